@@ -1,0 +1,38 @@
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+import { build } from "esbuild";
+
+export const REPO = resolve(import.meta.dirname, "..");
+
+/** A project in a temporary folder, removed at exit. */
+export function scratchProject(manifest, files = {}) {
+  const root = mkdtempSync(join(tmpdir(), "skills-bench-"));
+  process.setMaxListeners(0).on("exit", () => rmSync(root, { recursive: true, force: true }));
+  const write = (name, text) => {
+    mkdirSync(dirname(join(root, name)), { recursive: true });
+    writeFileSync(join(root, name), text);
+  };
+  const save = (value) =>
+    write("registry/skills.json", JSON.stringify(Array.isArray(value) ? { skills: value } : value));
+  save(manifest);
+  for (const [name, text] of Object.entries(files)) write(name, text);
+  return { root, registry: join(root, "registry/skills.json"), write, save };
+}
+
+/** A module that the package does not export. */
+export async function importSource(path) {
+  const outfile = join(REPO, "dist", "bench-source.js");
+  await build({
+    entryPoints: [join(REPO, path)],
+    outfile,
+    bundle: true,
+    packages: "external",
+    format: "esm",
+    platform: "node",
+  });
+  return import(pathToFileURL(outfile).href).finally(() => rmSync(outfile));
+}
+
+export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];

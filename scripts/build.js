@@ -1,0 +1,38 @@
+import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { Ajv } from "ajv";
+import { Ajv2020 } from "ajv/dist/2020.js";
+import standalone from "ajv/dist/standalone/index.js";
+import { build } from "esbuild";
+
+mkdirSync("dist", { recursive: true });
+// Declarations come from tsc, which a test run does not wait for.
+for (const name of readdirSync("dist")) if (name !== "types") rmSync(`dist/${name}`, { recursive: true });
+
+await build({
+  entryPoints: {
+    index: "src/index.ts",
+    cli: "src/cli/main.ts",
+    "hooks-thread": "src/runners/hooks-thread.ts",
+  },
+  outdir: "dist",
+  bundle: true,
+  splitting: true,
+  packages: "external",
+  format: "esm",
+  platform: "node",
+  target: "node20.19",
+});
+chmodSync("dist/cli.js", 0o755);
+
+// Compiling these three at start-up would cost more than everything else that start-up does.
+const options = { code: { source: true }, allErrors: true, verbose: true, strict: false, validateFormats: false };
+const manifestSchema = JSON.parse(readFileSync("registry/skills.schema.json", "utf8"));
+const validators = {
+  manifest: [new Ajv(options), (ajv) => ajv.compile(manifestSchema)],
+  "draft-07": [new Ajv(options), (ajv) => ajv.getSchema("http://json-schema.org/draft-07/schema")],
+  "2020-12": [new Ajv2020(options), (ajv) => ajv.getSchema("https://json-schema.org/draft/2020-12/schema")],
+};
+mkdirSync("dist/validators");
+for (const [name, [ajv, compile]] of Object.entries(validators)) {
+  writeFileSync(`dist/validators/${name}.cjs`, standalone(ajv, compile(ajv)));
+}

@@ -1,0 +1,104 @@
+import { isDeepStrictEqual } from "node:util";
+import type { CallRequest } from "../core/call.ts";
+import type { Dispatch } from "../core/dispatch.ts";
+import { requestShape } from "../core/request-shape.ts";
+import type { Scope } from "../core/scope.ts";
+import type { CallResult } from "../core/types.ts";
+import type { Model } from "../llm/model.ts";
+import type { Message, ToolCall } from "../llm/types.ts";
+import { parseModelArguments, type Repair } from "../schema/repair.ts";
+import { mapWithBarriers } from "../util/async.ts";
+import { defined, type Json } from "../util/json.ts";
+import { toolsOf } from "./offer.ts";
+
+export interface RouteRequest {
+  message: string;
+  /** Offer only these skills. */
+  toolIds?: string[];
+  /** `false` proposes the calls and runs none. */
+  execute?: boolean;
+}
+
+/** A call that was made or refused, or one that is only proposed. */
+export type RoutedCall = { args: Json } & (CallResult | { ok?: undefined; skill: string; repairs?: Repair[] });
+
+export interface RouteResult {
+  calls: RoutedCall[];
+  text: string;
+}
+
+/** Who asks, and in which scope. */
+export interface Asker extends Pick<CallRequest, "caller" | "routingKey"> {
+  scope: Scope;
+  signal?: AbortSignal;
+}
+
+export const MESSAGE = { type: "string", minLength: 1, maxLength: 200_000 };
+export const TOOL_IDS = { type: "array", items: { type: "string" }, maxItems: 20_000 };
+export const routeShape = requestShape<RouteRequest>(
+  { message: MESSAGE, toolIds: TOOL_IDS, execute: { type: "boolean" } },
+  ["message"],
+);
+
+/** The most calls that are taken from one reply. */
+export const MAX_CALLS_A_REPLY = 32;
+
+const INSTRUCTIONS =
+  "Call the tools that fulfil the user's request. If none fits, answer briefly in the user's language.";
+
+export const argumentsOf = (call: ToolCall): Json => parseModelArguments(call.arguments).value ?? call.arguments;
+
+/** One turn of the model, and one more if it has to correct itself. Nothing runs until the calls are settled. */
+export async function route(
+  parts: { model: Model; dispatch: Dispatch },
+  input: unknown,
+  asker: Asker,
+): Promise<RouteResult> {
+  const { message, toolIds, execute = true } = routeShape.parse(input);
+  const { scope, ...request } = asker;
+  const view = () => scope.view().narrow(toolIds);
+  const dispatch = (call: ToolCall, dryRun: boolean) =>
+    parts.dispatch.call(call.name, call.arguments, { ...request, view: view(), repair: true, dryRun });
+  const tools = toolsOf(view());
+  const messages: Message[] = [
+    { role: "system", content: INSTRUCTIONS },
+    { role: "user", content: message },
+  ];
+  const propose = async () => {
+    const reply = (await parts.model.complete({ messages, tools, signal: asker.signal })).message;
+    reply.calls &&= reply.calls.slice(0, MAX_CALLS_A_REPLY);
+    const proposals = await Promise.all(
+      (reply.calls ?? []).map(async (call) => ({ call, check: await dispatch(call, true) })),
+    );
+    return { reply, proposals };
+  };
+
+  let { reply, proposals } = await propose();
+  const sound = proposals.filter(
+    ({ check }) => check.ok || !["INVALID_ARGS", "UNKNOWN_TOOL"].includes(check.error.code),
+  );
+  if (sound.length < proposals.length) {
+    messages.push(reply);
+    for (const { call, check } of proposals) {
+      const content = check.ok ? "Accepted. Do not repeat this call." : `${check.error.code}: ${check.error.message}`;
+      messages.push({ role: "tool", callId: call.id, content });
+    }
+    const second = await propose();
+    const repeats = ({ check }: (typeof proposals)[number]) =>
+      sound.some(
+        ({ check: first }) =>
+          first.ok && check.ok && first.skill === check.skill && isDeepStrictEqual(first.result, check.result),
+      );
+    const corrections = second.proposals.filter((proposal) => !repeats(proposal));
+    if (corrections.length > 0) proposals = [...sound, ...corrections];
+    reply = second.reply;
+  }
+
+  const isReadOnly = ({ call }: { call: ToolCall }) => view().skill(call.name)?.record.readOnly === true;
+  const calls = await mapWithBarriers(proposals, isReadOnly, async ({ call, check }): Promise<RoutedCall> => {
+    const args = check.ok ? check.result : argumentsOf(call);
+    if (execute) return { ...(await dispatch(call, false)), args };
+    return check.ok ? defined({ skill: check.skill, args, repairs: check.repairs }) : { ...check, args };
+  });
+  return { calls, text: reply.content };
+}

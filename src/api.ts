@@ -1,0 +1,64 @@
+import type { RouteRequest, RouteResult } from "./agent/route.ts";
+import type { SkillFunction } from "./core/context.ts";
+import type { Filter } from "./core/scope.ts";
+import type { Caller, CallResult, Progress, SkillFields, SkillInfo } from "./core/types.ts";
+import type { ToolsChange } from "./core/view.ts";
+import type { LogSink } from "./log/service-log.ts";
+import type { Problem } from "./manifest/manifest-file.ts";
+import type { Json, JsonObject } from "./util/json.ts";
+
+export interface DispatcherOptions {
+  /** The manifest. By default `SKILLS_REGISTRY`, or else `registry/skills.json` if there is one. */
+  registry?: string;
+  /** Settings to use instead of the process's environment, which is then left untouched. */
+  env?: Record<string, string | undefined>;
+  /** Takes the service's log instead of stderr. */
+  log?: LogSink;
+}
+
+export interface SkillDefinition<Args = JsonObject, Result = unknown> extends SkillFields {
+  run: SkillFunction<Args, Result>;
+}
+
+export interface RequestOptions {
+  signal?: AbortSignal;
+  /** Who is asking. By default the local admin. */
+  caller?: Pick<Caller, "name"> & { admin?: boolean };
+  /** Keeps a user on one side of a canary. */
+  routingKey?: string;
+}
+
+export interface CallOptions extends RequestOptions {
+  /** The arguments are a model's output: mend them where the meaning is certain. They may be a string. */
+  repair?: boolean;
+  onProgress?: (progress: Progress) => void;
+}
+
+/** The skills that one caller sees. A dispatcher is the outermost scope. */
+export interface SkillScope {
+  /** Never throws for a failed call. */
+  call<Result = Json>(name: string, args?: unknown, options?: CallOptions): Promise<CallResult<Result>>;
+  list(): SkillInfo[];
+  get(name: string): SkillInfo | undefined;
+  schemas(): Pick<SkillInfo, "name" | "description" | "parameters">[];
+  /** Lets the model pick and fill skills. Throws an error with a `code` if the model cannot be asked. */
+  route(request: string | RouteRequest, options?: RequestOptions): Promise<RouteResult>;
+  /** Throws for a duplicate or malformed definition. Returns the undo. */
+  register<Args, Result>(skill: SkillDefinition<Args, Result>): () => void;
+  /** Hides inherited skills. Returns the undo. */
+  restrict(filter: Filter): () => void;
+  /** A scope inside this one. With a name, inside that scope of the manifest. */
+  scope(name?: string): SkillScope;
+  /** Returns the undo. */
+  on(event: "tools/change", listener: (change: ToolsChange) => void): () => void;
+}
+
+export interface Dispatcher extends SkillScope {
+  /** Compiles every schema and imports every module, and gives all that is wrong. */
+  check(): Promise<Problem[]>;
+  /** Waits for running calls, disposes of modules and flushes the call log. */
+  close(): Promise<void>;
+}
+
+/** Gives a definition its types. It does nothing at run time, so a skill file can do without it. */
+export const defineSkill = <Args = JsonObject, Result = unknown>(skill: SkillDefinition<Args, Result>) => skill;

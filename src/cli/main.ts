@@ -1,0 +1,81 @@
+#!/usr/bin/env node
+import { Command, CommanderError, InvalidArgumentError } from "commander";
+import { DispatchError } from "../core/errors.ts";
+import { ManifestError } from "../manifest/live-manifest.ts";
+import { SetupError } from "../settings.ts";
+import { packageVersion } from "../util/package.ts";
+import { stackOf } from "../util/text.ts";
+import { check } from "./check.ts";
+import { call, list, route, test } from "./commands.ts";
+import { init } from "./init.ts";
+import { claimStdout, type Output, problemLine, say, UsageError } from "./output.ts";
+import { serve } from "./serve.ts";
+
+function port(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
+  throw new InvalidArgumentError("Use a number from 0 to 65535.");
+}
+
+function defineCommands(out: Output, finish: (code: number) => void): Command {
+  const program = new Command("skill-dispatcher")
+    .description("Serve the skills of a JSON manifest over REST and MCP, and to a model.")
+    .version(packageVersion())
+    .configureOutput({ writeOut: out.write })
+    .showHelpAfterError('Run "skill-dispatcher --help" for usage.')
+    .exitOverride();
+  const command = (usage: string, description: string) =>
+    program
+      .command(usage)
+      .description(description)
+      .option("--registry <file>", "the manifest (default: registry/skills.json)");
+  const dataCommand = (usage: string, description: string) =>
+    command(usage, description).option("--json", "print one line of JSON");
+
+  program
+    .command("init [dir]")
+    .description("start a project with a few skills")
+    .action((dir) => finish(init(dir)));
+  command("serve", "serve the skills over HTTP")
+    .option("--port <number>", "default: PORT, or 3000", port)
+    .option("--host <address>", "default: SKILLS_HOST, or 127.0.0.1")
+    .action((options) => serve(options).then(finish));
+  dataCommand("list", "list the skills").action((options) => list(out, options).then(finish));
+  dataCommand("call <name> [json]", "call a skill; pass - to read the arguments from stdin")
+    .option("--repair", "mend the arguments as for a model")
+    .action((name, json, options) => call(out, name, json, options).then(finish));
+  dataCommand("check", "load every skill and report all problems").action((options) =>
+    check(out, options).then(finish),
+  );
+  command("types", "generate TypeScript types for arguments and results")
+    .option("--out <file>", "default: skills/types.generated.ts")
+    .option("--check", "fail if the file is stale, and write nothing")
+    .action(async (options) => finish(await (await import("./types.ts")).types(options)));
+  dataCommand("test [names...]", "run the skills' examples").action((names, options) =>
+    test(out, names, options).then(finish),
+  );
+  dataCommand("route <message>", "let the model pick and fill skills")
+    .option("--no-execute", "only propose the calls")
+    .action((message, options) => route(out, message, options).then(finish));
+  return program;
+}
+
+function explain(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+  if (error instanceof ManifestError) say(error.problems.map(problemLine).join("\n"));
+  else if (error instanceof DispatchError) say(`${error.code}: ${error.message}`);
+  else if (error instanceof SetupError || error instanceof UsageError || (error as NodeJS.ErrnoException)?.syscall)
+    say((error as Error).message);
+  else say(stackOf(error));
+  return error instanceof UsageError ? 2 : 1;
+}
+
+const out = claimStdout();
+const finish = (code: number) => {
+  process.exitCode = code;
+};
+await defineCommands(out, finish)
+  .parseAsync()
+  .catch((error) => finish(explain(error)));
+await out.flushed();
+// A skill may have left a timer or a socket open.
+process.exit();

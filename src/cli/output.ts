@@ -1,0 +1,29 @@
+import { relative } from "node:path";
+import { formatProblem, type Problem } from "../manifest/manifest-file.ts";
+
+/** Stdout is for data alone, so from here on whatever else is written to it, by a skill for one, goes to stderr. */
+export function claimStdout() {
+  const write = process.stdout.write.bind(process.stdout);
+  process.stdout.write = process.stderr.write.bind(process.stderr);
+  // The reader, such as `head`, has had enough.
+  process.stdout.on("error", () => process.exit());
+  return {
+    write: (text: string) => void write(text),
+    line: (text: string) => void write(`${text}\n`),
+    json: (value: unknown, compact?: boolean) => void write(`${JSON.stringify(value, null, compact ? 0 : 2)}\n`),
+    flushed: () =>
+      Promise.all([new Promise((done) => write("", done)), new Promise((done) => process.stderr.write("", done))]),
+  };
+}
+
+export type Output = ReturnType<typeof claimStdout>;
+
+export const say = (text: string): void => void process.stderr.write(`${text}\n`);
+
+export const shortPath = (path: string): string =>
+  relative(".", path).startsWith("..") ? path : relative(".", path) || ".";
+
+export const problemLine = (problem: Problem): string => formatProblem({ ...problem, file: shortPath(problem.file) });
+
+/** Wrong usage, which exits with 2. */
+export class UsageError extends Error {}

@@ -1,0 +1,48 @@
+import { parseModelArguments, repair } from "../schema/repair.ts";
+import type { Validator } from "../schema/validator.ts";
+import { describeErrors, summarize, type Violation } from "../schema/violations.ts";
+import { isObject, type JsonObject } from "../util/json.ts";
+import { messageOf } from "../util/text.ts";
+import type { Call } from "./call.ts";
+import { DispatchError } from "./errors.ts";
+import { NotJson, toJson } from "./json-value.ts";
+
+const invalid = (call: Call, details: Violation[]) =>
+  new DispatchError("INVALID_ARGS", `Invalid arguments for "${call.skill.record.name}": ${summarize(details)}`, {
+    details,
+  });
+
+/** A private copy of the arguments as a JSON object, so that defaults never land in the caller's own object. */
+export function readArguments(call: Call, raw: unknown): JsonObject {
+  let value = raw;
+  if (typeof raw === "string" && (call.request.repair || raw === "")) {
+    ({ value, repairs: call.repairs } = parseModelArguments(raw));
+    if (value === undefined) {
+      call.repairs = undefined;
+      throw invalid(call, [{ path: "", message: "expected one JSON object, got text that is not valid JSON" }]);
+    }
+  }
+  try {
+    value = toJson(value ?? {});
+  } catch (error) {
+    if (error instanceof NotJson && error.tooLarge) {
+      throw new DispatchError("TOO_LARGE", `The argument object ${error.message}. Send less.`);
+    }
+    throw invalid(call, [{ path: error instanceof NotJson ? error.path : "", message: messageOf(error) }]);
+  }
+  if (isObject(value)) return value;
+  throw invalid(call, [
+    { path: "", message: `expected an object, got ${Array.isArray(value) ? "an array" : `a ${typeof value}`}` },
+  ]);
+}
+
+/** Fills in defaults, repairs what a model got wrong, and throws if the arguments still fail. */
+export function validateArguments(call: Call, validator: Validator): void {
+  const errors = validator.errors(call.args);
+  if (!errors) return;
+  const repaired = call.request.repair ? repair(call.args, validator) : undefined;
+  if (!repaired) throw invalid(call, describeErrors(errors, call.skill.writeOnly));
+  // Repair parses text into structure, which must pass the same limits as any other.
+  call.args = readArguments(call, repaired.args);
+  call.repairs = [...(call.repairs ?? []), ...repaired.repairs];
+}

@@ -1,0 +1,87 @@
+import type { Json, JsonObject } from "../util/json.ts";
+import type { Caller, Log, LogLevel, Paths, Progress, Usage } from "./types.ts";
+
+export interface PromptMessage {
+  role: "system" | "user" | "assistant";
+  content: string;
+}
+
+/** A handler's second argument. It is the same inline and in a worker. */
+export interface SkillContext<Config = Json | undefined> {
+  /** Aborts at the deadline, or when the caller hangs up. */
+  readonly signal: AbortSignal;
+  readonly callId: string;
+  readonly caller: Caller;
+  readonly config: Config;
+  readonly threadId?: string;
+  readonly paths: Paths;
+  /** Writes to the service's log. Call it directly, or pick a level. */
+  readonly log: Log & Log["info"];
+  readonly progress: (done: number, total?: number, message?: string) => void;
+  /** The result of a skill in `uses`. Throws its error, which has a `code`. */
+  readonly call: <Result = Json>(name: string, args?: object) => Promise<Result>;
+  readonly llm: { complete(request: { messages: PromptMessage[] }): Promise<{ text: string; usage: Usage }> };
+}
+
+/** What a handler can ask of the service. Everything in and out is JSON, so that it can cross to a worker. */
+export interface ContextRequests {
+  log(entry: { level: LogLevel; message: string; fields?: Record<string, unknown> }): void;
+  progress(progress: Progress): void;
+  call(request: { name: string; args?: object }): Promise<Json>;
+  complete(request: { messages: PromptMessage[] }): Promise<{ text: string; usage: Usage }>;
+}
+
+export type Ask = <Method extends keyof ContextRequests>(
+  method: Method,
+  params: Parameters<ContextRequests[Method]>[0],
+) => ReturnType<ContextRequests[Method]>;
+
+export type ContextData = Pick<SkillContext, "callId" | "caller" | "config" | "threadId" | "paths">;
+
+/** Members are getters: a handler can destructure them, and pays only for those that it touches. */
+export class Context implements SkillContext {
+  readonly callId: string;
+  readonly caller: Caller;
+  readonly config: Json | undefined;
+  readonly threadId?: string;
+  readonly paths: Paths;
+  readonly #source: { readonly signal: AbortSignal };
+  readonly #ask: Ask;
+
+  constructor(data: ContextData, source: { readonly signal: AbortSignal }, ask: Ask) {
+    this.callId = data.callId;
+    this.caller = data.caller;
+    this.config = data.config;
+    this.threadId = data.threadId;
+    this.paths = data.paths;
+    this.#source = source;
+    this.#ask = ask;
+  }
+
+  get signal() {
+    return this.#source.signal;
+  }
+
+  get log(): SkillContext["log"] {
+    const at = (level: LogLevel) => (message: string, fields?: Record<string, unknown>) =>
+      void this.#ask("log", { level, message, fields });
+    return Object.assign(at("info"), { debug: at("debug"), info: at("info"), warn: at("warn"), error: at("error") });
+  }
+
+  get progress(): SkillContext["progress"] {
+    return (done, total, message) => void this.#ask("progress", { done, total, message });
+  }
+
+  get call(): SkillContext["call"] {
+    return <Result>(name: string, args?: object) => this.#ask("call", { name, args }) as Promise<Result>;
+  }
+
+  get llm(): SkillContext["llm"] {
+    return { complete: (request) => this.#ask("complete", request) };
+  }
+}
+
+export type SkillFunction<Args = JsonObject, Result = unknown> = (
+  args: Args,
+  ctx: SkillContext,
+) => Result | Promise<Result>;

@@ -1,0 +1,146 @@
+import { within } from "../util/async.ts";
+import { stackOf } from "../util/text.ts";
+import { readArguments, validateArguments } from "./arguments.ts";
+import { Call, type CallRequest } from "./call.ts";
+import { Deadlines } from "./deadlines.ts";
+import { DispatchError } from "./errors.ts";
+import { checkResult, handlerError, hideWriteOnly } from "./outcome.ts";
+import type { Secrets } from "./secrets.ts";
+import type { Loaded } from "./skill.ts";
+import type { CallResult, Log } from "./types.ts";
+
+/** A step between validation and running. It may refuse by throwing, answer by itself, or go on with `next`. */
+export interface Stage {
+  applies(call: Call): boolean;
+  run(call: Call, next: () => Promise<CallResult>): Promise<CallResult>;
+}
+
+export type Recorder = (call: Call, result: CallResult, durationMs: number) => void;
+
+interface Parts {
+  secrets: Secrets;
+  log: Log;
+}
+
+/** The one path that every call takes: resolve, repair, validate, the stages, run, check the result, record. */
+export class Dispatch {
+  readonly stages: Stage[] = [];
+  readonly recorders: Recorder[] = [];
+  inFlight = 0;
+  closing = false;
+  readonly #deadlines = new Deadlines();
+  #onIdle?: () => void;
+
+  constructor(private readonly parts: Parts) {}
+
+  /** Never rejects: a failure is a result. */
+  async call(name: string, args: unknown, request: CallRequest): Promise<CallResult> {
+    const call = new Call(name, request);
+    let result: CallResult;
+    this.inFlight++;
+    try {
+      this.#resolve(call, args);
+      validateArguments(call, (call.skill.loaded ?? (await this.#load(call))).parameters);
+      const outcome = request.dryRun ? call.succeeded(call.args) : this.#proceed(call, 0);
+      result = outcome instanceof Promise ? await outcome : outcome;
+    } catch (error) {
+      result = call.failed(this.explain(error));
+    }
+    call.end();
+    call.skill?.leave();
+    const durationMs = performance.now() - call.startedAt;
+    if (!request.dryRun) for (const record of this.recorders) record(call, result, durationMs);
+    if (--this.inFlight === 0) this.#onIdle?.();
+    return result;
+  }
+
+  /** Any error as one that a caller may see. What we did not foresee goes to the log instead. */
+  explain(error: unknown): DispatchError {
+    if (error instanceof DispatchError) return error;
+    this.parts.log.error("Internal error", { stack: stackOf(error) });
+    return new DispatchError("INTERNAL", "The service failed unexpectedly. Its log has the cause.");
+  }
+
+  /** Refuses new calls, waits for the running ones, and cancels those that outlast the grace period. */
+  async drain(graceMs: number): Promise<void> {
+    this.closing = true;
+    if (this.inFlight === 0) return;
+    const idle = new Promise<void>((resolve) => {
+      this.#onIdle = resolve;
+    });
+    await within(graceMs, idle);
+    this.#deadlines.abortAll(new DispatchError("CANCELLED", "The service shut down before the call ended."));
+    await within(1000, idle);
+  }
+
+  #resolve(call: Call, args: unknown): void {
+    const { view, parent } = call.request;
+    const found = view.lookup(call.name);
+    if (!found) throw view.unknown(call.name);
+    call.skill = found.pinned ?? found.family.stable;
+    call.layer = found.family.layer;
+    call.skill.enter();
+    if (this.closing && !parent) {
+      throw new DispatchError("OVERLOADED", "The service is shutting down. Try again.", { retryAfterSeconds: 1 });
+    }
+    call.args = readArguments(call, args);
+  }
+
+  async #load({ skill }: Call): Promise<Loaded> {
+    const knownFault = skill.fault;
+    await skill.load();
+    if (skill.loaded) return skill.loaded;
+    const cause = `${skill.fault?.message}`;
+    if (!knownFault) this.parts.log.error(`"${skill.id}" does not load: ${cause}`);
+    const message = `"${skill.record.name}" does not load, so it cannot run until its operator mends it.`;
+    throw new DispatchError("SKILL_UNAVAILABLE", `${message} "skill-dispatcher check" shows the cause.`);
+  }
+
+  #proceed(call: Call, from: number): CallResult | Promise<CallResult> {
+    for (let index = from; index < this.stages.length; index++) {
+      const stage = this.stages[index] as Stage;
+      if (stage.applies(call)) return stage.run(call, async () => this.#proceed(call, index + 1));
+    }
+    return this.#run(call);
+  }
+
+  #run(call: Call): CallResult | Promise<CallResult> {
+    const { signal, parent } = call.request;
+    if (parent || (typeof signal === "object" && signal.aborted)) call.followCaller();
+    if (call.abortReason) throw call.abortReason;
+    call.deadline = performance.now() + call.timeoutMs;
+    call.ran = true;
+    try {
+      const returned = (call.skill.loaded as Loaded).handler(call.args, call);
+      if (typeof (returned as PromiseLike<unknown> | undefined)?.then !== "function")
+        return this.#succeed(call, returned);
+      return this.#deadlines.watch(call, returned as PromiseLike<unknown>).then(
+        (value) => this.#succeed(call, value),
+        (thrown) => this.#fail(call, thrown),
+      );
+    } catch (thrown) {
+      return this.#fail(call, thrown);
+    }
+  }
+
+  #succeed(call: Call, returned: unknown): CallResult {
+    this.#deadlines.release(call);
+    try {
+      return call.succeeded(checkResult(call, returned, this.parts.secrets));
+    } catch (error) {
+      return call.failed(this.explain(error));
+    }
+  }
+
+  #fail(call: Call, thrown: unknown): CallResult {
+    this.#deadlines.release(call);
+    const error = handlerError(call, thrown, this.parts.secrets);
+    if (error.code === "SKILL_FAILED") {
+      this.parts.log.error(`"${call.skill.id}" threw`, {
+        callId: call.id,
+        stack: hideWriteOnly(call, stackOf(thrown)),
+      });
+    }
+    return call.failed(error);
+  }
+}

@@ -1,0 +1,35 @@
+import type { Json } from "../util/json.ts";
+import type { Call } from "./call.ts";
+import type { Dispatch } from "./dispatch.ts";
+import { DispatchError } from "./errors.ts";
+import { View } from "./view.ts";
+
+const MAX_NESTING = 16;
+
+export const depthOf = (call: Call | undefined): number => (call ? 1 + depthOf(call.request.parent) : 0);
+
+/** The skills that a call's author granted it, whatever its caller's scope hides. */
+const grantedTo = ({ skill, layer }: Call) =>
+  new View(skill.grants.flatMap((reference) => layer.find(reference.split("@")[0] as string) ?? []));
+
+/** A call made by a handler or a pipeline's step. It ends when its parent is aborted, and throws its error. */
+export async function callNested(
+  dispatch: Dispatch,
+  parent: Call,
+  name: string,
+  args: unknown,
+  signal = parent.signal,
+): Promise<Json> {
+  const view = grantedTo(parent);
+  if (!view.lookup(name)) {
+    const message = `"${parent.skill.record.name}" cannot call "${name}": it must be an enabled skill that is listed in "uses".`;
+    throw new DispatchError("UNKNOWN_TOOL", message);
+  }
+  if (depthOf(parent) >= MAX_NESTING) {
+    throw new DispatchError("TOO_LARGE", `Skills call each other more than ${MAX_NESTING} levels deep.`);
+  }
+  const { caller, routingKey, threadId } = parent.request;
+  const outcome = await dispatch.call(name, args, { view, caller, routingKey, threadId, parent, signal });
+  if (outcome.ok) return outcome.result;
+  throw DispatchError.from(outcome.error);
+}

@@ -1,0 +1,61 @@
+import { describeErrors, summarize } from "../schema/violations.ts";
+import type { Json } from "../util/json.ts";
+import { clip, messageOf } from "../util/text.ts";
+import type { Call } from "./call.ts";
+import { DispatchError, ERRORS } from "./errors.ts";
+import { NotJson, toJson } from "./json-value.ts";
+import { replaceAll, type Secrets, spellings, textsUnder } from "./secrets.ts";
+
+const MAX_SKILL_ERROR_LENGTH = 16_000;
+
+export function unfitResult(name: string, error: unknown): DispatchError {
+  const where = error instanceof NotJson && error.path ? `${error.path} ` : "";
+  return new DispatchError(
+    "INVALID_OUTPUT",
+    `"${name}" returned a result that cannot be sent: ${where}${messageOf(error)}.`,
+  );
+}
+
+/** What a handler returned, as JSON that meets `returns`. */
+export function checkResult({ skill }: Call, returned: unknown, secrets: Secrets): Json {
+  let result: Json;
+  try {
+    result = toJson(returned, secrets.scrubResult);
+  } catch (error) {
+    throw unfitResult(skill.record.name, error);
+  }
+  const errors = skill.loaded?.returns?.errors(result);
+  if (!errors) return result;
+  const details = describeErrors(errors);
+  const message = `"${skill.record.name}" returned a result that fails its "returns" schema: ${summarize(details)}`;
+  throw new DispatchError("INVALID_OUTPUT", message, { details });
+}
+
+/** Even looking at what a handler threw can throw. */
+export function kindOf(thrown: unknown): "expected" | "passed on" | "unexpected" {
+  try {
+    if (thrown instanceof DispatchError) return "passed on";
+    return (thrown as Error).name === "SkillError" ? "expected" : "unexpected";
+  } catch {
+    return "unexpected";
+  }
+}
+
+/** Takes the call's own `writeOnly` values out of a text. */
+export const hideWriteOnly = (call: Call, text: string): string =>
+  replaceAll(text, spellings(textsUnder(call.args, call.skill.writeOnly)));
+
+/** What a handler threw, as an error that is fit for the caller. */
+export function handlerError(call: Call, thrown: unknown, secrets: Secrets): DispatchError {
+  if (call.abortReason) return call.abortReason;
+  const message = hideWriteOnly(call, messageOf(thrown));
+  const kind = kindOf(thrown);
+  if (kind === "expected")
+    return new DispatchError("SKILL_ERROR", clip(secrets.scrub(message), MAX_SKILL_ERROR_LENGTH));
+  if (kind === "unexpected") {
+    return new DispatchError("SKILL_FAILED", `"${call.skill.record.name}" failed: ${secrets.scrubThrown(message)}`);
+  }
+  const { code, extra } = thrown as DispatchError;
+  // A nested call's refusal must not tell the caller that this skill, which did run, is safe to call again.
+  return new DispatchError(ERRORS[code].refusal ? "SKILL_ERROR" : code, secrets.scrub(message), extra);
+}

@@ -1,0 +1,99 @@
+import { Listeners } from "../util/async.ts";
+import { type Family, Layer } from "./layer.ts";
+import { type ToolsChange, View } from "./view.ts";
+
+/** Names or aliases, in which `*` stands for any run of characters. */
+export interface Filter {
+  allow?: string[];
+  deny?: string[];
+}
+
+export function matcher(patterns: string[]): (family: Pick<Family, "name" | "aliases">) => boolean {
+  const source = patterns.map((pattern) => pattern.replace(/[^\w*]/g, "\\$&").replace(/\*+/g, ".*")).join("|");
+  const expression = new RegExp(`^(?:${source})$`);
+  return ({ name, aliases }) => expression.test(name) || aliases.some((alias) => expression.test(alias));
+}
+
+type Predicate = (family: Family) => boolean;
+
+function predicateOf({ allow = ["*"], deny = [] }: Filter): Predicate {
+  const [allowed, denied] = [matcher(allow), matcher(deny)];
+  return (family) => allowed(family) && !denied(family);
+}
+
+/** Sees what its parent sees and its filters pass, plus the skills of its own layer. */
+export class Scope {
+  readonly layer: Layer;
+  #filters: Predicate[] = [];
+  #cache?: { inherited?: View; revision: number; filters: Predicate[]; view: View };
+
+  constructor(
+    readonly parent?: Scope,
+    readonly changes: Listeners = parent?.changes ?? new Listeners(),
+  ) {
+    this.layer = new Layer(parent?.layer, () => changes.emit());
+  }
+
+  view(): View {
+    const inherited = this.parent?.view();
+    const [cache, filters, { revision }] = [this.#cache, this.#filters, this.layer];
+    if (cache && cache.inherited === inherited && cache.revision === revision && cache.filters === filters)
+      return cache.view;
+    const view = this.#build(inherited);
+    this.#cache = { inherited, revision, filters, view };
+    return view;
+  }
+
+  #build(inherited: View | undefined): View {
+    const passes: Predicate = (family) => this.#filters.every((filter) => filter(family));
+    // The root's own layer is the global one, which its filters do apply to.
+    if (!inherited) return new View([...this.layer.families()].filter(passes));
+    if (this.#filters.length === 0 && this.layer.isEmpty) return inherited;
+    return new View([...inherited.families.filter(passes), ...this.layer.families()]);
+  }
+
+  /** Returns the exact undo. */
+  restrict(filter: Filter): () => void {
+    const predicate = predicateOf(filter);
+    this.#filters = [...this.#filters, predicate];
+    this.changes.emit();
+    return () => {
+      this.#filters = this.#filters.filter((other) => other !== predicate);
+      this.changes.emit();
+    };
+  }
+
+  /** For a reload, which announces all of its changes at once. */
+  replaceFilters(filter: Filter): void {
+    this.#filters = [predicateOf(filter)];
+  }
+
+  /** Tells only of changes that this scope can see. */
+  onChange(listener: (change: ToolsChange) => void): () => void {
+    let seen = this.view();
+    return this.changes.add(() => {
+      const before = seen;
+      seen = this.view();
+      const change = seen === before ? undefined : seen.changesSince(before);
+      if (change) listener(change);
+    });
+  }
+}
+
+/** The global skills, and the scopes that the manifest names. */
+export class Registry {
+  readonly root = new Scope();
+  readonly named = new Map<string, Scope>();
+
+  /** A name that the manifest does not define sees nothing, until a reload defines it. */
+  scope(name: string | undefined): Scope {
+    if (name === undefined) return this.root;
+    let scope = this.named.get(name);
+    if (!scope) {
+      scope = new Scope(this.root);
+      scope.replaceFilters({ allow: [] });
+      this.named.set(name, scope);
+    }
+    return scope;
+  }
+}

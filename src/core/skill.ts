@@ -1,0 +1,169 @@
+import { createHash } from "node:crypto";
+import { errorAt, type Finding, schemaErrors, under } from "../schema/lint.ts";
+import { Validator } from "../schema/validator.ts";
+import { type JsonSchema, writeOnlyNames } from "../schema/walk.ts";
+import { within } from "../util/async.ts";
+import { defined, type JsonObject } from "../util/json.ts";
+import { messageOf } from "../util/text.ts";
+import type { Call } from "./call.ts";
+import type { SkillFields, SkillInfo } from "./types.ts";
+
+export type Handler = (args: JsonObject, call: Call) => unknown;
+
+/** One way to run a skill. */
+export interface Runner {
+  /** The record's field that says how it runs, such as `/entry`. */
+  readonly pointer: string;
+  /** Skills that it calls by itself, beside those in `uses`. */
+  readonly calls?: string[];
+  /** What is wrong, as far as can be told without running any of the user's code. */
+  inspect?(): Finding[];
+  load(): Promise<Handler>;
+  release?(): Promise<void>;
+}
+
+export interface Loaded {
+  handler: Handler;
+  parameters: Validator;
+  returns?: Validator;
+}
+
+const LOAD_TIMEOUT_MS = 30_000;
+const NO_PARAMETERS: JsonSchema = { type: "object", properties: {}, additionalProperties: false };
+
+/** One definition of a skill. It never changes: a reload makes a new one, and running calls finish on the old. */
+export class Skill<R extends Runner = Runner> {
+  /** Set once `load` has succeeded, so that calls need not wait a turn for it. */
+  loaded?: Loaded;
+  /** Set once `load` has failed. */
+  fault?: Finding;
+  #loading?: Promise<void>;
+  #schemaErrors?: Finding[];
+  #info?: SkillInfo;
+  #writeOnly?: Set<string>;
+  #fingerprint?: string;
+  #running = 0;
+  #onIdle?: () => void;
+
+  constructor(
+    readonly record: SkillFields,
+    readonly runner: R,
+    /** The folder that the record's paths start from. */
+    readonly root: string,
+  ) {}
+
+  /** `name`, or `name@version`. */
+  get id(): string {
+    return idOf(this.record);
+  }
+
+  get parameters(): JsonSchema {
+    return parametersOf(this.record);
+  }
+
+  /** The skills that the author lets this one call. */
+  get grants(): string[] {
+    return [...(this.record.uses ?? []), ...(this.runner.calls ?? [])];
+  }
+
+  get info(): SkillInfo {
+    if (this.#info) return this.#info;
+    const { name, title, description, icon, tags, version, aliases, readOnly, approval, returns, examples } =
+      this.record;
+    const { parameters } = this;
+    this.#info = defined({
+      name,
+      title,
+      description,
+      icon,
+      tags,
+      version,
+      aliases,
+      readOnly,
+      approval,
+      parameters,
+      returns,
+      examples,
+    });
+    return this.#info;
+  }
+
+  get writeOnly(): ReadonlySet<string> {
+    this.#writeOnly ??= writeOnlyNames(this.parameters);
+    return this.#writeOnly;
+  }
+
+  /** The same for the same record, in any process. */
+  get fingerprint(): string {
+    this.#fingerprint ??= createHash("sha256").update(JSON.stringify(this.record)).digest("base64url");
+    return this.#fingerprint;
+  }
+
+  get schemaErrors(): Finding[] {
+    this.#schemaErrors ??= schemaErrorsOf(this.record);
+    return this.#schemaErrors;
+  }
+
+  /** Everything known to be wrong so far. Loads nothing. */
+  inspect(): Finding[] {
+    const findings = [...this.schemaErrors, ...(this.runner.inspect?.() ?? [])];
+    return this.fault && !findings.some(({ severity }) => severity === "error") ? [this.fault, ...findings] : findings;
+  }
+
+  /** Compiles the schemas and imports the code, once. Never rejects: see `loaded` and `fault`. */
+  load(): Promise<void> {
+    this.#loading ??= this.#load();
+    return this.#loading;
+  }
+
+  async #load(): Promise<void> {
+    this.fault = this.inspect().find(({ severity }) => severity === "error");
+    if (this.fault) return;
+    let pointer = "/parameters";
+    try {
+      const parameters = new Validator(this.parameters, { useDefaults: true });
+      pointer = "/returns";
+      const returns = this.record.returns && new Validator(this.record.returns);
+      pointer = this.runner.pointer;
+      const handler = await within(LOAD_TIMEOUT_MS, this.runner.load(), () => {
+        throw new Error(`It was still loading after ${LOAD_TIMEOUT_MS / 1000} s. Move slow set-up into the handler.`);
+      });
+      this.loaded = { handler, parameters, returns };
+    } catch (error) {
+      const message = messageOf(error);
+      this.fault = errorAt(pointer, pointer === this.runner.pointer ? message : `Bad schema: ${message}. Correct it.`);
+    }
+  }
+
+  enter(): void {
+    this.#running++;
+  }
+
+  leave(): void {
+    if (--this.#running === 0) this.#onIdle?.();
+  }
+
+  /** Lets go of the code once the last running call has ended. */
+  async retire(): Promise<void> {
+    if (this.#running > 0) {
+      await new Promise<void>((resolve) => {
+        this.#onIdle = resolve;
+      });
+    }
+    await this.runner.release?.();
+  }
+}
+
+export const idOf = ({ name, version }: Pick<SkillFields, "name" | "version">): string =>
+  version ? `${name}@${version}` : name;
+
+export const parametersOf = ({ parameters }: SkillFields): JsonSchema => parameters ?? NO_PARAMETERS;
+
+export function schemaErrorsOf({ parameters, returns }: SkillFields): Finding[] {
+  const errors = [
+    ...(parameters ? under("/parameters", schemaErrors(parameters)) : []),
+    ...(returns ? under("/returns", schemaErrors(returns)) : []),
+  ];
+  if (errors.length > 0 || [parameters?.type ?? "object"].flat().includes("object")) return errors;
+  return [errorAt("/parameters/type", 'Bad schema: arguments are always an object. Set "type" to "object".')];
+}

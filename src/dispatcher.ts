@@ -1,0 +1,96 @@
+import { join, sep } from "node:path";
+import type { DispatcherOptions } from "./api.ts";
+import { Dispatch } from "./core/dispatch.ts";
+import { callNested } from "./core/nested.ts";
+import { hideWriteOnly } from "./core/outcome.ts";
+import { Registry } from "./core/scope.ts";
+import { Secrets } from "./core/secrets.ts";
+import type { Log } from "./core/types.ts";
+import { Model } from "./llm/model.ts";
+import { CallLog } from "./log/call-log.ts";
+import { RotatingFile } from "./log/rotating-file.ts";
+import { createLog } from "./log/service-log.ts";
+import { LiveManifest } from "./manifest/live-manifest.ts";
+import { Runners } from "./runners/runners.ts";
+import type { ContextServices, Host } from "./runners/types.ts";
+import { readSettings, type Settings, secretsIn } from "./settings.ts";
+import { once } from "./util/async.ts";
+import { defined } from "./util/json.ts";
+import { packagePath } from "./util/package.ts";
+import { isFile } from "./util/sources.ts";
+import { messageOf } from "./util/text.ts";
+
+/** Wires the parts together, and owns their shutdown. Surfaces are adapters over this. */
+export class Service {
+  readonly settings: Settings;
+  readonly secrets: Secrets;
+  readonly log: Log;
+  readonly registry = new Registry();
+  readonly dispatch: Dispatch;
+  readonly model: Model;
+  readonly callLog: CallLog;
+  readonly host: Host;
+  readonly manifest: LiveManifest;
+  readonly #logFile: RotatingFile;
+
+  constructor(options: DispatcherOptions) {
+    const settings = readSettings(options);
+    const { paths } = settings;
+    const folders = [paths.workspace, paths.data, paths.root, packagePath(".")].filter((folder) => folder.length > 3);
+    const secrets = new Secrets(folders.map((folder) => folder + sep));
+    secrets.add(secretsIn(settings.env));
+    const log = createLog(settings.logLevel, secrets, options.log);
+    [this.settings, this.secrets, this.log] = [settings, secrets, log];
+
+    this.dispatch = new Dispatch({ secrets, log });
+    this.model = new Model(settings, secrets);
+    this.#logFile = new RotatingFile(join(paths.data, "logs"), settings.logFileBytes, log);
+    this.callLog = new CallLog(this.#logFile, secrets);
+    this.dispatch.recorders.push(this.callLog.record);
+    this.host = { settings, log, services: this.#contextServices(), sourcesGrew: () => {} };
+    this.manifest = new LiveManifest({
+      settings,
+      secrets,
+      log,
+      registry: this.registry,
+      runners: new Runners(this.host),
+    });
+  }
+
+  static async start(options: DispatcherOptions, { needsManifest = false, thorough = false } = {}): Promise<Service> {
+    const service = new Service(options);
+    const { registry, registryIsDefault } = service.settings;
+    try {
+      if (needsManifest || !registryIsDefault || isFile(registry)) await service.manifest.start(thorough);
+    } catch (error) {
+      await service.close();
+      throw error;
+    }
+    return service;
+  }
+
+  readonly close = once(async () => {
+    await this.dispatch.drain(this.settings.shutdownMs);
+    await this.manifest.close();
+    this.#logFile.close();
+  });
+
+  #contextServices(): ContextServices {
+    return {
+      log: (call, { level, message, fields }) =>
+        this.log[level](`${call.skill.id}: ${hideWriteOnly(call, messageOf(message))}`, { ...fields, callId: call.id }),
+      progress: (call, progress) => {
+        if (!call.ended) call.request.onProgress?.(defined(progress));
+      },
+      call: (call, { name, args }) => callNested(this.dispatch, call, name, args),
+      complete: async (call, { messages }) => {
+        const { message, usage } = await this.model.complete({
+          messages,
+          model: call.skill.record.model,
+          signal: call.signal,
+        });
+        return { text: message.content, usage };
+      },
+    };
+  }
+}

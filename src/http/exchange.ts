@@ -1,0 +1,76 @@
+import { setMaxListeners } from "node:events";
+import type { FastifyReply, FastifyRequest } from "fastify";
+import type { Asker } from "../agent/route.ts";
+import type { CallRequest } from "../core/call.ts";
+import { DispatchError } from "../core/errors.ts";
+import type { Scope } from "../core/scope.ts";
+import type { Caller } from "../core/types.ts";
+import type { Service } from "../dispatcher.ts";
+
+/** What the guard found out about a request. */
+export interface Visitor {
+  caller: Caller;
+  scope: Scope;
+}
+
+/** What every group of routes is given. */
+export interface Surface {
+  service: Service;
+  visitor(request: FastifyRequest): Visitor;
+}
+
+/** Aborts if the client leaves before its answer. Fastify's `request.signal` also aborts when it has not. */
+export function hangUpSignal({ raw }: FastifyReply): AbortSignal {
+  const controller = new AbortController();
+  const abortIfUnanswered = () => raw.writableFinished || controller.abort();
+  if (raw.destroyed || raw.socket?.destroyed) abortIfUnanswered();
+  else raw.once("close", abortIfUnanswered);
+  setMaxListeners(0, controller.signal);
+  return controller.signal;
+}
+
+export const header = (request: FastifyRequest, name: string): string | undefined =>
+  request.headers[name] as string | undefined;
+
+export function callRequest({ visitor }: Surface, request: FastifyRequest, signal: CallRequest["signal"]): CallRequest {
+  const { caller, scope } = visitor(request);
+  return {
+    view: scope.view(),
+    caller,
+    signal,
+    routingKey: header(request, "x-routing-key"),
+    repair: flag(request, "repair"),
+  };
+}
+
+export const askerOf = ({ visitor }: Surface, request: FastifyRequest, reply: FastifyReply): Asker => ({
+  ...visitor(request),
+  signal: hangUpSignal(reply),
+  routingKey: header(request, "x-routing-key"),
+});
+
+export const badQuery = (name: string, expected: string) =>
+  new DispatchError("INVALID_REQUEST", `?${name}= must be ${expected}.`);
+
+export function query(request: FastifyRequest, name: string): string | undefined {
+  const value = (request.query as Record<string, string | string[] | undefined>)[name];
+  if (Array.isArray(value)) throw badQuery(name, "given only once");
+  return value;
+}
+
+function flag(request: FastifyRequest, name: string): boolean {
+  const value = query(request, name);
+  if (value === undefined || value === "false") return false;
+  if (value === "true") return true;
+  throw badQuery(name, "true or false");
+}
+
+export function wholeQuery(request: FastifyRequest, name: string, least: number, most: number): number | undefined {
+  const value = query(request, name);
+  if (value === undefined) return undefined;
+  if (/^\d+$/.test(value) && Number(value) >= least && Number(value) <= most) return Number(value);
+  throw badQuery(name, `a whole number from ${least} to ${most}`);
+}
+
+export const param = (request: FastifyRequest, name: string): string =>
+  (request.params as Record<string, string>)[name] ?? "";

@@ -1,0 +1,40 @@
+import type { FastifyError, FastifyReply } from "fastify";
+import { DispatchError, type ErrorInfo, statusOf } from "../core/errors.ts";
+import type { Service } from "../dispatcher.ts";
+import { clip } from "../util/text.ts";
+
+export const JSON_TYPE = "application/json; charset=utf-8";
+
+/** Sends a tagged result, or any other body that may hold an error, with the status that the error has. */
+export function send(reply: FastifyReply, body: { ok: boolean; error?: ErrorInfo }, status?: number): void {
+  const { error } = body;
+  if (error?.retryAfterSeconds) reply.header("retry-after", error.retryAfterSeconds);
+  if (error?.code === "UNAUTHORIZED") reply.header("www-authenticate", "Bearer");
+  reply
+    .code(status ?? (error ? statusOf(error.code) : 200))
+    .type(JSON_TYPE)
+    .send(JSON.stringify(body));
+}
+
+export const sendError = (reply: FastifyReply, error: DispatchError, status?: number): void =>
+  send(reply, { ok: false, error: error.toJSON() }, status);
+
+/** Gives Fastify's own refusals our shape. Nothing else that was thrown chooses the status or the message. */
+export function sendThrown(service: Service, thrown: unknown, reply: FastifyReply): void {
+  const { code, statusCode = 500, message } = thrown as FastifyError;
+  if (code === "FST_ERR_CTP_BODY_TOO_LARGE") {
+    const limit = service.settings.maxBodyBytes;
+    sendError(
+      reply,
+      new DispatchError("TOO_LARGE", `The body is over ${limit} bytes. Send less, or raise SKILLS_MAX_BODY_BYTES.`),
+    );
+  } else if (code === "FST_ERR_CTP_INVALID_MEDIA_TYPE") {
+    sendError(
+      reply,
+      new DispatchError("INVALID_REQUEST", 'Send the body as JSON, with "Content-Type: application/json".'),
+      415,
+    );
+  } else if ((code?.startsWith?.("FST_ERR_") && statusCode < 500) || code === "ECONNRESET") {
+    sendError(reply, new DispatchError("INVALID_REQUEST", clip(message, 200)));
+  } else sendError(reply, service.dispatch.explain(thrown));
+}

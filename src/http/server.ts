@@ -1,0 +1,73 @@
+import type { FastifyInstance, FastifyPluginAsync } from "fastify";
+import type { SkillScope } from "../api.ts";
+import { DispatchError } from "../core/errors.ts";
+import { LOCAL_CALLER } from "../core/types.ts";
+import { LibraryScope } from "../library.ts";
+import { surviveStrayErrors } from "../log/stray-errors.ts";
+import { require } from "../util/package.ts";
+import { clip } from "../util/text.ts";
+import { acceptJsonOnly } from "./body.ts";
+import type { Surface } from "./exchange.ts";
+import { sendError, sendThrown } from "./failures.ts";
+import { checkHostAndOrigin } from "./guard.ts";
+import { addSkillRoutes } from "./skill-routes.ts";
+
+/** The routes, for an existing Fastify app. Their parser, hooks and error handler stay inside the plugin. */
+export const skillRoutes: FastifyPluginAsync<{ dispatcher: SkillScope }> = async (app, { dispatcher }) => {
+  const { service, scope } = LibraryScope.unwrap(dispatcher);
+  acceptJsonOnly(app, service.settings.maxBodyBytes);
+  app.setErrorHandler((error, _request, reply) => sendThrown(service, error, reply));
+
+  app.get("/healthz", async () => ({ ok: true }));
+  app.get("/readyz", async () => {
+    if (service.dispatch.closing) throw new DispatchError("OVERLOADED", "The service is shutting down.");
+    return { ok: true };
+  });
+
+  await app.register(async (guarded) => {
+    const surface: Surface = { service, visitor: () => ({ caller: LOCAL_CALLER, scope }) };
+    guarded.addHook("onRequest", (request, _reply, done) => {
+      checkHostAndOrigin(request, service.settings);
+      done();
+    });
+    addSkillRoutes(guarded, surface);
+  });
+};
+
+/** A Fastify app that serves a dispatcher. Closing it waits for running requests, and leaves the dispatcher open. */
+export function createServer(dispatcher: SkillScope): FastifyInstance {
+  const { service } = LibraryScope.unwrap(dispatcher);
+  const fastify = require("fastify") as typeof import("fastify").default;
+  const app = fastify({
+    requestTimeout: 60_000,
+    return503OnClosing: false,
+    routerOptions: { maxParamLength: 16_384 },
+    frameworkErrors: (error, _request, reply) => sendThrown(service, error, reply),
+  });
+  app.removeAllContentTypeParsers();
+  app.setErrorHandler((error, _request, reply) => sendThrown(service, error, reply));
+  app.setNotFoundHandler(({ method, url }, reply) => {
+    const path = clip(url.split("?")[0] ?? "", 100);
+    sendError(
+      reply,
+      new DispatchError("NOT_FOUND", `There is no route ${method} ${path}. GET /skills lists what can be called.`),
+    );
+  });
+  app.register(skillRoutes, { dispatcher });
+
+  const undo: (() => void)[] = [];
+  app.addHook("onListen", async () => void undo.push(surviveStrayErrors(service.log)));
+  app.addHook("preClose", async () => {
+    // A kept-alive connection would otherwise hold the server open long after its last answer.
+    const sweep = setInterval(() => app.server.closeIdleConnections(), 20);
+    const force = setTimeout(() => app.server.closeAllConnections(), service.settings.shutdownMs + 1500);
+    undo.push(
+      () => clearInterval(sweep),
+      () => clearTimeout(force),
+    );
+  });
+  app.addHook("onClose", async () => {
+    for (const step of undo) step();
+  });
+  return app;
+}

@@ -1,0 +1,8 @@
+export type { RouteRequest, RouteResult } from "./agent/route.ts";
+export type { CallOptions, Dispatcher, DispatcherOptions, SkillDefinition, SkillScope } from "./api.ts";
+export { defineSkill } from "./api.ts";
+export type { SkillContext } from "./core/context.ts";
+export { SkillError } from "./core/errors.ts";
+export type { CallResult, SkillInfo } from "./core/types.ts";
+export { createServer, skillRoutes } from "./http/server.ts";
+export { createDispatcher } from "./library.ts";

@@ -1,0 +1,132 @@
+import { type Asker, type RouteRequest, route } from "./agent/route.ts";
+import type { CallOptions, Dispatcher, DispatcherOptions, RequestOptions, SkillDefinition, SkillScope } from "./api.ts";
+import type { SkillFunction } from "./core/context.ts";
+import { toJson } from "./core/json-value.ts";
+import { type Filter, matcher, Scope } from "./core/scope.ts";
+import { Skill } from "./core/skill.ts";
+import { type CallResult, LOCAL_CALLER, type SkillFields } from "./core/types.ts";
+import type { ToolsChange } from "./core/view.ts";
+import { Service } from "./dispatcher.ts";
+import { unmetRequirements } from "./manifest/requirements.ts";
+import { definitionErrors } from "./manifest/shape.ts";
+import { inlineHandler } from "./runners/inline.ts";
+import { didYouMean } from "./util/text.ts";
+
+/** The library's surface. What it hands out is a copy, so that a caller cannot change what others see. */
+export class LibraryScope implements SkillScope {
+  readonly #service: Service;
+  readonly #scope: Scope;
+
+  constructor(service: Service, scope: Scope) {
+    this.#service = service;
+    this.#scope = scope;
+  }
+
+  /** For the other surfaces. */
+  static unwrap(skills: SkillScope): { service: Service; scope: Scope } {
+    if (!(skills instanceof LibraryScope))
+      throw new TypeError("Expected what createDispatcher() gives. Did you await it?");
+    return { service: skills.#service, scope: skills.#scope };
+  }
+
+  call<Result>(name: string, args?: unknown, options: CallOptions = {}) {
+    const { scope, ...asker } = this.#asker(options);
+    const request = { ...asker, view: scope.view(), repair: options.repair, onProgress: options.onProgress };
+    return this.#service.dispatch.call(String(name), args, request) as Promise<CallResult<Result>>;
+  }
+
+  list() {
+    return structuredClone(this.#scope.view().list());
+  }
+
+  get(name: string) {
+    return structuredClone(this.#scope.view().skill(name)?.info);
+  }
+
+  schemas() {
+    return this.list().map(({ name, description, parameters }) => ({ name, description, parameters }));
+  }
+
+  route(request: string | RouteRequest, options: RequestOptions = {}) {
+    return route(this.#service, typeof request === "string" ? { message: request } : request, this.#asker(options));
+  }
+
+  register<Args, Result>({ run, ...fields }: SkillDefinition<Args, Result>) {
+    const { settings, host, log } = this.#service;
+    const record = toJson(fields);
+    const errors = definitionErrors(record).map(({ message }) => message);
+    if (typeof run !== "function") errors.push('"run" must be a function.');
+    if ("isolation" in fields && fields.isolation === "worker")
+      errors.push("A worker needs a file: give the skill a manifest record.");
+    const handler = inlineHandler(run as SkillFunction, host);
+    const skill = new Skill(
+      record as unknown as SkillFields,
+      { pointer: "/run", load: async () => handler },
+      settings.paths.root,
+    );
+    if (errors.length === 0) errors.push(...skill.schemaErrors.map(({ message }) => message));
+    if (errors.length > 0) throw new TypeError(`Cannot register "${fields.name}": ${errors.join(" ")}`);
+    const unmet = unmetRequirements(skill.record, skill.root, settings.env);
+    if (unmet) log.warn(`${skill.id}: ${unmet}`);
+    return unmet || fields.enabled === false ? () => {} : this.#scope.layer.register(skill);
+  }
+
+  restrict(filter: Filter) {
+    const stray = Object.keys(filter).find((key) => key !== "allow" && key !== "deny");
+    if (stray) throw new TypeError(`A filter has "allow" and "deny", not "${stray}".`);
+    const known = [...this.#service.registry.root.layer.families(), ...this.#scope.view().families];
+    for (const pattern of [...(filter.allow ?? []), ...(filter.deny ?? [])]) {
+      if (known.some(matcher([pattern]))) continue;
+      this.#service.log.warn(
+        `restrict(): "${pattern}" names no known skill.${didYouMean(
+          pattern,
+          known.map(({ name }) => name),
+        )}`,
+      );
+    }
+    return this.#scope.restrict(filter);
+  }
+
+  scope(name?: string): SkillScope {
+    const { registry, manifest } = this.#service;
+    if (name === undefined) return new LibraryScope(this.#service, new Scope(this.#scope));
+    const { scopes } = manifest.catalog.manifest;
+    if (this.#scope !== registry.root) throw new Error("Only the dispatcher itself can open a scope of the manifest.");
+    if (!scopes.has(name)) throw new Error(`The manifest has no scope "${name}".${didYouMean(name, scopes.keys())}`);
+    return new LibraryScope(this.#service, new Scope(registry.scope(name)));
+  }
+
+  on(event: "tools/change", listener: (change: ToolsChange) => void) {
+    if (event !== "tools/change") throw new TypeError(`There is no event "${event}". Listen to "tools/change".`);
+    return this.#scope.onChange(listener);
+  }
+
+  #asker({ caller, signal, routingKey }: RequestOptions): Asker {
+    const who = caller ? Object.freeze({ name: caller.name, admin: caller.admin ?? false }) : LOCAL_CALLER;
+    return { scope: this.#scope, caller: who, signal, routingKey };
+  }
+}
+
+export class LibraryDispatcher extends LibraryScope implements Dispatcher {
+  readonly #service: Service;
+
+  constructor(service: Service) {
+    super(service, service.registry.root);
+    this.#service = service;
+  }
+
+  check() {
+    return this.#service.manifest.problems({ deep: true });
+  }
+
+  close() {
+    return this.#service.close();
+  }
+}
+
+/** Loads a manifest. Throws an error that lists every problem, also as `problems`, if it is malformed. */
+export async function createDispatcher(options: DispatcherOptions = {}): Promise<Dispatcher> {
+  const service = await Service.start(options);
+  void service.manifest.report();
+  return new LibraryDispatcher(service);
+}

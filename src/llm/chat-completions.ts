@@ -1,0 +1,149 @@
+import { randomUUID } from "node:crypto";
+import type { APIPromise, OpenAI } from "openai";
+import { parseModelArguments } from "../schema/repair.ts";
+import { isObject, type Json, type JsonObject, parseJson } from "../util/json.ts";
+import { BadReply, type Message, type ModelRequest, type Reply, type ToolCall } from "./types.ts";
+
+const REASONING_FIELDS = ["reasoning_content", "reasoning", "reasoning_text", "reasoning_details"];
+const MAX_CALL_ID_LENGTH = 40;
+export const MAX_REPLY_LENGTH = 8 * 1024 * 1024;
+
+export const objectsIn = (value: Json | undefined): JsonObject[] =>
+  Array.isArray(value) ? value.filter(isObject) : [];
+export const textOf = (value: Json | undefined): string => (typeof value === "string" ? value : "");
+export const countOf = (value: Json | undefined): number => (typeof value === "number" && value > 0 ? value : 0);
+
+/** Some servers refuse a history whose arguments do not parse. */
+export function argumentsForHistory({ arguments: text }: ToolCall): string {
+  const { value } = parseModelArguments(text);
+  return JSON.stringify(isObject(value) ? value : {});
+}
+
+/** Gives every call an id of its own that providers accept. */
+export function withUsableIds(calls: ToolCall[]): ToolCall[] {
+  return calls.map((call, index) => {
+    const isUsable =
+      call.id && call.id.length <= MAX_CALL_ID_LENGTH && calls.findIndex(({ id }) => id === call.id) === index;
+    return isUsable ? call : { ...call, id: `call_${randomUUID().replaceAll("-", "")}` };
+  });
+}
+
+/** Builds one reply from a stream's chunks. A whole completion is read as a stream of one chunk. */
+export class ReplyAssembler {
+  #content = "";
+  #finish = "";
+  #size = 0;
+  #usage: JsonObject = {};
+  readonly #echo: JsonObject = {};
+  readonly #calls: (ToolCall & { index?: Json })[] = [];
+  #sawChoice = false;
+
+  constructor(private readonly onText?: (text: string) => void) {}
+
+  add(chunk: unknown): void {
+    if (!isObject(chunk)) throw new BadReply("something that is not JSON, such as a web page");
+    if (chunk.error) throw new BadReply(`an error: ${isObject(chunk.error) ? chunk.error.message : chunk.error}`);
+    if (isObject(chunk.usage)) this.#usage = chunk.usage;
+    const [choice] = objectsIn(chunk.choices);
+    if (!choice) return;
+    const isWhole = isObject(choice.message) && !isObject(choice.delta);
+    const part = isWhole ? choice.message : choice.delta;
+    this.#sawChoice = true;
+    this.#finish = textOf(choice.finish_reason) || this.#finish || (isWhole ? "stop" : "");
+    if (!isObject(part)) return;
+    this.#size += JSON.stringify(part).length;
+    if (this.#size > MAX_REPLY_LENGTH) throw new BadReply("a reply that never ends");
+    const text =
+      textOf(part.content) +
+      objectsIn(part.content)
+        .map((block) => textOf(block.text))
+        .join("") +
+      textOf(part.refusal);
+    this.#content += text;
+    if (text) this.onText?.(text);
+    for (const field of REASONING_FIELDS) {
+      const piece = part[field];
+      if (typeof piece === "string") this.#echo[field] = textOf(this.#echo[field]) + piece;
+      else if (Array.isArray(piece)) this.#echo[field] = [...objectsIn(this.#echo[field]), ...piece];
+    }
+    for (const piece of objectsIn(part.tool_calls)) this.#addCall(piece, isWhole);
+  }
+
+  /** Servers leave out the index, or give every call the same one, so a new id always opens a new call. */
+  #addCall({ index, id, type: _, function: target, ...echo }: JsonObject, isWhole: boolean): void {
+    const open = this.#calls.findLast(
+      (call) => (index ?? call.index) === call.index && (!id || !call.id || call.id === id),
+    );
+    const { name, arguments: piece } = isObject(target) ? target : ({} as JsonObject);
+    const text = typeof piece === "object" && piece ? JSON.stringify(piece) : textOf(piece);
+    // With neither index nor id, a name after finished arguments is the only sign of the next call.
+    const startsAnother = open && !id && name && text.startsWith("{") && isObject(parseJson(open.arguments));
+    const call = open && !isWhole && !startsAnother ? open : { id: "", name: "", arguments: "", index };
+    if (call !== open) this.#calls.push(call);
+    call.id ||= textOf(id);
+    call.name = textOf(name) || call.name;
+    call.arguments += text;
+    if (Object.keys(echo).length > 0) Object.assign(call, { echo: { ...(call as ToolCall).echo, ...echo } });
+  }
+
+  finish(): Reply {
+    if (!this.#sawChoice) throw new BadReply("no choices");
+    if (!this.#finish) throw new BadReply("a stream that broke off before its end");
+    const truncated = this.#finish === "length";
+    const calls = truncated
+      ? []
+      : withUsableIds(this.#calls.filter(({ name }) => name).map(({ index: _, ...call }) => call));
+    return {
+      message: {
+        role: "assistant",
+        content: this.#content,
+        ...(calls.length > 0 && { calls }),
+        ...(Object.keys(this.#echo).length > 0 && { echo: this.#echo }),
+      },
+      usage: { inputTokens: countOf(this.#usage.prompt_tokens), outputTokens: countOf(this.#usage.completion_tokens) },
+      truncated,
+    };
+  }
+}
+
+function toWire(message: Message): object {
+  if (message.role === "tool") return { role: "tool", tool_call_id: message.callId, content: message.content };
+  if (message.role !== "assistant") return message;
+  const calls = message.calls?.map((call) => ({
+    ...call.echo,
+    id: call.id,
+    type: "function",
+    function: { name: call.name, arguments: argumentsForHistory(call) },
+  }));
+  const echo = Object.entries(message.echo ?? {}).filter(([field]) => REASONING_FIELDS.includes(field));
+  return {
+    ...Object.fromEntries(echo),
+    role: "assistant",
+    content: message.content,
+    ...(calls && { tool_calls: calls }),
+  };
+}
+
+/** Sends the least that will do: each further option is refused by some server. */
+export async function chatCompletions(client: OpenAI, request: ModelRequest, extraBody: JsonObject): Promise<Reply> {
+  const { model, messages, tools, signal, onText } = request;
+  const body = {
+    model,
+    messages: messages.map(toWire),
+    ...(tools?.length && { tools: tools.map((tool) => ({ type: "function", function: tool })) }),
+    ...(onText && { stream: true, stream_options: { include_usage: true } }),
+    ...extraBody,
+  };
+  const assembler = new ReplyAssembler(onText);
+  for await (const chunk of chunksOf(client.chat.completions.create(body as never, { signal }))) assembler.add(chunk);
+  return assembler.finish();
+}
+
+/** A reply's events. Some servers answer a request for a stream with plain JSON, which is then the only event. */
+export async function* chunksOf(pending: APIPromise<unknown>): AsyncIterable<unknown> {
+  const { data, response } = await pending.withResponse();
+  if (typeof data !== "object" || data === null || !(Symbol.asyncIterator in data)) {
+    yield typeof data === "string" ? parseJson(data) : data;
+  } else if (/json|html/.test(response.headers.get("content-type") ?? "")) yield parseJson(await response.text());
+  else yield* data as AsyncIterable<unknown>;
+}

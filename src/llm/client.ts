@@ -1,0 +1,60 @@
+import { APIConnectionError, APIConnectionTimeoutError, APIError, OpenAI } from "openai";
+import type { Endpoint } from "../settings.ts";
+import { isObject } from "../util/json.ts";
+import { clip, messageOf } from "../util/text.ts";
+import { BadReply } from "./types.ts";
+
+export function createClient({ url, key }: Endpoint, timeoutMs: number): OpenAI {
+  const [baseURL = "", query] = `${url}`.split("?");
+  return new OpenAI({
+    baseURL,
+    defaultQuery: Object.fromEntries(new URLSearchParams(query)),
+    apiKey: "set-below",
+    timeout: timeoutMs,
+    logLevel: "off",
+    // The package adds headers from OPENAI_ variables whatever the URL is, which would hand them to another vendor.
+    fetch: (target, init) =>
+      fetch(target, {
+        ...init,
+        headers: {
+          "content-type": "application/json",
+          accept: "application/json",
+          ...(key && { authorization: `Bearer ${key}` }),
+        },
+      }),
+  });
+}
+
+function rootCause(error: unknown): string {
+  const { cause, code } = error as { cause?: unknown; code?: string };
+  return cause ? rootCause(cause) : (code ?? messageOf(error));
+}
+
+export const timedOut = (timeoutMs: number): string =>
+  `The model did not answer within ${timeoutMs} ms. Try again, or raise LLM_TIMEOUT_MS.`;
+
+/** Says which of the key, the URL, the model and the reply is at fault. */
+export function explainFailure(error: unknown, { names, url = "", model }: Endpoint, timeoutMs: number): string {
+  if (error instanceof BadReply)
+    return `The model endpoint answered with ${clip(error.message, 500)}. Check ${names.url} and ${names.model}.`;
+  if (error instanceof APIConnectionTimeoutError) return timedOut(timeoutMs);
+  if (error instanceof APIConnectionError) {
+    return `Cannot reach the model endpoint (${rootCause(error)}). Check ${names.url}, and that its server is running.`;
+  }
+  if (!(error instanceof APIError))
+    return `The model endpoint's reply broke off or is not valid (${clip(rootCause(error), 200)}). Try again.`;
+  const { status } = error;
+  const said = clip(isObject(error.error) ? messageOf(error.error) : error.message, 500);
+  // The endpoint's own words are left out here, because they often quote part of the key.
+  if (status === 401 || status === 403)
+    return `The model endpoint refused the key (HTTP ${status}). Check ${names.key}.`;
+  if (/model/i.test(said) && (status === 404 || /not (exist|found)|unknown model|invalid model/i.test(said))) {
+    return `The endpoint does not have the model "${model}". Check ${names.model}. It said: ${said}`;
+  }
+  if (status === 404 || status === 405) {
+    const advice = /\/v1\/?(\?|$)/.test(url) ? "dropping /v1 from" : "adding /v1 to";
+    return `The model endpoint has no such route (HTTP ${status}), so the base URL is probably wrong. Try ${advice} ${names.url}.`;
+  }
+  if (status === 429) return `The model endpoint is rate-limiting this key, or its quota is spent. It said: ${said}`;
+  return `The model endpoint failed${status ? ` with HTTP ${status}` : " in mid-reply"}. It said: ${said}`;
+}

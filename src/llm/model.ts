@@ -1,0 +1,82 @@
+import type { OpenAI } from "openai";
+import { cancellation } from "../core/call.ts";
+import { DispatchError } from "../core/errors.ts";
+import type { Secrets } from "../core/secrets.ts";
+import type { Usage } from "../core/types.ts";
+import type { Endpoint, Settings } from "../settings.ts";
+import { onAbort } from "../util/async.ts";
+import type { ModelRequest, Reply } from "./types.ts";
+
+/** The one owner of the model's client and credentials. Nothing is imported until a model is asked. */
+export class Model {
+  /** Since the start. */
+  readonly usage: Usage = { inputTokens: 0, outputTokens: 0 };
+  readonly #clients = new Map<string | undefined, OpenAI>();
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly secrets: Secrets,
+  ) {}
+
+  /** Why no model can be asked, if none can. */
+  get unconfigured(): DispatchError | undefined {
+    return missingSettings(this.settings.llm);
+  }
+
+  async complete(request: ModelRequest): Promise<Reply> {
+    const { llm, llmExtraBody } = this.settings;
+    const model = request.model ?? llm.model;
+    const messages = request.messages.map((message) => ({
+      ...message,
+      content: this.secrets.scrubResult(message.content),
+    }));
+    const reply = await this.#ask({ ...llm, model }, request.signal, async (client, signal) => {
+      const { chatCompletions } = await import("./chat-completions.ts");
+      return chatCompletions(client, { ...request, messages, model, signal }, llmExtraBody);
+    });
+    this.usage.inputTokens += reply.usage.inputTokens;
+    this.usage.outputTokens += reply.usage.outputTokens;
+    return reply;
+  }
+
+  /** The deadline is our own: the package's covers neither a stream's body nor its waits between retries. */
+  async #ask<T>(
+    endpoint: Endpoint,
+    signal: AbortSignal | undefined,
+    send: (client: OpenAI, signal: AbortSignal) => Promise<T>,
+  ) {
+    const missing = missingSettings(endpoint);
+    if (missing) throw missing;
+    const { createClient, explainFailure, timedOut } = await import("./client.ts");
+    const { llmTimeoutMs } = this.settings;
+    const client = this.#clients.get(endpoint.url) ?? createClient(endpoint, llmTimeoutMs);
+    this.#clients.set(endpoint.url, client);
+    const controller = new AbortController();
+    const aborted = new Promise<never>((_, reject) =>
+      onAbort(controller.signal, () => reject(controller.signal.reason)),
+    );
+    const timer = setTimeout(
+      () => controller.abort(new DispatchError("LLM_ERROR", timedOut(llmTimeoutMs))),
+      llmTimeoutMs,
+    );
+    const unfollow = onAbort(signal, () => controller.abort(cancellation(signal?.reason)));
+    try {
+      return await Promise.race([aborted, send(client, controller.signal)]);
+    } catch (error) {
+      if (controller.signal.aborted) throw controller.signal.reason;
+      throw new DispatchError("LLM_ERROR", this.secrets.scrub(explainFailure(error, endpoint, llmTimeoutMs)));
+    } finally {
+      clearTimeout(timer);
+      unfollow();
+    }
+  }
+}
+
+function missingSettings({ names, url, model }: Endpoint): DispatchError | undefined {
+  const missing = [!url && names.url, !model && names.model].filter(Boolean).join(" and ");
+  const message = missing
+    ? `No model is set. Add ${missing} to .env, with ${names.key} if the endpoint needs a key, and restart.`
+    : !(/^https?:\/\//.test(`${url}`) && URL.canParse(`${url}`)) &&
+      `${names.url} is not a URL. Write it as in https://api.example.com/v1.`;
+  return message ? new DispatchError("LLM_NOT_CONFIGURED", message) : undefined;
+}

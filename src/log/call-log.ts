@@ -1,0 +1,96 @@
+import type { Call } from "../core/call.ts";
+import type { Recorder } from "../core/dispatch.ts";
+import { REDACTED, type Secrets } from "../core/secrets.ts";
+import { type Json, type JsonObject, parseJson } from "../util/json.ts";
+import { clip, head } from "../util/text.ts";
+import type { RotatingFile } from "./rotating-file.ts";
+
+export interface LoggedCall {
+  time: string;
+  id: string;
+  parentId?: string;
+  skill: string;
+  version?: string;
+  caller: string;
+  args?: Json;
+  durationMs: number;
+  /** `ok`, or the error's code. */
+  outcome: string;
+  error?: string;
+}
+
+const MAX_TEXT_LENGTH = 256;
+const MAX_ARGS_LENGTH = 2048;
+const RECENT_BYTES = 2 * 1024 * 1024;
+const SECRET_KEY = /password|passwd|secret|token$|api.?key|private.?key|authorization|cookie|密码|密钥/i;
+
+/** One JSON line for each call. */
+export class CallLog {
+  #clock = { at: 0, text: "" };
+
+  constructor(
+    private readonly file: RotatingFile,
+    private readonly secrets: Secrets,
+  ) {}
+
+  readonly record: Recorder = (call, result, durationMs) => {
+    const entry: LoggedCall = {
+      time: this.#now(),
+      id: call.id,
+      parentId: call.request.parent?.id,
+      skill: call.skill ? result.skill : this.secrets.scrub(result.skill),
+      version: result.version,
+      caller: call.request.caller.name,
+      args: call.args && this.#loggable(call.args, call, { room: MAX_ARGS_LENGTH }),
+      durationMs: Math.round(durationMs * 100) / 100,
+      outcome: result.ok ? "ok" : result.error.code,
+      // Violations quote the arguments, which are logged above with more care.
+      error:
+        result.ok || result.error.details ? undefined : clip(this.secrets.scrub(result.error.message), MAX_TEXT_LENGTH),
+    };
+    this.file.append(`${JSON.stringify(entry)}\n`);
+  };
+
+  /** The latest calls of every process that shares the data folder, newest first. */
+  async recent(
+    filter: Partial<Pick<LoggedCall, "skill" | "caller" | "outcome">>,
+    limit: number,
+  ): Promise<LoggedCall[]> {
+    const matches = (call: LoggedCall) =>
+      (!filter.skill || call.skill === filter.skill) &&
+      (!filter.caller || call.caller === filter.caller) &&
+      (!filter.outcome || call.outcome === filter.outcome || (filter.outcome === "error" && call.outcome !== "ok"));
+    const calls: LoggedCall[] = [];
+    for (const line of await this.file.lastLines(RECENT_BYTES)) {
+      const call = parseJson(line) as LoggedCall | undefined;
+      if (call && matches(call) && calls.push(call) >= limit) break;
+    }
+    return calls;
+  }
+
+  #now(): string {
+    const at = Date.now();
+    if (at !== this.#clock.at) this.#clock = { at, text: new Date(at).toISOString() };
+    return this.#clock.text;
+  }
+
+  #loggable(value: Json, call: Call, budget: { room: number }): Json {
+    if (typeof value === "string") {
+      const text = this.secrets.scrub(value);
+      budget.room -= Math.min(text.length, MAX_TEXT_LENGTH);
+      return text.length > MAX_TEXT_LENGTH ? `${head(text, MAX_TEXT_LENGTH)}… (${text.length} characters)` : text;
+    }
+    if (typeof value !== "object" || value === null) return value;
+    const copy: JsonObject = {};
+    for (const key in value) {
+      budget.room -= key.length + 8;
+      if (budget.room < 0) {
+        copy["…"] = "…";
+        break;
+      }
+      const isHidden = call.skill.writeOnly.has(key) || SECRET_KEY.test(key);
+      copy[key] = isHidden ? REDACTED : this.#loggable((value as JsonObject)[key] as Json, call, budget);
+    }
+    return Array.isArray(value) ? Object.values(copy) : copy;
+  }
+}

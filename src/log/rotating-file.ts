@@ -1,0 +1,112 @@
+import { closeSync, existsSync, fstatSync, mkdirSync, openSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { open } from "node:fs/promises";
+import { join } from "node:path";
+import type { Log } from "../core/types.ts";
+import { messageOf } from "../util/text.ts";
+
+const FLUSH_MS = 100;
+const FLUSH_LENGTH = 256 * 1024;
+const FILES_KEPT = 5;
+
+/**
+ * Buffered lines in numbered files, which several processes may share: each write appends whole lines, and rotation
+ * starts the next number rather than rename a file that another process may hold open.
+ */
+export class RotatingFile {
+  #buffer = "";
+  #timer?: NodeJS.Timeout;
+  #descriptor?: number;
+  #failing = false;
+
+  constructor(
+    private readonly folder: string,
+    private readonly maxBytes: number,
+    private readonly log: Log,
+  ) {}
+
+  append(line: string): void {
+    this.#buffer += line;
+    if (this.#buffer.length >= Math.min(FLUSH_LENGTH, this.maxBytes)) this.flush();
+    else this.#timer ??= setTimeout(() => this.flush(), FLUSH_MS);
+  }
+
+  flush(): void {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    const lines = this.#buffer;
+    this.#buffer = "";
+    if (!lines) return;
+    try {
+      // A write that failed may have left half a line.
+      writeFileSync(this.#current(), this.#failing ? `\n${lines}` : lines);
+      if (this.#failing) this.log.info("The call log is being written again.");
+      this.#failing = false;
+    } catch (error) {
+      if (!this.#failing) this.log.error(`Cannot write the call log, so calls go unlogged: ${messageOf(error)}`);
+      this.#failing = true;
+    }
+  }
+
+  close(): void {
+    this.flush();
+    this.#closeFile();
+  }
+
+  /** The whole lines in the last `bytes` bytes that any process wrote, newest first. */
+  async lastLines(bytes: number): Promise<string[]> {
+    this.flush();
+    let lines: string[] = [];
+    let wanted = bytes;
+    for (const number of this.#numbers().toReversed()) {
+      const file = wanted > 0 && (await open(this.#path(number)).catch(() => undefined));
+      if (!file) break;
+      try {
+        const { size } = await file.stat();
+        const length = Math.min(size, wanted);
+        const { buffer } = await file.read(Buffer.alloc(length), 0, length, size - length);
+        lines = lines.concat(
+          buffer
+            .toString()
+            .split("\n")
+            .slice(length < size ? 1 : 0, -1)
+            .reverse(),
+        );
+        wanted -= length;
+      } finally {
+        await file.close();
+      }
+    }
+    return lines;
+  }
+
+  #current(): number {
+    const hasRoom = (descriptor: number) => {
+      const { size, nlink } = fstatSync(descriptor);
+      return size < this.maxBytes && nlink > 0;
+    };
+    if (this.#descriptor !== undefined && hasRoom(this.#descriptor)) return this.#descriptor;
+    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+    const numbers = this.#numbers();
+    for (let number = numbers.at(-1) ?? 1; ; number++) {
+      this.#closeFile();
+      this.#descriptor = openSync(this.#path(number), "a");
+      if (!hasRoom(this.#descriptor)) continue;
+      for (const old of numbers) if (old <= number - FILES_KEPT) rmSync(this.#path(old), { force: true });
+      return this.#descriptor;
+    }
+  }
+
+  #closeFile(): void {
+    if (this.#descriptor !== undefined) closeSync(this.#descriptor);
+    this.#descriptor = undefined;
+  }
+
+  #path(number: number): string {
+    return join(this.folder, `calls-${String(number).padStart(6, "0")}.jsonl`);
+  }
+
+  #numbers(): number[] {
+    const names = existsSync(this.folder) ? readdirSync(this.folder) : [];
+    return names.flatMap((name) => /^calls-(\d+)\.jsonl$/.exec(name)?.slice(1).map(Number) ?? []).sort((a, b) => a - b);
+  }
+}

@@ -1,0 +1,153 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { Registry } from "../core/scope.ts";
+import { idOf, Skill } from "../core/skill.ts";
+import type { Runners } from "../runners/runners.ts";
+import type { ManifestRunner } from "../runners/types.ts";
+import { errorAt, warningAt } from "../schema/lint.ts";
+import type { Env } from "../settings.ts";
+import { within } from "../util/async.ts";
+import { hasChanged, type Sources } from "../util/sources.ts";
+import { type Definition, emptyManifest, locate, type Manifest } from "./manifest.ts";
+import type { Problem } from "./manifest-file.ts";
+import { unmetRequirements } from "./requirements.ts";
+
+type Declared = Skill<ManifestRunner>;
+
+/** A record's newest definition, and the one that answers calls. They differ while the newest does not load. */
+export interface Slot {
+  definition: Definition;
+  latest: Declared;
+  serving: Declared;
+}
+
+/** How long a swap waits for edited skills to load. Slower ones are swapped in when they are ready. */
+const LOAD_WAIT_MS = 500;
+
+const sameRecord = (skill: Skill, { record, root }: Definition) =>
+  skill.root === root && JSON.stringify(skill.record) === JSON.stringify(record);
+
+const isBroken = (skill: Skill) => !skill.loaded && skill.inspect().some(({ severity }) => severity === "error");
+
+/** Turns manifests into the registry's skills, keeping whatever has not changed. */
+export class Catalog {
+  manifest = emptyManifest();
+  /** Skills that are left out, and why. */
+  omitted: Problem[] = [];
+  refused: Problem[] = [];
+  #slots = new Map<string, Slot>();
+  readonly #alive = new Set<Declared>();
+  readonly #retiring = new Set<Promise<void>>();
+
+  constructor(
+    private readonly registry: Registry,
+    private readonly runners: Runners,
+    private readonly env: Env,
+  ) {}
+
+  get slots(): Slot[] {
+    return [...this.#slots.values()];
+  }
+
+  /** Builds the new set, loads what has changed, then swaps at once. */
+  async apply(manifest: Manifest): Promise<void> {
+    const { slots, omitted } = this.#plan(manifest);
+    const loading: Promise<void>[] = [];
+    for (const { latest, serving } of slots.values()) {
+      if (latest === serving || latest.loaded) continue;
+      // Compiling schemas takes the thread, which calls need too.
+      if (loading.push(latest.load()) % 20 === 0) await nextTurn();
+    }
+    const pending = new Set(loading);
+    for (const load of loading) void load.then(() => pending.delete(load));
+    if (loading.length > 0) await within(LOAD_WAIT_MS, Promise.all(loading));
+    [this.manifest, this.#slots, this.omitted] = [manifest, slots, omitted];
+    this.#swap();
+    for (const load of pending) void load.then(() => this.#slots === slots && this.#swap());
+  }
+
+  /** The files behind the skills that have been used. */
+  sources(): Sources {
+    const sources: Sources = new Map();
+    for (const { latest } of this.#slots.values()) {
+      for (const [path, signature] of latest.runner.sources?.() ?? []) sources.set(path, signature);
+    }
+    return sources;
+  }
+
+  async close(): Promise<void> {
+    this.#slots = new Map();
+    this.#retireUnused();
+    await Promise.all(this.#retiring);
+  }
+
+  #plan({ definitions }: Manifest) {
+    const slots = new Map<string, Slot>();
+    const omitted: Problem[] = [];
+    const keyOf = ({ scope = "", record }: Definition) => `${scope}/${idOf(record)}`;
+    const wanted = definitions.filter((definition) => {
+      if (definition.malformed || definition.record.enabled === false) return false;
+      const unmet = unmetRequirements(definition.record, definition.root, this.env);
+      if (unmet) omitted.push(locate(definition, warningAt("/requires", unmet)));
+      return !unmet;
+    });
+    // An edit that also changes the version is still an edit of that skill.
+    const keys = new Set(this.#slots.size > 0 ? wanted.map(keyOf) : []);
+    const superseded = new Map(
+      [...this.#slots].filter(([key]) => !keys.has(key)).map(([key, slot]) => [key.split("@")[0], slot]),
+    );
+    for (const definition of wanted) {
+      const key = keyOf(definition);
+      const old = this.#slots.get(key) ?? superseded.get(key.split("@")[0]);
+      if (!this.#slots.has(key)) superseded.delete(key.split("@")[0]);
+      const latest = old && this.#isCurrent(old.latest, definition) ? old.latest : this.#create(definition);
+      slots.set(key, { definition, latest, serving: old?.serving ?? latest });
+    }
+    return { slots, omitted };
+  }
+
+  #isCurrent(skill: Declared, definition: Definition): boolean {
+    return !skill.fault && sameRecord(skill, definition) && !hasChanged(skill.runner.sources?.() ?? new Map());
+  }
+
+  #create({ record, root }: Definition): Declared {
+    const skill = new Skill(record, this.runners.create(record, root), root);
+    this.#alive.add(skill);
+    return skill;
+  }
+
+  #swap(): void {
+    const byScope = new Map<string | undefined, Slot[]>(
+      [undefined, ...this.manifest.scopes.keys(), ...this.registry.named.keys()].map((name) => [name, []]),
+    );
+    for (const slot of this.#slots.values()) {
+      const { latest, serving, definition } = slot;
+      if (latest !== serving && (latest.loaded || (isBroken(serving) && !sameRecord(serving, definition))))
+        slot.serving = latest;
+      byScope.get(definition.scope)?.push(slot);
+    }
+    this.refused = [];
+    for (const [name, slots] of byScope) {
+      const scope = this.registry.scope(name);
+      if (name !== undefined) scope.replaceFilters(this.manifest.scopes.get(name) ?? { allow: [] });
+      const refused = new Set<Skill>(scope.layer.declare(slots.map(({ serving }) => serving)));
+      for (const { definition } of slots.filter(({ serving }) => refused.has(serving))) {
+        this.refused.push(
+          locate(definition, errorAt("/name", "A skill that is being served has this name. Rename one.")),
+        );
+      }
+    }
+    this.#retireUnused();
+    this.registry.root.changes.emit();
+  }
+
+  #retireUnused(): void {
+    const used = new Set<Declared>();
+    for (const { latest, serving } of this.#slots.values()) used.add(latest).add(serving);
+    for (const skill of this.#alive) {
+      if (used.has(skill)) continue;
+      this.#alive.delete(skill);
+      const retiring = skill.retire().finally(() => this.#retiring.delete(retiring));
+      this.#retiring.add(retiring);
+    }
+  }
+}

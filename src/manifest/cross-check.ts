@@ -1,0 +1,43 @@
+import { clashes, namesOf } from "../core/layer.ts";
+import { errorAt } from "../schema/lint.ts";
+import { didYouMean } from "../util/text.ts";
+import { type Definition, locate, type Manifest } from "./manifest.ts";
+import type { Problem } from "./manifest-file.ts";
+
+const isEnabled = ({ record }: Definition) => record.enabled !== false;
+
+function nameClashes(definitions: Definition[]): Problem[] {
+  const problems: Problem[] = [];
+  const holders = new Map<string, Definition[]>();
+  for (const definition of definitions.filter(isEnabled)) {
+    const { record, scope = "", malformed } = definition;
+    for (const [index, name] of (malformed ? [record.name] : namesOf(record)).entries()) {
+      const others = holders.get(`${scope}/${name}`) ?? [];
+      const rival = others.find((other) => clashes(other.record, record));
+      holders.set(`${scope}/${name}`, [...others, definition]);
+      if (!rival) continue;
+      const first = locate(rival, errorAt("/name", ""));
+      const message = `Duplicate name "${name}": ${first.file}:${first.line} has it too. Rename one, or give each its own "version".`;
+      problems.push(locate(definition, errorAt(index === 0 ? "/name" : `/aliases/${index - 1}`, message)));
+    }
+  }
+  return problems;
+}
+
+function clientErrors({ clients, scopes, files: [main] }: Manifest): Problem[] {
+  const findings = clients.flatMap(({ name, scope }, index) => {
+    if (clients.findIndex((other) => other.name === name) < index || ["admin", "local"].includes(name)) {
+      return errorAt(`/clients/${index}/name`, `The client name "${name}" is taken. Pick another.`);
+    }
+    if (scope === undefined || scopes.has(scope)) return [];
+    const remedy = didYouMean(scope, scopes.keys()) || ' Add it to "scopes".';
+    return errorAt(`/clients/${index}/scope`, `There is no scope "${scope}".${remedy}`);
+  });
+  return main ? findings.map((finding) => main.locate(finding)) : [];
+}
+
+/** What is wrong between records that are each fine alone. */
+export const crossCheck = (manifest: Manifest): Problem[] => [
+  ...nameClashes(manifest.definitions),
+  ...clientErrors(manifest),
+];

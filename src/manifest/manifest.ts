@@ -1,0 +1,44 @@
+import type { Filter } from "../core/scope.ts";
+import type { SkillRecord } from "../runners/types.ts";
+import type { Finding } from "../schema/lint.ts";
+import type { Sources } from "../util/sources.ts";
+import type { ManifestFile, Problem } from "./manifest-file.ts";
+import type { ClientRecord } from "./shape.ts";
+
+/** A skill's record, and where it was written. */
+export interface Definition {
+  record: SkillRecord;
+  file: ManifestFile;
+  pointer: string;
+  root: string;
+  scope?: string;
+  /** The record breaks the manifest's schema, so only its name can be relied on. */
+  malformed?: boolean;
+}
+
+/** A manifest with everything that it includes. */
+export interface Manifest {
+  files: ManifestFile[];
+  definitions: Definition[];
+  scopes: Map<string, Filter>;
+  clients: ClientRecord[];
+  /** Any of these makes the whole manifest unusable. */
+  errors: Problem[];
+  /** These leave the rest of it usable. */
+  problems: Problem[];
+  sources: Sources;
+}
+
+export const emptyManifest = (): Manifest => ({
+  files: [],
+  definitions: [],
+  scopes: new Map(),
+  clients: [],
+  errors: [],
+  problems: [],
+  sources: new Map(),
+});
+
+export function locate({ file, pointer, record }: Definition, finding: Finding): Problem {
+  return { ...file.locate({ ...finding, pointer: pointer + finding.pointer }), skill: record.name };
+}

@@ -1,0 +1,60 @@
+import type { Filter } from "../core/scope.ts";
+import type { SkillFields } from "../core/types.ts";
+import type { SkillRecord } from "../runners/types.ts";
+import { precompiledErrors } from "../schema/ajv.ts";
+import { errorAt, type Finding } from "../schema/lint.ts";
+import { describeErrors } from "../schema/violations.ts";
+import { isObject, type Json, pointerKeys, valueAt } from "../util/json.ts";
+
+export interface ClientRecord {
+  name: string;
+  keyEnv: string;
+  scope?: string;
+  admin?: boolean;
+}
+
+/** One manifest file, as its JSON Schema describes it. */
+export interface ManifestData {
+  include?: string[];
+  overrides?: Record<string, Partial<SkillFields>>;
+  skills: SkillRecord[];
+  scopes?: Record<string, Filter & { skills?: SkillRecord[] }>;
+  clients?: ClientRecord[];
+}
+
+const WAYS_TO_RUN = ["entry", "http", "command", "steps"];
+/** A key pasted where its variable's name belongs must not be repeated in a log. */
+const HIDDEN = new Set(["keyEnv"]);
+
+function explain(path: string, message: string, manifest: Json): string {
+  const key = pointerKeys(path).at(-1);
+  const subject = key === undefined ? "The manifest" : /^\d+$/.test(key) ? "This item" : `"${key}"`;
+  if (message.includes("[a-zA-Z0-9_-]{1,64}")) {
+    const name = JSON.stringify(valueAt(manifest, pointerKeys(path)));
+    return `Illegal name ${name}. Use 1 to 64 ASCII letters, digits, _ or -; "title" can hold any text.`;
+  }
+  if (key === "version" && message.includes("matching")) return 'Illegal version. Write it as in "1.2.0".';
+  if (message.startsWith("is required")) return `${subject} ${message}. Add it.`;
+  return message.startsWith("is ") ? `${subject} ${message}` : `${subject}: ${message}. Correct it.`;
+}
+
+/** Where a value breaks the manifest's JSON Schema. */
+export const shapeErrors = (manifest: Json): Finding[] =>
+  describeErrors(precompiledErrors("manifest", manifest), HIDDEN, 500).map(({ path, message }) =>
+    errorAt(path, explain(path, message, manifest)),
+  );
+
+/** Checked here because a schema's `oneOf` would bury the one useful sentence. */
+export function wayToRunError(record: unknown): string | undefined {
+  if (!isObject(record)) return undefined;
+  const ways = WAYS_TO_RUN.filter((way) => way in record);
+  if (ways.length > 1) return `A skill runs in one way only, but this has ${ways.join(" and ")}. Keep one.`;
+  return ways.length === 0 ? `Nothing says how this skill runs. Add one of ${WAYS_TO_RUN.join(", ")}.` : undefined;
+}
+
+/** The same check for a skill that was defined in code. Pointers start at the skill. */
+export const definitionErrors = (fields: Json): Finding[] =>
+  shapeErrors({ skills: [fields] }).map((finding) => ({
+    ...finding,
+    pointer: finding.pointer.replace("/skills/0", ""),
+  }));

@@ -1,0 +1,49 @@
+import { realpathSync } from "node:fs";
+import { toJson } from "../core/json-value.ts";
+import { loadFailure } from "../runners/inline.ts";
+import { moduleGraph } from "../runners/module-graph.ts";
+import type { SkillRecord } from "../runners/types.ts";
+import { errorAt, type Finding } from "../schema/lint.ts";
+import { within } from "../util/async.ts";
+import type { JsonObject } from "../util/json.ts";
+import { signatureOf } from "../util/sources.ts";
+import type { Definition, Manifest } from "./manifest.ts";
+import { ManifestFile } from "./manifest-file.ts";
+import { definitionErrors } from "./shape.ts";
+
+const IMPORT_TIMEOUT_MS = 5000;
+
+/** Reads files of code whose default export is a skill definition. */
+export class SkillFiles {
+  /** A broken edit leaves a file with no record at all, so its last good one is kept here. */
+  readonly #lastGood = new Map<string, SkillRecord>();
+
+  async read(path: string, root: string, byGlob: boolean, manifest: Manifest): Promise<Definition[]> {
+    const file = new ManifestFile(path, {});
+    manifest.sources.set(path, signatureOf(path));
+    const module = moduleGraph().import(realpathSync(path));
+    let findings: Finding[] = [];
+    try {
+      const exports = await within(IMPORT_TIMEOUT_MS, module.exports, () => {
+        throw new Error(`It was still loading after ${IMPORT_TIMEOUT_MS / 1000} s. Move slow set-up into "run".`);
+      });
+      const { run, dispose: _, ...rest } = (exports.default ?? {}) as Record<string, unknown>;
+      if (typeof run === "function") {
+        const fields = { ...(toJson(rest) as JsonObject), entry: `${path}:default` };
+        findings = definitionErrors(fields);
+        if (findings.length === 0) this.#lastGood.set(path, fields as unknown as SkillRecord);
+      } else {
+        this.#lastGood.delete(path);
+        // A glob may also match helpers.
+        if (!byGlob)
+          findings = [errorAt("", "This file's default export is no skill. Export { name, description, run }.")];
+      }
+    } catch (error) {
+      findings = [errorAt("", loadFailure(error).message)];
+    }
+    for (const [source, signature] of module.sources()) manifest.sources.set(source, signature);
+    manifest.problems.push(...findings.map((finding) => file.locate(finding)));
+    const record = this.#lastGood.get(path);
+    return record ? [{ record, file, pointer: "", root }] : [];
+  }
+}

@@ -1,0 +1,56 @@
+import { realpathSync } from "node:fs";
+import { extname, resolve } from "node:path";
+import { resolvePackage } from "../util/package.ts";
+import { isFile, type Sources, sourcesOf } from "../util/sources.ts";
+import { didYouMean } from "../util/text.ts";
+
+const EXTENSIONS = [".ts", ".mts", ".js", ".mjs", ".cjs", ".py"];
+
+export interface Entry {
+  /** The entry as written, less its function. */
+  module: string;
+  functionName: string;
+  /** The real path, if the module was found. */
+  file?: string;
+  /** The paths that decided the outcome. If one changes, the entry may mean another file. */
+  sources: Sources;
+}
+
+/** Finds the file behind `path.ts:run`, `path:run`, `dotted.path:run` or `package:run`. */
+export function resolveEntry(entry: string, root: string): Entry {
+  const [, written = "", functionName = "run"] = /^(.*?)(?::([\p{L}_$][\p{L}\p{N}_$]*))?$/su.exec(entry) ?? [];
+  const module = written.replaceAll("\\", "/");
+  const stems = module.includes("/") ? [module] : [module, module.replaceAll(".", "/")];
+  const candidates = [
+    ...(EXTENSIONS.includes(extname(module)) ? [module] : []),
+    ...stems.flatMap((stem) => EXTENSIONS.map((extension) => stem + extension)),
+    `${stems.at(-1)}/__init__.py`,
+  ].map((path) => resolve(root, path));
+  const index = candidates.findIndex(isFile);
+  const found = candidates[index] ?? resolvePackage(module, root);
+  const sources = sourcesOf(index < 0 ? candidates : candidates.slice(0, index + 1));
+  return { module, functionName, file: found && realpathSync(found), sources };
+}
+
+export const missingModule = ({ module }: Entry): string =>
+  `Bad entry: there is no file or package "${module}". Paths start from the project's root, as in "skills/name.ts:run".`;
+
+/** A named export, a member of a CommonJS module, or the `run` of an exported skill definition. */
+export function findFunction(exports: Record<string, unknown>, name: string): (...args: unknown[]) => unknown {
+  const members = { ...(exports.default as object), ...exports } as Record<string, unknown>;
+  const value = Object.hasOwn(members, name) ? members[name] : undefined;
+  if (typeof value === "function") return value as () => unknown;
+  const definition = value as { run?: unknown } | undefined;
+  if (typeof definition?.run === "function") return definition.run.bind(definition);
+  const functions = Object.keys(members).filter((key) => typeof members[key] === "function");
+  const remedy =
+    didYouMean(name, functions) || (functions.length ? ` It exports ${functions.join(", ")}.` : " Export it.");
+  throw new Error(`Bad entry: the module has no function "${name}".${remedy}`);
+}
+
+/** Runs a module's `dispose`, if it exports one. */
+export async function disposeModule(exports: Record<string, unknown>): Promise<boolean> {
+  const dispose = exports.dispose ?? (exports.default as { dispose?: unknown } | undefined)?.dispose;
+  if (typeof dispose === "function") await dispose();
+  return typeof dispose === "function";
+}

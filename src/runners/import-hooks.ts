@@ -1,0 +1,84 @@
+import { readFileSync, realpathSync } from "node:fs";
+import { isBuiltin, type LoadHook, type ResolveHook } from "node:module";
+import { dirname, resolve as resolvePath } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { type MessagePort, receiveMessageOnPort } from "node:worker_threads";
+import { packagePath, require, resolvePackage } from "../util/package.ts";
+import { isFile, signatureOf } from "../util/sources.ts";
+import { decodeUtf8 } from "../util/text.ts";
+import { compileModule } from "./compile.ts";
+import { type ImportReport, isProjectFile, moduleUrl, type VersionNotice } from "./module-url.ts";
+
+/** The files that TypeScript users mean by an import: with no extension, or `.js` for `.ts`. */
+const candidatesFor = (path: string) => [
+  path,
+  path.replace(/\.(m?)js$/, ".$1ts"),
+  ...[".ts", ".mts", ".js", ".mjs", ".cjs", "/index.ts", "/index.js"].map((ending) => path + ending),
+];
+
+function pathsFor(specifier: string, importer: string): string[] {
+  if (/^(\.\.?(\/|$)|\/|file:)/.test(specifier)) return [fileURLToPath(new URL(specifier, pathToFileURL(importer)))];
+  const installed = resolvePackage(specifier, dirname(importer));
+  if (installed) return [installed];
+  const { getTsconfig, createPathsMatcher } = require("get-tsconfig") as typeof import("get-tsconfig");
+  const tsconfig = getTsconfig(dirname(importer));
+  return (tsconfig && createPathsMatcher(tsconfig)?.(specifier).map((path) => resolvePath(path))) || [];
+}
+
+function readText(file: string): string {
+  const bytes = readFileSync(file);
+  try {
+    return decodeUtf8(bytes);
+  } catch {
+    throw new Error(`${file} is not UTF-8 text. Save it as UTF-8.`);
+  }
+}
+
+/**
+ * Hooks that compile the project's TypeScript, give each project file the version that the module graph asks for, and
+ * report who imports what. They never wait on `next`, so that they serve both of Node's ways to register hooks.
+ */
+export function createHooks(port: MessagePort): { resolve: ResolveHook; load: LoadHook } {
+  const versions = new Map<string, number>();
+
+  /** The path behind a URL, if it is one of the project's files and is not being loaded by `require`. */
+  function projectFile(url: string | undefined, conditions: Iterable<string> = []): string | undefined {
+    for (let next = receiveMessageOnPort(port); next; next = receiveMessageOnPort(port)) {
+      const { file, version } = next.message as VersionNotice;
+      versions.set(file, version);
+    }
+    const file = url?.startsWith("file:") ? fileURLToPath(url) : undefined;
+    return file && versions.has(file) && ![...conditions].includes("require") ? file : undefined;
+  }
+
+  const resolve: ResolveHook = (specifier, context, next) => {
+    const ownFile = specifier === "skill-dispatcher" && packagePath("dist/index.js");
+    if (ownFile) return { url: pathToFileURL(ownFile).href, shortCircuit: true };
+    const importer = projectFile(context.parentURL, context.conditions);
+    if (!importer || isBuiltin(specifier) || specifier.startsWith("data:")) return next(specifier, context);
+
+    const candidates = pathsFor(specifier, importer).flatMap(candidatesFor);
+    const found = candidates.find(isFile);
+    const sources = (found ? [found] : candidates).map((path): [string, string] => [path, signatureOf(path)]);
+    if (!found) {
+      port.postMessage({ importer, sources } satisfies ImportReport);
+      throw new Error(
+        `Cannot find "${specifier}", which ${importer} imports. Correct the import, or install the package.`,
+      );
+    }
+    const imported = realpathSync(found);
+    if (!isProjectFile(imported)) return next(pathToFileURL(imported).href, context);
+    if (!versions.has(imported)) versions.set(imported, 0);
+    port.postMessage({ importer, sources, imported } satisfies ImportReport);
+    return { url: moduleUrl(imported, versions.get(imported) ?? 0), shortCircuit: true };
+  };
+
+  const load: LoadHook = (url, context, next) => {
+    const file = projectFile(url, context.conditions);
+    const isOurs = file && /\.(m?[jt]s|json)$/.test(file) && !context.importAttributes?.type;
+    const source = isOurs ? compileModule(file, readText(file)) : undefined;
+    return source === undefined ? next(url, context) : { format: "module", source, shortCircuit: true };
+  };
+
+  return { resolve, load };
+}

@@ -1,0 +1,67 @@
+import { type Ask, Context, type SkillFunction } from "../core/context.ts";
+import { toJson } from "../core/json-value.ts";
+import type { Handler } from "../core/skill.ts";
+import { within } from "../util/async.ts";
+import type { JsonObject } from "../util/json.ts";
+import { messageOf, stackOf } from "../util/text.ts";
+import { disposeModule, type Entry, findFunction } from "./entry.ts";
+import { type ImportedModule, moduleGraph } from "./module-graph.ts";
+import type { Shared } from "./shared.ts";
+import { contextData, type Host, type ManifestRunner } from "./types.ts";
+
+export const DISPOSE_MS = 5000;
+
+/** Calls a function of this thread as `run(args, ctx)`. */
+export const inlineHandler =
+  (run: SkillFunction, host: Host): Handler =>
+  (args, call) => {
+    const ask = ((method, params) => host.services[method](call, params)) as Ask;
+    // The handler gets a copy of its own, since the arguments are logged and stored after it has run.
+    return run(toJson(args) as JsonObject, new Context(contextData(call, host), call, ask));
+  };
+
+/** A loaded version of a module, which all of its skills share. */
+export class ModuleUse {
+  readonly #unlisten: () => void;
+
+  constructor(
+    readonly module: ImportedModule,
+    private readonly host: Host,
+  ) {
+    this.#unlisten = moduleGraph().growth.add(host.sourcesGrew);
+  }
+
+  async close(): Promise<void> {
+    this.#unlisten();
+    const dispose = async (exports: Record<string, unknown>) => {
+      if (await disposeModule(exports)) this.module.forget();
+    };
+    await within(
+      DISPOSE_MS,
+      this.module.exports.then(dispose, () => {}),
+    ).catch((error) => {
+      this.module.forget();
+      this.host.log.error(`dispose() of ${this.module.url} threw`, { stack: stackOf(error) });
+    });
+  }
+}
+
+export const loadFailure = (error: unknown): Error =>
+  new Error(`The module does not load: ${messageOf(error).split("\nRequire stack")[0]}`);
+
+export function inlineRunner(entry: Entry, modules: Shared<ModuleUse>, host: Host): ManifestRunner {
+  let use: ReturnType<typeof modules.acquire> | undefined;
+  return {
+    pointer: "/entry",
+    async load() {
+      const module = moduleGraph().import(entry.file as string);
+      use = modules.acquire(module.url, () => new ModuleUse(module, host));
+      const exports = await module.exports.catch((error) => {
+        throw loadFailure(error);
+      });
+      return inlineHandler(findFunction(exports, entry.functionName), host);
+    },
+    sources: () => use?.value.module.sources() ?? new Map(),
+    release: async () => use?.release(),
+  };
+}

@@ -1,0 +1,18 @@
+/** Things that several skills use together, each closed when its last user lets go. */
+export class Shared<T extends { close(): Promise<void> }> {
+  readonly #current = new Map<string, { value: T; users: number }>();
+
+  /** A value that is no longer `fresh` stays with those who have it, and new users get a new one. */
+  acquire(key: string, create: () => T, fresh: (value: T) => boolean = () => true) {
+    const existing = this.#current.get(key);
+    const entry = existing && fresh(existing.value) ? existing : { value: create(), users: 0 };
+    this.#current.set(key, entry);
+    entry.users++;
+    const release = async () => {
+      if (--entry.users > 0) return;
+      if (this.#current.get(key) === entry) this.#current.delete(key);
+      await entry.value.close();
+    };
+    return { value: entry.value, release };
+  }
+}

@@ -1,0 +1,68 @@
+import type { ErrorObject, ValidateFunction } from "ajv";
+import { type Json, pointerKeys, valueAt } from "../util/json.ts";
+import { createAjv } from "./ajv.ts";
+import { SlowPatternError } from "./pattern.ts";
+import { type JsonSchema, walkSchema } from "./walk.ts";
+
+/** Listing every violation can cost far more than finding the first, so only small values get the full list. */
+function isSmall(value: unknown, budget = { nodes: 2000 }, depth = 0): boolean {
+  if (--budget.nodes < 0 || depth > 10) return false;
+  return typeof value !== "object" || !value || Object.values(value).every((item) => isSmall(item, budget, depth + 1));
+}
+
+/** Takes out what JSON Schema ignores but Ajv would refuse or read in a way of its own. */
+function forAjv(schema: JsonSchema): JsonSchema {
+  const copy = structuredClone(schema);
+  walkSchema(copy, (node) => {
+    delete node.id;
+    if (Array.isArray(node.enum) && node.enum.length === 0) {
+      delete node.enum;
+      node.not = {};
+    }
+    if (node.type === undefined || node.nullable !== true) delete node.nullable;
+  });
+  return copy;
+}
+
+/** Where a `default` fails its own schema. Filling it in would turn valid input into a violation. */
+export function badDefaults(schema: JsonSchema): string[] {
+  const defaults: [string, Json][] = [];
+  walkSchema(schema, (node, pointer) => {
+    if (pointer && node.default !== undefined) defaults.push([pointer, node.default]);
+  });
+  if (defaults.length === 0) return [];
+  const ajv = createAjv(schema, { useDefaults: true }).addSchema(forAjv(schema), "root");
+  const accepts = (pointer: string, value: Json) =>
+    ajv.getSchema(`root#${pointer.split("/").map(encodeURIComponent).join("/")}`)?.(structuredClone(value));
+  return defaults.filter(([pointer, value]) => accepts(pointer, value) === false).map(([pointer]) => pointer);
+}
+
+/** A compiled schema. The constructor throws if the schema does not compile. */
+export class Validator {
+  readonly #compile: (allErrors: boolean) => ValidateFunction;
+  readonly #firstError: ValidateFunction;
+  #allErrors?: ValidateFunction;
+
+  constructor(schema: JsonSchema, { useDefaults = false } = {}) {
+    const prepared = forAjv(schema);
+    for (const pointer of useDefaults ? badDefaults(schema) : []) {
+      delete (valueAt(prepared, pointerKeys(pointer)) as JsonSchema).default;
+    }
+    this.#compile = (allErrors) => createAjv(schema, { useDefaults, allErrors }).compile(prepared);
+    this.#firstError = this.#compile(false);
+  }
+
+  /** Undefined for a valid value. With `useDefaults`, fills them into the value. */
+  errors(value: unknown): ErrorObject[] | undefined {
+    try {
+      if (this.#firstError(value)) return undefined;
+      if (!isSmall(value)) return this.#firstError.errors ?? [];
+      this.#allErrors ??= this.#compile(true);
+      this.#allErrors(value);
+      return this.#allErrors.errors ?? this.#firstError.errors ?? [];
+    } catch (error) {
+      if (!(error instanceof SlowPatternError)) throw error;
+      return [{ keyword: "slowPattern", instancePath: "", schemaPath: "", params: {}, schema: error.message }];
+    }
+  }
+}

@@ -1,0 +1,102 @@
+import type { ErrorObject } from "ajv";
+import { isObject, pointerKeys, pointerTo } from "../util/json.ts";
+import { clip, didYouMean, plural } from "../util/text.ts";
+
+export interface Violation {
+  /** A JSON Pointer into the value, such as `/items/0/price`. */
+  path: string;
+  message: string;
+}
+
+const MAX_VIOLATIONS = 20;
+const TYPE_NAMES: Record<string, string> = {
+  null: "null",
+  integer: "an integer",
+  object: "an object",
+  array: "an array",
+};
+
+function show(value: unknown): string {
+  if (Array.isArray(value)) return `an array of ${plural(value.length, "item")}`;
+  if (isObject(value)) return "an object";
+  return typeof value === "string" ? JSON.stringify(clip(value, 60)) : String(value);
+}
+
+const typeNames = (type: unknown) => [type].flat().map((name) => TYPE_NAMES[`${name}`] ?? `a ${name}`);
+const literal = (value: unknown) => clip(JSON.stringify(value), 60);
+
+/** The choices that a `type`, `enum` or `const` offers, which a union of them adds together. */
+function choices({ keyword, schema }: ErrorObject): string[] | undefined {
+  if (keyword === "type") return typeNames(schema);
+  if (keyword === "enum") return (schema as unknown[]).map(literal);
+  return keyword === "const" ? [literal(schema)] : undefined;
+}
+
+function either(options: string[]): string {
+  const unique = [...new Set(options)];
+  if (unique.length > 30) return `${unique.slice(0, 30).join(", ")} or ${unique.length - 30} more`;
+  return unique.length > 1 ? `${unique.slice(0, -1).join(", ")} or ${unique.at(-1)}` : `${unique[0]}`;
+}
+
+function expectation({ keyword, schema, params, message }: ErrorObject): string {
+  const bound = keyword.startsWith("min") ? "at least" : "at most";
+  if (params.comparison) return `a number ${params.comparison} ${params.limit}`;
+  if (keyword.endsWith("Length")) return `${bound} ${plural(params.limit, "character")}`;
+  if (keyword === "uniqueItems") return "no repeated items";
+  if (/items$/i.test(keyword)) return `${bound} ${plural(params.limit, "item")}`;
+  if (keyword.endsWith("Properties")) return `${bound} ${plural(params.limit, "key")}`;
+  if (keyword === "multipleOf") return `a multiple of ${schema}`;
+  if (keyword === "pattern") return `text matching /${schema}/`;
+  if (keyword === "slowPattern") return `text that /${schema}/ can check within its time limit`;
+  if (keyword === "format") return `text in the format "${schema}"`;
+  if (keyword === "oneOf") return "a value that fits exactly one of the allowed forms";
+  if (keyword === "false schema") return "no value";
+  return `a value that ${message?.replace(/^must NOT /, "does not ").replace(/^must /, "does ")}`;
+}
+
+/** The key that an `additionalProperties` or `unevaluatedProperties` error is about. */
+export const unknownKeyOf = ({ params }: ErrorObject): string | undefined =>
+  params.additionalProperty ?? params.unevaluatedProperty;
+
+function describe(error: ErrorObject, got: string): Violation {
+  const { instancePath, params, parentSchema } = error;
+  const properties = parentSchema?.properties ?? {};
+  if (params.missingProperty !== undefined) {
+    const type = properties[params.missingProperty]?.type;
+    const message = `is required: expected ${type ? either(typeNames(type)) : "a value"}, got nothing`;
+    return { path: pointerTo(instancePath, params.missingProperty), message };
+  }
+  const key = unknownKeyOf(error);
+  if (key === undefined) return { path: instancePath, message: `expected ${expectation(error)}, got ${got}` };
+  const known = Object.keys(properties);
+  const advice = didYouMean(key, known) || (known.length ? ` Expected ${either(known.map(literal))}.` : " Remove it.");
+  return { path: pointerTo(instancePath, clip(key, 100)), message: `is not a known key.${advice}` };
+}
+
+/** Ajv's errors in words that a person or a model can act on. Values under a `hidden` key are not repeated. */
+export function describeErrors(errors: ErrorObject[], hidden?: ReadonlySet<string>, limit = MAX_VIOLATIONS) {
+  const isUnion = ({ keyword, params }: ErrorObject) =>
+    keyword === "anyOf" || (keyword === "oneOf" && !params.passingSchemas);
+  const unions = new Set(errors.filter(isUnion).map((error) => error.instancePath));
+  const causes = errors.filter((error) => !isUnion(error) && !["if", "propertyNames"].includes(error.keyword));
+  const violations = new Map<string, Violation>();
+  for (const error of causes) {
+    if (violations.size >= limit) break;
+    const path = error.instancePath;
+    const got = pointerKeys(path).some((key) => hidden?.has(key)) ? "a hidden value" : show(error.data);
+    let violation = describe(error, got);
+    if (choices(error)) {
+      const peers = unions.has(path)
+        ? causes.filter((other) => `${other.instancePath}/`.startsWith(`${path}/`))
+        : [error];
+      // A branch that fails on something finer than its type is the one that the caller meant.
+      if (peers.some((peer) => peer.instancePath !== path || !choices(peer))) continue;
+      violation = { path, message: `expected ${either(peers.flatMap((peer) => choices(peer) ?? []))}, got ${got}` };
+    }
+    violations.set(`${violation.path} ${violation.message}`, violation);
+  }
+  return [...violations.values()];
+}
+
+export const summarize = (violations: Violation[]): string =>
+  violations.map(({ path, message }) => `${path} ${message}`.trim().replace(/(?<![.?])$/, ".")).join(" ");

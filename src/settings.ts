@@ -1,0 +1,148 @@
+import { readFileSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import type { Paths } from "./core/types.ts";
+import { isObject, type JsonObject, parseJson } from "./util/json.ts";
+import { require } from "./util/package.ts";
+import { isFile } from "./util/sources.ts";
+import { decodeUtf8 } from "./util/text.ts";
+
+export type Env = Record<string, string | undefined>;
+
+/** Something that the operator has to put right. Its message says what. */
+export class SetupError extends Error {}
+
+export const processEnv: Env = process.env;
+
+/** Where a manifest's paths start from. */
+export const rootOf = (manifest: string): string =>
+  basename(dirname(manifest)) === "registry" ? dirname(dirname(manifest)) : dirname(manifest);
+
+/** Each whole-number setting: its variable, its default and its least value. */
+export const NUMBERS = {
+  port: ["PORT", 3000, 0],
+  maxBodyBytes: ["SKILLS_MAX_BODY_BYTES", 4 * 1024 * 1024, 1024],
+  shutdownMs: ["SKILLS_SHUTDOWN_MS", 30_000, 0],
+  logFileBytes: ["SKILLS_LOG_FILE_BYTES", 20 * 1024 * 1024, 1024],
+  llmTimeoutMs: ["LLM_TIMEOUT_MS", 120_000, 1],
+} as const satisfies Record<string, [string, number, number]>;
+
+export interface Endpoint {
+  /** The variable that holds each part, for messages. */
+  names: { url: string; key: string; model: string };
+  url?: string;
+  key?: string;
+  model?: string;
+}
+
+const MODEL_GROUPS = [
+  { prefix: "LLM" },
+  { prefix: "OPENAI", url: "https://api.openai.com/v1", model: "gpt-4o-mini" },
+  { prefix: "TAOTOKEN", url: "https://taotoken.net/api", model: "gpt-4o-mini" },
+];
+
+/** A group is taken whole, so that one group's key never goes to another group's URL. */
+function modelEndpoint(env: Env): Endpoint {
+  const groups = MODEL_GROUPS.map(({ prefix, ...defaults }) => {
+    const names = { url: `${prefix}_BASE_URL`, key: `${prefix}_API_KEY`, model: `${prefix}_MODEL` };
+    const [url, key, model] = [
+      env[names.url] || defaults.url,
+      env[names.key] || undefined,
+      env[names.model] || defaults.model,
+    ];
+    return { names, url, key, model };
+  });
+  return groups.find(({ names }) => Object.values(names).some((name) => env[name])) ?? (groups[0] as Endpoint);
+}
+
+function wholeNumber(env: Env, [name, fallback, least]: readonly [string, number, number]): number {
+  const text = env[name]?.trim();
+  if (!text) return fallback;
+  const most = name === "PORT" ? 65_535 : 2 ** 31 - 1;
+  if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+  throw new SetupError(`${name} is "${text}". Set it to a whole number from ${least} to ${most}.`);
+}
+
+function oneOf<const T extends string>(env: Env, name: string, choices: [T, ...T[]]): T {
+  const value = env[name]?.trim().toLowerCase() || choices[0];
+  if (choices.includes(value as T)) return value as T;
+  throw new SetupError(`${name} is "${env[name]}". Set it to ${choices.join(" or ")}.`);
+}
+
+function extraBody(text: string | undefined): JsonObject {
+  const value = parseJson(text || "{}");
+  if (isObject(value)) return value;
+  throw new SetupError(`LLM_EXTRA_BODY is not a JSON object. Write it as in LLM_EXTRA_BODY='{"temperature":0}'.`);
+}
+
+const list = (text = "") =>
+  text
+    .toLowerCase()
+    .split(/[\s,，]+/)
+    .filter(Boolean);
+
+function readEnvFile(file: string): Env {
+  if (!isFile(file)) return {};
+  const bytes = readFileSync(file);
+  const notUtf8 = new SetupError(`${file} is not UTF-8 text; it may be UTF-16 or GBK. Save it as UTF-8.`);
+  if (bytes.includes(0)) throw notUtf8;
+  try {
+    return (require("dotenv") as typeof import("dotenv")).parse(decodeUtf8(bytes));
+  } catch {
+    throw notUtf8;
+  }
+}
+
+/** Returns a function that copies `.env` into `env`, and does so afresh each time. What `env` already held wins. */
+function envFileLoader(file: string, env: Env): () => void {
+  let copied: string[] = [];
+  return () => {
+    const values = readEnvFile(file);
+    for (const name of copied) delete env[name];
+    copied = Object.keys(values).filter((name) => env[name] === undefined);
+    for (const name of copied) env[name] = values[name];
+  };
+}
+
+const SECRET_NAME =
+  /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASS|CREDENTIALS?|AUTH)$|SECRET_|_SECRET|PRIVATE_KEY/i;
+
+/** The values of variables that are named like secrets, and the passwords inside URLs. */
+export function secretsIn(env: Env): string[] {
+  return Object.entries(env).flatMap(([name, value = ""]) => {
+    if (SECRET_NAME.test(name)) return /^(true|false|none)$/i.test(value) ? [] : [value];
+    return /^[\w+]+:\/\/[^/:@\s]*:([^@\s]+)@/.exec(value)?.[1] ?? [];
+  });
+}
+
+export function readSettings(options: { registry?: string; env?: Env }) {
+  const env = options.env ? { ...options.env } : processEnv;
+  const named = options.registry || env.SKILLS_REGISTRY;
+  const registry = resolve(named || "registry/skills.json");
+  const root = rootOf(registry);
+  const envFile = join(root, ".env");
+  const loadEnvFile = envFileLoader(envFile, env);
+  loadEnvFile();
+  const paths: Paths = Object.freeze({
+    root,
+    workspace: resolve(root, env.SKILLS_WORKSPACE || "workspace"),
+    data: resolve(root, env.SKILLS_DATA_DIR || ".data"),
+  });
+  const numbers = Object.fromEntries(Object.entries(NUMBERS).map(([key, spec]) => [key, wholeNumber(env, spec)]));
+  return {
+    ...(numbers as Record<keyof typeof NUMBERS, number>),
+    env,
+    envFile,
+    loadEnvFile,
+    registry,
+    registryIsDefault: !named,
+    paths,
+    host: env.SKILLS_HOST || "127.0.0.1",
+    allowedHosts: list(env.SKILLS_ALLOWED_HOSTS),
+    allowedOrigins: list(env.SKILLS_ALLOWED_ORIGINS).map((origin) => origin.replace(/\/$/, "")),
+    logLevel: oneOf(env, "SKILLS_LOG_LEVEL", ["info", "debug", "warn", "error"]),
+    llm: modelEndpoint(env),
+    llmExtraBody: extraBody(env.LLM_EXTRA_BODY),
+  };
+}
+
+export type Settings = ReturnType<typeof readSettings>;

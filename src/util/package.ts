@@ -1,0 +1,26 @@
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { isFile } from "./sources.ts";
+
+/** Loads a CommonJS dependency at the moment it is first needed, where the caller cannot await. */
+export const require = createRequire(import.meta.url);
+
+const packageFile = require.resolve("skill-dispatcher/package.json");
+
+/** A path inside this package, wherever it was installed. */
+export const packagePath = (path: string): string => join(packageFile, "..", path);
+
+export const packageVersion = (): string => (require(packageFile) as { version: string }).version;
+
+/** The file that an import of a package from `folder` would load. This package always resolves. */
+export function resolvePackage(specifier: string, folder: string): string | undefined {
+  const { resolve } = require("import-meta-resolve") as typeof import("import-meta-resolve");
+  const from = /^skill-dispatcher(\/|$)/.test(specifier) ? packageFile : join(folder, "package.json");
+  try {
+    const file = fileURLToPath(resolve(specifier, pathToFileURL(from).href));
+    return isFile(file) ? file : undefined;
+  } catch {
+    return undefined;
+  }
+}

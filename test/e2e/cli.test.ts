@@ -1,0 +1,88 @@
+import { existsSync } from "node:fs";
+import { expect, test } from "vitest";
+import { cli, eventually, object, project, skill, spawnServer } from "../support/project.ts";
+
+test("init gives a project that checks, tests, lists and calls, and takes a new record", async () => {
+  const place = project();
+  const run = (args, input) => cli(args, { cwd: place.root, input });
+  expect((await cli(["init", place.root])).code).toBe(0);
+  expect((await run(["init"])).code).toBe(1);
+  for (const args of [["check"], ["test"], ["types", "--check"]]) expect(await run(args)).toMatchObject({ code: 0 });
+  const manifest = JSON.parse(place.read("registry/skills.json"));
+  place.write("skills/hi.js", "export const run = ({ who }) => { console.log('noise'); return 'hi ' + who }");
+  manifest.skills.push(
+    skill("hi", {
+      entry: "skills/hi.js:run",
+      parameters: object({ who: { type: "string" } }),
+      examples: [{ args: { who: "a" }, result: "no" }],
+    }),
+  );
+  place.save(manifest);
+  expect(JSON.parse((await run(["call", "hi", "-"], '\ufeff{"who":"世界"}')).stdout)).toMatchObject({
+    ok: true,
+    result: "hi 世界",
+  });
+  expect(JSON.parse((await run(["list", "--json"])).stdout).skills.map(({ name }) => name)).toContain("hi");
+  expect(await run(["test", "hi"])).toMatchObject({ code: 1, stdout: 'FAIL hi #1: expected "no", got "hi a"\n' });
+  expect((await run(["types", "--check"])).code).toBe(1);
+}, 60_000);
+
+test("exit codes tell failure from wrong usage", async () => {
+  const { root: cwd, save } = project([]);
+  const codes = await Promise.all(
+    [["--help"], ["call", "nope"], ["nope"], ["call", "a", "{"], ["serve", "--port", "x"]].map((args) =>
+      cli(args, { cwd }),
+    ),
+  );
+  expect(codes.map(({ code }) => code)).toEqual([0, 1, 2, 2, 2]);
+  save({ skils: [] });
+  expect(await cli(["serve"], { cwd })).toMatchObject({
+    code: 1,
+    stdout: "",
+    stderr: expect.stringContaining("registry/skills.json:2:3: error"),
+  });
+  expect(JSON.parse((await cli(["check", "--json"], { cwd })).stdout).ok).toBe(false);
+});
+
+test("types gives handlers their defaults, and keeps two skills' definitions apart", async () => {
+  const parameters = (type) => ({
+    ...object({ size: { type: "number", default: 1 }, item: { $ref: "#/$defs/item" } }),
+    $defs: { item: object({ id: { type } }) },
+  });
+  const place = project([
+    skill("get-a", { entry: "x", parameters: parameters("string") }),
+    skill("2b", { entry: "x", parameters: parameters("number"), returns: { type: "string" } }),
+  ]);
+  await cli(["types"], { cwd: place.root });
+  expect(place.read("skills/types.generated.ts").replace(/\s+/g, " ")).toContain(
+    "export interface GetAArgs { size: number; item?: GetAArgsItem; } export interface GetAArgsItem { id?: string; } export interface Skill2BArgs",
+  );
+});
+
+test(".env is read from the root, under the real environment, or its encoding is named", async () => {
+  const place = project([skill("env", { entry: "env.mjs" })], {
+    "env.mjs": "export const run = () => [process.env.A, process.env.B]",
+    ".env": "\ufeffA=文件\r\nB=file\r\n",
+  });
+  const call = () => cli(["call", "env", "--registry", place.registry], { env: { B: "real" } });
+  expect(JSON.parse((await call()).stdout).result).toEqual(["文件", "real"]);
+  place.write(".env", Buffer.from("\ufeffA=1", "utf16le"));
+  expect(await call()).toMatchObject({ code: 1, stderr: expect.stringContaining("UTF-16") });
+});
+
+test("stray errors leave the service up, and SIGTERM drains running calls", async () => {
+  const place = project([skill("stray", { entry: "a.mjs:stray" }), skill("slow", { entry: "a.mjs:slow" })], {
+    "a.mjs": `import { writeFileSync } from "node:fs";
+      export function stray() { Promise.reject(new Error("left")); setTimeout(() => { throw new Error("late") }) }
+      export const slow = (_, ctx) => new Promise((done) => { writeFileSync(ctx.paths.root + "/began", ""); process.once("SIGTERM", () => setTimeout(done, 200, "done")) })`,
+  });
+  const { call, child, exited, output } = await spawnServer(place);
+  await call("stray");
+  await eventually(() => expect(output.text).toMatch(/left.*late/s));
+  const running = call("slow");
+  await eventually(() => expect(existsSync(place.path("began"))).toBe(true));
+  child.kill("SIGTERM");
+  expect((await running).result).toBe("done");
+  expect(await exited).toEqual([0, null]);
+  expect(place.callLog().map(({ skill }) => skill)).toEqual(["stray", "slow"]);
+});

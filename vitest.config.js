@@ -1,0 +1,15 @@
+import { defineConfig } from "vitest/config";
+
+// The built package and users' skill files must be loaded by Node itself, as they are in real use.
+const common = { server: { deps: { external: [/\/dist\//] } }, testTimeout: 30_000, hookTimeout: 60_000 };
+
+export default defineConfig({
+  test: {
+    maxWorkers: 2,
+    projects: [
+      { test: { ...common, name: "basic", include: ["test/**/*.test.ts"], exclude: ["test/**/*.full.test.ts"] } },
+      // These need more than Node: Python, PostgreSQL or a browser.
+      { test: { ...common, name: "full", include: ["test/**/*.full.test.ts"] } },
+    ],
+  },
+});
