@@ -12,6 +12,7 @@ await build({
   entryPoints: {
     index: "src/index.ts",
     cli: "src/cli/main.ts",
+    "worker-thread": "src/runners/worker-thread.ts",
     "hooks-thread": "src/runners/hooks-thread.ts",
   },
   outdir: "dist",

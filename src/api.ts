@@ -12,6 +12,8 @@ export interface DispatcherOptions {
   registry?: string;
   /** Settings to use instead of the process's environment, which is then left untouched. */
   env?: Record<string, string | undefined>;
+  /** Reload when a file changes: on file events (the default), by polling, or never. */
+  watch?: boolean | "poll";
   /** Takes the service's log instead of stderr. */
   log?: LogSink;
 }
@@ -56,6 +58,8 @@ export interface SkillScope {
 export interface Dispatcher extends SkillScope {
   /** Compiles every schema and imports every module, and gives all that is wrong. */
   check(): Promise<Problem[]>;
+  /** Reads the manifest and the changed code again now. What fails to load is logged, and the old goes on serving. */
+  reload(): Promise<void>;
   /** Waits for running calls, disposes of modules and flushes the call log. */
   close(): Promise<void>;
 }

@@ -1,4 +1,5 @@
 import { join, sep } from "node:path";
+import { Keyring } from "./access/keyring.ts";
 import type { DispatcherOptions } from "./api.ts";
 import { Dispatch } from "./core/dispatch.ts";
 import { callNested } from "./core/nested.ts";
@@ -20,12 +21,21 @@ import { packagePath } from "./util/package.ts";
 import { isFile } from "./util/sources.ts";
 import { messageOf } from "./util/text.ts";
 
+export interface ServiceOptions extends DispatcherOptions {
+  allowAnonymous?: boolean;
+  /** A missing manifest is an error even if none was named. */
+  needsManifest?: boolean;
+  /** A malformed manifest's error also has what only loading its skills can show. */
+  thorough?: boolean;
+}
+
 /** Wires the parts together, and owns their shutdown. Surfaces are adapters over this. */
 export class Service {
   readonly settings: Settings;
   readonly secrets: Secrets;
   readonly log: Log;
   readonly registry = new Registry();
+  readonly keyring = new Keyring();
   readonly dispatch: Dispatch;
   readonly model: Model;
   readonly callLog: CallLog;
@@ -33,7 +43,7 @@ export class Service {
   readonly manifest: LiveManifest;
   readonly #logFile: RotatingFile;
 
-  constructor(options: DispatcherOptions) {
+  constructor(options: ServiceOptions) {
     const settings = readSettings(options);
     const { paths } = settings;
     const folders = [paths.workspace, paths.data, paths.root, packagePath(".")].filter((folder) => folder.length > 3);
@@ -42,26 +52,32 @@ export class Service {
     const log = createLog(settings.logLevel, secrets, options.log);
     [this.settings, this.secrets, this.log] = [settings, secrets, log];
 
+    this.keyring.update([], settings.env);
     this.dispatch = new Dispatch({ secrets, log });
+    this.dispatch.canaries.withdrawals.add(({ key }) =>
+      log.warn(`The canary ${key} fails too often and is withdrawn.`),
+    );
     this.model = new Model(settings, secrets);
     this.#logFile = new RotatingFile(join(paths.data, "logs"), settings.logFileBytes, log);
     this.callLog = new CallLog(this.#logFile, secrets);
     this.dispatch.recorders.push(this.callLog.record);
-    this.host = { settings, log, services: this.#contextServices(), sourcesGrew: () => {} };
+    this.host = { settings, log, services: this.#contextServices(), sourcesGrew: () => this.manifest.sourcesGrew() };
     this.manifest = new LiveManifest({
       settings,
       secrets,
       log,
       registry: this.registry,
+      keyring: this.keyring,
       runners: new Runners(this.host),
     });
   }
 
-  static async start(options: DispatcherOptions, { needsManifest = false, thorough = false } = {}): Promise<Service> {
+  static async start(options: ServiceOptions): Promise<Service> {
     const service = new Service(options);
     const { registry, registryIsDefault } = service.settings;
     try {
-      if (needsManifest || !registryIsDefault || isFile(registry)) await service.manifest.start(thorough);
+      if (options.needsManifest || !registryIsDefault || isFile(registry))
+        await service.manifest.start(options.thorough ?? false);
     } catch (error) {
       await service.close();
       throw error;
@@ -70,8 +86,8 @@ export class Service {
   }
 
   readonly close = once(async () => {
-    await this.dispatch.drain(this.settings.shutdownMs);
-    await this.manifest.close();
+    await Promise.all([this.dispatch.drain(this.settings.shutdownMs), this.manifest.stopWatching()]);
+    await this.manifest.catalog.close();
     this.#logFile.close();
   });
 

@@ -22,13 +22,6 @@ export class LibraryScope implements SkillScope {
     this.#scope = scope;
   }
 
-  /** For the other surfaces. */
-  static unwrap(skills: SkillScope): { service: Service; scope: Scope } {
-    if (!(skills instanceof LibraryScope))
-      throw new TypeError("Expected what createDispatcher() gives. Did you await it?");
-    return { service: skills.#service, scope: skills.#scope };
-  }
-
   call<Result>(name: string, args?: unknown, options: CallOptions = {}) {
     const { scope, ...asker } = this.#asker(options);
     const request = { ...asker, view: scope.view(), repair: options.repair, onProgress: options.onProgress };
@@ -115,8 +108,18 @@ export class LibraryDispatcher extends LibraryScope implements Dispatcher {
     this.#service = service;
   }
 
+  /** For the other surfaces. */
+  static serviceOf(dispatcher: Dispatcher): Service {
+    if (dispatcher instanceof LibraryDispatcher) return dispatcher.#service;
+    throw new TypeError("Expected the dispatcher that createDispatcher() gives. Did you await it?");
+  }
+
   check() {
     return this.#service.manifest.problems({ deep: true });
+  }
+
+  reload() {
+    return this.#service.manifest.reload();
   }
 
   close() {

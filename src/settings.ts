@@ -23,6 +23,8 @@ export const NUMBERS = {
   maxBodyBytes: ["SKILLS_MAX_BODY_BYTES", 4 * 1024 * 1024, 1024],
   shutdownMs: ["SKILLS_SHUTDOWN_MS", 30_000, 0],
   logFileBytes: ["SKILLS_LOG_FILE_BYTES", 20 * 1024 * 1024, 1024],
+  workerHeapMb: ["SKILLS_WORKER_HEAP_MB", 512, 32],
+  idleMs: ["SKILLS_IDLE_MS", 300_000, 100],
   llmTimeoutMs: ["LLM_TIMEOUT_MS", 120_000, 1],
 } as const satisfies Record<string, [string, number, number]>;
 
@@ -114,7 +116,14 @@ export function secretsIn(env: Env): string[] {
   });
 }
 
-export function readSettings(options: { registry?: string; env?: Env }) {
+const WATCH_MODES = { true: "events", false: "off", poll: "poll" } as const;
+
+export function readSettings(options: {
+  registry?: string;
+  env?: Env;
+  watch?: boolean | "poll";
+  allowAnonymous?: boolean;
+}) {
   const env = options.env ? { ...options.env } : processEnv;
   const named = options.registry || env.SKILLS_REGISTRY;
   const registry = resolve(named || "registry/skills.json");
@@ -139,6 +148,11 @@ export function readSettings(options: { registry?: string; env?: Env }) {
     host: env.SKILLS_HOST || "127.0.0.1",
     allowedHosts: list(env.SKILLS_ALLOWED_HOSTS),
     allowedOrigins: list(env.SKILLS_ALLOWED_ORIGINS).map((origin) => origin.replace(/\/$/, "")),
+    allowAnonymous: options.allowAnonymous ?? oneOf(env, "SKILLS_ALLOW_ANONYMOUS", ["false", "true"]) === "true",
+    watch:
+      options.watch === undefined
+        ? oneOf(env, "SKILLS_WATCH", ["events", "poll", "off"])
+        : WATCH_MODES[`${options.watch}`],
     logLevel: oneOf(env, "SKILLS_LOG_LEVEL", ["info", "debug", "warn", "error"]),
     llm: modelEndpoint(env),
     llmExtraBody: extraBody(env.LLM_EXTRA_BODY),

@@ -1,10 +1,14 @@
+import { resolve } from "node:path";
+import { breakingChanges } from "../manifest/breaking-changes.ts";
 import { ManifestError } from "../manifest/live-manifest.ts";
 import type { Problem } from "../manifest/manifest-file.ts";
+import { readManifest } from "../manifest/read.ts";
+import { SkillFiles } from "../manifest/skill-files.ts";
 import { plural } from "../util/text.ts";
 import { type Output, problemLine, say } from "./output.ts";
 import { type CommonOptions, withSession } from "./session.ts";
 
-export async function check(out: Output, options: CommonOptions): Promise<number> {
+export async function check(out: Output, options: CommonOptions & { against?: string }): Promise<number> {
   const report = (problems: Problem[], checked: string) => {
     const errors = problems.filter(({ severity }) => severity === "error").length;
     if (options.json) out.json({ ok: errors === 0, problems }, true);
@@ -12,11 +16,15 @@ export async function check(out: Output, options: CommonOptions): Promise<number
     say(`${checked}: ${plural(errors, "error")}, ${plural(problems.length - errors, "warning")}.`);
     return errors > 0 ? 1 : 0;
   };
-  return withSession(
-    options,
-    async ({ service, skills }) => report(await skills.check(), plural(service.manifest.catalog.slots.length, "skill")),
-    { thorough: true },
-  ).catch((error) => {
+  return withSession({ ...options, thorough: true }, async ({ service, skills }) => {
+    const { manifest, slots } = service.manifest.catalog;
+    const problems = await skills.check();
+    if (options.against) {
+      const older = await readManifest(resolve(options.against), new SkillFiles());
+      problems.push(...(older.errors.length > 0 ? older.errors : breakingChanges(older, manifest)));
+    }
+    return report(problems, plural(slots.length, "skill"));
+  }).catch((error) => {
     if (error instanceof ManifestError) return report(error.problems, "The manifest is malformed");
     throw error;
   });

@@ -38,14 +38,17 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
   command("serve", "serve the skills over HTTP")
     .option("--port <number>", "default: PORT, or 3000", port)
     .option("--host <address>", "default: SKILLS_HOST, or 127.0.0.1")
+    .option("--allow-anonymous", "serve other machines with no key")
+    .option("--no-watch", "reload on SIGHUP only")
+    .option("--poll", "poll for changes, for network file systems")
     .action((options) => serve(options).then(finish));
   dataCommand("list", "list the skills").action((options) => list(out, options).then(finish));
   dataCommand("call <name> [json]", "call a skill; pass - to read the arguments from stdin")
     .option("--repair", "mend the arguments as for a model")
     .action((name, json, options) => call(out, name, json, options).then(finish));
-  dataCommand("check", "load every skill and report all problems").action((options) =>
-    check(out, options).then(finish),
-  );
+  dataCommand("check", "load every skill and report all problems")
+    .option("--against <file>", "also report what would break the callers of an older manifest")
+    .action((options) => check(out, options).then(finish));
   command("types", "generate TypeScript types for arguments and results")
     .option("--out <file>", "default: skills/types.generated.ts")
     .option("--check", "fail if the file is stale, and write nothing")

@@ -1,14 +1,35 @@
 import { once } from "node:events";
 import type { AddressInfo } from "node:net";
+import { isLoopback } from "../http/guard.ts";
 import { createServer } from "../http/server.ts";
 import { SetupError } from "../settings.ts";
 import { messageOf, plural } from "../util/text.ts";
 import { say } from "./output.ts";
 import { type CommonOptions, withSession } from "./session.ts";
 
-export const serve = (options: CommonOptions & { port?: number; host?: string }) =>
-  withSession(options, async ({ service, skills, signal }) => {
+export interface WatchOptions extends CommonOptions {
+  watch: boolean;
+  poll?: boolean;
+}
+
+interface ServeOptions extends WatchOptions {
+  port?: number;
+  host?: string;
+  allowAnonymous?: boolean;
+}
+
+/** Undefined leaves it to the settings. */
+export const watchMode = ({ watch, poll }: WatchOptions) => watch && (poll ? "poll" : undefined);
+
+export const serve = (options: ServeOptions) =>
+  withSession({ ...options, watch: watchMode(options) }, async ({ service, skills, signal }) => {
     const { port = service.settings.port, host = service.settings.host } = options;
+    if (!isLoopback(host) && !service.keyring.required && !service.settings.allowAnonymous) {
+      throw new SetupError(
+        `With no key, anyone who reaches ${host} could run the skills. Set SKILLS_API_KEY, or pass --allow-anonymous.`,
+      );
+    }
+    process.on("SIGHUP", () => void skills.reload());
     const app = createServer(skills);
     await app.listen({ port, host }).catch((error: NodeJS.ErrnoException) => {
       const cause = error.code === "EADDRINUSE" ? "it is in use" : messageOf(error);

@@ -1,5 +1,5 @@
-import type { Dispatcher, DispatcherOptions } from "../api.ts";
-import { Service } from "../dispatcher.ts";
+import type { Dispatcher } from "../api.ts";
+import { Service, type ServiceOptions } from "../dispatcher.ts";
 import { LibraryDispatcher } from "../library.ts";
 import { surviveStrayErrors } from "../log/stray-errors.ts";
 
@@ -17,11 +17,10 @@ export interface Session {
 
 /** Runs one command against the manifest, and closes everything after it. Resolves to the exit code. */
 export async function withSession(
-  options: DispatcherOptions,
+  options: ServiceOptions,
   command: (session: Session) => Promise<number>,
-  { thorough = false } = {},
 ): Promise<number> {
-  const service = await Service.start({ registry: options.registry }, { needsManifest: true, thorough });
+  const service = await Service.start({ watch: false, ...options, needsManifest: true });
   surviveStrayErrors(service.log);
   const controller = new AbortController();
   for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => controller.abort());

@@ -39,11 +39,12 @@ export class Call {
   repairs?: Repair[];
   /** The handler was entered, so there may have been side effects. */
   ran = false;
+  /** The handler has ended, or is no longer waited for. */
   ended = false;
   /** When the handler must have ended, on the clock of `performance.now()`. */
   deadline = Infinity;
   abortReason?: DispatchError;
-  onAbort?: (reason: DispatchError) => void;
+  #onAbort?: ((reason: DispatchError) => void)[];
   #controller?: AbortController;
   #unfollow?: () => void;
 
@@ -71,10 +72,17 @@ export class Call {
     this.#unfollow = onAbort(signal, () => this.abort(cancellation(signal?.reason)));
   }
 
+  /** Like listening to `signal`, at a fraction of the cost. */
+  whenAborted(listener: (reason: DispatchError) => void): void {
+    this.#onAbort ??= [];
+    if (this.abortReason) listener(this.abortReason);
+    else this.#onAbort.push(listener);
+  }
+
   abort(reason: DispatchError): void {
     if (this.abortReason || this.ended) return;
     this.abortReason = reason;
-    this.onAbort?.(reason);
+    for (const listener of this.#onAbort ?? []) listener(reason);
     this.#controller?.abort(reason);
   }
 

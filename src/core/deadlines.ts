@@ -13,14 +13,13 @@ export class Deadlines {
   watch(call: Call, work: PromiseLike<unknown>): Promise<unknown> {
     if (this.#recent.push(call) === 1) setImmediate(() => this.#arm());
     return new Promise((resolve, reject) => {
-      call.onAbort = reject;
-      if (call.abortReason) reject(call.abortReason);
+      call.whenAborted(reject);
       work.then(resolve, reject);
     });
   }
 
   release(call: Call): void {
-    call.onAbort = undefined;
+    call.end();
     if (this.#timers.size === 0) return;
     clearTimeout(this.#timers.get(call));
     this.#timers.delete(call);
@@ -34,7 +33,7 @@ export class Deadlines {
     const calls = this.#recent;
     this.#recent = [];
     for (const call of calls) {
-      if (!call.onAbort) continue;
+      if (call.ended) continue;
       const expire = () => call.abort(timeout(call));
       this.#timers.set(call, setTimeout(expire, Math.max(1, Math.ceil(call.deadline - performance.now()))));
       call.followCaller();

@@ -1,12 +1,13 @@
-import { within } from "../util/async.ts";
-import { stackOf } from "../util/text.ts";
+import { isThenable, within } from "../util/async.ts";
+import { messageOf, stackOf } from "../util/text.ts";
 import { readArguments, validateArguments } from "./arguments.ts";
 import { Call, type CallRequest } from "./call.ts";
+import { Canaries } from "./canaries.ts";
 import { Deadlines } from "./deadlines.ts";
 import { DispatchError } from "./errors.ts";
 import { checkResult, handlerError, hideWriteOnly } from "./outcome.ts";
 import type { Secrets } from "./secrets.ts";
-import type { Loaded } from "./skill.ts";
+import { LOAD_TIMEOUT_MS, type Loaded, type Skill } from "./skill.ts";
 import type { CallResult, Log } from "./types.ts";
 
 /** A step between validation and running. It may refuse by throwing, answer by itself, or go on with `next`. */
@@ -25,7 +26,8 @@ interface Parts {
 /** The one path that every call takes: resolve, repair, validate, the stages, run, check the result, record. */
 export class Dispatch {
   readonly stages: Stage[] = [];
-  readonly recorders: Recorder[] = [];
+  readonly recorders: Recorder[] = [(call, result) => this.canaries.count(call, result)];
+  readonly canaries = new Canaries();
   inFlight = 0;
   closing = false;
   readonly #deadlines = new Deadlines();
@@ -39,7 +41,8 @@ export class Dispatch {
     let result: CallResult;
     this.inFlight++;
     try {
-      this.#resolve(call, args);
+      const canary = this.#resolve(call, args);
+      if (canary) await this.#tryCanary(call, canary);
       validateArguments(call, (call.skill.loaded ?? (await this.#load(call))).parameters);
       const outcome = request.dryRun ? call.succeeded(call.args) : this.#proceed(call, 0);
       result = outcome instanceof Promise ? await outcome : outcome;
@@ -73,7 +76,8 @@ export class Dispatch {
     await within(1000, idle);
   }
 
-  #resolve(call: Call, args: unknown): void {
+  /** Gives the canary, if the call falls in its share. */
+  #resolve(call: Call, args: unknown): Skill | undefined {
     const { view, parent } = call.request;
     const found = view.lookup(call.name);
     if (!found) throw view.unknown(call.name);
@@ -84,16 +88,28 @@ export class Dispatch {
       throw new DispatchError("OVERLOADED", "The service is shutting down. Try again.", { retryAfterSeconds: 1 });
     }
     call.args = readArguments(call, args);
+    return found.pinned ? undefined : this.canaries.offer(found.family, call);
+  }
+
+  async #tryCanary(call: Call, canary: Skill): Promise<void> {
+    await canary.load();
+    if (!canary.loaded || canary.loaded.parameters.errors(structuredClone(call.args))) return;
+    call.skill.leave();
+    call.skill = canary;
+    canary.enter();
   }
 
   async #load({ skill }: Call): Promise<Loaded> {
     const knownFault = skill.fault;
     await skill.load();
     if (skill.loaded) return skill.loaded;
-    const cause = `${skill.fault?.message}`;
-    if (!knownFault) this.parts.log.error(`"${skill.id}" does not load: ${cause}`);
+    throw this.#unavailable(skill, knownFault ? undefined : skill.fault?.message);
+  }
+
+  #unavailable(skill: Skill, newCause?: string): DispatchError {
+    if (newCause) this.parts.log.error(`"${skill.id}" does not load: ${newCause}`);
     const message = `"${skill.record.name}" does not load, so it cannot run until its operator mends it.`;
-    throw new DispatchError("SKILL_UNAVAILABLE", `${message} "skill-dispatcher check" shows the cause.`);
+    return new DispatchError("SKILL_UNAVAILABLE", `${message} "skill-dispatcher check" shows the cause.`);
   }
 
   #proceed(call: Call, from: number): CallResult | Promise<CallResult> {
@@ -101,7 +117,12 @@ export class Dispatch {
       const stage = this.stages[index] as Stage;
       if (stage.applies(call)) return stage.run(call, async () => this.#proceed(call, index + 1));
     }
-    return this.#run(call);
+    const warming = call.skill.runner.warmUp?.();
+    if (!warming) return this.#run(call);
+    return within(LOAD_TIMEOUT_MS, warming, () => Promise.reject(new Error("It is still starting."))).then(
+      () => this.#run(call),
+      (error) => call.failed(this.#unavailable(call.skill, messageOf(error))),
+    );
   }
 
   #run(call: Call): CallResult | Promise<CallResult> {
@@ -112,9 +133,8 @@ export class Dispatch {
     call.ran = true;
     try {
       const returned = (call.skill.loaded as Loaded).handler(call.args, call);
-      if (typeof (returned as PromiseLike<unknown> | undefined)?.then !== "function")
-        return this.#succeed(call, returned);
-      return this.#deadlines.watch(call, returned as PromiseLike<unknown>).then(
+      if (!isThenable(returned)) return this.#succeed(call, returned);
+      return this.#deadlines.watch(call, returned).then(
         (value) => this.#succeed(call, value),
         (thrown) => this.#fail(call, thrown),
       );

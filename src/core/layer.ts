@@ -41,6 +41,8 @@ export class Layer {
   #aliases = new Map<string, string>();
 
   constructor(
+    /** Empty for the global layer, and a manifest scope's name. */
+    readonly id: string,
     readonly parent: Layer | undefined,
     readonly onChange: () => void,
   ) {}

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { Listeners } from "../util/async.ts";
 import { type Family, Layer } from "./layer.ts";
 import { type ToolsChange, View } from "./view.ts";
@@ -24,14 +25,17 @@ function predicateOf({ allow = ["*"], deny = [] }: Filter): Predicate {
 /** Sees what its parent sees and its filters pass, plus the skills of its own layer. */
 export class Scope {
   readonly layer: Layer;
+  /** Shared by all scopes of a registry. */
+  readonly changes: Listeners;
   #filters: Predicate[] = [];
   #cache?: { inherited?: View; revision: number; filters: Predicate[]; view: View };
 
   constructor(
     readonly parent?: Scope,
-    readonly changes: Listeners = parent?.changes ?? new Listeners(),
+    id: string = parent ? randomUUID() : "",
   ) {
-    this.layer = new Layer(parent?.layer, () => changes.emit());
+    this.changes = parent?.changes ?? new Listeners();
+    this.layer = new Layer(id, parent?.layer, () => this.changes.emit());
   }
 
   view(): View {
@@ -90,7 +94,7 @@ export class Registry {
     if (name === undefined) return this.root;
     let scope = this.named.get(name);
     if (!scope) {
-      scope = new Scope(this.root);
+      scope = new Scope(this.root, name);
       scope.replaceFilters({ allow: [] });
       this.named.set(name, scope);
     }

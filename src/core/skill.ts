@@ -19,6 +19,8 @@ export interface Runner {
   /** What is wrong, as far as can be told without running any of the user's code. */
   inspect?(): Finding[];
   load(): Promise<Handler>;
+  /** Restarts a thread or process that has stopped, before the clock of a call starts. Undefined if none has. */
+  warmUp?(): Promise<void> | undefined;
   release?(): Promise<void>;
 }
 
@@ -28,7 +30,7 @@ export interface Loaded {
   returns?: Validator;
 }
 
-const LOAD_TIMEOUT_MS = 30_000;
+export const LOAD_TIMEOUT_MS = 30_000;
 const NO_PARAMETERS: JsonSchema = { type: "object", properties: {}, additionalProperties: false };
 
 /** One definition of a skill. It never changes: a reload makes a new one, and running calls finish on the old. */

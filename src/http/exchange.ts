@@ -6,6 +6,7 @@ import { DispatchError } from "../core/errors.ts";
 import type { Scope } from "../core/scope.ts";
 import type { Caller } from "../core/types.ts";
 import type { Service } from "../dispatcher.ts";
+import type { EventStreams } from "./event-streams.ts";
 
 /** What the guard found out about a request. */
 export interface Visitor {
@@ -16,6 +17,7 @@ export interface Visitor {
 /** What every group of routes is given. */
 export interface Surface {
   service: Service;
+  streams: EventStreams;
   visitor(request: FastifyRequest): Visitor;
 }
 

@@ -1,20 +1,21 @@
 import type { FastifyInstance, FastifyPluginAsync } from "fastify";
-import type { SkillScope } from "../api.ts";
+import type { Dispatcher } from "../api.ts";
 import { DispatchError } from "../core/errors.ts";
-import { LOCAL_CALLER } from "../core/types.ts";
-import { LibraryScope } from "../library.ts";
+import { LibraryDispatcher } from "../library.ts";
 import { surviveStrayErrors } from "../log/stray-errors.ts";
 import { require } from "../util/package.ts";
 import { clip } from "../util/text.ts";
 import { acceptJsonOnly } from "./body.ts";
+import { EventStreams } from "./event-streams.ts";
 import type { Surface } from "./exchange.ts";
 import { sendError, sendThrown } from "./failures.ts";
-import { checkHostAndOrigin } from "./guard.ts";
+import { guard } from "./guard.ts";
 import { addSkillRoutes } from "./skill-routes.ts";
+import { addStatusRoutes } from "./status-routes.ts";
 
 /** The routes, for an existing Fastify app. Their parser, hooks and error handler stay inside the plugin. */
-export const skillRoutes: FastifyPluginAsync<{ dispatcher: SkillScope }> = async (app, { dispatcher }) => {
-  const { service, scope } = LibraryScope.unwrap(dispatcher);
+export const skillRoutes: FastifyPluginAsync<{ dispatcher: Dispatcher }> = async (app, { dispatcher }) => {
+  const service = LibraryDispatcher.serviceOf(dispatcher);
   acceptJsonOnly(app, service.settings.maxBodyBytes);
   app.setErrorHandler((error, _request, reply) => sendThrown(service, error, reply));
 
@@ -25,18 +26,25 @@ export const skillRoutes: FastifyPluginAsync<{ dispatcher: SkillScope }> = async
   });
 
   await app.register(async (guarded) => {
-    const surface: Surface = { service, visitor: () => ({ caller: LOCAL_CALLER, scope }) };
-    guarded.addHook("onRequest", (request, _reply, done) => {
-      checkHostAndOrigin(request, service.settings);
-      done();
-    });
+    const { allowedOrigins } = service.settings;
+    if (allowedOrigins.length > 0) {
+      const options = {
+        origin: allowedOrigins,
+        methods: ["GET", "POST", "DELETE"],
+        exposedHeaders: ["etag", "retry-after", "location"],
+      };
+      await guarded.register((await import("@fastify/cors")).default, options);
+    }
+    const surface: Surface = { service, streams: new EventStreams(), visitor: guard(guarded, service) };
+    guarded.addHook("preClose", async () => surface.streams.endEndless());
+    addStatusRoutes(guarded, surface);
     addSkillRoutes(guarded, surface);
   });
 };
 
 /** A Fastify app that serves a dispatcher. Closing it waits for running requests, and leaves the dispatcher open. */
-export function createServer(dispatcher: SkillScope): FastifyInstance {
-  const { service } = LibraryScope.unwrap(dispatcher);
+export function createServer(dispatcher: Dispatcher): FastifyInstance {
+  const service = LibraryDispatcher.serviceOf(dispatcher);
   const fastify = require("fastify") as typeof import("fastify").default;
   const app = fastify({
     requestTimeout: 60_000,

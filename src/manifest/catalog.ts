@@ -66,12 +66,8 @@ export class Catalog {
   }
 
   /** The files behind the skills that have been used. */
-  sources(): Sources {
-    const sources: Sources = new Map();
-    for (const { latest } of this.#slots.values()) {
-      for (const [path, signature] of latest.runner.sources?.() ?? []) sources.set(path, signature);
-    }
-    return sources;
+  sources(): Sources[] {
+    return this.slots.flatMap(({ latest }) => latest.runner.sources?.() ?? []);
   }
 
   async close(): Promise<void> {
@@ -106,7 +102,7 @@ export class Catalog {
   }
 
   #isCurrent(skill: Declared, definition: Definition): boolean {
-    return !skill.fault && sameRecord(skill, definition) && !hasChanged(skill.runner.sources?.() ?? new Map());
+    return !skill.fault && sameRecord(skill, definition) && !hasChanged(skill.runner.sources?.() ?? []);
   }
 
   #create({ record, root }: Definition): Declared {

@@ -1,13 +1,20 @@
+import type { Keyring } from "../access/keyring.ts";
 import type { Registry } from "../core/scope.ts";
 import type { Secrets } from "../core/secrets.ts";
 import type { Log } from "../core/types.ts";
 import type { Runners } from "../runners/runners.ts";
-import { type Settings, SetupError } from "../settings.ts";
+import { errorAt } from "../schema/lint.ts";
+import { type Settings, SetupError, secretsIn } from "../settings.ts";
+import { Listeners } from "../util/async.ts";
+import { type Sources, sourcesOf } from "../util/sources.ts";
+import { messageOf, plural } from "../util/text.ts";
 import { Catalog } from "./catalog.ts";
-import { formatProblem, type Problem } from "./manifest-file.ts";
+import type { Manifest } from "./manifest.ts";
+import { formatProblem, ManifestFile, type Problem } from "./manifest-file.ts";
 import { findProblems, inOrder } from "./problems.ts";
 import { readManifest } from "./read.ts";
 import { SkillFiles } from "./skill-files.ts";
+import { Watcher } from "./watcher.ts";
 
 /** A manifest that cannot be used. */
 export class ManifestError extends SetupError {
@@ -22,15 +29,26 @@ interface Parts {
   settings: Settings;
   registry: Registry;
   runners: Runners;
+  keyring: Keyring;
   secrets: Secrets;
   log: Log;
 }
 
-/** The manifest that a dispatcher serves. */
+/** The manifest that a dispatcher serves, kept up with its files. */
 export class LiveManifest {
   readonly catalog: Catalog;
+  readonly reloads: { ok: number; failed: number; lastAt?: string } = { ok: 0, failed: 0 };
+  /** Tells of each reload, whether it worked or not. */
+  readonly events = new Listeners();
   readonly #skillFiles = new SkillFiles();
+  /** Why the files on disk are not the ones being served. */
+  #errors: Problem[] = [];
+  #sources: Sources[] = [];
   #reported = new Set<string>();
+  #watcher?: Watcher;
+  #running = Promise.resolve();
+  #queued?: Promise<void>;
+  #closed = false;
 
   constructor(private readonly parts: Parts) {
     this.catalog = new Catalog(parts.registry, parts.runners, parts.settings.env);
@@ -38,15 +56,31 @@ export class LiveManifest {
 
   /** Throws a ManifestError with every problem if the manifest is malformed. */
   async start(deep: boolean): Promise<void> {
-    const manifest = await readManifest(this.parts.settings.registry, this.#skillFiles);
-    await this.catalog.apply(manifest);
+    const { settings, log } = this.parts;
+    const manifest = await this.#read();
+    await this.#apply(manifest);
     if (manifest.errors.length > 0)
       throw new ManifestError(inOrder([...manifest.errors, ...(await this.problems({ deep }))]));
+    if (settings.watch === "off") return;
+    const sources = () => [...this.#sources, ...(this.#errors.length > 0 ? [] : this.catalog.sources())];
+    this.#watcher = new Watcher(sources, () => this.reload(), log, settings.watch === "poll");
   }
+
+  /** Reloads never overlap, and all requests that come during one share the next. */
+  reload(): Promise<void> {
+    this.#queued ??= this.#running.then(() => {
+      this.#queued = undefined;
+      return this.#closed ? undefined : this.#reload();
+    });
+    this.#running = this.#queued;
+    return this.#queued;
+  }
+
+  readonly sourcesGrew = (): void => this.#watcher?.lookSoon();
 
   async problems({ deep = false } = {}): Promise<Problem[]> {
     const { registry, settings, secrets } = this.parts;
-    const problems = await findProblems(this.catalog, registry, settings.env, deep);
+    const problems = [...this.#errors, ...(await findProblems(this.catalog, registry, settings.env, deep))];
     return problems.map((problem) => ({ ...problem, message: secrets.scrub(problem.message) }));
   }
 
@@ -61,7 +95,50 @@ export class LiveManifest {
     }
   }
 
-  close(): Promise<void> {
-    return this.catalog.close();
+  async stopWatching(): Promise<void> {
+    this.#closed = true;
+    this.#watcher?.close();
+    await this.#running;
+  }
+
+  async #read(): Promise<Manifest> {
+    const { registry, envFile } = this.parts.settings;
+    this.#sources = [sourcesOf([envFile, registry])];
+    const manifest = await readManifest(registry, this.#skillFiles);
+    this.#sources.push(manifest.sources);
+    return manifest;
+  }
+
+  #apply(manifest: Manifest): Promise<void> {
+    const { keyring, secrets, settings } = this.parts;
+    secrets.add([...secretsIn(settings.env), ...manifest.clients.map(({ keyEnv }) => settings.env[keyEnv] ?? "")]);
+    keyring.update(manifest.clients, settings.env);
+    return this.catalog.apply(manifest);
+  }
+
+  async #reload(): Promise<void> {
+    const { settings, registry, log } = this.parts;
+    const before = registry.root.view();
+    let subject = settings.registry;
+    try {
+      const manifest = await this.#read();
+      subject = settings.envFile;
+      settings.loadEnvFile();
+      if (manifest.errors.length === 0) await this.#apply(manifest);
+      this.#errors = inOrder(manifest.errors);
+    } catch (error) {
+      this.#errors = [new ManifestFile(subject, {}).locate(errorAt("", messageOf(error)))];
+    }
+    this.reloads[this.#errors.length > 0 ? "failed" : "ok"]++;
+    this.reloads.lastAt = new Date().toISOString();
+    const change = Object.entries(registry.root.view().changesSince(before) ?? {}).filter(
+      ([, names]) => names.length > 0,
+    );
+    if (this.#errors.length > 0) log.error("The reload failed, so the last good set of skills still serves.");
+    else if (change.length > 0)
+      log.info(`Reloaded: ${change.map(([kind, names]) => `${plural(names.length, "skill")} ${kind}`).join(", ")}.`);
+    await this.report();
+    this.events.emit();
+    this.#watcher?.lookSoon();
   }
 }

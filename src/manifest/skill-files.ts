@@ -1,12 +1,13 @@
 import { realpathSync } from "node:fs";
 import { toJson } from "../core/json-value.ts";
-import { loadFailure } from "../runners/inline.ts";
+import { loadFailure } from "../runners/entry.ts";
 import { moduleGraph } from "../runners/module-graph.ts";
 import type { SkillRecord } from "../runners/types.ts";
 import { errorAt, type Finding } from "../schema/lint.ts";
 import { within } from "../util/async.ts";
 import type { JsonObject } from "../util/json.ts";
 import { signatureOf } from "../util/sources.ts";
+import { messageOf } from "../util/text.ts";
 import type { Definition, Manifest } from "./manifest.ts";
 import { ManifestFile } from "./manifest-file.ts";
 import { definitionErrors } from "./shape.ts";
@@ -24,7 +25,7 @@ export class SkillFiles {
     const module = moduleGraph().import(realpathSync(path));
     let findings: Finding[] = [];
     try {
-      const exports = await within(IMPORT_TIMEOUT_MS, module.exports, () => {
+      const exports = await within(IMPORT_TIMEOUT_MS, module.exports.catch(loadFailure), () => {
         throw new Error(`It was still loading after ${IMPORT_TIMEOUT_MS / 1000} s. Move slow set-up into "run".`);
       });
       const { run, dispose: _, ...rest } = (exports.default ?? {}) as Record<string, unknown>;
@@ -39,7 +40,7 @@ export class SkillFiles {
           findings = [errorAt("", "This file's default export is no skill. Export { name, description, run }.")];
       }
     } catch (error) {
-      findings = [errorAt("", loadFailure(error).message)];
+      findings = [errorAt("", messageOf(error))];
     }
     for (const [source, signature] of module.sources()) manifest.sources.set(source, signature);
     manifest.problems.push(...findings.map((finding) => file.locate(finding)));

@@ -2,9 +2,11 @@ import { realpathSync } from "node:fs";
 import { extname, resolve } from "node:path";
 import { resolvePackage } from "../util/package.ts";
 import { isFile, type Sources, sourcesOf } from "../util/sources.ts";
-import { didYouMean } from "../util/text.ts";
+import { didYouMean, messageOf } from "../util/text.ts";
 
 const EXTENSIONS = [".ts", ".mts", ".js", ".mjs", ".cjs", ".py"];
+
+export const DISPOSE_MS = 5000;
 
 export interface Entry {
   /** The entry as written, less its function. */
@@ -53,4 +55,8 @@ export async function disposeModule(exports: Record<string, unknown>): Promise<b
   const dispose = exports.dispose ?? (exports.default as { dispose?: unknown } | undefined)?.dispose;
   if (typeof dispose === "function") await dispose();
   return typeof dispose === "function";
+}
+
+export function loadFailure(error: unknown): never {
+  throw new Error(`The module does not load: ${messageOf(error).split("\nRequire stack")[0]}`);
 }

@@ -3,13 +3,11 @@ import { toJson } from "../core/json-value.ts";
 import type { Handler } from "../core/skill.ts";
 import { within } from "../util/async.ts";
 import type { JsonObject } from "../util/json.ts";
-import { messageOf, stackOf } from "../util/text.ts";
-import { disposeModule, type Entry, findFunction } from "./entry.ts";
+import { stackOf } from "../util/text.ts";
+import { DISPOSE_MS, disposeModule, type Entry, findFunction, loadFailure } from "./entry.ts";
 import { type ImportedModule, moduleGraph } from "./module-graph.ts";
 import type { Shared } from "./shared.ts";
 import { contextData, type Host, type ManifestRunner } from "./types.ts";
-
-export const DISPOSE_MS = 5000;
 
 /** Calls a function of this thread as `run(args, ctx)`. */
 export const inlineHandler =
@@ -46,9 +44,6 @@ export class ModuleUse {
   }
 }
 
-export const loadFailure = (error: unknown): Error =>
-  new Error(`The module does not load: ${messageOf(error).split("\nRequire stack")[0]}`);
-
 export function inlineRunner(entry: Entry, modules: Shared<ModuleUse>, host: Host): ManifestRunner {
   let use: ReturnType<typeof modules.acquire> | undefined;
   return {
@@ -56,9 +51,7 @@ export function inlineRunner(entry: Entry, modules: Shared<ModuleUse>, host: Hos
     async load() {
       const module = moduleGraph().import(entry.file as string);
       use = modules.acquire(module.url, () => new ModuleUse(module, host));
-      const exports = await module.exports.catch((error) => {
-        throw loadFailure(error);
-      });
+      const exports = await module.exports.catch(loadFailure);
       return inlineHandler(findFunction(exports, entry.functionName), host);
     },
     sources: () => use?.value.module.sources() ?? new Map(),

@@ -3,6 +3,7 @@ import { type Entry, missingModule, resolveEntry } from "./entry.ts";
 import { inlineRunner, type ModuleUse } from "./inline.ts";
 import { Shared } from "./shared.ts";
 import type { Host, ManifestRunner, SkillRecord } from "./types.ts";
+import { workerRunner } from "./worker.ts";
 
 /** Picks the way to run each record. */
 export class Runners {
@@ -11,12 +12,12 @@ export class Runners {
   constructor(private readonly host: Host) {}
 
   create(record: SkillRecord, root: string): ManifestRunner {
-    return new EntryRunner(
-      `${record.entry}`,
-      root,
-      (entry) => inlineRunner(entry, this.#modules, this.host),
-      this.host,
-    );
+    return new EntryRunner(`${record.entry}`, root, (entry) => this.#forEntry(entry, record), this.host);
+  }
+
+  #forEntry(entry: Entry, record: SkillRecord): ManifestRunner {
+    if (record.isolation === "worker") return workerRunner(entry, record, this.host);
+    return inlineRunner(entry, this.#modules, this.host);
   }
 }
 
@@ -48,8 +49,12 @@ class EntryRunner implements ManifestRunner {
     return this.#runner.load().finally(this.host.sourcesGrew);
   }
 
+  warmUp() {
+    return this.#runner?.warmUp?.();
+  }
+
   sources() {
-    return new Map([...(this.#entry?.sources ?? []), ...(this.#runner?.sources?.() ?? [])]);
+    return this.#entry && new Map([...this.#entry.sources, ...(this.#runner?.sources?.() ?? [])]);
   }
 
   async release() {

@@ -8,11 +8,12 @@ import type { Sources } from "../util/sources.ts";
 /** A record of the manifest. */
 export interface SkillRecord extends SkillFields {
   entry?: string;
+  isolation?: "inline" | "worker";
 }
 
 export interface ManifestRunner extends Runner {
   /** The files that it has come to depend on. It is replaced when one of them changes. */
-  sources?(): Sources;
+  sources?(): Sources | undefined;
 }
 
 /** The service's side of `ctx`. */

@@ -74,3 +74,6 @@ export async function mapWithBarriers<T, R>(
   for (const group of groups) results.push(...(await mapParallel(group, 8, map)));
   return results;
 }
+
+export const isThenable = (value: unknown): value is PromiseLike<unknown> =>
+  typeof (value as PromiseLike<unknown> | undefined)?.then === "function";

@@ -15,7 +15,7 @@ export function signatureOf(path: string): string {
 
 export const sourcesOf = (paths: string[]): Sources => new Map(paths.map((path) => [path, signatureOf(path)]));
 
-export function hasChanged(sources: Sources): boolean {
+export function hasChanged(sources: Iterable<[string, string]>): boolean {
   for (const [path, signature] of sources) if (signatureOf(path) !== signature) return true;
   return false;
 }

@@ -1,0 +1,53 @@
+import { hash, timingSafeEqual } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
+import type { Caller } from "../core/types.ts";
+import type { ClientRecord } from "../manifest/shape.ts";
+import type { Env } from "../settings.ts";
+import { Listeners } from "../util/async.ts";
+import { defined } from "../util/json.ts";
+
+interface Holder {
+  caller: Caller;
+  digest: Buffer;
+}
+
+const digestOf = (key: string) => hash("sha256", key, "buffer");
+
+/** Who may call, by key. */
+export class Keyring {
+  /** Once true it stays so: removing the last client must shut the door, not open it to all. */
+  required = false;
+  readonly changes = new Listeners();
+  #holders: Holder[] = [];
+
+  update(clients: ClientRecord[], env: Env): void {
+    const all = env.SKILLS_API_KEY?.trim()
+      ? [{ name: "admin", keyEnv: "SKILLS_API_KEY", admin: true }, ...clients]
+      : clients;
+    this.required ||= all.length > 0;
+    const holders = all.flatMap(({ name, keyEnv, admin = false, scope }: ClientRecord) => {
+      const key = env[keyEnv]?.trim();
+      if (!key) return [];
+      const holder = { caller: Object.freeze(defined({ name, admin, scope })), digest: digestOf(key) };
+      return this.#holders.find((old) => isDeepStrictEqual(old, holder)) ?? holder;
+    });
+    // A key that two clients share could be either, so it is neither.
+    this.#holders = holders.filter(
+      (holder) => !holders.some((other) => other !== holder && other.digest.equals(holder.digest)),
+    );
+    this.changes.emit();
+  }
+
+  /** Takes as long for a near miss as for any other key. */
+  identify(key: string): Caller | undefined {
+    const digest = digestOf(key);
+    let caller: Caller | undefined;
+    for (const holder of this.#holders) if (timingSafeEqual(holder.digest, digest)) caller = holder.caller;
+    return caller;
+  }
+
+  /** Whether a caller that was let in earlier still has the same key and rights. */
+  stillAdmits(caller: Caller): boolean {
+    return !this.required || this.#holders.some((holder) => holder.caller === caller);
+  }
+}

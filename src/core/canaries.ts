@@ -1,0 +1,83 @@
+import { hash } from "node:crypto";
+import { Listeners } from "../util/async.ts";
+import type { Call } from "./call.ts";
+import { statusOf } from "./errors.ts";
+import type { Family, Layer } from "./layer.ts";
+import type { Skill } from "./skill.ts";
+import { type CallResult, LOCAL_CALLER } from "./types.ts";
+
+const DEFAULT_MIN_CALLS = 20;
+
+/** Names one record of one canary, in any process. */
+export interface CanaryId {
+  key: string;
+  fingerprint: string;
+}
+
+interface Tally extends CanaryId {
+  calls: number;
+  errors: number;
+  withdrawn: boolean;
+}
+
+/** Decides which calls a canary gets, and withdraws one that fails too often. */
+export class Canaries {
+  readonly withdrawals = new Listeners<CanaryId>();
+  readonly #tallies = new Map<string, Tally>();
+
+  /** The canary, if this call falls in its share. */
+  offer({ canary, layer }: Family, { request }: Call): Skill | undefined {
+    if (!canary || this.#tally(canary, layer).withdrawn) return undefined;
+    // With no keys, all callers look alike, and sticking to that would give the canary all or nothing.
+    const key = request.routingKey ?? (request.caller === LOCAL_CALLER ? undefined : request.caller.name);
+    const draw =
+      key === undefined ? Math.random() : hash("sha1", `${canary.id} ${key}`, "buffer").readUInt32BE() / 2 ** 32;
+    return draw * 100 < (canary.record.canary?.percent ?? 0) ? canary : undefined;
+  }
+
+  count({ skill, layer, ran }: Call, result: CallResult): void {
+    const rules = skill?.record.canary;
+    if (!rules || !ran || (!result.ok && statusOf(result.error.code) < 500)) return;
+    const tally = this.#tally(skill, layer);
+    tally.calls++;
+    if (!result.ok) tally.errors++;
+    const { maxErrorRate = 1, minCalls = DEFAULT_MIN_CALLS } = rules;
+    if (tally.withdrawn || tally.calls < minCalls || tally.errors / tally.calls <= maxErrorRate) return;
+    tally.withdrawn = true;
+    this.withdrawals.emit({ key: tally.key, fingerprint: tally.fingerprint });
+  }
+
+  /** Follows another process's withdrawal. */
+  withdraw(id: CanaryId): void {
+    const tally = this.#tallies.get(id.key);
+    this.#tallies.set(id.key, {
+      calls: 0,
+      errors: 0,
+      ...(tally?.fingerprint === id.fingerprint && tally),
+      ...id,
+      withdrawn: true,
+    });
+  }
+
+  statusOf({ name, canary, layer }: Family) {
+    if (!canary) return undefined;
+    const { calls, errors, withdrawn } = this.#tally(canary, layer);
+    return {
+      skill: name,
+      version: canary.record.version,
+      percent: canary.record.canary?.percent,
+      calls,
+      errors,
+      withdrawn,
+    };
+  }
+
+  /** A changed record starts afresh. */
+  #tally({ id, fingerprint }: Skill, layer: Layer): Tally {
+    const key = layer.id ? `${layer.id}/${id}` : id;
+    let tally = this.#tallies.get(key);
+    if (tally?.fingerprint !== fingerprint) tally = { key, fingerprint, calls: 0, errors: 0, withdrawn: false };
+    this.#tallies.set(key, tally);
+    return tally;
+  }
+}

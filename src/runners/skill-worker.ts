@@ -1,0 +1,153 @@
+import { Worker } from "node:worker_threads";
+import type { Call } from "../core/call.ts";
+import { within } from "../util/async.ts";
+import type { JsonObject } from "../util/json.ts";
+import { packagePath } from "../util/package.ts";
+import type { Sources } from "../util/sources.ts";
+import { messageOf, stackOf } from "../util/text.ts";
+import { DISPOSE_MS } from "./entry.ts";
+import type { Host } from "./types.ts";
+import { type FromWorker, Outbox, pack, type ToWorker, unpack, type WorkerSetup } from "./worker-channel.ts";
+
+/** A worker that does not answer a ping within this time, after a deadline has passed, is stuck. */
+const PING_MS = 100;
+
+interface Pending {
+  call: Call;
+  resolve(value: unknown): void;
+  reject(error: unknown): void;
+  overdue?: NodeJS.Timeout;
+}
+
+/** One thread that runs one skill's calls. */
+export class SkillWorker {
+  /** Rejects if the module does not load. */
+  readonly loaded: Promise<void>;
+  isLoaded = false;
+  /** False once it is on its way out, and new calls need a new worker. */
+  takesCalls = true;
+  readonly exited: Promise<void>;
+  readonly #thread: Worker;
+  readonly #outbox: Outbox<ToWorker>;
+  readonly #pending = new Map<string, Pending>();
+  readonly #idle: NodeJS.Timeout;
+  #onLoaded: (failure?: string) => void = () => {};
+  #stuck?: NodeJS.Timeout;
+  #cause?: string;
+
+  constructor(
+    private readonly setup: WorkerSetup,
+    private readonly sources: Sources,
+    private readonly host: Host,
+  ) {
+    const { workerHeapMb, idleMs } = host.settings;
+    this.#thread = new Worker(packagePath("dist/worker-thread.js"), {
+      workerData: setup,
+      execArgv: [],
+      resourceLimits: { maxOldGenerationSizeMb: workerHeapMb },
+    });
+    this.#outbox = new Outbox(this.#thread);
+    this.loaded = new Promise((resolve, reject) => {
+      this.#onLoaded = (failure) => (failure === undefined ? resolve() : reject(new Error(failure)));
+    });
+    this.#idle = setTimeout(
+      () => (this.#pending.size > 0 || !this.isLoaded ? this.#idle.refresh() : this.retire()),
+      idleMs,
+    ).unref();
+    this.#thread.on("message", (text: string) => {
+      for (const message of JSON.parse(text) as FromWorker[]) this.#receive(message);
+      this.#idle.refresh();
+    });
+    this.#thread.on("error", (error: NodeJS.ErrnoException) => {
+      const isFull = error?.code === "ERR_WORKER_OUT_OF_MEMORY";
+      this.#cause ??= isFull
+        ? `passed its heap limit of ${workerHeapMb} MB`
+        : `had an uncaught exception: ${messageOf(error)}`;
+      this.takesCalls = false;
+      host.log.error(`The worker of "${setup.name}" crashed`, { stack: stackOf(error) });
+    });
+    this.exited = new Promise((resolve) => this.#thread.once("exit", (code) => resolve(this.#onExit(code))));
+    this.#thread.unref();
+  }
+
+  run(args: JsonObject, call: Call): Promise<unknown> {
+    const { caller, threadId } = call.request;
+    this.#outbox.send({ type: "call", callId: call.id, caller, threadId, args });
+    return new Promise((resolve, reject) => {
+      const pending: Pending = { call, resolve, reject };
+      this.#pending.set(call.id, pending);
+      call.whenAborted((reason) => {
+        this.#outbox.send({ type: "abort", callId: call.id, reason: reason.toJSON() });
+        // A cancelled call keeps its time to wind down, so that a hang-up does not cost the others their worker.
+        if (reason.code === "TIMEOUT") this.#giveUpOn(call.id);
+        else pending.overdue = setTimeout(() => this.#giveUpOn(call.id), call.deadline - performance.now()).unref();
+      });
+    });
+  }
+
+  /** Takes no more calls, and stops once the running ones have ended. */
+  retire(): void {
+    this.takesCalls = false;
+    if ([...this.#pending.values()].some(({ call }) => !call.ended && !call.abortReason)) return;
+    this.#outbox.send({ type: "close" });
+    void within(this.isLoaded ? DISPOSE_MS : 0, this.exited).then(() => this.#thread.terminate());
+  }
+
+  #giveUpOn(callId: string): void {
+    if (!this.#pending.delete(callId)) return;
+    this.#outbox.send({ type: "ping" });
+    this.#stuck ??= setTimeout(() => {
+      this.#cause ??= "was stopped, because another of its calls kept it busy past a deadline";
+      void this.#thread.terminate();
+    }, PING_MS);
+    this.retire();
+  }
+
+  #receive(message: FromWorker): void {
+    if (message.type === "result") {
+      const pending = this.#pending.get(message.callId);
+      this.#pending.delete(message.callId);
+      clearTimeout(pending?.overdue);
+      if (message.thrown) pending?.reject(unpack(message.thrown));
+      else pending?.resolve(message.value);
+      if (!this.takesCalls) this.retire();
+    } else if (message.type === "ask") void this.#answer(message);
+    else if (message.type === "stray") this.host.log.error("An error was left unhandled", { stack: message.stack });
+    else if (message.type === "pong") {
+      clearTimeout(this.#stuck);
+      this.#stuck = undefined;
+    } else if (message.type === "sources") {
+      // The first signature stands, so that a restart on edited code does not hide the edit from a reload.
+      for (const [path, signature] of message.sources) if (!this.sources.has(path)) this.sources.set(path, signature);
+      this.host.sourcesGrew();
+    } else {
+      this.isLoaded = message.failure === undefined;
+      if (!this.isLoaded) this.retire();
+      this.#onLoaded(message.failure);
+    }
+  }
+
+  async #answer({ id, callId, method, params }: FromWorker & { type: "ask" }): Promise<void> {
+    try {
+      const call = this.#pending.get(callId)?.call;
+      if (!call) throw new Error("The call has ended.");
+      const value = await this.host.services[method](call, params as never);
+      if (id) this.#outbox.send({ type: "answer", id, value });
+    } catch (error) {
+      if (id) this.#outbox.send({ type: "answer", id, thrown: pack(error) });
+    }
+  }
+
+  #onExit(code: number): void {
+    this.takesCalls = false;
+    clearTimeout(this.#idle);
+    clearTimeout(this.#stuck);
+    const message = `its worker ${this.#cause ?? `exited with code ${code}`}.`;
+    this.#onLoaded(`"${this.setup.name}" does not load: ${message}`);
+    for (const { reject, overdue } of this.#pending.values()) {
+      clearTimeout(overdue);
+      reject(new Error(message));
+    }
+    this.#pending.clear();
+  }
+}

@@ -1,0 +1,64 @@
+import type { ContextData, ContextRequests } from "../core/context.ts";
+import { DispatchError, type ErrorInfo, SkillError } from "../core/errors.ts";
+import { kindOf } from "../core/outcome.ts";
+import type { Paths } from "../core/types.ts";
+import type { Json, JsonObject } from "../util/json.ts";
+import { messageOf, stackOf } from "../util/text.ts";
+
+export interface WorkerSetup {
+  file: string;
+  functionName: string;
+  name: string;
+  config?: Json;
+  paths: Paths;
+}
+
+export interface Thrown {
+  kind: ReturnType<typeof kindOf>;
+  error: Omit<ErrorInfo, "code"> & { code?: string };
+  stack?: string;
+}
+
+export type ToWorker =
+  | ({ type: "call"; args: JsonObject } & Omit<ContextData, "config" | "paths">)
+  | { type: "abort"; callId: string; reason: ErrorInfo }
+  | { type: "answer"; id: number; value?: unknown; thrown?: Thrown }
+  | { type: "ping" }
+  | { type: "close" };
+
+export type FromWorker =
+  | { type: "loaded"; failure?: string }
+  | { type: "sources"; sources: [string, string][] }
+  | { type: "result"; callId: string; value?: Json; thrown?: Thrown }
+  | { type: "ask"; id: number; callId: string; method: keyof ContextRequests; params: unknown }
+  | { type: "stray"; stack: string }
+  | { type: "pong" };
+
+export function pack(thrown: unknown): Thrown {
+  const kind = kindOf(thrown);
+  return kind === "passed on"
+    ? { kind, error: (thrown as DispatchError).toJSON() }
+    : { kind, error: { message: messageOf(thrown) }, stack: stackOf(thrown) };
+}
+
+export function unpack({ kind, error, stack }: Thrown): Error {
+  if (kind === "passed on") return DispatchError.from(error as ErrorInfo);
+  return Object.assign(kind === "expected" ? new SkillError(error.message) : new Error(error.message), { stack });
+}
+
+/** Sends each turn's messages as one text, which costs far less than cloning them one by one. */
+export class Outbox<Message> {
+  #messages: Message[] = [];
+
+  constructor(private readonly port: { postMessage(text: string): void }) {}
+
+  send(message: Message): void {
+    if (this.#messages.push(message) === 1) setImmediate(() => this.flush());
+  }
+
+  flush(): void {
+    const messages = this.#messages;
+    this.#messages = [];
+    if (messages.length > 0) this.port.postMessage(JSON.stringify(messages));
+  }
+}

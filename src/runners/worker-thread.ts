@@ -1,0 +1,127 @@
+// What runs inside a skill's worker.
+import { format } from "node:util";
+import { type MessagePort, parentPort, workerData } from "node:worker_threads";
+import { type Ask, Context } from "../core/context.ts";
+import { DispatchError } from "../core/errors.ts";
+import { toJson } from "../core/json-value.ts";
+import { unfitResult } from "../core/outcome.ts";
+import { isThenable } from "../util/async.ts";
+import { stackOf } from "../util/text.ts";
+import { disposeModule, findFunction, loadFailure } from "./entry.ts";
+import { moduleGraph } from "./module-graph.ts";
+import { type FromWorker, Outbox, pack, type ToWorker, unpack, type WorkerSetup } from "./worker-channel.ts";
+
+/** A result is held back for the rest of its batch only while the batch is quick. */
+const BATCH_MS = 1;
+
+/** Makes its signal only if the handler asks for one. */
+class LazyAbort {
+  #controller?: AbortController;
+
+  get controller(): AbortController {
+    this.#controller ??= new AbortController();
+    return this.#controller;
+  }
+
+  get signal(): AbortSignal {
+    return this.controller.signal;
+  }
+}
+
+async function serve(port: MessagePort, { file, functionName, name, config, paths }: WorkerSetup): Promise<void> {
+  const outbox = new Outbox<FromWorker>(port);
+  const running = new Map<string, LazyAbort>();
+  const asked = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>();
+  let lastAsk = 0;
+  process.on("unhandledRejection", (reason) => outbox.send({ type: "stray", stack: stackOf(reason) }));
+  process.on("exit", () => outbox.flush());
+
+  const module = moduleGraph().import(file);
+  const reportSources = () => outbox.send({ type: "sources", sources: [...module.sources()] });
+  let run: ReturnType<typeof findFunction>;
+  try {
+    run = findFunction(await module.exports.catch(loadFailure), functionName);
+  } catch (error) {
+    reportSources();
+    return outbox.send({ type: "loaded", failure: (error as Error).message });
+  }
+  reportSources();
+  moduleGraph().growth.add(reportSources);
+  outbox.send({ type: "loaded" });
+
+  const askFor = (callId: string) =>
+    ((method, params) => {
+      const isNotice = method === "log" || method === "progress";
+      const id = isNotice ? 0 : ++lastAsk;
+      outbox.send({ type: "ask", id, callId, method, params: isNotice ? loggable(params) : toJson(params) });
+      // At once, since the handler may now keep the thread busy.
+      outbox.flush();
+      return isNotice ? undefined : new Promise((resolve, reject) => asked.set(id, { resolve, reject }));
+    }) as Ask;
+
+  function succeed(callId: string, returned: unknown): void {
+    running.delete(callId);
+    try {
+      outbox.send({ type: "result", callId, value: toJson(returned) });
+    } catch (error) {
+      fail(callId, unfitResult(name, error));
+    }
+  }
+
+  function fail(callId: string, thrown: unknown): void {
+    running.delete(callId);
+    outbox.send({ type: "result", callId, thrown: pack(thrown) });
+  }
+
+  function begin({ callId, caller, threadId, args }: ToWorker & { type: "call" }): void {
+    const abort = new LazyAbort();
+    try {
+      const returned = run(args, new Context({ callId, caller, threadId, config, paths }, abort, askFor(callId)));
+      if (!isThenable(returned)) succeed(callId, returned);
+      else {
+        running.set(callId, abort);
+        returned.then(
+          (value) => succeed(callId, value),
+          (thrown) => fail(callId, thrown),
+        );
+      }
+    } catch (thrown) {
+      fail(callId, thrown);
+    }
+  }
+
+  port.on("message", (text: string) => {
+    const began = performance.now();
+    for (const message of JSON.parse(text) as ToWorker[]) {
+      if (message.type === "call") begin(message);
+      else if (message.type === "abort")
+        running.get(message.callId)?.controller.abort(DispatchError.from(message.reason));
+      else if (message.type === "ping") outbox.send({ type: "pong" });
+      else if (message.type === "close") void module.exports.then(disposeModule).finally(() => process.exit());
+      else {
+        const waiting = asked.get(message.id);
+        asked.delete(message.id);
+        if (message.thrown) waiting?.reject(unpack(message.thrown));
+        else waiting?.resolve(message.value);
+      }
+      if (performance.now() - began > BATCH_MS) outbox.flush();
+    }
+  });
+}
+
+/** Log fields may hold an error or a cycle, and logging must not throw for that. */
+function loggable(params: object): object {
+  const safely = (value: unknown) => {
+    try {
+      return value === undefined ? value : toJson(value);
+    } catch {
+      return format(value);
+    }
+  };
+  const { fields, ...rest } = params as { fields?: object };
+  const map = (object: object) =>
+    Object.fromEntries(Object.entries(object).map(([key, value]) => [key, safely(value)]));
+  return { ...map(rest), fields: fields && map(fields) };
+}
+
+await serve(parentPort as MessagePort, workerData);

@@ -1,0 +1,95 @@
+import { isObject, type Json, pointerTo } from "../util/json.ts";
+import { canonicalJson } from "./ajv.ts";
+import { type JsonSchema, propertiesOf, resolveRef } from "./walk.ts";
+
+const LOWER_BOUNDS = ["minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"];
+const UPPER_BOUNDS = ["maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"];
+const RULES = ["pattern", "format", "multipleOf", "uniqueItems"];
+const ALL_TYPES = ["null", "boolean", "object", "array", "number", "string"];
+
+const listOf = (value: Json | undefined): Json[] => (Array.isArray(value) ? value : []);
+const valuesOf = (node: JsonSchema) => ("const" in node ? [node.const as Json] : node.enum && listOf(node.enum));
+const typeOf = (value: Json) =>
+  value === null ? "null" : Array.isArray(value) ? "array" : Number.isInteger(value) ? "integer" : typeof value;
+
+/** A node with its reference and its `allOf` parts folded in. */
+function folded(root: JsonSchema, node: Json | undefined, depth = 0): JsonSchema {
+  if (!isObject(node) || depth > 8) return node === false ? { enum: [] } : {};
+  const parts = [resolveRef(root, node.$ref), ...listOf(node.allOf)].map((part) => folded(root, part, depth + 1));
+  const all = [...parts, node];
+  const properties = Object.fromEntries(all.flatMap(propertiesOf));
+  return Object.assign({}, ...all, { properties, required: all.flatMap((part) => listOf(part.required)) });
+}
+
+function ownChanges(old: JsonSchema, now: JsonSchema): string[] {
+  const [oldValues, values] = [valuesOf(old), valuesOf(now)];
+  const types = [now.type ?? ALL_TYPES].flat();
+  const oldTypes = oldValues ? oldValues.map(typeOf) : [old.type ?? ALL_TYPES].flat();
+  const lostTypes = new Set(
+    oldTypes.filter((type) => !types.includes(type) && !(type === "integer" && types.includes("number"))),
+  );
+  if (lostTypes.size > 0) return [`no longer takes the type ${[...lostTypes].join(" or ")}`];
+  const allowed = values && new Set(values.map(canonicalJson));
+  const lostValues = allowed && oldValues ? oldValues.map(canonicalJson).filter((value) => !allowed.has(value)) : [];
+  const tighter = [
+    ...LOWER_BOUNDS.filter((bound) => bound in now && !(Number(old[bound]) >= Number(now[bound]))),
+    ...UPPER_BOUNDS.filter((bound) => bound in now && !(Number(old[bound]) <= Number(now[bound]))),
+    ...RULES.filter((rule) => now[rule] && now[rule] !== old[rule]),
+  ];
+  return [
+    ...(allowed && !oldValues ? [`now takes only ${[...allowed].join(", ")}`] : []),
+    ...(lostValues.length > 0 ? [`no longer takes ${lostValues.join(", ")}`] : []),
+    ...tighter.map((keyword) => `now has ${keyword} ${JSON.stringify(now[keyword])}`),
+    ...(now.additionalProperties === false && old.additionalProperties !== false
+      ? ["no longer takes unlisted keys"]
+      : []),
+  ];
+}
+
+/** The ways in which `after` refuses a value that `before` accepted. Conditionals and `not` are not compared. */
+export function narrowings(before: JsonSchema, after: JsonSchema): string[] {
+  const compare = (
+    oldNode: Json | undefined,
+    newNode: Json | undefined,
+    path: string,
+    trail: unknown[][],
+  ): string[] => {
+    if (trail.some(([a, b]) => a === oldNode && b === newNode)) return [];
+    const deeper = (a: Json | undefined, b: Json | undefined, at = path) =>
+      compare(a, b, at, [...trail, [oldNode, newNode]]);
+    const [old, now] = [folded(before, oldNode), folded(after, newNode)];
+    const forms = (root: JsonSchema, { anyOf, oneOf, allOf: _, $ref: __, ...rest }: JsonSchema): Json[] => {
+      const branches = listOf(anyOf ?? oneOf).map((branch) => folded(root, { ...rest, allOf: [branch] }));
+      return branches.length > 0
+        ? branches
+        : Array.isArray(rest.type)
+          ? rest.type.map((type) => ({ ...rest, type }))
+          : [];
+    };
+    const [oldForms, newForms] = [forms(before, old), forms(after, now)];
+    // Each old form must fit some new one. Where none does, the nearest miss is the one to report.
+    if (oldForms.length > 0) return oldForms.flatMap((form) => deeper(form, newNode));
+    if (newForms.length > 0) {
+      const weight = (changes: string[]) =>
+        changes.length + (changes[0]?.startsWith(`${path} no longer takes the type`.trim()) ? 1000 : 0);
+      return newForms.map((form) => deeper(oldNode, form)).sort((a, b) => weight(a) - weight(b))[0] ?? [];
+    }
+    const changes = ownChanges(old, now).map((change) => `${path} ${change}`.trim());
+    const properties = new Map(propertiesOf(now));
+    for (const name of listOf(now.required)) {
+      const isFilled = "default" in folded(after, properties.get(`${name}`));
+      if (!listOf(old.required).includes(name) && !isFilled)
+        changes.push(`${pointerTo(path, `${name}`)} is newly required`);
+    }
+    for (const [name, property] of propertiesOf(old)) {
+      if (properties.has(name)) changes.push(...deeper(property, properties.get(name), pointerTo(path, name)));
+      else if (now.additionalProperties === false) changes.push(`${pointerTo(path, name)} was removed`);
+    }
+    for (const keyword of ["items", "additionalProperties"]) {
+      if (isObject(now[keyword]) && old[keyword] !== false)
+        changes.push(...deeper(old[keyword], now[keyword], `${path}/*`));
+    }
+    return changes;
+  };
+  return [...new Set(compare({ type: "object", ...before }, after, "", []))];
+}

@@ -1,0 +1,96 @@
+import { expect, test } from "vitest";
+import { object, open, project, serve, skill } from "../support/project.ts";
+
+const giving = (name, value, fields) => skill(name, { run: () => value, ...fields });
+const names = (scope) => scope.list().map(({ name }) => name);
+
+test("filters intersect, deny wins, own skills shadow, and each step has its exact undo", async () => {
+  const { skills, logs } = await open(project([]));
+  for (const name of ["text_a", "text_b", "other"]) skills.register(giving(name, "global"));
+  expect(() => skills.register(giving("new", 1, { aliases: ["other"] }))).toThrow('"other" is already registered');
+  expect(() => skills.register(giving("bad name", 1))).toThrow("Illegal name");
+  const agent = skills.scope();
+  const lift = agent.restrict({ allow: ["text_*", "othre"] });
+  agent.restrict({ allow: ["*"], deny: ["text_b"] });
+  expect(names(agent)).toEqual(["text_a"]);
+  expect(logs.join()).toContain('"othre" names no known skill. Did you mean "other"?');
+  const remove = agent.register(giving("text_b", "own"));
+  expect([(await agent.call("text_b")).result, (await skills.call("text_b")).result]).toEqual(["own", "global"]);
+  remove();
+  agent.register(giving("text_b", "second"));
+  remove();
+  lift();
+  expect(names(agent)).toEqual(["text_a", "other", "text_b"]);
+  expect((await agent.scope().call("text_b")).result).toBe("second");
+  expect(agent.schemas()[0]).toEqual({
+    name: "text_a",
+    description: "The text_a skill",
+    parameters: expect.any(Object),
+  });
+});
+
+test("a listener hears only of what its scope sees", async () => {
+  const { skills } = await open(project([]));
+  const agent = skills.scope();
+  agent.restrict({ deny: ["secret"] });
+  const heard = [];
+  const stop = agent.on("tools/change", ({ added }) => heard.push(...added));
+  for (const name of ["secret", "open"]) skills.register(giving(name, 1));
+  stop();
+  skills.register(giving("late", 1));
+  expect(heard).toEqual(["open"]);
+});
+
+test("the highest stable version is the default, and a canary gets its sticky share", async () => {
+  const { skills, call, get } = await serve(project([]));
+  for (const version of ["1.10.0", "1.9.0"]) skills.register(giving("v", version, { version, parameters: object({}) }));
+  skills.register(
+    giving("v", "2.0.0", { version: "2.0.0", canary: { percent: 30 }, parameters: object({ n: { type: "number" } }) }),
+  );
+  expect((await get("/skills")).body.skills).toMatchObject([{ version: "1.10.0" }]);
+  expect(await call("v@1.9.0")).toMatchObject({ version: "1.9.0", result: "1.9.0" });
+  expect((await call("v@3.0.0")).error.code).toBe("UNKNOWN_TOOL");
+  const draw = (args) =>
+    Promise.all(
+      Array.from({ length: 200 }, async (_, key) => (await call("v", args, { "x-routing-key": `${key}` })).version),
+    );
+  const versions = await draw({});
+  expect(versions.filter((version) => version === "2.0.0").length).toBeCloseTo(60, -1.5);
+  expect(await draw({})).toEqual(versions);
+  expect(new Set(await draw({ n: "refused by the canary" }))).toEqual(new Set(["1.10.0"]));
+  const byClient = await Promise.all(
+    Array.from({ length: 30 }, () => skills.call("v", {}, { caller: { name: "one" } })),
+  );
+  expect(new Set(byClient.map(({ version }) => version)).size).toBe(1);
+});
+
+test("a failing canary is withdrawn until its record changes", async () => {
+  const source = `export const run = () => "stable";
+    export function canary({ mistake }) { throw Object.assign(new Error("no"), mistake && { name: "SkillError" }) }`;
+  const records = (minCalls) => [
+    skill("v", { version: "1.0.0", entry: "v.mjs", parameters: object({}) }),
+    skill("v", {
+      version: "2.0.0",
+      entry: "v.mjs:canary",
+      parameters: object({}),
+      canary: { percent: 100, maxErrorRate: 0.5, minCalls },
+    }),
+  ];
+  const { call, get, save, skills } = await serve(project(records(2), { "v.mjs": source }));
+  const outcomes = [];
+  for (const args of [{ mistake: 1 }, { mistake: 1 }, {}, {}, {}]) outcomes.push(await call("v", args));
+  expect(outcomes.map(({ result, error }) => result ?? error.code)).toEqual([
+    "SKILL_ERROR",
+    "SKILL_ERROR",
+    "SKILL_FAILED",
+    "SKILL_FAILED",
+    "stable",
+  ]);
+  await skills.reload();
+  expect((await get("/status")).body.canaries).toEqual([
+    { skill: "v", version: "2.0.0", percent: 100, calls: 2, errors: 2, withdrawn: true },
+  ]);
+  save(records(3));
+  await skills.reload();
+  expect((await call("v")).version).toBe("2.0.0");
+});

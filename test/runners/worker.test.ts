@@ -1,0 +1,86 @@
+import { expect, test } from "vitest";
+import { says, scriptedModel } from "../support/endpoints.ts";
+import { eventually, object, open, project, serve, skill } from "../support/project.ts";
+
+const source = `import { SkillError } from "skill-dispatcher";
+import { writeFileSync } from "node:fs";
+let count = 0;
+const never = () => new Promise(() => {});
+const acts = {
+  count: () => ++count,
+  loop() { while (true); },
+  exit: () => process.exit(3),
+  uncaught: () => { setTimeout(() => { throw new Error("late") }); return never() },
+  heap() { const all = []; while (true) all.push(new Array(1e4).fill(all.length + 0.5)) },
+  hang: never,
+  wait: () => new Promise((done) => setTimeout(done, 700, "waited")),
+  expected() { throw new SkillError("No stock") },
+  bigint: () => 1n,
+  aborted: ({ signal, paths, progress }) => new Promise(() => { signal.onabort = () => writeFileSync(paths.root + "/aborted", signal.reason.code); progress(0) }),
+  async context({ caller, config, paths, log, progress, call, llm }) {
+    log("hello", { error: new Error("shown") });
+    progress(1, 2);
+    return [caller, config, paths, await call("inline", { act: "count" }) > 0, await call("nope").catch((error) => error.code), (await llm.complete({ messages: [] })).text];
+  },
+};
+export const run = ({ act }, ctx) => acts[act](ctx);`;
+const record = (name, fields) =>
+  skill(name, { entry: "a.ts", parameters: object({}), config: { a: 1 }, uses: ["inline"], ...fields });
+const place = (timeoutMs) =>
+  project(
+    [record("w", { isolation: "worker", timeoutMs }), record("other", { isolation: "worker" }), record("inline")],
+    { "a.ts": source },
+  );
+
+test.each([
+  ["loop", 400, "TIMEOUT", /400 ms/],
+  ["exit", 20_000, "SKILL_FAILED", /exited with code 3/],
+  ["uncaught", 20_000, "SKILL_FAILED", /uncaught exception: late/],
+  ["heap", 20_000, "SKILL_FAILED", /heap limit of 64 MB/],
+])("a worker's %s fails that skill's call alone, and its next call works", async (act, timeoutMs, code, message) => {
+  const { call } = await serve(place(timeoutMs), { SKILLS_WORKER_HEAP_MB: "64" });
+  for (const name of ["w", "other"]) await call(name, { act: "count" });
+  const [failed, other, inline] = await Promise.all([
+    call("w", { act }),
+    call("other", { act: "count" }),
+    call("inline", { act: "count" }),
+  ]);
+  expect(failed.error).toMatchObject({ code, message: expect.stringMatching(message) });
+  expect([other.result, inline.result, (await call("w", { act: "count" })).result]).toEqual([2, 1, 1]);
+});
+
+test("a call that is merely slow does not cost the others their answer", async () => {
+  const { call } = await serve(place(1000));
+  await call("w", { act: "count" });
+  const hanging = call("w", { act: "hang" });
+  await new Promise((done) => setTimeout(done, 600));
+  expect([(await call("w", { act: "wait" })).result, (await hanging).error.code]).toEqual(["waited", "TIMEOUT"]);
+});
+
+test("ctx, errors and cancellation are the same as inline", async () => {
+  const { skills, logs, read } = await open(place(), (await scriptedModel(says("hi"))).env);
+  const outcomes = async (name) => {
+    const seen = [];
+    for (const act of ["context", "expected", "bigint"]) {
+      const { result, error } = await skills.call(name, { act }, { onProgress: (progress) => seen.push(progress) });
+      seen.push(result ?? { ...error, message: error.message.replace(`"${name}"`, "") });
+    }
+    return seen;
+  };
+  expect(await outcomes("w")).toEqual(await outcomes("inline"));
+  expect(logs.join()).toMatch(/w: hello.*shown/s);
+  const controller = new AbortController();
+  expect(
+    (await skills.call("w", { act: "aborted" }, { signal: controller.signal, onProgress: () => controller.abort() }))
+      .error.code,
+  ).toBe("CANCELLED");
+  await eventually(() => expect(read("aborted")).toBe("CANCELLED"));
+});
+
+test("an idle worker stops", async () => {
+  const { skills } = await open(place(), { SKILLS_IDLE_MS: "1000" });
+  const count = async () => (await skills.call("w", { act: "count" })).result;
+  expect([await count(), await count()]).toEqual([1, 2]);
+  await new Promise((done) => setTimeout(done, 1300));
+  expect(await count()).toBe(1);
+});
