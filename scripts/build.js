@@ -1,4 +1,4 @@
-import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, copyFileSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { Ajv } from "ajv";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import standalone from "ajv/dist/standalone/index.js";
@@ -12,8 +12,8 @@ await build({
   entryPoints: {
     index: "src/index.ts",
     cli: "src/cli/main.ts",
-    "worker-thread": "src/runners/worker-thread.ts",
-    "hooks-thread": "src/runners/hooks-thread.ts",
+    "worker-thread": "src/runners/javascript/worker-thread.ts",
+    "hooks-thread": "src/runners/javascript/hooks-thread.ts",
   },
   outdir: "dist",
   bundle: true,
@@ -23,6 +23,7 @@ await build({
   platform: "node",
   target: "node20.19",
 });
+copyFileSync("src/runners/python/host.py", "dist/host.py");
 chmodSync("dist/cli.js", 0o755);
 
 // Compiling these three at start-up would cost more than everything else that start-up does.

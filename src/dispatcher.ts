@@ -61,7 +61,13 @@ export class Service {
     this.#logFile = new RotatingFile(join(paths.data, "logs"), settings.logFileBytes, log);
     this.callLog = new CallLog(this.#logFile, secrets);
     this.dispatch.recorders.push(this.callLog.record);
-    this.host = { settings, log, services: this.#contextServices(), sourcesGrew: () => this.manifest.sourcesGrew() };
+    this.host = {
+      settings,
+      log,
+      services: this.#contextServices(),
+      callNested: (...args) => callNested(this.dispatch, ...args),
+      sourcesGrew: () => this.manifest.sourcesGrew(),
+    };
     this.manifest = new LiveManifest({
       settings,
       secrets,

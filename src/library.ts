@@ -9,7 +9,7 @@ import type { ToolsChange } from "./core/view.ts";
 import { Service } from "./dispatcher.ts";
 import { unmetRequirements } from "./manifest/requirements.ts";
 import { definitionErrors } from "./manifest/shape.ts";
-import { inlineHandler } from "./runners/inline.ts";
+import { inlineHandler } from "./runners/javascript/inline.ts";
 import { didYouMean } from "./util/text.ts";
 
 /** The library's surface. What it hands out is a copy, so that a caller cannot change what others see. */

@@ -24,6 +24,7 @@ export const NUMBERS = {
   shutdownMs: ["SKILLS_SHUTDOWN_MS", 30_000, 0],
   logFileBytes: ["SKILLS_LOG_FILE_BYTES", 20 * 1024 * 1024, 1024],
   workerHeapMb: ["SKILLS_WORKER_HEAP_MB", 512, 32],
+  pythonProcesses: ["SKILLS_PYTHON_PROCESSES", 8, 1],
   idleMs: ["SKILLS_IDLE_MS", 300_000, 100],
   llmTimeoutMs: ["LLM_TIMEOUT_MS", 120_000, 1],
 } as const satisfies Record<string, [string, number, number]>;
@@ -145,6 +146,7 @@ export function readSettings(options: {
     registry,
     registryIsDefault: !named,
     paths,
+    python: env.SKILLS_PYTHON || undefined,
     host: env.SKILLS_HOST || "127.0.0.1",
     allowedHosts: list(env.SKILLS_ALLOWED_HOSTS),
     allowedOrigins: list(env.SKILLS_ALLOWED_ORIGINS).map((origin) => origin.replace(/\/$/, "")),

@@ -59,6 +59,19 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
   dataCommand("route <message>", "let the model pick and fill skills")
     .option("--no-execute", "only propose the calls")
     .action((message, options) => route(out, message, options).then(finish));
+  const repeated = (value: string, earlier: string[] = []) => [...earlier, value];
+  program
+    .command("import")
+    .description("make skills from an API's description")
+    .command("openapi <file>")
+    .description("write a manifest of http skills from OpenAPI 3.0 or 3.1")
+    .requiredOption("--out <file>", "the manifest to write")
+    .option("--base-url <url>", "use this instead of the document's server")
+    .option("--tag <tag>", "only operations with this tag; may be repeated", repeated)
+    .option("--operation <id>", "only this operation; may be repeated", repeated)
+    .option("--env-prefix <name>", "how the credentials' variables begin (default: from the title)")
+    .option("--force", "replace the file if it exists")
+    .action(async (file, options) => finish(await (await import("./import-openapi.ts")).importOpenApi(file, options)));
   return program;
 }
 

@@ -20,6 +20,11 @@ export interface Slot {
   serving: Declared;
 }
 
+interface Omitted {
+  definition: Definition;
+  unmet: string;
+}
+
 /** How long a swap waits for edited skills to load. Slower ones are swapped in when they are ready. */
 const LOAD_WAIT_MS = 500;
 
@@ -31,8 +36,7 @@ const isBroken = (skill: Skill) => !skill.loaded && skill.inspect().some(({ seve
 /** Turns manifests into the registry's skills, keeping whatever has not changed. */
 export class Catalog {
   manifest = emptyManifest();
-  /** Skills that are left out, and why. */
-  omitted: Problem[] = [];
+  #omitted: Omitted[] = [];
   refused: Problem[] = [];
   #slots = new Map<string, Slot>();
   readonly #alive = new Set<Declared>();
@@ -60,9 +64,18 @@ export class Catalog {
     const pending = new Set(loading);
     for (const load of loading) void load.then(() => pending.delete(load));
     if (loading.length > 0) await within(LOAD_WAIT_MS, Promise.all(loading));
-    [this.manifest, this.#slots, this.omitted] = [manifest, slots, omitted];
+    [this.manifest, this.#slots, this.#omitted] = [manifest, slots, omitted];
     this.#swap();
     for (const load of pending) void load.then(() => this.#slots === slots && this.#swap());
+  }
+
+  /** Why skills are left out. A `deep` look adds what would be wrong with them if they were not. */
+  omissions(deep: boolean): Problem[] {
+    return this.#omitted.flatMap(({ definition, unmet }) => {
+      const { record, root } = definition;
+      const findings = deep ? new Skill(record, this.runners.create(record, root), root).inspect() : [];
+      return [warningAt("/requires", unmet), ...findings].map((finding) => locate(definition, finding));
+    });
   }
 
   /** The files behind the skills that have been used. */
@@ -78,12 +91,12 @@ export class Catalog {
 
   #plan({ definitions }: Manifest) {
     const slots = new Map<string, Slot>();
-    const omitted: Problem[] = [];
+    const omitted: Omitted[] = [];
     const keyOf = ({ scope = "", record }: Definition) => `${scope}/${idOf(record)}`;
     const wanted = definitions.filter((definition) => {
       if (definition.malformed || definition.record.enabled === false) return false;
       const unmet = unmetRequirements(definition.record, definition.root, this.env);
-      if (unmet) omitted.push(locate(definition, warningAt("/requires", unmet)));
+      if (unmet) omitted.push({ definition, unmet });
       return !unmet;
     });
     // An edit that also changes the version is still an edit of that skill.

@@ -3,6 +3,7 @@ import { errorAt } from "../schema/lint.ts";
 import { didYouMean } from "../util/text.ts";
 import { type Definition, locate, type Manifest } from "./manifest.ts";
 import type { Problem } from "./manifest-file.ts";
+import { resolver } from "./resolver.ts";
 
 const isEnabled = ({ record }: Definition) => record.enabled !== false;
 
@@ -24,6 +25,37 @@ function nameClashes(definitions: Definition[]): Problem[] {
   return problems;
 }
 
+/** Pipelines that run each other. A handler may recurse through `uses`, since its code can stop. */
+function stepCycles(definitions: Definition[]): Problem[] {
+  const pipelines = definitions.filter(
+    (definition) => definition.record.steps && !definition.malformed && isEnabled(definition),
+  );
+  if (pipelines.length === 0) return [];
+  const resolve = resolver(definitions.filter(({ malformed }) => !malformed));
+  const problems: Problem[] = [];
+  const done = new Set<Definition>();
+  const visit = (definition: Definition, trail: Definition[]) => {
+    if (done.has(definition)) return;
+    const path = [...trail, definition];
+    for (const [index, { skill }] of definition.record.steps?.entries() ?? []) {
+      const [, next] = resolve(definition.scope, skill) ?? [];
+      if (next && !path.includes(next)) visit(next, path);
+      else if (next) {
+        const names = [...path.slice(path.indexOf(next)), next].map(({ record }) => record.name).join(" -> ");
+        problems.push(
+          locate(
+            definition,
+            errorAt(`/steps/${index}/skill`, `These skills run each other for ever: ${names}. Remove a step.`),
+          ),
+        );
+      }
+    }
+    done.add(definition);
+  };
+  for (const pipeline of pipelines) visit(pipeline, []);
+  return problems;
+}
+
 function clientErrors({ clients, scopes, files: [main] }: Manifest): Problem[] {
   const findings = clients.flatMap(({ name, scope }, index) => {
     if (clients.findIndex((other) => other.name === name) < index || ["admin", "local"].includes(name)) {
@@ -39,5 +71,6 @@ function clientErrors({ clients, scopes, files: [main] }: Manifest): Problem[] {
 /** What is wrong between records that are each fine alone. */
 export const crossCheck = (manifest: Manifest): Problem[] => [
   ...nameClashes(manifest.definitions),
+  ...stepCycles(manifest.definitions),
   ...clientErrors(manifest),
 ];

@@ -94,7 +94,7 @@ export const inOrder = (problems: Problem[]): Problem[] =>
 /** Everything wrong with the skills of a catalog. Only a `deep` look loads them. Yields the thread as it goes. */
 export async function findProblems(catalog: Catalog, registry: Registry, env: Env, deep: boolean): Promise<Problem[]> {
   const { manifest, slots } = catalog;
-  const problems = [...manifest.problems, ...catalog.omitted, ...catalog.refused];
+  const problems = [...manifest.problems, ...catalog.omissions(deep), ...catalog.refused];
   for (const [index, slot] of slots.entries()) {
     if (index % 100 === 99) await nextTurn();
     const { latest, serving, definition } = slot;

@@ -1,7 +1,7 @@
 import { realpathSync } from "node:fs";
 import { toJson } from "../core/json-value.ts";
 import { loadFailure } from "../runners/entry.ts";
-import { moduleGraph } from "../runners/module-graph.ts";
+import { moduleGraph } from "../runners/javascript/module-graph.ts";
 import type { SkillRecord } from "../runners/types.ts";
 import { errorAt, type Finding } from "../schema/lint.ts";
 import { within } from "../util/async.ts";

@@ -44,10 +44,16 @@ export function findFunction(exports: Record<string, unknown>, name: string): (.
   if (typeof value === "function") return value as () => unknown;
   const definition = value as { run?: unknown } | undefined;
   if (typeof definition?.run === "function") return definition.run.bind(definition);
-  const functions = Object.keys(members).filter((key) => typeof members[key] === "function");
+  throw missingFunction(
+    name,
+    Object.keys(members).filter((key) => typeof members[key] === "function"),
+  );
+}
+
+export function missingFunction(name: string, functions: string[]): Error {
   const remedy =
-    didYouMean(name, functions) || (functions.length ? ` It exports ${functions.join(", ")}.` : " Export it.");
-  throw new Error(`Bad entry: the module has no function "${name}".${remedy}`);
+    didYouMean(name, functions) || (functions.length ? ` It has ${functions.slice(0, 10).join(", ")}.` : " Export it.");
+  return new Error(`Bad entry: the module has no function "${name}".${remedy}`);
 }
 
 /** Runs a module's `dispose`, if it exports one. */

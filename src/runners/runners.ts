@@ -1,21 +1,27 @@
 import { errorAt } from "../schema/lint.ts";
+import { declaredRunner } from "./declared/declared.ts";
 import { type Entry, missingModule, resolveEntry } from "./entry.ts";
-import { inlineRunner, type ModuleUse } from "./inline.ts";
+import { inlineRunner, type ModuleUse } from "./javascript/inline.ts";
+import { workerRunner } from "./javascript/worker.ts";
+import type { PythonPool } from "./python/pool.ts";
+import { pythonRunner } from "./python/python.ts";
 import { Shared } from "./shared.ts";
 import type { Host, ManifestRunner, SkillRecord } from "./types.ts";
-import { workerRunner } from "./worker.ts";
 
 /** Picks the way to run each record. */
 export class Runners {
+  readonly #pools = new Shared<PythonPool>();
   readonly #modules = new Shared<ModuleUse>();
 
   constructor(private readonly host: Host) {}
 
   create(record: SkillRecord, root: string): ManifestRunner {
-    return new EntryRunner(`${record.entry}`, root, (entry) => this.#forEntry(entry, record), this.host);
+    if (record.entry === undefined) return declaredRunner(record, this.host);
+    return new EntryRunner(record.entry, root, (entry) => this.#forEntry(entry, record, root), this.host);
   }
 
-  #forEntry(entry: Entry, record: SkillRecord): ManifestRunner {
+  #forEntry(entry: Entry, record: SkillRecord, root: string): ManifestRunner {
+    if (entry.file?.endsWith(".py")) return pythonRunner(entry, root, this.#pools, this.host);
     if (record.isolation === "worker") return workerRunner(entry, record, this.host);
     return inlineRunner(entry, this.#modules, this.host);
   }

@@ -3,11 +3,34 @@ import type { ContextData, ContextRequests } from "../core/context.ts";
 import type { Runner } from "../core/skill.ts";
 import type { Log, SkillFields } from "../core/types.ts";
 import type { Settings } from "../settings.ts";
+import type { Json, JsonObject } from "../util/json.ts";
 import type { Sources } from "../util/sources.ts";
+
+export interface HttpSpec {
+  method?: string;
+  url: string;
+  query?: JsonObject;
+  headers?: JsonObject;
+  body?: Json;
+  form?: JsonObject | string;
+  result?: Json;
+}
+
+export interface CommandSpec {
+  argv: (string | string[])[];
+  stdin?: Json;
+  cwd?: string;
+  env?: JsonObject;
+  output?: "text" | "json";
+}
 
 /** A record of the manifest. */
 export interface SkillRecord extends SkillFields {
   entry?: string;
+  http?: HttpSpec;
+  command?: CommandSpec;
+  steps?: { id: string; skill: string; args?: Json; if?: string | boolean }[];
+  result?: Json;
   isolation?: "inline" | "worker";
 }
 
@@ -29,6 +52,7 @@ export interface Host {
   settings: Settings;
   log: Log;
   services: ContextServices;
+  callNested(parent: Call, name: string, args: unknown, signal?: AbortSignal): Promise<Json>;
   /** Call it when a runner has come to depend on more files. */
   sourcesGrew(): void;
 }

@@ -1,6 +1,15 @@
-import { execFile, spawn } from "node:child_process";
+import { execFile, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { onTestFinished, vi } from "vitest";
@@ -129,4 +138,15 @@ export async function spawnServer(place, env = {}, args = []) {
     exited.then(() => failed(new Error(output.text)));
   });
   return { ...place, ...client(url), child, exited, output };
+}
+
+/** A zombie, which only waits for an init that may never come in a container, counts as ended. */
+export function isRunning(pid) {
+  const { stdout } = spawnSync("ps", ["-o", "stat=", "-p", `${pid}`.trim()], { encoding: "utf8" });
+  return /^\s*[^Z\s]/.test(stdout ?? readState(pid));
+}
+
+function readState(pid) {
+  const file = `/proc/${`${pid}`.trim()}/stat`;
+  return existsSync(file) ? readFileSync(file, "utf8").split(") ")[1] : "";
 }

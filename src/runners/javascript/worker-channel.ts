@@ -1,9 +1,9 @@
-import type { ContextData, ContextRequests } from "../core/context.ts";
-import { DispatchError, type ErrorInfo, SkillError } from "../core/errors.ts";
-import { kindOf } from "../core/outcome.ts";
-import type { Paths } from "../core/types.ts";
-import type { Json, JsonObject } from "../util/json.ts";
-import { messageOf, stackOf } from "../util/text.ts";
+import type { ContextData, ContextRequests } from "../../core/context.ts";
+import { DispatchError, type ErrorInfo, SkillError } from "../../core/errors.ts";
+import { kindOf } from "../../core/outcome.ts";
+import type { Paths } from "../../core/types.ts";
+import type { Json, JsonObject } from "../../util/json.ts";
+import { messageOf, stackOf } from "../../util/text.ts";
 
 export interface WorkerSetup {
   file: string;

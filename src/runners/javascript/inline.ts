@@ -1,13 +1,13 @@
-import { type Ask, Context, type SkillFunction } from "../core/context.ts";
-import { toJson } from "../core/json-value.ts";
-import type { Handler } from "../core/skill.ts";
-import { within } from "../util/async.ts";
-import type { JsonObject } from "../util/json.ts";
-import { stackOf } from "../util/text.ts";
-import { DISPOSE_MS, disposeModule, type Entry, findFunction, loadFailure } from "./entry.ts";
+import { type Ask, Context, type SkillFunction } from "../../core/context.ts";
+import { toJson } from "../../core/json-value.ts";
+import type { Handler } from "../../core/skill.ts";
+import { within } from "../../util/async.ts";
+import type { JsonObject } from "../../util/json.ts";
+import { stackOf } from "../../util/text.ts";
+import { DISPOSE_MS, disposeModule, type Entry, findFunction, loadFailure } from "../entry.ts";
+import type { Shared } from "../shared.ts";
+import { contextData, type Host, type ManifestRunner } from "../types.ts";
 import { type ImportedModule, moduleGraph } from "./module-graph.ts";
-import type { Shared } from "./shared.ts";
-import { contextData, type Host, type ManifestRunner } from "./types.ts";
 
 /** Calls a function of this thread as `run(args, ctx)`. */
 export const inlineHandler =

@@ -1,7 +1,7 @@
-import type { Sources } from "../util/sources.ts";
-import type { Entry } from "./entry.ts";
+import type { Sources } from "../../util/sources.ts";
+import type { Entry } from "../entry.ts";
+import type { Host, ManifestRunner, SkillRecord } from "../types.ts";
 import { SkillWorker } from "./skill-worker.ts";
-import type { Host, ManifestRunner, SkillRecord } from "./types.ts";
 
 /** Runs a skill in a worker of its own, and starts another whenever that one has stopped. */
 export function workerRunner({ file, functionName }: Entry, { name, config }: SkillRecord, host: Host): ManifestRunner {

@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
 import { compileFunction } from "node:vm";
 import type { TransformFailure } from "esbuild";
-import { require } from "../util/package.ts";
+import { require } from "../../util/package.ts";
 
 function isCommonJs(text: string): boolean {
   try {

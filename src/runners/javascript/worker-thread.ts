@@ -1,13 +1,13 @@
 // What runs inside a skill's worker.
 import { format } from "node:util";
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
-import { type Ask, Context } from "../core/context.ts";
-import { DispatchError } from "../core/errors.ts";
-import { toJson } from "../core/json-value.ts";
-import { unfitResult } from "../core/outcome.ts";
-import { isThenable } from "../util/async.ts";
-import { stackOf } from "../util/text.ts";
-import { disposeModule, findFunction, loadFailure } from "./entry.ts";
+import { type Ask, Context } from "../../core/context.ts";
+import { DispatchError } from "../../core/errors.ts";
+import { toJson } from "../../core/json-value.ts";
+import { unfitResult } from "../../core/outcome.ts";
+import { isThenable } from "../../util/async.ts";
+import { stackOf } from "../../util/text.ts";
+import { disposeModule, findFunction, loadFailure } from "../entry.ts";
 import { moduleGraph } from "./module-graph.ts";
 import { type FromWorker, Outbox, pack, type ToWorker, unpack, type WorkerSetup } from "./worker-channel.ts";
 

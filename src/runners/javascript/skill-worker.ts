@@ -1,12 +1,12 @@
 import { Worker } from "node:worker_threads";
-import type { Call } from "../core/call.ts";
-import { within } from "../util/async.ts";
-import type { JsonObject } from "../util/json.ts";
-import { packagePath } from "../util/package.ts";
-import type { Sources } from "../util/sources.ts";
-import { messageOf, stackOf } from "../util/text.ts";
-import { DISPOSE_MS } from "./entry.ts";
-import type { Host } from "./types.ts";
+import type { Call } from "../../core/call.ts";
+import { within } from "../../util/async.ts";
+import type { JsonObject } from "../../util/json.ts";
+import { packagePath } from "../../util/package.ts";
+import type { Sources } from "../../util/sources.ts";
+import { messageOf, stackOf } from "../../util/text.ts";
+import { DISPOSE_MS } from "../entry.ts";
+import type { Host } from "../types.ts";
 import { type FromWorker, Outbox, pack, type ToWorker, unpack, type WorkerSetup } from "./worker-channel.ts";
 
 /** A worker that does not answer a ping within this time, after a deadline has passed, is stuck. */

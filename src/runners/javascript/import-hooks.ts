@@ -3,9 +3,9 @@ import { isBuiltin, type LoadHook, type ResolveHook } from "node:module";
 import { dirname, resolve as resolvePath } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { type MessagePort, receiveMessageOnPort } from "node:worker_threads";
-import { packagePath, require, resolvePackage } from "../util/package.ts";
-import { isFile, signatureOf } from "../util/sources.ts";
-import { decodeUtf8 } from "../util/text.ts";
+import { packagePath, require, resolvePackage } from "../../util/package.ts";
+import { isFile, signatureOf } from "../../util/sources.ts";
+import { decodeUtf8 } from "../../util/text.ts";
 import { compileModule } from "./compile.ts";
 import { type ImportReport, isProjectFile, moduleUrl, type VersionNotice } from "./module-url.ts";
 

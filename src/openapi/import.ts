@@ -1,0 +1,117 @@
+import { schemaErrorsOf } from "../core/skill.ts";
+import type { SkillRecord } from "../runners/types.ts";
+import { SetupError } from "../settings.ts";
+import { defined, isObject, type Json, type JsonObject } from "../util/json.ts";
+import { clip, didYouMean } from "../util/text.ts";
+import { follow, snakeCase, Unsupported, uniqueName } from "./document.ts";
+import { RequestBuilder } from "./request.ts";
+
+export interface ImportOptions {
+  baseUrl?: string;
+  tag?: string[];
+  operation?: string[];
+  envPrefix?: string;
+}
+
+interface Operation {
+  method: string;
+  path: string;
+  item: JsonObject;
+  spec: JsonObject;
+  name: string;
+}
+
+const METHODS = ["get", "put", "post", "delete", "patch", "head", "options"];
+const listOf = (value: Json | undefined) => (Array.isArray(value) ? value : []);
+
+function operationsOf(document: JsonObject): Operation[] {
+  const taken = new Set<string>();
+  return Object.entries(follow(document, document.paths)).flatMap(([path, reference]) => {
+    const item = follow(document, reference);
+    return Object.entries(item).flatMap(([method, spec]) => {
+      if (!METHODS.includes(method) || !isObject(spec) || !path.startsWith("/")) return [];
+      const name = uniqueName(snakeCase(`${spec.operationId ?? ""}`) || snakeCase(`${method} ${path}`), taken);
+      return { method: method.toUpperCase(), path, item, spec, name };
+    });
+  });
+}
+
+function baseUrlOf(document: JsonObject, { spec, item }: Operation, given?: string): string {
+  const server = follow(document, [spec, item, document].flatMap(({ servers }) => listOf(servers))[0]);
+  const variable = (_: string, name: string) => `${follow(document, follow(document, server.variables)[name]).default}`;
+  const url = given ?? `${server.url}`.replace(/\{([^}]+)\}/g, variable);
+  if (!/^(https?:\/\/|\{\{env\.)/.test(url))
+    throw new SetupError("There is no full server URL. Pass --base-url https://api.example.com.");
+  return url.replace(/\/+$/, "");
+}
+
+function toSkill(document: JsonObject, operation: Operation, options: ImportOptions): SkillRecord {
+  const { method, path, item, spec, name } = operation;
+  const request = new RequestBuilder(document, path);
+  const declared = [...listOf(item.parameters), ...listOf(spec.parameters)].map((parameter) =>
+    follow(document, parameter),
+  );
+  const parameters = [
+    ...new Map(declared.map((parameter) => [`${parameter.in} ${parameter.name}`, parameter])).values(),
+  ];
+  // Path parameters come first, so that they keep their names in a clash.
+  for (const parameter of parameters.sort((a, b) => Number(b.in === "path") - Number(a.in === "path")))
+    request.addParameter(parameter);
+  if (spec.requestBody && ["GET", "HEAD"].includes(method))
+    throw new Unsupported(`a ${method} request cannot have a body`);
+  request.addBody(follow(document, spec.requestBody));
+
+  const schemes = follow(document, follow(document, document.components).securitySchemes);
+  const title = snakeCase(`${follow(document, document.info).title ?? ""}`)
+    .replace(/^\d/, "api_$&")
+    .split("_")
+    .slice(0, 2)
+    .join("_");
+  const alternatives = listOf(spec.security ?? document.security).map((requirement) => Object.keys(requirement ?? {}));
+  for (const scheme of alternatives.some((names) => names.length === 0) ? [] : (alternatives[0] ?? [])) {
+    request.addSecurity(follow(document, schemes[scheme]), scheme, options.envPrefix ?? (title || "api"));
+  }
+
+  const texts = new Set([spec.summary, spec.description].map((text) => `${text ?? ""}`.trim()).filter(Boolean));
+  const record: SkillRecord = defined({
+    name,
+    description: clip([...texts].join("\n"), 1024) || `${method} ${path}`,
+    tags: listOf(spec.tags).length > 0 ? listOf(spec.tags).map(String) : undefined,
+    readOnly: ["GET", "HEAD"].includes(method) || undefined,
+    requires: request.env.length > 0 ? { env: request.env } : undefined,
+    ...request.finish(method, baseUrlOf(document, operation, options.baseUrl)),
+  });
+  const [fault] = schemaErrorsOf(record);
+  if (fault) throw new Unsupported(fault.message);
+  return record;
+}
+
+/** A document's operations as `http` skills, and those that had to be skipped, each with the reason. */
+export function importOperations(document: JsonObject, options: ImportOptions) {
+  const { tag: tags = [], operation: ids = [] } = options;
+  const operations = operationsOf(document);
+  const idsOf = ({ spec, name }: Operation) => [name, `${spec.operationId}`];
+  const tagsOf = ({ spec }: Operation) => listOf(spec.tags).map(String);
+  for (const [kind, wanted, known] of [
+    ["tag", tags, operations.flatMap(tagsOf)],
+    ["operation", ids, operations.flatMap(idsOf)],
+  ] as const) {
+    const unknown = wanted.find((name) => !known.includes(name));
+    if (unknown) throw new SetupError(`The document has no ${kind} "${unknown}".${didYouMean(unknown, known)}`);
+  }
+  const isWanted = (operation: Operation) =>
+    tags.length + ids.length === 0 ||
+    tagsOf(operation).some((tag) => tags.includes(tag)) ||
+    idsOf(operation).some((id) => ids.includes(id));
+  const skills: SkillRecord[] = [];
+  const skipped: string[] = [];
+  for (const operation of operations.filter(isWanted)) {
+    try {
+      skills.push(toSkill(document, operation, options));
+    } catch (error) {
+      if (!(error instanceof Unsupported)) throw error;
+      skipped.push(`${operation.method} ${operation.path}: ${error.message}`);
+    }
+  }
+  return { skills, skipped };
+}

@@ -1,0 +1,170 @@
+import type { HttpSpec } from "../runners/types.ts";
+import { type JsonSchema, propertiesOf } from "../schema/walk.ts";
+import { defined, isObject, type Json, type JsonObject } from "../util/json.ts";
+import { follow, snakeCase, Unsupported, uniqueName } from "./document.ts";
+import { SchemaConverter } from "./schemas.ts";
+
+const quoted = (text: string) => JSON.stringify(text);
+const field = (owner: string, name: string) =>
+  `${owner}.${/^[A-Za-z_]\w*$/.test(name) && !/^(and|or|in|true|false|null|function)$/.test(name) ? name : `\`${name}\``}`;
+const isA = (schema: JsonSchema, type: string) =>
+  [schema.type].flat().includes(type) || (type === "object" && "properties" in schema);
+const joined = (value: string, separator: string) => `$join(${value}.$string($), ${quoted(separator)})`;
+const pairs = (value: string, between: string, separator: string) =>
+  `${value} ? $join($each(${value}, function($v, $k) { $k & ${quoted(between)} & $string($v) }), ${quoted(separator)})`;
+const DELIMITERS: Record<string, string> = { form: ",", spaceDelimited: " ", pipeDelimited: "|" };
+
+/** Builds one operation's arguments, and the templates that put each in its place. */
+export class RequestBuilder {
+  readonly env: string[] = [];
+  readonly #schemas: SchemaConverter;
+  readonly #properties: JsonObject = {};
+  readonly #required: string[] = [];
+  readonly #query: JsonObject = {};
+  readonly #headers: JsonObject = {};
+  readonly #cookies: string[] = [];
+  #payload: Pick<HttpSpec, "body" | "form"> = {};
+
+  constructor(
+    private readonly document: JsonObject,
+    private path: string,
+  ) {
+    this.#schemas = new SchemaConverter(document);
+  }
+
+  addParameter(parameter: JsonObject): void {
+    const [name, place] = [`${parameter.name}`, `${parameter.in}`];
+    if (place === "header" && /^(accept|content-type|authorization|host|content-length)$/i.test(name)) return;
+    const [media] = Object.values(follow(this.document, parameter.content));
+    const schema = this.#schemas.convert(isObject(media) ? media.schema : parameter.schema);
+    if (parameter.description)
+      schema.description = [parameter.description, /Default: .*$/.exec(`${schema.description}`)].join(" ").trim();
+    const argument = this.#addArgument(name, place, schema, place === "path" || parameter.required === true);
+    const [value, shape] = media ? [`$string(${argument})`, {}] : [argument, schema];
+    if (place === "path") this.path = this.path.replaceAll(`{${name}}`, () => pathTemplate(value, shape, parameter));
+    else if (place === "query") Object.assign(this.#query, formFields(name, value, shape, parameter));
+    else if (place === "cookie") this.#addCookie(name, isA(shape, "array") ? joined(value, ",") : value);
+    else this.#headers[name] = `{{${isA(shape, "object") ? pairs(value, parameter.explode ? "=" : ",", ",") : value}}}`;
+  }
+
+  addBody({ content, required = false, description }: JsonObject): void {
+    const types = Object.keys(content ?? {});
+    const type =
+      types.find((name) => /[/+]json\b|^\*\/\*/.test(name)) ??
+      types.find((name) => name.includes("x-www-form-urlencoded"));
+    if (types.length === 0) return;
+    if (!type)
+      throw new Unsupported(`its body is ${types.join(" or ")}, and only JSON and URL-encoded forms can be sent`);
+    const media = follow(this.document, (content as JsonObject)[type]);
+    const schema = this.#schemas.convert(media.schema);
+    const isForm = type.includes("urlencoded");
+    if (!isForm && !/^(application\/json|\*)/.test(type)) this.#headers["content-type"] = type;
+    const needed = Array.isArray(schema.required) ? schema.required : [];
+    const isPlain =
+      !["allOf", "anyOf", "oneOf", "if", "patternProperties"].some((key) => key in schema) &&
+      !schema.additionalProperties;
+    // A plain object's fields read best as arguments of their own, unless they are required only when there is a body.
+    const spreads = isPlain && propertiesOf(schema).length > 0 && (required || needed.length === 0);
+    const whole = spreads
+      ? undefined
+      : this.#addArgument("body", "body", defined({ description, ...schema }) as JsonSchema, required === true);
+    if (whole && (!isForm || !isPlain)) {
+      this.#payload = { [isForm ? "form" : "body"]: `{{${whole}}}` };
+      return;
+    }
+    const fields: JsonObject = {};
+    for (const [name, property] of propertiesOf(schema)) {
+      const shape = isObject(property) ? property : {};
+      const value = whole ? field(whole, name) : this.#addArgument(name, "body", shape, needed.includes(name));
+      const encoding = follow(this.document, follow(this.document, media.encoding)[name]);
+      const asJson = isA(shape, "object") && encoding.style === undefined && encoding.explode === undefined;
+      Object.assign(
+        fields,
+        !isForm
+          ? { [name]: `{{${value}}}` }
+          : asJson
+            ? { [name]: `{{$string(${value})}}` }
+            : formFields(name, value, shape, encoding),
+      );
+    }
+    this.#payload = { [isForm ? "form" : "body"]: fields };
+  }
+
+  /** Credentials come from variables that are named after the API and the scheme. */
+  addSecurity(scheme: JsonObject, name: string, prefix: string): void {
+    const variable = (ending: string) => {
+      const stem = snakeCase(`${prefix}_${name}`).toUpperCase();
+      this.env.push(stem.endsWith(ending) ? stem : `${stem}_${ending}`);
+      return `env.${this.env.at(-1)}`;
+    };
+    const kind = `${scheme.type === "http" ? scheme.scheme : scheme.type}`.toLowerCase();
+    if (kind === "basic")
+      this.#headers.authorization = `Basic {{$base64encode(${variable("USER")} & ':' & ${variable("PASSWORD")})}}`;
+    else if (["bearer", "oauth2", "openidconnect"].includes(kind))
+      this.#headers.authorization = `Bearer {{${variable("TOKEN")}}}`;
+    else if (kind !== "apikey") throw new Unsupported(`its security scheme "${name}" (${kind}) is not supported`);
+    else if (scheme.in === "cookie") this.#addCookie(`${scheme.name}`, variable("KEY"));
+    else (scheme.in === "query" ? this.#query : this.#headers)[`${scheme.name}`] = `{{${variable("KEY")}}}`;
+  }
+
+  finish(method: string, baseUrl: string): { parameters: JsonSchema; http: HttpSpec } {
+    const undeclared = /(?<!\{)\{([^{}]+)\}(?!\})/.exec(this.path.replace(/\{\{.*?\}\}/g, ""));
+    if (undeclared) throw new Unsupported(`its path parameter "${undeclared[1]}" is not declared`);
+    if (this.#cookies.length > 0)
+      this.#headers.cookie = `{{($all := [${this.#cookies.join(", ")}]; $all ? $join($all, "; "))}}`;
+    const unlessEmpty = <T extends object>(value: T) => (Object.keys(value).length > 0 ? value : undefined);
+    const [properties, required, $defs] = [
+      this.#properties,
+      unlessEmpty(this.#required),
+      unlessEmpty(this.#schemas.definitions),
+    ];
+    return {
+      parameters: defined({ type: "object", properties, required, additionalProperties: false, $defs }) as JsonSchema,
+      http: defined({
+        method,
+        url: baseUrl + this.path,
+        query: unlessEmpty(this.#query),
+        headers: unlessEmpty(this.#headers),
+        ...this.#payload,
+      }),
+    };
+  }
+
+  /** Gives the expression that reads the argument. A name that is taken gets its place as an ending. */
+  #addArgument(name: string, place: string, schema: Json, required: boolean): string {
+    const legal = name.replace(/[^\p{L}\p{N}_.-]+/gu, "_").replace(/^_+(?=.)|(?<=.)_+$/g, "");
+    const taken = new Set(Object.keys(this.#properties));
+    const unique = uniqueName(taken.has(legal) ? `${legal}_${place}` : legal, taken);
+    this.#properties[unique] = schema;
+    if (required) this.#required.push(unique);
+    return field("args", unique);
+  }
+
+  #addCookie(name: string, value: string): void {
+    this.#cookies.push(`$exists(${value}) ? ${quoted(`${name}=`)} & $encodeUrlComponent($string(${value}))`);
+  }
+}
+
+function pathTemplate(value: string, schema: JsonSchema, { name, style = "simple", explode }: JsonObject): string {
+  const isList = isA(schema, "array");
+  if (isA(schema, "object") || (isList && explode && style !== "simple")) {
+    throw new Unsupported(`its path parameter "${name}" is an object or an exploded ${style} list`);
+  }
+  return `${style === "label" ? "." : style === "matrix" ? `;${name}=` : ""}{{${value}}}`;
+}
+
+/** The fields that one value becomes in a query or a form, by its `style` and `explode`. */
+function formFields(
+  name: string,
+  value: string,
+  schema: JsonSchema,
+  { style = "form", explode = style === "form" }: JsonObject,
+): JsonObject {
+  const delimiter = DELIMITERS[`${style}`];
+  if (!delimiter || !(isA(schema, "array") || isA(schema, "object"))) return { [name]: `{{${value}}}` };
+  if (isA(schema, "array")) return { [name]: `{{${explode ? value : joined(value, delimiter)}}}` };
+  if (!explode) return { [name]: `{{${pairs(value, delimiter, delimiter)}}}` };
+  if (propertiesOf(schema).length === 0)
+    throw new Unsupported(`its parameter "${name}" would let a caller name any query field`);
+  return Object.fromEntries(propertiesOf(schema).map(([key]) => [key, `{{${field(value, key)}}}`]));
+}

@@ -1,0 +1,106 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Call } from "../../core/call.ts";
+import { SkillError } from "../../core/errors.ts";
+import { type Json, parseJson } from "../../util/json.ts";
+
+export interface UpstreamRequest {
+  method: string;
+  url: URL;
+  headers: Record<string, string>;
+  body?: string;
+  /** What must not reach another origin. */
+  secrets: string[];
+}
+
+const MAX_REPLY_BYTES = 10 * 1024 * 1024;
+const MAX_REDIRECTS = 5;
+const MAX_TRIES = 3;
+const FIRST_BACKOFF_MS = 200;
+const IDEMPOTENT = ["GET", "HEAD", "PUT", "DELETE", "OPTIONS"];
+const PASSING_FAILURES = [408, 429, 500, 502, 503, 504];
+
+function redirected(request: UpstreamRequest, status: number, location: string): UpstreamRequest {
+  if (!URL.canParse(location, request.url.href))
+    throw new SkillError("The upstream service redirected to something that is no URL.");
+  const url = new URL(location, request.url);
+  const keepsBody = status > 303 || (status < 303 && request.method !== "POST") || request.method === "HEAD";
+  const next = { ...request, url, ...(!keepsBody && { method: "GET", body: undefined }) };
+  if (url.origin === request.url.origin) return next;
+  const isOperatorsUrl = (secret: string) => /^https?(:|%3A)/.test(secret);
+  const carried = request.secrets.some(
+    (secret) => !isOperatorsUrl(secret) && `${url.pathname}${url.search}${next.body}`.includes(secret),
+  );
+  if (carried || !/^https?:$/.test(url.protocol)) {
+    throw new SkillError(
+      `The upstream service redirected (HTTP ${status}) to another origin, where this request may not go.`,
+    );
+  }
+  // Any header of the author's may be a credential, whatever its name.
+  const headers = Object.entries(request.headers).filter(([name]) =>
+    ["accept", "content-type", "user-agent"].includes(name),
+  );
+  return { ...next, headers: Object.fromEntries(headers) };
+}
+
+async function follow(first: UpstreamRequest, signal: AbortSignal): Promise<Response> {
+  let request = first;
+  for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
+    const { method, url, headers, body } = request;
+    const response = await fetch(url, { method, headers, body, signal, redirect: "manual" });
+    const location = response.headers.get("location");
+    if (!location || ![301, 302, 303, 307, 308].includes(response.status)) return response;
+    await response.body?.cancel();
+    request = redirected(request, response.status, location);
+  }
+  throw new SkillError(`The upstream service redirected more than ${MAX_REDIRECTS} times.`);
+}
+
+async function readBody({ body, headers }: Response): Promise<Json> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of body ?? []) {
+    size += chunk.length;
+    if (size > MAX_REPLY_BYTES)
+      throw new SkillError(`The upstream reply is over ${MAX_REPLY_BYTES} bytes. Ask for less.`);
+    chunks.push(chunk);
+  }
+  const [bytes, contentType] = [Buffer.concat(chunks), headers.get("content-type") ?? ""];
+  if (size === 0) return null;
+  if (contentType && !/^text\/|json|xml|yaml|javascript|urlencoded/i.test(contentType))
+    return { contentType, base64: bytes.toString("base64") };
+  const text = new TextDecoder(/charset="?([\w-]+)/i.exec(contentType)?.[1]).decode(bytes);
+  // Many services label their JSON as text, but a text such as "007" must stay one.
+  const parsed = /json/i.test(contentType) || /^\s*[{[]/.test(text) ? parseJson(text) : undefined;
+  return parsed === undefined ? text : parsed;
+}
+
+function retryAfterMs(header: string | undefined): number | undefined {
+  const ms = /^\d+$/.test(header ?? "") ? Number(header) * 1000 : Date.parse(header ?? "") - Date.now();
+  return Number.isNaN(ms) ? undefined : Math.max(0, ms);
+}
+
+/** Sends a request, and sends it again where that is safe and the wait fits within the call's deadline. */
+export async function sendUpstream(request: UpstreamRequest, { signal, deadline }: Call) {
+  for (let tries = 1; ; tries++) {
+    const outcome = await follow(request, signal)
+      .then(async (response) => ({
+        status: response.status,
+        headers: Object.fromEntries(response.headers),
+        body: await readBody(response),
+      }))
+      .catch((error: Error) => {
+        if (!(error instanceof TypeError)) throw error;
+        const { code = "no valid reply" } = (error.cause ?? {}) as { code?: string };
+        return new SkillError(`Cannot reach the upstream service (${code}).`);
+      });
+    const isReply = !(outcome instanceof SkillError);
+    const wait =
+      (isReply ? retryAfterMs(outcome.headers["retry-after"]) : undefined) ??
+      FIRST_BACKOFF_MS * 2 ** (tries - 1) * (0.75 + Math.random() / 2);
+    const mayPass = !isReply || PASSING_FAILURES.includes(outcome.status);
+    if (mayPass && tries < MAX_TRIES && IDEMPOTENT.includes(request.method) && performance.now() + wait < deadline) {
+      await sleep(wait, undefined, { signal });
+    } else if (isReply) return outcome;
+    else throw outcome;
+  }
+}

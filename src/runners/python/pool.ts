@@ -1,0 +1,120 @@
+import { join } from "node:path";
+import type { Call } from "../../core/call.ts";
+import type { Json } from "../../util/json.ts";
+import { isFile, type Sources, signatureOf, sourcesOf } from "../../util/sources.ts";
+import type { Host } from "../types.ts";
+import { Interpreter, type PythonReply } from "./interpreter.ts";
+
+/** The warm interpreters of one module. It grows while calls wait, and shrinks when they stop coming. */
+export class PythonPool {
+  readonly sources: Sources;
+  /** How the latest start went. */
+  loaded: Promise<PythonReply>;
+  failed = false;
+  readonly #all = new Set<Interpreter>();
+  readonly #starting = new Set<Interpreter>();
+  #idle: { interpreter: Interpreter; since: number }[] = [];
+  readonly #waiting = new Set<(interpreter: Interpreter | PythonReply) => void>();
+  readonly #sweep: NodeJS.Timeout;
+
+  constructor(
+    private readonly file: string,
+    private readonly root: string,
+    private readonly host: Host,
+  ) {
+    this.sources = sourcesOf([file]);
+    this.loaded = this.#start();
+    this.#sweep = setInterval(() => this.#stopIdle(), host.settings.idleMs / 2).unref();
+  }
+
+  /** Undefined unless a call would have to wait for Python to start. */
+  warmUp(): Promise<PythonReply> | undefined {
+    for (const interpreter of this.#all) if (interpreter.isAlive && !this.#starting.has(interpreter)) return undefined;
+    if (this.#starting.size === 0) this.loaded = this.#start();
+    return this.loaded;
+  }
+
+  async call(name: string, args: Json, call: Call): Promise<PythonReply> {
+    const interpreter = this.#takeIdle() ?? (await this.#wait(call));
+    if (!(interpreter instanceof Interpreter)) return interpreter;
+    let running = !call.abortReason;
+    call.whenAborted(() => running && interpreter.kill());
+    const reply = running ? await interpreter.call(name, args) : {};
+    running = false;
+    this.#note(reply);
+    this.#offer(interpreter);
+    return reply;
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.#sweep);
+    await Promise.all([...this.#all].map((interpreter) => interpreter.stop()));
+  }
+
+  #takeIdle(): Interpreter | undefined {
+    let next = this.#idle.pop();
+    while (next && !next.interpreter.isAlive) next = this.#idle.pop();
+    return next?.interpreter;
+  }
+
+  #wait(call: Call): Promise<Interpreter | PythonReply> {
+    return new Promise((resolve) => {
+      this.#waiting.add(resolve);
+      call.whenAborted(() => this.#waiting.delete(resolve) && resolve({}));
+      this.#grow();
+    });
+  }
+
+  #grow(): void {
+    if (this.#waiting.size > this.#starting.size && this.#all.size < this.host.settings.pythonProcesses)
+      this.loaded = this.#start();
+  }
+
+  /** To the call that has waited longest, or else back to the pool. */
+  #offer(outcome: Interpreter | PythonReply): void {
+    if (outcome instanceof Interpreter && !outcome.isAlive) return;
+    const [waiter] = this.#waiting;
+    if (waiter && this.#waiting.delete(waiter)) waiter(outcome);
+    else if (outcome instanceof Interpreter) this.#idle.push({ interpreter: outcome, since: performance.now() });
+  }
+
+  async #start(): Promise<PythonReply> {
+    const { python, env, paths } = this.host.settings;
+    const venv = [this.root, paths.root]
+      .flatMap((root) => [join(root, ".venv/bin/python"), join(root, ".venv/Scripts/python.exe")])
+      .find(isFile);
+    const interpreter = new Interpreter(
+      python ?? venv ?? (process.platform === "win32" ? "python" : "python3"),
+      this.file,
+      this.root,
+      env,
+    );
+    this.#all.add(interpreter);
+    this.#starting.add(interpreter);
+    const reply = await interpreter.loaded;
+    this.#starting.delete(interpreter);
+    this.#note(reply);
+    this.failed = reply.error !== undefined;
+    if (this.failed) interpreter.kill();
+    // After a broken edit, the interpreters that are still running have the last good code, and can take the calls.
+    const othersServe = [...this.#all].some((other) => other.isAlive && !this.#starting.has(other));
+    if (!this.failed || !othersServe) this.#offer(this.failed ? reply : interpreter);
+    void interpreter.exited.then(() => {
+      this.#all.delete(interpreter);
+      if (reply.error === undefined || !othersServe) this.#grow();
+    });
+    return reply;
+  }
+
+  #note({ files }: PythonReply): void {
+    if (!files) return;
+    for (const file of files) if (!this.sources.has(file)) this.sources.set(file, signatureOf(file));
+    this.host.sourcesGrew();
+  }
+
+  #stopIdle(): void {
+    const oldest = performance.now() - this.host.settings.idleMs;
+    for (const { interpreter, since } of this.#idle) if (since < oldest) void interpreter.stop();
+    this.#idle = this.#idle.filter(({ since }) => since >= oldest);
+  }
+}

@@ -1,0 +1,37 @@
+import { SkillError } from "../../core/errors.ts";
+import { unfitResult } from "../../core/outcome.ts";
+import { hasChanged } from "../../util/sources.ts";
+import { type Entry, loadFailure, missingFunction } from "../entry.ts";
+import type { Shared } from "../shared.ts";
+import type { Host, ManifestRunner } from "../types.ts";
+import type { PythonReply } from "./interpreter.ts";
+import { PythonPool } from "./pool.ts";
+
+const orThrow = ({ error, value }: PythonReply) => (error === undefined ? (value as string[]) : loadFailure(error));
+
+/** Calls a Python function as `run(**args)`. The skills of one module share its interpreters. */
+export function pythonRunner(
+  { file = "", functionName }: Entry,
+  root: string,
+  pools: Shared<PythonPool>,
+  host: Host,
+): ManifestRunner {
+  const isFresh = (pool: PythonPool) => !pool.failed && !hasChanged(pool.sources);
+  const { value: pool, release } = pools.acquire(file, () => new PythonPool(file, root, host), isFresh);
+  return {
+    pointer: "/entry",
+    async load() {
+      const functions = orThrow(await pool.loaded);
+      if (!functions.includes(functionName)) throw missingFunction(functionName, functions);
+      return async (args, call) => {
+        const { value, error, expected, stack, unfit } = await pool.call(functionName, args, call);
+        if (unfit) throw unfitResult(call.skill.record.name, unfit);
+        if (error === undefined) return value;
+        throw expected ? new SkillError(error) : Object.assign(new Error(error), { stack: stack ?? error });
+      };
+    },
+    warmUp: () => pool.warmUp()?.then((reply) => void orThrow(reply)),
+    sources: () => pool.sources,
+    release,
+  };
+}

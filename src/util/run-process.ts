@@ -1,0 +1,74 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { onAbort, within } from "./async.ts";
+
+const KILL_AFTER_MS = 3000;
+/** A process that has left the group may hold the pipes open for ever. */
+const PIPE_WAIT_MS = 200;
+
+export interface ProcessOptions {
+  cwd?: string;
+  /** The whole environment. Nothing is inherited. */
+  env: Record<string, string | undefined>;
+  stdin?: string;
+  /** Ends the process and all that it started. */
+  signal?: AbortSignal;
+  onOutput(text: string, stream: "stdout" | "stderr"): void;
+}
+
+export interface ProcessEnd {
+  exitCode: number | null;
+  signal: string | null;
+}
+
+/** False once nothing is left of the group. */
+export function signalGroup(child: ChildProcess, signal: NodeJS.Signals): boolean {
+  try {
+    return process.platform === "win32" ? child.kill(signal) : process.kill(-(child.pid as number), signal);
+  } catch {
+    return false;
+  }
+}
+
+function endGroup(child: ChildProcess): void {
+  if (!signalGroup(child, "SIGTERM")) return;
+  const kill = () => {
+    process.off("exit", kill);
+    signalGroup(child, "SIGKILL");
+  };
+  process.setMaxListeners(0).on("exit", kill);
+  setTimeout(kill, KILL_AFTER_MS).unref();
+}
+
+/**
+ * Runs a program with no shell, in a process group of its own. The group gets SIGTERM, and SIGKILL 3 seconds later,
+ * when `signal` aborts or the program itself has exited. Rejects only if the program cannot be started.
+ */
+export async function runProcess([program = "", ...args]: string[], options: ProcessOptions): Promise<ProcessEnd> {
+  const { cwd, env, stdin, signal, onOutput } = options;
+  signal?.throwIfAborted();
+  const child = spawn(program, args, { cwd, env, detached: process.platform !== "win32", windowsHide: true });
+  await once(child, "spawn");
+  const closed = once(child, "close");
+  for (const name of ["stdout", "stderr"] as const)
+    child[name].setEncoding("utf8").on("data", (text) => onOutput(text, name));
+  // A program is free to exit without reading its input.
+  child.stdin.on("error", () => {}).end(stdin);
+  const unfollow = onAbort(signal, () => endGroup(child));
+  const [exitCode, exitSignal] = await once(child, "exit");
+  unfollow();
+  await within(PIPE_WAIT_MS, closed);
+  // Output that is already in the pipes must be read even if the timer won a race on a busy machine.
+  await new Promise(setImmediate);
+  endGroup(child);
+  child.stdout.destroy();
+  child.stderr.destroy();
+  return { exitCode, signal: exitSignal };
+}
+
+const HARMLESS =
+  /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LC_\w+|TZ|TMPDIR|TEMP|TMP|SYSTEMROOT|PATHEXT|COMSPEC|USERPROFILE)$/i;
+
+/** The variables that any program needs, and no others. */
+export const minimalEnv = (env: ProcessOptions["env"]): ProcessOptions["env"] =>
+  Object.fromEntries(Object.entries(env).filter(([name]) => HARMLESS.test(name)));

@@ -1,0 +1,78 @@
+import { execFileSync } from "node:child_process";
+import { expect, test } from "vitest";
+import { runExamples } from "../support/docs.ts";
+import { eventually, isRunning, object, open, project, skill } from "../support/project.ts";
+
+const source = `import asyncio, os, subprocess, sys, time
+from .helper import VALUE
+
+def run(act, value=None):
+    if act == "echo":
+        print('{"value": "noise"}')
+        subprocess.run(["echo", '{"value": "child noise"}'])
+    if act == "bad": raise ValueError("金额不能为负")
+    if act == "bug": return 1 / 0
+    if act == "crash": os._exit(7)
+    if act == "hang": time.sleep(60)
+    if act == "nan": return float("nan")
+    return {"echo": value, "helper": VALUE, "pid": os.getpid(), "prefix": sys.prefix}[act]
+
+async def later(**args):
+    await asyncio.sleep(0.01)
+    return args
+`;
+const place = () =>
+  project(
+    [
+      skill("py", { entry: "skills.tool:run", parameters: object({}), timeoutMs: 1500 }),
+      skill("later", { entry: "skills/tool.py:later", parameters: object({}) }),
+    ],
+    { "skills/tool.py": `\ufeff${source.replaceAll("\n", "\r\n")}`, "skills/helper.py": "VALUE = 1" },
+  );
+
+test("functions run warm, sync or async, whatever they print", async () => {
+  const { skills } = await open(place());
+  const value = { text: "你好😀\n", n: [1.5, null] };
+  expect((await skills.call("py", { act: "echo", value })).result).toEqual(value);
+  expect((await skills.call("later", value)).result).toEqual(value);
+  const pid = (await skills.call("py", { act: "pid" })).result;
+  expect((await skills.call("py", { act: "bad" })).error).toEqual({ code: "SKILL_ERROR", message: "金额不能为负" });
+  expect((await skills.call("py", { act: "bug" })).error).toMatchObject({
+    code: "SKILL_FAILED",
+    message: expect.stringContaining("ZeroDivisionError"),
+  });
+  expect((await skills.call("py", { act: "nan" })).error.code).toBe("INVALID_OUTPUT");
+  expect((await skills.call("py", { act: "pid" })).result).toBe(pid);
+  await skills.close();
+  expect(isRunning(pid)).toBe(false);
+});
+
+test("a crash or a hang costs that call alone", async () => {
+  const { skills } = await open(place(), { SKILLS_PYTHON_PROCESSES: "2" });
+  const outcomes = await Promise.all(["hang", "crash", "helper", "helper"].map((act) => skills.call("py", { act })));
+  expect(outcomes.map(({ result, error }) => result ?? error.code)).toEqual(["TIMEOUT", "SKILL_FAILED", 1, 1]);
+  expect((await skills.call("py", { act: "helper" })).result).toBe(1);
+});
+
+test("an edit reloads, and a broken one keeps the last good code", async () => {
+  const { skills, write } = await open(place());
+  const value = async () => (await skills.call("py", { act: "helper" })).result;
+  expect(await value()).toBe(1);
+  write("skills/helper.py", "VALUE = (");
+  await skills.reload();
+  expect((await skills.check())[0].message).toMatch(/SyntaxError.*helper.py, line 1/);
+  expect(await Promise.all([value(), value(), value()])).toEqual([1, 1, 1]);
+  write("skills/helper.py", "VALUE = 2");
+  await eventually(async () => expect(await value()).toBe(2));
+});
+
+test("the project's .venv is used, unless a setting names another Python", async () => {
+  const own = place();
+  execFileSync("python3", ["-m", "venv", "--without-pip", own.path(".venv")]);
+  expect((await (await open(own)).skills.call("py", { act: "prefix" })).result).toBe(own.path(".venv"));
+  expect((await (await open(own, { SKILLS_PYTHON: "no-such-python" })).skills.check())[0].message).toContain(
+    "set SKILLS_PYTHON",
+  );
+});
+
+test("the examples of docs/python.md run", () => runExamples("docs/python.md"));
