@@ -10,7 +10,7 @@ import type { Log } from "./core/types.ts";
 import { Model } from "./llm/model.ts";
 import { CallLog } from "./log/call-log.ts";
 import { RotatingFile } from "./log/rotating-file.ts";
-import { createLog } from "./log/service-log.ts";
+import { createLog, formatEntry } from "./log/service-log.ts";
 import { LiveManifest } from "./manifest/live-manifest.ts";
 import { Runners } from "./runners/runners.ts";
 import type { ContextServices, Host } from "./runners/types.ts";
@@ -19,7 +19,6 @@ import { once } from "./util/async.ts";
 import { defined } from "./util/json.ts";
 import { packagePath } from "./util/package.ts";
 import { isFile } from "./util/sources.ts";
-import { messageOf } from "./util/text.ts";
 
 export interface ServiceOptions extends DispatcherOptions {
   allowAnonymous?: boolean;
@@ -93,14 +92,16 @@ export class Service {
 
   readonly close = once(async () => {
     await Promise.all([this.dispatch.drain(this.settings.shutdownMs), this.manifest.stopWatching()]);
-    await this.manifest.catalog.close();
+    await this.manifest.close();
     this.#logFile.close();
   });
 
   #contextServices(): ContextServices {
     return {
       log: (call, { level, message, fields }) =>
-        this.log[level](`${call.skill.id}: ${hideWriteOnly(call, messageOf(message))}`, { ...fields, callId: call.id }),
+        this.log[level](
+          `${call.skill.id}: ${hideWriteOnly(call, formatEntry(message, { ...fields, callId: call.id }))}`,
+        ),
       progress: (call, progress) => {
         if (!call.ended) call.request.onProgress?.(defined(progress));
       },

@@ -25,6 +25,7 @@ export type RoutedCall = { args: Json } & (CallResult | { ok?: undefined; skill:
 export interface RouteResult {
   calls: RoutedCall[];
   text: string;
+  unknownToolIds?: string[];
 }
 
 /** Who asks, and in which scope. */
@@ -100,5 +101,5 @@ export async function route(
     if (execute) return { ...(await dispatch(call, false)), args };
     return check.ok ? defined({ skill: check.skill, args, repairs: check.repairs }) : { ...check, args };
   });
-  return { calls, text: reply.content };
+  return { calls, text: reply.content, ...scope.view().unknownAmong(toolIds) };
 }

@@ -3,7 +3,6 @@ import { breakingChanges } from "../manifest/breaking-changes.ts";
 import { ManifestError } from "../manifest/live-manifest.ts";
 import type { Problem } from "../manifest/manifest-file.ts";
 import { readManifest } from "../manifest/read.ts";
-import { SkillFiles } from "../manifest/skill-files.ts";
 import { plural } from "../util/text.ts";
 import { type Output, problemLine, say } from "./output.ts";
 import { type CommonOptions, withSession } from "./session.ts";
@@ -20,7 +19,7 @@ export async function check(out: Output, options: CommonOptions & { against?: st
     const { manifest, slots } = service.manifest.catalog;
     const problems = await skills.check();
     if (options.against) {
-      const older = await readManifest(resolve(options.against), new SkillFiles());
+      const older = await readManifest(resolve(options.against), service.manifest.skillFiles);
       problems.push(...(older.errors.length > 0 ? older.errors : breakingChanges(older, manifest)));
     }
     return report(problems, plural(slots.length, "skill"));

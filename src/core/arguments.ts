@@ -6,11 +6,17 @@ import { messageOf } from "../util/text.ts";
 import type { Call } from "./call.ts";
 import { DispatchError } from "./errors.ts";
 import { NotJson, toJson } from "./json-value.ts";
+import { hideWriteOnly } from "./outcome.ts";
 
-const invalid = (call: Call, details: Violation[]) =>
-  new DispatchError("INVALID_ARGS", `Invalid arguments for "${call.skill.record.name}": ${summarize(details)}`, {
+function invalid(call: Call, violations: Violation[]): DispatchError {
+  const { parent } = call.request;
+  const details = parent
+    ? violations.map(({ path, message }) => ({ path, message: hideWriteOnly(parent, message) }))
+    : violations;
+  return new DispatchError("INVALID_ARGS", `Invalid arguments for "${call.skill.record.name}": ${summarize(details)}`, {
     details,
   });
+}
 
 /** A private copy of the arguments as a JSON object, so that defaults never land in the caller's own object. */
 export function readArguments(call: Call, raw: unknown): JsonObject {

@@ -37,7 +37,13 @@ export class Canaries {
 
   count({ skill, layer, ran }: Call, result: CallResult): void {
     const rules = skill?.record.canary;
-    if (!rules || !ran || (!result.ok && statusOf(result.error.code) < 500)) return;
+    if (
+      !rules ||
+      !ran ||
+      layer.find(skill.record.name)?.stable === skill ||
+      (!result.ok && statusOf(result.error.code) < 500)
+    )
+      return;
     const tally = this.#tally(skill, layer);
     tally.calls++;
     if (!result.ok) tally.errors++;

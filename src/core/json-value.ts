@@ -42,7 +42,7 @@ function copyObject(value: object, copying: Copying, depth: number): Json {
       const item = (value as Record<string, unknown>)[key];
       if (key === "__proto__") throw new NotJson("is not allowed as a key");
       copying.room -= key.length;
-      if (item !== undefined) object[key] = copy(item, copying, depth + 1);
+      if (item !== undefined) object[copying.mapText ? copying.mapText(key) : key] = copy(item, copying, depth + 1);
     }
     return object;
   } catch (error) {

@@ -8,6 +8,8 @@ const MAX_NESTING = 16;
 
 export const depthOf = (call: Call | undefined): number => (call ? 1 + depthOf(call.request.parent) : 0);
 
+const outermost = (call: Call): Call => (call.request.parent ? outermost(call.request.parent) : call);
+
 /** The skills that a call's author granted it, whatever its caller's scope hides. */
 const grantedTo = ({ skill, layer }: Call) =>
   new View(skill.grants.flatMap((reference) => layer.find(reference.split("@")[0] as string) ?? []));
@@ -31,5 +33,8 @@ export async function callNested(
   const { caller, routingKey, threadId } = parent.request;
   const outcome = await dispatch.call(name, args, { view, caller, routingKey, threadId, parent, signal });
   if (outcome.ok) return outcome.result;
-  throw DispatchError.from(outcome.error);
+  if (outermost(parent).request.view.find(outcome.skill)) throw DispatchError.from(outcome.error);
+  // The error may reach a caller whose scope hides the skill.
+  const { code, message } = outcome.error;
+  throw DispatchError.from({ code, message: message.replaceAll(`"${outcome.skill}"`, "an inner skill") });
 }

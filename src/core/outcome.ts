@@ -17,7 +17,8 @@ export function unfitResult(name: string, error: unknown): DispatchError {
 }
 
 /** What a handler returned, as JSON that meets `returns`. */
-export function checkResult({ skill }: Call, returned: unknown, secrets: Secrets): Json {
+export function checkResult(call: Call, returned: unknown, secrets: Secrets): Json {
+  const { skill } = call;
   let result: Json;
   try {
     result = toJson(returned, secrets.scrubResult);
@@ -26,7 +27,7 @@ export function checkResult({ skill }: Call, returned: unknown, secrets: Secrets
   }
   const errors = skill.loaded?.returns?.errors(result);
   if (!errors) return result;
-  const details = describeErrors(errors);
+  const details = describeErrors(errors).map(({ path, message }) => ({ path, message: hideWriteOnly(call, message) }));
   const message = `"${skill.record.name}" returned a result that fails its "returns" schema: ${summarize(details)}`;
   throw new DispatchError("INVALID_OUTPUT", message, { details });
 }
@@ -41,9 +42,13 @@ export function kindOf(thrown: unknown): "expected" | "passed on" | "unexpected"
   }
 }
 
-/** Takes the call's own `writeOnly` values out of a text. */
-export const hideWriteOnly = (call: Call, text: string): string =>
-  replaceAll(text, spellings(textsUnder(call.args, call.skill.writeOnly)));
+const writeOnlyTexts = (call: Call | undefined): string[] =>
+  call
+    ? [...(call.args ? textsUnder(call.args, call.skill.writeOnly) : []), ...writeOnlyTexts(call.request.parent)]
+    : [];
+
+/** Takes the `writeOnly` values of a call, and of the calls that it is nested in, out of a text. */
+export const hideWriteOnly = (call: Call, text: string): string => replaceAll(text, spellings(writeOnlyTexts(call)));
 
 /** What a handler threw, as an error that is fit for the caller. */
 export function handlerError(call: Call, thrown: unknown, secrets: Secrets): DispatchError {

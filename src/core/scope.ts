@@ -15,9 +15,9 @@ export function matcher(patterns: string[]): (family: Pick<Family, "name" | "ali
   return ({ name, aliases }) => expression.test(name) || aliases.some((alias) => expression.test(alias));
 }
 
-type Predicate = (family: Family) => boolean;
+type Predicate = (family: Pick<Family, "name" | "aliases">) => boolean;
 
-function predicateOf({ allow = ["*"], deny = [] }: Filter): Predicate {
+export function predicateOf({ allow = ["*"], deny = [] }: Filter): Predicate {
   const [allowed, denied] = [matcher(allow), matcher(deny)];
   return (family) => allowed(family) && !denied(family);
 }

@@ -3,7 +3,7 @@ import { errorAt, type Finding, schemaErrors, under } from "../schema/lint.ts";
 import { Validator } from "../schema/validator.ts";
 import { type JsonSchema, writeOnlyNames } from "../schema/walk.ts";
 import { within } from "../util/async.ts";
-import { defined, type JsonObject } from "../util/json.ts";
+import { deepFreeze, defined, type JsonObject } from "../util/json.ts";
 import { messageOf } from "../util/text.ts";
 import type { Call } from "./call.ts";
 import type { SkillFields, SkillInfo } from "./types.ts";
@@ -121,6 +121,7 @@ export class Skill<R extends Runner = Runner> {
   async #load(): Promise<void> {
     this.fault = this.inspect().find(({ severity }) => severity === "error");
     if (this.fault) return;
+    deepFreeze(this.record.config);
     let pointer = "/parameters";
     try {
       const parameters = new Validator(this.parameters, { useDefaults: true });

@@ -73,6 +73,12 @@ export class View {
     return view;
   }
 
+  /** For a request's result: the names in its `toolIds` that are unknown or hidden, if any are. */
+  unknownAmong(names: readonly string[] = []): { unknownToolIds?: string[] } {
+    const unknownToolIds = names.filter((name) => !this.find(name));
+    return unknownToolIds.length > 0 ? { unknownToolIds } : {};
+  }
+
   /** Computes something from this view once. It is dropped with the view, when the registry changes. */
   derive<T>(key: unknown, compute: (view: View) => T): T {
     if (!this.#derived.has(key)) this.#derived.set(key, compute(this));

@@ -1,5 +1,6 @@
 import type { Call } from "../core/call.ts";
 import type { Recorder } from "../core/dispatch.ts";
+import { hideWriteOnly } from "../core/outcome.ts";
 import { REDACTED, type Secrets } from "../core/secrets.ts";
 import { type Json, type JsonObject, parseJson } from "../util/json.ts";
 import { clip, head } from "../util/text.ts";
@@ -76,7 +77,7 @@ export class CallLog {
 
   #loggable(value: Json, call: Call, budget: { room: number }): Json {
     if (typeof value === "string") {
-      const text = this.secrets.scrub(value);
+      const text = this.secrets.scrub(call.request.parent ? hideWriteOnly(call.request.parent, value) : value);
       budget.room -= Math.min(text.length, MAX_TEXT_LENGTH);
       return text.length > MAX_TEXT_LENGTH ? `${head(text, MAX_TEXT_LENGTH)}… (${text.length} characters)` : text;
     }

@@ -12,16 +12,18 @@ const toStderr: LogSink = (level, line) => {
   process.stderr.write(`${new Date().toISOString()} ${level.padEnd(5)} ${line}\n`);
 };
 
+export function formatEntry(message: string, fields?: Record<string, unknown>): string {
+  const { stack, ...rest } = fields ?? {};
+  const details =
+    Object.keys(rest).length > 0 ? ` ${inspect(rest, { breakLength: Infinity, depth: 4, maxStringLength: null })}` : "";
+  return `${messageOf(message)}${details}${stack ? `\n${stack}` : ""}`;
+}
+
 /** The log that operators read. Calls have a log of their own. */
 export function createLog(least: LogLevel, secrets: Secrets, sink = toStderr): Log {
   const at = (level: LogLevel) => (message: string, fields?: Record<string, unknown>) => {
     if (LEVELS.indexOf(level) < LEVELS.indexOf(least)) return;
-    const { stack, ...rest } = fields ?? {};
-    const details =
-      Object.keys(rest).length > 0
-        ? ` ${inspect(rest, { breakLength: Infinity, depth: 4, maxStringLength: null })}`
-        : "";
-    const text = secrets.scrub(`${messageOf(message)}${details}${stack ? `\n${stack}` : ""}`);
+    const text = secrets.scrub(formatEntry(message, fields));
     // Indented, so that a caller's text cannot pass for an entry of its own.
     sink(
       level,

@@ -1,4 +1,5 @@
 import { namesOf } from "../core/layer.ts";
+import { predicateOf } from "../core/scope.ts";
 import { narrowings } from "../schema/compatibility.ts";
 import { errorAt } from "../schema/lint.ts";
 import { type Definition, locate, type Manifest } from "./manifest.ts";
@@ -23,6 +24,15 @@ export function breakingChanges(older: Manifest, newer: Manifest): Problem[] {
       if (!old || !oldDefinition) continue;
       if (!now || !definition) report(oldDefinition, "/name", `"${reference}" was removed`);
       else for (const change of narrowings(old.parameters, now.parameters)) report(definition, "/parameters", change);
+    }
+  }
+  for (const [scope, filter] of older.scopes) {
+    const [saw, sees] = [predicateOf(filter), predicateOf(newer.scopes.get(scope) ?? { allow: [] })];
+    for (const { record } of older.definitions.filter((definition) => definition.scope === undefined)) {
+      const [, kept] = after(scope, record.name) ?? [];
+      const family = { name: record.name, aliases: record.aliases ?? [] };
+      if (kept && kept.scope === undefined && saw(family) && !sees(family))
+        report(kept, "/name", `the scope "${scope}" no longer sees it`);
     }
   }
   return [...problems.values()];

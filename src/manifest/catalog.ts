@@ -18,6 +18,8 @@ export interface Slot {
   definition: Definition;
   latest: Declared;
   serving: Declared;
+  /** A new version of a name that is being served waits until it has loaded. */
+  heldBack: boolean;
 }
 
 interface Omitted {
@@ -56,8 +58,8 @@ export class Catalog {
   async apply(manifest: Manifest): Promise<void> {
     const { slots, omitted } = this.#plan(manifest);
     const loading: Promise<void>[] = [];
-    for (const { latest, serving } of slots.values()) {
-      if (latest === serving || latest.loaded) continue;
+    for (const { latest, serving, heldBack } of slots.values()) {
+      if ((latest === serving && !heldBack) || latest.loaded) continue;
       // Compiling schemas takes the thread, which calls need too.
       if (loading.push(latest.load()) % 20 === 0) await nextTurn();
     }
@@ -100,16 +102,24 @@ export class Catalog {
       return !unmet;
     });
     // An edit that also changes the version is still an edit of that skill.
-    const keys = new Set(this.#slots.size > 0 ? wanted.map(keyOf) : []);
+    const keys = new Set(this.#slots.size > 0 ? definitions.map(keyOf) : []);
+    const nameOf = (key: string) => key.split("@")[0];
+    const servedNames = new Set(
+      wanted
+        .map(keyOf)
+        .filter((key) => this.#slots.get(key)?.heldBack === false)
+        .map(nameOf),
+    );
     const superseded = new Map(
-      [...this.#slots].filter(([key]) => !keys.has(key)).map(([key, slot]) => [key.split("@")[0], slot]),
+      [...this.#slots].filter(([key]) => !keys.has(key)).map(([key, slot]) => [nameOf(key), slot]),
     );
     for (const definition of wanted) {
       const key = keyOf(definition);
-      const old = this.#slots.get(key) ?? superseded.get(key.split("@")[0]);
-      if (!this.#slots.has(key)) superseded.delete(key.split("@")[0]);
+      const old = this.#slots.get(key) ?? superseded.get(nameOf(key));
+      if (!this.#slots.has(key)) superseded.delete(nameOf(key));
       const latest = old && this.#isCurrent(old.latest, definition) ? old.latest : this.#create(definition);
-      slots.set(key, { definition, latest, serving: old?.serving ?? latest });
+      const heldBack = (old?.heldBack ?? true) && servedNames.has(nameOf(key));
+      slots.set(key, { definition, latest, serving: old && !old.heldBack ? old.serving : latest, heldBack });
     }
     return { slots, omitted };
   }
@@ -132,7 +142,8 @@ export class Catalog {
       const { latest, serving, definition } = slot;
       if (latest !== serving && (latest.loaded || (isBroken(serving) && !sameRecord(serving, definition))))
         slot.serving = latest;
-      byScope.get(definition.scope)?.push(slot);
+      slot.heldBack &&= !latest.loaded;
+      if (!slot.heldBack) byScope.get(definition.scope)?.push(slot);
     }
     this.refused = [];
     for (const [name, slots] of byScope) {

@@ -40,7 +40,7 @@ export class LiveManifest {
   readonly reloads: { ok: number; failed: number; lastAt?: string } = { ok: 0, failed: 0 };
   /** Tells of each reload, whether it worked or not. */
   readonly events = new Listeners();
-  readonly #skillFiles = new SkillFiles();
+  readonly skillFiles: SkillFiles;
   /** Why the files on disk are not the ones being served. */
   #errors: Problem[] = [];
   #sources: Sources[] = [];
@@ -51,6 +51,7 @@ export class LiveManifest {
   #closed = false;
 
   constructor(private readonly parts: Parts) {
+    this.skillFiles = new SkillFiles(parts.runners);
     this.catalog = new Catalog(parts.registry, parts.runners, parts.settings.env);
   }
 
@@ -101,10 +102,15 @@ export class LiveManifest {
     await this.#running;
   }
 
+  async close(): Promise<void> {
+    await Promise.all([this.catalog.close(), this.skillFiles.turnOver()()]);
+  }
+
   async #read(): Promise<Manifest> {
     const { registry, envFile } = this.parts.settings;
     this.#sources = [sourcesOf([envFile, registry])];
-    const manifest = await readManifest(registry, this.#skillFiles);
+    const release = this.skillFiles.turnOver();
+    const manifest = await readManifest(registry, this.skillFiles).finally(() => void release());
     this.#sources.push(manifest.sources);
     return manifest;
   }

@@ -103,6 +103,11 @@ export async function findProblems(catalog: Catalog, registry: Registry, env: En
       ...latest.inspect(),
       ...grantFindings(slot, registry, manifest),
     ];
+    if (serving.record.canary && registry.scope(definition.scope).layer.find(serving.record.name)?.stable === serving) {
+      findings.push(
+        warningAt("/canary", 'No stable version serves, so this one gets every call. Add one, or remove "canary".'),
+      );
+    }
     const note = latest.fault && serving !== latest && !serving.fault ? " The last good definition still serves." : "";
     problems.push(...findings.map((finding) => locate(definition, { ...finding, message: finding.message + note })));
   }

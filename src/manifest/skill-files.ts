@@ -2,6 +2,7 @@ import { realpathSync } from "node:fs";
 import { toJson } from "../core/json-value.ts";
 import { loadFailure } from "../runners/entry.ts";
 import { moduleGraph } from "../runners/javascript/module-graph.ts";
+import type { Runners } from "../runners/runners.ts";
 import type { SkillRecord } from "../runners/types.ts";
 import { errorAt, type Finding } from "../schema/lint.ts";
 import { within } from "../util/async.ts";
@@ -19,10 +20,22 @@ export class SkillFiles {
   /** A broken edit leaves a file with no record at all, so its last good one is kept here. */
   readonly #lastGood = new Map<string, SkillRecord>();
 
+  #held: (() => Promise<void>)[] = [];
+
+  constructor(private readonly runners: Runners) {}
+
+  /** Call before reading anew. What it returns lets go of the modules that were read until now. */
+  turnOver(): () => Promise<unknown> {
+    const held = this.#held;
+    this.#held = [];
+    return () => Promise.all(held.map((release) => release()));
+  }
+
   async read(path: string, root: string, byGlob: boolean, manifest: Manifest): Promise<Definition[]> {
     const file = new ManifestFile(path, {});
     manifest.sources.set(path, signatureOf(path));
     const module = moduleGraph().import(realpathSync(path));
+    this.#held.push(this.runners.hold(module));
     let findings: Finding[] = [];
     try {
       const exports = await within(IMPORT_TIMEOUT_MS, module.exports.catch(loadFailure), () => {

@@ -1,7 +1,8 @@
 import { errorAt } from "../schema/lint.ts";
 import { declaredRunner } from "./declared/declared.ts";
 import { type Entry, missingModule, resolveEntry } from "./entry.ts";
-import { inlineRunner, type ModuleUse } from "./javascript/inline.ts";
+import { inlineRunner, ModuleUse } from "./javascript/inline.ts";
+import type { ImportedModule } from "./javascript/module-graph.ts";
 import { workerRunner } from "./javascript/worker.ts";
 import type { PythonPool } from "./python/pool.ts";
 import { pythonRunner } from "./python/python.ts";
@@ -18,6 +19,11 @@ export class Runners {
   create(record: SkillRecord, root: string): ManifestRunner {
     if (record.entry === undefined) return declaredRunner(record, this.host);
     return new EntryRunner(record.entry, root, (entry) => this.#forEntry(entry, record, root), this.host);
+  }
+
+  /** Keeps a module from being disposed of. Returns the release. */
+  hold(module: ImportedModule): () => Promise<void> {
+    return this.#modules.acquire(module.url, () => new ModuleUse(module, this.host)).release;
   }
 
   #forEntry(entry: Entry, record: SkillRecord, root: string): ManifestRunner {

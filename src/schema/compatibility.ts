@@ -16,7 +16,10 @@ const typeOf = (value: Json) =>
 function folded(root: JsonSchema, node: Json | undefined, depth = 0): JsonSchema {
   if (!isObject(node) || depth > 8) return node === false ? { enum: [] } : {};
   const parts = [resolveRef(root, node.$ref), ...listOf(node.allOf)].map((part) => folded(root, part, depth + 1));
-  const all = [...parts, node];
+  const all = [
+    ...parts,
+    node.nullable === true && node.type ? { ...node, nullable: false, type: [node.type, "null"].flat() } : node,
+  ];
   const properties = Object.fromEntries(all.flatMap(propertiesOf));
   return Object.assign({}, ...all, { properties, required: all.flatMap((part) => listOf(part.required)) });
 }
@@ -84,6 +87,14 @@ export function narrowings(before: JsonSchema, after: JsonSchema): string[] {
     for (const [name, property] of propertiesOf(old)) {
       if (properties.has(name)) changes.push(...deeper(property, properties.get(name), pointerTo(path, name)));
       else if (now.additionalProperties === false) changes.push(`${pointerTo(path, name)} was removed`);
+    }
+    if (isObject(old.additionalProperties)) {
+      const known = new Map(propertiesOf(old));
+      for (const [name, added] of properties)
+        if (!known.has(name)) changes.push(...deeper(old.additionalProperties, added, pointerTo(path, name)));
+    }
+    for (const [index, item] of listOf(now.prefixItems ?? now.items).entries()) {
+      changes.push(...deeper(listOf(old.prefixItems ?? old.items)[index] ?? old.items, item, pointerTo(path, index)));
     }
     for (const keyword of ["items", "additionalProperties"]) {
       if (isObject(now[keyword]) && old[keyword] !== false)

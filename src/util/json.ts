@@ -35,3 +35,8 @@ export function valueAt(root: unknown, keys: string[]): Json | undefined {
 /** A copy without the keys whose value is undefined. */
 export const defined = <T extends object>(object: T): T =>
   Object.fromEntries(Object.entries(object).filter(([, value]) => value !== undefined)) as T;
+
+export function deepFreeze<T>(value: T): T {
+  if (typeof value === "object" && value !== null) Object.values(Object.freeze(value)).forEach(deepFreeze);
+  return value;
+}

@@ -68,3 +68,14 @@ test("old files are removed, and a folder that cannot be written fails no call",
   await blocked.skills.close();
   expect(blocked.logs.join()).toContain("Cannot write the call log");
 });
+
+test("a writeOnly value stays hidden when a handler logs it, passes it on or returns it wrongly", async () => {
+  const source =
+    "export const run = async (args, ctx) => { ctx.log('got', args); await ctx.call('a', { note: args.card.pin }); return args.card.pin }";
+  const outer = skill("outer", { entry: "b.mjs", parameters, uses: ["a"], returns: { type: "number" } });
+  const { skills, callLog, logs } = await open(project([...records, outer], { ...files, "b.mjs": source }));
+  const outcome = await skills.call("outer", { card: { pin: "hunter2" } });
+  await skills.close();
+  expect([outcome.error.code, callLog().length, logs.length]).toEqual(["INVALID_OUTPUT", 2, 1]);
+  expect(JSON.stringify([outcome, callLog(), logs])).not.toContain("hunter2");
+});

@@ -25,6 +25,14 @@ test.each([
     "export const value = ",
   ],
   [
+    "require in TypeScript",
+    {},
+    "a.ts",
+    'const value = require("./h.cjs"); export const run = () => value',
+    "h.cjs",
+    "module.exports = ",
+  ],
+  [
     "CommonJS",
     {},
     "a.cjs",
@@ -155,4 +163,37 @@ test("a file under an included glob registers itself", async () => {
   await becomes(served, "own", 2);
   rmSync(served.path("skills/deep"), { recursive: true });
   await eventually(async () => expect(await served.names()).toEqual([]));
+});
+
+test("a new version that does not load is held back, and a disabled one stops", async () => {
+  const version = (number, entry, more) => skill("v", { version: `${number}.0.0`, entry, ...more });
+  const { skills, save, write } = await open(
+    project([version(1, "a.mjs")], { "a.mjs": returning(1), "b.mjs": "export {{" }),
+    { SKILLS_WATCH: "off" },
+  );
+  const after = async (records) => {
+    save(records);
+    await skills.reload();
+    const { result, error } = await skills.call("v");
+    return result ?? error.code;
+  };
+  expect(await after([version(1, "a.mjs"), version(2, "b.mjs")])).toBe(1);
+  expect(await after([version(1, "a.mjs", { enabled: false }), version(3, "b.mjs")])).toBe("SKILL_UNAVAILABLE");
+  write("b.mjs", returning(2));
+  expect(await after([version(1, "a.mjs"), version(3, "b.mjs")])).toBe(2);
+});
+
+test("a skill file that was never called is disposed of too", async () => {
+  const source = (
+    n,
+  ) => `import { appendFileSync } from "node:fs"; export default { name: "a", description: "d", run() {} };
+    export const dispose = () => appendFileSync(new URL("notes", import.meta.url), "${n}")`;
+  const { skills, write, read } = await open(project({ include: ["a.mjs"], skills: [] }, { "a.mjs": source(1) }), {
+    SKILLS_WATCH: "off",
+  });
+  await skills.reload();
+  write("a.mjs", source(2));
+  await skills.reload();
+  await skills.close();
+  expect(read("notes")).toBe("12");
 });

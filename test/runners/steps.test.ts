@@ -54,9 +54,12 @@ test("a failure names its step and cancels the rest", async () => {
   ]);
   expect((await skills.call("it")).error).toEqual({
     code: "SKILL_FAILED",
-    message: 'Step "bad" (read) failed: "read" failed: boom',
+    message: 'Step "bad" failed: "read" failed: boom',
   });
   expect(await seen()).toBe("+slow +bad -bad xslow");
+  const scope = skills.scope();
+  scope.restrict({ allow: ["it"] });
+  expect((await scope.call("it")).error.message).toBe('Step "bad" failed: an inner skill failed: boom');
 });
 
 test("steps share their parent's deadline", async () => {

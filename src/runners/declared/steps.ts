@@ -50,7 +50,7 @@ export function stepsHandler({ steps = [], result }: SkillRecord, templates: Tem
         } catch (error) {
           rest.abort(new DispatchError("CANCELLED", `Step "${id}" failed.`));
           const { code = "SKILL_ERROR", extra } = error instanceof DispatchError ? error : {};
-          throw new DispatchError(code, `Step "${id}" (${skill}) failed: ${messageOf(error)}`, extra);
+          throw new DispatchError(code, `Step "${id}" failed: ${messageOf(error)}`, extra);
         }
       });
       started.push({ id, readOnly, done });

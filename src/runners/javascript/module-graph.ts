@@ -68,7 +68,7 @@ class ModuleGraph {
     };
     const exports = import(url).then(
       (namespace) => {
-        this.#sourcesOf(node);
+        this.#linkRequired(node);
         return namespace;
       },
       (error) => {
@@ -113,6 +113,17 @@ class ModuleGraph {
     const imported = this.#current.get(file) ?? this.#add(file, 0);
     importer.imports.add(imported);
     return imported;
+  }
+
+  /** An ES module's `require` has no entry in the cache, but what it loaded points back at it. */
+  #linkRequired(entry: Node): void {
+    this.#sourcesOf(entry);
+    const nodes = new Map([...closureOf(entry)].map((node) => [node.file, node]));
+    for (const module of Object.values(require.cache)) {
+      const importer = module && isProjectFile(module.filename ?? "") && nodes.get(module.parent?.filename ?? "");
+      if (importer && !require.cache[importer.file]) this.#link(importer, module.filename);
+    }
+    this.#sourcesOf(entry);
   }
 
   #sourcesOf(entry: Node): Sources {

@@ -1,5 +1,6 @@
-import { Worker } from "node:worker_threads";
+import { SHARE_ENV, Worker } from "node:worker_threads";
 import type { Call } from "../../core/call.ts";
+import { LOAD_TIMEOUT_MS } from "../../core/skill.ts";
 import { within } from "../../util/async.ts";
 import type { JsonObject } from "../../util/json.ts";
 import { packagePath } from "../../util/package.ts";
@@ -44,12 +45,14 @@ export class SkillWorker {
     this.#thread = new Worker(packagePath("dist/worker-thread.js"), {
       workerData: setup,
       execArgv: [],
+      env: SHARE_ENV,
       resourceLimits: { maxOldGenerationSizeMb: workerHeapMb },
     });
     this.#outbox = new Outbox(this.#thread);
     this.loaded = new Promise((resolve, reject) => {
       this.#onLoaded = (failure) => (failure === undefined ? resolve() : reject(new Error(failure)));
     });
+    setTimeout(() => this.isLoaded || this.retire(), LOAD_TIMEOUT_MS).unref();
     this.#idle = setTimeout(
       () => (this.#pending.size > 0 || !this.isLoaded ? this.#idle.refresh() : this.retire()),
       idleMs,

@@ -1,4 +1,5 @@
 // What runs inside a skill's worker.
+
 import { format } from "node:util";
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { type Ask, Context } from "../../core/context.ts";
@@ -6,6 +7,7 @@ import { DispatchError } from "../../core/errors.ts";
 import { toJson } from "../../core/json-value.ts";
 import { unfitResult } from "../../core/outcome.ts";
 import { isThenable } from "../../util/async.ts";
+import { deepFreeze } from "../../util/json.ts";
 import { stackOf } from "../../util/text.ts";
 import { disposeModule, findFunction, loadFailure } from "../entry.ts";
 import { moduleGraph } from "./module-graph.ts";
@@ -29,6 +31,7 @@ class LazyAbort {
 }
 
 async function serve(port: MessagePort, { file, functionName, name, config, paths }: WorkerSetup): Promise<void> {
+  deepFreeze(config);
   const outbox = new Outbox<FromWorker>(port);
   const running = new Map<string, LazyAbort>();
   const asked = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>();
