@@ -13,6 +13,8 @@ await build({
     index: "src/index.ts",
     cli: "src/cli/main.ts",
     "worker-thread": "src/runners/javascript/worker-thread.ts",
+    langchain: "src/adapters/langchain.ts",
+    "ai-sdk": "src/adapters/ai-sdk.ts",
     "hooks-thread": "src/runners/javascript/hooks-thread.ts",
   },
   outdir: "dist",

@@ -1,6 +1,7 @@
 import type { RouteRequest, RouteResult } from "./agent/route.ts";
 import type { SkillFunction } from "./core/context.ts";
 import type { Filter } from "./core/scope.ts";
+import type { ToolFormat } from "./core/tools.ts";
 import type { Caller, CallResult, Progress, SkillFields, SkillInfo } from "./core/types.ts";
 import type { ToolsChange } from "./core/view.ts";
 import type { LogSink } from "./log/service-log.ts";
@@ -43,6 +44,8 @@ export interface SkillScope {
   list(): SkillInfo[];
   get(name: string): SkillInfo | undefined;
   schemas(): Pick<SkillInfo, "name" | "description" | "parameters">[];
+  /** The value of a provider's `tools` field. */
+  tools(format: ToolFormat): JsonObject[];
   /** Lets the model pick and fill skills. Throws an error with a `code` if the model cannot be asked. */
   route(request: string | RouteRequest, options?: RequestOptions): Promise<RouteResult>;
   /** Throws for a duplicate or malformed definition. Returns the undo. */

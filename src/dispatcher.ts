@@ -9,6 +9,7 @@ import { Secrets } from "./core/secrets.ts";
 import type { Log } from "./core/types.ts";
 import { Model } from "./llm/model.ts";
 import { CallLog } from "./log/call-log.ts";
+import { Metrics } from "./log/metrics.ts";
 import { RotatingFile } from "./log/rotating-file.ts";
 import { createLog, formatEntry } from "./log/service-log.ts";
 import { LiveManifest } from "./manifest/live-manifest.ts";
@@ -35,6 +36,7 @@ export class Service {
   readonly log: Log;
   readonly registry = new Registry();
   readonly keyring = new Keyring();
+  readonly metrics = new Metrics();
   readonly dispatch: Dispatch;
   readonly model: Model;
   readonly callLog: CallLog;
@@ -59,7 +61,7 @@ export class Service {
     this.model = new Model(settings, secrets);
     this.#logFile = new RotatingFile(join(paths.data, "logs"), settings.logFileBytes, log);
     this.callLog = new CallLog(this.#logFile, secrets);
-    this.dispatch.recorders.push(this.callLog.record);
+    this.dispatch.recorders.push(this.callLog.record, this.metrics.record);
     this.host = {
       settings,
       log,

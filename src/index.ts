@@ -1,6 +1,7 @@
 export type { RouteRequest, RouteResult } from "./agent/route.ts";
 export type { CallOptions, Dispatcher, DispatcherOptions, SkillDefinition, SkillScope } from "./api.ts";
 export { defineSkill } from "./api.ts";
+export { content } from "./core/content.ts";
 export type { SkillContext } from "./core/context.ts";
 export { SkillError } from "./core/errors.ts";
 export type { CallResult, SkillInfo } from "./core/types.ts";

@@ -4,6 +4,7 @@ import type { SkillFunction } from "./core/context.ts";
 import { toJson } from "./core/json-value.ts";
 import { type Filter, matcher, Scope } from "./core/scope.ts";
 import { Skill } from "./core/skill.ts";
+import { type ToolFormat, toolsAs } from "./core/tools.ts";
 import { type CallResult, LOCAL_CALLER, type SkillFields } from "./core/types.ts";
 import type { ToolsChange } from "./core/view.ts";
 import { Service } from "./dispatcher.ts";
@@ -38,6 +39,10 @@ export class LibraryScope implements SkillScope {
 
   schemas() {
     return this.list().map(({ name, description, parameters }) => ({ name, description, parameters }));
+  }
+
+  tools(format: ToolFormat) {
+    return structuredClone(toolsAs(this.#scope.view().families, format));
   }
 
   route(request: string | RouteRequest, options: RequestOptions = {}) {

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import { DEFAULT_MODEL_TEXT_LENGTH } from "./core/render.ts";
 import type { Paths } from "./core/types.ts";
 import { isObject, type JsonObject, parseJson } from "./util/json.ts";
 import { require } from "./util/package.ts";
@@ -26,6 +27,7 @@ export const NUMBERS = {
   workerHeapMb: ["SKILLS_WORKER_HEAP_MB", 512, 32],
   pythonProcesses: ["SKILLS_PYTHON_PROCESSES", 8, 1],
   idleMs: ["SKILLS_IDLE_MS", 300_000, 100],
+  modelTextLength: ["SKILLS_MODEL_TEXT_LENGTH", DEFAULT_MODEL_TEXT_LENGTH, 200],
   llmTimeoutMs: ["LLM_TIMEOUT_MS", 120_000, 1],
 } as const satisfies Record<string, [string, number, number]>;
 

@@ -3,13 +3,13 @@ import type { CallRequest } from "../core/call.ts";
 import type { Dispatch } from "../core/dispatch.ts";
 import { requestShape } from "../core/request-shape.ts";
 import type { Scope } from "../core/scope.ts";
+import { modelTools } from "../core/tools.ts";
 import type { CallResult } from "../core/types.ts";
 import type { Model } from "../llm/model.ts";
 import type { Message, ToolCall } from "../llm/types.ts";
 import { parseModelArguments, type Repair } from "../schema/repair.ts";
 import { mapWithBarriers } from "../util/async.ts";
 import { defined, type Json } from "../util/json.ts";
-import { toolsOf } from "./offer.ts";
 
 export interface RouteRequest {
   message: string;
@@ -60,7 +60,7 @@ export async function route(
   const view = () => scope.view().narrow(toolIds);
   const dispatch = (call: ToolCall, dryRun: boolean) =>
     parts.dispatch.call(call.name, call.arguments, { ...request, view: view(), repair: true, dryRun });
-  const tools = toolsOf(view());
+  const tools = modelTools(view().families);
   const messages: Message[] = [
     { role: "system", content: INSTRUCTIONS },
     { role: "user", content: message },

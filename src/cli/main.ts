@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { Command, CommanderError, InvalidArgumentError } from "commander";
+import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import { DispatchError } from "../core/errors.ts";
 import { ManifestError } from "../manifest/live-manifest.ts";
 import { SetupError } from "../settings.ts";
@@ -42,6 +42,12 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
     .option("--no-watch", "reload on SIGHUP only")
     .option("--poll", "poll for changes, for network file systems")
     .action((options) => serve(options).then(finish));
+  command("mcp", "serve the skills to an MCP client over stdio")
+    .option("--scope <name>", "only this scope of the manifest")
+    .option("--no-watch", "reload on SIGHUP only")
+    .option("--poll", "poll for changes, for network file systems")
+    .addOption(new Option("--inner").hideHelp())
+    .action(async (options) => finish(await (await import("./mcp.ts")).mcp(out, options)));
   dataCommand("list", "list the skills").action((options) => list(out, options).then(finish));
   dataCommand("call <name> [json]", "call a skill; pass - to read the arguments from stdin")
     .option("--repair", "mend the arguments as for a model")

@@ -3,6 +3,7 @@ import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { route } from "../agent/route.ts";
 import { pageOf } from "../core/paging.ts";
 import { requestShape } from "../core/request-shape.ts";
+import { toolsAs } from "../core/tools.ts";
 import type { View } from "../core/view.ts";
 import { mapParallel, once } from "../util/async.ts";
 import {
@@ -78,6 +79,17 @@ export function addSkillRoutes(app: FastifyInstance, surface: Surface): void {
     const skill = view.skill(param(request, "name"));
     if (!skill) throw view.unknown(param(request, "name"));
     sendTagged(request, reply, tagged(skill.info));
+  });
+
+  app.get("/tools", (request, reply) => {
+    const format = query(request, "format") ?? "openai";
+    sendTagged(
+      request,
+      reply,
+      visitor(request)
+        .scope.view()
+        .derive(`tools ${format}`, ({ families }) => tagged({ tools: toolsAs(families, format) })),
+    );
   });
 
   app.post("/skills/:name", (request, reply) => {

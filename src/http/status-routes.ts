@@ -4,6 +4,7 @@ import type { Service } from "../dispatcher.ts";
 import { packageVersion } from "../util/package.ts";
 import { query, type Surface, wholeQuery } from "./exchange.ts";
 import { requireAdmin } from "./guard.ts";
+import { sendTagged, tagged } from "./skill-routes.ts";
 
 export async function statusOf({ manifest, registry, dispatch, secrets, settings }: Service) {
   const problems = (await manifest.problems()).map((problem) => ({
@@ -26,6 +27,24 @@ export function addStatusRoutes(app: FastifyInstance, { service, visitor, stream
   app.get("/status", (request) => {
     requireAdmin(visitor(request));
     return statusOf(service);
+  });
+
+  app.get("/metrics", (request, reply) => {
+    requireAdmin(visitor(request));
+    const { metrics, dispatch, manifest, model } = service;
+    reply.type("text/plain; version=0.0.4; charset=utf-8");
+    return metrics.render({ inFlight: dispatch.inFlight, reloads: manifest.reloads, usage: model.usage });
+  });
+
+  app.get("/openapi.json", async (request, reply) => {
+    const { openApiDocument } = await import("./openapi.ts");
+    const [view, { required }] = [visitor(request).scope.view(), service.keyring];
+    sendTagged(
+      request,
+      reply,
+      view.derive(`openapi ${app.prefix} ${required}`, () => tagged(openApiDocument(view, app.prefix, required))),
+    );
+    return reply;
   });
 
   app.get("/calls", async (request) => {

@@ -1,5 +1,5 @@
+import type { Tool } from "../core/tools.ts";
 import type { Usage } from "../core/types.ts";
-import type { JsonSchema } from "../schema/walk.ts";
 import type { JsonObject } from "../util/json.ts";
 
 export interface ToolCall {
@@ -21,12 +21,6 @@ export interface AssistantMessage {
 
 export type Message =
   { role: "system" | "user"; content: string } | AssistantMessage | { role: "tool"; callId: string; content: string };
-
-export interface Tool {
-  name: string;
-  description: string;
-  parameters: JsonSchema;
-}
 
 export interface ModelRequest {
   messages: Message[];

@@ -3,6 +3,7 @@ import { matcher, type Registry } from "../core/scope.ts";
 import type { Skill } from "../core/skill.ts";
 import { View } from "../core/view.ts";
 import { errorAt, type Finding, lintDefaults, lintSchema, under, warningAt } from "../schema/lint.ts";
+import { providerWarnings } from "../schema/providers.ts";
 import { describeErrors, summarize } from "../schema/violations.ts";
 import type { Env } from "../settings.ts";
 import { pointerTo } from "../util/json.ts";
@@ -77,6 +78,8 @@ async function deepFindings(skill: Skill): Promise<Finding[]> {
     ...under("/returns", lintSchema(returns ?? {})),
   ];
   if (findings.some(({ severity }) => severity === "error")) return findings;
+  const warnings = providerWarnings(skill.record.name, skill.record.description, skill.parameters);
+  findings.push(...warnings.map(([field, message]) => warningAt(`/${field}`, message)));
   await skill.load();
   if (!skill.loaded) return findings;
   findings.push(...under("/parameters", lintDefaults(skill.parameters)));

@@ -4,7 +4,7 @@ import { dialectOf, knownFormats, precompiledErrors } from "./ajv.ts";
 import { compilePattern } from "./pattern.ts";
 import { badDefaults } from "./validator.ts";
 import { describeErrors } from "./violations.ts";
-import { type JsonSchema, walkSchema } from "./walk.ts";
+import { type JsonSchema, resolveRef, walkSchema } from "./walk.ts";
 
 /** Something wrong at a JSON Pointer. The message ends with the remedy. */
 export interface Finding {
@@ -35,11 +35,28 @@ export function schemaErrors(schema: JsonSchema): Finding[] {
   if (!dialect)
     return [errorAt("/$schema", "Unknown JSON Schema dialect. Use 2020-12 or draft-07, or remove $schema.")];
   if (schema.$async) return [errorAt("/$async", "An asynchronous schema cannot guard a call. Remove $async.")];
-  return describeErrors(precompiledErrors(dialect, schema)).map(({ path, message }) => {
+  const violations = describeErrors(precompiledErrors(dialect, schema));
+  if (violations.length === 0) return danglingRefs(schema);
+  return violations.map(({ path, message }) => {
     const isTuple = path.endsWith("/items") && message.includes("got an array");
     const remedy = isTuple ? 'Use "prefixItems", or declare draft-07 in "$schema".' : "Correct the keyword's value.";
     return errorAt(path, `Bad schema: ${path} ${message}. ${remedy}`);
   });
+}
+
+function danglingRefs(schema: JsonSchema): Finding[] {
+  const text = JSON.stringify(schema);
+  // Under an inner `$id`, a pointer starts somewhere else. Compiling finds those.
+  if (!text.includes('"$ref":"#/') || text.includes('"$id":')) return [];
+  const findings: Finding[] = [];
+  walkSchema(schema, ({ $ref }, pointer) => {
+    if (`${$ref}`.startsWith("#/") && resolveRef(schema, $ref) === undefined) {
+      findings.push(
+        errorAt(`${pointer}/$ref`, `Bad schema: "${$ref}" leads nowhere. Correct it, or add the definition.`),
+      );
+    }
+  });
+  return findings;
 }
 
 function patternFindings(source: string, pointer: string): Finding[] {

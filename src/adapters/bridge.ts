@@ -1,0 +1,22 @@
+import type { CallOptions, SkillScope } from "../api.ts";
+import { renderForModel } from "../core/render.ts";
+import type { Tool } from "../core/tools.ts";
+import type { CallResult } from "../core/types.ts";
+
+export interface AdapterOptions extends Pick<CallOptions, "caller" | "routingKey"> {
+  /** The most characters of a result that the model sees: 8000 by default. */
+  maxTextLength?: number;
+}
+
+/** What any framework needs of the skills that a scope has at this moment. */
+export const bridge = (skills: SkillScope, { maxTextLength, ...options }: AdapterOptions) =>
+  skills.tools("openai").map(({ function: tool }) => {
+    const { name, description, parameters } = tool as unknown as Tool;
+    return {
+      name,
+      description,
+      parameters,
+      call: (args: unknown, signal?: AbortSignal) => skills.call(name, args, { ...options, signal, repair: true }),
+      render: (outcome: CallResult) => renderForModel(outcome, maxTextLength),
+    };
+  });

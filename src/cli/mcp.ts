@@ -1,0 +1,69 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { Socket } from "node:net";
+import type { Duplex } from "node:stream";
+import { LOCAL_CALLER } from "../core/types.ts";
+import { SetupError } from "../settings.ts";
+import { onAbort } from "../util/async.ts";
+import { didYouMean } from "../util/text.ts";
+import type { Output } from "./output.ts";
+import { type WatchOptions, watchMode } from "./serve.ts";
+import { withSession } from "./session.ts";
+
+const PROTOCOL_FD = 3;
+
+interface McpOptions extends WatchOptions {
+  scope?: string;
+  inner?: boolean;
+}
+
+/**
+ * Node cannot move its own stdout, which a skill's child process would inherit. So the skills run in a second
+ * process, whose stdout is our stderr, and which speaks the protocol on a descriptor of its own.
+ */
+async function relay(out: Output): Promise<number> {
+  const child = spawn(process.execPath, [...process.execArgv, ...process.argv.slice(1), "--inner"], {
+    stdio: ["ignore", 2, 2, "pipe"],
+  });
+  const channel = child.stdio[PROTOCOL_FD] as Duplex;
+  process.stdin.pipe(channel).on("error", () => {});
+  channel.setEncoding("utf8").on("data", out.write);
+  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) process.on(name, () => child.kill(name));
+  const [code] = await once(child, "close");
+  return code ?? 1;
+}
+
+const serveInner = (options: McpOptions) =>
+  withSession({ ...options, watch: watchMode(options) }, async ({ service, signal }) => {
+    const { scopes } = service.manifest.catalog.manifest;
+    if (options.scope !== undefined && !scopes.has(options.scope)) {
+      throw new SetupError(`The manifest has no scope "${options.scope}".${didYouMean(options.scope, scopes.keys())}`);
+    }
+    const [{ serveStdio, StdioServerTransport }, { createMcpServer }] = await Promise.all([
+      import("@modelcontextprotocol/server/stdio"),
+      import("../mcp/server.ts"),
+    ]);
+    const scope = service.registry.scope(options.scope);
+    const channel = new Socket({ fd: PROTOCOL_FD, allowHalfOpen: true });
+    const createServer = () => {
+      const server = createMcpServer(service, {
+        scope,
+        caller: options.scope ? { ...LOCAL_CALLER, scope: options.scope } : LOCAL_CALLER,
+      });
+      server.onclose = scope.onChange(() => void server.sendToolListChanged().catch(() => {}));
+      return server;
+    };
+    const ended = new Promise<void>(
+      (resolve) => onAbort(signal, resolve) && channel.on("end", resolve).on("error", () => resolve()),
+    );
+    serveStdio(createServer, {
+      transport: new StdioServerTransport(channel, channel),
+      onerror: ({ message }) => service.log.warn(`MCP: ${message}`),
+    });
+    process.on("SIGHUP", () => void service.manifest.reload());
+    void service.manifest.report();
+    await ended;
+    return 0;
+  });
+
+export const mcp = (out: Output, options: McpOptions) => (options.inner ? serveInner(options) : relay(out));

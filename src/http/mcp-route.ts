@@ -1,0 +1,44 @@
+import type { FastifyInstance } from "fastify";
+import { DispatchError } from "../core/errors.ts";
+import { once, within } from "../util/async.ts";
+import { isObject } from "../util/json.ts";
+import { header, type Surface } from "./exchange.ts";
+import { JSON_TYPE, sendThrown } from "./failures.ts";
+
+const PARSE_ERROR = -32700;
+
+export function addMcpRoute(app: FastifyInstance, { service, visitor }: Surface): void {
+  const handlers = once(async () => new (await import("../mcp/http-handlers.ts")).McpHandlers(service));
+  const exchanges = new Set<Promise<void>>();
+
+  app.route({
+    method: ["GET", "POST", "DELETE"],
+    url: "/mcp",
+    errorHandler(error, _request, reply) {
+      if (!(error instanceof DispatchError) || error.code !== "INVALID_REQUEST")
+        return sendThrown(service, error, reply);
+      reply
+        .code(400)
+        .type(JSON_TYPE)
+        .send({ jsonrpc: "2.0", id: null, error: { code: PARSE_ERROR, message: error.message } });
+    },
+    handler(request, reply) {
+      const { body } = request;
+      const connection = { ...visitor(request), routingKey: header(request, "x-routing-key") };
+      for (const [name, value] of Object.entries(reply.getHeaders())) reply.raw.setHeader(name, value ?? "");
+      reply.hijack();
+      const exchange = handlers()
+        .then((loaded) => loaded.handle(connection, request.raw, reply.raw, body ?? null))
+        .catch((error) => void reply.raw.destroy(service.dispatch.explain(error)))
+        .finally(() => exchanges.delete(exchange));
+      if (!isObject(body) || body.method !== "subscriptions/listen") exchanges.add(exchange);
+    },
+  });
+
+  // Closing the handlers ends the listeners' endless streams, but would cut off running calls too.
+  app.addHook("preClose", async () => {
+    void within(service.settings.shutdownMs + 1000, Promise.all(exchanges)).then(async () =>
+      (await handlers.value)?.close(),
+    );
+  });
+}

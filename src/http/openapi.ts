@@ -1,0 +1,147 @@
+import { routeShape } from "../agent/route.ts";
+import { TOOL_FORMATS } from "../core/tools.ts";
+import type { View } from "../core/view.ts";
+import { embeddedSchema } from "../schema/embedded.ts";
+import type { JsonSchema } from "../schema/walk.ts";
+import { packageVersion } from "../util/package.ts";
+import { batchShape } from "./skill-routes.ts";
+
+const [TEXT, OBJECT, BOOLEAN] = [{ type: "string" }, { type: "object" }, { type: "boolean" }];
+const ref = (name: string) => ({ $ref: `#/components/schemas/${name}` });
+const listOf = (items: object) => ({ type: "array", items });
+const objectOf = (required: Record<string, object>, optional = {}) => ({
+  type: "object",
+  properties: { ...required, ...optional },
+  required: Object.keys(required),
+});
+const whole = (minimum: number, maximum: number) => ({ type: "integer", minimum, maximum });
+const VIOLATIONS = listOf(objectOf({ path: TEXT, message: TEXT }));
+const success = (result: object) =>
+  objectOf({ ok: { const: true }, skill: TEXT, callId: TEXT, result }, { version: TEXT, repairs: VIOLATIONS });
+
+const SCHEMAS = {
+  Error: objectOf({ code: TEXT, message: TEXT }, { details: VIOLATIONS, retryAfterSeconds: { type: "number" } }),
+  Failure: objectOf({ ok: { const: false }, error: ref("Error") }, { skill: TEXT, callId: TEXT }),
+  Result: { oneOf: [success({}), ref("Failure")] },
+  Skill: objectOf({ name: TEXT, description: TEXT, parameters: OBJECT }),
+};
+
+interface Route {
+  query?: Record<string, object>;
+  body?: object;
+  /** A schema for JSON, or another media type. */
+  gives: object | string;
+  isPublic?: boolean;
+}
+
+/** By method, path, operation id and summary. */
+const OWN_ROUTES: [string, string, string, string, Route][] = [
+  [
+    "get",
+    "/skills",
+    "listSkills",
+    "List or search the skills",
+    {
+      query: { limit: whole(1, 100_000), cursor: TEXT, q: TEXT },
+      gives: objectOf({ skills: listOf(ref("Skill")) }, { nextCursor: TEXT }),
+    },
+  ],
+  ["get", "/skills/{name}", "getSkill", "Describe one skill", { gives: ref("Skill") }],
+  [
+    "post",
+    "/batch",
+    "batch",
+    "Call several skills",
+    { body: batchShape.schema, gives: objectOf({ results: listOf(ref("Result")) }) },
+  ],
+  [
+    "post",
+    "/route",
+    "route",
+    "Let the model pick the skill",
+    { body: routeShape.schema, gives: objectOf({ calls: listOf(OBJECT), text: TEXT }) },
+  ],
+  [
+    "get",
+    "/tools",
+    "listTools",
+    "The skills as a provider takes them",
+    { query: { format: { enum: TOOL_FORMATS } }, gives: objectOf({ tools: listOf(OBJECT) }) },
+  ],
+  ["get", "/events", "events", "Hear of changes", { gives: "text/event-stream" }],
+  [
+    "get",
+    "/calls",
+    "listCalls",
+    "Recent calls, for admins",
+    {
+      query: { skill: TEXT, caller: TEXT, outcome: TEXT, limit: whole(1, 5000) },
+      gives: objectOf({ calls: listOf(OBJECT) }),
+    },
+  ],
+  ["get", "/status", "status", "Problems, reloads and canaries, for admins", { gives: OBJECT }],
+  ["get", "/metrics", "metrics", "Prometheus metrics, for admins", { gives: "text/plain" }],
+  ["post", "/mcp", "mcp", "MCP over Streamable HTTP", { body: OBJECT, gives: OBJECT }],
+  ["get", "/openapi.json", "openapi", "This document", { gives: OBJECT }],
+  ["get", "/healthz", "health", "Whether the process is up", { gives: objectOf({ ok: BOOLEAN }), isPublic: true }],
+  ["get", "/readyz", "readiness", "Whether it takes calls", { gives: objectOf({ ok: BOOLEAN }), isPublic: true }],
+];
+
+const json = (schema: object) => ({ "application/json": { schema } });
+const FAILURE = { $ref: "#/components/responses/Failure" };
+
+function operation(path: string, { query = {}, body, gives, isPublic }: Route) {
+  const parameters = [
+    ...Array.from(path.matchAll(/\{(\w+)\}/g), ([, name]) => ({ name, in: "path", required: true, schema: TEXT })),
+    ...Object.entries(query).map(([name, schema]) => ({ name, in: "query", schema })),
+  ];
+  return {
+    parameters,
+    requestBody: body && { required: true, content: json(body) },
+    responses: {
+      200: { description: "Success", content: typeof gives === "string" ? { [gives]: { schema: TEXT } } : json(gives) },
+      default: FAILURE,
+    },
+    security: isPublic ? [] : undefined,
+  };
+}
+
+/** OpenAPI 3.1 for what one caller sees. */
+export function openApiDocument(view: View, prefix: string, needsKey: boolean) {
+  const schemas: Record<string, object> = { ...SCHEMAS };
+  const paths: Record<string, Record<string, object>> = {};
+  for (const { name, stable } of view.families.filter((family) => family.stable.schemaErrors.length === 0)) {
+    const { title, description, tags = ["skills"], returns } = stable.record;
+    const component = (part: string, schema: JsonSchema) => {
+      schemas[`${name}.${part}`] = embeddedSchema(schema, ref(`${name}.${part}`).$ref);
+      return ref(`${name}.${part}`);
+    };
+    const route = {
+      query: { repair: BOOLEAN },
+      body: component("args", { type: "object", ...stable.parameters }),
+      gives: success(returns ? component("result", returns) : {}),
+    };
+    paths[`/skills/${name}`] = {
+      post: { operationId: name, summary: title ?? name, description, tags, ...operation("", route) },
+    };
+  }
+  for (const [method, path, id, summary, route] of OWN_ROUTES) {
+    // No skill's name has a dot, so the ids cannot clash.
+    paths[path] = {
+      ...paths[path],
+      [method]: { operationId: `service.${id}`, summary, tags: ["service"], ...operation(path, route) },
+    };
+  }
+  return {
+    openapi: "3.1.0",
+    info: { title: "skill-dispatcher", version: packageVersion() },
+    servers: [{ url: prefix || "/" }],
+    security: needsKey ? [{ key: [] }] : [],
+    paths,
+    components: {
+      schemas,
+      responses: { Failure: { description: "A failure. Its code says which.", content: json(ref("Failure")) } },
+      securitySchemes: { key: { type: "http", scheme: "bearer" } },
+    },
+  };
+}

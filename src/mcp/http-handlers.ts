@@ -1,0 +1,38 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { toNodeHandler } from "@modelcontextprotocol/node";
+import { createMcpHandler } from "@modelcontextprotocol/server";
+import type { Scope } from "../core/scope.ts";
+import type { Service } from "../dispatcher.ts";
+import { type Connection, createMcpServer } from "./server.ts";
+
+/** The SDK's HTTP handlers: one for each scope, so that a listener hears only of changes that it can see. */
+export class McpHandlers {
+  readonly #byScope = new Map<Scope, { handle: ReturnType<typeof toNodeHandler>; close(): Promise<void> }>();
+
+  constructor(private readonly service: Service) {}
+
+  handle(connection: Connection, request: IncomingMessage, response: ServerResponse, body: unknown): Promise<void> {
+    const entry = this.#byScope.get(connection.scope) ?? this.#create(connection.scope);
+    const auth = { token: "", clientId: connection.caller.name, scopes: [], extra: { connection } };
+    return entry.handle(Object.assign(request, { auth }), response, body);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#byScope.values()].map(({ close }) => close()));
+  }
+
+  #create(scope: Scope) {
+    const handler = createMcpHandler(
+      ({ era, authInfo }) =>
+        createMcpServer(this.service, {
+          ...(authInfo?.extra?.connection as Connection),
+          isLegacyHttp: era === "legacy",
+        }),
+      { maxRequestBodySize: this.service.settings.maxBodyBytes },
+    );
+    const stopListening = scope.onChange(() => handler.notify.toolsChanged());
+    const entry = { handle: toNodeHandler(handler), close: () => handler.close().finally(stopListening) };
+    this.#byScope.set(scope, entry);
+    return entry;
+  }
+}

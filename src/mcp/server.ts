@@ -1,0 +1,69 @@
+import { type CallToolResult, type ListToolsResult, ProtocolError, Server } from "@modelcontextprotocol/server";
+import { pageOf } from "../core/paging.ts";
+import type { Scope } from "../core/scope.ts";
+import { mcpTools } from "../core/tools.ts";
+import type { Caller, Progress } from "../core/types.ts";
+import type { Service } from "../dispatcher.ts";
+import { defined } from "../util/json.ts";
+import { packageVersion } from "../util/package.ts";
+import { INVALID_PARAMS, toolResult } from "./results.ts";
+
+const PAGE_SIZE = 500;
+/** Stock clients give up after 64 pages. */
+const MAX_PAGES = 50;
+
+export interface Connection {
+  caller: Caller;
+  scope: Scope;
+  /**
+   * A 2025 client over stateless HTTP has no stream on which to hear of changes, and by its revision a dropped
+   * connection does not cancel a call.
+   */
+  isLegacyHttp?: boolean;
+  routingKey?: string;
+}
+
+/** The SDK's low-level server over one caller's view. It validates nothing: dispatch does. */
+export function createMcpServer(service: Service, { caller, scope, isLegacyHttp, routingKey }: Connection): Server {
+  const capabilities = { tools: { listChanged: !isLegacyHttp } };
+  const server = new Server({ name: "skill-dispatcher", version: packageVersion() }, { capabilities });
+
+  server.setRequestHandler("tools/list", ({ params }) => {
+    const view = scope.view();
+    const page = pageOf(view, Math.max(PAGE_SIZE, Math.ceil(view.families.length / MAX_PAGES)), params?.cursor);
+    if (!page) throw new ProtocolError(INVALID_PARAMS, "The cursor is not one of ours. List again from the start.");
+    return defined({ tools: mcpTools(page.families), nextCursor: page.nextCursor }) as ListToolsResult;
+  });
+
+  server.setRequestHandler("tools/call", async ({ params }, { mcpReq }) => {
+    const progressToken = mcpReq._meta?.progressToken;
+    let latest = -Infinity;
+    const onProgress = ({ done, total, message }: Progress) => {
+      // The protocol wants progress to rise.
+      if (progressToken === undefined || !(done > latest)) return;
+      latest = done;
+      mcpReq
+        .notify({
+          method: "notifications/progress",
+          params: defined({ progressToken, progress: done, total, message }),
+        })
+        .catch(() => {});
+    };
+    const view = scope.view();
+    const signal = isLegacyHttp ? undefined : mcpReq.signal;
+    const outcome = await service.dispatch.call(params.name, params.arguments, {
+      view,
+      caller,
+      signal,
+      routingKey,
+      onProgress,
+      repair: true,
+    });
+    if (!outcome.ok && outcome.error.code === "UNKNOWN_TOOL")
+      throw new ProtocolError(INVALID_PARAMS, outcome.error.message);
+    const { returns } = view.skill(params.name)?.record ?? {};
+    const result = toolResult(outcome, service.settings.modelTextLength, returns !== undefined);
+    return server.projectCallToolResult(result as unknown as CallToolResult, returns);
+  });
+  return server;
+}

@@ -1,0 +1,113 @@
+import { expect, test } from "vitest";
+import { toAiSdkTools } from "../../dist/ai-sdk.js";
+import { toLangChainTools } from "../../dist/langchain.js";
+import { calls, says, scriptedModel, toolCall } from "../support/endpoints.ts";
+import { mcpClient } from "../support/mcp.ts";
+import { cli, object, project, serve, skill } from "../support/project.ts";
+
+const parameters = object({
+  value: { type: ["number", "null"] },
+  text: { type: "string" },
+  price: { multipleOf: 0.01 },
+  size: { default: 3 },
+});
+const record = (name, fields) => skill(name, { entry: "a.mjs", parameters, ...fields });
+const manifest = {
+  skills: [
+    record("echo", { aliases: ["repeat"] }),
+    record("off", { enabled: false }),
+    record("secret", { version: "1.0.0", aliases: ["covert"] }),
+    record("gone", { entry: "gone.mjs" }),
+    record("nothing", { entry: "a.mjs:nothing" }),
+    record("big", { entry: "a.mjs:big" }),
+  ],
+  scopes: { desk: { deny: ["secret"] } },
+  clients: [{ name: "desk", keyEnv: "DESK", scope: "desk" }],
+};
+const files = {
+  "a.mjs": "export const run = (args) => args; export const nothing = () => {}; export const big = () => 1n",
+};
+
+const CASES = [
+  ["echo", undefined, { size: 3 }],
+  ["echo", { value: null }, { value: null, size: 3 }],
+  ["repeat", { text: '{"a":1}', price: 19.99 }, { text: '{"a":1}', price: 19.99, size: 3 }],
+  ["echo", { text: "007" }, { text: "007", size: 3 }],
+  ["echo", { value: "many" }, "INVALID_ARGS"],
+  ["nothing", {}, null],
+  ["big", {}, "INVALID_OUTPUT"],
+  ["gone", {}, "SKILL_UNAVAILABLE"],
+  ...["off", "constructor", "__proto__"].map((name) => [name, {}, "UNKNOWN_TOOL"]),
+];
+const HIDDEN = ["secret", "covert", "secret@1.0.0", "secre"].map((name) => [name, {}, "UNKNOWN_TOOL"]);
+const UNKNOWN = { ok: false, error: { code: "UNKNOWN_TOOL", message: "" } };
+
+async function overMcp(kind, target) {
+  const { call } = await mcpClient(kind, target);
+  return (name, args) =>
+    call(name, args).then(
+      ({ _meta, content }) => ({
+        ..._meta["skill-dispatcher/call"],
+        result: _meta["skill-dispatcher/call"].ok && JSON.parse(content[0].text),
+      }),
+      ({ code, message }) => code === -32602 && { ok: false, error: { code: "UNKNOWN_TOOL", message } },
+    );
+}
+const asking = (desk, path) => async (name, args) =>
+  (await desk.post(path, { message: JSON.stringify([name, args ?? ""]) })).body.calls[0];
+const byName = (tools, run) => (name, args) =>
+  tools.has(name === "repeat" ? "echo" : name)
+    ? run(tools.get(name === "repeat" ? "echo" : name), args ?? {})
+    : UNKNOWN;
+
+const SURFACES = {
+  library:
+    ({ scope }) =>
+    (name, args) =>
+      scope.call(name, args),
+  REST:
+    ({ desk }) =>
+    async (name, args) =>
+      (await desk.post(`/skills/${name}`, args)).body,
+  batch:
+    ({ desk }) =>
+    async (skill, args) =>
+      (await desk.post("/batch", { calls: [{ skill, args }] })).body.results[0],
+  route: ({ desk }) => asking(desk, "/route"),
+  "MCP 2025": ({ desk }) => overMcp("1.x", desk),
+  "MCP 2026": ({ desk }) => overMcp("2026", desk),
+  "MCP stdio": ({ registry }) => overMcp("2026", ["--registry", registry, "--scope", "desk"]),
+  CLI:
+    ({ registry }) =>
+    async (name, args) =>
+      JSON.parse((await cli(["call", name, JSON.stringify(args ?? null), "--registry", registry])).stdout),
+  "AI SDK": ({ scope }) => byName(new Map(Object.entries(toAiSdkTools(scope))), (tool, args) => tool.execute(args, {})),
+  LangChain: ({ scope }) =>
+    byName(
+      new Map(toLangChainTools(scope).map((tool) => [tool.name, tool])),
+      async (tool, args) => (await tool.invoke({ type: "tool_call", id: "1", args })).artifact,
+    ),
+};
+
+test.each(Object.keys(SURFACES))("%s gives every case the same outcome", async (surface) => {
+  const model = await scriptedModel(({ body: { messages } }) =>
+    messages.at(-1).role === "tool" ? says("") : calls(toolCall(...JSON.parse(messages.at(-1).content))),
+  );
+  const served = await serve(project(manifest, files), { DESK: "desk-key", ...model.env });
+  const call = await SURFACES[surface]({ ...served, desk: served.as("desk-key"), scope: served.skills.scope("desk") });
+  // The command line has no caller but the operator, from whom nothing is hidden.
+  for (const [name, args, expected] of surface === "CLI" ? CASES : [...CASES, ...HIDDEN]) {
+    const { ok, result, error } = await call(name, args);
+    expect(ok ? result : error.code, `${name} ${JSON.stringify(args)}`).toEqual(expected);
+    expect(error?.message.replace(`"${name}"`, "") ?? "").not.toMatch(/secret|covert/);
+  }
+  expect(JSON.stringify(model.requests.map(({ body }) => body.tools))).not.toContain("secret");
+});
+
+test("no listing shows a hidden skill", async () => {
+  const desk = (await serve(project(manifest, files), { DESK: "desk-key" })).as("desk-key");
+  for (const path of ["/skills", "/skills?q=secret+skill", "/tools?format=gemini", "/openapi.json"]) {
+    const { text } = await desk.get(path);
+    expect([text.includes("echo"), /secret|covert/.test(text)], path).toEqual([true, false]);
+  }
+});

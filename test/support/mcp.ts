@@ -1,0 +1,35 @@
+import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { Client as ClientV1 } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport as StdioV1 } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { StreamableHTTPClientTransport as HttpV1 } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { onTestFinished } from "vitest";
+import { CLI } from "./project.ts";
+
+/** An official client of `kind` "1.x", "2025" or "2026": over HTTP to a served project, or over stdio given arguments. */
+export async function mcpClient(kind, target) {
+  const isV1 = kind === "1.x";
+  const seen = { changes: 0, errors: [] };
+  const options = {
+    listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged: () => seen.changes++ } },
+    ...(kind === "2026" && { versionNegotiation: { mode: { pin: "2026-07-28" } } }),
+  };
+  const client = new (isV1 ? ClientV1 : Client)({ name: "test", version: "1" }, options);
+  const headers = target.key ? { authorization: `Bearer ${target.key}` } : {};
+  const transport = Array.isArray(target)
+    ? new (isV1 ? StdioV1 : StdioClientTransport)({
+        command: process.execPath,
+        args: [CLI, "mcp", ...target],
+        stderr: "ignore",
+      })
+    : new (isV1 ? HttpV1 : StreamableHTTPClientTransport)(new URL(`${target.url}/mcp`), { requestInit: { headers } });
+  client.onerror = (error) => seen.errors.push(error);
+  await client.connect(transport);
+  onTestFinished(() => client.close());
+  const list = async (cursor) => {
+    const { tools, nextCursor } = await client.listTools(cursor && { cursor });
+    return nextCursor ? [...tools, ...(await list(nextCursor))] : tools;
+  };
+  const call = (name, args, more) => client.callTool({ name, arguments: args }, ...(isV1 ? [undefined, more] : [more]));
+  return { seen, list, call };
+}
