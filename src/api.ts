@@ -1,11 +1,13 @@
 import type { RouteRequest, RouteResult } from "./agent/route.ts";
 import type { SkillFunction } from "./core/context.ts";
+import type { Job } from "./core/job.ts";
 import type { Filter } from "./core/scope.ts";
 import type { ToolFormat } from "./core/tools.ts";
 import type { Caller, CallResult, Progress, SkillFields, SkillInfo } from "./core/types.ts";
 import type { ToolsChange } from "./core/view.ts";
 import type { LogSink } from "./log/service-log.ts";
 import type { Problem } from "./manifest/manifest-file.ts";
+import type { JobFilter } from "./state/jobs.ts";
 import type { Json, JsonObject } from "./util/json.ts";
 
 export interface DispatcherOptions {
@@ -23,10 +25,13 @@ export interface SkillDefinition<Args = JsonObject, Result = unknown> extends Sk
   run: SkillFunction<Args, Result>;
 }
 
-export interface RequestOptions {
-  signal?: AbortSignal;
+export interface AsCaller {
   /** Who is asking. By default the local admin. */
   caller?: Pick<Caller, "name"> & { admin?: boolean };
+}
+
+export interface RequestOptions extends AsCaller {
+  signal?: AbortSignal;
   /** Keeps a user on one side of a canary. */
   routingKey?: string;
 }
@@ -34,6 +39,10 @@ export interface RequestOptions {
 export interface CallOptions extends RequestOptions {
   /** The arguments are a model's output: mend them where the meaning is certain. They may be a string. */
   repair?: boolean;
+  /** Runs the skill once for this caller and key, and gives every repeat the first outcome. */
+  idempotencyKey?: string;
+  /** Stores the call as a job and answers at once, with `job` set and a null result. */
+  async?: boolean;
   onProgress?: (progress: Progress) => void;
 }
 
@@ -58,7 +67,19 @@ export interface SkillScope {
   on(event: "tools/change", listener: (change: ToolsChange) => void): () => void;
 }
 
+/** Each acts as `caller`, and throws an error with a `code`. */
+export interface JobControl {
+  list(options?: JobFilter & AsCaller): Promise<Job[]>;
+  /** With `waitMs`, waits for the job to end or to need a person. */
+  get(id: string, options?: { waitMs?: number; signal?: AbortSignal } & AsCaller): Promise<Job>;
+  approve(id: string, options?: AsCaller): Promise<Job>;
+  deny(id: string, options?: AsCaller): Promise<Job>;
+  cancel(id: string, options?: AsCaller): Promise<Job>;
+  answer(id: string, answer: string, options?: AsCaller): Promise<Job>;
+}
+
 export interface Dispatcher extends SkillScope {
+  readonly jobs: JobControl;
   /** Compiles every schema and imports every module, and gives all that is wrong. */
   check(): Promise<Problem[]>;
   /** Reads the manifest and the changed code again now. What fails to load is logged, and the old goes on serving. */

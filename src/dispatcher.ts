@@ -16,13 +16,19 @@ import { LiveManifest } from "./manifest/live-manifest.ts";
 import { Runners } from "./runners/runners.ts";
 import type { ContextServices, Host } from "./runners/types.ts";
 import { readSettings, type Settings, secretsIn } from "./settings.ts";
+import { createState } from "./state/state.ts";
 import { once } from "./util/async.ts";
 import { defined } from "./util/json.ts";
 import { packagePath } from "./util/package.ts";
 import { isFile } from "./util/sources.ts";
+import { tail } from "./util/text.ts";
+
+const MAX_PROGRESS_LENGTH = 16_000;
 
 export interface ServiceOptions extends DispatcherOptions {
   allowAnonymous?: boolean;
+  /** False for a process that will soon exit. */
+  runsJobs?: boolean;
   /** A missing manifest is an error even if none was named. */
   needsManifest?: boolean;
   /** A malformed manifest's error also has what only loading its skills can show. */
@@ -38,6 +44,7 @@ export class Service {
   readonly keyring = new Keyring();
   readonly metrics = new Metrics();
   readonly dispatch: Dispatch;
+  readonly state: ReturnType<typeof createState>;
   readonly model: Model;
   readonly callLog: CallLog;
   readonly host: Host;
@@ -54,7 +61,8 @@ export class Service {
     [this.settings, this.secrets, this.log] = [settings, secrets, log];
 
     this.keyring.update([], settings.env);
-    this.dispatch = new Dispatch({ secrets, log });
+    this.dispatch = new Dispatch({ secrets, log, maxInFlight: settings.maxInFlight });
+    this.state = createState({ settings, secrets, log, registry: this.registry, dispatch: this.dispatch });
     this.dispatch.canaries.withdrawals.add(({ key }) =>
       log.warn(`The canary ${key} fails too often and is withdrawn.`),
     );
@@ -89,12 +97,14 @@ export class Service {
       await service.close();
       throw error;
     }
+    if (options.runsJobs ?? true) service.state.runJobs();
     return service;
   }
 
   readonly close = once(async () => {
+    this.state.jobs.closing = true;
     await Promise.all([this.dispatch.drain(this.settings.shutdownMs), this.manifest.stopWatching()]);
-    await this.manifest.close();
+    await Promise.all([this.manifest.close(), this.state.close()]);
     this.#logFile.close();
   });
 
@@ -104,8 +114,13 @@ export class Service {
         this.log[level](
           `${call.skill.id}: ${hideWriteOnly(call, formatEntry(message, { ...fields, callId: call.id }))}`,
         ),
-      progress: (call, progress) => {
-        if (!call.ended) call.request.onProgress?.(defined(progress));
+      progress: (call, { done, total, message }) => {
+        const text =
+          message === undefined
+            ? undefined
+            : tail(this.secrets.scrub(hideWriteOnly(call, `${message}`)), MAX_PROGRESS_LENGTH);
+        if (!call.ended)
+          call.request.onProgress?.(defined({ done: Number(done), total: total && Number(total), message: text }));
       },
       call: (call, { name, args }) => callNested(this.dispatch, call, name, args),
       complete: async (call, { messages }) => {

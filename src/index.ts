@@ -4,6 +4,7 @@ export { defineSkill } from "./api.ts";
 export { content } from "./core/content.ts";
 export type { SkillContext } from "./core/context.ts";
 export { SkillError } from "./core/errors.ts";
+export type { Job } from "./core/job.ts";
 export type { CallResult, SkillInfo } from "./core/types.ts";
 export { createServer, skillRoutes } from "./http/server.ts";
 export { createDispatcher } from "./library.ts";

@@ -1,5 +1,14 @@
 import { type Asker, type RouteRequest, route } from "./agent/route.ts";
-import type { CallOptions, Dispatcher, DispatcherOptions, RequestOptions, SkillDefinition, SkillScope } from "./api.ts";
+import type {
+  AsCaller,
+  CallOptions,
+  Dispatcher,
+  DispatcherOptions,
+  JobControl,
+  RequestOptions,
+  SkillDefinition,
+  SkillScope,
+} from "./api.ts";
 import type { SkillFunction } from "./core/context.ts";
 import { toJson } from "./core/json-value.ts";
 import { type Filter, matcher, Scope } from "./core/scope.ts";
@@ -13,6 +22,9 @@ import { definitionErrors } from "./manifest/shape.ts";
 import { inlineHandler } from "./runners/javascript/inline.ts";
 import { didYouMean } from "./util/text.ts";
 
+const callerOf = ({ caller }: AsCaller = {}) =>
+  caller ? Object.freeze({ name: caller.name, admin: caller.admin ?? false }) : LOCAL_CALLER;
+
 /** The library's surface. What it hands out is a copy, so that a caller cannot change what others see. */
 export class LibraryScope implements SkillScope {
   readonly #service: Service;
@@ -25,7 +37,8 @@ export class LibraryScope implements SkillScope {
 
   call<Result>(name: string, args?: unknown, options: CallOptions = {}) {
     const { scope, ...asker } = this.#asker(options);
-    const request = { ...asker, view: scope.view(), repair: options.repair, onProgress: options.onProgress };
+    const { repair, onProgress, idempotencyKey, async } = options;
+    const request = { ...asker, view: scope.view(), repair, onProgress, idempotencyKey, async };
     return this.#service.dispatch.call(String(name), args, request) as Promise<CallResult<Result>>;
   }
 
@@ -99,18 +112,27 @@ export class LibraryScope implements SkillScope {
     return this.#scope.onChange(listener);
   }
 
-  #asker({ caller, signal, routingKey }: RequestOptions): Asker {
-    const who = caller ? Object.freeze({ name: caller.name, admin: caller.admin ?? false }) : LOCAL_CALLER;
-    return { scope: this.#scope, caller: who, signal, routingKey };
+  #asker(options: RequestOptions): Asker {
+    return { scope: this.#scope, caller: callerOf(options), signal: options.signal, routingKey: options.routingKey };
   }
 }
 
 export class LibraryDispatcher extends LibraryScope implements Dispatcher {
+  readonly jobs: JobControl;
   readonly #service: Service;
 
   constructor(service: Service) {
     super(service, service.registry.root);
     this.#service = service;
+    const { jobs } = service.state;
+    this.jobs = {
+      list: (options) => jobs.list(callerOf(options), options),
+      get: (id, options) => jobs.get(callerOf(options), id, options),
+      approve: (id, options) => jobs.decide(callerOf(options), id, true),
+      deny: (id, options) => jobs.decide(callerOf(options), id, false),
+      cancel: (id, options) => jobs.cancel(callerOf(options), id),
+      answer: (id, answer, options) => jobs.answer(callerOf(options), id, { answer }),
+    };
   }
 
   /** For the other surfaces. */

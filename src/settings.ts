@@ -24,6 +24,12 @@ export const NUMBERS = {
   maxBodyBytes: ["SKILLS_MAX_BODY_BYTES", 4 * 1024 * 1024, 1024],
   shutdownMs: ["SKILLS_SHUTDOWN_MS", 30_000, 0],
   logFileBytes: ["SKILLS_LOG_FILE_BYTES", 20 * 1024 * 1024, 1024],
+  maxInFlight: ["SKILLS_MAX_IN_FLIGHT", 2000, 1],
+  maxJobs: ["SKILLS_MAX_JOBS", 10_000, 1],
+  jobConcurrency: ["SKILLS_JOB_CONCURRENCY", 16, 0],
+  jobTimeoutMs: ["SKILLS_JOB_TIMEOUT_MS", 3_600_000, 1],
+  approvalSeconds: ["SKILLS_APPROVAL_SECONDS", 86_400, 1],
+  retentionSeconds: ["SKILLS_RETENTION_SECONDS", 2_592_000, 1],
   workerHeapMb: ["SKILLS_WORKER_HEAP_MB", 512, 32],
   pythonProcesses: ["SKILLS_PYTHON_PROCESSES", 8, 1],
   idleMs: ["SKILLS_IDLE_MS", 300_000, 100],
@@ -77,6 +83,13 @@ function extraBody(text: string | undefined): JsonObject {
   const value = parseJson(text || "{}");
   if (isObject(value)) return value;
   throw new SetupError(`LLM_EXTRA_BODY is not a JSON object. Write it as in LLM_EXTRA_BODY='{"temperature":0}'.`);
+}
+
+function postgresUrl(text: string | undefined): string | undefined {
+  if (!text || /^postgres(ql)?:\/\//.test(text)) return text || undefined;
+  throw new SetupError(
+    "SKILLS_DATABASE_URL must start with postgres://. Leave it unset for SQLite in the data folder.",
+  );
 }
 
 const list = (text = "") =>
@@ -149,6 +162,7 @@ export function readSettings(options: {
     registryIsDefault: !named,
     paths,
     python: env.SKILLS_PYTHON || undefined,
+    databaseUrl: postgresUrl(env.SKILLS_DATABASE_URL),
     host: env.SKILLS_HOST || "127.0.0.1",
     allowedHosts: list(env.SKILLS_ALLOWED_HOSTS),
     allowedOrigins: list(env.SKILLS_ALLOWED_ORIGINS).map((origin) => origin.replace(/\/$/, "")),

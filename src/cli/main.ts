@@ -8,6 +8,7 @@ import { stackOf } from "../util/text.ts";
 import { check } from "./check.ts";
 import { call, list, route, test } from "./commands.ts";
 import { init } from "./init.ts";
+import { decide, listJobs } from "./jobs.ts";
 import { claimStdout, type Output, problemLine, say, UsageError } from "./output.ts";
 import { serve } from "./serve.ts";
 
@@ -65,6 +66,16 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
   dataCommand("route <message>", "let the model pick and fill skills")
     .option("--no-execute", "only propose the calls")
     .action((message, options) => route(out, message, options).then(finish));
+  const remoteCommand = (usage: string, description: string) =>
+    dataCommand(usage, description).option("--url <url>", "the running service (default: this machine, at PORT)");
+  remoteCommand("jobs", "list the jobs of a running service")
+    .option("--state <state>", "such as awaiting_approval")
+    .action((options) => listJobs(out, options).then(finish));
+  for (const action of ["approve", "deny"]) {
+    remoteCommand(`${action} <id>`, `${action} a call that waits`).action((id, options) =>
+      decide(out, action, id, options).then(finish),
+    );
+  }
   const repeated = (value: string, earlier: string[] = []) => [...earlier, value];
   program
     .command("import")

@@ -34,7 +34,7 @@ async function relay(out: Output): Promise<number> {
 }
 
 const serveInner = (options: McpOptions) =>
-  withSession({ ...options, watch: watchMode(options) }, async ({ service, signal }) => {
+  withSession({ ...options, watch: watchMode(options), runsJobs: true }, async ({ service, signal }) => {
     const { scopes } = service.manifest.catalog.manifest;
     if (options.scope !== undefined && !scopes.has(options.scope)) {
       throw new SetupError(`The manifest has no scope "${options.scope}".${didYouMean(options.scope, scopes.keys())}`);

@@ -22,7 +22,7 @@ interface ServeOptions extends WatchOptions {
 export const watchMode = ({ watch, poll }: WatchOptions) => watch && (poll ? "poll" : undefined);
 
 export const serve = (options: ServeOptions) =>
-  withSession({ ...options, watch: watchMode(options) }, async ({ service, skills, signal }) => {
+  withSession({ ...options, watch: watchMode(options), runsJobs: true }, async ({ service, skills, signal }) => {
     const { port = service.settings.port, host = service.settings.host } = options;
     if (!isLoopback(host) && !service.keyring.required && !service.settings.allowAnonymous) {
       throw new SetupError(
@@ -38,6 +38,12 @@ export const serve = (options: ServeOptions) =>
     const shown = ["0.0.0.0", "::"].includes(host) ? "localhost" : host.includes(":") ? `[${host}]` : host;
     const count = plural(service.registry.root.view().families.length, "skill");
     say(`Serving ${count} at http://${shown}:${(app.server.address() as AddressInfo).port}`);
+    if (service.manifest.catalog.slots.some(({ latest }) => latest.record.approval)) {
+      const now = service.keyring.required
+        ? "Give agents the key of a client that is no admin."
+        : "With no keys set, every local caller is the admin.";
+      service.log.warn(`Approval binds an agent only if its key is not an admin's. ${now}`);
+    }
     void service.manifest.report();
 
     if (!signal.aborted) await once(signal, "abort");

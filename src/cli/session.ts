@@ -20,7 +20,7 @@ export async function withSession(
   options: ServiceOptions,
   command: (session: Session) => Promise<number>,
 ): Promise<number> {
-  const service = await Service.start({ watch: false, ...options, needsManifest: true });
+  const service = await Service.start({ watch: false, runsJobs: false, ...options, needsManifest: true });
   surviveStrayErrors(service.log);
   const controller = new AbortController();
   for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => controller.abort());

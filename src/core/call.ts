@@ -4,6 +4,7 @@ import { onAbort } from "../util/async.ts";
 import type { Json, JsonObject } from "../util/json.ts";
 import { clip } from "../util/text.ts";
 import { DispatchError } from "./errors.ts";
+import type { Job, Question } from "./job.ts";
 import type { Layer } from "./layer.ts";
 import type { Skill } from "./skill.ts";
 import type { Caller, CallResult, Progress } from "./types.ts";
@@ -24,19 +25,33 @@ export interface CallRequest {
   onProgress?: (progress: Progress) => void;
   /** The call whose handler makes this one. */
   parent?: Call;
+  /** It is made through `uses` or `steps`. */
+  isGranted?: boolean;
+  /** How many calls it is nested in, where its parent is gone. */
+  depth?: number;
+  /** Store the call as a job, and answer at once. */
+  async?: boolean;
+  idempotencyKey?: string;
+  /** An admin approved this call, or the one that it is part of. */
+  approved?: boolean;
+  /** The job that this call is the run of. A question that has no answer yet is left here. */
+  job?: { id: string; answers: string[]; question?: Question };
+  /** A deadline to use where the skill's own is shorter. */
+  timeoutMs?: number;
 }
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 
 /** One call, on its way through dispatch. */
 export class Call {
-  readonly id: string = randomUUID();
+  readonly id: string;
   readonly startedAt = performance.now();
   /** Set by the first stage. Later stages and handlers can rely on them. */
   skill!: Skill;
   layer!: Layer;
   args!: JsonObject;
   repairs?: Repair[];
+  job?: Job;
   /** The handler was entered, so there may have been side effects. */
   ran = false;
   /** The handler has ended, or is no longer waited for. */
@@ -51,10 +66,16 @@ export class Call {
   constructor(
     readonly name: string,
     readonly request: CallRequest,
-  ) {}
+  ) {
+    this.id = request.job?.id ?? randomUUID();
+  }
+
+  get depth(): number {
+    return this.request.parent ? this.request.parent.depth + 1 : (this.request.depth ?? 0);
+  }
 
   get timeoutMs(): number {
-    return this.skill.record.timeoutMs ?? DEFAULT_TIMEOUT_MS;
+    return Math.max(this.skill.record.timeoutMs ?? DEFAULT_TIMEOUT_MS, this.request.timeoutMs ?? 0);
   }
 
   get signal(): AbortSignal {
@@ -106,6 +127,7 @@ export class Call {
   #tagged(result: CallResult): CallResult {
     if (this.skill?.record.version) result.version = this.skill.record.version;
     if (this.repairs?.length) result.repairs = this.repairs;
+    if (this.job) result.job = this.job;
     return result;
   }
 }

@@ -55,14 +55,9 @@ export class Canaries {
 
   /** Follows another process's withdrawal. */
   withdraw(id: CanaryId): void {
-    const tally = this.#tallies.get(id.key);
-    this.#tallies.set(id.key, {
-      calls: 0,
-      errors: 0,
-      ...(tally?.fingerprint === id.fingerprint && tally),
-      ...id,
-      withdrawn: true,
-    });
+    const tally = this.#tallies.get(id.key) ?? { ...id, calls: 0, errors: 0, withdrawn: true };
+    tally.withdrawn ||= tally.fingerprint === id.fingerprint;
+    this.#tallies.set(id.key, tally);
   }
 
   statusOf({ name, canary, layer }: Family) {

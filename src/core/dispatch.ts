@@ -21,7 +21,11 @@ export type Recorder = (call: Call, result: CallResult, durationMs: number) => v
 interface Parts {
   secrets: Secrets;
   log: Log;
+  maxInFlight: number;
 }
+
+export const shuttingDown = () =>
+  new DispatchError("OVERLOADED", "The service is shutting down. Try again.", { retryAfterSeconds: 1 });
 
 /** The one path that every call takes: resolve, repair, validate, the stages, run, check the result, record. */
 export class Dispatch {
@@ -31,6 +35,7 @@ export class Dispatch {
   inFlight = 0;
   closing = false;
   readonly #deadlines = new Deadlines();
+  #isPastGrace = false;
   #onIdle?: () => void;
 
   constructor(private readonly parts: Parts) {}
@@ -72,20 +77,25 @@ export class Dispatch {
       this.#onIdle = resolve;
     });
     await within(graceMs, idle);
+    this.#isPastGrace = true;
     this.#deadlines.abortAll(new DispatchError("CANCELLED", "The service shut down before the call ended."));
     await within(1000, idle);
   }
 
   /** Gives the canary, if the call falls in its share. */
   #resolve(call: Call, args: unknown): Skill | undefined {
-    const { view, parent } = call.request;
+    const { view, parent, job } = call.request;
     const found = view.lookup(call.name);
     if (!found) throw view.unknown(call.name);
     call.skill = found.pinned ?? found.family.stable;
     call.layer = found.family.layer;
     call.skill.enter();
-    if (this.closing && !parent) {
-      throw new DispatchError("OVERLOADED", "The service is shutting down. Try again.", { retryAfterSeconds: 1 });
+    if (this.closing && !parent) throw shuttingDown();
+    // What is part of a call that was already let in is not shed.
+    if (this.inFlight > this.parts.maxInFlight && !parent && !job) {
+      throw new DispatchError("OVERLOADED", "The service has too many calls under way. Try again.", {
+        retryAfterSeconds: 1,
+      });
     }
     call.args = readArguments(call, args);
     return found.pinned ? undefined : this.canaries.offer(found.family, call);
@@ -129,6 +139,7 @@ export class Dispatch {
     const { signal, parent } = call.request;
     if (parent || (typeof signal === "object" && signal.aborted)) call.followCaller();
     if (call.abortReason) throw call.abortReason;
+    if (this.#isPastGrace) throw shuttingDown();
     call.deadline = performance.now() + call.timeoutMs;
     call.ran = true;
     try {

@@ -11,6 +11,7 @@ export const ERRORS = {
   UNKNOWN_TOOL: { status: 404, refusal: true },
   NOT_FOUND: { status: 404, refusal: true },
   CONFLICT: { status: 409, refusal: true },
+  INPUT_REQUIRED: { status: 409, refusal: false },
   CANCELLED: { status: 409, refusal: false },
   TOO_LARGE: { status: 413, refusal: true },
   SKILL_ERROR: { status: 422, refusal: false },

@@ -2,11 +2,12 @@ import type { Json } from "../util/json.ts";
 import type { Call } from "./call.ts";
 import type { Dispatch } from "./dispatch.ts";
 import { DispatchError } from "./errors.ts";
+import type { Job } from "./job.ts";
 import { View } from "./view.ts";
 
 const MAX_NESTING = 16;
 
-export const depthOf = (call: Call | undefined): number => (call ? 1 + depthOf(call.request.parent) : 0);
+const tooDeep = () => new DispatchError("TOO_LARGE", `Skills call each other more than ${MAX_NESTING} levels deep.`);
 
 const outermost = (call: Call): Call => (call.request.parent ? outermost(call.request.parent) : call);
 
@@ -27,14 +28,39 @@ export async function callNested(
     const message = `"${parent.skill.record.name}" cannot call "${name}": it must be an enabled skill that is listed in "uses".`;
     throw new DispatchError("UNKNOWN_TOOL", message);
   }
-  if (depthOf(parent) >= MAX_NESTING) {
-    throw new DispatchError("TOO_LARGE", `Skills call each other more than ${MAX_NESTING} levels deep.`);
-  }
-  const { caller, routingKey, threadId } = parent.request;
-  const outcome = await dispatch.call(name, args, { view, caller, routingKey, threadId, parent, signal });
+  if (parent.depth + 1 >= MAX_NESTING) throw tooDeep();
+  const { caller, routingKey, threadId, approved, timeoutMs } = parent.request;
+  const outcome = await dispatch.call(name, args, {
+    view,
+    caller,
+    routingKey,
+    threadId,
+    approved,
+    timeoutMs,
+    parent,
+    signal,
+    isGranted: true,
+  });
   if (outcome.ok) return outcome.result;
   if (outermost(parent).request.view.find(outcome.skill)) throw DispatchError.from(outcome.error);
   // The error may reach a caller whose scope hides the skill.
   const { code, message } = outcome.error;
   throw DispatchError.from({ code, message: message.replaceAll(`"${outcome.skill}"`, "an inner skill") });
+}
+
+/** Runs a call's own skill again as a job, with other arguments. */
+export async function callAsJob(dispatch: Dispatch, parent: Call, args: unknown): Promise<Job> {
+  const { view, caller, routingKey, threadId, approved } = parent.request;
+  if (parent.depth + 1 >= MAX_NESTING) throw tooDeep();
+  const outcome = await dispatch.call(parent.skill.id, args, {
+    view,
+    caller,
+    routingKey,
+    threadId,
+    approved,
+    parent,
+    async: true,
+  });
+  if (outcome.ok) return outcome.job as Job;
+  throw DispatchError.from(outcome.error);
 }

@@ -65,3 +65,12 @@ export class Secrets {
     return message.replace(SERVER_PATH, "…/$1");
   }
 }
+
+/** A copy with the values under the named keys replaced, and every other text passed through `scrub`. */
+export function redacted(value: Json, names: ReadonlySet<string>, scrub: (text: string) => string): Json {
+  if (Array.isArray(value)) return value.map((item) => redacted(item, names, scrub));
+  if (!isObject(value)) return typeof value === "string" ? scrub(value) : value;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, item]) => [key, names.has(key) ? REDACTED : redacted(item, names, scrub)]),
+  );
+}

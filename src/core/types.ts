@@ -2,6 +2,7 @@ import type { Repair } from "../schema/repair.ts";
 import type { JsonSchema } from "../schema/walk.ts";
 import type { Json, JsonObject } from "../util/json.ts";
 import type { ErrorInfo } from "./errors.ts";
+import type { Job } from "./job.ts";
 
 export interface Example {
   request?: string;
@@ -53,6 +54,8 @@ interface ResultBase {
   callId: string;
   version?: string;
   repairs?: Repair[];
+  /** The job that the call became. */
+  job?: Job;
 }
 
 export type CallResult<Result = Json> =

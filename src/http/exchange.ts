@@ -45,11 +45,16 @@ export function callRequest({ visitor }: Surface, request: FastifyRequest, signa
   };
 }
 
-export const askerOf = ({ visitor }: Surface, request: FastifyRequest, reply: FastifyReply): Asker => ({
-  ...visitor(request),
-  signal: hangUpSignal(reply),
-  routingKey: header(request, "x-routing-key"),
-});
+/** Ignoring the header would let a caller believe that a retry is safe. */
+export function refuseIdempotencyKey(request: FastifyRequest): void {
+  if (header(request, "idempotency-key") === undefined) return;
+  throw new DispatchError("INVALID_REQUEST", "Only POST /skills/:name honours Idempotency-Key. Call each skill there.");
+}
+
+export function askerOf({ visitor }: Surface, request: FastifyRequest, reply: FastifyReply): Asker {
+  refuseIdempotencyKey(request);
+  return { ...visitor(request), signal: hangUpSignal(reply), routingKey: header(request, "x-routing-key") };
+}
 
 export const badQuery = (name: string, expected: string) =>
   new DispatchError("INVALID_REQUEST", `?${name}= must be ${expected}.`);

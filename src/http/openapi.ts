@@ -1,8 +1,10 @@
 import { routeShape } from "../agent/route.ts";
+import { JOB_STATES } from "../core/job.ts";
 import { TOOL_FORMATS } from "../core/tools.ts";
 import type { View } from "../core/view.ts";
 import { embeddedSchema } from "../schema/embedded.ts";
 import type { JsonSchema } from "../schema/walk.ts";
+import { answerShape } from "../state/jobs.ts";
 import { packageVersion } from "../util/package.ts";
 import { batchShape } from "./skill-routes.ts";
 
@@ -21,12 +23,20 @@ const success = (result: object) =>
 
 const SCHEMAS = {
   Error: objectOf({ code: TEXT, message: TEXT }, { details: VIOLATIONS, retryAfterSeconds: { type: "number" } }),
-  Failure: objectOf({ ok: { const: false }, error: ref("Error") }, { skill: TEXT, callId: TEXT }),
+  Failure: objectOf({ ok: { const: false }, error: ref("Error") }, { skill: TEXT, callId: TEXT, job: ref("Job") }),
   Result: { oneOf: [success({}), ref("Failure")] },
+  Job: objectOf(
+    { id: TEXT, skill: TEXT, args: OBJECT, state: TEXT },
+    { result: {}, error: ref("Error"), progress: OBJECT },
+  ),
   Skill: objectOf({ name: TEXT, description: TEXT, parameters: OBJECT }),
 };
 
+const A_JOB = objectOf({ job: ref("Job") });
+
 interface Route {
+  /** It takes the headers of a call, and may answer with a job. */
+  isCall?: boolean;
   query?: Record<string, object>;
   body?: object;
   /** A schema for JSON, or another media type. */
@@ -68,6 +78,21 @@ const OWN_ROUTES: [string, string, string, string, Route][] = [
     "The skills as a provider takes them",
     { query: { format: { enum: TOOL_FORMATS } }, gives: objectOf({ tools: listOf(OBJECT) }) },
   ],
+  [
+    "get",
+    "/jobs",
+    "listJobs",
+    "List jobs",
+    {
+      query: { state: { enum: JOB_STATES }, limit: whole(1, 1000), before: TEXT },
+      gives: objectOf({ jobs: listOf(ref("Job")) }),
+    },
+  ],
+  ["get", "/jobs/{id}", "getJob", "Read a job, or wait for it", { query: { wait: whole(0, 120) }, gives: A_JOB }],
+  ["post", "/jobs/{id}/approve", "approveJob", "Approve a call, for admins", { gives: A_JOB }],
+  ["post", "/jobs/{id}/deny", "denyJob", "Deny a call, for admins", { gives: A_JOB }],
+  ["post", "/jobs/{id}/cancel", "cancelJob", "Cancel a job", { gives: A_JOB }],
+  ["post", "/jobs/{id}/answer", "answerJob", "Answer a job's question", { body: answerShape.schema, gives: A_JOB }],
   ["get", "/events", "events", "Hear of changes", { gives: "text/event-stream" }],
   [
     "get",
@@ -90,16 +115,22 @@ const OWN_ROUTES: [string, string, string, string, Route][] = [
 const json = (schema: object) => ({ "application/json": { schema } });
 const FAILURE = { $ref: "#/components/responses/Failure" };
 
-function operation(path: string, { query = {}, body, gives, isPublic }: Route) {
+function operation(path: string, { query = {}, body, gives, isPublic, isCall }: Route) {
   const parameters = [
     ...Array.from(path.matchAll(/\{(\w+)\}/g), ([, name]) => ({ name, in: "path", required: true, schema: TEXT })),
     ...Object.entries(query).map(([name, schema]) => ({ name, in: "query", schema })),
+    ...(isCall ? ["Prefer", "Idempotency-Key", "X-Routing-Key"] : []).map((name) => ({
+      name,
+      in: "header",
+      schema: TEXT,
+    })),
   ];
   return {
     parameters,
     requestBody: body && { required: true, content: json(body) },
     responses: {
       200: { description: "Success", content: typeof gives === "string" ? { [gives]: { schema: TEXT } } : json(gives) },
+      ...(isCall && { 202: { description: "Stored as a job, for Prefer: respond-async", content: json(A_JOB) } }),
       default: FAILURE,
     },
     security: isPublic ? [] : undefined,
@@ -117,6 +148,7 @@ export function openApiDocument(view: View, prefix: string, needsKey: boolean) {
       return ref(`${name}.${part}`);
     };
     const route = {
+      isCall: true,
       query: { repair: BOOLEAN },
       body: component("args", { type: "object", ...stable.parameters }),
       gives: success(returns ? component("result", returns) : {}),

@@ -10,6 +10,7 @@ import { EventStreams } from "./event-streams.ts";
 import type { Surface } from "./exchange.ts";
 import { sendError, sendThrown } from "./failures.ts";
 import { guard } from "./guard.ts";
+import { addJobRoutes } from "./job-routes.ts";
 import { addMcpRoute } from "./mcp-route.ts";
 import { addSkillRoutes } from "./skill-routes.ts";
 import { addStatusRoutes } from "./status-routes.ts";
@@ -39,6 +40,7 @@ export const skillRoutes: FastifyPluginAsync<{ dispatcher: Dispatcher }> = async
     const surface: Surface = { service, streams: new EventStreams(), visitor: guard(guarded, service) };
     guarded.addHook("preClose", async () => surface.streams.endEndless());
     addMcpRoute(guarded, surface);
+    addJobRoutes(guarded, surface);
     addStatusRoutes(guarded, surface);
     addSkillRoutes(guarded, surface);
   });

@@ -14,6 +14,7 @@ import {
   header,
   param,
   query,
+  refuseIdempotencyKey,
   type Surface,
   wholeQuery,
 } from "./exchange.ts";
@@ -94,10 +95,22 @@ export function addSkillRoutes(app: FastifyInstance, surface: Surface): void {
 
   app.post("/skills/:name", (request, reply) => {
     const options = callRequest(surface, request, () => hangUpSignal(reply));
-    void service.dispatch.call(param(request, "name"), request.body, options).then((result) => send(reply, result));
+    options.idempotencyKey = header(request, "idempotency-key");
+    // A keyed call outlives its connection, so that a retry finds its outcome.
+    if (options.idempotencyKey !== undefined) options.signal = undefined;
+    options.async = header(request, "prefer")?.toLowerCase().includes("respond-async");
+    void service.dispatch.call(param(request, "name"), request.body, options).then((result) => {
+      if (!options.async || !result.job) return send(reply, result);
+      reply
+        .code(202)
+        .header("location", `${app.prefix}/jobs/${result.job.id}`)
+        .header("preference-applied", "respond-async")
+        .send({ job: result.job });
+    });
   });
 
   app.post("/batch", async (request, reply) => {
+    refuseIdempotencyKey(request);
     const signal = once(() => hangUpSignal(reply));
     const results = await mapParallel(batchShape.parse(request.body).calls, BATCH_WIDTH, ({ skill, args }) =>
       service.dispatch.call(skill, args, callRequest(surface, request, signal.value ?? signal)),

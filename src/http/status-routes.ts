@@ -60,7 +60,10 @@ export function addStatusRoutes(app: FastifyInstance, { service, visitor, stream
   app.get("/events", { exposeHeadRoute: false }, (request, reply) => {
     const { caller, scope } = visitor(request);
     const stream = streams.open(reply, { endless: true, onClose: () => undo.map((stop) => stop()) });
-    const undo = [scope.onChange((change) => stream.send("tools/change", change))];
+    const undo = [
+      scope.onChange((change) => stream.send("tools/change", change)),
+      service.state.jobs.onChange(caller, (job) => stream.send("job", { job })),
+    ];
     if (caller.admin) undo.push(service.manifest.events.add(() => stream.send("reload", service.manifest.reloads)));
   });
 }

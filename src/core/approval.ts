@@ -1,0 +1,30 @@
+import { hash } from "node:crypto";
+import type { Layer } from "./layer.ts";
+import type { Skill } from "./skill.ts";
+
+/** A skill and every skill that it may call, in any version, however indirectly. */
+function reach(skill: Skill, layer: Layer): Skill[] {
+  const found = new Map([[skill, layer]]);
+  for (const [{ grants }, home] of found) {
+    for (const family of grants.flatMap((reference) => home.find(reference.split("@")[0] as string) ?? [])) {
+      for (const version of family.versions) found.set(version, family.layer);
+    }
+  }
+  return [...found.keys()];
+}
+
+/** A skill that may call one that needs approval is approved as a whole, before it starts. */
+export function needsApproval(skill: Skill, layer: Layer): boolean {
+  if (!skill.record.uses && !skill.runner.calls) return skill.record.approval === true;
+  return reach(skill, layer).some(({ record }) => record.approval);
+}
+
+/** What an approval is given for. It differs once any record within the skill's reach does. */
+export const approvalFingerprint = (skill: Skill, layer: Layer): string =>
+  hash(
+    "sha256",
+    reach(skill, layer)
+      .map(({ fingerprint }) => fingerprint)
+      .join(),
+    "base64url",
+  );

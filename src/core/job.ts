@@ -1,0 +1,52 @@
+import type { Json, JsonObject } from "../util/json.ts";
+import type { ErrorInfo } from "./errors.ts";
+import type { CallResult, Progress } from "./types.ts";
+
+export const WAITING_STATES = ["awaiting_approval", "awaiting_input"] as const;
+export const OPEN_STATES = [...WAITING_STATES, "queued", "running"] as const;
+export const JOB_STATES = [
+  ...OPEN_STATES,
+  "succeeded",
+  "failed",
+  "denied",
+  "expired",
+  "cancelled",
+  "interrupted",
+] as const;
+export type JobState = (typeof JOB_STATES)[number];
+
+export interface Question {
+  question: string;
+  options?: string[];
+}
+
+/** A call that is stored, and runs later. */
+export interface Job {
+  /** Also the `callId` of its call. */
+  id: string;
+  skill: string;
+  version?: string;
+  caller: string;
+  /** Less the `writeOnly` values. */
+  args: JsonObject;
+  /** An open set: expect more states in later releases. */
+  state: JobState | (string & {});
+  progress?: Progress;
+  question?: Question;
+  decision?: { approved: boolean; by: string; at: string };
+  result?: Json;
+  error?: ErrorInfo;
+  createdAt: string;
+  updatedAt: string;
+  expiresAt?: string;
+}
+
+export const hasEnded = ({ state }: Pick<Job, "state">): boolean => !(OPEN_STATES as readonly string[]).includes(state);
+export const awaitsPerson = ({ state }: Pick<Job, "state">): boolean =>
+  (WAITING_STATES as readonly string[]).includes(state);
+
+/** A job that has ended, as the result of its call. */
+export function outcomeOf(job: Job): CallResult {
+  const base = { skill: job.skill, callId: job.id, ...(job.version && { version: job.version }), job };
+  return job.error ? { ok: false, ...base, error: job.error } : { ok: true, ...base, result: job.result ?? null };
+}

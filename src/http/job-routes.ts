@@ -1,0 +1,34 @@
+import type { FastifyInstance } from "fastify";
+import { hangUpSignal, param, query, type Surface, wholeQuery } from "./exchange.ts";
+
+export function addJobRoutes(app: FastifyInstance, { service, visitor }: Surface): void {
+  const { jobs } = service.state;
+
+  app.get("/jobs", async (request) => {
+    const filter = {
+      state: query(request, "state"),
+      limit: wholeQuery(request, "limit", 1, 1000),
+      before: query(request, "before"),
+    };
+    return { jobs: await jobs.list(visitor(request).caller, filter) };
+  });
+
+  app.get("/jobs/:id", async (request, reply) => {
+    const waitMs = (wholeQuery(request, "wait", 0, 120) ?? 0) * 1000;
+    return {
+      job: await jobs.get(visitor(request).caller, param(request, "id"), { waitMs, signal: hangUpSignal(reply) }),
+    };
+  });
+
+  const actions = {
+    approve: (caller, id) => jobs.decide(caller, id, true),
+    deny: (caller, id) => jobs.decide(caller, id, false),
+    cancel: (caller, id) => jobs.cancel(caller, id),
+    answer: (caller, id, body) => jobs.answer(caller, id, body),
+  } satisfies Record<string, typeof jobs.answer>;
+  for (const [name, act] of Object.entries(actions)) {
+    app.post(`/jobs/:id/${name}`, async (request) => ({
+      job: await act(visitor(request).caller, param(request, "id"), request.body),
+    }));
+  }
+}

@@ -1,0 +1,135 @@
+import { hash } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Call } from "../core/call.ts";
+import type { Stage } from "../core/dispatch.ts";
+import { DispatchError } from "../core/errors.ts";
+import { awaitsPerson, hasEnded, outcomeOf } from "../core/job.ts";
+import type { CallResult } from "../core/types.ts";
+import { canonicalJson } from "../schema/ajv.ts";
+import { within } from "../util/async.ts";
+import { acknowledge, type JobParts } from "./job-intake.ts";
+import { INTERRUPTED, jobOf } from "./job-table.ts";
+import type { Database, KeyRow } from "./tables.ts";
+
+const MAX_KEY_LENGTH = 255;
+const POLL_MS = 100;
+/** How long an answer waits for its outcome to be stored. After that, storing goes on behind it. */
+const STORE_WAIT_MS = 3000;
+/** A repeat waits for the first call's deadline, and for a dead process to be noticed. */
+const EXTRA_WAIT_MS = 15_000;
+
+/** Runs a skill once for each client's key, and gives every repeat the first outcome. */
+export class Idempotency implements Stage {
+  constructor(private readonly parts: JobParts) {}
+
+  applies({ request }: Call): boolean {
+    return request.idempotencyKey !== undefined;
+  }
+
+  async run(call: Call, next: () => Promise<CallResult>): Promise<CallResult> {
+    const { idempotencyKey: key = "", caller } = call.request;
+    if (key === "" || key.length > MAX_KEY_LENGTH) {
+      throw new DispatchError("INVALID_REQUEST", `An idempotency key has 1 to ${MAX_KEY_LENGTH} characters.`);
+    }
+    const { store } = this.parts;
+    const mine: KeyRow = {
+      id: hash("sha256", JSON.stringify([caller.name, key]), "base64url"),
+      // The key is not stored, so it keeps a guessable argument from being found by its hash.
+      request: hash("sha256", canonicalJson([key, call.skill.record.name, call.args]), "base64url"),
+      call_id: call.id,
+      process: store.process,
+      outcome: null,
+      updated_at: Date.now(),
+    };
+    const giveUpAt = performance.now() + call.timeoutMs + EXTRA_WAIT_MS;
+    while (performance.now() < giveUpAt) {
+      const first = await this.#claim(mine);
+      if (first?.call_id === call.id) return this.#runOnce(call, mine, next);
+      if (first && first.request !== mine.request) {
+        throw new DispatchError(
+          "CONFLICT",
+          "This idempotency key was used for another skill or other arguments. Use a new key.",
+        );
+      }
+      const outcome = first && (await this.#outcomeOf(first, call));
+      if (outcome) return outcome;
+      await sleep(POLL_MS);
+    }
+    throw new DispatchError("CONFLICT", "The first call with this idempotency key is still running. Try again.", {
+      retryAfterSeconds: 5,
+    });
+  }
+
+  /** The row of whoever has the key. */
+  async #claim(mine: KeyRow): Promise<KeyRow | undefined> {
+    let wasSent = false;
+    const claim = async (db: Database) => {
+      const held = await db.selectFrom("skills_keys").selectAll().where("id", "=", mine.id).executeTakeFirst();
+      wasSent = !held;
+      return (
+        held ??
+        db
+          .insertInto("skills_keys")
+          .values(mine)
+          .onConflict((on) => on.doNothing())
+          .returningAll()
+          .executeTakeFirst()
+      );
+    };
+    return this.parts.store.run(claim).catch((error) => {
+      // The insert may have been stored though its reply was lost.
+      if (wasSent) void this.#release(mine);
+      throw error;
+    });
+  }
+
+  #release({ id, call_id }: KeyRow): Promise<void> {
+    return this.parts.store.persist((db) =>
+      db.deleteFrom("skills_keys").where("id", "=", id).where("call_id", "=", call_id).execute(),
+    );
+  }
+
+  async #runOnce(call: Call, mine: KeyRow, next: () => Promise<CallResult>): Promise<CallResult> {
+    const { store } = this.parts;
+    let outcome: CallResult | undefined;
+    try {
+      outcome = await next();
+      return outcome;
+    } finally {
+      const keep = (db: Database) =>
+        db
+          .updateTable("skills_keys")
+          .set({ outcome: JSON.stringify(outcome), updated_at: Date.now() })
+          .where("id", "=", mine.id)
+          .execute();
+      // A job whose insert seemed to fail may exist all the same, and then the key must go on naming it.
+      const releaseUnlessJob = async () => (await this.parts.table.find(call.id)) ?? this.#release(mine);
+      await within(STORE_WAIT_MS, store.persist(outcome && (call.ran || call.job) ? keep : releaseUnlessJob));
+    }
+  }
+
+  /** Undefined while the first call is still running. */
+  async #outcomeOf(first: KeyRow, call: Call): Promise<CallResult | undefined> {
+    const { store, table } = this.parts;
+    const stored: CallResult | undefined = first.outcome ? JSON.parse(first.outcome) : undefined;
+    if (stored && !stored.job) return stored;
+    const row = await table.find(first.call_id);
+    if (row) {
+      const job = jobOf(row);
+      if (call.request.async || awaitsPerson(job)) return { ...acknowledge(call, job), callId: job.id };
+      return hasEnded(job) ? outcomeOf(job) : undefined;
+    }
+    if (stored || (await store.run((_, backend) => backend.isAlive(first.process)))) return stored;
+    // It may have stored its outcome just before it stopped.
+    const last = await store.run((db) =>
+      db
+        .selectFrom("skills_keys")
+        .selectAll()
+        .where("call_id", "=", first.call_id)
+        .where("id", "=", first.id)
+        .executeTakeFirst(),
+    );
+    if (last?.outcome === null) throw new DispatchError("INTERRUPTED", INTERRUPTED);
+    return undefined;
+  }
+}

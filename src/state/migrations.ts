@@ -1,0 +1,55 @@
+import { sql } from "kysely";
+import { DispatchError } from "../core/errors.ts";
+import type { Backend } from "./tables.ts";
+
+/** In order, and in SQL that both databases take. A released one is never edited: add the next. */
+const MIGRATIONS = [
+  `create table skills_jobs (
+     id text primary key, skill text not null, version text, layer text not null, fingerprint text not null,
+     owner text not null, input text, shown_args text not null, read_only integer not null, state text not null,
+     process text not null, attempts integer not null, cancel_requested integer not null,
+     progress text, question text, decision text, result text, error text,
+     created_at double precision not null, updated_at double precision not null, expires_at double precision);
+   create index skills_jobs_by_state on skills_jobs (state, created_at);
+   create index skills_jobs_by_owner on skills_jobs (owner, created_at);
+   create index skills_jobs_by_age on skills_jobs (created_at);
+   create table skills_keys (
+     id text primary key, request text not null, call_id text not null, process text not null, outcome text,
+     updated_at double precision not null);
+   create index skills_keys_by_age on skills_keys (updated_at);
+   create table skills_withdrawals (id text primary key, fingerprint text not null, updated_at double precision not null);
+   create table skills_rates (key text primary key, points integer not null default 0, expire bigint);
+   create table skills_notices (
+     position integer primary key, process text not null, notice text not null, updated_at double precision not null)`,
+
+  `create table skills_threads (
+     id text primary key, owner text not null, title text not null, process text,
+     created_at double precision not null, updated_at double precision not null);
+   create index skills_threads_by_owner on skills_threads (owner, updated_at);
+   create table skills_messages (
+     thread_id text not null references skills_threads (id) on delete cascade, position integer not null,
+     entry text not null, primary key (thread_id, position));
+   create table skills_embeddings (id text primary key, vector text not null, updated_at double precision not null)`,
+];
+
+export async function migrate(backend: Backend): Promise<void> {
+  await backend.db.transaction().execute(async (transaction) => {
+    await backend.lockForMigration(transaction);
+    await sql`create table if not exists skills_migrations (version integer primary key)`.execute(transaction);
+    const done = Math.max(
+      0,
+      ...(await transaction.selectFrom("skills_migrations").selectAll().execute()).map(({ version }) => version),
+    );
+    if (done > MIGRATIONS.length) {
+      const versions = `its format is ${done}, and this release knows ${MIGRATIONS.length}`;
+      throw new DispatchError(
+        "STORE_UNAVAILABLE",
+        `The database is from a newer release of skill-dispatcher (${versions}). Upgrade, or use another database.`,
+      );
+    }
+    for (let version = done + 1; version <= MIGRATIONS.length; version++) {
+      for (const statement of MIGRATIONS[version - 1]?.split(";") ?? []) await sql.raw(statement).execute(transaction);
+      await transaction.insertInto("skills_migrations").values({ version }).execute();
+    }
+  });
+}

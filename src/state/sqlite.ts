@@ -1,0 +1,149 @@
+import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { Kysely, type SqliteDatabase, SqliteDialect, type SqliteStatement, sql } from "kysely";
+import Sqlite from "libsql";
+import type { Backend, Database, Notice, Tables } from "./tables.ts";
+
+/** How long a write waits for another process. The thread waits with it. */
+const BUSY_MS = 3000;
+const NOTICE_POLL_MS = 200;
+const NOTICE_LIFE_MS = 60_000;
+
+/** Kysely's view of a connection. Statements are kept, since each holds native memory until it is collected. */
+function forKysely(connection: Sqlite.Database): SqliteDatabase {
+  const statements = new Map<string, SqliteStatement>();
+  const prepare = (text: string): SqliteStatement => {
+    // Taking the write lock at once lets a transaction wait for another process, where it would otherwise fail.
+    const statement = connection.prepare(text === "begin" ? "begin immediate" : text);
+    // One that has failed is left in mid-run, so it is not used again.
+    const dropIfFails =
+      <T>(run: (parameters: readonly unknown[]) => T) =>
+      (parameters: readonly unknown[]) => {
+        statements.delete(text);
+        const outcome = run(parameters);
+        statements.set(text, wrapped);
+        return outcome;
+      };
+    const wrapped: SqliteStatement = {
+      reader: /^\s*(select|pragma)\b|\breturning\b/i.test(text),
+      all: dropIfFails((parameters) => statement.all(parameters)),
+      run: dropIfFails((parameters) => statement.run(parameters)),
+      iterate: (parameters) => statement.iterate(parameters),
+    };
+    return wrapped;
+  };
+  return {
+    close: () => void connection.close(),
+    prepare: (text) => statements.get(text) ?? prepare(text),
+  };
+}
+
+/** A process holds a lock on a file of its own. The system frees it at death, and not for a pause or a busy thread. */
+function lock(file: string): Sqlite.Database | undefined {
+  const connection = new Sqlite(file);
+  try {
+    connection.exec("pragma journal_mode = off; begin exclusive");
+    return connection;
+  } catch (error) {
+    connection.close();
+    if (!/locked|busy/i.test(`${error}`)) throw error;
+    return undefined;
+  }
+}
+
+function unlock(connection: Sqlite.Database, file: string): void {
+  connection.close();
+  rmSync(file, { force: true });
+}
+
+/** One file that the processes of one machine may share. */
+export class SqliteBackend implements Backend {
+  readonly db: Database;
+  readonly #locks: string;
+  readonly #connection: Sqlite.Database;
+  #isTidy = true;
+  #ownLock?: Sqlite.Database;
+  #poll?: NodeJS.Timeout;
+
+  constructor(
+    private readonly file: string,
+    private readonly process: string,
+  ) {
+    this.#locks = join(dirname(file), "processes");
+    mkdirSync(this.#locks, { recursive: true, mode: 0o700 });
+    const connection = new Sqlite(file);
+    this.#connection = connection;
+    chmodSync(file, 0o600);
+    connection.exec(
+      `pragma busy_timeout = ${BUSY_MS}; pragma journal_mode = wal; pragma foreign_keys = on; pragma secure_delete = on`,
+    );
+    this.db = new Kysely<Tables>({ dialect: new SqliteDialect({ database: forKysely(connection) }) });
+  }
+
+  /** Every transaction has the write lock. */
+  async lockForMigration(): Promise<void> {}
+
+  async join(onNotice: (notice: Notice) => void): Promise<void> {
+    // Under the write lock, so that no process clears away another's file before that one has locked it.
+    await this.db.transaction().execute(async () => {
+      for (const other of readdirSync(this.#locks)) await this.isAlive(other);
+      this.#ownLock = lock(join(this.#locks, this.process));
+    });
+
+    const notices = this.db.selectFrom("skills_notices").selectAll();
+    let seen = (await notices.orderBy("position", "desc").limit(1).executeTakeFirst())?.position ?? 0;
+    const poll = async () => {
+      for (const { position, process, notice } of await notices
+        .where("position", ">", seen)
+        .orderBy("position")
+        .execute()) {
+        if (position > seen && process !== this.process) onNotice(JSON.parse(notice));
+        seen = Math.max(seen, position);
+      }
+    };
+    this.#poll = setInterval(() => poll().catch(() => {}), NOTICE_POLL_MS).unref();
+  }
+
+  async isAlive(process: string): Promise<boolean> {
+    const file = join(this.#locks, process);
+    if (process === this.process) return true;
+    if (!existsSync(file)) return false;
+    const taken = lock(file);
+    if (taken) unlock(taken, file);
+    return !taken;
+  }
+
+  async publish(notice: Notice): Promise<void> {
+    this.#isTidy = false;
+    if (readdirSync(this.#locks).length < 2) return;
+    await sql`insert into skills_notices (process, notice, updated_at) values (${this.process}, ${JSON.stringify(notice)}, ${Date.now()})`.execute(
+      this.db,
+    );
+  }
+
+  /** The jobs' own table is the queue. */
+  async enqueue(): Promise<void> {}
+
+  async handOut(count: number, take: (id: string) => Promise<boolean>): Promise<void> {
+    const queued = this.db.selectFrom("skills_jobs").select("id").where("state", "=", "queued").orderBy("created_at");
+    let taken = 0;
+    for (const { id } of await queued.limit(count + 100).execute()) if ((await take(id)) && ++taken >= count) return;
+  }
+
+  async tidy(): Promise<void> {
+    if (this.#isTidy) return;
+    // The newest notice stays, or positions would start again from 1.
+    const old = sql`updated_at < ${Date.now() - NOTICE_LIFE_MS} and position < (select max(position) from skills_notices)`;
+    await sql`delete from skills_notices where ${old}`.execute(this.db);
+    // Erased arguments would otherwise live on in the write-ahead log. If another process is busy, the next round does it.
+    this.#connection.exec(`pragma busy_timeout = 0; pragma wal_checkpoint(truncate); pragma busy_timeout = ${BUSY_MS}`);
+    this.#isTidy = statSync(`${this.file}-wal`).size === 0;
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.#poll);
+    await this.tidy().catch(() => {});
+    await this.db.destroy();
+    if (this.#ownLock) unlock(this.#ownLock, join(this.#locks, this.process));
+  }
+}

@@ -1,0 +1,54 @@
+import { concurrencyStage } from "../core/concurrency.ts";
+import type { Dispatch } from "../core/dispatch.ts";
+import type { Registry } from "../core/scope.ts";
+import type { Secrets } from "../core/secrets.ts";
+import type { Log } from "../core/types.ts";
+import type { Settings } from "../settings.ts";
+import { within } from "../util/async.ts";
+import { Idempotency } from "./idempotency.ts";
+import { JobIntake } from "./job-intake.ts";
+import { JobRunner } from "./job-runner.ts";
+import { JobTable } from "./job-table.ts";
+import { Jobs } from "./jobs.ts";
+import { RateLimits } from "./rate-limits.ts";
+import { Store } from "./store.ts";
+import { Upkeep } from "./upkeep.ts";
+
+const LAST_WRITES_MS = 3000;
+
+/** Joins the features that need the database to dispatch. None of them opens it before it is used. */
+export function createState({
+  dispatch,
+  log,
+  ...given
+}: {
+  dispatch: Dispatch;
+  log: Log;
+  registry: Registry;
+  settings: Settings;
+  secrets: Secrets;
+}) {
+  const store = new Store(given.settings, log);
+  const parts = { ...given, store, table: new JobTable(store, given.settings.maxJobs) };
+  const intake = new JobIntake(parts);
+  const jobs = new Jobs(parts, intake);
+  // A repeat of a keyed call is answered first, so that it costs nothing of a rate limit.
+  dispatch.stages.push(new Idempotency(parts), new RateLimits(store), intake, concurrencyStage());
+  let workers: { runner: JobRunner; upkeep: Upkeep } | undefined;
+
+  return {
+    store,
+    jobs,
+    intake,
+    /** A process that will soon exit does not call this, and leaves its jobs to others. */
+    runJobs(): void {
+      const runner = new JobRunner(parts, intake, dispatch);
+      workers = { runner, upkeep: new Upkeep(parts, runner, dispatch.canaries) };
+      workers.upkeep.start();
+    },
+    async close(): Promise<void> {
+      await within(LAST_WRITES_MS, Promise.all([workers?.upkeep.stop(), workers?.runner.settled()]));
+      await store.close();
+    },
+  };
+}

@@ -1,0 +1,107 @@
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { DispatchError } from "../core/errors.ts";
+import type { Log } from "../core/types.ts";
+import type { Settings } from "../settings.ts";
+import { Listeners } from "../util/async.ts";
+import { isFile } from "../util/sources.ts";
+import { messageOf } from "../util/text.ts";
+import type { Backend, Database, Notice } from "./tables.ts";
+
+const RETRY_MS = 500;
+
+/** Ids come from callers, and PostgreSQL fails on some text that is none. */
+export const isId = (text: string): boolean => /^[\da-f-]{36}$/.test(text);
+
+/** The database. It is opened when first needed, and again after a failure to open it. */
+export class Store {
+  /** Names this process in the rows that it holds. */
+  readonly process = randomUUID();
+  readonly notices = new Listeners<Notice>();
+  readonly #file: string;
+  #opening?: Promise<Backend>;
+  #failure?: string;
+  #closed = false;
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly log: Log,
+  ) {
+    this.#file = join(settings.paths.data, "state.db");
+  }
+
+  /** Whether there may be anything in it, which can be asked without opening it. */
+  get exists(): boolean {
+    return this.#opening !== undefined || this.isShared || isFile(this.#file);
+  }
+
+  get isShared(): boolean {
+    return this.settings.databaseUrl !== undefined;
+  }
+
+  /** Any failure of the database comes out as STORE_UNAVAILABLE. */
+  async run<T>(work: (db: Database, backend: Backend) => Promise<T>): Promise<T> {
+    try {
+      if (this.#closed) throw new DispatchError("STORE_UNAVAILABLE", "The service is shutting down. Try again.");
+      this.#opening ??= this.#open().catch((error) => {
+        this.#opening = undefined;
+        throw error;
+      });
+      const backend = await this.#opening;
+      return await work(backend.db, backend);
+    } catch (error) {
+      if (error instanceof DispatchError && (error.code !== "STORE_UNAVAILABLE" || this.#closed)) throw error;
+      const cause = messageOf(error) || `${(error as NodeJS.ErrnoException).code}`;
+      if (cause !== this.#failure) this.log.error(`The database cannot be used: ${cause}`);
+      this.#failure = cause;
+      if (error instanceof DispatchError) throw error;
+      const state = /disk is full|no space/i.test(cause) ? "is out of disk space" : "cannot be used right now";
+      throw new DispatchError("STORE_UNAVAILABLE", `The database ${state}. Try again.`, { retryAfterSeconds: 2 });
+    }
+  }
+
+  /** For what has happened and must be written down: tries until it works, or the store is closed. */
+  async persist(work: (db: Database, backend: Backend) => Promise<unknown>): Promise<void> {
+    while (!this.#closed) {
+      if (
+        await this.run(work).then(
+          () => true,
+          () => false,
+        )
+      )
+        return;
+      await sleep(RETRY_MS);
+    }
+  }
+
+  /** A notice only speeds things up: whoever waits for one also looks again by itself. */
+  announce(notice: Notice): void {
+    this.notices.emit(notice);
+    this.run((_, backend) => backend.publish(notice)).catch(() => {});
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await this.#opening?.then(
+      (backend) => backend.close(),
+      () => {},
+    );
+  }
+
+  async #open(): Promise<Backend> {
+    const { databaseUrl } = this.settings;
+    const { migrate } = await import("./migrations.ts");
+    const backend: Backend = databaseUrl
+      ? new (await import("./postgres.ts")).PostgresBackend(databaseUrl, this.process)
+      : new (await import("./sqlite.ts")).SqliteBackend(this.#file, this.process);
+    try {
+      await migrate(backend);
+      await backend.join((notice) => this.notices.emit(notice));
+      return backend;
+    } catch (error) {
+      await backend.close().catch(() => {});
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,49 @@
+import { execFileSync } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { chmodSync, existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import pg from "pg";
+
+/** A PostgreSQL of its own, on a free loopback port. It uses Debian's programs, or else those on the PATH. */
+export async function startPostgres() {
+  const probe = createServer().listen(0, "127.0.0.1");
+  await once(probe, "listening");
+  const { port } = probe.address();
+  await new Promise((done) => probe.close(done));
+  const folder = mkdtempSync(join(tmpdir(), "skills-pg-"));
+  chmodSync(folder, 0o777);
+  const [debian, data] = ["/usr/lib/postgresql", join(folder, "data")];
+  const bin = existsSync(debian) ? join(debian, readdirSync(debian).at(-1), "bin/") : "";
+  // PostgreSQL will not run as root.
+  const user = process.getuid() === 0 ? { uid: 65534, gid: 65534 } : {};
+  const run = (program, ...args) =>
+    execFileSync(bin + program, ["-D", data, ...args], { ...user, cwd: folder, stdio: "ignore" });
+  const start = () =>
+    run("pg_ctl", "-w", "-l", join(folder, "log"), "-o", `-p ${port} -h 127.0.0.1 -k ${folder}`, "start");
+  const stop = () => run("pg_ctl", "-w", "-m", "immediate", "stop");
+  const urlOf = (name) => `postgres://postgres@127.0.0.1:${port}/${name}`;
+  const query = async (url, text) => {
+    const client = new pg.Client(url);
+    await client.connect();
+    return (await client.query(text).finally(() => client.end())).rows;
+  };
+  run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync");
+  start();
+  return {
+    start,
+    stop,
+    query,
+    async newDatabase() {
+      const name = `test_${randomUUID().slice(0, 8)}`;
+      await query(urlOf("postgres"), `create database ${name}`);
+      return { SKILLS_DATABASE_URL: urlOf(name) };
+    },
+    remove() {
+      stop();
+      rmSync(folder, { recursive: true });
+    },
+  };
+}
