@@ -1,8 +1,9 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
+import { createDispatcher } from "skill-dispatcher";
 
 export const REPO = resolve(import.meta.dirname, "..");
 
@@ -36,3 +37,23 @@ export async function importSource(path) {
 }
 
 export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
+
+export const readSet = (folder, name) => ({
+  tools: JSON.parse(readFileSync(join(folder, name, "tools.json"), "utf8")),
+  queries: readFileSync(join(folder, name, "queries.jsonl"), "utf8")
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line)),
+});
+
+/** A dispatcher whose skills have these definitions and do nothing. */
+export function openWithTools(tools, env = {}) {
+  const records = tools.map(({ name, description, parameters }) => ({
+    name,
+    description: description || name,
+    parameters,
+    entry: "run.mjs",
+  }));
+  const { registry } = scratchProject(records, { "run.mjs": "export const run = () => 'Done'" });
+  return createDispatcher({ registry, env: { ...process.env, ...env }, watch: false, log: () => {} });
+}

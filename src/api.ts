@@ -1,3 +1,5 @@
+import type { ChatRequest, Thread } from "./agent/chat.ts";
+import type { ChatEvent, ChatResult } from "./agent/events.ts";
 import type { RouteRequest, RouteResult } from "./agent/route.ts";
 import type { SkillFunction } from "./core/context.ts";
 import type { Job } from "./core/job.ts";
@@ -8,6 +10,7 @@ import type { ToolsChange } from "./core/view.ts";
 import type { LogSink } from "./log/service-log.ts";
 import type { Problem } from "./manifest/manifest-file.ts";
 import type { JobFilter } from "./state/jobs.ts";
+import type { ThreadSummary } from "./state/threads.ts";
 import type { Json, JsonObject } from "./util/json.ts";
 
 export interface DispatcherOptions {
@@ -46,6 +49,10 @@ export interface CallOptions extends RequestOptions {
   onProgress?: (progress: Progress) => void;
 }
 
+export interface ChatOptions extends RequestOptions {
+  onEvent?: (event: ChatEvent) => void;
+}
+
 /** The skills that one caller sees. A dispatcher is the outermost scope. */
 export interface SkillScope {
   /** Never throws for a failed call. */
@@ -57,6 +64,13 @@ export interface SkillScope {
   tools(format: ToolFormat): JsonObject[];
   /** Lets the model pick and fill skills. Throws an error with a `code` if the model cannot be asked. */
   route(request: string | RouteRequest, options?: RequestOptions): Promise<RouteResult>;
+  /** The best matches, in order: 20 by default. */
+  search(
+    query: string,
+    options?: { limit?: number },
+  ): Promise<{ skills: SkillInfo[]; ranking: string; warning?: string }>;
+  /** One turn of the agent loop. With `onEvent` it streams, and stays while a call waits for a person. */
+  chat(request: string | ChatRequest, options?: ChatOptions): Promise<ChatResult>;
   /** Throws for a duplicate or malformed definition. Returns the undo. */
   register<Args, Result>(skill: SkillDefinition<Args, Result>): () => void;
   /** Hides inherited skills. Returns the undo. */
@@ -80,6 +94,11 @@ export interface JobControl {
 
 export interface Dispatcher extends SkillScope {
   readonly jobs: JobControl;
+  readonly threads: {
+    list(options?: { limit?: number } & AsCaller): Promise<ThreadSummary[]>;
+    get(id: string, options?: AsCaller): Promise<Thread>;
+    delete(id: string, options?: AsCaller): Promise<void>;
+  };
   /** Compiles every schema and imports every module, and gives all that is wrong. */
   check(): Promise<Problem[]>;
   /** Reads the manifest and the changed code again now. What fails to load is logged, and the old goes on serving. */

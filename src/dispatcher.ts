@@ -1,10 +1,11 @@
 import { join, sep } from "node:path";
 import { Keyring } from "./access/keyring.ts";
+import type { Entry } from "./agent/transcript.ts";
 import type { DispatcherOptions } from "./api.ts";
 import { Dispatch } from "./core/dispatch.ts";
 import { callNested } from "./core/nested.ts";
 import { hideWriteOnly } from "./core/outcome.ts";
-import { Registry } from "./core/scope.ts";
+import { Registry, type Scope } from "./core/scope.ts";
 import { Secrets } from "./core/secrets.ts";
 import type { Log } from "./core/types.ts";
 import { Model } from "./llm/model.ts";
@@ -17,6 +18,7 @@ import { Runners } from "./runners/runners.ts";
 import type { ContextServices, Host } from "./runners/types.ts";
 import { readSettings, type Settings, secretsIn } from "./settings.ts";
 import { createState } from "./state/state.ts";
+import { Threads } from "./state/threads.ts";
 import { once } from "./util/async.ts";
 import { defined } from "./util/json.ts";
 import { packagePath } from "./util/package.ts";
@@ -27,6 +29,8 @@ const MAX_PROGRESS_LENGTH = 16_000;
 
 export interface ServiceOptions extends DispatcherOptions {
   allowAnonymous?: boolean;
+  /** MCP lists only a search tool and a call tool. */
+  search?: boolean;
   /** False for a process that will soon exit. */
   runsJobs?: boolean;
   /** A missing manifest is an error even if none was named. */
@@ -45,6 +49,7 @@ export class Service {
   readonly metrics = new Metrics();
   readonly dispatch: Dispatch;
   readonly state: ReturnType<typeof createState>;
+  readonly threads: Threads<Entry>;
   readonly model: Model;
   readonly callLog: CallLog;
   readonly host: Host;
@@ -66,6 +71,7 @@ export class Service {
     this.dispatch.canaries.withdrawals.add(({ key }) =>
       log.warn(`The canary ${key} fails too often and is withdrawn.`),
     );
+    this.threads = new Threads(this.state.store);
     this.model = new Model(settings, secrets);
     this.#logFile = new RotatingFile(join(paths.data, "logs"), settings.logFileBytes, log);
     this.callLog = new CallLog(this.#logFile, secrets);
@@ -99,6 +105,17 @@ export class Service {
     }
     if (options.runsJobs ?? true) service.state.runJobs();
     return service;
+  }
+
+  readonly search = once(async () => {
+    const { settings, model, log, state } = this;
+    return new (await import("./search/search.ts")).Search({ settings, model, log, store: state.store });
+  });
+
+  /** Search as callers get it. */
+  async findSkills(scope: Scope, query: string, limit = 20) {
+    const { families, ...how } = await (await this.search()).rank(scope.view(), query, limit);
+    return { skills: families.map(({ stable }) => stable.info), ...how };
   }
 
   readonly close = once(async () => {

@@ -1,3 +1,5 @@
+export type { ChatRequest } from "./agent/chat.ts";
+export type { ChatEvent, ChatResult } from "./agent/events.ts";
 export type { RouteRequest, RouteResult } from "./agent/route.ts";
 export type { CallOptions, Dispatcher, DispatcherOptions, SkillDefinition, SkillScope } from "./api.ts";
 export { defineSkill } from "./api.ts";

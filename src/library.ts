@@ -1,7 +1,9 @@
+import { type ChatRequest, chat, readThread } from "./agent/chat.ts";
 import { type Asker, type RouteRequest, route } from "./agent/route.ts";
 import type {
   AsCaller,
   CallOptions,
+  ChatOptions,
   Dispatcher,
   DispatcherOptions,
   JobControl,
@@ -62,6 +64,19 @@ export class LibraryScope implements SkillScope {
     return route(this.#service, typeof request === "string" ? { message: request } : request, this.#asker(options));
   }
 
+  async search(query: string, { limit }: { limit?: number } = {}) {
+    return structuredClone(await this.#service.findSkills(this.#scope, query, limit));
+  }
+
+  chat(request: string | ChatRequest, options: ChatOptions = {}) {
+    return chat(
+      this.#service,
+      typeof request === "string" ? { message: request } : request,
+      this.#asker(options),
+      options.onEvent,
+    );
+  }
+
   register<Args, Result>({ run, ...fields }: SkillDefinition<Args, Result>) {
     const { settings, host, log } = this.#service;
     const record = toJson(fields);
@@ -119,11 +134,17 @@ export class LibraryScope implements SkillScope {
 
 export class LibraryDispatcher extends LibraryScope implements Dispatcher {
   readonly jobs: JobControl;
+  readonly threads: Dispatcher["threads"];
   readonly #service: Service;
 
   constructor(service: Service) {
     super(service, service.registry.root);
     this.#service = service;
+    this.threads = {
+      list: (options) => service.threads.list(callerOf(options), options?.limit),
+      get: (id, options) => readThread(service, callerOf(options), id),
+      delete: (id, options) => service.threads.delete(callerOf(options), id),
+    };
     const { jobs } = service.state;
     this.jobs = {
       list: (options) => jobs.list(callerOf(options), options),

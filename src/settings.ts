@@ -34,6 +34,10 @@ export const NUMBERS = {
   pythonProcesses: ["SKILLS_PYTHON_PROCESSES", 8, 1],
   idleMs: ["SKILLS_IDLE_MS", 300_000, 100],
   modelTextLength: ["SKILLS_MODEL_TEXT_LENGTH", DEFAULT_MODEL_TEXT_LENGTH, 200],
+  maxTools: ["SKILLS_MAX_TOOLS", 20, 1],
+  maxSteps: ["SKILLS_MAX_STEPS", 20, 1],
+  chatTimeoutMs: ["SKILLS_CHAT_TIMEOUT_MS", 900_000, 1],
+  historyLength: ["SKILLS_HISTORY_LENGTH", 120_000, 1000],
   llmTimeoutMs: ["LLM_TIMEOUT_MS", 120_000, 1],
 } as const satisfies Record<string, [string, number, number]>;
 
@@ -65,6 +69,19 @@ function modelEndpoint(env: Env): Endpoint {
   return groups.find(({ names }) => Object.values(names).some((name) => env[name])) ?? (groups[0] as Endpoint);
 }
 
+/** The model's own key is used only where the model's own URL is. */
+function embeddingEndpoint(env: Env): Endpoint {
+  const chat = modelEndpoint(env);
+  const names = { url: "LLM_EMBEDDING_BASE_URL", key: "LLM_EMBEDDING_API_KEY", model: "LLM_EMBEDDING_MODEL" };
+  const url = env[names.url] || chat.url;
+  return {
+    names,
+    url,
+    key: env[names.key] || (url === chat.url ? chat.key : undefined),
+    model: env[names.model] || undefined,
+  };
+}
+
 function wholeNumber(env: Env, [name, fallback, least]: readonly [string, number, number]): number {
   const text = env[name]?.trim();
   if (!text) return fallback;
@@ -78,6 +95,8 @@ function oneOf<const T extends string>(env: Env, name: string, choices: [T, ...T
   if (choices.includes(value as T)) return value as T;
   throw new SetupError(`${name} is "${env[name]}". Set it to ${choices.join(" or ")}.`);
 }
+
+const flag = (env: Env, name: string) => oneOf(env, name, ["false", "true"]) === "true";
 
 function extraBody(text: string | undefined): JsonObject {
   const value = parseJson(text || "{}");
@@ -139,6 +158,7 @@ export function readSettings(options: {
   env?: Env;
   watch?: boolean | "poll";
   allowAnonymous?: boolean;
+  search?: boolean;
 }) {
   const env = options.env ? { ...options.env } : processEnv;
   const named = options.registry || env.SKILLS_REGISTRY;
@@ -159,6 +179,8 @@ export function readSettings(options: {
     envFile,
     loadEnvFile,
     registry,
+    /** The same on every replica. */
+    manifestName: basename(registry),
     registryIsDefault: !named,
     paths,
     python: env.SKILLS_PYTHON || undefined,
@@ -166,13 +188,20 @@ export function readSettings(options: {
     host: env.SKILLS_HOST || "127.0.0.1",
     allowedHosts: list(env.SKILLS_ALLOWED_HOSTS),
     allowedOrigins: list(env.SKILLS_ALLOWED_ORIGINS).map((origin) => origin.replace(/\/$/, "")),
-    allowAnonymous: options.allowAnonymous ?? oneOf(env, "SKILLS_ALLOW_ANONYMOUS", ["false", "true"]) === "true",
+    allowAnonymous: options.allowAnonymous ?? flag(env, "SKILLS_ALLOW_ANONYMOUS"),
     watch:
       options.watch === undefined
         ? oneOf(env, "SKILLS_WATCH", ["events", "poll", "off"])
         : WATCH_MODES[`${options.watch}`],
     logLevel: oneOf(env, "SKILLS_LOG_LEVEL", ["info", "debug", "warn", "error"]),
+    mcpSearch: options.search ?? flag(env, "SKILLS_MCP_SEARCH"),
+    systemPrompt: env.SKILLS_SYSTEM_PROMPT || undefined,
     llm: modelEndpoint(env),
+    embedding: embeddingEndpoint(env),
+    llmApi: oneOf(env, "LLM_API", ["chat", "responses"]),
+    llmImages: flag(env, "LLM_IMAGES"),
+    llmTextCalls: flag(env, "LLM_TEXT_CALLS"),
+    llmEchoesReasoning: oneOf(env, "LLM_ECHO_REASONING", ["true", "false"]) === "true",
     llmExtraBody: extraBody(env.LLM_EXTRA_BODY),
   };
 }

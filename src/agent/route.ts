@@ -10,6 +10,7 @@ import type { Message, ToolCall } from "../llm/types.ts";
 import { parseModelArguments, type Repair } from "../schema/repair.ts";
 import { mapWithBarriers } from "../util/async.ts";
 import { defined, type Json } from "../util/json.ts";
+import { type OfferParts, reachOf, shortlist } from "./offer.ts";
 
 export interface RouteRequest {
   message: string;
@@ -51,16 +52,18 @@ export const argumentsOf = (call: ToolCall): Json => parseModelArguments(call.ar
 
 /** One turn of the model, and one more if it has to correct itself. Nothing runs until the calls are settled. */
 export async function route(
-  parts: { model: Model; dispatch: Dispatch },
+  parts: OfferParts & { model: Model; dispatch: Dispatch },
   input: unknown,
   asker: Asker,
 ): Promise<RouteResult> {
   const { message, toolIds, execute = true } = routeShape.parse(input);
+  const { unconfigured } = parts.model;
+  if (unconfigured) throw unconfigured;
   const { scope, ...request } = asker;
   const view = () => scope.view().narrow(toolIds);
   const dispatch = (call: ToolCall, dryRun: boolean) =>
     parts.dispatch.call(call.name, call.arguments, { ...request, view: view(), repair: true, dryRun });
-  const tools = modelTools(view().families);
+  const tools = modelTools(await shortlist(parts, reachOf(scope.view(), toolIds), message));
   const messages: Message[] = [
     { role: "system", content: INSTRUCTIONS },
     { role: "user", content: message },

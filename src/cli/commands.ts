@@ -5,11 +5,12 @@ import { clip, decodeUtf8, plural } from "../util/text.ts";
 import { type Output, say, UsageError } from "./output.ts";
 import { type CommonOptions, withSession } from "./session.ts";
 
-export const list = (out: Output, options: CommonOptions) =>
+export const list = (out: Output, { search, ...options }: CommonOptions & { search?: string }) =>
   withSession(options, async ({ skills }) => {
-    const found = skills.list();
+    const listing = search ? await skills.search(search) : { skills: skills.list() };
+    const found = listing.skills;
     const width = found.reduce((widest, { name }) => Math.max(widest, name.length), 0);
-    if (options.json) out.json({ skills: found }, true);
+    if (options.json) out.json(listing, true);
     else
       for (const { name, description } of found)
         out.line(`${name.padEnd(width)}  ${clip(description.split("\n")[0] ?? "", 100)}`);

@@ -5,6 +5,7 @@ import { ManifestError } from "../manifest/live-manifest.ts";
 import { SetupError } from "../settings.ts";
 import { packageVersion } from "../util/package.ts";
 import { stackOf } from "../util/text.ts";
+import { chat } from "./chat.ts";
 import { check } from "./check.ts";
 import { call, list, route, test } from "./commands.ts";
 import { init } from "./init.ts";
@@ -47,9 +48,12 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
     .option("--scope <name>", "only this scope of the manifest")
     .option("--no-watch", "reload on SIGHUP only")
     .option("--poll", "poll for changes, for network file systems")
+    .option("--search", "list only a search tool and a call tool")
     .addOption(new Option("--inner").hideHelp())
     .action(async (options) => finish(await (await import("./mcp.ts")).mcp(out, options)));
-  dataCommand("list", "list the skills").action((options) => list(out, options).then(finish));
+  dataCommand("list", "list the skills")
+    .option("--search <query>", "only the best matches, in order")
+    .action((options) => list(out, options).then(finish));
   dataCommand("call <name> [json]", "call a skill; pass - to read the arguments from stdin")
     .option("--repair", "mend the arguments as for a model")
     .action((name, json, options) => call(out, name, json, options).then(finish));
@@ -66,6 +70,10 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
   dataCommand("route <message>", "let the model pick and fill skills")
     .option("--no-execute", "only propose the calls")
     .action((message, options) => route(out, message, options).then(finish));
+  dataCommand("chat [message]", "talk to the model, which calls skills until it can answer")
+    .option("--thread <id>", "go on with this thread")
+    .option("--tools <names>", "only these skills, separated by commas")
+    .action((message, options) => chat(out, message, options).then(finish));
   const remoteCommand = (usage: string, description: string) =>
     dataCommand(usage, description).option("--url <url>", "the running service (default: this machine, at PORT)");
   remoteCommand("jobs", "list the jobs of a running service")

@@ -28,3 +28,7 @@ export const approvalFingerprint = (skill: Skill, layer: Layer): string =>
       .join(),
     "base64url",
   );
+
+/** A skill that calls one with side effects has them too, whatever its record says. */
+export const isSafeToRepeat = (skill: Skill, layer: Layer): boolean =>
+  reach(skill, layer).every(({ record }) => record.readOnly);

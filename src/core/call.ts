@@ -23,6 +23,8 @@ export interface CallRequest {
   routingKey?: string;
   threadId?: string;
   onProgress?: (progress: Progress) => void;
+  /** Hears of a job that a nested agent run waits for. */
+  onPause?: (job: Job) => void;
   /** The call whose handler makes this one. */
   parent?: Call;
   /** It is made through `uses` or `steps`. */
@@ -65,6 +67,7 @@ export class Call {
 
   constructor(
     readonly name: string,
+    readonly sentArgs: unknown,
     readonly request: CallRequest,
   ) {
     this.id = request.job?.id ?? randomUUID();

@@ -14,6 +14,8 @@ import type { CallResult, Log } from "./types.ts";
 export interface Stage {
   applies(call: Call): boolean;
   run(call: Call, next: () => Promise<CallResult>): Promise<CallResult>;
+  /** May still answer a call that was refused before any stage ran. */
+  recall?(call: Call): Promise<CallResult | undefined>;
 }
 
 export type Recorder = (call: Call, result: CallResult, durationMs: number) => void;
@@ -42,17 +44,19 @@ export class Dispatch {
 
   /** Never rejects: a failure is a result. */
   async call(name: string, args: unknown, request: CallRequest): Promise<CallResult> {
-    const call = new Call(name, request);
+    const call = new Call(name, args, request);
+    let isValid = false;
     let result: CallResult;
     this.inFlight++;
     try {
-      const canary = this.#resolve(call, args);
+      const canary = this.#resolve(call);
       if (canary) await this.#tryCanary(call, canary);
       validateArguments(call, (call.skill.loaded ?? (await this.#load(call))).parameters);
+      isValid = true;
       const outcome = request.dryRun ? call.succeeded(call.args) : this.#proceed(call, 0);
       result = outcome instanceof Promise ? await outcome : outcome;
     } catch (error) {
-      result = call.failed(this.explain(error));
+      result = isValid ? call.failed(this.explain(error)) : await this.#refuse(call, this.explain(error));
     }
     call.end();
     call.skill?.leave();
@@ -83,7 +87,7 @@ export class Dispatch {
   }
 
   /** Gives the canary, if the call falls in its share. */
-  #resolve(call: Call, args: unknown): Skill | undefined {
+  #resolve(call: Call): Skill | undefined {
     const { view, parent, job } = call.request;
     const found = view.lookup(call.name);
     if (!found) throw view.unknown(call.name);
@@ -97,8 +101,20 @@ export class Dispatch {
         retryAfterSeconds: 1,
       });
     }
-    call.args = readArguments(call, args);
+    call.args = readArguments(call, call.sentArgs);
     return found.pinned ? undefined : this.canaries.offer(found.family, call);
+  }
+
+  async #refuse(call: Call, error: DispatchError): Promise<CallResult> {
+    try {
+      for (const stage of error.code === "OVERLOADED" ? [] : this.stages) {
+        const recalled = await stage.recall?.(call);
+        if (recalled) return recalled;
+      }
+      return call.failed(error);
+    } catch (other) {
+      return call.failed(this.explain(other));
+    }
   }
 
   async #tryCanary(call: Call, canary: Skill): Promise<void> {

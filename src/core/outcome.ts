@@ -62,5 +62,11 @@ export function handlerError(call: Call, thrown: unknown, secrets: Secrets): Dis
   }
   const { code, extra } = thrown as DispatchError;
   // A nested call's refusal must not tell the caller that this skill, which did run, is safe to call again.
-  return new DispatchError(ERRORS[code].refusal ? "SKILL_ERROR" : code, secrets.scrub(message), extra);
+  if (!ERRORS[code].refusal) return new DispatchError(code, secrets.scrub(message), extra);
+  const note = `"${call.skill.record.name}" had already begun, so calling it again repeats what it did before this.`;
+  return new DispatchError(
+    "SKILL_ERROR",
+    `${secrets.scrub(message)} ${note}`,
+    extra.details && { details: extra.details },
+  );
 }

@@ -2,7 +2,7 @@ import type { FastifyInstance } from "fastify";
 import { DispatchError } from "../core/errors.ts";
 import { once, within } from "../util/async.ts";
 import { isObject } from "../util/json.ts";
-import { header, type Surface } from "./exchange.ts";
+import { header, refuseIdempotencyKey, type Surface } from "./exchange.ts";
 import { JSON_TYPE, sendThrown } from "./failures.ts";
 
 const PARSE_ERROR = -32700;
@@ -23,6 +23,7 @@ export function addMcpRoute(app: FastifyInstance, { service, visitor }: Surface)
         .send({ jsonrpc: "2.0", id: null, error: { code: PARSE_ERROR, message: error.message } });
     },
     handler(request, reply) {
+      refuseIdempotencyKey(request);
       const { body } = request;
       const connection = { ...visitor(request), routingKey: header(request, "x-routing-key") };
       for (const [name, value] of Object.entries(reply.getHeaders())) reply.raw.setHeader(name, value ?? "");

@@ -1,3 +1,4 @@
+import { chatShape } from "../agent/chat.ts";
 import { routeShape } from "../agent/route.ts";
 import { JOB_STATES } from "../core/job.ts";
 import { TOOL_FORMATS } from "../core/tools.ts";
@@ -93,6 +94,25 @@ const OWN_ROUTES: [string, string, string, string, Route][] = [
   ["post", "/jobs/{id}/deny", "denyJob", "Deny a call, for admins", { gives: A_JOB }],
   ["post", "/jobs/{id}/cancel", "cancelJob", "Cancel a job", { gives: A_JOB }],
   ["post", "/jobs/{id}/answer", "answerJob", "Answer a job's question", { body: answerShape.schema, gives: A_JOB }],
+  [
+    "post",
+    "/chat",
+    "chat",
+    "One turn of the agent loop",
+    {
+      body: chatShape.schema,
+      gives: objectOf({ threadId: TEXT, text: TEXT, calls: listOf(OBJECT), stopReason: TEXT }),
+    },
+  ],
+  [
+    "get",
+    "/threads",
+    "listThreads",
+    "List the caller's threads",
+    { query: { limit: whole(1, 1000) }, gives: objectOf({ threads: listOf(OBJECT) }) },
+  ],
+  ["get", "/threads/{id}", "getThread", "Read a thread", { gives: objectOf({ thread: OBJECT }) }],
+  ["delete", "/threads/{id}", "deleteThread", "Delete a thread", { gives: objectOf({ ok: BOOLEAN }) }],
   ["get", "/events", "events", "Hear of changes", { gives: "text/event-stream" }],
   [
     "get",

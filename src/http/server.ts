@@ -6,6 +6,7 @@ import { surviveStrayErrors } from "../log/stray-errors.ts";
 import { require } from "../util/package.ts";
 import { clip } from "../util/text.ts";
 import { acceptJsonOnly } from "./body.ts";
+import { addChatRoutes } from "./chat-routes.ts";
 import { EventStreams } from "./event-streams.ts";
 import type { Surface } from "./exchange.ts";
 import { sendError, sendThrown } from "./failures.ts";
@@ -41,6 +42,7 @@ export const skillRoutes: FastifyPluginAsync<{ dispatcher: Dispatcher }> = async
     guarded.addHook("preClose", async () => surface.streams.endEndless());
     addMcpRoute(guarded, surface);
     addJobRoutes(guarded, surface);
+    addChatRoutes(guarded, surface);
     addStatusRoutes(guarded, surface);
     addSkillRoutes(guarded, surface);
   });
@@ -51,9 +53,11 @@ export function createServer(dispatcher: Dispatcher): FastifyInstance {
   const service = LibraryDispatcher.serviceOf(dispatcher);
   const fastify = require("fastify") as typeof import("fastify").default;
   const app = fastify({
+    // A whole chat message in Chinese may come as a query.
+    http: { maxHeaderSize: 128 * 1024 },
     requestTimeout: 60_000,
     return503OnClosing: false,
-    routerOptions: { maxParamLength: 16_384 },
+    routerOptions: { maxParamLength: 128 * 1024 },
     frameworkErrors: (error, _request, reply) => sendThrown(service, error, reply),
   });
   app.removeAllContentTypeParsers();

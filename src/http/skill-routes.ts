@@ -62,7 +62,10 @@ export function addSkillRoutes(app: FastifyInstance, surface: Surface): void {
   app.get("/skills", async (request, reply) => {
     const view = visitor(request).scope.view();
     const [limit, cursor] = [wholeQuery(request, "limit", 1, 100_000), query(request, "cursor")];
-    if (limit === undefined && cursor === undefined) sendTagged(request, reply, view.derive(wholeList, wholeList));
+    const search = query(request, "q")?.trim();
+    if (search && cursor !== undefined) throw badQuery("cursor", "left out of a search");
+    if (search) sendTagged(request, reply, tagged(await service.findSkills(visitor(request).scope, search, limit)));
+    else if (limit === undefined && cursor === undefined) sendTagged(request, reply, view.derive(wholeList, wholeList));
     else {
       const page = pageOf(view, limit ?? 100, cursor);
       if (!page) throw badQuery("cursor", "the nextCursor of an earlier page");

@@ -1,32 +1,17 @@
-import { randomUUID } from "node:crypto";
-import type { APIPromise, OpenAI } from "openai";
-import { parseModelArguments } from "../schema/repair.ts";
+import type { OpenAI } from "openai";
 import { isObject, type Json, type JsonObject, parseJson } from "../util/json.ts";
+import {
+  argumentsForHistory,
+  chunksOf,
+  countOf,
+  MAX_REPLY_LENGTH,
+  objectsIn,
+  textOf,
+  withUsableIds,
+} from "./replies.ts";
 import { BadReply, type Message, type ModelRequest, type Reply, type ToolCall } from "./types.ts";
 
 const REASONING_FIELDS = ["reasoning_content", "reasoning", "reasoning_text", "reasoning_details"];
-const MAX_CALL_ID_LENGTH = 40;
-export const MAX_REPLY_LENGTH = 8 * 1024 * 1024;
-
-export const objectsIn = (value: Json | undefined): JsonObject[] =>
-  Array.isArray(value) ? value.filter(isObject) : [];
-export const textOf = (value: Json | undefined): string => (typeof value === "string" ? value : "");
-export const countOf = (value: Json | undefined): number => (typeof value === "number" && value > 0 ? value : 0);
-
-/** Some servers refuse a history whose arguments do not parse. */
-export function argumentsForHistory({ arguments: text }: ToolCall): string {
-  const { value } = parseModelArguments(text);
-  return JSON.stringify(isObject(value) ? value : {});
-}
-
-/** Gives every call an id of its own that providers accept. */
-export function withUsableIds(calls: ToolCall[]): ToolCall[] {
-  return calls.map((call, index) => {
-    const isUsable =
-      call.id && call.id.length <= MAX_CALL_ID_LENGTH && calls.findIndex(({ id }) => id === call.id) === index;
-    return isUsable ? call : { ...call, id: `call_${randomUUID().replaceAll("-", "")}` };
-  });
-}
 
 /** Builds one reply from a stream's chunks. A whole completion is read as a stream of one chunk. */
 export class ReplyAssembler {
@@ -108,7 +93,15 @@ export class ReplyAssembler {
 
 function toWire(message: Message): object {
   if (message.role === "tool") return { role: "tool", tool_call_id: message.callId, content: message.content };
-  if (message.role !== "assistant") return message;
+  if (message.role !== "assistant") {
+    const { role, content, images } = message;
+    return {
+      role,
+      content: images
+        ? [{ type: "text", text: content }, ...images.map((url) => ({ type: "image_url", image_url: { url } }))]
+        : content,
+    };
+  }
   const calls = message.calls?.map((call) => ({
     ...call.echo,
     id: call.id,
@@ -137,13 +130,4 @@ export async function chatCompletions(client: OpenAI, request: ModelRequest, ext
   const assembler = new ReplyAssembler(onText);
   for await (const chunk of chunksOf(client.chat.completions.create(body as never, { signal }))) assembler.add(chunk);
   return assembler.finish();
-}
-
-/** A reply's events. Some servers answer a request for a stream with plain JSON, which is then the only event. */
-export async function* chunksOf(pending: APIPromise<unknown>): AsyncIterable<unknown> {
-  const { data, response } = await pending.withResponse();
-  if (typeof data !== "object" || data === null || !(Symbol.asyncIterator in data)) {
-    yield typeof data === "string" ? parseJson(data) : data;
-  } else if (/json|html/.test(response.headers.get("content-type") ?? "")) yield parseJson(await response.text());
-  else yield* data as AsyncIterable<unknown>;
 }

@@ -5,13 +5,14 @@ import type { Secrets } from "../core/secrets.ts";
 import type { Usage } from "../core/types.ts";
 import type { Endpoint, Settings } from "../settings.ts";
 import { onAbort } from "../util/async.ts";
-import type { ModelRequest, Reply } from "./types.ts";
+import { withTextCalls } from "./text-calls.ts";
+import { BadReply, type ModelRequest, type Reply } from "./types.ts";
 
 /** The one owner of the model's client and credentials. Nothing is imported until a model is asked. */
 export class Model {
   /** Since the start. */
   readonly usage: Usage = { inputTokens: 0, outputTokens: 0 };
-  readonly #clients = new Map<string | undefined, OpenAI>();
+  readonly #clients = new Map<Endpoint["names"], OpenAI>();
 
   constructor(
     private readonly settings: Settings,
@@ -24,19 +25,52 @@ export class Model {
   }
 
   async complete(request: ModelRequest): Promise<Reply> {
-    const { llm, llmExtraBody } = this.settings;
-    const model = request.model ?? llm.model;
+    const { llm, llmApi, llmExtraBody, llmEchoesReasoning, llmTextCalls } = this.settings;
+    const { model = llm.model, tools = [] } = request;
     const messages = request.messages.map((message) => ({
       ...message,
       content: this.secrets.scrubResult(message.content),
+      ...(!llmEchoesReasoning && { echo: undefined }),
     }));
+    // Servers refuse options about tools in a request that has none.
+    const { tool_choice: _, parallel_tool_calls: __, ...withoutTools } = llmExtraBody;
     const reply = await this.#ask({ ...llm, model }, request.signal, async (client, signal) => {
-      const { chatCompletions } = await import("./chat-completions.ts");
-      return chatCompletions(client, { ...request, messages, model, signal }, llmExtraBody);
+      const send =
+        llmApi === "responses"
+          ? (await import("./responses.ts")).responses
+          : (await import("./chat-completions.ts")).chatCompletions;
+      return send(client, { ...request, messages, model, signal }, tools.length > 0 ? llmExtraBody : withoutTools);
     });
+    if (llmTextCalls && !reply.truncated)
+      reply.message = withTextCalls(
+        reply.message,
+        tools.map(({ name }) => name),
+      );
     this.usage.inputTokens += reply.usage.inputTokens;
     this.usage.outputTokens += reply.usage.outputTokens;
     return reply;
+  }
+
+  /** A vector for each text, in order. */
+  embed(texts: string[]): Promise<number[][]> {
+    const { embedding } = this.settings;
+    const body = {
+      model: `${embedding.model}`,
+      input: texts.map(this.secrets.scrubResult),
+      encoding_format: "float" as const,
+    };
+    return this.#ask(embedding, undefined, async (client, signal) => {
+      const { data } = (await client.embeddings.create(body, { signal, maxRetries: 1 })) ?? {};
+      const vectors = Array.isArray(data)
+        ? data.toSorted((a, b) => a.index - b.index).map((item) => item.embedding)
+        : [];
+      if (
+        vectors.length === texts.length &&
+        vectors.every((vector) => Array.isArray(vector) && vector.every(Number.isFinite))
+      )
+        return vectors;
+      throw new BadReply("no vectors");
+    });
   }
 
   /** The deadline is our own: the package's covers neither a stream's body nor its waits between retries. */
@@ -49,8 +83,8 @@ export class Model {
     if (missing) throw missing;
     const { createClient, explainFailure, timedOut } = await import("./client.ts");
     const { llmTimeoutMs } = this.settings;
-    const client = this.#clients.get(endpoint.url) ?? createClient(endpoint, llmTimeoutMs);
-    this.#clients.set(endpoint.url, client);
+    const client = this.#clients.get(endpoint.names) ?? createClient(endpoint, llmTimeoutMs);
+    this.#clients.set(endpoint.names, client);
     const controller = new AbortController();
     const aborted = new Promise<never>((_, reject) =>
       onAbort(controller.signal, () => reject(controller.signal.reason)),

@@ -20,7 +20,9 @@ export interface AssistantMessage {
 }
 
 export type Message =
-  { role: "system" | "user"; content: string } | AssistantMessage | { role: "tool"; callId: string; content: string };
+  | { role: "system" | "user"; content: string; images?: string[] }
+  | AssistantMessage
+  | { role: "tool"; callId: string; content: string };
 
 export interface ModelRequest {
   messages: Message[];

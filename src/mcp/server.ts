@@ -7,6 +7,7 @@ import type { Service } from "../dispatcher.ts";
 import { defined } from "../util/json.ts";
 import { packageVersion } from "../util/package.ts";
 import { INVALID_PARAMS, toolResult } from "./results.ts";
+import { innerCall, searchTools } from "./search-mode.ts";
 
 const PAGE_SIZE = 500;
 /** Stock clients give up after 64 pages. */
@@ -25,11 +26,13 @@ export interface Connection {
 
 /** The SDK's low-level server over one caller's view. It validates nothing: dispatch does. */
 export function createMcpServer(service: Service, { caller, scope, isLegacyHttp, routingKey }: Connection): Server {
-  const capabilities = { tools: { listChanged: !isLegacyHttp } };
+  const capabilities = { tools: { listChanged: !isLegacyHttp && !service.settings.mcpSearch } };
   const server = new Server({ name: "skill-dispatcher", version: packageVersion() }, { capabilities });
 
+  const standIns = service.settings.mcpSearch ? searchTools(service, scope) : undefined;
+
   server.setRequestHandler("tools/list", ({ params }) => {
-    const view = scope.view();
+    const view = standIns ?? scope.view();
     const page = pageOf(view, Math.max(PAGE_SIZE, Math.ceil(view.families.length / MAX_PAGES)), params?.cursor);
     if (!page) throw new ProtocolError(INVALID_PARAMS, "The cursor is not one of ours. List again from the start.");
     return defined({ tools: mcpTools(page.families), nextCursor: page.nextCursor }) as ListToolsResult;
@@ -49,18 +52,20 @@ export function createMcpServer(service: Service, { caller, scope, isLegacyHttp,
         })
         .catch(() => {});
     };
-    const view = scope.view();
-    const signal = isLegacyHttp ? undefined : mcpReq.signal;
-    const outcome = await service.dispatch.call(params.name, params.arguments, {
+    const view = standIns ?? scope.view();
+    const request = {
       view,
       caller,
-      signal,
       routingKey,
       onProgress,
       repair: true,
-    });
-    if (!outcome.ok && outcome.error.code === "UNKNOWN_TOOL")
-      throw new ProtocolError(INVALID_PARAMS, outcome.error.message);
+      signal: isLegacyHttp ? undefined : mcpReq.signal,
+    };
+    const inner = standIns && (await innerCall(service, params.name, params.arguments, request));
+    const outcome = await (inner
+      ? service.dispatch.call(inner.name, inner.args, { ...request, view: scope.view() })
+      : service.dispatch.call(params.name, params.arguments, request));
+    if (!view.lookup(params.name)) throw new ProtocolError(INVALID_PARAMS, view.unknown(params.name).message);
     const { returns } = view.skill(params.name)?.record ?? {};
     const result = toolResult(outcome, service.settings.modelTextLength, returns !== undefined);
     return server.projectCallToolResult(result as unknown as CallToolResult, returns);

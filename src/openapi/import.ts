@@ -4,7 +4,7 @@ import { SetupError } from "../settings.ts";
 import { defined, isObject, type Json, type JsonObject } from "../util/json.ts";
 import { clip, didYouMean } from "../util/text.ts";
 import { follow, snakeCase, Unsupported, uniqueName } from "./document.ts";
-import { RequestBuilder } from "./request.ts";
+import { RequestBuilder, SECURITY_KINDS, securityKind } from "./request.ts";
 
 export interface ImportOptions {
   baseUrl?: string;
@@ -21,7 +21,7 @@ interface Operation {
   name: string;
 }
 
-const METHODS = ["get", "put", "post", "delete", "patch", "head", "options"];
+const METHODS = ["get", "put", "post", "delete", "patch", "head", "options", "trace"];
 const listOf = (value: Json | undefined) => (Array.isArray(value) ? value : []);
 
 function operationsOf(document: JsonObject): Operation[] {
@@ -47,6 +47,7 @@ function baseUrlOf(document: JsonObject, { spec, item }: Operation, given?: stri
 
 function toSkill(document: JsonObject, operation: Operation, options: ImportOptions): SkillRecord {
   const { method, path, item, spec, name } = operation;
+  if (method === "TRACE") throw new Unsupported("TRACE requests cannot be sent");
   const request = new RequestBuilder(document, path);
   const declared = [...listOf(item.parameters), ...listOf(spec.parameters)].map((parameter) =>
     follow(document, parameter),
@@ -68,7 +69,10 @@ function toSkill(document: JsonObject, operation: Operation, options: ImportOpti
     .slice(0, 2)
     .join("_");
   const alternatives = listOf(spec.security ?? document.security).map((requirement) => Object.keys(requirement ?? {}));
-  for (const scheme of alternatives.some((names) => names.length === 0) ? [] : (alternatives[0] ?? [])) {
+  const usable = alternatives.find((names) =>
+    names.every((scheme) => SECURITY_KINDS.includes(securityKind(follow(document, schemes[scheme])))),
+  );
+  for (const scheme of alternatives.some((names) => names.length === 0) ? [] : (usable ?? alternatives[0] ?? [])) {
     request.addSecurity(follow(document, schemes[scheme]), scheme, options.envPrefix ?? (title || "api"));
   }
 

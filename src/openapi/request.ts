@@ -1,5 +1,5 @@
 import type { HttpSpec } from "../runners/types.ts";
-import { type JsonSchema, propertiesOf } from "../schema/walk.ts";
+import { branchesOf, type JsonSchema, parameterNames, propertiesOf } from "../schema/walk.ts";
 import { defined, isObject, type Json, type JsonObject } from "../util/json.ts";
 import { follow, snakeCase, Unsupported, uniqueName } from "./document.ts";
 import { SchemaConverter } from "./schemas.ts";
@@ -8,11 +8,17 @@ const quoted = (text: string) => JSON.stringify(text);
 const field = (owner: string, name: string) =>
   `${owner}.${/^[A-Za-z_]\w*$/.test(name) && !/^(and|or|in|true|false|null|function)$/.test(name) ? name : `\`${name}\``}`;
 const isA = (schema: JsonSchema, type: string) =>
-  [schema.type].flat().includes(type) || (type === "object" && "properties" in schema);
-const joined = (value: string, separator: string) => `$join(${value}.$string($), ${quoted(separator)})`;
+  [...branchesOf(schema, schema)].some(
+    (part) => [part.type].flat().includes(type) || (type === "object" && "properties" in part),
+  );
+const joined = (value: string, separator: string) => `$join(${value}[$ != null].$string($), ${quoted(separator)})`;
 const pairs = (value: string, between: string, separator: string) =>
   `${value} ? $join($each(${value}, function($v, $k) { $k & ${quoted(between)} & $string($v) }), ${quoted(separator)})`;
 const DELIMITERS: Record<string, string> = { form: ",", spaceDelimited: " ", pipeDelimited: "|" };
+
+export const SECURITY_KINDS = ["basic", "bearer", "oauth2", "openidconnect", "apikey"];
+export const securityKind = ({ type, scheme }: JsonObject): string =>
+  `${type === "http" ? scheme : type}`.toLowerCase();
 
 /** Builds one operation's arguments, and the templates that put each in its place. */
 export class RequestBuilder {
@@ -64,7 +70,11 @@ export class RequestBuilder {
       !["allOf", "anyOf", "oneOf", "if", "patternProperties"].some((key) => key in schema) &&
       !schema.additionalProperties;
     // A plain object's fields read best as arguments of their own, unless they are required only when there is a body.
-    const spreads = isPlain && propertiesOf(schema).length > 0 && (required || needed.length === 0);
+    const spreads =
+      isPlain &&
+      needed.every((name) => parameterNames(schema).has(`${name}`)) &&
+      propertiesOf(schema).length > 0 &&
+      (required || needed.length === 0);
     const whole = spreads
       ? undefined
       : this.#addArgument("body", "body", defined({ description, ...schema }) as JsonSchema, required === true);
@@ -97,7 +107,7 @@ export class RequestBuilder {
       this.env.push(stem.endsWith(ending) ? stem : `${stem}_${ending}`);
       return `env.${this.env.at(-1)}`;
     };
-    const kind = `${scheme.type === "http" ? scheme.scheme : scheme.type}`.toLowerCase();
+    const kind = securityKind(scheme);
     if (kind === "basic")
       this.#headers.authorization = `Basic {{$base64encode(${variable("USER")} & ':' & ${variable("PASSWORD")})}}`;
     else if (["bearer", "oauth2", "openidconnect"].includes(kind))
@@ -164,7 +174,7 @@ function formFields(
   if (!delimiter || !(isA(schema, "array") || isA(schema, "object"))) return { [name]: `{{${value}}}` };
   if (isA(schema, "array")) return { [name]: `{{${explode ? value : joined(value, delimiter)}}}` };
   if (!explode) return { [name]: `{{${pairs(value, delimiter, delimiter)}}}` };
-  if (propertiesOf(schema).length === 0)
+  if (parameterNames(schema).size === 0)
     throw new Unsupported(`its parameter "${name}" would let a caller name any query field`);
-  return Object.fromEntries(propertiesOf(schema).map(([key]) => [key, `{{${field(value, key)}}}`]));
+  return Object.fromEntries([...parameterNames(schema)].map((key) => [key, `{{${field(value, key)}}}`]));
 }

@@ -1,4 +1,4 @@
-import { type JsonSchema, mapSubschemas, propertiesOf, resolveRef } from "../schema/walk.ts";
+import { branchesOf, type JsonSchema, mapSubschemas, propertiesOf, resolveRef } from "../schema/walk.ts";
 import { isObject, type Json, type JsonObject } from "../util/json.ts";
 import { follow, snakeCase, uniqueName } from "./document.ts";
 
@@ -50,10 +50,15 @@ export class SchemaConverter {
     if (schema.default !== undefined)
       schema.description = `${schema.description ?? ""} Default: ${JSON.stringify(schema.default)}.`.trim();
     delete schema.default;
-    for (const [name, property] of propertiesOf(schema)) {
-      if (!isObject(property) || !property.readOnly) continue;
-      delete (schema.properties as JsonObject)[name];
-      if (Array.isArray(schema.required)) schema.required = schema.required.filter((other) => other !== name);
+    // One part of an `allOf` may require what another marks as read-only.
+    const readOnly = [...branchesOf(this.document, node)]
+      .flatMap(propertiesOf)
+      .filter(([, property]) => follow(this.document, property).readOnly);
+    for (const part of [schema, ...(Array.isArray(schema.allOf) ? schema.allOf.filter(isObject) : [])]) {
+      for (const [name] of readOnly) {
+        if (isObject(part.properties)) delete part.properties[name];
+        if (Array.isArray(part.required)) part.required = part.required.filter((other) => other !== name);
+      }
     }
     if (schema.format === "password") schema.writeOnly = true;
     if (node.nullable !== true) return schema;

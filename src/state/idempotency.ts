@@ -4,6 +4,7 @@ import type { Call } from "../core/call.ts";
 import type { Stage } from "../core/dispatch.ts";
 import { DispatchError } from "../core/errors.ts";
 import { awaitsPerson, hasEnded, outcomeOf } from "../core/job.ts";
+import { toJson } from "../core/json-value.ts";
 import type { CallResult } from "../core/types.ts";
 import { canonicalJson } from "../schema/ajv.ts";
 import { within } from "../util/async.ts";
@@ -18,6 +19,11 @@ const STORE_WAIT_MS = 3000;
 /** A repeat waits for the first call's deadline, and for a dead process to be noticed. */
 const EXTRA_WAIT_MS = 15_000;
 
+const stillRunning = () =>
+  new DispatchError("CONFLICT", "The first call with this idempotency key is still running. Try again.", {
+    retryAfterSeconds: 5,
+  });
+
 /** Runs a skill once for each client's key, and gives every repeat the first outcome. */
 export class Idempotency implements Stage {
   constructor(private readonly parts: JobParts) {}
@@ -27,20 +33,11 @@ export class Idempotency implements Stage {
   }
 
   async run(call: Call, next: () => Promise<CallResult>): Promise<CallResult> {
-    const { idempotencyKey: key = "", caller } = call.request;
+    const { idempotencyKey: key = "" } = call.request;
     if (key === "" || key.length > MAX_KEY_LENGTH) {
       throw new DispatchError("INVALID_REQUEST", `An idempotency key has 1 to ${MAX_KEY_LENGTH} characters.`);
     }
-    const { store } = this.parts;
-    const mine: KeyRow = {
-      id: hash("sha256", JSON.stringify([caller.name, key]), "base64url"),
-      // The key is not stored, so it keeps a guessable argument from being found by its hash.
-      request: hash("sha256", canonicalJson([key, call.skill.record.name, call.args]), "base64url"),
-      call_id: call.id,
-      process: store.process,
-      outcome: null,
-      updated_at: Date.now(),
-    };
+    const mine = this.#rowFor(call);
     const giveUpAt = performance.now() + call.timeoutMs + EXTRA_WAIT_MS;
     while (performance.now() < giveUpAt) {
       const first = await this.#claim(mine);
@@ -55,9 +52,37 @@ export class Idempotency implements Stage {
       if (outcome) return outcome;
       await sleep(POLL_MS);
     }
-    throw new DispatchError("CONFLICT", "The first call with this idempotency key is still running. Try again.", {
-      retryAfterSeconds: 5,
-    });
+    throw stillRunning();
+  }
+
+  /** A repeat must not be told that nothing ran because the skill has changed or gone since the first call. */
+  async recall(call: Call): Promise<CallResult | undefined> {
+    if (!this.applies(call) || !this.parts.store.exists) return undefined;
+    const { id, request } = this.#rowFor(call);
+    const first = await this.parts.store.run((db) =>
+      db.selectFrom("skills_keys").selectAll().where("id", "=", id).executeTakeFirst(),
+    );
+    if (first?.request !== request) return undefined;
+    return (await this.#outcomeOf(first, call)) ?? call.failed(stillRunning());
+  }
+
+  #rowFor({ id, name, sentArgs, request: { caller, idempotencyKey: key } }: Call): KeyRow {
+    const { store, settings } = this.parts;
+    let args = "";
+    try {
+      args = canonicalJson(toJson(sentArgs || {}));
+    } catch {
+      // Arguments that are not JSON were never those of a call that ran.
+    }
+    return {
+      id: hash("sha256", JSON.stringify([settings.manifestName, caller.name, key]), "base64url"),
+      // The key is not stored, so it keeps a guessable argument from being found by its hash.
+      request: hash("sha256", JSON.stringify([key, name, args]), "base64url"),
+      call_id: id,
+      process: store.process,
+      outcome: null,
+      updated_at: Date.now(),
+    };
   }
 
   /** The row of whoever has the key. */

@@ -1,4 +1,4 @@
-import { approvalFingerprint, needsApproval } from "../core/approval.ts";
+import { approvalFingerprint, isSafeToRepeat, needsApproval } from "../core/approval.ts";
 import type { Call } from "../core/call.ts";
 import type { Stage } from "../core/dispatch.ts";
 import { DispatchError, SkillError } from "../core/errors.ts";
@@ -67,12 +67,14 @@ export class JobIntake implements Stage {
   }
 
   /** The skill that a job is for, as it is now. */
-  resolve({ layer: id, skill: name, version }: JobRow): { skill: Skill; layer: Layer } | undefined {
+  resolve({ manifest, layer: id, skill: name, version }: JobRow): { skill: Skill; layer: Layer } | undefined {
     const { root, named } = this.parts.registry;
     const layer = id === "" ? root.layer : (named.get(id)?.layer ?? this.#layers.get(id)?.deref());
     const family = layer?.find(name);
     const skill = family?.versions.find(({ record }) => (record.version ?? null) === version);
-    return family && skill && family.layer === layer ? { skill, layer } : undefined;
+    return manifest === this.parts.settings.manifestName && family && skill && family.layer === layer
+      ? { skill, layer }
+      : undefined;
   }
 
   #lacksApproval({ request, skill, layer }: Call): boolean {
@@ -90,6 +92,7 @@ export class JobIntake implements Stage {
     const now = Date.now();
     const row: JobRow = {
       id: call.id,
+      manifest: settings.manifestName,
       skill: skill.record.name,
       version: skill.record.version ?? null,
       layer: layer.id,
@@ -101,7 +104,7 @@ export class JobIntake implements Stage {
           secrets.scrubResult(request.parent ? hideWriteOnly(request.parent, text) : text),
         ),
       ),
-      read_only: Number(skill.record.readOnly === true),
+      read_only: Number(isSafeToRepeat(skill, layer)),
       state,
       process: store.process,
       attempts: 0,

@@ -1,4 +1,4 @@
-import { approvalFingerprint } from "../core/approval.ts";
+import { approvalFingerprint, isSafeToRepeat } from "../core/approval.ts";
 import type { Dispatch } from "../core/dispatch.ts";
 import { DispatchError } from "../core/errors.ts";
 import type { Question } from "../core/job.ts";
@@ -25,7 +25,9 @@ export const afterInterruption = (row: JobRow): Partial<JobRow> =>
 /** Claims queued jobs, and runs each through dispatch. */
 export class JobRunner {
   /** From before a job is claimed until its outcome is stored. */
-  readonly held = new Map<string, AbortController>();
+  readonly held = new Map<string, { skill: string; controller: AbortController }>();
+  /** By skill, the jobs that stay queued because the skill's `concurrency` is used up. */
+  readonly #deferred = new Map<string, Set<string>>();
   readonly #runs = new Set<Promise<void>>();
   readonly #startedAt = performance.now();
   #pulling?: Promise<void>;
@@ -45,15 +47,18 @@ export class JobRunner {
   cancel(id: string): void {
     this.held
       .get(id)
-      ?.abort(new DispatchError("CANCELLED", "The job was cancelled while it ran. It may have done part of its work."));
+      ?.controller.abort(
+        new DispatchError("CANCELLED", "The job was cancelled while it ran. It may have done part of its work."),
+      );
   }
 
   pull(): void {
     const free = this.parts.settings.jobConcurrency - this.held.size;
     this.#pullAgain = this.#pulling !== undefined;
     if (this.#pulling || free <= 0 || this.dispatch.closing) return;
+    const hint = { manifest: this.parts.settings.manifestName, busySkills: [...this.#deferred.keys()] };
     this.#pulling = this.parts.store
-      .run((_, backend) => backend.handOut(free, (id) => this.#take(id)))
+      .run((_, backend) => backend.handOut(free, (id) => this.#take(id), hint))
       .catch(() => {})
       .then(() => {
         this.#pulling = undefined;
@@ -72,7 +77,8 @@ export class JobRunner {
     const { table, store } = this.parts;
     const queued = await table.find(id);
     if (queued?.state !== "queued") return true;
-    if (this.held.has(id) || this.dispatch.closing) return false;
+    if (this.held.has(id) || this.dispatch.closing || queued.manifest !== this.parts.settings.manifestName)
+      return false;
     const found = this.intake.resolve(queued);
     if (!found) {
       const mayYetRun =
@@ -88,8 +94,16 @@ export class JobRunner {
         )
       );
     }
+    const { skill } = queued;
+    if (
+      [...this.held.values()].filter((other) => other.skill === skill).length >=
+      (found.skill.record.concurrency ?? Infinity)
+    ) {
+      this.#deferred.set(skill, (this.#deferred.get(skill) ?? new Set<string>()).add(id));
+      return false;
+    }
     const controller = new AbortController();
-    this.held.set(id, controller);
+    this.held.set(id, { skill, controller });
     let claimed: JobRow | undefined;
     try {
       claimed = await table.change(queued, {
@@ -97,19 +111,31 @@ export class JobRunner {
         process: store.process,
         attempts: queued.attempts + 1,
         question: null,
-        read_only: Number(found.skill.record.readOnly === true),
+        read_only: Number(isSafeToRepeat(found.skill, found.layer)),
       });
     } finally {
-      if (!claimed) this.held.delete(id);
+      if (!claimed) void this.#letGo(id, skill);
     }
     if (!claimed) return true;
     const run = this.#run(claimed, controller.signal).finally(() => {
-      this.held.delete(id);
       this.#runs.delete(run);
-      this.pull();
+      void this.#letGo(id, skill);
     });
     this.#runs.add(run);
     return true;
+  }
+
+  /** Gives the place to a job that was waiting for this skill, and then looks for more. */
+  async #letGo(id: string, skill: string): Promise<void> {
+    this.held.delete(id);
+    const waiting = this.#deferred.get(skill) ?? new Set();
+    for (const next of [...waiting]) {
+      waiting.delete(next);
+      await this.#take(next).catch(() => {});
+      if (this.held.has(next) || waiting.has(next) || this.dispatch.closing) break;
+    }
+    if (this.#deferred.get(skill)?.size === 0) this.#deferred.delete(skill);
+    this.pull();
   }
 
   async #run(row: JobRow, signal: AbortSignal): Promise<void> {

@@ -23,7 +23,8 @@ const time = (ms: number) => new Date(ms).toISOString();
 
 export const inputOf = (row: JobRow): JobInput => parsed(row.input);
 
-type Internal = "layer" | "fingerprint" | "input" | "read_only" | "process" | "attempts" | "cancel_requested";
+type Internal =
+  "manifest" | "layer" | "fingerprint" | "input" | "read_only" | "process" | "attempts" | "cancel_requested";
 
 export const jobOf = (row: Omit<JobRow, Internal>): Job =>
   defined({

@@ -5,7 +5,7 @@ import type { Backend } from "./tables.ts";
 /** In order, and in SQL that both databases take. A released one is never edited: add the next. */
 const MIGRATIONS = [
   `create table skills_jobs (
-     id text primary key, skill text not null, version text, layer text not null, fingerprint text not null,
+     id text primary key, manifest text not null, skill text not null, version text, layer text not null, fingerprint text not null,
      owner text not null, input text, shown_args text not null, read_only integer not null, state text not null,
      process text not null, attempts integer not null, cancel_requested integer not null,
      progress text, question text, decision text, result text, error text,

@@ -103,10 +103,13 @@ export class PostgresBackend implements Backend {
   }
 
   async handOut(count: number, take: (id: string) => Promise<boolean>): Promise<void> {
-    const messages = await this.#boss.fetch<{ id: string }>(QUEUE, { batchSize: count });
-    const taken = await Promise.all(messages.map(({ data }) => take(data.id)));
-    const done = messages.filter((_, index) => taken[index]).map(({ id }) => id);
-    if (done.length > 0) await this.#boss.complete(QUEUE, done);
+    for (let wanted = count; wanted > 0; ) {
+      const messages = await this.#boss.fetch<{ id: string }>(QUEUE, { batchSize: wanted });
+      const taken = await Promise.all(messages.map(({ data }) => take(data.id)));
+      const done = messages.filter((_, index) => taken[index]).map(({ id }) => id);
+      if (done.length > 0) await this.#boss.complete(QUEUE, done);
+      wanted = messages.length < wanted ? 0 : wanted - done.length;
+    }
   }
 
   async close(): Promise<void> {

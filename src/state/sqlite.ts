@@ -124,8 +124,18 @@ export class SqliteBackend implements Backend {
   /** The jobs' own table is the queue. */
   async enqueue(): Promise<void> {}
 
-  async handOut(count: number, take: (id: string) => Promise<boolean>): Promise<void> {
-    const queued = this.db.selectFrom("skills_jobs").select("id").where("state", "=", "queued").orderBy("created_at");
+  async handOut(
+    count: number,
+    take: (id: string) => Promise<boolean>,
+    hint: { manifest: string; busySkills: string[] },
+  ) {
+    const queued = this.db
+      .selectFrom("skills_jobs")
+      .select("id")
+      .where("state", "=", "queued")
+      .where("manifest", "=", hint.manifest)
+      .where("skill", "not in", hint.busySkills)
+      .orderBy("created_at");
     let taken = 0;
     for (const { id } of await queued.limit(count + 100).execute()) if ((await take(id)) && ++taken >= count) return;
   }

@@ -5,6 +5,8 @@ import type { JobState } from "../core/job.ts";
 
 export interface JobRow {
   id: string;
+  /** Two manifests may share a database, and a job is for the skill of one. */
+  manifest: string;
   skill: string;
   version: string | null;
   /** The id of the layer that the skill was found in. */
@@ -82,7 +84,11 @@ export interface Backend {
   /** Called in the transaction that makes a job `queued`. */
   enqueue(transaction: Database, id: string): Promise<void>;
   /** Offers queued jobs until `count` are taken. One that is not taken comes again later. */
-  handOut(count: number, take: (id: string) => Promise<boolean>): Promise<void>;
+  handOut(
+    count: number,
+    take: (id: string) => Promise<boolean>,
+    hint: { manifest: string; busySkills: string[] },
+  ): Promise<void>;
   /** For the rate limiter, where counts are shared. */
   readonly pool?: unknown;
   tidy?(): Promise<void>;

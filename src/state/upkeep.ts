@@ -81,7 +81,9 @@ export class Upkeep {
   async #purge(db: Database): Promise<void> {
     const oldest = Date.now() - this.parts.settings.retentionSeconds * 1000;
     await db.deleteFrom("skills_jobs").where("updated_at", "<", oldest).where("state", "not in", OPEN_STATES).execute();
-    for (const table of ["skills_keys", "skills_threads", "skills_embeddings"] as const) {
+    const jobIds = db.selectFrom("skills_jobs").select("id");
+    await db.deleteFrom("skills_keys").where("updated_at", "<", oldest).where("call_id", "not in", jobIds).execute();
+    for (const table of ["skills_threads", "skills_embeddings"] as const) {
       await db.deleteFrom(table).where("updated_at", "<", oldest).execute();
     }
   }

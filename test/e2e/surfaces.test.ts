@@ -74,6 +74,7 @@ const SURFACES = {
     async (skill, args) =>
       (await desk.post("/batch", { calls: [{ skill, args }] })).body.results[0],
   route: ({ desk }) => asking(desk, "/route"),
+  chat: ({ desk }) => asking(desk, "/chat"),
   "MCP 2025": ({ desk }) => overMcp("1.x", desk),
   "MCP 2026": ({ desk }) => overMcp("2026", desk),
   "MCP stdio": ({ registry }) => overMcp("2026", ["--registry", registry, "--scope", "desk"]),
@@ -106,7 +107,7 @@ test.each(Object.keys(SURFACES))("%s gives every case the same outcome", async (
 
 test("no listing shows a hidden skill", async () => {
   const desk = (await serve(project(manifest, files), { DESK: "desk-key" })).as("desk-key");
-  for (const path of ["/skills", "/skills?q=secret+skill", "/tools?format=gemini", "/openapi.json"]) {
+  for (const path of ["/skills", "/skills?q=secret+echo", "/tools?format=gemini", "/openapi.json"]) {
     const { text } = await desk.get(path);
     expect([text.includes("echo"), /secret|covert/.test(text)], path).toEqual([true, false]);
   }

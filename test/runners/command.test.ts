@@ -14,6 +14,7 @@ const showing = (...argv) => commandSkill({ argv: ["node", "show.cjs", ...argv],
 test("values are arguments, never shell text or options", async () => {
   const { call } = await showing("{{args.a}}", ["-n", "{{args.b}}"], "--a={{args.a}}", "{{args.b = 1 ? '-v'}}");
   expect((await call({ a: "$(id); 你好 *" })).result).toEqual(["$(id); 你好 *", "--a=$(id); 你好 *"]);
+  expect((await call({ b: [] })).result).toEqual([]);
   expect((await call({ b: 1 })).result).toEqual(["-n", "1", "-v"]);
   for (const args of [{ a: "-rf" }, { a: ["ok", "--evil"] }, { b: -1 }, { a: "--" }, { a: "x\0" }])
     expect((await call(args)).error.code).toBe("SKILL_ERROR");

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, expect, test } from "vitest";
 import { mapParallel } from "../../src/util/async.ts";
+import { threadSuite } from "../agent/chat-suite.ts";
 import { startPostgres } from "../support/postgres.ts";
 import { eventually, serve, spawnServer } from "../support/project.ts";
 import { ASYNC, ended, KEYS, people, record, statePlace, stateSuite } from "./suite.ts";
@@ -12,6 +13,8 @@ stateSuite(async () => {
   const env = await postgres.newDatabase();
   return { env, query: (text) => postgres.query(env.SKILLS_DATABASE_URL, text) };
 });
+
+threadSuite(() => postgres.newDatabase());
 
 test("replicas share a rate limit and a canary's withdrawal", async () => {
   const canary = {

@@ -261,6 +261,37 @@ export function stateSuite(database) {
     expect((await Promise.all(held)).map(({ ok }) => ok)).toEqual([true, true, true]);
   });
 
+  test("jobs that wait for a skill's concurrency stay queued and hold up no others", async () => {
+    const {
+      servers: [{ ann }],
+      release,
+      effects,
+    } = await replicas(1, { SKILLS_JOB_CONCURRENCY: "2" });
+    const jobs = [];
+    for (let count = 0; count < 4; count++) jobs.push((await ann.call("single", { hold: true }, ASYNC)).job);
+    expect((await ended(ann, (await ann.call("send", {}, ASYNC)).job)).state).toBe("succeeded");
+    expect((await ann.get("/jobs?state=running")).body.jobs).toHaveLength(1);
+    release();
+    await Promise.all(jobs.map((job) => ended(ann, job)));
+    expect(effects()).toHaveLength(5);
+  });
+
+  test("a repeat gets its outcome after the skill has gone, and another manifest leaves a job alone", async () => {
+    const {
+      servers: [{ ann, skills: dispatcher }],
+      env,
+      effects,
+      ...place
+    } = await replicas(1, { SKILLS_JOB_CONCURRENCY: "0" });
+    const [first, { job }] = [await ann.call("send", {}, keyed("k")), await ann.call("send", {}, ASYNC)];
+    place.write("registry/other.json", { skills });
+    await serve({ ...place, registry: place.path("registry/other.json") }, { ...env, SKILLS_JOB_CONCURRENCY: "1" });
+    expect((await ann.get(`/jobs/${job.id}?wait=2`)).body.job.state).toBe("queued");
+    place.save({ clients, skills: [] });
+    await dispatcher.reload();
+    expect([await ann.call("send", {}, keyed("k")), effects()]).toEqual([first, ["x"]]);
+  });
+
   test("a database from a newer release is refused", async () => {
     const {
       servers: [{ ann }],

@@ -49,7 +49,7 @@ function argvTemplate({ argv }: CommandSpec, templates: Templates) {
         ended ||= template.length === 1 && template[0] === "--";
       }
       // A flag goes with its value, or it would take the next argument for one.
-      if (parts.includes(undefined)) continue;
+      if (parts.some((part) => !part?.length)) continue;
       rendered = rendered.concat(parts.flat() as string[]);
       optionsEnded = ended;
     }

@@ -68,7 +68,7 @@ async function readBody({ body, headers }: Response): Promise<Json> {
   if (size === 0) return null;
   if (contentType && !/^text\/|json|xml|yaml|javascript|urlencoded/i.test(contentType))
     return { contentType, base64: bytes.toString("base64") };
-  const text = new TextDecoder(/charset="?([\w-]+)/i.exec(contentType)?.[1]).decode(bytes);
+  const text = new TextDecoder(/charset="?(?!utf-?8|binary)([\w-]+)/i.exec(contentType)?.[1]).decode(bytes);
   // Many services label their JSON as text, but a text such as "007" must stay one.
   const parsed = /json/i.test(contentType) || /^\s*[{[]/.test(text) ? parseJson(text) : undefined;
   return parsed === undefined ? text : parsed;
@@ -91,7 +91,11 @@ export async function sendUpstream(request: UpstreamRequest, { signal, deadline 
       .catch((error: Error) => {
         if (!(error instanceof TypeError)) throw error;
         const { code = "no valid reply" } = (error.cause ?? {}) as { code?: string };
-        return new SkillError(`Cannot reach the upstream service (${code}).`);
+        if (/REFUSED|NOTFOUND|EAI_|UNREACH|CONNECT_TIMEOUT|CERT|SSL|TLS/.test(code))
+          return new SkillError(`Cannot reach the upstream service (${code}).`);
+        return new SkillError(
+          `The upstream service gave no whole reply (${code}). It may have carried the request out.`,
+        );
       });
     const isReply = !(outcome instanceof SkillError);
     const wait =

@@ -53,6 +53,8 @@ export function urlTemplate(text: string, templates: Templates): (inputs: Inputs
       throw new SkillError('"." and ".." cannot be part of the path. Send another value.');
     if (!/^https?:\/\/[^/\\]/i.test(address) || !URL.canParse(address))
       throw new Error("its URL is not valid. Check the variable that it starts with.");
+    if (new URL(address).username)
+      throw new Error('its URL holds a user name. Send that in an "authorization" header.');
     const fields = query.split("&").filter((field) => !field.includes(ABSENT));
     return Object.assign(new URL(address), { search: fields.join("&") });
   };

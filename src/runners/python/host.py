@@ -106,5 +106,6 @@ class Host:
             self.run(module.dispose, {})
 
 
-threading.Thread(target=exit_with_parent, args=(os.getppid(),), daemon=True).start()
-Host(sys.argv[1], os.path.realpath(sys.argv[2])).serve()
+if __name__ == "__main__":
+    threading.Thread(target=exit_with_parent, args=(os.getppid(),), daemon=True).start()
+    Host(sys.argv[1], os.path.realpath(sys.argv[2])).serve()

@@ -1,0 +1,122 @@
+import { needsApproval } from "../core/approval.ts";
+import type { CallRequest } from "../core/call.ts";
+import { blocksOf } from "../core/content.ts";
+import type { Dispatch } from "../core/dispatch.ts";
+import { awaitsPerson, hasEnded, type Job, outcomeOf } from "../core/job.ts";
+import { renderForModel } from "../core/render.ts";
+import { redacted } from "../core/secrets.ts";
+import type { CallResult } from "../core/types.ts";
+import type { View } from "../core/view.ts";
+import type { ToolCall } from "../llm/types.ts";
+import type { Settings } from "../settings.ts";
+import { INTERRUPTED } from "../state/job-table.ts";
+import type { Jobs } from "../state/jobs.ts";
+import { mapWithBarriers } from "../util/async.ts";
+import type { Json } from "../util/json.ts";
+import type { ChatEvent } from "./events.ts";
+import { argumentsOf } from "./route.ts";
+import { type ChatCall, isWaiting, type ToolEntry, type Transcript } from "./transcript.ts";
+
+/** A larger result is kept in a thread as the text that the model saw. */
+const MAX_KEPT_RESULT_LENGTH = 200_000;
+const JOB_WAIT_MS = 30_000;
+
+export interface StepParts {
+  dispatch: Dispatch;
+  settings: Settings;
+  state: { jobs: Jobs };
+}
+
+export interface StepContext {
+  transcript: Transcript;
+  request: Pick<CallRequest, "caller" | "routingKey" | "threadId" | "parent"> & { signal: AbortSignal };
+  viewFor(name: string): View;
+  emit(event: ChatEvent): void;
+  /** Stay while a call waits for a person. Otherwise the run stops there, and can be resumed. */
+  waits: boolean;
+}
+
+export function resultEntry(call: ChatCall, { modelTextLength, llmImages }: Settings): ToolEntry {
+  const content = renderForModel(call, modelTextLength);
+  const blocks = (call.ok && llmImages && blocksOf(call.result)) || [];
+  const images = blocks
+    .filter(({ type }) => type === "image")
+    .map(({ mimeType, data }) => `data:${mimeType};base64,${data}`);
+  const isHuge = call.ok && JSON.stringify(call.result).length > MAX_KEPT_RESULT_LENGTH;
+  const kept = isHuge ? { ...call, result: content, job: undefined } : call;
+  return { role: "tool", callId: call.id, content, call: kept, ...(images.length > 0 && { images }) };
+}
+
+/** Runs the calls of one message: read-only ones together, any other alone. Results keep the model's order. */
+export class CallStep {
+  /** Set once a call waits for a person and the run has to stop. */
+  pausedFor?: Job;
+
+  constructor(
+    private readonly parts: StepParts,
+    private readonly context: StepContext,
+  ) {}
+
+  async run(calls: ToolCall[]): Promise<ChatCall[]> {
+    const mayOverlap = ({ name }: ToolCall) => {
+      const family = this.context.viewFor(name).find(name);
+      return family?.versions.every((skill) => skill.record.readOnly && !needsApproval(skill, family.layer)) ?? false;
+    };
+    return (
+      await mapWithBarriers(calls, mayOverlap, async (call) => (this.pausedFor ? [] : [await this.#run(call)]))
+    ).flat();
+  }
+
+  async #run(toolCall: ToolCall): Promise<ChatCall> {
+    const { transcript, request, viewFor, emit } = this.context;
+    const { id, name } = toolCall;
+    const args: Json = redacted(
+      argumentsOf(toolCall),
+      viewFor(name).skill(name)?.writeOnly ?? new Set(),
+      (text) => text,
+    );
+    const note = async (outcome: CallResult) => {
+      await transcript.add(resultEntry({ ...outcome, id, args }, this.parts.settings));
+      return { ...outcome, id, args };
+    };
+    let call = transcript.results().get(id)?.call;
+    if (!call) {
+      emit({ type: "call", id, skill: name, args });
+      // What the thread says if the process dies before there is a result.
+      await note({ ok: false, skill: name, callId: "", error: { code: "INTERRUPTED", message: INTERRUPTED } });
+      const outcome = await this.parts.dispatch.call(name, toolCall.arguments, {
+        ...request,
+        view: viewFor(name),
+        repair: true,
+        onProgress: (progress) => emit({ type: "progress", id, ...progress }),
+        onPause: (job) => emit({ type: "paused", id, job }),
+      });
+      call = await note(outcome);
+    }
+    if (call.job && isWaiting(call)) {
+      const job = await this.#follow(id, call.job);
+      if (!hasEnded(job)) {
+        this.pausedFor = job;
+        return { ...call, job };
+      }
+      call = await note(outcomeOf(job));
+    }
+    emit({ type: "result", ...call });
+    return call;
+  }
+
+  /** Follows a job until it has ended, or the run can wait no longer. */
+  async #follow(id: string, { id: jobId }: Job): Promise<Job> {
+    const { request, emit, waits } = this.context;
+    const { jobs } = this.parts.state;
+    let job = await jobs.get(request.caller, jobId);
+    let announced = "";
+    while (!hasEnded(job) && !request.signal.aborted && !jobs.closing) {
+      if (awaitsPerson(job) && announced !== job.updatedAt) emit({ type: "paused", id, job });
+      if (awaitsPerson(job) && !waits) break;
+      announced = job.updatedAt;
+      job = await jobs.get(request.caller, jobId, { waitMs: JOB_WAIT_MS, signal: request.signal });
+    }
+    return job;
+  }
+}

@@ -1,0 +1,112 @@
+import { DispatchError } from "../core/errors.ts";
+import { hasEnded, outcomeOf } from "../core/job.ts";
+import { requestShape } from "../core/request-shape.ts";
+import type { Caller } from "../core/types.ts";
+import type { ThreadSummary, Threads } from "../state/threads.ts";
+import type { Json } from "../util/json.ts";
+import { resultEntry } from "./call-step.ts";
+import type { ChatEvent, ChatResult } from "./events.ts";
+import { type AgentParts, runLoop } from "./loop.ts";
+import { reachOf } from "./offer.ts";
+import { type Asker, MESSAGE, TOOL_IDS } from "./route.ts";
+import { type ChatCall, type Entry, isWaiting, Transcript } from "./transcript.ts";
+
+export interface ChatRequest {
+  /** Leave it out to resume a thread that was paused or cut off. */
+  message?: string;
+  threadId?: string;
+  /** This turn's skills. Absent means all, and an empty list none. */
+  toolIds?: string[];
+}
+
+export interface Thread extends ThreadSummary {
+  isRunning: boolean;
+  messages: {
+    role: "user" | "assistant";
+    content: string;
+    calls?: (ChatCall | { id: string; skill: string; args?: Json; ok?: undefined })[];
+  }[];
+}
+
+type ChatParts = AgentParts & { threads: Threads<Entry> };
+
+export const chatShape = requestShape<ChatRequest>({
+  message: MESSAGE,
+  threadId: { type: "string" },
+  toolIds: TOOL_IDS,
+});
+
+/** The calls whose jobs have ended since the thread last heard of them. */
+async function decidedCalls({ state }: ChatParts, transcript: Transcript, caller: Caller): Promise<ChatCall[]> {
+  const decided: ChatCall[] = [];
+  for (const { call } of transcript.results().values()) {
+    const job = call.job && isWaiting(call) && (await state.jobs.get(caller, call.job.id).catch(() => undefined));
+    if (job && hasEnded(job)) decided.push({ ...outcomeOf(job), id: call.id, args: call.args });
+  }
+  return decided;
+}
+
+/** One turn of a thread. With `onEvent` it streams, and stays while a call waits for a person. */
+export async function chat(
+  parts: ChatParts,
+  input: unknown,
+  asker: Asker,
+  onEvent?: (event: ChatEvent) => void,
+): Promise<ChatResult> {
+  const { message, threadId, toolIds: asked } = chatShape.parse(input);
+  if (message === undefined && threadId === undefined)
+    throw new DispatchError("INVALID_REQUEST", 'Send a "message", or a "threadId" to resume.');
+  const { unconfigured } = parts.model;
+  if (unconfigured) throw unconfigured;
+  const { scope, ...request } = asker;
+  const emit = onEvent ?? (() => {});
+  const turn = await parts.threads.beginTurn(request.caller, threadId, message ?? "");
+  let result: ChatResult;
+  try {
+    const transcript = new Transcript(turn.entries, turn.append);
+    if (message !== undefined) {
+      for (const call of await decidedCalls(parts, transcript, request.caller))
+        await transcript.add(resultEntry(call, parts.settings));
+      await transcript.add({ role: "user", content: message, toolIds: asked });
+    } else {
+      const last = transcript.entries.findLast(({ role }) => role !== "tool");
+      if (!last || (last.role === "assistant" && !last.calls))
+        throw new DispatchError("CONFLICT", 'This thread has nothing to resume. Send a "message".');
+    }
+    emit({ type: "start", threadId: turn.id });
+    const toolIds = asked ?? transcript.request?.toolIds;
+    const streams = onEvent !== undefined;
+    const reach = () => reachOf(scope.view(), toolIds);
+    const run = await runLoop(parts, {
+      transcript,
+      reach,
+      emit,
+      streams,
+      waits: streams,
+      request: { ...request, threadId: turn.id },
+    });
+    result = { threadId: turn.id, ...run, ...scope.view().unknownAmong(asked) };
+  } finally {
+    await turn.release();
+  }
+  emit({ type: "done", ...result });
+  return result;
+}
+
+/** A thread as its client sees it: each call stands, with its outcome, in the message that made it. */
+export async function readThread(parts: ChatParts, caller: Caller, id: string): Promise<Thread> {
+  const { entries, ...thread } = await parts.threads.read(caller, id);
+  const transcript = new Transcript(entries);
+  const results = transcript.results();
+  const messages = entries.flatMap((entry): Thread["messages"] => {
+    if (entry.role === "tool") return [];
+    const made = entry.role === "assistant" ? entry.calls : undefined;
+    const calls = made?.map(({ id, name }) => {
+      const call = results.get(id)?.call;
+      // The entry that stands in for a result means "interrupted" only once the turn is over.
+      return call && (call.callId || !thread.isRunning) ? call : { id, skill: name, args: call?.args };
+    });
+    return [{ role: entry.role, content: entry.content, ...(calls && { calls }) }];
+  });
+  return { ...thread, messages };
+}

@@ -1,0 +1,34 @@
+import type { Job } from "../core/job.ts";
+import type { Progress, Usage } from "../core/types.ts";
+import type { Json } from "../util/json.ts";
+import type { ChatCall } from "./transcript.ts";
+
+/** An open set. `length` means that the model hit its own token limit. */
+export type StopReason =
+  "done" | "max_steps" | "timeout" | "length" | "cancelled" | "awaiting_approval" | "awaiting_input" | (string & {});
+
+export interface RunResult {
+  /** The model's last message. */
+  text: string;
+  calls: ChatCall[];
+  stopReason: StopReason;
+  usage: Usage;
+  /** What the run is paused for. */
+  job?: Job;
+}
+
+export interface ChatResult extends RunResult {
+  threadId: string;
+  unknownToolIds?: string[];
+}
+
+/** An open set. `id` is that of a call. */
+export type ChatEvent =
+  | { type: "start"; threadId: string }
+  | { type: "text"; text: string }
+  | { type: "call"; id: string; skill: string; args: Json }
+  | ({ type: "progress"; id: string } & Progress)
+  | { type: "paused"; id: string; job: Job }
+  | ({ type: "result" } & ChatCall)
+  | ({ type: "usage" } & Usage)
+  | ({ type: "done" } & ChatResult);

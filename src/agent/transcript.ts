@@ -1,0 +1,87 @@
+import { awaitsPerson } from "../core/job.ts";
+import type { CallResult } from "../core/types.ts";
+import type { AssistantMessage, Message, ToolCall } from "../llm/types.ts";
+import type { Json } from "../util/json.ts";
+
+/** One call of a conversation, with the id that the model gave it. */
+export type ChatCall = CallResult & { id: string; args: Json };
+
+/** A call has an entry from the moment that it starts, and a later entry for the same call replaces the earlier. */
+export type Entry =
+  | { role: "user"; content: string; toolIds?: string[] }
+  | AssistantMessage
+  | { role: "tool"; callId: string; content: string; images?: string[]; call: ChatCall };
+
+export type ToolEntry = Entry & { role: "tool" };
+
+const NOT_RUN = "CANCELLED: This call was not run.";
+
+/** A conversation. Whatever moment it was cut off at, it gives a history that providers accept. */
+export class Transcript {
+  constructor(
+    readonly entries: Entry[] = [],
+    private readonly save: (entry: Entry) => Promise<void> = async () => {},
+  ) {}
+
+  async add(entry: Entry): Promise<void> {
+    await this.save(entry);
+    this.entries.push(entry);
+  }
+
+  get request() {
+    return this.entries.findLast((entry) => entry.role === "user");
+  }
+
+  results(): Map<string, ToolEntry> {
+    return new Map(this.entries.flatMap((entry) => (entry.role === "tool" ? [[entry.callId, entry]] : [])));
+  }
+
+  /** The calls of the model's last message that have not begun, or that wait for a person. */
+  openCalls(): ToolCall[] {
+    const last = this.entries.findLast(({ role }) => role !== "tool");
+    const results = this.results();
+    return (
+      (last?.role === "assistant" &&
+        last.calls?.filter(({ id }) => !results.has(id) || isWaiting(results.get(id)?.call))) ||
+      []
+    );
+  }
+
+  /** The latest messages that fit in `budget` characters. A call and its results stay or go together. */
+  history(budget: number): Message[] {
+    const [results, request] = [this.results(), this.request];
+    const groups: Message[][] = [];
+    let room = budget - (request?.content.length ?? 0);
+    let isThisTurn = true;
+    for (const entry of this.entries.toReversed()) {
+      if (entry.role === "tool") continue;
+      const group: Message[] = entry.role === "user" ? [{ role: "user", content: entry.content }] : [entry];
+      const answers = (entry.role === "assistant" && entry.calls?.map(({ id }) => ({ id, ...results.get(id) }))) || [];
+      for (const { id, content = NOT_RUN } of answers) group.push({ role: "tool", callId: id, content });
+      if (entry !== request) room -= JSON.stringify(group).length;
+      // A tool's message can hold only text. Images are large, so they are sent for the current turn alone.
+      const images = isThisTurn ? answers.flatMap((answer) => answer.images ?? []) : [];
+      if (images.length > 0) group.push({ role: "user", content: "The images from those results:", images });
+      if (entry === request || room >= 0 || groups.length === 0) groups.unshift(group);
+      if (entry === request) isThisTurn = false;
+    }
+    while (groups[0] && groups[0][0]?.role !== "user") groups.shift();
+    return joinUsers(
+      groups.flat().filter((message) => message.role !== "assistant" || message.content || message.calls),
+    );
+  }
+}
+
+export const isWaiting = (call: CallResult | undefined): boolean => call?.job !== undefined && awaitsPerson(call.job);
+
+/** A turn that failed leaves two user messages in a row, which some providers refuse. */
+function joinUsers(messages: Message[]): Message[] {
+  const joined: Message[] = [];
+  for (const message of messages) {
+    const last = joined.at(-1);
+    if (last?.role === "user" && message.role === "user")
+      joined[joined.length - 1] = { ...message, content: `${last.content}\n\n${message.content}` };
+    else joined.push(message);
+  }
+  return joined;
+}

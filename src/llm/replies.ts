@@ -1,0 +1,40 @@
+import { randomUUID } from "node:crypto";
+import type { APIPromise } from "openai";
+import { parseModelArguments } from "../schema/repair.ts";
+import { isObject, type Json, type JsonObject, parseJson } from "../util/json.ts";
+import type { ToolCall } from "./types.ts";
+
+const MAX_CALL_ID_LENGTH = 40;
+export const MAX_REPLY_LENGTH = 8 * 1024 * 1024;
+
+export const objectsIn = (value: Json | undefined): JsonObject[] =>
+  Array.isArray(value) ? value.filter(isObject) : [];
+export const textOf = (value: Json | undefined): string => (typeof value === "string" ? value : "");
+export const countOf = (value: Json | undefined): number => (typeof value === "number" && value > 0 ? value : 0);
+
+/** Some servers refuse a history whose arguments do not parse. */
+export function argumentsForHistory({ arguments: text }: ToolCall): string {
+  const { value } = parseModelArguments(text);
+  return JSON.stringify(isObject(value) ? value : {});
+}
+
+/** Gives every call an id of its own that providers accept. */
+export function withUsableIds(calls: ToolCall[], taken: string[] = []): ToolCall[] {
+  return calls.map((call, index) => {
+    const isUsable =
+      call.id &&
+      call.id.length <= MAX_CALL_ID_LENGTH &&
+      !taken.includes(call.id) &&
+      calls.findIndex(({ id }) => id === call.id) === index;
+    return isUsable ? call : { ...call, id: `call_${randomUUID().replaceAll("-", "")}` };
+  });
+}
+
+/** A reply's events. Some servers answer a request for a stream with plain JSON, which is then the only event. */
+export async function* chunksOf(pending: APIPromise<unknown>): AsyncIterable<unknown> {
+  const { data, response } = await pending.withResponse();
+  if (typeof data !== "object" || data === null || !(Symbol.asyncIterator in data)) {
+    yield typeof data === "string" ? parseJson(data) : data;
+  } else if (/json|html/.test(response.headers.get("content-type") ?? "")) yield parseJson(await response.text());
+  else yield* data as AsyncIterable<unknown>;
+}

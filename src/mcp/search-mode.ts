@@ -1,0 +1,40 @@
+import { builtIn, finder, reachOf } from "../agent/offer.ts";
+import type { Scope } from "../core/scope.ts";
+import { View } from "../core/view.ts";
+import type { Service } from "../dispatcher.ts";
+import type { JsonObject } from "../util/json.ts";
+
+const CALL_TOOL = {
+  name: "call_skill",
+  description: "Call a tool that find_skills has found.",
+  parameters: {
+    type: "object",
+    properties: { name: { type: "string" }, args: { type: "object", description: "As that tool's parameters ask" } },
+    required: ["name"],
+    additionalProperties: false,
+  },
+};
+
+/** The two tools that stand in for all of a scope's skills. */
+export function searchTools(service: Service, scope: Scope): View {
+  const find = finder(
+    service,
+    () => reachOf(scope.view(), undefined),
+    "Call one with call_skill.",
+    (tools) => ({ tools }),
+  );
+  // Only ever validated: the call inside it is the one that is made.
+  return new View([...find.families, ...builtIn(CALL_TOOL, () => null).families]);
+}
+
+/** The call inside a `call_skill`, or undefined for any other call and for one that is malformed. */
+export async function innerCall(
+  service: Service,
+  name: string,
+  args: unknown,
+  request: Parameters<Service["dispatch"]["call"]>[2],
+) {
+  if (name !== CALL_TOOL.name) return undefined;
+  const checked = await service.dispatch.call(name, args, { ...request, dryRun: true });
+  return checked.ok ? (checked.result as { name: string; args?: JsonObject }) : undefined;
+}

@@ -1,0 +1,72 @@
+import type { Skill } from "../core/skill.ts";
+import { propertiesOf, walkSchema } from "../schema/walk.ts";
+import { eachTerm } from "./terms.ts";
+
+const WEIGHTS = { name: 3, description: 2, tag: 2, example: 1.5, parameter: 1 };
+const [K1, B] = [1.5, 0.75];
+
+/** Each term of a skill, with its weighted count. */
+export type Terms = Map<string, number>;
+
+export function termsOf({ record, parameters }: Skill, stems: Map<string, string[]>): Terms {
+  const terms: Terms = new Map();
+  const add = (field: keyof typeof WEIGHTS, texts: unknown[]) =>
+    eachTerm(
+      texts.join(" "),
+      (term, weight) => terms.set(term, (terms.get(term) ?? 0) + weight * WEIGHTS[field]),
+      stems,
+    );
+  add("name", [record.name, record.title, ...(record.aliases ?? [])]);
+  add("description", [record.description]);
+  add("tag", record.tags ?? []);
+  add("example", record.examples?.map(({ request }) => request) ?? []);
+  walkSchema(parameters, (node) => {
+    const texts = [node.description, ...propertiesOf(node).map(([name]) => name), ...[node.enum].flat()];
+    add(
+      "parameter",
+      texts.filter((text) => typeof text === "string"),
+    );
+  });
+  return terms;
+}
+
+/**
+ * BM25 with weighted fields. Each posting's score is worked out ahead, so that a query as long as a chat message only
+ * adds up numbers.
+ */
+export class KeywordIndex {
+  readonly #postings = new Map<string, { documents: number[]; scores: number[] }>();
+  readonly #size: number;
+
+  constructor(documents: Terms[]) {
+    this.#size = documents.length;
+    const lengths = documents.map((terms) => [...terms.values()].reduce((sum, count) => sum + count, 0));
+    const average = lengths.reduce((sum, length) => sum + length, 0) / documents.length;
+    for (const [document, terms] of documents.entries()) {
+      const saturation = WEIGHTS.description * K1 * (1 - B + (B * (lengths[document] as number)) / average);
+      for (const [term, count] of terms) {
+        let posting = this.#postings.get(term);
+        if (!posting) {
+          posting = { documents: [], scores: [] };
+          this.#postings.set(term, posting);
+        }
+        posting.documents.push(document);
+        posting.scores.push(count / (count + saturation));
+      }
+    }
+  }
+
+  /** A score for each document, which is 0 where no term matches. */
+  score(query: string): Float32Array {
+    const wanted = new Map<string, number>();
+    eachTerm(query, (term, weight) => wanted.set(term, weight));
+    const totals = new Float32Array(this.#size);
+    for (const [term, weight] of wanted) {
+      const { documents = [], scores = [] } = this.#postings.get(term) ?? {};
+      const rarity = weight * Math.log(1 + (this.#size - documents.length + 0.5) / (documents.length + 0.5));
+      for (let index = 0; index < documents.length; index++)
+        (totals[documents[index] as number] as number) += rarity * (scores[index] as number);
+    }
+    return totals;
+  }
+}

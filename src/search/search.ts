@@ -1,0 +1,116 @@
+import type { Family } from "../core/layer.ts";
+import type { Skill } from "../core/skill.ts";
+import type { Log } from "../core/types.ts";
+import type { View } from "../core/view.ts";
+import type { Model } from "../llm/model.ts";
+import type { Settings } from "../settings.ts";
+import type { Store } from "../state/store.ts";
+import { within } from "../util/async.ts";
+import { head, messageOf, tail } from "../util/text.ts";
+import { KeywordIndex, type Terms, termsOf } from "./keyword-index.ts";
+import { MAX_EMBEDDED_LENGTH, unitVector, Vectors } from "./vectors.ts";
+
+/** Of a longer query, the start and the end count, which is where a request is usually put. */
+const MAX_QUERY_LENGTH = 8000;
+const VECTOR_WAIT_MS = 10_000;
+const REST_AFTER_FAILURE_MS = 15_000;
+/** What the best keyword match adds to a cosine. */
+const KEYWORD_SHARE = 0.2;
+
+export interface Ranking {
+  families: Family[];
+  ranking: "keywords" | "hybrid";
+  /** Why vectors were not used, though they are set up. */
+  warning?: string;
+}
+
+const shortened = (text: string, length: number) =>
+  text.length > length ? `${head(text, length / 2)} ${tail(text, length / 2)}` : text;
+
+function dot(a: Float32Array, b: Float32Array): number {
+  if (a.length !== b.length) throw new Error("The endpoint's vectors have changed in size. Give the model a new name.");
+  let sum = 0;
+  for (let index = 0; index < a.length; index++) sum += (a[index] as number) * (b[index] as number);
+  return sum;
+}
+
+/** The positions of the highest scores above 0, best first. A sort of bare numbers finds the cut-off quickly. */
+function best(scores: Float32Array, limit: number): number[] {
+  const least = scores.toSorted().at(-limit) ?? 0;
+  const positions: number[] = [];
+  for (let index = 0; index < scores.length; index++)
+    if ((scores[index] as number) > 0 && (scores[index] as number) >= least) positions.push(index);
+  return positions.sort((a, b) => (scores[b] as number) - (scores[a] as number)).slice(0, limit);
+}
+
+/** Ranks the skills of a view. Each view has its own index, so a hidden skill does not even sway a score. */
+export class Search {
+  readonly #terms = new WeakMap<Skill, Terms>();
+  readonly #vectors?: Vectors;
+  readonly #embedded = new WeakMap<View, Promise<Float32Array[]>>();
+  #failure?: { message: string; until: number };
+
+  constructor(private readonly parts: { settings: Settings; model: Model; store: Store; log: Log }) {
+    const { model } = parts.settings.embedding;
+    if (model) this.#vectors = new Vectors(parts.model, model, parts.store);
+  }
+
+  /** `among` is a narrowing of `view`, which then needs no index of its own. */
+  async rank(view: View, query: string, limit: number, among = view): Promise<Ranking> {
+    const scores = view.derive(this, () => this.#index(view)).score(shortened(query, MAX_QUERY_LENGTH));
+    const similarities = this.#vectors && (await this.#similarities(view, query, this.#vectors));
+    const isHybrid = typeof similarities === "object";
+    if (isHybrid) {
+      const highest = scores.reduce((a, b) => Math.max(a, b), Number.MIN_VALUE);
+      for (const [index, cosine] of similarities.entries())
+        scores[index] = 1 + cosine + (KEYWORD_SHARE * (scores[index] as number)) / highest;
+    }
+    const named = view.find(query.trim());
+    if (named) scores[view.families.indexOf(named)] = Infinity;
+    if (among !== view)
+      for (const [index, family] of view.families.entries()) if (among.find(family.name) !== family) scores[index] = 0;
+    const families = best(scores, limit).map((position) => view.families[position] as Family);
+    return {
+      families,
+      ranking: isHybrid ? "hybrid" : "keywords",
+      ...(typeof similarities === "string" && { warning: similarities }),
+    };
+  }
+
+  #index({ families }: View): KeywordIndex {
+    const stems = new Map<string, string[]>();
+    return new KeywordIndex(
+      families.map(({ stable }) => {
+        const terms = this.#terms.get(stable) ?? termsOf(stable, stems);
+        this.#terms.set(stable, terms);
+        return terms;
+      }),
+    );
+  }
+
+  /** Or else why there are none. */
+  async #similarities(view: View, query: string, vectors: Vectors): Promise<number[] | string> {
+    if (this.#failure && performance.now() < this.#failure.until) return this.#failure.message;
+    const compare = async () => {
+      const embedding = this.#embedded.get(view) ?? vectors.of(view.families.map(({ stable }) => stable));
+      this.#embedded.set(view, embedding);
+      embedding.catch(() => this.#embedded.delete(view));
+      const [all, [asked = []]] = await Promise.all([
+        embedding,
+        this.parts.model.embed([shortened(query, MAX_EMBEDDED_LENGTH)]),
+      ]);
+      const vector = unitVector(asked);
+      return all.map((other) => dot(vector, other));
+    };
+    try {
+      return await within(VECTOR_WAIT_MS, compare(), () =>
+        Promise.reject<never>(new Error("The vectors are not ready yet.")),
+      );
+    } catch (error) {
+      const message = `Ranked by keywords only. ${messageOf(error)}`;
+      this.parts.log.warn(message);
+      this.#failure = { message, until: performance.now() + REST_AFTER_FAILURE_MS };
+      return message;
+    }
+  }
+}

@@ -1,0 +1,97 @@
+import { hash } from "node:crypto";
+import type { Skill } from "../core/skill.ts";
+import type { Model } from "../llm/model.ts";
+import { parameterNames } from "../schema/walk.ts";
+import type { Store } from "../state/store.ts";
+import { head } from "../util/text.ts";
+
+const BATCH = 64;
+/** Small embedding models take only a few hundred tokens, and some servers refuse more. */
+export const MAX_EMBEDDED_LENGTH = 480;
+
+const inWords = (name: string) => name.replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2").replace(/[_-]+/g, " ");
+
+function textOf({ record, parameters }: Skill): string {
+  const { name, title, description, tags = [], examples = [] } = record;
+  const rest = [
+    ...tags,
+    ...examples.flatMap(({ request }) => request ?? []),
+    ...[...parameterNames(parameters)].map(inWords),
+  ];
+  return head(`${title ?? inWords(name)}: ${description} ${rest.join(", ")}`.trim(), MAX_EMBEDDED_LENGTH);
+}
+
+export function unitVector(values: number[]): Float32Array {
+  const length = Math.hypot(...values) || 1;
+  return Float32Array.from(values, (value) => value / length);
+}
+
+/** The skills' vectors: from memory, else from the database, else from the endpoint. */
+export class Vectors {
+  readonly #known = new WeakMap<Skill, Float32Array>();
+  #queue: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly model: Model,
+    private readonly modelName: string,
+    private readonly store: Store,
+  ) {}
+
+  /** Requests take turns, so that two views never embed one skill twice. */
+  of(skills: Skill[]): Promise<Float32Array[]> {
+    const vectors = this.#queue.then(async () => {
+      const missing = skills.filter((skill) => !this.#known.has(skill));
+      for (let start = 0; start < missing.length; start += BATCH)
+        await this.#fetch(missing.slice(start, start + BATCH));
+      return skills.map((skill) => this.#known.get(skill) as Float32Array);
+    });
+    this.#queue = vectors.catch(() => {});
+    return vectors;
+  }
+
+  async #fetch(skills: Skill[]): Promise<void> {
+    const items = skills.map((skill) => ({
+      skill,
+      text: textOf(skill),
+      id: hash("sha256", `${this.modelName}\n${textOf(skill)}`, "base64url"),
+    }));
+    const updated_at = Date.now();
+    // The database only saves work, so search goes on without it.
+    const stored = await this.store
+      .run((db) =>
+        db
+          .updateTable("skills_embeddings")
+          .set({ updated_at })
+          .where(
+            "id",
+            "in",
+            items.map(({ id }) => id),
+          )
+          .returningAll()
+          .execute(),
+      )
+      .catch(() => []);
+    const vectors = new Map(
+      stored.map(({ id, vector }) => [id, new Float32Array(new Uint8Array(Buffer.from(vector, "base64")).buffer)]),
+    );
+    const fresh = items.filter(({ id }) => !vectors.has(id));
+    if (fresh.length > 0) {
+      const embedded = (await this.model.embed(fresh.map(({ text }) => text))).map(unitVector);
+      const rows = fresh.map(({ id }, index) => {
+        const vector = embedded[index] as Float32Array<ArrayBuffer>;
+        vectors.set(id, vector);
+        return { id, vector: Buffer.from(vector.buffer).toString("base64"), updated_at };
+      });
+      await this.store
+        .run((db) =>
+          db
+            .insertInto("skills_embeddings")
+            .values(rows)
+            .onConflict((on) => on.doNothing())
+            .execute(),
+        )
+        .catch(() => {});
+    }
+    for (const { skill, id } of items) this.#known.set(skill, vectors.get(id) as Float32Array);
+  }
+}
