@@ -1,7 +1,7 @@
 // Each layer may import the ones after it, never the ones before.
 const layers = [
   ["index.ts", "cli/", "http/", "mcp/", "adapters/"],
-  ["dispatcher.ts", "library.ts", "api.ts"],
+  ["dispatcher.ts", "library.ts", "api.ts", "context-services.ts"],
   ["manifest/", "runners/", "search/", "llm/", "agent/", "state/", "log/", "access/", "openapi/", "settings.ts"],
   ["core/"],
   ["schema/"],

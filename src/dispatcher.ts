@@ -2,9 +2,9 @@ import { join, sep } from "node:path";
 import { Keyring } from "./access/keyring.ts";
 import type { Entry } from "./agent/transcript.ts";
 import type { DispatcherOptions } from "./api.ts";
+import { contextServices } from "./context-services.ts";
 import { Dispatch } from "./core/dispatch.ts";
 import { callNested } from "./core/nested.ts";
-import { hideWriteOnly } from "./core/outcome.ts";
 import { Registry, type Scope } from "./core/scope.ts";
 import { Secrets } from "./core/secrets.ts";
 import type { Log } from "./core/types.ts";
@@ -12,20 +12,16 @@ import { Model } from "./llm/model.ts";
 import { CallLog } from "./log/call-log.ts";
 import { Metrics } from "./log/metrics.ts";
 import { RotatingFile } from "./log/rotating-file.ts";
-import { createLog, formatEntry } from "./log/service-log.ts";
+import { createLog } from "./log/service-log.ts";
 import { LiveManifest } from "./manifest/live-manifest.ts";
 import { Runners } from "./runners/runners.ts";
-import type { ContextServices, Host } from "./runners/types.ts";
+import type { Host } from "./runners/types.ts";
 import { readSettings, type Settings, secretsIn } from "./settings.ts";
 import { createState } from "./state/state.ts";
 import { Threads } from "./state/threads.ts";
 import { once } from "./util/async.ts";
-import { defined } from "./util/json.ts";
 import { packagePath } from "./util/package.ts";
 import { isFile } from "./util/sources.ts";
-import { tail } from "./util/text.ts";
-
-const MAX_PROGRESS_LENGTH = 16_000;
 
 export interface ServiceOptions extends DispatcherOptions {
   allowAnonymous?: boolean;
@@ -79,7 +75,7 @@ export class Service {
     this.host = {
       settings,
       log,
-      services: this.#contextServices(),
+      services: contextServices(this),
       callNested: (...args) => callNested(this.dispatch, ...args),
       sourcesGrew: () => this.manifest.sourcesGrew(),
     };
@@ -124,30 +120,4 @@ export class Service {
     await Promise.all([this.manifest.close(), this.state.close()]);
     this.#logFile.close();
   });
-
-  #contextServices(): ContextServices {
-    return {
-      log: (call, { level, message, fields }) =>
-        this.log[level](
-          `${call.skill.id}: ${hideWriteOnly(call, formatEntry(message, { ...fields, callId: call.id }))}`,
-        ),
-      progress: (call, { done, total, message }) => {
-        const text =
-          message === undefined
-            ? undefined
-            : tail(this.secrets.scrub(hideWriteOnly(call, `${message}`)), MAX_PROGRESS_LENGTH);
-        if (!call.ended)
-          call.request.onProgress?.(defined({ done: Number(done), total: total && Number(total), message: text }));
-      },
-      call: (call, { name, args }) => callNested(this.dispatch, call, name, args),
-      complete: async (call, { messages }) => {
-        const { message, usage } = await this.model.complete({
-          messages,
-          model: call.skill.record.model,
-          signal: call.signal,
-        });
-        return { text: message.content, usage };
-      },
-    };
-  }
 }

@@ -10,3 +10,5 @@ export type { Job } from "./core/job.ts";
 export type { CallResult, SkillInfo } from "./core/types.ts";
 export { createServer, skillRoutes } from "./http/server.ts";
 export { createDispatcher } from "./library.ts";
+
+export { minimalEnv, runProcess } from "./util/run-process.ts";

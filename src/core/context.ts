@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from "../util/json.ts";
+import type { Job, Question } from "./job.ts";
 import type { Caller, Log, LogLevel, Paths, Progress, Usage } from "./types.ts";
 
 export interface PromptMessage {
@@ -21,6 +22,20 @@ export interface SkillContext<Config = Json | undefined> {
   /** The result of a skill in `uses`. Throws its error, which has a `code`. */
   readonly call: <Result = Json>(name: string, args?: object) => Promise<Result>;
   readonly llm: { complete(request: { messages: PromptMessage[] }): Promise<{ text: string; usage: Usage }> };
+  /** The caller's own jobs. */
+  readonly jobs: {
+    /** Runs this same skill as a job, with these arguments. */
+    start(args: object): Promise<Job>;
+    list(): Promise<Job[]>;
+    get(id: string, options?: { waitMs?: number }): Promise<Job>;
+    cancel(id: string): Promise<Job>;
+  };
+  /** A nested agent run with a fresh history, over the caller's skills or the named ones among them. */
+  readonly agent: { run: ContextRequests["runAgent"] };
+  /** A person's answer. Until there is one, this throws and the call becomes a job, which then runs from its start. */
+  readonly ask: (question: string, options?: string[]) => Promise<string>;
+  /** Whether writing this file, which is in the workspace, could change what the service runs. */
+  readonly isServiceCode: (path: string) => Promise<boolean>;
 }
 
 /** What a handler can ask of the service. Everything in and out is JSON, so that it can cross to a worker. */
@@ -29,6 +44,13 @@ export interface ContextRequests {
   progress(progress: Progress): void;
   call(request: { name: string; args?: object }): Promise<Json>;
   complete(request: { messages: PromptMessage[] }): Promise<{ text: string; usage: Usage }>;
+  startJob(request: { args: object }): Promise<Job>;
+  listJobs(request: object): Promise<Job[]>;
+  getJob(request: { id: string; waitMs?: number }): Promise<Job>;
+  cancelJob(request: { id: string }): Promise<Job>;
+  runAgent(request: { prompt: string; skills?: string[] }): Promise<{ text: string; stopReason: string; usage: Usage }>;
+  ask(question: Question): Promise<string>;
+  isServiceCode(request: { path: string }): Promise<boolean>;
 }
 
 export type Ask = <Method extends keyof ContextRequests>(
@@ -74,6 +96,27 @@ export class Context implements SkillContext {
 
   get call(): SkillContext["call"] {
     return <Result>(name: string, args?: object) => this.#ask("call", { name, args }) as Promise<Result>;
+  }
+
+  get jobs(): SkillContext["jobs"] {
+    return {
+      start: (args) => this.#ask("startJob", { args }),
+      list: () => this.#ask("listJobs", {}),
+      get: (id, options) => this.#ask("getJob", { id, waitMs: options?.waitMs }),
+      cancel: (id) => this.#ask("cancelJob", { id }),
+    };
+  }
+
+  get agent(): SkillContext["agent"] {
+    return { run: (request) => this.#ask("runAgent", request) };
+  }
+
+  get ask(): SkillContext["ask"] {
+    return (question, options) => this.#ask("ask", { question, options });
+  }
+
+  get isServiceCode(): SkillContext["isServiceCode"] {
+    return (path) => this.#ask("isServiceCode", { path });
   }
 
   get llm(): SkillContext["llm"] {

@@ -12,6 +12,7 @@ export interface Definition {
   pointer: string;
   root: string;
   scope?: string;
+  inPackage?: boolean;
   /** The record breaks the manifest's schema, so only its name can be relied on. */
   malformed?: boolean;
 }
@@ -27,6 +28,7 @@ export interface Manifest {
   /** These leave the rest of it usable. */
   problems: Problem[];
   sources: Sources;
+  globs: { cwd: string; pattern: string }[];
 }
 
 export const emptyManifest = (): Manifest => ({
@@ -37,6 +39,7 @@ export const emptyManifest = (): Manifest => ({
   errors: [],
   problems: [],
   sources: new Map(),
+  globs: [],
 });
 
 export function locate({ file, pointer, record }: Definition, finding: Finding): Problem {

@@ -74,7 +74,7 @@ class Reader {
   }
 
   async #include(pattern: string, root: string, chain: string[], report: (message: string) => void) {
-    const { paths, isGlob } = expandInclude(pattern, root, this.manifest.sources);
+    const { paths, isGlob, inPackage } = expandInclude(pattern, root, this.manifest);
     const definitions: Definition[][] = [];
     for (const path of paths) {
       if (!isFile(path)) {
@@ -96,7 +96,7 @@ class Reader {
           : this.skillFiles.read(path, root, isGlob, this.manifest)),
       );
     }
-    return definitions.flat();
+    return inPackage ? definitions.flat().map((definition) => ({ ...definition, inPackage })) : definitions.flat();
   }
 
   #override(included: Definition[], { overrides }: ManifestData, file: ManifestFile): Definition[] {

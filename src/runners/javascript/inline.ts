@@ -13,7 +13,7 @@ import { type ImportedModule, moduleGraph } from "./module-graph.ts";
 export const inlineHandler =
   (run: SkillFunction, host: Host): Handler =>
   (args, call) => {
-    const ask = ((method, params) => host.services[method](call, params)) as Ask;
+    const ask = ((method, params) => host.services[method](call, params as never)) as Ask;
     // The handler gets a copy of its own, since the arguments are logged and stored after it has run.
     return run(toJson(args) as JsonObject, new Context(contextData(call, host), call, ask));
   };

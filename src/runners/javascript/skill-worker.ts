@@ -30,10 +30,11 @@ export class SkillWorker {
   readonly exited: Promise<void>;
   readonly #thread: Worker;
   readonly #outbox: Outbox<ToWorker>;
-  readonly #pending = new Map<string, Pending>();
+  readonly #pending = new Map<number, Pending>();
   readonly #idle: NodeJS.Timeout;
   #onLoaded: (failure?: string) => void = () => {};
   #stuck?: NodeJS.Timeout;
+  #lastTicket = 0;
   #cause?: string;
 
   constructor(
@@ -75,15 +76,16 @@ export class SkillWorker {
 
   run(args: JsonObject, call: Call): Promise<unknown> {
     const { caller, threadId } = call.request;
-    this.#outbox.send({ type: "call", callId: call.id, caller, threadId, args });
+    const ticket = ++this.#lastTicket;
+    this.#outbox.send({ type: "call", ticket, callId: call.id, caller, threadId, args });
     return new Promise((resolve, reject) => {
       const pending: Pending = { call, resolve, reject };
-      this.#pending.set(call.id, pending);
+      this.#pending.set(ticket, pending);
       call.whenAborted((reason) => {
-        this.#outbox.send({ type: "abort", callId: call.id, reason: reason.toJSON() });
+        this.#outbox.send({ type: "abort", ticket, reason: reason.toJSON() });
         // A cancelled call keeps its time to wind down, so that a hang-up does not cost the others their worker.
-        if (reason.code === "TIMEOUT") this.#giveUpOn(call.id);
-        else pending.overdue = setTimeout(() => this.#giveUpOn(call.id), call.deadline - performance.now()).unref();
+        if (reason.code === "TIMEOUT") this.#giveUpOn(ticket);
+        else pending.overdue = setTimeout(() => this.#giveUpOn(ticket), call.deadline - performance.now()).unref();
       });
     });
   }
@@ -96,8 +98,8 @@ export class SkillWorker {
     void within(this.isLoaded ? DISPOSE_MS : 0, this.exited).then(() => this.#thread.terminate());
   }
 
-  #giveUpOn(callId: string): void {
-    if (!this.#pending.delete(callId)) return;
+  #giveUpOn(ticket: number): void {
+    if (!this.#pending.delete(ticket)) return;
     this.#outbox.send({ type: "ping" });
     this.#stuck ??= setTimeout(() => {
       this.#cause ??= "was stopped, because another of its calls kept it busy past a deadline";
@@ -108,8 +110,8 @@ export class SkillWorker {
 
   #receive(message: FromWorker): void {
     if (message.type === "result") {
-      const pending = this.#pending.get(message.callId);
-      this.#pending.delete(message.callId);
+      const pending = this.#pending.get(message.ticket);
+      this.#pending.delete(message.ticket);
       clearTimeout(pending?.overdue);
       if (message.thrown) pending?.reject(unpack(message.thrown));
       else pending?.resolve(message.value);
@@ -130,9 +132,9 @@ export class SkillWorker {
     }
   }
 
-  async #answer({ id, callId, method, params }: FromWorker & { type: "ask" }): Promise<void> {
+  async #answer({ id, ticket, method, params }: FromWorker & { type: "ask" }): Promise<void> {
     try {
-      const call = this.#pending.get(callId)?.call;
+      const call = this.#pending.get(ticket)?.call;
       if (!call) throw new Error("The call has ended.");
       const value = await this.host.services[method](call, params as never);
       if (id) this.#outbox.send({ type: "answer", id, value });

@@ -19,9 +19,10 @@ export interface Thrown {
   stack?: string;
 }
 
+/** A ticket names one run. A call's id would not do, since a job that asks a question runs twice under the same id. */
 export type ToWorker =
-  | ({ type: "call"; args: JsonObject } & Omit<ContextData, "config" | "paths">)
-  | { type: "abort"; callId: string; reason: ErrorInfo }
+  | ({ type: "call"; ticket: number; args: JsonObject } & Omit<ContextData, "config" | "paths">)
+  | { type: "abort"; ticket: number; reason: ErrorInfo }
   | { type: "answer"; id: number; value?: unknown; thrown?: Thrown }
   | { type: "ping" }
   | { type: "close" };
@@ -29,8 +30,8 @@ export type ToWorker =
 export type FromWorker =
   | { type: "loaded"; failure?: string }
   | { type: "sources"; sources: [string, string][] }
-  | { type: "result"; callId: string; value?: Json; thrown?: Thrown }
-  | { type: "ask"; id: number; callId: string; method: keyof ContextRequests; params: unknown }
+  | { type: "result"; ticket: number; value?: Json; thrown?: Thrown }
+  | { type: "ask"; id: number; ticket: number; method: keyof ContextRequests; params: unknown }
   | { type: "stray"; stack: string }
   | { type: "pong" };
 

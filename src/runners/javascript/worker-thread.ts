@@ -33,7 +33,7 @@ class LazyAbort {
 async function serve(port: MessagePort, { file, functionName, name, config, paths }: WorkerSetup): Promise<void> {
   deepFreeze(config);
   const outbox = new Outbox<FromWorker>(port);
-  const running = new Map<string, LazyAbort>();
+  const running = new Map<number, LazyAbort>();
   const asked = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>();
   let lastAsk = 0;
   process.on("unhandledRejection", (reason) => outbox.send({ type: "stray", stack: stackOf(reason) }));
@@ -52,44 +52,44 @@ async function serve(port: MessagePort, { file, functionName, name, config, path
   moduleGraph().growth.add(reportSources);
   outbox.send({ type: "loaded" });
 
-  const askFor = (callId: string) =>
+  const askFor = (ticket: number) =>
     ((method, params) => {
       const isNotice = method === "log" || method === "progress";
       const id = isNotice ? 0 : ++lastAsk;
-      outbox.send({ type: "ask", id, callId, method, params: isNotice ? loggable(params) : toJson(params) });
+      outbox.send({ type: "ask", id, ticket, method, params: isNotice ? loggable(params) : toJson(params) });
       // At once, since the handler may now keep the thread busy.
       outbox.flush();
       return isNotice ? undefined : new Promise((resolve, reject) => asked.set(id, { resolve, reject }));
     }) as Ask;
 
-  function succeed(callId: string, returned: unknown): void {
-    running.delete(callId);
+  function succeed(ticket: number, returned: unknown): void {
+    running.delete(ticket);
     try {
-      outbox.send({ type: "result", callId, value: toJson(returned) });
+      outbox.send({ type: "result", ticket, value: toJson(returned) });
     } catch (error) {
-      fail(callId, unfitResult(name, error));
+      fail(ticket, unfitResult(name, error));
     }
   }
 
-  function fail(callId: string, thrown: unknown): void {
-    running.delete(callId);
-    outbox.send({ type: "result", callId, thrown: pack(thrown) });
+  function fail(ticket: number, thrown: unknown): void {
+    running.delete(ticket);
+    outbox.send({ type: "result", ticket, thrown: pack(thrown) });
   }
 
-  function begin({ callId, caller, threadId, args }: ToWorker & { type: "call" }): void {
+  function begin({ ticket, callId, caller, threadId, args }: ToWorker & { type: "call" }): void {
     const abort = new LazyAbort();
     try {
-      const returned = run(args, new Context({ callId, caller, threadId, config, paths }, abort, askFor(callId)));
-      if (!isThenable(returned)) succeed(callId, returned);
+      const returned = run(args, new Context({ callId, caller, threadId, config, paths }, abort, askFor(ticket)));
+      if (!isThenable(returned)) succeed(ticket, returned);
       else {
-        running.set(callId, abort);
+        running.set(ticket, abort);
         returned.then(
-          (value) => succeed(callId, value),
-          (thrown) => fail(callId, thrown),
+          (value) => succeed(ticket, value),
+          (thrown) => fail(ticket, thrown),
         );
       }
     } catch (thrown) {
-      fail(callId, thrown);
+      fail(ticket, thrown);
     }
   }
 
@@ -98,7 +98,7 @@ async function serve(port: MessagePort, { file, functionName, name, config, path
     for (const message of JSON.parse(text) as ToWorker[]) {
       if (message.type === "call") begin(message);
       else if (message.type === "abort")
-        running.get(message.callId)?.controller.abort(DispatchError.from(message.reason));
+        running.get(message.ticket)?.controller.abort(DispatchError.from(message.reason));
       else if (message.type === "ping") outbox.send({ type: "pong" });
       else if (message.type === "close") void module.exports.then(disposeModule).finally(() => process.exit());
       else {

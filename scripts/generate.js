@@ -1,0 +1,31 @@
+// Writes what is derived from the shipped manifests: their handlers' types, and the catalog page.
+// With --check it writes nothing, and fails if any of it is stale.
+import { spawnSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+
+const PACKS = ["files", "shell", "terminal", "agent"];
+const check = process.argv.includes("--check");
+
+for (const name of ["skills", ...PACKS]) {
+  const out = name === "skills" ? [] : ["--out", `skills/${name}/types.generated.ts`];
+  const args = ["dist/cli.js", "types", "--registry", `registry/${name}.json`, ...out, ...(check ? ["--check"] : [])];
+  if (spawnSync(process.execPath, args, { stdio: "inherit" }).status !== 0) process.exitCode = 1;
+}
+
+function row({ name, description, parameters: { properties = {}, required = [] } = {}, readOnly }) {
+  const signature = Object.keys(properties).map((key) => (required.includes(key) ? key : `${key}?`));
+  return `| \`${name}(${signature.join(", ")})\` | ${readOnly ? "yes" : ""} | ${description.replaceAll("|", "\\|")} |\n`;
+}
+
+function section(name) {
+  const { skills } = JSON.parse(readFileSync(`registry/${name}.json`, "utf8"));
+  const heading = name === "skills" ? "The starter skills" : `\`skill-dispatcher/registry/${name}.json\``;
+  return `\n## ${heading}\n\n| Skill | Read-only | What a model is told |\n|---|---|---|\n${skills.map(row).join("")}`;
+}
+
+const page = `# Catalog\n\nGenerated from the manifests by \`npm run generate\`. [Packs](packs.md) says how to use them.\n${["skills", ...PACKS].map(section).join("")}`;
+if (!check) writeFileSync("docs/catalog.md", page);
+else if (readFileSync("docs/catalog.md", "utf8") !== page) {
+  console.error('docs/catalog.md is stale. Run "npm run generate".');
+  process.exitCode = 1;
+}

@@ -1,0 +1,89 @@
+import { mkdir, readlink, realpath, stat } from "node:fs/promises";
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { type SkillContext, SkillError } from "skill-dispatcher";
+
+export type FileContext = SkillContext<{ allowServiceFiles?: boolean } | undefined>;
+
+const MAX_LINKS = 40;
+const CAUSES: Record<string, string> = {
+  ENOENT: "does not exist. Use list_directory or glob to see what does",
+  ENOTDIR: "is not a folder, or is inside something that is not",
+  EACCES: "may not be accessed by this service",
+  EPERM: "may not be changed by this service",
+  ELOOP: "is a link that leads to itself",
+  ENAMETOOLONG: "is too long a name",
+  ENOSPC: "cannot be written, because the disk is full",
+};
+
+function contains(folder: string, path: string): boolean {
+  const step = relative(folder, path);
+  return step.split(sep)[0] !== ".." && !isAbsolute(step);
+}
+
+/** Where a path really leads, even if nothing is there yet. A write would follow a dangling link, so this does too. */
+async function realTarget(path: string, links = 0): Promise<string> {
+  const real = await realpath(path).catch(() => undefined);
+  if (real) return real;
+  const inRealParent = join(await realTarget(dirname(path), links), basename(path));
+  const link = await readlink(inRealParent).catch(() => undefined);
+  if (link !== undefined && links > MAX_LINKS) throw Object.assign(new Error(), { code: "ELOOP" });
+  return link === undefined ? inRealParent : realTarget(resolve(dirname(inRealParent), link), links + 1);
+}
+
+/** A place that has been found to be inside the workspace. */
+export interface Place {
+  real: string;
+  /** From the workspace, for results. */
+  shown: string;
+  show(real: string): string;
+  /** The service's `.env` and data folder, which listings and searches must pass over. */
+  isPrivate(real: string): boolean;
+}
+
+async function locate(path: string, { paths, config }: FileContext): Promise<Place> {
+  if (path.includes("\0")) throw new SkillError("A path cannot hold a NUL character.");
+  await mkdir(paths.workspace, { recursive: true });
+  const workspace = await realpath(paths.workspace);
+  const real = await realTarget(resolve(workspace, path));
+  if (!contains(workspace, real))
+    throw new SkillError(`"${path}" is outside the workspace. Use a path inside it, such as "notes/a.txt".`);
+  const own = config?.allowServiceFiles
+    ? []
+    : await Promise.all([realTarget(join(paths.root, ".env")), realTarget(paths.data)]);
+  const hidden = own.filter((place) => contains(workspace, place)).map((place) => place.toLowerCase());
+  const isPrivate = (other: string) => hidden.some((place) => contains(place, other.toLowerCase()));
+  if (isPrivate(real)) throw new SkillError(`"${path}" belongs to the service and is out of reach.`);
+  const show = (other: string) => relative(workspace, other).replaceAll(sep, "/") || ".";
+  return { real, shown: show(real), show, isPrivate };
+}
+
+/** Confines a path, and puts the file system's failures in words that a model can act on. */
+export async function inWorkspace<T>(path: string, ctx: FileContext, work: (place: Place) => Promise<T>): Promise<T> {
+  try {
+    return await work(await locate(path, ctx));
+  } catch (error) {
+    const cause = CAUSES[`${(error as NodeJS.ErrnoException).code}`];
+    throw cause ? new SkillError(`"${path.slice(0, 300)}" ${cause}.`) : error;
+  }
+}
+
+/** Opening a pipe or a device could block for ever. */
+export async function statFile({ real, shown }: Place, maxBytes = Infinity) {
+  const stats = await stat(real);
+  if (!stats.isFile())
+    throw new SkillError(
+      `"${shown}" is ${stats.isDirectory() ? "a folder. Use list_directory" : "not a regular file"}.`,
+    );
+  if (stats.size > maxBytes) throw new SkillError(`"${shown}" is over ${maxBytes} bytes, which is too large for this.`);
+  return stats;
+}
+
+export const notUtf8 = ({ shown }: Place) =>
+  new SkillError(`"${shown}" is not UTF-8 text; it may be GBK or UTF-16. Convert it first.`);
+
+/** Judges by a file's first bytes. */
+export function refuseBinary(start: Buffer, place: Place): void {
+  if (/^(fffe|feff)/.test(start.toString("hex", 0, 2))) throw notUtf8(place);
+  if (start.includes(0))
+    throw new SkillError(`"${place.shown}" is a binary file, not text. For an image, use read_image.`);
+}

@@ -1,0 +1,95 @@
+import { isUtf8 } from "node:buffer";
+import { randomUUID } from "node:crypto";
+import { existsSync, type Stats } from "node:fs";
+import { access, constants, copyFile, mkdir, open, readdir, readFile, rename, rm } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
+import { SkillError } from "skill-dispatcher";
+import { splice } from "./splice.ts";
+import type { EditFileArgs, EditFileResult, WriteFileArgs, WriteFileResult } from "./types.generated.ts";
+import { type FileContext, inWorkspace, notUtf8, type Place, refuseBinary, statFile } from "./workspace.ts";
+
+const MAX_EDITED_BYTES = 16 * 1024 * 1024;
+const BACKUPS_KEPT = 500;
+
+/** The latest change to each file, by real path, so that two changes never read the same old text. */
+const changes = new Map<string, Promise<unknown>>();
+
+function changeFile<T>(path: string, ctx: FileContext, work: (place: Place) => Promise<T>): Promise<T> {
+  return inWorkspace(path, ctx, async (place) => {
+    if (!ctx.config?.allowServiceFiles && (await ctx.isServiceCode(place.real))) {
+      throw new SkillError(
+        `"${place.shown}" is a manifest or code that the service could load, so it cannot be written.`,
+      );
+    }
+    const change = (changes.get(place.real) ?? Promise.resolve()).catch(() => {}).then(() => work(place));
+    changes.set(place.real, change);
+    return change.finally(() => changes.get(place.real) === change && changes.delete(place.real));
+  });
+}
+
+async function writeAtomically({ real }: Place, text: string, signal: AbortSignal, old?: Stats): Promise<void> {
+  // A rename would replace even a file that is marked read-only.
+  if (old) await access(real, constants.W_OK);
+  const temporary = join(dirname(real), `.${randomUUID()}.tmp`);
+  const file = await open(temporary, "wx", old?.mode);
+  try {
+    await file.writeFile(text);
+    if (old)
+      await file
+        .chown(old.uid, old.gid)
+        .catch(() => {})
+        .then(() => file.chmod(old.mode));
+    await file.sync();
+    await file.close();
+    signal.throwIfAborted();
+    await rename(temporary, real);
+  } finally {
+    await file.close();
+    await rm(temporary, { force: true });
+  }
+}
+
+/** Gives the copy's path from the data folder. */
+async function backUp({ real }: Place, data: string): Promise<string> {
+  const folder = `backups/${new Date().toISOString().replaceAll(":", "")}-${randomUUID().slice(0, 8)}`;
+  await mkdir(join(data, folder), { recursive: true, mode: 0o700 });
+  await copyFile(real, join(data, folder, basename(real)));
+  for (const old of (await readdir(join(data, "backups"))).sort().slice(0, -BACKUPS_KEPT))
+    await rm(join(data, "backups", old), { recursive: true, force: true });
+  return `${folder}/${basename(real)}`;
+}
+
+export const write_file = ({ path, content }: WriteFileArgs, ctx: FileContext) =>
+  changeFile(path, ctx, async (place): Promise<WriteFileResult> => {
+    const old = existsSync(place.real) ? await statFile(place) : undefined;
+    const backup = old && (await backUp(place, ctx.paths.data));
+    await mkdir(dirname(place.real), { recursive: true });
+    await writeAtomically(place, content, ctx.signal, old);
+    return { path: place.shown, bytes: Buffer.byteLength(content), backup };
+  });
+
+export const edit_file = ({ path, old_string, new_string, replace_all }: EditFileArgs, ctx: FileContext) =>
+  changeFile(path, ctx, async (place): Promise<EditFileResult> => {
+    if (old_string === new_string)
+      throw new SkillError("old_string and new_string are the same, so nothing would change.");
+    if (!old_string.isWellFormed()) throw new SkillError("old_string holds half a character.");
+    const old = await statFile(place, MAX_EDITED_BYTES);
+    const bytes = await readFile(place.real);
+    refuseBinary(bytes, place);
+    if (!isUtf8(bytes)) throw notUtf8(place);
+    const original = bytes.toString();
+    const { text, count } = splice(original, old_string, new_string, replace_all);
+    await writeAtomically(place, text, ctx.signal, old);
+    const options = { context: 3, timeout: 200, headerOptions: FILE_HEADERS_ONLY };
+    const diff = createTwoFilesPatch(
+      `a/${place.shown}`,
+      `b/${place.shown}`,
+      original,
+      text,
+      undefined,
+      undefined,
+      options,
+    );
+    return { path: place.shown, replacements: count, diff: diff ?? "The change is too large to show." };
+  });
