@@ -25,6 +25,13 @@ await build({
   platform: "node",
   target: "node20.19",
 });
+await build({
+  entryPoints: ["src/console/app.tsx", "src/console/app.css"],
+  outdir: "dist/console",
+  bundle: true,
+  minify: true,
+  format: "esm",
+});
 copyFileSync("src/runners/python/host.py", "dist/host.py");
 chmodSync("dist/cli.js", 0o755);
 

@@ -20,6 +20,10 @@ export interface Stage {
 
 export type Recorder = (call: Call, result: CallResult, durationMs: number) => void;
 
+/** `ok`, the error's code, or `accepted` for a call that only became a job and is recorded again when that runs. */
+export const outcomeName = ({ request }: Call, result: CallResult): string =>
+  !result.ok ? result.error.code : request.async ? "accepted" : "ok";
+
 interface Parts {
   secrets: Secrets;
   log: Log;

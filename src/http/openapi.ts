@@ -113,6 +113,13 @@ const OWN_ROUTES: [string, string, string, string, Route][] = [
   ],
   ["get", "/threads/{id}", "getThread", "Read a thread", { gives: objectOf({ thread: OBJECT }) }],
   ["delete", "/threads/{id}", "deleteThread", "Delete a thread", { gives: objectOf({ ok: BOOLEAN }) }],
+  [
+    "get",
+    "/me",
+    "me",
+    "Who is calling, and whether a model is set",
+    { gives: objectOf({ caller: OBJECT, model: OBJECT }) },
+  ],
   ["get", "/events", "events", "Hear of changes", { gives: "text/event-stream" }],
   [
     "get",

@@ -7,6 +7,7 @@ import { require } from "../util/package.ts";
 import { clip } from "../util/text.ts";
 import { acceptJsonOnly } from "./body.ts";
 import { addChatRoutes } from "./chat-routes.ts";
+import { addConsoleRoutes } from "./console-routes.ts";
 import { EventStreams } from "./event-streams.ts";
 import type { Surface } from "./exchange.ts";
 import { sendError, sendThrown } from "./failures.ts";
@@ -17,11 +18,16 @@ import { addSkillRoutes } from "./skill-routes.ts";
 import { addStatusRoutes } from "./status-routes.ts";
 
 /** The routes, for an existing Fastify app. Their parser, hooks and error handler stay inside the plugin. */
-export const skillRoutes: FastifyPluginAsync<{ dispatcher: Dispatcher }> = async (app, { dispatcher }) => {
+export const skillRoutes: FastifyPluginAsync<{ dispatcher: Dispatcher; console?: boolean }> = async (
+  app,
+  { dispatcher, console = app.prefix !== "" },
+) => {
   const service = LibraryDispatcher.serviceOf(dispatcher);
   acceptJsonOnly(app, service.settings.maxBodyBytes);
   app.setErrorHandler((error, _request, reply) => sendThrown(service, error, reply));
 
+  // Without a prefix, "/" is likely to be the app's own.
+  if (console) addConsoleRoutes(app, service);
   app.get("/healthz", async () => ({ ok: true }));
   app.get("/readyz", async () => {
     if (service.dispatch.closing) throw new DispatchError("OVERLOADED", "The service is shutting down.");
@@ -69,7 +75,7 @@ export function createServer(dispatcher: Dispatcher): FastifyInstance {
       new DispatchError("NOT_FOUND", `There is no route ${method} ${path}. GET /skills lists what can be called.`),
     );
   });
-  app.register(skillRoutes, { dispatcher });
+  app.register(skillRoutes, { dispatcher, console: true });
 
   const undo: (() => void)[] = [];
   app.addHook("onListen", async () => void undo.push(surviveStrayErrors(service.log)));

@@ -24,6 +24,11 @@ export async function statusOf({ manifest, registry, dispatch, secrets, settings
 }
 
 export function addStatusRoutes(app: FastifyInstance, { service, visitor, streams }: Surface): void {
+  app.get("/me", (request) => {
+    const { unconfigured } = service.model;
+    return { caller: visitor(request).caller, model: { ready: !unconfigured, message: unconfigured?.message } };
+  });
+
   app.get("/status", (request) => {
     requireAdmin(visitor(request));
     return statusOf(service);

@@ -45,6 +45,9 @@ export function explainFailure(error: unknown, { names, url = "", model }: Endpo
     return `The model endpoint's reply broke off or is not valid (${clip(rootCause(error), 200)}). Try again.`;
   const { status } = error;
   const said = clip(isObject(error.error) ? messageOf(error.error) : error.message, 500);
+  if (/failed to parse input/i.test(said)) {
+    return `The model wrote a call that its own server could not read, often to a tool that does not exist. Try a stronger ${names.model}. It said: ${said}`;
+  }
   // The endpoint's own words are left out here, because they often quote part of the key.
   if (status === 401 || status === 403)
     return `The model endpoint refused the key (HTTP ${status}). Check ${names.key}.`;

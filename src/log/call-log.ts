@@ -1,5 +1,5 @@
 import type { Call } from "../core/call.ts";
-import type { Recorder } from "../core/dispatch.ts";
+import { outcomeName, type Recorder } from "../core/dispatch.ts";
 import { hideWriteOnly } from "../core/outcome.ts";
 import { REDACTED, type Secrets } from "../core/secrets.ts";
 import { type Json, type JsonObject, parseJson } from "../util/json.ts";
@@ -15,7 +15,6 @@ export interface LoggedCall {
   caller: string;
   args?: Json;
   durationMs: number;
-  /** `ok`, or the error's code. */
   outcome: string;
   error?: string;
 }
@@ -44,7 +43,7 @@ export class CallLog {
       caller: call.request.caller.name,
       args: call.args && this.#loggable(call.args, call, { room: MAX_ARGS_LENGTH }),
       durationMs: Math.round(durationMs * 100) / 100,
-      outcome: result.ok ? "ok" : result.error.code,
+      outcome: outcomeName(call, result),
       // Violations quote the arguments, which are logged above with more care.
       error:
         result.ok || result.error.details ? undefined : clip(this.secrets.scrub(result.error.message), MAX_TEXT_LENGTH),
@@ -60,7 +59,9 @@ export class CallLog {
     const matches = (call: LoggedCall) =>
       (!filter.skill || call.skill === filter.skill) &&
       (!filter.caller || call.caller === filter.caller) &&
-      (!filter.outcome || call.outcome === filter.outcome || (filter.outcome === "error" && call.outcome !== "ok"));
+      (!filter.outcome ||
+        call.outcome === filter.outcome ||
+        (filter.outcome === "error" && !["ok", "accepted"].includes(call.outcome)));
     const calls: LoggedCall[] = [];
     for (const line of await this.file.lastLines(RECENT_BYTES)) {
       const call = parseJson(line) as LoggedCall | undefined;

@@ -1,4 +1,4 @@
-import type { Recorder } from "../core/dispatch.ts";
+import { outcomeName, type Recorder } from "../core/dispatch.ts";
 import type { Usage } from "../core/types.ts";
 
 const BUCKETS_MS = [1, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000];
@@ -18,7 +18,8 @@ interface Series {
 export class Metrics {
   readonly #series = new Map<string, Series>();
 
-  readonly record: Recorder = ({ skill }, result, durationMs) => {
+  readonly record: Recorder = (call, result, durationMs) => {
+    const { skill } = call;
     const id = skill?.id ?? "";
     let series = this.#series.get(id);
     if (!series) {
@@ -26,7 +27,7 @@ export class Metrics {
       series = { labels, outcomes: new Map(), buckets: Array(BUCKETS_MS.length + 1).fill(0), totalMs: 0 };
       this.#series.set(id, series);
     }
-    const outcome = result.ok ? "ok" : result.error.code;
+    const outcome = outcomeName(call, result);
     series.outcomes.set(outcome, (series.outcomes.get(outcome) ?? 0) + 1);
     let bucket = 0;
     while (durationMs > (BUCKETS_MS[bucket] ?? Infinity)) bucket++;

@@ -82,6 +82,7 @@ test.each([
   ],
   [failing(404, "Not Found", "text/plain"), /dropping \/v1 from LLM_BASE_URL/],
   [failing(404, '{"error":{"message":"The model does not exist"}}'), /does not have the model "scripted"/],
+  [failing(400, '{"error":{"message":"Failed to parse input at pos 22"}}'), /its own server could not read/],
   [failing(200, '{"choices":[]}'), /no choices/],
   [
     failing(200, '{"error":{"message":"no credit for sk-test-0123456789abcdef"}}'),

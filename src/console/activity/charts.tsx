@@ -1,0 +1,62 @@
+import type { LoggedCall } from "../../log/call-log.ts";
+import { duration } from "../ui/parts.tsx";
+
+const BARS = 30;
+const LONGEST_SPAN_MS = 15 * 60_000;
+
+const median = (calls: LoggedCall[]) =>
+  calls.map(({ durationMs }) => durationMs).sort((a, b) => a - b)[calls.length >> 1] ?? 0;
+const failures = (calls: LoggedCall[]) =>
+  calls.filter(({ outcome }) => !/^(ok|accepted)$|_REQUIRED$/.test(outcome)).length;
+
+function Chart({ title, figure, values, tone }: { title: string; figure: string; values: number[]; tone: string }) {
+  const highest = Math.max(...values) || 1;
+  const heights = values.map((value) => Math.max(1, (40 * value) / highest));
+  return (
+    <figure class="card chart">
+      <figcaption>
+        <span class="muted">{title}</span>
+        <strong>{figure}</strong>
+      </figcaption>
+      <svg viewBox={`0 0 ${BARS * 10} 40`} preserveAspectRatio="none" role="img" aria-label={`${title} over time`}>
+        {heights.map((height, index) => (
+          <rect
+            key={index}
+            class={values[index] ? tone : "none"}
+            x={index * 10}
+            y={40 - height}
+            width={8}
+            height={height}
+          />
+        ))}
+      </svg>
+    </figure>
+  );
+}
+
+/** `isPartial` says that there were more calls than these, which then cover only the time since the oldest. */
+export function Charts({ calls, isPartial }: { calls: LoggedCall[]; isPartial: boolean }) {
+  const ageOf = (call?: LoggedCall) => Math.max(0, Date.now() - Date.parse(call?.time ?? ""));
+  const spanMs = isPartial ? Math.min(LONGEST_SPAN_MS, ageOf(calls.at(-1)) + 1) : LONGEST_SPAN_MS;
+  const bars = Array.from({ length: BARS }, (): LoggedCall[] => []);
+  for (const call of calls) bars[BARS - 1 - Math.floor((ageOf(call) / spanMs) * BARS)]?.push(call);
+  const recent = bars.flat();
+  const span = spanMs < 60_000 ? `${Math.ceil(spanMs / 1000)} s` : `${Math.round(spanMs / 60_000)} min`;
+  return (
+    <div class="charts">
+      <Chart
+        title={`Calls a minute, last ${span}`}
+        figure={((recent.length * 60_000) / spanMs).toFixed(1)}
+        values={bars.map(({ length }) => length)}
+        tone="info"
+      />
+      <Chart
+        title="Errors"
+        figure={`${Math.round((100 * failures(recent)) / (recent.length || 1))}%`}
+        values={bars.map(failures)}
+        tone="bad"
+      />
+      <Chart title="Median latency" figure={duration(median(recent))} values={bars.map(median)} tone="good" />
+    </div>
+  );
+}
