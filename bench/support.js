@@ -1,3 +1,4 @@
+import { spawn } from "node:child_process";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
@@ -57,3 +58,26 @@ export function openWithTools(tools, env = {}) {
   const { registry } = scratchProject(records, { "run.mjs": "export const run = () => 'Done'" });
   return createDispatcher({ registry, env: { ...process.env, ...env }, watch: false, log: () => {} });
 }
+
+/** The built command, serving a project until this process ends. */
+export async function spawnService({ registry }, env) {
+  const child = spawn(process.execPath, [join(REPO, "dist/cli.js"), "serve", "--port", "0", "--registry", registry], { env: { ...process.env, ...env } });
+  process.on("exit", () => child.kill("SIGKILL"));
+  let log = "";
+  const url = await new Promise((found) =>
+    child.stderr.on("data", (chunk) => {
+      log = (log + chunk).slice(-2000);
+      const match = /Serving .* at (\S+)\n/.exec(log);
+      if (match) found(match[1]);
+    }),
+  );
+  return { child, url, log: () => log };
+}
+
+export async function post(url, body, headers) {
+  const text = typeof body === "string" ? body : JSON.stringify(body);
+  return (await fetch(url, { method: "POST", body: text, headers: { "content-type": "application/json", ...headers } })).json();
+}
+
+/** A figure of a process's memory, in MB. */
+export const statusOf = ({ pid }, field) => new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1] / 1024;

@@ -1,4 +1,5 @@
 import { isObject, type Json, type JsonObject } from "../util/json.ts";
+import { isBase64 } from "../util/text.ts";
 
 /** As MCP has them. Bytes are turned into base64. */
 export type ContentBlock =
@@ -17,16 +18,25 @@ export const content = (...blocks: (string | ContentBlock)[]): { $content: Conte
   }),
 });
 
-const hasTexts = (value: Json | undefined, ...keys: string[]) =>
-  isObject(value) && keys.every((key) => typeof value[key] === "string");
+/** Exactly these keys, and perhaps a `mimeType`, each with text that an MCP client will take. */
+function hasTexts(value: Json | undefined, ...keys: string[]): boolean {
+  const fits = ([key, text]: [string, Json]) =>
+    typeof text === "string" &&
+    (keys.includes(key) || key === "mimeType") &&
+    (!["data", "blob"].includes(key) || isBase64(text));
+  return isObject(value) && keys.every((key) => key in value) && Object.entries(value).every(fits);
+}
 
 function isBlock(block: Json): block is JsonObject {
   if (!isObject(block)) return false;
-  if (block.type === "text") return hasTexts(block, "text");
-  if (block.type === "image" || block.type === "audio") return hasTexts(block, "data", "mimeType");
-  if (block.type === "resource_link") return hasTexts(block, "uri", "name");
+  const { type, ...rest } = block;
+  if (type === "text") return hasTexts(rest, "text") && !("mimeType" in rest);
+  if (type === "image" || type === "audio") return hasTexts(rest, "data", "mimeType");
+  if (type === "resource_link") return hasTexts(rest, "uri", "name");
   return (
-    block.type === "resource" && (hasTexts(block.resource, "uri", "text") || hasTexts(block.resource, "uri", "blob"))
+    type === "resource" &&
+    Object.keys(rest).length === 1 &&
+    ["text", "blob"].some((key) => hasTexts(rest.resource, "uri", key))
   );
 }
 

@@ -1,8 +1,10 @@
 import type { FastifyInstance } from "fastify";
 import { DispatchError } from "../core/errors.ts";
+import { asPlainCall, plainResponse } from "../mcp/plain-call.ts";
+import { toolResult } from "../mcp/results.ts";
 import { once, within } from "../util/async.ts";
 import { isObject } from "../util/json.ts";
-import { header, refuseIdempotencyKey, type Surface } from "./exchange.ts";
+import { hangUpSignal, header, refuseIdempotencyKey, type Surface } from "./exchange.ts";
 import { JSON_TYPE, sendThrown } from "./failures.ts";
 
 const PARSE_ERROR = -32700;
@@ -25,7 +27,30 @@ export function addMcpRoute(app: FastifyInstance, { service, visitor }: Surface)
     handler(request, reply) {
       refuseIdempotencyKey(request);
       const { body } = request;
-      const connection = { ...visitor(request), routingKey: header(request, "x-routing-key") };
+      const { caller, scope } = visitor(request);
+      const connection = { caller, scope, routingKey: header(request, "x-routing-key") };
+      const view = scope.view();
+      const plain =
+        request.method === "POST" && !service.settings.mcpSearch ? asPlainCall(request.headers, body) : undefined;
+      const skill = plain && view.skill(plain.name);
+      if (plain && skill) {
+        const { returns } = skill.record;
+        const signal = plain.isModern ? () => hangUpSignal(reply) : undefined;
+        void service.dispatch
+          .call(plain.name, plain.args, { view, caller, routingKey: connection.routingKey, signal, repair: true })
+          .then((outcome) => {
+            reply
+              .type(JSON_TYPE)
+              .send(
+                plainResponse(
+                  plain,
+                  toolResult(outcome, service.settings.modelTextLength, returns !== undefined),
+                  returns,
+                ),
+              );
+          });
+        return;
+      }
       for (const [name, value] of Object.entries(reply.getHeaders())) reply.raw.setHeader(name, value ?? "");
       reply.hijack();
       const exchange = handlers()

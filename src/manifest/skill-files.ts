@@ -1,7 +1,6 @@
 import { realpathSync } from "node:fs";
 import { toJson } from "../core/json-value.ts";
 import { loadFailure } from "../runners/entry.ts";
-import { moduleGraph } from "../runners/javascript/module-graph.ts";
 import type { Runners } from "../runners/runners.ts";
 import type { SkillRecord } from "../runners/types.ts";
 import { errorAt, type Finding } from "../schema/lint.ts";
@@ -34,8 +33,8 @@ export class SkillFiles {
   async read(path: string, root: string, byGlob: boolean, manifest: Manifest): Promise<Definition[]> {
     const file = new ManifestFile(path, {});
     manifest.sources.set(path, signatureOf(path));
-    const module = moduleGraph().import(realpathSync(path));
-    this.#held.push(this.runners.hold(module));
+    const { module, release } = this.runners.hold(realpathSync(path));
+    this.#held.push(release);
     let findings: Finding[] = [];
     try {
       const exports = await within(IMPORT_TIMEOUT_MS, module.exports.catch(loadFailure), () => {

@@ -1,7 +1,9 @@
 import { blocksOf } from "../core/content.ts";
 import { bounded, renderForModel } from "../core/render.ts";
 import type { CallResult } from "../core/types.ts";
+import { once } from "../util/async.ts";
 import type { Json, JsonObject } from "../util/json.ts";
+import { packageVersion } from "../util/package.ts";
 
 export const INVALID_PARAMS = -32602;
 
@@ -28,3 +30,5 @@ export function toolResult(outcome: CallResult, limit: number, hasOutputSchema: 
   );
   return { content, ...(hasOutputSchema && { structuredContent: result }), _meta };
 }
+
+export const serverInfo = once(() => ({ name: "skill-dispatcher", version: packageVersion() }));

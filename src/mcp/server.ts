@@ -5,8 +5,7 @@ import { mcpTools } from "../core/tools.ts";
 import type { Caller, Progress } from "../core/types.ts";
 import type { Service } from "../dispatcher.ts";
 import { defined } from "../util/json.ts";
-import { packageVersion } from "../util/package.ts";
-import { INVALID_PARAMS, toolResult } from "./results.ts";
+import { INVALID_PARAMS, serverInfo, toolResult } from "./results.ts";
 import { innerCall, searchTools } from "./search-mode.ts";
 
 const PAGE_SIZE = 500;
@@ -27,7 +26,7 @@ export interface Connection {
 /** The SDK's low-level server over one caller's view. It validates nothing: dispatch does. */
 export function createMcpServer(service: Service, { caller, scope, isLegacyHttp, routingKey }: Connection): Server {
   const capabilities = { tools: { listChanged: !isLegacyHttp && !service.settings.mcpSearch } };
-  const server = new Server({ name: "skill-dispatcher", version: packageVersion() }, { capabilities });
+  const server = new Server(serverInfo(), { capabilities });
 
   const standIns = service.settings.mcpSearch ? searchTools(service, scope) : undefined;
 

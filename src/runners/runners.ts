@@ -2,7 +2,7 @@ import { errorAt } from "../schema/lint.ts";
 import { declaredRunner } from "./declared/declared.ts";
 import { type Entry, missingModule, resolveEntry } from "./entry.ts";
 import { inlineRunner, ModuleUse } from "./javascript/inline.ts";
-import type { ImportedModule } from "./javascript/module-graph.ts";
+import { moduleGraph } from "./javascript/module-graph.ts";
 import { workerRunner } from "./javascript/worker.ts";
 import type { PythonPool } from "./python/pool.ts";
 import { pythonRunner } from "./python/python.ts";
@@ -21,9 +21,10 @@ export class Runners {
     return new EntryRunner(record.entry, root, (entry) => this.#forEntry(entry, record, root), this.host);
   }
 
-  /** Keeps a module from being disposed of. Returns the release. */
-  hold(module: ImportedModule): () => Promise<void> {
-    return this.#modules.acquire(module.url, () => new ModuleUse(module, this.host)).release;
+  /** Imports a module, which is not disposed of before its `release`. */
+  hold(file: string) {
+    const module = moduleGraph().import(file, this.host.settings.paths.data);
+    return { module, release: this.#modules.acquire(module.url, () => new ModuleUse(module, this.host)).release };
   }
 
   #forEntry(entry: Entry, record: SkillRecord, root: string): ManifestRunner {

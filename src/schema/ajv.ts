@@ -1,6 +1,7 @@
 import type { Ajv, ErrorObject, Options, ValidateFunction } from "ajv";
 import { isObject, type Json } from "../util/json.ts";
 import { packagePath, require } from "../util/package.ts";
+import { isBase64 } from "../util/text.ts";
 import { compilePattern } from "./pattern.ts";
 import type { JsonSchema } from "./walk.ts";
 
@@ -38,8 +39,7 @@ function isMultipleOf(step: number, value: number): boolean {
 export function knownFormats() {
   const { fullFormats } = require("ajv-formats/dist/formats.js") as typeof import("ajv-formats/dist/formats.js");
   // The library's expression for `url` backtracks, and its `byte` accepts a text if any one line is base64.
-  const byte = (text: string) => text.length % 4 === 0 && /^[A-Za-z0-9+/]*={0,2}$/.test(text);
-  return { ...fullFormats, url: (text: string) => URL.canParse(text), byte };
+  return { ...fullFormats, url: (text: string) => URL.canParse(text), byte: isBase64 };
 }
 
 /**

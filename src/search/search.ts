@@ -14,8 +14,11 @@ import { MAX_EMBEDDED_LENGTH, unitVector, Vectors } from "./vectors.ts";
 const MAX_QUERY_LENGTH = 8000;
 const VECTOR_WAIT_MS = 10_000;
 const REST_AFTER_FAILURE_MS = 15_000;
-/** What the best keyword match adds to a cosine. */
-const KEYWORD_SHARE = 0.2;
+/**
+ * What a match on one rare term adds to a cosine, at most. Keywords count by their strength rather than their rank, so
+ * that a strong match wins even in a language that the embedding model does not know.
+ */
+const KEYWORD_WEIGHT = 0.42;
 
 export interface Ranking {
   families: Family[];
@@ -61,9 +64,9 @@ export class Search {
     const similarities = this.#vectors && (await this.#similarities(view, query, this.#vectors));
     const isHybrid = typeof similarities === "object";
     if (isHybrid) {
-      const highest = scores.reduce((a, b) => Math.max(a, b), Number.MIN_VALUE);
+      const rarest = Math.log(Math.max(scores.length, 20));
       for (const [index, cosine] of similarities.entries())
-        scores[index] = 1 + cosine + (KEYWORD_SHARE * (scores[index] as number)) / highest;
+        scores[index] = 1 + cosine + (KEYWORD_WEIGHT * (scores[index] as number)) / rarest;
     }
     const named = view.find(query.trim());
     if (named) scores[view.families.indexOf(named)] = Infinity;

@@ -1,8 +1,9 @@
 import { hash } from "node:crypto";
 import type { Skill } from "../core/skill.ts";
 import type { Model } from "../llm/model.ts";
-import { parameterNames } from "../schema/walk.ts";
+import { propertiesOf } from "../schema/walk.ts";
 import type { Store } from "../state/store.ts";
+import { isObject } from "../util/json.ts";
 import { head } from "../util/text.ts";
 
 const BATCH = 64;
@@ -13,12 +14,17 @@ const inWords = (name: string) => name.replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2").re
 
 function textOf({ record, parameters }: Skill): string {
   const { name, title, description, tags = [], examples = [] } = record;
-  const rest = [
+  const fields = propertiesOf(parameters).map(
+    ([key, field]) => `${inWords(key)}: ${(isObject(field) && field.description) || ""}`,
+  );
+  const parts = [
+    `${title ?? inWords(name)}:`,
+    description,
     ...tags,
     ...examples.flatMap(({ request }) => request ?? []),
-    ...[...parameterNames(parameters)].map(inWords),
+    ...fields,
   ];
-  return head(`${title ?? inWords(name)}: ${description} ${rest.join(", ")}`.trim(), MAX_EMBEDDED_LENGTH);
+  return head(parts.join(" "), MAX_EMBEDDED_LENGTH);
 }
 
 export function unitVector(values: number[]): Float32Array {

@@ -61,3 +61,5 @@ export function stackOf(thrown: unknown): string {
     return messageOf(thrown);
   }
 }
+
+export const isBase64 = (text: string): boolean => text.length % 4 === 0 && /^[A-Za-z0-9+/]*={0,2}$/.test(text);

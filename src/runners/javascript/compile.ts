@@ -1,7 +1,10 @@
-import { dirname } from "node:path";
+import { hash, randomUUID } from "node:crypto";
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { compileFunction } from "node:vm";
 import type { TransformFailure } from "esbuild";
-import { require } from "../../util/package.ts";
+import { packageVersion, require } from "../../util/package.ts";
+import { isFile } from "../../util/sources.ts";
 
 function isCommonJs(text: string): boolean {
   try {
@@ -41,8 +44,26 @@ export function transpile(file: string, text: string): string {
   }
 }
 
+/** Starting the compiler takes longer than the rest of a start, so each file's latest output is kept. */
+function transpileOnce(file: string, text: string, folder: string): string {
+  const path = join(folder, `${hash("sha256", file).slice(0, 32)}.js`);
+  const stamp = `\n// ${packageVersion()} ${hash("sha256", text)}`;
+  const kept = isFile(path) ? readFileSync(path, "utf8") : "";
+  if (kept.endsWith(stamp)) return kept.slice(0, -stamp.length);
+  const code = transpile(file, text);
+  try {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    const temporary = `${path}.${randomUUID()}`;
+    writeFileSync(temporary, code + stamp);
+    renameSync(temporary, path);
+  } catch {
+    // A read-only or full disk only costs the next start its time.
+  }
+  return code;
+}
+
 /** A project file as an ES module, or undefined for CommonJS. Its own syntax decides, not a package.json. */
-export function compileModule(file: string, text: string): string | undefined {
-  if (!/\.m?js$/.test(file)) return transpile(file, text);
+export function compileModule(file: string, text: string, cacheFolder: string): string | undefined {
+  if (!/\.m?js$/.test(file)) return transpileOnce(file, text, cacheFolder);
   return file.endsWith(".js") && isCommonJs(text) ? undefined : text;
 }

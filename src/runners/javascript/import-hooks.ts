@@ -40,12 +40,14 @@ function readText(file: string): string {
  */
 export function createHooks(port: MessagePort): { resolve: ResolveHook; load: LoadHook } {
   const versions = new Map<string, number>();
+  let cacheFolder = "";
 
   /** The path behind a URL, if it is one of the project's files and is not being loaded by `require`. */
   function projectFile(url: string | undefined, conditions: Iterable<string> = []): string | undefined {
     for (let next = receiveMessageOnPort(port); next; next = receiveMessageOnPort(port)) {
-      const { file, version } = next.message as VersionNotice;
-      versions.set(file, version);
+      const notice = next.message as VersionNotice;
+      versions.set(notice.file, notice.version);
+      cacheFolder = notice.cacheFolder ?? cacheFolder;
     }
     const file = url?.startsWith("file:") ? fileURLToPath(url) : undefined;
     return file && versions.has(file) && ![...conditions].includes("require") ? file : undefined;
@@ -76,7 +78,7 @@ export function createHooks(port: MessagePort): { resolve: ResolveHook; load: Lo
   const load: LoadHook = (url, context, next) => {
     const file = projectFile(url, context.conditions);
     const isOurs = file && /\.(m?[jt]s|json)$/.test(file) && !context.importAttributes?.type;
-    const source = isOurs ? compileModule(file, readText(file)) : undefined;
+    const source = isOurs ? compileModule(file, readText(file), cacheFolder) : undefined;
     return source === undefined ? next(url, context) : { format: "module", source, shortCircuit: true };
   };
 

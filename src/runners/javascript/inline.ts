@@ -49,7 +49,7 @@ export function inlineRunner(entry: Entry, modules: Shared<ModuleUse>, host: Hos
   return {
     pointer: "/entry",
     async load() {
-      const module = moduleGraph().import(entry.file as string);
+      const module = moduleGraph().import(entry.file as string, host.settings.paths.data);
       use = modules.acquire(module.url, () => new ModuleUse(module, host));
       const exports = await module.exports.catch(loadFailure);
       return inlineHandler(findFunction(exports, entry.functionName), host);

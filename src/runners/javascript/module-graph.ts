@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import nodeModule from "node:module";
+import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { MessageChannel, receiveMessageOnPort } from "node:worker_threads";
 import { Listeners } from "../../util/async.ts";
@@ -56,13 +57,18 @@ class ModuleGraph {
     this.#port.unref();
   }
 
-  import(file: string): ImportedModule {
+  import(file: string, dataFolder: string): ImportedModule {
     if (!isProjectFile(file)) {
       const url = moduleUrl(file, 0);
       return { url, exports: import(url), sources: () => new Map(), forget: () => {} };
     }
     const node = this.#refresh(this.#current.get(file) ?? this.#add(file, 0));
     const url = moduleUrl(file, node.version);
+    this.#port.postMessage({
+      file,
+      version: node.version,
+      cacheFolder: join(dataFolder, "compiled"),
+    } satisfies VersionNotice);
     const forget = () => {
       node.spent = true;
     };

@@ -11,6 +11,8 @@ export const isProjectFile = (file: string): boolean => !/[\\/]node_modules[\\/]
 export interface VersionNotice {
   file: string;
   version: number;
+  /** Where compiled code may be kept. */
+  cacheFolder?: string;
 }
 
 /** From the hooks to the graph. `imported` is absent when nothing was found at any of the `sources`. */

@@ -39,7 +39,7 @@ async function serve(port: MessagePort, { file, functionName, name, config, path
   process.on("unhandledRejection", (reason) => outbox.send({ type: "stray", stack: stackOf(reason) }));
   process.on("exit", () => outbox.flush());
 
-  const module = moduleGraph().import(file);
+  const module = moduleGraph().import(file, paths.data);
   const reportSources = () => outbox.send({ type: "sources", sources: [...module.sources()] });
   let run: ReturnType<typeof findFunction>;
   try {

@@ -1,0 +1,212 @@
+// Us beside the peers, in interleaved rounds, with the server on one core and the load on another. Needs Linux and wrk.
+// Usage: npm run bench [-- <pattern of the rows to run>]. ROUNDS and SECONDS set the length.
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { connect, createServer } from "node:net";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { median, REPO, scratchProject, statusOf } from "./support.js";
+
+const [ROUNDS, SECONDS] = [Number(process.env.ROUNDS ?? 5), Number(process.env.SECONDS ?? 3)];
+const PEERS = join(REPO, "bench/peers");
+const wanted = new RegExp(process.argv[2] ?? "", "i");
+
+const parameters = {
+  type: "object",
+  properties: { a: { type: "number" }, b: { type: "number" } },
+  required: ["a", "b"],
+};
+function project(count, fields = {}) {
+  const skills = Array.from({ length: count }, (_, index) => ({
+    name: index === count - 1 ? "add" : `add_${index}`,
+    description: `Add two numbers, in the ${index}th way`,
+    entry: "add.mjs",
+    parameters: { ...parameters, title: `Add ${index}` },
+    ...fields,
+  }));
+  const source = "export const run = ({ a, b }) => ({ sum: a + b });";
+  return scratchProject(skills, { "add.mjs": source, "add.ts": source });
+}
+
+const ours =
+  ({ registry }) =>
+  (port) => [process.execPath, join(REPO, "dist/cli.js"), "serve", "--registry", registry, "--port", port];
+const peer =
+  (file, ...args) =>
+  (port) => [process.execPath, join(PEERS, file), port, ...args];
+const [one, ten, many] = [project(1), project(10), project(10_000)];
+const log = join(one.root, "peer.log");
+const SERVERS = {
+  one: ours(one),
+  typescript: ours(project(1, { entry: "add.ts" })),
+  ten: ours(ten),
+  many: ours(many),
+  worker: ours(project(10, { isolation: "worker" })),
+  route: peer("fastify.js", log),
+  lister: peer("fastify.js", log, many.registry),
+  sdkSession: peer("sdk.js", "session"),
+  sdk: peer("sdk.js", "stateless"),
+  fastmcp(port) {
+    if (!existsSync(join(PEERS, "node_modules"))) execFileSync("npm", ["install", "--prefix", PEERS]);
+    return peer("fastmcp.js")(port);
+  },
+  python(port) {
+    const venv = join(PEERS, ".venv");
+    if (!existsSync(venv))
+      execFileSync("sh", ["-c", 'python3 -m venv "$0" && "$0/bin/pip" install fastmcp==4.2.10 uvloop httptools', venv]);
+    return [join(venv, "bin/python"), join(PEERS, "fastmcp_server.py"), port];
+  },
+};
+
+const JSON_BODY = { "content-type": "application/json", accept: "application/json, text/event-stream" };
+const rpc = (method, params) => JSON.stringify({ jsonrpc: "2.0", id: 1_000_000_000, method, params });
+const call = { name: "add", arguments: { a: 40_000, b: 2 } };
+const _meta = {
+  "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+  "io.modelcontextprotocol/clientCapabilities": {},
+};
+const WORK = {
+  rest: { path: "/skills/add", headers: JSON_BODY, body: JSON.stringify(call.arguments), expected: '"sum":40002' },
+  list: { path: "/skills", headers: {}, body: "", expected: '"name":"add",', connections: 4 },
+  2025: {
+    path: "/mcp",
+    headers: { ...JSON_BODY, "mcp-protocol-version": "2025-11-25" },
+    body: rpc("tools/call", call),
+    expected: "40002",
+  },
+  2026: {
+    path: "/mcp",
+    headers: { ...JSON_BODY, "mcp-protocol-version": "2026-07-28", "mcp-method": "tools/call", "mcp-name": "add" },
+    body: rpc("tools/call", { ...call, _meta }),
+    expected: "40002",
+  },
+};
+
+/** The work, our server, and the one beside it. */
+const ROWS = {
+  "REST call / hand-written route": ["rest", "ten", "route"],
+  "MCP 2025 / SDK with a session": ["2025", "ten", "sdkSession"],
+  "MCP 2025 / SDK, stateless": ["2025", "ten", "sdk"],
+  "MCP 2025 / fastmcp (npm)": ["2025", "ten", "fastmcp"],
+  "MCP 2025 / FastMCP (Python)": ["2025", "ten", "python"],
+  "MCP 2026 / SDK": ["2026", "ten", "sdk"],
+  "Call among 10,000 / among 10": ["rest", "many", "ten"],
+  "List of 10,000 / serialised each time": ["list", "many", "lister"],
+  "Worker / inline": ["rest", "worker", "ten"],
+  "Start, 10,000 skills / 1 skill": ["start", "many", "one"],
+  "Start, 1 skill / hand-written route": ["start", "one", "route"],
+  "Start, 1 TypeScript skill / hand-written route": ["start", "typescript", "route"],
+};
+
+const running = new Set();
+process.on("exit", () => running.forEach((child) => void child.kill("SIGKILL")));
+
+async function start(name) {
+  const probe = createServer().listen(0, "127.0.0.1");
+  await once(probe, "listening");
+  const { port } = probe.address();
+  await new Promise((done) => probe.close(done));
+  const argv = SERVERS[name](`${port}`);
+  const began = performance.now();
+  const child = spawn("taskset", ["-c", "0", ...argv], { stdio: "ignore" });
+  running.add(child);
+  const listens = () =>
+    new Promise((done) =>
+      connect(port, "127.0.0.1", function () {
+        done(this.destroy());
+      }).on("error", () => done(false)),
+    );
+  while (!(await listens())) {
+    if (performance.now() - began > 30_000) throw new Error(`${name} did not start.`);
+    await sleep(2);
+  }
+  return { child, began, url: `http://127.0.0.1:${port}` };
+}
+
+async function startToFirstAnswer(name) {
+  const { child, began, url } = await start(name);
+  const { path, headers, body, expected } = WORK.rest;
+  if (!(await (await fetch(url + path, { method: "POST", headers, body })).text()).includes(expected))
+    throw new Error(`${name} answered wrongly.`);
+  const ms = performance.now() - began;
+  const mb = statusOf(child, "VmHWM");
+  child.kill("SIGKILL");
+  await once(child, "exit");
+  return { ms, mb };
+}
+
+async function openSession({ url }) {
+  const post = (body, headers) =>
+    fetch(`${url}/mcp`, { method: "POST", headers: { ...WORK[2025].headers, ...headers }, body });
+  const id = (
+    await post(
+      rpc("initialize", {
+        protocolVersion: "2025-11-25",
+        capabilities: {},
+        clientInfo: { name: "bench", version: "1" },
+      }),
+    )
+  ).headers.get("mcp-session-id");
+  const headers = id ? { "mcp-session-id": id } : {};
+  await post('{"jsonrpc":"2.0","method":"notifications/initialized"}', headers);
+  return headers;
+}
+
+async function load(server, work, seconds) {
+  const { path, headers, body, expected, connections = 32 } = WORK[work];
+  if (work === "2025") server.headers ??= await openSession(server);
+  const flags = Object.entries({ ...headers, ...(work === "2025" && server.headers) }).flatMap(([name, value]) => [
+    "-H",
+    `${name}: ${value}`,
+  ]);
+  const output = execFileSync("wrk", [
+    "-t1",
+    `-c${connections}`,
+    `-d${seconds}s`,
+    ...flags,
+    "-s",
+    join(REPO, "bench/load.lua"),
+    server.url + path,
+    "--",
+    body,
+    expected,
+  ]);
+  const result = JSON.parse(`${output}`.trim().split("\n").at(-1));
+  if (result.failed > 0) throw new Error(`${result.failed} wrong answers to ${work} at ${server.url}.`);
+  // Requests that wrk left behind must not take the next server's time.
+  await sleep(150);
+  return result;
+}
+
+execFileSync("taskset", ["-apc", "1", `${process.pid}`]);
+const rows = Object.entries(ROWS).filter(([label]) => wanted.test(label));
+const cells = new Map(rows.flatMap(([, [work, ...names]]) => names.map((name) => [`${work} ${name}`, []])));
+const servers = {};
+// The first round only warms up.
+for (let round = 0; round <= ROUNDS; round++) {
+  for (const [cell, results] of round % 2 ? cells : [...cells].reverse()) {
+    const [work, name] = cell.split(" ");
+    if (work !== "start") servers[name] ??= await start(name);
+    const result = await (work === "start"
+      ? startToFirstAnswer(name)
+      : load(servers[name], work, round === 0 ? 2 : SECONDS));
+    if (round > 0) results.push(result);
+  }
+}
+
+for (const [label, [work, ...names]] of rows) {
+  const [us, them] = names.map((name) => cells.get(`${work} ${name}`));
+  const ratios = us.map((result, round) =>
+    work === "start" ? result.ms / them[round].ms : result.rate / them[round].rate,
+  );
+  const of = (results, field, digits = 0) => median(results.map((result) => result[field])).toFixed(digits);
+  const show = (results) =>
+    work === "start"
+      ? `${of(results, "ms")} ms, ${of(results, "mb")} MB`
+      : `${of(results, "rate")}/s, p99 ${of(results, "p99", 1)} ms`;
+  console.log(
+    `| ${label} | ${median(ratios).toFixed(2)} (${Math.min(...ratios).toFixed(2)} to ${Math.max(...ratios).toFixed(2)}) | ${show(us)} | ${show(them)} |`,
+  );
+}
+process.exit();

@@ -1,0 +1,68 @@
+import { expect, test } from "vitest";
+import { readPage } from "../support/docs.ts";
+import { cli, serveStarter, skill } from "../support/project.ts";
+
+/** The names that an object answers to, its classes' too. */
+function membersOf(value) {
+  const names = [];
+  for (let object = value; object !== Object.prototype; object = Object.getPrototypeOf(object))
+    names.push(...Object.getOwnPropertyNames(object));
+  return names
+    .filter((name) => name !== "constructor")
+    .sort()
+    .join(" ");
+}
+
+const fieldsOf = (schema, path = "") =>
+  Object.entries(
+    schema.properties ?? schema.items?.properties ?? schema.additionalProperties?.properties ?? {},
+  ).flatMap(([name, field]) => [path + name, ...fieldsOf(field, `${path}${name}.`)]);
+
+// Programs are written against all of this. A line may be added to the file, but none removed or renamed.
+test("the public surface is as promised", async () => {
+  const { skills, get } = await serveStarter();
+  skills.register(
+    skill("context", { run: (_, ctx) => [ctx, ctx.jobs, ctx.agent, ctx.llm].map(membersOf).join(" | ") }),
+  );
+  const help = async (...words) => (await cli([...words, "--help"])).stdout;
+  const commands = Array.from((await help()).split("Commands:")[1].matchAll(/^ {2}(?!help)(\w+)/gm), ([, name]) =>
+    name === "import" ? "import openapi" : name,
+  );
+  const manifest = JSON.parse(readPage("registry/skills.schema.json"));
+  const { paths } = (await get("/openapi.json")).body;
+  const lines = [
+    ...(await Promise.all(
+      ["index", "langchain", "ai-sdk"].map(
+        async (name) =>
+          `${name}: ${Object.keys(await import(`../../dist/${name}.js`))
+            .sort()
+            .join(" ")}`,
+      ),
+    )),
+    `types: ${Array.from(readPage("src/index.ts").matchAll(/export type \{([^}]+)\}/g), ([, names]) =>
+      names.match(/\w+/g),
+    )
+      .flat()
+      .sort()
+      .join(" ")}`,
+    `dispatcher: ${[skills, skills.jobs, skills.threads].map(membersOf).join(" | ")}`,
+    `scope: ${membersOf(skills.scope())}`,
+    `ctx: ${(await skills.call("context")).result}`,
+    ...(await Promise.all(
+      commands.map(
+        async (name) =>
+          `command ${name}: ${(await help(...name.split(" "))).match(/(?<=^ {2})--[\w-]+/gm)?.join(" ") ?? "-"}`,
+      ),
+    )),
+    ...Object.entries(paths).flatMap(([path, item]) =>
+      Object.keys(item)
+        .filter((method) => item[method].tags[0] === "service")
+        .map((method) => `route ${method} ${path}`),
+    ),
+    ...[...fieldsOf(manifest), ...fieldsOf(manifest.definitions.skill, "skill.")].map((field) => `field ${field}`),
+    ...[...new Set(readPage("src/settings.ts").match(/\b(SKILLS|LLM)_[A-Z_]+/g))]
+      .sort()
+      .map((name) => `setting ${name}`),
+  ];
+  await expect(`${lines.join("\n")}\n`).toMatchFileSnapshot("public-surface.txt");
+});
