@@ -7,7 +7,11 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { median, post, scratchProject, spawnService, statusOf } from "./support.js";
 
-const properties = { text: { pattern: "^(a+)+$" }, ahead: { pattern: "^(?=a)(a+)+$" }, rows: { uniqueItems: true, items: { required: ["id"] } } };
+const properties = {
+  text: { pattern: "^(a+)+$" },
+  ahead: { pattern: "^(?=a)(a+)+$" },
+  rows: { uniqueItems: true, items: { required: ["id"] } },
+};
 const place = scratchProject(
   {
     include: ["skill-dispatcher/registry/skills.json"],
@@ -48,7 +52,9 @@ for (const [label, request] of Object.entries(GROWING)) {
   };
   await measure(1);
   const [[ms, mb], [tenMs, tenMb]] = [await measure(1), await measure(10)];
-  console.log(`${label}: ${ms.toFixed(1)} ms, ${mb.toFixed(0)} MB; ten times that: ${(tenMs / ms).toFixed(1)} times the time, ${tenMb.toFixed(0)} MB`);
+  console.log(
+    `${label}: ${ms.toFixed(1)} ms, ${mb.toFixed(0)} MB; ten times that: ${(tenMs / ms).toFixed(1)} times the time, ${tenMb.toFixed(0)} MB`,
+  );
 }
 
 const HOSTILE = [
@@ -82,7 +88,11 @@ if (process.getuid() === 0) {
     const errors = [];
     for (let count = 0; count < 100; count++) errors.push((await job()).error);
     await sleep(300);
-    assert.deepEqual([errors.at(-1).code, (await post(`${small.url}/skills/echo`, {})).ok], ["STORE_UNAVAILABLE", true]);
+    assert.deepEqual(
+      [errors.at(-1).code, (await post(`${small.url}/skills/echo`, {})).ok],
+      ["STORE_UNAVAILABLE", true],
+    );
+    assert.match(errors.at(-1).message, /disk space/);
     rmSync(join(disk, "filler"));
     assert.ok((await job()).job);
     console.log(`a full disk: "${errors.at(-1).message}", and it recovered. The log said:\n${small.log()}`);

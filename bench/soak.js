@@ -34,7 +34,12 @@ const place = scratchProject(records(0), {
 
 const model = createServer(() => {}).listen(0, "127.0.0.1");
 await once(model, "listening");
-const { child, url } = await spawnService(place, { LLM_BASE_URL: `http://127.0.0.1:${model.address().port}`, LLM_MODEL: "stalls", LLM_TIMEOUT_MS: "2000", SKILLS_LOG_FILE_BYTES: "500000000" });
+const { child, url } = await spawnService(place, {
+  LLM_BASE_URL: `http://127.0.0.1:${model.address().port}`,
+  LLM_MODEL: "stalls",
+  LLM_TIMEOUT_MS: "2000",
+  SKILLS_LOG_FILE_BYTES: "500000000",
+});
 
 const answered = new Set();
 const failures = [];
@@ -45,7 +50,9 @@ async function healthy(name, n) {
 }
 
 function rude(request, ms) {
-  const socket = connect(new URL(url).port, "127.0.0.1").on("error", () => {}).pause();
+  const socket = connect(new URL(url).port, "127.0.0.1")
+    .on("error", () => {})
+    .pause();
   socket.write(`${request} HTTP/1.1\r\nHost: localhost\r\nContent-Length: 0\r\n\r\n`);
   setTimeout(() => socket.destroy(), ms);
 }
@@ -59,7 +66,11 @@ function sample() {
       return [];
     }
   });
-  samples.push({ mb: Math.round(statusOf(child, "VmRSS")), handles: readdirSync(`/proc/${child.pid}/fd`).length, children: children.length });
+  samples.push({
+    mb: Math.round(statusOf(child, "VmRSS")),
+    handles: readdirSync(`/proc/${child.pid}/fd`).length,
+    children: children.length,
+  });
 }
 
 async function every(ms, act) {
@@ -73,7 +84,9 @@ await Promise.all([
     const ended = await (await fetch(`${url}/jobs/${job.id}?wait=20`)).json();
     if (ended.job.result?.n !== n) failures.push(["job", ended]);
   }),
-  ...["bad_worker", "bad_python"].map((name) => every(3000, async (n) => assert.equal((await post(`${url}/skills/${name}`, { n })).ok, false))),
+  ...["bad_worker", "bad_python"].map((name) =>
+    every(3000, async (n) => assert.equal((await post(`${url}/skills/${name}`, { n })).ok, false)),
+  ),
   every(2000, async () => assert.equal((await post(`${url}/chat`, { message: "hi" })).error.code, "LLM_ERROR")),
   every(250, () => rude("POST /skills/slow", 50)),
   every(1000, () => ["POST /skills/large", "GET /events"].map((request) => rude(request, 10_000))),
@@ -89,13 +102,26 @@ const [[exitCode]] = await Promise.all([once(child, "exit"), ...last]);
 model.close().closeAllConnections();
 
 const logs = join(place.root, ".data/logs");
-const logged = new Set(readdirSync(logs).flatMap((name) => readFileSync(join(logs, name), "utf8").trim().split("\n")).map((line) => JSON.parse(line).id));
+const logged = new Set(
+  readdirSync(logs)
+    .flatMap((name) => readFileSync(join(logs, name), "utf8").trim().split("\n"))
+    .map((line) => JSON.parse(line).id),
+);
 const unlogged = [...answered].filter((id) => !logged.has(id)).length;
 const fifths = [0, 1, 2, 3, 4].map((fifth) => {
   const part = samples.slice((fifth * samples.length) / 5, ((fifth + 1) * samples.length) / 5);
-  return Object.fromEntries(["mb", "handles", "children"].map((field) => [field, median(part.map((each) => each[field]))]));
+  return Object.fromEntries(
+    ["mb", "handles", "children"].map((field) => [field, median(part.map((each) => each[field]))]),
+  );
 });
 console.table(fifths);
-console.log(`${answered.size} healthy calls, ${failures.length} failed, ${unlogged} missing from the log; exit code ${exitCode}`);
+console.log(
+  `${answered.size} healthy calls, ${failures.length} failed, ${unlogged} missing from the log; exit code ${exitCode}`,
+);
 assert.deepEqual([failures.slice(0, 5), unlogged, exitCode], [[], 0, 0]);
-for (const [field, slack] of [["mb", 30], ["handles", 15], ["children", 2]]) assert.ok(fifths[4][field] <= fifths[2][field] + slack, `${field} keeps growing`);
+for (const [field, slack] of [
+  ["mb", 30],
+  ["handles", 15],
+  ["children", 2],
+])
+  assert.ok(fifths[4][field] <= fifths[2][field] + slack, `${field} keeps growing`);

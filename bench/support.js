@@ -61,7 +61,9 @@ export function openWithTools(tools, env = {}) {
 
 /** The built command, serving a project until this process ends. */
 export async function spawnService({ registry }, env) {
-  const child = spawn(process.execPath, [join(REPO, "dist/cli.js"), "serve", "--port", "0", "--registry", registry], { env: { ...process.env, ...env } });
+  const child = spawn(process.execPath, [join(REPO, "dist/cli.js"), "serve", "--port", "0", "--registry", registry], {
+    env: { ...process.env, ...env },
+  });
   process.on("exit", () => child.kill("SIGKILL"));
   let log = "";
   const url = await new Promise((found) =>
@@ -76,8 +78,11 @@ export async function spawnService({ registry }, env) {
 
 export async function post(url, body, headers) {
   const text = typeof body === "string" ? body : JSON.stringify(body);
-  return (await fetch(url, { method: "POST", body: text, headers: { "content-type": "application/json", ...headers } })).json();
+  return (
+    await fetch(url, { method: "POST", body: text, headers: { "content-type": "application/json", ...headers } })
+  ).json();
 }
 
 /** A figure of a process's memory, in MB. */
-export const statusOf = ({ pid }, field) => new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1] / 1024;
+export const statusOf = ({ pid }, field) =>
+  new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1] / 1024;

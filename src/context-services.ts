@@ -40,8 +40,8 @@ export const contextServices = (service: Service): ContextServices => ({
   getJob: (call, { id, waitMs }) => service.state.jobs.get(owner(call), id, { waitMs, signal: call.signal }),
   cancelJob: (call, { id }) => service.state.jobs.cancel(owner(call), id),
   async runAgent(call, request) {
-    const { text, stopReason, usage } = await runSubagent(service, call, request);
-    return { text, stopReason, usage };
+    const { text, stopReason, usage, job } = await runSubagent(service, call, request);
+    return defined({ text, stopReason, usage, job });
   },
   ask: (call, question) => service.state.intake.ask(call, defined(question)),
   isServiceCode: async (_, { path }) => isServiceCode(service.manifest.catalog, service.settings.paths.workspace, path),

@@ -28,7 +28,7 @@ const callerOf = ({ caller }: AsCaller = {}) =>
   caller ? Object.freeze({ name: caller.name, admin: caller.admin ?? false }) : LOCAL_CALLER;
 
 /** The library's surface. What it hands out is a copy, so that a caller cannot change what others see. */
-export class LibraryScope implements SkillScope {
+class LibraryScope implements SkillScope {
   readonly #service: Service;
   readonly #scope: Scope;
 

@@ -12,8 +12,6 @@ export type Env = Record<string, string | undefined>;
 /** Something that the operator has to put right. Its message says what. */
 export class SetupError extends Error {}
 
-export const processEnv: Env = process.env;
-
 /** Where a manifest's paths start from. */
 export const rootOf = (manifest: string): string =>
   basename(dirname(manifest)) === "registry" ? dirname(dirname(manifest)) : dirname(manifest);
@@ -160,7 +158,7 @@ export function readSettings(options: {
   allowAnonymous?: boolean;
   search?: boolean;
 }) {
-  const env = options.env ? { ...options.env } : processEnv;
+  const env: Env = options.env ? { ...options.env } : process.env;
   const named = options.registry || env.SKILLS_REGISTRY;
   const registry = resolve(named || "registry/skills.json");
   const root = rootOf(registry);

@@ -3,8 +3,8 @@ import type { AskUserQuestionArgs, SubagentArgs, TodoWriteArgs } from "./types.g
 
 export async function subagent({ run_in_background, ...request }: SubagentArgs, ctx: SkillContext) {
   if (run_in_background) return { job_id: (await ctx.jobs.start(request)).id };
-  const { text, stopReason } = await ctx.agent.run(request);
-  return { stop_reason: stopReason, text };
+  const { text, stopReason, job } = await ctx.agent.run(request);
+  return { stop_reason: stopReason, waiting_job_id: job?.id, question: job?.question, text };
 }
 
 /** A thread keeps every result, so its task list is the latest of these, and goes when the thread does. */

@@ -13,6 +13,8 @@ import type {
 import { type FileContext, inWorkspace, type Place, statFile } from "./workspace.ts";
 
 const MAX_LISTED = 200;
+const MAX_SEARCHED_BYTES = 64 * 1024 * 1024;
+const SHOWN_BYTES = 400;
 /** Links are not followed. The project's own .gitignore, further up, may well name the whole workspace. */
 const RIPGREP = [
   rgPath,
@@ -21,7 +23,7 @@ const RIPGREP = [
   "--no-ignore-parent",
   "--no-ignore-global",
   "--no-messages",
-  "--null",
+
   "--sort=path",
 ];
 
@@ -46,28 +48,32 @@ export const list_directory = ({ path }: ListDirectoryArgs, ctx: FileContext) =>
     return { more: rest > 0 ? `${rest} more are not shown. Use glob to narrow them down.` : undefined, entries };
   });
 
-/** Reads ripgrep's records, each of which starts with a path, until `pick` has given one more than `limit`. */
+type Found<T> = { name: string; item(path: string): T } | undefined;
+
+/** Reads ripgrep's records until there is one more than `limit`. */
 async function ripgrep<T>(
   place: Place,
   args: string[],
-  record: RegExp,
+  separator: string,
   limit: number,
   ctx: FileContext,
-  pick: (real: string, match: string[]) => T,
+  parse: (record: string) => Found<T>,
 ) {
   if (args.join().includes("\0")) throw new SkillError("A pattern cannot hold a NUL character.");
   const isFolder = (await stat(place.real)).isDirectory();
-  if (!isFolder) await statFile(place);
+  if (!isFolder) await statFile(place, MAX_SEARCHED_BYTES);
   const cwd = isFolder ? place.real : dirname(place.real);
-  const [found, enough] = [[] as T[], new AbortController()];
-  let [pending, complaint] = ["", ""];
+  const [items, enough] = [[] as T[], new AbortController()];
+  let [partial, complaint] = ["", ""];
   const onOutput = (text: string, stream: string) => {
     if (stream === "stderr") complaint += text.slice(0, 1000);
-    else pending += text;
-    for (let match = record.exec(pending); match && found.length <= limit; match = record.exec(pending)) {
-      pending = pending.slice(match[0].length);
-      const real = join(cwd, match[1] as string);
-      if (!place.isPrivate(real) && found.push(pick(real, match)) > limit) enough.abort();
+    if (stream === "stderr" || enough.signal.aborted) return;
+    const records = text.split(separator);
+    records[0] = partial + records[0];
+    partial = records.pop() as string;
+    for (const found of records.map(parse)) {
+      const real = found && join(cwd, found.name);
+      if (real && !place.isPrivate(real) && items.push(found.item(place.show(real))) > limit) enough.abort();
     }
   };
   const argv = [...RIPGREP, ...args, "--glob=!.git", "--", isFolder ? "." : `./${basename(place.real)}`];
@@ -79,39 +85,42 @@ async function ripgrep<T>(
   });
   if (exitCode === 2 && /regex|glob|pattern/.test(complaint))
     throw new SkillError(`The pattern is not valid: ${complaint.replace(/^rg: /, "").trim()}`);
-  return { items: found.slice(0, limit), hasMore: found.length > limit };
+  return { items: items.slice(0, limit), hasMore: items.length > limit };
 }
 
 export const glob = ({ pattern, path }: GlobArgs, ctx: FileContext) =>
   inWorkspace(path, ctx, async (place): Promise<GlobResult> => {
-    const args = ["--files", `--glob=/${pattern.replace(/^\.?\//, "")}`];
-    const { items, hasMore } = await ripgrep(place, args, /^([^\0]*)\0/, MAX_LISTED, ctx, place.show);
+    const relative = pattern.startsWith(`${place.real}/`) ? pattern.slice(place.real.length) : pattern;
+    const args = ["--files", "--null", "--no-ignore", `--glob=/${relative.replace(/^\.?\//, "")}`];
+    const { items, hasMore } = await ripgrep(place, args, "\0", MAX_LISTED, ctx, (name) => ({
+      name,
+      item: (shown) => shown,
+    }));
     return { more: hasMore ? "There are more. Narrow the pattern or the path." : undefined, files: items };
   });
 
+/** A match of ripgrep's `--json`. Of a long line, it keeps the part around the match. */
+function parseMatch(record: string): Found<SearchInFilesResult["matches"][number]> {
+  const { type, data } = JSON.parse(record);
+  if (type !== "match" || data.path.text === undefined) return undefined;
+  const bytes = data.lines.text === undefined ? Buffer.from(data.lines.bytes, "base64") : Buffer.from(data.lines.text);
+  const start = bytes.length > SHOWN_BYTES ? Math.max(0, (data.submatches[0]?.start ?? 0) - SHOWN_BYTES / 4) : 0;
+  const part = bytes.toString("utf8", start, start + SHOWN_BYTES).replace(/^\ufffd+|\ufffd+$|\r?\n$/g, "");
+  const text = `${start > 0 ? "…" : ""}${part}${start + SHOWN_BYTES < bytes.length ? "…" : ""}`;
+  return { name: data.path.text, item: (path) => ({ path, line: data.line_number, text }) };
+}
+
 export const search_in_files = ({ pattern, path, include, limit }: SearchInFilesArgs, ctx: FileContext) =>
   inWorkspace(path, ctx, async (place): Promise<SearchInFilesResult> => {
+    // The pattern takes in the rest of its line, or a long line would be reported with millions of matches.
     const args = [
-      "--with-filename",
-      "--line-number",
+      "--json",
       "--crlf",
-      "--max-columns=300",
-      "--max-columns-preview",
-      `--regexp=${pattern}`,
+      `--max-filesize=${MAX_SEARCHED_BYTES}`,
+      `--regexp=(?:${pattern}).*`,
+      ...(include ? [`--glob=${include}`] : []),
     ];
-    const pick = (real: string, [, , line, text = ""]: string[]) => ({
-      path: place.show(real),
-      line: Number(line),
-      text: text.replace(/\r$/, ""),
-    });
-    const { items, hasMore } = await ripgrep(
-      place,
-      include ? [...args, `--glob=${include}`] : args,
-      /^([^\0]*)\0(\d+):([^\n]*)\n/,
-      limit,
-      ctx,
-      pick,
-    );
+    const { items, hasMore } = await ripgrep(place, args, "\n", limit, ctx, parseMatch);
     return {
       more: hasMore ? "There are more matches. Narrow the pattern, path or include, or raise limit." : undefined,
       matches: items,

@@ -35,6 +35,10 @@ export function splice(
   replaceAll: boolean,
 ): { text: string; count: number } {
   const [plain, wanted] = [withLf(original), withLf(oldText)];
+  if (wanted === withLf(newText))
+    throw new SkillError(
+      "old_string and new_string are the same, or differ only in line endings, which an edit keeps.",
+    );
   // Matches that overlap are as ambiguous as any others.
   const offsets = occurrences(plain, wanted, replaceAll ? wanted.length : 1);
   if (offsets.length === 0) {
@@ -56,15 +60,22 @@ export function splice(
     for (; inPlain < offset; inPlain++) inOriginal += original.startsWith("\r\n", inOriginal) ? 2 : 1;
     return inOriginal;
   };
-  const [asLf, asCrlf] = [withLf(newText), withLf(newText).replaceAll("\n", "\r\n")];
+  // Context that both texts share is left as it is in the file, line endings and all.
+  const replacement = withLf(newText);
+  const shortest = Math.min(wanted.length, replacement.length);
+  let [before, after] = [0, 0];
+  while (before < shortest && wanted[before] === replacement[before]) before++;
+  while (before + after < shortest && wanted.at(-1 - after) === replacement.at(-1 - after)) after++;
+  const asLf = replacement.slice(before, replacement.length - after);
+  const asCrlf = asLf.replaceAll("\n", "\r\n");
   const lastBreak = original.lastIndexOf("\n");
   let [text, copied, lineEnd] = ["", 0, -1];
   for (const offset of offsets) {
-    const start = advanceTo(offset);
+    const start = advanceTo(offset + before);
     // New lines end as the line that they are put into does.
     if (lineEnd < start) lineEnd = start > lastBreak ? lastBreak : original.indexOf("\n", start);
     text += original.slice(copied, start) + (original[lineEnd - 1] === "\r" ? asCrlf : asLf);
-    copied = advanceTo(offset + wanted.length);
+    copied = advanceTo(offset + wanted.length - after);
   }
   return { text: text + original.slice(copied), count: offsets.length };
 }

@@ -71,8 +71,6 @@ export const write_file = ({ path, content }: WriteFileArgs, ctx: FileContext) =
 
 export const edit_file = ({ path, old_string, new_string, replace_all }: EditFileArgs, ctx: FileContext) =>
   changeFile(path, ctx, async (place): Promise<EditFileResult> => {
-    if (old_string === new_string)
-      throw new SkillError("old_string and new_string are the same, so nothing would change.");
     if (!old_string.isWellFormed()) throw new SkillError("old_string holds half a character.");
     const old = await statFile(place, MAX_EDITED_BYTES);
     const bytes = await readFile(place.real);

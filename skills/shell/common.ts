@@ -22,7 +22,10 @@ export class Tail {
 
   add(text: string): void {
     const all = this.#text + text;
-    this.#text = all.slice(-this.length).replace(/^[\udc00-\udfff]/, "");
+    let kept = all.slice(-this.length);
+    // A model is shown the text as JSON, in which quotes and control characters take more room.
+    while (JSON.stringify(kept).length > this.length + 2) kept = kept.slice(Math.ceil(kept.length / 20));
+    this.#text = kept.replace(/^[\udc00-\udfff]/, "");
     this.#dropped += all.length - this.#text.length;
   }
 

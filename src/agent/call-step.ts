@@ -89,7 +89,7 @@ export class CallStep {
         view: viewFor(name),
         repair: true,
         onProgress: (progress) => emit({ type: "progress", id, ...progress }),
-        onPause: (job) => emit({ type: "paused", id, job }),
+        onPause: this.context.waits ? (job) => emit({ type: "paused", id, job }) : undefined,
       });
       call = await note(outcome);
     }
@@ -117,6 +117,8 @@ export class CallStep {
       announced = job.updatedAt;
       job = await jobs.get(request.caller, jobId, { waitMs: JOB_WAIT_MS, signal: request.signal });
     }
-    return job;
+    // One that still waits for a person is left for the thread to resume.
+    const mustStop = request.signal.aborted && !hasEnded(job) && !awaitsPerson(job);
+    return mustStop ? jobs.cancel(request.caller, jobId).catch(() => jobs.get(request.caller, jobId)) : job;
   }
 }

@@ -1,5 +1,5 @@
 import { DispatchError } from "../core/errors.ts";
-import { hasEnded, outcomeOf } from "../core/job.ts";
+import { awaitsPerson, hasEnded, outcomeOf } from "../core/job.ts";
 import { requestShape } from "../core/request-shape.ts";
 import type { Caller } from "../core/types.ts";
 import type { ThreadSummary, Threads } from "../state/threads.ts";
@@ -36,12 +36,20 @@ export const chatShape = requestShape<ChatRequest>({
   toolIds: TOOL_IDS,
 });
 
-/** The calls whose jobs have ended since the thread last heard of them. */
+/** The calls whose jobs have moved on since the thread last heard of them. */
 async function decidedCalls({ state }: ChatParts, transcript: Transcript, caller: Caller): Promise<ChatCall[]> {
   const decided: ChatCall[] = [];
   for (const { call } of transcript.results().values()) {
     const job = call.job && isWaiting(call) && (await state.jobs.get(caller, call.job.id).catch(() => undefined));
-    if (job && hasEnded(job)) decided.push({ ...outcomeOf(job), id: call.id, args: call.args });
+    if (!job || awaitsPerson(job)) continue;
+    // With its old `job` kept, a call that is still running is looked at again on the next turn.
+    const stillRunning = {
+      code: "CONFLICT",
+      message: `This was approved, and is still running as job ${job.id}. Do not call it again.`,
+    };
+    decided.push(
+      hasEnded(job) ? { ...outcomeOf(job), id: call.id, args: call.args } : { ...call, ok: false, error: stillRunning },
+    );
   }
   return decided;
 }

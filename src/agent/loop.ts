@@ -6,7 +6,7 @@ import type { Model } from "../llm/model.ts";
 import { withUsableIds } from "../llm/replies.ts";
 import { onAbort } from "../util/async.ts";
 import { CallStep, type StepContext, type StepParts } from "./call-step.ts";
-import type { RunResult, StopReason } from "./events.ts";
+import type { ChatEvent, RunResult, StopReason } from "./events.ts";
 import { finder, type OfferParts, type Reach, shortlist } from "./offer.ts";
 import { MAX_CALLS_A_REPLY } from "./route.ts";
 
@@ -50,12 +50,21 @@ function toolOffer(parts: AgentParts, { reach, transcript }: Run) {
 /** Model, calls, results, model, until it answers or has to stop. */
 export async function runLoop(parts: AgentParts, run: Run): Promise<RunResult> {
   const { settings, model } = parts;
-  const { transcript, emit } = run;
+  const { transcript } = run;
   const stop = new AbortController();
   const { signal } = stop;
   setMaxListeners(0, signal);
   const timeUp = new DispatchError("TIMEOUT", `The run was stopped after ${settings.chatTimeoutMs} ms.`);
-  const timer = setTimeout(() => stop.abort(timeUp), settings.chatTimeoutMs);
+  const startClock = () => setTimeout(() => stop.abort(timeUp), settings.chatTimeoutMs);
+  let timer: NodeJS.Timeout | undefined = startClock();
+  // The time that a person takes is not held against the run.
+  const emit = (event: ChatEvent) => {
+    if (event.type === "paused") {
+      clearTimeout(timer);
+      timer = undefined;
+    } else if (event.type === "result") timer ??= startClock();
+    run.emit(event);
+  };
   const unfollow = onAbort(run.request.signal, () => stop.abort(run.request.signal?.reason));
   const offer = toolOffer(parts, run);
   const result: RunResult = { text: "", calls: [], stopReason: "done", usage: { inputTokens: 0, outputTokens: 0 } };
@@ -86,13 +95,11 @@ export async function runLoop(parts: AgentParts, run: Run): Promise<RunResult> {
 
   try {
     for (let steps = 0; ; steps++) {
-      const step = new CallStep(parts, { ...run, request: { ...run.request, signal }, viewFor: offer.viewFor });
+      const step = new CallStep(parts, { ...run, emit, request: { ...run.request, signal }, viewFor: offer.viewFor });
       const calls = await step.run(transcript.openCalls());
       result.calls.push(...calls);
       if (step.pausedFor && awaitsPerson(step.pausedFor)) return { ...end(step.pausedFor.state), job: step.pausedFor };
       if (signal.aborted || step.pausedFor || parts.dispatch.closing) return stopped();
-      // The time that a person took is not held against the run.
-      if (calls.some(({ job }) => job)) timer.refresh();
       if (steps >= settings.maxSteps) return end("max_steps");
       const answer = await askModel();
       if (answer) return answer;

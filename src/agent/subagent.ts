@@ -31,7 +31,7 @@ export async function runSubagent(
 ): Promise<RunResult> {
   if (call.depth >= MAX_DEPTH)
     throw new SkillError(`Agents are nested ${MAX_DEPTH} deep already. Do this part yourself.`);
-  const { caller, routingKey, threadId, onPause, onProgress } = call.request;
+  const { caller, routingKey, threadId, onPause, onProgress, job } = call.request;
   const seen = callersView(call);
   let current: View | undefined;
   const stopListening = parts.registry.root.changes.add(() => {
@@ -46,7 +46,9 @@ export async function runSubagent(
     if (event.type === "paused") onPause?.(event.job);
     if (event.type === "call") onProgress?.({ done: ++made, message: `Calling ${event.skill}` });
   };
+  // A caller who would not hear of a pause gets the job instead of a long wait.
+  const waits = onPause !== undefined || job !== undefined;
   const request = { caller, routingKey, threadId, parent: call, signal: call.signal };
   const transcript = new Transcript([{ role: "user", content: prompt }]);
-  return runLoop(parts, { transcript, reach, emit, request, streams: false, waits: true }).finally(stopListening);
+  return runLoop(parts, { transcript, reach, emit, request, streams: false, waits }).finally(stopListening);
 }

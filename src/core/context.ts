@@ -48,7 +48,10 @@ export interface ContextRequests {
   listJobs(request: object): Promise<Job[]>;
   getJob(request: { id: string; waitMs?: number }): Promise<Job>;
   cancelJob(request: { id: string }): Promise<Job>;
-  runAgent(request: { prompt: string; skills?: string[] }): Promise<{ text: string; stopReason: string; usage: Usage }>;
+  runAgent(request: {
+    prompt: string;
+    skills?: string[];
+  }): Promise<{ text: string; stopReason: string; usage: Usage; job?: Job }>;
   ask(question: Question): Promise<string>;
   isServiceCode(request: { path: string }): Promise<boolean>;
 }

@@ -30,7 +30,7 @@ interface Parts {
   maxInFlight: number;
 }
 
-export const shuttingDown = () =>
+const shuttingDown = () =>
   new DispatchError("OVERLOADED", "The service is shutting down. Try again.", { retryAfterSeconds: 1 });
 
 /** The one path that every call takes: resolve, repair, validate, the stages, run, check the result, record. */

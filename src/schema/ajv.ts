@@ -46,7 +46,7 @@ export function knownFormats() {
  * Each schema gets an Ajv of its own. An instance never forgets a schema, so a shared one would grow with every
  * reload, and two skills could not have the same `$id`.
  */
-export function createAjv(schema: JsonSchema, options: Options): Ajv {
+export function createAjv(schema: JsonSchema, options: Options, compile = compilePattern): Ajv {
   const text = JSON.stringify(schema);
   const AjvClass = require(dialectOf(schema) === "draft-07" ? "ajv" : "ajv/dist/2020.js") as typeof Ajv;
   return new AjvClass({
@@ -58,7 +58,7 @@ export function createAjv(schema: JsonSchema, options: Options): Ajv {
     validateSchema: false,
     meta: /"\$ref":"https?:\/\/json-schema\.org/.test(text),
     formats: text.includes('"format"') ? knownFormats() : {},
-    code: { optimize: false, regExp: Object.assign((source: string) => compilePattern(source), { code: "pattern" }) },
+    code: { optimize: false, regExp: Object.assign((source: string) => compile(source), { code: "pattern" }) },
     ...options,
   })
     .removeKeyword("uniqueItems")

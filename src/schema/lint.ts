@@ -62,8 +62,7 @@ function danglingRefs(schema: JsonSchema): Finding[] {
 function patternFindings(source: string, pointer: string): Finding[] {
   try {
     if (compilePattern(source).linear) return [];
-    const message =
-      "This pattern needs the backtracking engine, which is slower and refuses text that takes over 50 ms.";
+    const message = "This pattern needs the backtracking engine, so a value that takes too long to check is refused.";
     return [warningAt(pointer, `${message} Avoid lookaround, backreferences and counts over 1000.`)];
   } catch {
     return [errorAt(pointer, "Bad schema: this is not a regular expression. Correct the pattern.")];

@@ -51,23 +51,22 @@ export function compilePattern(source: string): Pattern {
     return { test: (text) => compiled.test(text), linear: true, toString: () => source };
   } catch {
     const compiled = native(source);
-    return { test: (text) => withTimeLimit(compiled, text), linear: false, toString: () => source };
+    return { test: (text) => compiled.test(text), linear: false, toString: () => source };
   }
 }
 
-const BACKTRACKING_LIMIT_MS = 50;
-const limitedTest = once(() => ({ script: new Script("pattern.test(text)"), context: createContext() }));
+const LEAST_LIMIT_MS = 100;
+const CHARACTERS_A_MS = 5000;
+const limited = once(() => ({ script: new Script("work()"), context: createContext() }));
 
-/** Throws, so that one slow text ends the whole validation and an array of them cannot add up. */
-function withTimeLimit(pattern: RegExp, text: string): boolean {
-  const { script, context } = limitedTest();
+/** Throws if the work is not done in time. It covers a whole validation, so that many texts cannot add up. */
+export function withTimeLimit<T>(size: number, work: () => T): T {
+  const { script, context } = limited();
   try {
-    return script.runInContext(Object.assign(context, { pattern, text }), { timeout: BACKTRACKING_LIMIT_MS });
-  } catch {
-    throw new SlowPatternError(pattern.source);
+    return script.runInContext(Object.assign(context, { work }), {
+      timeout: LEAST_LIMIT_MS + Math.floor(size / CHARACTERS_A_MS),
+    });
   } finally {
-    context.text = "";
+    context.work = undefined;
   }
 }
-
-export class SlowPatternError extends Error {}

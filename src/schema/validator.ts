@@ -1,7 +1,7 @@
 import type { ErrorObject, ValidateFunction } from "ajv";
 import { type Json, pointerKeys, valueAt } from "../util/json.ts";
 import { createAjv } from "./ajv.ts";
-import { SlowPatternError } from "./pattern.ts";
+import { compilePattern, withTimeLimit } from "./pattern.ts";
 import { type JsonSchema, walkSchema } from "./walk.ts";
 
 /** Listing every violation can cost far more than finding the first, so only small values get the full list. */
@@ -41,6 +41,8 @@ export function badDefaults(schema: JsonSchema): string[] {
 export class Validator {
   readonly #compile: (allErrors: boolean) => ValidateFunction;
   readonly #firstError: ValidateFunction;
+  /** A pattern that needs the backtracking engine, if there is one. */
+  #slowPattern?: string;
   #allErrors?: ValidateFunction;
 
   constructor(schema: JsonSchema, { useDefaults = false } = {}) {
@@ -48,21 +50,32 @@ export class Validator {
     for (const pointer of useDefaults ? badDefaults(schema) : []) {
       delete (valueAt(prepared, pointerKeys(pointer)) as JsonSchema).default;
     }
-    this.#compile = (allErrors) => createAjv(schema, { useDefaults, allErrors }).compile(prepared);
+    const notePattern = (source: string) => {
+      const pattern = compilePattern(source);
+      if (!pattern.linear) this.#slowPattern = source;
+      return pattern;
+    };
+    this.#compile = (allErrors) => createAjv(schema, { useDefaults, allErrors }, notePattern).compile(prepared);
     this.#firstError = this.#compile(false);
   }
 
   /** Undefined for a valid value. With `useDefaults`, fills them into the value. */
   errors(value: unknown): ErrorObject[] | undefined {
     try {
-      if (this.#firstError(value)) return undefined;
+      if (this.#passes(this.#firstError, value)) return undefined;
       if (!isSmall(value)) return this.#firstError.errors ?? [];
       this.#allErrors ??= this.#compile(true);
-      this.#allErrors(value);
+      this.#passes(this.#allErrors, value);
       return this.#allErrors.errors ?? this.#firstError.errors ?? [];
     } catch (error) {
-      if (!(error instanceof SlowPatternError)) throw error;
-      return [{ keyword: "slowPattern", instancePath: "", schemaPath: "", params: {}, schema: error.message }];
+      if ((error as { code?: string }).code !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
+      return [{ keyword: "slowPattern", instancePath: "", schemaPath: "", params: {}, schema: this.#slowPattern }];
     }
+  }
+
+  #passes(validate: ValidateFunction, value: unknown): boolean {
+    return this.#slowPattern === undefined
+      ? validate(value)
+      : withTimeLimit(JSON.stringify(value).length, () => validate(value));
   }
 }

@@ -55,7 +55,7 @@ function expectation({ keyword, schema, params, message }: ErrorObject): string 
 }
 
 /** The key that an `additionalProperties` or `unevaluatedProperties` error is about. */
-export const unknownKeyOf = ({ params }: ErrorObject): string | undefined =>
+const unknownKeyOf = ({ params }: ErrorObject): string | undefined =>
   params.additionalProperty ?? params.unevaluatedProperty;
 
 function describe(error: ErrorObject, got: string): Violation {

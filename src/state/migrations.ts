@@ -1,5 +1,5 @@
 import { sql } from "kysely";
-import { DispatchError } from "../core/errors.ts";
+import { SetupError } from "../settings.ts";
 import type { Backend } from "./tables.ts";
 
 /** In order, and in SQL that both databases take. A released one is never edited: add the next. */
@@ -42,8 +42,7 @@ export async function migrate(backend: Backend): Promise<void> {
     );
     if (done > MIGRATIONS.length) {
       const versions = `its format is ${done}, and this release knows ${MIGRATIONS.length}`;
-      throw new DispatchError(
-        "STORE_UNAVAILABLE",
+      throw new SetupError(
         `The database is from a newer release of skill-dispatcher (${versions}). Upgrade, or use another database.`,
       );
     }

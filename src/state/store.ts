@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DispatchError } from "../core/errors.ts";
 import type { Log } from "../core/types.ts";
-import type { Settings } from "../settings.ts";
+import { type Settings, SetupError } from "../settings.ts";
 import { Listeners } from "../util/async.ts";
 import { isFile } from "../util/sources.ts";
 import { messageOf } from "../util/text.ts";
@@ -51,11 +51,11 @@ export class Store {
       const backend = await this.#opening;
       return await work(backend.db, backend);
     } catch (error) {
-      if (error instanceof DispatchError && (error.code !== "STORE_UNAVAILABLE" || this.#closed)) throw error;
+      if (error instanceof DispatchError) throw error;
       const cause = messageOf(error) || `${(error as NodeJS.ErrnoException).code}`;
       if (cause !== this.#failure) this.log.error(`The database cannot be used: ${cause}`);
       this.#failure = cause;
-      if (error instanceof DispatchError) throw error;
+      if (error instanceof SetupError) throw new DispatchError("STORE_UNAVAILABLE", cause);
       const state = /disk is full|no space/i.test(cause) ? "is out of disk space" : "cannot be used right now";
       throw new DispatchError("STORE_UNAVAILABLE", `The database ${state}. Try again.`, { retryAfterSeconds: 2 });
     }

@@ -191,27 +191,33 @@ test("inputs that would stall a naive validator are answered", async () => {
     object({
       a: { pattern: "^(a+)+$" },
       b: { pattern: "^(?=a)(a+)+$" },
-      set: { uniqueItems: true },
+
+      many: { items: { not: { pattern: "^(?=a)(a+)+$" } } },
       url: { format: "url" },
     }),
+    object({ set: { uniqueItems: true } }),
   );
   const text = `${"a".repeat(100_000)}!`;
   expect((await call({ a: text })).error.details[0].message).toContain("matching");
   expect((await call({ b: text })).error.message).toContain("time limit");
+  expect((await call({ many: Array(50_000).fill(`${"a".repeat(18)}!`) })).error.message).toContain("time limit");
   expect((await call({ b: "aaa" })).ok).toBe(true);
-  expect((await call({ set: Array.from({ length: 100_000 }, (_, id) => ({ id })) })).ok).toBe(true);
+  expect((await call({ set: Array.from({ length: 100_000 }, (_, id) => ({ id })) }, 1)).ok).toBe(true);
   expect(
     (
-      await call({
-        set: [
-          { a: 1, b: 2 },
-          { b: 2, a: 1 },
-        ],
-      })
+      await call(
+        {
+          set: [
+            { a: 1, b: 2 },
+            { b: 2, a: 1 },
+          ],
+        },
+        1,
+      )
     ).ok,
   ).toBe(false);
   expect((await call({ url: `http://${text} x` })).ok).toBe(false);
-  expect((await skills.check()).filter(({ message }) => message.includes("backtracking"))).toHaveLength(1);
+  expect((await skills.check()).filter(({ message }) => message.includes("backtracking"))).toHaveLength(2);
 });
 
 test("the linear engine agrees with JavaScript's", () => {

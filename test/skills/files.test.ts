@@ -122,6 +122,8 @@ test("listing, glob and search find files, and say when there are more", async (
     matches: { length: 50 },
   });
   expect((await use("search_in_files", { pattern: "hit", include: "*.ts" })).matches).toHaveLength(1);
+  await use("write_file", { path: "wide", content: `${"字".repeat(9000)}NEEDLE=42` });
+  expect((await use("search_in_files", { pattern: "(?i)needle" })).matches[0].text).toMatch(/^…字+NEEDLE=42$/);
   expect(await use("search_in_files", { pattern: "(" })).toMatch(/^SKILL_ERROR: The pattern is not valid/);
 });
 
@@ -188,6 +190,7 @@ test("no path leads out of the workspace", async () => {
 
 test("the service's own files are guarded where the workspace contains them, unless the operator allows it", async () => {
   const files = {
+    ".a.log": `SEC\n${"x\n".repeat(120_000)}\0`,
     ".env": "A=SECRET",
     ".data/x": "SECRET",
     "skills/a.ts": 'import "../lib/b"',
@@ -199,7 +202,7 @@ test("the service's own files are guarded where the workspace contains them, unl
   const seen = await Promise.all([
     use("list_directory", {}),
     use("glob", { pattern: "**" }),
-    use("search_in_files", { pattern: "SECRET", include: "*" }),
+    use("search_in_files", { pattern: "SEC", include: "*" }),
   ]);
   expect(JSON.stringify(seen)).not.toMatch(/\.env|\.data|SECRET/);
   for (const path of [".env", ".data/x"]) expect(await use("read_file", { path })).toContain("out of reach");
@@ -225,4 +228,10 @@ test("the service's own files are guarded where the workspace contains them, unl
     { overrides: { read_file: { config: { allowServiceFiles: true } } } },
   );
   expect(await allowed.use("read_file", { path: ".env" })).toBe("1\tA=SECRET");
+});
+
+test("an edit leaves the line endings of its unchanged context alone", async () => {
+  const { edit, read } = await withFiles({ "workspace/a": "a\r\nb\nc\nd\n" });
+  await edit("a\nb\nc\nd", "a\nb\nc\nD");
+  expect(read("workspace/a")).toBe("a\r\nb\nc\nD\n");
 });

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { calls, says, scriptedModel, toolCall } from "../support/endpoints.ts";
+import { listen } from "../support/events.ts";
 import { eventually, isRunning, project, serve, spawnServer } from "../support/project.ts";
 
 const include = ["files", "shell", "terminal", "agent"].map((name) => `skill-dispatcher/registry/${name}.json`);
@@ -126,4 +127,28 @@ test("a question pauses a run until it is answered, and the thread has the lates
   expect((await get(`/threads/${threadId}`)).body.thread.messages.at(-2).calls[0].result.todos).toEqual([
     { content: "Ask", status: "completed" },
   ]);
+});
+
+test("a slow person does not use up a turn's time, and hanging up stops the approved command", async () => {
+  const model = await scriptedModel(step("bash", { command: "echo $$ > pid; sleep 60" }));
+  const served = await serve(packs({}, { overrides: { bash: { approval: true } } }), {
+    ...model.env,
+    SKILLS_CHAT_TIMEOUT_MS: "2000",
+  });
+  const stream = await listen(served, "/chat", { message: "go" });
+  const id = await eventually(() => stream.of("paused")[0].job.id);
+  await new Promise((done) => setTimeout(done, 2200));
+  await served.post(`/jobs/${id}/approve`);
+  await eventually(() => expect(isRunning(served.read("workspace/pid"))).toBe(true));
+  expect(stream.of("done")).toEqual([]);
+  stream.hangUp();
+  await eventually(() => expect(isRunning(served.read("workspace/pid"))).toBe(false));
+});
+
+test("a subagent names the job that it waits for, where its caller would not hear of it", async () => {
+  const { call } = await serve(packs({}), (await scriptedModel(step("ask_user_question", { question: "Which?" }))).env);
+  expect((await call("subagent", { prompt: "ask" })).result).toMatchObject({
+    stop_reason: "awaiting_input",
+    question: { question: "Which?" },
+  });
 });

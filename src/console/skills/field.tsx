@@ -144,7 +144,7 @@ function Input({
   return <textarea {...common} rows={1} placeholder={placeholder || (isText ? "" : "JSON")} />;
 }
 
-export function Field(props: Props) {
+function Field(props: Props) {
   const { label, path, required, violations } = props;
   const id = useId();
   const schema = plain(props.root, props.schema);

@@ -89,7 +89,7 @@ export class Templates {
 }
 
 /** The variables that a record asked for, and no others. */
-export const envFor = ({ requires }: SkillRecord, env: Env): Record<string, string> =>
+const envFor = ({ requires }: SkillRecord, env: Env): Record<string, string> =>
   Object.fromEntries((requires?.env ?? []).map((name) => [name, env[name] ?? ""]));
 
 export const inputsOf = (call: Call, env: Env) => ({
