@@ -1,5 +1,5 @@
 // Us beside the peers, in interleaved rounds, with the server on one core and the load on another. Needs Linux and wrk.
-// Usage: npm run bench [-- <pattern of the rows to run>]. ROUNDS and SECONDS set the length.
+// Usage: npm run bench [-- <pattern of the rows to run>]. ROUNDS and ROUND_SECONDS set the length.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { median, REPO, scratchProject, statusOf } from "./support.js";
 
-const [ROUNDS, SECONDS] = [Number(process.env.ROUNDS ?? 5), Number(process.env.SECONDS ?? 3)];
+const [ROUNDS, SECONDS] = [Number(process.env.ROUNDS ?? 5), Number(process.env.ROUND_SECONDS ?? 3)];
 const PEERS = join(REPO, "bench/peers");
 const wanted = new RegExp(process.argv[2] ?? "", "i");
 
@@ -109,7 +109,11 @@ async function start(name) {
   await new Promise((done) => probe.close(done));
   const argv = SERVERS[name](`${port}`);
   const began = performance.now();
-  const child = spawn("taskset", ["-c", "0", ...argv], { stdio: "ignore" });
+  // Variables such as NODE_EXTRA_CA_CERTS slow every start alike, which would flatter the ratios.
+  const child = spawn("taskset", ["-c", "0", ...argv], {
+    stdio: "ignore",
+    env: { PATH: process.env.PATH, HOME: process.env.HOME },
+  });
   running.add(child);
   const listens = () =>
     new Promise((done) =>

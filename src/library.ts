@@ -178,6 +178,6 @@ export class LibraryDispatcher extends LibraryScope implements Dispatcher {
 /** Loads a manifest. Throws an error that lists every problem, also as `problems`, if it is malformed. */
 export async function createDispatcher(options: DispatcherOptions = {}): Promise<Dispatcher> {
   const service = await Service.start(options);
-  void service.manifest.report();
+  service.manifest.reportAfterStart();
   return new LibraryDispatcher(service);
 }

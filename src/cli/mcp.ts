@@ -61,7 +61,7 @@ const serveInner = (options: McpOptions) =>
       onerror: ({ message }) => service.log.warn(`MCP: ${message}`),
     });
     process.on("SIGHUP", () => void service.manifest.reload());
-    void service.manifest.report();
+    service.manifest.reportAfterStart();
     await ended;
     return 0;
   });

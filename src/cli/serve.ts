@@ -44,7 +44,7 @@ export const serve = (options: ServeOptions) =>
         : "With no keys set, every local caller is the admin.";
       service.log.warn(`Approval binds an agent only if its key is not an admin's. ${now}`);
     }
-    void service.manifest.report();
+    service.manifest.reportAfterStart();
 
     if (!signal.aborted) await once(signal, "abort");
     say("Finishing running calls. Send the signal again to stop at once.");

@@ -25,6 +25,8 @@ export class ManifestError extends SetupError {
   }
 }
 
+const MANY_SKILLS = 500;
+
 interface Parts {
   settings: Settings;
   registry: Registry;
@@ -85,8 +87,14 @@ export class LiveManifest {
     return problems.map((problem) => ({ ...problem, message: secrets.scrub(problem.message) }));
   }
 
+  /** Looking through thousands of skills would hold up the first calls, so that waits a moment. */
+  reportAfterStart(): void {
+    if (this.catalog.slots.length <= MANY_SKILLS) void this.#report();
+    else setTimeout(() => this.#closed || this.#report(), 1000).unref();
+  }
+
   /** Logs the problems that the last report did not have. */
-  async report(): Promise<void> {
+  async #report(): Promise<void> {
     const problems = await this.problems();
     const before = this.#reported;
     this.#reported = new Set(problems.map(formatProblem));
@@ -143,7 +151,7 @@ export class LiveManifest {
     if (this.#errors.length > 0) log.error("The reload failed, so the last good set of skills still serves.");
     else if (change.length > 0)
       log.info(`Reloaded: ${change.map(([kind, names]) => `${plural(names.length, "skill")} ${kind}`).join(", ")}.`);
-    await this.report();
+    await this.#report();
     this.events.emit();
     this.#watcher?.lookSoon();
   }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { KEYS, people, statePlace } from "../state/suite.ts";
+import { KEYS, statePlace, withClients } from "../state/suite.ts";
 import { calls, says, scriptedModel, toolCall } from "../support/endpoints.ts";
 import { listen } from "../support/events.ts";
 import { eventually, serve, spawnServer } from "../support/project.ts";
@@ -21,14 +21,14 @@ export function threadSuite(database) {
     const model = await scriptedModel(calls(toolCall("send", { hold: true }), toolCall("read", {})), says("Recovered"));
     const place = statePlace();
     const env = { ...KEYS, ...model.env, ...(await database()) };
-    const first = people(await spawnServer(place, env));
-    const stream = await listen(first.ann, "/chat", { message: "寄出去" });
+    const first = withClients(await spawnServer(place, env));
+    const stream = await listen(first.desk, "/chat", { message: "寄出去" });
     await eventually(() => expect(place.effects()).toHaveLength(1));
     const [{ threadId }] = stream.of("start");
-    const { ann, admin } = people(await serve(place, env));
+    const { desk, admin } = withClients(await serve(place, env));
     expect([
-      (await ann.post("/chat", { threadId, message: "too" })).status,
-      (await ann.request("DELETE", `/threads/${threadId}`)).status,
+      (await desk.post("/chat", { threadId, message: "too" })).status,
+      (await desk.request("DELETE", `/threads/${threadId}`)).status,
     ]).toEqual([409, 409]);
     expect([
       (await admin.get(`/threads/${threadId}`)).status,
@@ -37,7 +37,7 @@ export function threadSuite(database) {
     ]).toEqual([404, 404, []]);
     first.child.kill("SIGKILL");
     await eventually(async () =>
-      expect((await ann.post("/chat", { threadId, message: "again" })).body.text).toBe("Recovered"),
+      expect((await desk.post("/chat", { threadId, message: "again" })).body.text).toBe("Recovered"),
     );
     expectAcceptable(model.requests[1]);
     expect(model.requests[1].body.messages.map(({ content }) => content.slice(0, 9))).toEqual([
@@ -47,12 +47,12 @@ export function threadSuite(database) {
       "CANCELLED",
       "again",
     ]);
-    expect((await ann.get(`/threads/${threadId}`)).body.thread).toMatchObject({
+    expect((await desk.get(`/threads/${threadId}`)).body.thread).toMatchObject({
       title: "寄出去",
       messages: [{}, { calls: [{ error: { code: "INTERRUPTED" } }, { skill: "read" }] }, {}, {}],
     });
-    await ann.request("DELETE", `/threads/${threadId}`);
-    expect([(await ann.get("/threads")).body.threads, place.effects()]).toEqual([[], ["x"]]);
+    await desk.request("DELETE", `/threads/${threadId}`);
+    expect([(await desk.get("/threads")).body.threads, place.effects()]).toEqual([[], ["x"]]);
   });
 
   test("approval pauses a run: a stream goes on with the decision, and other clients resume", async () => {
@@ -62,21 +62,21 @@ export function threadSuite(database) {
         : calls(toolCall("pay", { tag: "paid" }), toolCall("send", { tag: "after" })),
     );
     const place = statePlace();
-    const { ann, admin } = people(await serve(place, { ...KEYS, ...model.env, ...(await database()) }));
-    const { threadId, job, stopReason } = (await ann.post("/chat", { message: "pay", toolIds: ["pay", "send"] })).body;
-    expect([stopReason, (await ann.post("/chat", { threadId })).body.job.id, place.effects()]).toEqual([
+    const { desk, admin } = withClients(await serve(place, { ...KEYS, ...model.env, ...(await database()) }));
+    const { threadId, job, stopReason } = (await desk.post("/chat", { message: "pay", toolIds: ["pay", "send"] })).body;
+    expect([stopReason, (await desk.post("/chat", { threadId })).body.job.id, place.effects()]).toEqual([
       "awaiting_approval",
       job.id,
       [],
     ]);
     await admin.post(`/jobs/${job.id}/approve`);
-    expect((await ann.post("/chat", { threadId })).body).toMatchObject({
+    expect((await desk.post("/chat", { threadId })).body).toMatchObject({
       text: "Over",
       calls: [{ result: { tag: "paid" } }, { result: { tag: "after" } }],
     });
-    expect([model.requests[1].body.tools.length, (await ann.post("/chat", { threadId })).status]).toEqual([2, 409]);
+    expect([model.requests[1].body.tools.length, (await desk.post("/chat", { threadId })).status]).toEqual([2, 409]);
 
-    const stream = await listen(ann, "/chat", { message: "pay" });
+    const stream = await listen(desk, "/chat", { message: "pay" });
     await admin.post(`/jobs/${await eventually(() => stream.of("paused")[0].job.id)}/deny`);
     await stream.ended;
     expect(stream.of("done")).toMatchObject([

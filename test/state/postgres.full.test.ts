@@ -4,7 +4,7 @@ import { mapParallel } from "../../src/util/async.ts";
 import { threadSuite } from "../agent/chat-suite.ts";
 import { startPostgres } from "../support/postgres.ts";
 import { eventually, serve, spawnServer } from "../support/project.ts";
-import { ASYNC, ended, KEYS, people, record, statePlace, stateSuite } from "./suite.ts";
+import { ASYNC, ended, KEYS, record, statePlace, stateSuite, withClients } from "./suite.ts";
 
 const postgres = await startPostgres();
 afterAll(() => postgres.remove());
@@ -26,14 +26,14 @@ test("replicas share a rate limit and a canary's withdrawal", async () => {
     statePlace([record("v", { version: "1.0.0" }), record("v", canary)]),
     { ...KEYS, ...(await postgres.newDatabase()) },
   ];
-  const [one, two] = [people(await serve(place, env)), people(await serve(place, env))];
-  for (const [{ ann }, ok] of [
+  const [one, two] = [withClients(await serve(place, env)), withClients(await serve(place, env))];
+  for (const [{ desk }, ok] of [
     [one, true],
     [two, true],
     [one, false],
   ])
-    expect((await ann.call("rated")).ok).toBe(ok);
-  expect((await one.ann.call("v")).error.code).toBe("INVALID_OUTPUT");
+    expect((await desk.call("rated")).ok).toBe(ok);
+  expect((await one.desk.call("v")).error.code).toBe("INVALID_OUTPUT");
   await eventually(async () =>
     expect((await two.admin.get("/status")).body.canaries).toMatchObject([{ calls: 0, withdrawn: true }]),
   );
@@ -41,15 +41,15 @@ test("replicas share a rate limit and a canary's withdrawal", async () => {
 
 test("while the database is down, stateless calls work and the rest get 503, until it is back", async () => {
   const place = statePlace();
-  const { ann } = people(await serve(place, { ...KEYS, ...(await postgres.newDatabase()) }));
-  const { job } = await ann.call("send", { hold: true }, ASYNC);
+  const { desk } = withClients(await serve(place, { ...KEYS, ...(await postgres.newDatabase()) }));
+  const { job } = await desk.call("send", { hold: true }, ASYNC);
   await eventually(() => expect(place.effects()).toHaveLength(1));
   postgres.stop();
   place.release();
   const during = [
-    await ann.post("/skills/read", {}),
-    await ann.post("/skills/send", {}, ASYNC),
-    await ann.get("/jobs"),
+    await desk.post("/skills/read", {}),
+    await desk.post("/skills/send", {}, ASYNC),
+    await desk.get("/jobs"),
   ];
   postgres.start();
   expect(during.map(({ status, body }) => [status, body.error?.code])).toEqual([
@@ -57,7 +57,7 @@ test("while the database is down, stateless calls work and the rest get 503, unt
     [503, "STORE_UNAVAILABLE"],
     [503, "STORE_UNAVAILABLE"],
   ]);
-  await eventually(async () => expect((await ended(ann, job)).state).toBe("succeeded"));
+  await eventually(async () => expect((await ended(desk, job)).state).toBe("succeeded"));
 });
 
 test("two replicas, 1,000 jobs, repeated SIGKILL and a database restart lose no job and repeat no effect", async () => {
@@ -69,7 +69,7 @@ test("two replicas, 1,000 jobs, repeated SIGKILL and a database restart lose no 
   ]);
   place.write("slow.mjs", slow);
   const env = { ...KEYS, ...(await postgres.newDatabase()) };
-  const start = async () => people(await spawnServer(place, env));
+  const start = async () => withClients(await spawnServer(place, env));
   const replicas = [await start(), await start()];
   const nameOf = (index) => (index % 4 === 0 ? "slow_read" : "slow_send");
 
@@ -78,7 +78,7 @@ test("two replicas, 1,000 jobs, repeated SIGKILL and a database restart lose no 
   const submitting = mapParallel([...Array(1000).keys()], 8, async (index) => {
     for (let [tries, key] = [0, 0]; tries < 600; tries++) {
       const headers = { ...ASYNC, "idempotency-key": `${index} ${key}` };
-      const { job, error } = await replicas[(index + tries) % 2].ann
+      const { job, error } = await replicas[(index + tries) % 2].desk
         .call(nameOf(index), { tag: `${index}` }, headers)
         .catch(() => ({}));
       if (job) return ++submitted && job.id;

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import Sqlite from "libsql";
 import { expect, test } from "vitest";
 import { serve } from "../support/project.ts";
-import { KEYS, people, statePlace, stateSuite } from "./suite.ts";
+import { KEYS, statePlace, stateSuite, withClients } from "./suite.ts";
 
 stateSuite((place) => ({
   query(text) {
@@ -12,9 +12,9 @@ stateSuite((place) => ({
 }));
 
 test("the database is made only when a feature needs it", async () => {
-  const { ann, path } = people(await serve(statePlace(), KEYS));
-  await Promise.all([ann.call("send"), ann.call("rated"), ann.get("/jobs")]);
+  const { desk, path } = withClients(await serve(statePlace(), KEYS));
+  await Promise.all([desk.call("send"), desk.call("rated"), desk.get("/jobs")]);
   expect(existsSync(path(".data/state.db"))).toBe(false);
-  await ann.call("pay");
+  await desk.call("pay");
   expect(existsSync(path(".data/state.db"))).toBe(true);
 });

@@ -28,10 +28,10 @@ const skills = [
   record("single", { concurrency: 1, timeoutMs: 1000 }),
 ];
 const clients = [
-  { name: "ann", keyEnv: "ANN" },
-  { name: "bob", keyEnv: "BOB" },
+  { name: "desk", keyEnv: "DESK" },
+  { name: "shop", keyEnv: "SHOP" },
 ];
-export const KEYS = { ANN: "ann-key", BOB: "bob-key", SKILLS_API_KEY: "admin-key" };
+export const KEYS = { DESK: "desk-key", SHOP: "shop-key", SKILLS_API_KEY: "admin-key" };
 export const ASYNC = { prefer: "respond-async" };
 const keyed = (key) => ({ "idempotency-key": key });
 
@@ -43,10 +43,10 @@ export function statePlace(more = []) {
     release: () => place.write("release", ""),
   };
 }
-export const people = (served) => ({
+export const withClients = (served) => ({
   ...served,
-  ann: served.as("ann-key"),
-  bob: served.as("bob-key"),
+  desk: served.as("desk-key"),
+  shop: served.as("shop-key"),
   admin: served.as("admin-key"),
 });
 export const ended = async (who, { id }) => (await who.get(`/jobs/${id}?wait=20`)).body.job;
@@ -57,7 +57,7 @@ export function stateSuite(database) {
     const place = statePlace();
     const { env, query } = await database(place);
     const all = { ...KEYS, ...env, ...settings };
-    const another = async () => people(await start(place, all));
+    const another = async () => withClients(await start(place, all));
     return { ...place, query, another, env: all, servers: await Promise.all(Array.from({ length: count }, another)) };
   }
 
@@ -67,14 +67,14 @@ export function stateSuite(database) {
       release,
       query,
     } = await replicas(2);
-    expect((await one.ann.call("quick", { tag: 1 }, ASYNC)).error.code).toBe("INVALID_ARGS");
-    await ended(two.bob, (await two.bob.call("send", {}, ASYNC)).job);
-    const [own, others] = [await listen(two.ann), await listen(two.bob)];
+    expect((await one.desk.call("quick", { tag: 1 }, ASYNC)).error.code).toBe("INVALID_ARGS");
+    await ended(two.shop, (await two.shop.call("send", {}, ASYNC)).job);
+    const [own, others] = [await listen(two.desk), await listen(two.shop)];
     const {
       status,
       headers,
       body: { job },
-    } = await one.ann.post("/skills/quick", { hold: true, pin: "hunter2" }, ASYNC);
+    } = await one.desk.post("/skills/quick", { hold: true, pin: "hunter2" }, ASYNC);
     expect([status, headers.get("location"), job.args.pin]).toEqual([202, `/jobs/${job.id}`, "[redacted]"]);
     await eventually(() =>
       expect(own.of("job").at(-1).job).toMatchObject({
@@ -83,20 +83,20 @@ export function stateSuite(database) {
       }),
     );
     for (const pending of [
-      two.bob.get(`/jobs/${job.id}`),
-      two.bob.post(`/jobs/${job.id}/cancel`),
-      two.ann.get("/jobs/%00"),
+      two.shop.get(`/jobs/${job.id}`),
+      two.shop.post(`/jobs/${job.id}/cancel`),
+      two.desk.get("/jobs/%00"),
     ])
       expect((await pending).status).toBe(404);
-    const waiting = ended(two.ann, job);
+    const waiting = ended(two.desk, job);
     release();
     expect(await waiting).toMatchObject({ state: "succeeded", result: { pinLength: 7 } });
     const listed = async (who, filter = "") => (await who.get(`/jobs${filter}`)).body.jobs.map(({ caller }) => caller);
     expect([
-      await listed(two.bob),
+      await listed(two.shop),
       await listed(two.admin),
       await listed(two.admin, `?before=${job.id}&state=succeeded`),
-    ]).toEqual([["bob"], ["ann", "bob"], ["bob"]]);
+    ]).toEqual([["shop"], ["desk", "shop"], ["shop"]]);
     expect(JSON.stringify([await query("select * from skills_jobs"), own.events])).not.toContain("hunter2");
     expect(others.of("job").filter((event) => event.job.id === job.id)).toEqual([]);
   });
@@ -108,14 +108,14 @@ export function stateSuite(database) {
       effects,
       ...place
     } = await replicas(1, { SKILLS_JOB_CONCURRENCY: "1", SKILLS_MAX_JOBS: "1" });
-    const { ann } = people(await serve(place, { ...env, SKILLS_JOB_CONCURRENCY: "0" }));
-    const running = (await ann.call("send", { hold: true }, ASYNC)).job;
+    const { desk } = withClients(await serve(place, { ...env, SKILLS_JOB_CONCURRENCY: "0" }));
+    const running = (await desk.call("send", { hold: true }, ASYNC)).job;
     await eventually(() => expect(effects()).toEqual(["x"]));
-    const queued = (await worker.ann.call("send", {}, ASYNC)).job;
-    expect((await ann.call("send", {}, ASYNC)).error.code).toBe("OVERLOADED");
+    const queued = (await worker.desk.call("send", {}, ASYNC)).job;
+    expect((await desk.call("send", {}, ASYNC)).error.code).toBe("OVERLOADED");
     for (const { id } of [queued, running])
-      expect((await ann.post(`/jobs/${id}/cancel`)).body.job.state).toBe("cancelled");
-    expect([(await ann.post(`/jobs/${running.id}/cancel`)).status, effects()]).toEqual([409, ["x"]]);
+      expect((await desk.post(`/jobs/${id}/cancel`)).body.job.state).toBe("cancelled");
+    expect([(await desk.post(`/jobs/${running.id}/cancel`)).status, effects()]).toEqual([409, ["x"]]);
   });
 
   test("after a crash, queued and read-only jobs run, and the rest are interrupted", async () => {
@@ -127,15 +127,15 @@ export function stateSuite(database) {
     } = await replicas(1, { SKILLS_JOB_CONCURRENCY: "2" }, spawnServer);
     const jobs = [];
     for (const name of ["send", "read", "quick"])
-      jobs.push((await first.ann.call(name, { tag: name, hold: true }, ASYNC)).job);
-    const retry = (server) => server.ann.call("send", { tag: "keyed", hold: true }, keyed("k"));
+      jobs.push((await first.desk.call(name, { tag: name, hold: true }, ASYNC)).job);
+    const retry = (server) => server.desk.call("send", { tag: "keyed", hold: true }, keyed("k"));
     retry(first).catch(() => {});
     await eventually(() => expect(effects()).toHaveLength(3));
     first.child.kill("SIGKILL");
     await first.exited;
     release();
     const second = await another();
-    expect((await Promise.all(jobs.map((job) => ended(second.ann, job)))).map(({ state }) => state)).toEqual([
+    expect((await Promise.all(jobs.map((job) => ended(second.desk, job)))).map(({ state }) => state)).toEqual([
       "interrupted",
       "succeeded",
       "succeeded",
@@ -151,16 +151,16 @@ export function stateSuite(database) {
       effects,
       release,
     } = await replicas(1, {}, spawnServer);
-    const { job } = await first.ann.call("read", { hold: true }, ASYNC);
+    const { job } = await first.desk.call("read", { hold: true }, ASYNC);
     await eventually(() => expect(effects()).toHaveLength(1));
     // A process that is paused in mid-write would hold SQLite's one write lock, so its writes are left to end.
     await new Promise((done) => setTimeout(done, 1600));
     first.child.kill("SIGSTOP");
     const second = await another();
-    expect((await second.ann.get(`/jobs/${job.id}?wait=8`)).body.job.state).toBe("running");
+    expect((await second.desk.get(`/jobs/${job.id}?wait=8`)).body.job.state).toBe("running");
     first.child.kill("SIGCONT");
     release();
-    expect([(await ended(second.ann, job)).state, effects().length]).toEqual(["succeeded", 1]);
+    expect([(await ended(second.desk, job)).state, effects().length]).toEqual(["succeeded", 1]);
   });
 
   test("no surface, alias or pipeline runs a skill before its approval, which runs it once", async () => {
@@ -170,27 +170,30 @@ export function stateSuite(database) {
       registry,
       env,
     } = await replicas(2);
-    const mcp = await (await mcpClient("2026", one.ann)).call("pay", {});
+    const mcp = await (await mcpClient("2026", one.desk)).call("pay", {});
     const outcomes = [
-      await one.ann.call("transfer", { tag: "paid" }),
-      await one.ann.call("flow"),
-      (await one.ann.post("/batch", { calls: [{ skill: "pay" }] })).body.results[0],
+      await one.desk.call("transfer", { tag: "paid" }),
+      await one.desk.call("flow"),
+      (await one.desk.post("/batch", { calls: [{ skill: "pay" }] })).body.results[0],
       await one.skills.call("pay"),
       mcp._meta["skill-dispatcher/call"],
       JSON.parse((await cli(["call", "pay", "--registry", registry], { env })).stdout),
     ];
     for (const outcome of outcomes)
       expect(outcome).toMatchObject({ error: { code: "APPROVAL_REQUIRED" }, job: { state: "awaiting_approval" } });
-    expect((await one.ann.post("/skills/pay", {}, ASYNC)).status).toBe(202);
+    expect((await one.desk.post("/skills/pay", {}, ASYNC)).status).toBe(202);
     const [paid, flow, denied] = outcomes.map(({ job }) => job);
-    expect([(await one.ann.post(`/jobs/${paid.id}/approve`)).status, effects()]).toEqual([403, []]);
+    expect([(await one.desk.post(`/jobs/${paid.id}/approve`)).status, effects()]).toEqual([403, []]);
     const clicks = await Promise.all([one, two, one, two].map(({ admin }) => admin.post(`/jobs/${paid.id}/approve`)));
     expect(clicks.map(({ status }) => status).sort()).toEqual([200, 409, 409, 409]);
-    expect(await ended(one.ann, paid)).toMatchObject({ state: "succeeded", decision: { approved: true, by: "admin" } });
+    expect(await ended(one.desk, paid)).toMatchObject({
+      state: "succeeded",
+      decision: { approved: true, by: "admin" },
+    });
     const remote = (...args) => cli([...args, "--url", two.url, "--registry", registry], { env });
     expect((await remote("jobs", "--state", "awaiting_approval")).stdout).toContain(flow.id);
     await Promise.all([remote("approve", flow.id), remote("deny", denied.id)]);
-    expect([(await ended(one.ann, flow)).state, (await ended(one.ann, denied)).error.code, effects()]).toEqual([
+    expect([(await ended(one.desk, flow)).state, (await ended(one.desk, denied)).error.code, effects()]).toEqual([
       "succeeded",
       "DENIED",
       ["paid", "first", "second"],
@@ -199,19 +202,19 @@ export function stateSuite(database) {
 
   test("an approval is a conflict once a record has changed, a request expires, and old rows go", async () => {
     const {
-      servers: [{ ann, admin, skills: dispatcher }],
+      servers: [{ desk, admin, skills: dispatcher }],
       save,
       effects,
     } = await replicas(1, { SKILLS_APPROVAL_SECONDS: "2", SKILLS_RETENTION_SECONDS: "2" });
-    const { job } = await ann.call("flow");
+    const { job } = await desk.call("flow");
     save({ clients, skills: skills.map((other) => (other.name === "pay" ? { ...other, config: 1 } : other)) });
     await dispatcher.reload();
     expect((await admin.post(`/jobs/${job.id}/approve`)).body.error).toMatchObject({
       code: "CONFLICT",
       message: expect.stringContaining("has changed"),
     });
-    expect([await ended(ann, job), effects()]).toMatchObject([{ state: "expired", error: { code: "DENIED" } }, []]);
-    await eventually(async () => expect((await ann.get(`/jobs/${job.id}`)).status).toBe(404));
+    expect([await ended(desk, job), effects()]).toMatchObject([{ state: "expired", error: { code: "DENIED" } }, []]);
+    await eventually(async () => expect((await desk.get(`/jobs/${job.id}`)).status).toBe(404));
   });
 
   test("a key runs a skill once, for concurrent retries on two processes and after a dropped connection", async () => {
@@ -222,89 +225,89 @@ export function stateSuite(database) {
       another,
     } = await replicas(2);
     const controller = new AbortController();
-    const dropped = one.ann.post("/skills/send", { hold: true }, keyed("k"), controller.signal).catch(() => {});
+    const dropped = one.desk.post("/skills/send", { hold: true }, keyed("k"), controller.signal).catch(() => {});
     await eventually(() => expect(effects()).toHaveLength(1));
     controller.abort();
     await dropped;
-    const retries = Promise.all([one, two, one, two].map(({ ann }) => ann.call("send", { hold: true }, keyed("k"))));
+    const retries = Promise.all([one, two, one, two].map(({ desk }) => desk.call("send", { hold: true }, keyed("k"))));
     release();
-    const outcomes = [...(await retries), await (await another()).ann.call("send", { hold: true }, keyed("k"))];
+    const outcomes = [...(await retries), await (await another()).desk.call("send", { hold: true }, keyed("k"))];
     expect(outcomes).toEqual(Array(5).fill({ ...outcomes[0], ok: true }));
-    expect((await two.ann.call("send", { tag: "other" }, keyed("k"))).error.code).toBe("CONFLICT");
-    await two.bob.call("send", { tag: "bob" }, keyed("k"));
+    expect((await two.desk.call("send", { tag: "other" }, keyed("k"))).error.code).toBe("CONFLICT");
+    await two.shop.call("send", { tag: "shop" }, keyed("k"));
     const acknowledged = await Promise.all(
-      [one, two, one].map(({ ann }) => ann.call("send", { tag: "job" }, { ...ASYNC, ...keyed("j") })),
+      [one, two, one].map(({ desk }) => desk.call("send", { tag: "job" }, { ...ASYNC, ...keyed("j") })),
     );
     expect(new Set(acknowledged.map(({ job }) => job.id)).size).toBe(1);
-    await ended(one.ann, acknowledged[0].job);
-    expect(effects()).toEqual(["x", "bob", "job"]);
+    await ended(one.desk, acknowledged[0].job);
+    expect(effects()).toEqual(["x", "shop", "job"]);
   });
 
   test("limits refuse quickly, and a refusal does not use up a key", async () => {
     const {
-      servers: [{ ann, bob }],
+      servers: [{ desk, shop }],
       effects,
       release,
     } = await replicas(1, { SKILLS_MAX_IN_FLIGHT: "3" });
-    for (const key of ["a", "a", "a", "b"]) expect((await ann.call("rated", {}, keyed(key))).ok).toBe(true);
-    const limited = await ann.post("/skills/rated", {}, keyed("c"));
-    expect([limited.status, Number(limited.headers.get("retry-after")) > 50, (await bob.call("rated")).ok]).toEqual([
+    for (const key of ["a", "a", "a", "b"]) expect((await desk.call("rated", {}, keyed(key))).ok).toBe(true);
+    const limited = await desk.post("/skills/rated", {}, keyed("c"));
+    expect([limited.status, Number(limited.headers.get("retry-after")) > 50, (await shop.call("rated")).ok]).toEqual([
       429,
       true,
       true,
     ]);
-    expect((await ann.call("send", {}, keyed("c"))).ok).toBe(true);
-    const held = ["single", "single", "send"].map((name) => ann.call(name, { hold: true, tag: name }));
+    expect((await desk.call("send", {}, keyed("c"))).ok).toBe(true);
+    const held = ["single", "single", "send"].map((name) => desk.call(name, { hold: true, tag: name }));
     await eventually(() => expect(effects().slice(4).sort()).toEqual(["send", "single"]));
-    expect((await ann.call("read")).error.code).toBe("OVERLOADED");
+    expect((await desk.call("read")).error.code).toBe("OVERLOADED");
     release();
     expect((await Promise.all(held)).map(({ ok }) => ok)).toEqual([true, true, true]);
   });
 
   test("jobs that wait for a skill's concurrency stay queued and hold up no others", async () => {
     const {
-      servers: [{ ann }],
+      servers: [{ desk }],
       release,
       effects,
     } = await replicas(1, { SKILLS_JOB_CONCURRENCY: "2" });
     const jobs = [];
-    for (let count = 0; count < 4; count++) jobs.push((await ann.call("single", { hold: true }, ASYNC)).job);
-    expect((await ended(ann, (await ann.call("send", {}, ASYNC)).job)).state).toBe("succeeded");
-    expect((await ann.get("/jobs?state=running")).body.jobs).toHaveLength(1);
+    for (let count = 0; count < 4; count++) jobs.push((await desk.call("single", { hold: true }, ASYNC)).job);
+    expect((await ended(desk, (await desk.call("send", {}, ASYNC)).job)).state).toBe("succeeded");
+    expect((await desk.get("/jobs?state=running")).body.jobs).toHaveLength(1);
     release();
-    await Promise.all(jobs.map((job) => ended(ann, job)));
+    await Promise.all(jobs.map((job) => ended(desk, job)));
     expect(effects()).toHaveLength(5);
   });
 
   test("a repeat gets its outcome after the skill has gone, and another manifest leaves a job alone", async () => {
     const {
-      servers: [{ ann, skills: dispatcher }],
+      servers: [{ desk, skills: dispatcher }],
       env,
       effects,
       ...place
     } = await replicas(1, { SKILLS_JOB_CONCURRENCY: "0" });
-    const [first, { job }] = [await ann.call("send", {}, keyed("k")), await ann.call("send", {}, ASYNC)];
+    const [first, { job }] = [await desk.call("send", {}, keyed("k")), await desk.call("send", {}, ASYNC)];
     place.write("registry/other.json", { skills });
     await serve({ ...place, registry: place.path("registry/other.json") }, { ...env, SKILLS_JOB_CONCURRENCY: "1" });
-    expect((await ann.get(`/jobs/${job.id}?wait=2`)).body.job.state).toBe("queued");
+    expect((await desk.get(`/jobs/${job.id}?wait=2`)).body.job.state).toBe("queued");
     place.save({ clients, skills: [] });
     await dispatcher.reload();
-    expect([await ann.call("send", {}, keyed("k")), effects()]).toEqual([first, ["x"]]);
+    expect([await desk.call("send", {}, keyed("k")), effects()]).toEqual([first, ["x"]]);
   });
 
   test("a database from a newer release is refused", async () => {
     const {
-      servers: [{ ann }],
+      servers: [{ desk }],
       query,
       another,
     } = await replicas(1);
-    await ann.call("send", {}, keyed("k"));
+    await desk.call("send", {}, keyed("k"));
     await query("insert into skills_migrations values (999)");
     const later = await another();
-    expect((await later.ann.call("send", {}, ASYNC)).error).toMatchObject({
+    expect((await later.desk.call("send", {}, ASYNC)).error).toMatchObject({
       code: "STORE_UNAVAILABLE",
       message: expect.stringContaining("newer release"),
     });
-    expect((await later.ann.call("send")).ok).toBe(true);
+    expect((await later.desk.call("send")).ok).toBe(true);
   });
 }
