@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { median, REPO, scratchProject, statusOf } from "./support.js";
 
-const [ROUNDS, SECONDS] = [Number(process.env.ROUNDS ?? 5), Number(process.env.ROUND_SECONDS ?? 3)];
+const [ROUNDS, SECONDS] = [Number(process.env.ROUNDS ?? 11), Number(process.env.ROUND_SECONDS ?? 1)];
 const PEERS = join(REPO, "bench/peers");
 const wanted = new RegExp(process.argv[2] ?? "", "i");
 
@@ -194,7 +194,7 @@ for (let round = 0; round <= ROUNDS; round++) {
     if (work !== "start") servers[name] ??= await start(name);
     const result = await (work === "start"
       ? startToFirstAnswer(name)
-      : load(servers[name], work, round === 0 ? 2 : SECONDS));
+      : load(servers[name], work, round === 0 ? 4 : SECONDS));
     if (round > 0) results.push(result);
   }
 }

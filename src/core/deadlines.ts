@@ -1,17 +1,24 @@
 import type { Call } from "./call.ts";
 import { DispatchError } from "./errors.ts";
 
+const ARM_AFTER_MS = 25;
+
 /**
- * Holds running calls to their deadlines. Most calls end within the turn of the event loop in which they began, so
- * a timer and a hang-up listener are set only for those that are still running after it.
+ * Holds running calls to their deadlines. Most calls end within a few milliseconds, so a timer and a hang-up listener
+ * are set only for those that are still running after that.
  */
 export class Deadlines {
-  #recent: Call[] = [];
-  readonly #timers = new Map<Call, NodeJS.Timeout>();
+  readonly #running = new Map<Call, NodeJS.Timeout>();
+  readonly #unarmed = new Set<Call>();
+  #sweep?: NodeJS.Timeout;
 
   /** Settles with the handler's promise, or as soon as the call is aborted. */
   watch(call: Call, work: PromiseLike<unknown>): Promise<unknown> {
-    if (this.#recent.push(call) === 1) setImmediate(() => this.#arm());
+    if (call.timeoutMs <= ARM_AFTER_MS) this.#arm(call);
+    else {
+      this.#unarmed.add(call);
+      this.#sweep ??= setTimeout(() => this.#armAll(), ARM_AFTER_MS);
+    }
     return new Promise((resolve, reject) => {
       call.whenAborted(reject);
       work.then(resolve, reject);
@@ -20,24 +27,27 @@ export class Deadlines {
 
   release(call: Call): void {
     call.end();
-    if (this.#timers.size === 0) return;
-    clearTimeout(this.#timers.get(call));
-    this.#timers.delete(call);
+    if (this.#unarmed.delete(call) || this.#running.size === 0) return;
+    clearTimeout(this.#running.get(call));
+    this.#running.delete(call);
   }
 
   abortAll(reason: DispatchError): void {
-    for (const call of [...this.#recent, ...this.#timers.keys()]) call.abort(reason);
+    for (const call of [...this.#unarmed, ...this.#running.keys()]) call.abort(reason);
   }
 
-  #arm(): void {
-    const calls = this.#recent;
-    this.#recent = [];
-    for (const call of calls) {
-      if (call.ended) continue;
-      const expire = () => call.abort(timeout(call));
-      this.#timers.set(call, setTimeout(expire, Math.max(1, Math.ceil(call.deadline - performance.now()))));
-      call.followCaller();
-    }
+  #armAll(): void {
+    this.#sweep = undefined;
+    for (const call of this.#unarmed) this.#arm(call);
+  }
+
+  #arm(call: Call): void {
+    this.#unarmed.delete(call);
+    this.#running.set(
+      call,
+      setTimeout(() => call.abort(timeout(call)), Math.max(1, Math.ceil(call.deadline - performance.now()))),
+    );
+    call.followCaller();
   }
 }
 

@@ -156,8 +156,7 @@ export class Dispatch {
   }
 
   #run(call: Call): CallResult | Promise<CallResult> {
-    const { signal, parent } = call.request;
-    if (parent || (typeof signal === "object" && signal.aborted)) call.followCaller();
+    if (typeof call.request.signal === "object") call.followCaller();
     if (call.abortReason) throw call.abortReason;
     if (this.#isPastGrace) throw shuttingDown();
     call.deadline = performance.now() + call.timeoutMs;

@@ -5,7 +5,7 @@ import type { Log } from "../core/types.ts";
 import { messageOf } from "../util/text.ts";
 
 const FLUSH_MS = 100;
-const FLUSH_LENGTH = 256 * 1024;
+const BUFFER_BYTES = 256 * 1024;
 const FILES_KEPT = 5;
 
 /**
@@ -13,7 +13,9 @@ const FILES_KEPT = 5;
  * starts the next number rather than rename a file that another process may hold open.
  */
 export class RotatingFile {
-  #buffer = "";
+  /** Bytes rather than a string, whose pieces would live long enough to burden the collector. */
+  #buffer = Buffer.allocUnsafe(BUFFER_BYTES);
+  #length = 0;
   #timer?: NodeJS.Timeout;
   #descriptor?: number;
   #failing = false;
@@ -25,17 +27,20 @@ export class RotatingFile {
   ) {}
 
   append(line: string): void {
-    this.#buffer += line;
-    if (this.#buffer.length >= Math.min(FLUSH_LENGTH, this.maxBytes)) this.flush();
+    const mostBytes = 3 * line.length;
+    if (this.#length + mostBytes > this.#buffer.length) this.flush();
+    if (mostBytes > this.#buffer.length) this.#buffer = Buffer.allocUnsafe(mostBytes);
+    this.#length += this.#buffer.write(line, this.#length);
+    if (this.#length >= this.maxBytes) this.flush();
     else this.#timer ??= setTimeout(() => this.flush(), FLUSH_MS);
   }
 
   flush(): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    const lines = this.#buffer;
-    this.#buffer = "";
-    if (!lines) return;
+    const lines = this.#buffer.subarray(0, this.#length);
+    this.#length = 0;
+    if (lines.length === 0) return;
     try {
       // A write that failed may have left half a line.
       writeFileSync(this.#current(), this.#failing ? `\n${lines}` : lines);
