@@ -34,7 +34,11 @@ function forKysely(connection: Sqlite.Database): SqliteDatabase {
   };
   return {
     close: () => void connection.close(),
-    prepare: (text) => statements.get(text) ?? prepare(text),
+    prepare(asked) {
+      // A full disk ends a transaction by itself, and a failing rollback would hide that cause.
+      const text = asked === "rollback" && !connection.inTransaction ? "select 1" : asked;
+      return statements.get(text) ?? prepare(text);
+    },
   };
 }
 
