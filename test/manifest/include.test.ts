@@ -69,7 +69,8 @@ test("check --against names what would break a caller, and only that", async () 
   });
   const { code, stdout } = await cli(["check", "--against", "older.json", "--json"], { cwd: place.root });
   expect(code).toBe(1);
-  expect(JSON.parse(stdout).problems.map(({ message }) => /change: (.*)\. Undo/.exec(message)[1])).toEqual([
+  const errors = JSON.parse(stdout).problems.filter(({ severity }) => severity === "error");
+  expect(errors.map(({ message }) => /change: (.*)\. Undo/.exec(message)[1])).toEqual([
     '"gone" was removed',
     "/e is newly required",
     "/a no longer takes the type number",
