@@ -2,7 +2,7 @@
 const layers = [
   ["index.ts", "cli/", "http/", "mcp/", "adapters/"],
   ["dispatcher.ts", "library.ts", "api.ts", "context-services.ts"],
-  ["manifest/", "runners/", "search/", "llm/", "agent/", "state/", "log/", "access/", "openapi/", "settings.ts"],
+  ["manifest/", "runners/", "search/", "llm/", "agent/", "state/", "log/", "access/", "openapi/", "settings/"],
   ["core/"],
   ["schema/"],
   ["util/"],
@@ -38,7 +38,7 @@ module.exports = {
       name: "console-uses-http-only",
       severity: "error",
       from: { path: "^src/console/" },
-      to: { path: "^src/", pathNot: "^src/console/", dependencyTypesNot: ["type-only"] },
+      to: { path: "^src/", pathNot: "^src/(console/|util/json)", dependencyTypesNot: ["type-only"] },
     },
     {
       name: "no-cycles",

@@ -1,6 +1,8 @@
 // Recall of search on labelled requests, and its speed. With LLM_EMBEDDING_MODEL set, it measures hybrid search.
 // Usage: node bench/search.js <folder of sets, each with tools.json and queries.jsonl> [set...]
+
 import { readdirSync } from "node:fs";
+import { monitorEventLoopDelay } from "node:perf_hooks";
 import { median, openWithTools, readSet } from "./support.js";
 
 const [folder, ...named] = process.argv.slice(2);
@@ -32,11 +34,16 @@ if (expected === "keywords") {
     })),
   );
   const times = [];
+  const delays = monitorEventLoopDelay();
+  delays.enable();
   for (const { query } of sets.flatMap(({ queries }) => queries)) {
     const began = performance.now();
     await skills.search(query);
     times.push(performance.now() - began);
+    if (times.length === 1) delays.disable();
   }
-  console.log(`10,000 skills: first search ${times[0].toFixed(0)} ms, median ${median(times).toFixed(2)} ms`);
+  console.log(
+    `10,000 skills: first search ${times[0].toFixed(0)} ms, holding the thread ${(delays.max / 1e6).toFixed(0)} ms at most; median ${median(times).toFixed(2)} ms`,
+  );
   await skills.close();
 }

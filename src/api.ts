@@ -1,14 +1,15 @@
-import type { ChatRequest, Thread } from "./agent/chat.ts";
+import type { ChatRequest } from "./agent/chat.ts";
 import type { ChatEvent, ChatResult } from "./agent/events.ts";
 import type { RouteRequest, RouteResult } from "./agent/route.ts";
+import type { Thread } from "./agent/thread.ts";
 import type { SkillFunction } from "./core/context.ts";
+import type { Filter } from "./core/filter.ts";
 import type { Job } from "./core/job.ts";
-import type { Filter } from "./core/scope.ts";
 import type { ToolFormat } from "./core/tools.ts";
 import type { Caller, CallResult, Progress, SkillFields, SkillInfo } from "./core/types.ts";
 import type { ToolsChange } from "./core/view.ts";
 import type { LogSink } from "./log/service-log.ts";
-import type { Problem } from "./manifest/manifest-file.ts";
+import type { Problem } from "./manifest/problem.ts";
 import type { JobFilter } from "./state/jobs.ts";
 import type { ThreadSummary } from "./state/threads.ts";
 import type { Json, JsonObject } from "./util/json.ts";

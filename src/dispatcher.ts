@@ -5,7 +5,8 @@ import type { DispatcherOptions } from "./api.ts";
 import { contextServices } from "./context-services.ts";
 import { Dispatch } from "./core/dispatch.ts";
 import { callNested } from "./core/nested.ts";
-import { Registry, type Scope } from "./core/scope.ts";
+import { Registry } from "./core/registry.ts";
+import type { Scope } from "./core/scope.ts";
 import { Secrets } from "./core/secrets.ts";
 import type { Log } from "./core/types.ts";
 import { Model } from "./llm/model.ts";
@@ -16,7 +17,8 @@ import { createLog } from "./log/service-log.ts";
 import { LiveManifest } from "./manifest/live-manifest.ts";
 import { Runners } from "./runners/runners.ts";
 import type { Host } from "./runners/types.ts";
-import { readSettings, type Settings, secretsIn } from "./settings.ts";
+import { secretsIn } from "./settings/env.ts";
+import { readSettings, type Settings } from "./settings/settings.ts";
 import { createState } from "./state/state.ts";
 import { Threads } from "./state/threads.ts";
 import { once } from "./util/async.ts";
@@ -63,7 +65,7 @@ export class Service {
 
     this.keyring.update([], settings.env);
     this.dispatch = new Dispatch({ secrets, log, maxInFlight: settings.maxInFlight });
-    this.state = createState({ settings, secrets, log, registry: this.registry, dispatch: this.dispatch });
+    this.state = createState({ settings, secrets, registry: this.registry }, this.dispatch, log);
     this.dispatch.canaries.withdrawals.add(({ key }) =>
       log.warn(`The canary ${key} fails too often and is withdrawn.`),
     );

@@ -1,5 +1,7 @@
-import { type ChatRequest, chat, readThread } from "./agent/chat.ts";
-import { type Asker, type RouteRequest, route } from "./agent/route.ts";
+import { type ChatRequest, chat } from "./agent/chat.ts";
+import type { Asker } from "./agent/request.ts";
+import { type RouteRequest, route } from "./agent/route.ts";
+import { readThread } from "./agent/thread.ts";
 import type {
   AsCaller,
   CallOptions,
@@ -12,20 +14,19 @@ import type {
   SkillScope,
 } from "./api.ts";
 import type { SkillFunction } from "./core/context.ts";
-import { toJson } from "./core/json-value.ts";
-import { type Filter, matcher, Scope } from "./core/scope.ts";
-import { Skill } from "./core/skill.ts";
+import { type Filter, idlePatterns } from "./core/filter.ts";
+import { Scope } from "./core/scope.ts";
 import { type ToolFormat, toolsAs } from "./core/tools.ts";
-import { type CallResult, LOCAL_CALLER, type SkillFields } from "./core/types.ts";
+import { type CallResult, LOCAL_CALLER } from "./core/types.ts";
 import type { ToolsChange } from "./core/view.ts";
 import { Service } from "./dispatcher.ts";
+import { skillFromCode } from "./manifest/code-skill.ts";
 import { unmetRequirements } from "./manifest/requirements.ts";
-import { definitionErrors } from "./manifest/shape.ts";
-import { inlineHandler } from "./runners/javascript/inline.ts";
-import { didYouMean } from "./util/text.ts";
 
 const callerOf = ({ caller }: AsCaller = {}) =>
   caller ? Object.freeze({ name: caller.name, admin: caller.admin ?? false }) : LOCAL_CALLER;
+
+const asRequest = (request: string | object) => (typeof request === "string" ? { message: request } : request);
 
 /** The library's surface. What it hands out is a copy, so that a caller cannot change what others see. */
 class LibraryScope implements SkillScope {
@@ -61,7 +62,7 @@ class LibraryScope implements SkillScope {
   }
 
   route(request: string | RouteRequest, options: RequestOptions = {}) {
-    return route(this.#service, typeof request === "string" ? { message: request } : request, this.#asker(options));
+    return route(this.#service, asRequest(request), this.#asker(options));
   }
 
   async search(query: string, { limit }: { limit?: number } = {}) {
@@ -69,29 +70,12 @@ class LibraryScope implements SkillScope {
   }
 
   chat(request: string | ChatRequest, options: ChatOptions = {}) {
-    return chat(
-      this.#service,
-      typeof request === "string" ? { message: request } : request,
-      this.#asker(options),
-      options.onEvent,
-    );
+    return chat(this.#service, asRequest(request), this.#asker(options), options.onEvent);
   }
 
   register<Args, Result>({ run, ...fields }: SkillDefinition<Args, Result>) {
     const { settings, host, log } = this.#service;
-    const record = toJson(fields);
-    const errors = definitionErrors(record).map(({ message }) => message);
-    if (typeof run !== "function") errors.push('"run" must be a function.');
-    if ("isolation" in fields && fields.isolation === "worker")
-      errors.push("A worker needs a file: give the skill a manifest record.");
-    const handler = inlineHandler(run as SkillFunction, host);
-    const skill = new Skill(
-      record as unknown as SkillFields,
-      { pointer: "/run", load: async () => handler },
-      settings.paths.root,
-    );
-    if (errors.length === 0) errors.push(...skill.schemaErrors.map(({ message }) => message));
-    if (errors.length > 0) throw new TypeError(`Cannot register "${fields.name}": ${errors.join(" ")}`);
+    const skill = skillFromCode(fields, run as SkillFunction, host);
     const unmet = unmetRequirements(skill.record, skill.root, settings.env);
     if (unmet) log.warn(`${skill.id}: ${unmet}`);
     return unmet || fields.enabled === false ? () => {} : this.#scope.layer.register(skill);
@@ -101,25 +85,17 @@ class LibraryScope implements SkillScope {
     const stray = Object.keys(filter).find((key) => key !== "allow" && key !== "deny");
     if (stray) throw new TypeError(`A filter has "allow" and "deny", not "${stray}".`);
     const known = [...this.#service.registry.root.layer.families(), ...this.#scope.view().families];
-    for (const pattern of [...(filter.allow ?? []), ...(filter.deny ?? [])]) {
-      if (known.some(matcher([pattern]))) continue;
-      this.#service.log.warn(
-        `restrict(): "${pattern}" names no known skill.${didYouMean(
-          pattern,
-          known.map(({ name }) => name),
-        )}`,
-      );
-    }
+    for (const { message } of idlePatterns(filter, known)) this.#service.log.warn(`restrict(): ${message}`);
     return this.#scope.restrict(filter);
   }
 
   scope(name?: string): SkillScope {
     const { registry, manifest } = this.#service;
     if (name === undefined) return new LibraryScope(this.#service, new Scope(this.#scope));
-    const { scopes } = manifest.catalog.manifest;
+
     if (this.#scope !== registry.root) throw new Error("Only the dispatcher itself can open a scope of the manifest.");
-    if (!scopes.has(name)) throw new Error(`The manifest has no scope "${name}".${didYouMean(name, scopes.keys())}`);
-    return new LibraryScope(this.#service, new Scope(registry.scope(name)));
+
+    return new LibraryScope(this.#service, new Scope(manifest.scope(name)));
   }
 
   on(event: "tools/change", listener: (change: ToolsChange) => void) {
@@ -142,7 +118,7 @@ export class LibraryDispatcher extends LibraryScope implements Dispatcher {
     this.#service = service;
     this.threads = {
       list: (options) => service.threads.list(callerOf(options), options?.limit),
-      get: (id, options) => readThread(service, callerOf(options), id),
+      get: (id, options) => readThread(service.threads, callerOf(options), id),
       delete: (id, options) => service.threads.delete(callerOf(options), id),
     };
     const { jobs } = service.state;

@@ -1,3 +1,4 @@
+import type { Stats } from "node:fs";
 import { lstat, readdir, stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { rgPath } from "@vscode/ripgrep";
@@ -27,21 +28,19 @@ const RIPGREP = [
   "--sort=path",
 ];
 
+function typeOf(stats: Stats | undefined): ListDirectoryResult["entries"][number]["type"] {
+  if (stats?.isFile()) return "file";
+  if (stats?.isDirectory()) return "directory";
+  return stats?.isSymbolicLink() ? "link" : "other";
+}
+
 export const list_directory = ({ path }: ListDirectoryArgs, ctx: FileContext) =>
   inWorkspace(path, ctx, async ({ real, isPrivate }): Promise<ListDirectoryResult> => {
     const names = (await readdir(real)).filter((name) => !isPrivate(join(real, name))).sort();
     const entries = await Promise.all(
       names.slice(0, MAX_LISTED).map(async (name) => {
         const stats = await lstat(join(real, name)).catch(() => undefined);
-        if (stats?.isFile()) return { name, type: "file" as const, size: stats.size };
-        return {
-          name,
-          type: stats?.isDirectory()
-            ? ("directory" as const)
-            : stats?.isSymbolicLink()
-              ? ("link" as const)
-              : ("other" as const),
-        };
+        return { name, type: typeOf(stats), size: stats?.isFile() ? stats.size : undefined };
       }),
     );
     const rest = names.length - entries.length;

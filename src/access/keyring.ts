@@ -2,9 +2,9 @@ import { hash, timingSafeEqual } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { Caller } from "../core/types.ts";
 import type { ClientRecord } from "../manifest/shape.ts";
-import type { Env } from "../settings.ts";
-import { Listeners } from "../util/async.ts";
+import type { Env } from "../settings/env.ts";
 import { defined } from "../util/json.ts";
+import { Listeners } from "../util/listeners.ts";
 
 interface Holder {
   caller: Caller;

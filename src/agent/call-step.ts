@@ -1,20 +1,20 @@
-import { needsApproval } from "../core/approval.ts";
 import type { CallRequest } from "../core/call.ts";
 import { blocksOf } from "../core/content.ts";
 import type { Dispatch } from "../core/dispatch.ts";
 import { awaitsPerson, hasEnded, type Job, outcomeOf } from "../core/job.ts";
+import { mayOverlap } from "../core/reach.ts";
 import { renderForModel } from "../core/render.ts";
 import { redacted } from "../core/secrets.ts";
 import type { CallResult } from "../core/types.ts";
 import type { View } from "../core/view.ts";
+import { argumentsOf } from "../llm/replies.ts";
 import type { ToolCall } from "../llm/types.ts";
-import type { Settings } from "../settings.ts";
+import type { Settings } from "../settings/settings.ts";
 import { INTERRUPTED } from "../state/job-table.ts";
 import type { Jobs } from "../state/jobs.ts";
-import { mapWithBarriers } from "../util/async.ts";
 import type { Json } from "../util/json.ts";
+import { mapWithBarriers } from "../util/parallel.ts";
 import type { ChatEvent } from "./events.ts";
-import { argumentsOf } from "./route.ts";
 import { type ChatCall, isWaiting, type ToolEntry, type Transcript } from "./transcript.ts";
 
 /** A larger result is kept in a thread as the text that the model saw. */
@@ -58,13 +58,11 @@ export class CallStep {
   ) {}
 
   async run(calls: ToolCall[]): Promise<ChatCall[]> {
-    const mayOverlap = ({ name }: ToolCall) => {
-      const family = this.context.viewFor(name).find(name);
-      return family?.versions.every((skill) => skill.record.readOnly && !needsApproval(skill, family.layer)) ?? false;
-    };
-    return (
-      await mapWithBarriers(calls, mayOverlap, async (call) => (this.pausedFor ? [] : [await this.#run(call)]))
-    ).flat();
+    const overlaps = ({ name }: ToolCall) => mayOverlap(this.context.viewFor(name).lookup(name)?.family);
+    const made = await mapWithBarriers(calls, overlaps, async (call) =>
+      this.pausedFor ? [] : [await this.#run(call)],
+    );
+    return made.flat();
   }
 
   async #run(toolCall: ToolCall): Promise<ChatCall> {

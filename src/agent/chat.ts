@@ -2,13 +2,12 @@ import { DispatchError } from "../core/errors.ts";
 import { awaitsPerson, hasEnded, outcomeOf } from "../core/job.ts";
 import { requestShape } from "../core/request-shape.ts";
 import type { Caller } from "../core/types.ts";
-import type { ThreadSummary, Threads } from "../state/threads.ts";
-import type { Json } from "../util/json.ts";
+import type { Threads } from "../state/threads.ts";
 import { resultEntry } from "./call-step.ts";
 import type { ChatEvent, ChatResult } from "./events.ts";
 import { type AgentParts, runLoop } from "./loop.ts";
-import { reachOf } from "./offer.ts";
-import { type Asker, MESSAGE, TOOL_IDS } from "./route.ts";
+import { type Asker, MESSAGE, TOOL_IDS } from "./request.ts";
+import { reachOf } from "./shortlist.ts";
 import { type ChatCall, type Entry, isWaiting, Transcript } from "./transcript.ts";
 
 export interface ChatRequest {
@@ -17,15 +16,6 @@ export interface ChatRequest {
   threadId?: string;
   /** This turn's skills. Absent means all, and an empty list none. */
   toolIds?: string[];
-}
-
-export interface Thread extends ThreadSummary {
-  isRunning: boolean;
-  messages: {
-    role: "user" | "assistant";
-    content: string;
-    calls?: (ChatCall | { id: string; skill: string; args?: Json; ok?: undefined })[];
-  }[];
 }
 
 type ChatParts = AgentParts & { threads: Threads<Entry> };
@@ -64,8 +54,7 @@ export async function chat(
   const { message, threadId, toolIds: asked } = chatShape.parse(input);
   if (message === undefined && threadId === undefined)
     throw new DispatchError("INVALID_REQUEST", 'Send a "message", or a "threadId" to resume.');
-  const { unconfigured } = parts.model;
-  if (unconfigured) throw unconfigured;
+  parts.model.requireConfigured();
   const { scope, ...request } = asker;
   const emit = onEvent ?? (() => {});
   const turn = await parts.threads.beginTurn(request.caller, threadId, message ?? "");
@@ -99,22 +88,4 @@ export async function chat(
   }
   emit({ type: "done", ...result });
   return result;
-}
-
-/** A thread as its client sees it: each call stands, with its outcome, in the message that made it. */
-export async function readThread(parts: ChatParts, caller: Caller, id: string): Promise<Thread> {
-  const { entries, ...thread } = await parts.threads.read(caller, id);
-  const transcript = new Transcript(entries);
-  const results = transcript.results();
-  const messages = entries.flatMap((entry): Thread["messages"] => {
-    if (entry.role === "tool") return [];
-    const made = entry.role === "assistant" ? entry.calls : undefined;
-    const calls = made?.map(({ id, name }) => {
-      const call = results.get(id)?.call;
-      // The entry that stands in for a result means "interrupted" only once the turn is over.
-      return call && (call.callId || !thread.isRunning) ? call : { id, skill: name, args: call?.args };
-    });
-    return [{ role: entry.role, content: entry.content, ...(calls && { calls }) }];
-  });
-  return { ...thread, messages };
 }

@@ -1,14 +1,13 @@
 import { setMaxListeners } from "node:events";
 import { DispatchError } from "../core/errors.ts";
 import { awaitsPerson } from "../core/job.ts";
-import { modelTools, type Tool } from "../core/tools.ts";
 import type { Model } from "../llm/model.ts";
 import { withUsableIds } from "../llm/replies.ts";
 import { onAbort } from "../util/async.ts";
 import { CallStep, type StepContext, type StepParts } from "./call-step.ts";
 import type { ChatEvent, RunResult, StopReason } from "./events.ts";
-import { finder, type OfferParts, type Reach, shortlist } from "./offer.ts";
-import { MAX_CALLS_A_REPLY } from "./route.ts";
+import type { OfferParts, Reach } from "./shortlist.ts";
+import { toolOffer } from "./tool-offer.ts";
 
 export type AgentParts = StepParts & OfferParts & { model: Model };
 
@@ -17,34 +16,6 @@ export interface Run extends Omit<StepContext, "viewFor" | "request"> {
   /** Asked anew for every step and call, so that a reload takes effect in mid-run. */
   reach(): Reach;
   streams: boolean;
-}
-
-/** With the shortlist, this stays under the 128 tools that providers take. */
-const MAX_FOUND = 60;
-
-/** The tools on offer in one run. Past the limit, that is a shortlist and whatever the model has found. */
-function toolOffer(parts: AgentParts, { reach, transcript }: Run) {
-  const found = new Set<string>();
-  const present = (tools: Tool[]) => {
-    for (const { name } of tools) found.add(name);
-    return tools.map(({ name, description }) => ({ name, description }));
-  };
-  let finderName = "find_skills";
-  while (reach().view.find(finderName)) finderName += "_";
-  const search = finder(parts, reach, "Those that it finds become callable.", present, finderName);
-  const isLarge = () => reach().view.families.length > parts.settings.maxTools;
-  const recent = [...transcript.results().values()].map(({ call }) => call.skill).reverse();
-  let listed: { reach: Reach; families: Reach["view"]["families"] } | undefined;
-  return {
-    viewFor: (name: string) => (name === finderName && isLarge() ? search : reach().view),
-    async tools(): Promise<Tool[]> {
-      const now = reach();
-      if (listed?.reach.view !== now.view)
-        listed = { reach: now, families: await shortlist(parts, now, transcript.request?.content ?? "", recent) };
-      const more = [...found].slice(-MAX_FOUND).flatMap((name) => now.view.find(name) ?? []);
-      return modelTools([...new Set([...listed.families, ...more]), ...(isLarge() ? search.families : [])]);
-    },
-  };
 }
 
 /** Model, calls, results, model, until it answers or has to stop. */
@@ -66,7 +37,7 @@ export async function runLoop(parts: AgentParts, run: Run): Promise<RunResult> {
     run.emit(event);
   };
   const unfollow = onAbort(run.request.signal, () => stop.abort(run.request.signal?.reason));
-  const offer = toolOffer(parts, run);
+  const offer = toolOffer(parts, run.reach, transcript);
   const result: RunResult = { text: "", calls: [], stopReason: "done", usage: { inputTokens: 0, outputTokens: 0 } };
   const end = (stopReason: StopReason) => ({ ...result, stopReason });
   const stopped = () => end(signal.reason === timeUp ? "timeout" : "cancelled");
@@ -84,7 +55,7 @@ export async function runLoop(parts: AgentParts, run: Run): Promise<RunResult> {
     const earlier = transcript.entries.flatMap(
       (entry) => (entry.role === "assistant" && entry.calls?.map(({ id }) => id)) || [],
     );
-    message.calls &&= withUsableIds(message.calls.slice(0, MAX_CALLS_A_REPLY), earlier);
+    message.calls &&= withUsableIds(message.calls, earlier);
     await transcript.add(message);
     result.text = message.content;
     result.usage.inputTokens += usage.inputTokens;

@@ -1,16 +1,17 @@
 import { isDeepStrictEqual } from "node:util";
-import type { CallRequest } from "../core/call.ts";
 import type { Dispatch } from "../core/dispatch.ts";
+import { mayOverlap } from "../core/reach.ts";
 import { requestShape } from "../core/request-shape.ts";
-import type { Scope } from "../core/scope.ts";
 import { modelTools } from "../core/tools.ts";
 import type { CallResult } from "../core/types.ts";
 import type { Model } from "../llm/model.ts";
+import { argumentsOf } from "../llm/replies.ts";
 import type { Message, ToolCall } from "../llm/types.ts";
-import { parseModelArguments, type Repair } from "../schema/repair.ts";
-import { mapWithBarriers } from "../util/async.ts";
+import type { Repair } from "../schema/repair.ts";
 import { defined, type Json } from "../util/json.ts";
-import { type OfferParts, reachOf, shortlist } from "./offer.ts";
+import { mapWithBarriers } from "../util/parallel.ts";
+import { type Asker, MESSAGE, TOOL_IDS } from "./request.ts";
+import { type OfferParts, reachOf, shortlist } from "./shortlist.ts";
 
 export interface RouteRequest {
   message: string;
@@ -28,27 +29,13 @@ export interface RouteResult {
   text: string;
   unknownToolIds?: string[];
 }
-
-/** Who asks, and in which scope. */
-export interface Asker extends Pick<CallRequest, "caller" | "routingKey"> {
-  scope: Scope;
-  signal?: AbortSignal;
-}
-
-export const MESSAGE = { type: "string", minLength: 1, maxLength: 200_000 };
-export const TOOL_IDS = { type: "array", items: { type: "string" }, maxItems: 20_000 };
 export const routeShape = requestShape<RouteRequest>(
   { message: MESSAGE, toolIds: TOOL_IDS, execute: { type: "boolean" } },
   ["message"],
 );
 
-/** The most calls that are taken from one reply. */
-export const MAX_CALLS_A_REPLY = 32;
-
 const INSTRUCTIONS =
   "Call the tools that fulfil the user's request. If none fits, answer briefly in the user's language.";
-
-export const argumentsOf = (call: ToolCall): Json => parseModelArguments(call.arguments).value ?? call.arguments;
 
 /** One turn of the model, and one more if it has to correct itself. Nothing runs until the calls are settled. */
 export async function route(
@@ -57,8 +44,7 @@ export async function route(
   asker: Asker,
 ): Promise<RouteResult> {
   const { message, toolIds, execute = true } = routeShape.parse(input);
-  const { unconfigured } = parts.model;
-  if (unconfigured) throw unconfigured;
+  parts.model.requireConfigured();
   const { scope, ...request } = asker;
   const view = () => scope.view().narrow(toolIds);
   const dispatch = (call: ToolCall, dryRun: boolean) =>
@@ -70,7 +56,7 @@ export async function route(
   ];
   const propose = async () => {
     const reply = (await parts.model.complete({ messages, tools, signal: asker.signal })).message;
-    reply.calls &&= reply.calls.slice(0, MAX_CALLS_A_REPLY);
+
     const proposals = await Promise.all(
       (reply.calls ?? []).map(async (call) => ({ call, check: await dispatch(call, true) })),
     );
@@ -98,8 +84,8 @@ export async function route(
     reply = second.reply;
   }
 
-  const isReadOnly = ({ call }: { call: ToolCall }) => view().skill(call.name)?.record.readOnly === true;
-  const calls = await mapWithBarriers(proposals, isReadOnly, async ({ call, check }): Promise<RoutedCall> => {
+  const overlaps = ({ call }: { call: ToolCall }) => mayOverlap(view().lookup(call.name)?.family);
+  const calls = await mapWithBarriers(proposals, overlaps, async ({ call, check }): Promise<RoutedCall> => {
     const args = check.ok ? check.result : argumentsOf(call);
     if (execute) return { ...(await dispatch(call, false)), args };
     return check.ok ? defined({ skill: check.skill, args, repairs: check.repairs }) : { ...check, args };

@@ -1,10 +1,10 @@
 import type { Call } from "../core/call.ts";
 import { SkillError } from "../core/errors.ts";
-import type { Registry } from "../core/scope.ts";
+import type { Registry } from "../core/registry.ts";
 import { View } from "../core/view.ts";
 import type { ChatEvent, RunResult } from "./events.ts";
 import { type AgentParts, runLoop } from "./loop.ts";
-import { reachOf } from "./offer.ts";
+import { reachOf } from "./shortlist.ts";
 import { Transcript } from "./transcript.ts";
 
 const MAX_DEPTH = 3;

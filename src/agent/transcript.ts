@@ -40,11 +40,8 @@ export class Transcript {
   openCalls(): ToolCall[] {
     const last = this.entries.findLast(({ role }) => role !== "tool");
     const results = this.results();
-    return (
-      (last?.role === "assistant" &&
-        last.calls?.filter(({ id }) => !results.has(id) || isWaiting(results.get(id)?.call))) ||
-      []
-    );
+    const calls = (last?.role === "assistant" && last.calls) || [];
+    return calls.filter(({ id }) => !results.has(id) || isWaiting(results.get(id)?.call));
   }
 
   /** The latest messages that fit in `budget` characters. A call and its results stay or go together. */

@@ -1,81 +1,98 @@
 import { createInterface } from "node:readline";
 import type { ChatEvent } from "../agent/events.ts";
+import type { JobControl } from "../api.ts";
 import { DispatchError } from "../core/errors.ts";
 import type { Job } from "../core/job.ts";
 import { renderForModel } from "../core/render.ts";
 import { clip } from "../util/text.ts";
 import { type Output, say } from "./output.ts";
-import { type CommonOptions, withSession } from "./session.ts";
+import { type CommonOptions, type Session, withSession } from "./session.ts";
 
 interface ChatOptions extends CommonOptions {
   thread?: string;
   tools?: string;
 }
 
-/** One turn if there is a message, and otherwise a turn for each line of input. */
-export const chat = (out: Output, first: string | undefined, options: ChatOptions) =>
-  withSession(
-    { ...options, runsJobs: true, watch: first === undefined && undefined },
-    async ({ service, skills, signal }) => {
-      const { unconfigured } = service.model;
-      if (unconfigured) throw unconfigured;
-      const lines = createInterface({ input: process.stdin, terminal: false, signal })[Symbol.asyncIterator]();
-      const read = async (prompt: string): Promise<string | undefined> => {
-        if (process.stdin.isTTY) process.stderr.write(prompt);
-        return (await lines.next()).value;
-      };
-      const toolIds = options.tools
-        ?.split(",")
-        .map((name) => name.trim())
-        .filter(Boolean);
-      let threadId = options.thread;
+/** Gives the next line of input, or undefined at its end. */
+type Read = (prompt: string) => Promise<string | undefined>;
 
-      async function askPerson({ id, skill, args, question }: Job, leave: () => void) {
-        say(
-          question
-            ? `${question.question}${question.options ? ` (${question.options.join(" / ")})` : ""}`
-            : `Run ${skill} ${JSON.stringify(args)}? (y/n)`,
-        );
-        const answer = await read("? ");
-        if (answer === undefined) leave();
-        else
-          await (question
-            ? skills.jobs.answer(id, answer)
-            : /^(y|yes|是)$/i.test(answer.trim())
-              ? skills.jobs.approve(id)
-              : skills.jobs.deny(id));
-      }
+function lineReader(signal: AbortSignal): Read {
+  const lines = createInterface({ input: process.stdin, terminal: false, signal })[Symbol.asyncIterator]();
+  return async (prompt) => {
+    if (process.stdin.isTTY) process.stderr.write(prompt);
+    return (await lines.next()).value;
+  };
+}
 
-      async function turn(message: string): Promise<boolean> {
-        const noInput = new AbortController();
-        let midLine = false;
-        const onEvent = (event: ChatEvent) => {
-          if (event.type === "start") threadId = event.threadId;
-          if (event.type === "text" && !options.json) out.write(event.text);
-          else if (midLine) out.line("");
-          midLine = event.type === "text" && !options.json;
-          if (event.type === "call") say(`→ ${event.skill} ${clip(JSON.stringify(event.args), 200)}`);
-          if (event.type === "result") say(`← ${clip(renderForModel(event).replaceAll("\n", " "), 200)}`);
-          if (event.type === "paused") askPerson(event.job, () => noInput.abort()).catch((error) => say(error.message));
-        };
-        const result = await skills.chat(
-          { message, threadId, toolIds },
-          { onEvent, signal: AbortSignal.any([signal, noInput.signal]) },
-        );
-        if (options.json) out.json(result, true);
-        if (result.stopReason !== "done") say(`Stopped: ${result.stopReason}.`);
-        return result.stopReason === "done";
-      }
+/** False if the input ended before there was an answer. */
+async function askPerson({ id, skill, args, question }: Job, jobs: JobControl, read: Read): Promise<boolean> {
+  const options = question?.options ? ` (${question.options.join(" / ")})` : "";
+  say(question ? question.question + options : `Run ${skill} ${JSON.stringify(args)}? (y/n)`);
+  const answer = await read("? ");
+  if (answer === undefined) return false;
+  if (question) await jobs.answer(id, answer);
+  else if (/^(y|yes|是)$/i.test(answer.trim())) await jobs.approve(id);
+  else await jobs.deny(id);
+  return true;
+}
 
-      if (first !== undefined) return (await turn(first)) ? 0 : 1;
-      for (let line = await read("> "); line !== undefined; line = await read("> ")) {
-        if (!line.trim()) continue;
-        await turn(line).catch((error) => {
-          if (!(error instanceof DispatchError) || !process.stdin.isTTY) throw error;
-          say(`${error.code}: ${error.message}`);
-        });
-      }
-      if (threadId) say(`Go on with: skill-dispatcher chat --thread ${threadId}`);
-      return 0;
-    },
-  );
+/** The model's text goes to stdout, unless that is for JSON, and its calls to stderr. */
+function eventPrinter(out: Output, json = false): (event: ChatEvent) => void {
+  let midLine = false;
+  return (event) => {
+    if (event.type === "text" && !json) out.write(event.text);
+    else if (midLine) out.line("");
+    midLine = event.type === "text" && !json;
+    if (event.type === "call") say(`→ ${event.skill} ${clip(JSON.stringify(event.args), 200)}`);
+    if (event.type === "result") say(`← ${clip(renderForModel(event).replaceAll("\n", " "), 200)}`);
+  };
+}
+
+async function converse(
+  out: Output,
+  first: string | undefined,
+  options: ChatOptions,
+  session: Session,
+): Promise<number> {
+  const { service, skills, signal } = session;
+  service.model.requireConfigured();
+  const read = lineReader(signal);
+  const toolIds = options.tools?.split(/[\s,，]+/).filter(Boolean);
+  let threadId = options.thread;
+
+  async function turn(message: string): Promise<boolean> {
+    const noInput = new AbortController();
+    const print = eventPrinter(out, options.json);
+    const onEvent = (event: ChatEvent) => {
+      print(event);
+      if (event.type === "start") threadId = event.threadId;
+      if (event.type !== "paused") return;
+      askPerson(event.job, skills.jobs, read).then(
+        (answered) => answered || noInput.abort(),
+        (error) => say(error.message),
+      );
+    };
+    const stop = AbortSignal.any([signal, noInput.signal]);
+    const result = await skills.chat({ message, threadId, toolIds }, { onEvent, signal: stop });
+    if (options.json) out.json(result, true);
+    if (result.stopReason !== "done") say(`Stopped: ${result.stopReason}.`);
+    return result.stopReason === "done";
+  }
+
+  if (first !== undefined) return (await turn(first)) ? 0 : 1;
+  for (let line = await read("> "); line !== undefined; line = await read("> ")) {
+    if (!line.trim()) continue;
+    await turn(line).catch((error) => {
+      if (!(error instanceof DispatchError) || !process.stdin.isTTY) throw error;
+      say(`${error.code}: ${error.message}`);
+    });
+  }
+  if (threadId) say(`Go on with: skill-dispatcher chat --thread ${threadId}`);
+  return 0;
+}
+
+/** One turn if there is a message, and otherwise a turn for each line of input, with reloads as the settings say. */
+export function chat(out: Output, first: string | undefined, options: ChatOptions): Promise<number> {
+  const watch = first === undefined ? undefined : false;
+  return withSession({ ...options, runsJobs: true, watch }, (session) => converse(out, first, options, session));
+}

@@ -1,7 +1,6 @@
 import { resolve } from "node:path";
 import { breakingChanges } from "../manifest/breaking-changes.ts";
-import { ManifestError } from "../manifest/live-manifest.ts";
-import type { Problem } from "../manifest/manifest-file.ts";
+import { ManifestError, type Problem } from "../manifest/problem.ts";
 import { readManifest } from "../manifest/read.ts";
 import { plural } from "../util/text.ts";
 import { type Output, problemLine, say } from "./output.ts";

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { readDocument } from "../openapi/document.ts";
 import { type ImportOptions, importOperations } from "../openapi/import.ts";
-import { SetupError } from "../settings.ts";
+import { SetupError } from "../util/setup-error.ts";
 import { plural } from "../util/text.ts";
 import { say } from "./output.ts";
 

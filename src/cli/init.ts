@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { SetupError } from "../settings.ts";
 import { packagePath } from "../util/package.ts";
+import { SetupError } from "../util/setup-error.ts";
 import { say, shortPath } from "./output.ts";
 
 const MANIFEST = "registry/skills.json";

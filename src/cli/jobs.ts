@@ -1,7 +1,8 @@
 import { DispatchError, type ErrorInfo } from "../core/errors.ts";
 import type { Job } from "../core/job.ts";
-import { readSettings, SetupError } from "../settings.ts";
+import { readSettings } from "../settings/settings.ts";
 import { parseJson } from "../util/json.ts";
+import { SetupError } from "../util/setup-error.ts";
 import { clip } from "../util/text.ts";
 import { type Output, say } from "./output.ts";
 import type { CommonOptions } from "./session.ts";

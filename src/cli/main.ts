@@ -1,16 +1,19 @@
 #!/usr/bin/env node
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import { DispatchError } from "../core/errors.ts";
-import { ManifestError } from "../manifest/live-manifest.ts";
-import { SetupError } from "../settings.ts";
+import { ManifestError } from "../manifest/problem.ts";
 import { packageVersion } from "../util/package.ts";
+import { SetupError } from "../util/setup-error.ts";
 import { stackOf } from "../util/text.ts";
+import { call } from "./call.ts";
 import { chat } from "./chat.ts";
 import { check } from "./check.ts";
-import { call, list, route, test } from "./commands.ts";
+import { runExamples } from "./examples.ts";
 import { init } from "./init.ts";
 import { decide, listJobs } from "./jobs.ts";
+import { list } from "./list.ts";
 import { claimStdout, type Output, problemLine, say, UsageError } from "./output.ts";
+import { route } from "./route.ts";
 import { serve } from "./serve.ts";
 
 function port(text: string): number {
@@ -30,6 +33,10 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
       .command(usage)
       .description(description)
       .option("--registry <file>", "the manifest (default: registry/skills.json)");
+  const servingCommand = (usage: string, description: string) =>
+    command(usage, description)
+      .option("--no-watch", "reload on SIGHUP only")
+      .option("--poll", "poll for changes, for network file systems");
   const dataCommand = (usage: string, description: string) =>
     command(usage, description).option("--json", "print one line of JSON");
 
@@ -37,17 +44,13 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
     .command("init [dir]")
     .description("start a project with a few skills")
     .action((dir) => finish(init(dir)));
-  command("serve", "serve the skills over HTTP")
+  servingCommand("serve", "serve the skills over HTTP")
     .option("--port <number>", "default: PORT, or 3000", port)
     .option("--host <address>", "default: SKILLS_HOST, or 127.0.0.1")
     .option("--allow-anonymous", "serve other machines with no key")
-    .option("--no-watch", "reload on SIGHUP only")
-    .option("--poll", "poll for changes, for network file systems")
     .action((options) => serve(options).then(finish));
-  command("mcp", "serve the skills to an MCP client over stdio")
+  servingCommand("mcp", "serve the skills to an MCP client over stdio")
     .option("--scope <name>", "only this scope of the manifest")
-    .option("--no-watch", "reload on SIGHUP only")
-    .option("--poll", "poll for changes, for network file systems")
     .option("--search", "list only a search tool and a call tool")
     .addOption(new Option("--inner").hideHelp())
     .action(async (options) => finish(await (await import("./mcp.ts")).mcp(out, options)));
@@ -65,7 +68,7 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
     .option("--check", "fail if the file is stale, and write nothing")
     .action(async (options) => finish(await (await import("./types.ts")).types(options)));
   dataCommand("test [names...]", "run the skills' examples").action((names, options) =>
-    test(out, names, options).then(finish),
+    runExamples(out, names, options).then(finish),
   );
   dataCommand("route <message>", "let the model pick and fill skills")
     .option("--no-execute", "only propose the calls")

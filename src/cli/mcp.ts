@@ -3,12 +3,9 @@ import { once } from "node:events";
 import { Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { LOCAL_CALLER } from "../core/types.ts";
-import { SetupError } from "../settings.ts";
 import { onAbort } from "../util/async.ts";
-import { didYouMean } from "../util/text.ts";
 import type { Output } from "./output.ts";
-import { type WatchOptions, watchMode } from "./serve.ts";
-import { withSession } from "./session.ts";
+import { type WatchOptions, watchMode, withSession } from "./session.ts";
 
 const PROTOCOL_FD = 3;
 
@@ -35,15 +32,12 @@ async function relay(out: Output): Promise<number> {
 
 const serveInner = (options: McpOptions) =>
   withSession({ ...options, watch: watchMode(options), runsJobs: true }, async ({ service, signal }) => {
-    const { scopes } = service.manifest.catalog.manifest;
-    if (options.scope !== undefined && !scopes.has(options.scope)) {
-      throw new SetupError(`The manifest has no scope "${options.scope}".${didYouMean(options.scope, scopes.keys())}`);
-    }
+    const scope = options.scope === undefined ? service.registry.root : service.manifest.scope(options.scope);
     const [{ serveStdio, StdioServerTransport }, { createMcpServer }] = await Promise.all([
       import("@modelcontextprotocol/server/stdio"),
       import("../mcp/server.ts"),
     ]);
-    const scope = service.registry.scope(options.scope);
+
     const channel = new Socket({ fd: PROTOCOL_FD, allowHalfOpen: true });
     const createServer = () => {
       const server = createMcpServer(service, {
@@ -53,9 +47,10 @@ const serveInner = (options: McpOptions) =>
       server.onclose = scope.onChange(() => void server.sendToolListChanged().catch(() => {}));
       return server;
     };
-    const ended = new Promise<void>(
-      (resolve) => onAbort(signal, resolve) && channel.on("end", resolve).on("error", () => resolve()),
-    );
+    const ended = new Promise<void>((resolve) => {
+      onAbort(signal, resolve);
+      channel.on("end", resolve).on("error", () => resolve());
+    });
     serveStdio(createServer, {
       transport: new StdioServerTransport(channel, channel),
       onerror: ({ message }) => service.log.warn(`MCP: ${message}`),

@@ -1,5 +1,5 @@
 import { relative } from "node:path";
-import { formatProblem, type Problem } from "../manifest/manifest-file.ts";
+import { formatProblem, type Problem } from "../manifest/problem.ts";
 
 /** Stdout is for data alone, so from here on whatever else is written to it, by a skill for one, goes to stderr. */
 export function claimStdout() {

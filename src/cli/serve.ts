@@ -2,24 +2,16 @@ import { once } from "node:events";
 import type { AddressInfo } from "node:net";
 import { isLoopback } from "../http/guard.ts";
 import { createServer } from "../http/server.ts";
-import { SetupError } from "../settings.ts";
+import { SetupError } from "../util/setup-error.ts";
 import { messageOf, plural } from "../util/text.ts";
 import { say } from "./output.ts";
-import { type CommonOptions, withSession } from "./session.ts";
-
-export interface WatchOptions extends CommonOptions {
-  watch: boolean;
-  poll?: boolean;
-}
+import { type WatchOptions, watchMode, withSession } from "./session.ts";
 
 interface ServeOptions extends WatchOptions {
   port?: number;
   host?: string;
   allowAnonymous?: boolean;
 }
-
-/** Undefined leaves it to the settings. */
-export const watchMode = ({ watch, poll }: WatchOptions) => watch && (poll ? "poll" : undefined);
 
 export const serve = (options: ServeOptions) =>
   withSession({ ...options, watch: watchMode(options), runsJobs: true }, async ({ service, skills, signal }) => {

@@ -30,3 +30,11 @@ export async function withSession(
     await service.close();
   }
 }
+
+export interface WatchOptions extends CommonOptions {
+  watch: boolean;
+  poll?: boolean;
+}
+
+/** Undefined leaves it to the settings. */
+export const watchMode = ({ watch, poll }: WatchOptions) => watch && (poll ? "poll" : undefined);

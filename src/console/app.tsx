@@ -6,7 +6,7 @@ import { ChatView } from "./chat/chat-view.tsx";
 import { useApi, useRoute, useServiceEvents, useWindowEvent } from "./hooks.ts";
 import { type Listing, SkillsView } from "./skills/skills-view.tsx";
 import { type Me, MeContext } from "./ui/job-actions.tsx";
-import { Badge, Notice, Progress } from "./ui/parts.tsx";
+import { Badge, LoadState, Notice } from "./ui/parts.tsx";
 
 const VIEWS = { skills: "Skills", chat: "Chat", activity: "Activity" };
 
@@ -118,7 +118,7 @@ function App() {
     </MeContext.Provider>
   ) : (
     <main>
-      <Progress of={me} />
+      <LoadState of={me} />
     </main>
   );
 }

@@ -10,6 +10,13 @@ import type { Skill } from "./skill.ts";
 import type { Caller, CallResult, Progress } from "./types.ts";
 import type { View } from "./view.ts";
 
+export interface RunningJob {
+  id: string;
+  answers: string[];
+  /** A question that has no answer yet is left here. */
+  question?: Question;
+}
+
 /** What a surface says about a call, beside its name and arguments. */
 export interface CallRequest {
   view: View;
@@ -36,8 +43,8 @@ export interface CallRequest {
   idempotencyKey?: string;
   /** An admin approved this call, or the one that it is part of. */
   approved?: boolean;
-  /** The job that this call is the run of. A question that has no answer yet is left here. */
-  job?: { id: string; answers: string[]; question?: Question };
+  /** The job that this call is the run of. */
+  job?: RunningJob;
   /** A deadline to use where the skill's own is shorter. */
   timeoutMs?: number;
 }

@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { Listeners } from "../util/async.ts";
+import { Listeners } from "../util/listeners.ts";
 import type { Call } from "./call.ts";
 import { statusOf } from "./errors.ts";
 import type { Family, Layer } from "./layer.ts";
@@ -37,13 +37,9 @@ export class Canaries {
 
   count({ skill, layer, ran }: Call, result: CallResult): void {
     const rules = skill?.record.canary;
-    if (
-      !rules ||
-      !ran ||
-      layer.find(skill.record.name)?.stable === skill ||
-      (!result.ok && statusOf(result.error.code) < 500)
-    )
-      return;
+    if (!rules || !ran || layer.find(skill.record.name)?.stable === skill) return;
+    // A caller's mistake says nothing about the canary.
+    if (!result.ok && statusOf(result.error.code) < 500) return;
     const tally = this.#tally(skill, layer);
     tally.calls++;
     if (!result.ok) tally.errors++;

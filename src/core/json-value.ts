@@ -14,7 +14,7 @@ export class NotJson extends Error {
   }
 }
 
-const within = (key: string | number, error: unknown) => {
+const locatedAt = (key: string | number, error: unknown) => {
   if (error instanceof NotJson && !error.tooLarge) error.path = pointerTo("", key) + error.path;
   return error;
 };
@@ -46,7 +46,7 @@ function copyObject(value: object, copying: Copying, depth: number): Json {
     }
     return object;
   } catch (error) {
-    throw within(key, error);
+    throw locatedAt(key, error);
   }
 }
 

@@ -19,13 +19,13 @@ export const clashes = (a: SkillFields, b: SkillFields): boolean =>
 
 export const namesOf = ({ name, aliases }: SkillFields): string[] => (aliases ? [name, ...aliases] : [name]);
 
+function newestFirst(a: Skill, b: Skill): number {
+  const rcompare = require("semver/functions/rcompare.js") as typeof import("semver").rcompare;
+  return rcompare(`${a.record.version}`, `${b.record.version}`);
+}
+
 function familyOf(skills: Skill[], layer: Layer): Family {
-  const versions = skills.toSorted((a, b) =>
-    (require("semver/functions/rcompare.js") as typeof import("semver").rcompare)(
-      `${a.record.version}`,
-      `${b.record.version}`,
-    ),
-  );
+  const versions = skills.toSorted(newestFirst);
   const stable = versions.find(({ record }) => !record.canary) ?? (versions[0] as Skill);
   const canary = versions.find((skill) => skill.record.canary && skill !== stable);
   const aliases = [...new Set(versions.flatMap(({ record }) => record.aliases ?? []))];
@@ -43,8 +43,8 @@ export class Layer {
   constructor(
     /** Empty for the global layer, and a manifest scope's name. */
     readonly id: string,
-    readonly parent: Layer | undefined,
-    readonly onChange: () => void,
+    readonly parent?: Layer,
+    private readonly onChange = () => {},
   ) {}
 
   families(): Iterable<Family> {
@@ -66,7 +66,7 @@ export class Layer {
     if (taken)
       throw new Error(`A skill named "${taken}" is already registered. Remove it first, or pick another name.`);
     this.#registered.add(skill);
-    this.#put(skill.record.name, [...(this.#families.get(skill.record.name)?.versions ?? []), skill]);
+    this.#add(skill);
     this.onChange();
     return () => {
       if (!this.#registered.delete(skill)) return;
@@ -84,9 +84,8 @@ export class Layer {
     this.revision++;
     const refused: Skill[] = [];
     for (const skill of [...this.#registered, ...skills]) {
-      const { name } = skill.record;
       if (this.#takenName(skill)) refused.push(skill);
-      else this.#put(name, [...(this.#families.get(name)?.versions ?? []), skill]);
+      else this.#add(skill);
     }
     // A family that is the same object is how a view knows that nothing changed.
     for (const [name, old] of before) {
@@ -104,6 +103,11 @@ export class Layer {
 
   #takenName({ record }: Skill): string | undefined {
     return namesOf(record).find((name) => this.#own(name)?.versions.some((other) => clashes(other.record, record)));
+  }
+
+  #add(skill: Skill): void {
+    const { name } = skill.record;
+    this.#put(name, [...(this.#families.get(name)?.versions ?? []), skill]);
   }
 
   #put(name: string, skills: Skill[]): void {

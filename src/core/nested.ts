@@ -1,19 +1,26 @@
 import type { Json } from "../util/json.ts";
-import type { Call } from "./call.ts";
+import type { Call, CallRequest } from "./call.ts";
 import type { Dispatch } from "./dispatch.ts";
 import { DispatchError } from "./errors.ts";
 import type { Job } from "./job.ts";
+import { nameIn } from "./skill.ts";
 import { View } from "./view.ts";
 
 const MAX_NESTING = 16;
 
-const tooDeep = () => new DispatchError("TOO_LARGE", `Skills call each other more than ${MAX_NESTING} levels deep.`);
+/** What a call hands down to those that it makes. */
+function childOf(parent: Call): CallRequest {
+  if (parent.depth + 1 >= MAX_NESTING)
+    throw new DispatchError("TOO_LARGE", `Skills call each other more than ${MAX_NESTING} levels deep.`);
+  const { view, caller, routingKey, threadId, approved } = parent.request;
+  return { view, caller, routingKey, threadId, approved, parent };
+}
 
 const outermost = (call: Call): Call => (call.request.parent ? outermost(call.request.parent) : call);
 
 /** The skills that a call's author granted it, whatever its caller's scope hides. */
 const grantedTo = ({ skill, layer }: Call) =>
-  new View(skill.grants.flatMap((reference) => layer.find(reference.split("@")[0] as string) ?? []));
+  new View(skill.grants.flatMap((reference) => layer.find(nameIn(reference)) ?? []));
 
 /** A call made by a handler or a pipeline's step. It ends when its parent is aborted, and throws its error. */
 export async function callNested(
@@ -28,19 +35,8 @@ export async function callNested(
     const message = `"${parent.skill.record.name}" cannot call "${name}": it must be an enabled skill that is listed in "uses".`;
     throw new DispatchError("UNKNOWN_TOOL", message);
   }
-  if (parent.depth + 1 >= MAX_NESTING) throw tooDeep();
-  const { caller, routingKey, threadId, approved, timeoutMs } = parent.request;
-  const outcome = await dispatch.call(name, args, {
-    view,
-    caller,
-    routingKey,
-    threadId,
-    approved,
-    timeoutMs,
-    parent,
-    signal,
-    isGranted: true,
-  });
+  const { timeoutMs } = parent.request;
+  const outcome = await dispatch.call(name, args, { ...childOf(parent), view, timeoutMs, signal, isGranted: true });
   if (outcome.ok) return outcome.result;
   if (outermost(parent).request.view.find(outcome.skill)) throw DispatchError.from(outcome.error);
   // The error may reach a caller whose scope hides the skill.
@@ -50,17 +46,7 @@ export async function callNested(
 
 /** Runs a call's own skill again as a job, with other arguments. */
 export async function callAsJob(dispatch: Dispatch, parent: Call, args: unknown): Promise<Job> {
-  const { view, caller, routingKey, threadId, approved } = parent.request;
-  if (parent.depth + 1 >= MAX_NESTING) throw tooDeep();
-  const outcome = await dispatch.call(parent.skill.id, args, {
-    view,
-    caller,
-    routingKey,
-    threadId,
-    approved,
-    parent,
-    async: true,
-  });
+  const outcome = await dispatch.call(parent.skill.id, args, { ...childOf(parent), async: true });
   if (outcome.ok) return outcome.job as Job;
   throw DispatchError.from(outcome.error);
 }

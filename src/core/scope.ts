@@ -1,26 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { Listeners } from "../util/async.ts";
-import { type Family, Layer } from "./layer.ts";
+import { Listeners } from "../util/listeners.ts";
+import { type Filter, type Predicate, predicateOf } from "./filter.ts";
+import { Layer } from "./layer.ts";
 import { type ToolsChange, View } from "./view.ts";
-
-/** Names or aliases, in which `*` stands for any run of characters. */
-export interface Filter {
-  allow?: string[];
-  deny?: string[];
-}
-
-export function matcher(patterns: string[]): (family: Pick<Family, "name" | "aliases">) => boolean {
-  const source = patterns.map((pattern) => pattern.replace(/[^\w*]/g, "\\$&").replace(/\*+/g, ".*")).join("|");
-  const expression = new RegExp(`^(?:${source})$`);
-  return ({ name, aliases }) => expression.test(name) || aliases.some((alias) => expression.test(alias));
-}
-
-type Predicate = (family: Pick<Family, "name" | "aliases">) => boolean;
-
-export function predicateOf({ allow = ["*"], deny = [] }: Filter): Predicate {
-  const [allowed, denied] = [matcher(allow), matcher(deny)];
-  return (family) => allowed(family) && !denied(family);
-}
 
 /** Sees what its parent sees and its filters pass, plus the skills of its own layer. */
 export class Scope {
@@ -81,23 +63,5 @@ export class Scope {
       const change = seen === before ? undefined : seen.changesSince(before);
       if (change) listener(change);
     });
-  }
-}
-
-/** The global skills, and the scopes that the manifest names. */
-export class Registry {
-  readonly root = new Scope();
-  readonly named = new Map<string, Scope>();
-
-  /** A name that the manifest does not define sees nothing, until a reload defines it. */
-  scope(name: string | undefined): Scope {
-    if (name === undefined) return this.root;
-    let scope = this.named.get(name);
-    if (!scope) {
-      scope = new Scope(this.root, name);
-      scope.replaceFilters({ allow: [] });
-      this.named.set(name, scope);
-    }
-    return scope;
   }
 }

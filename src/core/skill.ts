@@ -1,10 +1,10 @@
-import { createHash } from "node:crypto";
-import { errorAt, type Finding, schemaErrors, under } from "../schema/lint.ts";
+import { errorAt, type Finding, under } from "../schema/finding.ts";
+import { schemaErrors } from "../schema/lint.ts";
 import { Validator } from "../schema/validator.ts";
 import { type JsonSchema, writeOnlyNames } from "../schema/walk.ts";
 import { within } from "../util/async.ts";
 import { deepFreeze, defined, type JsonObject } from "../util/json.ts";
-import { messageOf } from "../util/text.ts";
+import { digest, messageOf } from "../util/text.ts";
 import type { Call } from "./call.ts";
 import type { SkillFields, SkillInfo } from "./types.ts";
 
@@ -31,6 +31,20 @@ export interface Loaded {
 }
 
 export const LOAD_TIMEOUT_MS = 30_000;
+const SHOWN_FIELDS = [
+  "name",
+  "title",
+  "description",
+  "icon",
+  "tags",
+  "version",
+  "aliases",
+  "readOnly",
+  "approval",
+  "parameters",
+  "returns",
+  "examples",
+] satisfies (keyof SkillInfo)[];
 const NO_PARAMETERS: JsonSchema = { type: "object", properties: {}, additionalProperties: false };
 
 /** One definition of a skill. It never changes: a reload makes a new one, and running calls finish on the old. */
@@ -41,7 +55,7 @@ export class Skill<R extends Runner = Runner> {
   fault?: Finding;
   #loading?: Promise<void>;
   #schemaErrors?: Finding[];
-  #info?: SkillInfo;
+
   #writeOnly?: Set<string>;
   #fingerprint?: string;
   #running = 0;
@@ -69,25 +83,8 @@ export class Skill<R extends Runner = Runner> {
   }
 
   get info(): SkillInfo {
-    if (this.#info) return this.#info;
-    const { name, title, description, icon, tags, version, aliases, readOnly, approval, returns, examples } =
-      this.record;
-    const { parameters } = this;
-    this.#info = defined({
-      name,
-      title,
-      description,
-      icon,
-      tags,
-      version,
-      aliases,
-      readOnly,
-      approval,
-      parameters,
-      returns,
-      examples,
-    });
-    return this.#info;
+    const fields = { ...this.record, parameters: this.parameters };
+    return defined(Object.fromEntries(SHOWN_FIELDS.map((field) => [field, fields[field]]))) as unknown as SkillInfo;
   }
 
   get writeOnly(): ReadonlySet<string> {
@@ -97,7 +94,7 @@ export class Skill<R extends Runner = Runner> {
 
   /** The same for the same record, in any process. */
   get fingerprint(): string {
-    this.#fingerprint ??= createHash("sha256").update(JSON.stringify(this.record)).digest("base64url");
+    this.#fingerprint ??= digest(JSON.stringify(this.record));
     return this.#fingerprint;
   }
 
@@ -159,6 +156,9 @@ export class Skill<R extends Runner = Runner> {
 
 export const idOf = ({ name, version }: Pick<SkillFields, "name" | "version">): string =>
   version ? `${name}@${version}` : name;
+
+/** The name in `name` or `name@version`. */
+export const nameIn = (reference: string): string => reference.replace(/@.*/s, "");
 
 export const parametersOf = ({ parameters }: SkillFields): JsonSchema => parameters ?? NO_PARAMETERS;
 

@@ -1,5 +1,6 @@
+import { geminiSchema } from "../schema/gemini.ts";
+import { mcpSchema } from "../schema/mcp.ts";
 import { portableSchema } from "../schema/portable.ts";
-import { geminiSchema, mcpSchema } from "../schema/providers.ts";
 import type { JsonSchema } from "../schema/walk.ts";
 import { defined, type JsonObject } from "../util/json.ts";
 import { DispatchError } from "./errors.ts";

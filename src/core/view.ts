@@ -1,7 +1,7 @@
 import { clip, didYouMean } from "../util/text.ts";
 import { DispatchError } from "./errors.ts";
 import type { Family } from "./layer.ts";
-import type { Skill } from "./skill.ts";
+import { nameIn, type Skill } from "./skill.ts";
 import type { SkillInfo } from "./types.ts";
 
 export interface ToolsChange {
@@ -48,7 +48,7 @@ export class View {
   }
 
   unknown(reference: string): DispatchError {
-    const versions = this.find(reference.split("@")[0] ?? "")?.versions.map((skill) => skill.id);
+    const versions = this.find(nameIn(reference))?.versions.map((skill) => skill.id);
     const advice = versions
       ? ` Use ${versions.join(" or ")}.`
       : didYouMean(reference, this.#byName.keys()) || " List the skills to see what there is.";

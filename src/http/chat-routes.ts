@@ -1,7 +1,9 @@
 import type { FastifyInstance } from "fastify";
-import { chat, readThread } from "../agent/chat.ts";
+import { chat } from "../agent/chat.ts";
+import { readThread } from "../agent/thread.ts";
 import type { EventStream } from "./event-streams.ts";
-import { askerOf, header, param, type Surface, wholeQuery } from "./exchange.ts";
+import { askerOf, header, param, type Surface } from "./exchange.ts";
+import { wholeQuery } from "./query.ts";
 
 export function addChatRoutes(app: FastifyInstance, surface: Surface): void {
   const { service, visitor, streams } = surface;
@@ -27,7 +29,7 @@ export function addChatRoutes(app: FastifyInstance, surface: Surface): void {
     threads: await service.threads.list(visitor(request).caller, wholeQuery(request, "limit", 1, 1000)),
   }));
   app.get("/threads/:id", async (request) => ({
-    thread: await readThread(service, visitor(request).caller, param(request, "id")),
+    thread: await readThread(service.threads, visitor(request).caller, param(request, "id")),
   }));
   app.delete("/threads/:id", async (request) => {
     await service.threads.delete(visitor(request).caller, param(request, "id"));

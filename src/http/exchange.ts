@@ -1,12 +1,13 @@
 import { setMaxListeners } from "node:events";
 import type { FastifyReply, FastifyRequest } from "fastify";
-import type { Asker } from "../agent/route.ts";
+import type { Asker } from "../agent/request.ts";
 import type { CallRequest } from "../core/call.ts";
 import { DispatchError } from "../core/errors.ts";
 import type { Scope } from "../core/scope.ts";
 import type { Caller } from "../core/types.ts";
 import type { Service } from "../dispatcher.ts";
 import type { EventStreams } from "./event-streams.ts";
+import { flagQuery } from "./query.ts";
 
 /** What the guard found out about a request. */
 export interface Visitor {
@@ -41,7 +42,7 @@ export function callRequest({ visitor }: Surface, request: FastifyRequest, signa
     caller,
     signal,
     routingKey: header(request, "x-routing-key"),
-    repair: flag(request, "repair"),
+    repair: flagQuery(request, "repair"),
   };
 }
 
@@ -54,29 +55,6 @@ export function refuseIdempotencyKey(request: FastifyRequest): void {
 export function askerOf({ visitor }: Surface, request: FastifyRequest, reply: FastifyReply): Asker {
   refuseIdempotencyKey(request);
   return { ...visitor(request), signal: hangUpSignal(reply), routingKey: header(request, "x-routing-key") };
-}
-
-export const badQuery = (name: string, expected: string) =>
-  new DispatchError("INVALID_REQUEST", `?${name}= must be ${expected}.`);
-
-export function query(request: FastifyRequest, name: string): string | undefined {
-  const value = (request.query as Record<string, string | string[] | undefined>)[name];
-  if (Array.isArray(value)) throw badQuery(name, "given only once");
-  return value;
-}
-
-function flag(request: FastifyRequest, name: string): boolean {
-  const value = query(request, name);
-  if (value === undefined || value === "false") return false;
-  if (value === "true") return true;
-  throw badQuery(name, "true or false");
-}
-
-export function wholeQuery(request: FastifyRequest, name: string, least: number, most: number): number | undefined {
-  const value = query(request, name);
-  if (value === undefined) return undefined;
-  if (/^\d+$/.test(value) && Number(value) >= least && Number(value) <= most) return Number(value);
-  throw badQuery(name, `a whole number from ${least} to ${most}`);
 }
 
 export const param = (request: FastifyRequest, name: string): string =>

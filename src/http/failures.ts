@@ -16,25 +16,20 @@ export function send(reply: FastifyReply, body: { ok: boolean; error?: ErrorInfo
     .send(JSON.stringify(body));
 }
 
-export const sendError = (reply: FastifyReply, error: DispatchError, status?: number): void =>
-  send(reply, { ok: false, error: error.toJSON() }, status);
-
 /** Gives Fastify's own refusals our shape. Nothing else that was thrown chooses the status or the message. */
-export function sendThrown(service: Service, thrown: unknown, reply: FastifyReply): void {
+function explain({ settings, dispatch }: Service, thrown: unknown): [DispatchError, status?: number] {
   const { code, statusCode = 500, message } = thrown as FastifyError;
   if (code === "FST_ERR_CTP_BODY_TOO_LARGE") {
-    const limit = service.settings.maxBodyBytes;
-    sendError(
-      reply,
-      new DispatchError("TOO_LARGE", `The body is over ${limit} bytes. Send less, or raise SKILLS_MAX_BODY_BYTES.`),
-    );
-  } else if (code === "FST_ERR_CTP_INVALID_MEDIA_TYPE") {
-    sendError(
-      reply,
-      new DispatchError("INVALID_REQUEST", 'Send the body as JSON, with "Content-Type: application/json".'),
-      415,
-    );
-  } else if ((code?.startsWith?.("FST_ERR_") && statusCode < 500) || code === "ECONNRESET") {
-    sendError(reply, new DispatchError("INVALID_REQUEST", clip(message, 200)));
-  } else sendError(reply, service.dispatch.explain(thrown));
+    const advice = "Send less, or raise SKILLS_MAX_BODY_BYTES.";
+    return [new DispatchError("TOO_LARGE", `The body is over ${settings.maxBodyBytes} bytes. ${advice}`)];
+  }
+  if (code === "FST_ERR_CTP_INVALID_MEDIA_TYPE")
+    return [new DispatchError("INVALID_REQUEST", 'Send the body as JSON, with "Content-Type: application/json".'), 415];
+  const isClients = (code?.startsWith?.("FST_ERR_") && statusCode < 500) || code === "ECONNRESET";
+  return [isClients ? new DispatchError("INVALID_REQUEST", clip(message, 200)) : dispatch.explain(thrown)];
+}
+
+export function sendThrown(service: Service, thrown: unknown, reply: FastifyReply): void {
+  const [error, status] = explain(service, thrown);
+  send(reply, { ok: false, error: error.toJSON() }, status);
 }

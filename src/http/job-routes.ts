@@ -1,5 +1,6 @@
 import type { FastifyInstance } from "fastify";
-import { hangUpSignal, param, query, type Surface, wholeQuery } from "./exchange.ts";
+import { hangUpSignal, param, type Surface } from "./exchange.ts";
+import { query, wholeQuery } from "./query.ts";
 
 export function addJobRoutes(app: FastifyInstance, { service, visitor }: Surface): void {
   const { jobs } = service.state;

@@ -1,7 +1,8 @@
-import type { FastifyInstance } from "fastify";
+import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { DispatchError } from "../core/errors.ts";
 import { asPlainCall, plainResponse } from "../mcp/plain-call.ts";
 import { toolResult } from "../mcp/results.ts";
+import type { Connection } from "../mcp/server.ts";
 import { once, within } from "../util/async.ts";
 import { isObject } from "../util/json.ts";
 import { hangUpSignal, header, refuseIdempotencyKey, type Surface } from "./exchange.ts";
@@ -12,6 +13,38 @@ const PARSE_ERROR = -32700;
 export function addMcpRoute(app: FastifyInstance, { service, visitor }: Surface): void {
   const handlers = once(async () => new (await import("../mcp/http-handlers.ts")).McpHandlers(service));
   const exchanges = new Set<Promise<void>>();
+
+  /** False leaves the message to the SDK. */
+  function answerPlainCall(
+    request: FastifyRequest,
+    reply: FastifyReply,
+    { caller, scope, routingKey }: Connection,
+  ): boolean {
+    const { mcpSearch, modelTextLength } = service.settings;
+    const plain = request.method === "POST" && !mcpSearch ? asPlainCall(request.headers, request.body) : undefined;
+    const view = scope.view();
+    const skill = plain && view.skill(plain.name);
+    if (!plain || !skill) return false;
+    const { returns } = skill.record;
+    const signal = plain.isModern ? () => hangUpSignal(reply) : undefined;
+    void service.dispatch
+      .call(plain.name, plain.args, { view, caller, routingKey, signal, repair: true })
+      .then((outcome) => {
+        const result = toolResult(outcome, modelTextLength, returns !== undefined);
+        reply.type(JSON_TYPE).send(plainResponse(plain, result, returns));
+      });
+    return true;
+  }
+
+  function passToSdk({ raw, body }: FastifyRequest, reply: FastifyReply, connection: Connection): void {
+    for (const [name, value] of Object.entries(reply.getHeaders())) reply.raw.setHeader(name, value ?? "");
+    reply.hijack();
+    const exchange = handlers()
+      .then((loaded) => loaded.handle(connection, raw, reply.raw, body ?? null))
+      .catch((error) => void reply.raw.destroy(service.dispatch.explain(error)))
+      .finally(() => exchanges.delete(exchange));
+    if (!isObject(body) || body.method !== "subscriptions/listen") exchanges.add(exchange);
+  }
 
   app.route({
     method: ["GET", "POST", "DELETE"],
@@ -26,38 +59,9 @@ export function addMcpRoute(app: FastifyInstance, { service, visitor }: Surface)
     },
     handler(request, reply) {
       refuseIdempotencyKey(request);
-      const { body } = request;
       const { caller, scope } = visitor(request);
       const connection = { caller, scope, routingKey: header(request, "x-routing-key") };
-      const view = scope.view();
-      const plain =
-        request.method === "POST" && !service.settings.mcpSearch ? asPlainCall(request.headers, body) : undefined;
-      const skill = plain && view.skill(plain.name);
-      if (plain && skill) {
-        const { returns } = skill.record;
-        const signal = plain.isModern ? () => hangUpSignal(reply) : undefined;
-        void service.dispatch
-          .call(plain.name, plain.args, { view, caller, routingKey: connection.routingKey, signal, repair: true })
-          .then((outcome) => {
-            reply
-              .type(JSON_TYPE)
-              .send(
-                plainResponse(
-                  plain,
-                  toolResult(outcome, service.settings.modelTextLength, returns !== undefined),
-                  returns,
-                ),
-              );
-          });
-        return;
-      }
-      for (const [name, value] of Object.entries(reply.getHeaders())) reply.raw.setHeader(name, value ?? "");
-      reply.hijack();
-      const exchange = handlers()
-        .then((loaded) => loaded.handle(connection, request.raw, reply.raw, body ?? null))
-        .catch((error) => void reply.raw.destroy(service.dispatch.explain(error)))
-        .finally(() => exchanges.delete(exchange));
-      if (!isObject(body) || body.method !== "subscriptions/listen") exchanges.add(exchange);
+      if (!answerPlainCall(request, reply, connection)) passToSdk(request, reply, connection);
     },
   });
 

@@ -10,7 +10,7 @@ import { addChatRoutes } from "./chat-routes.ts";
 import { addConsoleRoutes } from "./console-routes.ts";
 import { EventStreams } from "./event-streams.ts";
 import type { Surface } from "./exchange.ts";
-import { sendError, sendThrown } from "./failures.ts";
+import { sendThrown } from "./failures.ts";
 import { guard } from "./guard.ts";
 import { addJobRoutes } from "./job-routes.ts";
 import { addMcpRoute } from "./mcp-route.ts";
@@ -68,12 +68,9 @@ export function createServer(dispatcher: Dispatcher): FastifyInstance {
   });
   app.removeAllContentTypeParsers();
   app.setErrorHandler((error, _request, reply) => sendThrown(service, error, reply));
-  app.setNotFoundHandler(({ method, url }, reply) => {
+  app.setNotFoundHandler(({ method, url }) => {
     const path = clip(url.split("?")[0] ?? "", 100);
-    sendError(
-      reply,
-      new DispatchError("NOT_FOUND", `There is no route ${method} ${path}. GET /skills lists what can be called.`),
-    );
+    throw new DispatchError("NOT_FOUND", `There is no route ${method} ${path}. GET /skills lists what can be called.`);
   });
   app.register(skillRoutes, { dispatcher, console: true });
 

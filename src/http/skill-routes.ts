@@ -1,24 +1,15 @@
-import { createHash } from "node:crypto";
-import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
+import type { FastifyInstance, FastifyRequest } from "fastify";
 import { route } from "../agent/route.ts";
 import { pageOf } from "../core/paging.ts";
 import { requestShape } from "../core/request-shape.ts";
 import { toolsAs } from "../core/tools.ts";
 import type { View } from "../core/view.ts";
-import { mapParallel, once } from "../util/async.ts";
-import {
-  askerOf,
-  badQuery,
-  callRequest,
-  hangUpSignal,
-  header,
-  param,
-  query,
-  refuseIdempotencyKey,
-  type Surface,
-  wholeQuery,
-} from "./exchange.ts";
-import { JSON_TYPE, send } from "./failures.ts";
+import { once } from "../util/async.ts";
+import { mapParallel } from "../util/parallel.ts";
+import { sendWithEtag, withEtag } from "./etag.ts";
+import { askerOf, callRequest, hangUpSignal, header, param, refuseIdempotencyKey, type Surface } from "./exchange.ts";
+import { send } from "./failures.ts";
+import { badQuery, query, wholeQuery } from "./query.ts";
 
 const MAX_BATCH_CALLS = 100;
 const BATCH_WIDTH = 16;
@@ -39,42 +30,25 @@ export const batchShape = requestShape<{ calls: { skill: string; args?: unknown 
   ["calls"],
 );
 
-export function tagged(value: unknown): { body: Buffer; etag: string } {
-  const body = Buffer.from(JSON.stringify(value));
-  return { body, etag: `"${createHash("sha1").update(body).digest("base64url")}"` };
-}
-
-export function sendTagged(
-  request: FastifyRequest,
-  reply: FastifyReply,
-  { body, etag }: ReturnType<typeof tagged>,
-): void {
-  reply.header("etag", etag).header("cache-control", "private, no-cache");
-  if (header(request, "if-none-match")?.includes(etag)) reply.code(304).send();
-  else reply.type(JSON_TYPE).send(body);
-}
-
-const wholeList = (view: View) => tagged({ skills: view.list() });
+const wholeList = (view: View) => withEtag({ skills: view.list() });
 
 export function addSkillRoutes(app: FastifyInstance, surface: Surface): void {
   const { service, visitor } = surface;
 
-  app.get("/skills", async (request, reply) => {
-    const view = visitor(request).scope.view();
+  async function listing(request: FastifyRequest) {
+    const { scope } = visitor(request);
     const [limit, cursor] = [wholeQuery(request, "limit", 1, 100_000), query(request, "cursor")];
     const search = query(request, "q")?.trim();
     if (search && cursor !== undefined) throw badQuery("cursor", "left out of a search");
-    if (search) sendTagged(request, reply, tagged(await service.findSkills(visitor(request).scope, search, limit)));
-    else if (limit === undefined && cursor === undefined) sendTagged(request, reply, view.derive(wholeList, wholeList));
-    else {
-      const page = pageOf(view, limit ?? 100, cursor);
-      if (!page) throw badQuery("cursor", "the nextCursor of an earlier page");
-      sendTagged(
-        request,
-        reply,
-        tagged({ skills: page.families.map(({ stable }) => stable.info), nextCursor: page.nextCursor }),
-      );
-    }
+    if (search) return withEtag(await service.findSkills(scope, search, limit));
+    if (limit === undefined && cursor === undefined) return scope.view().derive(wholeList, wholeList);
+    const page = pageOf(scope.view(), limit ?? 100, cursor);
+    if (!page) throw badQuery("cursor", "the nextCursor of an earlier page");
+    return withEtag({ skills: page.families.map(({ stable }) => stable.info), nextCursor: page.nextCursor });
+  }
+
+  app.get("/skills", async (request, reply) => {
+    sendWithEtag(request, reply, await listing(request));
     return reply;
   });
 
@@ -82,18 +56,13 @@ export function addSkillRoutes(app: FastifyInstance, surface: Surface): void {
     const view = visitor(request).scope.view();
     const skill = view.skill(param(request, "name"));
     if (!skill) throw view.unknown(param(request, "name"));
-    sendTagged(request, reply, tagged(skill.info));
+    sendWithEtag(request, reply, withEtag(skill.info));
   });
 
   app.get("/tools", (request, reply) => {
     const format = query(request, "format") ?? "openai";
-    sendTagged(
-      request,
-      reply,
-      visitor(request)
-        .scope.view()
-        .derive(`tools ${format}`, ({ families }) => tagged({ tools: toolsAs(families, format) })),
-    );
+    const tools = ({ families }: View) => withEtag({ tools: toolsAs(families, format) });
+    sendWithEtag(request, reply, visitor(request).scope.view().derive(`tools ${format}`, tools));
   });
 
   app.post("/skills/:name", (request, reply) => {

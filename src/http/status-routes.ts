@@ -2,11 +2,12 @@ import { isAbsolute, relative } from "node:path";
 import type { FastifyInstance } from "fastify";
 import type { Service } from "../dispatcher.ts";
 import { packageVersion } from "../util/package.ts";
-import { query, type Surface, wholeQuery } from "./exchange.ts";
+import { sendWithEtag, withEtag } from "./etag.ts";
+import type { Surface } from "./exchange.ts";
 import { requireAdmin } from "./guard.ts";
-import { sendTagged, tagged } from "./skill-routes.ts";
+import { query, wholeQuery } from "./query.ts";
 
-export async function statusOf({ manifest, registry, dispatch, secrets, settings }: Service) {
+export async function serviceStatus({ manifest, registry, dispatch, secrets, settings }: Service) {
   const problems = (await manifest.problems()).map((problem) => ({
     ...problem,
     file: isAbsolute(problem.file) ? relative(settings.paths.root, problem.file) : problem.file,
@@ -31,7 +32,7 @@ export function addStatusRoutes(app: FastifyInstance, { service, visitor, stream
 
   app.get("/status", (request) => {
     requireAdmin(visitor(request));
-    return statusOf(service);
+    return serviceStatus(service);
   });
 
   app.get("/metrics", (request, reply) => {
@@ -44,11 +45,8 @@ export function addStatusRoutes(app: FastifyInstance, { service, visitor, stream
   app.get("/openapi.json", async (request, reply) => {
     const { openApiDocument } = await import("./openapi.ts");
     const [view, { required }] = [visitor(request).scope.view(), service.keyring];
-    sendTagged(
-      request,
-      reply,
-      view.derive(`openapi ${app.prefix} ${required}`, () => tagged(openApiDocument(view, app.prefix, required))),
-    );
+    const document = () => withEtag(openApiDocument(view, app.prefix, required));
+    sendWithEtag(request, reply, view.derive(`openapi ${app.prefix} ${required}`, document));
     return reply;
   });
 

@@ -1,5 +1,5 @@
 import { APIConnectionError, APIConnectionTimeoutError, APIError, OpenAI } from "openai";
-import type { Endpoint } from "../settings.ts";
+import type { Endpoint } from "../settings/endpoints.ts";
 import { isObject } from "../util/json.ts";
 import { clip, messageOf } from "../util/text.ts";
 import { BadReply } from "./types.ts";

@@ -3,10 +3,14 @@ import { cancellation } from "../core/call.ts";
 import { DispatchError } from "../core/errors.ts";
 import type { Secrets } from "../core/secrets.ts";
 import type { Usage } from "../core/types.ts";
-import type { Endpoint, Settings } from "../settings.ts";
+import type { Endpoint } from "../settings/endpoints.ts";
+import type { Settings } from "../settings/settings.ts";
 import { onAbort } from "../util/async.ts";
+import { listOf } from "../util/json.ts";
 import { withTextCalls } from "./text-calls.ts";
 import { BadReply, type ModelRequest, type Reply } from "./types.ts";
+
+const MAX_CALLS_A_REPLY = 32;
 
 /** The one owner of the model's client and credentials. Nothing is imported until a model is asked. */
 export class Model {
@@ -22,6 +26,11 @@ export class Model {
   /** Why no model can be asked, if none can. */
   get unconfigured(): DispatchError | undefined {
     return missingSettings(this.settings.llm);
+  }
+
+  /** Lets a request fail before it has stored or shown anything. */
+  requireConfigured(): void {
+    if (this.unconfigured) throw this.unconfigured;
   }
 
   async complete(request: ModelRequest): Promise<Reply> {
@@ -41,11 +50,8 @@ export class Model {
           : (await import("./chat-completions.ts")).chatCompletions;
       return send(client, { ...request, messages, model, signal }, tools.length > 0 ? llmExtraBody : withoutTools);
     });
-    if (llmTextCalls && !reply.truncated)
-      reply.message = withTextCalls(
-        reply.message,
-        tools.map(({ name }) => name),
-      );
+    if (llmTextCalls && !reply.truncated) reply.message = withTextCalls(reply.message, tools);
+    reply.message.calls &&= reply.message.calls.slice(0, MAX_CALLS_A_REPLY);
     this.usage.inputTokens += reply.usage.inputTokens;
     this.usage.outputTokens += reply.usage.outputTokens;
     return reply;
@@ -61,15 +67,12 @@ export class Model {
     };
     return this.#ask(embedding, undefined, async (client, signal) => {
       const { data } = (await client.embeddings.create(body, { signal, maxRetries: 1 })) ?? {};
-      const vectors = Array.isArray(data)
-        ? data.toSorted((a, b) => a.index - b.index).map((item) => item.embedding)
-        : [];
-      if (
-        vectors.length === texts.length &&
-        vectors.every((vector) => Array.isArray(vector) && vector.every(Number.isFinite))
-      )
-        return vectors;
-      throw new BadReply("no vectors");
+      const vectors = listOf(data)
+        .toSorted((a, b) => a.index - b.index)
+        .map((item) => item.embedding);
+      const isVector = (vector: number[]) => Array.isArray(vector) && vector.every(Number.isFinite);
+      if (vectors.length !== texts.length || !vectors.every(isVector)) throw new BadReply("no vectors");
+      return vectors;
     });
   }
 
@@ -108,9 +111,11 @@ export class Model {
 
 function missingSettings({ names, url, model }: Endpoint): DispatchError | undefined {
   const missing = [!url && names.url, !model && names.model].filter(Boolean).join(" and ");
-  const message = missing
-    ? `No model is set. Add ${missing} to .env, with ${names.key} if the endpoint needs a key, and restart.`
-    : !(/^https?:\/\//.test(`${url}`) && URL.canParse(`${url}`)) &&
-      `${names.url} is not a URL. Write it as in https://api.example.com/v1.`;
-  return message ? new DispatchError("LLM_NOT_CONFIGURED", message) : undefined;
+  const refusal = (message: string) => new DispatchError("LLM_NOT_CONFIGURED", message);
+  if (missing)
+    return refusal(
+      `No model is set. Add ${missing} to .env, with ${names.key} if the endpoint needs a key, and restart.`,
+    );
+  const isUrl = /^https?:\/\//.test(`${url}`) && URL.canParse(`${url}`);
+  return isUrl ? undefined : refusal(`${names.url} is not a URL. Write it as in https://api.example.com/v1.`);
 }

@@ -1,14 +1,23 @@
 import { randomUUID } from "node:crypto";
 import type { APIPromise } from "openai";
 import { parseModelArguments } from "../schema/repair.ts";
-import { isObject, type Json, type JsonObject, parseJson } from "../util/json.ts";
-import type { ToolCall } from "./types.ts";
+import { isObject, type Json, type JsonObject, listOf, parseJson } from "../util/json.ts";
+import { BadReply, type ToolCall } from "./types.ts";
 
 const MAX_CALL_ID_LENGTH = 40;
 export const MAX_REPLY_LENGTH = 8 * 1024 * 1024;
 
-export const objectsIn = (value: Json | undefined): JsonObject[] =>
-  Array.isArray(value) ? value.filter(isObject) : [];
+export const endless = () => new BadReply("a reply that never ends");
+export const brokenOff = () => new BadReply("a stream that broke off before its end");
+
+/** A reply or a chunk of one. Throws if it is not JSON or reports an error. */
+export function soundChunk(chunk: unknown): JsonObject {
+  if (!isObject(chunk)) throw new BadReply("something that is not JSON, such as a web page");
+  if (chunk.error) throw new BadReply(`an error: ${isObject(chunk.error) ? chunk.error.message : chunk.error}`);
+  return chunk;
+}
+
+export const objectsIn = (value: Json | undefined): JsonObject[] => listOf(value).filter(isObject);
 export const textOf = (value: Json | undefined): string => (typeof value === "string" ? value : "");
 export const countOf = (value: Json | undefined): number => (typeof value === "number" && value > 0 ? value : 0);
 
@@ -38,3 +47,5 @@ export async function* chunksOf(pending: APIPromise<unknown>): AsyncIterable<unk
   } else if (/json|html/.test(response.headers.get("content-type") ?? "")) yield parseJson(await response.text());
   else yield* data as AsyncIterable<unknown>;
 }
+
+export const argumentsOf = (call: ToolCall): Json => parseModelArguments(call.arguments).value ?? call.arguments;

@@ -2,10 +2,13 @@ import type { OpenAI } from "openai";
 import { isObject, type JsonObject } from "../util/json.ts";
 import {
   argumentsForHistory,
+  brokenOff,
   chunksOf,
   countOf,
+  endless,
   MAX_REPLY_LENGTH,
   objectsIn,
+  soundChunk,
   textOf,
   withUsableIds,
 } from "./replies.ts";
@@ -29,8 +32,6 @@ function toItems(message: Message): object[] {
 }
 
 function toReply(response: JsonObject, streamed: JsonObject[]): Reply {
-  if (response.error)
-    throw new BadReply(`an error: ${isObject(response.error) ? response.error.message : response.error}`);
   if (!Array.isArray(response.output) && streamed.length === 0) throw new BadReply("no output");
   const items = objectsIn(response.output).length > 0 ? objectsIn(response.output) : streamed;
   const ofType = (wanted: string) => items.filter(({ type }) => type === wanted);
@@ -73,11 +74,11 @@ export async function responses(client: OpenAI, request: ModelRequest, extraBody
   const items: JsonObject[] = [];
   let [size, hasStreamedText] = [0, false];
   // The plain method, since the package's own for this route throws on a reply that lacks a field.
-  for await (const event of chunksOf(client.post("/responses", { body, signal, stream: Boolean(onText) }))) {
-    if (!isObject(event)) throw new BadReply("something that is not JSON, such as a web page");
+  for await (const chunk of chunksOf(client.post("/responses", { body, signal, stream: Boolean(onText) }))) {
+    const event = soundChunk(chunk);
     const type = textOf(event.type);
     size += textOf(event.delta).length;
-    if (size > MAX_REPLY_LENGTH) throw new BadReply("a reply that never ends");
+    if (size > MAX_REPLY_LENGTH) throw endless();
     if (type === "error") throw new BadReply(`an error: ${event.message}`);
     if (type === "response.output_item.done" && isObject(event.item)) items.push(event.item);
     if (type === "response.output_text.delta" || type === "response.refusal.delta") {
@@ -85,9 +86,9 @@ export async function responses(client: OpenAI, request: ModelRequest, extraBody
       onText?.(textOf(event.delta));
     }
     if (type && !/^response\.(completed|incomplete|failed)$/.test(type)) continue;
-    const reply = toReply(isObject(event.response) ? event.response : event, items);
+    const reply = toReply(isObject(event.response) ? soundChunk(event.response) : event, items);
     if (!hasStreamedText && reply.message.content) onText?.(reply.message.content);
     return reply;
   }
-  throw new BadReply("a stream that broke off before its end");
+  throw brokenOff();
 }

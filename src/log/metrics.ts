@@ -11,6 +11,13 @@ interface Series {
   totalMs: number;
 }
 
+/** What other parts count for themselves. */
+interface Gauges {
+  inFlight: number;
+  reloads: { ok: number; failed: number };
+  usage: Usage;
+}
+
 /**
  * Counts calls for Prometheus. Labels come from records and the error table, never from a caller, and need no
  * escaping. A client library would hash labels on every call, where this adds to a few numbers.
@@ -35,15 +42,7 @@ export class Metrics {
     series.totalMs += durationMs;
   };
 
-  render({
-    inFlight,
-    reloads,
-    usage,
-  }: {
-    inFlight: number;
-    reloads: { ok: number; failed: number };
-    usage: Usage;
-  }): string {
+  render({ inFlight, reloads, usage }: Gauges): string {
     const all = [...this.#series.values()];
     const family = (name: string, type: string, help: string, samples: string[]) =>
       `# HELP skills_${name} ${help}\n# TYPE skills_${name} ${type}\n${samples.map((sample) => `skills_${name}${sample}\n`).join("")}`;

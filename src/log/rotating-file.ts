@@ -69,13 +69,8 @@ export class RotatingFile {
         const { size } = await file.stat();
         const length = Math.min(size, wanted);
         const { buffer } = await file.read(Buffer.alloc(length), 0, length, size - length);
-        lines = lines.concat(
-          buffer
-            .toString()
-            .split("\n")
-            .slice(length < size ? 1 : 0, -1)
-            .reverse(),
-        );
+        const read = buffer.toString().split("\n");
+        lines = lines.concat(read.slice(length < size ? 1 : 0, -1).reverse());
         wanted -= length;
       } finally {
         await file.close();

@@ -1,9 +1,10 @@
+import { predicateOf } from "../core/filter.ts";
 import { namesOf } from "../core/layer.ts";
-import { predicateOf } from "../core/scope.ts";
+import { idOf } from "../core/skill.ts";
 import { narrowings } from "../schema/compatibility.ts";
-import { errorAt } from "../schema/lint.ts";
+import { errorAt } from "../schema/finding.ts";
 import { type Definition, locate, type Manifest } from "./manifest.ts";
-import type { Problem } from "./manifest-file.ts";
+import type { Problem } from "./problem.ts";
 import { resolver } from "./resolver.ts";
 
 /** Each change from `older` to `newer` that would make a call fail that used to work. */
@@ -18,7 +19,7 @@ export function breakingChanges(older: Manifest, newer: Manifest): Problem[] {
     problems.set(JSON.stringify(problem), problem);
   };
   for (const { record, scope } of older.definitions) {
-    for (const reference of [...namesOf(record), ...(record.version ? [`${record.name}@${record.version}`] : [])]) {
+    for (const reference of new Set([...namesOf(record), idOf(record)])) {
       const [old, oldDefinition] = before(scope, reference) ?? [];
       const [now, definition] = after(scope, reference) ?? [];
       if (!old || !oldDefinition) continue;

@@ -1,14 +1,13 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
-import type { Registry } from "../core/scope.ts";
-import { idOf, Skill } from "../core/skill.ts";
+import type { Registry } from "../core/registry.ts";
+import { idOf, nameIn, Skill } from "../core/skill.ts";
 import type { Runners } from "../runners/runners.ts";
 import type { ManifestRunner } from "../runners/types.ts";
-import { errorAt, warningAt } from "../schema/lint.ts";
-import type { Env } from "../settings.ts";
-import { within } from "../util/async.ts";
+import { errorAt, warningAt } from "../schema/finding.ts";
+import type { Env } from "../settings/env.ts";
+import { paced, within } from "../util/async.ts";
 import { hasChanged, type Sources } from "../util/sources.ts";
 import { type Definition, emptyManifest, locate, type Manifest } from "./manifest.ts";
-import type { Problem } from "./manifest-file.ts";
+import type { Problem } from "./problem.ts";
 import { unmetRequirements } from "./requirements.ts";
 
 type Declared = Skill<ManifestRunner>;
@@ -58,11 +57,10 @@ export class Catalog {
   async apply(manifest: Manifest): Promise<void> {
     const { slots, omitted } = this.#plan(manifest);
     const loading: Promise<void>[] = [];
-    for (const { latest, serving, heldBack } of slots.values()) {
-      if ((latest === serving && !heldBack) || latest.loaded) continue;
-      // Compiling schemas takes the thread, which calls need too.
-      if (loading.push(latest.load()) % 20 === 0) await nextTurn();
-    }
+    const edited = [...slots.values()].filter(
+      ({ latest, serving, heldBack }) => (latest !== serving || heldBack) && !latest.loaded,
+    );
+    for await (const { latest } of paced(edited)) loading.push(latest.load());
     const pending = new Set(loading);
     for (const load of loading) void load.then(() => pending.delete(load));
     if (loading.length > 0) await within(LOAD_WAIT_MS, Promise.all(loading));
@@ -103,22 +101,22 @@ export class Catalog {
     });
     // An edit that also changes the version is still an edit of that skill.
     const keys = new Set(this.#slots.size > 0 ? definitions.map(keyOf) : []);
-    const nameOf = (key: string) => key.split("@")[0];
+
     const servedNames = new Set(
       wanted
         .map(keyOf)
         .filter((key) => this.#slots.get(key)?.heldBack === false)
-        .map(nameOf),
+        .map(nameIn),
     );
     const superseded = new Map(
-      [...this.#slots].filter(([key]) => !keys.has(key)).map(([key, slot]) => [nameOf(key), slot]),
+      [...this.#slots].filter(([key]) => !keys.has(key)).map(([key, slot]) => [nameIn(key), slot]),
     );
     for (const definition of wanted) {
       const key = keyOf(definition);
-      const old = this.#slots.get(key) ?? superseded.get(nameOf(key));
-      if (!this.#slots.has(key)) superseded.delete(nameOf(key));
+      const old = this.#slots.get(key) ?? superseded.get(nameIn(key));
+      if (!this.#slots.has(key)) superseded.delete(nameIn(key));
       const latest = old && this.#isCurrent(old.latest, definition) ? old.latest : this.#create(definition);
-      const heldBack = (old?.heldBack ?? true) && servedNames.has(nameOf(key));
+      const heldBack = (old?.heldBack ?? true) && servedNames.has(nameIn(key));
       slots.set(key, { definition, latest, serving: old && !old.heldBack ? old.serving : latest, heldBack });
     }
     return { slots, omitted };

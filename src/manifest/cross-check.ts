@@ -1,8 +1,8 @@
 import { clashes, namesOf } from "../core/layer.ts";
-import { errorAt } from "../schema/lint.ts";
+import { errorAt, type Finding } from "../schema/finding.ts";
 import { didYouMean } from "../util/text.ts";
-import { type Definition, locate, type Manifest } from "./manifest.ts";
-import type { Problem } from "./manifest-file.ts";
+import { type Definition, locate, locateInMain, type Manifest } from "./manifest.ts";
+import type { Problem } from "./problem.ts";
 import { resolver } from "./resolver.ts";
 
 const isEnabled = ({ record }: Definition) => record.enabled !== false;
@@ -42,12 +42,8 @@ function stepCycles(definitions: Definition[]): Problem[] {
       if (next && !path.includes(next)) visit(next, path);
       else if (next) {
         const names = [...path.slice(path.indexOf(next)), next].map(({ record }) => record.name).join(" -> ");
-        problems.push(
-          locate(
-            definition,
-            errorAt(`/steps/${index}/skill`, `These skills run each other for ever: ${names}. Remove a step.`),
-          ),
-        );
+        const message = `These skills run each other for ever: ${names}. Remove a step.`;
+        problems.push(locate(definition, errorAt(`/steps/${index}/skill`, message)));
       }
     }
     done.add(definition);
@@ -56,8 +52,8 @@ function stepCycles(definitions: Definition[]): Problem[] {
   return problems;
 }
 
-function clientErrors({ clients, scopes, files: [main] }: Manifest): Problem[] {
-  const findings = clients.flatMap(({ name, scope }, index) => {
+function clientErrors({ clients, scopes }: Manifest): Finding[] {
+  return clients.flatMap(({ name, scope }, index) => {
     if (clients.findIndex((other) => other.name === name) < index || ["admin", "local"].includes(name)) {
       return errorAt(`/clients/${index}/name`, `The client name "${name}" is taken. Pick another.`);
     }
@@ -65,12 +61,11 @@ function clientErrors({ clients, scopes, files: [main] }: Manifest): Problem[] {
     const remedy = didYouMean(scope, scopes.keys()) || ' Add it to "scopes".';
     return errorAt(`/clients/${index}/scope`, `There is no scope "${scope}".${remedy}`);
   });
-  return main ? findings.map((finding) => main.locate(finding)) : [];
 }
 
 /** What is wrong between records that are each fine alone. */
 export const crossCheck = (manifest: Manifest): Problem[] => [
   ...nameClashes(manifest.definitions),
   ...stepCycles(manifest.definitions),
-  ...clientErrors(manifest),
+  ...locateInMain(manifest, clientErrors(manifest)),
 ];

@@ -1,31 +1,32 @@
 import type { Keyring } from "../access/keyring.ts";
-import type { Registry } from "../core/scope.ts";
+import type { Registry } from "../core/registry.ts";
+import type { Scope } from "../core/scope.ts";
 import type { Secrets } from "../core/secrets.ts";
 import type { Log } from "../core/types.ts";
+import type { ToolsChange } from "../core/view.ts";
 import type { Runners } from "../runners/runners.ts";
-import { errorAt } from "../schema/lint.ts";
-import { type Settings, SetupError, secretsIn } from "../settings.ts";
-import { Listeners } from "../util/async.ts";
+import { errorAt } from "../schema/finding.ts";
+import { secretsIn } from "../settings/env.ts";
+import type { Settings } from "../settings/settings.ts";
+import { Listeners } from "../util/listeners.ts";
+import { SetupError } from "../util/setup-error.ts";
 import { type Sources, sourcesOf } from "../util/sources.ts";
-import { messageOf, plural } from "../util/text.ts";
+import { didYouMean, messageOf, plural } from "../util/text.ts";
 import { Catalog } from "./catalog.ts";
+import { findProblems } from "./find-problems.ts";
 import type { Manifest } from "./manifest.ts";
-import { formatProblem, ManifestFile, type Problem } from "./manifest-file.ts";
-import { findProblems, inOrder } from "./problems.ts";
+import { ManifestFile } from "./manifest-file.ts";
+import { formatProblem, inOrder, ManifestError, type Problem } from "./problem.ts";
 import { readManifest } from "./read.ts";
 import { SkillFiles } from "./skill-files.ts";
 import { Watcher } from "./watcher.ts";
 
-/** A manifest that cannot be used. */
-export class ManifestError extends SetupError {
-  override readonly name = "ManifestError";
-
-  constructor(readonly problems: Problem[]) {
-    super(problems.map(formatProblem).join("\n"));
-  }
-}
-
 const MANY_SKILLS = 500;
+
+const summaryOf = (change: ToolsChange) =>
+  Object.entries(change)
+    .flatMap(([kind, { length }]) => (length > 0 ? `${plural(length, "skill")} ${kind}` : []))
+    .join(", ");
 
 interface Parts {
   settings: Settings;
@@ -77,6 +78,13 @@ export class LiveManifest {
     });
     this.#running = this.#queued;
     return this.#queued;
+  }
+
+  /** One of the scopes that the manifest defines. Throws for any other name. */
+  scope(name: string): Scope {
+    const { scopes } = this.catalog.manifest;
+    if (scopes.has(name)) return this.parts.registry.scope(name);
+    throw new SetupError(`The manifest has no scope "${name}".${didYouMean(name, scopes.keys())}`);
   }
 
   readonly sourcesGrew = (): void => this.#watcher?.lookSoon();
@@ -145,12 +153,9 @@ export class LiveManifest {
     }
     this.reloads[this.#errors.length > 0 ? "failed" : "ok"]++;
     this.reloads.lastAt = new Date().toISOString();
-    const change = Object.entries(registry.root.view().changesSince(before) ?? {}).filter(
-      ([, names]) => names.length > 0,
-    );
+    const change = registry.root.view().changesSince(before);
     if (this.#errors.length > 0) log.error("The reload failed, so the last good set of skills still serves.");
-    else if (change.length > 0)
-      log.info(`Reloaded: ${change.map(([kind, names]) => `${plural(names.length, "skill")} ${kind}`).join(", ")}.`);
+    else if (change) log.info(`Reloaded: ${summaryOf(change)}.`);
     await this.#report();
     this.events.emit();
     this.#watcher?.lookSoon();

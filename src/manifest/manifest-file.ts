@@ -1,50 +1,11 @@
-import { readFileSync } from "node:fs";
 import type { Node, ParseError } from "jsonc-parser";
-import { errorAt, type Finding, warningAt } from "../schema/lint.ts";
+import { errorAt, type Finding, warningAt } from "../schema/finding.ts";
 import { type Json, parseJson, pointerKeys, pointerTo } from "../util/json.ts";
-import { require } from "../util/package.ts";
-import { decodeUtf8, messageOf } from "../util/text.ts";
-
-/** A finding with its place in a file. The message ends with the remedy. */
-export interface Problem {
-  severity: "error" | "warning";
-  file: string;
-  line: number;
-  column: number;
-  message: string;
-  skill?: string;
-}
-
-export const formatProblem = ({ file, line, column, severity, skill, message }: Problem): string =>
-  `${file}:${line}:${column}: ${severity}: ${skill ? `${skill}: ` : ""}${message}`;
-
-const jsonc = () => require("jsonc-parser") as typeof import("jsonc-parser");
-
-const SYNTAX_REMEDIES: Record<string, string> = {
-  InvalidCommentToken: "JSON has no comments. Remove this one.",
-  CommaExpected: "Add a comma before this.",
-  ColonExpected: "Add a colon after the key.",
-  CloseBraceExpected: 'Close the object with "}".',
-  CloseBracketExpected: 'Close the array with "]".',
-  EndOfFileExpected: "Remove what follows the end of the manifest.",
-  UnexpectedEndOfString: "Close the string on the line where it starts.",
-  InvalidEscapeCharacter: String.raw`Write a backslash as \\, or use / in a path.`,
-  InvalidCharacter: String.raw`Write a tab or other control character as an escape, such as \t.`,
-  PropertyNameExpected: "Expected a key in double quotes.",
-  ValueExpected: "Expected a value.",
-};
-
-function syntaxRemedy(text: string, { error, offset, length }: ParseError): string {
-  const lookalike = /[“”‘’，：｛｝［］【】\u3000\u00a0\u200b\ufeff]/.exec(text.slice(offset, offset + length))?.[0];
-  const kind = jsonc().printParseErrorCode(error);
-  if (lookalike && kind === "InvalidSymbol") {
-    const code = lookalike.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0");
-    return `"${lookalike}" (U+${code}) only looks like JSON's punctuation or space. Type the plain ASCII one.`;
-  }
-  if (/[}\]]/.test(text[offset] ?? "") && text.slice(0, offset).trimEnd().endsWith(","))
-    return "Remove the comma before this.";
-  return SYNTAX_REMEDIES[kind] ?? "Put keys and text in double quotes; other values are numbers, true, false and null.";
-}
+import { SetupError } from "../util/setup-error.ts";
+import { messageOf } from "../util/text.ts";
+import { readTextFile } from "../util/text-file.ts";
+import { jsonc, syntaxRemedy } from "./json-syntax.ts";
+import type { Problem } from "./problem.ts";
 
 /** A file that declares skills. Positions are worked out only when there is something to report. */
 export class ManifestFile {
@@ -63,10 +24,8 @@ export class ManifestFile {
     this.value = value;
     if (value !== undefined) return;
     try {
-      this.#text = decodeUtf8(readFileSync(path));
-      if (this.#text.includes("\0")) throw new TypeError();
+      this.#text = readTextFile(path, "This file");
     } catch (error) {
-      this.#text = "";
       this.problems.push(this.locate(errorAt("", unreadable(error))));
       return;
     }
@@ -124,7 +83,7 @@ export class ManifestFile {
 }
 
 function unreadable(error: unknown): string {
-  if (error instanceof TypeError) return "This file is not UTF-8 text; it may be UTF-16 or GBK. Save it as UTF-8.";
+  if (error instanceof SetupError) return error.message;
   return (error as NodeJS.ErrnoException).code === "ENOENT"
     ? 'There is no such file. Create it with "skill-dispatcher init", or name another with --registry.'
     : `Cannot read this file: ${messageOf(error)}. Name a JSON file that this user may read.`;

@@ -1,8 +1,9 @@
-import type { Filter } from "../core/scope.ts";
+import type { Filter } from "../core/filter.ts";
 import type { SkillRecord } from "../runners/types.ts";
-import type { Finding } from "../schema/lint.ts";
+import type { Finding } from "../schema/finding.ts";
 import type { Sources } from "../util/sources.ts";
-import type { ManifestFile, Problem } from "./manifest-file.ts";
+import type { ManifestFile } from "./manifest-file.ts";
+import type { Problem } from "./problem.ts";
 import type { ClientRecord } from "./shape.ts";
 
 /** A skill's record, and where it was written. */
@@ -45,3 +46,6 @@ export const emptyManifest = (): Manifest => ({
 export function locate({ file, pointer, record }: Definition, finding: Finding): Problem {
   return { ...file.locate({ ...finding, pointer: pointer + finding.pointer }), skill: record.name };
 }
+
+export const locateInMain = ({ files: [main] }: Manifest, findings: Finding[]): Problem[] =>
+  main ? findings.map((finding) => main.locate(finding)) : [];

@@ -1,8 +1,8 @@
 import { realpathSync } from "node:fs";
 import type { SkillRecord } from "../runners/types.ts";
-import { errorAt } from "../schema/lint.ts";
-import { rootOf } from "../settings.ts";
-import { isObject, pointerTo } from "../util/json.ts";
+import { errorAt } from "../schema/finding.ts";
+import { rootOf } from "../settings/settings.ts";
+import { isObject, listOf, pointerTo } from "../util/json.ts";
 import { isFile, signatureOf } from "../util/sources.ts";
 import { didYouMean } from "../util/text.ts";
 import { crossCheck } from "./cross-check.ts";
@@ -12,7 +12,6 @@ import { ManifestFile } from "./manifest-file.ts";
 import { type ManifestData, shapeErrors, wayToRunError } from "./shape.ts";
 import type { SkillFiles } from "./skill-files.ts";
 
-const listOf = <T>(value: T[] | undefined): T[] => (Array.isArray(value) ? value : []);
 const entriesOf = <T>(value: Record<string, T> | undefined): [string, T][] =>
   isObject(value) ? Object.entries(value) : [];
 

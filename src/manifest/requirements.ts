@@ -1,6 +1,6 @@
 import { delimiter, resolve } from "node:path";
 import type { SkillFields } from "../core/types.ts";
-import type { Env } from "../settings.ts";
+import type { Env } from "../settings/env.ts";
 import { isFile } from "../util/sources.ts";
 
 function hasProgram(name: string, root: string, env: Env): boolean {

@@ -11,7 +11,7 @@ export function resolver(definitions: Definition[]) {
   return (scope: string | undefined, reference: string): [Skill, Definition] | undefined => {
     if (!views.has(scope)) {
       const families = [...new Set([undefined, scope])].flatMap((name) => {
-        const layer = new Layer("", undefined, () => {});
+        const layer = new Layer("");
         const own = enabled.filter((definition) => definition.scope === name);
         layer.declare(own.map(({ record, root }) => new Skill(record, { pointer: "", load: Promise.reject }, root)));
         return [...layer.families()];

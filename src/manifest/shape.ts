@@ -1,8 +1,8 @@
-import type { Filter } from "../core/scope.ts";
+import type { Filter } from "../core/filter.ts";
 import type { SkillFields } from "../core/types.ts";
 import type { SkillRecord } from "../runners/types.ts";
 import { precompiledErrors } from "../schema/ajv.ts";
-import { errorAt, type Finding } from "../schema/lint.ts";
+import { errorAt, type Finding } from "../schema/finding.ts";
 import { describeErrors } from "../schema/violations.ts";
 import { isObject, type Json, pointerKeys, valueAt } from "../util/json.ts";
 

@@ -3,7 +3,7 @@ import { toJson } from "../core/json-value.ts";
 import { loadFailure } from "../runners/entry.ts";
 import type { Runners } from "../runners/runners.ts";
 import type { SkillRecord } from "../runners/types.ts";
-import { errorAt, type Finding } from "../schema/lint.ts";
+import { errorAt, type Finding } from "../schema/finding.ts";
 import { within } from "../util/async.ts";
 import type { JsonObject } from "../util/json.ts";
 import { signatureOf } from "../util/sources.ts";

@@ -1,4 +1,6 @@
-import { builtIn, finder, reachOf } from "../agent/offer.ts";
+import { builtIn, finder } from "../agent/finder.ts";
+import { reachOf } from "../agent/shortlist.ts";
+import type { CallRequest } from "../core/call.ts";
 import type { Scope } from "../core/scope.ts";
 import { View } from "../core/view.ts";
 import type { Service } from "../dispatcher.ts";
@@ -28,12 +30,7 @@ export function searchTools(service: Service, scope: Scope): View {
 }
 
 /** The call inside a `call_skill`, or undefined for any other call and for one that is malformed. */
-export async function innerCall(
-  service: Service,
-  name: string,
-  args: unknown,
-  request: Parameters<Service["dispatch"]["call"]>[2],
-) {
+export async function innerCall(service: Service, name: string, args: unknown, request: CallRequest) {
   if (name !== CALL_TOOL.name) return undefined;
   const checked = await service.dispatch.call(name, args, { ...request, dryRun: true });
   return checked.ok ? (checked.result as { name: string; args?: JsonObject }) : undefined;

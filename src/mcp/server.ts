@@ -44,12 +44,8 @@ export function createMcpServer(service: Service, { caller, scope, isLegacyHttp,
       // The protocol wants progress to rise.
       if (progressToken === undefined || !(done > latest)) return;
       latest = done;
-      mcpReq
-        .notify({
-          method: "notifications/progress",
-          params: defined({ progressToken, progress: done, total, message }),
-        })
-        .catch(() => {});
+      const progress = defined({ progressToken, progress: done, total, message });
+      mcpReq.notify({ method: "notifications/progress", params: progress }).catch(() => {});
     };
     const view = standIns ?? scope.view();
     const request = {

@@ -1,7 +1,7 @@
 import SwaggerParser from "@apidevtools/swagger-parser";
 import { resolveRef } from "../schema/walk.ts";
-import { SetupError } from "../settings.ts";
 import { isObject, type Json, type JsonObject } from "../util/json.ts";
+import { SetupError } from "../util/setup-error.ts";
 import { messageOf } from "../util/text.ts";
 
 /** Why an operation cannot become a skill. */
@@ -26,18 +26,3 @@ export function follow(document: JsonObject, value: Json | undefined, depth = 0)
   if (target === undefined || depth > 20) throw new Unsupported(`its reference ${$ref} leads nowhere`);
   return { ...follow(document, target, depth + 1), ...rest };
 }
-
-/** `name`, or `name_2` and so on if that is taken, within `length`. */
-export function uniqueName(name: string, taken: Set<string>, length = 64): string {
-  let unique = name.slice(0, length);
-  for (let count = 2; taken.has(unique); count++) unique = `${name.slice(0, length - `_${count}`.length)}_${count}`;
-  taken.add(unique);
-  return unique;
-}
-
-export const snakeCase = (text: string): string =>
-  text
-    .replace(/([a-z\d])([A-Z])/g, "$1_$2")
-    .replace(/[^a-zA-Z\d]+/g, "_")
-    .replace(/^_|_$/g, "")
-    .toLowerCase();

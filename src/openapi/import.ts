@@ -1,9 +1,10 @@
 import { schemaErrorsOf } from "../core/skill.ts";
 import type { SkillRecord } from "../runners/types.ts";
-import { SetupError } from "../settings.ts";
-import { defined, isObject, type Json, type JsonObject } from "../util/json.ts";
+import { defined, isObject, type JsonObject, listOf } from "../util/json.ts";
+import { SetupError } from "../util/setup-error.ts";
 import { clip, didYouMean } from "../util/text.ts";
-import { follow, snakeCase, Unsupported, uniqueName } from "./document.ts";
+import { follow, Unsupported } from "./document.ts";
+import { snakeCase, uniqueName } from "./names.ts";
 import { RequestBuilder, SECURITY_KINDS, securityKind } from "./request.ts";
 
 export interface ImportOptions {
@@ -22,7 +23,6 @@ interface Operation {
 }
 
 const METHODS = ["get", "put", "post", "delete", "patch", "head", "options", "trace"];
-const listOf = (value: Json | undefined) => (Array.isArray(value) ? value : []);
 
 function operationsOf(document: JsonObject): Operation[] {
   const taken = new Set<string>();
@@ -45,6 +45,21 @@ function baseUrlOf(document: JsonObject, { spec, item }: Operation, given?: stri
   return url.replace(/\/+$/, "");
 }
 
+function prefixFromTitle(document: JsonObject): string {
+  const title = snakeCase(`${follow(document, document.info).title ?? ""}`).replace(/^\d/, "api_$&");
+  return title.split("_").slice(0, 2).join("_") || "api";
+}
+
+/** The schemes of the first way to sign in that we can follow. None where signing in is optional. */
+function securityOf(document: JsonObject, spec: JsonObject): [name: string, scheme: JsonObject][] {
+  const schemes = follow(document, follow(document, document.components).securitySchemes);
+  const ways = listOf(spec.security ?? document.security).map((requirement) =>
+    Object.keys(requirement ?? {}).map((name): [string, JsonObject] => [name, follow(document, schemes[name])]),
+  );
+  if (ways.some((way) => way.length === 0)) return [];
+  return ways.find((way) => way.every(([, scheme]) => SECURITY_KINDS.includes(securityKind(scheme)))) ?? ways[0] ?? [];
+}
+
 function toSkill(document: JsonObject, operation: Operation, options: ImportOptions): SkillRecord {
   const { method, path, item, spec, name } = operation;
   if (method === "TRACE") throw new Unsupported("TRACE requests cannot be sent");
@@ -62,19 +77,8 @@ function toSkill(document: JsonObject, operation: Operation, options: ImportOpti
     throw new Unsupported(`a ${method} request cannot have a body`);
   request.addBody(follow(document, spec.requestBody));
 
-  const schemes = follow(document, follow(document, document.components).securitySchemes);
-  const title = snakeCase(`${follow(document, document.info).title ?? ""}`)
-    .replace(/^\d/, "api_$&")
-    .split("_")
-    .slice(0, 2)
-    .join("_");
-  const alternatives = listOf(spec.security ?? document.security).map((requirement) => Object.keys(requirement ?? {}));
-  const usable = alternatives.find((names) =>
-    names.every((scheme) => SECURITY_KINDS.includes(securityKind(follow(document, schemes[scheme])))),
-  );
-  for (const scheme of alternatives.some((names) => names.length === 0) ? [] : (usable ?? alternatives[0] ?? [])) {
-    request.addSecurity(follow(document, schemes[scheme]), scheme, options.envPrefix ?? (title || "api"));
-  }
+  const prefix = options.envPrefix ?? prefixFromTitle(document);
+  for (const [name, scheme] of securityOf(document, spec)) request.addSecurity(scheme, name, prefix);
 
   const texts = new Set([spec.summary, spec.description].map((text) => `${text ?? ""}`.trim()).filter(Boolean));
   const record: SkillRecord = defined({

@@ -1,20 +1,10 @@
 import type { HttpSpec } from "../runners/types.ts";
-import { branchesOf, type JsonSchema, parameterNames, propertiesOf } from "../schema/walk.ts";
-import { defined, isObject, type Json, type JsonObject } from "../util/json.ts";
-import { follow, snakeCase, Unsupported, uniqueName } from "./document.ts";
+import { type JsonSchema, parameterNames, propertiesOf } from "../schema/walk.ts";
+import { defined, isObject, type Json, type JsonObject, listOf } from "../util/json.ts";
+import { follow, Unsupported } from "./document.ts";
+import { snakeCase, uniqueName } from "./names.ts";
 import { SchemaConverter } from "./schemas.ts";
-
-const quoted = (text: string) => JSON.stringify(text);
-const field = (owner: string, name: string) =>
-  `${owner}.${/^[A-Za-z_]\w*$/.test(name) && !/^(and|or|in|true|false|null|function)$/.test(name) ? name : `\`${name}\``}`;
-const isA = (schema: JsonSchema, type: string) =>
-  [...branchesOf(schema, schema)].some(
-    (part) => [part.type].flat().includes(type) || (type === "object" && "properties" in part),
-  );
-const joined = (value: string, separator: string) => `$join(${value}[$ != null].$string($), ${quoted(separator)})`;
-const pairs = (value: string, between: string, separator: string) =>
-  `${value} ? $join($each(${value}, function($v, $k) { $k & ${quoted(between)} & $string($v) }), ${quoted(separator)})`;
-const DELIMITERS: Record<string, string> = { form: ",", spaceDelimited: " ", pipeDelimited: "|" };
+import { field, formFields, isA, joined, pairs, pathTemplate, quoted } from "./styles.ts";
 
 export const SECURITY_KINDS = ["basic", "bearer", "oauth2", "openidconnect", "apikey"];
 export const securityKind = ({ type, scheme }: JsonObject): string =>
@@ -65,7 +55,7 @@ export class RequestBuilder {
     const schema = this.#schemas.convert(media.schema);
     const isForm = type.includes("urlencoded");
     if (!isForm && !/^(application\/json|\*)/.test(type)) this.#headers["content-type"] = type;
-    const needed = Array.isArray(schema.required) ? schema.required : [];
+    const needed = listOf(schema.required);
     const isPlain =
       !["allOf", "anyOf", "oneOf", "if", "patternProperties"].some((key) => key in schema) &&
       !schema.additionalProperties;
@@ -88,14 +78,9 @@ export class RequestBuilder {
       const value = whole ? field(whole, name) : this.#addArgument(name, "body", shape, needed.includes(name));
       const encoding = follow(this.document, follow(this.document, media.encoding)[name]);
       const asJson = isA(shape, "object") && encoding.style === undefined && encoding.explode === undefined;
-      Object.assign(
-        fields,
-        !isForm
-          ? { [name]: `{{${value}}}` }
-          : asJson
-            ? { [name]: `{{$string(${value})}}` }
-            : formFields(name, value, shape, encoding),
-      );
+      if (!isForm) fields[name] = `{{${value}}}`;
+      else if (asJson) fields[name] = `{{$string(${value})}}`;
+      else Object.assign(fields, formFields(name, value, shape, encoding));
     }
     this.#payload = { [isForm ? "form" : "body"]: fields };
   }
@@ -153,28 +138,4 @@ export class RequestBuilder {
   #addCookie(name: string, value: string): void {
     this.#cookies.push(`$exists(${value}) ? ${quoted(`${name}=`)} & $encodeUrlComponent($string(${value}))`);
   }
-}
-
-function pathTemplate(value: string, schema: JsonSchema, { name, style = "simple", explode }: JsonObject): string {
-  const isList = isA(schema, "array");
-  if (isA(schema, "object") || (isList && explode && style !== "simple")) {
-    throw new Unsupported(`its path parameter "${name}" is an object or an exploded ${style} list`);
-  }
-  return `${style === "label" ? "." : style === "matrix" ? `;${name}=` : ""}{{${value}}}`;
-}
-
-/** The fields that one value becomes in a query or a form, by its `style` and `explode`. */
-function formFields(
-  name: string,
-  value: string,
-  schema: JsonSchema,
-  { style = "form", explode = style === "form" }: JsonObject,
-): JsonObject {
-  const delimiter = DELIMITERS[`${style}`];
-  if (!delimiter || !(isA(schema, "array") || isA(schema, "object"))) return { [name]: `{{${value}}}` };
-  if (isA(schema, "array")) return { [name]: `{{${explode ? value : joined(value, delimiter)}}}` };
-  if (!explode) return { [name]: `{{${pairs(value, delimiter, delimiter)}}}` };
-  if (parameterNames(schema).size === 0)
-    throw new Unsupported(`its parameter "${name}" would let a caller name any query field`);
-  return Object.fromEntries([...parameterNames(schema)].map((key) => [key, `{{${field(value, key)}}}`]));
 }

@@ -1,6 +1,7 @@
 import { branchesOf, type JsonSchema, mapSubschemas, propertiesOf, resolveRef } from "../schema/walk.ts";
-import { isObject, type Json, type JsonObject } from "../util/json.ts";
-import { follow, snakeCase, uniqueName } from "./document.ts";
+import { isObject, type Json, type JsonObject, listOf } from "../util/json.ts";
+import { follow } from "./document.ts";
+import { snakeCase, uniqueName } from "./names.ts";
 
 /** References are written out in place, for people to read, until there are this many. */
 const MAX_INLINED = 50;
@@ -54,7 +55,7 @@ export class SchemaConverter {
     const readOnly = [...branchesOf(this.document, node)]
       .flatMap(propertiesOf)
       .filter(([, property]) => follow(this.document, property).readOnly);
-    for (const part of [schema, ...(Array.isArray(schema.allOf) ? schema.allOf.filter(isObject) : [])]) {
+    for (const part of [schema, ...listOf(schema.allOf).filter(isObject)]) {
       for (const [name] of readOnly) {
         if (isObject(part.properties)) delete part.properties[name];
         if (Array.isArray(part.required)) part.required = part.required.filter((other) => other !== name);

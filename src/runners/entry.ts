@@ -37,30 +37,10 @@ export function resolveEntry(entry: string, root: string): Entry {
 export const missingModule = ({ module }: Entry): string =>
   `Bad entry: there is no file or package "${module}". Paths start from the project's root, as in "skills/name.ts:run".`;
 
-/** A named export, a member of a CommonJS module, or the `run` of an exported skill definition. */
-export function findFunction(exports: Record<string, unknown>, name: string): (...args: unknown[]) => unknown {
-  const members = { ...(exports.default as object), ...exports } as Record<string, unknown>;
-  const value = Object.hasOwn(members, name) ? members[name] : undefined;
-  if (typeof value === "function") return value as () => unknown;
-  const definition = value as { run?: unknown } | undefined;
-  if (typeof definition?.run === "function") return definition.run.bind(definition);
-  throw missingFunction(
-    name,
-    Object.keys(members).filter((key) => typeof members[key] === "function"),
-  );
-}
-
 export function missingFunction(name: string, functions: string[]): Error {
   const remedy =
     didYouMean(name, functions) || (functions.length ? ` It has ${functions.slice(0, 10).join(", ")}.` : " Export it.");
   return new Error(`Bad entry: the module has no function "${name}".${remedy}`);
-}
-
-/** Runs a module's `dispose`, if it exports one. */
-export async function disposeModule(exports: Record<string, unknown>): Promise<boolean> {
-  const dispose = exports.dispose ?? (exports.default as { dispose?: unknown } | undefined)?.dispose;
-  if (typeof dispose === "function") await dispose();
-  return typeof dispose === "function";
 }
 
 export function loadFailure(error: unknown): never {

@@ -1,8 +1,9 @@
-import { errorAt } from "../schema/lint.ts";
+import { errorAt } from "../schema/finding.ts";
 import { declaredRunner } from "./declared/declared.ts";
 import { type Entry, missingModule, resolveEntry } from "./entry.ts";
-import { inlineRunner, ModuleUse } from "./javascript/inline.ts";
+import { inlineRunner } from "./javascript/inline.ts";
 import { moduleGraph } from "./javascript/module-graph.ts";
+import { ModuleUse } from "./javascript/module-use.ts";
 import { workerRunner } from "./javascript/worker.ts";
 import type { PythonPool } from "./python/pool.ts";
 import { pythonRunner } from "./python/python.ts";

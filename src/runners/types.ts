@@ -2,7 +2,7 @@ import type { Call } from "../core/call.ts";
 import type { ContextData, ContextRequests } from "../core/context.ts";
 import type { Runner } from "../core/skill.ts";
 import type { Log, SkillFields } from "../core/types.ts";
-import type { Settings } from "../settings.ts";
+import type { Settings } from "../settings/settings.ts";
 import type { Json, JsonObject } from "../util/json.ts";
 import type { Sources } from "../util/sources.ts";
 

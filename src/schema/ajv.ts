@@ -1,5 +1,5 @@
 import type { Ajv, ErrorObject, Options, ValidateFunction } from "ajv";
-import { isObject, type Json } from "../util/json.ts";
+import { canonicalJson, type Json } from "../util/json.ts";
 import { packagePath, require } from "../util/package.ts";
 import { isBase64 } from "../util/text.ts";
 import { compilePattern } from "./pattern.ts";
@@ -19,11 +19,6 @@ export function precompiledErrors(name: Dialect | "manifest", value: unknown): E
   const validate = require(packagePath(`dist/validators/${name}.cjs`)) as ValidateFunction;
   return validate(value) ? [] : (validate.errors ?? []);
 }
-
-export const canonicalJson = (value: unknown): string =>
-  JSON.stringify(value, (_, item) =>
-    isObject(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1))) : item,
-  );
 
 /** Ajv's own compares every pair of objects, which a long array turns into a stall. */
 const hasUniqueItems = (wanted: boolean, items: Json[]) =>

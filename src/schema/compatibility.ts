@@ -1,13 +1,10 @@
-import { isObject, type Json, pointerTo } from "../util/json.ts";
-import { canonicalJson } from "./ajv.ts";
+import { canonicalJson, isObject, type Json, listOf, pointerTo, valueAt } from "../util/json.ts";
 import { type JsonSchema, propertiesOf, resolveRef } from "./walk.ts";
 
 const LOWER_BOUNDS = ["minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"];
 const UPPER_BOUNDS = ["maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"];
 const RULES = ["pattern", "format", "multipleOf", "uniqueItems"];
 const ALL_TYPES = ["null", "boolean", "object", "array", "number", "string"];
-
-const listOf = (value: Json | undefined): Json[] => (Array.isArray(value) ? value : []);
 const valuesOf = (node: JsonSchema) => ("const" in node ? [node.const as Json] : node.enum && listOf(node.enum));
 const typeOf = (value: Json) =>
   value === null ? "null" : Array.isArray(value) ? "array" : Number.isInteger(value) ? "integer" : typeof value;
@@ -49,58 +46,58 @@ function ownChanges(old: JsonSchema, now: JsonSchema): string[] {
   ];
 }
 
+/** Each branch of a union, or each of several types, as a schema of its own. None for any other node. */
+function formsOf(root: JsonSchema, { anyOf, oneOf, allOf: _, $ref: __, ...rest }: JsonSchema): Json[] {
+  const branches = listOf(anyOf ?? oneOf).map((branch) => folded(root, { ...rest, allOf: [branch] }));
+  return branches.length > 0 ? branches : listOf(rest.type).map((type) => ({ ...rest, type }));
+}
+
+type Compare = (old: Json | undefined, now: Json | undefined, path: string) => string[];
+
+function memberChanges(old: JsonSchema, now: JsonSchema, path: string, compare: Compare): string[] {
+  const changes: string[] = [];
+  const [known, properties] = [new Map(propertiesOf(old)), new Map(propertiesOf(now))];
+  for (const [name, property] of known) {
+    if (properties.has(name)) changes.push(...compare(property, properties.get(name), pointerTo(path, name)));
+    else if (now.additionalProperties === false) changes.push(`${pointerTo(path, name)} was removed`);
+  }
+  for (const [name, added] of isObject(old.additionalProperties) ? properties : []) {
+    if (!known.has(name)) changes.push(...compare(old.additionalProperties, added, pointerTo(path, name)));
+  }
+  for (const [index, item] of listOf(now.prefixItems ?? now.items).entries()) {
+    changes.push(...compare(listOf(old.prefixItems ?? old.items)[index] ?? old.items, item, pointerTo(path, index)));
+  }
+  for (const keyword of ["items", "additionalProperties"]) {
+    if (isObject(now[keyword]) && old[keyword] !== false)
+      changes.push(...compare(old[keyword], now[keyword], `${path}/*`));
+  }
+  return changes;
+}
+
 /** The ways in which `after` refuses a value that `before` accepted. Conditionals and `not` are not compared. */
 export function narrowings(before: JsonSchema, after: JsonSchema): string[] {
-  const compare = (
-    oldNode: Json | undefined,
-    newNode: Json | undefined,
-    path: string,
-    trail: unknown[][],
-  ): string[] => {
+  /** `trail` holds the pairs that led here, which is how a recursive schema ends. */
+  function compare(oldNode: Json | undefined, newNode: Json | undefined, path: string, trail: unknown[][]): string[] {
     if (trail.some(([a, b]) => a === oldNode && b === newNode)) return [];
-    const deeper = (a: Json | undefined, b: Json | undefined, at = path) =>
-      compare(a, b, at, [...trail, [oldNode, newNode]]);
+    const deeper: Compare = (a, b, at) => compare(a, b, at, [...trail, [oldNode, newNode]]);
     const [old, now] = [folded(before, oldNode), folded(after, newNode)];
-    const forms = (root: JsonSchema, { anyOf, oneOf, allOf: _, $ref: __, ...rest }: JsonSchema): Json[] => {
-      const branches = listOf(anyOf ?? oneOf).map((branch) => folded(root, { ...rest, allOf: [branch] }));
-      return branches.length > 0
-        ? branches
-        : Array.isArray(rest.type)
-          ? rest.type.map((type) => ({ ...rest, type }))
-          : [];
-    };
-    const [oldForms, newForms] = [forms(before, old), forms(after, now)];
+    const [oldForms, newForms] = [formsOf(before, old), formsOf(after, now)];
     // Each old form must fit some new one. Where none does, the nearest miss is the one to report.
-    if (oldForms.length > 0) return oldForms.flatMap((form) => deeper(form, newNode));
+    if (oldForms.length > 0) return oldForms.flatMap((form) => deeper(form, newNode, path));
     if (newForms.length > 0) {
       const weight = (changes: string[]) =>
         changes.length + (changes[0]?.startsWith(`${path} no longer takes the type`.trim()) ? 1000 : 0);
-      return newForms.map((form) => deeper(oldNode, form)).sort((a, b) => weight(a) - weight(b))[0] ?? [];
+      return newForms.map((form) => deeper(oldNode, form, path)).sort((a, b) => weight(a) - weight(b))[0] ?? [];
     }
-    const changes = ownChanges(old, now).map((change) => `${path} ${change}`.trim());
-    const properties = new Map(propertiesOf(now));
-    for (const name of listOf(now.required)) {
-      const isFilled = "default" in folded(after, properties.get(`${name}`));
-      if (!listOf(old.required).includes(name) && !isFilled)
-        changes.push(`${pointerTo(path, `${name}`)} is newly required`);
-    }
-    for (const [name, property] of propertiesOf(old)) {
-      if (properties.has(name)) changes.push(...deeper(property, properties.get(name), pointerTo(path, name)));
-      else if (now.additionalProperties === false) changes.push(`${pointerTo(path, name)} was removed`);
-    }
-    if (isObject(old.additionalProperties)) {
-      const known = new Map(propertiesOf(old));
-      for (const [name, added] of properties)
-        if (!known.has(name)) changes.push(...deeper(old.additionalProperties, added, pointerTo(path, name)));
-    }
-    for (const [index, item] of listOf(now.prefixItems ?? now.items).entries()) {
-      changes.push(...deeper(listOf(old.prefixItems ?? old.items)[index] ?? old.items, item, pointerTo(path, index)));
-    }
-    for (const keyword of ["items", "additionalProperties"]) {
-      if (isObject(now[keyword]) && old[keyword] !== false)
-        changes.push(...deeper(old[keyword], now[keyword], `${path}/*`));
-    }
-    return changes;
-  };
+    const isFilled = (name: Json) => "default" in folded(after, valueAt(now.properties, [`${name}`]));
+    const newlyRequired = listOf(now.required).filter(
+      (name) => !listOf(old.required).includes(name) && !isFilled(name),
+    );
+    return [
+      ...ownChanges(old, now).map((change) => `${path} ${change}`.trim()),
+      ...newlyRequired.map((name) => `${pointerTo(path, `${name}`)} is newly required`),
+      ...memberChanges(old, now, path, deeper),
+    ];
+  }
   return [...new Set(compare({ type: "object", ...before }, after, "", []))];
 }

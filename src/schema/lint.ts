@@ -1,22 +1,11 @@
 import { pointerTo } from "../util/json.ts";
 import { didYouMean } from "../util/text.ts";
 import { dialectOf, knownFormats, precompiledErrors } from "./ajv.ts";
+import { errorAt, type Finding, warningAt } from "./finding.ts";
 import { compilePattern } from "./pattern.ts";
 import { badDefaults } from "./validator.ts";
 import { describeErrors } from "./violations.ts";
 import { type JsonSchema, resolveRef, walkSchema } from "./walk.ts";
-
-/** Something wrong at a JSON Pointer. The message ends with the remedy. */
-export interface Finding {
-  severity: "error" | "warning";
-  pointer: string;
-  message: string;
-}
-
-export const errorAt = (pointer: string, message: string): Finding => ({ severity: "error", pointer, message });
-export const warningAt = (pointer: string, message: string): Finding => ({ severity: "warning", pointer, message });
-export const under = (prefix: string, findings: Finding[]): Finding[] =>
-  findings.map((finding) => ({ ...finding, pointer: prefix + finding.pointer }));
 
 const BOTH = `$schema $id $ref $comment $defs definitions title description default examples deprecated readOnly writeOnly
   type enum const multipleOf maximum exclusiveMaximum minimum exclusiveMinimum maxLength minLength pattern format items

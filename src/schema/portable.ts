@@ -1,4 +1,4 @@
-import { isObject, type Json } from "../util/json.ts";
+import { isObject, type Json, listOf } from "../util/json.ts";
 import { branchesOf, type JsonSchema, mapSubschemas, propertiesOf, resolveRef } from "./walk.ts";
 
 /** Inlining can grow a schema exponentially. Past this many references, the rest are cut short. */
@@ -21,8 +21,6 @@ export interface Portable {
   /** What the copy no longer says. */
   losses: Set<string>;
 }
-
-const asList = (value: Json | undefined): Json[] => (Array.isArray(value) ? value : []);
 const union = (options: Json[]): Json => {
   const distinct = [...new Map(options.map((option) => [JSON.stringify(option), option])).values()];
   return distinct.length === 1 ? (distinct[0] as Json) : { anyOf: distinct };
@@ -37,8 +35,8 @@ function flattenRoot(root: JsonSchema): JsonSchema {
   const requiredBy = (node: Json | undefined, depth: number): Json[] =>
     isObject(node) && depth < 8
       ? [
-          ...asList(node.required),
-          ...[resolveRef(root, node.$ref), ...asList(node.allOf)].flatMap((part) => requiredBy(part, depth + 1)),
+          ...listOf(node.required),
+          ...[resolveRef(root, node.$ref), ...listOf(node.allOf)].flatMap((part) => requiredBy(part, depth + 1)),
         ]
       : [];
   const required = [...new Set(requiredBy(root, 0))];

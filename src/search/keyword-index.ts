@@ -1,5 +1,6 @@
 import type { Skill } from "../core/skill.ts";
 import { propertiesOf, walkSchema } from "../schema/walk.ts";
+import { paced } from "../util/async.ts";
 import { eachTerm } from "./terms.ts";
 
 const WEIGHTS = { name: 3, description: 2, tag: 2, example: 1.5, parameter: 1 };
@@ -30,30 +31,35 @@ export function termsOf({ record, parameters }: Skill, stems: Map<string, string
   return terms;
 }
 
+function lengthOf(terms: Terms): number {
+  let length = 0;
+  for (const count of terms.values()) length += count;
+  return length;
+}
+
 /**
  * BM25 with weighted fields. Each posting's score is worked out ahead, so that a query as long as a chat message only
  * adds up numbers.
  */
 export class KeywordIndex {
   readonly #postings = new Map<string, { documents: number[]; scores: number[] }>();
-  readonly #size: number;
+  #size = 0;
 
-  constructor(documents: Terms[]) {
-    this.#size = documents.length;
-    const lengths = documents.map((terms) => [...terms.values()].reduce((sum, count) => sum + count, 0));
-    const average = lengths.reduce((sum, length) => sum + length, 0) / documents.length;
-    for (const [document, terms] of documents.entries()) {
-      const saturation = WEIGHTS.description * K1 * (1 - B + (B * (lengths[document] as number)) / average);
-      for (const [term, count] of terms) {
-        let posting = this.#postings.get(term);
-        if (!posting) {
-          posting = { documents: [], scores: [] };
-          this.#postings.set(term, posting);
-        }
-        posting.documents.push(document);
-        posting.scores.push(count / (count + saturation));
-      }
+  static async of(documents: Terms[]): Promise<KeywordIndex> {
+    const index = new KeywordIndex();
+    const average = documents.reduce((sum, terms) => sum + lengthOf(terms), 0) / documents.length;
+    for await (const terms of paced(documents)) index.#add(terms, lengthOf(terms) / average);
+    return index;
+  }
+
+  #add(terms: Terms, relativeLength: number): void {
+    const saturation = WEIGHTS.description * K1 * (1 - B + B * relativeLength);
+    for (const [term, count] of terms) {
+      const posting = this.#postings.get(term) ?? { documents: [], scores: [] };
+      if (posting.documents.push(this.#size) === 1) this.#postings.set(term, posting);
+      posting.scores.push(count / (count + saturation));
     }
+    this.#size++;
   }
 
   /** A score for each document, which is 0 where no term matches. */

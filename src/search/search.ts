@@ -3,9 +3,9 @@ import type { Skill } from "../core/skill.ts";
 import type { Log } from "../core/types.ts";
 import type { View } from "../core/view.ts";
 import type { Model } from "../llm/model.ts";
-import type { Settings } from "../settings.ts";
+import type { Settings } from "../settings/settings.ts";
 import type { Store } from "../state/store.ts";
-import { within } from "../util/async.ts";
+import { paced, within } from "../util/async.ts";
 import { head, messageOf, tail } from "../util/text.ts";
 import { KeywordIndex, type Terms, termsOf } from "./keyword-index.ts";
 import { MAX_EMBEDDED_LENGTH, unitVector, Vectors } from "./vectors.ts";
@@ -60,7 +60,8 @@ export class Search {
 
   /** `among` is a narrowing of `view`, which then needs no index of its own. */
   async rank(view: View, query: string, limit: number, among = view): Promise<Ranking> {
-    const scores = view.derive(this, () => this.#index(view)).score(shortened(query, MAX_QUERY_LENGTH));
+    const keywords = await view.derive(this, () => this.#index(view));
+    const scores = keywords.score(shortened(query, MAX_QUERY_LENGTH));
     const similarities = this.#vectors && (await this.#similarities(view, query, this.#vectors));
     const isHybrid = typeof similarities === "object";
     if (isHybrid) {
@@ -80,15 +81,15 @@ export class Search {
     };
   }
 
-  #index({ families }: View): KeywordIndex {
+  async #index({ families }: View): Promise<KeywordIndex> {
     const stems = new Map<string, string[]>();
-    return new KeywordIndex(
-      families.map(({ stable }) => {
-        const terms = this.#terms.get(stable) ?? termsOf(stable, stems);
-        this.#terms.set(stable, terms);
-        return terms;
-      }),
-    );
+    const documents: Terms[] = [];
+    for await (const { stable } of paced(families)) {
+      const terms = this.#terms.get(stable) ?? termsOf(stable, stems);
+      this.#terms.set(stable, terms);
+      documents.push(terms);
+    }
+    return KeywordIndex.of(documents);
   }
 
   /** Or else why there are none. */

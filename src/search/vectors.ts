@@ -1,14 +1,15 @@
-import { hash } from "node:crypto";
 import type { Skill } from "../core/skill.ts";
 import type { Model } from "../llm/model.ts";
 import { propertiesOf } from "../schema/walk.ts";
 import type { Store } from "../state/store.ts";
 import { isObject } from "../util/json.ts";
-import { head } from "../util/text.ts";
+import { digest, head } from "../util/text.ts";
 
 const BATCH = 64;
 /** Small embedding models take only a few hundred tokens, and some servers refuse more. */
 export const MAX_EMBEDDED_LENGTH = 480;
+
+type Stored = [id: string, vector: Float32Array];
 
 const inWords = (name: string) => name.replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2").replace(/[_-]+/g, " ");
 
@@ -56,48 +57,48 @@ export class Vectors {
   }
 
   async #fetch(skills: Skill[]): Promise<void> {
-    const items = skills.map((skill) => ({
-      skill,
-      text: textOf(skill),
-      id: hash("sha256", `${this.modelName}\n${textOf(skill)}`, "base64url"),
-    }));
-    const updated_at = Date.now();
+    const items = skills.map((skill) => {
+      const text = textOf(skill);
+      return { skill, text, id: digest(`${this.modelName}\n${text}`) };
+    });
     // The database only saves work, so search goes on without it.
-    const stored = await this.store
-      .run((db) =>
-        db
-          .updateTable("skills_embeddings")
-          .set({ updated_at })
-          .where(
-            "id",
-            "in",
-            items.map(({ id }) => id),
-          )
-          .returningAll()
-          .execute(),
-      )
-      .catch(() => []);
-    const vectors = new Map(
-      stored.map(({ id, vector }) => [id, new Float32Array(new Uint8Array(Buffer.from(vector, "base64")).buffer)]),
-    );
+    const vectors = new Map(await this.#recall(items.map(({ id }) => id)).catch(() => []));
     const fresh = items.filter(({ id }) => !vectors.has(id));
     if (fresh.length > 0) {
-      const embedded = (await this.model.embed(fresh.map(({ text }) => text))).map(unitVector);
-      const rows = fresh.map(({ id }, index) => {
-        const vector = embedded[index] as Float32Array<ArrayBuffer>;
-        vectors.set(id, vector);
-        return { id, vector: Buffer.from(vector.buffer).toString("base64"), updated_at };
-      });
-      await this.store
-        .run((db) =>
-          db
-            .insertInto("skills_embeddings")
-            .values(rows)
-            .onConflict((on) => on.doNothing())
-            .execute(),
-        )
-        .catch(() => {});
+      const embedded = await this.model.embed(fresh.map(({ text }) => text));
+      const made = fresh.map(({ id }, index): Stored => [id, unitVector(embedded[index] as number[])]);
+      for (const [id, vector] of made) vectors.set(id, vector);
+      await this.#keep(made).catch(() => {});
     }
     for (const { skill, id } of items) this.#known.set(skill, vectors.get(id) as Float32Array);
+  }
+
+  /** Marks what it finds as used, which keeps it from being purged. */
+  async #recall(ids: string[]): Promise<Stored[]> {
+    const rows = await this.store.run((db) =>
+      db
+        .updateTable("skills_embeddings")
+        .set({ updated_at: Date.now() })
+        .where("id", "in", ids)
+        .returningAll()
+        .execute(),
+    );
+    return rows.map(({ id, vector }) => [id, new Float32Array(new Uint8Array(Buffer.from(vector, "base64")).buffer)]);
+  }
+
+  async #keep(vectors: Stored[]): Promise<void> {
+    const updated_at = Date.now();
+    const rows = vectors.map(([id, { buffer }]) => ({
+      id,
+      vector: Buffer.from(buffer).toString("base64"),
+      updated_at,
+    }));
+    await this.store.run((db) =>
+      db
+        .insertInto("skills_embeddings")
+        .values(rows)
+        .onConflict((on) => on.doNothing())
+        .execute(),
+    );
   }
 }

@@ -1,4 +1,3 @@
-import { hash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Call } from "../core/call.ts";
 import type { Stage } from "../core/dispatch.ts";
@@ -6,9 +5,11 @@ import { DispatchError } from "../core/errors.ts";
 import { awaitsPerson, hasEnded, outcomeOf } from "../core/job.ts";
 import { toJson } from "../core/json-value.ts";
 import type { CallResult } from "../core/types.ts";
-import { canonicalJson } from "../schema/ajv.ts";
 import { within } from "../util/async.ts";
-import { acknowledge, type JobParts } from "./job-intake.ts";
+import { canonicalJson } from "../util/json.ts";
+import { digest } from "../util/text.ts";
+import { acknowledge } from "./job-intake.ts";
+import type { JobParts } from "./job-parts.ts";
 import { INTERRUPTED, jobOf } from "./job-table.ts";
 import type { Database, KeyRow } from "./tables.ts";
 
@@ -23,6 +24,9 @@ const stillRunning = () =>
   new DispatchError("CONFLICT", "The first call with this idempotency key is still running. Try again.", {
     retryAfterSeconds: 5,
   });
+
+const findKey = (db: Database, id: string) =>
+  db.selectFrom("skills_keys").selectAll().where("id", "=", id).executeTakeFirst();
 
 /** Runs a skill once for each client's key, and gives every repeat the first outcome. */
 export class Idempotency implements Stage {
@@ -59,9 +63,7 @@ export class Idempotency implements Stage {
   async recall(call: Call): Promise<CallResult | undefined> {
     if (!this.applies(call) || !this.parts.store.exists) return undefined;
     const { id, request } = this.#rowFor(call);
-    const first = await this.parts.store.run((db) =>
-      db.selectFrom("skills_keys").selectAll().where("id", "=", id).executeTakeFirst(),
-    );
+    const first = await this.parts.store.run((db) => findKey(db, id));
     if (first?.request !== request) return undefined;
     return (await this.#outcomeOf(first, call)) ?? call.failed(stillRunning());
   }
@@ -75,9 +77,9 @@ export class Idempotency implements Stage {
       // Arguments that are not JSON were never those of a call that ran.
     }
     return {
-      id: hash("sha256", JSON.stringify([settings.manifestName, caller.name, key]), "base64url"),
+      id: digest(JSON.stringify([settings.manifestName, caller.name, key])),
       // The key is not stored, so it keeps a guessable argument from being found by its hash.
-      request: hash("sha256", JSON.stringify([key, name, args]), "base64url"),
+      request: digest(JSON.stringify([key, name, args])),
       call_id: id,
       process: store.process,
       outcome: null,
@@ -89,17 +91,13 @@ export class Idempotency implements Stage {
   async #claim(mine: KeyRow): Promise<KeyRow | undefined> {
     let wasSent = false;
     const claim = async (db: Database) => {
-      const held = await db.selectFrom("skills_keys").selectAll().where("id", "=", mine.id).executeTakeFirst();
+      const held = await findKey(db, mine.id);
       wasSent = !held;
-      return (
-        held ??
-        db
-          .insertInto("skills_keys")
-          .values(mine)
-          .onConflict((on) => on.doNothing())
-          .returningAll()
-          .executeTakeFirst()
-      );
+      const insert = db
+        .insertInto("skills_keys")
+        .values(mine)
+        .onConflict((on) => on.doNothing());
+      return held ?? insert.returningAll().executeTakeFirst();
     };
     return this.parts.store.run(claim).catch((error) => {
       // The insert may have been stored though its reply was lost.
@@ -146,15 +144,8 @@ export class Idempotency implements Stage {
     }
     if (stored || (await store.run((_, backend) => backend.isAlive(first.process)))) return stored;
     // It may have stored its outcome just before it stopped.
-    const last = await store.run((db) =>
-      db
-        .selectFrom("skills_keys")
-        .selectAll()
-        .where("call_id", "=", first.call_id)
-        .where("id", "=", first.id)
-        .executeTakeFirst(),
-    );
-    if (last?.outcome === null) throw new DispatchError("INTERRUPTED", INTERRUPTED);
+    const last = await store.run((db) => findKey(db, first.id));
+    if (last?.call_id === first.call_id && last.outcome === null) throw new DispatchError("INTERRUPTED", INTERRUPTED);
     return undefined;
   }
 }

@@ -1,27 +1,16 @@
-import { approvalFingerprint, isSafeToRepeat, needsApproval } from "../core/approval.ts";
 import type { Call } from "../core/call.ts";
 import type { Stage } from "../core/dispatch.ts";
 import { DispatchError, SkillError } from "../core/errors.ts";
 import type { Job, JobState, Question } from "../core/job.ts";
 import type { Layer } from "../core/layer.ts";
 import { hideWriteOnly } from "../core/outcome.ts";
-import type { Registry } from "../core/scope.ts";
-import { redacted, type Secrets } from "../core/secrets.ts";
+import { approvalFingerprint, isSafeToRepeat, needsApproval } from "../core/reach.ts";
+import { redacted } from "../core/secrets.ts";
 import type { Skill } from "../core/skill.ts";
 import type { CallResult } from "../core/types.ts";
-import type { Settings } from "../settings.ts";
-import { type JobInput, type JobTable, jobOf } from "./job-table.ts";
-import type { Store } from "./store.ts";
+import type { JobParts } from "./job-parts.ts";
+import { type JobInput, jobOf } from "./job-table.ts";
 import type { JobRow } from "./tables.ts";
-
-/** What the parts of the job system share. */
-export interface JobParts {
-  store: Store;
-  table: JobTable;
-  registry: Registry;
-  settings: Settings;
-  secrets: Secrets;
-}
 
 const waitsFor = ({ id, skill, state, question }: Job) =>
   state === "awaiting_input"

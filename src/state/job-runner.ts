@@ -1,12 +1,13 @@
-import { approvalFingerprint, isSafeToRepeat } from "../core/approval.ts";
+import type { RunningJob } from "../core/call.ts";
 import type { Dispatch } from "../core/dispatch.ts";
 import { DispatchError } from "../core/errors.ts";
-import type { Question } from "../core/job.ts";
 import type { Layer } from "../core/layer.ts";
+import { approvalFingerprint, isSafeToRepeat } from "../core/reach.ts";
 import type { Skill } from "../core/skill.ts";
-import type { CallResult, Progress } from "../core/types.ts";
+import type { Progress } from "../core/types.ts";
 import { View } from "../core/view.ts";
-import type { JobIntake, JobParts } from "./job-intake.ts";
+import type { JobIntake } from "./job-intake.ts";
+import type { JobParts } from "./job-parts.ts";
 import { ending, INTERRUPTED, inputOf } from "./job-table.ts";
 import type { JobRow } from "./tables.ts";
 
@@ -45,11 +46,8 @@ export class JobRunner {
   }
 
   cancel(id: string): void {
-    this.held
-      .get(id)
-      ?.controller.abort(
-        new DispatchError("CANCELLED", "The job was cancelled while it ran. It may have done part of its work."),
-      );
+    const message = "The job was cancelled while it ran. It may have done part of its work.";
+    this.held.get(id)?.controller.abort(new DispatchError("CANCELLED", message));
   }
 
   pull(): void {
@@ -80,25 +78,10 @@ export class JobRunner {
     if (this.held.has(id) || this.dispatch.closing || queued.manifest !== this.parts.settings.manifestName)
       return false;
     const found = this.intake.resolve(queued);
-    if (!found) {
-      const mayYetRun =
-        performance.now() - this.#startedAt < REGISTERING_MS ||
-        (queued.process !== store.process && (await store.run((_, backend) => backend.isAlive(queued.process))));
-      return (
-        !mayYetRun &&
-        Boolean(
-          await table.change(
-            queued,
-            ending("failed", "UNKNOWN_TOOL", `"${queued.skill}" was removed before the job ran.`),
-          ),
-        )
-      );
-    }
+    if (!found) return this.#giveUpOn(queued);
     const { skill } = queued;
-    if (
-      [...this.held.values()].filter((other) => other.skill === skill).length >=
-      (found.skill.record.concurrency ?? Infinity)
-    ) {
+    const running = [...this.held.values()].filter((other) => other.skill === skill);
+    if (running.length >= (found.skill.record.concurrency ?? Infinity)) {
       this.#deferred.set(skill, (this.#deferred.get(skill) ?? new Set<string>()).add(id));
       return false;
     }
@@ -125,6 +108,15 @@ export class JobRunner {
     return true;
   }
 
+  /** Fails a job whose skill is gone, unless this process or the one that took it in may still have that skill. */
+  async #giveUpOn(row: JobRow): Promise<boolean> {
+    const { table, store } = this.parts;
+    if (performance.now() - this.#startedAt < REGISTERING_MS) return false;
+    if (row.process !== store.process && (await store.run((_, backend) => backend.isAlive(row.process)))) return false;
+    const removed = ending("failed", "UNKNOWN_TOOL", `"${row.skill}" was removed before the job ran.`);
+    return (await table.change(row, removed)) !== undefined;
+  }
+
   /** Gives the place to a job that was waiting for this skill, and then looks for more. */
   async #letGo(id: string, skill: string): Promise<void> {
     this.held.delete(id);
@@ -142,16 +134,13 @@ export class JobRunner {
     const { table, store } = this.parts;
     let progress = row.progress;
     let timer: NodeJS.Timeout | undefined;
+    const storeProgress = async () => {
+      await table.change(row, { progress }).catch(() => {});
+      timer = undefined;
+    };
     const onProgress = (latest: Progress) => {
       progress = JSON.stringify(latest);
-      timer ??= setTimeout(
-        () =>
-          table
-            .change(row, { progress })
-            .catch(() => {})
-            .finally(() => (timer = undefined)),
-        PROGRESS_MS,
-      );
+      timer ??= setTimeout(storeProgress, PROGRESS_MS);
     };
     const changes = await this.#outcome(row, signal, onProgress);
     clearTimeout(timer);
@@ -171,9 +160,9 @@ export class JobRunner {
     if (!found || (approved && approvalFingerprint(found.skill, found.layer) !== row.fingerprint)) {
       return ending("failed", "CONFLICT", `"${row.skill}" changed before the job ran. Call it again.`);
     }
-    const job: { id: string; answers: string[]; question?: Question } = { id: row.id, answers };
+    const job: RunningJob = { id: row.id, answers };
     const view = this.#view(found, request.caller.scope, toolIds);
-    const outcome: CallResult = await this.dispatch.call(found.skill.id, args, {
+    const outcome = await this.dispatch.call(found.skill.id, args, {
       ...request,
       view,
       approved,

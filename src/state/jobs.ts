@@ -1,11 +1,12 @@
-import { approvalFingerprint } from "../core/approval.ts";
 import { DispatchError } from "../core/errors.ts";
 import { awaitsPerson, hasEnded, JOB_STATES, type Job, type JobState } from "../core/job.ts";
+import { approvalFingerprint } from "../core/reach.ts";
 import { requestShape } from "../core/request-shape.ts";
 import type { Caller } from "../core/types.ts";
 import { onAbort, within } from "../util/async.ts";
 import { clip } from "../util/text.ts";
-import type { JobIntake, JobParts } from "./job-intake.ts";
+import type { JobIntake } from "./job-intake.ts";
+import type { JobParts } from "./job-parts.ts";
 import { ending, inputOf, jobOf } from "./job-table.ts";
 import type { JobRow } from "./tables.ts";
 

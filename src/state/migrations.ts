@@ -1,5 +1,5 @@
 import { sql } from "kysely";
-import { SetupError } from "../settings.ts";
+import { SetupError } from "../util/setup-error.ts";
 import type { Backend } from "./tables.ts";
 
 /** In order, and in SQL that both databases take. A released one is never edited: add the next. */

@@ -1,46 +1,14 @@
 import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { Kysely, type SqliteDatabase, SqliteDialect, type SqliteStatement, sql } from "kysely";
+import { Kysely, SqliteDialect, sql } from "kysely";
 import Sqlite from "libsql";
-import type { Backend, Database, Notice, Tables } from "./tables.ts";
+import { forKysely } from "./sqlite-connection.ts";
+import type { Backend, Database, Notice, QueueHint, Tables } from "./tables.ts";
 
 /** How long a write waits for another process. The thread waits with it. */
 const BUSY_MS = 3000;
 const NOTICE_POLL_MS = 200;
 const NOTICE_LIFE_MS = 60_000;
-
-/** Kysely's view of a connection. Statements are kept, since each holds native memory until it is collected. */
-function forKysely(connection: Sqlite.Database): SqliteDatabase {
-  const statements = new Map<string, SqliteStatement>();
-  const prepare = (text: string): SqliteStatement => {
-    // Taking the write lock at once lets a transaction wait for another process, where it would otherwise fail.
-    const statement = connection.prepare(text === "begin" ? "begin immediate" : text);
-    // One that has failed is left in mid-run, so it is not used again.
-    const dropIfFails =
-      <T>(run: (parameters: readonly unknown[]) => T) =>
-      (parameters: readonly unknown[]) => {
-        statements.delete(text);
-        const outcome = run(parameters);
-        statements.set(text, wrapped);
-        return outcome;
-      };
-    const wrapped: SqliteStatement = {
-      reader: /^\s*(select|pragma)\b|\breturning\b/i.test(text),
-      all: dropIfFails((parameters) => statement.all(parameters)),
-      run: dropIfFails((parameters) => statement.run(parameters)),
-      iterate: (parameters) => statement.iterate(parameters),
-    };
-    return wrapped;
-  };
-  return {
-    close: () => void connection.close(),
-    prepare(asked) {
-      // A full disk ends a transaction by itself, and a failing rollback would hide that cause.
-      const text = asked === "rollback" && !connection.inTransaction ? "select 1" : asked;
-      return statements.get(text) ?? prepare(text);
-    },
-  };
-}
 
 /** A process holds a lock on a file of its own. The system frees it at death, and not for a pause or a busy thread. */
 function lock(file: string): Sqlite.Database | undefined {
@@ -97,10 +65,8 @@ export class SqliteBackend implements Backend {
     const notices = this.db.selectFrom("skills_notices").selectAll();
     let seen = (await notices.orderBy("position", "desc").limit(1).executeTakeFirst())?.position ?? 0;
     const poll = async () => {
-      for (const { position, process, notice } of await notices
-        .where("position", ">", seen)
-        .orderBy("position")
-        .execute()) {
+      const fresh = await notices.where("position", ">", seen).orderBy("position").execute();
+      for (const { position, process, notice } of fresh) {
         if (position > seen && process !== this.process) onNotice(JSON.parse(notice));
         seen = Math.max(seen, position);
       }
@@ -120,19 +86,14 @@ export class SqliteBackend implements Backend {
   async publish(notice: Notice): Promise<void> {
     this.#isTidy = false;
     if (readdirSync(this.#locks).length < 2) return;
-    await sql`insert into skills_notices (process, notice, updated_at) values (${this.process}, ${JSON.stringify(notice)}, ${Date.now()})`.execute(
-      this.db,
-    );
+    const values = sql.join([this.process, JSON.stringify(notice), Date.now()]);
+    await sql`insert into skills_notices (process, notice, updated_at) values (${values})`.execute(this.db);
   }
 
   /** The jobs' own table is the queue. */
   async enqueue(): Promise<void> {}
 
-  async handOut(
-    count: number,
-    take: (id: string) => Promise<boolean>,
-    hint: { manifest: string; busySkills: string[] },
-  ) {
+  async handOut(count: number, take: (id: string) => Promise<boolean>, hint: QueueHint) {
     const queued = this.db
       .selectFrom("skills_jobs")
       .select("id")

@@ -1,12 +1,10 @@
 import { concurrencyStage } from "../core/concurrency.ts";
 import type { Dispatch } from "../core/dispatch.ts";
-import type { Registry } from "../core/scope.ts";
-import type { Secrets } from "../core/secrets.ts";
 import type { Log } from "../core/types.ts";
-import type { Settings } from "../settings.ts";
 import { within } from "../util/async.ts";
 import { Idempotency } from "./idempotency.ts";
 import { JobIntake } from "./job-intake.ts";
+import type { JobParts } from "./job-parts.ts";
 import { JobRunner } from "./job-runner.ts";
 import { JobTable } from "./job-table.ts";
 import { Jobs } from "./jobs.ts";
@@ -17,17 +15,7 @@ import { Upkeep } from "./upkeep.ts";
 const LAST_WRITES_MS = 3000;
 
 /** Joins the features that need the database to dispatch. None of them opens it before it is used. */
-export function createState({
-  dispatch,
-  log,
-  ...given
-}: {
-  dispatch: Dispatch;
-  log: Log;
-  registry: Registry;
-  settings: Settings;
-  secrets: Secrets;
-}) {
+export function createState(given: Pick<JobParts, "registry" | "settings" | "secrets">, dispatch: Dispatch, log: Log) {
   const store = new Store(given.settings, log);
   const parts = { ...given, store, table: new JobTable(store, given.settings.maxJobs) };
   const intake = new JobIntake(parts);

@@ -3,8 +3,9 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DispatchError } from "../core/errors.ts";
 import type { Log } from "../core/types.ts";
-import { type Settings, SetupError } from "../settings.ts";
-import { Listeners } from "../util/async.ts";
+import type { Settings } from "../settings/settings.ts";
+import { Listeners } from "../util/listeners.ts";
+import { SetupError } from "../util/setup-error.ts";
 import { isFile } from "../util/sources.ts";
 import { messageOf } from "../util/text.ts";
 import type { Backend, Database, Notice } from "./tables.ts";
@@ -64,14 +65,12 @@ export class Store {
   /** For what has happened and must be written down: tries until it works, or the store is closed. */
   async persist(work: (db: Database, backend: Backend) => Promise<unknown>): Promise<void> {
     while (!this.#closed) {
-      if (
-        await this.run(work).then(
-          () => true,
-          () => false,
-        )
-      )
+      try {
+        await this.run(work);
         return;
-      await sleep(RETRY_MS);
+      } catch {
+        await sleep(RETRY_MS);
+      }
     }
   }
 

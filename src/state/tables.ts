@@ -72,6 +72,12 @@ export interface Notice {
   cancel?: boolean;
 }
 
+/** Which jobs a process could take now. A backend may offer others too. */
+export interface QueueHint {
+  manifest: string;
+  busySkills: string[];
+}
+
 /** What SQLite and PostgreSQL each do in a way of their own. */
 export interface Backend {
   readonly db: Database;
@@ -84,11 +90,7 @@ export interface Backend {
   /** Called in the transaction that makes a job `queued`. */
   enqueue(transaction: Database, id: string): Promise<void>;
   /** Offers queued jobs until `count` are taken. One that is not taken comes again later. */
-  handOut(
-    count: number,
-    take: (id: string) => Promise<boolean>,
-    hint: { manifest: string; busySkills: string[] },
-  ): Promise<void>;
+  handOut(count: number, take: (id: string) => Promise<boolean>, hint: QueueHint): Promise<void>;
   /** For the rate limiter, where counts are shared. */
   readonly pool?: unknown;
   tidy?(): Promise<void>;

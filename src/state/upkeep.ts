@@ -1,6 +1,6 @@
 import type { Canaries } from "../core/canaries.ts";
 import { OPEN_STATES, WAITING_STATES } from "../core/job.ts";
-import type { JobParts } from "./job-intake.ts";
+import type { JobParts } from "./job-parts.ts";
 import { afterInterruption, type JobRunner } from "./job-runner.ts";
 import { expiry } from "./jobs.ts";
 import type { Backend, Database } from "./tables.ts";
@@ -22,14 +22,13 @@ export class Upkeep {
     const { store } = parts;
     canaries.withdrawals.add(({ key, fingerprint }) => {
       const row = { id: key, fingerprint, updated_at: Date.now() };
-      if (store.isShared)
-        void store.persist((db) =>
-          db
-            .insertInto("skills_withdrawals")
-            .values(row)
-            .onConflict((on) => on.column("id").doUpdateSet(row))
-            .execute(),
-        );
+      const save = (db: Database) =>
+        db
+          .insertInto("skills_withdrawals")
+          .values(row)
+          .onConflict((on) => on.column("id").doUpdateSet(row))
+          .execute();
+      if (store.isShared) void store.persist(save);
     });
   }
 
@@ -64,13 +63,8 @@ export class Upkeep {
       // The claim was stored but its reply was lost, so the job never began.
       if (!heldBefore.has(row.id) && !this.runner.held.has(row.id)) await table.change(row, { state: "queued" });
     }
-    for (const row of await jobs
-      .where("state", "in", WAITING_STATES)
-      .where("expires_at", "<", Date.now())
-      .limit(100)
-      .execute()) {
-      await table.change(row, expiry(row));
-    }
+    const overdue = jobs.where("state", "in", WAITING_STATES).where("expires_at", "<", Date.now());
+    for (const row of await overdue.limit(100).execute()) await table.change(row, expiry(row));
     for (const { id, fingerprint } of await db.selectFrom("skills_withdrawals").selectAll().execute())
       this.canaries.withdraw({ key: id, fingerprint });
     this.runner.pull();

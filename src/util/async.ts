@@ -1,3 +1,7 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+
+const TURN_MS = 10;
+
 /** Remembers what `create` gave. */
 export function once<T>(create: () => T): (() => T) & { readonly value?: T } {
   const get: (() => T) & { value?: T } = () => (get.value ??= create());
@@ -17,17 +21,6 @@ export async function within<T, L = undefined>(ms: number, work: Promise<T>, lat
   }
 }
 
-/** Maps with at most `width` items under way. Results keep the items' order. */
-export async function mapParallel<T, R>(items: readonly T[], width: number, map: (item: T) => Promise<R>) {
-  const results: R[] = [];
-  const queue = items.entries();
-  const lane = async () => {
-    for (const [index, item] of queue) results[index] = await map(item);
-  };
-  await Promise.all(Array.from({ length: Math.min(width, items.length) }, lane));
-  return results;
-}
-
 /** Calls `listener` once if the signal is or becomes aborted. Returns the undo. */
 export function onAbort(signal: AbortSignal | undefined, listener: () => void): () => void {
   if (signal?.aborted) listener();
@@ -35,45 +28,16 @@ export function onAbort(signal: AbortSignal | undefined, listener: () => void): 
   return () => signal?.removeEventListener("abort", listener);
 }
 
-/** Listeners of one kind of event. One that throws reaches neither the emitter nor the other listeners. */
-export class Listeners<T = void> {
-  readonly #entries = new Set<{ listener: (event: T) => void }>();
-
-  add(listener: (event: T) => void): () => void {
-    const entry = { listener };
-    this.#entries.add(entry);
-    return () => void this.#entries.delete(entry);
-  }
-
-  emit(event: T): void {
-    for (const { listener } of this.#entries) {
-      try {
-        listener(event);
-      } catch (error) {
-        process.emitWarning(error instanceof Error ? error : String(error));
-      }
-    }
-  }
-}
-
-/** Runs neighbours that `mayOverlap` together; any other item runs alone. Results keep the items' order. */
-export async function mapWithBarriers<T, R>(
-  items: readonly T[],
-  mayOverlap: (item: T) => boolean,
-  map: (item: T) => Promise<R>,
-) {
-  const groups: T[][] = [];
-  let open = false;
-  for (const item of items) {
-    const overlaps = mayOverlap(item);
-    if (open && overlaps) groups.at(-1)?.push(item);
-    else groups.push([item]);
-    open = overlaps;
-  }
-  const results: R[] = [];
-  for (const group of groups) results.push(...(await mapParallel(group, 8, map)));
-  return results;
-}
-
 export const isThenable = (value: unknown): value is PromiseLike<unknown> =>
   typeof (value as PromiseLike<unknown> | undefined)?.then === "function";
+
+/** For a long loop: gives the thread to waiting calls whenever the loop has held it for a few milliseconds. */
+export async function* paced<T>(items: Iterable<T>): AsyncIterable<T> {
+  let since = performance.now();
+  for (const item of items) {
+    yield item;
+    if (performance.now() - since < TURN_MS) continue;
+    await nextTurn();
+    since = performance.now();
+  }
+}

@@ -6,6 +6,9 @@ export interface JsonObject {
 export const isObject = (value: unknown): value is JsonObject =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
+/** For a field that should be an array, in JSON that has not been validated. */
+export const listOf = <T = Json>(value: T[] | Json | undefined): T[] => (Array.isArray(value) ? (value as T[]) : []);
+
 export function parseJson(text: string): Json | undefined {
   try {
     return JSON.parse(text);
@@ -40,3 +43,8 @@ export function deepFreeze<T>(value: T): T {
   if (typeof value === "object" && value !== null) Object.values(Object.freeze(value)).forEach(deepFreeze);
   return value;
 }
+
+export const canonicalJson = (value: unknown): string =>
+  JSON.stringify(value, (_, item) =>
+    isObject(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1))) : item,
+  );

@@ -32,11 +32,13 @@ export function signalGroup(child: ChildProcess, signal: NodeJS.Signals): boolea
 
 function endGroup(child: ChildProcess): void {
   if (!signalGroup(child, "SIGTERM")) return;
+  // The program that we run in may have a limit on listeners, which many groups must not trip.
+  const room = process.getMaxListeners() > 0 ? 1 : 0;
   const kill = () => {
-    process.off("exit", kill);
+    process.off("exit", kill).setMaxListeners(Math.max(0, process.getMaxListeners() - room));
     signalGroup(child, "SIGKILL");
   };
-  process.setMaxListeners(0).on("exit", kill);
+  process.setMaxListeners(process.getMaxListeners() + room).on("exit", kill);
   setTimeout(kill, KILL_AFTER_MS).unref();
 }
 

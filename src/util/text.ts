@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { distance } from "fastest-levenshtein";
 
 const splitsPair = (text: string, index: number) => (text.codePointAt(index - 1) ?? 0) > 0xffff;
@@ -61,5 +62,7 @@ export function stackOf(thrown: unknown): string {
     return messageOf(thrown);
   }
 }
+
+export const digest = (text: string): string => hash("sha256", text, "base64url");
 
 export const isBase64 = (text: string): boolean => text.length % 4 === 0 && /^[A-Za-z0-9+/]*={0,2}$/.test(text);

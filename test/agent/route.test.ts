@@ -118,3 +118,30 @@ test("one group's credentials never go to another group's URL", async () => {
   await routed({ env: { TAOTOKEN_BASE_URL: url, TAOTOKEN_API_KEY: "tao" } });
   expect([requests[1].body.model, requests[1].headers.authorization]).toEqual(["gpt-4o-mini", "Bearer tao"]);
 });
+
+test.each(["/route", "/chat", "/skills/pipeline"])(
+  "%s overlaps read-only calls, but not one that reaches a skill with side effects",
+  async (path) => {
+    const source = `let running = 0;
+      export async function run() { const beside = running++; await new Promise((done) => setTimeout(done, 100)); running--; return beside; }`;
+    const order = ["read", "read", "front", "front"];
+    const place = project(
+      [
+        skill("read", { entry: "a.mjs", readOnly: true }),
+        skill("write", { entry: "a.mjs" }),
+        skill("front", { entry: "a.mjs", readOnly: true, uses: ["write"] }),
+        skill("pipeline", {
+          steps: order.map((name, index) => ({ id: `s${index}`, skill: name })),
+          result: order.map((_, index) => `{{steps.s${index}}}`),
+        }),
+      ],
+      { "a.mjs": source },
+    );
+    const model = await scriptedModel(
+      calls(...order.map((name, index) => toolCall(name, {}, `c${index}`))),
+      says("Done"),
+    );
+    const { body } = await (await serve(place, model.env)).post(path, path.includes("skills") ? {} : { message: "Go" });
+    expect(body.result ?? body.calls.map(({ result }) => result)).toEqual([0, 1, 0, 0]);
+  },
+);

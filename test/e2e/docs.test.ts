@@ -2,8 +2,8 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ERRORS } from "../../src/core/errors.ts";
-import { NUMBERS } from "../../src/settings.ts";
-import { PAGES, readPage, runExamples } from "../support/docs.ts";
+import { NUMBERS } from "../../src/settings/settings.ts";
+import { PAGES, readPage, runExamples, SETTINGS_SOURCE } from "../support/docs.ts";
 import { calls, says, scriptedModel, toolCall } from "../support/endpoints.ts";
 import { REPO } from "../support/project.ts";
 
@@ -34,8 +34,7 @@ test("the docs have every error code with its status, and no other", () => {
 test("the docs have every setting, and every field of a skill", () => {
   const settings = readPage("docs/settings.md");
   for (const [name, fallback] of Object.values(NUMBERS)) expect(settings).toContain(`| \`${name}\` | ${fallback} |`);
-  for (const [name] of readPage("src/settings.ts").matchAll(/\b(SKILLS|LLM)_[A-Z_]+/g))
-    expect(settings).toContain(name);
+  for (const [name] of SETTINGS_SOURCE.matchAll(/\b(SKILLS|LLM)_[A-Z_]+/g)) expect(settings).toContain(name);
   const { properties } = JSON.parse(readPage("registry/skills.schema.json")).definitions.skill;
   for (const field of Object.keys(properties)) expect(readPage("docs/manifest.md")).toContain(`\`${field}\``);
 });
@@ -51,5 +50,5 @@ test("links lead somewhere, and the README lists every page", () => {
 
 test("one module reads the environment", () => {
   const sources = readdirSync(join(REPO, "src"), { recursive: true }).filter((name) => /\.tsx?$/.test(name));
-  expect(sources.filter((name) => readPage(`src/${name}`).includes("process.env"))).toEqual(["settings.ts"]);
+  expect(sources.filter((name) => readPage(`src/${name}`).includes("process.env"))).toEqual(["settings/settings.ts"]);
 });

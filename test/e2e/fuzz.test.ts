@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { ReplyAssembler } from "../../src/llm/chat-completions.ts";
+import { ReplyAssembler } from "../../src/llm/reply-assembler.ts";
 import { BadReply } from "../../src/llm/types.ts";
 import { parseTemplate } from "../../src/runners/declared/template.ts";
 import { resolveEntry } from "../../src/runners/entry.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { readPage } from "../support/docs.ts";
+import { readPage, SETTINGS_SOURCE } from "../support/docs.ts";
 import { cli, serveStarter, skill } from "../support/project.ts";
 
 /** The names that an object answers to, its classes' too. */
@@ -60,9 +60,7 @@ test("the public surface is as promised", async () => {
         .map((method) => `route ${method} ${path}`),
     ),
     ...[...fieldsOf(manifest), ...fieldsOf(manifest.definitions.skill, "skill.")].map((field) => `field ${field}`),
-    ...[...new Set(readPage("src/settings.ts").match(/\b(SKILLS|LLM)_[A-Z_]+/g))]
-      .sort()
-      .map((name) => `setting ${name}`),
+    ...[...new Set(SETTINGS_SOURCE.match(/\b(SKILLS|LLM)_[A-Z_]+/g))].sort().map((name) => `setting ${name}`),
   ];
   await expect(`${lines.join("\n")}\n`).toMatchFileSnapshot("public-surface.txt");
 });

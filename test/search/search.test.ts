@@ -89,3 +89,14 @@ test("MCP's search mode lists two tools that reach all the others", async () => 
   );
   for (const args of [{}, { name: "nope" }]) expect((await call("call_skill", args)).isError).toBe(true);
 });
+
+test("other work goes on while a large index is built", async () => {
+  const many = Array.from({ length: 10_000 }, (_, index) => record(`skill_${index}`, `Does task ${index} of many`));
+  const { skills } = await open(project(many, files));
+  const small = skills.scope();
+  small.restrict({ allow: ["skill_1"] });
+  await small.search("task");
+  const search = skills.search("task 77");
+  expect(await Promise.race([search, new Promise((done) => setImmediate(done, "other work"))])).toBe("other work");
+  expect((await search).skills[0].name).toBe("skill_77");
+});

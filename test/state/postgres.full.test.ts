@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, expect, test } from "vitest";
-import { mapParallel } from "../../src/util/async.ts";
+import { mapParallel } from "../../src/util/parallel.ts";
 import { threadSuite } from "../agent/chat-suite.ts";
 import { startPostgres } from "../support/postgres.ts";
 import { eventually, serve, spawnServer } from "../support/project.ts";

@@ -9,6 +9,10 @@ export const PAGES = [...readdirSync(REPO), ...readdirSync(join(REPO, "docs")).m
 );
 export const readPage = (page) => readFileSync(join(REPO, page), "utf8");
 
+export const SETTINGS_SOURCE = readdirSync(join(REPO, "src/settings"))
+  .map((name) => readPage(`src/settings/${name}`))
+  .join("\n");
+
 const toPattern = (shown) =>
   new RegExp(
     `^${shown

@@ -3,7 +3,7 @@ import type { Job } from "../../core/job.ts";
 import type { LoggedCall } from "../../log/call-log.ts";
 import { type Loaded, setQuery, useApi, useRoute } from "../hooks.ts";
 import { isWaiting, JobActions, MeContext } from "../ui/job-actions.tsx";
-import { Code, duration, Empty, Progress, State, Time } from "../ui/parts.tsx";
+import { Code, duration, Empty, LoadState, State, Time } from "../ui/parts.tsx";
 import { Charts } from "./charts.tsx";
 
 const [FETCHED_CALLS, SHOWN_CALLS] = [2000, 50];
@@ -118,7 +118,7 @@ export function ActivityView({ waiting }: { waiting: Job[] }) {
         </section>
         <section class="stack" aria-label="Jobs">
           <h2>Jobs</h2>
-          <Progress of={jobs} />
+          <LoadState of={jobs} />
           {jobs.data && others.length === 0 && (
             <Empty title="No jobs">A call with “Prefer: respond-async” becomes one.</Empty>
           )}
@@ -145,7 +145,7 @@ export function ActivityView({ waiting }: { waiting: Job[] }) {
           )}
         </div>
         {admin ? (
-          <Progress of={calls} />
+          <LoadState of={calls} />
         ) : (
           <Empty title="For admins">Use an admin's key to see everyone's calls.</Empty>
         )}

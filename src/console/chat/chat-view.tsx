@@ -4,7 +4,7 @@ import { api } from "../api.ts";
 import { useApi, useRoute } from "../hooks.ts";
 import type { Listing } from "../skills/skills-view.tsx";
 import { isWaiting, JobActions, MeContext } from "../ui/job-actions.tsx";
-import { Code, Empty, Notice, Progress, State, Time } from "../ui/parts.tsx";
+import { Code, Empty, LoadState, Notice, State, Time } from "../ui/parts.tsx";
 import { Markdown, Outcome } from "../ui/values.tsx";
 import { Composer } from "./composer.tsx";
 import { type ShownCall, useThread } from "./use-thread.ts";
@@ -66,7 +66,7 @@ export function ChatView({ listing }: { listing: Listing }) {
         <a class="button" href="#/chat">
           New thread
         </a>
-        <Progress of={threads} />
+        <LoadState of={threads} />
         {deleteError && <Notice>{deleteError}</Notice>}
         {threads.data?.threads.length === 0 && <Empty title="No threads yet">Your conversations are kept here.</Empty>}
         <ul class="list">

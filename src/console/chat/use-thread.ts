@@ -1,6 +1,7 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { ChatRequest, Thread } from "../../agent/chat.ts";
+import type { ChatRequest } from "../../agent/chat.ts";
 import type { ChatEvent } from "../../agent/events.ts";
+import type { Thread } from "../../agent/thread.ts";
 import type { Job } from "../../core/job.ts";
 import { api, stream } from "../api.ts";
 

@@ -1,7 +1,6 @@
 import { useId, useState } from "preact/hooks";
 import type { Violation } from "../../schema/violations.ts";
-import type { Json, JsonObject } from "../../util/json.ts";
-import { isRecord } from "../ui/values.tsx";
+import { isObject, type Json, type JsonObject, parseJson, pointerKeys, pointerTo, valueAt } from "../../util/json.ts";
 
 interface Props {
   root: JsonObject;
@@ -19,18 +18,12 @@ const MAX_DEPTH = 4;
 
 /** The schema behind a reference, or behind a union whose only other branch is null. */
 export function plain(root: JsonObject, schema: Json | undefined, hops = 0): JsonObject {
-  if (!isRecord(schema) || hops > 10) return {};
+  if (!isObject(schema) || hops > 10) return {};
   const { $ref, anyOf, oneOf, allOf, ...rest } = schema;
-  const target =
-    typeof $ref === "string"
-      ? $ref
-          .split("/")
-          .slice(1)
-          .reduce<Json | undefined>((node, key) => (isRecord(node) ? node[key] : undefined), root)
-      : undefined;
+  const target = typeof $ref === "string" ? valueAt(root, pointerKeys($ref)) : undefined;
   const branches = [target ?? anyOf ?? oneOf ?? allOf ?? []]
     .flat()
-    .filter((branch) => isRecord(branch) && branch.type !== "null");
+    .filter((branch) => isObject(branch) && branch.type !== "null");
   const merged = branches.length === 1 ? { ...plain(root, branches[0] as Json, hops + 1), ...rest } : rest;
   const types = [merged.type ?? (merged.properties ? "object" : [])].flat().filter((type) => type !== "null");
   return { ...merged, type: types.length === 1 ? (types[0] as Json) : null };
@@ -42,22 +35,22 @@ export function Properties({
   onChange,
   ...props
 }: Omit<Props, "label" | "schema"> & { schema: JsonObject }) {
-  const object = isRecord(value) ? value : {};
+  const object = isObject(value) ? value : {};
   const change = (name: string) => (next: Json | undefined) => {
     const entries = Object.entries({ ...object, [name]: next }).filter(([, item]) => item !== undefined);
     onChange(entries.length > 0 || props.required ? (Object.fromEntries(entries) as JsonObject) : undefined);
   };
   return (
     <>
-      {Object.entries(isRecord(schema.properties) ? schema.properties : {}).map(([name, property]) => (
+      {Object.entries(isObject(schema.properties) ? schema.properties : {}).map(([name, property]) => (
         <Field
           {...props}
           key={name}
           label={name}
           schema={property}
-          value={Object.hasOwn(object, name) ? object[name] : undefined}
+          value={valueAt(object, [name])}
           onChange={change(name)}
-          path={`${props.path}/${name.replaceAll("~", "~0").replaceAll("/", "~1")}`}
+          path={pointerTo(props.path, name)}
           required={[schema.required].flat().includes(name)}
         />
       ))}
@@ -100,12 +93,9 @@ function Items({ schema, value, onChange, label, ...props }: Props & { schema: J
 }
 
 function parsed(text: string): Json {
-  try {
-    return JSON.parse(text);
-  } catch {
-    // Sent as the text that it is, for the service to say what it expected.
-    return text;
-  }
+  const value = parseJson(text);
+  // Anything else is sent as the text that it is, for the service to say what it expected.
+  return value === undefined ? text : value;
 }
 
 function Input({
@@ -144,18 +134,16 @@ function Input({
   return <textarea {...common} rows={1} placeholder={placeholder || (isText ? "" : "JSON")} />;
 }
 
+function groupFor({ type, properties, prefixItems }: JsonObject) {
+  if (type === "object" && properties) return Properties;
+  return type === "array" && !prefixItems ? Items : undefined;
+}
+
 function Field(props: Props) {
   const { label, path, required, violations } = props;
   const id = useId();
   const schema = plain(props.root, props.schema);
-  const isShallow = path.split("/").length <= MAX_DEPTH;
-  const Group = !isShallow
-    ? undefined
-    : schema.type === "object" && schema.properties
-      ? Properties
-      : schema.type === "array" && !schema.prefixItems
-        ? Items
-        : undefined;
+  const Group = path.split("/").length <= MAX_DEPTH ? groupFor(schema) : undefined;
   const own = violations.filter(
     (violation) => violation.path === path || (!Group && violation.path.startsWith(`${path}/`)),
   );

@@ -1,12 +1,12 @@
 import { useContext, useMemo, useState } from "preact/hooks";
 import type { SkillInfo } from "../../core/types.ts";
-import type { statusOf } from "../../http/status-routes.ts";
+import type { serviceStatus } from "../../http/status-routes.ts";
 import { type Loaded, setQuery, useApi, useRoute } from "../hooks.ts";
 import { MeContext } from "../ui/job-actions.tsx";
-import { Badge, Empty, Notice, Progress } from "../ui/parts.tsx";
+import { Badge, Empty, LoadState, Notice } from "../ui/parts.tsx";
 import { TrySkill } from "./try-skill.tsx";
 
-type Status = Awaited<ReturnType<typeof statusOf>>;
+type Status = Awaited<ReturnType<typeof serviceStatus>>;
 export type Listing = Loaded<{ skills: SkillInfo[] }>;
 
 /** Only this many rows are drawn at first, and as many more on request, which keeps 10,000 skills quick. */
@@ -94,7 +94,7 @@ export function SkillsView({ listing }: { listing: Listing }) {
             value={text}
             onInput={(event) => search(event.currentTarget.value)}
           />
-          <Progress of={listing} />
+          <LoadState of={listing} />
           {all && found.length === 0 && (
             <Empty title={text ? "Nothing matches" : "No skills yet"}>
               {text ? "Try other words." : "Add a record to registry/skills.json, and it shows here at once."}

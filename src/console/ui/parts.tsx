@@ -40,7 +40,7 @@ export const Empty = ({ title, children }: Parent & { title: string }) => (
 );
 
 /** The loading and the error state of anything that is fetched. */
-export const Progress = ({ of: { data, error, reload } }: { of: Loaded<unknown> }) =>
+export const LoadState = ({ of: { data, error, reload } }: { of: Loaded<unknown> }) =>
   error ? (
     <Notice>
       {error.message}{" "}

@@ -2,11 +2,8 @@ import DOMPurify from "dompurify";
 import { Marked } from "marked";
 import { useMemo } from "preact/hooks";
 import type { CallResult } from "../../core/types.ts";
-import type { Json, JsonObject } from "../../util/json.ts";
+import { isObject, type Json } from "../../util/json.ts";
 import { Code, Notice } from "./parts.tsx";
-
-export const isRecord = (value: unknown): value is JsonObject =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 
 const escaped = (text: string) => text.replace(/[&<>]/g, (char) => `&#${char.charCodeAt(0)};`);
 // HTML is shown as it was written, and an image by its text, since loading one would tell another host what was said.
@@ -47,7 +44,7 @@ const isDiff = (value: Json | undefined): value is string =>
   typeof value === "string" && /^--- .*\n\+\+\+ .*\n@@ /m.test(value);
 
 function Block({ block }: { block: Json }) {
-  if (!isRecord(block)) return <Code>{block}</Code>;
+  if (!isObject(block)) return <Code>{block}</Code>;
   const isImage = block.type === "image" && /^image\/\w+$/.test(`${block.mimeType}`);
   return isImage ? (
     <img src={`data:${block.mimeType};base64,${block.data}`} alt="Returned by the skill" />
@@ -58,7 +55,7 @@ function Block({ block }: { block: Json }) {
 
 export function Value({ value }: { value: Json }) {
   if (isDiff(value)) return <Diff text={value} />;
-  if (!isRecord(value)) return <Code>{value}</Code>;
+  if (!isObject(value)) return <Code>{value}</Code>;
   if (Array.isArray(value.$content))
     return (
       <>

@@ -8,7 +8,7 @@ import { minimalEnv, runProcess } from "../../util/run-process.ts";
 import { tail } from "../../util/text.ts";
 import type { CommandSpec, Host } from "../types.ts";
 import { asText, type Inputs, joinValues, Placeholder, type Template, valuesOf } from "./template.ts";
-import { inputsOf, type Templates } from "./templates.ts";
+import { inputsOf, type TemplateCompiler } from "./template-compiler.ts";
 
 const MAX_STDOUT_LENGTH = 10 * 1024 * 1024;
 const SHOWN_STDERR_LENGTH = 2000;
@@ -33,7 +33,7 @@ async function expand(template: Template, inputs: Inputs, optionsEnded: boolean)
   return texts;
 }
 
-function argvTemplate({ argv }: CommandSpec, templates: Templates) {
+function argvTemplate({ argv }: CommandSpec, templates: TemplateCompiler) {
   const groups = argv.map((item, index) => [item].flat().map((text) => templates.text(text, `/command/argv/${index}`)));
   if (groups[0]?.flat().some((part) => part instanceof Placeholder && !part.isOperators)) {
     templates.error("/command/argv/0", "A caller must not choose the program. Write its name, or take it from env.");
@@ -57,7 +57,7 @@ function argvTemplate({ argv }: CommandSpec, templates: Templates) {
   };
 }
 
-export function commandHandler(spec: CommandSpec, templates: Templates, { settings }: Host): Handler {
+export function commandHandler(spec: CommandSpec, templates: TemplateCompiler, { settings }: Host): Handler {
   const argv = argvTemplate(spec, templates);
   const rest = templates.value({ stdin: spec.stdin, cwd: spec.cwd, env: spec.env } as JsonObject, "/command");
 

@@ -4,9 +4,9 @@ import type { Host, ManifestRunner, SkillRecord } from "../types.ts";
 import { commandHandler } from "./command.ts";
 import { httpHandler } from "./http.ts";
 import { stepsHandler } from "./steps.ts";
-import { Templates } from "./templates.ts";
+import { TemplateCompiler } from "./template-compiler.ts";
 
-function handlerOf(record: SkillRecord, templates: Templates, host: Host): Handler {
+function handlerOf(record: SkillRecord, templates: TemplateCompiler, host: Host): Handler {
   if (record.http) return httpHandler(record.http, templates, host);
   return record.command ? commandHandler(record.command, templates, host) : stepsHandler(record, templates, host);
 }
@@ -14,7 +14,7 @@ function handlerOf(record: SkillRecord, templates: Templates, host: Host): Handl
 /** A skill that is JSON alone. Compiling its templates is both its check and its loading. */
 export function declaredRunner(record: SkillRecord, host: Host): ManifestRunner {
   const compiled = once(() => {
-    const templates = new Templates(record);
+    const templates = new TemplateCompiler(record);
     return { handler: handlerOf(record, templates, host), findings: templates.findings };
   });
   return {

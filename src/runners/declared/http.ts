@@ -5,7 +5,7 @@ import type { Json, JsonObject } from "../../util/json.ts";
 import { clip } from "../../util/text.ts";
 import type { Host, HttpSpec } from "../types.ts";
 import { asText } from "./template.ts";
-import { inputsOf, type Templates } from "./templates.ts";
+import { inputsOf, type TemplateCompiler } from "./template-compiler.ts";
 import { sendUpstream } from "./upstream.ts";
 import { encodeFields, urlTemplate } from "./url-template.ts";
 
@@ -24,7 +24,7 @@ function headerText(name: string, value: Json): string {
   return Buffer.from(text).toString("latin1");
 }
 
-export function httpHandler(spec: HttpSpec, templates: Templates, { settings }: Host): Handler {
+export function httpHandler(spec: HttpSpec, templates: TemplateCompiler, { settings }: Host): Handler {
   const method = spec.method ?? (spec.body === undefined && !spec.form ? "GET" : "POST");
   const url = urlTemplate(spec.url, templates);
   const query = templates.value(spec.query, "/http/query");

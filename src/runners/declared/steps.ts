@@ -1,17 +1,18 @@
 import { setMaxListeners } from "node:events";
 import { DispatchError } from "../../core/errors.ts";
-import type { Handler } from "../../core/skill.ts";
+import { mayOverlap } from "../../core/reach.ts";
+import { type Handler, nameIn } from "../../core/skill.ts";
 import { onAbort } from "../../util/async.ts";
 import { isObject, type Json } from "../../util/json.ts";
 import { messageOf } from "../../util/text.ts";
 import type { Host, SkillRecord } from "../types.ts";
-import { inputsOf, type Templates } from "./templates.ts";
+import { inputsOf, type TemplateCompiler } from "./template-compiler.ts";
 
 /** As JSONata has it: an empty array or object is false too. */
 const isTrue = (value: Json | undefined): boolean =>
   Array.isArray(value) ? value.some(isTrue) : isObject(value) ? Object.keys(value).length > 0 : Boolean(value);
 
-export function stepsHandler({ steps = [], result }: SkillRecord, templates: Templates, host: Host): Handler {
+export function stepsHandler({ steps = [], result }: SkillRecord, templates: TemplateCompiler, host: Host): Handler {
   const ids = steps.map(({ id }) => id);
   const plan = steps.map((step, index) => {
     const earlier = ids.slice(0, index);
@@ -37,12 +38,11 @@ export function stepsHandler({ steps = [], result }: SkillRecord, templates: Tem
     const rest = new AbortController();
     setMaxListeners(0, rest.signal);
     onAbort(call.signal, () => rest.abort(call.signal.reason));
-    const started: { id: string; readOnly: boolean; done: Promise<void> }[] = [];
+    const started: { id: string; overlaps: boolean; done: Promise<void> }[] = [];
     for (const { id, skill, args, condition, needs } of plan) {
-      const readOnly =
-        call.layer.find(skill.split("@")[0] as string)?.versions.every(({ record }) => record.readOnly) ?? false;
+      const overlaps = mayOverlap(call.layer.find(nameIn(skill)));
       // A step with side effects is a barrier: it waits for all before it, and all after it wait for it.
-      const waitsFor = started.filter((other) => needs.has(other.id) || !readOnly || !other.readOnly);
+      const waitsFor = started.filter((other) => needs.has(other.id) || !overlaps || !other.overlaps);
       const done = Promise.all(waitsFor.map((other) => other.done)).then(async () => {
         try {
           if (isTrue(await condition(inputs)))
@@ -53,7 +53,7 @@ export function stepsHandler({ steps = [], result }: SkillRecord, templates: Tem
           throw new DispatchError(code, `Step "${id}" failed: ${messageOf(error)}`, extra);
         }
       });
-      started.push({ id, readOnly, done });
+      started.push({ id, overlaps, done });
     }
     await Promise.all(started.map(({ done }) => done));
     return result === undefined ? results[ids.findLast((id) => id in results) ?? ""] : render(inputs);

@@ -79,28 +79,31 @@ function retryAfterMs(header: string | undefined): number | undefined {
   return Number.isNaN(ms) ? undefined : Math.max(0, ms);
 }
 
+function connectionFailure({ cause }: TypeError): SkillError {
+  const { code = "no valid reply" } = (cause ?? {}) as { code?: string };
+  return /REFUSED|NOTFOUND|EAI_|UNREACH|CONNECT_TIMEOUT|CERT|SSL|TLS/.test(code)
+    ? new SkillError(`Cannot reach the upstream service (${code}).`)
+    : new SkillError(`The upstream service gave no whole reply (${code}). It may have carried the request out.`);
+}
+
+/** A failure of the connection is given back rather than thrown, since it may be worth another try. */
+async function sendOnce(request: UpstreamRequest, signal: AbortSignal) {
+  try {
+    const response = await follow(request, signal);
+    return { status: response.status, headers: Object.fromEntries(response.headers), body: await readBody(response) };
+  } catch (error) {
+    if (error instanceof TypeError) return connectionFailure(error);
+    throw error;
+  }
+}
+
 /** Sends a request, and sends it again where that is safe and the wait fits within the call's deadline. */
 export async function sendUpstream(request: UpstreamRequest, { signal, deadline }: Call) {
   for (let tries = 1; ; tries++) {
-    const outcome = await follow(request, signal)
-      .then(async (response) => ({
-        status: response.status,
-        headers: Object.fromEntries(response.headers),
-        body: await readBody(response),
-      }))
-      .catch((error: Error) => {
-        if (!(error instanceof TypeError)) throw error;
-        const { code = "no valid reply" } = (error.cause ?? {}) as { code?: string };
-        if (/REFUSED|NOTFOUND|EAI_|UNREACH|CONNECT_TIMEOUT|CERT|SSL|TLS/.test(code))
-          return new SkillError(`Cannot reach the upstream service (${code}).`);
-        return new SkillError(
-          `The upstream service gave no whole reply (${code}). It may have carried the request out.`,
-        );
-      });
+    const outcome = await sendOnce(request, signal);
     const isReply = !(outcome instanceof SkillError);
-    const wait =
-      (isReply ? retryAfterMs(outcome.headers["retry-after"]) : undefined) ??
-      FIRST_BACKOFF_MS * 2 ** (tries - 1) * (0.75 + Math.random() / 2);
+    const backoff = FIRST_BACKOFF_MS * 2 ** (tries - 1) * (0.75 + Math.random() / 2);
+    const wait = (isReply ? retryAfterMs(outcome.headers["retry-after"]) : undefined) ?? backoff;
     const mayPass = !isReply || PASSING_FAILURES.includes(outcome.status);
     if (mayPass && tries < MAX_TRIES && IDEMPOTENT.includes(request.method) && performance.now() + wait < deadline) {
       await sleep(wait, undefined, { signal });

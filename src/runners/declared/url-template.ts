@@ -1,7 +1,7 @@
 import { SkillError } from "../../core/errors.ts";
 import type { Json } from "../../util/json.ts";
 import { asText, type Inputs, Placeholder, valuesOf } from "./template.ts";
-import type { Templates } from "./templates.ts";
+import type { TemplateCompiler } from "./template-compiler.ts";
 
 type Section = "origin" | "path" | "query";
 
@@ -20,7 +20,7 @@ function sectionAfter(skeleton: string): Section {
 }
 
 /** A URL in which only the operator's variables can name the host, and each value stays one segment or one field. */
-export function urlTemplate(text: string, templates: Templates): (inputs: Inputs) => Promise<URL> {
+export function urlTemplate(text: string, templates: TemplateCompiler): (inputs: Inputs) => Promise<URL> {
   const template = templates.text(text, "/http/url");
   let skeleton = "";
   const sections = template.map((part) => {

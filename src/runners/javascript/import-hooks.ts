@@ -1,11 +1,11 @@
-import { readFileSync, realpathSync } from "node:fs";
+import { realpathSync } from "node:fs";
 import { isBuiltin, type LoadHook, type ResolveHook } from "node:module";
 import { dirname, resolve as resolvePath } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { type MessagePort, receiveMessageOnPort } from "node:worker_threads";
 import { packagePath, require, resolvePackage } from "../../util/package.ts";
 import { isFile, signatureOf } from "../../util/sources.ts";
-import { decodeUtf8 } from "../../util/text.ts";
+import { readTextFile } from "../../util/text-file.ts";
 import { compileModule } from "./compile.ts";
 import { type ImportReport, isProjectFile, moduleUrl, type VersionNotice } from "./module-url.ts";
 
@@ -23,15 +23,6 @@ function pathsFor(specifier: string, importer: string): string[] {
   const { getTsconfig, createPathsMatcher } = require("get-tsconfig") as typeof import("get-tsconfig");
   const tsconfig = getTsconfig(dirname(importer));
   return (tsconfig && createPathsMatcher(tsconfig)?.(specifier).map((path) => resolvePath(path))) || [];
-}
-
-function readText(file: string): string {
-  const bytes = readFileSync(file);
-  try {
-    return decodeUtf8(bytes);
-  } catch {
-    throw new Error(`${file} is not UTF-8 text. Save it as UTF-8.`);
-  }
 }
 
 /**
@@ -78,7 +69,7 @@ export function createHooks(port: MessagePort): { resolve: ResolveHook; load: Lo
   const load: LoadHook = (url, context, next) => {
     const file = projectFile(url, context.conditions);
     const isOurs = file && /\.(m?[jt]s|json)$/.test(file) && !context.importAttributes?.type;
-    const source = isOurs ? compileModule(file, readText(file), cacheFolder) : undefined;
+    const source = isOurs ? compileModule(file, readTextFile(file), cacheFolder) : undefined;
     return source === undefined ? next(url, context) : { format: "module", source, shortCircuit: true };
   };
 

@@ -1,13 +1,13 @@
 import { type Ask, Context, type SkillFunction } from "../../core/context.ts";
 import { toJson } from "../../core/json-value.ts";
 import type { Handler } from "../../core/skill.ts";
-import { within } from "../../util/async.ts";
 import type { JsonObject } from "../../util/json.ts";
-import { stackOf } from "../../util/text.ts";
-import { DISPOSE_MS, disposeModule, type Entry, findFunction, loadFailure } from "../entry.ts";
+import { type Entry, loadFailure } from "../entry.ts";
 import type { Shared } from "../shared.ts";
 import { contextData, type Host, type ManifestRunner } from "../types.ts";
-import { type ImportedModule, moduleGraph } from "./module-graph.ts";
+import { findFunction } from "./exports.ts";
+import { moduleGraph } from "./module-graph.ts";
+import { ModuleUse } from "./module-use.ts";
 
 /** Calls a function of this thread as `run(args, ctx)`. */
 export const inlineHandler =
@@ -17,32 +17,6 @@ export const inlineHandler =
     // The handler gets a copy of its own, since the arguments are logged and stored after it has run.
     return run(toJson(args) as JsonObject, new Context(contextData(call, host), call, ask));
   };
-
-/** A loaded version of a module, which all of its skills share. */
-export class ModuleUse {
-  readonly #unlisten: () => void;
-
-  constructor(
-    readonly module: ImportedModule,
-    private readonly host: Host,
-  ) {
-    this.#unlisten = moduleGraph().growth.add(host.sourcesGrew);
-  }
-
-  async close(): Promise<void> {
-    this.#unlisten();
-    const dispose = async (exports: Record<string, unknown>) => {
-      if (await disposeModule(exports)) this.module.forget();
-    };
-    await within(
-      DISPOSE_MS,
-      this.module.exports.then(dispose, () => {}),
-    ).catch((error) => {
-      this.module.forget();
-      this.host.log.error(`dispose() of ${this.module.url} threw`, { stack: stackOf(error) });
-    });
-  }
-}
 
 export function inlineRunner(entry: Entry, modules: Shared<ModuleUse>, host: Host): ManifestRunner {
   let use: ReturnType<typeof modules.acquire> | undefined;

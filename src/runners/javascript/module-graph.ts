@@ -3,7 +3,7 @@ import nodeModule from "node:module";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { MessageChannel, receiveMessageOnPort } from "node:worker_threads";
-import { Listeners } from "../../util/async.ts";
+import { Listeners } from "../../util/listeners.ts";
 import { packagePath, require } from "../../util/package.ts";
 import { hasChanged, isFile, type Sources, signatureOf } from "../../util/sources.ts";
 import { transpile } from "./compile.ts";

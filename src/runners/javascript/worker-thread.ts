@@ -9,7 +9,8 @@ import { unfitResult } from "../../core/outcome.ts";
 import { isThenable } from "../../util/async.ts";
 import { deepFreeze } from "../../util/json.ts";
 import { stackOf } from "../../util/text.ts";
-import { disposeModule, findFunction, loadFailure } from "../entry.ts";
+import { loadFailure } from "../entry.ts";
+import { disposeModule, findFunction } from "./exports.ts";
 import { moduleGraph } from "./module-graph.ts";
 import { type FromWorker, Outbox, pack, type ToWorker, unpack, type WorkerSetup } from "./worker-channel.ts";
 

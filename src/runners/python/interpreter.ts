@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import type { Socket } from "node:net";
 import { MAX_VALUE_SIZE } from "../../core/json-value.ts";
-import type { Env } from "../../settings.ts";
+import type { Env } from "../../settings/env.ts";
 import { within } from "../../util/async.ts";
 import { isObject, type Json, parseJson } from "../../util/json.ts";
 import { packagePath } from "../../util/package.ts";

@@ -1,12 +1,12 @@
-import { hash } from "node:crypto";
-import type { Layer } from "./layer.ts";
-import type { Skill } from "./skill.ts";
+import { digest } from "../util/text.ts";
+import type { Family, Layer } from "./layer.ts";
+import { nameIn, type Skill } from "./skill.ts";
 
 /** A skill and every skill that it may call, in any version, however indirectly. */
 function reach(skill: Skill, layer: Layer): Skill[] {
   const found = new Map([[skill, layer]]);
   for (const [{ grants }, home] of found) {
-    for (const family of grants.flatMap((reference) => home.find(reference.split("@")[0] as string) ?? [])) {
+    for (const family of grants.flatMap((reference) => home.find(nameIn(reference)) ?? [])) {
       for (const version of family.versions) found.set(version, family.layer);
     }
   }
@@ -21,14 +21,18 @@ export function needsApproval(skill: Skill, layer: Layer): boolean {
 
 /** What an approval is given for. It differs once any record within the skill's reach does. */
 export const approvalFingerprint = (skill: Skill, layer: Layer): string =>
-  hash(
-    "sha256",
+  digest(
     reach(skill, layer)
       .map(({ fingerprint }) => fingerprint)
       .join(),
-    "base64url",
   );
 
 /** A skill that calls one with side effects has them too, whatever its record says. */
 export const isSafeToRepeat = (skill: Skill, layer: Layer): boolean =>
   reach(skill, layer).every(({ record }) => record.readOnly);
+
+/** Whether a call may run beside others that were asked for with it, whichever version it gets. */
+export const mayOverlap = (family: Family | undefined): boolean =>
+  family?.versions.every((skill) =>
+    reach(skill, family.layer).every(({ record }) => record.readOnly && !record.approval),
+  ) ?? false;

@@ -1,22 +1,24 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
-import { matcher, type Registry } from "../core/scope.ts";
-import type { Skill } from "../core/skill.ts";
+import { idlePatterns } from "../core/filter.ts";
+import type { Registry } from "../core/registry.ts";
+import { nameIn, type Skill } from "../core/skill.ts";
 import { View } from "../core/view.ts";
-import { errorAt, type Finding, lintDefaults, lintSchema, under, warningAt } from "../schema/lint.ts";
-import { providerWarnings } from "../schema/providers.ts";
+import { errorAt, type Finding, under, warningAt } from "../schema/finding.ts";
+import { lintDefaults, lintSchema } from "../schema/lint.ts";
+import { providerWarnings } from "../schema/provider-warnings.ts";
 import { describeErrors, summarize } from "../schema/violations.ts";
-import type { Env } from "../settings.ts";
+import type { Env } from "../settings/env.ts";
+import { paced } from "../util/async.ts";
 import { pointerTo } from "../util/json.ts";
 import { didYouMean } from "../util/text.ts";
 import type { Catalog, Slot } from "./catalog.ts";
-import { locate, type Manifest } from "./manifest.ts";
-import type { Problem } from "./manifest-file.ts";
+import { locate, locateInMain, type Manifest } from "./manifest.ts";
+import { inOrder, type Problem } from "./problem.ts";
 
 /** Names in `uses` and `steps` that lead nowhere. */
 function grantFindings({ latest, definition }: Slot, registry: Registry, { definitions }: Manifest): Finding[] {
   const { layer } = registry.scope(definition.scope);
   return latest.grants.flatMap((reference, index) => {
-    const [name = ""] = reference.split("@");
+    const name = nameIn(reference);
     const family = layer.find(name);
     if (family && new View([family]).lookup(reference)) return [];
     const uses = latest.record.uses?.length ?? 0;
@@ -31,30 +33,18 @@ function grantFindings({ latest, definition }: Slot, registry: Registry, { defin
   });
 }
 
-function accessFindings({ scopes, clients, definitions }: Manifest, registry: Registry, env: Env): Finding[] {
+function scopeFindings({ scopes, definitions }: Manifest, registry: Registry): Finding[] {
+  if (scopes.size === 0) return [];
+  const declared = definitions.map(({ record, malformed }) => ({
+    name: record.name,
+    aliases: (!malformed && record.aliases) || [],
+  }));
+  const known = [...declared, ...registry.root.layer.families()];
+  return [...scopes].flatMap(([name, filter]) => under(pointerTo("/scopes", name), idlePatterns(filter, known)));
+}
+
+function keyFindings({ clients }: Manifest, env: Env): Finding[] {
   const findings: Finding[] = [];
-  if (scopes.size > 0) {
-    const declared = definitions.map(({ record, malformed }) => ({
-      name: record.name,
-      aliases: (!malformed && record.aliases) || [],
-    }));
-    const known = [...declared, ...registry.root.layer.families()];
-    for (const [name, filter] of scopes) {
-      for (const list of ["allow", "deny"] as const) {
-        for (const [index, pattern] of filter[list]?.entries() ?? []) {
-          if (known.some(matcher([pattern]))) continue;
-          const remedy =
-            didYouMean(
-              pattern,
-              known.map((skill) => skill.name),
-            ) || " Correct or remove it.";
-          findings.push(
-            warningAt(`${pointerTo("/scopes", name)}/${list}/${index}`, `"${pattern}" names no known skill.${remedy}`),
-          );
-        }
-      }
-    }
-  }
   for (const [index, { name, keyEnv }] of clients.entries()) {
     const twin = clients.slice(0, index).find((other) => env[other.keyEnv] === env[keyEnv]);
     const pointer = `/clients/${index}/keyEnv`;
@@ -78,8 +68,7 @@ async function deepFindings(skill: Skill): Promise<Finding[]> {
     ...under("/returns", lintSchema(returns ?? {})),
   ];
   if (findings.some(({ severity }) => severity === "error")) return findings;
-  const warnings = providerWarnings(skill.record.name, skill.record.description, skill.parameters);
-  findings.push(...warnings.map(([field, message]) => warningAt(`/${field}`, message)));
+  findings.push(...providerWarnings(skill.record.name, skill.record.description, skill.parameters));
   await skill.load();
   if (!skill.loaded) return findings;
   findings.push(...under("/parameters", lintDefaults(skill.parameters)));
@@ -91,15 +80,11 @@ async function deepFindings(skill: Skill): Promise<Finding[]> {
   return findings;
 }
 
-export const inOrder = (problems: Problem[]): Problem[] =>
-  problems.toSorted((a, b) => a.file.localeCompare(b.file) || a.line - b.line || a.column - b.column);
-
 /** Everything wrong with the skills of a catalog. Only a `deep` look loads them. Yields the thread as it goes. */
 export async function findProblems(catalog: Catalog, registry: Registry, env: Env, deep: boolean): Promise<Problem[]> {
   const { manifest, slots } = catalog;
   const problems = [...manifest.problems, ...catalog.omissions(deep), ...catalog.refused];
-  for (const [index, slot] of slots.entries()) {
-    if (index % 100 === 99) await nextTurn();
+  for await (const slot of paced(slots)) {
     const { latest, serving, definition } = slot;
     const findings = [
       ...(deep ? await deepFindings(latest) : []),
@@ -114,8 +99,7 @@ export async function findProblems(catalog: Catalog, registry: Registry, env: En
     const note = latest.fault && serving !== latest && !serving.fault ? " The last good definition still serves." : "";
     problems.push(...findings.map((finding) => locate(definition, { ...finding, message: finding.message + note })));
   }
-  for (const finding of accessFindings(manifest, registry, env))
-    problems.push(...(manifest.files[0] ? [manifest.files[0].locate(finding)] : []));
+  problems.push(...locateInMain(manifest, [...scopeFindings(manifest, registry), ...keyFindings(manifest, env)]));
   if (deep) problems.push(...manifest.files.flatMap((file) => file.repeatedKeys()));
   return inOrder(problems);
 }

@@ -1,7 +1,7 @@
 import type { Call } from "../../core/call.ts";
-import { errorAt, type Finding } from "../../schema/lint.ts";
+import { errorAt, type Finding } from "../../schema/finding.ts";
 import { parameterNames } from "../../schema/walk.ts";
-import type { Env } from "../../settings.ts";
+import type { Env } from "../../settings/env.ts";
 import { type Json, pointerTo } from "../../util/json.ts";
 import { didYouMean, messageOf } from "../../util/text.ts";
 import type { SkillRecord } from "../types.ts";
@@ -27,7 +27,7 @@ const REMEDIES: Record<string, string> = {
 };
 
 /** Compiles the templates of one record, and collects what is wrong with them. */
-export class Templates {
+export class TemplateCompiler {
   readonly findings: Finding[] = [];
   /** Every read so far, in order. */
   readonly references: Reference[] = [];

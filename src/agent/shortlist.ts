@@ -1,0 +1,31 @@
+import type { View } from "../core/view.ts";
+import type { Search } from "../search/search.ts";
+
+/** What the model may call at this moment: a scope's view, and its narrowing by `toolIds`. */
+export interface Reach {
+  whole: View;
+  view: View;
+}
+
+export interface OfferParts {
+  search(): Promise<Search>;
+  settings: { maxTools: number };
+}
+
+export const reachOf = (whole: View, toolIds: string[] | undefined): Reach => ({ whole, view: whole.narrow(toolIds) });
+
+/** All of a small view, and the best of a large one. Those in `recent` come before any that merely fill it up. */
+export async function shortlist(
+  { search, settings }: OfferParts,
+  { whole, view }: Reach,
+  query: string,
+  recent: string[] = [],
+) {
+  const { maxTools } = settings;
+  if (view.families.length <= maxTools) return view.families;
+  const kept = recent.flatMap((name) => view.find(name) ?? []).slice(0, Math.floor(maxTools / 4));
+  const { families } = await (await search()).rank(whole, query, maxTools, view);
+  const rest = maxTools - kept.length;
+  const inOrder = [...families.slice(0, rest), ...kept, ...families, ...view.families.slice(0, maxTools)];
+  return [...new Set(inOrder)].slice(0, maxTools);
+}

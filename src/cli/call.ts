@@ -1,0 +1,27 @@
+import { isUtf8 } from "node:buffer";
+import { buffer } from "node:stream/consumers";
+import { parseJson } from "../util/json.ts";
+import { decodeUtf8 } from "../util/text.ts";
+import { type Output, UsageError } from "./output.ts";
+import { type CommonOptions, withSession } from "./session.ts";
+
+async function readStdin(): Promise<string> {
+  const bytes = await buffer(process.stdin);
+  if (isUtf8(bytes)) return decodeUtf8(bytes);
+  throw new UsageError("The arguments on stdin are not UTF-8; they may be UTF-16 or GBK. Send JSON in UTF-8.");
+}
+
+export async function call(out: Output, name: string, text = "{}", options: CommonOptions & { repair?: boolean } = {}) {
+  const source = text === "-" ? await readStdin() : text;
+  const args = options.repair ? source : parseJson(source.trim() || "{}");
+  if (args === undefined) {
+    throw new UsageError(
+      `The arguments are not JSON. Write them as in '{"text":"hi"}', or pass - to read them from stdin.`,
+    );
+  }
+  return withSession(options, async ({ skills, signal }) => {
+    const result = await skills.call(name, args, { signal, repair: options.repair });
+    out.json(result, options.json);
+    return result.ok ? 0 : 1;
+  });
+}

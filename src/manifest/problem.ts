@@ -1,0 +1,26 @@
+import { SetupError } from "../util/setup-error.ts";
+
+/** A finding with its place in a file. The message ends with the remedy. */
+export interface Problem {
+  severity: "error" | "warning";
+  file: string;
+  line: number;
+  column: number;
+  message: string;
+  skill?: string;
+}
+
+export const formatProblem = ({ file, line, column, severity, skill, message }: Problem): string =>
+  `${file}:${line}:${column}: ${severity}: ${skill ? `${skill}: ` : ""}${message}`;
+
+export const inOrder = (problems: Problem[]): Problem[] =>
+  problems.toSorted((a, b) => a.file.localeCompare(b.file) || a.line - b.line || a.column - b.column);
+
+/** A manifest that cannot be used. */
+export class ManifestError extends SetupError {
+  override readonly name = "ManifestError";
+
+  constructor(readonly problems: Problem[]) {
+    super(problems.map(formatProblem).join("\n"));
+  }
+}

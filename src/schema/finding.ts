@@ -1,0 +1,11 @@
+/** Something wrong at a JSON Pointer. The message ends with the remedy. */
+export interface Finding {
+  severity: "error" | "warning";
+  pointer: string;
+  message: string;
+}
+
+export const errorAt = (pointer: string, message: string): Finding => ({ severity: "error", pointer, message });
+export const warningAt = (pointer: string, message: string): Finding => ({ severity: "warning", pointer, message });
+export const under = (prefix: string, findings: Finding[]): Finding[] =>
+  findings.map((finding) => ({ ...finding, pointer: prefix + finding.pointer }));

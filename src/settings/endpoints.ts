@@ -1,0 +1,42 @@
+import type { Env } from "./env.ts";
+
+export interface Endpoint {
+  /** The variable that holds each part, for messages. */
+  names: { url: string; key: string; model: string };
+  url?: string;
+  key?: string;
+  model?: string;
+}
+
+const MODEL_GROUPS = [
+  { prefix: "LLM" },
+  { prefix: "OPENAI", url: "https://api.openai.com/v1", model: "gpt-4o-mini" },
+  { prefix: "TAOTOKEN", url: "https://taotoken.net/api", model: "gpt-4o-mini" },
+];
+
+/** A group is taken whole, so that one group's key never goes to another group's URL. */
+export function modelEndpoint(env: Env): Endpoint {
+  const groups = MODEL_GROUPS.map(({ prefix, ...defaults }) => {
+    const names = { url: `${prefix}_BASE_URL`, key: `${prefix}_API_KEY`, model: `${prefix}_MODEL` };
+    const [url, key, model] = [
+      env[names.url] || defaults.url,
+      env[names.key] || undefined,
+      env[names.model] || defaults.model,
+    ];
+    return { names, url, key, model };
+  });
+  return groups.find(({ names }) => Object.values(names).some((name) => env[name])) ?? (groups[0] as Endpoint);
+}
+
+/** The model's own key is used only where the model's own URL is. */
+export function embeddingEndpoint(env: Env): Endpoint {
+  const chat = modelEndpoint(env);
+  const names = { url: "LLM_EMBEDDING_BASE_URL", key: "LLM_EMBEDDING_API_KEY", model: "LLM_EMBEDDING_MODEL" };
+  const url = env[names.url] || chat.url;
+  return {
+    names,
+    url,
+    key: env[names.key] || (url === chat.url ? chat.key : undefined),
+    model: env[names.model] || undefined,
+  };
+}

@@ -1,0 +1,90 @@
+import { basename, dirname, join, resolve } from "node:path";
+import { DEFAULT_MODEL_TEXT_LENGTH } from "../core/render.ts";
+import type { Paths } from "../core/types.ts";
+import { embeddingEndpoint, modelEndpoint } from "./endpoints.ts";
+import { type Env, envFileLoader } from "./env.ts";
+import { extraBody, flag, nameList, oneOf, postgresUrl, wholeNumber } from "./values.ts";
+
+/** Where a manifest's paths start from. */
+export const rootOf = (manifest: string): string =>
+  basename(dirname(manifest)) === "registry" ? dirname(dirname(manifest)) : dirname(manifest);
+
+/** Each whole-number setting: its variable, its default and its least value. */
+export const NUMBERS = {
+  port: ["PORT", 3000, 0],
+  maxBodyBytes: ["SKILLS_MAX_BODY_BYTES", 4 * 1024 * 1024, 1024],
+  shutdownMs: ["SKILLS_SHUTDOWN_MS", 30_000, 0],
+  logFileBytes: ["SKILLS_LOG_FILE_BYTES", 20 * 1024 * 1024, 1024],
+  maxInFlight: ["SKILLS_MAX_IN_FLIGHT", 2000, 1],
+  maxJobs: ["SKILLS_MAX_JOBS", 10_000, 1],
+  jobConcurrency: ["SKILLS_JOB_CONCURRENCY", 16, 0],
+  jobTimeoutMs: ["SKILLS_JOB_TIMEOUT_MS", 3_600_000, 1],
+  approvalSeconds: ["SKILLS_APPROVAL_SECONDS", 86_400, 1],
+  retentionSeconds: ["SKILLS_RETENTION_SECONDS", 2_592_000, 1],
+  workerHeapMb: ["SKILLS_WORKER_HEAP_MB", 512, 32],
+  pythonProcesses: ["SKILLS_PYTHON_PROCESSES", 8, 1],
+  idleMs: ["SKILLS_IDLE_MS", 300_000, 100],
+  modelTextLength: ["SKILLS_MODEL_TEXT_LENGTH", DEFAULT_MODEL_TEXT_LENGTH, 200],
+  maxTools: ["SKILLS_MAX_TOOLS", 20, 1],
+  maxSteps: ["SKILLS_MAX_STEPS", 20, 1],
+  chatTimeoutMs: ["SKILLS_CHAT_TIMEOUT_MS", 900_000, 1],
+  historyLength: ["SKILLS_HISTORY_LENGTH", 120_000, 1000],
+  llmTimeoutMs: ["LLM_TIMEOUT_MS", 120_000, 1],
+} as const satisfies Record<string, [string, number, number]>;
+
+const WATCH_MODES = { true: "events", false: "off", poll: "poll" } as const;
+
+export function readSettings(options: {
+  registry?: string;
+  env?: Env;
+  watch?: boolean | "poll";
+  allowAnonymous?: boolean;
+  search?: boolean;
+}) {
+  const env: Env = options.env ? { ...options.env } : process.env;
+  const named = options.registry || env.SKILLS_REGISTRY;
+  const registry = resolve(named || "registry/skills.json");
+  const root = rootOf(registry);
+  const envFile = join(root, ".env");
+  const loadEnvFile = envFileLoader(envFile, env);
+  loadEnvFile();
+  const paths: Paths = Object.freeze({
+    root,
+    workspace: resolve(root, env.SKILLS_WORKSPACE || "workspace"),
+    data: resolve(root, env.SKILLS_DATA_DIR || ".data"),
+  });
+  const numbers = Object.fromEntries(Object.entries(NUMBERS).map(([key, spec]) => [key, wholeNumber(env, spec)]));
+  return {
+    ...(numbers as Record<keyof typeof NUMBERS, number>),
+    env,
+    envFile,
+    loadEnvFile,
+    registry,
+    /** The same on every replica. */
+    manifestName: basename(registry),
+    registryIsDefault: !named,
+    paths,
+    python: env.SKILLS_PYTHON || undefined,
+    databaseUrl: postgresUrl(env.SKILLS_DATABASE_URL),
+    host: env.SKILLS_HOST || "127.0.0.1",
+    allowedHosts: nameList(env.SKILLS_ALLOWED_HOSTS),
+    allowedOrigins: nameList(env.SKILLS_ALLOWED_ORIGINS).map((origin) => origin.replace(/\/$/, "")),
+    allowAnonymous: options.allowAnonymous ?? flag(env, "SKILLS_ALLOW_ANONYMOUS"),
+    watch:
+      options.watch === undefined
+        ? oneOf(env, "SKILLS_WATCH", ["events", "poll", "off"])
+        : WATCH_MODES[`${options.watch}`],
+    logLevel: oneOf(env, "SKILLS_LOG_LEVEL", ["info", "debug", "warn", "error"]),
+    mcpSearch: options.search ?? flag(env, "SKILLS_MCP_SEARCH"),
+    systemPrompt: env.SKILLS_SYSTEM_PROMPT || undefined,
+    llm: modelEndpoint(env),
+    embedding: embeddingEndpoint(env),
+    llmApi: oneOf(env, "LLM_API", ["chat", "responses"]),
+    llmImages: flag(env, "LLM_IMAGES"),
+    llmTextCalls: flag(env, "LLM_TEXT_CALLS"),
+    llmEchoesReasoning: oneOf(env, "LLM_ECHO_REASONING", ["true", "false"]) === "true",
+    llmExtraBody: extraBody(env.LLM_EXTRA_BODY),
+  };
+}
+
+export type Settings = ReturnType<typeof readSettings>;

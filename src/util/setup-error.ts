@@ -1,0 +1,2 @@
+/** Something that the operator has to put right. Its message says what. */
+export class SetupError extends Error {}
