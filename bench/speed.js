@@ -8,7 +8,8 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { median, REPO, scratchProject, statusOf } from "./support.js";
 
-const [ROUNDS, SECONDS] = [Number(process.env.ROUNDS ?? 11), Number(process.env.ROUND_SECONDS ?? 1)];
+const [ROUNDS, SECONDS] = [Number(process.env.ROUNDS ?? 15), Number(process.env.ROUND_SECONDS ?? 1)];
+const WARM_UP_SECONDS = 5;
 const PEERS = join(REPO, "bench/peers");
 const wanted = new RegExp(process.argv[2] ?? "", "i");
 
@@ -128,6 +129,12 @@ async function start(name) {
   return { child, began, url: `http://127.0.0.1:${port}` };
 }
 
+async function stop({ child }) {
+  child.kill("SIGKILL");
+  await once(child, "exit");
+  running.delete(child);
+}
+
 async function startToFirstAnswer(name) {
   const { child, began, url } = await start(name);
   const { path, headers, body, expected } = WORK.rest;
@@ -135,8 +142,7 @@ async function startToFirstAnswer(name) {
     throw new Error(`${name} answered wrongly.`);
   const ms = performance.now() - began;
   const mb = statusOf(child, "VmHWM");
-  child.kill("SIGKILL");
-  await once(child, "exit");
+  await stop({ child });
   return { ms, mb };
 }
 
@@ -183,24 +189,29 @@ async function load(server, work, seconds) {
   return result;
 }
 
-execFileSync("taskset", ["-apc", "1", `${process.pid}`]);
-const rows = Object.entries(ROWS).filter(([label]) => wanted.test(label));
-const cells = new Map(rows.flatMap(([, [work, ...names]]) => names.map((name) => [`${work} ${name}`, []])));
-const servers = {};
-// The first round only warms up.
-for (let round = 0; round <= ROUNDS; round++) {
-  for (const [cell, results] of round % 2 ? cells : [...cells].reverse()) {
-    const [work, name] = cell.split(" ");
-    if (work !== "start") servers[name] ??= await start(name);
-    const result = await (work === "start"
-      ? startToFirstAnswer(name)
-      : load(servers[name], work, round === 0 ? 4 : SECONDS));
-    if (round > 0) results.push(result);
+/**
+ * Each row has fresh servers of its own, which take turns. One that stood idle for longer than the other would be
+ * measured cold: V8 then shrinks its heap and drops its optimised code.
+ */
+async function alternate(work, names) {
+  const servers = [];
+  if (work !== "start") for (const name of names) servers.push(await start(name));
+  const results = [[], []];
+  // The first round only warms up.
+  for (let round = 0; round <= ROUNDS; round++) {
+    for (const side of round % 2 ? [0, 1] : [1, 0]) {
+      const seconds = round === 0 ? WARM_UP_SECONDS : SECONDS;
+      const result = await (work === "start" ? startToFirstAnswer(names[side]) : load(servers[side], work, seconds));
+      if (round > 0) results[side].push(result);
+    }
   }
+  await Promise.all(servers.map(stop));
+  return results;
 }
 
-for (const [label, [work, ...names]] of rows) {
-  const [us, them] = names.map((name) => cells.get(`${work} ${name}`));
+execFileSync("taskset", ["-apc", "1", `${process.pid}`]);
+for (const [label, [work, ...names]] of Object.entries(ROWS).filter(([label]) => wanted.test(label))) {
+  const [us, them] = await alternate(work, names);
   const ratios = us.map((result, round) =>
     work === "start" ? result.ms / them[round].ms : result.rate / them[round].rate,
   );

@@ -5,6 +5,7 @@ import { toolResult } from "../mcp/results.ts";
 import type { Connection } from "../mcp/server.ts";
 import { once, within } from "../util/async.ts";
 import { isObject } from "../util/json.ts";
+import { answer } from "./answer.ts";
 import { hangUpSignal, header, refuseIdempotencyKey, type Surface } from "./exchange.ts";
 import { JSON_TYPE, sendThrown } from "./failures.ts";
 
@@ -27,12 +28,12 @@ export function addMcpRoute(app: FastifyInstance, { service, visitor }: Surface)
     if (!plain || !skill) return false;
     const { returns } = skill.record;
     const signal = plain.isModern ? () => hangUpSignal(reply) : undefined;
-    void service.dispatch
-      .call(plain.name, plain.args, { view, caller, routingKey, signal, repair: true })
-      .then((outcome) => {
-        const result = toolResult(outcome, modelTextLength, returns !== undefined);
-        reply.type(JSON_TYPE).send(plainResponse(plain, result, returns));
-      });
+    const call = () =>
+      service.dispatch.call(plain.name, plain.args, { view, caller, routingKey, signal, repair: true });
+    answer(call, (outcome) => {
+      const result = toolResult(outcome, modelTextLength, returns !== undefined);
+      reply.type(JSON_TYPE).send(plainResponse(plain, result, returns));
+    });
     return true;
   }
 

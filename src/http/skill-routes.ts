@@ -6,6 +6,7 @@ import { toolsAs } from "../core/tools.ts";
 import type { View } from "../core/view.ts";
 import { once } from "../util/async.ts";
 import { mapParallel } from "../util/parallel.ts";
+import { answer } from "./answer.ts";
 import { sendWithEtag, withEtag } from "./etag.ts";
 import { askerOf, callRequest, hangUpSignal, header, param, refuseIdempotencyKey, type Surface } from "./exchange.ts";
 import { send } from "./failures.ts";
@@ -71,7 +72,8 @@ export function addSkillRoutes(app: FastifyInstance, surface: Surface): void {
     // A keyed call outlives its connection, so that a retry finds its outcome.
     if (options.idempotencyKey !== undefined) options.signal = undefined;
     options.async = header(request, "prefer")?.toLowerCase().includes("respond-async");
-    void service.dispatch.call(param(request, "name"), request.body, options).then((result) => {
+    const call = () => service.dispatch.call(param(request, "name"), request.body, options);
+    answer(call, (result) => {
       if (!options.async || !result.job) return send(reply, result);
       reply
         .code(202)
