@@ -101,6 +101,8 @@ export class Service {
       await service.close();
       throw error;
     }
+    if (service.manifest.catalog.slots.some(({ latest }) => latest.record.canary))
+      await service.state.recallWithdrawals();
     if (options.runsJobs ?? true) service.state.runJobs();
     return service;
   }

@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { buffer } from "node:stream/consumers";
 import { parseJson } from "../util/json.ts";
 import { decodeUtf8 } from "../util/text.ts";
-import { type Output, UsageError } from "./output.ts";
+import { type Output, problemLine, say, UsageError } from "./output.ts";
 import { type CommonOptions, withSession } from "./session.ts";
 
 async function readStdin(): Promise<string> {
@@ -19,9 +19,11 @@ export async function call(out: Output, name: string, text = "{}", options: Comm
       `The arguments are not JSON. Write them as in '{"text":"hi"}', or pass - to read them from stdin.`,
     );
   }
-  return withSession(options, async ({ skills, signal }) => {
+  return withSession(options, async ({ service, skills, signal }) => {
     const result = await skills.call(name, args, { signal, repair: options.repair });
     out.json(result, options.json);
+    for (const reason of service.manifest.catalog.omissions(false))
+      if (!result.ok && reason.skill === name) say(problemLine(reason));
     return result.ok ? 0 : 1;
   });
 }

@@ -2,11 +2,14 @@ import { resolve } from "node:path";
 import { breakingChanges } from "../manifest/breaking-changes.ts";
 import { ManifestError, type Problem } from "../manifest/problem.ts";
 import { readManifest } from "../manifest/read.ts";
+import { isFile } from "../util/sources.ts";
 import { plural } from "../util/text.ts";
-import { type Output, problemLine, say } from "./output.ts";
+import { type Output, problemLine, say, UsageError } from "./output.ts";
 import { type CommonOptions, withSession } from "./session.ts";
 
 export async function check(out: Output, options: CommonOptions & { against?: string }): Promise<number> {
+  if (options.against && !isFile(options.against))
+    throw new UsageError(`There is no file ${options.against}. Give --against the older manifest.`);
   const report = (problems: Problem[], checked: string) => {
     const errors = problems.filter(({ severity }) => severity === "error").length;
     if (options.json) out.json({ ok: errors === 0, problems }, true);

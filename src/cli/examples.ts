@@ -28,7 +28,7 @@ export const runExamples = (out: Output, names: string[], options: CommonOptions
     say(
       results.length > 0
         ? `${plural(results.length, "example")}, ${failed} failed.`
-        : 'No skill has "examples" to run.',
+        : `There are no "examples" to run${names.length > 0 ? ` in ${names.join(", ")}` : ""}.`,
     );
     return failed > 0 ? 1 : 0;
   });

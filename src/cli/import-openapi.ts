@@ -20,6 +20,6 @@ export async function importOpenApi(
   say(`Wrote ${plural(skills.length, "skill")} to ${out}. Add that file to "include" in your manifest.`);
   const variables = new Set(skills.flatMap(({ requires }) => requires?.env ?? []));
   if (variables.size > 0)
-    say(`Set ${[...variables].join(", ")} in .env. Until then, the skills that need them are left out.`);
+    say(`Set ${[...variables].join(", ")} in .env. A skill is left out until its variables are set.`);
   return 0;
 }

@@ -1,28 +1,48 @@
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { jsonc } from "../manifest/json-syntax.ts";
 import { packagePath } from "../util/package.ts";
 import { SetupError } from "../util/setup-error.ts";
+import { readTextFile } from "../util/text-file.ts";
 import { say, shortPath } from "./output.ts";
 
 const MANIFEST = "registry/skills.json";
+const COPIED_SKILLS = ["currency_convert", "current_time", "text_stats"];
 const COPIED = [
   "registry/skills.schema.json",
-  "skills/currency_convert.ts",
-  "skills/current_time.ts",
-  "skills/text_stats.ts",
+  ...COPIED_SKILLS.map((name) => `skills/${name}.ts`),
   "skills/types.generated.ts",
   ".env.example",
 ];
+
+/** In a clone, the shipped manifest is also the one that its user edits, so only the starters are taken from it. */
+function starterManifest(): string {
+  const text = readTextFile(packagePath(MANIFEST));
+  const { parseTree, findNodeAtLocation } = jsonc();
+  const tree = parseTree(text);
+  const records = ((tree && findNodeAtLocation(tree, ["skills"])?.children) ?? [])
+    .filter((record) => [...COPIED_SKILLS, "calculator"].includes(findNodeAtLocation(record, ["name"])?.value))
+    .map(({ offset, length }) => text.slice(offset, offset + length))
+    // The calculator needs a library that the new project has not installed, so it runs from this package.
+    .map((record) => record.replace('"skills/calculator', '"skill-dispatcher/skills/calculator'));
+  return `{
+  "$schema": "./skills.schema.json",
+  "version": "1.0",
+  "include": ["skill-dispatcher/registry/files.json", "skills/**/*.skill.ts"],
+  "skills": [
+    ${records.join(",\n    ")}
+  ]
+}
+`;
+}
 
 /** Starts a project from the starter skills. Never replaces a file. */
 export function init(folder = "."): number {
   if (existsSync(join(folder, MANIFEST))) {
     throw new SetupError(`${shortPath(join(folder, MANIFEST))} exists already. Edit it, or name another folder.`);
   }
-  const shipped = (path: string) => readFileSync(packagePath(path), "utf8");
-  const files = new Map(COPIED.map((path) => [path, shipped(path)]));
-  // The calculator needs a library that the new project has not installed, so it runs from this package.
-  files.set(MANIFEST, shipped(MANIFEST).replace('"skills/calculator', '"skill-dispatcher/skills/calculator'));
+  const files = new Map(COPIED.map((path) => [path, readTextFile(packagePath(path))]));
+  files.set(MANIFEST, starterManifest());
   files.set(".gitignore", ".env\n.data\nnode_modules\n/workspace\n");
   for (const [name, text] of files) {
     const path = join(folder, name);
@@ -32,6 +52,6 @@ export function init(folder = "."): number {
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, text);
   }
-  say(`\nNext: ${folder === "." ? "" : `cd ${folder} && `}skill-dispatcher serve`);
+  say(`\nNext: ${folder === "." ? "" : `cd ${folder} && `}npx skill-dispatcher serve`);
   return 0;
 }

@@ -22,6 +22,7 @@ async function ask<Body>(method: string, path: string, options: RemoteOptions): 
   );
   const body = parseJson(text) as (Body & { error?: ErrorInfo }) | undefined;
   if (!body) throw new SetupError(`No service answers at ${url}. Start it, or pass --url.`);
+  if (body.error?.code === "UNAUTHORIZED") throw new SetupError(`${url} needs a valid key. Put it in SKILLS_API_KEY.`);
   if (body.error) throw DispatchError.from(body.error);
   return body;
 }

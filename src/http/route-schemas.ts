@@ -3,7 +3,7 @@ import { routeShape } from "../agent/route.ts";
 import { JOB_STATES } from "../core/job.ts";
 import { TOOL_FORMATS } from "../core/tools.ts";
 import { answerShape } from "../state/jobs.ts";
-import { batchShape } from "./skill-routes.ts";
+import { batchShape } from "./batch-route.ts";
 
 export const [TEXT, OBJECT, BOOLEAN] = [{ type: "string" }, { type: "object" }, { type: "boolean" }];
 export const ref = (name: string) => ({ $ref: `#/components/schemas/${name}` });

@@ -5,6 +5,7 @@ import { LibraryDispatcher } from "../library.ts";
 import { surviveStrayErrors } from "../log/stray-errors.ts";
 import { require } from "../util/package.ts";
 import { clip } from "../util/text.ts";
+import { addBatchRoute } from "./batch-route.ts";
 import { acceptJsonOnly } from "./body.ts";
 import { addChatRoutes } from "./chat-routes.ts";
 import { addConsoleRoutes } from "./console-routes.ts";
@@ -50,6 +51,7 @@ export const skillRoutes: FastifyPluginAsync<{ dispatcher: Dispatcher; console?:
     addJobRoutes(guarded, surface);
     addChatRoutes(guarded, surface);
     addStatusRoutes(guarded, surface);
+    addBatchRoute(guarded, surface);
     addSkillRoutes(guarded, surface);
   });
 };
@@ -59,8 +61,12 @@ export function createServer(dispatcher: Dispatcher): FastifyInstance {
   const service = LibraryDispatcher.serviceOf(dispatcher);
   const fastify = require("fastify") as typeof import("fastify").default;
   const app = fastify({
-    // A whole chat message in Chinese may come as a query.
-    http: { maxHeaderSize: 128 * 1024 },
+    http: {
+      // A whole chat message in Chinese may come as a query.
+      maxHeaderSize: 128 * 1024,
+      // Node's own 30 s would let a request overrun its time by half.
+      connectionsCheckingInterval: 1000,
+    },
     requestTimeout: 60_000,
     return503OnClosing: false,
     routerOptions: { maxParamLength: 128 * 1024 },

@@ -1,35 +1,13 @@
 import type { FastifyInstance, FastifyRequest } from "fastify";
 import { route } from "../agent/route.ts";
 import { pageOf } from "../core/paging.ts";
-import { requestShape } from "../core/request-shape.ts";
 import { toolsAs } from "../core/tools.ts";
 import type { View } from "../core/view.ts";
-import { once } from "../util/async.ts";
-import { mapParallel } from "../util/parallel.ts";
 import { answer } from "./answer.ts";
 import { sendWithEtag, withEtag } from "./etag.ts";
-import { askerOf, callRequest, hangUpSignal, header, param, refuseIdempotencyKey, type Surface } from "./exchange.ts";
+import { askerOf, callRequest, hangUpSignal, header, param, type Surface } from "./exchange.ts";
 import { send } from "./failures.ts";
 import { badQuery, query, wholeQuery } from "./query.ts";
-
-const MAX_BATCH_CALLS = 100;
-const BATCH_WIDTH = 16;
-
-export const batchShape = requestShape<{ calls: { skill: string; args?: unknown }[] }>(
-  {
-    calls: {
-      type: "array",
-      maxItems: MAX_BATCH_CALLS,
-      items: {
-        type: "object",
-        properties: { skill: { type: "string" }, args: {} },
-        required: ["skill"],
-        additionalProperties: false,
-      },
-    },
-  },
-  ["calls"],
-);
 
 const wholeList = (view: View) => withEtag({ skills: view.list() });
 
@@ -81,15 +59,6 @@ export function addSkillRoutes(app: FastifyInstance, surface: Surface): void {
         .header("preference-applied", "respond-async")
         .send({ job: result.job });
     });
-  });
-
-  app.post("/batch", async (request, reply) => {
-    refuseIdempotencyKey(request);
-    const signal = once(() => hangUpSignal(reply));
-    const results = await mapParallel(batchShape.parse(request.body).calls, BATCH_WIDTH, ({ skill, args }) =>
-      service.dispatch.call(skill, args, callRequest(surface, request, signal.value ?? signal)),
-    );
-    return { results };
   });
 
   app.post("/route", (request, reply) => route(service, request.body, askerOf(surface, request, reply)));

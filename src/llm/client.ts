@@ -1,7 +1,9 @@
 import { APIConnectionError, APIConnectionTimeoutError, APIError, OpenAI } from "openai";
 import type { Endpoint } from "../settings/endpoints.ts";
+import type { Settings } from "../settings/settings.ts";
 import { isObject } from "../util/json.ts";
 import { clip, messageOf } from "../util/text.ts";
+import { bounded } from "./bounded-reply.ts";
 import { BadReply } from "./types.ts";
 
 export function createClient({ url, key }: Endpoint, timeoutMs: number): OpenAI {
@@ -21,7 +23,7 @@ export function createClient({ url, key }: Endpoint, timeoutMs: number): OpenAI 
           accept: "application/json",
           ...(key && { authorization: `Bearer ${key}` }),
         },
-      }),
+      }).then(bounded),
   });
 }
 
@@ -34,10 +36,10 @@ export const timedOut = (timeoutMs: number): string =>
   `The model did not answer within ${timeoutMs} ms. Try again, or raise LLM_TIMEOUT_MS.`;
 
 /** Says which of the key, the URL, the model and the reply is at fault. */
-export function explainFailure(error: unknown, { names, url = "", model }: Endpoint, timeoutMs: number): string {
+export function explainFailure(error: unknown, { names, url = "", model }: Endpoint, settings: Settings): string {
   if (error instanceof BadReply)
     return `The model endpoint answered with ${clip(error.message, 500)}. Check ${names.url} and ${names.model}.`;
-  if (error instanceof APIConnectionTimeoutError) return timedOut(timeoutMs);
+  if (error instanceof APIConnectionTimeoutError) return timedOut(settings.llmTimeoutMs);
   if (error instanceof APIConnectionError) {
     return `Cannot reach the model endpoint (${rootCause(error)}). Check ${names.url}, and that its server is running.`;
   }
@@ -56,7 +58,8 @@ export function explainFailure(error: unknown, { names, url = "", model }: Endpo
   }
   if (status === 404 || status === 405) {
     const advice = /\/v1\/?(\?|$)/.test(url) ? "dropping /v1 from" : "adding /v1 to";
-    return `The model endpoint has no such route (HTTP ${status}), so the base URL is probably wrong. Try ${advice} ${names.url}.`;
+    const otherApi = settings.llmApi === "responses" ? " If it has no Responses API, set LLM_API=chat." : "";
+    return `The model endpoint has no such route (HTTP ${status}), so the base URL is probably wrong. Try ${advice} ${names.url}.${otherApi}`;
   }
   if (status === 429) return `The model endpoint is rate-limiting this key, or its quota is spent. It said: ${said}`;
   return `The model endpoint failed${status ? ` with HTTP ${status}` : " in mid-reply"}. It said: ${said}`;

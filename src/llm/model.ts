@@ -101,7 +101,7 @@ export class Model {
       return await Promise.race([aborted, send(client, controller.signal)]);
     } catch (error) {
       if (controller.signal.aborted) throw controller.signal.reason;
-      throw new DispatchError("LLM_ERROR", this.secrets.scrub(explainFailure(error, endpoint, llmTimeoutMs)));
+      throw new DispatchError("LLM_ERROR", this.secrets.scrub(explainFailure(error, endpoint, this.settings)));
     } finally {
       clearTimeout(timer);
       unfollow();

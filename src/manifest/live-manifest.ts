@@ -7,7 +7,7 @@ import type { ToolsChange } from "../core/view.ts";
 import type { Runners } from "../runners/runners.ts";
 import { errorAt } from "../schema/finding.ts";
 import { secretsIn } from "../settings/env.ts";
-import type { Settings } from "../settings/settings.ts";
+import { needsRestart, type Settings } from "../settings/settings.ts";
 import { Listeners } from "../util/listeners.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { type Sources, sourcesOf } from "../util/sources.ts";
@@ -145,7 +145,8 @@ export class LiveManifest {
     try {
       const manifest = await this.#read();
       subject = settings.envFile;
-      settings.loadEnvFile();
+      const unapplied = settings.loadEnvFile().filter(needsRestart);
+      if (unapplied.length > 0) log.warn(`Restart the service for its own settings to follow ${unapplied.join(", ")}.`);
       if (manifest.errors.length === 0) await this.#apply(manifest);
       this.#errors = inOrder(manifest.errors);
     } catch (error) {

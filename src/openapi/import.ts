@@ -80,14 +80,16 @@ function toSkill(document: JsonObject, operation: Operation, options: ImportOpti
   const prefix = options.envPrefix ?? prefixFromTitle(document);
   for (const [name, scheme] of securityOf(document, spec)) request.addSecurity(scheme, name, prefix);
 
+  const baseUrl = baseUrlOf(document, operation, options.baseUrl);
+  const env = [...new Set([...(baseUrl.match(/(?<=\{\{env\.)\w+/g) ?? []), ...request.env])];
   const texts = new Set([spec.summary, spec.description].map((text) => `${text ?? ""}`.trim()).filter(Boolean));
   const record: SkillRecord = defined({
     name,
     description: clip([...texts].join("\n"), 1024) || `${method} ${path}`,
     tags: listOf(spec.tags).length > 0 ? listOf(spec.tags).map(String) : undefined,
     readOnly: ["GET", "HEAD"].includes(method) || undefined,
-    requires: request.env.length > 0 ? { env: request.env } : undefined,
-    ...request.finish(method, baseUrlOf(document, operation, options.baseUrl)),
+    requires: env.length > 0 ? { env } : undefined,
+    ...request.finish(method, baseUrl),
   });
   const [fault] = schemaErrorsOf(record);
   if (fault) throw new Unsupported(fault.message);

@@ -15,6 +15,13 @@ const TYPE_NAMES: Record<string, string> = {
   object: "an object",
   array: "an array",
 };
+/** For the formats that people and models most often get nearly right. */
+const FORMAT_EXAMPLES: Record<string, string> = {
+  "date-time": " (as in 2030-01-31T09:00:00+08:00)",
+  date: " (as in 2030-01-31)",
+  time: " (as in 09:00:00+08:00)",
+  duration: " (as in P1DT2H)",
+};
 
 function show(value: unknown): string {
   if (Array.isArray(value)) return `an array of ${plural(value.length, "item")}`;
@@ -48,7 +55,7 @@ function expectation({ keyword, schema, params, message }: ErrorObject): string 
   if (keyword === "multipleOf") return `a multiple of ${schema}`;
   if (keyword === "pattern") return `text matching /${schema}/`;
   if (keyword === "slowPattern") return `text that /${schema}/ can check within its time limit`;
-  if (keyword === "format") return `text in the format "${schema}"`;
+  if (keyword === "format") return `text in the format "${schema}"${FORMAT_EXAMPLES[`${schema}`] ?? ""}`;
   if (keyword === "oneOf") return "a value that fits exactly one of the allowed forms";
   if (keyword === "false schema") return "no value";
   return `a value that ${message?.replace(/^must NOT /, "does not ").replace(/^must /, "does ")}`;

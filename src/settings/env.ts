@@ -1,21 +1,40 @@
 import { require } from "../util/package.ts";
+import { SetupError } from "../util/setup-error.ts";
 import { isFile } from "../util/sources.ts";
 import { readTextFile } from "../util/text-file.ts";
 
 export type Env = Record<string, string | undefined>;
 
+/** dotenv passes over a line that it cannot read, which could leave the service without its key. */
 function readEnvFile(file: string): Env {
-  return isFile(file) ? (require("dotenv") as typeof import("dotenv")).parse(readTextFile(file)) : {};
+  if (!isFile(file)) return {};
+  const { parse } = require("dotenv") as typeof import("dotenv");
+  const text = readTextFile(file);
+  const values = parse(text);
+  const longValues = Object.values(values).filter((value) => value.includes("\n"));
+  const isInValue = (line: string) => longValues.some((value) => value.includes(line.replace(/["'`\\].*/, "").trim()));
+  const isLost = (line: string) =>
+    /^[^#]*[=＝：]/.test(line) && Object.keys(parse(line)).length === 0 && !isInValue(line);
+  const lost = text.split(/\r\n?|\n/).findIndex(isLost);
+  if (lost < 0) return values;
+  // The line is not quoted, since it may hold a secret.
+  throw new SetupError(
+    `Line ${lost + 1} of ${file} sets nothing. Write it as NAME=value, with an ASCII name and "=", or start it with #.`,
+  );
 }
 
-/** Returns a function that copies `.env` into `env`, and does so afresh each time. What `env` already held wins. */
-export function envFileLoader(file: string, env: Env): () => void {
-  let copied: string[] = [];
+/**
+ * Returns a function that copies `.env` into `env` afresh, and gives the names whose values that changed. What `env`
+ * already held wins.
+ */
+export function envFileLoader(file: string, env: Env): () => string[] {
+  let copied: Env = {};
   return () => {
-    const values = readEnvFile(file);
-    for (const name of copied) delete env[name];
-    copied = Object.keys(values).filter((name) => env[name] === undefined);
-    for (const name of copied) env[name] = values[name];
+    const [before, values] = [copied, readEnvFile(file)];
+    for (const name of Object.keys(before)) delete env[name];
+    copied = Object.fromEntries(Object.entries(values).filter(([name]) => env[name] === undefined));
+    Object.assign(env, copied);
+    return Object.keys({ ...before, ...copied }).filter((name) => before[name] !== copied[name]);
   };
 }
 

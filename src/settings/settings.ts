@@ -32,6 +32,10 @@ export const NUMBERS = {
   llmTimeoutMs: ["LLM_TIMEOUT_MS", 120_000, 1],
 } as const satisfies Record<string, [string, number, number]>;
 
+/** Whether a variable is read only at the start. Keys follow a reload. */
+export const needsRestart = (name: string): boolean =>
+  /^(PORT$|SKILLS_(?!\w*KEY$)|LLM_|(OPENAI|TAOTOKEN)_(BASE_URL|API_KEY|MODEL)$)/.test(name);
+
 const WATCH_MODES = { true: "events", false: "off", poll: "poll" } as const;
 
 export function readSettings(options: {

@@ -11,7 +11,9 @@ import { Jobs } from "./jobs.ts";
 import { RateLimits } from "./rate-limits.ts";
 import { Store } from "./store.ts";
 import { Upkeep } from "./upkeep.ts";
+import { Withdrawals } from "./withdrawals.ts";
 
+const FIRST_READ_MS = 3000;
 const LAST_WRITES_MS = 3000;
 
 /** Joins the features that need the database to dispatch. None of them opens it before it is used. */
@@ -22,20 +24,23 @@ export function createState(given: Pick<JobParts, "registry" | "settings" | "sec
   const jobs = new Jobs(parts, intake);
   // A repeat of a keyed call is answered first, so that it costs nothing of a rate limit.
   dispatch.stages.push(new Idempotency(parts), new RateLimits(store), intake, concurrencyStage());
+  const withdrawals = new Withdrawals(store, dispatch.canaries);
   let workers: { runner: JobRunner; upkeep: Upkeep } | undefined;
 
   return {
     store,
     jobs,
     intake,
+    /** A database that is down must not keep the service from starting. Upkeep reads them again. */
+    recallWithdrawals: () => within(FIRST_READ_MS, withdrawals.follow()).catch(() => {}),
     /** A process that will soon exit does not call this, and leaves its jobs to others. */
     runJobs(): void {
       const runner = new JobRunner(parts, intake, dispatch);
-      workers = { runner, upkeep: new Upkeep(parts, runner, dispatch.canaries) };
+      workers = { runner, upkeep: new Upkeep(parts, runner, withdrawals) };
       workers.upkeep.start();
     },
     async close(): Promise<void> {
-      await within(LAST_WRITES_MS, Promise.all([workers?.upkeep.stop(), workers?.runner.settled()]));
+      await within(LAST_WRITES_MS, Promise.all([workers?.upkeep.stop(), workers?.runner.settled(), withdrawals.saved]));
       await store.close();
     },
   };

@@ -24,8 +24,7 @@ const summaryOf = ({ id, title, created_at, updated_at }: ThreadRow): ThreadSumm
   updatedAt: new Date(updated_at).toISOString(),
 });
 
-const busy = () =>
-  new DispatchError("CONFLICT", "A turn is running on this thread. Wait for it, or start another thread.");
+const busy = () => new DispatchError("CONFLICT", "A turn is running on this thread. Wait for it to end, or stop it.");
 
 /** Conversations, as lists of entries. Each is its client's alone: not even an admin reads another's. */
 export class Threads<Entry> {
@@ -88,7 +87,10 @@ export class Threads<Entry> {
         db.selectFrom("skills_threads").selectAll().where("id", "=", id).executeTakeFirst(),
       ));
     if (row && row.owner === name) return row;
-    throw new DispatchError("NOT_FOUND", `There is no thread "${clip(id, 40)}". Leave threadId out to start one.`);
+    throw new DispatchError(
+      "NOT_FOUND",
+      `There is no thread "${clip(id, 40)}". List your threads, or chat with no threadId to start one.`,
+    );
   }
 
   /** With the last position. */

@@ -1,9 +1,9 @@
-import type { Canaries } from "../core/canaries.ts";
 import { OPEN_STATES, WAITING_STATES } from "../core/job.ts";
 import type { JobParts } from "./job-parts.ts";
 import { afterInterruption, type JobRunner } from "./job-runner.ts";
 import { expiry } from "./jobs.ts";
 import type { Backend, Database } from "./tables.ts";
+import type { Withdrawals } from "./withdrawals.ts";
 
 const ROUND_MS = 1000;
 const ROUNDS_BETWEEN_PURGES = 60;
@@ -17,20 +17,8 @@ export class Upkeep {
   constructor(
     private readonly parts: JobParts,
     private readonly runner: JobRunner,
-    private readonly canaries: Canaries,
-  ) {
-    const { store } = parts;
-    canaries.withdrawals.add(({ key, fingerprint }) => {
-      const row = { id: key, fingerprint, updated_at: Date.now() };
-      const save = (db: Database) =>
-        db
-          .insertInto("skills_withdrawals")
-          .values(row)
-          .onConflict((on) => on.column("id").doUpdateSet(row))
-          .execute();
-      if (store.isShared) void store.persist(save);
-    });
-  }
+    private readonly withdrawals: Withdrawals,
+  ) {}
 
   start(): void {
     const { store } = this.parts;
@@ -65,8 +53,7 @@ export class Upkeep {
     }
     const overdue = jobs.where("state", "in", WAITING_STATES).where("expires_at", "<", Date.now());
     for (const row of await overdue.limit(100).execute()) await table.change(row, expiry(row));
-    for (const { id, fingerprint } of await db.selectFrom("skills_withdrawals").selectAll().execute())
-      this.canaries.withdraw({ key: id, fingerprint });
+    await this.withdrawals.follow();
     this.runner.pull();
     await backend.tidy?.();
     if (this.#rounds++ % Math.min(ROUNDS_BETWEEN_PURGES, settings.retentionSeconds) === 0) await this.#purge(db);

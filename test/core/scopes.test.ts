@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { object, open, project, serve, skill } from "../support/project.ts";
+import { cli, object, open, project, serve, skill } from "../support/project.ts";
 
 const giving = (name, value, fields) => skill(name, { run: () => value, ...fields });
 const names = (scope) => scope.list().map(({ name }) => name);
@@ -64,7 +64,7 @@ test("the highest stable version is the default, and a canary gets its sticky sh
   expect(new Set(byClient.map(({ version }) => version)).size).toBe(1);
 });
 
-test("a failing canary is withdrawn until its record changes", async () => {
+test("a failing canary is withdrawn, across restarts, until its record changes", async () => {
   const source = `export const run = () => "stable";
     export function canary({ mistake }) { throw Object.assign(new Error("no"), mistake && { name: "SkillError" }) }`;
   const records = (minCalls) => [
@@ -76,7 +76,8 @@ test("a failing canary is withdrawn until its record changes", async () => {
       canary: { percent: 100, maxErrorRate: 0.5, minCalls },
     }),
   ];
-  const { call, get, save, skills } = await serve(project(records(2), { "v.mjs": source }));
+  const place = project(records(2), { "v.mjs": source });
+  const { call, get, skills } = await serve(place);
   const outcomes = [];
   for (const args of [{ mistake: 1 }, { mistake: 1 }, {}, {}, {}]) outcomes.push(await call("v", args));
   expect(outcomes.map(({ result, error }) => result ?? error.code)).toEqual([
@@ -90,7 +91,11 @@ test("a failing canary is withdrawn until its record changes", async () => {
   expect((await get("/status")).body.canaries).toEqual([
     { skill: "v", version: "2.0.0", percent: 100, calls: 2, errors: 2, withdrawn: true },
   ]);
-  save(records(3));
-  await skills.reload();
-  expect((await call("v")).version).toBe("2.0.0");
+  await skills.close();
+  expect(JSON.parse((await cli(["call", "v"], { cwd: place.root })).stdout).result).toBe("stable");
+  const restarted = await open(place);
+  expect((await restarted.skills.call("v", {})).result).toBe("stable");
+  place.save(records(3));
+  await restarted.skills.reload();
+  expect((await restarted.skills.call("v", {})).version).toBe("2.0.0");
 });

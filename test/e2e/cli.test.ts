@@ -1,6 +1,7 @@
-import { existsSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { cpSync, existsSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
-import { cli, eventually, object, project, skill, spawnServer } from "../support/project.ts";
+import { cli, eventually, object, open, project, REPO, serve, skill, spawnServer } from "../support/project.ts";
 
 test("init gives a project that checks, tests, lists and calls, and takes a new record", async () => {
   const place = project();
@@ -26,6 +27,19 @@ test("init gives a project that checks, tests, lists and calls, and takes a new 
   expect(await run(["test", "hi"])).toMatchObject({ code: 1, stdout: 'FAIL hi #1: expected "no", got "hi a"\n' });
   expect((await run(["types", "--check"])).code).toBe(1);
 }, 60_000);
+
+test("init takes only the starters from a clone whose manifest has been edited", async () => {
+  const clone = project();
+  for (const name of ["dist", "registry", "skills", "package.json", ".env.example"])
+    cpSync(`${REPO}/${name}`, clone.path(name), { recursive: true });
+  symlinkSync(`${REPO}/node_modules`, clone.path("node_modules"));
+  const shipped = JSON.parse(clone.read("registry/skills.json"));
+  clone.save({ include: ["mine.json"], skills: [...shipped.skills, skill("mine", { entry: "mine.ts" })] });
+  const place = project();
+  execFileSync(process.execPath, [clone.path("dist/cli.js"), "init", place.root], { stdio: "ignore" });
+  const made = JSON.parse(place.read("registry/skills.json").replace("skill-dispatcher/skills/calc", "skills/calc"));
+  expect(made).toEqual(shipped);
+});
 
 test("exit codes tell failure from wrong usage", async () => {
   const { root: cwd, save } = project([]);
@@ -69,6 +83,51 @@ test(".env is read from the root, under the real environment, or its encoding is
   place.write(".env", Buffer.from("\ufeffA=1", "utf16le"));
   expect(await call()).toMatchObject({ code: 1, stderr: expect.stringContaining("UTF-16") });
 });
+
+test("a line of .env that sets nothing is named, and never quoted", async () => {
+  const place = project([]);
+  const list = (text) => {
+    place.write(".env", text);
+    return cli(["list"], { cwd: place.root });
+  };
+  expect(await list('# 说明：a=b\r\nBARE\r\nexport A = 1\r\nP="一\r\n规则：x = 1\r\n结束：好"\r\n')).toMatchObject({
+    code: 0,
+  });
+  for (const line of ["KEY＝hunter2", "KEY：hunter2", "set KEY=hunter2", "$env:KEY='hunter2'", "密钥=hunter2"]) {
+    const { code, stderr } = await list(`A=1\r\n\r\n${line}\r\n`);
+    expect([code, /Line 3 of .*\.env sets nothing/.test(stderr), stderr.includes("hunter2")]).toEqual([1, true, false]);
+  }
+});
+
+test("a changed setting that needs a restart is logged", async () => {
+  const { write, skills, logs } = await open(project([], { ".env": "PORT=1" }), {}, { watch: false });
+  write(".env", "PORT=1\nLLM_MODEL=m\nSKILLS_API_KEY=k\nOTHER=1");
+  await skills.reload();
+  expect(logs).toEqual([expect.stringMatching(/^warn .*Restart .* follow LLM_MODEL\.$/)]);
+});
+
+test.each(["a.ts", "a.mjs", "a.js", "a.cjs"])("a handler in GBK is named: %s", async (entry) => {
+  const place = project([skill("a", { entry })], { [entry]: Buffer.from('exports.run = () => "\xc4\xe3"', "latin1") });
+  expect((await cli(["check"], { cwd: place.root })).stdout).toContain("is not UTF-8");
+});
+
+test("a command that cannot go on says what to do", async () => {
+  const place = project([
+    skill("left", { entry: "a.mjs", requires: { env: ["TOKEN"] } }),
+    skill("page", { parameters: object({ "page-size": {} }), command: { argv: ["echo", "{{args.page-size}}"] } }),
+  ]);
+  const { url } = await serve(place, { SKILLS_API_KEY: "key" });
+  for (const [args, advice] of [
+    [["call", "left"], "Left out until you set TOKEN"],
+    [["check"], "Write args.`page-size`"],
+    [["check", "--against", "gone.json"], "Give --against"],
+    [["test", "page"], "to run in page"],
+    [["jobs", "--url", url], "Put it in SKILLS_API_KEY"],
+  ]) {
+    const { stdout, stderr } = await cli(args, { cwd: place.root });
+    expect(stdout + stderr).toContain(advice);
+  }
+}, 60_000);
 
 test("stray errors leave the service up, and SIGTERM drains running calls", async () => {
   const place = project([skill("stray", { entry: "a.mjs:stray" }), skill("slow", { entry: "a.mjs:slow" })], {

@@ -89,6 +89,18 @@ test("a batch runs in parallel within a bound, keeps its order, and survives a f
   expect(most).toBe(16);
 });
 
+test("a batch's results share one size limit, and only those that do not fit fail", async () => {
+  const { post, skills } = await serve(project([]));
+  skills.register(skill("text", { parameters: object({}), run: ({ length }) => "x".repeat(length) }));
+  const calls = [20e6, 20e6, 3].map((length) => ({ skill: "text", args: { length } }));
+  const { results } = (await post("/batch", { calls })).body;
+  expect(results.map(({ ok, result, error }) => [ok, result?.length, error?.code])).toEqual([
+    [true, 20e6, undefined],
+    [false, undefined, "INVALID_OUTPUT"],
+    [true, 3, undefined],
+  ]);
+});
+
 test("a foreign Host or Origin is refused", async () => {
   const { url } = await serveStarter({ SKILLS_ALLOWED_HOSTS: "tools.example.com" });
   const status = (headers, path = "/skills") =>

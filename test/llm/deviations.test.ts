@@ -128,6 +128,26 @@ test.each([
   });
 });
 
+test.each(["application/json", "text/event-stream"])("an endless reply in %s is cut off", async (type) => {
+  const endless = (_, response) => {
+    const write = () => {
+      while (response.write("x".repeat(100_000)));
+    };
+    response.setHeader("content-type", type).on("drain", write);
+    write();
+  };
+  await expect(turn(endless)).rejects.toMatchObject({
+    code: "LLM_ERROR",
+    message: expect.stringMatching(/never ends/),
+  });
+});
+
+test("a server with no Responses API is told from a wrong URL", async () => {
+  const missing = (_, response) => response.writeHead(404).end();
+  await expect(turn(missing, { LLM_API: "responses" })).rejects.toThrow("set LLM_API=chat");
+  await expect(turn(missing)).rejects.toThrow(/dropping \/v1 from LLM_BASE_URL.$/);
+});
+
 test("the Responses API serves the same loop, streamed or not", async () => {
   const reasoning = { type: "reasoning", id: "r", encrypted_content: "e", summary: [] };
   const call = { type: "function_call", call_id: "c", name: "echo", arguments: '{"n":1}' };

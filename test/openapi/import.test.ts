@@ -119,3 +119,14 @@ test("an imported operation sends the request that its document describes", asyn
     "Wrote 2 skills",
   );
 });
+
+test("a document and the files that it refers to are read as UTF-8, and a base URL's variable is required", async () => {
+  const main = { openapi: "3.1.0", info: { title: "t", version: "1" }, paths: { "/a": { $ref: "路径 1.yaml" } } };
+  const place = project([], { "文档 100%/doc.json": main, "文档 100%/路径 1.yaml": "\ufeffget:\r\n  summary: 你\r\n" });
+  const options = ["--out", "api.json", "--force", "--base-url", "{{env.BASE}}"];
+  const run = () => cli(["import", "openapi", "文档 100%/doc.json", ...options], { cwd: place.root });
+  expect(await run()).toMatchObject({ code: 0 });
+  expect(JSON.parse(place.read("api.json")).skills).toMatchObject([{ description: "你", requires: { env: ["BASE"] } }]);
+  place.write("文档 100%/路径 1.yaml", Buffer.from("get:\n  summary: \xc4\xe3\n", "latin1"));
+  expect(await run()).toMatchObject({ code: 1, stderr: expect.stringMatching(/1\.yaml is not UTF-8/) });
+});

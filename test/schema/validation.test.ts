@@ -128,7 +128,7 @@ test("violations name the path, what was expected and what came", async () => {
     { path: "/nmae", message: 'is not a known key. Did you mean "name"?' },
     { path: "/unit", message: 'expected "kg" or "g", got "lb"' },
     { path: "/n", message: 'expected an integer or null, got "x"' },
-    { path: "/rows/0/at", message: 'expected text in the format "date", got "soon"' },
+    { path: "/rows/0/at", message: 'expected text in the format "date" (as in 2030-01-31), got "soon"' },
     { path: "/pin", message: "expected at least 6 characters, got a hidden value" },
   ]);
   expect((await call({ name: "a", n: 0 })).error.details).toEqual([

@@ -23,9 +23,17 @@ const toPattern = (shown) =>
     "s",
   );
 
+const MANIFEST = "registry/skills.json";
+
+function merged(manifest, part) {
+  const both = (key) => (Array.isArray(part[key]) ? [...new Set([...(manifest[key] ?? []), ...part[key]])] : part[key]);
+  return { ...manifest, ...Object.fromEntries(Object.keys(part).map((key) => [key, both(key)])) };
+}
+
 /**
- * Follows a page in a new project. A block with `title=path` is saved there, and each `$` line of a `console` block is
- * run and must print what follows it, where … stands for anything.
+ * Follows a page in a new project. A block that names a path, in a first comment or as `title=path`, is saved there, or
+ * merged into the manifest. Each `$` line of a `console` block is run and must print what follows it, where … stands for
+ * anything.
  */
 export async function runExamples(page, env = {}) {
   const place = project();
@@ -37,7 +45,8 @@ export async function runExamples(page, env = {}) {
   const PATH = [place.path("node_modules/.bin"), dirname(process.execPath), BASE_ENV.PATH].join(":");
   let server;
   for (const [, language, title, body] of readPage(page).matchAll(/^```(\w+)(?: title=(\S+))?\n(.*?)^```/gms)) {
-    if (title) place.write(title, body);
+    const path = title ?? /^(?:\/\/|#) (\S+)\n/.exec(body)?.[1];
+    if (path) place.write(path, path === MANIFEST ? merged(JSON.parse(place.read(path)), JSON.parse(body)) : body);
     if (language !== "console") continue;
     for (const [, command, shown] of body.matchAll(/^\$ (.*)\n((?:(?!\$ ).*\n)*)/gm)) {
       if (/localhost:3000|dispatcher (jobs|approve|deny)/.test(command)) server ??= await spawnServer(place, env);

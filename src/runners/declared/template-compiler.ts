@@ -82,7 +82,11 @@ export class TemplateCompiler {
     if (names === undefined && root !== "*") {
       this.error(pointer, `Bad template: there is no "${root}" here. Start with ${Object.keys(known).join(", ")}.`);
     } else if (name !== undefined && names && !names.includes(name)) {
-      const remedy = didYouMean(name, names) + (REMEDIES[root] ?? ` It has ${names.join(", ")}.`);
+      // JSONata reads page-size as a subtraction, and a.b as a path.
+      const cutShort = names.find((whole) => whole.startsWith(`${name}-`) || whole.startsWith(`${name}.`));
+      const remedy = cutShort
+        ? ` Write ${root}.\`${cutShort}\`, with the backticks.`
+        : didYouMean(name, names) + (REMEDIES[root] ?? ` It has ${names.join(", ")}.`);
       this.error(pointer, `Bad template: ${root}.${name} is not declared.${remedy}`);
     }
   }

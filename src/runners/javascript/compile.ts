@@ -64,6 +64,7 @@ function transpileOnce(file: string, text: string, folder: string): string {
 
 /** A project file as an ES module, or undefined for CommonJS. Its own syntax decides, not a package.json. */
 export function compileModule(file: string, text: string, cacheFolder: string): string | undefined {
+  if (file.endsWith(".cjs")) return undefined;
   if (!/\.m?js$/.test(file)) return transpileOnce(file, text, cacheFolder);
   return file.endsWith(".js") && isCommonJs(text) ? undefined : text;
 }

@@ -68,7 +68,7 @@ export function createHooks(port: MessagePort): { resolve: ResolveHook; load: Lo
 
   const load: LoadHook = (url, context, next) => {
     const file = projectFile(url, context.conditions);
-    const isOurs = file && /\.(m?[jt]s|json)$/.test(file) && !context.importAttributes?.type;
+    const isOurs = file && /\.(m?[jt]s|cjs|json)$/.test(file) && !context.importAttributes?.type;
     const source = isOurs ? compileModule(file, readTextFile(file), cacheFolder) : undefined;
     return source === undefined ? next(url, context) : { format: "module", source, shortCircuit: true };
   };
