@@ -1,0 +1,54 @@
+// Goes past each limit of docs/limits.md, on a fresh service with a 256 MB heap, while healthy calls go on beside it.
+// Usage: node bench/limits/run.js [pattern of the rows to run]. Needs Linux and Python.
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { post, REPO, statusOf } from "../support.js";
+import { AGENT_LIMITS } from "./agent.js";
+import { CALL_LIMITS } from "./calls.js";
+import { PACK_LIMITS } from "./packs.js";
+import { startSubject } from "./subject.js";
+
+const GIVE_UP_MS = 150_000;
+
+/** By the docs' row: a `check` that throws unless the limit holds, its `env`, and whether it `waits` for a deadline. */
+const LIMITS = { ...CALL_LIMITS, ...AGENT_LIMITS, ...PACK_LIMITS };
+const documented = readFileSync(join(REPO, "docs/limits.md"), "utf8").matchAll(/^\| (?!What \|)(.+?) \|/gm);
+assert.deepEqual(Object.keys(LIMITS).sort(), Array.from(documented, ([, row]) => row).sort());
+
+async function longestHealthyCall(url, isOver) {
+  let longest = 0;
+  while (!isOver()) {
+    const began = performance.now();
+    const { error } = await post(`${url}/skills/echo`, {});
+    if (error && error.code !== "OVERLOADED") throw new Error(`A healthy call failed: ${error.message}`);
+    longest = Math.max(longest, performance.now() - began);
+    await sleep(10);
+  }
+  return longest;
+}
+
+async function run([row, { check, env }]) {
+  const subject = await startSubject(env);
+  let ms;
+  try {
+    const began = performance.now();
+    const stuck = sleep(GIVE_UP_MS).then(() => assert.fail("The limit did not hold in time."));
+    const checked = Promise.race([check(subject), stuck]).finally(() => (ms = performance.now() - began));
+    const [beside] = await Promise.all([longestHealthyCall(subject.url, () => ms !== undefined), checked]);
+    await subject.gives("echo", {}, "ok");
+    const mb = statusOf(subject.child, "VmHWM");
+    console.log(`| ${row} | ${ms.toFixed(0)} ms | a call beside it ${beside.toFixed(0)} ms | ${mb.toFixed(0)} MB |`);
+  } catch (error) {
+    process.exitCode = 1;
+    console.log(`| ${row} | FAILED: ${error.message}\n${subject.log()}`);
+  }
+  await subject.stop();
+}
+
+const rows = Object.entries(LIMITS).filter(([row]) => new RegExp(process.argv[2] ?? "", "i").test(row));
+for (const row of rows.filter(([, { waits }]) => !waits)) await run(row);
+// These mostly sleep, so each starts a moment after the one before.
+await Promise.all(rows.filter(([, { waits }]) => waits).map((row, index) => sleep(2000 * index, row).then(run)));
+process.exit();

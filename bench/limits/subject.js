@@ -1,0 +1,127 @@
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { connect } from "node:net";
+import { json } from "node:stream/consumers";
+import { post, scratchProject, spawnService } from "../support.js";
+
+const HANDLERS = `
+export const echo = (args) => args;
+export const wait = ({ ms }) => new Promise((done) => setTimeout(done, ms));
+export const text = ({ length }) => "x".repeat(length);
+export const huge = () => Array(1e6).fill("x".repeat(1e4));
+export const deep = () => JSON.parse("[".repeat(1000) + "]".repeat(1000));
+export const recurse = (_, ctx) => ctx.call("recurse");
+export function hoard() { for (const all = []; ; ) all.push(Array(1e5).fill(0.5)); }
+export async function report({ length, times = 1 }, ctx) {
+  for (let done = 0; done < times; done++) {
+    ctx.progress(done, times, "x".repeat(length) + "end");
+    if (done % 50 === 0) await new Promise(setImmediate);
+  }
+}`;
+
+export const skill = (name, fields = { entry: `a.mjs:${name}` }) => ({
+  name,
+  description: name,
+  parameters: { type: "object", additionalProperties: true },
+  ...fields,
+});
+
+const patterns = { linear: { pattern: "^(a+)+$" }, lookahead: { pattern: "^(?=a)(a+)+$" } };
+const template = (expression) => ({ command: { argv: ["echo", `{{${expression}}}`] } });
+const skillsFor = (mockUrl) => [
+  ...["echo", "wait", "text", "huge", "deep", "report"].map((name) => skill(name)),
+  skill("matches", { entry: "a.mjs:echo", parameters: { type: "object", properties: patterns } }),
+  skill("single", { entry: "a.mjs:wait", concurrency: 1 }),
+  skill("recurse", { entry: "a.mjs:recurse", uses: ["recurse"] }),
+  skill("hoard", { entry: "a.mjs:hoard", isolation: "worker" }),
+  skill("huge_worker", { entry: "a.mjs:huge", isolation: "worker" }),
+  skill("huge_python", { entry: "a.py" }),
+  skill("never_loads", { entry: "never.mjs" }),
+  skill("yes", { command: { argv: ["yes"] } }),
+  skill("long_range", template("$count([1..9999999].($ * 2))")),
+  skill("deep_template", template("($f := function($n) { 1 + $f($n + 1) }; $f(0))")),
+  skill("slow_template", template("($f := function($n) { $f($n + 1) }; $f(0))")),
+  skill("upstream", { http: { url: `${mockUrl}/upstream` } }),
+];
+
+/** A service with a skill for each way to overstep, and a mock that stands in for its model and its upstream. */
+export async function startSubject(env) {
+  const mock = { requests: [], answer: () => {} };
+  const server = createServer(async (request, response) => {
+    const body = await json(request).catch(() => undefined);
+    mock.requests.push(body);
+    const value = mock.answer(response, body);
+    if (value?.constructor === Object)
+      response.setHeader("content-type", "application/json").end(JSON.stringify(value));
+  }).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const mockUrl = `http://127.0.0.1:${server.address().port}`;
+  const manifest = {
+    include: ["skills", "shell", "terminal", "agent"].map((pack) => `skill-dispatcher/registry/${pack}.json`),
+    skills: skillsFor(mockUrl),
+  };
+  const place = scratchProject(manifest, {
+    "a.mjs": HANDLERS,
+    "a.py": 'def run():\n    return "x" * 300_000_000\n',
+    "never.mjs": "await new Promise(() => {}); export const run = () => {};",
+  });
+  const service = await spawnService(place, {
+    NODE_OPTIONS: "--max-old-space-size=256",
+    LLM_BASE_URL: mockUrl,
+    LLM_MODEL: "mock",
+    SKILLS_SHUTDOWN_MS: "0",
+    ...env,
+  });
+  const { url, child } = service;
+  await post(`${url}/skills/echo`, {});
+
+  /** Posts to a skill or a path, and gives the answer if its code is the expected one. */
+  async function gives(target, body, code, headers) {
+    const answer = await post(url + (target.startsWith("/") ? target : `/skills/${target}`), body, headers);
+    assert.equal(answer.error?.code ?? "ok", code, `${target}: ${answer.error?.message ?? "ok"}, not ${code}`);
+    return answer;
+  }
+
+  return {
+    ...place,
+    ...service,
+    manifest,
+    mock,
+    gives,
+    result: async (name, args) => (await gives(name, args, "ok")).result,
+    get: async (path) => (await fetch(url + path)).json(),
+    /** Sends a request's text as it is. Nothing is read until the socket is resumed. */
+    raw(line, headers = "", body = "") {
+      const socket = connect(new URL(url).port, "127.0.0.1").on("error", () => {});
+      socket.write(`${line} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n${headers}\r\n${body}`);
+      return socket;
+    },
+    async stop() {
+      server.close().closeAllConnections();
+      if (child.kill()) await once(child, "exit");
+    },
+  };
+}
+
+/** Writes `piece` for as long as the other side reads. */
+export function sendEndlessly(response, type, piece) {
+  response.setHeader("content-type", type);
+  const write = () => {
+    while (response.write(piece));
+  };
+  response.on("drain", write);
+  write();
+}
+
+export const closed = (socket) => new Promise((done) => socket.resume().on("close", done));
+export const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
+
+/** Fails unless the work ends at about the time of a deadline. */
+export async function endsAfter(seconds, work) {
+  const began = performance.now();
+  const outcome = await work;
+  const took = (performance.now() - began) / 1000;
+  assert.ok(Math.abs(took - seconds) < 3, `It took ${took.toFixed(1)} s, not ${seconds}`);
+  return outcome;
+}
