@@ -101,10 +101,16 @@ export class Service {
       await service.close();
       throw error;
     }
-    if (service.manifest.catalog.slots.some(({ latest }) => latest.record.canary))
-      await service.state.recallWithdrawals();
-    if (options.runsJobs ?? true) service.state.runJobs();
+    if (options.runsJobs ?? true) {
+      await service.recallWithdrawals();
+      service.state.runJobs();
+    }
     return service;
+  }
+
+  /** Comes before a call by name, which could otherwise fall to a canary that was withdrawn. */
+  async recallWithdrawals(): Promise<void> {
+    if (this.manifest.catalog.slots.some(({ latest }) => latest.record.canary)) await this.state.recallWithdrawals();
   }
 
   readonly search = once(async () => {

@@ -20,6 +20,7 @@ export async function call(out: Output, name: string, text = "{}", options: Comm
     );
   }
   return withSession(options, async ({ service, skills, signal }) => {
+    await service.recallWithdrawals();
     const result = await skills.call(name, args, { signal, repair: options.repair });
     out.json(result, options.json);
     for (const reason of service.manifest.catalog.omissions(false))

@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { generateTypes } from "../manifest/generate-types.ts";
 import { jsonc } from "../manifest/json-syntax.ts";
 import { packagePath } from "../util/package.ts";
 import { SetupError } from "../util/setup-error.ts";
@@ -8,12 +9,7 @@ import { say, shortPath } from "./output.ts";
 
 const MANIFEST = "registry/skills.json";
 const COPIED_SKILLS = ["currency_convert", "current_time", "text_stats"];
-const COPIED = [
-  "registry/skills.schema.json",
-  ...COPIED_SKILLS.map((name) => `skills/${name}.ts`),
-  "skills/types.generated.ts",
-  ".env.example",
-];
+const COPIED = ["registry/skills.schema.json", ...COPIED_SKILLS.map((name) => `skills/${name}.ts`), ".env.example"];
 
 /** In a clone, the shipped manifest is also the one that its user edits, so only the starters are taken from it. */
 function starterManifest(): string {
@@ -37,12 +33,14 @@ function starterManifest(): string {
 }
 
 /** Starts a project from the starter skills. Never replaces a file. */
-export function init(folder = "."): number {
+export async function init(folder = "."): Promise<number> {
   if (existsSync(join(folder, MANIFEST))) {
     throw new SetupError(`${shortPath(join(folder, MANIFEST))} exists already. Edit it, or name another folder.`);
   }
   const files = new Map(COPIED.map((path) => [path, readTextFile(packagePath(path))]));
-  files.set(MANIFEST, starterManifest());
+  const manifest = starterManifest();
+  files.set(MANIFEST, manifest);
+  files.set("skills/types.generated.ts", await generateTypes(jsonc().parse(manifest).skills));
   files.set(".gitignore", ".env\n.data\nnode_modules\n/workspace\n");
   for (const [name, text] of files) {
     const path = join(folder, name);

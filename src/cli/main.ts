@@ -9,7 +9,6 @@ import { call } from "./call.ts";
 import { chat } from "./chat.ts";
 import { check } from "./check.ts";
 import { runExamples } from "./examples.ts";
-import { init } from "./init.ts";
 import { decide, listJobs } from "./jobs.ts";
 import { list } from "./list.ts";
 import { claimStdout, type Output, problemLine, say, UsageError } from "./output.ts";
@@ -43,7 +42,7 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
   program
     .command("init [dir]")
     .description("start a project with a few skills")
-    .action((dir) => finish(init(dir)));
+    .action(async (dir) => finish(await (await import("./init.ts")).init(dir)));
   servingCommand("serve", "serve the skills over HTTP")
     .option("--port <number>", "default: PORT, or 3000", port)
     .option("--host <address>", "default: SKILLS_HOST, or 127.0.0.1")

@@ -2,7 +2,8 @@ import type { Output } from "./output.ts";
 import { type CommonOptions, withSession } from "./session.ts";
 
 export const route = (out: Output, message: string, options: CommonOptions & { execute: boolean }) =>
-  withSession(options, async ({ skills, signal }) => {
+  withSession(options, async ({ service, skills, signal }) => {
+    await service.recallWithdrawals();
     const result = await skills.route({ message, execute: options.execute }, { signal });
     out.json(result, options.json);
     return result.calls.some(({ ok }) => ok === false) ? 1 : 0;

@@ -33,7 +33,8 @@ function resultWriter(): (result: CallResult) => string {
   return (result) => {
     const json = JSON.stringify(result);
     if (!result.ok) return json;
-    if (json.length > room) {
+    // The first always fits, since a result's own limit does not count the escapes in its JSON.
+    if (json.length > room && room < MAX_VALUE_SIZE) {
       const message = `"${result.skill}" ran, but its result does not fit in this batch. Send fewer calls at once.`;
       const error = new DispatchError("INVALID_OUTPUT", message);
       return JSON.stringify({ ...result, ok: false, result: undefined, error });

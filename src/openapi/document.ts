@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import SwaggerParser from "@apidevtools/swagger-parser";
 import { resolveRef } from "../schema/walk.ts";
@@ -21,9 +22,11 @@ export async function readDocument(file: string): Promise<JsonObject> {
       throw error;
     }
   };
-  const document = (await SwaggerParser.bundle(file, { resolve: { http: false, file: { read } } }).catch((error) => {
-    throw new SetupError(`Cannot read ${file} as OpenAPI: ${messageOf(unreadable ?? error)}`);
-  })) as unknown as JsonObject;
+  const document = (await SwaggerParser.bundle(resolve(file), { resolve: { http: false, file: { read } } }).catch(
+    (error) => {
+      throw new SetupError(`Cannot read ${file} as OpenAPI: ${messageOf(unreadable ?? error)}`);
+    },
+  )) as unknown as JsonObject;
   if (!/^3\./.test(`${document.openapi}`))
     throw new SetupError(`${file} is Swagger 2. Convert it to OpenAPI 3.0 or 3.1 first.`);
   return document;

@@ -40,7 +40,7 @@ function baseUrlOf(document: JsonObject, { spec, item }: Operation, given?: stri
   const server = follow(document, [spec, item, document].flatMap(({ servers }) => listOf(servers))[0]);
   const variable = (_: string, name: string) => `${follow(document, follow(document, server.variables)[name]).default}`;
   const url = given ?? `${server.url}`.replace(/\{([^}]+)\}/g, variable);
-  if (!/^(https?:\/\/|\{\{env\.)/.test(url))
+  if (!/^(https?:\/\/|\{\{\s*env\.)/.test(url))
     throw new SetupError("There is no full server URL. Pass --base-url https://api.example.com.");
   return url.replace(/\/+$/, "");
 }
@@ -81,7 +81,7 @@ function toSkill(document: JsonObject, operation: Operation, options: ImportOpti
   for (const [name, scheme] of securityOf(document, spec)) request.addSecurity(scheme, name, prefix);
 
   const baseUrl = baseUrlOf(document, operation, options.baseUrl);
-  const env = [...new Set([...(baseUrl.match(/(?<=\{\{env\.)\w+/g) ?? []), ...request.env])];
+  const env = [...new Set([...(baseUrl.match(/(?<=\{\{\s*env\.)\w+/g) ?? []), ...request.env])];
   const texts = new Set([spec.summary, spec.description].map((text) => `${text ?? ""}`.trim()).filter(Boolean));
   const record: SkillRecord = defined({
     name,

@@ -37,6 +37,7 @@ export function createState(given: Pick<JobParts, "registry" | "settings" | "sec
     runJobs(): void {
       const runner = new JobRunner(parts, intake, dispatch);
       workers = { runner, upkeep: new Upkeep(parts, runner, withdrawals) };
+      withdrawals.startSaving();
       workers.upkeep.start();
     },
     async close(): Promise<void> {

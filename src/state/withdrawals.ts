@@ -9,8 +9,11 @@ export class Withdrawals {
   constructor(
     private readonly store: Store,
     private readonly canaries: Canaries,
-  ) {
-    canaries.withdrawals.add((id) => {
+  ) {}
+
+  /** Only for a process that serves: what fails in somebody's shell says nothing about the service's canary. */
+  startSaving(): void {
+    this.canaries.withdrawals.add((id) => {
       this.saved = this.saved.then(() => this.#save(id));
     });
   }

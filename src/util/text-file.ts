@@ -6,7 +6,7 @@ import { decodeUtf8 } from "./text.ts";
 /** A file that a person wrote, less its byte-order mark. `shownAs` names it in the error for another encoding. */
 export function readTextFile(path: string, shownAs = path): string {
   const bytes = readFileSync(path);
-  // UTF-16 with no byte-order mark is valid UTF-8, full of NULs.
-  if (isUtf8(bytes) && !bytes.includes(0)) return decodeUtf8(bytes);
+  // UTF-16 with no byte-order mark can be valid UTF-8, with a NUL in its first character.
+  if (isUtf8(bytes) && !bytes.subarray(0, 2).includes(0)) return decodeUtf8(bytes);
   throw new SetupError(`${shownAs} is not UTF-8 text; it may be UTF-16 or GBK. Save it as UTF-8.`);
 }

@@ -1,4 +1,6 @@
-import { expect, test } from "vitest";
+import { once } from "node:events";
+import { createServer } from "node:net";
+import { expect, onTestFinished, test } from "vitest";
 import { cli, object, open, project, serve, skill } from "../support/project.ts";
 
 const giving = (name, value, fields) => skill(name, { run: () => value, ...fields });
@@ -98,4 +100,30 @@ test("a failing canary is withdrawn, across restarts, until its record changes",
   place.save(records(3));
   await restarted.skills.reload();
   expect((await restarted.skills.call("v", {})).version).toBe("2.0.0");
+});
+
+test("commands that only inspect or test a canary leave the database alone", async () => {
+  const canary = { percent: 100, maxErrorRate: 0.5, minCalls: 1 };
+  const place = project(
+    [
+      skill("v", { version: "1.0.0", entry: "v.mjs" }),
+      skill("v", { version: "2.0.0", entry: "v.mjs", canary, examples: [{ args: {} }] }),
+    ],
+    { "v.mjs": 'export function run() { if (process.env.BREAK) throw new Error("no") }' },
+  );
+  expect((await cli(["test"], { cwd: place.root, env: { BREAK: "1" } })).code).toBe(1);
+  expect(JSON.parse((await cli(["call", "v"], { cwd: place.root })).stdout).version).toBe("2.0.0");
+
+  let connections = 0;
+  const database = createServer((socket) => {
+    connections++;
+    socket.destroy();
+  }).listen(0, "127.0.0.1");
+  onTestFinished(() => database.close());
+  await once(database, "listening");
+  const env = { SKILLS_DATABASE_URL: `postgres://127.0.0.1:${database.address().port}/skills` };
+  for (const command of ["list", "check", "types", "test"])
+    expect([command, (await cli([command], { cwd: place.root, env })).code, connections]).toEqual([command, 0, 0]);
+  await cli(["call", "v"], { cwd: place.root, env });
+  expect(connections).toBeGreaterThan(0);
 });

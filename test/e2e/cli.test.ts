@@ -35,10 +35,12 @@ test("init takes only the starters from a clone whose manifest has been edited",
   symlinkSync(`${REPO}/node_modules`, clone.path("node_modules"));
   const shipped = JSON.parse(clone.read("registry/skills.json"));
   clone.save({ include: ["mine.json"], skills: [...shipped.skills, skill("mine", { entry: "mine.ts" })] });
+  clone.write("skills/types.generated.ts", "export interface MineArgs {}");
   const place = project();
   execFileSync(process.execPath, [clone.path("dist/cli.js"), "init", place.root], { stdio: "ignore" });
   const made = JSON.parse(place.read("registry/skills.json").replace("skill-dispatcher/skills/calc", "skills/calc"));
   expect(made).toEqual(shipped);
+  expect((await cli(["types", "--check"], { cwd: place.root })).code).toBe(0);
 });
 
 test("exit codes tell failure from wrong usage", async () => {
@@ -84,6 +86,11 @@ test(".env is read from the root, under the real environment, or its encoding is
   expect(await call()).toMatchObject({ code: 1, stderr: expect.stringContaining("UTF-16") });
 });
 
+test("a handler may hold a NUL", async () => {
+  const place = project([skill("nul", { entry: "a.mjs" })], { "a.mjs": 'export const run = () => "a\0b"' });
+  expect(JSON.parse((await cli(["call", "nul"], { cwd: place.root })).stdout).result).toBe("a\0b");
+});
+
 test("a line of .env that sets nothing is named, and never quoted", async () => {
   const place = project([]);
   const list = (text) => {
@@ -93,8 +100,8 @@ test("a line of .env that sets nothing is named, and never quoted", async () => 
   expect(await list('# 说明：a=b\r\nBARE\r\nexport A = 1\r\nP="一\r\n规则：x = 1\r\n结束：好"\r\n')).toMatchObject({
     code: 0,
   });
-  for (const line of ["KEY＝hunter2", "KEY：hunter2", "set KEY=hunter2", "$env:KEY='hunter2'", "密钥=hunter2"]) {
-    const { code, stderr } = await list(`A=1\r\n\r\n${line}\r\n`);
+  for (const start of ["KEY＝", "KEY：", "KEY:", "KEY ", "set KEY=", "$env:KEY=", "密钥=", '"KEY"=']) {
+    const { code, stderr } = await list(`A="1\r\n2" # note\r\n${start}'hunter2'\r\n`);
     expect([code, /Line 3 of .*\.env sets nothing/.test(stderr), stderr.includes("hunter2")]).toEqual([1, true, false]);
   }
 });

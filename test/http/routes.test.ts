@@ -91,7 +91,9 @@ test("a batch runs in parallel within a bound, keeps its order, and survives a f
 
 test("a batch's results share one size limit, and only those that do not fit fail", async () => {
   const { post, skills } = await serve(project([]));
-  skills.register(skill("text", { parameters: object({}), run: ({ length }) => "x".repeat(length) }));
+  skills.register(skill("text", { parameters: object({}), run: ({ length, of = "x" }) => of.repeat(length) }));
+  const escaped = await post("/batch", { calls: [{ skill: "text", args: { length: 17e6, of: "\n" } }] });
+  expect(escaped.body.results[0].result.length).toBe(17e6);
   const calls = [20e6, 20e6, 3].map((length) => ({ skill: "text", args: { length } }));
   const { results } = (await post("/batch", { calls })).body;
   expect(results.map(({ ok, result, error }) => [ok, result?.length, error?.code])).toEqual([

@@ -127,6 +127,9 @@ test("a document and the files that it refers to are read as UTF-8, and a base U
   const run = () => cli(["import", "openapi", "文档 100%/doc.json", ...options], { cwd: place.root });
   expect(await run()).toMatchObject({ code: 0 });
   expect(JSON.parse(place.read("api.json")).skills).toMatchObject([{ description: "你", requires: { env: ["BASE"] } }]);
+  const inside = ["import", "openapi", "doc.json", "--out", "../spaced.json", "--base-url", "{{ env.BASE }}"];
+  expect(await cli(inside, { cwd: place.path("文档 100%") })).toMatchObject({ code: 0 });
+  expect(JSON.parse(place.read("spaced.json")).skills).toMatchObject([{ requires: { env: ["BASE"] } }]);
   place.write("文档 100%/路径 1.yaml", Buffer.from("get:\n  summary: \xc4\xe3\n", "latin1"));
   expect(await run()).toMatchObject({ code: 1, stderr: expect.stringMatching(/1\.yaml is not UTF-8/) });
 });
