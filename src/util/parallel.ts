@@ -1,9 +1,11 @@
+import { paced } from "./async.ts";
+
 /** Maps with at most `width` items under way. Results keep the items' order. */
 export async function mapParallel<T, R>(items: readonly T[], width: number, map: (item: T) => Promise<R>) {
   const results: R[] = [];
   const queue = items.entries();
   const lane = async () => {
-    for (const [index, item] of queue) results[index] = await map(item);
+    for await (const [index, item] of paced(queue)) results[index] = await map(item);
   };
   await Promise.all(Array.from({ length: Math.min(width, items.length) }, lane));
   return results;
