@@ -69,7 +69,8 @@ const _meta = {
 };
 const WORK = {
   rest: { path: "/skills/add", headers: JSON_BODY, body: JSON.stringify(call.arguments), expected: '"sum":40002' },
-  list: { path: "/skills", headers: {}, body: "", expected: '"name":"add",', connections: 4 },
+  // The last skill, by text whose first character is rare. Otherwise the search, and not the server, sets the pace.
+  list: { path: "/skills", headers: {}, body: "", expected: "9999th way", connections: 4 },
   2025: {
     path: "/mcp",
     headers: { ...JSON_BODY, "mcp-protocol-version": "2025-11-25" },
