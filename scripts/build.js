@@ -12,7 +12,7 @@ await build({
   entryPoints: {
     index: "src/index.ts",
     cli: "src/cli/main.ts",
-    "worker-thread": "src/runners/javascript/worker-thread.ts",
+    worker: "src/runners/javascript/worker-main.ts",
     langchain: "src/adapters/langchain.ts",
     "ai-sdk": "src/adapters/ai-sdk.ts",
     "hooks-thread": "src/runners/javascript/hooks-thread.ts",

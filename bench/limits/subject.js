@@ -12,7 +12,7 @@ export const text = ({ length }) => "x".repeat(length);
 export const huge = () => Array(1e6).fill("x".repeat(1e4));
 export const deep = () => JSON.parse("[".repeat(1000) + "]".repeat(1000));
 export const recurse = (_, ctx) => ctx.call("recurse");
-export function hoard() { for (const all = []; ; ) all.push(Array(1e5).fill(0.5)); }
+export function hoard() { for (const all = []; ; ) all.push(all.length); }
 export async function report({ length, times = 1 }, ctx) {
   for (let done = 0; done < times; done++) {
     ctx.progress(done, times, "x".repeat(length) + "end");

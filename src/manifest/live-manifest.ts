@@ -124,7 +124,7 @@ export class LiveManifest {
 
   async #read(): Promise<Manifest> {
     const { registry, envFile } = this.parts.settings;
-    this.#sources = [sourcesOf([envFile, registry])];
+    this.#sources = [sourcesOf([envFile.path, registry])];
     const release = this.skillFiles.turnOver();
     const manifest = await readManifest(registry, this.skillFiles).finally(() => void release());
     this.#sources.push(manifest.sources);
@@ -144,8 +144,8 @@ export class LiveManifest {
     let subject = settings.registry;
     try {
       const manifest = await this.#read();
-      subject = settings.envFile;
-      const unapplied = settings.loadEnvFile().filter(needsRestart);
+      subject = settings.envFile.path;
+      const unapplied = settings.envFile.load().filter(needsRestart);
       if (unapplied.length > 0) log.warn(`Restart the service for its own settings to follow ${unapplied.join(", ")}.`);
       if (manifest.errors.length === 0) await this.#apply(manifest);
       this.#errors = inOrder(manifest.errors);

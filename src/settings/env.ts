@@ -1,6 +1,6 @@
 import { require } from "../util/package.ts";
 import { SetupError } from "../util/setup-error.ts";
-import { isFile } from "../util/sources.ts";
+import { isFile, type Sources, signatureOf } from "../util/sources.ts";
 import { readTextFile } from "../util/text-file.ts";
 
 export type Env = Record<string, string | undefined>;
@@ -25,19 +25,33 @@ function readEnvFile(file: string): Env {
   );
 }
 
-/**
- * Returns a function that copies `.env` into `env` afresh, and gives the names whose values that changed. What `env`
- * already held wins.
- */
-export function envFileLoader(file: string, env: Env): () => string[] {
-  let copied: Env = {};
-  return () => {
-    const [before, values] = [copied, readEnvFile(file)];
+/** Copies `.env` into `env`. What `env` already held wins. */
+export class EnvFile {
+  #copied: Env = {};
+  #signature = "";
+
+  constructor(
+    readonly path: string,
+    private readonly env: Env,
+  ) {
+    this.load();
+  }
+
+  /** Copies afresh, and gives the names whose values that changed. */
+  load(): string[] {
+    const { path, env } = this;
+    const [before, signature, values] = [this.#copied, signatureOf(path), readEnvFile(path)];
     for (const name of Object.keys(before)) delete env[name];
-    copied = Object.fromEntries(Object.entries(values).filter(([name]) => env[name] === undefined));
+    const copied = Object.fromEntries(Object.entries(values).filter(([name]) => env[name] === undefined));
     Object.assign(env, copied);
+    [this.#copied, this.#signature] = [copied, signature];
     return Object.keys({ ...before, ...copied }).filter((name) => before[name] !== copied[name]);
-  };
+  }
+
+  /** The file as it was last copied. A process keeps the variables that it started with, so it depends on this. */
+  asSources(): Sources {
+    return new Map([[this.path, this.#signature]]);
+  }
 }
 
 const SECRET_NAME =

@@ -2,7 +2,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { DEFAULT_MODEL_TEXT_LENGTH } from "../core/render.ts";
 import type { Paths } from "../core/types.ts";
 import { embeddingEndpoint, modelEndpoint } from "./endpoints.ts";
-import { type Env, envFileLoader } from "./env.ts";
+import { type Env, EnvFile } from "./env.ts";
 import { extraBody, flag, nameList, oneOf, postgresUrl, wholeNumber } from "./values.ts";
 
 /** Where a manifest's paths start from. */
@@ -49,9 +49,7 @@ export function readSettings(options: {
   const named = options.registry || env.SKILLS_REGISTRY;
   const registry = resolve(named || "registry/skills.json");
   const root = rootOf(registry);
-  const envFile = join(root, ".env");
-  const loadEnvFile = envFileLoader(envFile, env);
-  loadEnvFile();
+  const envFile = new EnvFile(join(root, ".env"), env);
   const paths: Paths = Object.freeze({
     root,
     workspace: resolve(root, env.SKILLS_WORKSPACE || "workspace"),
@@ -62,7 +60,6 @@ export function readSettings(options: {
     ...(numbers as Record<keyof typeof NUMBERS, number>),
     env,
     envFile,
-    loadEnvFile,
     registry,
     /** The same on every replica. */
     manifestName: basename(registry),

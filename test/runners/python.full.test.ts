@@ -54,6 +54,14 @@ test("a crash or a hang costs that call alone", async () => {
   expect((await skills.call("py", { act: "helper" })).result).toBe(1);
 });
 
+test("an edit of .env reaches an interpreter that is running", async () => {
+  const files = { "a.py": "import os\ndef run(): return os.environ['CITY']", ".env": "CITY=北京" };
+  const { skills, write } = await open(project([skill("py", { entry: "a.py" })], files));
+  expect((await skills.call("py")).result).toBe("北京");
+  write(".env", "CITY=上海");
+  await eventually(async () => expect((await skills.call("py")).result).toBe("上海"));
+});
+
 test("an edit reloads, and a broken one keeps the last good code", async () => {
   const { skills, write } = await open(place());
   const value = async () => (await skills.call("py", { act: "helper" })).result;

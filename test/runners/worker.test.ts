@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { says, scriptedModel } from "../support/endpoints.ts";
-import { eventually, object, open, project, serve, skill } from "../support/project.ts";
+import { eventually, isRunning, object, open, project, serve, skill, spawnServer } from "../support/project.ts";
 
 const source = `import { SkillError } from "skill-dispatcher";
 import { writeFileSync } from "node:fs";
@@ -12,6 +12,12 @@ const acts = {
   exit: () => process.exit(3),
   uncaught: () => { setTimeout(() => { throw new Error("late") }); return never() },
   heap() { const all = []; while (true) all.push(new Array(1e4).fill(all.length + 0.5)) },
+  growing() { const all = []; while (true) all.push(all.length) },
+  leap() { const all = []; while (true) all.push(new Array(1e7).fill(0.5)) },
+  signal: () => process.kill(process.pid, "SIGKILL"),
+  pid: () => process.pid,
+  stuck({ paths }) { writeFileSync(paths.root + "/stuck", ""); while (true); },
+  noise() { console.log('[{"type":"pong"}'); return "你好😀\\n\\u2028".repeat(100_000) },
   hang: never,
   wait: () => new Promise((done) => setTimeout(done, 700, "waited")),
   expected() { throw new SkillError("No stock") },
@@ -37,6 +43,9 @@ test.each([
   ["exit", 20_000, "SKILL_FAILED", /exited with code 3/],
   ["uncaught", 20_000, "SKILL_FAILED", /uncaught exception: late/],
   ["heap", 20_000, "SKILL_FAILED", /heap limit of 64 MB/],
+  ["growing", 20_000, "SKILL_FAILED", /heap limit of 64 MB/],
+  ["leap", 20_000, "SKILL_FAILED", /heap limit of 64 MB/],
+  ["signal", 20_000, "SKILL_FAILED", /ended by SIGKILL/],
 ])("a worker's %s fails that skill's call alone, and its next call works", async (act, timeoutMs, code, message) => {
   const { call } = await serve(place(timeoutMs), { SKILLS_WORKER_HEAP_MB: "64" });
   for (const name of ["w", "other"]) await call(name, { act: "count" });
@@ -75,6 +84,33 @@ test("ctx, errors and cancellation are the same as inline", async () => {
       .error.code,
   ).toBe("CANCELLED");
   await eventually(() => expect(read("aborted")).toBe("CANCELLED"));
+});
+
+test("a long result arrives whole, whatever the handler prints", async () => {
+  const { call } = await serve(place());
+  expect((await call("w", { act: "noise" })).result).toBe("你好😀\n\u2028".repeat(100_000));
+});
+
+test.each(["SIGTERM", "SIGKILL"])("no worker outlives a service's %s, idle or stuck", async (signal) => {
+  const { call, child, read } = await spawnServer(place(20_000), { SKILLS_SHUTDOWN_MS: "100" });
+  const pids = [(await call("w", { act: "pid" })).result, (await call("other", { act: "pid" })).result];
+  call("w", { act: "stuck" }).catch(() => {});
+  await eventually(() => read("stuck"));
+  expect(pids.map(isRunning)).toEqual([true, true]);
+  child.kill(signal);
+  await eventually(() => expect(pids.map(isRunning)).toEqual([false, false]));
+});
+
+test("an edit of .env reaches a worker that is running", async () => {
+  const { call, write } = await spawnServer(
+    project([skill("w", { entry: "a.mjs", isolation: "worker" })], {
+      "a.mjs": "export const run = () => process.env.CITY",
+      ".env": "CITY=北京",
+    }),
+  );
+  expect((await call("w")).result).toBe("北京");
+  write(".env", "CITY=上海");
+  await eventually(async () => expect((await call("w")).result).toBe("上海"));
 });
 
 test("an idle worker stops", async () => {

@@ -1,12 +1,12 @@
-import { SHARE_ENV, Worker } from "node:worker_threads";
 import type { Call } from "../../core/call.ts";
 import { LOAD_TIMEOUT_MS } from "../../core/skill.ts";
 import { within } from "../../util/async.ts";
 import type { JsonObject } from "../../util/json.ts";
 import { packagePath } from "../../util/package.ts";
+import type { ProcessEnd } from "../../util/run-process.ts";
 import type { Sources } from "../../util/sources.ts";
-import { messageOf, stackOf } from "../../util/text.ts";
 import { DISPOSE_MS } from "../entry.ts";
+import { HostProcess, howItEnded } from "../host-process.ts";
 import type { Host } from "../types.ts";
 import { type FromWorker, Outbox, pack, type ToWorker, unpack, type WorkerSetup } from "./worker-channel.ts";
 
@@ -20,7 +20,10 @@ interface Pending {
   overdue?: NodeJS.Timeout;
 }
 
-/** One thread that runs one skill's calls. */
+/** V8 aborts or traps when its heap is full, and says why only on stderr. Windows has a code in place of the signal. */
+const isAbort = ({ exitCode, signal }: ProcessEnd) => signal === "SIGABRT" || signal === "SIGTRAP" || exitCode === 134;
+
+/** One process that runs one skill's calls. A thread would not do: filling its heap can abort the whole service. */
 export class SkillWorker {
   /** Rejects if the module does not load. */
   readonly loaded: Promise<void>;
@@ -28,7 +31,7 @@ export class SkillWorker {
   /** False once it is on its way out, and new calls need a new worker. */
   takesCalls = true;
   readonly exited: Promise<void>;
-  readonly #thread: Worker;
+  readonly #process: HostProcess;
   readonly #outbox: Outbox<ToWorker>;
   readonly #pending = new Map<number, Pending>();
   readonly #idle: NodeJS.Timeout;
@@ -43,13 +46,13 @@ export class SkillWorker {
     private readonly host: Host,
   ) {
     const { workerHeapMb, idleMs } = host.settings;
-    this.#thread = new Worker(packagePath("dist/worker-thread.js"), {
-      workerData: setup,
-      execArgv: [],
-      env: SHARE_ENV,
-      resourceLimits: { maxOldGenerationSizeMb: workerHeapMb },
-    });
-    this.#outbox = new Outbox(this.#thread);
+    this.#process = new HostProcess(
+      process.execPath,
+      [`--max-old-space-size=${workerHeapMb}`, packagePath("dist/worker.js"), `${process.pid}`],
+      { stdio: ["ignore", 2, 2, "pipe", "pipe"] },
+    );
+    this.#outbox = new Outbox((line) => this.#process.writeLine(line));
+    this.#outbox.send({ type: "load", setup });
     this.loaded = new Promise((resolve, reject) => {
       this.#onLoaded = (failure) => (failure === undefined ? resolve() : reject(new Error(failure)));
     });
@@ -58,20 +61,11 @@ export class SkillWorker {
       () => (this.#pending.size > 0 || !this.isLoaded ? this.#idle.refresh() : this.retire()),
       idleMs,
     ).unref();
-    this.#thread.on("message", (text: string) => {
-      for (const message of JSON.parse(text) as FromWorker[]) this.#receive(message);
+    this.#process.readLines((line) => {
+      for (const message of JSON.parse(line) as FromWorker[]) this.#receive(message);
       this.#idle.refresh();
     });
-    this.#thread.on("error", (error: NodeJS.ErrnoException) => {
-      const isFull = error?.code === "ERR_WORKER_OUT_OF_MEMORY";
-      this.#cause ??= isFull
-        ? `passed its heap limit of ${workerHeapMb} MB`
-        : `had an uncaught exception: ${messageOf(error)}`;
-      this.takesCalls = false;
-      host.log.error(`The worker of "${setup.name}" crashed`, { stack: stackOf(error) });
-    });
-    this.exited = new Promise((resolve) => this.#thread.once("exit", (code) => resolve(this.#onExit(code))));
-    this.#thread.unref();
+    this.exited = this.#process.ended.then((end) => this.#onEnd(end));
   }
 
   run(args: JsonObject, call: Call): Promise<unknown> {
@@ -95,7 +89,7 @@ export class SkillWorker {
     this.takesCalls = false;
     if ([...this.#pending.values()].some(({ call }) => !call.ended && !call.abortReason)) return;
     this.#outbox.send({ type: "close" });
-    void within(this.isLoaded ? DISPOSE_MS : 0, this.exited).then(() => this.#thread.terminate());
+    void within(this.isLoaded ? DISPOSE_MS : 0, this.exited).then(() => this.#process.kill());
   }
 
   #giveUpOn(ticket: number): void {
@@ -103,7 +97,7 @@ export class SkillWorker {
     this.#outbox.send({ type: "ping" });
     this.#stuck ??= setTimeout(() => {
       this.#cause ??= "was stopped, because another of its calls kept it busy past a deadline";
-      void this.#thread.terminate();
+      this.#process.kill();
     }, PING_MS);
     this.retire();
   }
@@ -118,6 +112,7 @@ export class SkillWorker {
       if (!this.takesCalls) this.retire();
     } else if (message.type === "ask") void this.#answer(message);
     else if (message.type === "stray") this.host.log.error("An error was left unhandled", { stack: message.stack });
+    else if (message.type === "uncaught") this.#crashed(`had an uncaught exception: ${message.message}`, message.stack);
     else if (message.type === "pong") {
       clearTimeout(this.#stuck);
       this.#stuck = undefined;
@@ -143,11 +138,20 @@ export class SkillWorker {
     }
   }
 
-  #onExit(code: number): void {
+  #crashed(cause: string, stack?: string): void {
+    this.#cause ??= cause;
+    this.takesCalls = false;
+    this.host.log.error(`The worker of "${this.setup.name}" ${cause}`, { stack });
+  }
+
+  #onEnd(end: Awaited<HostProcess["ended"]>): void {
+    const { workerHeapMb } = this.host.settings;
+    if (end.startError) this.#crashed(`cannot be started (${end.startError})`);
+    else if (isAbort(end)) this.#crashed(`aborted, most likely at its heap limit of ${workerHeapMb} MB`);
     this.takesCalls = false;
     clearTimeout(this.#idle);
     clearTimeout(this.#stuck);
-    const message = `its worker ${this.#cause ?? `exited with code ${code}`}.`;
+    const message = `its worker ${this.#cause ?? howItEnded(end)}.`;
     this.#onLoaded(`"${this.setup.name}" does not load: ${message}`);
     for (const { reject, overdue } of this.#pending.values()) {
       clearTimeout(overdue);

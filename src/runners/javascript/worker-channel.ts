@@ -5,6 +5,9 @@ import type { Paths } from "../../core/types.ts";
 import type { Json, JsonObject } from "../../util/json.ts";
 import { messageOf, stackOf } from "../../util/text.ts";
 
+/** A worker's own descriptors, so that nothing that a handler reads or prints can touch them. */
+export const [TO_WORKER_FD, FROM_WORKER_FD] = [3, 4];
+
 export interface WorkerSetup {
   file: string;
   functionName: string;
@@ -21,6 +24,7 @@ export interface Thrown {
 
 /** A ticket names one run. A call's id would not do, since a job that asks a question runs twice under the same id. */
 export type ToWorker =
+  | { type: "load"; setup: WorkerSetup }
   | ({ type: "call"; ticket: number; args: JsonObject } & Omit<ContextData, "config" | "paths">)
   | { type: "abort"; ticket: number; reason: ErrorInfo }
   | { type: "answer"; id: number; value?: unknown; thrown?: Thrown }
@@ -33,6 +37,7 @@ export type FromWorker =
   | { type: "result"; ticket: number; value?: Json; thrown?: Thrown }
   | { type: "ask"; id: number; ticket: number; method: keyof ContextRequests; params: unknown }
   | { type: "stray"; stack: string }
+  | { type: "uncaught"; message: string; stack: string }
   | { type: "pong" };
 
 export function pack(thrown: unknown): Thrown {
@@ -47,11 +52,11 @@ export function unpack({ kind, error, stack }: Thrown): Error {
   return Object.assign(kind === "expected" ? new SkillError(error.message) : new Error(error.message), { stack });
 }
 
-/** Sends each turn's messages as one text, which costs far less than cloning them one by one. */
+/** Sends each turn's messages as one line, which costs far less than writing them one by one. */
 export class Outbox<Message> {
   #messages: Message[] = [];
 
-  constructor(private readonly port: { postMessage(text: string): void }) {}
+  constructor(private readonly writeLine: (line: string) => void) {}
 
   send(message: Message): void {
     if (this.#messages.push(message) === 1) setImmediate(() => this.flush());
@@ -60,6 +65,6 @@ export class Outbox<Message> {
   flush(): void {
     const messages = this.#messages;
     this.#messages = [];
-    if (messages.length > 0) this.port.postMessage(JSON.stringify(messages));
+    if (messages.length > 0) this.writeLine(JSON.stringify(messages));
   }
 }

@@ -1,11 +1,10 @@
-import type { Sources } from "../../util/sources.ts";
 import type { Entry } from "../entry.ts";
 import type { Host, ManifestRunner, SkillRecord } from "../types.ts";
 import { SkillWorker } from "./skill-worker.ts";
 
 /** Runs a skill in a worker of its own, and starts another whenever that one has stopped. */
 export function workerRunner({ file, functionName }: Entry, { name, config }: SkillRecord, host: Host): ManifestRunner {
-  const sources: Sources = new Map();
+  const sources = host.settings.envFile.asSources();
   const alive = new Set<SkillWorker>();
   let current: SkillWorker | undefined;
 

@@ -1,12 +1,13 @@
-import { type ChildProcess, spawn } from "node:child_process";
-import type { Socket } from "node:net";
 import { MAX_VALUE_SIZE } from "../../core/json-value.ts";
 import type { Env } from "../../settings/env.ts";
 import { within } from "../../util/async.ts";
 import { isObject, type Json, parseJson } from "../../util/json.ts";
 import { packagePath } from "../../util/package.ts";
-import { signalGroup } from "../../util/run-process.ts";
 import { DISPOSE_MS } from "../entry.ts";
+import { HostProcess, howItEnded } from "../host-process.ts";
+
+/** Each character beyond ASCII travels as six. */
+const MAX_LINE_LENGTH = 6 * MAX_VALUE_SIZE;
 
 export interface PythonReply {
   value?: Json;
@@ -24,56 +25,52 @@ export class Interpreter {
   /** Its value lists the module's functions. */
   readonly loaded: Promise<PythonReply>;
   readonly exited: Promise<void>;
-  isAlive = true;
-  readonly #child: ChildProcess;
+  readonly #process: HostProcess;
+  #isEnding = false;
   #onReply?: (reply: PythonReply) => void;
-  #partial = "";
 
   constructor(python: string, file: string, root: string, env: Env) {
     // With bytecode, Python would miss an edit that keeps the size within the same second.
-    this.#child = spawn(python, ["-B", "-u", "-X", "utf8", packagePath("dist/host.py"), file, root], {
+    this.#process = new HostProcess(python, ["-B", "-u", "-X", "utf8", packagePath("dist/host.py"), file, root], {
       cwd: root,
       env,
       stdio: ["pipe", "pipe", "inherit"],
-      detached: process.platform !== "win32",
     });
     this.loaded = this.#nextReply();
-    this.#child.stdin?.on("error", () => {});
-    this.#child.stdout?.setEncoding("utf8").on("data", (text) => this.#read(text));
-    this.exited = new Promise<string>((resolve) => {
-      this.#child.on("error", ({ code }: NodeJS.ErrnoException) =>
-        resolve(`Python cannot be started (${code}). Install it, or set SKILLS_PYTHON.`),
-      );
-      this.#child.on("exit", () => {
-        this.isAlive = false;
-        signalGroup(this.#child, "SIGKILL");
-      });
-      this.#child.on("close", (code, signal) =>
-        resolve(`Python ${signal ? `was ended by ${signal}` : `exited with code ${code}`}.`),
-      );
-    }).then((error) => {
-      this.isAlive = false;
+    this.#process.readLines((line) => this.#receive(line), {
+      maxLength: MAX_LINE_LENGTH,
+      onPassed: () => {
+        this.kill();
+        this.#onReply?.({ unfit: "it is past the size limit" });
+      },
+    });
+    this.exited = this.#process.ended.then((end) => {
+      this.#isEnding = true;
+      const error = end.startError
+        ? `Python cannot be started (${end.startError}). Install it, or set SKILLS_PYTHON.`
+        : `Python ${howItEnded(end)}.`;
       this.#onReply?.({ error });
     });
-    // A running call's deadline keeps the process alive, and an idle interpreter should not.
-    for (const handle of [this.#child, this.#child.stdin as Socket | null, this.#child.stdout as Socket | null])
-      handle?.unref();
+  }
+
+  get isAlive(): boolean {
+    return !this.#isEnding && !this.#process.hasExited;
   }
 
   call(name: string, args: Json): Promise<PythonReply> {
-    this.#child.stdin?.write(`${JSON.stringify([name, args])}\n`);
+    this.#process.writeLine(JSON.stringify([name, args]));
     return this.#nextReply();
   }
 
   kill(): void {
-    this.isAlive = false;
-    signalGroup(this.#child, "SIGKILL");
+    this.#isEnding = true;
+    this.#process.kill();
   }
 
   /** Lets the module's `dispose` run first. */
   async stop(): Promise<void> {
-    this.isAlive = false;
-    this.#child.stdin?.end();
+    this.#isEnding = true;
+    this.#process.endInput();
     await within(DISPOSE_MS, this.exited, () => this.kill());
   }
 
@@ -83,16 +80,9 @@ export class Interpreter {
     });
   }
 
-  #read(text: string): void {
-    const lines = text.split("\n");
-    lines[0] = this.#partial + lines[0];
-    this.#partial = lines.pop() as string;
+  #receive(line: string): void {
+    const reply = parseJson(line);
     // Python's own start-up may print before the channel is taken.
-    for (const reply of lines.filter(Boolean).map(parseJson)) if (isObject(reply)) this.#onReply?.(reply);
-    // Each character beyond ASCII travels as six.
-    if (this.#partial.length <= 6 * MAX_VALUE_SIZE) return;
-    this.#partial = "";
-    this.kill();
-    this.#onReply?.({ unfit: "it is past the size limit" });
+    if (isObject(reply)) this.#onReply?.(reply);
   }
 }

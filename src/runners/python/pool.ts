@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Call } from "../../core/call.ts";
 import type { Json } from "../../util/json.ts";
-import { isFile, type Sources, signatureOf, sourcesOf } from "../../util/sources.ts";
+import { isFile, type Sources, signatureOf } from "../../util/sources.ts";
 import type { Host } from "../types.ts";
 import { Interpreter, type PythonReply } from "./interpreter.ts";
 
@@ -22,7 +22,7 @@ export class PythonPool {
     private readonly root: string,
     private readonly host: Host,
   ) {
-    this.sources = sourcesOf([file]);
+    this.sources = host.settings.envFile.asSources().set(file, signatureOf(file));
     this.loaded = this.#start();
     this.#sweep = setInterval(() => this.#stopIdle(), host.settings.idleMs / 2).unref();
   }

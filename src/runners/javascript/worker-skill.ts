@@ -1,21 +1,14 @@
-// What runs inside a skill's worker.
-
 import { format } from "node:util";
-import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { type Ask, Context } from "../../core/context.ts";
 import { DispatchError } from "../../core/errors.ts";
 import { toJson } from "../../core/json-value.ts";
 import { unfitResult } from "../../core/outcome.ts";
 import { isThenable } from "../../util/async.ts";
 import { deepFreeze } from "../../util/json.ts";
-import { stackOf } from "../../util/text.ts";
 import { loadFailure } from "../entry.ts";
 import { disposeModule, findFunction } from "./exports.ts";
 import { moduleGraph } from "./module-graph.ts";
-import { type FromWorker, Outbox, pack, type ToWorker, unpack, type WorkerSetup } from "./worker-channel.ts";
-
-/** A result is held back for the rest of its batch only while the batch is quick. */
-const BATCH_MS = 1;
+import { type FromWorker, type Outbox, pack, type ToWorker, unpack, type WorkerSetup } from "./worker-channel.ts";
 
 /** Makes its signal only if the handler asks for one. */
 class LazyAbort {
@@ -31,14 +24,12 @@ class LazyAbort {
   }
 }
 
-async function serve(port: MessagePort, { file, functionName, name, config, paths }: WorkerSetup): Promise<void> {
+/** Runs inside a worker. Gives what handles the service's messages, unless the skill does not load. */
+export async function loadSkill({ file, functionName, name, config, paths }: WorkerSetup, outbox: Outbox<FromWorker>) {
   deepFreeze(config);
-  const outbox = new Outbox<FromWorker>(port);
   const running = new Map<number, LazyAbort>();
   const asked = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>();
   let lastAsk = 0;
-  process.on("unhandledRejection", (reason) => outbox.send({ type: "stray", stack: stackOf(reason) }));
-  process.on("exit", () => outbox.flush());
 
   const module = moduleGraph().import(file, paths.data);
   const reportSources = () => outbox.send({ type: "sources", sources: [...module.sources()] });
@@ -47,7 +38,8 @@ async function serve(port: MessagePort, { file, functionName, name, config, path
     run = findFunction(await module.exports.catch(loadFailure), functionName);
   } catch (error) {
     reportSources();
-    return outbox.send({ type: "loaded", failure: (error as Error).message });
+    outbox.send({ type: "loaded", failure: (error as Error).message });
+    return undefined;
   }
   reportSources();
   moduleGraph().growth.add(reportSources);
@@ -94,23 +86,19 @@ async function serve(port: MessagePort, { file, functionName, name, config, path
     }
   }
 
-  port.on("message", (text: string) => {
-    const began = performance.now();
-    for (const message of JSON.parse(text) as ToWorker[]) {
-      if (message.type === "call") begin(message);
-      else if (message.type === "abort")
-        running.get(message.ticket)?.controller.abort(DispatchError.from(message.reason));
-      else if (message.type === "ping") outbox.send({ type: "pong" });
-      else if (message.type === "close") void module.exports.then(disposeModule).finally(() => process.exit());
-      else {
-        const waiting = asked.get(message.id);
-        asked.delete(message.id);
-        if (message.thrown) waiting?.reject(unpack(message.thrown));
-        else waiting?.resolve(message.value);
-      }
-      if (performance.now() - began > BATCH_MS) outbox.flush();
+  return (message: ToWorker): void => {
+    if (message.type === "call") begin(message);
+    else if (message.type === "abort")
+      running.get(message.ticket)?.controller.abort(DispatchError.from(message.reason));
+    else if (message.type === "ping") outbox.send({ type: "pong" });
+    else if (message.type === "close") void module.exports.then(disposeModule).finally(() => process.exit());
+    else if (message.type === "answer") {
+      const waiting = asked.get(message.id);
+      asked.delete(message.id);
+      if (message.thrown) waiting?.reject(unpack(message.thrown));
+      else waiting?.resolve(message.value);
     }
-  });
+  };
 }
 
 /** Log fields may hold an error or a cycle, and logging must not throw for that. */
@@ -127,5 +115,3 @@ function loggable(params: object): object {
     Object.fromEntries(Object.entries(object).map(([key, value]) => [key, safely(value)]));
   return { ...map(rest), fields: fields && map(fields) };
 }
-
-await serve(parentPort as MessagePort, workerData);
