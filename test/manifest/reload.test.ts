@@ -54,6 +54,20 @@ test.each([
   },
 );
 
+test.each(["inline", "worker"])("an edit just after a lazy import is not missed: %s", async (isolation) => {
+  const source = `import { writeFileSync } from "node:fs";
+    export async function run(_, { paths }) {
+      const { value } = await import("./h.mjs");
+      if (value === 0) edit ??= [writeFileSync(paths.root + "/h.mjs", "export const value = 10")];
+      return value;
+    }
+    let edit;`;
+  const files = { "a.mjs": source, "h.mjs": "export const value = 0" };
+  const served = await serve(project([skill("a", { entry: "a.mjs", isolation })], files));
+  expect((await served.call("a")).result).toBe(0);
+  await becomes(served, "a", 10);
+});
+
 test("a mounted folder whose link is swapped is followed", async () => {
   const version = (n) => ({
     [`v${n}/skills.json`]: { skills: [skill("a", { entry: "a.mjs" }), skill(`only${n}`, { entry: "a.mjs" })] },

@@ -85,8 +85,8 @@ class ModuleGraph {
     return { url, exports, sources: () => this.#sourcesOf(node), forget };
   }
 
-  #add(file: string, version: number): Node {
-    const node: Node = { file, version, sources: new Map([[file, signatureOf(file)]]), imports: new Set() };
+  #add(file: string, version: number, signature = signatureOf(file)): Node {
+    const node: Node = { file, version, sources: new Map([[file, signature]]), imports: new Set() };
     this.#current.set(file, node);
     this.#port.postMessage({ file, version } satisfies VersionNotice);
     return node;
@@ -110,13 +110,14 @@ class ModuleGraph {
     const node = this.#current.get(importer);
     if (!node) return;
     for (const [path, signature] of sources) node.sources.set(path, signature);
-    if (imported) this.#link(node, imported);
+    // The file may have been edited since it was imported, so the signature of that moment counts.
+    if (imported) this.#link(node, imported, sources[0]?.[1]);
     else node.spent = true;
     this.growth.emit();
   }
 
-  #link(importer: Node, file: string): Node {
-    const imported = this.#current.get(file) ?? this.#add(file, 0);
+  #link(importer: Node, file: string, signature?: string): Node {
+    const imported = this.#current.get(file) ?? this.#add(file, 0, signature);
     importer.imports.add(imported);
     return imported;
   }
