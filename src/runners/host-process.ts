@@ -3,9 +3,6 @@ import type { Socket } from "node:net";
 import { type LineLimit, readLines } from "../util/lines.ts";
 import { type ProcessEnd, signalGroup } from "../util/run-process.ts";
 
-export const howItEnded = ({ exitCode, signal }: ProcessEnd): string =>
-  signal ? `was ended by ${signal}` : `exited with code ${exitCode}`;
-
 /** A lasting process that runs skills' code. Of its two pipes, the first leads to it and the second back. */
 export class HostProcess {
   /** Comes after the last of its output. `startError` is the system's code for why it never ran. */

@@ -21,6 +21,9 @@ export interface ProcessEnd {
   signal: string | null;
 }
 
+export const howItEnded = ({ exitCode, signal }: ProcessEnd): string =>
+  signal ? `was ended by ${signal}` : `exited with code ${exitCode}`;
+
 /** False once nothing is left of the group. */
 export function signalGroup(child: ChildProcess, signal: NodeJS.Signals): boolean {
   try {

@@ -4,7 +4,7 @@ import { replaceAll, spellings } from "../../core/secrets.ts";
 import type { Handler } from "../../core/skill.ts";
 import { onAbort } from "../../util/async.ts";
 import { type Json, type JsonObject, parseJson } from "../../util/json.ts";
-import { minimalEnv, runProcess } from "../../util/run-process.ts";
+import { howItEnded, minimalEnv, runProcess } from "../../util/run-process.ts";
 import { tail } from "../../util/text.ts";
 import type { CommandSpec, Host } from "../types.ts";
 import { asText, type Inputs, joinValues, Placeholder, type Template, valuesOf } from "./template.ts";
@@ -92,9 +92,7 @@ export function commandHandler(spec: CommandSpec, templates: TemplateCompiler, {
       throw new SkillError(`The program printed over ${MAX_STDOUT_LENGTH} characters. Ask for less.`);
     if (end.exitCode !== 0) {
       const said = tail(replaceAll(output.stderr.trim(), spellings(Object.values(inputs.env))), SHOWN_STDERR_LENGTH);
-      throw new SkillError(
-        `The program ${end.signal ? `was ended by ${end.signal}` : `exited with code ${end.exitCode}`}${said ? `: ${said}` : "."}`,
-      );
+      throw new SkillError(`The program ${howItEnded(end)}${said ? `: ${said}` : "."}`);
     }
     const result = spec.output === "json" ? parseJson(output.stdout.trim()) : output.stdout;
     if (result === undefined)

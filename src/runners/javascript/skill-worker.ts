@@ -3,10 +3,10 @@ import { LOAD_TIMEOUT_MS } from "../../core/skill.ts";
 import { within } from "../../util/async.ts";
 import type { JsonObject } from "../../util/json.ts";
 import { packagePath } from "../../util/package.ts";
-import type { ProcessEnd } from "../../util/run-process.ts";
+import { howItEnded, type ProcessEnd } from "../../util/run-process.ts";
 import type { Sources } from "../../util/sources.ts";
 import { DISPOSE_MS } from "../entry.ts";
-import { HostProcess, howItEnded } from "../host-process.ts";
+import { HostProcess } from "../host-process.ts";
 import type { Host } from "../types.ts";
 import { type FromWorker, Outbox, pack, type ToWorker, unpack, type WorkerSetup } from "./worker-channel.ts";
 

@@ -3,8 +3,9 @@ import type { Env } from "../../settings/env.ts";
 import { within } from "../../util/async.ts";
 import { isObject, type Json, parseJson } from "../../util/json.ts";
 import { packagePath } from "../../util/package.ts";
+import { howItEnded } from "../../util/run-process.ts";
 import { DISPOSE_MS } from "../entry.ts";
-import { HostProcess, howItEnded } from "../host-process.ts";
+import { HostProcess } from "../host-process.ts";
 
 /** Each character beyond ASCII travels as six. */
 const MAX_LINE_LENGTH = 6 * MAX_VALUE_SIZE;
