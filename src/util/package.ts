@@ -13,9 +13,14 @@ export const packagePath = (path: string): string => join(packageFile, "..", pat
 
 export const packageVersion = (): string => (require(packageFile) as { version: string }).version;
 
+export type ResolveImport = (specifier: string, parentUrl: string) => string;
+
 /** The file that an import of a package from `folder` would load. This package always resolves. */
-export function resolvePackage(specifier: string, folder: string): string | undefined {
-  const { resolve } = require("import-meta-resolve") as typeof import("import-meta-resolve");
+export function resolvePackage(
+  specifier: string,
+  folder: string,
+  resolve: ResolveImport = require("import-meta-resolve").resolve,
+): string | undefined {
   const from = /^skill-dispatcher(\/|$)/.test(specifier) ? packageFile : join(folder, "package.json");
   try {
     const file = fileURLToPath(resolve(specifier, pathToFileURL(from).href));

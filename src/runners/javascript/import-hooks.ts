@@ -3,7 +3,7 @@ import { isBuiltin, type LoadHook, type ResolveHook } from "node:module";
 import { dirname, resolve as resolvePath } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { type MessagePort, receiveMessageOnPort } from "node:worker_threads";
-import { packagePath, require, resolvePackage } from "../../util/package.ts";
+import { packagePath, type ResolveImport, require, resolvePackage } from "../../util/package.ts";
 import { isFile, signatureOf } from "../../util/sources.ts";
 import { readTextFile } from "../../util/text-file.ts";
 import { compileModule } from "./compile.ts";
@@ -16,9 +16,9 @@ const candidatesFor = (path: string) => [
   ...[".ts", ".mts", ".js", ".mjs", ".cjs", "/index.ts", "/index.js"].map((ending) => path + ending),
 ];
 
-function pathsFor(specifier: string, importer: string): string[] {
+function pathsFor(specifier: string, importer: string, resolveImport?: ResolveImport): string[] {
   if (/^(\.\.?(\/|$)|\/|file:)/.test(specifier)) return [fileURLToPath(new URL(specifier, pathToFileURL(importer)))];
-  const installed = resolvePackage(specifier, dirname(importer));
+  const installed = resolvePackage(specifier, dirname(importer), resolveImport);
   if (installed) return [installed];
   const { getTsconfig, createPathsMatcher } = require("get-tsconfig") as typeof import("get-tsconfig");
   const tsconfig = getTsconfig(dirname(importer));
@@ -29,7 +29,10 @@ function pathsFor(specifier: string, importer: string): string[] {
  * Hooks that compile the project's TypeScript, give each project file the version that the module graph asks for, and
  * report who imports what. They never wait on `next`, so that they serve both of Node's ways to register hooks.
  */
-export function createHooks(port: MessagePort): { resolve: ResolveHook; load: LoadHook } {
+export function createHooks(
+  port: MessagePort,
+  resolveImport?: ResolveImport,
+): { resolve: ResolveHook; load: LoadHook } {
   const versions = new Map<string, number>();
   let cacheFolder = "";
 
@@ -50,7 +53,7 @@ export function createHooks(port: MessagePort): { resolve: ResolveHook; load: Lo
     const importer = projectFile(context.parentURL, context.conditions);
     if (!importer || isBuiltin(specifier) || specifier.startsWith("data:")) return next(specifier, context);
 
-    const candidates = pathsFor(specifier, importer).flatMap(candidatesFor);
+    const candidates = pathsFor(specifier, importer, resolveImport).flatMap(candidatesFor);
     const found = candidates.find(isFile);
     const sources = (found ? [found] : candidates).map((path): [string, string] => [path, signatureOf(path)]);
     if (!found) {

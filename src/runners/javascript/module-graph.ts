@@ -30,6 +30,12 @@ export interface ImportedModule {
   forget(): void;
 }
 
+/** In earlier releases, `registerHooks` fails on CommonJS as soon as a loader such as tsx is there too. */
+function hasSoundSyncHooks(): boolean {
+  const [major = 0, minor = 0] = process.versions.node.split(".").map(Number);
+  return major >= 26 || (major === 24 && minor >= 12);
+}
+
 function closureOf(node: Node): Set<Node> {
   const nodes = new Set([node]);
   for (const { imports } of nodes) for (const imported of imports) nodes.add(imported);
@@ -50,7 +56,7 @@ class ModuleGraph {
     const { port1, port2 } = new MessageChannel();
     // `register` is all that Node 20 has, and later releases deprecate it.
     const { register, registerHooks } = nodeModule as typeof nodeModule & { registerHooks?: (hooks: object) => void };
-    if (registerHooks && Number.parseInt(process.versions.node, 10) >= 24) registerHooks(createHooks(port2));
+    if (registerHooks && hasSoundSyncHooks()) registerHooks(createHooks(port2));
     else register(pathToFileURL(packagePath("dist/hooks-thread.js")), { data: port2, transferList: [port2] });
     process.setSourceMapsEnabled(true);
     this.#port = port1.on("message", (report: ImportReport) => this.#note(report));
