@@ -1,8 +1,9 @@
 import type { Stats } from "node:fs";
-import { lstat, readdir, stat } from "node:fs/promises";
+import { type FileHandle, lstat, readdir, stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { rgPath } from "@vscode/ripgrep";
 import { runProcess, SkillError } from "skill-dispatcher";
+import { withFile, withFolder } from "./opened.ts";
 import type {
   GlobArgs,
   GlobResult,
@@ -11,7 +12,7 @@ import type {
   SearchInFilesArgs,
   SearchInFilesResult,
 } from "./types.generated.ts";
-import { type FileContext, inWorkspace, type Place, statFile } from "./workspace.ts";
+import { type FileContext, inWorkspace, isUtf16, type Place } from "./workspace.ts";
 
 const MAX_LISTED = 200;
 const MAX_SEARCHED_BYTES = 64 * 1024 * 1024;
@@ -35,19 +36,26 @@ function typeOf(stats: Stats | undefined): ListDirectoryResult["entries"][number
 }
 
 export const list_directory = ({ path }: ListDirectoryArgs, ctx: FileContext) =>
-  inWorkspace(path, ctx, async ({ real, isPrivate }): Promise<ListDirectoryResult> => {
-    const names = (await readdir(real)).filter((name) => !isPrivate(join(real, name))).sort();
-    const entries = await Promise.all(
-      names.slice(0, MAX_LISTED).map(async (name) => {
-        const stats = await lstat(join(real, name)).catch(() => undefined);
-        return { name, type: typeOf(stats), size: stats?.isFile() ? stats.size : undefined };
-      }),
-    );
-    const rest = names.length - entries.length;
-    return { more: rest > 0 ? `${rest} more are not shown. Use glob to narrow them down.` : undefined, entries };
-  });
+  inWorkspace(path, ctx, (place) =>
+    withFolder(place.real, place, async (folder): Promise<ListDirectoryResult> => {
+      const names = (await readdir(folder)).filter((name) => !place.isPrivate(join(place.real, name))).sort();
+      const entries = await Promise.all(
+        names.slice(0, MAX_LISTED).map(async (name) => {
+          const stats = await lstat(join(folder, name)).catch(() => undefined);
+          return { name, type: typeOf(stats), size: stats?.isFile() ? stats.size : undefined };
+        }),
+      );
+      const rest = names.length - entries.length;
+      return { more: rest > 0 ? `${rest} more are not shown. Use glob to narrow them down.` : undefined, entries };
+    }),
+  );
 
-type Found<T> = { name: string; item(path: string): T } | undefined;
+interface Found<T> {
+  name: string;
+  item(path: string): T;
+  /** Whether the file in the workspace bears this out. ripgrep may have walked into a swapped folder. */
+  confirm(file: Place): Promise<boolean>;
+}
 
 /** Reads ripgrep's records until there is one more than `limit`. */
 async function ripgrep<T>(
@@ -56,13 +64,14 @@ async function ripgrep<T>(
   separator: string,
   limit: number,
   ctx: FileContext,
-  parse: (record: string) => Found<T>,
+  parse: (record: string) => Found<T> | undefined,
 ) {
   if (args.join().includes("\0")) throw new SkillError("A pattern cannot hold a NUL character.");
   const isFolder = (await stat(place.real)).isDirectory();
-  if (!isFolder) await statFile(place, MAX_SEARCHED_BYTES);
+  if (!isFolder) await withFile(place, async () => {}, MAX_SEARCHED_BYTES);
   const cwd = isFolder ? place.real : dirname(place.real);
-  const [items, enough] = [[] as T[], new AbortController()];
+  const finds: { found: Found<T>; real: string }[] = [];
+  const enough = new AbortController();
   let [partial, complaint] = ["", ""];
   const onOutput = (text: string, stream: string) => {
     if (stream === "stderr") complaint += text.slice(0, 1000);
@@ -72,7 +81,7 @@ async function ripgrep<T>(
     partial = records.pop() as string;
     for (const found of records.map(parse)) {
       const real = found && join(cwd, found.name);
-      if (real && !place.isPrivate(real) && items.push(found.item(place.show(real))) > limit) enough.abort();
+      if (real && !place.isPrivate(real) && finds.push({ found, real }) > limit) enough.abort();
     }
   };
   const argv = [...RIPGREP, ...args, "--glob=!.git", "--", isFolder ? "." : `./${basename(place.real)}`];
@@ -84,7 +93,11 @@ async function ripgrep<T>(
   });
   if (exitCode === 2 && /regex|glob|pattern/.test(complaint))
     throw new SkillError(`The pattern is not valid: ${complaint.replace(/^rg: /, "").trim()}`);
-  return { items: items.slice(0, limit), hasMore: items.length > limit };
+  const items: T[] = [];
+  for (const { found, real } of finds.slice(0, limit)) {
+    if (await found.confirm({ ...place, real }).catch(() => false)) items.push(found.item(place.show(real)));
+  }
+  return { items, hasMore: finds.length > limit };
 }
 
 export const glob = ({ pattern, path }: GlobArgs, ctx: FileContext) =>
@@ -94,19 +107,38 @@ export const glob = ({ pattern, path }: GlobArgs, ctx: FileContext) =>
     const { items, hasMore } = await ripgrep(place, args, "\0", MAX_LISTED, ctx, (name) => ({
       name,
       item: (shown) => shown,
+      confirm: (file) =>
+        withFolder(dirname(file.real), file, async (folder) =>
+          (await lstat(join(folder, basename(file.real)))).isFile(),
+        ),
     }));
     return { more: hasMore ? "There are more. Narrow the pattern or the path." : undefined, files: items };
   });
 
+async function holdsAt(file: FileHandle, bytes: Buffer, offset: number): Promise<boolean> {
+  const read = async (length: number, position: number) =>
+    (await file.read(Buffer.alloc(length), 0, length, position)).buffer;
+  const mark = await read(2, 0);
+  // ripgrep's offsets do not count a byte-order mark, and for UTF-16 they are those of the text as UTF-8.
+  if (!isUtf16(mark)) return (await read(bytes.length + 3, offset)).includes(bytes);
+  const text = new TextDecoder(mark[0] === 0xff ? "utf-16le" : "utf-16be").decode(await file.readFile());
+  return Buffer.from(text).includes(bytes, offset);
+}
+
 /** A match of ripgrep's `--json`. Of a long line, it keeps the part around the match. */
-function parseMatch(record: string): Found<SearchInFilesResult["matches"][number]> {
+function parseMatch(record: string): Found<SearchInFilesResult["matches"][number]> | undefined {
   const { type, data } = JSON.parse(record);
   if (type !== "match" || data.path.text === undefined) return undefined;
   const bytes = data.lines.text === undefined ? Buffer.from(data.lines.bytes, "base64") : Buffer.from(data.lines.text);
   const start = bytes.length > SHOWN_BYTES ? Math.max(0, (data.submatches[0]?.start ?? 0) - SHOWN_BYTES / 4) : 0;
   const part = bytes.toString("utf8", start, start + SHOWN_BYTES).replace(/^\ufffd+|\ufffd+$|\r?\n$/g, "");
   const text = `${start > 0 ? "…" : ""}${part}${start + SHOWN_BYTES < bytes.length ? "…" : ""}`;
-  return { name: data.path.text, item: (path) => ({ path, line: data.line_number, text }) };
+  const shown = Buffer.from(bytes.subarray(start, start + SHOWN_BYTES));
+  return {
+    name: data.path.text,
+    item: (path) => ({ path, line: data.line_number, text }),
+    confirm: (place) => withFile(place, (file) => holdsAt(file, shown, data.absolute_offset + start)),
+  };
 }
 
 export const search_in_files = ({ pattern, path, include, limit }: SearchInFilesArgs, ctx: FileContext) =>

@@ -1,7 +1,8 @@
-import { open, readFile } from "node:fs/promises";
+import type { FileHandle } from "node:fs/promises";
 import { content, SkillError } from "skill-dispatcher";
+import { withFile } from "./opened.ts";
 import type { ReadFileArgs, ReadImageArgs } from "./types.generated.ts";
-import { type FileContext, inWorkspace, notUtf8, type Place, refuseBinary, statFile } from "./workspace.ts";
+import { type FileContext, inWorkspace, notUtf8, type Place, refuseBinary } from "./workspace.ts";
 
 /** Under what a model is shown of a result, so that the note on where to go on is never cut off. */
 const MAX_TEXT_LENGTH = 7500;
@@ -16,39 +17,35 @@ const IMAGE_TYPES: [RegExp, string][] = [
 
 /** Each line from `first` on, through one buffer. A long line comes cut, as soon as there is enough of it. */
 async function* linesOf(
+  file: FileHandle,
   place: Place,
   first: number,
   signal: AbortSignal,
 ): AsyncGenerator<{ number: number; bytes: Buffer; isCut: boolean }> {
-  const file = await open(place.real);
   const buffer = Buffer.allocUnsafe(1024 * 1024);
   let [number, held, isCut] = [1, Buffer.alloc(0), false];
-  try {
-    for (let position = 0; ; ) {
-      signal.throwIfAborted();
-      const chunk = buffer.subarray(0, (await file.read(buffer, 0, buffer.length, position)).bytesRead);
-      if (position === 0) refuseBinary(chunk.subarray(0, 8192), place);
-      if (chunk.length === 0) break;
-      position += chunk.length;
-      for (let start = 0; start < chunk.length; ) {
-        const newline = chunk.indexOf(10, start);
-        const end = newline < 0 ? chunk.length : newline;
-        if (number >= first && !isCut) {
-          held = Buffer.concat([held, chunk.subarray(start, Math.min(end, start + MAX_LINE_BYTES + 1 - held.length))]);
-          isCut = held.length > MAX_LINE_BYTES;
-          if (isCut || newline >= 0) {
-            yield { number, bytes: held, isCut };
-            held = Buffer.alloc(0);
-          }
+  for (let position = 0; ; ) {
+    signal.throwIfAborted();
+    const chunk = buffer.subarray(0, (await file.read(buffer, 0, buffer.length, position)).bytesRead);
+    if (position === 0) refuseBinary(chunk.subarray(0, 8192), place);
+    if (chunk.length === 0) break;
+    position += chunk.length;
+    for (let start = 0; start < chunk.length; ) {
+      const newline = chunk.indexOf(10, start);
+      const end = newline < 0 ? chunk.length : newline;
+      if (number >= first && !isCut) {
+        held = Buffer.concat([held, chunk.subarray(start, Math.min(end, start + MAX_LINE_BYTES + 1 - held.length))]);
+        isCut = held.length > MAX_LINE_BYTES;
+        if (isCut || newline >= 0) {
+          yield { number, bytes: held, isCut };
+          held = Buffer.alloc(0);
         }
-        if (newline >= 0) [number, isCut] = [number + 1, false];
-        start = end + 1;
       }
+      if (newline >= 0) [number, isCut] = [number + 1, false];
+      start = end + 1;
     }
-    if (held.length > 0) yield { number, bytes: held, isCut: false };
-  } finally {
-    await file.close();
   }
+  if (held.length > 0) yield { number, bytes: held, isCut: false };
 }
 
 function decodeLine(bytes: Buffer, isCut: boolean, place: Place): string {
@@ -61,25 +58,26 @@ function decodeLine(bytes: Buffer, isCut: boolean, place: Place): string {
 }
 
 export const read_file = ({ path, start_line = 1, end_line = Infinity }: ReadFileArgs, ctx: FileContext) =>
-  inWorkspace(path, ctx, async (place) => {
-    if (end_line < start_line) throw new SkillError("end_line comes before start_line.");
-    if ((await statFile(place)).size === 0) return "[The file is empty.]";
-    let text = "";
-    for await (const { number, bytes, isCut } of linesOf(place, start_line, ctx.signal)) {
-      const goOn = `${text}[There is more. Go on with start_line=${number}.]`;
-      if (number > end_line) return goOn;
-      const line = `${number}\t${decodeLine(bytes, isCut, place)}${isCut ? "… [The rest of this line is cut. search_in_files can look inside it.]" : ""}\n`;
-      if (text.length + line.length > MAX_TEXT_LENGTH) return goOn;
-      text += line;
-    }
-    if (!text) throw new SkillError(`"${place.shown}" has fewer than ${start_line} lines.`);
-    return text.slice(0, -1);
-  });
+  inWorkspace(path, ctx, (place) =>
+    withFile(place, async (file) => {
+      if (end_line < start_line) throw new SkillError("end_line comes before start_line.");
+      if ((await file.stat()).size === 0) return "[The file is empty.]";
+      let text = "";
+      for await (const { number, bytes, isCut } of linesOf(file, place, start_line, ctx.signal)) {
+        const goOn = `${text}[There is more. Go on with start_line=${number}.]`;
+        if (number > end_line) return goOn;
+        const line = `${number}\t${decodeLine(bytes, isCut, place)}${isCut ? "… [The rest of this line is cut. search_in_files can look inside it.]" : ""}\n`;
+        if (text.length + line.length > MAX_TEXT_LENGTH) return goOn;
+        text += line;
+      }
+      if (!text) throw new SkillError(`"${place.shown}" has fewer than ${start_line} lines.`);
+      return text.slice(0, -1);
+    }),
+  );
 
 export const read_image = ({ path }: ReadImageArgs, ctx: FileContext) =>
   inWorkspace(path, ctx, async (place) => {
-    await statFile(place, MAX_IMAGE_BYTES);
-    const data = await readFile(place.real);
+    const data = await withFile(place, (file) => file.readFile(), MAX_IMAGE_BYTES);
     const [, mimeType] = IMAGE_TYPES.find(([signature]) => signature.test(data.toString("latin1", 0, 12))) ?? [];
     if (!mimeType) throw new SkillError(`"${place.shown}" is not a PNG, JPEG, GIF or WebP image.`);
     return content({ type: "image", mimeType, data });

@@ -1,4 +1,4 @@
-import { mkdir, readlink, realpath, stat } from "node:fs/promises";
+import { mkdir, readlink, realpath } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { type SkillContext, SkillError } from "skill-dispatcher";
 
@@ -10,6 +10,7 @@ const CAUSES: Record<string, string> = {
   ENOTDIR: "is not a folder, or is inside something that is not",
   EACCES: "may not be accessed by this service",
   EPERM: "may not be changed by this service",
+  ENXIO: "is not a regular file",
   ELOOP: "is a link that leads to itself",
   ENAMETOOLONG: "is too long a name",
   ENOSPC: "cannot be written, because the disk is full",
@@ -67,23 +68,14 @@ export async function inWorkspace<T>(path: string, ctx: FileContext, work: (plac
   }
 }
 
-/** Opening a pipe or a device could block for ever. */
-export async function statFile({ real, shown }: Place, maxBytes = Infinity) {
-  const stats = await stat(real);
-  if (!stats.isFile())
-    throw new SkillError(
-      `"${shown}" is ${stats.isDirectory() ? "a folder. Use list_directory" : "not a regular file"}.`,
-    );
-  if (stats.size > maxBytes) throw new SkillError(`"${shown}" is over ${maxBytes} bytes, which is too large for this.`);
-  return stats;
-}
-
 export const notUtf8 = ({ shown }: Place) =>
   new SkillError(`"${shown}" is not UTF-8 text; it may be GBK or UTF-16. Convert it first.`);
 
+export const isUtf16 = (start: Buffer): boolean => /^(fffe|feff)/.test(start.toString("hex", 0, 2));
+
 /** Judges by a file's first bytes. */
 export function refuseBinary(start: Buffer, place: Place): void {
-  if (/^(fffe|feff)/.test(start.toString("hex", 0, 2))) throw notUtf8(place);
+  if (isUtf16(start)) throw notUtf8(place);
   if (start.includes(0))
     throw new SkillError(`"${place.shown}" is a binary file, not text. For an image, use read_image.`);
 }

@@ -1,13 +1,14 @@
 import { isUtf8 } from "node:buffer";
 import { randomUUID } from "node:crypto";
 import { existsSync, type Stats } from "node:fs";
-import { access, constants, copyFile, mkdir, open, readdir, readFile, rename, rm } from "node:fs/promises";
+import { access, constants, type FileHandle, mkdir, open, readdir, rename, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import { SkillError } from "skill-dispatcher";
+import { makeFolder, withFile, withFolder } from "./opened.ts";
 import { splice } from "./splice.ts";
 import type { EditFileArgs, EditFileResult, WriteFileArgs, WriteFileResult } from "./types.generated.ts";
-import { type FileContext, inWorkspace, notUtf8, type Place, refuseBinary, statFile } from "./workspace.ts";
+import { type FileContext, inWorkspace, notUtf8, type Place, refuseBinary } from "./workspace.ts";
 
 const MAX_EDITED_BYTES = 16 * 1024 * 1024;
 const BACKUPS_KEPT = 500;
@@ -28,10 +29,10 @@ function changeFile<T>(path: string, ctx: FileContext, work: (place: Place) => P
   });
 }
 
-async function writeAtomically({ real }: Place, text: string, signal: AbortSignal, old?: Stats): Promise<void> {
+async function writeAtomically(path: string, text: string, signal: AbortSignal, old?: Stats): Promise<void> {
   // A rename would replace even a file that is marked read-only.
-  if (old) await access(real, constants.W_OK);
-  const temporary = join(dirname(real), `.${randomUUID()}.tmp`);
+  if (old) await access(path, constants.W_OK);
+  const temporary = join(dirname(path), `.${randomUUID()}.tmp`);
   const file = await open(temporary, "wx", old?.mode);
   try {
     await file.writeFile(text);
@@ -43,42 +44,48 @@ async function writeAtomically({ real }: Place, text: string, signal: AbortSigna
     await file.sync();
     await file.close();
     signal.throwIfAborted();
-    await rename(temporary, real);
+    await rename(temporary, path);
   } finally {
     await file.close();
     await rm(temporary, { force: true });
   }
 }
 
-/** Gives the copy's path from the data folder. */
-async function backUp({ real }: Place, data: string): Promise<string> {
+const writeInPlace = (place: Place, text: string, signal: AbortSignal, old?: Stats) =>
+  withFolder(dirname(place.real), place, (folder) =>
+    writeAtomically(join(folder, basename(place.real)), text, signal, old),
+  );
+
+/** Gives the file's stats, and the copy's path from the data folder. */
+async function backUp(file: FileHandle, name: string, data: string): Promise<{ stats: Stats; backup: string }> {
   const folder = `backups/${new Date().toISOString().replaceAll(":", "")}-${randomUUID().slice(0, 8)}`;
+  const stats = await file.stat();
   await mkdir(join(data, folder), { recursive: true, mode: 0o700 });
-  await copyFile(real, join(data, folder, basename(real)));
+  await writeFile(join(data, folder, name), file.createReadStream(), { mode: stats.mode });
   for (const old of (await readdir(join(data, "backups"))).sort().slice(0, -BACKUPS_KEPT))
     await rm(join(data, "backups", old), { recursive: true, force: true });
-  return `${folder}/${basename(real)}`;
+  return { stats, backup: `${folder}/${name}` };
 }
 
 export const write_file = ({ path, content }: WriteFileArgs, ctx: FileContext) =>
   changeFile(path, ctx, async (place): Promise<WriteFileResult> => {
-    const old = existsSync(place.real) ? await statFile(place) : undefined;
-    const backup = old && (await backUp(place, ctx.paths.data));
-    await mkdir(dirname(place.real), { recursive: true });
-    await writeAtomically(place, content, ctx.signal, old);
-    return { path: place.shown, bytes: Buffer.byteLength(content), backup };
+    const old = existsSync(place.real)
+      ? await withFile(place, (file) => backUp(file, basename(place.real), ctx.paths.data))
+      : undefined;
+    await makeFolder(dirname(place.real), place);
+    await writeInPlace(place, content, ctx.signal, old?.stats);
+    return { path: place.shown, bytes: Buffer.byteLength(content), backup: old?.backup };
   });
 
 export const edit_file = ({ path, old_string, new_string, replace_all }: EditFileArgs, ctx: FileContext) =>
   changeFile(path, ctx, async (place): Promise<EditFileResult> => {
     if (!old_string.isWellFormed()) throw new SkillError("old_string holds half a character.");
-    const old = await statFile(place, MAX_EDITED_BYTES);
-    const bytes = await readFile(place.real);
+    const [old, bytes] = await withFile(place, (file) => Promise.all([file.stat(), file.readFile()]), MAX_EDITED_BYTES);
     refuseBinary(bytes, place);
     if (!isUtf8(bytes)) throw notUtf8(place);
     const original = bytes.toString();
     const { text, count } = splice(original, old_string, new_string, replace_all);
-    await writeAtomically(place, text, ctx.signal, old);
+    await writeInPlace(place, text, ctx.signal, old);
     const options = { context: 3, timeout: 200, headerOptions: FILE_HEADERS_ONLY };
     const diff = createTwoFilesPatch(
       `a/${place.shown}`,

@@ -1,4 +1,6 @@
-import { chmodSync, existsSync, readFileSync, statSync, symlinkSync, truncateSync } from "node:fs";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { chmodSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync, truncateSync } from "node:fs";
 import { applyPatch } from "diff";
 import fc from "fast-check";
 import { expect, test } from "vitest";
@@ -235,3 +237,41 @@ test("an edit leaves the line endings of its unchanged context alone", async () 
   await edit("a\nb\nc\nd", "a\nb\nc\nD");
   expect(read("workspace/a")).toBe("a\r\nb\nc\nD\n");
 });
+
+test("search finds text behind a byte-order mark, in UTF-8 and UTF-16", async () => {
+  const text = "\ufeff一\r\n找到\r\n";
+  const { use } = await withFiles({ "workspace/a": text, "workspace/b": Buffer.from(text, "utf16le") });
+  expect((await use("search_in_files", { pattern: "找到" })).matches).toEqual([
+    { path: "a", line: 2, text: "找到" },
+    { path: "b", line: 2, text: "找到" },
+  ]);
+});
+
+test.runIf(process.platform === "linux")(
+  "no skill leaves the workspace while a folder is swapped for a link",
+  async () => {
+    const { use, path, read } = await withFiles({
+      "workspace/d/a": "inside",
+      "outside/a": "private",
+      "outside/private": "",
+    });
+    symlinkSync(path("outside"), path("workspace/link"));
+    // A write may make `d` anew while it is away, which is then moved aside.
+    const swapping = `const { renameSync: move } = require("node:fs");
+    const into = (from) => { for (;;) try { return move(from, "d") } catch { try { move("d", "made" + Math.random()) } catch {} } };
+    for (const end = Date.now() + 20000; Date.now() < end; ) { move("d", "real"); into("link"); move("d", "link"); into("real") }`;
+    const swapper = spawn(process.execPath, ["-e", swapping], { cwd: path("workspace") });
+    const seen = [];
+    for (let round = 0; round < 300; round++) {
+      seen.push(await use("read_file", { path: "d/a" }), await use("list_directory", { path: "d" }));
+      await use("write_file", { path: `d/${round % 2 ? "a" : `new${round}/a`}`, content: "inside" });
+      if (round % 5 > 0) continue;
+      seen.push(await use("search_in_files", { pattern: "i" }), await use("glob", { pattern: "**" }));
+    }
+    expect(swapper.kill()).toBe(true);
+    await once(swapper, "exit");
+    expect(seen.filter((result) => JSON.stringify(result).includes("private"))).toEqual([]);
+    expect(readdirSync(path("outside"))).toEqual(["a", "private"]);
+    expect(read("outside/a")).toBe("private");
+  },
+);
