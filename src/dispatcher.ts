@@ -17,7 +17,7 @@ import { createLog } from "./log/service-log.ts";
 import { LiveManifest } from "./manifest/live-manifest.ts";
 import { Runners } from "./runners/runners.ts";
 import type { Host } from "./runners/types.ts";
-import { secretsIn } from "./settings/env.ts";
+import { secretsIn } from "./settings/secrets-in-env.ts";
 import { readSettings, type Settings } from "./settings/settings.ts";
 import { createState } from "./state/state.ts";
 import { Threads } from "./state/threads.ts";

@@ -10,6 +10,10 @@ const MAX_MESSAGE_LENGTH = 4000;
 const SERVER_PATH =
   /(?<![\w.:/-])(?:file:\/\/)?(?:\/(?:home|Users|root|usr|var|tmp|opt|etc|srv|app|mnt|private)|[A-Z]:(?=\\))(?:[\\/][^\s'"`\\/:]+)*[\\/]([^\s'"`\\/:]+)/g;
 
+/** The password of a URL, wherever the URL came from. What comes before the password is captured. */
+const IN_URLS =
+  /([?&](?:password|passwd|pwd|(?:client_)?secret|(?:access_)?token|api_?key)=)[^&#\s'"`]+|(:\/\/[^/:@\s]*:)[^/@\s]+(?=@)/gi;
+
 export function replaceAll(text: string, secrets: Iterable<string>): string {
   let result = text;
   for (const secret of secrets) if (result.includes(secret)) result = result.replaceAll(secret, REDACTED);
@@ -53,7 +57,7 @@ export class Secrets {
     this.#long = this.#all.filter((secret) => secret.length >= MIN_LENGTH_IN_RESULTS);
   }
 
-  readonly scrub = (text: string): string => replaceAll(text, this.#all);
+  readonly scrub = (text: string): string => replaceAll(text, this.#all).replace(IN_URLS, `$1$2${REDACTED}`);
 
   readonly scrubResult = (text: string): string =>
     text.length < MIN_LENGTH_IN_RESULTS ? text : replaceAll(text, this.#long);

@@ -6,7 +6,7 @@ import type { Log } from "../core/types.ts";
 import type { ToolsChange } from "../core/view.ts";
 import type { Runners } from "../runners/runners.ts";
 import { errorAt } from "../schema/finding.ts";
-import { secretsIn } from "../settings/env.ts";
+import { secretsIn } from "../settings/secrets-in-env.ts";
 import { needsRestart, type Settings } from "../settings/settings.ts";
 import { Listeners } from "../util/listeners.ts";
 import { SetupError } from "../util/setup-error.ts";
@@ -61,6 +61,7 @@ export class LiveManifest {
   /** Throws a ManifestError with every problem if the manifest is malformed. */
   async start(deep: boolean): Promise<void> {
     const { settings, log } = this.parts;
+    this.#watchMainFiles();
     const manifest = await this.#read();
     await this.#apply(manifest);
     if (manifest.errors.length > 0)
@@ -122,9 +123,14 @@ export class LiveManifest {
     await Promise.all([this.catalog.close(), this.skillFiles.turnOver()()]);
   }
 
-  async #read(): Promise<Manifest> {
+  /** Comes before they are read, so that no edit can fall between the two. */
+  #watchMainFiles(): void {
     const { registry, envFile } = this.parts.settings;
     this.#sources = [sourcesOf([envFile.path, registry])];
+  }
+
+  async #read(): Promise<Manifest> {
+    const { registry } = this.parts.settings;
     const release = this.skillFiles.turnOver();
     const manifest = await readManifest(registry, this.skillFiles).finally(() => void release());
     this.#sources.push(manifest.sources);
@@ -132,22 +138,30 @@ export class LiveManifest {
   }
 
   #apply(manifest: Manifest): Promise<void> {
-    const { keyring, secrets, settings } = this.parts;
-    secrets.add([...secretsIn(settings.env), ...manifest.clients.map(({ keyEnv }) => settings.env[keyEnv] ?? "")]);
-    keyring.update(manifest.clients, settings.env);
+    this.#followKeys(manifest);
     return this.catalog.apply(manifest);
   }
 
+  #followKeys({ clients }: Manifest): void {
+    const { keyring, secrets, settings } = this.parts;
+    secrets.add([...secretsIn(settings.env), ...clients.map(({ keyEnv }) => settings.env[keyEnv] ?? "")]);
+    keyring.update(clients, settings.env);
+  }
+
   async #reload(): Promise<void> {
-    const { settings, registry, log } = this.parts;
+    const { settings, registry, secrets, log } = this.parts;
     const before = registry.root.view();
-    let subject = settings.registry;
+    let subject = settings.envFile.path;
     try {
-      const manifest = await this.#read();
-      subject = settings.envFile.path;
+      this.#watchMainFiles();
       const unapplied = settings.envFile.load().filter(needsRestart);
       if (unapplied.length > 0) log.warn(`Restart the service for its own settings to follow ${unapplied.join(", ")}.`);
+      // A rotated secret is in use from here on, whether or not the manifest turns out to be sound.
+      secrets.add(secretsIn(settings.env));
+      subject = settings.registry;
+      const manifest = await this.#read();
       if (manifest.errors.length === 0) await this.#apply(manifest);
+      else this.#followKeys(this.catalog.manifest);
       this.#errors = inOrder(manifest.errors);
     } catch (error) {
       this.#errors = [new ManifestFile(subject, {}).locate(errorAt("", messageOf(error)))];

@@ -53,14 +53,3 @@ export class EnvFile {
     return new Map([[this.path, this.#signature]]);
   }
 }
-
-const SECRET_NAME =
-  /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASS|CREDENTIALS?|AUTH)$|SECRET_|_SECRET|PRIVATE_KEY/i;
-
-/** The values of variables that are named like secrets, and the passwords inside URLs. */
-export function secretsIn(env: Env): string[] {
-  return Object.entries(env).flatMap(([name, value = ""]) => {
-    if (SECRET_NAME.test(name)) return /^(true|false|none)$/i.test(value) ? [] : [value];
-    return /^[\w+]+:\/\/[^/:@\s]*:([^@\s]+)@/.exec(value)?.[1] ?? [];
-  });
-}
