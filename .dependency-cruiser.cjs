@@ -38,7 +38,11 @@ module.exports = {
       name: "console-uses-http-only",
       severity: "error",
       from: { path: "^src/console/" },
-      to: { path: "^src/", pathNot: "^src/(console/|util/json)", dependencyTypesNot: ["type-only"] },
+      to: {
+        path: "^src/",
+        pathNot: "^src/(console/|util/json|util/large-integers)",
+        dependencyTypesNot: ["type-only"],
+      },
     },
     {
       name: "no-cycles",

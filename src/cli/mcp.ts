@@ -1,9 +1,12 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { Socket } from "node:net";
-import type { Duplex } from "node:stream";
+import { type Duplex, PassThrough, type Readable } from "node:stream";
+import { MAX_VALUE_SIZE } from "../core/json-value.ts";
 import { LOCAL_CALLER } from "../core/types.ts";
 import { onAbort } from "../util/async.ts";
+import { quoteLargeIntegers } from "../util/large-integers.ts";
+import { readLines } from "../util/lines.ts";
 import type { Output } from "./output.ts";
 import { type WatchOptions, watchMode, withSession } from "./session.ts";
 
@@ -30,6 +33,14 @@ async function relay(out: Output): Promise<number> {
   return code ?? 1;
 }
 
+/** The SDK's parser would round them. */
+function withExactIntegers(input: Readable): Readable {
+  const output = new PassThrough();
+  const onPassed = () => output.destroy(new Error(`A message is over ${MAX_VALUE_SIZE} characters.`));
+  readLines(input, (line) => output.write(`${quoteLargeIntegers(line)}\n`), { maxLength: MAX_VALUE_SIZE, onPassed });
+  return output;
+}
+
 const serveInner = (options: McpOptions) =>
   withSession({ ...options, watch: watchMode(options), runsJobs: true }, async ({ service, signal }) => {
     const scope = options.scope === undefined ? service.registry.root : service.manifest.scope(options.scope);
@@ -52,7 +63,7 @@ const serveInner = (options: McpOptions) =>
       channel.on("end", resolve).on("error", () => resolve());
     });
     serveStdio(createServer, {
-      transport: new StdioServerTransport(channel, channel),
+      transport: new StdioServerTransport(withExactIntegers(channel), channel),
       onerror: ({ message }) => service.log.warn(`MCP: ${message}`),
     });
     process.on("SIGHUP", () => void service.manifest.reload());

@@ -1,3 +1,4 @@
+import { doubtfulInteger } from "../schema/int64.ts";
 import { parseModelArguments, repair } from "../schema/repair.ts";
 import type { Validator } from "../schema/validator.ts";
 import { describeErrors, summarize, type Violation } from "../schema/violations.ts";
@@ -42,8 +43,17 @@ export function readArguments(call: Call, raw: unknown): JsonObject {
   ]);
 }
 
+/** A model's arguments have often been through an MCP client or a framework that rounds large integers. */
+function refuseRounded(call: Call): void {
+  const path = doubtfulInteger(call.args, call.skill.parameters);
+  if (path === undefined) return;
+  const message = "is an integer past 2^53, which may have lost digits on its way here. Send its digits as a string";
+  throw invalid(call, [{ path, message }]);
+}
+
 /** Fills in defaults, repairs what a model got wrong, and throws if the arguments still fail. */
 export function validateArguments(call: Call, validator: Validator): void {
+  if (call.request.repair) refuseRounded(call);
   const errors = validator.errors(call.args);
   if (!errors) return;
   const repaired = call.request.repair ? repair(call.args, validator) : undefined;

@@ -1,5 +1,5 @@
 import { geminiSchema } from "../schema/gemini.ts";
-import { mcpSchema } from "../schema/mcp.ts";
+import { mcpOutputSchema, mcpSchema } from "../schema/mcp.ts";
 import { portableSchema } from "../schema/portable.ts";
 import type { JsonSchema } from "../schema/walk.ts";
 import { defined, type JsonObject } from "../util/json.ts";
@@ -32,7 +32,7 @@ export const mcpTools = (families: readonly Family[]) =>
       title,
       description,
       inputSchema: { ...mcpSchema(parameters), type: "object" as const },
-      outputSchema: returns && mcpSchema(returns),
+      outputSchema: returns && mcpOutputSchema(returns),
       annotations: readOnly
         ? { readOnlyHint: true, destructiveHint: false, idempotentHint: true }
         : { readOnlyHint: false },

@@ -1,11 +1,12 @@
 import type { FastifyInstance } from "fastify";
 import { DispatchError } from "../core/errors.ts";
+import { quoteLargeIntegers } from "../util/large-integers.ts";
 import { decodeUtf8 } from "../util/text.ts";
 
 function parse(bytes: Buffer): unknown {
   if (bytes.length === 0) return undefined;
   try {
-    return JSON.parse(decodeUtf8(bytes));
+    return JSON.parse(quoteLargeIntegers(decodeUtf8(bytes)));
   } catch (error) {
     // The parser's own message quotes the body, which may hold a secret.
     const position = /at position \d+/.exec(`${error}`)?.[0];

@@ -1,6 +1,7 @@
 import { compile, type JSONSchema } from "json-schema-to-typescript";
 import { parametersOf } from "../core/skill.ts";
 import type { SkillFields } from "../core/types.ts";
+import { isInt64, typesOf } from "../schema/int64.ts";
 import { badDefaults } from "../schema/validator.ts";
 import { type JsonSchema, propertiesOf, walkSchema } from "../schema/walk.ts";
 import { isObject, pointerTo } from "../util/json.ts";
@@ -17,6 +18,7 @@ function forGenerator(schema: JsonSchema, name: string, fillsDefaults: boolean):
     for (const keyword of ["title", "$id", "id", "tsType"]) delete node[keyword];
     const [, definition] = /\/(?:\$defs|definitions)\/([^/]+)$/.exec(pointer) ?? [];
     if (definition) node.title = name + (/^[a-z]\w*$/i.test(definition) ? pascalCase(definition) : `Part${++parts}`);
+    if (isInt64(node)) node.type = [...typesOf(node), "string"];
     if (node.prefixItems) Object.assign(node, { additionalItems: node.items ?? false, items: node.prefixItems });
     if (node.type === "object" && !isObject(node.properties)) node.additionalProperties ??= true;
     if (!fillsDefaults || /\/(anyOf|oneOf|not|if)\//.test(`${pointer}/`)) return;

@@ -1,17 +1,22 @@
 import type { Node, ParseError } from "jsonc-parser";
 import { errorAt, type Finding, warningAt } from "../schema/finding.ts";
 import { type Json, parseJson, pointerKeys, pointerTo } from "../util/json.ts";
+import { wouldChange } from "../util/large-integers.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { messageOf } from "../util/text.ts";
 import { readTextFile } from "../util/text-file.ts";
 import { jsonc, syntaxRemedy } from "./json-syntax.ts";
 import type { Problem } from "./problem.ts";
 
+/** The key of a limit, which has to stay a number and does no harm if it is rounded. */
+const BOUND = /"((exclusiveM|m)(in|ax)imum|max(Length|Items|Properties)|multipleOf|calls|concurrency)"\s*:\s*$/;
+
 /** A file that declares skills. Positions are worked out only when there is something to report. */
 export class ManifestFile {
   readonly value?: Json;
   /** What kept the file from being read or parsed. */
   readonly problems: Problem[] = [];
+  readonly warnings: Problem[] = [];
   readonly #text: string = "";
   #tree?: Node;
   #lineStarts?: number[];
@@ -29,7 +34,7 @@ export class ManifestFile {
       this.problems.push(this.locate(errorAt("", unreadable(error))));
       return;
     }
-    this.value = parseJson(this.#text) ?? this.#parseLeniently();
+    this.value = parseJson(this.#text, (digits, offset) => this.#keepsAsText(digits, offset)) ?? this.#parseLeniently();
   }
 
   locate({ severity, pointer, message }: Finding): Problem {
@@ -62,6 +67,14 @@ export class ManifestFile {
       },
     });
     return findings.map((finding) => this.locate(finding));
+  }
+
+  #keepsAsText(digits: string, offset: number): boolean {
+    const before = this.#text.slice(Math.max(0, offset - 100), offset);
+    if (!wouldChange(digits) || BOUND.test(before)) return false;
+    const message = "This integer is past 2^53, so it is read as a string to keep its digits. Put it in quotes.";
+    this.warnings.push(this.#at(offset, "warning", message));
+    return true;
   }
 
   /** Reports each line's first syntax error, and recovers what it can so that other problems show at once too. */

@@ -29,6 +29,7 @@ class Reader {
     const file = new ManifestFile(path);
     manifest.files.push(file);
     manifest.errors.push(...file.problems);
+    manifest.problems.push(...file.warnings);
     if (file.value === undefined) return [];
     const findings = shapeErrors(file.value);
     const data = (isObject(file.value) ? file.value : {}) as unknown as ManifestData;

@@ -2,6 +2,7 @@ import type { Ajv, ErrorObject, Options, ValidateFunction } from "ajv";
 import { canonicalJson, type Json } from "../util/json.ts";
 import { packagePath, require } from "../util/package.ts";
 import { isBase64 } from "../util/text.ts";
+import { INT64_TYPE } from "./int64.ts";
 import { compilePattern } from "./pattern.ts";
 import type { JsonSchema } from "./walk.ts";
 
@@ -56,6 +57,7 @@ export function createAjv(schema: JsonSchema, options: Options, compile = compil
     code: { optimize: false, regExp: Object.assign((source: string) => compile(source), { code: "pattern" }) },
     ...options,
   })
+    .addKeyword(INT64_TYPE)
     .removeKeyword("uniqueItems")
     .addKeyword({ keyword: "uniqueItems", type: "array", errors: false, validate: hasUniqueItems })
     .removeKeyword("multipleOf")

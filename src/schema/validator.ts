@@ -1,6 +1,7 @@
 import type { ErrorObject, ValidateFunction } from "ajv";
 import { type Json, pointerKeys, valueAt } from "../util/json.ts";
 import { createAjv } from "./ajv.ts";
+import { INT64_TYPE, isInt64, typesOf } from "./int64.ts";
 import { compilePattern, withTimeLimit } from "./pattern.ts";
 import { type JsonSchema, walkSchema } from "./walk.ts";
 
@@ -18,6 +19,10 @@ function forAjv(schema: JsonSchema): JsonSchema {
     if (Array.isArray(node.enum) && node.enum.length === 0) {
       delete node.enum;
       node.not = {};
+    }
+    if (isInt64(node)) {
+      node[INT64_TYPE.keyword] = typesOf(node);
+      delete node.type;
     }
     if (node.type === undefined || node.nullable !== true) delete node.nullable;
   });

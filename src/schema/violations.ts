@@ -1,6 +1,8 @@
 import type { ErrorObject } from "ajv";
 import { isObject, pointerKeys, pointerTo } from "../util/json.ts";
+import { isLargeInteger } from "../util/large-integers.ts";
 import { clip, didYouMean, plural } from "../util/text.ts";
+import { INT64_TYPE } from "./int64.ts";
 
 export interface Violation {
   /** A JSON Pointer into the value, such as `/items/0/price`. */
@@ -65,11 +67,19 @@ function expectation({ keyword, schema, params, message }: ErrorObject): string 
 const unknownKeyOf = ({ params }: ErrorObject): string | undefined =>
   params.additionalProperty ?? params.unevaluatedProperty;
 
+/** The caller may well have sent a number, which was read as a string so as to keep its digits. */
+function adviceOnDigits({ keyword, data, schema, params }: ErrorObject): string {
+  if (keyword !== "type" || !isLargeInteger(data) || !/integer|number/.test(`${schema}`)) return "";
+  if (params.isInt64) return ", which is out of range";
+  return `. An integer past 2^53 is kept as a string, which needs the type "string" or the format "int64" here`;
+}
+
 function describe(error: ErrorObject, got: string): Violation {
   const { instancePath, params, parentSchema } = error;
   const properties = parentSchema?.properties ?? {};
   if (params.missingProperty !== undefined) {
-    const type = properties[params.missingProperty]?.type;
+    const missing = properties[params.missingProperty];
+    const type = missing?.type ?? missing?.[INT64_TYPE.keyword];
     const message = `is required: expected ${type ? either(typeNames(type)) : "a value"}, got nothing`;
     return { path: pointerTo(instancePath, params.missingProperty), message };
   }
@@ -98,7 +108,10 @@ export function describeErrors(errors: ErrorObject[], hidden?: ReadonlySet<strin
         : [error];
       // A branch that fails on something finer than its type is the one that the caller meant.
       if (peers.some((peer) => peer.instancePath !== path || !choices(peer))) continue;
-      violation = { path, message: `expected ${either(peers.flatMap((peer) => choices(peer) ?? []))}, got ${got}` };
+      violation = {
+        path,
+        message: `expected ${either(peers.flatMap((peer) => choices(peer) ?? []))}, got ${got}${adviceOnDigits(error)}`,
+      };
     }
     violations.set(`${violation.path} ${violation.message}`, violation);
   }

@@ -1,3 +1,5 @@
+import { type Quotes, quoteLargeIntegers } from "./large-integers.ts";
+
 export type Json = null | boolean | number | string | Json[] | JsonObject;
 export interface JsonObject {
   [key: string]: Json;
@@ -9,13 +11,17 @@ export const isObject = (value: unknown): value is JsonObject =>
 /** For a field that should be an array, in JSON that has not been validated. */
 export const listOf = <T = Json>(value: T[] | Json | undefined): T[] => (Array.isArray(value) ? (value as T[]) : []);
 
-export function parseJson(text: string): Json | undefined {
+/** Undefined for text that is not JSON. An integer that a number would change comes as a string of its digits. */
+export function parseJson(text: string, quotes?: Quotes): Json | undefined {
   try {
-    return JSON.parse(text);
+    return JSON.parse(quoteLargeIntegers(text, quotes));
   } catch {
     return undefined;
   }
 }
+
+/** For another program's answer. Every integer past 2^53 is a string, so that a list of ids has one type. */
+export const parseReply = (text: string): Json | undefined => parseJson(text, () => true);
 
 export const pointerTo = (parent: string, key: string | number): string =>
   `${parent}/${String(key).replaceAll("~", "~0").replaceAll("/", "~1")}`;

@@ -84,3 +84,11 @@ test("the project's .venv is used, unless a setting names another Python", async
 });
 
 test("the examples of docs/python.md run", () => runExamples("docs/python.md"));
+
+test("a 64-bit integer arrives as an int, and one past 2^53 comes back as its digits", async () => {
+  const parameters = object({ id: { type: "integer", format: "int64" } });
+  const { skills } = await open(
+    project([skill("next", { entry: "a.py", parameters })], { "a.py": "def run(id):\n    return [id + 1, 1e18]\n" }),
+  );
+  expect((await skills.call("next", { id: "1800000000000000123" })).result).toEqual(["1800000000000000124", 1e18]);
+});

@@ -2,6 +2,7 @@ import { useState } from "preact/hooks";
 import type { Job } from "../../core/job.ts";
 import type { CallResult, SkillInfo } from "../../core/types.ts";
 import type { Json } from "../../util/json.ts";
+import { quoteLargeIntegers } from "../../util/large-integers.ts";
 import { BASE, request, storedKey } from "../api.ts";
 import { useApi } from "../hooks.ts";
 import { JobActions } from "../ui/job-actions.tsx";
@@ -52,7 +53,7 @@ export function TrySkill({ skill }: { skill: SkillInfo }) {
 
   function showForm() {
     try {
-      fill(JSON.parse(body));
+      fill(JSON.parse(quoteLargeIntegers(body)));
       setRaw(undefined);
     } catch {
       setRun({ error: "The arguments are not valid JSON. Correct them to go back to the form." });

@@ -2,8 +2,9 @@ import { resolve } from "node:path";
 import { DispatchError, SkillError } from "../../core/errors.ts";
 import { replaceAll, spellings } from "../../core/secrets.ts";
 import type { Handler } from "../../core/skill.ts";
+import { jsonWriter } from "../../schema/int64.ts";
 import { onAbort } from "../../util/async.ts";
-import { type Json, type JsonObject, parseJson } from "../../util/json.ts";
+import { type Json, type JsonObject, parseReply } from "../../util/json.ts";
 import { howItEnded, minimalEnv, runProcess } from "../../util/run-process.ts";
 import { tail } from "../../util/text.ts";
 import type { CommandSpec, Host } from "../types.ts";
@@ -75,7 +76,8 @@ export function commandHandler(spec: CommandSpec, templates: TemplateCompiler, {
         ...inputs.env,
         ...Object.fromEntries(Object.entries(env as JsonObject).map(([name, value]) => [name, asText(value)])),
       },
-      stdin: stdin === undefined ? undefined : asText(stdin),
+      stdin:
+        typeof stdin === "string" || stdin === undefined ? stdin : jsonWriter(call.args, call.skill.parameters)(stdin),
       signal: stop.signal,
       onOutput(text, stream) {
         if (stream === "stderr") output.stderr = tail(output.stderr + text, 4 * SHOWN_STDERR_LENGTH);
@@ -94,7 +96,7 @@ export function commandHandler(spec: CommandSpec, templates: TemplateCompiler, {
       const said = tail(replaceAll(output.stderr.trim(), spellings(Object.values(inputs.env))), SHOWN_STDERR_LENGTH);
       throw new SkillError(`The program ${howItEnded(end)}${said ? `: ${said}` : "."}`);
     }
-    const result = spec.output === "json" ? parseJson(output.stdout.trim()) : output.stdout;
+    const result = spec.output === "json" ? parseReply(output.stdout.trim()) : output.stdout;
     if (result === undefined)
       throw new DispatchError("INVALID_OUTPUT", `"${call.skill.record.name}" printed something that is not JSON.`);
     return result;

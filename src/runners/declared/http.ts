@@ -1,6 +1,7 @@
 import { SkillError } from "../../core/errors.ts";
 import { replaceAll, spellings } from "../../core/secrets.ts";
 import type { Handler } from "../../core/skill.ts";
+import { jsonWriter } from "../../schema/int64.ts";
 import type { Json, JsonObject } from "../../util/json.ts";
 import { clip } from "../../util/text.ts";
 import type { Host, HttpSpec } from "../types.ts";
@@ -12,6 +13,8 @@ import { encodeFields, urlTemplate } from "./url-template.ts";
 const MAX_SHOWN_BODY = 1000;
 const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
 const OWNED_BY_THE_CONNECTION = ["host", "content-length", "transfer-encoding", "connection"];
+
+const encodeForm = (fields: Json) => encodeFields(fields).join("&");
 
 function headerText(name: string, value: Json): string {
   const text = [value]
@@ -53,7 +56,8 @@ export function httpHandler(spec: HttpSpec, templates: TemplateCompiler, { setti
     const target = await url(inputs);
     target.search = [target.search.slice(1), ...encodeFields(await query(inputs))].filter(Boolean).join("&");
     const value = await payload(inputs);
-    const body = value === undefined ? undefined : spec.form ? encodeFields(value).join("&") : JSON.stringify(value);
+    const encode = spec.form ? encodeForm : jsonWriter(call.args, call.skill.parameters);
+    const body = value === undefined ? undefined : encode(value);
     const headers: Record<string, string> = { accept: "application/json, */*;q=0.5", "user-agent": "skill-dispatcher" };
     if (body !== undefined)
       headers["content-type"] = spec.form ? "application/x-www-form-urlencoded" : "application/json";

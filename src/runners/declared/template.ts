@@ -1,7 +1,9 @@
 import type jsonata from "jsonata";
 import { SkillError } from "../../core/errors.ts";
 import { toJson } from "../../core/json-value.ts";
+import { once } from "../../util/async.ts";
 import type { Json } from "../../util/json.ts";
+import { isLargeInteger, wouldChange } from "../../util/large-integers.ts";
 import { require } from "../../util/package.ts";
 import { clip, messageOf } from "../../util/text.ts";
 
@@ -17,6 +19,14 @@ export interface Reference {
 /** JSONata never yields the thread, so a call's deadline alone would not stop it. */
 const LIMITS = { timeout: 1000, stack: 500, sequence: 1_000_000 };
 
+const ownNumber = once(() => (require("jsonata") as typeof jsonata)("$number($value)"));
+
+/** JSONata's own `$number` would round. */
+function exactNumber(value: unknown): Promise<unknown> {
+  if (isLargeInteger(value) && wouldChange(value)) throw new Error("$number() would change an integer past 2^53.");
+  return ownNumber().evaluate({}, { value });
+}
+
 export class Placeholder {
   readonly references: Reference[] = [];
   /** The texts that the author wrote inside it. */
@@ -29,6 +39,7 @@ export class Placeholder {
     } catch (error) {
       throw new SyntaxError(`{{${clip(source, 80)}}} is not JSONata: ${messageOf(error)}`);
     }
+    if (source.includes("$number")) this.#expression.registerFunction("number", exactNumber, "<(nsb)-:n>");
     this.#collect(this.#expression.ast(), true);
   }
 
@@ -46,6 +57,11 @@ export class Placeholder {
     }
   }
 
+  #spellsLargeInteger({ position }: jsonata.ExprNode): boolean {
+    const [digits] = /(?<![\d.eE])\d+$/.exec(this.source.slice(0, position)) ?? [];
+    return isLargeInteger(digits) && wouldChange(digits);
+  }
+
   /** A bare name means one of our inputs only `atTop`. Further along a path, it is a field of what came before. */
   #collect(node: unknown, atTop: boolean): void {
     if (typeof node !== "object" || node === null) return;
@@ -53,6 +69,10 @@ export class Placeholder {
     const isWhole = (step?: jsonata.ExprNode) =>
       step?.type === "variable" && (step.value === "$" || (step.value === "" && atTop));
     if (type === "string") this.literals.add(value);
+    if (type === "number" && this.#spellsLargeInteger(node as jsonata.ExprNode))
+      throw new SyntaxError(
+        `{{${clip(this.source, 80)}}} has an integer past 2^53, which needs quotes to keep its digits`,
+      );
     if ((type as string) === "path") {
       const [root, name] = isWhole(steps[0]) ? steps.slice(1) : atTop ? steps : [];
       if (root?.type === "name")

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Call } from "../../core/call.ts";
 import { SkillError } from "../../core/errors.ts";
-import { type Json, parseJson } from "../../util/json.ts";
+import { type Json, parseReply } from "../../util/json.ts";
 
 export interface UpstreamRequest {
   method: string;
@@ -70,7 +70,7 @@ async function readBody({ body, headers }: Response): Promise<Json> {
     return { contentType, base64: bytes.toString("base64") };
   const text = new TextDecoder(/charset="?(?!utf-?8|binary)([\w-]+)/i.exec(contentType)?.[1]).decode(bytes);
   // Many services label their JSON as text, but a text such as "007" must stay one.
-  const parsed = /json/i.test(contentType) || /^\s*[{[]/.test(text) ? parseJson(text) : undefined;
+  const parsed = /json/i.test(contentType) || /^\s*[{[]/.test(text) ? parseReply(text) : undefined;
   return parsed === undefined ? text : parsed;
 }
 

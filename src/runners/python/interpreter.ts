@@ -1,7 +1,7 @@
 import { MAX_VALUE_SIZE } from "../../core/json-value.ts";
 import type { Env } from "../../settings/env.ts";
 import { within } from "../../util/async.ts";
-import { isObject, type Json, parseJson } from "../../util/json.ts";
+import { isObject, type Json, parseReply } from "../../util/json.ts";
 import { packagePath } from "../../util/package.ts";
 import { howItEnded } from "../../util/run-process.ts";
 import { DISPOSE_MS } from "../entry.ts";
@@ -58,8 +58,8 @@ export class Interpreter {
     return !this.#isEnding && !this.#process.hasExited;
   }
 
-  call(name: string, args: Json): Promise<PythonReply> {
-    this.#process.writeLine(JSON.stringify([name, args]));
+  call(name: string, argsJson: string): Promise<PythonReply> {
+    this.#process.writeLine(`[${JSON.stringify(name)},${argsJson}]`);
     return this.#nextReply();
   }
 
@@ -82,7 +82,7 @@ export class Interpreter {
   }
 
   #receive(line: string): void {
-    const reply = parseJson(line);
+    const reply = parseReply(line);
     // Python's own start-up may print before the channel is taken.
     if (isObject(reply)) this.#onReply?.(reply);
   }

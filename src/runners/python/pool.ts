@@ -1,6 +1,5 @@
 import { join } from "node:path";
 import type { Call } from "../../core/call.ts";
-import type { Json } from "../../util/json.ts";
 import { isFile, type Sources, signatureOf } from "../../util/sources.ts";
 import type { Host } from "../types.ts";
 import { Interpreter, type PythonReply } from "./interpreter.ts";
@@ -34,12 +33,12 @@ export class PythonPool {
     return this.loaded;
   }
 
-  async call(name: string, args: Json, call: Call): Promise<PythonReply> {
+  async call(name: string, argsJson: string, call: Call): Promise<PythonReply> {
     const interpreter = this.#takeIdle() ?? (await this.#wait(call));
     if (!(interpreter instanceof Interpreter)) return interpreter;
     let running = !call.abortReason;
     call.whenAborted(() => running && interpreter.kill());
-    const reply = running ? await interpreter.call(name, args) : {};
+    const reply = running ? await interpreter.call(name, argsJson) : {};
     running = false;
     this.#note(reply);
     this.#offer(interpreter);

@@ -1,5 +1,6 @@
 import { SkillError } from "../../core/errors.ts";
 import { unfitResult } from "../../core/outcome.ts";
+import { jsonWriter } from "../../schema/int64.ts";
 import { hasChanged } from "../../util/sources.ts";
 import { type Entry, loadFailure, missingFunction } from "../entry.ts";
 import type { Shared } from "../shared.ts";
@@ -24,7 +25,11 @@ export function pythonRunner(
       const functions = orThrow(await pool.loaded);
       if (!functions.includes(functionName)) throw missingFunction(functionName, functions);
       return async (args, call) => {
-        const { value, error, expected, stack, unfit } = await pool.call(functionName, args, call);
+        const { value, error, expected, stack, unfit } = await pool.call(
+          functionName,
+          jsonWriter(args, call.skill.parameters)(args),
+          call,
+        );
         if (unfit) throw unfitResult(call.skill.record.name, unfit);
         if (error === undefined) return value;
         throw expected ? new SkillError(error) : Object.assign(new Error(error), { stack: stack ?? error });

@@ -1,0 +1,106 @@
+// An integer past 2^53 travels as a string of its digits. A schema takes one as an integer by "format": "int64".
+import type { ErrorObject, FuncKeywordDefinition } from "ajv";
+import { isObject, type Json, type JsonObject, listOf, pointerTo } from "../util/json.ts";
+import { isLargeInteger } from "../util/large-integers.ts";
+import { branchesOf, type JsonSchema } from "./walk.ts";
+
+const RANGES: Record<string, [bigint, bigint]> = {
+  int64: [-(2n ** 63n), 2n ** 63n - 1n],
+  uint64: [0n, 2n ** 64n - 1n],
+};
+const BOUNDS: Record<string, (value: number, bound: number) => boolean> = {
+  minimum: (value, bound) => value >= bound,
+  maximum: (value, bound) => value <= bound,
+  exclusiveMinimum: (value, bound) => value > bound,
+  exclusiveMaximum: (value, bound) => value < bound,
+};
+
+export const typesOf = ({ type, nullable }: JsonSchema): Json[] => [type ?? [], nullable === true ? "null" : []].flat();
+
+/** Whether a schema node is for 64-bit integers, and perhaps null. */
+export const isInt64 = (node: JsonSchema): boolean =>
+  Object.hasOwn(RANGES, `${node.format}`) &&
+  typesOf(node).includes("integer") &&
+  typesOf(node).every((type) => type === "integer" || type === "null");
+
+function fits(digits: string, node: JsonSchema): boolean {
+  const [least = 0n, most = 0n] = RANGES[`${node.format}`] ?? [];
+  if (digits.length > 20 || BigInt(digits) < least || BigInt(digits) > most) return false;
+  return Object.entries(BOUNDS).every(
+    ([name, holds]) => typeof node[name] !== "number" || holds(Number(digits), node[name]),
+  );
+}
+
+const checkType: { (types: Json[], value: Json, node?: object): boolean; errors?: Partial<ErrorObject>[] } = (
+  types,
+  value,
+  node,
+) => {
+  if (Number.isInteger(value) || (value === null && types.includes("null"))) return true;
+  if (isLargeInteger(value) && fits(value, node as JsonSchema)) return true;
+  checkType.errors = [{ keyword: "type", params: { isInt64: true } }];
+  return false;
+};
+
+/** Stands in for `type` in a node that `isInt64`, and fails as that would. */
+export const INT64_TYPE = { keyword: "int64Type", validate: checkType } satisfies FuncKeywordDefinition;
+
+/** The schemas that may apply to the value at a path. */
+function schemasAt(root: JsonSchema, path: string[]): JsonSchema[] {
+  let nodes = [...branchesOf(root, root)];
+  for (const key of path) {
+    const children = nodes.flatMap(({ properties, patternProperties, additionalProperties, prefixItems, items }) => {
+      if (isObject(properties) && Object.hasOwn(properties, key)) return [properties[key]];
+      const item = listOf(prefixItems ?? items)[Number(key)] ?? items;
+      return [item, additionalProperties, ...Object.values(patternProperties ?? {})];
+    });
+    nodes = children.flatMap((child) => [...branchesOf(root, child)]);
+  }
+  return nodes;
+}
+
+/** Calls `visit` for each value that is no object or array. `path` is only good until it returns. */
+function walkLeaves(value: Json, visit: (leaf: Json, path: string[]) => void, path: string[] = []): void {
+  if (typeof value !== "object" || value === null) return void visit(value, path);
+  for (const key in value) {
+    path.push(key);
+    walkLeaves((value as JsonObject)[key] as Json, visit, path);
+    path.pop();
+  }
+}
+
+/** Where the schema asks for an integer and one past 2^53 came as a number, which may have been rounded. */
+export function doubtfulInteger(args: JsonObject, schema: JsonSchema): string | undefined {
+  let pointer: string | undefined;
+  walkLeaves(args, (leaf, path) => {
+    if (typeof leaf !== "number" || Math.abs(leaf) <= Number.MAX_SAFE_INTEGER || pointer) return;
+    const types = schemasAt(schema, path).flatMap(typesOf);
+    if (types.includes("integer") && !types.includes("number")) pointer = path.reduce(pointerTo, "");
+  });
+  return pointer;
+}
+
+/** Gives what writes JSON for another program, in which the 64-bit integers among `args` are numbers again. */
+export function jsonWriter(args: JsonObject, schema: JsonSchema): (value: Json) => string {
+  const integers = new Set<string>();
+  const texts = new Set<string>();
+  const integerFields = new Set<string>();
+  walkLeaves(args, (leaf, path) => {
+    if (!isLargeInteger(leaf)) return;
+    if (!schemasAt(schema, path).some(isInt64)) return void texts.add(leaf);
+    integers.add(leaf);
+    integerFields.add(`${path.at(-1)} ${leaf}`);
+  });
+  if (integers.size === 0) return JSON.stringify;
+
+  // Where the same digits came both as an integer and as a text, the name of the field tells which is which.
+  const isInteger = (digits: string, key: string) =>
+    integers.has(digits) && (!texts.has(digits) || integerFields.has(`${key} ${digits}`));
+  const write = (value: Json, key: string): string => {
+    if (typeof value === "string" && isInteger(value, key)) return value;
+    if (Array.isArray(value)) return `[${value.map((item, index) => write(item, `${index}`))}]`;
+    if (!isObject(value)) return JSON.stringify(value);
+    return `{${Object.entries(value).map(([name, item]) => `${JSON.stringify(name)}:${write(item, name)}`)}}`;
+  };
+  return (value) => write(value, "");
+}
