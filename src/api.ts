@@ -10,7 +10,7 @@ import type { Caller, CallResult, Progress, SkillFields, SkillInfo } from "./cor
 import type { ToolsChange } from "./core/view.ts";
 import type { LogSink } from "./log/service-log.ts";
 import type { Problem } from "./manifest/problem.ts";
-import type { JobFilter } from "./state/jobs.ts";
+import type { JobFilter, WaitingCalls } from "./state/jobs.ts";
 import type { ThreadSummary } from "./state/threads.ts";
 import type { Json, JsonObject } from "./util/json.ts";
 
@@ -89,6 +89,8 @@ export interface JobControl {
   get(id: string, options?: { waitMs?: number; signal?: AbortSignal } & AsCaller): Promise<Job>;
   approve(id: string, options?: AsCaller): Promise<Job>;
   deny(id: string, options?: AsCaller): Promise<Job>;
+  /** Denies every call that awaits approval and matches, and gives how many there were. */
+  denyAll(which: WaitingCalls, options?: AsCaller): Promise<number>;
   cancel(id: string, options?: AsCaller): Promise<Job>;
   answer(id: string, answer: string, options?: AsCaller): Promise<Job>;
 }

@@ -1,9 +1,12 @@
 import { join, sep } from "node:path";
 import { Keyring } from "./access/keyring.ts";
+import { cancelRevokedCalls } from "./access/revocation.ts";
+import { Rights } from "./access/rights.ts";
 import type { Entry } from "./agent/transcript.ts";
 import type { DispatcherOptions } from "./api.ts";
 import { contextServices } from "./context-services.ts";
 import { Dispatch } from "./core/dispatch.ts";
+import { FairShare } from "./core/fair-share.ts";
 import { callNested } from "./core/nested.ts";
 import { Registry } from "./core/registry.ts";
 import type { Scope } from "./core/scope.ts";
@@ -44,6 +47,8 @@ export class Service {
   readonly log: Log;
   readonly registry = new Registry();
   readonly keyring = new Keyring();
+  readonly rights = new Rights(this.keyring, this.registry);
+  readonly shares = new FairShare(this.keyring.isOnlyCaller);
   readonly metrics = new Metrics();
   readonly dispatch: Dispatch;
   readonly state: ReturnType<typeof createState>;
@@ -64,8 +69,9 @@ export class Service {
     [this.settings, this.secrets, this.log] = [settings, secrets, log];
 
     this.keyring.update([], settings.env);
-    this.dispatch = new Dispatch({ secrets, log, maxInFlight: settings.maxInFlight });
-    this.state = createState({ settings, secrets, registry: this.registry }, this.dispatch, log);
+    const { registry, rights, shares } = this;
+    this.dispatch = new Dispatch({ secrets, log, shares, maxInFlight: settings.maxInFlight });
+    this.state = createState({ settings, secrets, registry, rights, shares }, this.dispatch, log);
     this.dispatch.canaries.withdrawals.add(({ key }) =>
       log.warn(`The canary ${key} fails too often and is withdrawn.`),
     );
@@ -102,10 +108,21 @@ export class Service {
       throw error;
     }
     if (options.runsJobs ?? true) {
+      service.#followRights();
       await service.recallWithdrawals();
       service.state.runJobs();
     }
     return service;
+  }
+
+  /** Ends the calls and jobs that a reload takes away the right to. */
+  #followRights(): void {
+    let before = this.rights.snapshot();
+    this.manifest.events.add(() => {
+      cancelRevokedCalls(this.dispatch.inFlight, this.keyring, this.rights);
+      void this.state.cancelRevokedJobs(before);
+      before = this.rights.snapshot();
+    });
   }
 
   /** Comes before a call by name, which could otherwise fall to a canary that was withdrawn. */

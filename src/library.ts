@@ -127,6 +127,7 @@ export class LibraryDispatcher extends LibraryScope implements Dispatcher {
       get: (id, options) => jobs.get(callerOf(options), id, options),
       approve: (id, options) => jobs.decide(callerOf(options), id, true),
       deny: (id, options) => jobs.decide(callerOf(options), id, false),
+      denyAll: (which, options) => jobs.denyAll(callerOf(options), which),
       cancel: (id, options) => jobs.cancel(callerOf(options), id),
       answer: (id, answer, options) => jobs.answer(callerOf(options), id, { answer }),
     };

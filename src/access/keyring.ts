@@ -1,6 +1,6 @@
 import { hash, timingSafeEqual } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import type { Caller } from "../core/types.ts";
+import { type Caller, LOCAL_CALLER } from "../core/types.ts";
 import type { ClientRecord } from "../manifest/shape.ts";
 import type { Env } from "../settings/env.ts";
 import { defined } from "../util/json.ts";
@@ -19,6 +19,7 @@ export class Keyring {
   required = false;
   readonly changes = new Listeners();
   #holders: Holder[] = [];
+  readonly #issued = new WeakSet<Caller>();
 
   update(clients: ClientRecord[], env: Env): void {
     const all = env.SKILLS_API_KEY?.trim()
@@ -35,6 +36,7 @@ export class Keyring {
     this.#holders = holders.filter(
       (holder) => !holders.some((other) => other !== holder && other.digest.equals(holder.digest)),
     );
+    for (const { caller } of this.#holders) this.#issued.add(caller);
     this.changes.emit();
   }
 
@@ -45,6 +47,20 @@ export class Keyring {
     for (const holder of this.#holders) if (timingSafeEqual(holder.digest, digest)) caller = holder.caller;
     return caller;
   }
+
+  /** By name, the clients that can get in. */
+  get clients(): Map<string, Caller> {
+    return new Map(this.#holders.map(({ caller }) => [caller.name, caller]));
+  }
+
+  /** Whether a caller came by a key, and not from a program that names its own callers. */
+  isClient(caller: Caller): boolean {
+    return this.#issued.has(caller);
+  }
+
+  /** Whether nobody else can call over HTTP. */
+  readonly isOnlyCaller = (name: string): boolean =>
+    this.required ? this.#holders.every(({ caller }) => caller.name === name) : name === LOCAL_CALLER.name;
 
   /** Whether a caller that was let in earlier still has the same key and rights. */
   stillAdmits(caller: Caller): boolean {

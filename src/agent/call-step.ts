@@ -10,7 +10,7 @@ import type { View } from "../core/view.ts";
 import { argumentsOf } from "../llm/replies.ts";
 import type { ToolCall } from "../llm/types.ts";
 import type { Settings } from "../settings/settings.ts";
-import { INTERRUPTED } from "../state/job-table.ts";
+import { INTERRUPTED } from "../state/job-row.ts";
 import type { Jobs } from "../state/jobs.ts";
 import type { Json } from "../util/json.ts";
 import { mapWithBarriers } from "../util/parallel.ts";
@@ -29,7 +29,7 @@ export interface StepParts {
 
 export interface StepContext {
   transcript: Transcript;
-  request: Pick<CallRequest, "caller" | "routingKey" | "threadId" | "parent"> & { signal: AbortSignal };
+  request: Pick<CallRequest, "caller" | "routingKey" | "threadId" | "parent" | "agents"> & { signal: AbortSignal };
   viewFor(name: string): View;
   emit(event: ChatEvent): void;
   /** Stay while a call waits for a person. Otherwise the run stops there, and can be resumed. */

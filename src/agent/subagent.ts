@@ -29,9 +29,8 @@ export async function runSubagent(
   call: Call,
   { prompt, skills }: { prompt: string; skills?: string[] },
 ): Promise<RunResult> {
-  if (call.depth >= MAX_DEPTH)
-    throw new SkillError(`Agents are nested ${MAX_DEPTH} deep already. Do this part yourself.`);
-  const { caller, routingKey, threadId, onPause, onProgress, job } = call.request;
+  const { caller, routingKey, threadId, onPause, onProgress, job, agents = 0 } = call.request;
+  if (agents >= MAX_DEPTH) throw new SkillError(`Agents are nested ${MAX_DEPTH} deep already. Do this part yourself.`);
   const seen = callersView(call);
   let current: View | undefined;
   const stopListening = parts.registry.root.changes.add(() => {
@@ -48,7 +47,7 @@ export async function runSubagent(
   };
   // A caller who would not hear of a pause gets the job instead of a long wait.
   const waits = onPause !== undefined || job !== undefined;
-  const request = { caller, routingKey, threadId, parent: call, signal: call.signal };
+  const request = { caller, routingKey, threadId, agents: agents + 1, parent: call, signal: call.signal };
   const transcript = new Transcript([{ role: "user", content: prompt }]);
   return runLoop(parts, { transcript, reach, emit, request, streams: false, waits }).finally(stopListening);
 }

@@ -1,11 +1,35 @@
 import { isDeepStrictEqual } from "node:util";
+import type { CallResult, Example } from "../core/types.ts";
 import { plural } from "../util/text.ts";
 import { type Output, say } from "./output.ts";
 import { type CommonOptions, withSession } from "./session.ts";
 
+interface Verdict {
+  ok: boolean;
+  /** Its arguments are valid, but it needs a person in order to run. */
+  skipped?: true;
+  message?: string;
+}
+
+function judge(outcome: CallResult, example: Example): Verdict {
+  if (!outcome.ok) {
+    const { code, message } = outcome.error;
+    const needsPerson = code === "APPROVAL_REQUIRED" || code === "INPUT_REQUIRED";
+    return needsPerson ? { ok: true, skipped: true, message } : { ok: false, message: `${code}: ${message}` };
+  }
+  if (!("result" in example) || isDeepStrictEqual(outcome.result, example.result)) return { ok: true };
+  return { ok: false, message: `expected ${JSON.stringify(example.result)}, got ${JSON.stringify(outcome.result)}` };
+}
+
+function labelOf({ ok, skipped }: Verdict): string {
+  if (skipped) return "skip";
+  return ok ? "ok  " : "FAIL";
+}
+
 /** Runs each skill's examples, in every version and scope. */
 export const runExamples = (out: Output, names: string[], options: CommonOptions) =>
   withSession(options, async ({ service, skills, signal }) => {
+    service.state.intake.waitsForPeople = false;
     const { slots } = service.manifest.catalog;
     const unknown = names.find((name) => !slots.some(({ latest }) => latest.record.name === name));
     if (unknown) throw service.registry.root.view().unknown(unknown);
@@ -13,21 +37,18 @@ export const runExamples = (out: Output, names: string[], options: CommonOptions
     for (const { latest, definition } of slots) {
       if (names.length > 0 && !names.includes(latest.record.name)) continue;
       for (const [index, example] of latest.record.examples?.entries() ?? []) {
-        const outcome = await skills.scope(definition.scope).call(latest.id, example.args, { signal });
-        const differs = outcome.ok && "result" in example && !isDeepStrictEqual(outcome.result, example.result);
-        const failure = outcome.ok
-          ? differs && `expected ${JSON.stringify(example.result)}, got ${JSON.stringify(outcome.result)}`
-          : `${outcome.error.code}: ${outcome.error.message}`;
-        results.push({ skill: latest.id, example: index + 1, ok: !failure, message: failure || undefined });
-        if (!options.json)
-          out.line(`${failure ? "FAIL" : "ok  "} ${latest.id} #${index + 1}${failure ? `: ${failure}` : ""}`);
+        const verdict = judge(await skills.scope(definition.scope).call(latest.id, example.args, { signal }), example);
+        results.push({ skill: latest.id, example: index + 1, ...verdict });
+        const line = `${labelOf(verdict)} ${latest.id} #${index + 1}`;
+        if (!options.json) out.line(verdict.message ? `${line}: ${verdict.message}` : line);
       }
     }
     const failed = results.filter(({ ok }) => !ok).length;
+    const skipped = results.filter((result) => result.skipped).length;
     if (options.json) out.json({ ok: failed === 0, results }, true);
     say(
       results.length > 0
-        ? `${plural(results.length, "example")}, ${failed} failed.`
+        ? `${plural(results.length, "example")}, ${failed} failed${skipped > 0 ? `, ${skipped} skipped` : ""}.`
         : `There are no "examples" to run${names.length > 0 ? ` in ${names.join(", ")}` : ""}.`,
     );
     return failed > 0 ? 1 : 0;

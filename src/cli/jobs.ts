@@ -1,10 +1,11 @@
 import { DispatchError, type ErrorInfo } from "../core/errors.ts";
 import type { Job } from "../core/job.ts";
 import { readSettings } from "../settings/settings.ts";
+import type { WaitingCalls } from "../state/jobs.ts";
 import { parseJson } from "../util/json.ts";
 import { SetupError } from "../util/setup-error.ts";
-import { clip } from "../util/text.ts";
-import { type Output, say } from "./output.ts";
+import { clip, plural } from "../util/text.ts";
+import { type Output, say, UsageError } from "./output.ts";
 import type { CommonOptions } from "./session.ts";
 
 interface RemoteOptions extends CommonOptions {
@@ -12,11 +13,19 @@ interface RemoteOptions extends CommonOptions {
 }
 
 /** Asks a running service, with the key in SKILLS_API_KEY. */
-async function ask<Body>(method: string, path: string, options: RemoteOptions): Promise<Body> {
+async function ask<Body>(method: string, path: string, options: RemoteOptions, sent?: object): Promise<Body> {
   const { env, port } = readSettings(options);
   const url = (options.url ?? `http://127.0.0.1:${port}`).replace(/\/$/, "");
-  const headers = env.SKILLS_API_KEY ? { authorization: `Bearer ${env.SKILLS_API_KEY}` } : undefined;
-  const text = await fetch(url + path, { method, headers, signal: AbortSignal.timeout(30_000) }).then(
+  const headers = {
+    ...(env.SKILLS_API_KEY && { authorization: `Bearer ${env.SKILLS_API_KEY}` }),
+    ...(sent && { "content-type": "application/json" }),
+  };
+  const text = await fetch(url + path, {
+    method,
+    headers,
+    body: JSON.stringify(sent),
+    signal: AbortSignal.timeout(120_000),
+  }).then(
     (response) => response.text(),
     () => "",
   );
@@ -28,18 +37,33 @@ async function ask<Body>(method: string, path: string, options: RemoteOptions): 
 }
 
 const line = ({ id, state, skill, caller, args }: Job, room: number) =>
-  `${id}  ${state}  ${skill}  ${caller}  ${clip(JSON.stringify(args), room)}`;
+  `${id}  ${state}  ${skill}  ${caller}  ${args ? clip(JSON.stringify(args), room) : "(too large to list)"}`;
 
-export async function listJobs(out: Output, options: RemoteOptions & { state?: string }): Promise<number> {
-  const body = await ask<{ jobs: Job[] }>(
-    "GET",
-    `/jobs${options.state ? `?state=${encodeURIComponent(options.state)}` : ""}`,
-    options,
-  );
+export async function listJobs(out: Output, options: RemoteOptions & { state?: string; cursor?: string }) {
+  const { state, cursor } = options;
+  const query = new URLSearchParams({ ...(state && { state }), ...(cursor && { cursor }) });
+  const body = await ask<{ jobs: Job[]; nextCursor?: string }>("GET", `/jobs?${query}`, options);
   if (options.json) out.json(body, true);
-  // Whoever approves must see all of what will run.
-  else for (const job of body.jobs) out.line(line(job, job.state === "awaiting_approval" ? Infinity : 100));
+  else for (const job of body.jobs) out.line(await listLine(job, options));
   if (body.jobs.length === 0) say("No jobs.");
+  if (body.nextCursor) say(`There are more. Go on with --cursor ${body.nextCursor}`);
+  return 0;
+}
+
+/** Whoever approves must see all of what will run. */
+async function listLine(job: Job, options: RemoteOptions): Promise<string> {
+  if (job.state !== "awaiting_approval") return line(job, 100);
+  return line(job.clipped ? (await ask<{ job: Job }>("GET", `/jobs/${job.id}`, options)).job : job, Infinity);
+}
+
+export async function deny(out: Output, id: string | undefined, options: RemoteOptions & WaitingCalls) {
+  const { caller, skill } = options;
+  const isBulk = caller !== undefined || skill !== undefined;
+  if (isBulk === (id !== undefined)) throw new UsageError("Give either a job's id, or --caller or --skill.");
+  if (id !== undefined) return decide(out, "deny", id, options);
+  const body = await ask<{ denied: number }>("POST", "/jobs/deny", options, { caller, skill });
+  if (options.json) out.json(body, true);
+  else out.line(`Denied ${plural(body.denied, "call")}.`);
   return 0;
 }
 

@@ -9,7 +9,7 @@ import { call } from "./call.ts";
 import { chat } from "./chat.ts";
 import { check } from "./check.ts";
 import { runExamples } from "./examples.ts";
-import { decide, listJobs } from "./jobs.ts";
+import { decide, deny, listJobs } from "./jobs.ts";
 import { list } from "./list.ts";
 import { claimStdout, type Output, problemLine, say, UsageError } from "./output.ts";
 import { route } from "./route.ts";
@@ -80,12 +80,15 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
     dataCommand(usage, description).option("--url <url>", "the running service (default: this machine, at PORT)");
   remoteCommand("jobs", "list the jobs of a running service")
     .option("--state <state>", "such as awaiting_approval")
+    .option("--cursor <cursor>", "go on from an earlier page")
     .action((options) => listJobs(out, options).then(finish));
-  for (const action of ["approve", "deny"]) {
-    remoteCommand(`${action} <id>`, `${action} a call that waits`).action((id, options) =>
-      decide(out, action, id, options).then(finish),
-    );
-  }
+  remoteCommand("approve <id>", "approve a call that waits").action((id, options) =>
+    decide(out, "approve", id, options).then(finish),
+  );
+  remoteCommand("deny [id]", "deny a call that waits, or all that match")
+    .option("--caller <name>", "all the waiting calls of this caller")
+    .option("--skill <name>", "all the waiting calls to this skill")
+    .action((id, options) => deny(out, id, options).then(finish));
   const repeated = (value: string, earlier: string[] = []) => [...earlier, value];
   program
     .command("import")

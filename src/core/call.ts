@@ -3,6 +3,7 @@ import type { Repair } from "../schema/repair.ts";
 import { onAbort } from "../util/async.ts";
 import type { Json, JsonObject } from "../util/json.ts";
 import { clip } from "../util/text.ts";
+import type { Admission } from "./admission.ts";
 import { DispatchError } from "./errors.ts";
 import type { Job, Question } from "./job.ts";
 import type { Layer } from "./layer.ts";
@@ -12,6 +13,7 @@ import type { View } from "./view.ts";
 
 export interface RunningJob {
   id: string;
+  admission: Admission;
   answers: string[];
   /** A question that has no answer yet is left here. */
   question?: Question;
@@ -38,6 +40,8 @@ export interface CallRequest {
   isGranted?: boolean;
   /** How many calls it is nested in, where its parent is gone. */
   depth?: number;
+  /** How many agents it is nested in. */
+  agents?: number;
   /** Store the call as a job, and answer at once. */
   async?: boolean;
   idempotencyKey?: string;

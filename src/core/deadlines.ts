@@ -32,10 +32,6 @@ export class Deadlines {
     this.#running.delete(call);
   }
 
-  abortAll(reason: DispatchError): void {
-    for (const call of [...this.#unarmed, ...this.#running.keys()]) call.abort(reason);
-  }
-
   #armAll(): void {
     this.#sweep = undefined;
     for (const call of this.#unarmed) this.#arm(call);

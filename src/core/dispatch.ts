@@ -5,6 +5,7 @@ import { Call, type CallRequest } from "./call.ts";
 import { Canaries } from "./canaries.ts";
 import { Deadlines } from "./deadlines.ts";
 import { DispatchError } from "./errors.ts";
+import type { FairShare } from "./fair-share.ts";
 import { checkResult, handlerError, hideWriteOnly } from "./outcome.ts";
 import type { Secrets } from "./secrets.ts";
 import { LOAD_TIMEOUT_MS, type Loaded, type Skill } from "./skill.ts";
@@ -28,6 +29,7 @@ interface Parts {
   secrets: Secrets;
   log: Log;
   maxInFlight: number;
+  shares: FairShare;
 }
 
 const shuttingDown = () =>
@@ -38,7 +40,7 @@ export class Dispatch {
   readonly stages: Stage[] = [];
   readonly recorders: Recorder[] = [(call, result) => this.canaries.count(call, result)];
   readonly canaries = new Canaries();
-  inFlight = 0;
+  readonly inFlight = new Set<Call>();
   closing = false;
   readonly #deadlines = new Deadlines();
   #isPastGrace = false;
@@ -51,7 +53,7 @@ export class Dispatch {
     const call = new Call(name, args, request);
     let isValid = false;
     let result: CallResult;
-    this.inFlight++;
+    this.inFlight.add(call);
     try {
       const canary = this.#resolve(call);
       if (canary) await this.#tryCanary(call, canary);
@@ -64,9 +66,10 @@ export class Dispatch {
     }
     call.end();
     call.skill?.leave();
+    this.inFlight.delete(call);
     const durationMs = performance.now() - call.startedAt;
     if (!request.dryRun) for (const record of this.recorders) record(call, result, durationMs);
-    if (--this.inFlight === 0) this.#onIdle?.();
+    if (this.inFlight.size === 0) this.#onIdle?.();
     return result;
   }
 
@@ -80,13 +83,14 @@ export class Dispatch {
   /** Refuses new calls, waits for the running ones, and cancels those that outlast the grace period. */
   async drain(graceMs: number): Promise<void> {
     this.closing = true;
-    if (this.inFlight === 0) return;
+    if (this.inFlight.size === 0) return;
     const idle = new Promise<void>((resolve) => {
       this.#onIdle = resolve;
     });
     await within(graceMs, idle);
     this.#isPastGrace = true;
-    this.#deadlines.abortAll(new DispatchError("CANCELLED", "The service shut down before the call ended."));
+    const cutOff = new DispatchError("CANCELLED", "The service shut down before the call ended.");
+    for (const call of this.inFlight) call.abort(call.ran ? cutOff : shuttingDown());
     await within(1000, idle);
   }
 
@@ -100,13 +104,23 @@ export class Dispatch {
     call.skill.enter();
     if (this.closing && !parent) throw shuttingDown();
     // What is part of a call that was already let in is not shed.
-    if (this.inFlight > this.parts.maxInFlight && !parent && !job) {
+    if (!parent && !job && !this.#hasRoomFor(call)) {
       throw new DispatchError("OVERLOADED", "The service has too many calls under way. Try again.", {
         retryAfterSeconds: 1,
       });
     }
     call.args = readArguments(call, call.sentArgs);
     return found.pinned ? undefined : this.canaries.offer(found.family, call);
+  }
+
+  #hasRoomFor({ request: { caller } }: Call): boolean {
+    const { shares, maxInFlight: limit } = this.parts;
+    // The call itself is counted already.
+    const taken = this.inFlight.size - 1;
+    if (!shares.isTight(taken, limit)) return true;
+    let held = -1;
+    for (const { request } of this.inFlight) if (request.caller.name === caller.name) held++;
+    return shares.allows(caller.name, { held, taken, limit });
   }
 
   async #refuse(call: Call, error: DispatchError): Promise<CallResult> {

@@ -27,7 +27,7 @@ export interface Job {
   skill: string;
   version?: string;
   caller: string;
-  /** Less the `writeOnly` values. */
+  /** Less the `writeOnly` values. Absent if `clipped` for their size. */
   args: JsonObject;
   /** An open set: expect more states in later releases. */
   state: JobState | (string & {});
@@ -36,6 +36,8 @@ export interface Job {
   decision?: { approved: boolean; by: string; at: string };
   result?: Json;
   error?: ErrorInfo;
+  /** In a list or an event: a value over 256 kB is left out. Read the job by its id for all of it. */
+  clipped?: true;
   createdAt: string;
   updatedAt: string;
   expiresAt?: string;

@@ -12,8 +12,8 @@ const MAX_NESTING = 16;
 function childOf(parent: Call): CallRequest {
   if (parent.depth + 1 >= MAX_NESTING)
     throw new DispatchError("TOO_LARGE", `Skills call each other more than ${MAX_NESTING} levels deep.`);
-  const { view, caller, routingKey, threadId, approved } = parent.request;
-  return { view, caller, routingKey, threadId, approved, parent };
+  const { view, caller, routingKey, threadId, approved, agents } = parent.request;
+  return { view, caller, routingKey, threadId, approved, agents, parent };
 }
 
 const outermost = (call: Call): Call => (call.request.parent ? outermost(call.request.parent) : call);

@@ -19,13 +19,14 @@ export function needsApproval(skill: Skill, layer: Layer): boolean {
   return reach(skill, layer).some(({ record }) => record.approval);
 }
 
-/** What an approval is given for. It differs once any record within the skill's reach does. */
-export const approvalFingerprint = (skill: Skill, layer: Layer): string =>
-  digest(
-    reach(skill, layer)
-      .map(({ fingerprint }) => fingerprint)
-      .join(),
-  );
+/** Digests of all the records within a skill's reach. An approval is given for their `behaviour`. */
+export function fingerprintsOf(skill: Skill, layer: Layer): { fingerprint: string; behaviour: string } {
+  const skills = reach(skill, layer);
+  return {
+    fingerprint: digest(skills.map(({ fingerprint }) => fingerprint).join()),
+    behaviour: digest(skills.map(({ behaviour }) => behaviour).join()),
+  };
+}
 
 /** A skill that calls one with side effects has them too, whatever its record says. */
 export const isSafeToRepeat = (skill: Skill, layer: Layer): boolean =>

@@ -1,9 +1,15 @@
+import type { Layer } from "./layer.ts";
 import { Scope } from "./scope.ts";
 
 /** The global skills, and the scopes that the manifest names. */
 export class Registry {
   readonly root = new Scope();
   readonly named = new Map<string, Scope>();
+
+  /** The global layer, or that of one of the manifest's scopes. */
+  layer(id: string): Layer | undefined {
+    return id === "" ? this.root.layer : this.named.get(id)?.layer;
+  }
 
   /** A name that the manifest does not define sees nothing, until a reload defines it. */
   scope(name: string | undefined): Scope {

@@ -5,6 +5,7 @@ import { type JsonSchema, writeOnlyNames } from "../schema/walk.ts";
 import { within } from "../util/async.ts";
 import { deepFreeze, defined, type JsonObject } from "../util/json.ts";
 import { digest, messageOf } from "../util/text.ts";
+import { behaviourDigest } from "./behaviour.ts";
 import type { Call } from "./call.ts";
 import type { SkillFields, SkillInfo } from "./types.ts";
 
@@ -58,6 +59,7 @@ export class Skill<R extends Runner = Runner> {
 
   #writeOnly?: Set<string>;
   #fingerprint?: string;
+  #behaviour?: string;
   #running = 0;
   #onIdle?: () => void;
 
@@ -96,6 +98,12 @@ export class Skill<R extends Runner = Runner> {
   get fingerprint(): string {
     this.#fingerprint ??= digest(JSON.stringify(this.record));
     return this.#fingerprint;
+  }
+
+  /** The same, but for the record's wording. */
+  get behaviour(): string {
+    this.#behaviour ??= behaviourDigest(this.record, this.root);
+    return this.#behaviour;
   }
 
   get schemaErrors(): Finding[] {

@@ -15,7 +15,7 @@ export function addChatRoutes(app: FastifyInstance, surface: Surface): void {
     let stream: EventStream | undefined;
     try {
       await chat(service, request.body, asker, (event) => {
-        stream ??= streams.open(reply);
+        stream ??= streams.open(reply, asker.caller);
         stream.send(event.type, event);
       });
     } catch (error) {

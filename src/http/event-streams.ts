@@ -2,26 +2,35 @@ import type { OutgoingHttpHeaders } from "node:http";
 import { finished } from "node:stream";
 import type { FastifyReply } from "fastify";
 import { DispatchError } from "../core/errors.ts";
+import type { FairShare } from "../core/fair-share.ts";
+import type { Caller } from "../core/types.ts";
+import type { UnreadResponses } from "./unread-responses.ts";
 
 const MAX_STREAMS = 1000;
 const MAX_UNREAD_BYTES = 64 * 1024 * 1024;
-const MAX_UNREAD_NOTICES = 1024 * 1024;
 const KEEP_ALIVE_MS = 15_000;
 
 export interface EventStream {
-  send(event: string, data: unknown): void;
+  /** `data` must not change afterwards. */
+  send(event: string, data: object): void;
   end(): void;
 }
 
 /** The server-sent event streams that are open. */
 export class EventStreams {
-  readonly #open = new Set<EventStream>();
-  readonly #endless = new Set<EventStream>();
+  readonly #open = new Map<EventStream, { caller: string; endless: boolean }>();
+  /** An event that goes to many streams is held once. */
+  readonly #frames = new WeakMap<object, Buffer>();
+
+  constructor(
+    private readonly shares: FairShare,
+    private readonly unread: UnreadResponses,
+  ) {}
 
   /** An `endless` stream has no last event, so shutdown ends it. A client that stops reading is dropped. */
-  open(reply: FastifyReply, { endless = false, onClose = () => {} } = {}): EventStream {
-    if (this.#open.size >= MAX_STREAMS) {
-      throw new DispatchError("OVERLOADED", `${MAX_STREAMS} event streams are open. Close one.`, {
+  open(reply: FastifyReply, { name: caller }: Caller, { endless = false, onClose = () => {} } = {}): EventStream {
+    if (!this.shares.allowsAmong(caller, this.#open.values(), (stream) => stream.caller, MAX_STREAMS)) {
+      throw new DispatchError("OVERLOADED", `${this.#open.size} event streams are open. Close one.`, {
         retryAfterSeconds: 5,
       });
     }
@@ -32,28 +41,30 @@ export class EventStreams {
       "cache-control": "no-store",
       "x-accel-buffering": "no",
     });
-    const write = (text: string) => {
-      if (raw.writableLength > (endless ? MAX_UNREAD_NOTICES : MAX_UNREAD_BYTES)) raw.destroy();
-      else if (!raw.writableEnded) raw.write(text);
+    const write = (chunk: string | Buffer) => {
+      if (raw.writableLength > MAX_UNREAD_BYTES) raw.destroy();
+      else if (!raw.writableEnded) raw.write(chunk);
     };
-    const stream: EventStream = {
-      send: (event, data) => write(`event: ${event}\ndata: ${JSON.stringify(data)}\n\n`),
-      end: () => raw.end(),
-    };
+    const stream: EventStream = { send: (event, data) => write(this.#frameOf(event, data)), end: () => raw.end() };
     const keepAlive = setInterval(write, KEEP_ALIVE_MS, ": still here\n\n");
     write(": open\n\n");
-    this.#open.add(stream);
-    if (endless) this.#endless.add(stream);
+    this.#open.set(stream, { caller, endless });
+    this.unread.watch(raw, caller);
     finished(raw, () => {
       clearInterval(keepAlive);
       this.#open.delete(stream);
-      this.#endless.delete(stream);
       onClose();
     });
     return stream;
   }
 
   endEndless(): void {
-    for (const stream of this.#endless) stream.end();
+    for (const [stream, { endless }] of this.#open) if (endless) stream.end();
+  }
+
+  #frameOf(event: string, data: object): Buffer {
+    const frame = this.#frames.get(data) ?? Buffer.from(`event: ${event}\ndata: ${JSON.stringify(data)}\n\n`);
+    this.#frames.set(data, frame);
+    return frame;
   }
 }

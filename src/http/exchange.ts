@@ -8,6 +8,7 @@ import type { Caller } from "../core/types.ts";
 import type { Service } from "../dispatcher.ts";
 import type { EventStreams } from "./event-streams.ts";
 import { flagQuery } from "./query.ts";
+import type { UnreadResponses } from "./unread-responses.ts";
 
 /** What the guard found out about a request. */
 export interface Visitor {
@@ -19,6 +20,7 @@ export interface Visitor {
 export interface Surface {
   service: Service;
   streams: EventStreams;
+  unread: UnreadResponses;
   visitor(request: FastifyRequest): Visitor;
 }
 

@@ -2,6 +2,8 @@ import type { FastifyInstance } from "fastify";
 import { hangUpSignal, param, type Surface } from "./exchange.ts";
 import { query, wholeQuery } from "./query.ts";
 
+const MAX_PAGE_BYTES = 4 * 1024 * 1024;
+
 export function addJobRoutes(app: FastifyInstance, { service, visitor }: Surface): void {
   const { jobs } = service.state;
 
@@ -9,10 +11,12 @@ export function addJobRoutes(app: FastifyInstance, { service, visitor }: Surface
     const filter = {
       state: query(request, "state"),
       limit: wholeQuery(request, "limit", 1, 1000),
-      before: query(request, "before"),
+      before: query(request, "cursor") ?? query(request, "before"),
     };
-    return { jobs: await jobs.list(visitor(request).caller, filter) };
+    return jobs.page(visitor(request).caller, filter, MAX_PAGE_BYTES);
   });
+
+  app.post("/jobs/deny", async (request) => ({ denied: await jobs.denyAll(visitor(request).caller, request.body) }));
 
   app.get("/jobs/:id", async (request, reply) => {
     const waitMs = (wholeQuery(request, "wait", 0, 120) ?? 0) * 1000;

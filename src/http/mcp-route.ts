@@ -11,7 +11,7 @@ import { JSON_TYPE, sendThrown } from "./failures.ts";
 
 const PARSE_ERROR = -32700;
 
-export function addMcpRoute(app: FastifyInstance, { service, visitor }: Surface): void {
+export function addMcpRoute(app: FastifyInstance, { service, visitor, unread }: Surface): void {
   const handlers = once(async () => new (await import("../mcp/http-handlers.ts")).McpHandlers(service));
   const exchanges = new Set<Promise<void>>();
 
@@ -40,6 +40,7 @@ export function addMcpRoute(app: FastifyInstance, { service, visitor }: Surface)
   function passToSdk({ raw, body }: FastifyRequest, reply: FastifyReply, connection: Connection): void {
     for (const [name, value] of Object.entries(reply.getHeaders())) reply.raw.setHeader(name, value ?? "");
     reply.hijack();
+    unread.watch(reply.raw, connection.caller.name);
     const exchange = handlers()
       .then((loaded) => loaded.handle(connection, raw, reply.raw, body ?? null))
       .catch((error) => void reply.raw.destroy(service.dispatch.explain(error)))

@@ -2,7 +2,7 @@ import { chatShape } from "../agent/chat.ts";
 import { routeShape } from "../agent/route.ts";
 import { JOB_STATES } from "../core/job.ts";
 import { TOOL_FORMATS } from "../core/tools.ts";
-import { answerShape } from "../state/jobs.ts";
+import { answerShape, denyAllShape } from "../state/jobs.ts";
 import { batchShape } from "./batch-route.ts";
 
 export const [TEXT, OBJECT, BOOLEAN] = [{ type: "string" }, { type: "object" }, { type: "boolean" }];
@@ -23,8 +23,8 @@ export const SCHEMAS = {
   Failure: objectOf({ ok: { const: false }, error: ref("Error") }, { skill: TEXT, callId: TEXT, job: ref("Job") }),
   Result: { oneOf: [success({}), ref("Failure")] },
   Job: objectOf(
-    { id: TEXT, skill: TEXT, args: OBJECT, state: TEXT },
-    { result: {}, error: ref("Error"), progress: OBJECT },
+    { id: TEXT, skill: TEXT, state: TEXT },
+    { args: OBJECT, clipped: BOOLEAN, result: {}, error: ref("Error"), progress: OBJECT },
   ),
   Skill: objectOf({ name: TEXT, description: TEXT, parameters: OBJECT }),
 };
@@ -75,8 +75,14 @@ export const OWN_ROUTES: Record<string, Route & { id: string; summary: string }>
   "get /jobs": {
     id: "listJobs",
     summary: "List jobs",
-    query: { state: { enum: JOB_STATES }, limit: whole(1, 1000), before: TEXT },
-    gives: objectOf({ jobs: arrayOf(ref("Job")) }),
+    query: { state: { enum: JOB_STATES }, limit: whole(1, 1000), before: TEXT, cursor: TEXT },
+    gives: objectOf({ jobs: arrayOf(ref("Job")) }, { nextCursor: TEXT }),
+  },
+  "post /jobs/deny": {
+    id: "denyJobs",
+    summary: "Deny all the waiting calls of a caller or a skill, for admins",
+    body: denyAllShape.schema,
+    gives: objectOf({ denied: { type: "integer" } }),
   },
   "get /jobs/{id}": {
     id: "getJob",

@@ -17,6 +17,19 @@ import { addJobRoutes } from "./job-routes.ts";
 import { addMcpRoute } from "./mcp-route.ts";
 import { addSkillRoutes } from "./skill-routes.ts";
 import { addStatusRoutes } from "./status-routes.ts";
+import { UnreadResponses } from "./unread-responses.ts";
+
+/** A smaller body fits in the system's own buffers. */
+const LARGE_BODY_LENGTH = 64 * 1024;
+
+function watchLargeBodies(app: FastifyInstance, { unread, visitor }: Surface): void {
+  app.addHook("onSend", (request, reply, body, done) => {
+    if (!(typeof body === "string" || Buffer.isBuffer(body)) || body.length < LARGE_BODY_LENGTH) return done();
+    unread.watch(reply.raw, visitor(request).caller.name);
+    // As a string it would wait on the heap, and in two more copies beside it.
+    done(null, typeof body === "string" ? Buffer.from(body) : body);
+  });
+}
 
 /** The routes, for an existing Fastify app. Their parser, hooks and error handler stay inside the plugin. */
 export const skillRoutes: FastifyPluginAsync<{ dispatcher: Dispatcher; console?: boolean }> = async (
@@ -45,7 +58,10 @@ export const skillRoutes: FastifyPluginAsync<{ dispatcher: Dispatcher; console?:
       };
       await guarded.register((await import("@fastify/cors")).default, options);
     }
-    const surface: Surface = { service, streams: new EventStreams(), visitor: guard(guarded, service) };
+    const unread = new UnreadResponses();
+    const streams = new EventStreams(service.shares, unread);
+    const surface: Surface = { service, streams, unread, visitor: guard(guarded, service) };
+    watchLargeBodies(guarded, surface);
     guarded.addHook("preClose", async () => surface.streams.endEndless());
     addMcpRoute(guarded, surface);
     addJobRoutes(guarded, surface);

@@ -17,7 +17,7 @@ export async function serviceStatus({ manifest, registry, dispatch, secrets, set
   return {
     version: packageVersion(),
     skills: families.length,
-    inFlight: dispatch.inFlight,
+    inFlight: dispatch.inFlight.size,
     problems,
     reloads: manifest.reloads,
     canaries: families.flatMap((family) => dispatch.canaries.statusOf(family) ?? []),
@@ -39,7 +39,7 @@ export function addStatusRoutes(app: FastifyInstance, { service, visitor, stream
     requireAdmin(visitor(request));
     const { metrics, dispatch, manifest, model } = service;
     reply.type("text/plain; version=0.0.4; charset=utf-8");
-    return metrics.render({ inFlight: dispatch.inFlight, reloads: manifest.reloads, usage: model.usage });
+    return metrics.render({ inFlight: dispatch.inFlight.size, reloads: manifest.reloads, usage: model.usage });
   });
 
   app.get("/openapi.json", async (request, reply) => {
@@ -62,11 +62,12 @@ export function addStatusRoutes(app: FastifyInstance, { service, visitor, stream
 
   app.get("/events", { exposeHeadRoute: false }, (request, reply) => {
     const { caller, scope } = visitor(request);
-    const stream = streams.open(reply, { endless: true, onClose: () => undo.map((stop) => stop()) });
+    const stream = streams.open(reply, caller, { endless: true, onClose: () => undo.map((stop) => stop()) });
     const undo = [
       scope.onChange((change) => stream.send("tools/change", change)),
-      service.state.jobs.onChange(caller, (job) => stream.send("job", { job })),
+      service.state.jobEvents.subscribe(caller, (event) => stream.send("job", event)),
     ];
-    if (caller.admin) undo.push(service.manifest.events.add(() => stream.send("reload", service.manifest.reloads)));
+    if (caller.admin)
+      undo.push(service.manifest.events.add(() => stream.send("reload", { ...service.manifest.reloads })));
   });
 }

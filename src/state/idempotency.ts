@@ -4,13 +4,14 @@ import type { Stage } from "../core/dispatch.ts";
 import { DispatchError } from "../core/errors.ts";
 import { awaitsPerson, hasEnded, outcomeOf } from "../core/job.ts";
 import { toJson } from "../core/json-value.ts";
+import { nameIn } from "../core/skill.ts";
 import type { CallResult } from "../core/types.ts";
 import { within } from "../util/async.ts";
 import { canonicalJson } from "../util/json.ts";
 import { digest } from "../util/text.ts";
 import { acknowledge } from "./job-intake.ts";
 import type { JobParts } from "./job-parts.ts";
-import { INTERRUPTED, jobOf } from "./job-table.ts";
+import { INTERRUPTED } from "./job-row.ts";
 import type { Database, KeyRow } from "./tables.ts";
 
 const MAX_KEY_LENGTH = 255;
@@ -24,6 +25,9 @@ const stillRunning = () =>
   new DispatchError("CONFLICT", "The first call with this idempotency key is still running. Try again.", {
     retryAfterSeconds: 5,
   });
+
+const usedOtherwise = () =>
+  new DispatchError("CONFLICT", "This idempotency key was used for another skill or other arguments. Use a new key.");
 
 const findKey = (db: Database, id: string) =>
   db.selectFrom("skills_keys").selectAll().where("id", "=", id).executeTakeFirst();
@@ -46,15 +50,11 @@ export class Idempotency implements Stage {
     while (performance.now() < giveUpAt) {
       const first = await this.#claim(mine);
       if (first?.call_id === call.id) return this.#runOnce(call, mine, next);
-      if (first && first.request !== mine.request) {
-        throw new DispatchError(
-          "CONFLICT",
-          "This idempotency key was used for another skill or other arguments. Use a new key.",
-        );
-      }
+      if (first && (first.request !== mine.request || !this.#isSameSkill(first, call))) throw usedOtherwise();
       const outcome = first && (await this.#outcomeOf(first, call));
       if (outcome) return outcome;
       await sleep(POLL_MS);
+      if (call.abortReason) throw call.abortReason;
     }
     throw stillRunning();
   }
@@ -65,10 +65,20 @@ export class Idempotency implements Stage {
     const { id, request } = this.#rowFor(call);
     const first = await this.parts.store.run((db) => findKey(db, id));
     if (first?.request !== request) return undefined;
+    if (!this.#isSameSkill(first, call)) throw usedOtherwise();
     return (await this.#outcomeOf(first, call)) ?? call.failed(stillRunning());
   }
 
-  #rowFor({ id, name, sentArgs, request: { caller, idempotencyKey: key } }: Call): KeyRow {
+  /** Two scopes may each have a skill of one name, and one may be hidden from a scope that another sees. */
+  #isSameSkill({ layer: id }: KeyRow, { layer, name, request }: Call): boolean {
+    if (id === null) return true;
+    if (layer) return layer.id === id;
+    const isCallers = id === "" || id === request.caller.scope;
+    const isHidden = !request.view.find(nameIn(name)) && this.parts.registry.layer(id)?.find(nameIn(name));
+    return isCallers && !isHidden;
+  }
+
+  #rowFor({ id, name, layer, sentArgs, request: { caller, idempotencyKey: key } }: Call): KeyRow {
     const { store, settings } = this.parts;
     let args = "";
     try {
@@ -81,6 +91,7 @@ export class Idempotency implements Stage {
       // The key is not stored, so it keeps a guessable argument from being found by its hash.
       request: digest(JSON.stringify([key, name, args])),
       call_id: id,
+      layer: layer?.id ?? null,
       process: store.process,
       outcome: null,
       updated_at: Date.now(),
@@ -133,12 +144,13 @@ export class Idempotency implements Stage {
 
   /** Undefined while the first call is still running. */
   async #outcomeOf(first: KeyRow, call: Call): Promise<CallResult | undefined> {
-    const { store, table } = this.parts;
+    const { store, table, reader } = this.parts;
     const stored: CallResult | undefined = first.outcome ? JSON.parse(first.outcome) : undefined;
     if (stored && !stored.job) return stored;
-    const row = await table.find(first.call_id);
-    if (row) {
-      const job = jobOf(row);
+    const head = await table.find(first.call_id);
+    if (head && !(call.request.async || awaitsPerson(head) || hasEnded(head))) return undefined;
+    const job = head && (await reader.whole(head.id));
+    if (job) {
       if (call.request.async || awaitsPerson(job)) return { ...acknowledge(call, job), callId: job.id };
       return hasEnded(job) ? outcomeOf(job) : undefined;
     }

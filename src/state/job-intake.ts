@@ -2,14 +2,15 @@ import type { Call } from "../core/call.ts";
 import type { Stage } from "../core/dispatch.ts";
 import { DispatchError, SkillError } from "../core/errors.ts";
 import type { Job, JobState, Question } from "../core/job.ts";
-import type { Layer } from "../core/layer.ts";
 import { hideWriteOnly } from "../core/outcome.ts";
-import { approvalFingerprint, isSafeToRepeat, needsApproval } from "../core/reach.ts";
+import { fingerprintsOf, isSafeToRepeat, needsApproval } from "../core/reach.ts";
 import { redacted } from "../core/secrets.ts";
-import type { Skill } from "../core/skill.ts";
 import type { CallResult } from "../core/types.ts";
+import { canonicalJson } from "../util/json.ts";
+import { digest } from "../util/text.ts";
 import type { JobParts } from "./job-parts.ts";
-import { type JobInput, jobOf } from "./job-table.ts";
+import { type JobAdmission, type JobInput, jobOf } from "./job-row.ts";
+import { UnconfirmedJob } from "./job-table.ts";
 import type { JobRow } from "./tables.ts";
 
 const waitsFor = ({ id, skill, state, question }: Job) =>
@@ -28,8 +29,8 @@ export function acknowledge(call: Call, job: Job): CallResult {
 
 /** Turns calls into jobs: those that ask for it, those that need approval, and those that ask a person a question. */
 export class JobIntake implements Stage {
-  /** The layers of library scopes, which only this process can find again. */
-  readonly #layers = new Map<string, WeakRef<Layer>>();
+  /** False where a call that needs a person is refused, so that no job is left for someone to find. */
+  waitsForPeople = true;
 
   constructor(private readonly parts: JobParts) {}
 
@@ -46,24 +47,14 @@ export class JobIntake implements Stage {
 
   /** Gives the answer if there is one. Otherwise the call ends here, and runs again from its start once there is. */
   async ask(call: Call, question: Question): Promise<string> {
-    const answer = call.request.job?.answers.shift();
+    const { job: running, isGranted } = call.request;
+    const answer = running?.answers.shift();
     if (answer !== undefined) return answer;
-    if (call.request.isGranted) throw new SkillError("A step or a nested call cannot ask a person.");
-    if (call.request.job) call.request.job.question = question;
+    if (isGranted) throw new SkillError("A step or a nested call cannot ask a person.");
+    if (running) running.question = question;
     else call.job = await this.#store(call, "awaiting_input", question);
-    call.abort(waitsFor({ id: call.id, skill: call.skill.record.name, state: "awaiting_input", question } as Job));
+    call.abort(waitsFor({ id: call.job?.id ?? call.id, state: "awaiting_input", question } as Job));
     throw call.abortReason;
-  }
-
-  /** The skill that a job is for, as it is now. */
-  resolve({ manifest, layer: id, skill: name, version }: JobRow): { skill: Skill; layer: Layer } | undefined {
-    const { root, named } = this.parts.registry;
-    const layer = id === "" ? root.layer : (named.get(id)?.layer ?? this.#layers.get(id)?.deref());
-    const family = layer?.find(name);
-    const skill = family?.versions.find(({ record }) => (record.version ?? null) === version);
-    return manifest === this.parts.settings.manifestName && family && skill && family.layer === layer
-      ? { skill, layer }
-      : undefined;
   }
 
   #lacksApproval({ request, skill, layer }: Call): boolean {
@@ -71,28 +62,62 @@ export class JobIntake implements Stage {
   }
 
   async #store(call: Call, state: JobState, question?: Question): Promise<Job> {
-    const { store, table, registry, settings, secrets } = this.parts;
+    const { table, reader, targets } = this.parts;
+    const { repair: isModels = false, idempotencyKey } = call.request;
+    if (state !== "queued" && !this.waitsForPeople) {
+      const [code, needs] = question
+        ? (["INPUT_REQUIRED", "answer"] as const)
+        : (["APPROVAL_REQUIRED", "approval"] as const);
+      throw new DispatchError(code, `It needs a person's ${needs}.`);
+    }
+    targets.remember(call.layer);
+    const row = this.#rowFor(call, state, question);
+    // A program that calls twice means it, or says otherwise by a key. A model only tries again.
+    const id = await table.add(row, isModels && idempotencyKey === undefined).catch((error) => {
+      if (!(error instanceof UnconfirmedJob) || idempotencyKey !== undefined) throw error;
+      const message = `The database stopped answering, so job ${row.id} may or may not exist. Look it up before you try again.`;
+      throw new DispatchError("INTERRUPTED", message);
+    });
+    // A twin is shown as it was found, even if it has been decided in the moment since.
+    return id === row.id ? jobOf(row) : { ...((await reader.whole(id)) as Job), state };
+  }
+
+  #rowFor(call: Call, state: JobState, question?: Question): JobRow {
+    const { store, registry, rights, settings, secrets } = this.parts;
     const { skill, layer, args, request } = call;
-    const { caller, threadId, routingKey, approved, view } = request;
+    const { caller, threadId, routingKey, approved, agents = 0, view, parent } = request;
     const toolIds = view === registry.scope(caller.scope).view() ? undefined : view.families.map(({ name }) => name);
-    const input: JobInput = { args, caller, threadId, routingKey, approved, toolIds, depth: call.depth, answers: [] };
-    for (const [id, held] of this.#layers) if (!held.deref()) this.#layers.delete(id);
-    this.#layers.set(layer.id, new WeakRef(layer));
+    const input: JobInput = {
+      args,
+      caller,
+      threadId,
+      routingKey,
+      approved,
+      toolIds,
+      depth: call.depth,
+      agents,
+      answers: [],
+    };
+    const admission: JobAdmission = { ...rights.admissionOf(call), isPinned: approved || undefined };
+    const { fingerprint, behaviour } = fingerprintsOf(skill, layer);
+    // The same question in another thread is another question.
+    const asked = question && { question, threadId };
+    const identity = [settings.manifestName, caller.name, layer.id, behaviour, args, asked];
+    const shown = (text: string) => secrets.scrubResult(parent ? hideWriteOnly(parent, text) : text);
     const now = Date.now();
-    const row: JobRow = {
+    return {
       id: call.id,
       manifest: settings.manifestName,
       skill: skill.record.name,
       version: skill.record.version ?? null,
       layer: layer.id,
-      fingerprint: approvalFingerprint(skill, layer),
+      fingerprint,
+      behaviour,
+      admission: JSON.stringify(admission),
+      request: state === "queued" ? null : digest(canonicalJson(identity)),
       owner: caller.name,
       input: JSON.stringify(input),
-      shown_args: JSON.stringify(
-        redacted(args, skill.writeOnly, (text) =>
-          secrets.scrubResult(request.parent ? hideWriteOnly(request.parent, text) : text),
-        ),
-      ),
+      shown_args: JSON.stringify(redacted(args, skill.writeOnly, shown)),
       read_only: Number(isSafeToRepeat(skill, layer)),
       state,
       process: store.process,
@@ -107,7 +132,5 @@ export class JobIntake implements Stage {
       updated_at: now,
       expires_at: state === "queued" ? null : now + settings.approvalSeconds * 1000,
     };
-    await table.add(row);
-    return jobOf(row);
   }
 }

@@ -1,102 +1,88 @@
-import { DispatchError, type ErrorCode } from "../core/errors.ts";
-import { hasEnded, type Job, type JobState } from "../core/job.ts";
-import type { Caller } from "../core/types.ts";
-import { defined, type JsonObject } from "../util/json.ts";
+import type { Expression, ExpressionBuilder, SqlBool } from "kysely";
+import { DispatchError } from "../core/errors.ts";
+import type { FairShare } from "../core/fair-share.ts";
+import { hasEnded, WAITING_STATES } from "../core/job.ts";
+import { defined } from "../util/json.ts";
+import { BATCH_ROWS, bytesOf, inBatches } from "./batches.ts";
+import { HEAD, type JobHead, type JobInput } from "./job-row.ts";
 import { isId, type Store } from "./store.ts";
-import type { JobRow } from "./tables.ts";
+import type { Database, JobRow, Notice, Tables } from "./tables.ts";
 
-export interface JobInput {
-  args: JsonObject;
-  caller: Caller;
-  threadId?: string;
-  routingKey?: string;
-  /** The caller's view, where that was narrower than its scope. */
-  toolIds?: string[];
-  /** A handler that was approved started it. */
-  approved?: boolean;
-  depth: number;
-  answers: string[];
-}
+export type JobCondition = (builder: ExpressionBuilder<Tables, "skills_jobs">) => Expression<SqlBool>;
 
-const parsed = (text: string | null) => (text === null ? undefined : JSON.parse(text));
-const time = (ms: number) => new Date(ms).toISOString();
+/** The database stopped answering just as a job was committed, so the job may or may not exist. */
+export class UnconfirmedJob extends DispatchError {}
 
-export const inputOf = (row: JobRow): JobInput => parsed(row.input);
-
-type Internal =
-  "manifest" | "layer" | "fingerprint" | "input" | "read_only" | "process" | "attempts" | "cancel_requested";
-
-export const jobOf = (row: Omit<JobRow, Internal>): Job =>
-  defined({
-    id: row.id,
-    skill: row.skill,
-    version: row.version ?? undefined,
-    caller: row.owner,
-    args: parsed(row.shown_args),
-    state: row.state,
-    progress: parsed(row.progress),
-    question: parsed(row.question),
-    decision: parsed(row.decision),
-    result: parsed(row.result),
-    error: parsed(row.error),
-    createdAt: time(row.created_at),
-    updatedAt: time(row.updated_at),
-    expiresAt: row.expires_at === null ? undefined : time(row.expires_at),
-  });
-
-export const ending = (state: JobState, code: ErrorCode, message: string): Partial<JobRow> => ({
+const noticeOf = ({ id, owner, state, cancel_requested }: JobHead): Notice => ({
+  id,
+  owner,
   state,
-  error: JSON.stringify({ code, message }),
+  cancel: cancel_requested > 0,
 });
 
-export const INTERRUPTED =
-  "The service stopped while this was running, so its outcome is unknown. Check before you try again.";
+function stamped(changes: Partial<JobRow>): Partial<JobRow> {
+  const ends = changes.state !== undefined && hasEnded({ state: changes.state });
+  return { ...changes, ...(ends && { input: null, request: null, expires_at: null }), updated_at: Date.now() };
+}
 
 /** Every write to a job. Each change is conditional, so of several that race, one wins. */
 export class JobTable {
   constructor(
     private readonly store: Store,
     private readonly maxOpenJobs: number,
+    private readonly shares: FairShare,
   ) {}
 
-  async find(id: string): Promise<JobRow | undefined> {
+  async find(id: string): Promise<JobHead | undefined> {
     if (!isId(id) || !this.store.exists) return undefined;
-    return this.store.run((db) => db.selectFrom("skills_jobs").selectAll().where("id", "=", id).executeTakeFirst());
+    return this.store.run((db) => db.selectFrom("skills_jobs").select(HEAD).where("id", "=", id).executeTakeFirst());
   }
 
-  async add(row: JobRow): Promise<void> {
-    await this.store.run((db, backend) =>
+  /** Undefined once the job has ended. */
+  async inputOf(id: string): Promise<JobInput | undefined> {
+    const row = await this.store.run((db) =>
+      db.selectFrom("skills_jobs").select("input").where("id", "=", id).executeTakeFirst(),
+    );
+    return row?.input ? JSON.parse(row.input) : undefined;
+  }
+
+  /** Gives the job's id. With `joinsTwin`, that may be the id of a waiting job with the same `request`. */
+  async add(row: JobRow, joinsTwin: boolean): Promise<string> {
+    let isCommitting = false;
+    const adding = this.store.run((db, backend) =>
       db.transaction().execute(async (transaction) => {
-        const waiting = transaction
-          .selectFrom("skills_jobs")
-          .where("state", "in", ["queued", "awaiting_approval", "awaiting_input"]);
-        const { count } = await waiting.select(({ fn }) => fn.countAll().as("count")).executeTakeFirstOrThrow();
-        if (Number(count) >= this.maxOpenJobs) {
-          throw new DispatchError("OVERLOADED", `${this.maxOpenJobs} jobs are waiting already. Try again.`, {
-            retryAfterSeconds: 5,
-          });
+        if (joinsTwin && row.request) {
+          await backend.lock(transaction, row.request);
+          const twin = await this.#twinOf(row, transaction);
+          if (twin) return twin.id;
         }
+        await this.#requireRoom(row.owner, transaction);
         await transaction.insertInto("skills_jobs").values(row).execute();
         if (row.state === "queued") await backend.enqueue(transaction, row.id);
+        isCommitting = true;
+        return row.id;
       }),
     );
-    this.store.announce({ id: row.id, owner: row.owner, state: row.state });
+    const id = await adding.catch((error: DispatchError) => {
+      throw isCommitting && this.store.isShared ? new UnconfirmedJob(error.code, error.message, error.extra) : error;
+    });
+    if (id === row.id) this.store.announce(noticeOf(row));
+    return id;
   }
 
   /** Gives the changed row, or undefined if the job was no longer as `expected`. */
   async change(
     expected: Pick<JobRow, "id" | "state"> & Partial<Pick<JobRow, "process" | "attempts">>,
     changes: Partial<JobRow>,
-  ) {
+  ): Promise<JobHead | undefined> {
     const { id, state, process, attempts } = expected;
-    const erased = changes.state && hasEnded({ state: changes.state }) && { input: null, expires_at: null };
     const row = await this.store.run((db, backend) => {
-      const update = (target: typeof db) =>
+      const update = (target: Database) =>
         target
           .updateTable("skills_jobs")
-          .set({ ...changes, ...erased, updated_at: Date.now() })
+          .set(stamped(changes))
           .where((builder) => builder.and(defined({ id, state, process, attempts })))
-          .returningAll()
+          .returning(HEAD)
           .executeTakeFirst();
       if (changes.state !== "queued") return update(db);
       return db.transaction().execute(async (transaction) => {
@@ -105,7 +91,56 @@ export class JobTable {
         return queued;
       });
     });
-    if (row) this.store.announce({ id, owner: row.owner, state: row.state, cancel: row.cancel_requested > 0 });
+    if (row) this.store.announce(noticeOf(row));
     return row;
+  }
+
+  /** Changes every job that meets a condition, which the change must make false. Gives how many there were. */
+  async changeAll(condition: JobCondition, changes: Partial<JobRow>): Promise<number> {
+    let count = 0;
+    const find = (db: Database) =>
+      db
+        .selectFrom("skills_jobs")
+        .select(["id", bytesOf("input").as("bytes")])
+        .where(condition)
+        .limit(BATCH_ROWS);
+    const update = (db: Database, ids: string[]) =>
+      db.updateTable("skills_jobs").set(stamped(changes)).where("id", "in", ids).where(condition).returning(HEAD);
+    await inBatches(
+      () => this.store.run((db) => find(db).execute()),
+      async (ids) => {
+        const changed = await this.store.run((db) => update(db, ids).execute());
+        this.store.announce(...changed.map(noticeOf));
+        count += changed.length;
+      },
+    );
+    return count;
+  }
+
+  /** Starts or stops the clock of a queued job's wait for a process. Nobody is told, since two may take turns at it. */
+  async setWait({ id }: JobHead, expires_at: number | null): Promise<void> {
+    await this.store.run((db) =>
+      db.updateTable("skills_jobs").set({ expires_at }).where("id", "=", id).where("state", "=", "queued").execute(),
+    );
+  }
+
+  #twinOf({ request, state }: JobRow, db: Database) {
+    const twins = db.selectFrom("skills_jobs").select("id").where("request", "=", request);
+    return twins.where("state", "=", state).where("expires_at", ">", Date.now()).executeTakeFirst();
+  }
+
+  async #requireRoom(owner: string, db: Database): Promise<void> {
+    const waiting = db
+      .selectFrom("skills_jobs")
+      .select(({ fn }) => fn.countAll().as("count"))
+      .where("state", "in", ["queued", ...WAITING_STATES]);
+    const count = async (query: typeof waiting) => Number((await query.executeTakeFirstOrThrow()).count);
+    const taken = await count(waiting);
+    const limit = this.maxOpenJobs;
+    if (!this.shares.isTight(taken, limit)) return;
+    const held = await count(waiting.where("owner", "=", owner));
+    if (this.shares.allows(owner, { held, taken, limit })) return;
+    const message = `${taken} jobs are waiting already, and ${held} of them are yours. Try again.`;
+    throw new DispatchError("OVERLOADED", message, { retryAfterSeconds: 5 });
   }
 }

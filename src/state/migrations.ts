@@ -1,6 +1,6 @@
 import { sql } from "kysely";
 import { SetupError } from "../util/setup-error.ts";
-import type { Backend } from "./tables.ts";
+import { type Backend, MIGRATION_LOCK } from "./tables.ts";
 
 /** In order, and in SQL that both databases take. A released one is never edited: add the next. */
 const MIGRATIONS = [
@@ -30,11 +30,18 @@ const MIGRATIONS = [
      thread_id text not null references skills_threads (id) on delete cascade, position integer not null,
      entry text not null, primary key (thread_id, position));
    create table skills_embeddings (id text primary key, vector text not null, updated_at double precision not null)`,
+
+  `alter table skills_jobs add column behaviour text;
+   alter table skills_jobs add column admission text not null default '';
+   alter table skills_jobs add column request text;
+   create index skills_jobs_by_lane on skills_jobs (state, owner, manifest, layer, fingerprint, admission, created_at, id);
+   create index skills_jobs_by_request on skills_jobs (request) where request is not null;
+   alter table skills_keys add column layer text`,
 ];
 
 export async function migrate(backend: Backend): Promise<void> {
   await backend.db.transaction().execute(async (transaction) => {
-    await backend.lockForMigration(transaction);
+    await backend.lock(transaction, MIGRATION_LOCK);
     await sql`create table if not exists skills_migrations (version integer primary key)`.execute(transaction);
     const done = Math.max(
       0,

@@ -1,12 +1,10 @@
 import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { Kysely, SqliteDialect, sql } from "kysely";
+import { Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler, sql } from "kysely";
 import Sqlite from "libsql";
-import { forKysely } from "./sqlite-connection.ts";
-import type { Backend, Database, Notice, QueueHint, Tables } from "./tables.ts";
+import { isLocked, SqliteDriver } from "./sqlite-driver.ts";
+import type { Backend, Database, Notice, Tables } from "./tables.ts";
 
-/** How long a write waits for another process. The thread waits with it. */
-const BUSY_MS = 3000;
 const NOTICE_POLL_MS = 200;
 const NOTICE_LIFE_MS = 60_000;
 
@@ -18,7 +16,7 @@ function lock(file: string): Sqlite.Database | undefined {
     return connection;
   } catch (error) {
     connection.close();
-    if (!/locked|busy/i.test(`${error}`)) throw error;
+    if (!isLocked(error)) throw error;
     return undefined;
   }
 }
@@ -31,8 +29,9 @@ function unlock(connection: Sqlite.Database, file: string): void {
 /** One file that the processes of one machine may share. */
 export class SqliteBackend implements Backend {
   readonly db: Database;
+  readonly showsAsAlive = true;
   readonly #locks: string;
-  readonly #connection: Sqlite.Database;
+  readonly #driver: SqliteDriver;
   #isTidy = true;
   #ownLock?: Sqlite.Database;
   #poll?: NodeJS.Timeout;
@@ -43,17 +42,20 @@ export class SqliteBackend implements Backend {
   ) {
     this.#locks = join(dirname(file), "processes");
     mkdirSync(this.#locks, { recursive: true, mode: 0o700 });
-    const connection = new Sqlite(file);
-    this.#connection = connection;
+    this.#driver = new SqliteDriver(new Sqlite(file, { timeout: 0 }));
     chmodSync(file, 0o600);
-    connection.exec(
-      `pragma busy_timeout = ${BUSY_MS}; pragma journal_mode = wal; pragma foreign_keys = on; pragma secure_delete = on`,
-    );
-    this.db = new Kysely<Tables>({ dialect: new SqliteDialect({ database: forKysely(connection) }) });
+    this.db = new Kysely<Tables>({
+      dialect: {
+        createDriver: () => this.#driver,
+        createAdapter: () => new SqliteAdapter(),
+        createQueryCompiler: () => new SqliteQueryCompiler(),
+        createIntrospector: (db) => new SqliteIntrospector(db),
+      },
+    });
   }
 
   /** Every transaction has the write lock. */
-  async lockForMigration(): Promise<void> {}
+  async lock(): Promise<void> {}
 
   async join(onNotice: (notice: Notice) => void): Promise<void> {
     // Under the write lock, so that no process clears away another's file before that one has locked it.
@@ -83,26 +85,18 @@ export class SqliteBackend implements Backend {
     return !taken;
   }
 
-  async publish(notice: Notice): Promise<void> {
+  async publish(notices: Notice[]): Promise<void> {
     this.#isTidy = false;
     if (readdirSync(this.#locks).length < 2) return;
-    const values = sql.join([this.process, JSON.stringify(notice), Date.now()]);
-    await sql`insert into skills_notices (process, notice, updated_at) values (${values})`.execute(this.db);
+    const rows = notices.map((notice) => sql`(${this.process}, ${JSON.stringify(notice)}, ${Date.now()})`);
+    await sql`insert into skills_notices (process, notice, updated_at) values ${sql.join(rows)}`.execute(this.db);
   }
 
   /** The jobs' own table is the queue. */
   async enqueue(): Promise<void> {}
 
-  async handOut(count: number, take: (id: string) => Promise<boolean>, hint: QueueHint) {
-    const queued = this.db
-      .selectFrom("skills_jobs")
-      .select("id")
-      .where("state", "=", "queued")
-      .where("manifest", "=", hint.manifest)
-      .where("skill", "not in", hint.busySkills)
-      .orderBy("created_at");
-    let taken = 0;
-    for (const { id } of await queued.limit(count + 100).execute()) if ((await take(id)) && ++taken >= count) return;
+  async handOut(): Promise<string[]> {
+    return [];
   }
 
   async tidy(): Promise<void> {
@@ -111,7 +105,7 @@ export class SqliteBackend implements Backend {
     const old = sql`updated_at < ${Date.now() - NOTICE_LIFE_MS} and position < (select max(position) from skills_notices)`;
     await sql`delete from skills_notices where ${old}`.execute(this.db);
     // Erased arguments would otherwise live on in the write-ahead log. If another process is busy, the next round does it.
-    this.#connection.exec(`pragma busy_timeout = 0; pragma wal_checkpoint(truncate); pragma busy_timeout = ${BUSY_MS}`);
+    await this.#driver.exec("pragma wal_checkpoint(truncate)");
     this.#isTidy = statSync(`${this.file}-wal`).size === 0;
   }
 

@@ -75,9 +75,9 @@ export class Store {
   }
 
   /** A notice only speeds things up: whoever waits for one also looks again by itself. */
-  announce(notice: Notice): void {
-    this.notices.emit(notice);
-    this.run((_, backend) => backend.publish(notice)).catch(() => {});
+  announce(...notices: Notice[]): void {
+    for (const notice of notices) this.notices.emit(notice);
+    if (notices.length > 0) this.run((_, backend) => backend.publish(notices)).catch(() => {});
   }
 
   async close(): Promise<void> {
@@ -92,7 +92,7 @@ export class Store {
     const { databaseUrl } = this.settings;
     const { migrate } = await import("./migrations.ts");
     const backend: Backend = databaseUrl
-      ? new (await import("./postgres.ts")).PostgresBackend(databaseUrl, this.process)
+      ? new (await import("./postgres.ts")).PostgresBackend(databaseUrl, this.process, this.log)
       : new (await import("./sqlite.ts")).SqliteBackend(this.#file, this.process);
     try {
       await migrate(backend);

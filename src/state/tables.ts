@@ -11,7 +11,14 @@ export interface JobRow {
   version: string | null;
   /** The id of the layer that the skill was found in. */
   layer: string;
+  /** Of the whole records that the skill reached when it was called. */
   fingerprint: string;
+  /** The same, less their wording. Null in a job of database format 2. */
+  behaviour: string | null;
+  /** What let the call in, and what else a process needs to know before it claims the job. Empty in format 2. */
+  admission: string;
+  /** The same for a repeat of a call that waits for a person. Erased with `input`. */
+  request: string | null;
   owner: string;
   /** What the call needs in order to run, `writeOnly` values included. Erased when the job ends. */
   input: string | null;
@@ -29,6 +36,7 @@ export interface JobRow {
   error: string | null;
   created_at: number;
   updated_at: number;
+  /** The end of the wait for a person or, while it is queued, for a process that can run it. */
   expires_at: number | null;
 }
 
@@ -36,6 +44,8 @@ export interface KeyRow {
   id: string;
   request: string;
   call_id: string;
+  /** The id of the layer that the skill was found in. Null in a key of database format 2. */
+  layer: string | null;
   process: string;
   outcome: string | null;
   updated_at: number;
@@ -72,25 +82,23 @@ export interface Notice {
   cancel?: boolean;
 }
 
-/** Which jobs a process could take now. A backend may offer others too. */
-export interface QueueHint {
-  manifest: string;
-  busySkills: string[];
-}
+export const MIGRATION_LOCK = "skills_migrations";
 
 /** What SQLite and PostgreSQL each do in a way of their own. */
 export interface Backend {
   readonly db: Database;
-  /** Keeps other processes from migrating until this transaction ends. */
-  lockForMigration(transaction: Database): Promise<void>;
+  /** False while other processes could take this one for dead. */
+  readonly showsAsAlive: boolean;
+  /** Makes other transactions that ask for this name wait until this one ends. */
+  lock(transaction: Database, name: string): Promise<void>;
   /** Shows this process as alive, and begins to pass on other processes' notices. */
   join(onNotice: (notice: Notice) => void): Promise<void>;
   isAlive(process: string): Promise<boolean>;
-  publish(notice: Notice): Promise<void>;
+  publish(notices: Notice[]): Promise<void>;
   /** Called in the transaction that makes a job `queued`. */
   enqueue(transaction: Database, id: string): Promise<void>;
-  /** Offers queued jobs until `count` are taken. One that is not taken comes again later. */
-  handOut(count: number, take: (id: string) => Promise<boolean>, hint: QueueHint): Promise<void>;
+  /** Newly queued jobs, oldest first, each to one process. Those that it does not start are found in the table. */
+  handOut(): Promise<string[]>;
   /** For the rate limiter, where counts are shared. */
   readonly pool?: unknown;
   tidy?(): Promise<void>;

@@ -3,11 +3,13 @@ import { DispatchError } from "../core/errors.ts";
 import type { Caller } from "../core/types.ts";
 import { within } from "../util/async.ts";
 import { clip } from "../util/text.ts";
+import { bytesOf, thatFit } from "./batches.ts";
 import { isId, type Store } from "./store.ts";
 import type { ThreadRow } from "./tables.ts";
 
 /** How much of a long thread is read back. */
 const MAX_ENTRIES = 2000;
+const MAX_BYTES = 16 * 1024 * 1024;
 const RELEASE_WAIT_MS = 3000;
 
 export interface ThreadSummary {
@@ -95,15 +97,11 @@ export class Threads<Entry> {
 
   /** With the last position. */
   async #entries(id: string): Promise<[Entry[], number]> {
-    const rows = await this.store.run((db) =>
-      db
-        .selectFrom("skills_messages")
-        .selectAll()
-        .where("thread_id", "=", id)
-        .orderBy("position", "desc")
-        .limit(MAX_ENTRIES)
-        .execute(),
-    );
+    const rows = await this.store.run(async (db) => {
+      const latest = db.selectFrom("skills_messages").where("thread_id", "=", id).orderBy("position", "desc");
+      const sizes = await latest.select(bytesOf("entry").as("bytes")).limit(MAX_ENTRIES).execute();
+      return latest.selectAll().limit(thatFit(sizes, MAX_BYTES).length).execute();
+    });
     return [rows.map(({ entry }) => JSON.parse(entry)).reverse(), rows[0]?.position ?? 0];
   }
 

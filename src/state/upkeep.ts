@@ -1,7 +1,11 @@
-import { OPEN_STATES, WAITING_STATES } from "../core/job.ts";
+import { DispatchError } from "../core/errors.ts";
+import { WAITING_STATES } from "../core/job.ts";
+import { firstOfEachLane, inLaneOf } from "./job-lanes.ts";
 import type { JobParts } from "./job-parts.ts";
-import { afterInterruption, type JobRunner } from "./job-runner.ts";
-import { expiry } from "./jobs.ts";
+import type { JobQueue } from "./job-queue.ts";
+import { ending, expiry, HEAD } from "./job-row.ts";
+import { afterInterruption } from "./job-run.ts";
+import { purge } from "./purge.ts";
 import type { Backend, Database } from "./tables.ts";
 import type { Withdrawals } from "./withdrawals.ts";
 
@@ -12,11 +16,12 @@ const ROUNDS_BETWEEN_PURGES = 60;
 export class Upkeep {
   #timer?: NodeJS.Timeout;
   #round?: Promise<void>;
+  #purge?: Promise<void>;
   #rounds = 0;
 
   constructor(
     private readonly parts: JobParts,
-    private readonly runner: JobRunner,
+    private readonly queue: JobQueue,
     private readonly withdrawals: Withdrawals,
   ) {}
 
@@ -39,33 +44,51 @@ export class Upkeep {
 
   async #work(db: Database, backend: Backend): Promise<void> {
     const { store, table, settings } = this.parts;
-    const jobs = db.selectFrom("skills_jobs").selectAll();
-    const heldBefore = new Set(this.runner.held.keys());
-    const running = await jobs.where("state", "=", "running").execute();
-    for (const process of new Set(running.map((row) => row.process))) {
-      if (await backend.isAlive(process)) continue;
-      for (const row of running) if (row.process === process) await table.change(row, afterInterruption(row));
-    }
-    for (const row of running.filter(({ process }) => process === store.process)) {
-      if (row.cancel_requested) this.runner.cancel(row.id);
-      // The claim was stored but its reply was lost, so the job never began.
-      if (!heldBefore.has(row.id) && !this.runner.held.has(row.id)) await table.change(row, { state: "queued" });
-    }
-    const overdue = jobs.where("state", "in", WAITING_STATES).where("expires_at", "<", Date.now());
-    for (const row of await overdue.limit(100).execute()) await table.change(row, expiry(row));
+    await this.#recoverRunning(db, backend);
+    for (const state of WAITING_STATES)
+      await table.changeAll((eb) => eb("state", "=", state).and("expires_at", "<", Date.now()), expiry({ state }));
     await this.withdrawals.follow();
-    this.runner.pull();
+    this.queue.lookAgain();
+    if (settings.jobConcurrency > 0) await this.#timeUnclaimed(db);
     await backend.tidy?.();
-    if (this.#rounds++ % Math.min(ROUNDS_BETWEEN_PURGES, settings.retentionSeconds) === 0) await this.#purge(db);
+    if (this.#rounds++ % Math.min(ROUNDS_BETWEEN_PURGES, settings.retentionSeconds) > 0) return;
+    // A long purge must not hold up the rounds.
+    this.#purge ??= purge(store, Date.now() - settings.retentionSeconds * 1000)
+      .catch(() => {})
+      .finally(() => (this.#purge = undefined));
   }
 
-  async #purge(db: Database): Promise<void> {
-    const oldest = Date.now() - this.parts.settings.retentionSeconds * 1000;
-    await db.deleteFrom("skills_jobs").where("updated_at", "<", oldest).where("state", "not in", OPEN_STATES).execute();
-    const jobIds = db.selectFrom("skills_jobs").select("id");
-    await db.deleteFrom("skills_keys").where("updated_at", "<", oldest).where("call_id", "not in", jobIds).execute();
-    for (const table of ["skills_threads", "skills_embeddings"] as const) {
-      await db.deleteFrom(table).where("updated_at", "<", oldest).execute();
+  async #recoverRunning(db: Database, backend: Backend): Promise<void> {
+    const { store, table } = this.parts;
+    const heldBefore = new Set(this.queue.places.keys());
+    const running = await db.selectFrom("skills_jobs").select(HEAD).where("state", "=", "running").execute();
+    for (const process of new Set(running.map((job) => job.process))) {
+      if (await backend.isAlive(process)) continue;
+      for (const job of running) if (job.process === process) await table.change(job, afterInterruption(job));
+    }
+    for (const job of running.filter(({ process }) => process === store.process)) {
+      if (job.cancel_requested) this.queue.cancel(job.id);
+      if (heldBefore.has(job.id) || this.queue.places.has(job.id)) continue;
+      // The claim was stored but its reply was lost, so the job never began.
+      const cancelled = ending("cancelled", "CANCELLED", "The job was cancelled before it ran.");
+      await table.change(job, job.cancel_requested ? cancelled : { state: "queued" });
+    }
+  }
+
+  /** A process that cannot run a lane's jobs starts a clock, which any process that can run them stops again. */
+  async #timeUnclaimed(db: Database): Promise<void> {
+    const { table, targets, settings } = this.parts;
+    const waitMs = settings.replicaWaitSeconds * 1000;
+    for (const first of await firstOfEachLane(db, settings.manifestName)) {
+      const obstacle = targets.toRun(first);
+      if (!(obstacle instanceof DispatchError)) {
+        if (first.expires_at !== null) await table.setWait(first, null);
+      } else if (first.expires_at === null) await table.setWait(first, Date.now() + waitMs);
+      else if (first.expires_at < Date.now()) {
+        const clockStarted = Math.max(first.expires_at - waitMs, first.updated_at);
+        const failure = ending("failed", obstacle.code, obstacle.message);
+        await table.changeAll((eb) => eb.and([inLaneOf(first)(eb), eb("updated_at", "<=", clockStarted)]), failure);
+      }
     }
   }
 }

@@ -10,6 +10,19 @@ const [FETCHED_CALLS, SHOWN_CALLS] = [2000, 50];
 
 export type JobList = Loaded<{ jobs: Job[] }>;
 
+/** A list leaves out large arguments, and nothing can be approved before they are shown. */
+function Decision({ listed }: { listed: Job }) {
+  const whole = useApi<{ job: Job }>(listed.clipped ? `/jobs/${listed.id}?at=${listed.updatedAt}` : undefined);
+  const job = listed.clipped ? whole.data?.job : listed;
+  if (!job) return <LoadState of={whole} />;
+  return (
+    <>
+      <Code>{job.args}</Code>
+      <JobActions job={job} />
+    </>
+  );
+}
+
 function JobCard({ job }: { job: Job }) {
   const { progress } = job;
   return (
@@ -25,12 +38,7 @@ function JobCard({ job }: { job: Job }) {
         </span>
         {!isWaiting(job) && <JobActions job={job} />}
       </div>
-      {isWaiting(job) && (
-        <>
-          <Code>{job.args}</Code>
-          <JobActions job={job} />
-        </>
-      )}
+      {isWaiting(job) && <Decision listed={job} />}
       {job.state === "running" && (
         <div class="row">
           {progress?.total ? (

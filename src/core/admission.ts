@@ -1,0 +1,9 @@
+/** What let a call in. It is stored with a job, so that the rights of a later day can be held against it. */
+export interface Admission {
+  /** The caller came by a key. */
+  isClient?: boolean;
+  /** The scope of a caller that is no client. A client's is looked up anew. */
+  scope?: string;
+  /** The manifest's skill that the caller itself asked for, which may have gone on to call others. */
+  called?: { layer: string; name: string };
+}

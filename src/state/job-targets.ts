@@ -1,0 +1,51 @@
+import type { Rights } from "../access/rights.ts";
+import { DispatchError } from "../core/errors.ts";
+import type { Layer } from "../core/layer.ts";
+import { fingerprintsOf } from "../core/reach.ts";
+import type { Registry } from "../core/registry.ts";
+import type { Skill } from "../core/skill.ts";
+import { admissionOf, type JobHead } from "./job-row.ts";
+
+export interface Target {
+  skill: Skill;
+  layer: Layer;
+  /** The records within its reach behave as they did when the job was taken in. */
+  isUnchanged: boolean;
+}
+
+/** Finds the skill that a job is for, as this process has it now. Another process may have it otherwise. */
+export class JobTargets {
+  /** The layers of library scopes, which only this process can find again. */
+  readonly #layers = new Map<string, WeakRef<Layer>>();
+
+  constructor(
+    private readonly registry: Registry,
+    private readonly rights: Rights,
+    private readonly manifestName: string,
+  ) {}
+
+  remember(layer: Layer): void {
+    for (const [id, held] of this.#layers) if (!held.deref()) this.#layers.delete(id);
+    this.#layers.set(layer.id, new WeakRef(layer));
+  }
+
+  find(job: JobHead): Target | undefined {
+    const layer = this.registry.layer(job.layer) ?? this.#layers.get(job.layer)?.deref();
+    const family = layer?.find(job.skill);
+    const skill = family?.versions.find(({ record }) => (record.version ?? null) === job.version);
+    if (job.manifest !== this.manifestName || !layer || !skill || family?.layer !== layer) return undefined;
+    const { fingerprint, behaviour } = fingerprintsOf(skill, layer);
+    return { skill, layer, isUnchanged: behaviour === job.behaviour || fingerprint === job.fingerprint };
+  }
+
+  /** The skill if this process may run the job, and otherwise what the job fails with should no other process come. */
+  toRun(job: JobHead): Target | DispatchError {
+    const admission = admissionOf(job);
+    const target = this.find(job);
+    if (!target) return new DispatchError("UNKNOWN_TOOL", `"${job.skill}" was removed before the job ran.`);
+    const objection = this.rights.objection(job.owner, admission);
+    if (objection) return new DispatchError("FORBIDDEN", `${objection} The job did not run.`);
+    if (target.isUnchanged || !(admission.isPinned || job.decision)) return target;
+    return new DispatchError("CONFLICT", `"${job.skill}" changed before the job ran. Call it again.`);
+  }
+}

@@ -1,0 +1,84 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import pg from "pg";
+import { SetupError } from "../util/setup-error.ts";
+
+/** A process id alone may come round again. */
+const SERVER_PROCESS = "pid || ' ' || extract(epoch from backend_start)";
+const IDENTIFY = `select ${SERVER_PROCESS} as name from pg_stat_activity where pid = pg_backend_pid()`;
+const TERMINATE = `select pg_terminate_backend(pid) from pg_stat_activity where ${SERVER_PROCESS} = any($1)`;
+const TERMINATE_WAIT_MS = 3000;
+
+const ignore = () => {};
+
+type Query = (query: string | pg.QueryConfig, values?: unknown[]) => Promise<pg.QueryResult>;
+
+function explainTls(error: unknown): never {
+  if (!/CERT|UNABLE_TO_VERIFY/.test(`${(error as NodeJS.ErrnoException).code}`)) throw error;
+  throw new SetupError(
+    `The database's certificate is not trusted (${(error as NodeJS.ErrnoException).code}). Unlike in psql, sslmode=require checks the certificate and the host name here. ` +
+      "In SKILLS_DATABASE_URL, add sslrootcert=<file of its authority>, or use sslmode=no-verify to encrypt without checking.",
+  );
+}
+
+/**
+ * A statement that got no answer may still run when the database wakes, and may have opened a transaction. So its
+ * connection is never used again, and its server process is ended before anything else is sent.
+ */
+export class PostgresPool {
+  readonly #pool: pg.Pool;
+  readonly #serverProcesses = new WeakMap<pg.PoolClient, string>();
+  readonly #inDoubt = new Set<string>();
+
+  constructor(config: pg.ClientConfig) {
+    // A lost connection also fails its query, which is where it is handled.
+    this.#pool = new pg.Pool(config).on("error", ignore).on("connect", (client) => client.on("error", ignore));
+  }
+
+  async connect(): Promise<{ query: Query; release(discard?: boolean): void }> {
+    const client = await this.#pool.connect().catch(explainTls);
+    try {
+      if (!this.#serverProcesses.has(client))
+        this.#serverProcesses.set(client, (await client.query(IDENTIFY)).rows[0].name);
+      if (this.#inDoubt.size > 0) await this.#endDoubt(client);
+    } catch (error) {
+      client.release(true);
+      throw error;
+    }
+    let unanswered: unknown;
+    const query: Query = async (text, values) => {
+      if (unanswered) throw unanswered;
+      return client.query(text, values).catch((error) => {
+        if (error instanceof pg.DatabaseError) throw error;
+        unanswered = error;
+        this.#inDoubt.add(this.#serverProcesses.get(client) as string);
+        throw error;
+      });
+    };
+    return { query, release: (discard) => client.release(discard || unanswered !== undefined) };
+  }
+
+  /** Any failure costs the connection, since a text of several statements may have failed inside a transaction. */
+  readonly query: Query = async (text, values) => {
+    const { query, release } = await this.connect();
+    const result = await query(text, values).catch((error) => {
+      release(true);
+      throw error;
+    });
+    release();
+    return result;
+  };
+
+  end(): Promise<void> {
+    return this.#pool.end();
+  }
+
+  async #endDoubt(client: pg.PoolClient): Promise<void> {
+    const names = [...this.#inDoubt];
+    const giveUpAt = performance.now() + TERMINATE_WAIT_MS;
+    while ((await client.query(TERMINATE, [names])).rowCount) {
+      if (performance.now() > giveUpAt) throw new Error("A connection that stopped answering does not end.");
+      await sleep(20);
+    }
+    for (const name of names) this.#inDoubt.delete(name);
+  }
+}

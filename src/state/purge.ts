@@ -1,0 +1,37 @@
+import { sql } from "kysely";
+import { OPEN_STATES } from "../core/job.ts";
+import { BATCH_ROWS, bytesOf, inBatches } from "./batches.ts";
+import type { Store } from "./store.ts";
+
+/** For each table, the size of a row, and what else than its age lets it go. */
+const rulesFor = (oldest: number) =>
+  [
+    // Only the time of creation has an index.
+    [
+      "skills_jobs",
+      bytesOf("shown_args", "result"),
+      sql`created_at < ${oldest} and state not in (${sql.join(OPEN_STATES)})`,
+    ],
+    ["skills_keys", bytesOf("outcome"), sql`not exists (select 1 from skills_jobs where skills_jobs.id = call_id)`],
+    ["skills_threads", sql<number>`0`, sql`true`],
+    ["skills_embeddings", bytesOf("vector"), sql`true`],
+  ] as const;
+
+/** Removes what was last changed before `oldest`. */
+export async function purge(store: Store, oldest: number): Promise<void> {
+  for (const [table, bytes, rule] of rulesFor(oldest)) {
+    const mayGo = sql<boolean>`updated_at < ${oldest} and ${rule}`;
+    await inBatches(
+      () =>
+        store.run((db) =>
+          db
+            .selectFrom(table)
+            .select(["id", bytes.as("bytes")])
+            .where(mayGo)
+            .limit(BATCH_ROWS)
+            .execute(),
+        ),
+      (ids) => store.run((db) => db.deleteFrom(table).where("id", "in", ids).where(mayGo).execute()),
+    );
+  }
+}
