@@ -1,3 +1,4 @@
+import { constants } from "node:os";
 import type { Dispatcher } from "../api.ts";
 import { Service, type ServiceOptions } from "../dispatcher.ts";
 import { LibraryDispatcher } from "../library.ts";
@@ -23,7 +24,12 @@ export async function withSession(
   const service = await Service.start({ watch: false, runsJobs: false, ...options, needsManifest: true });
   surviveStrayErrors(service.log);
   const controller = new AbortController();
-  for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => controller.abort());
+  for (const name of ["SIGINT", "SIGTERM"] as const) {
+    // An exit, unlike the signal's own effect, takes the running commands with it on every system.
+    process.on(name, () =>
+      controller.signal.aborted ? process.exit(128 + constants.signals[name]) : controller.abort(),
+    );
+  }
   try {
     return await command({ service, skills: new LibraryDispatcher(service), signal: controller.signal });
   } finally {

@@ -8,7 +8,7 @@ import { DispatchError } from "./errors.ts";
 import type { FairShare } from "./fair-share.ts";
 import { checkResult, handlerError, hideWriteOnly } from "./outcome.ts";
 import type { Secrets } from "./secrets.ts";
-import { LOAD_TIMEOUT_MS, type Loaded, type Skill } from "./skill.ts";
+import type { Loaded, Skill } from "./skill.ts";
 import type { CallResult, Log } from "./types.ts";
 
 /** A step between validation and running. It may refuse by throwing, answer by itself, or go on with `next`. */
@@ -102,7 +102,7 @@ export class Dispatch {
     call.skill = found.pinned ?? found.family.stable;
     call.layer = found.family.layer;
     call.skill.enter();
-    if (this.closing && !parent) throw shuttingDown();
+    if (this.closing && (!parent || this.#isPastGrace)) throw shuttingDown();
     // What is part of a call that was already let in is not shed.
     if (!parent && !job && !this.#hasRoomFor(call)) {
       throw new DispatchError("OVERLOADED", "The service has too many calls under way. Try again.", {
@@ -144,15 +144,16 @@ export class Dispatch {
   }
 
   async #load({ skill }: Call): Promise<Loaded> {
-    const knownFault = skill.fault;
+    const knownCause = skill.fault?.message;
     await skill.load();
     if (skill.loaded) return skill.loaded;
-    throw this.#unavailable(skill, knownFault ? undefined : skill.fault?.message);
+    const cause = skill.fault?.message;
+    throw skill.refusal ?? this.#unavailable(skill, cause === knownCause ? undefined : cause);
   }
 
   #unavailable(skill: Skill, newCause?: string): DispatchError {
     if (newCause) this.parts.log.error(`"${skill.id}" does not load: ${newCause}`);
-    const message = `"${skill.record.name}" does not load, so it cannot run until its operator mends it.`;
+    const message = `"${skill.record.name}" does not load, so it cannot run until that is fixed.`;
     return new DispatchError("SKILL_UNAVAILABLE", `${message} "skill-dispatcher check" shows the cause.`);
   }
 
@@ -161,18 +162,17 @@ export class Dispatch {
       const stage = this.stages[index] as Stage;
       if (stage.applies(call)) return stage.run(call, async () => this.#proceed(call, index + 1));
     }
-    const warming = call.skill.runner.warmUp?.();
+    const warming = call.skill.runner.warmUp?.(call);
     if (!warming) return this.#run(call);
-    return within(LOAD_TIMEOUT_MS, warming, () => Promise.reject(new Error("It is still starting."))).then(
+    return warming.then(
       () => this.#run(call),
-      (error) => call.failed(this.#unavailable(call.skill, messageOf(error))),
+      (error) => call.failed(error instanceof DispatchError ? error : this.#unavailable(call.skill, messageOf(error))),
     );
   }
 
   #run(call: Call): CallResult | Promise<CallResult> {
     if (typeof call.request.signal === "object") call.followCaller();
     if (call.abortReason) throw call.abortReason;
-    if (this.#isPastGrace) throw shuttingDown();
     call.deadline = performance.now() + call.timeoutMs;
     call.ran = true;
     try {

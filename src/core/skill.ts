@@ -2,11 +2,12 @@ import { errorAt, type Finding, under } from "../schema/finding.ts";
 import { schemaErrors } from "../schema/lint.ts";
 import { Validator } from "../schema/validator.ts";
 import { type JsonSchema, writeOnlyNames } from "../schema/walk.ts";
-import { within } from "../util/async.ts";
+import { backoffMs, within } from "../util/async.ts";
 import { deepFreeze, defined, type JsonObject } from "../util/json.ts";
 import { digest, messageOf } from "../util/text.ts";
 import { behaviourDigest } from "./behaviour.ts";
 import type { Call } from "./call.ts";
+import { DispatchError } from "./errors.ts";
 import type { SkillFields, SkillInfo } from "./types.ts";
 
 export type Handler = (args: JsonObject, call: Call) => unknown;
@@ -20,8 +21,10 @@ export interface Runner {
   /** What is wrong, as far as can be told without running any of the user's code. */
   inspect?(): Finding[];
   load(): Promise<Handler>;
-  /** Restarts a thread or process that has stopped, before the clock of a call starts. Undefined if none has. */
-  warmUp?(): Promise<void> | undefined;
+  /** Loading it starts a process. */
+  readonly startsProcess?: boolean;
+  /** Gets a process ready for a call, before its clock starts. Undefined if one is. A `DispatchError` refuses the call. */
+  warmUp?(call: Call): Promise<void> | undefined;
   release?(): Promise<void>;
 }
 
@@ -32,6 +35,7 @@ export interface Loaded {
 }
 
 export const LOAD_TIMEOUT_MS = 30_000;
+const MAX_RETRY_MS = 30_000;
 const SHOWN_FIELDS = [
   "name",
   "title",
@@ -54,7 +58,12 @@ export class Skill<R extends Runner = Runner> {
   loaded?: Loaded;
   /** Set once `load` has failed. */
   fault?: Finding;
+  /** Why the latest `load` was not even tried, if it was not. */
+  refusal?: DispatchError;
   #loading?: Promise<void>;
+  /** Code may fail to load for a cause that passes, such as a database that is down. */
+  #failures = 0;
+  #retryAt = Infinity;
   #schemaErrors?: Finding[];
 
   #writeOnly?: Set<string>;
@@ -113,19 +122,40 @@ export class Skill<R extends Runner = Runner> {
 
   /** Everything known to be wrong so far. Loads nothing. */
   inspect(): Finding[] {
-    const findings = [...this.schemaErrors, ...(this.runner.inspect?.() ?? [])];
+    const findings = this.#findings();
     return this.fault && !findings.some(({ severity }) => severity === "error") ? [this.fault, ...findings] : findings;
+  }
+
+  get hasBeenLoaded(): boolean {
+    return this.#loading !== undefined;
+  }
+
+  /** Its code failed to load, which a later `load` tries again. */
+  get mayRecover(): boolean {
+    return this.#retryAt < Infinity;
   }
 
   /** Compiles the schemas and imports the code, once. Never rejects: see `loaded` and `fault`. */
   load(): Promise<void> {
+    if (performance.now() >= this.#retryAt) {
+      this.#retryAt = Infinity;
+      this.#loading = undefined;
+    }
     this.#loading ??= this.#load();
     return this.#loading;
   }
 
+  #findings(): Finding[] {
+    return [...this.schemaErrors, ...(this.runner.inspect?.() ?? [])];
+  }
+
   async #load(): Promise<void> {
-    this.fault = this.inspect().find(({ severity }) => severity === "error");
-    if (this.fault) return;
+    this.refusal = undefined;
+    const mistake = this.#findings().find(({ severity }) => severity === "error");
+    if (mistake) {
+      this.fault = mistake;
+      return;
+    }
     deepFreeze(this.record.config);
     let pointer = "/parameters";
     try {
@@ -137,7 +167,11 @@ export class Skill<R extends Runner = Runner> {
         throw new Error(`It was still loading after ${LOAD_TIMEOUT_MS / 1000} s. Move slow set-up into the handler.`);
       });
       this.loaded = { handler, parameters, returns };
+      this.fault = undefined;
     } catch (error) {
+      if (error instanceof DispatchError) this.refusal = error;
+      if (pointer === this.runner.pointer)
+        this.#retryAt = performance.now() + (this.refusal ? 0 : backoffMs(this.#failures++, MAX_RETRY_MS));
       const message = messageOf(error);
       this.fault = errorAt(pointer, pointer === this.runner.pointer ? message : `Bad schema: ${message}. Correct it.`);
     }

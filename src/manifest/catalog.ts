@@ -34,6 +34,10 @@ const sameRecord = (skill: Skill, { record, root }: Definition) =>
 
 const isBroken = (skill: Skill) => !skill.loaded && skill.inspect().some(({ severity }) => severity === "error");
 
+/** A skill that has never run has no last good code to keep, so no process is started only to try its edit. */
+const isUnusedProcess = (serving: Declared, edited: Declared) =>
+  serving !== edited && !serving.hasBeenLoaded && edited.runner.startsProcess === true && !isBroken(edited);
+
 /** Turns manifests into the registry's skills, keeping whatever has not changed. */
 export class Catalog {
   manifest = emptyManifest();
@@ -67,6 +71,11 @@ export class Catalog {
     [this.manifest, this.#slots, this.#omitted] = [manifest, slots, omitted];
     this.#swap();
     for (const load of pending) void load.then(() => this.#slots === slots && this.#swap());
+  }
+
+  /** Whether an edit's code has failed to load. No call reaches it, so no call tries it again. */
+  get hasFailedEdits(): boolean {
+    return this.slots.some(({ latest, serving, heldBack }) => (latest !== serving || heldBack) && latest.mayRecover);
   }
 
   /** Why skills are left out. A `deep` look adds what would be wrong with them if they were not. */
@@ -117,7 +126,8 @@ export class Catalog {
       if (!this.#slots.has(key)) superseded.delete(nameIn(key));
       const latest = old && this.#isCurrent(old.latest, definition) ? old.latest : this.#create(definition);
       const heldBack = (old?.heldBack ?? true) && servedNames.has(nameIn(key));
-      slots.set(key, { definition, latest, serving: old && !old.heldBack ? old.serving : latest, heldBack });
+      const keepsOld = old && !old.heldBack && !isUnusedProcess(old.serving, latest);
+      slots.set(key, { definition, latest, serving: keepsOld ? old.serving : latest, heldBack });
     }
     return { slots, omitted };
   }

@@ -8,9 +8,10 @@ import type { Runners } from "../runners/runners.ts";
 import { errorAt } from "../schema/finding.ts";
 import { secretsIn } from "../settings/secrets-in-env.ts";
 import { needsRestart, type Settings } from "../settings/settings.ts";
+import { backoffMs } from "../util/async.ts";
 import { Listeners } from "../util/listeners.ts";
 import { SetupError } from "../util/setup-error.ts";
-import { type Sources, sourcesOf } from "../util/sources.ts";
+import { hasChanged, type Sources, sourcesOf } from "../util/sources.ts";
 import { didYouMean, messageOf, plural } from "../util/text.ts";
 import { Catalog } from "./catalog.ts";
 import { findProblems } from "./find-problems.ts";
@@ -22,6 +23,8 @@ import { SkillFiles } from "./skill-files.ts";
 import { Watcher } from "./watcher.ts";
 
 const MANY_SKILLS = 500;
+/** Long, since Node never unloads the modules of a failed try. */
+const MAX_RETRY_MS = 300_000;
 
 const summaryOf = (change: ToolsChange) =>
   Object.entries(change)
@@ -52,6 +55,8 @@ export class LiveManifest {
   #running = Promise.resolve();
   #queued?: Promise<void>;
   #closed = false;
+  #retry?: NodeJS.Timeout;
+  #retries = 0;
 
   constructor(private readonly parts: Parts) {
     this.skillFiles = new SkillFiles(parts.runners);
@@ -66,13 +71,14 @@ export class LiveManifest {
     await this.#apply(manifest);
     if (manifest.errors.length > 0)
       throw new ManifestError(inOrder([...manifest.errors, ...(await this.problems({ deep }))]));
+    this.#retryFailedImports();
     if (settings.watch === "off") return;
-    const sources = () => [...this.#sources, ...(this.#errors.length > 0 ? [] : this.catalog.sources())];
-    this.#watcher = new Watcher(sources, () => this.reload(), log, settings.watch === "poll");
+    this.#watcher = new Watcher(this.#watchedSources, () => this.reload(), log, settings.watch === "poll");
   }
 
   /** Reloads never overlap, and all requests that come during one share the next. */
   reload(): Promise<void> {
+    this.#retries = 0;
     this.#queued ??= this.#running.then(() => {
       this.#queued = undefined;
       return this.#closed ? undefined : this.#reload();
@@ -115,6 +121,7 @@ export class LiveManifest {
 
   async stopWatching(): Promise<void> {
     this.#closed = true;
+    clearTimeout(this.#retry);
     this.#watcher?.close();
     await this.#running;
   }
@@ -133,7 +140,7 @@ export class LiveManifest {
     const { registry } = this.parts.settings;
     const release = this.skillFiles.turnOver();
     const manifest = await readManifest(registry, this.skillFiles).finally(() => void release());
-    this.#sources.push(manifest.sources);
+    this.#sources[1] = manifest.sources;
     return manifest;
   }
 
@@ -174,5 +181,26 @@ export class LiveManifest {
     await this.#report();
     this.events.emit();
     this.#watcher?.lookSoon();
+    this.#retryFailedImports();
+  }
+
+  readonly #watchedSources = () => [...this.#sources, ...(this.#errors.length > 0 ? [] : this.catalog.sources())];
+
+  /** An import may fail for a cause that passes. This takes up no edit: that is for the watcher, or for SIGHUP. */
+  #retryFailedImports(): void {
+    clearTimeout(this.#retry);
+    if (this.#closed || this.#errors.length > 0) return;
+    const retry = async () => {
+      const hasFailures = this.skillFiles.hasFailedImports || this.catalog.hasFailedEdits;
+      if (this.#closed || !hasFailures || this.#watchedSources().some(hasChanged)) return;
+      const manifest = await this.#read();
+      if (manifest.errors.length === 0) await this.#apply(manifest);
+      await this.#report();
+    };
+    const queue = () => {
+      this.#running = this.#running.then(retry).catch((error) => this.parts.log.error(messageOf(error)));
+      void this.#running.then(() => this.#retryFailedImports());
+    };
+    this.#retry = setTimeout(queue, backoffMs(this.#retries++, MAX_RETRY_MS)).unref();
   }
 }

@@ -19,6 +19,8 @@ export class SkillFiles {
   /** A broken edit leaves a file with no record at all, so its last good one is kept here. */
   readonly #lastGood = new Map<string, SkillRecord>();
 
+  /** Whether a file's import failed in the latest reading. */
+  hasFailedImports = false;
   #held: (() => Promise<void>)[] = [];
 
   constructor(private readonly runners: Runners) {}
@@ -27,6 +29,7 @@ export class SkillFiles {
   turnOver(): () => Promise<unknown> {
     const held = this.#held;
     this.#held = [];
+    this.hasFailedImports = false;
     return () => Promise.all(held.map((release) => release()));
   }
 
@@ -52,6 +55,7 @@ export class SkillFiles {
           findings = [errorAt("", "This file's default export is no skill. Export { name, description, run }.")];
       }
     } catch (error) {
+      this.hasFailedImports = true;
       findings = [errorAt("", messageOf(error))];
     }
     for (const [source, signature] of module.sources()) manifest.sources.set(source, signature);

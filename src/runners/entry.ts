@@ -43,6 +43,9 @@ export function missingFunction(name: string, functions: string[]): Error {
   return new Error(`Bad entry: the module has no function "${name}".${remedy}`);
 }
 
-export function loadFailure(error: unknown): never {
-  throw new Error(`The module does not load: ${messageOf(error).split("\nRequire stack")[0]}`);
+export const loadError = (cause: unknown) =>
+  new Error(`The module does not load: ${messageOf(cause).split("\nRequire stack")[0]}`);
+
+export function loadFailure(cause: unknown): never {
+  throw loadError(cause);
 }

@@ -1,7 +1,8 @@
 import { type ChildProcess, type SpawnOptions, spawn } from "node:child_process";
 import type { Socket } from "node:net";
 import { type LineLimit, readLines } from "../util/lines.ts";
-import { type ProcessEnd, signalGroup } from "../util/run-process.ts";
+import { guardGroup, signalGroup } from "../util/process-groups.ts";
+import type { ProcessEnd } from "../util/run-process.ts";
 
 /** A lasting process that runs skills' code. Of its two pipes, the first leads to it and the second back. */
 export class HostProcess {
@@ -15,6 +16,7 @@ export class HostProcess {
   constructor(program: string, args: string[], options: Pick<SpawnOptions, "cwd" | "env" | "stdio">) {
     // In a group of its own, Ctrl-C does not reach it before the service has drained.
     this.#child = spawn(program, args, { ...options, detached: process.platform !== "win32", windowsHide: true });
+    const unguard = guardGroup(this.#child);
     // There are no pipes when the system has run out of file handles.
     [this.#input, this.#output] = (this.#child.stdio ?? []).filter(Boolean) as Socket[];
     this.ended = new Promise((resolve) => {
@@ -23,6 +25,7 @@ export class HostProcess {
       );
       this.#child.on("exit", () => {
         this.kill();
+        unguard();
         this.#hasExited = true;
       });
       this.#child.on("close", (exitCode, signal) => resolve({ exitCode, signal }));

@@ -1,3 +1,4 @@
+import type { Call } from "../core/call.ts";
 import { errorAt } from "../schema/finding.ts";
 import { declaredRunner } from "./declared/declared.ts";
 import { type Entry, missingModule, resolveEntry } from "./entry.ts";
@@ -5,6 +6,7 @@ import { inlineRunner } from "./javascript/inline.ts";
 import { moduleGraph } from "./javascript/module-graph.ts";
 import { ModuleUse } from "./javascript/module-use.ts";
 import { workerRunner } from "./javascript/worker.ts";
+import { WorkerPlaces } from "./javascript/worker-places.ts";
 import type { PythonPool } from "./python/pool.ts";
 import { pythonRunner } from "./python/python.ts";
 import { Shared } from "./shared.ts";
@@ -14,12 +16,21 @@ import type { Host, ManifestRunner, SkillRecord } from "./types.ts";
 export class Runners {
   readonly #pools = new Shared<PythonPool>();
   readonly #modules = new Shared<ModuleUse>();
+  readonly #workers: WorkerPlaces;
 
-  constructor(private readonly host: Host) {}
+  constructor(private readonly host: Host) {
+    this.#workers = new WorkerPlaces(host.settings.maxWorkers);
+  }
 
   create(record: SkillRecord, root: string): ManifestRunner {
     if (record.entry === undefined) return declaredRunner(record, this.host);
-    return new EntryRunner(record.entry, root, (entry) => this.#forEntry(entry, record, root), this.host);
+    return new EntryRunner(
+      record.entry,
+      root,
+      record.isolation === "worker",
+      (entry) => this.#forEntry(entry, record, root),
+      this.host,
+    );
   }
 
   /** Imports a module, which is not disposed of before its `release`. */
@@ -30,7 +41,7 @@ export class Runners {
 
   #forEntry(entry: Entry, record: SkillRecord, root: string): ManifestRunner {
     if (entry.file?.endsWith(".py")) return pythonRunner(entry, root, this.#pools, this.host);
-    if (record.isolation === "worker") return workerRunner(entry, record, this.host);
+    if (record.isolation === "worker") return workerRunner(entry, record, this.#workers, this.host);
     return inlineRunner(entry, this.#modules, this.host);
   }
 }
@@ -44,6 +55,7 @@ class EntryRunner implements ManifestRunner {
   constructor(
     private readonly written: string,
     private readonly root: string,
+    private readonly isolated: boolean,
     private readonly runnerFor: (entry: Entry) => ManifestRunner,
     private readonly host: Host,
   ) {}
@@ -56,15 +68,22 @@ class EntryRunner implements ManifestRunner {
     return [errorAt(this.pointer, missingModule(entry))];
   }
 
+  get startsProcess(): boolean {
+    return this.isolated || (this.#entry ?? resolveEntry(this.written, this.root)).file?.endsWith(".py") === true;
+  }
+
   load() {
+    // What a failed try left behind.
+    void this.#runner?.release?.();
+    this.#runner = undefined;
     this.#entry = resolveEntry(this.written, this.root);
     if (!this.#entry.file) throw new Error(missingModule(this.#entry));
     this.#runner = this.runnerFor(this.#entry);
     return this.#runner.load().finally(this.host.sourcesGrew);
   }
 
-  warmUp() {
-    return this.#runner?.warmUp?.();
+  warmUp(call: Call) {
+    return this.#runner?.warmUp?.(call);
   }
 
   sources() {

@@ -41,3 +41,7 @@ export async function* paced<T>(items: Iterable<T>): AsyncIterable<T> {
     since = performance.now();
   }
 }
+
+/** The wait before another try: a second after the first failure, and twice as long after each further one. */
+export const backoffMs = (earlierFailures: number, maxMs: number): number =>
+  Math.min(1000 * 2 ** earlierFailures, maxMs);

@@ -1,6 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { onAbort, within } from "./async.ts";
+import { guardGroup, signalGroup } from "./process-groups.ts";
 
 const KILL_AFTER_MS = 3000;
 /** A process that has left the group may hold the pipes open for ever. */
@@ -24,24 +25,12 @@ export interface ProcessEnd {
 export const howItEnded = ({ exitCode, signal }: ProcessEnd): string =>
   signal ? `was ended by ${signal}` : `exited with code ${exitCode}`;
 
-/** False once nothing is left of the group. */
-export function signalGroup(child: ChildProcess, signal: NodeJS.Signals): boolean {
-  try {
-    return process.platform === "win32" ? child.kill(signal) : process.kill(-(child.pid as number), signal);
-  } catch {
-    return false;
-  }
-}
-
-function endGroup(child: ChildProcess): void {
-  if (!signalGroup(child, "SIGTERM")) return;
-  // The program that we run in may have a limit on listeners, which many groups must not trip.
-  const room = process.getMaxListeners() > 0 ? 1 : 0;
+function endGroup(child: ChildProcess, unguard: () => void): void {
+  if (!signalGroup(child, "SIGTERM")) return void unguard();
   const kill = () => {
-    process.off("exit", kill).setMaxListeners(Math.max(0, process.getMaxListeners() - room));
     signalGroup(child, "SIGKILL");
+    unguard();
   };
-  process.setMaxListeners(process.getMaxListeners() + room).on("exit", kill);
   setTimeout(kill, KILL_AFTER_MS).unref();
 }
 
@@ -53,19 +42,20 @@ export async function runProcess([program = "", ...args]: string[], options: Pro
   const { cwd, env, stdin, signal, onOutput } = options;
   signal?.throwIfAborted();
   const child = spawn(program, args, { cwd, env, detached: process.platform !== "win32", windowsHide: true });
+  const unguard = guardGroup(child);
   await once(child, "spawn");
   const closed = once(child, "close");
   for (const name of ["stdout", "stderr"] as const)
     child[name].setEncoding("utf8").on("data", (text) => onOutput(text, name));
   // A program is free to exit without reading its input.
   child.stdin.on("error", () => {}).end(stdin);
-  const unfollow = onAbort(signal, () => endGroup(child));
+  const unfollow = onAbort(signal, () => endGroup(child, unguard));
   const [exitCode, exitSignal] = await once(child, "exit");
   unfollow();
   await within(PIPE_WAIT_MS, closed);
   // Output that is already in the pipes must be read even if the timer won a race on a busy machine.
   await new Promise(setImmediate);
-  endGroup(child);
+  endGroup(child, unguard);
   child.stdout.destroy();
   child.stderr.destroy();
   return { exitCode, signal: exitSignal };

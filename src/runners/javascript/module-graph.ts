@@ -85,10 +85,22 @@ class ModuleGraph {
       },
       (error) => {
         forget();
+        this.#forgetFailedUnder(node);
         throw this.#locate(error, node);
       },
     );
     return { url, exports, sources: () => this.#sourcesOf(node), forget };
+  }
+
+  /** Node also remembers the failure of each module that it came through, and tells which those are only if asked. */
+  #forgetFailedUnder(entry: Node): void {
+    this.#sourcesOf(entry);
+    for (const node of closureOf(entry)) {
+      if (node.spent || require.cache[node.file]?.loaded) continue;
+      import(moduleUrl(node.file, node.version)).catch(() => {
+        node.spent = true;
+      });
+    }
   }
 
   #add(file: string, version: number, signature = signatureOf(file)): Node {

@@ -12,11 +12,15 @@ import { type FromWorker, Outbox, pack, type ToWorker, unpack, type WorkerSetup 
 
 /** A worker that does not answer a ping within this time, after a deadline has passed, is stuck. */
 const PING_MS = 100;
+/** How long a handler has to end by itself once its call is cancelled. */
+const WIND_DOWN_MS = 1000;
 
 interface Pending {
   call: Call;
   resolve(value: unknown): void;
   reject(error: unknown): void;
+  /** Known for a job only, since telling would cost a quick call too much. */
+  hasBegun?: boolean;
   overdue?: NodeJS.Timeout;
 }
 
@@ -38,6 +42,7 @@ export class SkillWorker {
   #onLoaded: (failure?: string) => void = () => {};
   #stuck?: NodeJS.Timeout;
   #lastTicket = 0;
+  #lastHeardAt = performance.now();
   #cause?: string;
 
   constructor(
@@ -64,22 +69,28 @@ export class SkillWorker {
     this.#process.readLines((line) => {
       for (const message of JSON.parse(line) as FromWorker[]) this.#receive(message);
       this.#idle.refresh();
+      this.#lastHeardAt = performance.now();
     });
     this.exited = this.#process.ended.then((end) => this.#onEnd(end));
   }
 
+  /** For how long it has had nothing to do, if it could take a call. */
+  get idleMs(): number {
+    return this.isLoaded && this.takesCalls && this.#pending.size === 0 ? performance.now() - this.#lastHeardAt : 0;
+  }
+
   run(args: JsonObject, call: Call): Promise<unknown> {
-    const { caller, threadId } = call.request;
+    if (this.#process.hasExited) throw new Error("its worker ended as it started.");
+    const { caller, threadId, job } = call.request;
     const ticket = ++this.#lastTicket;
-    this.#outbox.send({ type: "call", ticket, callId: call.id, caller, threadId, args });
+    this.#outbox.send({ type: "call", ticket, callId: call.id, caller, threadId, args, isJob: job && true });
     return new Promise((resolve, reject) => {
       const pending: Pending = { call, resolve, reject };
       this.#pending.set(ticket, pending);
       call.whenAborted((reason) => {
         this.#outbox.send({ type: "abort", ticket, reason: reason.toJSON() });
-        // A cancelled call keeps its time to wind down, so that a hang-up does not cost the others their worker.
         if (reason.code === "TIMEOUT") this.#giveUpOn(ticket);
-        else pending.overdue = setTimeout(() => this.#giveUpOn(ticket), call.deadline - performance.now()).unref();
+        else pending.overdue = setTimeout(() => this.#stopCancelled(ticket, pending), WIND_DOWN_MS).unref();
       });
     });
   }
@@ -87,16 +98,28 @@ export class SkillWorker {
   /** Takes no more calls, and stops once the running ones have ended. */
   retire(): void {
     this.takesCalls = false;
-    if ([...this.#pending.values()].some(({ call }) => !call.ended && !call.abortReason)) return;
+    if (this.#hasWantedCalls) return;
     this.#outbox.send({ type: "close" });
     void within(this.isLoaded ? DISPOSE_MS : 0, this.exited).then(() => this.#process.kill());
+  }
+
+  get #hasWantedCalls(): boolean {
+    return [...this.#pending.values()].some(({ call }) => !call.ended && !call.abortReason);
+  }
+
+  /** Only a running job is worth the other calls' worker. A hang-up is not: for that, it ends after those calls. */
+  #stopCancelled(ticket: number, pending: Pending): void {
+    if (!this.#pending.has(ticket)) return;
+    if (pending.hasBegun || !this.#hasWantedCalls) return void this.#giveUpOn(ticket);
+    this.retire();
+    pending.overdue = setTimeout(() => this.#giveUpOn(ticket), pending.call.deadline - performance.now()).unref();
   }
 
   #giveUpOn(ticket: number): void {
     if (!this.#pending.delete(ticket)) return;
     this.#outbox.send({ type: "ping" });
     this.#stuck ??= setTimeout(() => {
-      this.#cause ??= "was stopped, because another of its calls kept it busy past a deadline";
+      this.#cause ??= "was stopped, because another of its calls kept it busy past a deadline or a cancellation";
       this.#process.kill();
     }, PING_MS);
     this.retire();
@@ -110,7 +133,8 @@ export class SkillWorker {
       if (message.thrown) pending?.reject(unpack(message.thrown));
       else pending?.resolve(message.value);
       if (!this.takesCalls) this.retire();
-    } else if (message.type === "ask") void this.#answer(message);
+    } else if (message.type === "began") Object.assign(this.#pending.get(message.ticket) ?? {}, { hasBegun: true });
+    else if (message.type === "ask") void this.#answer(message);
     else if (message.type === "stray") this.host.log.error("An error was left unhandled", { stack: message.stack });
     else if (message.type === "uncaught") this.#crashed(`had an uncaught exception: ${message.message}`, message.stack);
     else if (message.type === "pong") {

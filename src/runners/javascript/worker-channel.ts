@@ -25,7 +25,7 @@ export interface Thrown {
 /** A ticket names one run. A call's id would not do, since a job that asks a question runs twice under the same id. */
 export type ToWorker =
   | { type: "load"; setup: WorkerSetup }
-  | ({ type: "call"; ticket: number; args: JsonObject } & Omit<ContextData, "config" | "paths">)
+  | ({ type: "call"; ticket: number; args: JsonObject; isJob?: true } & Omit<ContextData, "config" | "paths">)
   | { type: "abort"; ticket: number; reason: ErrorInfo }
   | { type: "answer"; id: number; value?: unknown; thrown?: Thrown }
   | { type: "ping" }
@@ -34,6 +34,7 @@ export type ToWorker =
 export type FromWorker =
   | { type: "loaded"; failure?: string }
   | { type: "sources"; sources: [string, string][] }
+  | { type: "began"; ticket: number }
   | { type: "result"; ticket: number; value?: Json; thrown?: Thrown }
   | { type: "ask"; id: number; ticket: number; method: keyof ContextRequests; params: unknown }
   | { type: "stray"; stack: string }

@@ -69,7 +69,11 @@ export async function loadSkill({ file, functionName, name, config, paths }: Wor
     outbox.send({ type: "result", ticket, thrown: pack(thrown) });
   }
 
-  function begin({ ticket, callId, caller, threadId, args }: ToWorker & { type: "call" }): void {
+  function begin({ ticket, callId, caller, threadId, args, isJob }: ToWorker & { type: "call" }): void {
+    if (isJob) {
+      outbox.send({ type: "began", ticket });
+      outbox.flush();
+    }
     const abort = new LazyAbort();
     try {
       const returned = run(args, new Context({ callId, caller, threadId, config, paths }, abort, askFor(ticket)));

@@ -1,8 +1,13 @@
 import { join } from "node:path";
 import type { Call } from "../../core/call.ts";
+import { DispatchError } from "../../core/errors.ts";
+import { LOAD_TIMEOUT_MS } from "../../core/skill.ts";
 import { isFile, type Sources, signatureOf } from "../../util/sources.ts";
+import { loadError } from "../entry.ts";
 import type { Host } from "../types.ts";
 import { Interpreter, type PythonReply } from "./interpreter.ts";
+
+type Waiter = (outcome: Interpreter | Error) => void;
 
 /** The warm interpreters of one module. It grows while calls wait, and shrinks when they stop coming. */
 export class PythonPool {
@@ -13,7 +18,8 @@ export class PythonPool {
   readonly #all = new Set<Interpreter>();
   readonly #starting = new Set<Interpreter>();
   #idle: { interpreter: Interpreter; since: number }[] = [];
-  readonly #waiting = new Set<(interpreter: Interpreter | PythonReply) => void>();
+  readonly #waiting = new Set<Waiter>();
+  readonly #reserved = new Map<Call, Interpreter>();
   readonly #sweep: NodeJS.Timeout;
 
   constructor(
@@ -26,20 +32,19 @@ export class PythonPool {
     this.#sweep = setInterval(() => this.#stopIdle(), host.settings.idleMs / 2).unref();
   }
 
-  /** Undefined unless a call would have to wait for Python to start. */
-  warmUp(): Promise<PythonReply> | undefined {
-    for (const interpreter of this.#all) if (interpreter.isAlive && !this.#starting.has(interpreter)) return undefined;
-    if (this.#starting.size === 0) this.loaded = this.#start();
-    return this.loaded;
+  /** Sets an interpreter aside for a call. Undefined if one was free. */
+  reserve(call: Call): Promise<void> | undefined {
+    const idle = this.#takeIdle();
+    if (!idle) return this.#wait(call).then((interpreter) => this.#setAside(interpreter, call));
+    this.#setAside(idle, call);
+    return undefined;
   }
 
+  /** Comes after `reserve`. */
   async call(name: string, argsJson: string, call: Call): Promise<PythonReply> {
-    const interpreter = this.#takeIdle() ?? (await this.#wait(call));
-    if (!(interpreter instanceof Interpreter)) return interpreter;
-    let running = !call.abortReason;
-    call.whenAborted(() => running && interpreter.kill());
-    const reply = running ? await interpreter.call(name, argsJson) : {};
-    running = false;
+    const interpreter = this.#reserved.get(call) as Interpreter;
+    const reply = await interpreter.call(name, argsJson);
+    this.#reserved.delete(call);
     this.#note(reply);
     this.#offer(interpreter);
     return reply;
@@ -50,16 +55,35 @@ export class PythonPool {
     await Promise.all([...this.#all].map((interpreter) => interpreter.stop()));
   }
 
+  #setAside(interpreter: Interpreter, call: Call): void {
+    this.#reserved.set(call, interpreter);
+    call.whenAborted(() => {
+      if (!this.#reserved.delete(call)) return;
+      if (call.ran) interpreter.kill();
+      else this.#offer(interpreter);
+    });
+  }
+
   #takeIdle(): Interpreter | undefined {
     let next = this.#idle.pop();
     while (next && !next.interpreter.isAlive) next = this.#idle.pop();
     return next?.interpreter;
   }
 
-  #wait(call: Call): Promise<Interpreter | PythonReply> {
-    return new Promise((resolve) => {
-      this.#waiting.add(resolve);
-      call.whenAborted(() => this.#waiting.delete(resolve) && resolve({}));
+  #wait(call: Call): Promise<Interpreter> {
+    return new Promise((resolve, reject) => {
+      const waiter: Waiter = (outcome) => {
+        clearTimeout(timer);
+        this.#waiting.delete(waiter);
+        if (outcome instanceof Interpreter) resolve(outcome);
+        else reject(outcome);
+      };
+      const message = `"${call.skill.record.name}" has not run: all its Python interpreters are busy. Try again.`;
+      const refuse = () => waiter(new DispatchError("OVERLOADED", message, { retryAfterSeconds: 1 }));
+      const timer = setTimeout(refuse, Math.max(call.timeoutMs, LOAD_TIMEOUT_MS));
+      this.#waiting.add(waiter);
+      call.whenAborted(waiter);
+      call.followCaller();
       this.#grow();
     });
   }
@@ -70,10 +94,10 @@ export class PythonPool {
   }
 
   /** To the call that has waited longest, or else back to the pool. */
-  #offer(outcome: Interpreter | PythonReply): void {
+  #offer(outcome: Interpreter | Error): void {
     if (outcome instanceof Interpreter && !outcome.isAlive) return;
     const [waiter] = this.#waiting;
-    if (waiter && this.#waiting.delete(waiter)) waiter(outcome);
+    if (waiter) waiter(outcome);
     else if (outcome instanceof Interpreter) this.#idle.push({ interpreter: outcome, since: performance.now() });
   }
 
@@ -97,7 +121,7 @@ export class PythonPool {
     if (this.failed) interpreter.kill();
     // After a broken edit, the interpreters that are still running have the last good code, and can take the calls.
     const othersServe = [...this.#all].some((other) => other.isAlive && !this.#starting.has(other));
-    if (!this.failed || !othersServe) this.#offer(this.failed ? reply : interpreter);
+    if (!this.failed || !othersServe) this.#offer(this.failed ? loadError(reply.error) : interpreter);
     void interpreter.exited.then(() => {
       this.#all.delete(interpreter);
       if (reply.error === undefined || !othersServe) this.#grow();

@@ -35,7 +35,7 @@ export function pythonRunner(
         throw expected ? new SkillError(error) : Object.assign(new Error(error), { stack: stack ?? error });
       };
     },
-    warmUp: () => pool.warmUp()?.then((reply) => void orThrow(reply)),
+    warmUp: (call) => pool.reserve(call),
     sources: () => pool.sources,
     release,
   };
