@@ -92,3 +92,20 @@ test("a 64-bit integer arrives as an int, and one past 2^53 comes back as its di
   );
   expect((await skills.call("next", { id: "1800000000000000123" })).result).toEqual(["1800000000000000124", 1e18]);
 });
+
+test("a call that waits for an interpreter gets its whole deadline", async () => {
+  const place = project([skill("nap", { entry: "a.py", timeoutMs: 1500 })], {
+    "a.py": "import time\ndef run():\n    time.sleep(0.6)\n",
+  });
+  const { skills } = await open(place, { SKILLS_PYTHON_PROCESSES: "1" });
+  for (const { error } of await Promise.all([1, 2, 3, 4].map(() => skills.call("nap")))) expect(error).toBeUndefined();
+});
+
+test("a module whose first import failed is tried again", async () => {
+  const { skills, write } = await open(
+    project([skill("a", { entry: "a.py" })], { "a.py": "open('state/up')\ndef run():\n    return 1\n" }),
+  );
+  expect((await skills.call("a")).error.code).toBe("SKILL_UNAVAILABLE");
+  write("state/up", "");
+  await eventually(async () => expect((await skills.call("a")).result).toBe(1));
+});

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { calls, says, scriptedModel, toolCall } from "../support/endpoints.ts";
 import { listen } from "../support/events.ts";
-import { eventually, isRunning, project, serve, spawnServer } from "../support/project.ts";
+import { eventually, isRunning, project, serve, skill, spawnServer } from "../support/project.ts";
 
 const include = ["files", "shell", "terminal", "agent"].map((name) => `skill-dispatcher/registry/${name}.json`);
 const packs = (files, more) => project({ include, skills: [], ...more }, files);
@@ -151,4 +151,12 @@ test("a subagent names the job that it waits for, where its caller would not hea
     stop_reason: "awaiting_input",
     question: { question: "Which?" },
   });
+});
+
+test("steps do not count towards the limit on nested agents", async () => {
+  const step = (name, inner, args) => skill(name, { steps: [{ id: "a", skill: inner, args }] });
+  const skills = [step("a", "b"), step("b", "c"), step("c", "subagent", { prompt: "Go" })];
+  const place = project({ include: ["skill-dispatcher/registry/agent.json"], skills });
+  const { call } = await serve(place, (await scriptedModel(says("Done"))).env);
+  expect((await call("a")).result.text).toBe("Done");
 });

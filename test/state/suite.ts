@@ -13,7 +13,7 @@ export async function run({ tag = "x", hold, pin }, { paths, progress, signal })
 }`;
 const parameters = object({ tag: { type: "string" }, pin: { type: "string", writeOnly: true } });
 export const record = (name, fields) => skill(name, { entry: "a.mjs", parameters, ...fields });
-const skills = [
+export const skills = [
   record("send"),
   record("read", { readOnly: true }),
   record("quick", { timeoutMs: 50 }),
@@ -27,13 +27,13 @@ const skills = [
   record("rated", { rateLimit: { calls: 2, perSeconds: 60 } }),
   record("single", { concurrency: 1, timeoutMs: 1000 }),
 ];
-const clients = [
+export const clients = [
   { name: "desk", keyEnv: "DESK" },
   { name: "shop", keyEnv: "SHOP" },
 ];
 export const KEYS = { DESK: "desk-key", SHOP: "shop-key", SKILLS_API_KEY: "admin-key" };
 export const ASYNC = { prefer: "respond-async" };
-const keyed = (key) => ({ "idempotency-key": key });
+export const keyed = (key) => ({ "idempotency-key": key });
 
 export function statePlace(more = []) {
   const place = project({ skills: [...skills, ...more], clients }, { "a.mjs": source, effects: "" });

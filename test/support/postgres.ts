@@ -1,14 +1,14 @@
 import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { chmodSync, existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { chmodSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import pg from "pg";
 
 /** A PostgreSQL of its own, on a free loopback port. It uses Debian's programs, or else those on the PATH. */
-export async function startPostgres() {
+export async function startPostgres({ tls = false } = {}) {
   const probe = createServer().listen(0, "127.0.0.1");
   await once(probe, "listening");
   const { port } = probe.address();
@@ -22,7 +22,7 @@ export async function startPostgres() {
   const run = (program, ...args) =>
     execFileSync(bin + program, ["-D", data, ...args], { ...user, cwd: folder, stdio: "ignore" });
   const start = () =>
-    run("pg_ctl", "-w", "-l", join(folder, "log"), "-o", `-p ${port} -h 127.0.0.1 -k ${folder}`, "start");
+    run("pg_ctl", "-w", "-l", join(folder, "log"), "-o", `-p ${port} -h 127.0.0.1 -k ${folder} -c ssl=${tls}`, "start");
   const stop = () => run("pg_ctl", "-w", "-m", "immediate", "stop");
   const urlOf = (name) => `postgres://postgres@127.0.0.1:${port}/${name}`;
   const query = async (url, text) => {
@@ -31,8 +31,29 @@ export async function startPostgres() {
     return (await client.query(text).finally(() => client.end())).rows;
   };
   run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync");
+  if (tls) {
+    const files = ["-keyout", join(data, "server.key"), "-out", join(data, "server.crt")];
+    const subject = ["-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost"];
+    execFileSync("openssl", ["req", "-x509", "-newkey", "rsa:2048", "-nodes", ...subject, ...files], {
+      ...user,
+      cwd: folder,
+      stdio: "ignore",
+    });
+  }
   start();
+  /** The main process comes first, so that it starts no other meanwhile. */
+  const signalAll = (signal) => {
+    const main = Number.parseInt(readFileSync(join(data, "postmaster.pid"), "utf8"), 10);
+    process.kill(main, signal);
+    for (const pid of readFileSync(`/proc/${main}/task/${main}/children`, "utf8").match(/\d+/g))
+      process.kill(Number(pid), signal);
+  };
   return {
+    port,
+    bin,
+    certificate: join(data, "server.crt"),
+    pause: () => signalAll("SIGSTOP"),
+    resume: () => signalAll("SIGCONT"),
     start,
     stop,
     query,

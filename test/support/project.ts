@@ -114,7 +114,7 @@ export function cli(args, { cwd = tmpdir(), env = {}, input = "" } = {}) {
     const child = execFile(
       process.execPath,
       [CLI, ...args],
-      { cwd, env: { ...BASE_ENV, ...env } },
+      { cwd, env: { ...BASE_ENV, ...env }, maxBuffer: Infinity },
       (error, stdout, stderr) => done({ code: error?.code ?? 0, stdout, stderr }),
     );
     child.stdin.end(input);

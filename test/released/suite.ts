@@ -1,0 +1,69 @@
+import { cpSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { JOB_STATES } from "../../src/core/job.ts";
+import { ASYNC, ended, KEYS, keyed, withClients } from "../state/suite.ts";
+import { says, scriptedModel } from "../support/endpoints.ts";
+import { project, serve } from "../support/project.ts";
+
+const RELEASES = readdirSync(import.meta.dirname).filter((name) => /^[\da-f]{7}$/.test(name));
+
+/** What each release wrote, by record.js. None of it is ever edited. `restore` gives the settings for a copy. */
+export function releasedSuite(database, restore) {
+  describe.each(RELEASES)(`what %s stored in ${database}`, (release) => {
+    const folder = join(import.meta.dirname, release);
+    const then = JSON.parse(readFileSync(join(folder, `${database}-answers.json`), "utf8"));
+
+    async function upgraded(settings) {
+      const place = project();
+      cpSync(folder, place.root, { recursive: true });
+      const model = await scriptedModel(says("Paid"));
+      const env = {
+        ...KEYS,
+        ...model.env,
+        ...(await restore(place)),
+        SKILLS_RETENTION_SECONDS: "2147483647",
+        ...settings,
+      };
+      return { ...withClients(await serve({ ...place, registry: place.path("skills.json") }, env)), model };
+    }
+
+    test("opens whole", async () => {
+      const { desk, skills } = await upgraded({ SKILLS_JOB_CONCURRENCY: "0" });
+      expect(await skills.check()).toEqual([]);
+      expect(await desk.names()).toEqual(then.skills);
+      for (const state of JOB_STATES) {
+        expect(then.jobs[state].state).toBe(state);
+        if (state !== "running")
+          expect((await desk.get(`/jobs/${then.jobs[state].id}`)).body.job).toEqual(then.jobs[state]);
+      }
+      expect((await desk.get(`/threads/${then.thread.id}`)).body.thread).toEqual(then.thread);
+    });
+
+    test("keeps its idempotency keys", async () => {
+      const { desk } = await upgraded();
+      expect(await desk.call("send", { tag: "keyed" }, keyed("call"))).toEqual(then.keyed);
+      const { job } = await desk.call("pay", { tag: "waiting", pin: "1234" }, { ...ASYNC, ...keyed("job") });
+      expect(job.id).toBe(then.jobs.awaiting_approval.id);
+    });
+
+    test("has jobs that go on", async () => {
+      const { desk, admin } = await upgraded();
+      const { awaiting_approval, awaiting_input, queued, running } = then.jobs;
+      await admin.post(`/jobs/${awaiting_approval.id}/approve`);
+      await desk.post(`/jobs/${awaiting_input.id}/answer`, { answer: "这个" });
+      expect((await ended(desk, awaiting_approval)).result).toMatchObject({ tag: "waiting", pinLength: 4 });
+      expect((await ended(desk, awaiting_input)).result).toEqual({ answer: "这个" });
+      expect((await ended(desk, queued)).result).toMatchObject({ tag: "after step" });
+      expect(await ended(desk, running)).toMatchObject({ state: "interrupted", progress: running.progress });
+    });
+
+    test("has a paused thread that resumes", async () => {
+      const { desk, admin, model } = await upgraded();
+      await admin.post(`/jobs/${then.thread.messages[1].calls[0].job.id}/approve`);
+      const { body } = await desk.post("/chat", { threadId: then.thread.id });
+      expect(body).toMatchObject({ text: "Paid", stopReason: "done", calls: [{ result: { tag: "chat" } }] });
+      expect(model.requests[0].body.messages[0].content).toBe("请付款");
+    });
+  });
+}
