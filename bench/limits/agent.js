@@ -33,7 +33,7 @@ export const AGENT_LIMITS = {
       }
     },
   },
-  "Unread events of a chat": {
+  "Unread events of one stream": {
     async check({ raw, mock, get }) {
       mock.answer = callsOnce("report", { length: 16_000, times: 10_000 });
       const body = JSON.stringify(HELLO);

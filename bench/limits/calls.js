@@ -76,13 +76,6 @@ export const CALL_LIMITS = {
       await Promise.all([endsAfter(0, gives("single", {}, "OVERLOADED")), waiting, running]);
     },
   },
-  "Waiting jobs": {
-    env: { SKILLS_JOB_CONCURRENCY: "0" },
-    async check({ gives }) {
-      for (let count = 0; count < 10_000; count++) await gives("echo", {}, "ok", AS_JOB);
-      await gives("echo", {}, "OVERLOADED", AS_JOB);
-    },
-  },
   "An idempotency key": {
     check: ({ gives }) => gives("echo", {}, "INVALID_REQUEST", { "idempotency-key": "k".repeat(256) }),
   },
@@ -98,17 +91,6 @@ export const CALL_LIMITS = {
       await Promise.all(sockets.map((socket) => once(socket, "data")));
       assert.equal((await get("/events")).error.code, "OVERLOADED");
       for (const socket of sockets) socket.destroy();
-    },
-  },
-  "Unread events on `/events`": {
-    async check({ raw, gives, get }) {
-      const socket = raw("GET /events");
-      await once(socket, "readable");
-      for (let count = 0; count < 20; count++) {
-        const { job } = await gives("text", { length: 1e6 }, "ok", AS_JOB);
-        await get(`/jobs/${job.id}?wait=20`);
-      }
-      await closed(socket);
     },
   },
   "A worker's heap": { check: ({ gives }) => gives("hoard", {}, "SKILL_FAILED") },

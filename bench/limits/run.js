@@ -8,35 +8,37 @@ import { post, REPO, statusOf } from "../support.js";
 import { AGENT_LIMITS } from "./agent.js";
 import { CALL_LIMITS } from "./calls.js";
 import { PACK_LIMITS } from "./packs.js";
+import { SHARED_LIMITS } from "./shared.js";
 import { startSubject } from "./subject.js";
 
 const GIVE_UP_MS = 150_000;
 
-/** By the docs' row: a `check` that throws unless the limit holds, its `env`, and whether it `waits` for a deadline. */
-const LIMITS = { ...CALL_LIMITS, ...AGENT_LIMITS, ...PACK_LIMITS };
+/** By the docs' row: a `check` that throws unless the limit holds, its `env`, whether it `waits` for a deadline, and
+ * whether it `hasClients`: then the check calls as one, and the healthy calls come from an admin. */
+const LIMITS = { ...CALL_LIMITS, ...SHARED_LIMITS, ...AGENT_LIMITS, ...PACK_LIMITS };
 const documented = readFileSync(join(REPO, "docs/limits.md"), "utf8").matchAll(/^\| (?!What \|)(.+?) \|/gm);
 assert.deepEqual(Object.keys(LIMITS).sort(), Array.from(documented, ([, row]) => row).sort());
 
-async function longestHealthyCall(url, isOver) {
+async function longestHealthyCall({ url, bystander }, isOver) {
   let longest = 0;
   while (!isOver()) {
     const began = performance.now();
-    const { error } = await post(`${url}/skills/echo`, {});
-    if (error && error.code !== "OVERLOADED") throw new Error(`A healthy call failed: ${error.message}`);
+    const { error } = await post(`${url}/skills/echo`, {}, bystander);
+    if (error && (error.code !== "OVERLOADED" || bystander)) throw new Error(`A healthy call failed: ${error.message}`);
     longest = Math.max(longest, performance.now() - began);
     await sleep(10);
   }
   return longest;
 }
 
-async function run([row, { check, env }]) {
-  const subject = await startSubject(env);
+async function run([row, { check, env, hasClients }]) {
+  const subject = await startSubject(env, hasClients);
   let ms;
   try {
     const began = performance.now();
     const stuck = sleep(GIVE_UP_MS).then(() => assert.fail("The limit did not hold in time."));
     const checked = Promise.race([check(subject), stuck]).finally(() => (ms = performance.now() - began));
-    const [beside] = await Promise.all([longestHealthyCall(subject.url, () => ms !== undefined), checked]);
+    const [beside] = await Promise.all([longestHealthyCall(subject, () => ms !== undefined), checked]);
     await subject.gives("echo", {}, "ok");
     const mb = statusOf(subject.child, "VmHWM");
     console.log(`| ${row} | ${ms.toFixed(0)} ms | a call beside it ${beside.toFixed(0)} ms | ${mb.toFixed(0)} MB |`);

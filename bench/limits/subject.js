@@ -32,6 +32,8 @@ const template = (expression) => ({ command: { argv: ["echo", `{{${expression}}}
 const skillsFor = (mockUrl) => [
   ...["echo", "wait", "text", "huge", "deep", "report"].map((name) => skill(name)),
   skill("matches", { entry: "a.mjs:echo", parameters: { type: "object", properties: patterns } }),
+  skill("guarded", { entry: "a.mjs:echo", approval: true }),
+  skill("nap", { entry: "a.py:nap", timeoutMs: 25_000 }),
   skill("single", { entry: "a.mjs:wait", concurrency: 1 }),
   skill("recurse", { entry: "a.mjs:recurse", uses: ["recurse"] }),
   skill("hoard", { entry: "a.mjs:hoard", isolation: "worker" }),
@@ -46,7 +48,7 @@ const skillsFor = (mockUrl) => [
 ];
 
 /** A service with a skill for each way to overstep, and a mock that stands in for its model and its upstream. */
-export async function startSubject(env) {
+export async function startSubject(env, hasClients) {
   const mock = { requests: [], answer: () => {} };
   const server = createServer(async (request, response) => {
     const body = await json(request).catch(() => undefined);
@@ -60,10 +62,11 @@ export async function startSubject(env) {
   const manifest = {
     include: ["skills", "shell", "terminal", "agent"].map((pack) => `skill-dispatcher/registry/${pack}.json`),
     skills: skillsFor(mockUrl),
+    clients: hasClients ? [{ name: "hog", keyEnv: "HOG" }] : [],
   };
   const place = scratchProject(manifest, {
     "a.mjs": HANDLERS,
-    "a.py": 'def run():\n    return "x" * 300_000_000\n',
+    "a.py": 'import time\ndef run():\n    return "x" * 300_000_000\ndef nap():\n    time.sleep(20)\n',
     "never.mjs": "await new Promise(() => {}); export const run = () => {};",
   });
   const service = await spawnService(place, {
@@ -71,14 +74,19 @@ export async function startSubject(env) {
     LLM_BASE_URL: mockUrl,
     LLM_MODEL: "mock",
     SKILLS_SHUTDOWN_MS: "0",
+    ...(hasClients && { HOG: "hog-key", SKILLS_API_KEY: "admin-key" }),
     ...env,
   });
   const { url, child } = service;
-  await post(`${url}/skills/echo`, {});
+  const own = hasClients && { authorization: "Bearer hog-key" };
+  await post(`${url}/skills/echo`, {}, own);
 
   /** Posts to a skill or a path, and gives the answer if its code is the expected one. */
   async function gives(target, body, code, headers) {
-    const answer = await post(url + (target.startsWith("/") ? target : `/skills/${target}`), body, headers);
+    const answer = await post(url + (target.startsWith("/") ? target : `/skills/${target}`), body, {
+      ...own,
+      ...headers,
+    });
     assert.equal(answer.error?.code ?? "ok", code, `${target}: ${answer.error?.message ?? "ok"}, not ${code}`);
     return answer;
   }
@@ -88,9 +96,10 @@ export async function startSubject(env) {
     ...service,
     manifest,
     mock,
+    bystander: hasClients && { authorization: "Bearer admin-key" },
     gives,
     result: async (name, args) => (await gives(name, args, "ok")).result,
-    get: async (path) => (await fetch(url + path)).json(),
+    get: async (path, headers) => (await fetch(url + path, { headers: { ...own, ...headers } })).json(),
     /** Sends a request's text as it is. Nothing is read until the socket is resumed. */
     raw(line, headers = "", body = "") {
       const socket = connect(new URL(url).port, "127.0.0.1").on("error", () => {});
