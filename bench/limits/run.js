@@ -13,7 +13,7 @@ import { startSubject } from "./subject.js";
 
 const GIVE_UP_MS = 150_000;
 
-/** By the docs' row: a `check` that throws unless the limit holds, its `env`, whether it `waits` for a deadline, and
+/** By the docs' row: a `check` that throws unless the limit holds, what to `prepare` first, its `env`, whether it `waits` for a deadline, and
  * whether it `hasClients`: then the check calls as one, and the healthy calls come from an admin. */
 const LIMITS = { ...CALL_LIMITS, ...SHARED_LIMITS, ...AGENT_LIMITS, ...PACK_LIMITS };
 const documented = readFileSync(join(REPO, "docs/limits.md"), "utf8").matchAll(/^\| (?!What \|)(.+?) \|/gm);
@@ -31,13 +31,14 @@ async function longestHealthyCall({ url, bystander }, isOver) {
   return longest;
 }
 
-async function run([row, { check, env, hasClients }]) {
+async function run([row, { prepare, check, env, hasClients }]) {
   const subject = await startSubject(env, hasClients);
   let ms;
   try {
+    const prepared = await prepare?.(subject);
     const began = performance.now();
     const stuck = sleep(GIVE_UP_MS).then(() => assert.fail("The limit did not hold in time."));
-    const checked = Promise.race([check(subject), stuck]).finally(() => (ms = performance.now() - began));
+    const checked = Promise.race([check(subject, prepared), stuck]).finally(() => (ms = performance.now() - began));
     const [beside] = await Promise.all([longestHealthyCall(subject, () => ms !== undefined), checked]);
     await subject.gives("echo", {}, "ok");
     const mb = statusOf(subject.child, "VmHWM");

@@ -105,15 +105,18 @@ export const SHARED_LIMITS = {
   // On PostgreSQL if BENCH_DATABASE_URL names an empty database.
   "Rows that one statement purges": {
     env: { SKILLS_RETENTION_SECONDS: "1", SKILLS_DATABASE_URL: BENCH_DATABASE_URL ?? "" },
-    async check(subject) {
+    async prepare(subject) {
       await subject.gives("echo", {}, "ok", AS_JOB);
       const query = await databaseOf(subject);
       const numbers = (count) => `with recursive n (i) as (select 1 union all select i + 1 from n where i < ${count})`;
-      await query(`insert into skills_jobs (id, manifest, skill, layer, fingerprint, owner, shown_args, read_only, state,
+      await query(`begin; insert into skills_jobs (id, manifest, skill, layer, fingerprint, owner, shown_args, read_only, state,
           process, attempts, cancel_requested, created_at, updated_at) ${numbers(200_000)}
         select '${"j".repeat(30)}' || i, '', '', '', '', '', '{}', 0, 'succeeded', '', 1, 0, i, case when i > 50000 then 1e15 else 0 end from n`);
       await query(`insert into skills_keys (id, request, call_id, process, updated_at) ${numbers(50_000)}
-        select 'k' || i, '', '${"j".repeat(30)}' || i, '', 0 from n`);
+        select 'k' || i, '', '${"j".repeat(30)}' || i, '', 0 from n; commit`);
+      return query;
+    },
+    async check(_, query) {
       await until(async () => (await query("select id from skills_keys limit 1")).length === 0);
       assert.equal(
         Number((await query("select count(*) as jobs from skills_jobs where updated_at = 1e15"))[0].jobs),

@@ -6,6 +6,7 @@ import { DispatchError } from "../core/errors.ts";
 import type { Scope } from "../core/scope.ts";
 import type { Caller } from "../core/types.ts";
 import type { Service } from "../dispatcher.ts";
+import type { Answers } from "./answers.ts";
 import type { EventStreams } from "./event-streams.ts";
 import { flagQuery } from "./query.ts";
 import type { UnreadResponses } from "./unread-responses.ts";
@@ -19,6 +20,7 @@ export interface Visitor {
 /** What every group of routes is given. */
 export interface Surface {
   service: Service;
+  answers: Answers;
   streams: EventStreams;
   unread: UnreadResponses;
   visitor(request: FastifyRequest): Visitor;

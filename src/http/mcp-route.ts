@@ -5,13 +5,12 @@ import { toolResult } from "../mcp/results.ts";
 import type { Connection } from "../mcp/server.ts";
 import { once, within } from "../util/async.ts";
 import { isObject } from "../util/json.ts";
-import { answer } from "./answer.ts";
 import { hangUpSignal, header, refuseIdempotencyKey, type Surface } from "./exchange.ts";
 import { JSON_TYPE, sendThrown } from "./failures.ts";
 
 const PARSE_ERROR = -32700;
 
-export function addMcpRoute(app: FastifyInstance, { service, visitor, unread }: Surface): void {
+export function addMcpRoute(app: FastifyInstance, { service, visitor, answers, unread }: Surface): void {
   const handlers = once(async () => new (await import("../mcp/http-handlers.ts")).McpHandlers(service));
   const exchanges = new Set<Promise<void>>();
 
@@ -30,7 +29,7 @@ export function addMcpRoute(app: FastifyInstance, { service, visitor, unread }: 
     const signal = plain.isModern ? () => hangUpSignal(reply) : undefined;
     const call = () =>
       service.dispatch.call(plain.name, plain.args, { view, caller, routingKey, signal, repair: true });
-    answer(call, (outcome) => {
+    answers.give(plain.name, reply, call, (outcome) => {
       const result = toolResult(outcome, modelTextLength, returns !== undefined);
       reply.type(JSON_TYPE).send(plainResponse(plain, result, returns));
     });

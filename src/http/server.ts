@@ -5,6 +5,7 @@ import { LibraryDispatcher } from "../library.ts";
 import { surviveStrayErrors } from "../log/stray-errors.ts";
 import { require } from "../util/package.ts";
 import { clip } from "../util/text.ts";
+import { Answers } from "./answers.ts";
 import { addBatchRoute } from "./batch-route.ts";
 import { acceptJsonOnly } from "./body.ts";
 import { addChatRoutes } from "./chat-routes.ts";
@@ -60,7 +61,7 @@ export const skillRoutes: FastifyPluginAsync<{ dispatcher: Dispatcher; console?:
     }
     const unread = new UnreadResponses();
     const streams = new EventStreams(service.shares, unread);
-    const surface: Surface = { service, streams, unread, visitor: guard(guarded, service) };
+    const surface: Surface = { service, answers: new Answers(), streams, unread, visitor: guard(guarded, service) };
     watchLargeBodies(guarded, surface);
     guarded.addHook("preClose", async () => surface.streams.endEndless());
     addMcpRoute(guarded, surface);

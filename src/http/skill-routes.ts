@@ -3,7 +3,6 @@ import { route } from "../agent/route.ts";
 import { pageOf } from "../core/paging.ts";
 import { toolsAs } from "../core/tools.ts";
 import type { View } from "../core/view.ts";
-import { answer } from "./answer.ts";
 import { sendWithEtag, withEtag } from "./etag.ts";
 import { askerOf, callRequest, hangUpSignal, header, param, type Surface } from "./exchange.ts";
 import { send } from "./failures.ts";
@@ -51,7 +50,7 @@ export function addSkillRoutes(app: FastifyInstance, surface: Surface): void {
     if (options.idempotencyKey !== undefined) options.signal = undefined;
     options.async = header(request, "prefer")?.toLowerCase().includes("respond-async");
     const call = () => service.dispatch.call(param(request, "name"), request.body, options);
-    answer(call, (result) => {
+    surface.answers.give(param(request, "name"), reply, call, (result) => {
       if (!options.async || !result.job) return send(reply, result);
       reply
         .code(202)

@@ -7,7 +7,7 @@ import type { Store } from "./store.ts";
 import type { Database } from "./tables.ts";
 
 const MAX_SHOWN_BYTES = 256 * 1024;
-const ROWS_AT_ONCE = 25;
+const ROWS_AT_ONCE = 10;
 
 type Column = keyof JobValues;
 const LISTED: Column[] = ["shown_args", "progress", "question", "error"];

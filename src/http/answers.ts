@@ -1,0 +1,48 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { FastifyReply } from "fastify";
+
+const QUICK_MS = 1;
+const HEAVY_MS = 20;
+const MAX_IN_LINE = 1000;
+
+/** Decides when a call over HTTP starts, and when its answer is written. */
+export class Answers {
+  /** By skill, the calls that wait because one of them has just held the thread for long. */
+  readonly #lines = new Map<string, (() => void)[]>();
+
+  /** Runs `work`, which must not reject, and sends its outcome. */
+  give<T>(skill: string, reply: FastifyReply, work: () => Promise<T>, send: (outcome: T) => void): void {
+    const line = this.#lines.size > 0 ? this.#lines.get(skill) : undefined;
+    if (!line || line.length >= MAX_IN_LINE) this.#run(skill, work, send);
+    else line.push(() => reply.raw.destroyed || this.#run(skill, work, send));
+  }
+
+  /**
+   * A quick answer is sent at the end of this turn of the event loop: running a turn's calls and then writing their
+   * answers took REST from 0.8 to 0.9 or more of a hand-written route's rate.
+   */
+  #run<T>(skill: string, work: () => Promise<T>, send: (outcome: T) => void): void {
+    const began = performance.now();
+    const working = work();
+    const startMs = performance.now() - began;
+    void working.then((outcome) => {
+      const ended = performance.now();
+      if (ended - began < QUICK_MS) return void setImmediate(send, outcome);
+      send(outcome);
+      if (startMs + performance.now() - ended > HEAVY_MS && !this.#lines.has(skill)) void this.#takeTurns(skill);
+    });
+  }
+
+  /** A millisecond's worth of calls a turn, so that forty large answers do not all come before another skill's small one. */
+  async #takeTurns(skill: string): Promise<void> {
+    const line: (() => void)[] = [];
+    this.#lines.set(skill, line);
+    await nextTurn();
+    while (line.length > 0) {
+      const turnEnds = performance.now() + QUICK_MS;
+      while (line.length > 0 && performance.now() < turnEnds) line.shift()?.();
+      await nextTurn();
+    }
+    this.#lines.delete(skill);
+  }
+}
