@@ -1,8 +1,10 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import type { FastifyReply } from "fastify";
 
 const QUICK_MS = 1;
 const HEAVY_MS = 20;
+/** Node accepts one connection a turn, so one turn would not do. */
+const REST_MS = 3;
 const MAX_IN_LINE = 1000;
 
 /** Decides when a call over HTTP starts, and when its answer is written. */
@@ -33,16 +35,19 @@ export class Answers {
     });
   }
 
-  /** A millisecond's worth of calls a turn, so that forty large answers do not all come before another skill's small one. */
+  /** Rests after each heavy call, so that forty large answers do not all come before another skill's small one. */
   async #takeTurns(skill: string): Promise<void> {
     const line: (() => void)[] = [];
     this.#lines.set(skill, line);
-    await nextTurn();
-    while (line.length > 0) {
-      const turnEnds = performance.now() + QUICK_MS;
-      while (line.length > 0 && performance.now() < turnEnds) line.shift()?.();
+    let wasHeavy = true;
+    while (wasHeavy) {
+      await sleep(REST_MS);
+      const began = performance.now();
+      line.shift()?.();
       await nextTurn();
+      wasHeavy = performance.now() - began > HEAVY_MS;
     }
     this.#lines.delete(skill);
+    for (const start of line) start();
   }
 }
