@@ -126,6 +126,7 @@ export const SHARED_LIMITS = {
   },
   "Unread responses": {
     waits: true,
+    prepare: ({ gives }) => gives("text", { length: 1 }, "ok"),
     async check({ raw, child, url }) {
       const body = JSON.stringify({ length: 1e7 });
       const sockets = times(40, () => raw("POST /skills/text", `Content-Length: ${body.length}\r\n`, body));

@@ -21,7 +21,7 @@ export class Answers {
 
   /**
    * A quick answer is sent at the end of this turn of the event loop: running a turn's calls and then writing their
-   * answers took REST from 0.8 to 0.9 or more of a hand-written route's rate.
+   * answers costs far less than going back and forth between the two.
    */
   #run<T>(skill: string, work: () => Promise<T>, send: (outcome: T) => void): void {
     const began = performance.now();
@@ -39,13 +39,13 @@ export class Answers {
   async #takeTurns(skill: string): Promise<void> {
     const line: (() => void)[] = [];
     this.#lines.set(skill, line);
-    let wasHeavy = true;
-    while (wasHeavy) {
-      await sleep(REST_MS);
+    await sleep(REST_MS);
+    while (line.length > 0) {
       const began = performance.now();
       line.shift()?.();
       await nextTurn();
-      wasHeavy = performance.now() - began > HEAVY_MS;
+      if (performance.now() - began < HEAVY_MS) break;
+      await sleep(REST_MS);
     }
     this.#lines.delete(skill);
     for (const start of line) start();
