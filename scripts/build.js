@@ -12,10 +12,10 @@ await build({
   entryPoints: {
     index: "src/index.ts",
     cli: "src/cli/main.ts",
-    worker: "src/runners/javascript/worker-main.ts",
+    worker: "src/kinds/entry/worker/worker-main.ts",
     langchain: "src/adapters/langchain.ts",
     "ai-sdk": "src/adapters/ai-sdk.ts",
-    "hooks-thread": "src/runners/javascript/hooks-thread.ts",
+    "hooks-thread": "src/modules/hooks-thread.ts",
   },
   outdir: "dist",
   bundle: true,
@@ -32,7 +32,7 @@ await build({
   minify: true,
   format: "esm",
 });
-copyFileSync("src/runners/python/host.py", "dist/host.py");
+copyFileSync("src/kinds/entry/python/host.py", "dist/host.py");
 chmodSync("dist/cli.js", 0o755);
 
 // Compiling these three at start-up would cost more than everything else that start-up does.

@@ -8,10 +8,10 @@ import type { Job } from "./core/job.ts";
 import type { ToolFormat } from "./core/tools.ts";
 import type { Caller, CallResult, Progress, SkillFields, SkillInfo } from "./core/types.ts";
 import type { ToolsChange } from "./core/view.ts";
+import type { JobFilter, WaitingCalls } from "./jobs/jobs.ts";
 import type { LogSink } from "./log/service-log.ts";
 import type { Problem } from "./manifest/problem.ts";
-import type { JobFilter, WaitingCalls } from "./state/jobs.ts";
-import type { ThreadSummary } from "./state/threads.ts";
+import type { ThreadSummary } from "./store/threads.ts";
 import type { Json, JsonObject } from "./util/json.ts";
 
 export interface DispatcherOptions {

@@ -1,11 +1,11 @@
 import { runSubagent } from "./agent/subagent.ts";
+import { isServiceCode } from "./catalog/is-service-code.ts";
 import type { Call } from "./core/call.ts";
 import { callAsJob, callNested } from "./core/nested.ts";
 import { hideWriteOnly } from "./core/outcome.ts";
-import type { Service } from "./dispatcher.ts";
+import type { ContextServices } from "./kinds/kind.ts";
 import { formatEntry } from "./log/service-log.ts";
-import { isServiceCode } from "./manifest/service-code.ts";
-import type { ContextServices } from "./runners/types.ts";
+import type { Service } from "./service.ts";
 import { defined } from "./util/json.ts";
 import { tail } from "./util/text.ts";
 

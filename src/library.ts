@@ -1,5 +1,5 @@
 import { type ChatRequest, chat } from "./agent/chat.ts";
-import type { Asker } from "./agent/request.ts";
+import type { Asker } from "./agent/request-fields.ts";
 import { type RouteRequest, route } from "./agent/route.ts";
 import { readThread } from "./agent/thread.ts";
 import type {
@@ -13,15 +13,15 @@ import type {
   SkillDefinition,
   SkillScope,
 } from "./api.ts";
+import { skillFromCode } from "./catalog/registered-skills.ts";
+import { unmetRequirements } from "./catalog/requirements.ts";
 import type { SkillFunction } from "./core/context.ts";
 import { type Filter, idlePatterns } from "./core/filter.ts";
 import { Scope } from "./core/scope.ts";
 import { type ToolFormat, toolsAs } from "./core/tools.ts";
 import { type CallResult, LOCAL_CALLER } from "./core/types.ts";
 import type { ToolsChange } from "./core/view.ts";
-import { Service } from "./dispatcher.ts";
-import { skillFromCode } from "./manifest/code-skill.ts";
-import { unmetRequirements } from "./manifest/requirements.ts";
+import { Service } from "./service.ts";
 
 const callerOf = ({ caller }: AsCaller = {}) =>
   caller ? Object.freeze({ name: caller.name, admin: caller.admin ?? false }) : LOCAL_CALLER;

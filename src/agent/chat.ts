@@ -2,11 +2,11 @@ import { DispatchError } from "../core/errors.ts";
 import { awaitsPerson, hasEnded, outcomeOf } from "../core/job.ts";
 import { requestShape } from "../core/request-shape.ts";
 import type { Caller } from "../core/types.ts";
-import type { Threads } from "../state/threads.ts";
+import type { Threads } from "../store/threads.ts";
 import { resultEntry } from "./call-step.ts";
 import type { ChatEvent, ChatResult } from "./events.ts";
 import { type AgentParts, runLoop } from "./loop.ts";
-import { type Asker, MESSAGE, TOOL_IDS } from "./request.ts";
+import { type Asker, MESSAGE, TOOL_IDS } from "./request-fields.ts";
 import { reachOf } from "./shortlist.ts";
 import { type ChatCall, type Entry, isWaiting, Transcript } from "./transcript.ts";
 

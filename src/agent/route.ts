@@ -1,5 +1,4 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Dispatch } from "../core/dispatch.ts";
 import { mayOverlap } from "../core/reach.ts";
 import { requestShape } from "../core/request-shape.ts";
 import { modelTools } from "../core/tools.ts";
@@ -7,10 +6,11 @@ import type { CallResult } from "../core/types.ts";
 import type { Model } from "../llm/model.ts";
 import { argumentsOf } from "../llm/replies.ts";
 import type { Message, ToolCall } from "../llm/types.ts";
+import type { Dispatch } from "../pipeline/pipeline.ts";
 import type { Repair } from "../schema/repair.ts";
 import { defined, type Json } from "../util/json.ts";
 import { mapWithBarriers } from "../util/parallel.ts";
-import { type Asker, MESSAGE, TOOL_IDS } from "./request.ts";
+import { type Asker, MESSAGE, TOOL_IDS } from "./request-fields.ts";
 import { type OfferParts, reachOf, shortlist } from "./shortlist.ts";
 
 export interface RouteRequest {

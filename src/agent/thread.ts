@@ -1,5 +1,5 @@
 import type { Caller } from "../core/types.ts";
-import type { ThreadSummary, Threads } from "../state/threads.ts";
+import type { ThreadSummary, Threads } from "../store/threads.ts";
 import type { Json } from "../util/json.ts";
 import { type ChatCall, type Entry, Transcript } from "./transcript.ts";
 

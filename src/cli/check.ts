@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
-import { breakingChanges } from "../manifest/breaking-changes.ts";
+import { breakingChanges } from "../catalog/breaking-changes.ts";
 import { ManifestError, type Problem } from "../manifest/problem.ts";
-import { readManifest } from "../manifest/read.ts";
+import { readManifest } from "../manifest/read-manifest.ts";
 import { isFile } from "../util/sources.ts";
 import { plural } from "../util/text.ts";
 import { type Output, problemLine, say, UsageError } from "./output.ts";

@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { generateTypes } from "../manifest/generate-types.ts";
 import { jsonc } from "../manifest/json-syntax.ts";
 import { packagePath } from "../util/package.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { readTextFile } from "../util/text-file.ts";
+import { generateTypes } from "./generate-types.ts";
 import { say, shortPath } from "./output.ts";
 
 const MANIFEST = "registry/skills.json";

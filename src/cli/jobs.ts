@@ -1,7 +1,7 @@
 import { DispatchError, type ErrorInfo } from "../core/errors.ts";
 import type { Job } from "../core/job.ts";
+import type { WaitingCalls } from "../jobs/jobs.ts";
 import { readSettings } from "../settings/settings.ts";
-import type { WaitingCalls } from "../state/jobs.ts";
 import { parseJson } from "../util/json.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { clip, plural } from "../util/text.ts";

@@ -1,8 +1,8 @@
 import { constants } from "node:os";
 import type { Dispatcher } from "../api.ts";
-import { Service, type ServiceOptions } from "../dispatcher.ts";
 import { LibraryDispatcher } from "../library.ts";
 import { surviveStrayErrors } from "../log/stray-errors.ts";
+import { Service, type ServiceOptions } from "../service.ts";
 
 export interface CommonOptions {
   registry?: string;

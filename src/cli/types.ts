@@ -1,8 +1,8 @@
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { schemaErrorsOf } from "../core/skill.ts";
-import { generateTypes } from "../manifest/generate-types.ts";
 import { locate } from "../manifest/manifest.ts";
+import { generateTypes } from "./generate-types.ts";
 import { problemLine, say, shortPath } from "./output.ts";
 import { type CommonOptions, withSession } from "./session.ts";
 

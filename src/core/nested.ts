@@ -1,6 +1,6 @@
+import type { Dispatch } from "../pipeline/pipeline.ts";
 import type { Json } from "../util/json.ts";
 import type { Call, CallRequest } from "./call.ts";
-import type { Dispatch } from "./dispatch.ts";
 import { DispatchError } from "./errors.ts";
 import type { Job } from "./job.ts";
 import { nameIn } from "./skill.ts";

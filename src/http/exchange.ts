@@ -1,11 +1,11 @@
 import { setMaxListeners } from "node:events";
 import type { FastifyReply, FastifyRequest } from "fastify";
-import type { Asker } from "../agent/request.ts";
+import type { Asker } from "../agent/request-fields.ts";
 import type { CallRequest } from "../core/call.ts";
 import { DispatchError } from "../core/errors.ts";
 import type { Scope } from "../core/scope.ts";
 import type { Caller } from "../core/types.ts";
-import type { Service } from "../dispatcher.ts";
+import type { Service } from "../service.ts";
 import type { Answers } from "./answers.ts";
 import type { EventStreams } from "./event-streams.ts";
 import { flagQuery } from "./query.ts";

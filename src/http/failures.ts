@@ -1,6 +1,6 @@
 import type { FastifyError, FastifyReply } from "fastify";
 import { DispatchError, type ErrorInfo, statusOf } from "../core/errors.ts";
-import type { Service } from "../dispatcher.ts";
+import type { Service } from "../service.ts";
 import { clip } from "../util/text.ts";
 
 export const JSON_TYPE = "application/json; charset=utf-8";

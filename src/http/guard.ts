@@ -3,7 +3,7 @@ import { isIP, Socket } from "node:net";
 import type { FastifyInstance, FastifyRequest } from "fastify";
 import { DispatchError } from "../core/errors.ts";
 import { type Caller, LOCAL_CALLER } from "../core/types.ts";
-import type { Service } from "../dispatcher.ts";
+import type { Service } from "../service.ts";
 import { clip } from "../util/text.ts";
 import type { Visitor } from "./exchange.ts";
 

@@ -2,7 +2,7 @@ import { chatShape } from "../agent/chat.ts";
 import { routeShape } from "../agent/route.ts";
 import { JOB_STATES } from "../core/job.ts";
 import { TOOL_FORMATS } from "../core/tools.ts";
-import { answerShape, denyAllShape } from "../state/jobs.ts";
+import { answerShape, denyAllShape } from "../jobs/jobs.ts";
 import { batchShape } from "./batch-route.ts";
 
 export const [TEXT, OBJECT, BOOLEAN] = [{ type: "string" }, { type: "object" }, { type: "boolean" }];

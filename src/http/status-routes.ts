@@ -1,6 +1,6 @@
 import { isAbsolute, relative } from "node:path";
 import type { FastifyInstance } from "fastify";
-import type { Service } from "../dispatcher.ts";
+import type { Service } from "../service.ts";
 import { packageVersion } from "../util/package.ts";
 import { sendWithEtag, withEtag } from "./etag.ts";
 import type { Surface } from "./exchange.ts";

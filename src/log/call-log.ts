@@ -1,7 +1,7 @@
 import type { Call } from "../core/call.ts";
-import { outcomeName, type Recorder } from "../core/dispatch.ts";
 import { hideWriteOnly } from "../core/outcome.ts";
 import { REDACTED, type Secrets } from "../core/secrets.ts";
+import { outcomeName, type Recorder } from "../pipeline/pipeline.ts";
 import { type Json, type JsonObject, parseJson } from "../util/json.ts";
 import { clip, head } from "../util/text.ts";
 import type { RotatingFile } from "./rotating-file.ts";

@@ -1,5 +1,5 @@
-import { outcomeName, type Recorder } from "../core/dispatch.ts";
 import type { Usage } from "../core/types.ts";
+import { outcomeName, type Recorder } from "../pipeline/pipeline.ts";
 
 const BUCKETS_MS = [1, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000];
 

@@ -1,5 +1,5 @@
 import type { Filter } from "../core/filter.ts";
-import type { SkillRecord } from "../runners/types.ts";
+import type { SkillRecord } from "../kinds/kind.ts";
 import type { Finding } from "../schema/finding.ts";
 import type { Sources } from "../util/sources.ts";
 import type { ManifestFile } from "./manifest-file.ts";

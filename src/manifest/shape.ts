@@ -1,6 +1,6 @@
 import type { Filter } from "../core/filter.ts";
 import type { SkillFields } from "../core/types.ts";
-import type { SkillRecord } from "../runners/types.ts";
+import type { SkillRecord } from "../kinds/kind.ts";
 import { precompiledErrors } from "../schema/ajv.ts";
 import { errorAt, type Finding } from "../schema/finding.ts";
 import { describeErrors } from "../schema/violations.ts";

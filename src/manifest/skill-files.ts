@@ -1,8 +1,8 @@
 import { realpathSync } from "node:fs";
 import { toJson } from "../core/json-value.ts";
-import { loadFailure } from "../runners/entry.ts";
-import type { Runners } from "../runners/runners.ts";
-import type { SkillRecord } from "../runners/types.ts";
+import type { Runners } from "../kinds/entry/entry.ts";
+import type { SkillRecord } from "../kinds/kind.ts";
+import { loadFailure } from "../modules/resolve-entry.ts";
 import { errorAt, type Finding } from "../schema/finding.ts";
 import { within } from "../util/async.ts";
 import type { JsonObject } from "../util/json.ts";

@@ -2,7 +2,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { toNodeHandler } from "@modelcontextprotocol/node";
 import { createMcpHandler } from "@modelcontextprotocol/server";
 import type { Scope } from "../core/scope.ts";
-import type { Service } from "../dispatcher.ts";
+import type { Service } from "../service.ts";
 import { type Connection, createMcpServer } from "./server.ts";
 
 /** The SDK's HTTP handlers: one for each scope, so that a listener hears only of changes that it can see. */

@@ -3,7 +3,7 @@ import { reachOf } from "../agent/shortlist.ts";
 import type { CallRequest } from "../core/call.ts";
 import type { Scope } from "../core/scope.ts";
 import { View } from "../core/view.ts";
-import type { Service } from "../dispatcher.ts";
+import type { Service } from "../service.ts";
 import type { JsonObject } from "../util/json.ts";
 
 const CALL_TOOL = {

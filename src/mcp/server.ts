@@ -3,7 +3,7 @@ import { pageOf } from "../core/paging.ts";
 import type { Scope } from "../core/scope.ts";
 import { mcpTools } from "../core/tools.ts";
 import type { Caller, Progress } from "../core/types.ts";
-import type { Service } from "../dispatcher.ts";
+import type { Service } from "../service.ts";
 import { defined } from "../util/json.ts";
 import { INVALID_PARAMS, serverInfo, toolResult } from "./results.ts";
 import { innerCall, searchTools } from "./search-mode.ts";

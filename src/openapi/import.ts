@@ -1,5 +1,5 @@
 import { schemaErrorsOf } from "../core/skill.ts";
-import type { SkillRecord } from "../runners/types.ts";
+import type { SkillRecord } from "../kinds/kind.ts";
 import { defined, isObject, type JsonObject, listOf } from "../util/json.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { clip, didYouMean } from "../util/text.ts";

@@ -4,7 +4,7 @@ import type { Log } from "../core/types.ts";
 import type { View } from "../core/view.ts";
 import type { Model } from "../llm/model.ts";
 import type { Settings } from "../settings/settings.ts";
-import type { Store } from "../state/store.ts";
+import type { Store } from "../store/store.ts";
 import { paced, within } from "../util/async.ts";
 import { head, messageOf, tail } from "../util/text.ts";
 import { KeywordIndex, type Terms, termsOf } from "./keyword-index.ts";

@@ -1,7 +1,7 @@
 import type { Skill } from "../core/skill.ts";
 import type { Model } from "../llm/model.ts";
 import { propertiesOf } from "../schema/walk.ts";
-import type { Store } from "../state/store.ts";
+import type { Store } from "../store/store.ts";
 import { isObject } from "../util/json.ts";
 import { digest, head } from "../util/text.ts";
 

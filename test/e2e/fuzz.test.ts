@@ -3,10 +3,10 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { ReplyAssembler } from "../../src/llm/reply-assembler.ts";
 import { BadReply } from "../../src/llm/types.ts";
-import { parseTemplate } from "../../src/runners/declared/template.ts";
-import { resolveEntry } from "../../src/runners/entry.ts";
+import { resolveEntry } from "../../src/modules/resolve-entry.ts";
 import { repair } from "../../src/schema/repair.ts";
 import { Validator } from "../../src/schema/validator.ts";
+import { parseTemplate } from "../../src/templates/template.ts";
 import { says, scriptedModel } from "../support/endpoints.ts";
 import { object, open, project, STARTER, serveStarter, skill } from "../support/project.ts";
 

@@ -1,0 +1,206 @@
+import type { Keyring } from "../access/keyring.ts";
+import type { Registry } from "../core/registry.ts";
+import type { Scope } from "../core/scope.ts";
+import type { Secrets } from "../core/secrets.ts";
+import type { Log } from "../core/types.ts";
+import type { ToolsChange } from "../core/view.ts";
+import type { Runners } from "../kinds/entry/entry.ts";
+import type { Manifest } from "../manifest/manifest.ts";
+import { ManifestFile } from "../manifest/manifest-file.ts";
+import { formatProblem, inOrder, ManifestError, type Problem } from "../manifest/problem.ts";
+import { readManifest } from "../manifest/read-manifest.ts";
+import { SkillFiles } from "../manifest/skill-files.ts";
+import { errorAt } from "../schema/finding.ts";
+import { secretsIn } from "../settings/secrets-in-env.ts";
+import { needsRestart, type Settings } from "../settings/settings.ts";
+import { backoffMs } from "../util/async.ts";
+import { Listeners } from "../util/listeners.ts";
+import { SetupError } from "../util/setup-error.ts";
+import { hasChanged, type Sources, sourcesOf } from "../util/sources.ts";
+import { didYouMean, messageOf, plural } from "../util/text.ts";
+import { Catalog } from "./catalog.ts";
+import { findProblems } from "./find-problems.ts";
+import { Watcher } from "./watcher.ts";
+
+const MANY_SKILLS = 500;
+/** Long, since Node never unloads the modules of a failed try. */
+const MAX_RETRY_MS = 300_000;
+
+const summaryOf = (change: ToolsChange) =>
+  Object.entries(change)
+    .flatMap(([kind, { length }]) => (length > 0 ? `${plural(length, "skill")} ${kind}` : []))
+    .join(", ");
+
+interface Parts {
+  settings: Settings;
+  registry: Registry;
+  runners: Runners;
+  keyring: Keyring;
+  secrets: Secrets;
+  log: Log;
+}
+
+/** The manifest that a dispatcher serves, kept up with its files. */
+export class LiveManifest {
+  readonly catalog: Catalog;
+  readonly reloads: { ok: number; failed: number; lastAt?: string } = { ok: 0, failed: 0 };
+  /** Tells of each reload, whether it worked or not. */
+  readonly events = new Listeners();
+  readonly skillFiles: SkillFiles;
+  /** Why the files on disk are not the ones being served. */
+  #errors: Problem[] = [];
+  #sources: Sources[] = [];
+  #reported = new Set<string>();
+  #watcher?: Watcher;
+  #running = Promise.resolve();
+  #queued?: Promise<void>;
+  #closed = false;
+  #retry?: NodeJS.Timeout;
+  #retries = 0;
+
+  constructor(private readonly parts: Parts) {
+    this.skillFiles = new SkillFiles(parts.runners);
+    this.catalog = new Catalog(parts.registry, parts.runners, parts.settings.env);
+  }
+
+  /** Throws a ManifestError with every problem if the manifest is malformed. */
+  async start(deep: boolean): Promise<void> {
+    const { settings, log } = this.parts;
+    this.#watchMainFiles();
+    const manifest = await this.#read();
+    await this.#apply(manifest);
+    if (manifest.errors.length > 0)
+      throw new ManifestError(inOrder([...manifest.errors, ...(await this.problems({ deep }))]));
+    this.#retryFailedImports();
+    if (settings.watch === "off") return;
+    this.#watcher = new Watcher(this.#watchedSources, () => this.reload(), log, settings.watch === "poll");
+  }
+
+  /** Reloads never overlap, and all requests that come during one share the next. */
+  reload(): Promise<void> {
+    this.#retries = 0;
+    this.#queued ??= this.#running.then(() => {
+      this.#queued = undefined;
+      return this.#closed ? undefined : this.#reload();
+    });
+    this.#running = this.#queued;
+    return this.#queued;
+  }
+
+  /** One of the scopes that the manifest defines. Throws for any other name. */
+  scope(name: string): Scope {
+    const { scopes } = this.catalog.manifest;
+    if (scopes.has(name)) return this.parts.registry.scope(name);
+    throw new SetupError(`The manifest has no scope "${name}".${didYouMean(name, scopes.keys())}`);
+  }
+
+  readonly sourcesGrew = (): void => this.#watcher?.lookSoon();
+
+  async problems({ deep = false } = {}): Promise<Problem[]> {
+    const { registry, settings, secrets } = this.parts;
+    const problems = [...this.#errors, ...(await findProblems(this.catalog, registry, settings.env, deep))];
+    return problems.map((problem) => ({ ...problem, message: secrets.scrub(problem.message) }));
+  }
+
+  /** Looking through thousands of skills would hold up the first calls, so that waits a moment. */
+  reportAfterStart(): void {
+    if (this.catalog.slots.length <= MANY_SKILLS) void this.#report();
+    else setTimeout(() => this.#closed || this.#report(), 1000).unref();
+  }
+
+  /** Logs the problems that the last report did not have. */
+  async #report(): Promise<void> {
+    const problems = await this.problems();
+    const before = this.#reported;
+    this.#reported = new Set(problems.map(formatProblem));
+    for (const problem of problems) {
+      const line = formatProblem(problem);
+      if (!before.has(line)) this.parts.log[problem.severity === "error" ? "error" : "warn"](line);
+    }
+  }
+
+  async stopWatching(): Promise<void> {
+    this.#closed = true;
+    clearTimeout(this.#retry);
+    this.#watcher?.close();
+    await this.#running;
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.catalog.close(), this.skillFiles.turnOver()()]);
+  }
+
+  /** Comes before they are read, so that no edit can fall between the two. */
+  #watchMainFiles(): void {
+    const { registry, envFile } = this.parts.settings;
+    this.#sources = [sourcesOf([envFile.path, registry])];
+  }
+
+  async #read(): Promise<Manifest> {
+    const { registry } = this.parts.settings;
+    const release = this.skillFiles.turnOver();
+    const manifest = await readManifest(registry, this.skillFiles).finally(() => void release());
+    this.#sources[1] = manifest.sources;
+    return manifest;
+  }
+
+  #apply(manifest: Manifest): Promise<void> {
+    this.#followKeys(manifest);
+    return this.catalog.apply(manifest);
+  }
+
+  #followKeys({ clients }: Manifest): void {
+    const { keyring, secrets, settings } = this.parts;
+    secrets.add([...secretsIn(settings.env), ...clients.map(({ keyEnv }) => settings.env[keyEnv] ?? "")]);
+    keyring.update(clients, settings.env);
+  }
+
+  async #reload(): Promise<void> {
+    const { settings, registry, secrets, log } = this.parts;
+    const before = registry.root.view();
+    let subject = settings.envFile.path;
+    try {
+      this.#watchMainFiles();
+      const unapplied = settings.envFile.load().filter(needsRestart);
+      if (unapplied.length > 0) log.warn(`Restart the service for its own settings to follow ${unapplied.join(", ")}.`);
+      // A rotated secret is in use from here on, whether or not the manifest turns out to be sound.
+      secrets.add(secretsIn(settings.env));
+      subject = settings.registry;
+      const manifest = await this.#read();
+      if (manifest.errors.length === 0) await this.#apply(manifest);
+      else this.#followKeys(this.catalog.manifest);
+      this.#errors = inOrder(manifest.errors);
+    } catch (error) {
+      this.#errors = [new ManifestFile(subject, {}).locate(errorAt("", messageOf(error)))];
+    }
+    this.reloads[this.#errors.length > 0 ? "failed" : "ok"]++;
+    this.reloads.lastAt = new Date().toISOString();
+    const change = registry.root.view().changesSince(before);
+    if (this.#errors.length > 0) log.error("The reload failed, so the last good set of skills still serves.");
+    else if (change) log.info(`Reloaded: ${summaryOf(change)}.`);
+    await this.#report();
+    this.events.emit();
+    this.#watcher?.lookSoon();
+    this.#retryFailedImports();
+  }
+
+  readonly #watchedSources = () => [...this.#sources, ...(this.#errors.length > 0 ? [] : this.catalog.sources())];
+
+  /** An import may fail for a cause that passes. This takes up no edit: that is for the watcher, or for SIGHUP. */
+  #retryFailedImports(): void {
+    clearTimeout(this.#retry);
+    if (this.#closed || this.#errors.length > 0) return;
+    const retry = async () => {
+      const hasFailures = this.skillFiles.hasFailedImports || this.catalog.hasFailedEdits;
+      if (this.#closed || !hasFailures || this.#watchedSources().some(hasChanged)) return;
+      const manifest = await this.#read();
+      if (manifest.errors.length === 0) await this.#apply(manifest);
+      await this.#report();
+    };
+    const queue = () => {
+      this.#running = this.#running.then(retry).catch((error) => this.parts.log.error(messageOf(error)));
+      void this.#running.then(() => this.#retryFailedImports());
+    };
+    this.#retry = setTimeout(queue, backoffMs(this.#retries++, MAX_RETRY_MS)).unref();
+  }
+}

@@ -1,0 +1,136 @@
+import type { Call } from "../core/call.ts";
+import { DispatchError, SkillError } from "../core/errors.ts";
+import type { Job, JobState, Question } from "../core/job.ts";
+import { hideWriteOnly } from "../core/outcome.ts";
+import { fingerprintsOf, isSafeToRepeat, needsApproval } from "../core/reach.ts";
+import { redacted } from "../core/secrets.ts";
+import type { CallResult } from "../core/types.ts";
+import type { Stage } from "../pipeline/pipeline.ts";
+import type { JobRow } from "../store/tables.ts";
+import { canonicalJson } from "../util/json.ts";
+import { digest } from "../util/text.ts";
+import type { JobParts } from "./job-parts.ts";
+import { type JobAdmission, type JobInput, jobOf } from "./job-row.ts";
+import { UnconfirmedJob } from "./job-table.ts";
+
+const waitsFor = ({ id, skill, state, question }: Job) =>
+  state === "awaiting_input"
+    ? new DispatchError("INPUT_REQUIRED", `A person must answer job ${id} first: ${question?.question}`)
+    : new DispatchError(
+        "APPROVAL_REQUIRED",
+        `"${skill}" has not run: an admin must approve job ${id}, which then runs by itself. Do not call it again.`,
+      );
+
+/** What a call answers once it has become a job. */
+export function acknowledge(call: Call, job: Job): CallResult {
+  call.job = job;
+  return call.request.async ? call.succeeded(null) : call.failed(waitsFor(job));
+}
+
+/** Turns calls into jobs: those that ask for it, those that need approval, and those that ask a person a question. */
+export class JobIntake implements Stage {
+  /** False where a call that needs a person is refused, so that no job is left for someone to find. */
+  waitsForPeople = true;
+
+  constructor(private readonly parts: JobParts) {}
+
+  applies(call: Call): boolean {
+    return call.request.async === true || this.#lacksApproval(call);
+  }
+
+  async run(call: Call): Promise<CallResult> {
+    // A job that was queued before its skill came to need approval cannot become a second job of the same id.
+    if (call.request.job)
+      throw new DispatchError("CONFLICT", `"${call.skill.id}" has come to need approval. Call it again.`);
+    return acknowledge(call, await this.#store(call, this.#lacksApproval(call) ? "awaiting_approval" : "queued"));
+  }
+
+  /** Gives the answer if there is one. Otherwise the call ends here, and runs again from its start once there is. */
+  async ask(call: Call, question: Question): Promise<string> {
+    const { job: running, isGranted } = call.request;
+    const answer = running?.answers.shift();
+    if (answer !== undefined) return answer;
+    if (isGranted) throw new SkillError("A step or a nested call cannot ask a person.");
+    if (running) running.question = question;
+    else call.job = await this.#store(call, "awaiting_input", question);
+    call.abort(waitsFor({ id: call.job?.id ?? call.id, state: "awaiting_input", question } as Job));
+    throw call.abortReason;
+  }
+
+  #lacksApproval({ request, skill, layer }: Call): boolean {
+    return !request.approved && needsApproval(skill, layer);
+  }
+
+  async #store(call: Call, state: JobState, question?: Question): Promise<Job> {
+    const { table, reader, targets } = this.parts;
+    const { repair: isModels = false, idempotencyKey } = call.request;
+    if (state !== "queued" && !this.waitsForPeople) {
+      const [code, needs] = question
+        ? (["INPUT_REQUIRED", "answer"] as const)
+        : (["APPROVAL_REQUIRED", "approval"] as const);
+      throw new DispatchError(code, `It needs a person's ${needs}.`);
+    }
+    targets.remember(call.layer);
+    const row = this.#rowFor(call, state, question);
+    // A program that calls twice means it, or says otherwise by a key. A model only tries again.
+    const id = await table.add(row, isModels && idempotencyKey === undefined).catch((error) => {
+      if (!(error instanceof UnconfirmedJob) || idempotencyKey !== undefined) throw error;
+      const message = `The database stopped answering, so job ${row.id} may or may not exist. Look it up before you try again.`;
+      throw new DispatchError("INTERRUPTED", message);
+    });
+    // A twin is shown as it was found, even if it has been decided in the moment since.
+    return id === row.id ? jobOf(row) : { ...((await reader.whole(id)) as Job), state };
+  }
+
+  #rowFor(call: Call, state: JobState, question?: Question): JobRow {
+    const { store, registry, rights, settings, secrets } = this.parts;
+    const { skill, layer, args, request } = call;
+    const { caller, threadId, routingKey, approved, agents = 0, view, parent } = request;
+    const toolIds = view === registry.scope(caller.scope).view() ? undefined : view.families.map(({ name }) => name);
+    const input: JobInput = {
+      args,
+      caller,
+      threadId,
+      routingKey,
+      approved,
+      toolIds,
+      depth: call.depth,
+      agents,
+      answers: [],
+    };
+    const admission: JobAdmission = { ...rights.admissionOf(call), isPinned: approved || undefined };
+    const { fingerprint, behaviour } = fingerprintsOf(skill, layer);
+    // The same question in another thread is another question.
+    const asked = question && { question, threadId };
+    const identity = [settings.manifestName, caller.name, layer.id, behaviour, args, asked];
+    const shown = (text: string) => secrets.scrubResult(parent ? hideWriteOnly(parent, text) : text);
+    const now = Date.now();
+    return {
+      id: call.id,
+      manifest: settings.manifestName,
+      skill: skill.record.name,
+      version: skill.record.version ?? null,
+      layer: layer.id,
+      fingerprint,
+      behaviour,
+      admission: JSON.stringify(admission),
+      request: state === "queued" ? null : digest(canonicalJson(identity)),
+      owner: caller.name,
+      input: JSON.stringify(input),
+      shown_args: JSON.stringify(redacted(args, skill.writeOnly, shown)),
+      read_only: Number(isSafeToRepeat(skill, layer)),
+      state,
+      process: store.process,
+      attempts: 0,
+      cancel_requested: 0,
+      progress: null,
+      question: question ? JSON.stringify(question) : null,
+      decision: null,
+      result: null,
+      error: null,
+      created_at: now,
+      updated_at: now,
+      expires_at: state === "queued" ? null : now + settings.approvalSeconds * 1000,
+    };
+  }
+}

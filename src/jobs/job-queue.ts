@@ -1,0 +1,151 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { DispatchError } from "../core/errors.ts";
+import { isSafeToRepeat } from "../core/reach.ts";
+import type { Dispatch } from "../pipeline/pipeline.ts";
+import type { Backend, Database } from "../store/tables.ts";
+import { firstOfEachLane } from "./job-lanes.ts";
+import type { JobParts } from "./job-parts.ts";
+import { HEAD, type JobHead } from "./job-row.ts";
+import type { Target } from "./job-targets.ts";
+import { runJob } from "./run-job.ts";
+
+interface Place {
+  job: JobHead;
+  controller: AbortController;
+}
+
+/** Decides which queued job this process starts next, and claims it. */
+export class JobQueue {
+  /** By job id, from before a job is claimed until its outcome is stored. */
+  readonly places = new Map<string, Place>();
+  /** By caller, when its latest job was started. Kept while jobs wait, so that callers take turns. */
+  readonly #lastServed = new Map<string, number>();
+  readonly #runs = new Set<Promise<void>>();
+  /** Jobs may be waiting in the table, and go before new ones. */
+  #hasBacklog = true;
+  #pulling?: Promise<void>;
+  #pullAgain = false;
+
+  constructor(
+    private readonly parts: JobParts,
+    private readonly dispatch: Dispatch,
+  ) {
+    parts.store.notices.add(({ id, state, cancel }) => {
+      if (cancel) this.cancel(id);
+      if (state === "queued") this.#pull();
+    });
+  }
+
+  cancel(id: string): void {
+    const message = "The job was cancelled while it ran. It may have done part of its work.";
+    this.places.get(id)?.controller.abort(new DispatchError("CANCELLED", message));
+  }
+
+  /** Looks for jobs that another process passed over, or whose notice was lost. */
+  lookAgain(): void {
+    this.#hasBacklog = true;
+    this.#pull();
+  }
+
+  /** Resolves once the outcome of every job that began has been stored. */
+  async settled(): Promise<void> {
+    await this.#pulling;
+    await Promise.all(this.#runs);
+  }
+
+  get #hasFreePlace(): boolean {
+    return this.places.size < this.parts.settings.jobConcurrency && !this.dispatch.closing;
+  }
+
+  #pull(): void {
+    this.#pullAgain = this.#pulling !== undefined;
+    if (this.#pulling || !this.#hasFreePlace) return;
+    this.#pulling = this.parts.store
+      .run((db, backend) => this.#fillPlaces(db, backend))
+      .catch(() => {})
+      .then(() => {
+        this.#pulling = undefined;
+        if (this.#pullAgain) setImmediate(() => this.#pull());
+      });
+  }
+
+  async #fillPlaces(db: Database, backend: Backend): Promise<void> {
+    if (!backend.showsAsAlive) return;
+    const handedOut = await backend.handOut();
+    // With none, a job that was announced has gone to another process, which may not be able to start it.
+    this.#hasBacklog ||= handedOut.length === 0 || !(await this.#startInOrder(db, handedOut));
+    if (this.#hasBacklog) await this.#startInTurns(db);
+  }
+
+  /** False as soon as one has to wait. */
+  async #startInOrder(db: Database, ids: string[]): Promise<boolean> {
+    const queued = db.selectFrom("skills_jobs").select(HEAD).where("id", "in", ids).where("state", "=", "queued");
+    for (const job of await queued.orderBy("created_at").execute()) {
+      const target = this.#startable(job);
+      if (!target) return false;
+      await this.#start(job, target);
+    }
+    return true;
+  }
+
+  /** The caller with the fewest jobs running goes first, and among equals the one that was served longest ago. */
+  async #startInTurns(db: Database): Promise<void> {
+    const running = ({ owner }: JobHead) => this.#count((job) => job.owner === owner);
+    const lastServed = ({ owner }: JobHead) => this.#lastServed.get(owner) ?? 0;
+    const inTurn = (a: JobHead, b: JobHead) =>
+      running(a) - running(b) || lastServed(a) - lastServed(b) || a.created_at - b.created_at;
+    while (this.#hasFreePlace) {
+      const firsts = await firstOfEachLane(db, this.parts.settings.manifestName);
+      const waiting = new Set(firsts.map(({ owner }) => owner));
+      for (const owner of this.#lastServed.keys()) if (!waiting.has(owner)) this.#lastServed.delete(owner);
+      this.#hasBacklog = firsts.length > 0;
+      const job = firsts.sort(inTurn).find((first) => this.#startable(first));
+      const target = job && this.#startable(job);
+      if (!job || !target) return;
+      this.#lastServed.set(job.owner, performance.now());
+      await this.#start(job, target);
+      await nextTurn();
+    }
+  }
+
+  #count(matches: (job: JobHead) => boolean): number {
+    return [...this.places.values()].filter(({ job }) => matches(job)).length;
+  }
+
+  #startable(job: JobHead): Target | undefined {
+    const { targets, shares, settings } = this.parts;
+    if (!this.#hasFreePlace || this.places.has(job.id)) return undefined;
+    if (!shares.allowsAmong(job.owner, this.places.values(), (place) => place.job.owner, settings.jobConcurrency))
+      return undefined;
+    const target = targets.toRun(job);
+    if (target instanceof DispatchError) return undefined;
+    const sameSkill = this.#count(({ layer, skill }) => layer === job.layer && skill === job.skill);
+    return sameSkill < (target.skill.record.concurrency ?? Infinity) ? target : undefined;
+  }
+
+  /** Does nothing if another process claims the job first. */
+  async #start(job: JobHead, { skill, layer }: Target): Promise<void> {
+    const controller = new AbortController();
+    this.places.set(job.id, { job, controller });
+    let claimed: JobHead | undefined;
+    try {
+      claimed = await this.parts.table.change(job, {
+        state: "running",
+        process: this.parts.store.process,
+        attempts: job.attempts + 1,
+        question: null,
+        expires_at: null,
+        read_only: Number(isSafeToRepeat(skill, layer)),
+      });
+    } finally {
+      if (!claimed) this.places.delete(job.id);
+    }
+    if (!claimed) return;
+    const run = runJob(this.parts, this.dispatch, claimed, controller.signal).finally(() => {
+      this.#runs.delete(run);
+      this.places.delete(job.id);
+      this.#pull();
+    });
+    this.#runs.add(run);
+  }
+}

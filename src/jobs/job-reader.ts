@@ -1,0 +1,103 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { sql } from "kysely";
+import type { Job, JobState } from "../core/job.ts";
+import { bytesOf, thatFit } from "../store/batches.ts";
+import type { Store } from "../store/store.ts";
+import type { Database } from "../store/tables.ts";
+import { HEAD, type JobHead, type JobValues, jobOf } from "./job-row.ts";
+
+const MAX_SHOWN_BYTES = 256 * 1024;
+const ROWS_AT_ONCE = 10;
+
+type Column = keyof JobValues;
+const LISTED: Column[] = ["shown_args", "progress", "question", "error"];
+const ALL: Column[] = [...LISTED, "result"];
+
+export interface Selection {
+  owner?: string;
+  state?: JobState;
+  /** Only jobs older than this one. */
+  before?: Pick<JobHead, "id" | "created_at">;
+}
+
+type ClippedRow = JobHead & JobValues & { is_clipped: number };
+
+/** Reads the values in `columns` where they are small, so that a large one never leaves the database. */
+function selectClipped(db: Database, columns: Column[]) {
+  const fits = (column: Column) => sql`${bytesOf(column)} <= ${sql.lit(MAX_SHOWN_BYTES)}`;
+  const value = (column: Column) =>
+    columns.includes(column) ? sql`case when ${fits(column)} then ${sql.ref(column)} end` : sql`null`;
+  return db
+    .selectFrom("skills_jobs")
+    .select(HEAD)
+    .select(ALL.map((column) => value(column).as(column)))
+    .select(sql`case when ${sql.join(columns.map(fits), sql` and `)} then 0 else 1 end`.as("is_clipped"))
+    .$castTo<ClippedRow>();
+}
+
+const clippedJobOf = (row: ClippedRow): Job => (row.is_clipped ? { ...jobOf(row), clipped: true } : jobOf(row));
+
+/** Jobs as callers see them. */
+export class JobReader {
+  #largeReads: Promise<unknown> = Promise.resolve();
+
+  constructor(private readonly store: Store) {}
+
+  async clipped(id: string): Promise<Job | undefined> {
+    const row = await this.#clippedRow(id);
+    return row && clippedJobOf(row);
+  }
+
+  async whole(id: string): Promise<Job | undefined> {
+    const row = await this.wholeRow(id);
+    return row && jobOf(row);
+  }
+
+  /** Large jobs are read one at a time, since hundreds of callers may be waiting for the same one. */
+  async wholeRow(id: string): Promise<(JobHead & JobValues) | undefined> {
+    const row = await this.#clippedRow(id);
+    if (!row?.is_clipped) return row;
+    const read = (db: Database) => db.selectFrom("skills_jobs").select(HEAD).select(ALL).where("id", "=", id);
+    const reading = this.#largeReads.then(() => this.store.run((db) => read(db).executeTakeFirst()));
+    const pause = () => nextTurn();
+    this.#largeReads = reading.then(pause, pause);
+    return reading;
+  }
+
+  /** Newest first, clipped, and without results. It stops at `limit` jobs or at about `maxBytes`. */
+  async page(selection: Selection, limit: number, maxBytes: number): Promise<{ jobs: Job[]; hasMore: boolean }> {
+    const jobs: Job[] = [];
+    let room = maxBytes;
+    let { before } = selection;
+    for (;;) {
+      const wanted = limit - jobs.length;
+      const rows = await this.#slice({ ...selection, before }, Math.min(wanted + 1, ROWS_AT_ONCE));
+      const taken = room > 0 ? thatFit(rows.slice(0, wanted), room) : [];
+      for (const row of taken) {
+        jobs.push(clippedJobOf(row));
+        room -= row.bytes;
+      }
+      if (taken.length < ROWS_AT_ONCE) return { jobs, hasMore: taken.length < rows.length };
+      before = taken.at(-1);
+      await nextTurn();
+    }
+  }
+
+  #clippedRow(id: string): Promise<ClippedRow | undefined> {
+    return this.store.run((db) => selectClipped(db, ALL).where("id", "=", id).executeTakeFirst());
+  }
+
+  async #slice({ owner, state, before }: Selection, count: number) {
+    const rows = await this.store.run((db) => {
+      let query = selectClipped(db, LISTED).orderBy("created_at", "desc").orderBy("id", "desc").limit(count);
+      if (owner !== undefined) query = query.where("owner", "=", owner);
+      if (state) query = query.where("state", "=", state);
+      if (before)
+        query = query.where(({ eb, refTuple, tuple }) =>
+          eb(refTuple("created_at", "id"), "<", tuple(before.created_at, before.id)),
+        );
+      return query.execute();
+    });
+    return rows.map((row) => ({ ...row, bytes: Buffer.byteLength(LISTED.map((column) => row[column]).join("")) }));
+  }
+}

@@ -1,0 +1,90 @@
+import type { Admission } from "../core/admission.ts";
+import type { ErrorCode } from "../core/errors.ts";
+import type { Job, JobState } from "../core/job.ts";
+import type { Caller } from "../core/types.ts";
+import type { JobRow } from "../store/tables.ts";
+import { defined, type JsonObject } from "../util/json.ts";
+
+export interface JobInput {
+  args: JsonObject;
+  caller: Caller;
+  threadId?: string;
+  routingKey?: string;
+  /** The caller's view, where that was narrower than its scope. */
+  toolIds?: string[];
+  /** A handler that was approved started it. */
+  approved?: boolean;
+  depth: number;
+  agents?: number;
+  answers: string[];
+}
+
+export interface JobAdmission extends Admission {
+  /** Only a process whose records behave as those that took the job in may run it. */
+  isPinned?: boolean;
+}
+
+/** The small columns. The others may each hold megabytes, so they are read only where they are needed. */
+export const HEAD = [
+  "id",
+  "manifest",
+  "skill",
+  "version",
+  "layer",
+  "fingerprint",
+  "behaviour",
+  "admission",
+  "owner",
+  "read_only",
+  "state",
+  "process",
+  "attempts",
+  "cancel_requested",
+  "decision",
+  "created_at",
+  "updated_at",
+  "expires_at",
+] as const;
+
+export type JobHead = Pick<JobRow, (typeof HEAD)[number]>;
+
+/** The values that callers see, and that may be large. */
+export type JobValues = Record<"shown_args" | "progress" | "question" | "result" | "error", string | null>;
+
+const parsed = (text: string | null) => (text === null ? undefined : JSON.parse(text));
+const time = (ms: number) => new Date(ms).toISOString();
+
+export const admissionOf = ({ admission }: Pick<JobRow, "admission">): JobAdmission => JSON.parse(admission || "{}");
+
+export const jobOf = (row: JobHead & JobValues): Job =>
+  defined({
+    id: row.id,
+    skill: row.skill,
+    version: row.version ?? undefined,
+    caller: row.owner,
+    args: parsed(row.shown_args),
+    state: row.state,
+    progress: parsed(row.progress),
+    question: parsed(row.question),
+    decision: parsed(row.decision),
+    result: parsed(row.result),
+    error: parsed(row.error),
+    createdAt: time(row.created_at),
+    updatedAt: time(row.updated_at),
+    expiresAt: row.expires_at === null ? undefined : time(row.expires_at),
+  });
+
+export const ending = (state: JobState, code: ErrorCode, message: string): Partial<JobRow> => ({
+  state,
+  error: JSON.stringify({ code, message }),
+});
+
+export const expiry = ({ state }: Pick<JobRow, "state">) =>
+  ending(
+    "expired",
+    "DENIED",
+    `Nobody ${state === "awaiting_input" ? "answered" : "decided"} in time, so the call did not go on.`,
+  );
+
+export const INTERRUPTED =
+  "The service stopped while this was running, so its outcome is unknown. Check before you try again.";

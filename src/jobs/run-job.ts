@@ -1,0 +1,93 @@
+import type { CallRequest, RunningJob } from "../core/call.ts";
+import { DispatchError, type ErrorInfo } from "../core/errors.ts";
+import type { Progress } from "../core/types.ts";
+import { View } from "../core/view.ts";
+import type { Dispatch } from "../pipeline/pipeline.ts";
+import type { JobRow } from "../store/tables.ts";
+import type { JobParts } from "./job-parts.ts";
+import { admissionOf, ending, INTERRUPTED, type JobHead } from "./job-row.ts";
+import type { Target } from "./job-targets.ts";
+
+const PROGRESS_MS = 200;
+/** A job that brings its process down must not do so for ever. */
+const MAX_ATTEMPTS = 10;
+
+type Changes = Partial<JobRow>;
+
+/** What becomes of a job whose run was cut off. Only one with no side effects is safe to run again. */
+export const afterInterruption = (job: JobHead): Changes =>
+  job.read_only && !job.cancel_requested && job.attempts < MAX_ATTEMPTS
+    ? { state: "queued" }
+    : ending("interrupted", "INTERRUPTED", INTERRUPTED);
+
+/** The job's own skill, and for a nested agent, no more than its caller saw. */
+function viewFor({ skill, layer }: Target, seen: View): View {
+  const family = layer.find(skill.record.name);
+  return !family || seen.find(family.name) === family ? seen : new View([...seen.families, family]);
+}
+
+function afterFailure(job: JobHead, error: ErrorInfo, target: Target, isClosing: boolean): Changes {
+  // These three codes promise that the skill did not run.
+  if (error.code === "OVERLOADED" && (isClosing || job.attempts < MAX_ATTEMPTS)) return { state: "queued" };
+  if (["INVALID_ARGS", "CONFLICT"].includes(error.code) && !target.isUnchanged)
+    return { state: "queued", admission: JSON.stringify({ ...admissionOf(job), isPinned: true }) };
+  if (error.code === "CANCELLED" && isClosing) return afterInterruption(job);
+  return { state: error.code === "CANCELLED" ? "cancelled" : "failed", error: JSON.stringify(error) };
+}
+
+async function callFor(
+  { table, targets, registry, rights, settings }: JobParts,
+  dispatch: Dispatch,
+  job: JobHead,
+  { signal, onProgress }: Pick<CallRequest, "onProgress"> & { signal: AbortSignal },
+): Promise<Changes> {
+  const input = await table.inputOf(job.id).catch(() => undefined);
+  // A reload may have come since the job was claimed.
+  const target = targets.toRun(job);
+  if (signal.aborted) return ending("cancelled", "CANCELLED", "The job was cancelled before it ran.");
+  if (!input || target instanceof DispatchError) return { state: "queued" };
+
+  const { args, toolIds, answers, depth, agents = depth, ...origin } = input;
+  const running: RunningJob = { id: job.id, admission: admissionOf(job), answers };
+  const caller = rights.refresh(origin.caller, running.admission);
+  const outcome = await dispatch.call(target.skill.id, args, {
+    ...origin,
+    caller,
+    view: viewFor(target, registry.scope(caller.scope).view().narrow(toolIds)),
+    // A job of database format 2 that an approved handler started is not pinned.
+    approved: (origin.approved || job.decision !== null) && target.isUnchanged,
+    depth,
+    agents,
+    signal,
+    onProgress,
+    job: running,
+    timeoutMs: settings.jobTimeoutMs,
+  });
+  if (outcome.ok) return { state: "succeeded", result: JSON.stringify(outcome.result) };
+  if (signal.aborted) return { state: "cancelled", error: JSON.stringify(outcome.error) };
+  if (!running.question) return afterFailure(job, outcome.error, target, dispatch.closing);
+  const expires_at = Date.now() + settings.approvalSeconds * 1000;
+  return { state: "awaiting_input", question: JSON.stringify(running.question), expires_at };
+}
+
+/** Runs a job that this process has claimed, and stores what became of it. */
+export async function runJob(parts: JobParts, dispatch: Dispatch, job: JobHead, signal: AbortSignal): Promise<void> {
+  const { table, store } = parts;
+  let progress: string | undefined;
+  let timer: NodeJS.Timeout | undefined;
+  const storeProgress = async () => {
+    await table.change(job, { progress }).catch(() => {});
+    timer = undefined;
+  };
+  const onProgress = (latest: Progress) => {
+    progress = JSON.stringify(latest);
+    timer ??= setTimeout(storeProgress, PROGRESS_MS);
+  };
+  const changes = await callFor(parts, dispatch, job, { signal, onProgress });
+  clearTimeout(timer);
+  await store.persist(async () => {
+    if (await table.change(job, { ...changes, progress })) return;
+    // A process that was wrongly taken for dead still knows the true outcome.
+    if (changes.result) await table.change({ ...job, state: "interrupted" }, { ...changes, error: null });
+  });
+}

@@ -1,0 +1,94 @@
+import { DispatchError } from "../core/errors.ts";
+import { WAITING_STATES } from "../core/job.ts";
+import { purge } from "../store/purge.ts";
+import type { Backend, Database } from "../store/tables.ts";
+import type { Withdrawals } from "../store/withdrawals.ts";
+import { firstOfEachLane, inLaneOf } from "./job-lanes.ts";
+import type { JobParts } from "./job-parts.ts";
+import type { JobQueue } from "./job-queue.ts";
+import { ending, expiry, HEAD } from "./job-row.ts";
+import { afterInterruption } from "./run-job.ts";
+
+const ROUND_MS = 1000;
+const ROUNDS_BETWEEN_PURGES = 60;
+
+/** The regular round: recovers the jobs of dead processes, expires what is old, and makes up for lost notices. */
+export class Upkeep {
+  #timer?: NodeJS.Timeout;
+  #round?: Promise<void>;
+  #purge?: Promise<void>;
+  #rounds = 0;
+
+  constructor(
+    private readonly parts: JobParts,
+    private readonly queue: JobQueue,
+    private readonly withdrawals: Withdrawals,
+  ) {}
+
+  start(): void {
+    const { store } = this.parts;
+    const round = () => {
+      if (this.#round || !store.exists) return;
+      this.#round = store
+        .run((db, backend) => this.#work(db, backend))
+        .catch(() => {})
+        .finally(() => (this.#round = undefined));
+    };
+    this.#timer = setInterval(round, ROUND_MS).unref();
+  }
+
+  async stop(): Promise<void> {
+    clearInterval(this.#timer);
+    await this.#round;
+  }
+
+  async #work(db: Database, backend: Backend): Promise<void> {
+    const { store, table, settings } = this.parts;
+    await this.#recoverRunning(db, backend);
+    for (const state of WAITING_STATES)
+      await table.changeAll((eb) => eb("state", "=", state).and("expires_at", "<", Date.now()), expiry({ state }));
+    await this.withdrawals.follow();
+    this.queue.lookAgain();
+    if (settings.jobConcurrency > 0) await this.#timeUnclaimed(db);
+    await backend.tidy?.();
+    if (this.#rounds++ % Math.min(ROUNDS_BETWEEN_PURGES, settings.retentionSeconds) > 0) return;
+    // A long purge must not hold up the rounds.
+    this.#purge ??= purge(store, Date.now() - settings.retentionSeconds * 1000)
+      .catch(() => {})
+      .finally(() => (this.#purge = undefined));
+  }
+
+  async #recoverRunning(db: Database, backend: Backend): Promise<void> {
+    const { store, table } = this.parts;
+    const heldBefore = new Set(this.queue.places.keys());
+    const running = await db.selectFrom("skills_jobs").select(HEAD).where("state", "=", "running").execute();
+    for (const process of new Set(running.map((job) => job.process))) {
+      if (await backend.isAlive(process)) continue;
+      for (const job of running) if (job.process === process) await table.change(job, afterInterruption(job));
+    }
+    for (const job of running.filter(({ process }) => process === store.process)) {
+      if (job.cancel_requested) this.queue.cancel(job.id);
+      if (heldBefore.has(job.id) || this.queue.places.has(job.id)) continue;
+      // The claim was stored but its reply was lost, so the job never began.
+      const cancelled = ending("cancelled", "CANCELLED", "The job was cancelled before it ran.");
+      await table.change(job, job.cancel_requested ? cancelled : { state: "queued" });
+    }
+  }
+
+  /** A process that cannot run a lane's jobs starts a clock, which any process that can run them stops again. */
+  async #timeUnclaimed(db: Database): Promise<void> {
+    const { table, targets, settings } = this.parts;
+    const waitMs = settings.replicaWaitSeconds * 1000;
+    for (const first of await firstOfEachLane(db, settings.manifestName)) {
+      const obstacle = targets.toRun(first);
+      if (!(obstacle instanceof DispatchError)) {
+        if (first.expires_at !== null) await table.setWait(first, null);
+      } else if (first.expires_at === null) await table.setWait(first, Date.now() + waitMs);
+      else if (first.expires_at < Date.now()) {
+        const clockStarted = Math.max(first.expires_at - waitMs, first.updated_at);
+        const failure = ending("failed", obstacle.code, obstacle.message);
+        await table.changeAll((eb) => eb.and([inLaneOf(first)(eb), eb("updated_at", "<=", clockStarted)]), failure);
+      }
+    }
+  }
+}

@@ -1,0 +1,104 @@
+import { resolve } from "node:path";
+import { DispatchError, SkillError } from "../../core/errors.ts";
+import { replaceAll, spellings } from "../../core/secrets.ts";
+import type { Handler } from "../../core/skill.ts";
+import { jsonWriter } from "../../schema/int64.ts";
+import { asText, type Inputs, joinValues, Placeholder, type Template, valuesOf } from "../../templates/template.ts";
+import { inputsOf, type TemplateCompiler } from "../../templates/template-compiler.ts";
+import { onAbort } from "../../util/async.ts";
+import { type Json, type JsonObject, parseReply } from "../../util/json.ts";
+import { howItEnded, minimalEnv, runProcess } from "../../util/run-process.ts";
+import { tail } from "../../util/text.ts";
+import type { CommandSpec, Host } from "../kind.ts";
+
+const MAX_STDOUT_LENGTH = 10 * 1024 * 1024;
+const SHOWN_STDERR_LENGTH = 2000;
+
+/** The arguments that one template gives: several for an array, and undefined if its value is absent. */
+async function expand(template: Template, inputs: Inputs, optionsEnded: boolean): Promise<string[] | undefined> {
+  const values = await valuesOf(template, inputs);
+  const joined = joinValues(values);
+  if (joined === undefined || joined === null) return undefined;
+  const texts = (Array.isArray(joined) ? joined : [joined]).map(asText);
+  const leadIndex = values.findIndex((value) => value !== "");
+  const lead = template[leadIndex];
+  for (const text of texts) {
+    if (text.includes("\0")) throw new SkillError("An argument cannot hold a NUL character.");
+    if (optionsEnded || !text.startsWith("-") || !(lead instanceof Placeholder) || lead.isOperators) continue;
+    // As in {{args.all ? '--all'}}, where the author wrote the option and the caller only chooses it.
+    if (lead.literals.has(values.length === 1 ? text : asText(values[leadIndex] as Json))) continue;
+    throw new SkillError(
+      `The value of ${lead.source.trim()} cannot begin with "-", since the program would read it as an option.`,
+    );
+  }
+  return texts;
+}
+
+function argvTemplate({ argv }: CommandSpec, templates: TemplateCompiler) {
+  const groups = argv.map((item, index) => [item].flat().map((text) => templates.text(text, `/command/argv/${index}`)));
+  if (groups[0]?.flat().some((part) => part instanceof Placeholder && !part.isOperators)) {
+    templates.error("/command/argv/0", "A caller must not choose the program. Write its name, or take it from env.");
+  }
+  return async (inputs: Inputs) => {
+    let rendered: string[] = [];
+    let optionsEnded = false;
+    for (const group of groups) {
+      const parts: (string[] | undefined)[] = [];
+      let ended: boolean = optionsEnded;
+      for (const template of group) {
+        parts.push(await expand(template, inputs, ended));
+        ended ||= template.length === 1 && template[0] === "--";
+      }
+      // A flag goes with its value, or it would take the next argument for one.
+      if (parts.some((part) => !part?.length)) continue;
+      rendered = rendered.concat(parts.flat() as string[]);
+      optionsEnded = ended;
+    }
+    return rendered;
+  };
+}
+
+export function commandHandler(spec: CommandSpec, templates: TemplateCompiler, { settings }: Host): Handler {
+  const argv = argvTemplate(spec, templates);
+  const rest = templates.value({ stdin: spec.stdin, cwd: spec.cwd, env: spec.env } as JsonObject, "/command");
+
+  return async (_args, call) => {
+    const inputs = inputsOf(call, settings.env);
+    const [program = "", ...args] = await argv(inputs);
+    const { stdin, cwd = ".", env = {} } = (await rest(inputs)) as JsonObject;
+    const stop = new AbortController();
+    onAbort(call.signal, () => stop.abort());
+    const output = { stdout: "", stderr: "" };
+    const end = await runProcess([/[\\/]/.test(program) ? resolve(call.skill.root, program) : program, ...args], {
+      cwd: resolve(call.skill.root, asText(cwd)),
+      env: {
+        ...minimalEnv(settings.env),
+        ...inputs.env,
+        ...Object.fromEntries(Object.entries(env as JsonObject).map(([name, value]) => [name, asText(value)])),
+      },
+      stdin:
+        typeof stdin === "string" || stdin === undefined ? stdin : jsonWriter(call.args, call.skill.parameters)(stdin),
+      signal: stop.signal,
+      onOutput(text, stream) {
+        if (stream === "stderr") output.stderr = tail(output.stderr + text, 4 * SHOWN_STDERR_LENGTH);
+        else if (!stop.signal.aborted) output.stdout += text;
+        if (output.stdout.length > MAX_STDOUT_LENGTH) stop.abort();
+      },
+    }).catch((error: NodeJS.ErrnoException) => {
+      if (error.code === "E2BIG") throw new SkillError("The arguments are too long for a command line. Send less.");
+      throw new Error(
+        `its program cannot be started (${error.code}). Check that it is installed and that "cwd" exists.`,
+      );
+    });
+    if (output.stdout.length > MAX_STDOUT_LENGTH)
+      throw new SkillError(`The program printed over ${MAX_STDOUT_LENGTH} characters. Ask for less.`);
+    if (end.exitCode !== 0) {
+      const said = tail(replaceAll(output.stderr.trim(), spellings(Object.values(inputs.env))), SHOWN_STDERR_LENGTH);
+      throw new SkillError(`The program ${howItEnded(end)}${said ? `: ${said}` : "."}`);
+    }
+    const result = spec.output === "json" ? parseReply(output.stdout.trim()) : output.stdout;
+    if (result === undefined)
+      throw new DispatchError("INVALID_OUTPUT", `"${call.skill.record.name}" printed something that is not JSON.`);
+    return result;
+  };
+}

@@ -1,0 +1,61 @@
+import { type ChildProcess, type SpawnOptions, spawn } from "node:child_process";
+import type { Socket } from "node:net";
+import { type LineLimit, readLines } from "../../util/lines.ts";
+import { guardGroup, signalGroup } from "../../util/process-groups.ts";
+import type { ProcessEnd } from "../../util/run-process.ts";
+
+/** A lasting process that runs skills' code. Of its two pipes, the first leads to it and the second back. */
+export class HostProcess {
+  /** Comes after the last of its output. `startError` is the system's code for why it never ran. */
+  readonly ended: Promise<ProcessEnd & { startError?: string }>;
+  readonly #child: ChildProcess;
+  readonly #input?: Socket;
+  readonly #output?: Socket;
+  #hasExited = false;
+
+  constructor(program: string, args: string[], options: Pick<SpawnOptions, "cwd" | "env" | "stdio">) {
+    // In a group of its own, Ctrl-C does not reach it before the service has drained.
+    this.#child = spawn(program, args, { ...options, detached: process.platform !== "win32", windowsHide: true });
+    const unguard = guardGroup(this.#child);
+    // There are no pipes when the system has run out of file handles.
+    [this.#input, this.#output] = (this.#child.stdio ?? []).filter(Boolean) as Socket[];
+    this.ended = new Promise((resolve) => {
+      this.#child.on("error", ({ code }: NodeJS.ErrnoException) =>
+        resolve({ exitCode: null, signal: null, startError: code }),
+      );
+      this.#child.on("exit", () => {
+        this.kill();
+        unguard();
+        this.#hasExited = true;
+      });
+      this.#child.on("close", (exitCode, signal) => resolve({ exitCode, signal }));
+    });
+    for (const pipe of [this.#input, this.#output]) pipe?.on("error", () => {});
+    // A running call's deadline keeps the service alive, and an idle process should not.
+    for (const handle of [this.#child, this.#input, this.#output]) handle?.unref();
+  }
+
+  get hasExited(): boolean {
+    return this.#hasExited;
+  }
+
+  writeLine(line: string): void {
+    if (this.#input?.writable) this.#input.write(`${line}\n`);
+  }
+
+  endInput(): void {
+    this.#input?.end();
+  }
+
+  readLines(onLine: (line: string) => void, limit?: LineLimit): void {
+    if (this.#output) readLines(this.#output, onLine, limit);
+  }
+
+  /** Ends it, and all that it started. */
+  kill(): void {
+    if (this.#hasExited) return;
+    signalGroup(this.#child, "SIGKILL");
+    // Someone may be waiting for `ended`, with nothing else left to wait for.
+    for (const handle of [this.#child, this.#output]) handle?.ref();
+  }
+}

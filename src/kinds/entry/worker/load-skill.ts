@@ -1,0 +1,121 @@
+import { format } from "node:util";
+import { type Ask, Context } from "../../../core/context.ts";
+import { DispatchError } from "../../../core/errors.ts";
+import { toJson } from "../../../core/json-value.ts";
+import { unfitResult } from "../../../core/outcome.ts";
+import { disposeModule, findFunction } from "../../../modules/exports.ts";
+import { moduleGraph } from "../../../modules/module-graph.ts";
+import { loadFailure } from "../../../modules/resolve-entry.ts";
+import { isThenable } from "../../../util/async.ts";
+import { deepFreeze } from "../../../util/json.ts";
+import { type FromWorker, type Outbox, pack, type ToWorker, unpack, type WorkerSetup } from "./worker-channel.ts";
+
+/** Makes its signal only if the handler asks for one. */
+class LazyAbort {
+  #controller?: AbortController;
+
+  get controller(): AbortController {
+    this.#controller ??= new AbortController();
+    return this.#controller;
+  }
+
+  get signal(): AbortSignal {
+    return this.controller.signal;
+  }
+}
+
+/** Runs inside a worker. Gives what handles the service's messages, unless the skill does not load. */
+export async function loadSkill({ file, functionName, name, config, paths }: WorkerSetup, outbox: Outbox<FromWorker>) {
+  deepFreeze(config);
+  const running = new Map<number, LazyAbort>();
+  const asked = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>();
+  let lastAsk = 0;
+
+  const module = moduleGraph().import(file, paths.data);
+  const reportSources = () => outbox.send({ type: "sources", sources: [...module.sources()] });
+  let run: ReturnType<typeof findFunction>;
+  try {
+    run = findFunction(await module.exports.catch(loadFailure), functionName);
+  } catch (error) {
+    reportSources();
+    outbox.send({ type: "loaded", failure: (error as Error).message });
+    return undefined;
+  }
+  reportSources();
+  moduleGraph().growth.add(reportSources);
+  outbox.send({ type: "loaded" });
+
+  const askFor = (ticket: number) =>
+    ((method, params) => {
+      const isNotice = method === "log" || method === "progress";
+      const id = isNotice ? 0 : ++lastAsk;
+      outbox.send({ type: "ask", id, ticket, method, params: isNotice ? loggable(params) : toJson(params) });
+      // At once, since the handler may now keep the thread busy.
+      outbox.flush();
+      return isNotice ? undefined : new Promise((resolve, reject) => asked.set(id, { resolve, reject }));
+    }) as Ask;
+
+  function succeed(ticket: number, returned: unknown): void {
+    running.delete(ticket);
+    try {
+      outbox.send({ type: "result", ticket, value: toJson(returned) });
+    } catch (error) {
+      fail(ticket, unfitResult(name, error));
+    }
+  }
+
+  function fail(ticket: number, thrown: unknown): void {
+    running.delete(ticket);
+    outbox.send({ type: "result", ticket, thrown: pack(thrown) });
+  }
+
+  function begin({ ticket, callId, caller, threadId, args, isJob }: ToWorker & { type: "call" }): void {
+    if (isJob) {
+      outbox.send({ type: "began", ticket });
+      outbox.flush();
+    }
+    const abort = new LazyAbort();
+    try {
+      const returned = run(args, new Context({ callId, caller, threadId, config, paths }, abort, askFor(ticket)));
+      if (!isThenable(returned)) succeed(ticket, returned);
+      else {
+        running.set(ticket, abort);
+        returned.then(
+          (value) => succeed(ticket, value),
+          (thrown) => fail(ticket, thrown),
+        );
+      }
+    } catch (thrown) {
+      fail(ticket, thrown);
+    }
+  }
+
+  return (message: ToWorker): void => {
+    if (message.type === "call") begin(message);
+    else if (message.type === "abort")
+      running.get(message.ticket)?.controller.abort(DispatchError.from(message.reason));
+    else if (message.type === "ping") outbox.send({ type: "pong" });
+    else if (message.type === "close") void module.exports.then(disposeModule).finally(() => process.exit());
+    else if (message.type === "answer") {
+      const waiting = asked.get(message.id);
+      asked.delete(message.id);
+      if (message.thrown) waiting?.reject(unpack(message.thrown));
+      else waiting?.resolve(message.value);
+    }
+  };
+}
+
+/** Log fields may hold an error or a cycle, and logging must not throw for that. */
+function loggable(params: object): object {
+  const safely = (value: unknown) => {
+    try {
+      return value === undefined ? value : toJson(value);
+    } catch {
+      return format(value);
+    }
+  };
+  const { fields, ...rest } = params as { fields?: object };
+  const map = (object: object) =>
+    Object.fromEntries(Object.entries(object).map(([key, value]) => [key, safely(value)]));
+  return { ...map(rest), fields: fields && map(fields) };
+}

@@ -1,0 +1,186 @@
+import type { Call } from "../../../core/call.ts";
+import { LOAD_TIMEOUT_MS } from "../../../core/skill.ts";
+import { DISPOSE_MS } from "../../../modules/resolve-entry.ts";
+import { within } from "../../../util/async.ts";
+import type { JsonObject } from "../../../util/json.ts";
+import { packagePath } from "../../../util/package.ts";
+import { howItEnded, type ProcessEnd } from "../../../util/run-process.ts";
+import type { Sources } from "../../../util/sources.ts";
+import type { Host } from "../../kind.ts";
+import { HostProcess } from "../host-process.ts";
+import { type FromWorker, Outbox, pack, type ToWorker, unpack, type WorkerSetup } from "./worker-channel.ts";
+
+/** A worker that does not answer a ping within this time, after a deadline has passed, is stuck. */
+const PING_MS = 100;
+/** How long a handler has to end by itself once its call is cancelled. */
+const WIND_DOWN_MS = 1000;
+
+interface Pending {
+  call: Call;
+  resolve(value: unknown): void;
+  reject(error: unknown): void;
+  /** Known for a job only, since telling would cost a quick call too much. */
+  hasBegun?: boolean;
+  overdue?: NodeJS.Timeout;
+}
+
+/** V8 aborts or traps when its heap is full, and says why only on stderr. Windows has a code in place of the signal. */
+const isAbort = ({ exitCode, signal }: ProcessEnd) => signal === "SIGABRT" || signal === "SIGTRAP" || exitCode === 134;
+
+/** One process that runs one skill's calls. A thread would not do: filling its heap can abort the whole service. */
+export class SkillWorker {
+  /** Rejects if the module does not load. */
+  readonly loaded: Promise<void>;
+  isLoaded = false;
+  /** False once it is on its way out, and new calls need a new worker. */
+  takesCalls = true;
+  readonly exited: Promise<void>;
+  readonly #process: HostProcess;
+  readonly #outbox: Outbox<ToWorker>;
+  readonly #pending = new Map<number, Pending>();
+  readonly #idle: NodeJS.Timeout;
+  #onLoaded: (failure?: string) => void = () => {};
+  #stuck?: NodeJS.Timeout;
+  #lastTicket = 0;
+  #lastHeardAt = performance.now();
+  #cause?: string;
+
+  constructor(
+    private readonly setup: WorkerSetup,
+    private readonly sources: Sources,
+    private readonly host: Host,
+  ) {
+    const { workerHeapMb, idleMs } = host.settings;
+    this.#process = new HostProcess(
+      process.execPath,
+      [`--max-old-space-size=${workerHeapMb}`, packagePath("dist/worker.js"), `${process.pid}`],
+      { stdio: ["ignore", 2, 2, "pipe", "pipe"] },
+    );
+    this.#outbox = new Outbox((line) => this.#process.writeLine(line));
+    this.#outbox.send({ type: "load", setup });
+    this.loaded = new Promise((resolve, reject) => {
+      this.#onLoaded = (failure) => (failure === undefined ? resolve() : reject(new Error(failure)));
+    });
+    setTimeout(() => this.isLoaded || this.retire(), LOAD_TIMEOUT_MS).unref();
+    this.#idle = setTimeout(
+      () => (this.#pending.size > 0 || !this.isLoaded ? this.#idle.refresh() : this.retire()),
+      idleMs,
+    ).unref();
+    this.#process.readLines((line) => {
+      for (const message of JSON.parse(line) as FromWorker[]) this.#receive(message);
+      this.#idle.refresh();
+      this.#lastHeardAt = performance.now();
+    });
+    this.exited = this.#process.ended.then((end) => this.#onEnd(end));
+  }
+
+  /** For how long it has had nothing to do, if it could take a call. */
+  get idleMs(): number {
+    return this.isLoaded && this.takesCalls && this.#pending.size === 0 ? performance.now() - this.#lastHeardAt : 0;
+  }
+
+  run(args: JsonObject, call: Call): Promise<unknown> {
+    if (this.#process.hasExited) throw new Error("its worker ended as it started.");
+    const { caller, threadId, job } = call.request;
+    const ticket = ++this.#lastTicket;
+    this.#outbox.send({ type: "call", ticket, callId: call.id, caller, threadId, args, isJob: job && true });
+    return new Promise((resolve, reject) => {
+      const pending: Pending = { call, resolve, reject };
+      this.#pending.set(ticket, pending);
+      call.whenAborted((reason) => {
+        this.#outbox.send({ type: "abort", ticket, reason: reason.toJSON() });
+        if (reason.code === "TIMEOUT") this.#giveUpOn(ticket);
+        else pending.overdue = setTimeout(() => this.#stopCancelled(ticket, pending), WIND_DOWN_MS).unref();
+      });
+    });
+  }
+
+  /** Takes no more calls, and stops once the running ones have ended. */
+  retire(): void {
+    this.takesCalls = false;
+    if (this.#hasWantedCalls) return;
+    this.#outbox.send({ type: "close" });
+    void within(this.isLoaded ? DISPOSE_MS : 0, this.exited).then(() => this.#process.kill());
+  }
+
+  get #hasWantedCalls(): boolean {
+    return [...this.#pending.values()].some(({ call }) => !call.ended && !call.abortReason);
+  }
+
+  /** Only a running job is worth the other calls' worker. A hang-up is not: for that, it ends after those calls. */
+  #stopCancelled(ticket: number, pending: Pending): void {
+    if (!this.#pending.has(ticket)) return;
+    if (pending.hasBegun || !this.#hasWantedCalls) return void this.#giveUpOn(ticket);
+    this.retire();
+    pending.overdue = setTimeout(() => this.#giveUpOn(ticket), pending.call.deadline - performance.now()).unref();
+  }
+
+  #giveUpOn(ticket: number): void {
+    if (!this.#pending.delete(ticket)) return;
+    this.#outbox.send({ type: "ping" });
+    this.#stuck ??= setTimeout(() => {
+      this.#cause ??= "was stopped, because another of its calls kept it busy past a deadline or a cancellation";
+      this.#process.kill();
+    }, PING_MS);
+    this.retire();
+  }
+
+  #receive(message: FromWorker): void {
+    if (message.type === "result") {
+      const pending = this.#pending.get(message.ticket);
+      this.#pending.delete(message.ticket);
+      clearTimeout(pending?.overdue);
+      if (message.thrown) pending?.reject(unpack(message.thrown));
+      else pending?.resolve(message.value);
+      if (!this.takesCalls) this.retire();
+    } else if (message.type === "began") Object.assign(this.#pending.get(message.ticket) ?? {}, { hasBegun: true });
+    else if (message.type === "ask") void this.#answer(message);
+    else if (message.type === "stray") this.host.log.error("An error was left unhandled", { stack: message.stack });
+    else if (message.type === "uncaught") this.#crashed(`had an uncaught exception: ${message.message}`, message.stack);
+    else if (message.type === "pong") {
+      clearTimeout(this.#stuck);
+      this.#stuck = undefined;
+    } else if (message.type === "sources") {
+      // The first signature stands, so that a restart on edited code does not hide the edit from a reload.
+      for (const [path, signature] of message.sources) if (!this.sources.has(path)) this.sources.set(path, signature);
+      this.host.sourcesGrew();
+    } else {
+      this.isLoaded = message.failure === undefined;
+      if (!this.isLoaded) this.retire();
+      this.#onLoaded(message.failure);
+    }
+  }
+
+  async #answer({ id, ticket, method, params }: FromWorker & { type: "ask" }): Promise<void> {
+    try {
+      const call = this.#pending.get(ticket)?.call;
+      if (!call) throw new Error("The call has ended.");
+      const value = await this.host.services[method](call, params as never);
+      if (id) this.#outbox.send({ type: "answer", id, value });
+    } catch (error) {
+      if (id) this.#outbox.send({ type: "answer", id, thrown: pack(error) });
+    }
+  }
+
+  #crashed(cause: string, stack?: string): void {
+    this.#cause ??= cause;
+    this.takesCalls = false;
+    this.host.log.error(`The worker of "${this.setup.name}" ${cause}`, { stack });
+  }
+
+  #onEnd(end: Awaited<HostProcess["ended"]>): void {
+    const { workerHeapMb } = this.host.settings;
+    if (end.startError) this.#crashed(`cannot be started (${end.startError})`);
+    else if (isAbort(end)) this.#crashed(`aborted, most likely at its heap limit of ${workerHeapMb} MB`);
+    this.takesCalls = false;
+    clearTimeout(this.#idle);
+    clearTimeout(this.#stuck);
+    const message = `its worker ${this.#cause ?? howItEnded(end)}.`;
+    this.#onLoaded(`"${this.setup.name}" does not load: ${message}`);
+    for (const { reject, overdue } of this.#pending.values()) {
+      clearTimeout(overdue);
+      reject(new Error(message));
+    }
+    this.#pending.clear();
+  }
+}

@@ -1,0 +1,71 @@
+import type { ContextData, ContextRequests } from "../../../core/context.ts";
+import { DispatchError, type ErrorInfo, SkillError } from "../../../core/errors.ts";
+import { kindOf } from "../../../core/outcome.ts";
+import type { Paths } from "../../../core/types.ts";
+import type { Json, JsonObject } from "../../../util/json.ts";
+import { messageOf, stackOf } from "../../../util/text.ts";
+
+/** A worker's own descriptors, so that nothing that a handler reads or prints can touch them. */
+export const [TO_WORKER_FD, FROM_WORKER_FD] = [3, 4];
+
+export interface WorkerSetup {
+  file: string;
+  functionName: string;
+  name: string;
+  config?: Json;
+  paths: Paths;
+}
+
+export interface Thrown {
+  kind: ReturnType<typeof kindOf>;
+  error: Omit<ErrorInfo, "code"> & { code?: string };
+  stack?: string;
+}
+
+/** A ticket names one run. A call's id would not do, since a job that asks a question runs twice under the same id. */
+export type ToWorker =
+  | { type: "load"; setup: WorkerSetup }
+  | ({ type: "call"; ticket: number; args: JsonObject; isJob?: true } & Omit<ContextData, "config" | "paths">)
+  | { type: "abort"; ticket: number; reason: ErrorInfo }
+  | { type: "answer"; id: number; value?: unknown; thrown?: Thrown }
+  | { type: "ping" }
+  | { type: "close" };
+
+export type FromWorker =
+  | { type: "loaded"; failure?: string }
+  | { type: "sources"; sources: [string, string][] }
+  | { type: "began"; ticket: number }
+  | { type: "result"; ticket: number; value?: Json; thrown?: Thrown }
+  | { type: "ask"; id: number; ticket: number; method: keyof ContextRequests; params: unknown }
+  | { type: "stray"; stack: string }
+  | { type: "uncaught"; message: string; stack: string }
+  | { type: "pong" };
+
+export function pack(thrown: unknown): Thrown {
+  const kind = kindOf(thrown);
+  return kind === "passed on"
+    ? { kind, error: (thrown as DispatchError).toJSON() }
+    : { kind, error: { message: messageOf(thrown) }, stack: stackOf(thrown) };
+}
+
+export function unpack({ kind, error, stack }: Thrown): Error {
+  if (kind === "passed on") return DispatchError.from(error as ErrorInfo);
+  return Object.assign(kind === "expected" ? new SkillError(error.message) : new Error(error.message), { stack });
+}
+
+/** Sends each turn's messages as one line, which costs far less than writing them one by one. */
+export class Outbox<Message> {
+  #messages: Message[] = [];
+
+  constructor(private readonly writeLine: (line: string) => void) {}
+
+  send(message: Message): void {
+    if (this.#messages.push(message) === 1) setImmediate(() => this.flush());
+  }
+
+  flush(): void {
+    const messages = this.#messages;
+    this.#messages = [];
+    if (messages.length > 0) this.writeLine(JSON.stringify(messages));
+  }
+}

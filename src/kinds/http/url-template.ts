@@ -1,0 +1,71 @@
+import { SkillError } from "../../core/errors.ts";
+import { asText, type Inputs, Placeholder, valuesOf } from "../../templates/template.ts";
+import type { TemplateCompiler } from "../../templates/template-compiler.ts";
+import type { Json } from "../../util/json.ts";
+
+type Section = "origin" | "path" | "query";
+
+/** Marks a query field whose value is absent. No encoded value can hold it. */
+const ABSENT = "\0";
+
+const encode = (value: Json): string =>
+  [value]
+    .flat()
+    .map((item) => encodeURIComponent(asText(item as Json).toWellFormed()))
+    .join(",");
+
+function sectionAfter(skeleton: string): Section {
+  if (/[?#]/.test(skeleton)) return "query";
+  return /^(\w+:\/\/)?[^/]*[^/:]\//.test(skeleton) ? "path" : "origin";
+}
+
+/** A URL in which only the operator's variables can name the host, and each value stays one segment or one field. */
+export function urlTemplate(text: string, templates: TemplateCompiler): (inputs: Inputs) => Promise<URL> {
+  const template = templates.text(text, "/http/url");
+  let skeleton = "";
+  const sections = template.map((part) => {
+    const section = sectionAfter(skeleton);
+    skeleton += typeof part === "string" ? part : "x";
+    if (part instanceof Placeholder && section === "origin" && !part.isOperators) {
+      templates.error(
+        "/http/url",
+        `{{${part.source}}} could choose the host. Only env may be used before the path's first "/".`,
+      );
+    }
+    return section;
+  });
+  if (typeof template[0] === "string" && !/^https?:\/\/[^/\\]/i.test(skeleton)) {
+    templates.error("/http/url", "This is not a URL. Start it with https://, http:// or an {{env.NAME}}.");
+  }
+
+  return async (inputs) => {
+    const pieces = (await valuesOf(template, inputs)).map((value, index) => {
+      const part = template[index];
+      if (!(part instanceof Placeholder)) return `${part}`;
+      if (sections[index] === "origin") return asText(value ?? "").replace(/\/+$/, "");
+      const encoded = value === undefined || value === null ? undefined : encode(value);
+      if (sections[index] === "query") return encoded ?? ABSENT;
+      if (!encoded) throw new SkillError(`The URL needs a value for ${part.source.trim()}, which is absent or empty.`);
+      return encoded;
+    });
+    const [, address = "", query = ""] = /^([^?#]*)\??([^#]*)/.exec(pieces.join("")) ?? [];
+    if (/[/\\](\.|%2e){1,2}([/\\]|$)/i.test(address))
+      throw new SkillError('"." and ".." cannot be part of the path. Send another value.');
+    if (!/^https?:\/\/[^/\\]/i.test(address) || !URL.canParse(address))
+      throw new Error("its URL is not valid. Check the variable that it starts with.");
+    if (new URL(address).username)
+      throw new Error('its URL holds a user name. Send that in an "authorization" header.');
+    const fields = query.split("&").filter((field) => !field.includes(ABSENT));
+    return Object.assign(new URL(address), { search: fields.join("&") });
+  };
+}
+
+/** Fields for a query or a form. An array repeats its field, and an object gives `name[key]` fields. */
+export function encodeFields(value: Json | undefined, name?: string): string[] {
+  if (value === undefined || value === null) return [];
+  if (typeof value !== "object") return [`${encode(name ?? "")}=${encode(value)}`];
+  return Object.entries(value).flatMap(([key, item]) => {
+    const repeats = Array.isArray(value) && typeof item !== "object";
+    return encodeFields(item, name === undefined ? key : repeats ? name : `${name}[${key}]`);
+  });
+}

@@ -1,0 +1,61 @@
+import { setMaxListeners } from "node:events";
+import { DispatchError } from "../../core/errors.ts";
+import { mayOverlap } from "../../core/reach.ts";
+import { type Handler, nameIn } from "../../core/skill.ts";
+import { inputsOf, type TemplateCompiler } from "../../templates/template-compiler.ts";
+import { onAbort } from "../../util/async.ts";
+import { isObject, type Json } from "../../util/json.ts";
+import { messageOf } from "../../util/text.ts";
+import type { Host, SkillRecord } from "../kind.ts";
+
+/** As JSONata has it: an empty array or object is false too. */
+const isTrue = (value: Json | undefined): boolean =>
+  Array.isArray(value) ? value.some(isTrue) : isObject(value) ? Object.keys(value).length > 0 : Boolean(value);
+
+export function stepsHandler({ steps = [], result }: SkillRecord, templates: TemplateCompiler, host: Host): Handler {
+  const ids = steps.map(({ id }) => id);
+  const plan = steps.map((step, index) => {
+    const earlier = ids.slice(0, index);
+    if (earlier.includes(step.id))
+      templates.error(`/steps/${index}/id`, `Two steps have the id "${step.id}". Rename one.`);
+    if (typeof step.if === "string" && !/^\{\{.*\}\}$/s.test(step.if)) {
+      templates.error(
+        `/steps/${index}/if`,
+        'This is text, which is always true. Write one placeholder, as in "{{args.n > 0}}".',
+      );
+    }
+    const before = templates.references.length;
+    const args = templates.value(step.args, `/steps/${index}/args`, { steps: earlier });
+    const condition = templates.value(step.if ?? true, `/steps/${index}/if`, { steps: earlier });
+    const reads = templates.references.slice(before).filter(({ root }) => root === "steps" || root === "*");
+    return { ...step, args, condition, needs: new Set(reads.flatMap(({ name }) => name ?? earlier)) };
+  });
+  const render = templates.value(result, "/result", { steps: ids });
+
+  return async (_args, call) => {
+    const results: Record<string, Json> = Object.create(null);
+    const inputs = { ...inputsOf(call, host.settings.env), steps: results };
+    const rest = new AbortController();
+    setMaxListeners(0, rest.signal);
+    onAbort(call.signal, () => rest.abort(call.signal.reason));
+    const started: { id: string; overlaps: boolean; done: Promise<void> }[] = [];
+    for (const { id, skill, args, condition, needs } of plan) {
+      const overlaps = mayOverlap(call.layer.find(nameIn(skill)));
+      // A step with side effects is a barrier: it waits for all before it, and all after it wait for it.
+      const waitsFor = started.filter((other) => needs.has(other.id) || !overlaps || !other.overlaps);
+      const done = Promise.all(waitsFor.map((other) => other.done)).then(async () => {
+        try {
+          if (isTrue(await condition(inputs)))
+            results[id] = await host.callNested(call, skill, await args(inputs), rest.signal);
+        } catch (error) {
+          rest.abort(new DispatchError("CANCELLED", `Step "${id}" failed.`));
+          const { code = "SKILL_ERROR", extra } = error instanceof DispatchError ? error : {};
+          throw new DispatchError(code, `Step "${id}" failed: ${messageOf(error)}`, extra);
+        }
+      });
+      started.push({ id, overlaps, done });
+    }
+    await Promise.all(started.map(({ done }) => done));
+    return result === undefined ? results[ids.findLast((id) => id in results) ?? ""] : render(inputs);
+  };
+}

@@ -1,0 +1,126 @@
+import { realpathSync } from "node:fs";
+import type { SkillRecord } from "../kinds/kind.ts";
+import { errorAt } from "../schema/finding.ts";
+import { rootOf } from "../settings/settings.ts";
+import { isObject, listOf, pointerTo } from "../util/json.ts";
+import { isFile, signatureOf } from "../util/sources.ts";
+import { didYouMean } from "../util/text.ts";
+import { crossCheck } from "./cross-check.ts";
+import { expandInclude } from "./include.ts";
+import { type Definition, emptyManifest, type Manifest } from "./manifest.ts";
+import { ManifestFile } from "./manifest-file.ts";
+import { type ManifestData, shapeErrors, wayToRunError } from "./shape.ts";
+import type { SkillFiles } from "./skill-files.ts";
+
+const entriesOf = <T>(value: Record<string, T> | undefined): [string, T][] =>
+  isObject(value) ? Object.entries(value) : [];
+
+/** Reads on past every error, so that all of them are reported at once. */
+class Reader {
+  readonly manifest = emptyManifest();
+  readonly #seen = new Set<string>();
+
+  constructor(private readonly skillFiles: SkillFiles) {}
+
+  /** `chain` holds the real paths of the files that led here. */
+  async read(path: string, chain: string[]): Promise<Definition[]> {
+    const { manifest } = this;
+    manifest.sources.set(path, signatureOf(path));
+    const file = new ManifestFile(path);
+    manifest.files.push(file);
+    manifest.errors.push(...file.problems);
+    manifest.problems.push(...file.warnings);
+    if (file.value === undefined) return [];
+    const findings = shapeErrors(file.value);
+    const data = (isObject(file.value) ? file.value : {}) as unknown as ManifestData;
+    const isSound = (pointer: string) => !findings.some((finding) => `${finding.pointer}/`.startsWith(`${pointer}/`));
+    const root = rootOf(path);
+
+    const define = (records: SkillRecord[] | undefined, list: string, scope?: string) =>
+      listOf(records).flatMap((record, index): Definition[] => {
+        const pointer = `${list}/${index}`;
+        const error = wayToRunError(record);
+        if (error) findings.push(errorAt(pointer, error));
+        return typeof record?.name === "string"
+          ? [{ record, file, pointer, root, scope, malformed: !isSound(pointer) }]
+          : [];
+      });
+    let own = define(data.skills, "/skills");
+    if (chain.length === 0) {
+      for (const [name, scope] of entriesOf(data.scopes)) {
+        const pointer = pointerTo("/scopes", name);
+        manifest.scopes.set(name, isSound(pointer) ? { allow: scope.allow, deny: scope.deny } : {});
+        own = own.concat(define(scope?.skills, `${pointer}/skills`, name));
+      }
+      if (isSound("/clients")) manifest.clients = data.clients ?? [];
+    } else {
+      for (const key of ["scopes", "clients"].filter((key) => key in data)) {
+        findings.push(
+          errorAt(`/${key}`, `An included file cannot decide who has access. Move "${key}" to the main manifest.`),
+        );
+      }
+    }
+
+    let included: Definition[] = [];
+    for (const [index, pattern] of listOf(data.include).entries()) {
+      const pointer = `/include/${index}`;
+      const report = (message: string) => findings.push(errorAt(pointer, message));
+      if (isSound(pointer))
+        included = included.concat(await this.#include(pattern, root, [...chain, realpathSync(path)], report));
+    }
+    if (isSound("/overrides")) included = this.#override(included, data, file);
+    manifest.errors.push(...findings.map((finding) => file.locate(finding)));
+    return own.concat(included);
+  }
+
+  async #include(pattern: string, root: string, chain: string[], report: (message: string) => void) {
+    const { paths, isGlob, inPackage } = expandInclude(pattern, root, this.manifest);
+    const definitions: Definition[][] = [];
+    for (const path of paths) {
+      if (!isFile(path)) {
+        report(`There is no file or package "${pattern}". Paths start from ${root}; install a package first.`);
+        continue;
+      }
+      const real = realpathSync(path);
+      // A glob may well match the file that it is written in.
+      if (chain.includes(real) && !(isGlob && real === chain.at(-1))) {
+        report(
+          `These files include each other: ${[...chain.slice(chain.indexOf(real)), real].join(" -> ")}. Remove one include.`,
+        );
+      }
+      if (chain.includes(real) || this.#seen.has(real)) continue;
+      this.#seen.add(real);
+      definitions.push(
+        await (path.endsWith(".json")
+          ? this.read(path, chain)
+          : this.skillFiles.read(path, root, isGlob, this.manifest)),
+      );
+    }
+    return inPackage ? definitions.flat().map((definition) => ({ ...definition, inPackage })) : definitions.flat();
+  }
+
+  #override(included: Definition[], { overrides }: ManifestData, file: ManifestFile): Definition[] {
+    const byName = new Map(entriesOf(overrides));
+    const names = new Set(included.map(({ record }) => record.name));
+    for (const name of byName.keys()) {
+      if (names.has(name)) continue;
+      // A slip here could leave a skill without the approval that was meant for it.
+      const remedy = didYouMean(name, names) || " Include its file, or remove this.";
+      this.manifest.errors.push(
+        file.locate(errorAt(pointerTo("/overrides", name), `No included skill is named "${name}".${remedy}`)),
+      );
+    }
+    return included.map((definition) => {
+      const fields = byName.get(definition.record.name);
+      return fields ? { ...definition, record: { ...definition.record, ...fields } } : definition;
+    });
+  }
+}
+
+export async function readManifest(path: string, skillFiles: SkillFiles): Promise<Manifest> {
+  const reader = new Reader(skillFiles);
+  const { manifest } = reader;
+  manifest.definitions = await reader.read(path, []);
+  manifest.errors.push(...crossCheck(manifest));
+  return manifest;
+}

@@ -1,0 +1,21 @@
+import { missingFunction } from "./resolve-entry.ts";
+
+/** A named export, a member of a CommonJS module, or the `run` of an exported skill definition. */
+export function findFunction(exports: Record<string, unknown>, name: string): (...args: unknown[]) => unknown {
+  const members = { ...(exports.default as object), ...exports } as Record<string, unknown>;
+  const value = Object.hasOwn(members, name) ? members[name] : undefined;
+  if (typeof value === "function") return value as () => unknown;
+  const definition = value as { run?: unknown } | undefined;
+  if (typeof definition?.run === "function") return definition.run.bind(definition);
+  throw missingFunction(
+    name,
+    Object.keys(members).filter((key) => typeof members[key] === "function"),
+  );
+}
+
+/** Runs a module's `dispose`, if it exports one. */
+export async function disposeModule(exports: Record<string, unknown>): Promise<boolean> {
+  const dispose = exports.dispose ?? (exports.default as { dispose?: unknown } | undefined)?.dispose;
+  if (typeof dispose === "function") await dispose();
+  return typeof dispose === "function";
+}

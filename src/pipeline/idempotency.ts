@@ -1,0 +1,163 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Call } from "../core/call.ts";
+import { DispatchError } from "../core/errors.ts";
+import { awaitsPerson, hasEnded, outcomeOf } from "../core/job.ts";
+import { toJson } from "../core/json-value.ts";
+import { nameIn } from "../core/skill.ts";
+import type { CallResult } from "../core/types.ts";
+import { acknowledge } from "../jobs/job-intake.ts";
+import type { JobParts } from "../jobs/job-parts.ts";
+import { INTERRUPTED } from "../jobs/job-row.ts";
+import type { Database, KeyRow } from "../store/tables.ts";
+import { within } from "../util/async.ts";
+import { canonicalJson } from "../util/json.ts";
+import { digest } from "../util/text.ts";
+import type { Stage } from "./pipeline.ts";
+
+const MAX_KEY_LENGTH = 255;
+const POLL_MS = 100;
+/** How long an answer waits for its outcome to be stored. After that, storing goes on behind it. */
+const STORE_WAIT_MS = 3000;
+/** A repeat waits for the first call's deadline, and for a dead process to be noticed. */
+const EXTRA_WAIT_MS = 15_000;
+
+const stillRunning = () =>
+  new DispatchError("CONFLICT", "The first call with this idempotency key is still running. Try again.", {
+    retryAfterSeconds: 5,
+  });
+
+const usedOtherwise = () =>
+  new DispatchError("CONFLICT", "This idempotency key was used for another skill or other arguments. Use a new key.");
+
+const findKey = (db: Database, id: string) =>
+  db.selectFrom("skills_keys").selectAll().where("id", "=", id).executeTakeFirst();
+
+/** Runs a skill once for each client's key, and gives every repeat the first outcome. */
+export class Idempotency implements Stage {
+  constructor(private readonly parts: JobParts) {}
+
+  applies({ request }: Call): boolean {
+    return request.idempotencyKey !== undefined;
+  }
+
+  async run(call: Call, next: () => Promise<CallResult>): Promise<CallResult> {
+    const { idempotencyKey: key = "" } = call.request;
+    if (key === "" || key.length > MAX_KEY_LENGTH) {
+      throw new DispatchError("INVALID_REQUEST", `An idempotency key has 1 to ${MAX_KEY_LENGTH} characters.`);
+    }
+    const mine = this.#rowFor(call);
+    const giveUpAt = performance.now() + call.timeoutMs + EXTRA_WAIT_MS;
+    while (performance.now() < giveUpAt) {
+      const first = await this.#claim(mine);
+      if (first?.call_id === call.id) return this.#runOnce(call, mine, next);
+      if (first && (first.request !== mine.request || !this.#isSameSkill(first, call))) throw usedOtherwise();
+      const outcome = first && (await this.#outcomeOf(first, call));
+      if (outcome) return outcome;
+      await sleep(POLL_MS);
+      if (call.abortReason) throw call.abortReason;
+    }
+    throw stillRunning();
+  }
+
+  /** A repeat must not be told that nothing ran because the skill has changed or gone since the first call. */
+  async recall(call: Call): Promise<CallResult | undefined> {
+    if (!this.applies(call) || !this.parts.store.exists) return undefined;
+    const { id, request } = this.#rowFor(call);
+    const first = await this.parts.store.run((db) => findKey(db, id));
+    if (first?.request !== request) return undefined;
+    if (!this.#isSameSkill(first, call)) throw usedOtherwise();
+    return (await this.#outcomeOf(first, call)) ?? call.failed(stillRunning());
+  }
+
+  /** Two scopes may each have a skill of one name, and one may be hidden from a scope that another sees. */
+  #isSameSkill({ layer: id }: KeyRow, { layer, name, request }: Call): boolean {
+    if (id === null) return true;
+    if (layer) return layer.id === id;
+    const isCallers = id === "" || id === request.caller.scope;
+    const isHidden = !request.view.find(nameIn(name)) && this.parts.registry.layer(id)?.find(nameIn(name));
+    return isCallers && !isHidden;
+  }
+
+  #rowFor({ id, name, layer, sentArgs, request: { caller, idempotencyKey: key } }: Call): KeyRow {
+    const { store, settings } = this.parts;
+    let args = "";
+    try {
+      args = canonicalJson(toJson(sentArgs || {}));
+    } catch {
+      // Arguments that are not JSON were never those of a call that ran.
+    }
+    return {
+      id: digest(JSON.stringify([settings.manifestName, caller.name, key])),
+      // The key is not stored, so it keeps a guessable argument from being found by its hash.
+      request: digest(JSON.stringify([key, name, args])),
+      call_id: id,
+      layer: layer?.id ?? null,
+      process: store.process,
+      outcome: null,
+      updated_at: Date.now(),
+    };
+  }
+
+  /** The row of whoever has the key. */
+  async #claim(mine: KeyRow): Promise<KeyRow | undefined> {
+    let wasSent = false;
+    const claim = async (db: Database) => {
+      const held = await findKey(db, mine.id);
+      wasSent = !held;
+      const insert = db
+        .insertInto("skills_keys")
+        .values(mine)
+        .onConflict((on) => on.doNothing());
+      return held ?? insert.returningAll().executeTakeFirst();
+    };
+    return this.parts.store.run(claim).catch((error) => {
+      // The insert may have been stored though its reply was lost.
+      if (wasSent) void this.#release(mine);
+      throw error;
+    });
+  }
+
+  #release({ id, call_id }: KeyRow): Promise<void> {
+    return this.parts.store.persist((db) =>
+      db.deleteFrom("skills_keys").where("id", "=", id).where("call_id", "=", call_id).execute(),
+    );
+  }
+
+  async #runOnce(call: Call, mine: KeyRow, next: () => Promise<CallResult>): Promise<CallResult> {
+    const { store } = this.parts;
+    let outcome: CallResult | undefined;
+    try {
+      outcome = await next();
+      return outcome;
+    } finally {
+      const keep = (db: Database) =>
+        db
+          .updateTable("skills_keys")
+          .set({ outcome: JSON.stringify(outcome), updated_at: Date.now() })
+          .where("id", "=", mine.id)
+          .execute();
+      // A job whose insert seemed to fail may exist all the same, and then the key must go on naming it.
+      const releaseUnlessJob = async () => (await this.parts.table.find(call.id)) ?? this.#release(mine);
+      await within(STORE_WAIT_MS, store.persist(outcome && (call.ran || call.job) ? keep : releaseUnlessJob));
+    }
+  }
+
+  /** Undefined while the first call is still running. */
+  async #outcomeOf(first: KeyRow, call: Call): Promise<CallResult | undefined> {
+    const { store, table, reader } = this.parts;
+    const stored: CallResult | undefined = first.outcome ? JSON.parse(first.outcome) : undefined;
+    if (stored && !stored.job) return stored;
+    const head = await table.find(first.call_id);
+    if (head && !(call.request.async || awaitsPerson(head) || hasEnded(head))) return undefined;
+    const job = head && (await reader.whole(head.id));
+    if (job) {
+      if (call.request.async || awaitsPerson(job)) return { ...acknowledge(call, job), callId: job.id };
+      return hasEnded(job) ? outcomeOf(job) : undefined;
+    }
+    if (stored || (await store.run((_, backend) => backend.isAlive(first.process)))) return stored;
+    // It may have stored its outcome just before it stopped.
+    const last = await store.run((db) => findKey(db, first.id));
+    if (last?.call_id === first.call_id && last.outcome === null) throw new DispatchError("INTERRUPTED", INTERRUPTED);
+    return undefined;
+  }
+}

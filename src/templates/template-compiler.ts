@@ -1,0 +1,103 @@
+import type { Call } from "../core/call.ts";
+import type { SkillRecord } from "../kinds/kind.ts";
+import { errorAt, type Finding } from "../schema/finding.ts";
+import { parameterNames } from "../schema/walk.ts";
+import type { Env } from "../settings/env.ts";
+import { type Json, pointerTo } from "../util/json.ts";
+import { didYouMean, messageOf } from "../util/text.ts";
+import {
+  type Inputs,
+  joinValues,
+  Placeholder,
+  parseTemplate,
+  type Reference,
+  type Template,
+  valuesOf,
+} from "./template.ts";
+
+export type Render = (inputs: Inputs) => Promise<Json | undefined>;
+
+/** The inputs that a template may read, each with its known names. Null allows any name. */
+type Known = Record<string, string[] | null>;
+
+const REMEDIES: Record<string, string> = {
+  args: ' Declare it in "parameters".',
+  env: ' List it in "requires.env".',
+  steps: " A step can use only the steps before it.",
+};
+
+/** Compiles the templates of one record, and collects what is wrong with them. */
+export class TemplateCompiler {
+  readonly findings: Finding[] = [];
+  /** Every read so far, in order. */
+  readonly references: Reference[] = [];
+  readonly #known: Known;
+
+  constructor(record: SkillRecord) {
+    const { parameters = {}, requires } = record;
+    const isOpen = Boolean(parameters.additionalProperties ?? parameters.patternProperties);
+    this.#known = {
+      args: isOpen ? null : [...parameterNames(parameters)],
+      caller: ["name", "admin", "scope"],
+      env: requires?.env ?? [],
+    };
+  }
+
+  text(text: string, pointer: string, more: Known = {}): Template {
+    try {
+      const template = parseTemplate(text);
+      const references = template.flatMap((part) => (part instanceof Placeholder ? part.references : []));
+      this.references.push(...references);
+      for (const reference of references) this.#check(reference, { ...this.#known, ...more }, pointer);
+      return template;
+    } catch (error) {
+      this.error(pointer, `Bad template: ${messageOf(error)}. Correct it.`);
+      return [];
+    }
+  }
+
+  /** Any JSON whose strings are templates. A field or item whose value is absent is dropped. */
+  value(value: Json | undefined, pointer: string, more?: Known): Render {
+    if (typeof value === "string") {
+      const template = this.text(value, pointer, more);
+      return async (inputs) => joinValues(await valuesOf(template, inputs));
+    }
+    if (typeof value !== "object" || value === null) return async () => value;
+    const members = Object.entries(value).map(
+      ([key, item]) => [key, this.value(item, pointerTo(pointer, key), more)] as const,
+    );
+    return async (inputs) => {
+      const rendered = await Promise.all(members.map(async ([key, render]) => [key, await render(inputs)] as const));
+      const present = rendered.filter((entry): entry is [string, Json] => entry[1] !== undefined);
+      return Array.isArray(value) ? present.map(([, item]) => item) : Object.fromEntries(present);
+    };
+  }
+
+  error(pointer: string, message: string): void {
+    this.findings.push(errorAt(pointer, message));
+  }
+
+  #check({ root, name }: Reference, known: Known, pointer: string): void {
+    const names = Object.hasOwn(known, root) ? known[root] : undefined;
+    if (names === undefined && root !== "*") {
+      this.error(pointer, `Bad template: there is no "${root}" here. Start with ${Object.keys(known).join(", ")}.`);
+    } else if (name !== undefined && names && !names.includes(name)) {
+      // JSONata reads page-size as a subtraction, and a.b as a path.
+      const cutShort = names.find((whole) => whole.startsWith(`${name}-`) || whole.startsWith(`${name}.`));
+      const remedy = cutShort
+        ? ` Write ${root}.\`${cutShort}\`, with the backticks.`
+        : didYouMean(name, names) + (REMEDIES[root] ?? ` It has ${names.join(", ")}.`);
+      this.error(pointer, `Bad template: ${root}.${name} is not declared.${remedy}`);
+    }
+  }
+}
+
+/** The variables that a record asked for, and no others. */
+const envFor = ({ requires }: SkillRecord, env: Env): Record<string, string> =>
+  Object.fromEntries((requires?.env ?? []).map((name) => [name, env[name] ?? ""]));
+
+export const inputsOf = (call: Call, env: Env) => ({
+  args: call.args,
+  caller: call.request.caller,
+  env: envFor(call.skill.record, env),
+});
