@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { KEYS, statePlace, withClients } from "../state/suite.ts";
+import { KEYS, statePlace, withClients } from "../jobs/suite.ts";
 import { calls, says, scriptedModel, toolCall } from "../support/endpoints.ts";
 import { listen } from "../support/events.ts";
 import { eventually, serve, spawnServer } from "../support/project.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { statePlace } from "../state/suite.ts";
+import { statePlace } from "../jobs/suite.ts";
 import { calls, says, scriptedModel, toolCall } from "../support/endpoints.ts";
 import { listen } from "../support/events.ts";
 import { cli, eventually, object, project, serve, skill } from "../support/project.ts";

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { connect } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
-import { ASYNC, KEYS, statePlace, withClients } from "../state/suite.ts";
+import { ASYNC, KEYS, statePlace, withClients } from "../jobs/suite.ts";
 import { listen } from "../support/events.ts";
 import { eventually, project, serve, skill } from "../support/project.ts";
 

@@ -2,7 +2,7 @@ import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { JOB_STATES } from "../../src/core/job.ts";
-import { ASYNC, ended, KEYS, keyed, withClients } from "../state/suite.ts";
+import { ASYNC, ended, KEYS, keyed, withClients } from "../jobs/suite.ts";
 import { says, scriptedModel } from "../support/endpoints.ts";
 import { project, serve } from "../support/project.ts";
 
