@@ -19,12 +19,14 @@ export class Keyring {
   required = false;
   readonly changes = new Listeners();
   #holders: Holder[] = [];
+  #declared: ClientRecord[] = [];
   readonly #issued = new WeakSet<Caller>();
 
   update(clients: ClientRecord[], env: Env): void {
     const all = env.SKILLS_API_KEY?.trim()
       ? [{ name: "admin", keyEnv: "SKILLS_API_KEY", admin: true }, ...clients]
       : clients;
+    this.#declared = clients;
     this.required ||= all.length > 0;
     const holders = all.flatMap(({ name, keyEnv, admin = false, scope }: ClientRecord) => {
       const key = env[keyEnv]?.trim();
@@ -51,6 +53,11 @@ export class Keyring {
   /** By name, the clients that can get in. */
   get clients(): Map<string, Caller> {
     return new Map(this.#holders.map(({ caller }) => [caller.name, caller]));
+  }
+
+  /** The manifest still has this client, but it has no key of its own. */
+  isLockedOut(name: string): boolean {
+    return !this.clients.has(name) && this.#declared.some((client) => client.name === name);
   }
 
   /** Whether a caller came by a key, and not from a program that names its own callers. */

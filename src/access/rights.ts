@@ -31,6 +31,10 @@ export class Rights {
     return (isClient && this.keyring.clients.get(caller.name)) || caller;
   }
 
+  isLockedOut(name: string): boolean {
+    return this.keyring.isLockedOut(name);
+  }
+
   readonly objection: Objection = (...args) =>
     this.#judge(this.keyring.clients, (scope) => this.registry.scope(scope).view())(...args);
 
@@ -46,7 +50,8 @@ export class Rights {
     return (name, { isClient, scope, called }) => {
       const client = clients.get(name);
       // SKILLS_API_KEY is in no manifest, so a process that only runs jobs may well lack it.
-      if (isClient && !client && name !== "admin") return `The client "${name}" was removed.`;
+      if (isClient && !client && name !== "admin")
+        return `The client "${name}" ${this.isLockedOut(name) ? "has no valid key" : "was removed"}.`;
       const family = called && this.registry.layer(called.layer)?.find(called.name);
       // A skill that is gone altogether is no matter of rights.
       if (!called || family?.layer.id !== called.layer) return undefined;

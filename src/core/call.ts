@@ -17,6 +17,8 @@ export interface RunningJob {
   answers: string[];
   /** A question that has no answer yet is left here. */
   question?: Question;
+  /** Set at the end: its handler was entered. */
+  ran?: boolean;
 }
 
 /** What a surface says about a call, beside its name and arguments. */

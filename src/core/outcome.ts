@@ -1,4 +1,6 @@
+import { withExactNumbers } from "../schema/int64.ts";
 import { describeErrors, summarize } from "../schema/violations.ts";
+import type { JsonSchema } from "../schema/walk.ts";
 import type { Json } from "../util/json.ts";
 import { clip, messageOf } from "../util/text.ts";
 import type { Call } from "./call.ts";
@@ -27,6 +29,8 @@ export function checkResult(call: Call, returned: unknown, secrets: Secrets): Js
   }
   const errors = skill.loaded?.returns?.errors(result);
   if (!errors) return result;
+  const withNumbers = withExactNumbers(result, skill.record.returns as JsonSchema);
+  if (withNumbers !== undefined) return checkResult(call, withNumbers, secrets);
   const details = describeErrors(errors).map(({ path, message }) => ({ path, message: hideWriteOnly(call, message) }));
   const message = `"${skill.record.name}" returned a result that fails its "returns" schema: ${summarize(details)}`;
   throw new DispatchError("INVALID_OUTPUT", message, { details });

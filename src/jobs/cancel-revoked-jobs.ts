@@ -18,6 +18,8 @@ export async function cancelRevokedJobs({ store, table, rights, settings }: JobP
       .where("manifest", "=", settings.manifestName)
       .execute();
     for (const group of groups) {
+      // Its key may be gone only while .env is being written. Until it is back, its jobs do not start.
+      if (rights.isLockedOut(group.owner)) continue;
       // A job of database format 2 does not say what let it in.
       const likely = { isClient: true, called: { layer: group.layer, name: group.skill } };
       const admission = group.admission ? admissionOf(group) : likely;

@@ -7,10 +7,8 @@ import { redacted } from "../core/secrets.ts";
 import type { CallResult } from "../core/types.ts";
 import type { Stage } from "../pipeline/pipeline.ts";
 import type { JobRow } from "../store/tables.ts";
-import { canonicalJson } from "../util/json.ts";
-import { digest } from "../util/text.ts";
 import type { JobParts } from "./job-parts.ts";
-import { type JobAdmission, type JobInput, jobOf } from "./job-row.ts";
+import { type JobAdmission, type JobInput, jobOf, requestDigest } from "./job-row.ts";
 import { UnconfirmedJob } from "./job-table.ts";
 
 const waitsFor = ({ id, skill, state, question }: Job) =>
@@ -100,12 +98,9 @@ export class JobIntake implements Stage {
     };
     const admission: JobAdmission = { ...rights.admissionOf(call), isPinned: approved || undefined };
     const { fingerprint, behaviour } = fingerprintsOf(skill, layer);
-    // The same question in another thread is another question.
-    const asked = question && { question, threadId };
-    const identity = [settings.manifestName, caller.name, layer.id, behaviour, args, asked];
     const shown = (text: string) => secrets.scrubResult(parent ? hideWriteOnly(parent, text) : text);
     const now = Date.now();
-    return {
+    const row: JobRow = {
       id: call.id,
       manifest: settings.manifestName,
       skill: skill.record.name,
@@ -114,7 +109,7 @@ export class JobIntake implements Stage {
       fingerprint,
       behaviour,
       admission: JSON.stringify(admission),
-      request: state === "queued" ? null : digest(canonicalJson(identity)),
+      request: null,
       owner: caller.name,
       input: JSON.stringify(input),
       shown_args: JSON.stringify(redacted(args, skill.writeOnly, shown)),
@@ -132,5 +127,6 @@ export class JobIntake implements Stage {
       updated_at: now,
       expires_at: state === "queued" ? null : now + settings.approvalSeconds * 1000,
     };
+    return state === "queued" ? row : { ...row, request: requestDigest(row, input, question) };
   }
 }

@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { DispatchError } from "../core/errors.ts";
 import { isSafeToRepeat } from "../core/reach.ts";
 import type { Dispatch } from "../pipeline/pipeline.ts";
-import type { Backend, Database } from "../store/tables.ts";
+import type { Backend, Database, Offer } from "../store/tables.ts";
 import { firstOfEachLane } from "./job-lanes.ts";
 import type { JobParts } from "./job-parts.ts";
 import { HEAD, type JobHead } from "./job-row.ts";
@@ -24,6 +24,7 @@ export class JobQueue {
   /** Jobs may be waiting in the table, and go before new ones. */
   #hasBacklog = true;
   #pulling?: Promise<void>;
+  /** Something happened during a pull, which may have missed it. */
   #pullAgain = false;
 
   constructor(
@@ -71,21 +72,27 @@ export class JobQueue {
 
   async #fillPlaces(db: Database, backend: Backend): Promise<void> {
     if (!backend.showsAsAlive) return;
-    const handedOut = await backend.handOut();
+    const offer = await backend.handOut();
     // With none, a job that was announced has gone to another process, which may not be able to start it.
-    this.#hasBacklog ||= handedOut.length === 0 || !(await this.#startInOrder(db, handedOut));
+    if (!offer) this.#hasBacklog = true;
+    else await this.#startInOrder(await this.#take(db, offer));
     if (this.#hasBacklog) await this.#startInTurns(db);
   }
 
-  /** False as soon as one has to wait. */
-  async #startInOrder(db: Database, ids: string[]): Promise<boolean> {
+  async #take(db: Database, { ids, take }: Offer): Promise<JobHead[]> {
     const queued = db.selectFrom("skills_jobs").select(HEAD).where("id", "in", ids).where("state", "=", "queued");
-    for (const job of await queued.orderBy("created_at").execute()) {
-      const target = this.#startable(job);
-      if (!target) return false;
-      await this.#start(job, target);
+    const jobs = await queued.orderBy("created_at").execute();
+    await take(jobs.filter((job) => this.parts.targets.toRun(job) instanceof DispatchError).map(({ id }) => id));
+    return jobs;
+  }
+
+  /** Stops at the first that has to wait. */
+  async #startInOrder(jobs: JobHead[]): Promise<void> {
+    for (const job of jobs) {
+      const target = this.#hasBacklog ? undefined : this.#startable(job);
+      if (target) await this.#start(job, target);
+      else this.#hasBacklog = true;
     }
-    return true;
   }
 
   /** The caller with the fewest jobs running goes first, and among equals the one that was served longest ago. */

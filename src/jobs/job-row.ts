@@ -1,9 +1,10 @@
 import type { Admission } from "../core/admission.ts";
 import type { ErrorCode } from "../core/errors.ts";
-import type { Job, JobState } from "../core/job.ts";
+import type { Job, JobState, Question } from "../core/job.ts";
 import type { Caller } from "../core/types.ts";
 import type { JobRow } from "../store/tables.ts";
-import { defined, type JsonObject } from "../util/json.ts";
+import { canonicalJson, defined, type JsonObject } from "../util/json.ts";
+import { digest } from "../util/text.ts";
 
 export interface JobInput {
   args: JsonObject;
@@ -78,6 +79,14 @@ export const ending = (state: JobState, code: ErrorCode, message: string): Parti
   state,
   error: JSON.stringify({ code, message }),
 });
+
+export const CANCELLED_UNRUN = ending("cancelled", "CANCELLED", "The job was cancelled before it ran.");
+
+/** The same for a repeat of a call that waits for a person. The same question in another thread is another question. */
+export function requestDigest(job: JobHead, { args, threadId }: JobInput, question?: Question): string {
+  const asked = question && { question, threadId };
+  return digest(canonicalJson([job.manifest, job.owner, job.layer, job.behaviour, args, asked]));
+}
 
 export const expiry = ({ state }: Pick<JobRow, "state">) =>
   ending(

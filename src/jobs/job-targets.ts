@@ -1,5 +1,5 @@
 import type { Rights } from "../access/rights.ts";
-import { DispatchError } from "../core/errors.ts";
+import { DispatchError, doesNotLoad } from "../core/errors.ts";
 import type { Layer } from "../core/layer.ts";
 import { fingerprintsOf } from "../core/reach.ts";
 import type { Registry } from "../core/registry.ts";
@@ -45,7 +45,11 @@ export class JobTargets {
     if (!target) return new DispatchError("UNKNOWN_TOOL", `"${job.skill}" was removed before the job ran.`);
     const objection = this.rights.objection(job.owner, admission);
     if (objection) return new DispatchError("FORBIDDEN", `${objection} The job did not run.`);
-    if (target.isUnchanged || !(admission.isPinned || job.decision)) return target;
-    return new DispatchError("CONFLICT", `"${job.skill}" changed before the job ran. Call it again.`);
+    if (!target.isUnchanged && (admission.isPinned || job.decision))
+      return new DispatchError("CONFLICT", `"${job.skill}" changed before the job ran. Call it again.`);
+    if (!target.skill.fault || target.skill.refusal) return target;
+    // With no calls coming, nothing else would try it again.
+    void target.skill.load();
+    return doesNotLoad(`"${job.skill}"`);
   }
 }

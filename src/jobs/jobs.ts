@@ -7,7 +7,7 @@ import { onAbort, within } from "../util/async.ts";
 import { defined } from "../util/json.ts";
 import { clip } from "../util/text.ts";
 import type { JobParts } from "./job-parts.ts";
-import { ending, expiry, type JobHead, jobOf } from "./job-row.ts";
+import { CANCELLED_UNRUN, ending, expiry, type JobHead, jobOf } from "./job-row.ts";
 
 export interface JobFilter {
   state?: string;
@@ -134,19 +134,15 @@ export class Jobs {
   async cancel(caller: Caller, id: string): Promise<Job> {
     const job = await this.#head(caller, id);
     if (hasEnded(job)) throw new DispatchError("CONFLICT", `The job has ended already: it is ${job.state}.`);
-    const changes =
-      job.state === "running"
-        ? { cancel_requested: 1 }
-        : ending("cancelled", "CANCELLED", "The job was cancelled before it ran.");
+    const changes = job.state === "running" ? { cancel_requested: 1 } : CANCELLED_UNRUN;
     const changed = await this.parts.table.change(job, changes);
     return changed ? this.get(caller, id, { waitMs: CANCEL_WAIT_MS }) : this.cancel(caller, id);
   }
 
-  /** A skill that this process lacks may be one that the process which took the call in still has. */
+  /** Where this process lacks the skill as it was called, the one that took the call in may still have it. */
   async #mayStillRun(job: JobHead): Promise<boolean> {
     const { store, targets } = this.parts;
-    const target = targets.find(job);
-    if (target) return target.isUnchanged;
+    if (targets.find(job)?.isUnchanged) return true;
     return job.process !== store.process && store.run((_, backend) => backend.isAlive(job.process));
   }
 

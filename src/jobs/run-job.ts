@@ -5,7 +5,7 @@ import { View } from "../core/view.ts";
 import type { Dispatch } from "../pipeline/pipeline.ts";
 import type { JobRow } from "../store/tables.ts";
 import type { JobParts } from "./job-parts.ts";
-import { admissionOf, ending, INTERRUPTED, type JobHead } from "./job-row.ts";
+import { admissionOf, CANCELLED_UNRUN, ending, INTERRUPTED, type JobHead } from "./job-row.ts";
 import type { Target } from "./job-targets.ts";
 
 const PROGRESS_MS = 200;
@@ -26,11 +26,15 @@ function viewFor({ skill, layer }: Target, seen: View): View {
   return !family || seen.find(family.name) === family ? seen : new View([...seen.families, family]);
 }
 
-function afterFailure(job: JobHead, error: ErrorInfo, target: Target, isClosing: boolean): Changes {
-  // These three codes promise that the skill did not run.
-  if (error.code === "OVERLOADED" && (isClosing || job.attempts < MAX_ATTEMPTS)) return { state: "queued" };
-  if (["INVALID_ARGS", "CONFLICT"].includes(error.code) && !target.isUnchanged)
-    return { state: "queued", admission: JSON.stringify({ ...admissionOf(job), isPinned: true }) };
+/** Undefined unless a job that did not run may do so later, or in another process. */
+function afterRefusal(job: JobHead, { code }: ErrorInfo, target: Target): Changes | undefined {
+  if (code === "OVERLOADED" || (code === "SKILL_UNAVAILABLE" && job.attempts < MAX_ATTEMPTS))
+    return { state: "queued" };
+  if (target.isUnchanged || !["INVALID_ARGS", "CONFLICT"].includes(code)) return undefined;
+  return { state: "queued", admission: JSON.stringify({ ...admissionOf(job), isPinned: true }) };
+}
+
+function afterFailure(job: JobHead, error: ErrorInfo, isClosing: boolean): Changes {
   if (error.code === "CANCELLED" && isClosing) return afterInterruption(job);
   return { state: error.code === "CANCELLED" ? "cancelled" : "failed", error: JSON.stringify(error) };
 }
@@ -44,7 +48,7 @@ async function callFor(
   const input = await table.inputOf(job.id).catch(() => undefined);
   // A reload may have come since the job was claimed.
   const target = targets.toRun(job);
-  if (signal.aborted) return ending("cancelled", "CANCELLED", "The job was cancelled before it ran.");
+  if (signal.aborted) return CANCELLED_UNRUN;
   if (!input || target instanceof DispatchError) return { state: "queued" };
 
   const { args, toolIds, answers, depth, agents = depth, ...origin } = input;
@@ -65,7 +69,8 @@ async function callFor(
   });
   if (outcome.ok) return { state: "succeeded", result: JSON.stringify(outcome.result) };
   if (signal.aborted) return { state: "cancelled", error: JSON.stringify(outcome.error) };
-  if (!running.question) return afterFailure(job, outcome.error, target, dispatch.closing);
+  const requeued = running.ran ? undefined : afterRefusal(job, outcome.error, target);
+  if (!running.question) return requeued ?? afterFailure(job, outcome.error, dispatch.closing);
   const expires_at = Date.now() + settings.approvalSeconds * 1000;
   return { state: "awaiting_input", question: JSON.stringify(running.question), expires_at };
 }

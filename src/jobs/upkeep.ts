@@ -3,10 +3,11 @@ import { WAITING_STATES } from "../core/job.ts";
 import { purge } from "../store/purge.ts";
 import type { Backend, Database } from "../store/tables.ts";
 import type { Withdrawals } from "../store/withdrawals.ts";
+import { completeOlderJobs } from "./complete-older-jobs.ts";
 import { firstOfEachLane, inLaneOf } from "./job-lanes.ts";
 import type { JobParts } from "./job-parts.ts";
 import type { JobQueue } from "./job-queue.ts";
-import { ending, expiry, HEAD } from "./job-row.ts";
+import { CANCELLED_UNRUN, ending, expiry, HEAD } from "./job-row.ts";
 import { afterInterruption } from "./run-job.ts";
 
 const ROUND_MS = 1000;
@@ -52,8 +53,9 @@ export class Upkeep {
     if (settings.jobConcurrency > 0) await this.#timeUnclaimed(db);
     await backend.tidy?.();
     if (this.#rounds++ % Math.min(ROUNDS_BETWEEN_PURGES, settings.retentionSeconds) > 0) return;
-    // A long purge must not hold up the rounds.
-    this.#purge ??= purge(store, Date.now() - settings.retentionSeconds * 1000)
+    // Long work must not hold up the rounds.
+    this.#purge ??= completeOlderJobs(this.parts)
+      .then(() => purge(store, Date.now() - settings.retentionSeconds * 1000))
       .catch(() => {})
       .finally(() => (this.#purge = undefined));
   }
@@ -70,8 +72,7 @@ export class Upkeep {
       if (job.cancel_requested) this.queue.cancel(job.id);
       if (heldBefore.has(job.id) || this.queue.places.has(job.id)) continue;
       // The claim was stored but its reply was lost, so the job never began.
-      const cancelled = ending("cancelled", "CANCELLED", "The job was cancelled before it ran.");
-      await table.change(job, job.cancel_requested ? cancelled : { state: "queued" });
+      await table.change(job, job.cancel_requested ? CANCELLED_UNRUN : { state: "queued" });
     }
   }
 

@@ -2,7 +2,7 @@ import type { Call } from "../core/call.ts";
 import { DispatchError } from "../core/errors.ts";
 import { NotJson, toJson } from "../core/json-value.ts";
 import { hideWriteOnly } from "../core/outcome.ts";
-import { doubtfulInteger } from "../schema/int64.ts";
+import { doubtfulInteger, withExactNumbers } from "../schema/int64.ts";
 import { parseModelArguments, repair } from "../schema/repair.ts";
 import type { Validator } from "../schema/validator.ts";
 import { describeErrors, summarize, type Violation } from "../schema/violations.ts";
@@ -56,6 +56,11 @@ export function validateArguments(call: Call, validator: Validator): void {
   if (call.request.repair) refuseRounded(call);
   const errors = validator.errors(call.args);
   if (!errors) return;
+  const withNumbers = call.request.parent && withExactNumbers(call.args, call.skill.parameters);
+  if (withNumbers) {
+    call.args = withNumbers as JsonObject;
+    return void validateArguments(call, validator);
+  }
   const repaired = call.request.repair ? repair(call.args, validator) : undefined;
   if (!repaired) throw invalid(call, describeErrors(errors, call.skill.writeOnly));
   // Repair parses text into structure, which must pass the same limits as any other.

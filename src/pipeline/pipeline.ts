@@ -1,6 +1,6 @@
 import { Call, type CallRequest } from "../core/call.ts";
 import { Canaries } from "../core/canaries.ts";
-import { DispatchError } from "../core/errors.ts";
+import { DispatchError, doesNotLoad } from "../core/errors.ts";
 import type { FairShare } from "../core/fair-share.ts";
 import { checkResult, handlerError, hideWriteOnly } from "../core/outcome.ts";
 import type { Secrets } from "../core/secrets.ts";
@@ -66,6 +66,7 @@ export class Dispatch {
     }
     call.end();
     call.skill?.leave();
+    if (request.job) request.job.ran = call.ran;
     this.inFlight.delete(call);
     const durationMs = performance.now() - call.startedAt;
     if (!request.dryRun) for (const record of this.recorders) record(call, result, durationMs);
@@ -153,8 +154,7 @@ export class Dispatch {
 
   #unavailable(skill: Skill, newCause?: string): DispatchError {
     if (newCause) this.parts.log.error(`"${skill.id}" does not load: ${newCause}`);
-    const message = `"${skill.record.name}" does not load, so it cannot run until that is fixed.`;
-    return new DispatchError("SKILL_UNAVAILABLE", `${message} "skill-dispatcher check" shows the cause.`);
+    return doesNotLoad(`"${skill.record.name}"`);
   }
 
   #proceed(call: Call, from: number): CallResult | Promise<CallResult> {

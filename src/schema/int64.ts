@@ -1,7 +1,8 @@
 // An integer past 2^53 travels as a string of its digits. A schema takes one as an integer by "format": "int64".
+
 import type { ErrorObject, FuncKeywordDefinition } from "ajv";
-import { isObject, type Json, type JsonObject, listOf, pointerTo } from "../util/json.ts";
-import { isLargeInteger } from "../util/large-integers.ts";
+import { isObject, type Json, type JsonObject, listOf, pointerTo, valueAt } from "../util/json.ts";
+import { isLargeInteger, wouldChange } from "../util/large-integers.ts";
 import { branchesOf, type JsonSchema } from "./walk.ts";
 
 const RANGES: Record<string, [bigint, bigint]> = {
@@ -80,27 +81,37 @@ export function doubtfulInteger(args: JsonObject, schema: JsonSchema): string | 
   return pointer;
 }
 
-/** Gives what writes JSON for another program, in which the 64-bit integers among `args` are numbers again. */
-export function jsonWriter(args: JsonObject, schema: JsonSchema): (value: Json) => string {
-  const integers = new Set<string>();
-  const texts = new Set<string>();
-  const integerFields = new Set<string>();
-  walkLeaves(args, (leaf, path) => {
-    if (!isLargeInteger(leaf)) return;
-    if (!schemasAt(schema, path).some(isInt64)) return void texts.add(leaf);
-    integers.add(leaf);
-    integerFields.add(`${path.at(-1)} ${leaf}`);
-  });
-  if (integers.size === 0) return JSON.stringify;
+/** A copy in which the large integers that are `chosen` are numbers. Undefined if there are none. */
+function withNumbers(value: Json, chosen: (digits: string, path: string[]) => boolean): Json | undefined {
+  const paths: string[][] = [];
+  walkLeaves(value, (leaf, path) => isLargeInteger(leaf) && chosen(leaf, path) && paths.push(["copy", ...path]));
+  if (paths.length === 0) return undefined;
+  const holder = { copy: structuredClone(value) };
+  for (const path of paths) {
+    const key = path.pop() as string;
+    const parent = valueAt(holder, path) as JsonObject;
+    parent[key] = Number(parent[key]);
+  }
+  return holder.copy;
+}
 
-  // Where the same digits came both as an integer and as a text, the name of the field tells which is which.
-  const isInteger = (digits: string, key: string) =>
-    integers.has(digits) && (!texts.has(digits) || integerFields.has(`${key} ${digits}`));
-  const write = (value: Json, key: string): string => {
-    if (typeof value === "string" && isInteger(value, key)) return value;
-    if (Array.isArray(value)) return `[${value.map((item, index) => write(item, `${index}`))}]`;
-    if (!isObject(value)) return JSON.stringify(value);
-    return `{${Object.entries(value).map(([name, item]) => `${JSON.stringify(name)}:${write(item, name)}`)}}`;
-  };
-  return (value) => write(value, "");
+/** Where the schema asks for a number, a large integer that a number holds exactly need not stay a string. */
+export const withExactNumbers = (value: Json, schema: JsonSchema): Json | undefined =>
+  withNumbers(value, (digits, path) => {
+    const nodes = wouldChange(digits) ? [] : schemasAt(schema, path);
+    const types = nodes.flatMap(typesOf);
+    return (types.includes("number") || types.includes("integer")) && !types.includes("string") && !nodes.some(isInt64);
+  });
+
+/** The arguments with their 64-bit integers as rounded numbers, to show `stringifyLike` where numbers belong. */
+export const withRoundedInt64 = (args: JsonObject, schema: JsonSchema) =>
+  withNumbers(args, (_, path) => schemasAt(schema, path).some(isInt64)) as JsonObject | undefined;
+
+/** JSON for another program. A large integer's digits go without quotes where `shape` has a number. */
+export function stringifyLike(value: Json, shape: Json | undefined): string {
+  if (isLargeInteger(value) && typeof shape === "number") return value;
+  if (shape === undefined || typeof value !== "object" || value === null) return JSON.stringify(value);
+  const write = (key: string | number, item: Json) => stringifyLike(item, valueAt(shape, [`${key}`]));
+  if (Array.isArray(value)) return `[${value.map((item, index) => write(index, item))}]`;
+  return `{${Object.entries(value).map(([name, item]) => `${JSON.stringify(name)}:${write(name, item)}`)}}`;
 }

@@ -71,7 +71,7 @@ const unknownKeyOf = ({ params }: ErrorObject): string | undefined =>
 function adviceOnDigits({ keyword, data, schema, params }: ErrorObject): string {
   if (keyword !== "type" || !isLargeInteger(data) || !/integer|number/.test(`${schema}`)) return "";
   if (params.isInt64) return ", which is out of range";
-  return `. An integer past 2^53 is kept as a string, which needs the type "string" or the format "int64" here`;
+  return `. An integer past 2^53 is kept as a string, which needs the type "string" or the format "int64" here. Write a quantity with an exponent, as in 1.8e18`;
 }
 
 function describe(error: ErrorObject, got: string): Violation {

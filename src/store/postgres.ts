@@ -5,6 +5,7 @@ import type { Log } from "../core/types.ts";
 import { within } from "../util/async.ts";
 import { PostgresPool } from "./postgres-pool.ts";
 import { CHANNEL, PostgresSession } from "./postgres-session.ts";
+import type { Offer } from "./tables.ts";
 import { type Backend, type Database, MIGRATION_LOCK, type Notice, type Tables } from "./tables.ts";
 
 const QUEUE = "jobs";
@@ -94,11 +95,13 @@ export class PostgresBackend implements Backend {
     await this.#boss.send(QUEUE, { id }, { db, expireInSeconds: 5, retryLimit: 1_000_000, retentionDays: 365 });
   }
 
-  async handOut(): Promise<string[]> {
+  async handOut(): Promise<Offer | undefined> {
     const messages = await this.#boss.fetch<{ id: string }>(QUEUE, { batchSize: HANDED_OUT_AT_ONCE });
-    const ids = messages.map(({ id }) => id);
-    if (ids.length > 0) await this.#boss.complete(QUEUE, ids);
-    return messages.map(({ data }) => data.id);
+    const take = async (declined: string[]) => {
+      const taken = messages.filter(({ data }) => !declined.includes(data.id)).map(({ id }) => id);
+      if (taken.length > 0) await this.#boss.complete(QUEUE, taken);
+    };
+    return messages.length > 0 ? { ids: messages.map(({ data }) => data.id), take } : undefined;
   }
 
   async close(): Promise<void> {

@@ -95,8 +95,8 @@ export class SqliteBackend implements Backend {
   /** The jobs' own table is the queue. */
   async enqueue(): Promise<void> {}
 
-  async handOut(): Promise<string[]> {
-    return [];
+  async handOut(): Promise<undefined> {
+    return undefined;
   }
 
   async tidy(): Promise<void> {

@@ -1,6 +1,7 @@
 import type { Call } from "../core/call.ts";
 import type { SkillRecord } from "../kinds/kind.ts";
 import { errorAt, type Finding } from "../schema/finding.ts";
+import { stringifyLike, withRoundedInt64 } from "../schema/int64.ts";
 import { parameterNames } from "../schema/walk.ts";
 import type { Env } from "../settings/env.ts";
 import { type Json, pointerTo } from "../util/json.ts";
@@ -101,3 +102,9 @@ export const inputsOf = (call: Call, env: Env) => ({
   caller: call.request.caller,
   env: envFor(call.skill.record, env),
 });
+
+/** What a template gave, as JSON. Rendering it again with numbers for the 64-bit integers shows which stay numbers. */
+export async function renderedJson(value: Json, render: Render, call: Call, inputs: Inputs): Promise<string> {
+  const args = withRoundedInt64(call.args, call.skill.parameters);
+  return stringifyLike(value, args && (await render({ ...inputs, args })));
+}

@@ -3,7 +3,7 @@ import { SkillError } from "../core/errors.ts";
 import { toJson } from "../core/json-value.ts";
 import { once } from "../util/async.ts";
 import type { Json } from "../util/json.ts";
-import { isLargeInteger, wouldChange } from "../util/large-integers.ts";
+import { digitsOf, isLargeInteger, wouldChange } from "../util/large-integers.ts";
 import { require } from "../util/package.ts";
 import { clip, messageOf } from "../util/text.ts";
 
@@ -118,7 +118,11 @@ export function parseTemplate(text: string): Template {
   return [...parts, text.slice(done)].filter((part) => part !== "");
 }
 
-export const asText = (value: Json): string => (typeof value === "string" ? value : JSON.stringify(value));
+export function asText(value: Json): string {
+  if (typeof value === "string") return value;
+  // From 10^21 on, a number would be written with an exponent.
+  return (typeof value === "number" && digitsOf(`${value}`)) || JSON.stringify(value);
+}
 
 export const valuesOf = (template: Template, inputs: Inputs): Promise<(Json | undefined)[]> =>
   Promise.all(template.map((part) => (typeof part === "string" ? part : part.evaluate(inputs))));

@@ -53,6 +53,38 @@ test("a large number that keeps its digits stays a number", async () => {
   for (const id of [1e18, 2 ** 53, 6.02e23]) expect((await call("echo", { id })).result).toEqual({ id });
 });
 
+test.each([`${ID}.0`, "1.800000000000000123e18", "18000000000000001230E-1"])("%s is that integer too", async (id) => {
+  const { call } = await serve(echo(INT64));
+  expect((await call("echo", `{"id":${id}}`)).result).toEqual({ id: ID });
+});
+
+test.each(["5972000000000000000000000", "1.0000000000000001e+23", "9007199254740994.0"])(
+  "the quantity %s stays a number",
+  async (id) => {
+    const { call } = await serve(echo({ type: "number" }));
+    expect((await call("echo", `{"id":${id}}`)).result).toEqual({ id: Number(id) });
+  },
+);
+
+test("a reply's large integer meets the type number where a number holds it exactly", async () => {
+  const printing = (name, cap) =>
+    skill(name, {
+      returns: object({ cap: { type: "number" } }),
+      command: { argv: ["echo", `{"cap":${cap}}`], output: "json" },
+    });
+  const { skills } = await open(project([printing("round", "25000000000000000"), printing("odd", ID)]));
+  expect((await skills.call("round")).result).toEqual({ cap: 2.5e16 });
+  expect((await skills.call("odd")).error.code).toBe("INVALID_OUTPUT");
+});
+
+test("an id that a template turns into text is sent as text", async () => {
+  const stdin = { id: "{{args.id}}", text: "{{$string(args.id)}}" };
+  const { call } = await serve(
+    project([skill("cat", { parameters: object({ id: INT64 }), command: { argv: ["cat"], stdin } })]),
+  );
+  expect((await call("cat", { id: ID })).result).toBe(`{"id":${ID},"text":"${ID}"}`);
+});
+
 test("a large integer that a model's client may have rounded is refused", async () => {
   const { call } = await mcpClient("2026", await serve(echo(INT64)));
   expect((await call("echo", { id: Number(ID) })).content[0].text).toMatch(/^INVALID_ARGS.*digits as a string/);
@@ -131,8 +163,8 @@ test("a manifest's large integer keeps its digits, with a warning, and a bound s
 test("reading exactly changes nothing but the large integers", () => {
   const text = fc.array(fc.constantFrom('"', "\\", ID, " ", ",")).map((parts) => parts.join(""));
   const property = fc.property(text, fc.bigInt({ min: 2n ** 53n, max: 2n ** 80n }), (text, id) => {
-    const json = `[${JSON.stringify(text)},${id},-${id},0.${id},${id}e0]`;
-    expect(parseReply(json)).toEqual([text, `${id}`, `-${id}`, Number(`0.${id}`), Number(id)]);
+    const json = `[${JSON.stringify(text)},${id},-${id},0.${id},${id}.5]`;
+    expect(parseReply(json)).toEqual([text, `${id}`, `-${id}`, Number(`0.${id}`), Number(`${id}.5`)]);
   });
   fc.assert(property, { seed: 1 });
 });

@@ -76,6 +76,55 @@ export function deploySuite(database) {
     expect(effects().sort()).toEqual(["1", "2"]);
   });
 
+  const flaky = { skills: [record("flaky", { entry: "flaky.mjs" })] };
+  const FLAKY = `import { existsSync } from "node:fs";
+if (!existsSync(new URL("up", import.meta.url))) throw new Error("The database is down.");
+export { run } from "./a.mjs";`;
+
+  /** A queued job, and a replica on which its module's import fails until the file "up" exists. */
+  async function jobOfFlakySkill(settings) {
+    const place = await deployment(settings);
+    place.write("flaky.mjs", "export const run = () => {}");
+    const { desk } = await place.start(flaky, { SKILLS_JOB_CONCURRENCY: "0" });
+    const { job } = await desk.call("flaky", {}, ASYNC);
+    place.write("flaky.mjs", FLAKY);
+    await place.start(flaky);
+    return { ...place, desk, job };
+  }
+
+  test("a job waits while its skill does not load", async () => {
+    const { desk, job, write } = await jobOfFlakySkill();
+    await eventually(async () => expect((await desk.get(`/jobs/${job.id}`)).body.job).toHaveProperty("expiresAt"));
+    write("up", "");
+    expect((await ended(desk, job)).state).toBe("succeeded");
+  });
+
+  test("a job whose skill never loads fails once the wait is over", async () => {
+    const { desk, job } = await jobOfFlakySkill({ SKILLS_REPLICA_WAIT_SECONDS: "1" });
+    expect(await ended(desk, job)).toMatchObject({ state: "failed", error: { code: "SKILL_UNAVAILABLE" } });
+  });
+
+  test("a replica with an older record takes an approval for the one that has the newer", async () => {
+    const { start } = await deployment();
+    const old = await start();
+    const { job } = await (await start({ skills: edited("pay", { config: 2 }) })).desk.call("pay");
+    await old.admin.post(`/jobs/${job.id}/approve`);
+    expect((await ended(old.desk, job)).state).toBe("succeeded");
+  });
+
+  test("a client whose key is gone for a moment keeps its waiting jobs", async () => {
+    const { start, write } = await deployment({ DESK: undefined });
+    const { admin, desk, skills: dispatcher } = await start();
+    const setEnv = (text) => Promise.resolve(write(".env", text)).then(() => dispatcher.reload());
+    await setEnv("DESK=desk-key");
+    const { job } = await desk.call("pay");
+    await setEnv("");
+    await admin.post(`/jobs/${job.id}/approve`);
+    expect((await admin.get(`/jobs/${job.id}?wait=1`)).body.job.state).toBe("queued");
+    await setEnv("DESK=desk-key");
+    expect((await ended(desk, job)).state).toBe("succeeded");
+  });
+
   test("jobs that no replica can run fail once the wait is over", async () => {
     const { start, effects } = await deployment({ SKILLS_REPLICA_WAIT_SECONDS: "1" });
     const { desk } = await start({ skills: [record("gone")] }, { SKILLS_JOB_CONCURRENCY: "0" });

@@ -39,6 +39,17 @@ test("a job that is cancelled behind a busy call never begins, and that call is 
   expect(existsSync(path("began-job"))).toBe(false);
 });
 
+test("a job and a keyed call that wait behind a cancelled job go to the next worker", async () => {
+  const { skills, read } = await openWorkers([worker("w")]);
+  const stuck = await skills.call("w", { tag: "stuck", waits: "busily" }, { async: true });
+  await eventually(() => read("began-stuck"));
+  const keyed = skills.call("w", { tag: "keyed" }, { idempotencyKey: "k" });
+  const { job } = await skills.call("w", { tag: "job" }, { async: true });
+  await skills.jobs.cancel(stuck.job.id);
+  expect((await keyed).error).toBeUndefined();
+  expect((await skills.jobs.get(job.id, { waitMs: 10_000 })).state).toBe("succeeded");
+});
+
 test("an edit starts no worker for a skill that was never called", async () => {
   const records = (description) => Array.from({ length: 25 }, (_, index) => worker(`w${index}`, { description }));
   const place = await openWorkers(records("Before"));

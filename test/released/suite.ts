@@ -58,6 +58,15 @@ export function releasedSuite(database, restore) {
       expect(await ended(desk, running)).toMatchObject({ state: "interrupted", progress: running.progress });
     });
 
+    test("gives a model that tries again the job that has waited since", async () => {
+      const { desk } = await upgraded();
+      const { id } = then.jobs.awaiting_approval;
+      // The first round of upkeep gives the job its digests.
+      await desk.get(`/jobs/${id}?wait=3`);
+      const { body } = await desk.post("/skills/pay?repair=true", { tag: "waiting", pin: "1234" });
+      expect(body.job.id).toBe(id);
+    });
+
     test("has a paused thread that resumes", async () => {
       const { desk, admin, model } = await upgraded();
       await admin.post(`/jobs/${then.thread.messages[1].calls[0].job.id}/approve`);

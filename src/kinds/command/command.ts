@@ -2,9 +2,8 @@ import { resolve } from "node:path";
 import { DispatchError, SkillError } from "../../core/errors.ts";
 import { replaceAll, spellings } from "../../core/secrets.ts";
 import type { Handler } from "../../core/skill.ts";
-import { jsonWriter } from "../../schema/int64.ts";
 import { asText, type Inputs, joinValues, Placeholder, type Template, valuesOf } from "../../templates/template.ts";
-import { inputsOf, type TemplateCompiler } from "../../templates/template-compiler.ts";
+import { inputsOf, renderedJson, type TemplateCompiler } from "../../templates/template-compiler.ts";
 import { onAbort } from "../../util/async.ts";
 import { type Json, type JsonObject, parseReply } from "../../util/json.ts";
 import { howItEnded, minimalEnv, runProcess } from "../../util/run-process.ts";
@@ -60,12 +59,14 @@ function argvTemplate({ argv }: CommandSpec, templates: TemplateCompiler) {
 
 export function commandHandler(spec: CommandSpec, templates: TemplateCompiler, { settings }: Host): Handler {
   const argv = argvTemplate(spec, templates);
-  const rest = templates.value({ stdin: spec.stdin, cwd: spec.cwd, env: spec.env } as JsonObject, "/command");
+  const renderStdin = templates.value(spec.stdin, "/command/stdin");
+  const rest = templates.value({ cwd: spec.cwd, env: spec.env } as JsonObject, "/command");
 
   return async (_args, call) => {
     const inputs = inputsOf(call, settings.env);
     const [program = "", ...args] = await argv(inputs);
-    const { stdin, cwd = ".", env = {} } = (await rest(inputs)) as JsonObject;
+    const stdin = await renderStdin(inputs);
+    const { cwd = ".", env = {} } = (await rest(inputs)) as JsonObject;
     const stop = new AbortController();
     onAbort(call.signal, () => stop.abort());
     const output = { stdout: "", stderr: "" };
@@ -77,7 +78,7 @@ export function commandHandler(spec: CommandSpec, templates: TemplateCompiler, {
         ...Object.fromEntries(Object.entries(env as JsonObject).map(([name, value]) => [name, asText(value)])),
       },
       stdin:
-        typeof stdin === "string" || stdin === undefined ? stdin : jsonWriter(call.args, call.skill.parameters)(stdin),
+        typeof stdin === "string" || stdin === undefined ? stdin : await renderedJson(stdin, renderStdin, call, inputs),
       signal: stop.signal,
       onOutput(text, stream) {
         if (stream === "stderr") output.stderr = tail(output.stderr + text, 4 * SHOWN_STDERR_LENGTH);

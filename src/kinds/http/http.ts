@@ -1,9 +1,8 @@
 import { SkillError } from "../../core/errors.ts";
 import { replaceAll, spellings } from "../../core/secrets.ts";
 import type { Handler } from "../../core/skill.ts";
-import { jsonWriter } from "../../schema/int64.ts";
 import { asText } from "../../templates/template.ts";
-import { inputsOf, type TemplateCompiler } from "../../templates/template-compiler.ts";
+import { inputsOf, renderedJson, type TemplateCompiler } from "../../templates/template-compiler.ts";
 import type { Json, JsonObject } from "../../util/json.ts";
 import { clip } from "../../util/text.ts";
 import type { Host, HttpSpec } from "../kind.ts";
@@ -56,8 +55,8 @@ export function httpHandler(spec: HttpSpec, templates: TemplateCompiler, { setti
     const target = await url(inputs);
     target.search = [target.search.slice(1), ...encodeFields(await query(inputs))].filter(Boolean).join("&");
     const value = await payload(inputs);
-    const encode = spec.form ? encodeForm : jsonWriter(call.args, call.skill.parameters);
-    const body = value === undefined ? undefined : encode(value);
+    const encode = spec.form ? encodeForm : (json: Json) => renderedJson(json, payload, call, inputs);
+    const body = value === undefined ? undefined : await encode(value);
     const headers: Record<string, string> = { accept: "application/json, */*;q=0.5", "user-agent": "skill-dispatcher" };
     if (body !== undefined)
       headers["content-type"] = spec.form ? "application/x-www-form-urlencoded" : "application/json";

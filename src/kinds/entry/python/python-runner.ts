@@ -1,7 +1,7 @@
 import { SkillError } from "../../../core/errors.ts";
 import { unfitResult } from "../../../core/outcome.ts";
 import { type Entry, loadFailure, missingFunction } from "../../../modules/resolve-entry.ts";
-import { jsonWriter } from "../../../schema/int64.ts";
+import { stringifyLike, withRoundedInt64 } from "../../../schema/int64.ts";
 import type { Shared } from "../../../util/shared.ts";
 import { hasChanged } from "../../../util/sources.ts";
 import type { Host, ManifestRunner } from "../../kind.ts";
@@ -27,7 +27,7 @@ export function pythonRunner(
       return async (args, call) => {
         const { value, error, expected, stack, unfit } = await pool.call(
           functionName,
-          jsonWriter(args, call.skill.parameters)(args),
+          stringifyLike(args, withRoundedInt64(args, call.skill.parameters)),
           call,
         );
         if (unfit) throw unfitResult(call.skill.record.name, unfit);

@@ -69,8 +69,8 @@ export async function loadSkill({ file, functionName, name, config, paths }: Wor
     outbox.send({ type: "result", ticket, thrown: pack(thrown) });
   }
 
-  function begin({ ticket, callId, caller, threadId, args, isJob }: ToWorker & { type: "call" }): void {
-    if (isJob) {
+  function begin({ ticket, callId, caller, threadId, args, tellsOfStart }: ToWorker & { type: "call" }): void {
+    if (tellsOfStart) {
       outbox.send({ type: "began", ticket });
       outbox.flush();
     }

@@ -19,13 +19,16 @@ interface Pending {
   call: Call;
   resolve(value: unknown): void;
   reject(error: unknown): void;
-  /** Known for a job only, since telling would cost a quick call too much. */
+  /** Known only for a job or a keyed call, since telling would cost a quick call too much. */
   hasBegun?: boolean;
   overdue?: NodeJS.Timeout;
 }
 
 /** V8 aborts or traps when its heap is full, and says why only on stderr. Windows has a code in place of the signal. */
 const isAbort = ({ exitCode, signal }: ProcessEnd) => signal === "SIGABRT" || signal === "SIGTRAP" || exitCode === 134;
+
+/** The worker ended before it came to this call. */
+export class NeverBegan extends Error {}
 
 /** One process that runs one skill's calls. A thread would not do: filling its heap can abort the whole service. */
 export class SkillWorker {
@@ -80,12 +83,13 @@ export class SkillWorker {
   }
 
   run(args: JsonObject, call: Call): Promise<unknown> {
-    if (this.#process.hasExited) throw new Error("its worker ended as it started.");
-    const { caller, threadId, job } = call.request;
+    if (this.#process.hasExited) return Promise.reject(new NeverBegan("its worker ended as it started."));
+    const { caller, threadId, job, idempotencyKey } = call.request;
+    const tellsOfStart = job || idempotencyKey !== undefined ? true : undefined;
     const ticket = ++this.#lastTicket;
-    this.#outbox.send({ type: "call", ticket, callId: call.id, caller, threadId, args, isJob: job && true });
+    this.#outbox.send({ type: "call", ticket, callId: call.id, caller, threadId, args, tellsOfStart });
     return new Promise((resolve, reject) => {
-      const pending: Pending = { call, resolve, reject };
+      const pending: Pending = { call, resolve, reject, hasBegun: tellsOfStart && false };
       this.#pending.set(ticket, pending);
       call.whenAborted((reason) => {
         this.#outbox.send({ type: "abort", ticket, reason: reason.toJSON() });
@@ -110,7 +114,7 @@ export class SkillWorker {
   /** Only a running job is worth the other calls' worker. A hang-up is not: for that, it ends after those calls. */
   #stopCancelled(ticket: number, pending: Pending): void {
     if (!this.#pending.has(ticket)) return;
-    if (pending.hasBegun || !this.#hasWantedCalls) return void this.#giveUpOn(ticket);
+    if ((pending.hasBegun && pending.call.request.job) || !this.#hasWantedCalls) return void this.#giveUpOn(ticket);
     this.retire();
     pending.overdue = setTimeout(() => this.#giveUpOn(ticket), pending.call.deadline - performance.now()).unref();
   }
@@ -177,9 +181,9 @@ export class SkillWorker {
     clearTimeout(this.#stuck);
     const message = `its worker ${this.#cause ?? howItEnded(end)}.`;
     this.#onLoaded(`"${this.setup.name}" does not load: ${message}`);
-    for (const { reject, overdue } of this.#pending.values()) {
+    for (const { reject, overdue, hasBegun } of this.#pending.values()) {
       clearTimeout(overdue);
-      reject(new Error(message));
+      reject(hasBegun === false ? new NeverBegan(message) : new Error(message));
     }
     this.#pending.clear();
   }

@@ -25,7 +25,7 @@ export interface Thrown {
 /** A ticket names one run. A call's id would not do, since a job that asks a question runs twice under the same id. */
 export type ToWorker =
   | { type: "load"; setup: WorkerSetup }
-  | ({ type: "call"; ticket: number; args: JsonObject; isJob?: true } & Omit<ContextData, "config" | "paths">)
+  | ({ type: "call"; ticket: number; args: JsonObject; tellsOfStart?: true } & Omit<ContextData, "config" | "paths">)
   | { type: "abort"; ticket: number; reason: ErrorInfo }
   | { type: "answer"; id: number; value?: unknown; thrown?: Thrown }
   | { type: "ping" }

@@ -1,7 +1,11 @@
+import type { Call } from "../../../core/call.ts";
 import type { Entry } from "../../../modules/resolve-entry.ts";
+import type { JsonObject } from "../../../util/json.ts";
 import type { Host, ManifestRunner, SkillRecord } from "../../kind.ts";
-import { SkillWorker } from "./skill-worker.ts";
+import { NeverBegan, SkillWorker } from "./skill-worker.ts";
 import type { WorkerPlaces } from "./worker-places.ts";
+
+const MAX_TRIES = 3;
 
 /** Runs a skill in a worker of its own, and starts another whenever that one has stopped. */
 export function workerRunner(
@@ -34,11 +38,21 @@ export function workerRunner(
     return starting;
   }
 
+  /** A call that only waited in a worker that has ended goes to the next one. */
+  function run(args: JsonObject, call: Call, tries = 1): Promise<unknown> {
+    return (current as SkillWorker).run(args, call).catch(async (error) => {
+      if (!(error instanceof NeverBegan) || tries === MAX_TRIES) throw error;
+      if (!call.abortReason) await warmUp();
+      if (call.abortReason) throw call.abortReason;
+      return run(args, call, tries + 1);
+    });
+  }
+
   return {
     pointer: "/entry",
     async load() {
       await warmUp();
-      return (args, call) => (current as SkillWorker).run(args, call);
+      return run;
     },
     warmUp,
     sources: () => sources,
