@@ -1,12 +1,35 @@
+// The features that each feature may import.
+const features = {
+  settings: [],
+  log: [],
+  access: ["settings"],
+  llm: ["settings"],
+  store: ["settings"],
+  templates: ["settings"],
+  modules: ["settings"],
+  kinds: ["modules", "templates", "settings"],
+  sources: ["kinds"],
+  openapi: ["kinds"],
+  manifest: ["kinds", "modules", "access", "settings"],
+  catalog: ["manifest", "sources", "kinds", "modules", "settings"],
+  jobs: ["store", "access", "settings"],
+  pipeline: ["jobs", "store"],
+  search: ["llm", "store", "settings"],
+  agent: ["pipeline", "jobs", "search", "llm", "store", "settings"],
+};
+
+const anyOf = (names) => `^src/(${names.join("|")})`;
+const folders = (names) => names.map((name) => `${name}/`);
+
 // Each layer may import the ones after it, never the ones before.
 const layers = [
   ["index.ts", "cli/", "http/", "mcp/", "adapters/"],
-  ["dispatcher.ts", "library.ts", "api.ts", "context-services.ts"],
-  ["manifest/", "runners/", "search/", "llm/", "agent/", "state/", "log/", "access/", "openapi/", "settings/"],
+  ["service.ts", "library.ts", "api.ts", "call-services.ts"],
+  folders(Object.keys(features)),
   ["core/"],
   ["schema/"],
   ["util/"],
-].map((names) => `^src/(${names.join("|")})`);
+].map(anyOf);
 
 module.exports = {
   forbidden: [
@@ -15,6 +38,12 @@ module.exports = {
       severity: "error",
       from: { path },
       to: { path: layers.slice(0, index + 1) },
+    })),
+    ...Object.entries(features).map(([name, allowed]) => ({
+      name: "features-keep-their-borders",
+      severity: "error",
+      from: { path: `^src/${name}/` },
+      to: { path: layers[2], pathNot: anyOf(folders([name, ...allowed])) },
     })),
     {
       name: "every-file-has-a-layer",
@@ -48,7 +77,7 @@ module.exports = {
       name: "no-cycles",
       severity: "error",
       from: { path: "^src/" },
-      to: { circular: true, viaOnly: { dependencyTypesNot: ["type-only"] } },
+      to: { circular: true },
     },
   ],
   options: {

@@ -1,8 +1,9 @@
-import { chmodSync, copyFileSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, copyFileSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { Ajv } from "ajv";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import standalone from "ajv/dist/standalone/index.js";
 import { build } from "esbuild";
+import { manifestSchema } from "./manifest-schema.js";
 
 mkdirSync("dist", { recursive: true });
 // Declarations come from tsc, which a test run does not wait for.
@@ -37,9 +38,8 @@ chmodSync("dist/cli.js", 0o755);
 
 // Compiling these three at start-up would cost more than everything else that start-up does.
 const options = { code: { source: true }, allErrors: true, verbose: true, strict: false, validateFormats: false };
-const manifestSchema = JSON.parse(readFileSync("registry/skills.schema.json", "utf8"));
 const validators = {
-  manifest: [new Ajv(options), (ajv) => ajv.compile(manifestSchema)],
+  manifest: [new Ajv(options), (ajv) => ajv.compile(manifestSchema())],
   "draft-07": [new Ajv(options), (ajv) => ajv.getSchema("http://json-schema.org/draft-07/schema")],
   "2020-12": [new Ajv2020(options), (ajv) => ajv.getSchema("https://json-schema.org/draft/2020-12/schema")],
 };

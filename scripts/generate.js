@@ -1,7 +1,8 @@
-// Writes what is derived from the shipped manifests: their handlers' types, and the catalog page.
+// Writes what is derived: the manifest's JSON Schema, the shipped handlers' types, and the catalog page.
 // With --check it writes nothing, and fails if any of it is stale.
 import { spawnSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
+import { manifestSchema } from "./manifest-schema.js";
 
 const PACKS = ["files", "shell", "terminal", "agent"];
 const check = process.argv.includes("--check");
@@ -24,8 +25,14 @@ function section(name) {
 }
 
 const page = `# Catalog\n\nGenerated from the manifests by \`npm run generate\`. [Packs](packs.md) says how to use them.\n${["skills", ...PACKS].map(section).join("")}`;
-if (!check) writeFileSync("docs/catalog.md", page);
-else if (readFileSync("docs/catalog.md", "utf8") !== page) {
-  console.error('docs/catalog.md is stale. Run "npm run generate".');
-  process.exitCode = 1;
+const files = {
+  "docs/catalog.md": page,
+  "registry/skills.schema.json": `${JSON.stringify(manifestSchema(), null, 2)}\n`,
+};
+for (const [path, text] of Object.entries(files)) {
+  if (!check) writeFileSync(path, text);
+  else if (readFileSync(path, "utf8") !== text) {
+    console.error(`${path} is stale. Run "npm run generate".`);
+    process.exitCode = 1;
+  }
 }

@@ -2,11 +2,13 @@ import type { ChatRequest } from "./agent/chat.ts";
 import type { ChatEvent, ChatResult } from "./agent/events.ts";
 import type { RouteRequest, RouteResult } from "./agent/route.ts";
 import type { Thread } from "./agent/thread.ts";
+import type { CallResult } from "./core/call-result.ts";
 import type { SkillFunction } from "./core/context.ts";
 import type { Filter } from "./core/filter.ts";
 import type { Job } from "./core/job.ts";
+import type { Caller } from "./core/origin.ts";
 import type { ToolFormat } from "./core/tools.ts";
-import type { Caller, CallResult, Progress, SkillFields, SkillInfo } from "./core/types.ts";
+import type { Progress, SkillFields, SkillInfo } from "./core/types.ts";
 import type { ToolsChange } from "./core/view.ts";
 import type { JobFilter, WaitingCalls } from "./jobs/jobs.ts";
 import type { LogSink } from "./log/service-log.ts";
@@ -25,8 +27,12 @@ export interface DispatcherOptions {
   log?: LogSink;
 }
 
-export interface SkillDefinition<Args = JsonObject, Result = unknown> extends SkillFields {
-  run: SkillFunction<Args, Result>;
+export interface SkillDefinition<Args = JsonObject, Result = unknown, Config = Json | undefined> extends SkillFields {
+  run: SkillFunction<Args, Result, Config>;
+  /** Runs once the skill has been replaced or removed and its last call has ended, and at shutdown. */
+  dispose?: () => unknown;
+  /** `worker` is for a file only, since a worker imports its code anew. */
+  isolation?: "inline" | "worker";
 }
 
 export interface AsCaller {
@@ -73,7 +79,7 @@ export interface SkillScope {
   /** One turn of the agent loop. With `onEvent` it streams, and stays while a call waits for a person. */
   chat(request: string | ChatRequest, options?: ChatOptions): Promise<ChatResult>;
   /** Throws for a duplicate or malformed definition. Returns the undo. */
-  register<Args, Result>(skill: SkillDefinition<Args, Result>): () => void;
+  register<Args, Result, Config = Json | undefined>(skill: SkillDefinition<Args, Result, Config>): () => void;
   /** Hides inherited skills. Returns the undo. */
   restrict(filter: Filter): () => void;
   /** A scope inside this one. With a name, inside that scope of the manifest. */
@@ -111,4 +117,6 @@ export interface Dispatcher extends SkillScope {
 }
 
 /** Gives a definition its types. It does nothing at run time, so a skill file can do without it. */
-export const defineSkill = <Args = JsonObject, Result = unknown>(skill: SkillDefinition<Args, Result>) => skill;
+export const defineSkill = <Args = JsonObject, Result = unknown, Config = Json | undefined>(
+  skill: SkillDefinition<Args, Result, Config>,
+) => skill;

@@ -1,5 +1,4 @@
 import { type ChatRequest, chat } from "./agent/chat.ts";
-import type { Asker } from "./agent/request-fields.ts";
 import { type RouteRequest, route } from "./agent/route.ts";
 import { readThread } from "./agent/thread.ts";
 import type {
@@ -13,14 +12,14 @@ import type {
   SkillDefinition,
   SkillScope,
 } from "./api.ts";
-import { skillFromCode } from "./catalog/registered-skills.ts";
-import { unmetRequirements } from "./catalog/requirements.ts";
-import type { SkillFunction } from "./core/context.ts";
+import type { CodeDefinition } from "./catalog/registered-skills.ts";
+import type { CallResult } from "./core/call-result.ts";
 import { type Filter, idlePatterns } from "./core/filter.ts";
+import { LOCAL_CALLER } from "./core/origin.ts";
 import { Scope } from "./core/scope.ts";
 import { type ToolFormat, toolsAs } from "./core/tools.ts";
-import { type CallResult, LOCAL_CALLER } from "./core/types.ts";
 import type { ToolsChange } from "./core/view.ts";
+import type { Visitor } from "./core/visitor.ts";
 import { Service } from "./service.ts";
 
 const callerOf = ({ caller }: AsCaller = {}) =>
@@ -39,10 +38,10 @@ class LibraryScope implements SkillScope {
   }
 
   call<Result>(name: string, args?: unknown, options: CallOptions = {}) {
-    const { scope, ...asker } = this.#asker(options);
+    const { scope, origin, signal } = this.#visitor(options);
     const { repair, onProgress, idempotencyKey, async } = options;
-    const request = { ...asker, view: scope.view(), repair, onProgress, idempotencyKey, async };
-    return this.#service.dispatch.call(String(name), args, request) as Promise<CallResult<Result>>;
+    const request = { origin, signal, view: scope.view(), repair, onProgress, idempotencyKey, async };
+    return this.#service.pipeline.call(String(name), args, request) as Promise<CallResult<Result>>;
   }
 
   list() {
@@ -62,7 +61,7 @@ class LibraryScope implements SkillScope {
   }
 
   route(request: string | RouteRequest, options: RequestOptions = {}) {
-    return route(this.#service, asRequest(request), this.#asker(options));
+    return route(this.#service, asRequest(request), this.#visitor(options));
   }
 
   async search(query: string, { limit }: { limit?: number } = {}) {
@@ -70,15 +69,11 @@ class LibraryScope implements SkillScope {
   }
 
   chat(request: string | ChatRequest, options: ChatOptions = {}) {
-    return chat(this.#service, asRequest(request), this.#asker(options), options.onEvent);
+    return chat(this.#service, asRequest(request), this.#visitor(options), options.onEvent);
   }
 
-  register<Args, Result>({ run, ...fields }: SkillDefinition<Args, Result>) {
-    const { settings, host, log } = this.#service;
-    const skill = skillFromCode(fields, run as SkillFunction, host);
-    const unmet = unmetRequirements(skill.record, skill.root, settings.env);
-    if (unmet) log.warn(`${skill.id}: ${unmet}`);
-    return unmet || fields.enabled === false ? () => {} : this.#scope.layer.register(skill);
+  register<Args, Result, Config>(definition: SkillDefinition<Args, Result, Config>) {
+    return this.#service.catalog.registered.add(this.#scope.layer, definition as CodeDefinition);
   }
 
   restrict(filter: Filter) {
@@ -90,12 +85,12 @@ class LibraryScope implements SkillScope {
   }
 
   scope(name?: string): SkillScope {
-    const { registry, manifest } = this.#service;
+    const { registry, reloader } = this.#service;
     if (name === undefined) return new LibraryScope(this.#service, new Scope(this.#scope));
 
     if (this.#scope !== registry.root) throw new Error("Only the dispatcher itself can open a scope of the manifest.");
 
-    return new LibraryScope(this.#service, new Scope(manifest.scope(name)));
+    return new LibraryScope(this.#service, new Scope(reloader.scope(name)));
   }
 
   on(event: "tools/change", listener: (change: ToolsChange) => void) {
@@ -103,8 +98,9 @@ class LibraryScope implements SkillScope {
     return this.#scope.onChange(listener);
   }
 
-  #asker(options: RequestOptions): Asker {
-    return { scope: this.#scope, caller: callerOf(options), signal: options.signal, routingKey: options.routingKey };
+  #visitor(options: RequestOptions): Visitor {
+    const origin = { caller: callerOf(options), routingKey: options.routingKey };
+    return { origin, scope: this.#scope, signal: options.signal };
   }
 }
 
@@ -121,7 +117,7 @@ export class LibraryDispatcher extends LibraryScope implements Dispatcher {
       get: (id, options) => readThread(service.threads, callerOf(options), id),
       delete: (id, options) => service.threads.delete(callerOf(options), id),
     };
-    const { jobs } = service.state;
+    const { jobs } = service;
     this.jobs = {
       list: (options) => jobs.list(callerOf(options), options),
       get: (id, options) => jobs.get(callerOf(options), id, options),
@@ -140,11 +136,11 @@ export class LibraryDispatcher extends LibraryScope implements Dispatcher {
   }
 
   check() {
-    return this.#service.manifest.problems({ deep: true });
+    return this.#service.reloader.problems({ deep: true });
   }
 
   reload() {
-    return this.#service.manifest.reload();
+    return this.#service.reloader.reload();
   }
 
   close() {
@@ -155,6 +151,6 @@ export class LibraryDispatcher extends LibraryScope implements Dispatcher {
 /** Loads a manifest. Throws an error that lists every problem, also as `problems`, if it is malformed. */
 export async function createDispatcher(options: DispatcherOptions = {}): Promise<Dispatcher> {
   const service = await Service.start(options);
-  service.manifest.reportAfterStart();
+  service.reloader.reportAfterStart();
   return new LibraryDispatcher(service);
 }

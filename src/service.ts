@@ -4,27 +4,33 @@ import { Keyring } from "./access/keyring.ts";
 import { Rights } from "./access/rights.ts";
 import type { Entry } from "./agent/transcript.ts";
 import type { DispatcherOptions } from "./api.ts";
-import { LiveManifest } from "./catalog/reloader.ts";
-import { contextServices } from "./context-services.ts";
+import { callServices } from "./call-services.ts";
+import type { Catalog } from "./catalog/catalog.ts";
+import { Reloader } from "./catalog/reloader.ts";
+import { Canaries } from "./core/canaries.ts";
 import { FairShare } from "./core/fair-share.ts";
-import { callNested } from "./core/nested.ts";
 import { Registry } from "./core/registry.ts";
 import type { Scope } from "./core/scope.ts";
 import { Secrets } from "./core/secrets.ts";
 import type { Log } from "./core/types.ts";
-import { createState } from "./jobs/job-system.ts";
-import { Runners } from "./kinds/entry/entry.ts";
-import type { Host } from "./kinds/kind.ts";
+import { cancelRevokedJobs } from "./jobs/cancel-revoked-jobs.ts";
+import { JobSystem } from "./jobs/job-system.ts";
+import type { Jobs } from "./jobs/jobs.ts";
 import { Model } from "./llm/model.ts";
 import { CallLog } from "./log/call-log.ts";
 import { Metrics } from "./log/metrics.ts";
 import { RotatingFile } from "./log/rotating-file.ts";
 import { createLog } from "./log/service-log.ts";
-import { Dispatch } from "./pipeline/pipeline.ts";
+import type { Manifest } from "./manifest/manifest.ts";
+import { emptyManifest } from "./manifest/manifest.ts";
+import { Modules } from "./modules/modules.ts";
+import { Pipeline } from "./pipeline/pipeline.ts";
 import { secretsIn } from "./settings/secrets-in-env.ts";
 import { readSettings, type Settings } from "./settings/settings.ts";
+import { Store } from "./store/store.ts";
 import { Threads } from "./store/threads.ts";
-import { once } from "./util/async.ts";
+import { Withdrawals } from "./store/withdrawals.ts";
+import { once, within } from "./util/async.ts";
 import { packagePath } from "./util/package.ts";
 import { isFile } from "./util/sources.ts";
 
@@ -40,6 +46,9 @@ export interface ServiceOptions extends DispatcherOptions {
   thorough?: boolean;
 }
 
+const FIRST_READ_MS = 3000;
+const LAST_WRITES_MS = 3000;
+
 /** Wires the parts together, and owns their shutdown. Surfaces are adapters over this. */
 export class Service {
   readonly settings: Settings;
@@ -50,51 +59,55 @@ export class Service {
   readonly rights = new Rights(this.keyring, this.registry);
   readonly shares = new FairShare(this.keyring.isOnlyCaller);
   readonly metrics = new Metrics();
-  readonly dispatch: Dispatch;
-  readonly state: ReturnType<typeof createState>;
+  readonly canaries = new Canaries();
+  readonly store: Store;
+  readonly jobSystem: JobSystem;
+  readonly pipeline: Pipeline;
   readonly threads: Threads<Entry>;
   readonly model: Model;
   readonly callLog: CallLog;
-  readonly host: Host;
-  readonly manifest: LiveManifest;
+  readonly reloader: Reloader;
+  readonly #withdrawals: Withdrawals;
   readonly #logFile: RotatingFile;
 
   constructor(options: ServiceOptions) {
+    const { registry, rights, shares, canaries } = this;
     const settings = readSettings(options);
     const { paths } = settings;
     const folders = [paths.workspace, paths.data, paths.root, packagePath(".")].filter((folder) => folder.length > 3);
     const secrets = new Secrets(folders.map((folder) => folder + sep));
-    secrets.add(secretsIn(settings.env));
     const log = createLog(settings.logLevel, secrets, options.log);
-    [this.settings, this.secrets, this.log] = [settings, secrets, log];
+    const store = new Store(settings, log);
+    this.settings = settings;
+    this.secrets = secrets;
+    this.log = log;
+    this.store = store;
+    this.#followAccess(emptyManifest());
 
-    this.keyring.update([], settings.env);
-    const { registry, rights, shares } = this;
-    this.dispatch = new Dispatch({ secrets, log, shares, maxInFlight: settings.maxInFlight });
-    this.state = createState({ settings, secrets, registry, rights, shares }, this.dispatch, log);
-    this.dispatch.canaries.withdrawals.add(({ key }) =>
-      log.warn(`The canary ${key} fails too often and is withdrawn.`),
-    );
-    this.threads = new Threads(this.state.store);
+    this.jobSystem = new JobSystem({ store, settings, secrets, registry, rights, shares });
+    const { parts, intake } = this.jobSystem;
+    this.pipeline = new Pipeline({ ...parts, intake, canaries, log, services: callServices(this) });
+    this.#withdrawals = new Withdrawals(store, canaries);
+    canaries.withdrawals.add(({ key }) => log.warn(`The canary ${key} fails too often and is withdrawn.`));
+    this.threads = new Threads(store);
     this.model = new Model(settings, secrets);
     this.#logFile = new RotatingFile(join(paths.data, "logs"), settings.logFileBytes, log);
     this.callLog = new CallLog(this.#logFile, secrets);
-    this.dispatch.recorders.push(this.callLog.record, this.metrics.record);
-    this.host = {
-      settings,
-      log,
-      services: contextServices(this),
-      callNested: (...args) => callNested(this.dispatch, ...args),
-      sourcesGrew: () => this.manifest.sourcesGrew(),
-    };
-    this.manifest = new LiveManifest({
-      settings,
-      secrets,
-      log,
-      registry: this.registry,
-      keyring: this.keyring,
-      runners: new Runners(this.host),
-    });
+    this.pipeline.finished.add(this.callLog.record);
+    this.pipeline.finished.add(this.metrics.record);
+
+    const sourcesGrew = () => this.reloader.sourcesGrew();
+    const modules = new Modules(settings, log, sourcesGrew);
+    const followAccess = (manifest: Manifest) => this.#followAccess(manifest);
+    this.reloader = new Reloader({ settings, secrets, log, registry, modules, sourcesGrew, followAccess });
+  }
+
+  get catalog(): Catalog {
+    return this.reloader.catalog;
+  }
+
+  get jobs(): Jobs {
+    return this.jobSystem.jobs;
   }
 
   static async start(options: ServiceOptions): Promise<Service> {
@@ -102,7 +115,7 @@ export class Service {
     const { registry, registryIsDefault } = service.settings;
     try {
       if (options.needsManifest || !registryIsDefault || isFile(registry))
-        await service.manifest.start(options.thorough ?? false);
+        await service.reloader.start(options.thorough ?? false);
     } catch (error) {
       await service.close();
       throw error;
@@ -110,29 +123,43 @@ export class Service {
     if (options.runsJobs ?? true) {
       service.#followRights();
       await service.recallWithdrawals();
-      service.state.runJobs();
+      service.#withdrawals.startSaving();
+      service.jobSystem.startRunning(service.pipeline, service.#withdrawals);
     }
     return service;
+  }
+
+  #followAccess({ clients }: Manifest): void {
+    const { env } = this.settings;
+    this.secrets.add([...secretsIn(env), ...clients.map(({ keyEnv }) => env[keyEnv] ?? "")]);
+    this.keyring.update(clients, env);
+  }
+
+  async #closeStore(): Promise<void> {
+    await within(LAST_WRITES_MS, Promise.all([this.jobSystem.stopRunning(), this.#withdrawals.saved]));
+    await this.store.close();
   }
 
   /** Ends the calls and jobs that a reload takes away the right to. */
   #followRights(): void {
     let before = this.rights.snapshot();
-    this.manifest.events.add(() => {
-      cancelRevokedCalls(this.dispatch.inFlight, this.keyring, this.rights);
-      void this.state.cancelRevokedJobs(before);
+    this.reloader.events.add(() => {
+      cancelRevokedCalls(this.pipeline.inFlight.calls, this.keyring, this.rights);
+      void cancelRevokedJobs(this.jobSystem.parts, before);
       before = this.rights.snapshot();
     });
   }
 
   /** Comes before a call by name, which could otherwise fall to a canary that was withdrawn. */
   async recallWithdrawals(): Promise<void> {
-    if (this.manifest.catalog.slots.some(({ latest }) => latest.record.canary)) await this.state.recallWithdrawals();
+    if (!this.catalog.skills.some(({ definition }) => definition.record.canary)) return;
+    // A database that is down must not keep the service from starting. Upkeep reads them again.
+    await within(FIRST_READ_MS, this.#withdrawals.follow()).catch(() => {});
   }
 
   readonly search = once(async () => {
-    const { settings, model, log, state } = this;
-    return new (await import("./search/search.ts")).Search({ settings, model, log, store: state.store });
+    const { settings, model, log, store } = this;
+    return new (await import("./search/search.ts")).Search({ settings, model, log, store });
   });
 
   /** Search as callers get it. */
@@ -142,9 +169,9 @@ export class Service {
   }
 
   readonly close = once(async () => {
-    this.state.jobs.closing = true;
-    await Promise.all([this.dispatch.drain(this.settings.shutdownMs), this.manifest.stopWatching()]);
-    await Promise.all([this.manifest.close(), this.state.close()]);
+    this.jobs.closing = true;
+    await Promise.all([this.pipeline.inFlight.drain(this.settings.shutdownMs), this.reloader.stopWatching()]);
+    await Promise.all([this.reloader.close(), this.#closeStore()]);
     this.#logFile.close();
   });
 }

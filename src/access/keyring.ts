@@ -1,10 +1,17 @@
 import { hash, timingSafeEqual } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import { type Caller, LOCAL_CALLER } from "../core/types.ts";
-import type { ClientRecord } from "../manifest/shape.ts";
+import type { Caller } from "../core/origin.ts";
+import { LOCAL_CALLER } from "../core/origin.ts";
 import type { Env } from "../settings/env.ts";
 import { defined } from "../util/json.ts";
 import { Listeners } from "../util/listeners.ts";
+
+export interface ClientRecord {
+  name: string;
+  keyEnv: string;
+  scope?: string;
+  admin?: boolean;
+}
 
 interface Holder {
   caller: Caller;

@@ -1,7 +1,7 @@
 import type { Admission } from "../core/admission.ts";
-import type { Call } from "../core/call.ts";
+import type { Arrival } from "../core/call.ts";
+import type { Caller } from "../core/origin.ts";
 import type { Registry } from "../core/registry.ts";
-import type { Caller } from "../core/types.ts";
 import type { View } from "../core/view.ts";
 import type { Keyring } from "./keyring.ts";
 
@@ -15,14 +15,22 @@ export class Rights {
     private readonly registry: Registry,
   ) {}
 
-  admissionOf(call: Call): Admission {
-    const { caller, parent, isGranted, async, job } = call.request;
+  admissionOf({ name, request }: Arrival): Admission {
+    const {
+      origin: { caller },
+      view,
+      parent,
+      isGranted,
+      async,
+      job,
+    } = request;
     if (job) return job.admission;
     if (parent && (isGranted || async)) return this.admissionOf(parent);
     const isClient = this.keyring.isClient(caller);
     if (!isClient && caller.scope === undefined) return {};
-    const isManifests = this.registry.layer(call.layer.id) === call.layer;
-    const called = isManifests ? { layer: call.layer.id, name: call.skill.record.name } : undefined;
+    const family = view.lookup(name)?.family;
+    const isManifests = family && this.registry.layer(family.layer.id) === family.layer;
+    const called = isManifests ? { layer: family.layer.id, name: family.name } : undefined;
     return isClient ? { isClient, called } : { scope: caller.scope, called };
   }
 

@@ -1,7 +1,7 @@
 import type { CallOptions, SkillScope } from "../api.ts";
+import type { CallResult } from "../core/call-result.ts";
 import { renderForModel } from "../core/render.ts";
 import type { Tool } from "../core/tools.ts";
-import type { CallResult } from "../core/types.ts";
 
 export interface AdapterOptions extends Pick<CallOptions, "caller" | "routingKey"> {
   /** The most characters of a result that the model sees: 8000 by default. */

@@ -1,16 +1,17 @@
 import type { CallRequest } from "../core/call.ts";
+import type { CallResult } from "../core/call-result.ts";
+import { outcomeOf } from "../core/call-result.ts";
 import { blocksOf } from "../core/content.ts";
-import { awaitsPerson, hasEnded, type Job, outcomeOf } from "../core/job.ts";
+import { awaitsPerson, hasEnded, type Job } from "../core/job.ts";
 import { mayOverlap } from "../core/reach.ts";
 import { renderForModel } from "../core/render.ts";
 import { redacted } from "../core/secrets.ts";
-import type { CallResult } from "../core/types.ts";
 import type { View } from "../core/view.ts";
 import { INTERRUPTED } from "../jobs/job-row.ts";
 import type { Jobs } from "../jobs/jobs.ts";
 import { argumentsOf } from "../llm/replies.ts";
 import type { ToolCall } from "../llm/types.ts";
-import type { Dispatch } from "../pipeline/pipeline.ts";
+import type { Pipeline } from "../pipeline/pipeline.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { Json } from "../util/json.ts";
 import { mapWithBarriers } from "../util/parallel.ts";
@@ -22,14 +23,14 @@ const MAX_KEPT_RESULT_LENGTH = 200_000;
 const JOB_WAIT_MS = 30_000;
 
 export interface StepParts {
-  dispatch: Dispatch;
+  pipeline: Pipeline;
   settings: Settings;
-  state: { jobs: Jobs };
+  jobs: Jobs;
 }
 
 export interface StepContext {
   transcript: Transcript;
-  request: Pick<CallRequest, "caller" | "routingKey" | "threadId" | "parent" | "agents"> & { signal: AbortSignal };
+  request: Pick<CallRequest, "origin" | "parent"> & { signal: AbortSignal };
   viewFor(name: string): View;
   emit(event: ChatEvent): void;
   /** Stay while a call waits for a person. Otherwise the run stops there, and can be resumed. */
@@ -82,7 +83,7 @@ export class CallStep {
       emit({ type: "call", id, skill: name, args });
       // What the thread says if the process dies before there is a result.
       await note({ ok: false, skill: name, callId: "", error: { code: "INTERRUPTED", message: INTERRUPTED } });
-      const outcome = await this.parts.dispatch.call(name, toolCall.arguments, {
+      const outcome = await this.parts.pipeline.call(name, toolCall.arguments, {
         ...request,
         view: viewFor(name),
         repair: true,
@@ -106,17 +107,19 @@ export class CallStep {
   /** Follows a job until it has ended, or the run can wait no longer. */
   async #follow(id: string, { id: jobId }: Job): Promise<Job> {
     const { request, emit, waits } = this.context;
-    const { jobs } = this.parts.state;
-    let job = await jobs.get(request.caller, jobId);
+    const { jobs } = this.parts;
+    let job = await jobs.get(request.origin.caller, jobId);
     let announced = "";
     while (!hasEnded(job) && !request.signal.aborted && !jobs.closing) {
       if (awaitsPerson(job) && announced !== job.updatedAt) emit({ type: "paused", id, job });
       if (awaitsPerson(job) && !waits) break;
       announced = job.updatedAt;
-      job = await jobs.get(request.caller, jobId, { waitMs: JOB_WAIT_MS, signal: request.signal });
+      job = await jobs.get(request.origin.caller, jobId, { waitMs: JOB_WAIT_MS, signal: request.signal });
     }
     // One that still waits for a person is left for the thread to resume.
     const mustStop = request.signal.aborted && !hasEnded(job) && !awaitsPerson(job);
-    return mustStop ? jobs.cancel(request.caller, jobId).catch(() => jobs.get(request.caller, jobId)) : job;
+    return mustStop
+      ? jobs.cancel(request.origin.caller, jobId).catch(() => jobs.get(request.origin.caller, jobId))
+      : job;
   }
 }

@@ -1,13 +1,15 @@
+import { outcomeOf } from "../core/call-result.ts";
 import { DispatchError } from "../core/errors.ts";
-import { awaitsPerson, hasEnded, outcomeOf } from "../core/job.ts";
+import { awaitsPerson, hasEnded } from "../core/job.ts";
+import type { Caller } from "../core/origin.ts";
 import { requestShape } from "../core/request-shape.ts";
-import type { Caller } from "../core/types.ts";
+import type { Visitor } from "../core/visitor.ts";
 import type { Threads } from "../store/threads.ts";
 import { resultEntry } from "./call-step.ts";
 import type { ChatEvent, ChatResult } from "./events.ts";
 import { type AgentParts, runLoop } from "./loop.ts";
-import { type Asker, MESSAGE, TOOL_IDS } from "./request-fields.ts";
-import { reachOf } from "./shortlist.ts";
+import { MESSAGE, TOOL_IDS } from "./request-fields.ts";
+import { choiceOf } from "./shortlist.ts";
 import { type ChatCall, type Entry, isWaiting, Transcript } from "./transcript.ts";
 
 export interface ChatRequest {
@@ -27,10 +29,10 @@ export const chatShape = requestShape<ChatRequest>({
 });
 
 /** The calls whose jobs have moved on since the thread last heard of them. */
-async function decidedCalls({ state }: ChatParts, transcript: Transcript, caller: Caller): Promise<ChatCall[]> {
+async function decidedCalls({ jobs }: ChatParts, transcript: Transcript, caller: Caller): Promise<ChatCall[]> {
   const decided: ChatCall[] = [];
   for (const { call } of transcript.results().values()) {
-    const job = call.job && isWaiting(call) && (await state.jobs.get(caller, call.job.id).catch(() => undefined));
+    const job = call.job && isWaiting(call) && (await jobs.get(caller, call.job.id).catch(() => undefined));
     if (!job || awaitsPerson(job)) continue;
     // With its old `job` kept, a call that is still running is looked at again on the next turn.
     const stillRunning = {
@@ -48,21 +50,20 @@ async function decidedCalls({ state }: ChatParts, transcript: Transcript, caller
 export async function chat(
   parts: ChatParts,
   input: unknown,
-  asker: Asker,
+  { origin, scope, signal }: Visitor,
   onEvent?: (event: ChatEvent) => void,
 ): Promise<ChatResult> {
   const { message, threadId, toolIds: asked } = chatShape.parse(input);
   if (message === undefined && threadId === undefined)
     throw new DispatchError("INVALID_REQUEST", 'Send a "message", or a "threadId" to resume.');
   parts.model.requireConfigured();
-  const { scope, ...request } = asker;
   const emit = onEvent ?? (() => {});
-  const turn = await parts.threads.beginTurn(request.caller, threadId, message ?? "");
+  const turn = await parts.threads.beginTurn(origin.caller, threadId, message ?? "");
   let result: ChatResult;
   try {
     const transcript = new Transcript(turn.entries, turn.append);
     if (message !== undefined) {
-      for (const call of await decidedCalls(parts, transcript, request.caller))
+      for (const call of await decidedCalls(parts, transcript, origin.caller))
         await transcript.add(resultEntry(call, parts.settings));
       await transcript.add({ role: "user", content: message, toolIds: asked });
     } else {
@@ -73,14 +74,14 @@ export async function chat(
     emit({ type: "start", threadId: turn.id });
     const toolIds = asked ?? transcript.request?.toolIds;
     const streams = onEvent !== undefined;
-    const reach = () => reachOf(scope.view(), toolIds);
+    const choice = () => choiceOf(scope.view(), toolIds);
     const run = await runLoop(parts, {
       transcript,
-      reach,
+      choice,
       emit,
       streams,
       waits: streams,
-      request: { ...request, threadId: turn.id },
+      request: { origin: { ...origin, threadId: turn.id }, signal },
     });
     result = { threadId: turn.id, ...run, ...scope.view().unknownAmong(asked) };
   } finally {

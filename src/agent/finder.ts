@@ -1,9 +1,10 @@
 import { type Family, Layer } from "../core/layer.ts";
-import { type Handler, Skill } from "../core/skill.ts";
+import type { Handler } from "../core/runner.ts";
+import { Skill } from "../core/skill.ts";
 import { modelTools, type Tool } from "../core/tools.ts";
 import type { SkillFields } from "../core/types.ts";
 import { View } from "../core/view.ts";
-import type { OfferParts, Reach } from "./shortlist.ts";
+import type { Choice, OfferParts } from "./shortlist.ts";
 
 const FOUND_AT_ONCE = 5;
 
@@ -17,7 +18,7 @@ export function builtIn(record: SkillFields, handler: Handler): View {
 /** The `find_skills` tool. `present` makes its result of what was found. */
 export function finder(
   parts: OfferParts,
-  reach: () => Reach,
+  choice: () => Choice,
   next: string,
   present: (tools: Tool[]) => unknown,
   name = "find_skills",
@@ -28,8 +29,8 @@ export function finder(
     required: ["query"],
   };
   const description = `Search the many tools that are not listed here, when no listed one fits. ${next}`;
-  return builtIn({ name, description, parameters, readOnly: true }, async ({ query }) => {
-    const { whole, view } = reach();
+  return builtIn({ name, description, parameters, readOnly: true }, async ({ args: { query } }) => {
+    const { whole, view } = choice();
     const found: Family[] = (await (await parts.search()).rank(whole, `${query}`, FOUND_AT_ONCE, view)).families;
     return found.length > 0 ? present(modelTools(found)) : "Nothing matches. Try other words.";
   });

@@ -6,7 +6,7 @@ import { withUsableIds } from "../llm/replies.ts";
 import { onAbort } from "../util/async.ts";
 import { CallStep, type StepContext, type StepParts } from "./call-step.ts";
 import type { ChatEvent, RunResult, StopReason } from "./events.ts";
-import type { OfferParts, Reach } from "./shortlist.ts";
+import type { Choice, OfferParts } from "./shortlist.ts";
 import { toolOffer } from "./tool-offer.ts";
 
 export type AgentParts = StepParts & OfferParts & { model: Model };
@@ -14,7 +14,7 @@ export type AgentParts = StepParts & OfferParts & { model: Model };
 export interface Run extends Omit<StepContext, "viewFor" | "request"> {
   request: Omit<StepContext["request"], "signal"> & { signal?: AbortSignal };
   /** Asked anew for every step and call, so that a reload takes effect in mid-run. */
-  reach(): Reach;
+  choice(): Choice;
   streams: boolean;
 }
 
@@ -37,7 +37,7 @@ export async function runLoop(parts: AgentParts, run: Run): Promise<RunResult> {
     run.emit(event);
   };
   const unfollow = onAbort(run.request.signal, () => stop.abort(run.request.signal?.reason));
-  const offer = toolOffer(parts, run.reach, transcript);
+  const offer = toolOffer(parts, run.choice, transcript);
   const result: RunResult = { text: "", calls: [], stopReason: "done", usage: { inputTokens: 0, outputTokens: 0 } };
   const end = (stopReason: StopReason) => ({ ...result, stopReason });
   const stopped = () => end(signal.reason === timeUp ? "timeout" : "cancelled");
@@ -70,7 +70,7 @@ export async function runLoop(parts: AgentParts, run: Run): Promise<RunResult> {
       const calls = await step.run(transcript.openCalls());
       result.calls.push(...calls);
       if (step.pausedFor && awaitsPerson(step.pausedFor)) return { ...end(step.pausedFor.state), job: step.pausedFor };
-      if (signal.aborted || step.pausedFor || parts.dispatch.closing) return stopped();
+      if (signal.aborted || step.pausedFor || parts.pipeline.closing) return stopped();
       if (steps >= settings.maxSteps) return end("max_steps");
       const answer = await askModel();
       if (answer) return answer;

@@ -1,17 +1,18 @@
 import { isDeepStrictEqual } from "node:util";
+import type { CallResult } from "../core/call-result.ts";
 import { mayOverlap } from "../core/reach.ts";
 import { requestShape } from "../core/request-shape.ts";
 import { modelTools } from "../core/tools.ts";
-import type { CallResult } from "../core/types.ts";
+import type { Visitor } from "../core/visitor.ts";
 import type { Model } from "../llm/model.ts";
 import { argumentsOf } from "../llm/replies.ts";
 import type { Message, ToolCall } from "../llm/types.ts";
-import type { Dispatch } from "../pipeline/pipeline.ts";
+import type { Pipeline } from "../pipeline/pipeline.ts";
 import type { Repair } from "../schema/repair.ts";
 import { defined, type Json } from "../util/json.ts";
 import { mapWithBarriers } from "../util/parallel.ts";
-import { type Asker, MESSAGE, TOOL_IDS } from "./request-fields.ts";
-import { type OfferParts, reachOf, shortlist } from "./shortlist.ts";
+import { MESSAGE, TOOL_IDS } from "./request-fields.ts";
+import { choiceOf, type OfferParts, shortlist } from "./shortlist.ts";
 
 export interface RouteRequest {
   message: string;
@@ -39,23 +40,22 @@ const INSTRUCTIONS =
 
 /** One turn of the model, and one more if it has to correct itself. Nothing runs until the calls are settled. */
 export async function route(
-  parts: OfferParts & { model: Model; dispatch: Dispatch },
+  parts: OfferParts & { model: Model; pipeline: Pipeline },
   input: unknown,
-  asker: Asker,
+  { scope, ...request }: Visitor,
 ): Promise<RouteResult> {
   const { message, toolIds, execute = true } = routeShape.parse(input);
   parts.model.requireConfigured();
-  const { scope, ...request } = asker;
   const view = () => scope.view().narrow(toolIds);
   const dispatch = (call: ToolCall, dryRun: boolean) =>
-    parts.dispatch.call(call.name, call.arguments, { ...request, view: view(), repair: true, dryRun });
-  const tools = modelTools(await shortlist(parts, reachOf(scope.view(), toolIds), message));
+    parts.pipeline.call(call.name, call.arguments, { ...request, view: view(), repair: true, dryRun });
+  const tools = modelTools(await shortlist(parts, choiceOf(scope.view(), toolIds), message));
   const messages: Message[] = [
     { role: "system", content: INSTRUCTIONS },
     { role: "user", content: message },
   ];
   const propose = async () => {
-    const reply = (await parts.model.complete({ messages, tools, signal: asker.signal })).message;
+    const reply = (await parts.model.complete({ messages, tools, signal: request.signal })).message;
 
     const proposals = await Promise.all(
       (reply.calls ?? []).map(async (call) => ({ call, check: await dispatch(call, true) })),

@@ -2,7 +2,7 @@ import type { View } from "../core/view.ts";
 import type { Search } from "../search/search.ts";
 
 /** What the model may call at this moment: a scope's view, and its narrowing by `toolIds`. */
-export interface Reach {
+export interface Choice {
   whole: View;
   view: View;
 }
@@ -12,12 +12,15 @@ export interface OfferParts {
   settings: { maxTools: number };
 }
 
-export const reachOf = (whole: View, toolIds: string[] | undefined): Reach => ({ whole, view: whole.narrow(toolIds) });
+export const choiceOf = (whole: View, toolIds: string[] | undefined): Choice => ({
+  whole,
+  view: whole.narrow(toolIds),
+});
 
 /** All of a small view, and the best of a large one. Those in `recent` come before any that merely fill it up. */
 export async function shortlist(
   { search, settings }: OfferParts,
-  { whole, view }: Reach,
+  { whole, view }: Choice,
   query: string,
   recent: string[] = [],
 ) {

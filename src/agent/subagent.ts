@@ -4,7 +4,7 @@ import type { Registry } from "../core/registry.ts";
 import { View } from "../core/view.ts";
 import type { ChatEvent, RunResult } from "./events.ts";
 import { type AgentParts, runLoop } from "./loop.ts";
-import { reachOf } from "./shortlist.ts";
+import { choiceOf } from "./shortlist.ts";
 import { Transcript } from "./transcript.ts";
 
 const MAX_DEPTH = 3;
@@ -29,16 +29,17 @@ export async function runSubagent(
   call: Call,
   { prompt, skills }: { prompt: string; skills?: string[] },
 ): Promise<RunResult> {
-  const { caller, routingKey, threadId, onPause, onProgress, job, agents = 0 } = call.request;
+  const { onPause, onProgress, job } = call.request;
+  const { caller, depth = 0, agents = 0 } = call.origin;
   if (agents >= MAX_DEPTH) throw new SkillError(`Agents are nested ${MAX_DEPTH} deep already. Do this part yourself.`);
   const seen = callersView(call);
   let current: View | undefined;
   const stopListening = parts.registry.root.changes.add(() => {
     current = undefined;
   });
-  const reach = () => {
+  const choice = () => {
     current ??= asOfNow(seen, parts.registry.scope(caller.scope).view());
-    return reachOf(current, skills);
+    return choiceOf(current, skills);
   };
   let made = 0;
   const emit = (event: ChatEvent) => {
@@ -47,7 +48,9 @@ export async function runSubagent(
   };
   // A caller who would not hear of a pause gets the job instead of a long wait.
   const waits = onPause !== undefined || job !== undefined;
-  const request = { caller, routingKey, threadId, agents: agents + 1, parent: call, signal: call.signal };
+  // What a model chooses is approved call by call.
+  const origin = { ...call.origin, approved: false, depth: depth + 1, agents: agents + 1 };
+  const request = { origin, parent: call, signal: call.lifetime.signal };
   const transcript = new Transcript([{ role: "user", content: prompt }]);
-  return runLoop(parts, { transcript, reach, emit, request, streams: false, waits }).finally(stopListening);
+  return runLoop(parts, { transcript, choice, emit, request, streams: false, waits }).finally(stopListening);
 }

@@ -1,4 +1,4 @@
-import type { Caller } from "../core/types.ts";
+import type { Caller } from "../core/origin.ts";
 import type { ThreadSummary, Threads } from "../store/threads.ts";
 import type { Json } from "../util/json.ts";
 import { type ChatCall, type Entry, Transcript } from "./transcript.ts";

@@ -2,29 +2,29 @@ import type { Family } from "../core/layer.ts";
 import { modelTools, type Tool } from "../core/tools.ts";
 import type { View } from "../core/view.ts";
 import { finder } from "./finder.ts";
-import { type OfferParts, type Reach, shortlist } from "./shortlist.ts";
+import { type Choice, type OfferParts, shortlist } from "./shortlist.ts";
 import type { Transcript } from "./transcript.ts";
 
 /** With the shortlist, this stays under the 128 tools that providers take. */
 const MAX_FOUND = 60;
 
 /** The tools on offer in one run. Past the limit, that is a shortlist and whatever the model has found. */
-export function toolOffer(parts: OfferParts, reach: () => Reach, transcript: Transcript) {
+export function toolOffer(parts: OfferParts, choice: () => Choice, transcript: Transcript) {
   const found = new Set<string>();
   const present = (tools: Tool[]) => {
     for (const { name } of tools) found.add(name);
     return tools.map(({ name, description }) => ({ name, description }));
   };
   let finderName = "find_skills";
-  while (reach().view.find(finderName)) finderName += "_";
-  const search = finder(parts, reach, "Those that it finds become callable.", present, finderName);
-  const isLarge = () => reach().view.families.length > parts.settings.maxTools;
+  while (choice().view.find(finderName)) finderName += "_";
+  const search = finder(parts, choice, "Those that it finds become callable.", present, finderName);
+  const isLarge = () => choice().view.families.length > parts.settings.maxTools;
   const recent = [...transcript.results().values()].map(({ call }) => call.skill).reverse();
   let listed: { view: View; families: readonly Family[] } | undefined;
   return {
-    viewFor: (name: string) => (name === finderName && isLarge() ? search : reach().view),
+    viewFor: (name: string) => (name === finderName && isLarge() ? search : choice().view),
     async tools(): Promise<Tool[]> {
-      const now = reach();
+      const now = choice();
       if (listed?.view !== now.view)
         listed = { view: now.view, families: await shortlist(parts, now, transcript.request?.content ?? "", recent) };
       const more = [...found].slice(-MAX_FOUND).flatMap((name) => now.view.find(name) ?? []);

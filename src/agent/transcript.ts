@@ -1,5 +1,5 @@
+import type { CallResult } from "../core/call-result.ts";
 import { awaitsPerson } from "../core/job.ts";
-import type { CallResult } from "../core/types.ts";
 import type { AssistantMessage, Message, ToolCall } from "../llm/types.ts";
 import type { Json } from "../util/json.ts";
 

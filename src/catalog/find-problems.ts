@@ -2,7 +2,11 @@ import { idlePatterns } from "../core/filter.ts";
 import type { Registry } from "../core/registry.ts";
 import { nameIn, type Skill } from "../core/skill.ts";
 import { View } from "../core/view.ts";
+import type { Host } from "../kinds/kind.ts";
+import { referencesOf } from "../kinds/kinds.ts";
+import type { Definition } from "../manifest/manifest.ts";
 import { locate, locateInMain, type Manifest } from "../manifest/manifest.ts";
+import { ManifestFile } from "../manifest/manifest-file.ts";
 import { inOrder, type Problem } from "../manifest/problem.ts";
 import { errorAt, type Finding, under, warningAt } from "../schema/finding.ts";
 import { lintDefaults, lintSchema } from "../schema/lint.ts";
@@ -12,17 +16,19 @@ import type { Env } from "../settings/env.ts";
 import { paced } from "../util/async.ts";
 import { pointerTo } from "../util/json.ts";
 import { didYouMean } from "../util/text.ts";
-import type { Catalog, Slot } from "./catalog.ts";
+import type { Catalog } from "./catalog.ts";
+import type { SkillSlot } from "./plan-skills.ts";
+import type { Slot } from "./slot.ts";
+import { servingIn } from "./slot.ts";
 
-/** Names in `uses` and `steps` that lead nowhere. */
-function grantFindings({ latest, definition }: Slot, registry: Registry, { definitions }: Manifest): Finding[] {
-  const { layer } = registry.scope(definition.scope);
-  return latest.grants.flatMap((reference, index) => {
+/** The skills that a record names and that lead nowhere. */
+function grantFindings({ record, scope }: Definition, registry: Registry, { definitions }: Manifest): Finding[] {
+  const { layer } = registry.scope(scope);
+  const uses = record.uses?.map((reference, index) => ({ reference, pointer: `/uses/${index}` })) ?? [];
+  return [...uses, ...referencesOf(record)].flatMap(({ reference, pointer }) => {
     const name = nameIn(reference);
     const family = layer.find(name);
     if (family && new View([family]).lookup(reference)) return [];
-    const uses = latest.record.uses?.length ?? 0;
-    const pointer = index < uses ? `/uses/${index}` : `/steps/${index - uses}/skill`;
     const names = definitions.map(({ record }) => record.name);
     return !family && names.includes(name)
       ? warningAt(
@@ -80,26 +86,52 @@ async function deepFindings(skill: Skill): Promise<Finding[]> {
   return findings;
 }
 
-/** Everything wrong with the skills of a catalog. Only a `deep` look loads them. Yields the thread as it goes. */
-export async function findProblems(catalog: Catalog, registry: Registry, env: Env, deep: boolean): Promise<Problem[]> {
-  const { manifest, slots } = catalog;
-  const problems = [...manifest.problems, ...catalog.omissions(deep), ...catalog.refused];
-  for await (const slot of paced(slots)) {
-    const { latest, serving, definition } = slot;
+/** What is wrong with a slot's newest version, with a word on what serves in its place. */
+function slotFindings(slot: Slot): Finding[] {
+  const hasLastGood = slot.state === "replacing" && slot.latest.fault && !slot.lastGood.fault;
+  const note = hasLastGood ? " The last good definition still serves." : "";
+  return slot.latest.inspect().map((finding) => ({ ...finding, message: finding.message + note }));
+}
+
+function canaryFindings({ slot, definition }: SkillSlot, registry: Registry): Finding[] {
+  const skill = servingIn(slot);
+  if (!skill?.record.canary || registry.scope(definition.scope).layer.find(skill.record.name)?.stable !== skill)
+    return [];
+  return [warningAt("/canary", 'No stable version serves, so this one gets every call. Add one, or remove "canary".')];
+}
+
+const neverDisposed = (file: string): Problem =>
+  new ManifestFile(file, {}).locate(
+    warningAt(
+      "",
+      'Its dispose() never runs, since no handler re-exports it. Add `export { dispose } from "…"` to those that import it.',
+    ),
+  );
+
+/** Everything wrong with a catalog. Only a `deep` look loads its code. Yields the thread as it goes. */
+export async function findProblems(
+  catalog: Catalog,
+  registry: Registry,
+  host: Host,
+  deep: boolean,
+): Promise<Problem[]> {
+  const { manifest } = catalog;
+  const problems = [...manifest.problems, ...catalog.omissions(deep), ...catalog.problems];
+  for await (const entry of paced(catalog.skills)) {
+    const { slot, definition } = entry;
     const findings = [
-      ...(deep ? await deepFindings(latest) : []),
-      ...latest.inspect(),
-      ...grantFindings(slot, registry, manifest),
+      ...(deep ? await deepFindings(slot.latest) : []),
+      ...slotFindings(slot),
+      ...grantFindings(definition, registry, manifest),
+      ...canaryFindings(entry, registry),
     ];
-    if (serving.record.canary && registry.scope(definition.scope).layer.find(serving.record.name)?.stable === serving) {
-      findings.push(
-        warningAt("/canary", 'No stable version serves, so this one gets every call. Add one, or remove "canary".'),
-      );
-    }
-    const note = latest.fault && serving !== latest && !serving.fault ? " The last good definition still serves." : "";
-    problems.push(...findings.map((finding) => locate(definition, { ...finding, message: finding.message + note })));
+    problems.push(...findings.map((finding) => locate(definition, finding)));
   }
-  problems.push(...locateInMain(manifest, [...scopeFindings(manifest, registry), ...keyFindings(manifest, env)]));
-  if (deep) problems.push(...manifest.files.flatMap((file) => file.repeatedKeys()));
+  const findings = [...scopeFindings(manifest, registry), ...keyFindings(manifest, host.settings.env)];
+  problems.push(...locateInMain(manifest, findings));
+  if (deep) {
+    problems.push(...manifest.files.flatMap((file) => file.repeatedKeys()));
+    problems.push(...(await host.modules.neverDisposed()).map(neverDisposed));
+  }
   return inOrder(problems);
 }

@@ -1,10 +1,12 @@
 import { realpathSync } from "node:fs";
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
+import type { SkillFields } from "../core/types.ts";
+import type { CodePlaces } from "../kinds/kind.ts";
+import { KIND_FIELDS, kindOf } from "../kinds/kinds.ts";
 import type { Manifest } from "../manifest/manifest.ts";
-import { resolveEntry } from "../modules/resolve-entry.ts";
 import { rootOf } from "../settings/settings.ts";
+import { valueAt } from "../util/json.ts";
 import { packagePath, require } from "../util/package.ts";
-import { isFile } from "../util/sources.ts";
 import type { Catalog } from "./catalog.ts";
 
 const CODE = /\.([cm]?[jt]s|py[cd]?|pth|node|so|sh)$|^(package|tsconfig.*)\.json$/;
@@ -22,25 +24,25 @@ function canonical(path: string): string {
 const contains = (folder: string, path: string) =>
   relative(folder, path).split(sep)[0] !== ".." && !isAbsolute(relative(folder, path));
 
+const kindFields = (record: SkillFields) => JSON.stringify(KIND_FIELDS.map((field) => valueAt(record, [field])));
+
 /** The files that the manifest names or has loaded, and the folders that the service's code is in. */
-function placesOf(catalog: Catalog): { files: string[]; folders: string[] } {
+function placesOf(catalog: Catalog): CodePlaces {
   const { sources, definitions, files: manifests } = catalog.manifest;
-  const written = new Map(
-    definitions.map((definition) => [`${definition.root} ${definition.record.entry}`, definition]),
+  // Thousands of records may name the same file.
+  const distinct = new Map(
+    definitions.map((definition) => [`${definition.root} ${kindFields(definition.record)}`, definition]),
   );
-  const entries = [...written.values()].flatMap(({ record, root }) =>
-    record.entry ? resolveEntry(record.entry, root) : [],
-  );
-  const words = definitions.flatMap(
-    ({ record, root }) => record.command?.argv.flat().map((word) => resolve(root, word)) ?? [],
-  );
-  const allSources = [sources, ...catalog.sources(), ...entries.map((entry) => entry.sources)];
+  const named = [...distinct.values()].flatMap(({ record, root }) => kindOf(record)?.files?.(record, root) ?? []);
   return {
-    files: [...allSources.flatMap((each) => [...each.keys()]), ...words.filter(isFile)],
+    files: [
+      ...[sources, ...catalog.sources()].flatMap((each) => [...each.keys()]),
+      ...named.flatMap(({ files }) => files),
+    ],
     folders: [
       packagePath("."),
       ...manifests.map(({ path }) => rootOf(path)),
-      ...entries.flatMap(({ file }) => (file ? dirname(file) : [])),
+      ...named.flatMap(({ folders }) => folders),
     ],
   };
 }

@@ -1,21 +1,77 @@
 import type { SkillFunction } from "../core/context.ts";
 import { toJson } from "../core/json-value.ts";
-import { Skill } from "../core/skill.ts";
+import type { Layer } from "../core/layer.ts";
+import type { Runner } from "../core/runner.ts";
+import { idOf, Skill, schemaErrorsOf } from "../core/skill.ts";
 import type { SkillFields } from "../core/types.ts";
 import { inlineHandler } from "../kinds/entry/inline.ts";
 import type { Host } from "../kinds/kind.ts";
 import { definitionErrors } from "../manifest/shape.ts";
+import { runDispose } from "../util/dispose.ts";
+import { Shared } from "../util/shared.ts";
+import { stackOf } from "../util/text.ts";
+import { unmetRequirements } from "./requirements.ts";
+import { Retirement } from "./retirement.ts";
 
-/** A skill that a program defines, held to the same rules as a manifest's record. Throws if it breaks them. */
-export function skillFromCode(fields: SkillFields, run: SkillFunction, host: Host): Skill {
-  const record = toJson(fields);
-  const errors = definitionErrors(record).map(({ message }) => message);
-  if (typeof run !== "function") errors.push('"run" must be a function.');
-  if ("isolation" in fields && fields.isolation === "worker")
-    errors.push("A worker needs a file: give the skill a manifest record.");
-  const runner = { pointer: "/run", load: async () => inlineHandler(run, host) };
-  const skill = new Skill(record as unknown as SkillFields, runner, host.settings.paths.root);
-  if (errors.length === 0) errors.push(...skill.schemaErrors.map(({ message }) => message));
-  if (errors.length > 0) throw new TypeError(`Cannot register "${fields.name}": ${errors.join(" ")}`);
-  return skill;
+export interface CodeDefinition extends SkillFields {
+  run: SkillFunction;
+  dispose?(): unknown;
+  isolation?: string;
+}
+
+function mistakesIn({ run, dispose, ...fields }: CodeDefinition): string[] {
+  const mistakes = definitionErrors(toJson(fields)).map(({ message }) => message);
+  if (typeof run !== "function") mistakes.push('"run" must be a function.');
+  if (dispose !== undefined && typeof dispose !== "function") mistakes.push('"dispose" must be a function.');
+  if (fields.isolation === "worker")
+    mistakes.push(
+      "A worker imports its code anew, so it needs a file: put the skill in one that the manifest includes.",
+    );
+  return mistakes.length > 0 ? mistakes : schemaErrorsOf(fields).map(({ message }) => message);
+}
+
+/** The skills that a program defines, held to the same rules as a manifest's records. */
+export class RegisteredSkills {
+  readonly #retirement = new Retirement();
+  /** Skills that have the same `dispose` share what it closes. */
+  readonly #disposers = new Shared<{ close(): Promise<void> }>();
+
+  constructor(private readonly host: Host) {}
+
+  /** Throws for a malformed or duplicate definition. Returns the undo. */
+  add(layer: Layer, definition: CodeDefinition): () => void {
+    const { settings, log } = this.host;
+    const mistakes = mistakesIn(definition);
+    if (mistakes.length > 0) throw new TypeError(`Cannot register "${definition.name}": ${mistakes.join(" ")}`);
+    const { run, dispose, ...fields } = definition;
+    const record = toJson(fields) as unknown as SkillFields;
+    const unmet = unmetRequirements(record, settings.paths.root, settings.env);
+    if (unmet) log.warn(`${idOf(record)}: ${unmet}`);
+    if (unmet || record.enabled === false) return () => {};
+
+    const runner: Runner = { pointer: "/run", load: async () => inlineHandler(run.bind(definition), settings) };
+    const skill = new Skill(record, runner, settings.paths.root);
+    const unregister = layer.register(skill);
+    // One with nothing to dispose of is not tracked, so that it can be collected with its scope.
+    if (!dispose) return unregister;
+    runner.release = this.#disposers.acquire(dispose, () => ({ close: () => this.#dispose(skill, dispose) })).release;
+    this.#retirement.track(skill);
+    return () => {
+      unregister();
+      this.#retirement.retire(skill);
+    };
+  }
+
+  close(): Promise<void> {
+    this.#retirement.keepOnly([]);
+    return this.#retirement.settled();
+  }
+
+  async #dispose(skill: Skill, dispose: () => unknown): Promise<void> {
+    try {
+      await runDispose(dispose);
+    } catch (error) {
+      this.host.log.error(`dispose() of ${skill.label} threw`, { stack: stackOf(error) });
+    }
+  }
 }

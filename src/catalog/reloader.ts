@@ -1,10 +1,8 @@
-import type { Keyring } from "../access/keyring.ts";
 import type { Registry } from "../core/registry.ts";
 import type { Scope } from "../core/scope.ts";
 import type { Secrets } from "../core/secrets.ts";
-import type { Log } from "../core/types.ts";
 import type { ToolsChange } from "../core/view.ts";
-import type { Runners } from "../kinds/entry/entry.ts";
+import type { Host } from "../kinds/kind.ts";
 import type { Manifest } from "../manifest/manifest.ts";
 import { ManifestFile } from "../manifest/manifest-file.ts";
 import { formatProblem, inOrder, ManifestError, type Problem } from "../manifest/problem.ts";
@@ -12,7 +10,7 @@ import { readManifest } from "../manifest/read-manifest.ts";
 import { SkillFiles } from "../manifest/skill-files.ts";
 import { errorAt } from "../schema/finding.ts";
 import { secretsIn } from "../settings/secrets-in-env.ts";
-import { needsRestart, type Settings } from "../settings/settings.ts";
+import { needsRestart } from "../settings/settings.ts";
 import { backoffMs } from "../util/async.ts";
 import { Listeners } from "../util/listeners.ts";
 import { SetupError } from "../util/setup-error.ts";
@@ -31,17 +29,15 @@ const summaryOf = (change: ToolsChange) =>
     .flatMap(([kind, { length }]) => (length > 0 ? `${plural(length, "skill")} ${kind}` : []))
     .join(", ");
 
-interface Parts {
-  settings: Settings;
+interface Parts extends Host {
   registry: Registry;
-  runners: Runners;
-  keyring: Keyring;
   secrets: Secrets;
-  log: Log;
+  /** Hears of the manifest that is to serve, whenever it or `.env` may have changed. */
+  followAccess(manifest: Manifest): void;
 }
 
-/** The manifest that a dispatcher serves, kept up with its files. */
-export class LiveManifest {
+/** Keeps a catalog up with its files and its sources. */
+export class Reloader {
   readonly catalog: Catalog;
   readonly reloads: { ok: number; failed: number; lastAt?: string } = { ok: 0, failed: 0 };
   /** Tells of each reload, whether it worked or not. */
@@ -55,12 +51,13 @@ export class LiveManifest {
   #running = Promise.resolve();
   #queued?: Promise<void>;
   #closed = false;
+  #isListingQueued = false;
   #retry?: NodeJS.Timeout;
   #retries = 0;
 
   constructor(private readonly parts: Parts) {
-    this.skillFiles = new SkillFiles(parts.runners);
-    this.catalog = new Catalog(parts.registry, parts.runners, parts.settings.env);
+    this.skillFiles = new SkillFiles(parts.modules);
+    this.catalog = new Catalog(parts.registry, parts, () => this.#listSourcesAgain());
   }
 
   /** Throws a ManifestError with every problem if the manifest is malformed. */
@@ -68,7 +65,8 @@ export class LiveManifest {
     const { settings, log } = this.parts;
     this.#watchMainFiles();
     const manifest = await this.#read();
-    await this.#apply(manifest);
+    this.#running = this.#apply(manifest);
+    await this.#running;
     if (manifest.errors.length > 0)
       throw new ManifestError(inOrder([...manifest.errors, ...(await this.problems({ deep }))]));
     this.#retryFailedImports();
@@ -97,14 +95,14 @@ export class LiveManifest {
   readonly sourcesGrew = (): void => this.#watcher?.lookSoon();
 
   async problems({ deep = false } = {}): Promise<Problem[]> {
-    const { registry, settings, secrets } = this.parts;
-    const problems = [...this.#errors, ...(await findProblems(this.catalog, registry, settings.env, deep))];
+    const { registry, secrets } = this.parts;
+    const problems = [...this.#errors, ...(await findProblems(this.catalog, registry, this.parts, deep))];
     return problems.map((problem) => ({ ...problem, message: secrets.scrub(problem.message) }));
   }
 
   /** Looking through thousands of skills would hold up the first calls, so that waits a moment. */
   reportAfterStart(): void {
-    if (this.catalog.slots.length <= MANY_SKILLS) void this.#report();
+    if (this.catalog.skills.length <= MANY_SKILLS) void this.#report();
     else setTimeout(() => this.#closed || this.#report(), 1000).unref();
   }
 
@@ -128,6 +126,7 @@ export class LiveManifest {
 
   async close(): Promise<void> {
     await Promise.all([this.catalog.close(), this.skillFiles.turnOver()()]);
+    this.parts.modules.close();
   }
 
   /** Comes before they are read, so that no edit can fall between the two. */
@@ -145,30 +144,48 @@ export class LiveManifest {
   }
 
   #apply(manifest: Manifest): Promise<void> {
-    this.#followKeys(manifest);
+    this.parts.followAccess(manifest);
     return this.catalog.apply(manifest);
   }
 
-  #followKeys({ clients }: Manifest): void {
-    const { keyring, secrets, settings } = this.parts;
-    secrets.add([...secretsIn(settings.env), ...clients.map(({ keyEnv }) => settings.env[keyEnv] ?? "")]);
-    keyring.update(clients, settings.env);
+  #followEnvFile(): void {
+    const { settings, secrets, modules, log } = this.parts;
+    const changed = settings.envFile.load();
+    const unapplied = changed.filter(needsRestart);
+    if (unapplied.length > 0) log.warn(`Restart the service for its own settings to follow ${unapplied.join(", ")}.`);
+    // A rotated secret is in use from here on, whether or not the manifest turns out to be sound.
+    secrets.add(secretsIn(settings.env));
+    if (changed.some((name) => !name.startsWith("SKILLS_"))) modules.followEnvFile();
+  }
+
+  #inTurn(work: () => Promise<void>): Promise<void> {
+    this.#running = this.#running.then(work).catch((error) => this.parts.log.error(messageOf(error)));
+    return this.#running;
+  }
+
+  /** This takes up no edit of a file. */
+  #listSourcesAgain(): void {
+    if (this.#isListingQueued) return;
+    this.#isListingQueued = true;
+    void this.#inTurn(async () => {
+      this.#isListingQueued = false;
+      if (this.#closed) return;
+      await this.catalog.apply(this.catalog.manifest, { takesEdits: false });
+      await this.#report();
+    });
   }
 
   async #reload(): Promise<void> {
-    const { settings, registry, secrets, log } = this.parts;
+    const { settings, registry, log } = this.parts;
     const before = registry.root.view();
     let subject = settings.envFile.path;
     try {
       this.#watchMainFiles();
-      const unapplied = settings.envFile.load().filter(needsRestart);
-      if (unapplied.length > 0) log.warn(`Restart the service for its own settings to follow ${unapplied.join(", ")}.`);
-      // A rotated secret is in use from here on, whether or not the manifest turns out to be sound.
-      secrets.add(secretsIn(settings.env));
+      this.#followEnvFile();
       subject = settings.registry;
       const manifest = await this.#read();
       if (manifest.errors.length === 0) await this.#apply(manifest);
-      else this.#followKeys(this.catalog.manifest);
+      else this.parts.followAccess(this.catalog.manifest);
       this.#errors = inOrder(manifest.errors);
     } catch (error) {
       this.#errors = [new ManifestFile(subject, {}).locate(errorAt("", messageOf(error)))];
@@ -197,10 +214,7 @@ export class LiveManifest {
       if (manifest.errors.length === 0) await this.#apply(manifest);
       await this.#report();
     };
-    const queue = () => {
-      this.#running = this.#running.then(retry).catch((error) => this.parts.log.error(messageOf(error)));
-      void this.#running.then(() => this.#retryFailedImports());
-    };
+    const queue = () => this.#inTurn(retry).then(() => this.#retryFailedImports());
     this.#retry = setTimeout(queue, backoffMs(this.#retries++, MAX_RETRY_MS)).unref();
   }
 }

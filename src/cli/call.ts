@@ -23,7 +23,7 @@ export async function call(out: Output, name: string, text = "{}", options: Comm
     await service.recallWithdrawals();
     const result = await skills.call(name, args, { signal, repair: options.repair });
     out.json(result, options.json);
-    for (const reason of service.manifest.catalog.omissions(false))
+    for (const reason of service.catalog.omissions(false))
       if (!result.ok && reason.skill === name) say(problemLine(reason));
     return result.ok ? 0 : 1;
   });

@@ -18,10 +18,10 @@ export async function check(out: Output, options: CommonOptions & { against?: st
     return errors > 0 ? 1 : 0;
   };
   return withSession({ ...options, thorough: true }, async ({ service, skills }) => {
-    const { manifest, slots } = service.manifest.catalog;
+    const { manifest, skills: slots } = service.catalog;
     const problems = await skills.check();
     if (options.against) {
-      const older = await readManifest(resolve(options.against), service.manifest.skillFiles);
+      const older = await readManifest(resolve(options.against), service.reloader.skillFiles);
       problems.push(...(older.errors.length > 0 ? older.errors : breakingChanges(older, manifest)));
     }
     return report(problems, plural(slots.length, "skill"));

@@ -1,5 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import type { CallResult, Example } from "../core/types.ts";
+import type { CallResult } from "../core/call-result.ts";
+import { idOf } from "../core/skill.ts";
+import type { Example } from "../core/types.ts";
 import { plural } from "../util/text.ts";
 import { type Output, say } from "./output.ts";
 import { type CommonOptions, withSession } from "./session.ts";
@@ -29,17 +31,17 @@ function labelOf({ ok, skipped }: Verdict): string {
 /** Runs each skill's examples, in every version and scope. */
 export const runExamples = (out: Output, names: string[], options: CommonOptions) =>
   withSession(options, async ({ service, skills, signal }) => {
-    service.state.intake.waitsForPeople = false;
-    const { slots } = service.manifest.catalog;
-    const unknown = names.find((name) => !slots.some(({ latest }) => latest.record.name === name));
+    service.jobSystem.intake.waitsForPeople = false;
+    const definitions = service.catalog.skills.map(({ definition }) => definition);
+    const unknown = names.find((name) => !definitions.some(({ record }) => record.name === name));
     if (unknown) throw service.registry.root.view().unknown(unknown);
     const results = [];
-    for (const { latest, definition } of slots) {
-      if (names.length > 0 && !names.includes(latest.record.name)) continue;
-      for (const [index, example] of latest.record.examples?.entries() ?? []) {
-        const verdict = judge(await skills.scope(definition.scope).call(latest.id, example.args, { signal }), example);
-        results.push({ skill: latest.id, example: index + 1, ...verdict });
-        const line = `${labelOf(verdict)} ${latest.id} #${index + 1}`;
+    for (const { record, scope } of definitions) {
+      if (names.length > 0 && !names.includes(record.name)) continue;
+      for (const [index, example] of record.examples?.entries() ?? []) {
+        const verdict = judge(await skills.scope(scope).call(idOf(record), example.args, { signal }), example);
+        results.push({ skill: idOf(record), example: index + 1, ...verdict });
+        const line = `${labelOf(verdict)} ${idOf(record)} #${index + 1}`;
         if (!options.json) out.line(verdict.message ? `${line}: ${verdict.message}` : line);
       }
     }

@@ -12,8 +12,8 @@ interface RemoteOptions extends CommonOptions {
   url?: string;
 }
 
-/** Asks a running service, with the key in SKILLS_API_KEY. */
-async function ask<Body>(method: string, path: string, options: RemoteOptions, sent?: object): Promise<Body> {
+/** Sends a request to a running service, with the key in SKILLS_API_KEY. */
+async function request<Body>(method: string, path: string, options: RemoteOptions, sent?: object): Promise<Body> {
   const { env, port } = readSettings(options);
   const url = (options.url ?? `http://127.0.0.1:${port}`).replace(/\/$/, "");
   const headers = {
@@ -42,7 +42,7 @@ const line = ({ id, state, skill, caller, args }: Job, room: number) =>
 export async function listJobs(out: Output, options: RemoteOptions & { state?: string; cursor?: string }) {
   const { state, cursor } = options;
   const query = new URLSearchParams({ ...(state && { state }), ...(cursor && { cursor }) });
-  const body = await ask<{ jobs: Job[]; nextCursor?: string }>("GET", `/jobs?${query}`, options);
+  const body = await request<{ jobs: Job[]; nextCursor?: string }>("GET", `/jobs?${query}`, options);
   if (options.json) out.json(body, true);
   else for (const job of body.jobs) out.line(await listLine(job, options));
   if (body.jobs.length === 0) say("No jobs.");
@@ -53,7 +53,7 @@ export async function listJobs(out: Output, options: RemoteOptions & { state?: s
 /** Whoever approves must see all of what will run. */
 async function listLine(job: Job, options: RemoteOptions): Promise<string> {
   if (job.state !== "awaiting_approval") return line(job, 100);
-  return line(job.clipped ? (await ask<{ job: Job }>("GET", `/jobs/${job.id}`, options)).job : job, Infinity);
+  return line(job.clipped ? (await request<{ job: Job }>("GET", `/jobs/${job.id}`, options)).job : job, Infinity);
 }
 
 export async function deny(out: Output, id: string | undefined, options: RemoteOptions & WaitingCalls) {
@@ -61,14 +61,14 @@ export async function deny(out: Output, id: string | undefined, options: RemoteO
   const isBulk = caller !== undefined || skill !== undefined;
   if (isBulk === (id !== undefined)) throw new UsageError("Give either a job's id, or --caller or --skill.");
   if (id !== undefined) return decide(out, "deny", id, options);
-  const body = await ask<{ denied: number }>("POST", "/jobs/deny", options, { caller, skill });
+  const body = await request<{ denied: number }>("POST", "/jobs/deny", options, { caller, skill });
   if (options.json) out.json(body, true);
   else out.line(`Denied ${plural(body.denied, "call")}.`);
   return 0;
 }
 
 export async function decide(out: Output, action: string, id: string, options: RemoteOptions): Promise<number> {
-  const body = await ask<{ job: Job }>("POST", `/jobs/${encodeURIComponent(id)}/${action}`, options);
+  const body = await request<{ job: Job }>("POST", `/jobs/${encodeURIComponent(id)}/${action}`, options);
   if (options.json) out.json(body, true);
   else out.line(line(body.job, 100));
   return 0;

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { Socket } from "node:net";
 import { type Duplex, PassThrough, type Readable } from "node:stream";
 import { MAX_VALUE_SIZE } from "../core/json-value.ts";
-import { LOCAL_CALLER } from "../core/types.ts";
+import { LOCAL_CALLER } from "../core/origin.ts";
 import { onAbort } from "../util/async.ts";
 import { quoteLargeIntegers } from "../util/large-integers.ts";
 import { readLines } from "../util/lines.ts";
@@ -43,7 +43,7 @@ function withExactIntegers(input: Readable): Readable {
 
 const serveInner = (options: McpOptions) =>
   withSession({ ...options, watch: watchMode(options), runsJobs: true }, async ({ service, signal }) => {
-    const scope = options.scope === undefined ? service.registry.root : service.manifest.scope(options.scope);
+    const scope = options.scope === undefined ? service.registry.root : service.reloader.scope(options.scope);
     const [{ serveStdio, StdioServerTransport }, { createMcpServer }] = await Promise.all([
       import("@modelcontextprotocol/server/stdio"),
       import("../mcp/server.ts"),
@@ -51,10 +51,8 @@ const serveInner = (options: McpOptions) =>
 
     const channel = new Socket({ fd: PROTOCOL_FD, allowHalfOpen: true });
     const createServer = () => {
-      const server = createMcpServer(service, {
-        scope,
-        caller: options.scope ? { ...LOCAL_CALLER, scope: options.scope } : LOCAL_CALLER,
-      });
+      const caller = options.scope ? { ...LOCAL_CALLER, scope: options.scope } : LOCAL_CALLER;
+      const server = createMcpServer(service, { scope, origin: { caller } });
       server.onclose = scope.onChange(() => void server.sendToolListChanged().catch(() => {}));
       return server;
     };
@@ -66,8 +64,8 @@ const serveInner = (options: McpOptions) =>
       transport: new StdioServerTransport(withExactIntegers(channel), channel),
       onerror: ({ message }) => service.log.warn(`MCP: ${message}`),
     });
-    process.on("SIGHUP", () => void service.manifest.reload());
-    service.manifest.reportAfterStart();
+    process.on("SIGHUP", () => void service.reloader.reload());
+    service.reloader.reportAfterStart();
     await ended;
     return 0;
   });

@@ -30,13 +30,13 @@ export const serve = (options: ServeOptions) =>
     const shown = ["0.0.0.0", "::"].includes(host) ? "localhost" : host.includes(":") ? `[${host}]` : host;
     const count = plural(service.registry.root.view().families.length, "skill");
     say(`Serving ${count} at http://${shown}:${(app.server.address() as AddressInfo).port}`);
-    if (service.manifest.catalog.slots.some(({ latest }) => latest.record.approval)) {
+    if (service.catalog.skills.some(({ definition }) => definition.record.approval)) {
       const now = service.keyring.required
         ? "Give agents the key of a client that is no admin."
         : "With no keys set, every local caller is the admin.";
       service.log.warn(`Approval binds an agent only if its key is not an admin's. ${now}`);
     }
-    service.manifest.reportAfterStart();
+    service.reloader.reportAfterStart();
 
     if (!signal.aborted) await once(signal, "abort");
     say("Finishing running calls. Send the signal again to stop at once.");

@@ -11,7 +11,7 @@ export const types = (options: CommonOptions & { out?: string; check?: boolean }
     const file = options.out ?? join(service.settings.paths.root, "skills", "types.generated.ts");
     // Disabled and left-out skills count too, so that the file does not depend on the machine that made it.
     // A package has types of its own.
-    const definitions = service.manifest.catalog.manifest.definitions.filter(({ inPackage }) => !inPackage);
+    const definitions = service.catalog.manifest.definitions.filter(({ inPackage }) => !inPackage);
     const problems = definitions.flatMap((definition) =>
       schemaErrorsOf(definition.record).map((finding) => locate(definition, finding)),
     );

@@ -1,14 +1,17 @@
-import { randomUUID } from "node:crypto";
 import type { Repair } from "../schema/repair.ts";
-import { onAbort } from "../util/async.ts";
 import type { Json, JsonObject } from "../util/json.ts";
-import { clip } from "../util/text.ts";
 import type { Admission } from "./admission.ts";
-import { DispatchError } from "./errors.ts";
+import type { ContextRequests, UseService } from "./context.ts";
+import type { DispatchError } from "./errors.ts";
 import type { Job, Question } from "./job.ts";
 import type { Layer } from "./layer.ts";
-import type { Skill } from "./skill.ts";
-import type { Caller, CallResult, Progress } from "./types.ts";
+import type { CallerSignal, Lifetime } from "./lifetime.ts";
+import type { Origin } from "./origin.ts";
+import { mayOverlap, needsApproval } from "./reach.ts";
+import type { Invocation } from "./runner.ts";
+import type { Loaded, Skill } from "./skill.ts";
+import { nameIn } from "./skill.ts";
+import type { Progress } from "./types.ts";
 import type { View } from "./view.ts";
 
 export interface RunningJob {
@@ -23,16 +26,13 @@ export interface RunningJob {
 
 /** What a surface says about a call, beside its name and arguments. */
 export interface CallRequest {
+  origin: Origin;
   view: View;
-  caller: Caller;
-  /** A function lets a surface put off making a signal that most calls never need. */
-  signal?: AbortSignal | (() => AbortSignal);
+  signal?: CallerSignal;
   /** The arguments come from a model. */
   repair?: boolean;
   /** Stop after validation, and give the arguments as the result. */
   dryRun?: boolean;
-  routingKey?: string;
-  threadId?: string;
   onProgress?: (progress: Progress) => void;
   /** Hears of a job that a nested agent run waits for. */
   onPause?: (job: Job) => void;
@@ -40,114 +40,117 @@ export interface CallRequest {
   parent?: Call;
   /** It is made through `uses` or `steps`. */
   isGranted?: boolean;
-  /** How many calls it is nested in, where its parent is gone. */
-  depth?: number;
-  /** How many agents it is nested in. */
-  agents?: number;
   /** Store the call as a job, and answer at once. */
   async?: boolean;
   idempotencyKey?: string;
-  /** An admin approved this call, or the one that it is part of. */
-  approved?: boolean;
   /** The job that this call is the run of. */
   job?: RunningJob;
   /** A deadline to use where the skill's own is shorter. */
   timeoutMs?: number;
 }
 
+/** A call as it came in. */
+export interface Arrival {
+  readonly id: string;
+  readonly name: string;
+  readonly sentArgs: unknown;
+  readonly request: CallRequest;
+  readonly lifetime: Lifetime;
+}
+
+/** What preparing a call finds out. */
+export interface Particulars {
+  readonly layer: Layer;
+  readonly skill: Skill;
+  readonly args: JsonObject;
+  readonly repairs?: Repair[];
+}
+
+/** A call, with as much as is known of it. */
+export interface Attempt extends Arrival, Partial<Particulars> {
+  /** The job that it became. */
+  readonly job?: Job;
+}
+
+/** A call that could not be prepared. */
+export interface Refusal extends Attempt {
+  readonly error: DispatchError;
+}
+
+/** What handlers can have the service do. */
+export type CallServices = {
+  [Method in keyof ContextRequests]: (
+    call: Call,
+    params: Parameters<ContextRequests[Method]>[0],
+  ) => ReturnType<ContextRequests[Method]>;
+} & { callSkill(call: Call, reference: string, args: unknown, signal: AbortSignal): Promise<Json> };
+
 const DEFAULT_TIMEOUT_MS = 30_000;
 
-/** One call, on its way through dispatch. */
-export class Call {
+/** A prepared call: its skill is loaded, and its arguments are valid. */
+export class Call implements Attempt, Invocation {
   readonly id: string;
-  readonly startedAt = performance.now();
-  /** Set by the first stage. Later stages and handlers can rely on them. */
-  skill!: Skill;
-  layer!: Layer;
-  args!: JsonObject;
-  repairs?: Repair[];
+  readonly name: string;
+  readonly sentArgs: unknown;
+  readonly request: CallRequest;
+  readonly lifetime: Lifetime;
+  readonly layer: Layer;
+  readonly skill: Skill;
+  readonly args: JsonObject;
+  readonly repairs?: Repair[];
   job?: Job;
-  /** The handler was entered, so there may have been side effects. */
-  ran = false;
-  /** The handler has ended, or is no longer waited for. */
-  ended = false;
-  /** When the handler must have ended, on the clock of `performance.now()`. */
   deadline = Infinity;
-  abortReason?: DispatchError;
-  #onAbort?: ((reason: DispatchError) => void)[];
-  #controller?: AbortController;
-  #unfollow?: () => void;
+  /** The part of its time that hooks used before the handler began. */
+  hookMs = 0;
 
   constructor(
-    readonly name: string,
-    readonly sentArgs: unknown,
-    readonly request: CallRequest,
+    arrival: Arrival,
+    particulars: Particulars,
+    readonly loaded: Loaded,
+    private readonly services: CallServices,
   ) {
-    this.id = request.job?.id ?? randomUUID();
+    this.id = arrival.id;
+    this.name = arrival.name;
+    this.sentArgs = arrival.sentArgs;
+    this.request = arrival.request;
+    this.lifetime = arrival.lifetime;
+    this.layer = particulars.layer;
+    this.skill = particulars.skill;
+    this.args = particulars.args;
+    this.repairs = particulars.repairs;
   }
 
-  get depth(): number {
-    return this.request.parent ? this.request.parent.depth + 1 : (this.request.depth ?? 0);
+  get origin(): Origin {
+    return this.request.origin;
   }
 
   get timeoutMs(): number {
     return Math.max(this.skill.record.timeoutMs ?? DEFAULT_TIMEOUT_MS, this.request.timeoutMs ?? 0);
   }
 
-  get signal(): AbortSignal {
-    this.followCaller();
-    this.#controller ??= new AbortController();
-    if (this.abortReason) this.#controller.abort(this.abortReason);
-    return this.#controller.signal;
+  get keptAs(): Invocation["keptAs"] {
+    if (this.request.job) return "job";
+    return this.request.idempotencyKey === undefined ? undefined : "key";
   }
 
-  /** From now on, the caller's hang-up aborts this call. */
-  followCaller(): void {
-    if (this.#unfollow || this.ended) return;
-    const { signal: source } = this.request;
-    const signal = typeof source === "function" ? source() : source;
-    this.#unfollow = onAbort(signal, () => this.abort(cancellation(signal?.reason)));
+  get lacksApproval(): boolean {
+    return !this.origin.approved && needsApproval(this.skill, this.layer);
   }
 
-  /** Like listening to `signal`, at a fraction of the cost. */
-  whenAborted(listener: (reason: DispatchError) => void): void {
-    this.#onAbort ??= [];
-    if (this.abortReason) listener(this.abortReason);
-    else this.#onAbort.push(listener);
+  /** It is stored now, and runs later. */
+  get becomesJob(): boolean {
+    return this.request.async === true || this.lacksApproval;
   }
 
-  abort(reason: DispatchError): void {
-    if (this.abortReason || this.ended) return;
-    this.abortReason = reason;
-    for (const listener of this.#onAbort ?? []) listener(reason);
-    this.#controller?.abort(reason);
+  get useService(): UseService {
+    return ((method, params) => this.services[method](this, params as never)) as UseService;
   }
 
-  end(): void {
-    this.ended = true;
-    this.#unfollow?.();
+  callSkill(reference: string, args: unknown, signal: AbortSignal): Promise<Json> {
+    return this.services.callSkill(this, reference, args, signal);
   }
 
-  succeeded(result: Json): CallResult {
-    return this.#tagged({ ok: true, skill: this.#skillName, callId: this.id, result });
-  }
-
-  failed(error: DispatchError): CallResult {
-    return this.#tagged({ ok: false, skill: this.#skillName, callId: this.id, error: error.toJSON() });
-  }
-
-  get #skillName(): string {
-    return this.skill?.record.name ?? clip(this.name, 100);
-  }
-
-  #tagged(result: CallResult): CallResult {
-    if (this.skill?.record.version) result.version = this.skill.record.version;
-    if (this.repairs?.length) result.repairs = this.repairs;
-    if (this.job) result.job = this.job;
-    return result;
+  mayOverlap(reference: string): boolean {
+    return mayOverlap(this.layer.find(nameIn(reference)));
   }
 }
-
-/** An abort's reason as one of our errors, so that a parent's timeout stays a timeout in its children. */
-export const cancellation = (reason?: unknown): DispatchError =>
-  reason instanceof DispatchError ? reason : new DispatchError("CANCELLED", "The caller cancelled the call.");

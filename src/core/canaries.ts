@@ -1,10 +1,12 @@
 import { hash } from "node:crypto";
 import { Listeners } from "../util/listeners.ts";
-import type { Call } from "./call.ts";
+import type { Particulars } from "./call.ts";
+import type { CallResult } from "./call-result.ts";
 import { statusOf } from "./errors.ts";
 import type { Family, Layer } from "./layer.ts";
+import type { Origin } from "./origin.ts";
+import { LOCAL_CALLER } from "./origin.ts";
 import type { Skill } from "./skill.ts";
-import { type CallResult, LOCAL_CALLER } from "./types.ts";
 
 const DEFAULT_MIN_CALLS = 20;
 
@@ -26,18 +28,19 @@ export class Canaries {
   readonly #tallies = new Map<string, Tally>();
 
   /** The canary, if this call falls in its share. */
-  offer({ canary, layer }: Family, { request }: Call): Skill | undefined {
+  offer({ canary, layer }: Family, { routingKey, caller }: Origin): Skill | undefined {
     if (!canary || this.#tally(canary, layer).withdrawn) return undefined;
     // With no keys, all callers look alike, and sticking to that would give the canary all or nothing.
-    const key = request.routingKey ?? (request.caller === LOCAL_CALLER ? undefined : request.caller.name);
+    const key = routingKey ?? (caller === LOCAL_CALLER ? undefined : caller.name);
     const draw =
       key === undefined ? Math.random() : hash("sha1", `${canary.id} ${key}`, "buffer").readUInt32BE() / 2 ** 32;
     return draw * 100 < (canary.record.canary?.percent ?? 0) ? canary : undefined;
   }
 
-  count({ skill, layer, ran }: Call, result: CallResult): void {
-    const rules = skill?.record.canary;
-    if (!rules || !ran || layer.find(skill.record.name)?.stable === skill) return;
+  /** For a call whose handler ran. */
+  count({ skill, layer }: Pick<Particulars, "skill" | "layer">, result: CallResult): void {
+    const rules = skill.record.canary;
+    if (!rules || layer.find(skill.record.name)?.stable === skill) return;
     // A caller's mistake says nothing about the canary.
     if (!result.ok && statusOf(result.error.code) < 500) return;
     const tally = this.#tally(skill, layer);

@@ -1,6 +1,7 @@
 import type { Json, JsonObject } from "../util/json.ts";
 import type { Job, Question } from "./job.ts";
-import type { Caller, Log, LogLevel, Paths, Progress, Usage } from "./types.ts";
+import type { Caller } from "./origin.ts";
+import type { Log, LogLevel, Paths, Progress, Usage } from "./types.ts";
 
 export interface PromptMessage {
   role: "system" | "user" | "assistant";
@@ -38,7 +39,7 @@ export interface SkillContext<Config = Json | undefined> {
   readonly isServiceCode: (path: string) => Promise<boolean>;
 }
 
-/** What a handler can ask of the service. Everything in and out is JSON, so that it can cross to a worker. */
+/** What a handler can have the service do. Everything in and out is JSON, so that it can cross to a worker. */
 export interface ContextRequests {
   log(entry: { level: LogLevel; message: string; fields?: Record<string, unknown> }): void;
   progress(progress: Progress): void;
@@ -56,7 +57,7 @@ export interface ContextRequests {
   isServiceCode(request: { path: string }): Promise<boolean>;
 }
 
-export type Ask = <Method extends keyof ContextRequests>(
+export type UseService = <Method extends keyof ContextRequests>(
   method: Method,
   params: Parameters<ContextRequests[Method]>[0],
 ) => ReturnType<ContextRequests[Method]>;
@@ -71,16 +72,16 @@ export class Context implements SkillContext {
   readonly threadId?: string;
   readonly paths: Paths;
   readonly #source: { readonly signal: AbortSignal };
-  readonly #ask: Ask;
+  readonly #useService: UseService;
 
-  constructor(data: ContextData, source: { readonly signal: AbortSignal }, ask: Ask) {
+  constructor(data: ContextData, source: { readonly signal: AbortSignal }, useService: UseService) {
     this.callId = data.callId;
     this.caller = data.caller;
     this.config = data.config;
     this.threadId = data.threadId;
     this.paths = data.paths;
     this.#source = source;
-    this.#ask = ask;
+    this.#useService = useService;
   }
 
   get signal() {
@@ -89,45 +90,45 @@ export class Context implements SkillContext {
 
   get log(): SkillContext["log"] {
     const at = (level: LogLevel) => (message: string, fields?: Record<string, unknown>) =>
-      void this.#ask("log", { level, message, fields });
+      void this.#useService("log", { level, message, fields });
     return Object.assign(at("info"), { debug: at("debug"), info: at("info"), warn: at("warn"), error: at("error") });
   }
 
   get progress(): SkillContext["progress"] {
-    return (done, total, message) => void this.#ask("progress", { done, total, message });
+    return (done, total, message) => void this.#useService("progress", { done, total, message });
   }
 
   get call(): SkillContext["call"] {
-    return <Result>(name: string, args?: object) => this.#ask("call", { name, args }) as Promise<Result>;
+    return <Result>(name: string, args?: object) => this.#useService("call", { name, args }) as Promise<Result>;
   }
 
   get jobs(): SkillContext["jobs"] {
     return {
-      start: (args) => this.#ask("startJob", { args }),
-      list: () => this.#ask("listJobs", {}),
-      get: (id, options) => this.#ask("getJob", { id, waitMs: options?.waitMs }),
-      cancel: (id) => this.#ask("cancelJob", { id }),
+      start: (args) => this.#useService("startJob", { args }),
+      list: () => this.#useService("listJobs", {}),
+      get: (id, options) => this.#useService("getJob", { id, waitMs: options?.waitMs }),
+      cancel: (id) => this.#useService("cancelJob", { id }),
     };
   }
 
   get agent(): SkillContext["agent"] {
-    return { run: (request) => this.#ask("runAgent", request) };
+    return { run: (request) => this.#useService("runAgent", request) };
   }
 
   get ask(): SkillContext["ask"] {
-    return (question, options) => this.#ask("ask", { question, options });
+    return (question, options) => this.#useService("ask", { question, options });
   }
 
   get isServiceCode(): SkillContext["isServiceCode"] {
-    return (path) => this.#ask("isServiceCode", { path });
+    return (path) => this.#useService("isServiceCode", { path });
   }
 
   get llm(): SkillContext["llm"] {
-    return { complete: (request) => this.#ask("complete", request) };
+    return { complete: (request) => this.#useService("complete", request) };
   }
 }
 
-export type SkillFunction<Args = JsonObject, Result = unknown> = (
+export type SkillFunction<Args = JsonObject, Result = unknown, Config = Json | undefined> = (
   args: Args,
-  ctx: SkillContext,
+  ctx: SkillContext<Config>,
 ) => Result | Promise<Result>;

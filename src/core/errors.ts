@@ -61,12 +61,6 @@ export class DispatchError extends Error {
   }
 }
 
-export const doesNotLoad = (subject: string) =>
-  new DispatchError(
-    "SKILL_UNAVAILABLE",
-    `${subject} does not load, so it cannot run until that is fixed. "skill-dispatcher check" shows the cause.`,
-  );
-
 /** An expected failure, whose message is meant for the caller. Any error whose `name` is "SkillError" counts. */
 export class SkillError extends Error {
   override readonly name = "SkillError";

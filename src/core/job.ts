@@ -1,6 +1,6 @@
 import type { Json, JsonObject } from "../util/json.ts";
 import type { ErrorInfo } from "./errors.ts";
-import type { CallResult, Progress } from "./types.ts";
+import type { Progress } from "./types.ts";
 
 export const WAITING_STATES = ["awaiting_approval", "awaiting_input"] as const;
 export const OPEN_STATES = [...WAITING_STATES, "queued", "running"] as const;
@@ -46,9 +46,3 @@ export interface Job {
 export const hasEnded = ({ state }: Pick<Job, "state">): boolean => !(OPEN_STATES as readonly string[]).includes(state);
 export const awaitsPerson = ({ state }: Pick<Job, "state">): boolean =>
   (WAITING_STATES as readonly string[]).includes(state);
-
-/** A job that has ended, as the result of its call. */
-export function outcomeOf(job: Job): CallResult {
-  const base = { skill: job.skill, callId: job.id, ...(job.version && { version: job.version }), job };
-  return job.error ? { ok: false, ...base, error: job.error } : { ok: true, ...base, result: job.result ?? null };
-}

@@ -2,13 +2,37 @@ import { withExactNumbers } from "../schema/int64.ts";
 import { describeErrors, summarize } from "../schema/violations.ts";
 import type { JsonSchema } from "../schema/walk.ts";
 import type { Json } from "../util/json.ts";
-import { clip, messageOf } from "../util/text.ts";
-import type { Call } from "./call.ts";
+import { clip, messageOf, stackOf } from "../util/text.ts";
+import type { Attempt, Call } from "./call.ts";
+import type { CallResult } from "./call-result.ts";
 import { DispatchError, ERRORS } from "./errors.ts";
 import { NotJson, toJson } from "./json-value.ts";
 import { replaceAll, type Secrets, spellings, textsUnder } from "./secrets.ts";
+import type { Log } from "./types.ts";
 
 const MAX_SKILL_ERROR_LENGTH = 16_000;
+
+function tagged({ skill, repairs, job }: Attempt, result: CallResult): CallResult {
+  if (skill?.record.version) result.version = skill.record.version;
+  if (repairs?.length) result.repairs = repairs;
+  if (job) result.job = job;
+  return result;
+}
+
+const nameOf = ({ skill, name }: Attempt) => skill?.record.name ?? clip(name, 100);
+
+export const succeeded = (call: Attempt, result: Json): CallResult =>
+  tagged(call, { ok: true, skill: nameOf(call), callId: call.id, result });
+
+export const failed = (call: Attempt, error: DispatchError): CallResult =>
+  tagged(call, { ok: false, skill: nameOf(call), callId: call.id, error: error.toJSON() });
+
+/** Any error as one that a caller may see. What we did not foresee goes to the log instead. */
+export function explain(error: unknown, log: Log): DispatchError {
+  if (error instanceof DispatchError) return error;
+  log.error("Internal error", { stack: stackOf(error) });
+  return new DispatchError("INTERNAL", "The service failed unexpectedly. Its log has the cause.");
+}
 
 export function unfitResult(name: string, error: unknown): DispatchError {
   const where = error instanceof NotJson && error.path ? `${error.path} ` : "";
@@ -27,7 +51,7 @@ export function checkResult(call: Call, returned: unknown, secrets: Secrets): Js
   } catch (error) {
     throw unfitResult(skill.record.name, error);
   }
-  const errors = skill.loaded?.returns?.errors(result);
+  const errors = call.loaded.returns?.errors(result);
   if (!errors) return result;
   const withNumbers = withExactNumbers(result, skill.record.returns as JsonSchema);
   if (withNumbers !== undefined) return checkResult(call, withNumbers, secrets);
@@ -37,7 +61,7 @@ export function checkResult(call: Call, returned: unknown, secrets: Secrets): Js
 }
 
 /** Even looking at what a handler threw can throw. */
-export function kindOf(thrown: unknown): "expected" | "passed on" | "unexpected" {
+export function classify(thrown: unknown): "expected" | "passed on" | "unexpected" {
   try {
     if (thrown instanceof DispatchError) return "passed on";
     return (thrown as Error).name === "SkillError" ? "expected" : "unexpected";
@@ -46,19 +70,18 @@ export function kindOf(thrown: unknown): "expected" | "passed on" | "unexpected"
   }
 }
 
-const writeOnlyTexts = (call: Call | undefined): string[] =>
-  call
-    ? [...(call.args ? textsUnder(call.args, call.skill.writeOnly) : []), ...writeOnlyTexts(call.request.parent)]
-    : [];
+function writeOnlyTexts({ skill, args, request: { parent } }: Attempt): string[] {
+  const own = skill && args ? textsUnder(args, skill.writeOnly) : [];
+  return parent ? [...own, ...writeOnlyTexts(parent)] : own;
+}
 
 /** Takes the `writeOnly` values of a call, and of the calls that it is nested in, out of a text. */
-export const hideWriteOnly = (call: Call, text: string): string => replaceAll(text, spellings(writeOnlyTexts(call)));
+export const hideWriteOnly = (call: Attempt, text: string): string => replaceAll(text, spellings(writeOnlyTexts(call)));
 
 /** What a handler threw, as an error that is fit for the caller. */
 export function handlerError(call: Call, thrown: unknown, secrets: Secrets): DispatchError {
-  if (call.abortReason) return call.abortReason;
   const message = hideWriteOnly(call, messageOf(thrown));
-  const kind = kindOf(thrown);
+  const kind = classify(thrown);
   if (kind === "expected")
     return new DispatchError("SKILL_ERROR", clip(secrets.scrub(message), MAX_SKILL_ERROR_LENGTH));
   if (kind === "unexpected") {

@@ -15,7 +15,7 @@ function reach(skill: Skill, layer: Layer): Skill[] {
 
 /** A skill that may call one that needs approval is approved as a whole, before it starts. */
 export function needsApproval(skill: Skill, layer: Layer): boolean {
-  if (!skill.record.uses && !skill.runner.calls) return skill.record.approval === true;
+  if (skill.grants.length === 0) return skill.record.approval === true;
   return reach(skill, layer).some(({ record }) => record.approval);
 }
 

@@ -1,7 +1,7 @@
 import { isObject, type JsonObject } from "../util/json.ts";
 import { head } from "../util/text.ts";
+import type { CallResult } from "./call-result.ts";
 import { blocksOf } from "./content.ts";
-import type { CallResult } from "./types.ts";
 
 export const DEFAULT_MODEL_TEXT_LENGTH = 8000;
 

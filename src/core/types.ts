@@ -1,8 +1,5 @@
-import type { Repair } from "../schema/repair.ts";
 import type { JsonSchema } from "../schema/walk.ts";
 import type { Json, JsonObject } from "../util/json.ts";
-import type { ErrorInfo } from "./errors.ts";
-import type { Job } from "./job.ts";
 
 export interface Example {
   request?: string;
@@ -39,27 +36,6 @@ export interface SkillFields extends Omit<SkillInfo, "parameters"> {
   uses?: string[];
   model?: string;
 }
-
-export interface Caller {
-  readonly name: string;
-  readonly admin: boolean;
-  /** The manifest scope that the caller is confined to. */
-  readonly scope?: string;
-}
-
-export const LOCAL_CALLER: Caller = Object.freeze({ name: "local", admin: true });
-
-interface ResultBase {
-  skill: string;
-  callId: string;
-  version?: string;
-  repairs?: Repair[];
-  /** The job that the call became. */
-  job?: Job;
-}
-
-export type CallResult<Result = Json> =
-  (ResultBase & { ok: true; result: Result }) | (ResultBase & { ok: false; error: ErrorInfo });
 
 export interface Progress {
   done: number;

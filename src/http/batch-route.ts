@@ -1,17 +1,20 @@
-import type { FastifyInstance } from "fastify";
+import type { CallResult } from "../core/call-result.ts";
 import { DispatchError } from "../core/errors.ts";
 import { MAX_VALUE_SIZE } from "../core/json-value.ts";
 import { requestShape } from "../core/request-shape.ts";
-import type { CallResult } from "../core/types.ts";
-import { once } from "../util/async.ts";
 import { mapParallel } from "../util/parallel.ts";
-import { callRequest, hangUpSignal, refuseIdempotencyKey, type Surface } from "./exchange.ts";
 import { JSON_TYPE } from "./failures.ts";
+import { trueOrFalse } from "./query.ts";
+import { visitorOf } from "./requests.ts";
+import type { Route } from "./route.ts";
+import { defineRoute } from "./route.ts";
+import { arrayOf, objectOf, ref } from "./schemas.ts";
+import type { Surface } from "./surface.ts";
 
 const MAX_CALLS = 100;
 const WIDTH = 16;
 
-export const batchShape = requestShape<{ calls: { skill: string; args?: unknown }[] }>(
+const batchShape = requestShape<{ calls: { skill: string; args?: unknown }[] }>(
   {
     calls: {
       type: "array",
@@ -44,14 +47,26 @@ function resultWriter(): (result: CallResult) => string {
   };
 }
 
-export function addBatchRoute(app: FastifyInstance, surface: Surface): void {
-  app.post("/batch", async (request, reply) => {
-    refuseIdempotencyKey(request);
-    const signal = once(() => hangUpSignal(reply));
-    const write = resultWriter();
-    const results = await mapParallel(batchShape.parse(request.body).calls, WIDTH, async ({ skill, args }) =>
-      write(await surface.service.dispatch.call(skill, args, callRequest(surface, request, signal.value ?? signal))),
-    );
-    return reply.type(JSON_TYPE).send(`{"results":[${results.join()}]}`);
+export const batchRoute = ({ service }: Surface): Route =>
+  defineRoute({
+    id: "batch",
+    summary: "Call several skills",
+    method: "POST",
+    path: "/batch",
+    query: { repair: trueOrFalse },
+    body: batchShape.schema,
+    gives: objectOf({ results: arrayOf(ref("Result")) }),
+    async handle(exchange) {
+      const { origin, scope, signal } = visitorOf(exchange);
+      const {
+        request,
+        reply,
+        query: { repair },
+      } = exchange;
+      const write = resultWriter();
+      const results = await mapParallel(batchShape.parse(request.body).calls, WIDTH, async ({ skill, args }) =>
+        write(await service.pipeline.call(skill, args, { origin, view: scope.view(), signal, repair })),
+      );
+      return reply.type(JSON_TYPE).send(`{"results":[${results.join()}]}`);
+    },
   });
-}

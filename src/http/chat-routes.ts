@@ -1,38 +1,83 @@
-import type { FastifyInstance } from "fastify";
-import { chat } from "../agent/chat.ts";
+import { chat, chatShape } from "../agent/chat.ts";
+import { route, routeShape } from "../agent/route.ts";
 import { readThread } from "../agent/thread.ts";
+import { explain } from "../core/outcome.ts";
 import type { EventStream } from "./event-streams.ts";
-import { askerOf, header, param, type Surface } from "./exchange.ts";
-import { wholeQuery } from "./query.ts";
+import { whole } from "./query.ts";
+import { visitorOf } from "./requests.ts";
+import type { Exchange, Route } from "./route.ts";
+import { defineRoute } from "./route.ts";
+import { arrayOf, BOOLEAN, OBJECT, objectOf, TEXT } from "./schemas.ts";
+import type { Surface } from "./surface.ts";
 
-export function addChatRoutes(app: FastifyInstance, surface: Surface): void {
-  const { service, visitor, streams } = surface;
+async function streamChat({ service, streams }: Surface, exchange: Exchange): Promise<void> {
+  const { request, reply, origin } = exchange;
+  // Opened by the first event, so that a refusal before it keeps its HTTP status.
+  let stream: EventStream | undefined;
+  try {
+    await chat(service, request.body, visitorOf(exchange), (event) => {
+      stream ??= streams.open(reply, origin.caller);
+      stream.send(event.type, event);
+    });
+  } catch (error) {
+    if (!stream) throw error;
+    stream.send("error", { type: "error", error: explain(error, service.log) });
+  }
+  stream?.end();
+}
 
-  app.post("/chat", async (request, reply) => {
-    const asker = askerOf(surface, request, reply);
-    if (!header(request, "accept")?.includes("text/event-stream")) return chat(service, request.body, asker);
-    // Opened by the first event, so that a refusal before it keeps its HTTP status.
-    let stream: EventStream | undefined;
-    try {
-      await chat(service, request.body, asker, (event) => {
-        stream ??= streams.open(reply, asker.caller);
-        stream.send(event.type, event);
-      });
-    } catch (error) {
-      if (!stream) throw error;
-      stream.send("error", { type: "error", error: service.dispatch.explain(error) });
-    }
-    stream?.end();
-  });
-
-  app.get("/threads", async (request) => ({
-    threads: await service.threads.list(visitor(request).caller, wholeQuery(request, "limit", 1, 1000)),
-  }));
-  app.get("/threads/:id", async (request) => ({
-    thread: await readThread(service.threads, visitor(request).caller, param(request, "id")),
-  }));
-  app.delete("/threads/:id", async (request) => {
-    await service.threads.delete(visitor(request).caller, param(request, "id"));
-    return { ok: true };
-  });
+export function chatRoutes(surface: Surface): Route[] {
+  const { service } = surface;
+  return [
+    defineRoute({
+      id: "route",
+      summary: "Let the model pick the skill",
+      method: "POST",
+      path: "/route",
+      body: routeShape.schema,
+      gives: objectOf({ calls: arrayOf(OBJECT), text: TEXT }),
+      handle: (exchange) => route(service, exchange.request.body, visitorOf(exchange)),
+    }),
+    defineRoute({
+      id: "chat",
+      summary: "One turn of the agent loop",
+      method: "POST",
+      path: "/chat",
+      body: chatShape.schema,
+      gives: objectOf({ threadId: TEXT, text: TEXT, calls: arrayOf(OBJECT), stopReason: TEXT }),
+      handle(exchange) {
+        const { body, headers } = exchange.request;
+        const streams = headers.accept?.includes("text/event-stream");
+        return streams ? streamChat(surface, exchange) : chat(service, body, visitorOf(exchange));
+      },
+    }),
+    defineRoute({
+      id: "listThreads",
+      summary: "List the caller's threads",
+      method: "GET",
+      path: "/threads",
+      query: { limit: whole(1, 1000) },
+      gives: objectOf({ threads: arrayOf(OBJECT) }),
+      handle: async ({ origin, query }) => ({ threads: await service.threads.list(origin.caller, query.limit) }),
+    }),
+    defineRoute({
+      id: "getThread",
+      summary: "Read a thread",
+      method: "GET",
+      path: "/threads/:id",
+      gives: objectOf({ thread: OBJECT }),
+      handle: async ({ origin, params }) => ({ thread: await readThread(service.threads, origin.caller, params.id) }),
+    }),
+    defineRoute({
+      id: "deleteThread",
+      summary: "Delete a thread",
+      method: "DELETE",
+      path: "/threads/:id",
+      gives: objectOf({ ok: BOOLEAN }),
+      async handle({ origin, params }) {
+        await service.threads.delete(origin.caller, params.id);
+        return { ok: true };
+      },
+    }),
+  ];
 }

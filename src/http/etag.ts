@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import type { FastifyReply, FastifyRequest } from "fastify";
-import { header } from "./exchange.ts";
 import { JSON_TYPE } from "./failures.ts";
+import { header } from "./requests.ts";
 
 export function withEtag(value: unknown): { body: Buffer; etag: string } {
   const body = Buffer.from(JSON.stringify(value));

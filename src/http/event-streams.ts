@@ -3,7 +3,7 @@ import { finished } from "node:stream";
 import type { FastifyReply } from "fastify";
 import { DispatchError } from "../core/errors.ts";
 import type { FairShare } from "../core/fair-share.ts";
-import type { Caller } from "../core/types.ts";
+import type { Caller } from "../core/origin.ts";
 import type { UnreadResponses } from "./unread-responses.ts";
 
 const MAX_STREAMS = 1000;

@@ -1,5 +1,6 @@
 import type { FastifyError, FastifyReply } from "fastify";
 import { DispatchError, type ErrorInfo, statusOf } from "../core/errors.ts";
+import { explain } from "../core/outcome.ts";
 import type { Service } from "../service.ts";
 import { clip } from "../util/text.ts";
 
@@ -17,7 +18,7 @@ export function send(reply: FastifyReply, body: { ok: boolean; error?: ErrorInfo
 }
 
 /** Gives Fastify's own refusals our shape. Nothing else that was thrown chooses the status or the message. */
-function explain({ settings, dispatch }: Service, thrown: unknown): [DispatchError, status?: number] {
+function explainThrown({ settings, log }: Service, thrown: unknown): [DispatchError, status?: number] {
   const { code, statusCode = 500, message } = thrown as FastifyError;
   if (code === "FST_ERR_CTP_BODY_TOO_LARGE") {
     const advice = "Send less, or raise SKILLS_MAX_BODY_BYTES.";
@@ -26,10 +27,10 @@ function explain({ settings, dispatch }: Service, thrown: unknown): [DispatchErr
   if (code === "FST_ERR_CTP_INVALID_MEDIA_TYPE")
     return [new DispatchError("INVALID_REQUEST", 'Send the body as JSON, with "Content-Type: application/json".'), 415];
   const isClients = (code?.startsWith?.("FST_ERR_") && statusCode < 500) || code === "ECONNRESET";
-  return [isClients ? new DispatchError("INVALID_REQUEST", clip(message, 200)) : dispatch.explain(thrown)];
+  return [isClients ? new DispatchError("INVALID_REQUEST", clip(message, 200)) : explain(thrown, log)];
 }
 
 export function sendThrown(service: Service, thrown: unknown, reply: FastifyReply): void {
-  const [error, status] = explain(service, thrown);
+  const [error, status] = explainThrown(service, thrown);
   send(reply, { ok: false, error: error.toJSON() }, status);
 }

@@ -1,11 +1,12 @@
 import type { ServerResponse } from "node:http";
 import { isIP, Socket } from "node:net";
 import type { FastifyInstance, FastifyRequest } from "fastify";
+import type { Credentials } from "../access/identify.ts";
+import { identify } from "../access/identify.ts";
 import { DispatchError } from "../core/errors.ts";
-import { type Caller, LOCAL_CALLER } from "../core/types.ts";
+import type { Caller, Origin } from "../core/origin.ts";
 import type { Service } from "../service.ts";
 import { clip } from "../util/text.ts";
-import type { Visitor } from "./exchange.ts";
 
 export const isLoopback = (address: string): boolean =>
   /^(localhost|(::ffff:)?127(\.\d+){3}|::1|\[::1\])$/.test(address);
@@ -37,27 +38,19 @@ export function checkHostAndOrigin({ headers }: FastifyRequest, { settings, keyr
   }
 }
 
-function identify({ headers, socket }: FastifyRequest, { keyring, settings }: Service): Caller {
-  if (keyring.required) {
-    const key = /^bearer +(\S.*)$/i.exec(headers.authorization ?? "")?.[1];
-    const caller = key && keyring.identify(key);
-    if (caller) return caller;
-    throw new DispatchError(
-      "UNAUTHORIZED",
-      `${key ? "The key is not valid" : "A key is needed"}. Send "Authorization: Bearer <key>".`,
-    );
-  }
+const credentialsOf = ({ headers, socket }: FastifyRequest): Credentials => ({
+  authorization: headers.authorization,
+  routingKey: headers["x-routing-key"] as string | undefined,
   // A Unix socket has no address, and is as local as loopback.
-  if (settings.allowAnonymous || isLoopback(socket.remoteAddress ?? (socket.destroyed ? "" : "localhost")))
-    return LOCAL_CALLER;
-  throw new DispatchError(
-    "FORBIDDEN",
-    "With no key set, only this machine may call. Set SKILLS_API_KEY on the service.",
-  );
-}
+  isLocal: isLoopback(socket.remoteAddress ?? (socket.destroyed ? "" : "localhost")),
+});
+
+type Guarded = FastifyRequest & { skillOrigin: Origin };
+
+export const originOf = (request: FastifyRequest): Origin => (request as Guarded).skillOrigin;
 
 /** Lets in only known callers, and cuts off whatever a client has open once a reload takes its rights away. */
-export function guard(app: FastifyInstance, service: Service): (request: FastifyRequest) => Visitor {
+export function guard(app: FastifyInstance, service: Service): void {
   const open = new Map<Socket, { caller: Caller; response: ServerResponse }>();
   const stopListening = service.keyring.changes.add(() => {
     for (const { caller, response } of open.values()) {
@@ -66,27 +59,15 @@ export function guard(app: FastifyInstance, service: Service): (request: Fastify
   });
   app.addHook("onClose", async () => stopListening());
 
-  app.decorateRequest("skillCaller");
-  app.addHook("onRequest", (request, reply, done) => {
+  app.decorateRequest("skillOrigin");
+  app.addHook("onRequest", async (request, reply) => {
     checkHostAndOrigin(request, service);
-    const caller = identify(request, service);
-    (request as Guarded).skillCaller = caller;
+    const origin = await identify(service, credentialsOf(request));
+    (request as Guarded).skillOrigin = origin;
     const { socket } = request;
     // An injected request has no real socket, which would never close.
-    if (socket instanceof Socket) {
-      if (!open.has(socket)) socket.once("close", () => open.delete(socket));
-      open.set(socket, { caller, response: reply.raw });
-    }
-    done();
+    if (!(socket instanceof Socket) || socket.destroyed) return;
+    if (!open.has(socket)) socket.once("close", () => open.delete(socket));
+    open.set(socket, { caller: origin.caller, response: reply.raw });
   });
-  return (request) => {
-    const caller = (request as Guarded).skillCaller;
-    return { caller, scope: service.registry.scope(caller.scope) };
-  };
-}
-
-type Guarded = FastifyRequest & { skillCaller: Caller };
-
-export function requireAdmin({ caller }: Visitor): void {
-  if (!caller.admin) throw new DispatchError("FORBIDDEN", "This is for admins. Use an admin's key.");
 }

@@ -1,39 +1,62 @@
-import type { FastifyInstance } from "fastify";
-import { hangUpSignal, param, type Surface } from "./exchange.ts";
-import { query, wholeQuery } from "./query.ts";
+import type { Job } from "../core/job.ts";
+import { JOB_STATES } from "../core/job.ts";
+import type { Caller } from "../core/origin.ts";
+import { answerShape, denyAllShape } from "../jobs/jobs.ts";
+import { anyText, choice, whole } from "./query.ts";
+import { hangUpSignal } from "./requests.ts";
+import type { Route } from "./route.ts";
+import { defineRoute } from "./route.ts";
+import { A_JOB, arrayOf, objectOf, ref, TEXT } from "./schemas.ts";
+import type { Surface } from "./surface.ts";
 
 const MAX_PAGE_BYTES = 4 * 1024 * 1024;
 
-export function addJobRoutes(app: FastifyInstance, { service, visitor }: Surface): void {
-  const { jobs } = service.state;
+type Action = (caller: Caller, id: string, body: unknown) => Promise<Job>;
 
-  app.get("/jobs", async (request) => {
-    const filter = {
-      state: query(request, "state"),
-      limit: wholeQuery(request, "limit", 1, 1000),
-      before: query(request, "cursor") ?? query(request, "before"),
-    };
-    return jobs.page(visitor(request).caller, filter, MAX_PAGE_BYTES);
+const actionRoute = (action: string, summary: string, act: Action, body?: object): Route =>
+  defineRoute({
+    id: `${action}Job`,
+    summary,
+    method: "POST",
+    path: `/jobs/:id/${action}`,
+    body,
+    gives: A_JOB,
+    handle: async ({ origin, params, request }) => ({ job: await act(origin.caller, params.id, request.body) }),
   });
 
-  app.post("/jobs/deny", async (request) => ({ denied: await jobs.denyAll(visitor(request).caller, request.body) }));
-
-  app.get("/jobs/:id", async (request, reply) => {
-    const waitMs = (wholeQuery(request, "wait", 0, 120) ?? 0) * 1000;
-    return {
-      job: await jobs.get(visitor(request).caller, param(request, "id"), { waitMs, signal: hangUpSignal(reply) }),
-    };
-  });
-
-  const actions = {
-    approve: (caller, id) => jobs.decide(caller, id, true),
-    deny: (caller, id) => jobs.decide(caller, id, false),
-    cancel: (caller, id) => jobs.cancel(caller, id),
-    answer: (caller, id, body) => jobs.answer(caller, id, body),
-  } satisfies Record<string, typeof jobs.answer>;
-  for (const [name, act] of Object.entries(actions)) {
-    app.post(`/jobs/:id/${name}`, async (request) => ({
-      job: await act(visitor(request).caller, param(request, "id"), request.body),
-    }));
-  }
-}
+export const jobRoutes = ({ service: { jobs } }: Surface): Route[] => [
+  defineRoute({
+    id: "listJobs",
+    summary: "List jobs",
+    method: "GET",
+    path: "/jobs",
+    query: { state: choice(JOB_STATES), limit: whole(1, 1000), before: anyText, cursor: anyText },
+    gives: objectOf({ jobs: arrayOf(ref("Job")) }, { nextCursor: TEXT }),
+    handle: ({ origin, query: { state, limit, before, cursor } }) =>
+      jobs.page(origin.caller, { state, limit, before: cursor ?? before }, MAX_PAGE_BYTES),
+  }),
+  defineRoute({
+    id: "denyJobs",
+    summary: "Deny all the waiting calls of a caller or a skill, for admins",
+    method: "POST",
+    path: "/jobs/deny",
+    body: denyAllShape.schema,
+    gives: objectOf({ denied: { type: "integer" } }),
+    handle: async ({ origin, request }) => ({ denied: await jobs.denyAll(origin.caller, request.body) }),
+  }),
+  defineRoute({
+    id: "getJob",
+    summary: "Read a job, or wait for it",
+    method: "GET",
+    path: "/jobs/:id",
+    query: { wait: whole(0, 120) },
+    gives: A_JOB,
+    handle: async ({ origin, params, reply, query: { wait = 0 } }) => ({
+      job: await jobs.get(origin.caller, params.id, { waitMs: wait * 1000, signal: hangUpSignal(reply) }),
+    }),
+  }),
+  actionRoute("approve", "Approve a call, for admins", (caller, id) => jobs.decide(caller, id, true)),
+  actionRoute("deny", "Deny a call, for admins", (caller, id) => jobs.decide(caller, id, false)),
+  actionRoute("cancel", "Cancel a job", (caller, id) => jobs.cancel(caller, id)),
+  actionRoute("answer", "Answer a job's question", (...args) => jobs.answer(...args), answerShape.schema),
+];

@@ -1,25 +1,47 @@
 import type { FastifyRequest } from "fastify";
 import { DispatchError } from "../core/errors.ts";
+import { BOOLEAN, TEXT } from "./schemas.ts";
+
+export interface QueryParameter<Value = unknown> {
+  schema: object;
+  read(text: string, name: string): Value;
+}
+
+export type QueryParameters = Record<string, QueryParameter>;
+export type QueryValues<Parameters extends QueryParameters> = {
+  [Name in keyof Parameters]?: ReturnType<Parameters[Name]["read"]>;
+};
 
 export const badQuery = (name: string, expected: string) =>
   new DispatchError("INVALID_REQUEST", `?${name}= must be ${expected}.`);
 
-export function query(request: FastifyRequest, name: string): string | undefined {
-  const value = (request.query as Record<string, string | string[] | undefined>)[name];
-  if (Array.isArray(value)) throw badQuery(name, "given only once");
-  return value;
-}
+export const anyText: QueryParameter<string> = { schema: TEXT, read: (text) => text };
 
-export function flagQuery(request: FastifyRequest, name: string): boolean {
-  const value = query(request, name);
-  if (value === undefined || value === "false") return false;
-  if (value === "true") return true;
-  throw badQuery(name, "true or false");
-}
+/** Whoever takes the value checks it, since the library offers the same choice. */
+export const choice = (values: readonly string[]): QueryParameter<string> => ({ ...anyText, schema: { enum: values } });
 
-export function wholeQuery(request: FastifyRequest, name: string, least: number, most: number): number | undefined {
-  const value = query(request, name);
-  if (value === undefined) return undefined;
-  if (/^\d+$/.test(value) && Number(value) >= least && Number(value) <= most) return Number(value);
-  throw badQuery(name, `a whole number from ${least} to ${most}`);
+export const trueOrFalse: QueryParameter<boolean> = {
+  schema: BOOLEAN,
+  read(text, name) {
+    if (text === "true" || text === "false") return text === "true";
+    throw badQuery(name, "true or false");
+  },
+};
+
+export const whole = (minimum: number, maximum: number): QueryParameter<number> => ({
+  schema: { type: "integer", minimum, maximum },
+  read(text, name) {
+    if (/^\d+$/.test(text) && Number(text) >= minimum && Number(text) <= maximum) return Number(text);
+    throw badQuery(name, `a whole number from ${minimum} to ${maximum}`);
+  },
+});
+
+export function readQuery(request: FastifyRequest, parameters: QueryParameters = {}): Record<string, unknown> {
+  const values: Record<string, unknown> = {};
+  for (const name in parameters) {
+    const text = (request.query as Record<string, string | string[] | undefined>)[name];
+    if (Array.isArray(text)) throw badQuery(name, "given only once");
+    if (text !== undefined) values[name] = parameters[name]?.read(text, name);
+  }
+  return values;
 }

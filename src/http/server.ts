@@ -6,27 +6,29 @@ import { surviveStrayErrors } from "../log/stray-errors.ts";
 import { require } from "../util/package.ts";
 import { clip } from "../util/text.ts";
 import { Answers } from "./answers.ts";
-import { addBatchRoute } from "./batch-route.ts";
+import { batchRoute } from "./batch-route.ts";
 import { acceptJsonOnly } from "./body.ts";
-import { addChatRoutes } from "./chat-routes.ts";
+import { catalogRoutes } from "./catalog-routes.ts";
+import { chatRoutes } from "./chat-routes.ts";
 import { addConsoleRoutes } from "./console-routes.ts";
 import { EventStreams } from "./event-streams.ts";
-import type { Surface } from "./exchange.ts";
 import { sendThrown } from "./failures.ts";
-import { guard } from "./guard.ts";
-import { addJobRoutes } from "./job-routes.ts";
-import { addMcpRoute } from "./mcp-route.ts";
-import { addSkillRoutes } from "./skill-routes.ts";
-import { addStatusRoutes } from "./status-routes.ts";
+import { guard, originOf } from "./guard.ts";
+import { jobRoutes } from "./job-routes.ts";
+import { mcpRoute } from "./mcp-route.ts";
+import { openApiRoute } from "./openapi-route.ts";
+import { addRoute } from "./route.ts";
+import { statusRoutes } from "./status-routes.ts";
+import type { Surface } from "./surface.ts";
 import { UnreadResponses } from "./unread-responses.ts";
 
 /** A smaller body fits in the system's own buffers. */
 const LARGE_BODY_LENGTH = 64 * 1024;
 
-function watchLargeBodies(app: FastifyInstance, { unread, visitor }: Surface): void {
+function watchLargeBodies({ app, unread }: Surface): void {
   app.addHook("onSend", (request, reply, body, done) => {
     if (!(typeof body === "string" || Buffer.isBuffer(body)) || body.length < LARGE_BODY_LENGTH) return done();
-    unread.watch(reply.raw, visitor(request).caller.name);
+    unread.watch(reply.raw, originOf(request).caller.name);
     // As a string it would wait on the heap, and in two more copies beside it.
     done(null, typeof body === "string" ? Buffer.from(body) : body);
   });
@@ -43,11 +45,6 @@ export const skillRoutes: FastifyPluginAsync<{ dispatcher: Dispatcher; console?:
 
   // Without a prefix, "/" is likely to be the app's own.
   if (console) addConsoleRoutes(app, service);
-  app.get("/healthz", async () => ({ ok: true }));
-  app.get("/readyz", async () => {
-    if (service.dispatch.closing) throw new DispatchError("OVERLOADED", "The service is shutting down.");
-    return { ok: true };
-  });
 
   await app.register(async (guarded) => {
     const { allowedOrigins } = service.settings;
@@ -61,15 +58,15 @@ export const skillRoutes: FastifyPluginAsync<{ dispatcher: Dispatcher; console?:
     }
     const unread = new UnreadResponses();
     const streams = new EventStreams(service.shares, unread);
-    const surface: Surface = { service, answers: new Answers(), streams, unread, visitor: guard(guarded, service) };
-    watchLargeBodies(guarded, surface);
-    guarded.addHook("preClose", async () => surface.streams.endEndless());
-    addMcpRoute(guarded, surface);
-    addJobRoutes(guarded, surface);
-    addChatRoutes(guarded, surface);
-    addStatusRoutes(guarded, surface);
-    addBatchRoute(guarded, surface);
-    addSkillRoutes(guarded, surface);
+    const surface: Surface = { service, app: guarded, answers: new Answers(), streams, unread };
+    guard(guarded, service);
+    watchLargeBodies(surface);
+    guarded.addHook("preClose", async () => streams.endEndless());
+    const routes = [catalogRoutes, batchRoute, jobRoutes, chatRoutes, statusRoutes, mcpRoute].flatMap((group) =>
+      group(surface),
+    );
+    for (const route of [...routes, openApiRoute(surface, routes)])
+      addRoute(route.access === "public" ? app : guarded, route, service);
   });
 };
 

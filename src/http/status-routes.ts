@@ -1,14 +1,15 @@
 import { isAbsolute, relative } from "node:path";
-import type { FastifyInstance } from "fastify";
+import { DispatchError } from "../core/errors.ts";
 import type { Service } from "../service.ts";
 import { packageVersion } from "../util/package.ts";
-import { sendWithEtag, withEtag } from "./etag.ts";
-import type { Surface } from "./exchange.ts";
-import { requireAdmin } from "./guard.ts";
-import { query, wholeQuery } from "./query.ts";
+import { anyText, whole } from "./query.ts";
+import type { Exchange, Route } from "./route.ts";
+import { defineRoute } from "./route.ts";
+import { arrayOf, BOOLEAN, OBJECT, objectOf } from "./schemas.ts";
+import type { Surface } from "./surface.ts";
 
-export async function serviceStatus({ manifest, registry, dispatch, secrets, settings }: Service) {
-  const problems = (await manifest.problems()).map((problem) => ({
+async function serviceStatus({ reloader, registry, pipeline, canaries, secrets, settings }: Service) {
+  const problems = (await reloader.problems()).map((problem) => ({
     ...problem,
     file: isAbsolute(problem.file) ? relative(settings.paths.root, problem.file) : problem.file,
     message: secrets.scrubThrown(problem.message),
@@ -17,57 +18,104 @@ export async function serviceStatus({ manifest, registry, dispatch, secrets, set
   return {
     version: packageVersion(),
     skills: families.length,
-    inFlight: dispatch.inFlight.size,
+    inFlight: pipeline.inFlight.calls.size,
     problems,
-    reloads: manifest.reloads,
-    canaries: families.flatMap((family) => dispatch.canaries.statusOf(family) ?? []),
+    reloads: reloader.reloads,
+    canaries: families.flatMap((family) => canaries.statusOf(family) ?? []),
   };
 }
 
-export function addStatusRoutes(app: FastifyInstance, { service, visitor, streams }: Surface): void {
-  app.get("/me", (request) => {
-    const { unconfigured } = service.model;
-    return { caller: visitor(request).caller, model: { ready: !unconfigured, message: unconfigured?.message } };
-  });
+function streamEvents(
+  { service: { reloader, jobSystem }, streams }: Surface,
+  { origin: { caller }, scope, reply }: Exchange,
+): void {
+  const stream = streams.open(reply, caller, { endless: true, onClose: () => undo.map((stop) => stop()) });
+  const undo = [
+    scope.onChange((change) => stream.send("tools/change", change)),
+    jobSystem.events.subscribe(caller, (event) => stream.send("job", event)),
+  ];
+  if (caller.admin) undo.push(reloader.events.add(() => stream.send("reload", { ...reloader.reloads })));
+}
 
-  app.get("/status", (request) => {
-    requireAdmin(visitor(request));
-    return serviceStatus(service);
-  });
-
-  app.get("/metrics", (request, reply) => {
-    requireAdmin(visitor(request));
-    const { metrics, dispatch, manifest, model } = service;
-    reply.type("text/plain; version=0.0.4; charset=utf-8");
-    return metrics.render({ inFlight: dispatch.inFlight.size, reloads: manifest.reloads, usage: model.usage });
-  });
-
-  app.get("/openapi.json", async (request, reply) => {
-    const { openApiDocument } = await import("./openapi.ts");
-    const [view, { required }] = [visitor(request).scope.view(), service.keyring];
-    const document = () => withEtag(openApiDocument(view, app.prefix, required));
-    sendWithEtag(request, reply, view.derive(`openapi ${app.prefix} ${required}`, document));
-    return reply;
-  });
-
-  app.get("/calls", async (request) => {
-    requireAdmin(visitor(request));
-    const filter = {
-      skill: query(request, "skill"),
-      caller: query(request, "caller"),
-      outcome: query(request, "outcome"),
-    };
-    return { calls: await service.callLog.recent(filter, wholeQuery(request, "limit", 1, 5000) ?? 100) };
-  });
-
-  app.get("/events", { exposeHeadRoute: false }, (request, reply) => {
-    const { caller, scope } = visitor(request);
-    const stream = streams.open(reply, caller, { endless: true, onClose: () => undo.map((stop) => stop()) });
-    const undo = [
-      scope.onChange((change) => stream.send("tools/change", change)),
-      service.state.jobEvents.subscribe(caller, (event) => stream.send("job", event)),
-    ];
-    if (caller.admin)
-      undo.push(service.manifest.events.add(() => stream.send("reload", { ...service.manifest.reloads })));
-  });
+export function statusRoutes(surface: Surface): Route[] {
+  const { service } = surface;
+  const { model, metrics, pipeline, reloader, callLog } = service;
+  return [
+    defineRoute({
+      id: "me",
+      summary: "Who is calling, and whether a model is set",
+      method: "GET",
+      path: "/me",
+      gives: objectOf({ caller: OBJECT, model: OBJECT }),
+      handle: ({ origin: { caller } }) => ({
+        caller,
+        model: { ready: !model.unconfigured, message: model.unconfigured?.message },
+      }),
+    }),
+    defineRoute({
+      id: "events",
+      summary: "Hear of changes",
+      method: "GET",
+      path: "/events",
+      fastify: { exposeHeadRoute: false },
+      gives: "text/event-stream",
+      handle: (exchange) => streamEvents(surface, exchange),
+    }),
+    defineRoute({
+      id: "listCalls",
+      summary: "Recent calls, for admins",
+      method: "GET",
+      path: "/calls",
+      access: "admins",
+      query: { skill: anyText, caller: anyText, outcome: anyText, limit: whole(1, 5000) },
+      gives: objectOf({ calls: arrayOf(OBJECT) }),
+      handle: async ({ query: { limit = 100, ...filter } }) => ({ calls: await callLog.recent(filter, limit) }),
+    }),
+    defineRoute({
+      id: "status",
+      summary: "Problems, reloads and canaries, for admins",
+      method: "GET",
+      path: "/status",
+      access: "admins",
+      gives: OBJECT,
+      handle: () => serviceStatus(service),
+    }),
+    defineRoute({
+      id: "metrics",
+      summary: "Prometheus metrics, for admins",
+      method: "GET",
+      path: "/metrics",
+      access: "admins",
+      gives: "text/plain",
+      handle({ reply }) {
+        reply.type("text/plain; version=0.0.4; charset=utf-8");
+        return metrics.render({
+          inFlight: pipeline.inFlight.calls.size,
+          reloads: reloader.reloads,
+          usage: model.usage,
+        });
+      },
+    }),
+    defineRoute({
+      id: "health",
+      summary: "Whether the process is up",
+      method: "GET",
+      path: "/healthz",
+      access: "public",
+      gives: objectOf({ ok: BOOLEAN }),
+      handle: () => ({ ok: true }),
+    }),
+    defineRoute({
+      id: "readiness",
+      summary: "Whether it takes calls",
+      method: "GET",
+      path: "/readyz",
+      access: "public",
+      gives: objectOf({ ok: BOOLEAN }),
+      handle() {
+        if (pipeline.closing) throw new DispatchError("OVERLOADED", "The service is shutting down.");
+        return { ok: true };
+      },
+    }),
+  ];
 }

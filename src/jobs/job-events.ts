@@ -1,5 +1,5 @@
 import type { Job } from "../core/job.ts";
-import type { Caller } from "../core/types.ts";
+import type { Caller } from "../core/origin.ts";
 import { paced } from "../util/async.ts";
 import type { JobParts } from "./job-parts.ts";
 

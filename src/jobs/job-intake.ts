@@ -1,11 +1,10 @@
-import type { Call } from "../core/call.ts";
+import type { Attempt, Call } from "../core/call.ts";
+import type { CallResult } from "../core/call-result.ts";
 import { DispatchError, SkillError } from "../core/errors.ts";
 import type { Job, JobState, Question } from "../core/job.ts";
-import { hideWriteOnly } from "../core/outcome.ts";
-import { fingerprintsOf, isSafeToRepeat, needsApproval } from "../core/reach.ts";
+import { failed, hideWriteOnly, succeeded } from "../core/outcome.ts";
+import { fingerprintsOf, isSafeToRepeat } from "../core/reach.ts";
 import { redacted } from "../core/secrets.ts";
-import type { CallResult } from "../core/types.ts";
-import type { Stage } from "../pipeline/pipeline.ts";
 import type { JobRow } from "../store/tables.ts";
 import type { JobParts } from "./job-parts.ts";
 import { type JobAdmission, type JobInput, jobOf, requestDigest } from "./job-row.ts";
@@ -19,29 +18,18 @@ const waitsFor = ({ id, skill, state, question }: Job) =>
         `"${skill}" has not run: an admin must approve job ${id}, which then runs by itself. Do not call it again.`,
       );
 
-/** What a call answers once it has become a job. */
-export function acknowledge(call: Call, job: Job): CallResult {
-  call.job = job;
-  return call.request.async ? call.succeeded(null) : call.failed(waitsFor(job));
+/** What a call answers that has become this job, or whose first try did. */
+export function acknowledgement(attempt: Attempt, job: Job): CallResult {
+  const call = { ...attempt, id: job.id, job };
+  return call.request.async ? succeeded(call, null) : failed(call, waitsFor(job));
 }
 
 /** Turns calls into jobs: those that ask for it, those that need approval, and those that ask a person a question. */
-export class JobIntake implements Stage {
+export class JobIntake {
   /** False where a call that needs a person is refused, so that no job is left for someone to find. */
   waitsForPeople = true;
 
   constructor(private readonly parts: JobParts) {}
-
-  applies(call: Call): boolean {
-    return call.request.async === true || this.#lacksApproval(call);
-  }
-
-  async run(call: Call): Promise<CallResult> {
-    // A job that was queued before its skill came to need approval cannot become a second job of the same id.
-    if (call.request.job)
-      throw new DispatchError("CONFLICT", `"${call.skill.id}" has come to need approval. Call it again.`);
-    return acknowledge(call, await this.#store(call, this.#lacksApproval(call) ? "awaiting_approval" : "queued"));
-  }
 
   /** Gives the answer if there is one. Otherwise the call ends here, and runs again from its start once there is. */
   async ask(call: Call, question: Question): Promise<string> {
@@ -50,16 +38,12 @@ export class JobIntake implements Stage {
     if (answer !== undefined) return answer;
     if (isGranted) throw new SkillError("A step or a nested call cannot ask a person.");
     if (running) running.question = question;
-    else call.job = await this.#store(call, "awaiting_input", question);
-    call.abort(waitsFor({ id: call.job?.id ?? call.id, state: "awaiting_input", question } as Job));
-    throw call.abortReason;
+    else call.job = await this.store(call, "awaiting_input", question);
+    call.lifetime.abort(waitsFor({ id: call.job?.id ?? call.id, state: "awaiting_input", question } as Job));
+    throw call.lifetime.abortReason;
   }
 
-  #lacksApproval({ request, skill, layer }: Call): boolean {
-    return !request.approved && needsApproval(skill, layer);
-  }
-
-  async #store(call: Call, state: JobState, question?: Question): Promise<Job> {
+  async store(call: Call, state: JobState, question?: Question): Promise<Job> {
     const { table, reader, targets } = this.parts;
     const { repair: isModels = false, idempotencyKey } = call.request;
     if (state !== "queued" && !this.waitsForPeople) {
@@ -82,20 +66,12 @@ export class JobIntake implements Stage {
 
   #rowFor(call: Call, state: JobState, question?: Question): JobRow {
     const { store, registry, rights, settings, secrets } = this.parts;
-    const { skill, layer, args, request } = call;
-    const { caller, threadId, routingKey, approved, agents = 0, view, parent } = request;
+    const { skill, layer, args, origin } = call;
+    const { caller, approved } = origin;
+    const { view, parent } = call.request;
     const toolIds = view === registry.scope(caller.scope).view() ? undefined : view.families.map(({ name }) => name);
-    const input: JobInput = {
-      args,
-      caller,
-      threadId,
-      routingKey,
-      approved,
-      toolIds,
-      depth: call.depth,
-      agents,
-      answers: [],
-    };
+    // Replicas of database format 2 expect a depth.
+    const input: JobInput = { depth: 0, ...origin, args, toolIds, answers: [] };
     const admission: JobAdmission = { ...rights.admissionOf(call), isPinned: approved || undefined };
     const { fingerprint, behaviour } = fingerprintsOf(skill, layer);
     const shown = (text: string) => secrets.scrubResult(parent ? hideWriteOnly(parent, text) : text);

@@ -1,4 +1,6 @@
 import type { Rights } from "../access/rights.ts";
+import type { CallRequest } from "../core/call.ts";
+import type { CallResult } from "../core/call-result.ts";
 import type { FairShare } from "../core/fair-share.ts";
 import type { Registry } from "../core/registry.ts";
 import type { Secrets } from "../core/secrets.ts";
@@ -10,6 +12,7 @@ import type { JobTargets } from "./job-targets.ts";
 
 /** What the job system is given by the service. */
 export interface ServiceParts {
+  store: Store;
   registry: Registry;
   settings: Settings;
   secrets: Secrets;
@@ -19,8 +22,13 @@ export interface ServiceParts {
 
 /** What the parts of the job system share. */
 export interface JobParts extends ServiceParts {
-  store: Store;
   table: JobTable;
   reader: JobReader;
   targets: JobTargets;
+}
+
+/** What runs a job's call. */
+export interface CallTaker {
+  readonly closing: boolean;
+  call(name: string, args: unknown, request: CallRequest): Promise<CallResult>;
 }

@@ -1,10 +1,9 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { DispatchError } from "../core/errors.ts";
 import { isSafeToRepeat } from "../core/reach.ts";
-import type { Dispatch } from "../pipeline/pipeline.ts";
 import type { Backend, Database, Offer } from "../store/tables.ts";
 import { firstOfEachLane } from "./job-lanes.ts";
-import type { JobParts } from "./job-parts.ts";
+import type { CallTaker, JobParts } from "./job-parts.ts";
 import { HEAD, type JobHead } from "./job-row.ts";
 import type { Target } from "./job-targets.ts";
 import { runJob } from "./run-job.ts";
@@ -29,7 +28,7 @@ export class JobQueue {
 
   constructor(
     private readonly parts: JobParts,
-    private readonly dispatch: Dispatch,
+    private readonly pipeline: CallTaker,
   ) {
     parts.store.notices.add(({ id, state, cancel }) => {
       if (cancel) this.cancel(id);
@@ -55,7 +54,7 @@ export class JobQueue {
   }
 
   get #hasFreePlace(): boolean {
-    return this.places.size < this.parts.settings.jobConcurrency && !this.dispatch.closing;
+    return this.places.size < this.parts.settings.jobConcurrency && !this.pipeline.closing;
   }
 
   #pull(): void {
@@ -148,7 +147,7 @@ export class JobQueue {
       if (!claimed) this.places.delete(job.id);
     }
     if (!claimed) return;
-    const run = runJob(this.parts, this.dispatch, claimed, controller.signal).finally(() => {
+    const run = runJob(this.parts, this.pipeline, claimed, controller.signal).finally(() => {
       this.#runs.delete(run);
       this.places.delete(job.id);
       this.#pull();

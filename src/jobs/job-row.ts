@@ -1,22 +1,16 @@
 import type { Admission } from "../core/admission.ts";
 import type { ErrorCode } from "../core/errors.ts";
 import type { Job, JobState, Question } from "../core/job.ts";
-import type { Caller } from "../core/types.ts";
+import type { Origin } from "../core/origin.ts";
 import type { JobRow } from "../store/tables.ts";
 import { canonicalJson, defined, type JsonObject } from "../util/json.ts";
 import { digest } from "../util/text.ts";
 
-export interface JobInput {
+/** What a job needs in order to run. */
+export interface JobInput extends Origin {
   args: JsonObject;
-  caller: Caller;
-  threadId?: string;
-  routingKey?: string;
   /** The caller's view, where that was narrower than its scope. */
   toolIds?: string[];
-  /** A handler that was approved started it. */
-  approved?: boolean;
-  depth: number;
-  agents?: number;
   answers: string[];
 }
 

@@ -1,16 +1,7 @@
-import type { Objection } from "../access/rights.ts";
-import type { Log } from "../core/types.ts";
-import { concurrencyStage } from "../pipeline/concurrency.ts";
-import { Idempotency } from "../pipeline/idempotency.ts";
-import type { Dispatch } from "../pipeline/pipeline.ts";
-import { RateLimits } from "../pipeline/rate-limits.ts";
-import { Store } from "../store/store.ts";
-import { Withdrawals } from "../store/withdrawals.ts";
-import { within } from "../util/async.ts";
-import { cancelRevokedJobs } from "./cancel-revoked-jobs.ts";
+import type { Withdrawals } from "../store/withdrawals.ts";
 import { JobEvents } from "./job-events.ts";
 import { JobIntake } from "./job-intake.ts";
-import type { JobParts, ServiceParts } from "./job-parts.ts";
+import type { CallTaker, JobParts, ServiceParts } from "./job-parts.ts";
 import { JobQueue } from "./job-queue.ts";
 import { JobReader } from "./job-reader.ts";
 import { JobTable } from "./job-table.ts";
@@ -18,44 +9,37 @@ import { JobTargets } from "./job-targets.ts";
 import { Jobs } from "./jobs.ts";
 import { Upkeep } from "./upkeep.ts";
 
-const FIRST_READ_MS = 3000;
-const LAST_WRITES_MS = 3000;
+/** Joins the parts of the job system. None of them opens the database before it is used. */
+export class JobSystem {
+  readonly parts: JobParts;
+  readonly jobs: Jobs;
+  readonly events: JobEvents;
+  readonly intake: JobIntake;
+  #queue?: JobQueue;
+  #upkeep?: Upkeep;
 
-/** Joins the features that need the database to dispatch. None of them opens it before it is used. */
-export function createState(given: ServiceParts, dispatch: Dispatch, log: Log) {
-  const { settings, registry, rights, shares } = given;
-  const store = new Store(settings, log);
-  const parts: JobParts = {
-    ...given,
-    store,
-    table: new JobTable(store, settings.maxJobs, shares),
-    reader: new JobReader(store),
-    targets: new JobTargets(registry, rights, settings.manifestName),
-  };
-  const intake = new JobIntake(parts);
-  // A repeat of a keyed call is answered first, so that it costs nothing of a rate limit.
-  dispatch.stages.push(new Idempotency(parts), new RateLimits(store), intake, concurrencyStage(shares));
-  const withdrawals = new Withdrawals(store, dispatch.canaries);
-  let workers: { queue: JobQueue; upkeep: Upkeep } | undefined;
+  constructor(given: ServiceParts) {
+    const { store, settings, registry, rights, shares } = given;
+    this.parts = {
+      ...given,
+      table: new JobTable(store, settings.maxJobs, shares),
+      reader: new JobReader(store),
+      targets: new JobTargets(registry, rights, settings.manifestName),
+    };
+    this.jobs = new Jobs(this.parts);
+    this.events = new JobEvents(this.parts);
+    this.intake = new JobIntake(this.parts);
+  }
 
-  return {
-    store,
-    jobs: new Jobs(parts),
-    jobEvents: new JobEvents(parts),
-    intake,
-    cancelRevokedJobs: (before: Objection) => cancelRevokedJobs(parts, before),
-    /** A database that is down must not keep the service from starting. Upkeep reads them again. */
-    recallWithdrawals: () => within(FIRST_READ_MS, withdrawals.follow()).catch(() => {}),
-    /** A process that will soon exit does not call this, and leaves its jobs to others. */
-    runJobs(): void {
-      const queue = new JobQueue(parts, dispatch);
-      workers = { queue, upkeep: new Upkeep(parts, queue, withdrawals) };
-      withdrawals.startSaving();
-      workers.upkeep.start();
-    },
-    async close(): Promise<void> {
-      await within(LAST_WRITES_MS, Promise.all([workers?.upkeep.stop(), workers?.queue.settled(), withdrawals.saved]));
-      await store.close();
-    },
-  };
+  /** A process that will soon exit does not call this, and leaves its jobs to others. */
+  startRunning(pipeline: CallTaker, withdrawals: Withdrawals): void {
+    this.#queue = new JobQueue(this.parts, pipeline);
+    this.#upkeep = new Upkeep(this.parts, this.#queue, withdrawals);
+    this.#upkeep.start();
+  }
+
+  /** Resolves once the outcome of every job that began has been stored. */
+  async stopRunning(): Promise<void> {
+    await Promise.all([this.#upkeep?.stop(), this.#queue?.settled()]);
+  }
 }

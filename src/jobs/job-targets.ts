@@ -1,9 +1,10 @@
 import type { Rights } from "../access/rights.ts";
-import { DispatchError, doesNotLoad } from "../core/errors.ts";
+import { DispatchError } from "../core/errors.ts";
 import type { Layer } from "../core/layer.ts";
 import { fingerprintsOf } from "../core/reach.ts";
 import type { Registry } from "../core/registry.ts";
 import type { Skill } from "../core/skill.ts";
+import { doesNotLoad } from "../core/skill.ts";
 import { admissionOf, type JobHead } from "./job-row.ts";
 
 export interface Target {
@@ -50,6 +51,6 @@ export class JobTargets {
     if (!target.skill.fault || target.skill.refusal) return target;
     // With no calls coming, nothing else would try it again.
     void target.skill.load();
-    return doesNotLoad(`"${job.skill}"`);
+    return doesNotLoad(target.skill);
   }
 }

@@ -1,7 +1,7 @@
 import { DispatchError } from "../core/errors.ts";
 import { awaitsPerson, hasEnded, JOB_STATES, type Job, type JobState } from "../core/job.ts";
+import type { Caller } from "../core/origin.ts";
 import { requestShape } from "../core/request-shape.ts";
-import type { Caller } from "../core/types.ts";
 import type { JobRow } from "../store/tables.ts";
 import { onAbort, within } from "../util/async.ts";
 import { defined } from "../util/json.ts";

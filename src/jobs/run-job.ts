@@ -1,10 +1,10 @@
 import type { CallRequest, RunningJob } from "../core/call.ts";
 import { DispatchError, type ErrorInfo } from "../core/errors.ts";
+import type { Origin } from "../core/origin.ts";
 import type { Progress } from "../core/types.ts";
 import { View } from "../core/view.ts";
-import type { Dispatch } from "../pipeline/pipeline.ts";
 import type { JobRow } from "../store/tables.ts";
-import type { JobParts } from "./job-parts.ts";
+import type { CallTaker, JobParts } from "./job-parts.ts";
 import { admissionOf, CANCELLED_UNRUN, ending, INTERRUPTED, type JobHead } from "./job-row.ts";
 import type { Target } from "./job-targets.ts";
 
@@ -41,7 +41,7 @@ function afterFailure(job: JobHead, error: ErrorInfo, isClosing: boolean): Chang
 
 async function callFor(
   { table, targets, registry, rights, settings }: JobParts,
-  dispatch: Dispatch,
+  pipeline: CallTaker,
   job: JobHead,
   { signal, onProgress }: Pick<CallRequest, "onProgress"> & { signal: AbortSignal },
 ): Promise<Changes> {
@@ -51,17 +51,18 @@ async function callFor(
   if (signal.aborted) return CANCELLED_UNRUN;
   if (!input || target instanceof DispatchError) return { state: "queued" };
 
-  const { args, toolIds, answers, depth, agents = depth, ...origin } = input;
+  const { args, toolIds, answers, ...stored } = input;
   const running: RunningJob = { id: job.id, admission: admissionOf(job), answers };
-  const caller = rights.refresh(origin.caller, running.admission);
-  const outcome = await dispatch.call(target.skill.id, args, {
-    ...origin,
-    caller,
-    view: viewFor(target, registry.scope(caller.scope).view().narrow(toolIds)),
+  const origin: Origin = {
+    ...stored,
+    caller: rights.refresh(stored.caller, running.admission),
     // A job of database format 2 that an approved handler started is not pinned.
-    approved: (origin.approved || job.decision !== null) && target.isUnchanged,
-    depth,
-    agents,
+    approved: (stored.approved || job.decision !== null) && target.isUnchanged,
+    agents: job.admission ? stored.agents : stored.depth,
+  };
+  const outcome = await pipeline.call(target.skill.id, args, {
+    origin,
+    view: viewFor(target, registry.scope(origin.caller.scope).view().narrow(toolIds)),
     signal,
     onProgress,
     job: running,
@@ -70,13 +71,13 @@ async function callFor(
   if (outcome.ok) return { state: "succeeded", result: JSON.stringify(outcome.result) };
   if (signal.aborted) return { state: "cancelled", error: JSON.stringify(outcome.error) };
   const requeued = running.ran ? undefined : afterRefusal(job, outcome.error, target);
-  if (!running.question) return requeued ?? afterFailure(job, outcome.error, dispatch.closing);
+  if (!running.question) return requeued ?? afterFailure(job, outcome.error, pipeline.closing);
   const expires_at = Date.now() + settings.approvalSeconds * 1000;
   return { state: "awaiting_input", question: JSON.stringify(running.question), expires_at };
 }
 
 /** Runs a job that this process has claimed, and stores what became of it. */
-export async function runJob(parts: JobParts, dispatch: Dispatch, job: JobHead, signal: AbortSignal): Promise<void> {
+export async function runJob(parts: JobParts, pipeline: CallTaker, job: JobHead, signal: AbortSignal): Promise<void> {
   const { table, store } = parts;
   let progress: string | undefined;
   let timer: NodeJS.Timeout | undefined;
@@ -88,7 +89,7 @@ export async function runJob(parts: JobParts, dispatch: Dispatch, job: JobHead, 
     progress = JSON.stringify(latest);
     timer ??= setTimeout(storeProgress, PROGRESS_MS);
   };
-  const changes = await callFor(parts, dispatch, job, { signal, onProgress });
+  const changes = await callFor(parts, pipeline, job, { signal, onProgress });
   clearTimeout(timer);
   await store.persist(async () => {
     if (await table.change(job, { ...changes, progress })) return;

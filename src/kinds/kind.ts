@@ -1,66 +1,38 @@
-import type { Call } from "../core/call.ts";
-import type { ContextData, ContextRequests } from "../core/context.ts";
-import type { Runner } from "../core/skill.ts";
+import type { Runner } from "../core/runner.ts";
 import type { Log, SkillFields } from "../core/types.ts";
+import type { Modules } from "../modules/modules.ts";
 import type { Settings } from "../settings/settings.ts";
-import type { Json, JsonObject } from "../util/json.ts";
-import type { Sources } from "../util/sources.ts";
 
-export interface HttpSpec {
-  method?: string;
-  url: string;
-  query?: JsonObject;
-  headers?: JsonObject;
-  body?: Json;
-  form?: JsonObject | string;
-  result?: Json;
-}
-
-export interface CommandSpec {
-  argv: (string | string[])[];
-  stdin?: Json;
-  cwd?: string;
-  env?: JsonObject;
-  output?: "text" | "json";
-}
-
-/** A record of the manifest. */
-export interface SkillRecord extends SkillFields {
-  entry?: string;
-  http?: HttpSpec;
-  command?: CommandSpec;
-  steps?: { id: string; skill: string; args?: Json; if?: string | boolean }[];
-  result?: Json;
-  isolation?: "inline" | "worker";
-}
-
-export interface ManifestRunner extends Runner {
-  /** The files that it has come to depend on. It is replaced when one of them changes. */
-  sources?(): Sources | undefined;
-}
-
-/** The service's side of `ctx`. */
-export type ContextServices = {
-  [Method in keyof ContextRequests]: (
-    call: Call,
-    params: Parameters<ContextRequests[Method]>[0],
-  ) => ReturnType<ContextRequests[Method]>;
-};
-
-/** What runners need from the service around them. */
+/** What kinds are given by the service around them. */
 export interface Host {
   settings: Settings;
   log: Log;
-  services: ContextServices;
-  callNested(parent: Call, name: string, args: unknown, signal?: AbortSignal): Promise<Json>;
+  modules: Modules;
   /** Call it when a runner has come to depend on more files. */
   sourcesGrew(): void;
 }
 
-export const contextData = ({ id, request, skill }: Call, { settings }: Host): ContextData => ({
-  callId: id,
-  caller: request.caller,
-  config: skill.record.config,
-  threadId: request.threadId,
-  paths: settings.paths,
-});
+/** A skill that a record names, and where in the record. */
+export interface SkillReference {
+  reference: string;
+  pointer: string;
+}
+
+/** Files whose contents decide what runs, and folders in which any code may. */
+export interface CodePlaces {
+  files: string[];
+  folders: string[];
+}
+
+/**
+ * One way in which a record can say how it runs. `Fields` are the record's fields that belong to it, which the
+ * `schema.json` in its folder describes.
+ */
+export interface Kind<Fields = object> {
+  /** Is called once for a service, so that its skills can share things. Gives what makes each record's runner. */
+  open(host: Host): (record: SkillFields & Fields, root: string) => Runner;
+  /** The skills that a record calls by itself. They are granted to it, as those in `uses` are. */
+  references?(record: Fields): SkillReference[];
+  /** For the file skills, which must not write there. */
+  files?(record: Fields, root: string): CodePlaces;
+}

@@ -1,6 +1,6 @@
 import type { OpenAI } from "openai";
-import { cancellation } from "../core/call.ts";
 import { DispatchError } from "../core/errors.ts";
+import { cancellation } from "../core/lifetime.ts";
 import type { Secrets } from "../core/secrets.ts";
 import type { Usage } from "../core/types.ts";
 import type { Endpoint } from "../settings/endpoints.ts";

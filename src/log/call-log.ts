@@ -1,7 +1,8 @@
-import type { Call } from "../core/call.ts";
+import type { Attempt } from "../core/call.ts";
+import type { FinishedCall } from "../core/finished-call.ts";
+import { outcomeName } from "../core/finished-call.ts";
 import { hideWriteOnly } from "../core/outcome.ts";
 import { REDACTED, type Secrets } from "../core/secrets.ts";
-import { outcomeName, type Recorder } from "../pipeline/pipeline.ts";
 import { type Json, type JsonObject, parseJson } from "../util/json.ts";
 import { clip, head } from "../util/text.ts";
 import type { RotatingFile } from "./rotating-file.ts";
@@ -33,17 +34,18 @@ export class CallLog {
     private readonly secrets: Secrets,
   ) {}
 
-  readonly record: Recorder = (call, result, durationMs) => {
+  readonly record = (finished: FinishedCall): void => {
+    const { call, result, durationMs } = finished;
     const entry: LoggedCall = {
       time: this.#now(),
       id: call.id,
       parentId: call.request.parent?.id,
       skill: call.skill ? result.skill : this.secrets.scrub(result.skill),
       version: result.version,
-      caller: call.request.caller.name,
+      caller: call.request.origin.caller.name,
       args: call.args && this.#loggable(call.args, call, { room: MAX_ARGS_LENGTH }),
       durationMs: Math.round(durationMs * 100) / 100,
-      outcome: outcomeName(call, result),
+      outcome: outcomeName(finished),
       // Violations quote the arguments, which are logged above with more care.
       error:
         result.ok || result.error.details ? undefined : clip(this.secrets.scrub(result.error.message), MAX_TEXT_LENGTH),
@@ -76,7 +78,7 @@ export class CallLog {
     return this.#clock.text;
   }
 
-  #loggable(value: Json, call: Call, budget: { room: number }): Json {
+  #loggable(value: Json, call: Attempt, budget: { room: number }): Json {
     if (typeof value === "string") {
       const text = this.secrets.scrub(call.request.parent ? hideWriteOnly(call.request.parent, value) : value);
       budget.room -= Math.min(text.length, MAX_TEXT_LENGTH);
@@ -90,7 +92,7 @@ export class CallLog {
         copy["…"] = "…";
         break;
       }
-      const isHidden = call.skill.writeOnly.has(key) || SECRET_KEY.test(key);
+      const isHidden = call.skill?.writeOnly.has(key) || SECRET_KEY.test(key);
       copy[key] = isHidden ? REDACTED : this.#loggable((value as JsonObject)[key] as Json, call, budget);
     }
     return Array.isArray(value) ? Object.values(copy) : copy;

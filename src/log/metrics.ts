@@ -1,5 +1,6 @@
+import type { FinishedCall } from "../core/finished-call.ts";
+import { outcomeName } from "../core/finished-call.ts";
 import type { Usage } from "../core/types.ts";
-import { outcomeName, type Recorder } from "../pipeline/pipeline.ts";
 
 const BUCKETS_MS = [1, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000];
 
@@ -25,8 +26,11 @@ interface Gauges {
 export class Metrics {
   readonly #series = new Map<string, Series>();
 
-  readonly record: Recorder = (call, result, durationMs) => {
-    const { skill } = call;
+  readonly record = (finished: FinishedCall): void => {
+    const {
+      call: { skill },
+      durationMs,
+    } = finished;
     const id = skill?.id ?? "";
     let series = this.#series.get(id);
     if (!series) {
@@ -34,7 +38,7 @@ export class Metrics {
       series = { labels, outcomes: new Map(), buckets: Array(BUCKETS_MS.length + 1).fill(0), totalMs: 0 };
       this.#series.set(id, series);
     }
-    const outcome = outcomeName(call, result);
+    const outcome = outcomeName(finished);
     series.outcomes.set(outcome, (series.outcomes.get(outcome) ?? 0) + 1);
     let bucket = 0;
     while (durationMs > (BUCKETS_MS[bucket] ?? Infinity)) bucket++;

@@ -1,4 +1,5 @@
 import { clashes, namesOf } from "../core/layer.ts";
+import { referencesOf } from "../kinds/kinds.ts";
 import { errorAt, type Finding } from "../schema/finding.ts";
 import { didYouMean } from "../util/text.ts";
 import { type Definition, locate, locateInMain, type Manifest } from "./manifest.ts";
@@ -25,30 +26,29 @@ function nameClashes(definitions: Definition[]): Problem[] {
   return problems;
 }
 
-/** Pipelines that run each other. A handler may recurse through `uses`, since its code can stop. */
-function stepCycles(definitions: Definition[]): Problem[] {
-  const pipelines = definitions.filter(
-    (definition) => definition.record.steps && !definition.malformed && isEnabled(definition),
-  );
-  if (pipelines.length === 0) return [];
-  const resolve = resolver(definitions.filter(({ malformed }) => !malformed));
+/** Records that always run each other. A handler may recurse through `uses`, since its code can stop. */
+function referenceCycles(definitions: Definition[]): Problem[] {
+  const sound = definitions.filter(({ malformed }) => !malformed);
+  const callers = sound.filter((definition) => isEnabled(definition) && referencesOf(definition.record).length > 0);
+  if (callers.length === 0) return [];
+  const resolve = resolver(sound);
   const problems: Problem[] = [];
   const done = new Set<Definition>();
   const visit = (definition: Definition, trail: Definition[]) => {
     if (done.has(definition)) return;
     const path = [...trail, definition];
-    for (const [index, { skill }] of definition.record.steps?.entries() ?? []) {
-      const [, next] = resolve(definition.scope, skill) ?? [];
+    for (const { reference, pointer } of referencesOf(definition.record)) {
+      const [, next] = resolve(definition.scope, reference) ?? [];
       if (next && !path.includes(next)) visit(next, path);
       else if (next) {
         const names = [...path.slice(path.indexOf(next)), next].map(({ record }) => record.name).join(" -> ");
         const message = `These skills run each other for ever: ${names}. Remove a step.`;
-        problems.push(locate(definition, errorAt(`/steps/${index}/skill`, message)));
+        problems.push(locate(definition, errorAt(pointer, message)));
       }
     }
     done.add(definition);
   };
-  for (const pipeline of pipelines) visit(pipeline, []);
+  for (const caller of callers) visit(caller, []);
   return problems;
 }
 
@@ -66,6 +66,6 @@ function clientErrors({ clients, scopes }: Manifest): Finding[] {
 /** What is wrong between records that are each fine alone. */
 export const crossCheck = (manifest: Manifest): Problem[] => [
   ...nameClashes(manifest.definitions),
-  ...stepCycles(manifest.definitions),
+  ...referenceCycles(manifest.definitions),
   ...locateInMain(manifest, clientErrors(manifest)),
 ];

@@ -1,14 +1,15 @@
+import type { ClientRecord } from "../access/keyring.ts";
 import type { Filter } from "../core/filter.ts";
-import type { SkillRecord } from "../kinds/kind.ts";
+import type { Runner } from "../core/runner.ts";
+import type { SkillFields } from "../core/types.ts";
 import type { Finding } from "../schema/finding.ts";
 import type { Sources } from "../util/sources.ts";
 import type { ManifestFile } from "./manifest-file.ts";
 import type { Problem } from "./problem.ts";
-import type { ClientRecord } from "./shape.ts";
 
 /** A skill's record, and where it was written. */
 export interface Definition {
-  record: SkillRecord;
+  record: SkillFields;
   file: ManifestFile;
   pointer: string;
   root: string;
@@ -16,6 +17,8 @@ export interface Definition {
   inPackage?: boolean;
   /** The record breaks the manifest's schema, so only its name can be relied on. */
   malformed?: boolean;
+  /** For a record whose source says how it runs, in place of a kind. */
+  createRunner?(): Runner;
 }
 
 /** A manifest with everything that it includes. */

@@ -1,5 +1,5 @@
 import { realpathSync } from "node:fs";
-import type { SkillRecord } from "../kinds/kind.ts";
+import type { SkillFields } from "../core/types.ts";
 import { errorAt } from "../schema/finding.ts";
 import { rootOf } from "../settings/settings.ts";
 import { isObject, listOf, pointerTo } from "../util/json.ts";
@@ -11,6 +11,8 @@ import { type Definition, emptyManifest, type Manifest } from "./manifest.ts";
 import { ManifestFile } from "./manifest-file.ts";
 import { type ManifestData, shapeErrors, wayToRunError } from "./shape.ts";
 import type { SkillFiles } from "./skill-files.ts";
+
+const INCLUDABLE_FIELDS = ["$schema", "version", "include", "overrides", "skills"];
 
 const entriesOf = <T>(value: Record<string, T> | undefined): [string, T][] =>
   isObject(value) ? Object.entries(value) : [];
@@ -36,7 +38,7 @@ class Reader {
     const isSound = (pointer: string) => !findings.some((finding) => `${finding.pointer}/`.startsWith(`${pointer}/`));
     const root = rootOf(path);
 
-    const define = (records: SkillRecord[] | undefined, list: string, scope?: string) =>
+    const define = (records: SkillFields[] | undefined, list: string, scope?: string) =>
       listOf(records).flatMap((record, index): Definition[] => {
         const pointer = `${list}/${index}`;
         const error = wayToRunError(record);
@@ -54,10 +56,8 @@ class Reader {
       }
       if (isSound("/clients")) manifest.clients = data.clients ?? [];
     } else {
-      for (const key of ["scopes", "clients"].filter((key) => key in data)) {
-        findings.push(
-          errorAt(`/${key}`, `An included file cannot decide who has access. Move "${key}" to the main manifest.`),
-        );
+      for (const key of Object.keys(data).filter((key) => !INCLUDABLE_FIELDS.includes(key) && isSound(`/${key}`))) {
+        findings.push(errorAt(`/${key}`, `Only the main manifest may have "${key}". Move it there.`));
       }
     }
 

@@ -1,28 +1,21 @@
+import type { ClientRecord } from "../access/keyring.ts";
 import type { Filter } from "../core/filter.ts";
 import type { SkillFields } from "../core/types.ts";
-import type { SkillRecord } from "../kinds/kind.ts";
+import { KIND_FIELDS } from "../kinds/kinds.ts";
 import { precompiledErrors } from "../schema/ajv.ts";
 import { errorAt, type Finding } from "../schema/finding.ts";
 import { describeErrors } from "../schema/violations.ts";
 import { isObject, type Json, pointerKeys, valueAt } from "../util/json.ts";
 
-export interface ClientRecord {
-  name: string;
-  keyEnv: string;
-  scope?: string;
-  admin?: boolean;
-}
-
 /** One manifest file, as its JSON Schema describes it. */
 export interface ManifestData {
   include?: string[];
   overrides?: Record<string, Partial<SkillFields>>;
-  skills: SkillRecord[];
-  scopes?: Record<string, Filter & { skills?: SkillRecord[] }>;
+  skills: SkillFields[];
+  scopes?: Record<string, Filter & { skills?: SkillFields[] }>;
   clients?: ClientRecord[];
 }
 
-const WAYS_TO_RUN = ["entry", "http", "command", "steps"];
 /** A key pasted where its variable's name belongs must not be repeated in a log. */
 const HIDDEN = new Set(["keyEnv"]);
 
@@ -47,9 +40,9 @@ export const shapeErrors = (manifest: Json): Finding[] =>
 /** Checked here because a schema's `oneOf` would bury the one useful sentence. */
 export function wayToRunError(record: unknown): string | undefined {
   if (!isObject(record)) return undefined;
-  const ways = WAYS_TO_RUN.filter((way) => way in record);
+  const ways = KIND_FIELDS.filter((way) => way in record);
   if (ways.length > 1) return `A skill runs in one way only, but this has ${ways.join(" and ")}. Keep one.`;
-  return ways.length === 0 ? `Nothing says how this skill runs. Add one of ${WAYS_TO_RUN.join(", ")}.` : undefined;
+  return ways.length === 0 ? `Nothing says how this skill runs. Add one of ${KIND_FIELDS.join(", ")}.` : undefined;
 }
 
 /** The same check for a skill that was defined in code. Pointers start at the skill. */

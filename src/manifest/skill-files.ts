@@ -1,7 +1,7 @@
 import { realpathSync } from "node:fs";
 import { toJson } from "../core/json-value.ts";
-import type { Runners } from "../kinds/entry/entry.ts";
-import type { SkillRecord } from "../kinds/kind.ts";
+import type { SkillFields } from "../core/types.ts";
+import type { Modules } from "../modules/modules.ts";
 import { loadFailure } from "../modules/resolve-entry.ts";
 import { errorAt, type Finding } from "../schema/finding.ts";
 import { within } from "../util/async.ts";
@@ -17,13 +17,13 @@ const IMPORT_TIMEOUT_MS = 5000;
 /** Reads files of code whose default export is a skill definition. */
 export class SkillFiles {
   /** A broken edit leaves a file with no record at all, so its last good one is kept here. */
-  readonly #lastGood = new Map<string, SkillRecord>();
+  readonly #lastGood = new Map<string, SkillFields>();
 
   /** Whether a file's import failed in the latest reading. */
   hasFailedImports = false;
   #held: (() => Promise<void>)[] = [];
 
-  constructor(private readonly runners: Runners) {}
+  constructor(private readonly modules: Modules) {}
 
   /** Call before reading anew. What it returns lets go of the modules that were read until now. */
   turnOver(): () => Promise<unknown> {
@@ -36,7 +36,7 @@ export class SkillFiles {
   async read(path: string, root: string, byGlob: boolean, manifest: Manifest): Promise<Definition[]> {
     const file = new ManifestFile(path, {});
     manifest.sources.set(path, signatureOf(path));
-    const { module, release } = this.runners.hold(realpathSync(path));
+    const { module, release } = this.modules.hold(realpathSync(path));
     this.#held.push(release);
     let findings: Finding[] = [];
     try {
@@ -47,7 +47,7 @@ export class SkillFiles {
       if (typeof run === "function") {
         const fields = { ...(toJson(rest) as JsonObject), entry: `${path}:default` };
         findings = definitionErrors(fields);
-        if (findings.length === 0) this.#lastGood.set(path, fields as unknown as SkillRecord);
+        if (findings.length === 0) this.#lastGood.set(path, fields as unknown as SkillFields);
       } else {
         this.#lastGood.delete(path);
         // A glob may also match helpers.

@@ -3,7 +3,8 @@
 import type { IncomingHttpHeaders } from "node:http";
 import type { JsonSchema } from "../schema/walk.ts";
 import { isObject, type Json, type JsonObject } from "../util/json.ts";
-import { serverInfo, type ToolResult } from "./results.ts";
+import type { ToolResult } from "./call-tool.ts";
+import { serverInfo } from "./server-info.ts";
 
 const MODERN = "2026-07-28";
 const LEGACY = [undefined, "2025-11-25", "2025-06-18", "2025-03-26"];

@@ -1,5 +1,5 @@
 import { builtIn, finder } from "../agent/finder.ts";
-import { reachOf } from "../agent/shortlist.ts";
+import { choiceOf } from "../agent/shortlist.ts";
 import type { CallRequest } from "../core/call.ts";
 import type { Scope } from "../core/scope.ts";
 import { View } from "../core/view.ts";
@@ -21,7 +21,7 @@ const CALL_TOOL = {
 export function searchTools(service: Service, scope: Scope): View {
   const find = finder(
     service,
-    () => reachOf(scope.view(), undefined),
+    () => choiceOf(scope.view(), undefined),
     "Call one with call_skill.",
     (tools) => ({ tools }),
   );
@@ -32,6 +32,6 @@ export function searchTools(service: Service, scope: Scope): View {
 /** The call inside a `call_skill`, or undefined for any other call and for one that is malformed. */
 export async function innerCall(service: Service, name: string, args: unknown, request: CallRequest) {
   if (name !== CALL_TOOL.name) return undefined;
-  const checked = await service.dispatch.call(name, args, { ...request, dryRun: true });
+  const checked = await service.pipeline.call(name, args, { ...request, repair: true, dryRun: true });
   return checked.ok ? (checked.result as { name: string; args?: JsonObject }) : undefined;
 }

@@ -1,30 +1,24 @@
 import { type CallToolResult, type ListToolsResult, ProtocolError, Server } from "@modelcontextprotocol/server";
 import { pageOf } from "../core/paging.ts";
-import type { Scope } from "../core/scope.ts";
 import { mcpTools } from "../core/tools.ts";
-import type { Caller, Progress } from "../core/types.ts";
+import type { Progress } from "../core/types.ts";
+import type { Visitor } from "../core/visitor.ts";
 import type { Service } from "../service.ts";
 import { defined } from "../util/json.ts";
-import { INVALID_PARAMS, serverInfo, toolResult } from "./results.ts";
+import { callTool } from "./call-tool.ts";
 import { innerCall, searchTools } from "./search-mode.ts";
+import { serverInfo } from "./server-info.ts";
 
+const INVALID_PARAMS = -32602;
 const PAGE_SIZE = 500;
 /** Stock clients give up after 64 pages. */
 const MAX_PAGES = 50;
 
-export interface Connection {
-  caller: Caller;
-  scope: Scope;
-  /**
-   * A 2025 client over stateless HTTP has no stream on which to hear of changes, and by its revision a dropped
-   * connection does not cancel a call.
-   */
-  isLegacyHttp?: boolean;
-  routingKey?: string;
-}
-
-/** The SDK's low-level server over one caller's view. It validates nothing: dispatch does. */
-export function createMcpServer(service: Service, { caller, scope, isLegacyHttp, routingKey }: Connection): Server {
+/**
+ * The SDK's low-level server over one caller's view. It validates nothing: the pipeline does. A 2025 client over
+ * stateless HTTP has no stream on which to hear of changes, and by its revision a dropped connection cancels no call.
+ */
+export function createMcpServer(service: Service, { origin, scope }: Visitor, isLegacyHttp = false): Server {
   const capabilities = { tools: { listChanged: !isLegacyHttp && !service.settings.mcpSearch } };
   const server = new Server(serverInfo(), { capabilities });
 
@@ -48,21 +42,13 @@ export function createMcpServer(service: Service, { caller, scope, isLegacyHttp,
       mcpReq.notify({ method: "notifications/progress", params: progress }).catch(() => {});
     };
     const view = standIns ?? scope.view();
-    const request = {
-      view,
-      caller,
-      routingKey,
-      onProgress,
-      repair: true,
-      signal: isLegacyHttp ? undefined : mcpReq.signal,
-    };
+    const request = { origin, view, onProgress, signal: isLegacyHttp ? undefined : mcpReq.signal };
     const inner = standIns && (await innerCall(service, params.name, params.arguments, request));
-    const outcome = await (inner
-      ? service.dispatch.call(inner.name, inner.args, { ...request, view: scope.view() })
-      : service.dispatch.call(params.name, params.arguments, request));
+    const { result, returns } = await (inner
+      ? callTool(service, inner.name, inner.args, { ...request, view: scope.view() }, view.skill(params.name))
+      : callTool(service, params.name, params.arguments, request));
+    // After the call, so that the call log has it.
     if (!view.lookup(params.name)) throw new ProtocolError(INVALID_PARAMS, view.unknown(params.name).message);
-    const { returns } = view.skill(params.name)?.record ?? {};
-    const result = toolResult(outcome, service.settings.modelTextLength, returns !== undefined);
     return server.projectCallToolResult(result as unknown as CallToolResult, returns);
   });
   return server;

@@ -12,10 +12,3 @@ export function findFunction(exports: Record<string, unknown>, name: string): (.
     Object.keys(members).filter((key) => typeof members[key] === "function"),
   );
 }
-
-/** Runs a module's `dispose`, if it exports one. */
-export async function disposeModule(exports: Record<string, unknown>): Promise<boolean> {
-  const dispose = exports.dispose ?? (exports.default as { dispose?: unknown } | undefined)?.dispose;
-  if (typeof dispose === "function") await dispose();
-  return typeof dispose === "function";
-}

@@ -7,6 +7,7 @@ import { packagePath, type ResolveImport, require, resolvePackage } from "../uti
 import { isFile, signatureOf } from "../util/sources.ts";
 import { readTextFile } from "../util/text-file.ts";
 import { compileModule } from "./compile.ts";
+import type { DisposeReport } from "./module-url.ts";
 import { type ImportReport, isProjectFile, moduleUrl, type VersionNotice } from "./module-url.ts";
 
 /** The files that TypeScript users mean by an import: with no extension, or `.js` for `.ts`. */
@@ -73,6 +74,7 @@ export function createHooks(
     const file = projectFile(url, context.conditions);
     const isOurs = file && /\.(m?[jt]s|cjs|json)$/.test(file) && !context.importAttributes?.type;
     const source = isOurs ? compileModule(file, readTextFile(file), cacheFolder) : undefined;
+    if (source?.includes("dispose")) port.postMessage({ mayExportDispose: url } satisfies DisposeReport);
     return source === undefined ? next(url, context) : { format: "module", source, shortCircuit: true };
   };
 

@@ -8,26 +8,14 @@ import { packagePath, require } from "../util/package.ts";
 import { hasChanged, isFile, type Sources, signatureOf } from "../util/sources.ts";
 import { transpile } from "./compile.ts";
 import { createHooks } from "./import-hooks.ts";
-import { type ImportReport, isProjectFile, moduleUrl, type VersionNotice } from "./module-url.ts";
-
-/** One version of one file. */
-interface Node {
-  file: string;
-  version: number;
-  /** The file itself, the paths by which it reached its imports, and what it `require`d. */
-  sources: Sources;
-  imports: Set<Node>;
-  /** It must not be handed out again: an import of its own failed, or it was disposed. */
-  spent?: boolean;
-}
+import type { DisposeReport } from "./module-url.ts";
+import { type ImportReport, isProjectFile, type VersionNotice } from "./module-url.ts";
+import { ModuleVersion } from "./module-version.ts";
 
 export interface ImportedModule {
-  /** Differs for each version of the module. */
-  url: string;
+  version: ModuleVersion;
   exports: Promise<Record<string, unknown>>;
   sources(): Sources;
-  /** Makes the next import of this file run it afresh. */
-  forget(): void;
 }
 
 /** In earlier releases, `registerHooks` fails on CommonJS as soon as a loader such as tsx is there too. */
@@ -36,10 +24,11 @@ function hasSoundSyncHooks(): boolean {
   return major >= 26 || (major === 24 && minor >= 12);
 }
 
-function closureOf(node: Node): Set<Node> {
-  const nodes = new Set([node]);
-  for (const { imports } of nodes) for (const imported of imports) nodes.add(imported);
-  return nodes;
+/** Those of `among` that are, or that import, one of `versions`. */
+function withImporters(versions: Iterable<ModuleVersion>, among: ModuleVersion[]): Set<ModuleVersion> {
+  const found = new Set(versions);
+  for (const version of found) for (const other of among) if (other.imports.has(version)) found.add(other);
+  return found;
 }
 
 /**
@@ -49,7 +38,10 @@ function closureOf(node: Node): Set<Node> {
 class ModuleGraph {
   /** Tells of files that have come into use. */
   readonly growth = new Listeners();
-  readonly #current = new Map<string, Node>();
+  readonly #current = new Map<string, ModuleVersion>();
+  readonly #installed = new Map<string, ModuleVersion>();
+  /** The URLs of the ES modules that were loaded and have that word in them. */
+  readonly #mayExportDispose = new Set<string>();
   readonly #port;
 
   constructor() {
@@ -65,66 +57,84 @@ class ModuleGraph {
 
   import(file: string, dataFolder: string): ImportedModule {
     if (!isProjectFile(file)) {
-      const url = moduleUrl(file, 0);
-      return { url, exports: import(url), sources: () => new Map(), forget: () => {} };
+      const version = this.#installed.get(file) ?? new ModuleVersion(file, 0, new Map());
+      this.#installed.set(file, version);
+      return { version, exports: import(version.url), sources: () => version.sources };
     }
     const node = this.#refresh(this.#current.get(file) ?? this.#add(file, 0));
-    const url = moduleUrl(file, node.version);
-    this.#port.postMessage({
-      file,
-      version: node.version,
-      cacheFolder: join(dataFolder, "compiled"),
-    } satisfies VersionNotice);
-    const forget = () => {
-      node.spent = true;
-    };
-    const exports = import(url).then(
+    const cacheFolder = join(dataFolder, "compiled");
+    this.#port.postMessage({ file, version: node.number, cacheFolder } satisfies VersionNotice);
+    const exports = import(node.url).then(
       (namespace) => {
         this.#linkRequired(node);
         return namespace;
       },
       (error) => {
-        forget();
+        node.spent = true;
         this.#forgetFailedUnder(node);
         throw this.#locate(error, node);
       },
     );
-    return { url, exports, sources: () => this.#sourcesOf(node), forget };
+    return { version: node, exports, sources: () => this.#sourcesOf(node) };
+  }
+
+  /** Makes the next import of these modules, and of all that import them, run afresh. */
+  renew(versions: Iterable<ModuleVersion>): void {
+    for (const node of withImporters(versions, [...this.#current.values()])) {
+      if (!this.#isCurrent(node)) continue;
+      delete require.cache[node.file];
+      this.#add(node.file, node.number + 1);
+    }
+  }
+
+  /** Treats the files that `dependOnIt` as having an edit of `source` still to take up. */
+  outdate(dependOnIt: (file: string) => boolean, source: string): void {
+    const nodes = [...this.#current.values()].filter(({ file }) => dependOnIt(file));
+    for (const node of nodes) node.sources.set(source, "outdated");
+    this.renew(nodes);
+  }
+
+  /** What a module that has run exports as `dispose`. This never runs one that has not. */
+  async exportedDispose(node: ModuleVersion): Promise<unknown> {
+    if (this.#mayExportDispose.has(node.url)) return (await import(node.url).catch(() => ({}))).dispose;
+    const required = this.#isCurrent(node) ? require.cache[node.file]?.exports : undefined;
+    return required && Object.hasOwn(required, "dispose") ? required.dispose : undefined;
+  }
+
+  #isCurrent(node: ModuleVersion): boolean {
+    return this.#current.get(node.file) === node;
   }
 
   /** Node also remembers the failure of each module that it came through, and tells which those are only if asked. */
-  #forgetFailedUnder(entry: Node): void {
+  #forgetFailedUnder(entry: ModuleVersion): void {
     this.#sourcesOf(entry);
-    for (const node of closureOf(entry)) {
+    for (const node of entry.closure()) {
       if (node.spent || require.cache[node.file]?.loaded) continue;
-      import(moduleUrl(node.file, node.version)).catch(() => {
+      import(node.url).catch(() => {
         node.spent = true;
       });
     }
   }
 
-  #add(file: string, version: number, signature = signatureOf(file)): Node {
-    const node: Node = { file, version, sources: new Map([[file, signature]]), imports: new Set() };
+  #add(file: string, version: number, signature = signatureOf(file)): ModuleVersion {
+    const node = new ModuleVersion(file, version, new Map([[file, signature]]));
     this.#current.set(file, node);
     this.#port.postMessage({ file, version } satisfies VersionNotice);
     return node;
   }
 
   /** Gives a new version to each module under `entry` that has changed, and to all that import one. */
-  #refresh(entry: Node): Node {
+  #refresh(entry: ModuleVersion): ModuleVersion {
     this.#sourcesOf(entry);
-    const nodes = closureOf(entry);
-    const isCurrent = (node: Node) => this.#current.get(node.file) === node;
-    const outdated = new Set([...nodes].filter((node) => node.spent || !isCurrent(node) || hasChanged(node.sources)));
-    for (const stale of outdated) for (const node of nodes) if (node.imports.has(stale)) outdated.add(node);
-    for (const node of [...outdated].filter(isCurrent)) {
-      delete require.cache[node.file];
-      this.#add(node.file, node.version + 1);
-    }
-    return this.#current.get(entry.file) as Node;
+    const nodes = [...entry.closure()];
+    const changed = nodes.filter((node) => node.spent || !this.#isCurrent(node) || hasChanged(node.sources));
+    if (changed.length > 0) this.renew(withImporters(changed, nodes));
+    return this.#current.get(entry.file) as ModuleVersion;
   }
 
-  #note({ importer, imported, sources }: ImportReport): void {
+  #note(report: ImportReport | DisposeReport): void {
+    if ("mayExportDispose" in report) return void this.#mayExportDispose.add(report.mayExportDispose);
+    const { importer, imported, sources } = report;
     const node = this.#current.get(importer);
     if (!node) return;
     for (const [path, signature] of sources) node.sources.set(path, signature);
@@ -134,16 +144,16 @@ class ModuleGraph {
     this.growth.emit();
   }
 
-  #link(importer: Node, file: string, signature?: string): Node {
+  #link(importer: ModuleVersion, file: string, signature?: string): ModuleVersion {
     const imported = this.#current.get(file) ?? this.#add(file, 0, signature);
     importer.imports.add(imported);
     return imported;
   }
 
   /** An ES module's `require` has no entry in the cache, but what it loaded points back at it. */
-  #linkRequired(entry: Node): void {
+  #linkRequired(entry: ModuleVersion): void {
     this.#sourcesOf(entry);
-    const nodes = new Map([...closureOf(entry)].map((node) => [node.file, node]));
+    const nodes = new Map([...entry.closure()].map((node) => [node.file, node]));
     for (const module of Object.values(require.cache)) {
       const importer = module && isProjectFile(module.filename ?? "") && nodes.get(module.parent?.filename ?? "");
       if (importer && !require.cache[importer.file]) this.#link(importer, module.filename);
@@ -151,13 +161,13 @@ class ModuleGraph {
     this.#sourcesOf(entry);
   }
 
-  #sourcesOf(entry: Node): Sources {
+  #sourcesOf(entry: ModuleVersion): Sources {
     for (let next = receiveMessageOnPort(this.#port); next; next = receiveMessageOnPort(this.#port))
       this.#note(next.message);
-    const nodes = closureOf(entry);
+    const nodes = entry.closure();
     // The hooks do not see `require`, whose own cache knows who loaded what.
     for (const node of nodes) {
-      if (this.#current.get(node.file) !== node) continue;
+      if (!this.#isCurrent(node)) continue;
       for (const { filename } of require.cache[node.file]?.children ?? []) {
         const isLinked = [...node.imports].some(({ file }) => file === filename);
         if (!isLinked && isProjectFile(filename)) nodes.add(this.#link(node, filename));
@@ -167,7 +177,7 @@ class ModuleGraph {
   }
 
   /** Node says neither file nor line for a syntax error in JavaScript; the compiler does. */
-  #locate(error: unknown, entry: Node): unknown {
+  #locate(error: unknown, entry: ModuleVersion): unknown {
     if (!(error instanceof SyntaxError)) return error;
     const files = [...this.#sourcesOf(entry).keys()].filter((path) => /\.[cm]?js$/.test(path) && isFile(path));
     try {

@@ -21,3 +21,8 @@ export interface ImportReport {
   imported?: string;
   sources: [path: string, signature: string][];
 }
+
+/** From the hooks to the graph: the URL of an ES module that is being loaded. */
+export interface DisposeReport {
+  mayExportDispose: string;
+}

@@ -1,32 +1,69 @@
-import type { Host } from "../kinds/kind.ts";
-import { within } from "../util/async.ts";
+import { readFileSync } from "node:fs";
+import type { Code } from "../core/loadable.ts";
+import type { Log } from "../core/types.ts";
+import type { Settings } from "../settings/settings.ts";
+import { isFile } from "../util/sources.ts";
 import { stackOf } from "../util/text.ts";
-import { disposeModule } from "./exports.ts";
-import { type ImportedModule, moduleGraph } from "./module-graph.ts";
-import { DISPOSE_MS } from "./resolve-entry.ts";
+import { findFunction } from "./exports.ts";
+import type { ImportedModule } from "./module-graph.ts";
+import { moduleGraph } from "./module-graph.ts";
+import type { Hold } from "./module-holds.ts";
+import { moduleHolds } from "./module-holds.ts";
+import type { Entry } from "./resolve-entry.ts";
+import { loadFailure } from "./resolve-entry.ts";
 
-/** A loaded version of a module, which all of its skills share. */
-export class ModuleUse {
-  readonly #unlisten: () => void;
+type AnyFunction = ReturnType<typeof findFunction>;
+
+/** The JavaScript and TypeScript modules that one service has imported into its own thread. */
+export class Modules {
+  readonly #held = new Set<ImportedModule>();
+  #stopListening?: () => void;
 
   constructor(
-    readonly module: ImportedModule,
-    private readonly host: Host,
-  ) {
-    this.#unlisten = moduleGraph().growth.add(host.sourcesGrew);
+    private readonly settings: Settings,
+    private readonly log: Log,
+    private readonly sourcesGrew: () => void,
+  ) {}
+
+  /** Imports a module. Neither it nor what it imports is disposed of before its `release`. */
+  hold(file: string): Hold {
+    this.#stopListening ??= moduleGraph().growth.add(this.sourcesGrew);
+    const onError = (error: unknown) => this.log.error(`dispose() threw, after ${file}`, { stack: stackOf(error) });
+    const { module, release } = moduleHolds().hold(file, this.settings.paths.data, onError);
+    this.#held.add(module);
+    return { module, release: () => release().finally(() => this.#held.delete(module)) };
   }
 
-  async close(): Promise<void> {
-    this.#unlisten();
-    const dispose = async (exports: Record<string, unknown>) => {
-      if (await disposeModule(exports)) this.module.forget();
+  functionAt({ file = "", functionName }: Entry): Code<AnyFunction> {
+    let hold: Hold | undefined;
+    return {
+      pointer: "/entry",
+      load: async () => {
+        hold = this.hold(file);
+        return findFunction(await hold.module.exports.catch(loadFailure), functionName);
+      },
+      sources: () => hold?.module.sources(),
+      release: async () => hold?.release(),
     };
-    await within(
-      DISPOSE_MS,
-      this.module.exports.then(dispose, () => {}),
-    ).catch((error) => {
-      this.module.forget();
-      this.host.log.error(`dispose() of ${this.module.url} threw`, { stack: stackOf(error) });
-    });
   }
+
+  /** The files that export a `dispose` which would never run. */
+  async neverDisposed(): Promise<string[]> {
+    return this.#held.size > 0 ? moduleHolds().neverDisposed(this.#held) : [];
+  }
+
+  /** Has the modules that may have read a variable run again. */
+  followEnvFile(): void {
+    if (this.#stopListening) moduleGraph().outdate(mayReadEnv, this.settings.envFile.path);
+  }
+
+  close(): void {
+    this.#stopListening?.();
+  }
+}
+
+/** By its own code, or through a package such as a provider's client. Its importers run again with it. */
+function mayReadEnv(file: string): boolean {
+  const text = isFile(file) && !file.endsWith(".json") ? readFileSync(file, "utf8") : "";
+  return /\benv\b|\b(from|import|require)[\s(]*["'`](?![./]|node:|skill-dispatcher["'`])/.test(text);
 }

@@ -6,8 +6,6 @@ import { didYouMean, messageOf } from "../util/text.ts";
 
 const EXTENSIONS = [".ts", ".mts", ".js", ".mjs", ".cjs", ".py"];
 
-export const DISPOSE_MS = 5000;
-
 export interface Entry {
   /** The entry as written, less its function. */
   module: string;

@@ -1,5 +1,6 @@
 import { schemaErrorsOf } from "../core/skill.ts";
-import type { SkillRecord } from "../kinds/kind.ts";
+import type { SkillFields } from "../core/types.ts";
+import type { HttpSpec } from "../kinds/http/http.ts";
 import { defined, isObject, type JsonObject, listOf } from "../util/json.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { clip, didYouMean } from "../util/text.ts";
@@ -60,7 +61,9 @@ function securityOf(document: JsonObject, spec: JsonObject): [name: string, sche
   return ways.find((way) => way.every(([, scheme]) => SECURITY_KINDS.includes(securityKind(scheme)))) ?? ways[0] ?? [];
 }
 
-function toSkill(document: JsonObject, operation: Operation, options: ImportOptions): SkillRecord {
+type HttpRecord = SkillFields & { http: HttpSpec };
+
+function toSkill(document: JsonObject, operation: Operation, options: ImportOptions): HttpRecord {
   const { method, path, item, spec, name } = operation;
   if (method === "TRACE") throw new Unsupported("TRACE requests cannot be sent");
   const request = new RequestBuilder(document, path);
@@ -83,7 +86,7 @@ function toSkill(document: JsonObject, operation: Operation, options: ImportOpti
   const baseUrl = baseUrlOf(document, operation, options.baseUrl);
   const env = [...new Set([...(baseUrl.match(/(?<=\{\{\s*env\.)\w+/g) ?? []), ...request.env])];
   const texts = new Set([spec.summary, spec.description].map((text) => `${text ?? ""}`.trim()).filter(Boolean));
-  const record: SkillRecord = defined({
+  const record: HttpRecord = defined({
     name,
     description: clip([...texts].join("\n"), 1024) || `${method} ${path}`,
     tags: listOf(spec.tags).length > 0 ? listOf(spec.tags).map(String) : undefined,
@@ -113,7 +116,7 @@ export function importOperations(document: JsonObject, options: ImportOptions) {
     tags.length + ids.length === 0 ||
     tagsOf(operation).some((tag) => tags.includes(tag)) ||
     idsOf(operation).some((id) => ids.includes(id));
-  const skills: SkillRecord[] = [];
+  const skills: HttpRecord[] = [];
   const skipped: string[] = [];
   for (const operation of operations.filter(isWanted)) {
     try {

@@ -1,4 +1,4 @@
-import type { HttpSpec } from "../kinds/kind.ts";
+import type { HttpSpec } from "../kinds/http/http.ts";
 import { type JsonSchema, parameterNames, propertiesOf } from "../schema/walk.ts";
 import { defined, isObject, type Json, type JsonObject, listOf } from "../util/json.ts";
 import { follow, Unsupported } from "./document.ts";

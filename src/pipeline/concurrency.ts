@@ -1,7 +1,8 @@
 import type { Call } from "../core/call.ts";
+import type { CallResult } from "../core/call-result.ts";
 import { DispatchError } from "../core/errors.ts";
 import type { FairShare } from "../core/fair-share.ts";
-import type { Stage } from "./pipeline.ts";
+import type { Stage } from "./stage.ts";
 
 const MAX_WAITING = 100;
 const MAX_WAIT_MS = 10_000;
@@ -19,7 +20,7 @@ function waitTurn({ waiting }: Gate, call: Call, shares: FairShare): Promise<voi
     retryAfterSeconds: 1,
   });
   const isJob = call.request.job !== undefined;
-  const caller = call.request.caller.name;
+  const caller = call.request.origin.caller.name;
   if (!isJob && !shares.allowsAmong(caller, waiting.values(), (holder) => holder, MAX_WAITING)) throw busy;
   return new Promise((resolve, reject) => {
     const leave = (reason?: DispatchError) => {
@@ -29,29 +30,34 @@ function waitTurn({ waiting }: Gate, call: Call, shares: FairShare): Promise<voi
     const admit = () => leave();
     const timer = setTimeout(leave, isJob ? call.timeoutMs : Math.min(call.timeoutMs, MAX_WAIT_MS), busy);
     waiting.set(admit, caller);
-    call.whenAborted(leave);
-    call.followCaller();
+    call.lifetime.whenAborted(leave);
+    call.lifetime.followCaller();
   });
 }
 
 /** Holds a skill to its `concurrency`, across reloads and versions. */
-export function concurrencyStage(shares: FairShare): Stage {
-  const gates = new Map<string, Gate>();
-  return {
-    applies: ({ skill }) => skill.record.concurrency !== undefined,
-    async run(call, next) {
-      const key = `${call.layer.id}/${call.skill.record.name}`;
-      const gate = gates.get(key) ?? { running: 0, waiting: new Map() };
-      gates.set(key, gate);
-      if (gate.running < (call.skill.record.concurrency as number)) gate.running++;
-      else await waitTurn(gate, call, shares);
-      try {
-        return await next();
-      } finally {
-        const [admit] = gate.waiting.keys();
-        if (admit && gate.running <= (call.skill.record.concurrency as number)) admit();
-        else if (--gate.running === 0) gates.delete(key);
-      }
-    },
-  };
+export class Concurrency implements Stage {
+  readonly #gates = new Map<string, Gate>();
+
+  constructor(private readonly shares: FairShare) {}
+
+  applies({ skill }: Call): boolean {
+    return skill.record.concurrency !== undefined;
+  }
+
+  async run(call: Call, next: () => Promise<CallResult>): Promise<CallResult> {
+    const { name, concurrency = Infinity } = call.skill.record;
+    const key = `${call.layer.id}/${name}`;
+    const gate = this.#gates.get(key) ?? { running: 0, waiting: new Map() };
+    this.#gates.set(key, gate);
+    if (gate.running < concurrency) gate.running++;
+    else await waitTurn(gate, call, this.shares);
+    try {
+      return await next();
+    } finally {
+      const [admit] = gate.waiting.keys();
+      if (admit && gate.running <= concurrency) admit();
+      else if (--gate.running === 0) this.#gates.delete(key);
+    }
+  }
 }

@@ -1,54 +1,45 @@
-import type { Call } from "../core/call.ts";
-import { DispatchError } from "../core/errors.ts";
+import type { Lifetime } from "../core/lifetime.ts";
 
 const ARM_AFTER_MS = 25;
 
+/** Work that is held to a deadline. */
+export interface Timed {
+  /** On the clock of `performance.now()`. */
+  deadline: number;
+  /** Its caller's hang-up is followed once the work has lasted a moment. */
+  lifetime: Lifetime;
+  expire(): void;
+}
+
 /**
- * Holds running calls to their deadlines. Most calls end within a few milliseconds, so a timer and a hang-up listener
- * are set only for those that are still running after that.
+ * Most calls end within a few milliseconds, so a timer and a hang-up listener are set only for those that are still
+ * running after that.
  */
 export class Deadlines {
-  readonly #running = new Map<Call, NodeJS.Timeout>();
-  readonly #unarmed = new Set<Call>();
+  readonly #timers = new Map<Timed, NodeJS.Timeout>();
+  readonly #unarmed = new Set<Timed>();
   #sweep?: NodeJS.Timeout;
 
-  /** Settles with the handler's promise, or as soon as the call is aborted. */
-  watch(call: Call, work: PromiseLike<unknown>): Promise<unknown> {
-    if (call.timeoutMs <= ARM_AFTER_MS) this.#arm(call);
-    else {
-      this.#unarmed.add(call);
-      this.#sweep ??= setTimeout(() => this.#armAll(), ARM_AFTER_MS);
-    }
-    return new Promise((resolve, reject) => {
-      call.whenAborted(reject);
-      work.then(resolve, reject);
-    });
+  start(work: Timed): void {
+    if (work.deadline - performance.now() <= ARM_AFTER_MS) return void this.#arm(work);
+    this.#unarmed.add(work);
+    this.#sweep ??= setTimeout(() => this.#armAll(), ARM_AFTER_MS);
   }
 
-  release(call: Call): void {
-    call.end();
-    if (this.#unarmed.delete(call) || this.#running.size === 0) return;
-    clearTimeout(this.#running.get(call));
-    this.#running.delete(call);
+  stop(work: Timed): void {
+    if (this.#unarmed.delete(work)) return;
+    clearTimeout(this.#timers.get(work));
+    this.#timers.delete(work);
   }
 
   #armAll(): void {
     this.#sweep = undefined;
-    for (const call of this.#unarmed) this.#arm(call);
+    for (const work of this.#unarmed) this.#arm(work);
   }
 
-  #arm(call: Call): void {
-    this.#unarmed.delete(call);
-    this.#running.set(
-      call,
-      setTimeout(() => call.abort(timeout(call)), Math.max(1, Math.ceil(call.deadline - performance.now()))),
-    );
-    call.followCaller();
+  #arm(work: Timed): void {
+    this.#unarmed.delete(work);
+    this.#timers.set(work, setTimeout(work.expire, Math.max(1, Math.ceil(work.deadline - performance.now()))));
+    work.lifetime.followCaller();
   }
 }
-
-const timeout = ({ skill, timeoutMs }: Call) =>
-  new DispatchError(
-    "TIMEOUT",
-    `"${skill.record.name}" did not finish within ${timeoutMs} ms and was told to stop. It may have done part of its work.`,
-  );

@@ -1,18 +1,20 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Call } from "../core/call.ts";
+import type { Attempt, Call, Refusal } from "../core/call.ts";
+import type { CallResult } from "../core/call-result.ts";
+import { outcomeOf } from "../core/call-result.ts";
 import { DispatchError } from "../core/errors.ts";
-import { awaitsPerson, hasEnded, outcomeOf } from "../core/job.ts";
+import { awaitsPerson, hasEnded } from "../core/job.ts";
 import { toJson } from "../core/json-value.ts";
+import { failed } from "../core/outcome.ts";
 import { nameIn } from "../core/skill.ts";
-import type { CallResult } from "../core/types.ts";
-import { acknowledge } from "../jobs/job-intake.ts";
+import { acknowledgement } from "../jobs/job-intake.ts";
 import type { JobParts } from "../jobs/job-parts.ts";
 import { INTERRUPTED } from "../jobs/job-row.ts";
 import type { Database, KeyRow } from "../store/tables.ts";
 import { within } from "../util/async.ts";
 import { canonicalJson } from "../util/json.ts";
 import { digest } from "../util/text.ts";
-import type { Stage } from "./pipeline.ts";
+import type { Stage } from "./stage.ts";
 
 const MAX_KEY_LENGTH = 255;
 const POLL_MS = 100;
@@ -36,7 +38,7 @@ const findKey = (db: Database, id: string) =>
 export class Idempotency implements Stage {
   constructor(private readonly parts: JobParts) {}
 
-  applies({ request }: Call): boolean {
+  applies({ request }: Attempt): boolean {
     return request.idempotencyKey !== undefined;
   }
 
@@ -54,31 +56,31 @@ export class Idempotency implements Stage {
       const outcome = first && (await this.#outcomeOf(first, call));
       if (outcome) return outcome;
       await sleep(POLL_MS);
-      if (call.abortReason) throw call.abortReason;
+      if (call.lifetime.abortReason) throw call.lifetime.abortReason;
     }
     throw stillRunning();
   }
 
   /** A repeat must not be told that nothing ran because the skill has changed or gone since the first call. */
-  async recall(call: Call): Promise<CallResult | undefined> {
-    if (!this.applies(call) || !this.parts.store.exists) return undefined;
+  async recall(call: Refusal): Promise<CallResult | undefined> {
+    if (!this.applies(call) || call.error.code === "OVERLOADED" || !this.parts.store.exists) return undefined;
     const { id, request } = this.#rowFor(call);
     const first = await this.parts.store.run((db) => findKey(db, id));
     if (first?.request !== request) return undefined;
     if (!this.#isSameSkill(first, call)) throw usedOtherwise();
-    return (await this.#outcomeOf(first, call)) ?? call.failed(stillRunning());
+    return (await this.#outcomeOf(first, call)) ?? failed(call, stillRunning());
   }
 
   /** Two scopes may each have a skill of one name, and one may be hidden from a scope that another sees. */
-  #isSameSkill({ layer: id }: KeyRow, { layer, name, request }: Call): boolean {
+  #isSameSkill({ layer: id }: KeyRow, { layer, name, request }: Attempt): boolean {
     if (id === null) return true;
     if (layer) return layer.id === id;
-    const isCallers = id === "" || id === request.caller.scope;
+    const isCallers = id === "" || id === request.origin.caller.scope;
     const isHidden = !request.view.find(nameIn(name)) && this.parts.registry.layer(id)?.find(nameIn(name));
     return isCallers && !isHidden;
   }
 
-  #rowFor({ id, name, layer, sentArgs, request: { caller, idempotencyKey: key } }: Call): KeyRow {
+  #rowFor({ id, name, layer, sentArgs, request: { origin, idempotencyKey: key } }: Attempt): KeyRow {
     const { store, settings } = this.parts;
     let args = "";
     try {
@@ -87,7 +89,7 @@ export class Idempotency implements Stage {
       // Arguments that are not JSON were never those of a call that ran.
     }
     return {
-      id: digest(JSON.stringify([settings.manifestName, caller.name, key])),
+      id: digest(JSON.stringify([settings.manifestName, origin.caller.name, key])),
       // The key is not stored, so it keeps a guessable argument from being found by its hash.
       request: digest(JSON.stringify([key, name, args])),
       call_id: id,
@@ -138,12 +140,12 @@ export class Idempotency implements Stage {
           .execute();
       // A job whose insert seemed to fail may exist all the same, and then the key must go on naming it.
       const releaseUnlessJob = async () => (await this.parts.table.find(call.id)) ?? this.#release(mine);
-      await within(STORE_WAIT_MS, store.persist(outcome && (call.ran || call.job) ? keep : releaseUnlessJob));
+      await within(STORE_WAIT_MS, store.persist(outcome && (call.lifetime.ran || call.job) ? keep : releaseUnlessJob));
     }
   }
 
   /** Undefined while the first call is still running. */
-  async #outcomeOf(first: KeyRow, call: Call): Promise<CallResult | undefined> {
+  async #outcomeOf(first: KeyRow, call: Attempt): Promise<CallResult | undefined> {
     const { store, table, reader } = this.parts;
     const stored: CallResult | undefined = first.outcome ? JSON.parse(first.outcome) : undefined;
     if (stored && !stored.job) return stored;
@@ -151,7 +153,7 @@ export class Idempotency implements Stage {
     if (head && !(call.request.async || awaitsPerson(head) || hasEnded(head))) return undefined;
     const job = head && (await reader.whole(head.id));
     if (job) {
-      if (call.request.async || awaitsPerson(job)) return { ...acknowledge(call, job), callId: job.id };
+      if (call.request.async || awaitsPerson(job)) return acknowledgement(call, job);
       return hasEnded(job) ? outcomeOf(job) : undefined;
     }
     if (stored || (await store.run((_, backend) => backend.isAlive(first.process)))) return stored;

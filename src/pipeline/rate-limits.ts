@@ -1,11 +1,11 @@
 import type { RateLimiterAbstract } from "rate-limiter-flexible";
 import type { Call } from "../core/call.ts";
+import type { CallResult } from "../core/call-result.ts";
 import { DispatchError } from "../core/errors.ts";
-import type { CallResult } from "../core/types.ts";
 import type { Store } from "../store/store.ts";
 import { require } from "../util/package.ts";
 import { plural } from "../util/text.ts";
-import type { Stage } from "./pipeline.ts";
+import type { Stage } from "./stage.ts";
 
 /** Holds each client to a skill's `rateLimit`: in memory, or across replicas on PostgreSQL. */
 export class RateLimits implements Stage {
@@ -18,10 +18,10 @@ export class RateLimits implements Stage {
     return skill.record.rateLimit !== undefined && !request.job;
   }
 
-  async run({ skill, layer, request }: Call, next: () => Promise<CallResult>): Promise<CallResult> {
+  async run({ skill, layer, origin }: Call, next: () => Promise<CallResult>): Promise<CallResult> {
     const { calls, perSeconds } = skill.record.rateLimit ?? { calls: 0, perSeconds: 0 };
     const count = (pool?: unknown) =>
-      this.#limiter(perSeconds, pool).penalty(`${layer.id}/${skill.record.name}/${request.caller.name}`, 1);
+      this.#limiter(perSeconds, pool).penalty(`${layer.id}/${skill.record.name}/${origin.caller.name}`, 1);
     const { consumedPoints, msBeforeNext } = await (this.store.isShared
       ? this.store.run((_, { pool }) => count(pool))
       : count());

@@ -9,3 +9,4 @@ export const errorAt = (pointer: string, message: string): Finding => ({ severit
 export const warningAt = (pointer: string, message: string): Finding => ({ severity: "warning", pointer, message });
 export const under = (prefix: string, findings: Finding[]): Finding[] =>
   findings.map((finding) => ({ ...finding, pointer: prefix + finding.pointer }));
+export const isError = ({ severity }: Pick<Finding, "severity">): boolean => severity === "error";

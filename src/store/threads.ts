@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { DispatchError } from "../core/errors.ts";
-import type { Caller } from "../core/types.ts";
+import type { Caller } from "../core/origin.ts";
 import { within } from "../util/async.ts";
 import { clip } from "../util/text.ts";
 import { bytesOf, thatFit } from "./batches.ts";

@@ -1,5 +1,5 @@
-import type { Call } from "../core/call.ts";
-import type { SkillRecord } from "../kinds/kind.ts";
+import type { Invocation } from "../core/runner.ts";
+import type { SkillFields } from "../core/types.ts";
 import { errorAt, type Finding } from "../schema/finding.ts";
 import { stringifyLike, withRoundedInt64 } from "../schema/int64.ts";
 import { parameterNames } from "../schema/walk.ts";
@@ -34,7 +34,7 @@ export class TemplateCompiler {
   readonly references: Reference[] = [];
   readonly #known: Known;
 
-  constructor(record: SkillRecord) {
+  constructor(record: SkillFields) {
     const { parameters = {}, requires } = record;
     const isOpen = Boolean(parameters.additionalProperties ?? parameters.patternProperties);
     this.#known = {
@@ -94,17 +94,17 @@ export class TemplateCompiler {
 }
 
 /** The variables that a record asked for, and no others. */
-const envFor = ({ requires }: SkillRecord, env: Env): Record<string, string> =>
+const envFor = ({ requires }: SkillFields, env: Env): Record<string, string> =>
   Object.fromEntries((requires?.env ?? []).map((name) => [name, env[name] ?? ""]));
 
-export const inputsOf = (call: Call, env: Env) => ({
+export const inputsOf = (call: Invocation, env: Env) => ({
   args: call.args,
-  caller: call.request.caller,
+  caller: call.origin.caller,
   env: envFor(call.skill.record, env),
 });
 
 /** What a template gave, as JSON. Rendering it again with numbers for the 64-bit integers shows which stay numbers. */
-export async function renderedJson(value: Json, render: Render, call: Call, inputs: Inputs): Promise<string> {
+export async function renderedJson(value: Json, render: Render, call: Invocation, inputs: Inputs): Promise<string> {
   const args = withRoundedInt64(call.args, call.skill.parameters);
   return stringifyLike(value, args && (await render({ ...inputs, args })));
 }

@@ -45,3 +45,5 @@ export async function* paced<T>(items: Iterable<T>): AsyncIterable<T> {
 /** The wait before another try: a second after the first failure, and twice as long after each further one. */
 export const backoffMs = (earlierFailures: number, maxMs: number): number =>
   Math.min(1000 * 2 ** earlierFailures, maxMs);
+
+export type Awaitable<T> = T | Promise<T>;

@@ -1,8 +1,14 @@
-/** Listeners of one kind of event. One that throws reaches neither the emitter nor the other listeners. */
-export class Listeners<T = void> {
-  readonly #entries = new Set<{ listener: (event: T) => void }>();
+import { isThenable } from "./async.ts";
 
-  add(listener: (event: T) => void): () => void {
+const warn = (error: unknown) => process.emitWarning(error instanceof Error ? error : String(error));
+
+/** Listeners of one kind of event. One that throws or rejects reaches neither the emitter nor the other listeners. */
+export class Listeners<T = void> {
+  readonly #entries = new Set<{ listener: (event: T) => unknown }>();
+
+  constructor(private readonly onError: (error: unknown) => void = warn) {}
+
+  add(listener: (event: T) => unknown): () => void {
     const entry = { listener };
     this.#entries.add(entry);
     return () => void this.#entries.delete(entry);
@@ -11,9 +17,10 @@ export class Listeners<T = void> {
   emit(event: T): void {
     for (const { listener } of this.#entries) {
       try {
-        listener(event);
+        const returned = listener(event);
+        if (isThenable(returned)) returned.then(undefined, this.onError);
       } catch (error) {
-        process.emitWarning(error instanceof Error ? error : String(error));
+        this.onError(error);
       }
     }
   }

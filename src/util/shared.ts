@@ -1,9 +1,9 @@
 /** Things that several skills use together, each closed when its last user lets go. */
 export class Shared<T extends { close(): Promise<void> }> {
-  readonly #current = new Map<string, { value: T; users: number }>();
+  readonly #current = new Map<unknown, { value: T; users: number }>();
 
   /** A value that is no longer `fresh` stays with those who have it, and new users get a new one. */
-  acquire(key: string, create: () => T, fresh: (value: T) => boolean = () => true) {
+  acquire(key: unknown, create: () => T, fresh: (value: T) => boolean = () => true) {
     const existing = this.#current.get(key);
     const entry = existing && fresh(existing.value) ? existing : { value: create(), users: 0 };
     this.#current.set(key, entry);

@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
+import type { CallResult } from "../../core/call-result.ts";
 import type { Job } from "../../core/job.ts";
-import type { CallResult, SkillInfo } from "../../core/types.ts";
+import type { SkillInfo } from "../../core/types.ts";
 import type { Json } from "../../util/json.ts";
 import { quoteLargeIntegers } from "../../util/large-integers.ts";
 import { BASE, request, storedKey } from "../api.ts";

@@ -1,7 +1,7 @@
 import { createContext } from "preact";
 import { useContext, useState } from "preact/hooks";
 import type { Job } from "../../core/job.ts";
-import type { Caller } from "../../core/types.ts";
+import type { Caller } from "../../core/origin.ts";
 import { api } from "../api.ts";
 import { Notice } from "./parts.tsx";
 

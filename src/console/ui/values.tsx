@@ -1,7 +1,7 @@
 import DOMPurify from "dompurify";
 import { Marked } from "marked";
 import { useMemo } from "preact/hooks";
-import type { CallResult } from "../../core/types.ts";
+import type { CallResult } from "../../core/call-result.ts";
 import { isObject, type Json } from "../../util/json.ts";
 import { Code, Notice } from "./parts.tsx";
 

@@ -1,14 +1,24 @@
 import { resolve } from "node:path";
 import { DispatchError, SkillError } from "../../core/errors.ts";
+import type { Handler } from "../../core/runner.ts";
 import { replaceAll, spellings } from "../../core/secrets.ts";
-import type { Handler } from "../../core/skill.ts";
 import { asText, type Inputs, joinValues, Placeholder, type Template, valuesOf } from "../../templates/template.ts";
 import { inputsOf, renderedJson, type TemplateCompiler } from "../../templates/template-compiler.ts";
 import { onAbort } from "../../util/async.ts";
 import { type Json, type JsonObject, parseReply } from "../../util/json.ts";
 import { howItEnded, minimalEnv, runProcess } from "../../util/run-process.ts";
+import { isFile } from "../../util/sources.ts";
 import { tail } from "../../util/text.ts";
-import type { CommandSpec, Host } from "../kind.ts";
+import type { Host, Kind } from "../kind.ts";
+import { templateRunner } from "../template-runner.ts";
+
+interface CommandSpec {
+  argv: (string | string[])[];
+  stdin?: Json;
+  cwd?: string;
+  env?: JsonObject;
+  output?: "text" | "json";
+}
 
 const MAX_STDOUT_LENGTH = 10 * 1024 * 1024;
 const SHOWN_STDERR_LENGTH = 2000;
@@ -57,18 +67,18 @@ function argvTemplate({ argv }: CommandSpec, templates: TemplateCompiler) {
   };
 }
 
-export function commandHandler(spec: CommandSpec, templates: TemplateCompiler, { settings }: Host): Handler {
+function commandHandler(spec: CommandSpec, templates: TemplateCompiler, { settings }: Host): Handler {
   const argv = argvTemplate(spec, templates);
   const renderStdin = templates.value(spec.stdin, "/command/stdin");
   const rest = templates.value({ cwd: spec.cwd, env: spec.env } as JsonObject, "/command");
 
-  return async (_args, call) => {
+  return async (call) => {
     const inputs = inputsOf(call, settings.env);
     const [program = "", ...args] = await argv(inputs);
     const stdin = await renderStdin(inputs);
     const { cwd = ".", env = {} } = (await rest(inputs)) as JsonObject;
     const stop = new AbortController();
-    onAbort(call.signal, () => stop.abort());
+    onAbort(call.lifetime.signal, () => stop.abort());
     const output = { stdout: "", stderr: "" };
     const end = await runProcess([/[\\/]/.test(program) ? resolve(call.skill.root, program) : program, ...args], {
       cwd: resolve(call.skill.root, asText(cwd)),
@@ -103,3 +113,15 @@ export function commandHandler(spec: CommandSpec, templates: TemplateCompiler, {
     return result;
   };
 }
+
+export const command: Kind<{ command: CommandSpec }> = {
+  open: (host) => (record) =>
+    templateRunner(record, "/command", (templates) => commandHandler(record.command, templates, host)),
+  files: (record, root) => ({
+    files: record.command.argv
+      .flat()
+      .map((word) => resolve(root, word))
+      .filter(isFile),
+    folders: [],
+  }),
+};

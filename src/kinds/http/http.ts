@@ -1,13 +1,24 @@
 import { SkillError } from "../../core/errors.ts";
+import type { Handler } from "../../core/runner.ts";
 import { replaceAll, spellings } from "../../core/secrets.ts";
-import type { Handler } from "../../core/skill.ts";
 import { asText } from "../../templates/template.ts";
 import { inputsOf, renderedJson, type TemplateCompiler } from "../../templates/template-compiler.ts";
 import type { Json, JsonObject } from "../../util/json.ts";
 import { clip } from "../../util/text.ts";
-import type { Host, HttpSpec } from "../kind.ts";
+import type { Host, Kind } from "../kind.ts";
+import { templateRunner } from "../template-runner.ts";
 import { sendUpstream } from "./upstream.ts";
 import { encodeFields, urlTemplate } from "./url-template.ts";
+
+export interface HttpSpec {
+  method?: string;
+  url: string;
+  query?: JsonObject;
+  headers?: JsonObject;
+  body?: Json;
+  form?: JsonObject | string;
+  result?: Json;
+}
 
 const MAX_SHOWN_BODY = 1000;
 const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
@@ -26,7 +37,7 @@ function headerText(name: string, value: Json): string {
   return Buffer.from(text).toString("latin1");
 }
 
-export function httpHandler(spec: HttpSpec, templates: TemplateCompiler, { settings }: Host): Handler {
+function httpHandler(spec: HttpSpec, templates: TemplateCompiler, { settings }: Host): Handler {
   const method = spec.method ?? (spec.body === undefined && !spec.form ? "GET" : "POST");
   const url = urlTemplate(spec.url, templates);
   const query = templates.value(spec.query, "/http/query");
@@ -50,7 +61,7 @@ export function httpHandler(spec: HttpSpec, templates: TemplateCompiler, { setti
     templates.error("/http/method", `A ${method} request has no body. Use "query", or another method.`);
   }
 
-  return async (_args, call) => {
+  return async (call) => {
     const inputs = inputsOf(call, settings.env);
     const target = await url(inputs);
     target.search = [target.search.slice(1), ...encodeFields(await query(inputs))].filter(Boolean).join("&");
@@ -78,3 +89,7 @@ export function httpHandler(spec: HttpSpec, templates: TemplateCompiler, { setti
     return spec.result === undefined ? response.body : result({ ...inputs, response: response as JsonObject });
   };
 }
+
+export const http: Kind<{ http: HttpSpec }> = {
+  open: (host) => (record) => templateRunner(record, "/http", (templates) => httpHandler(record.http, templates, host)),
+};

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Call } from "../../core/call.ts";
 import { SkillError } from "../../core/errors.ts";
+import type { Invocation } from "../../core/runner.ts";
 import { type Json, parseReply } from "../../util/json.ts";
 
 export interface UpstreamRequest {
@@ -98,7 +98,7 @@ async function sendOnce(request: UpstreamRequest, signal: AbortSignal) {
 }
 
 /** Sends a request, and sends it again where that is safe and the wait fits within the call's deadline. */
-export async function sendUpstream(request: UpstreamRequest, { signal, deadline }: Call) {
+export async function sendUpstream(request: UpstreamRequest, { lifetime: { signal }, deadline }: Invocation) {
   for (let tries = 1; ; tries++) {
     const outcome = await sendOnce(request, signal);
     const isReply = !(outcome instanceof SkillError);

@@ -1,18 +1,23 @@
 import { setMaxListeners } from "node:events";
 import { DispatchError } from "../../core/errors.ts";
-import { mayOverlap } from "../../core/reach.ts";
-import { type Handler, nameIn } from "../../core/skill.ts";
+import type { Handler } from "../../core/runner.ts";
 import { inputsOf, type TemplateCompiler } from "../../templates/template-compiler.ts";
 import { onAbort } from "../../util/async.ts";
 import { isObject, type Json } from "../../util/json.ts";
 import { messageOf } from "../../util/text.ts";
-import type { Host, SkillRecord } from "../kind.ts";
+import type { Host, Kind } from "../kind.ts";
+import { templateRunner } from "../template-runner.ts";
+
+interface StepsFields {
+  steps: { id: string; skill: string; args?: Json; if?: string | boolean }[];
+  result?: Json;
+}
 
 /** As JSONata has it: an empty array or object is false too. */
 const isTrue = (value: Json | undefined): boolean =>
   Array.isArray(value) ? value.some(isTrue) : isObject(value) ? Object.keys(value).length > 0 : Boolean(value);
 
-export function stepsHandler({ steps = [], result }: SkillRecord, templates: TemplateCompiler, host: Host): Handler {
+function stepsHandler({ steps, result }: StepsFields, templates: TemplateCompiler, host: Host): Handler {
   const ids = steps.map(({ id }) => id);
   const plan = steps.map((step, index) => {
     const earlier = ids.slice(0, index);
@@ -32,21 +37,21 @@ export function stepsHandler({ steps = [], result }: SkillRecord, templates: Tem
   });
   const render = templates.value(result, "/result", { steps: ids });
 
-  return async (_args, call) => {
+  return async (call) => {
     const results: Record<string, Json> = Object.create(null);
     const inputs = { ...inputsOf(call, host.settings.env), steps: results };
     const rest = new AbortController();
     setMaxListeners(0, rest.signal);
-    onAbort(call.signal, () => rest.abort(call.signal.reason));
+    onAbort(call.lifetime.signal, () => rest.abort(call.lifetime.signal.reason));
     const started: { id: string; overlaps: boolean; done: Promise<void> }[] = [];
     for (const { id, skill, args, condition, needs } of plan) {
-      const overlaps = mayOverlap(call.layer.find(nameIn(skill)));
+      const overlaps = call.mayOverlap(skill);
       // A step with side effects is a barrier: it waits for all before it, and all after it wait for it.
       const waitsFor = started.filter((other) => needs.has(other.id) || !overlaps || !other.overlaps);
       const done = Promise.all(waitsFor.map((other) => other.done)).then(async () => {
         try {
           if (isTrue(await condition(inputs)))
-            results[id] = await host.callNested(call, skill, await args(inputs), rest.signal);
+            results[id] = await call.callSkill(skill, await args(inputs), rest.signal);
         } catch (error) {
           rest.abort(new DispatchError("CANCELLED", `Step "${id}" failed.`));
           const { code = "SKILL_ERROR", extra } = error instanceof DispatchError ? error : {};
@@ -59,3 +64,9 @@ export function stepsHandler({ steps = [], result }: SkillRecord, templates: Tem
     return result === undefined ? results[ids.findLast((id) => id in results) ?? ""] : render(inputs);
   };
 }
+
+export const steps: Kind<StepsFields> = {
+  open: (host) => (record) => templateRunner(record, "/steps", (templates) => stepsHandler(record, templates, host)),
+  references: (record) =>
+    record.steps.map(({ skill }, index) => ({ reference: skill, pointer: `/steps/${index}/skill` })),
+};

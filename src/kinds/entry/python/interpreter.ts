@@ -1,7 +1,7 @@
 import { MAX_VALUE_SIZE } from "../../../core/json-value.ts";
-import { DISPOSE_MS } from "../../../modules/resolve-entry.ts";
 import type { Env } from "../../../settings/env.ts";
 import { within } from "../../../util/async.ts";
+import { DISPOSE_MS } from "../../../util/dispose.ts";
 import { isObject, type Json, parseReply } from "../../../util/json.ts";
 import { packagePath } from "../../../util/package.ts";
 import { howItEnded } from "../../../util/run-process.ts";

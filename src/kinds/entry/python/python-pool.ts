@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import type { Call } from "../../../core/call.ts";
 import { DispatchError } from "../../../core/errors.ts";
-import { LOAD_TIMEOUT_MS } from "../../../core/skill.ts";
+import { LOAD_TIMEOUT_MS } from "../../../core/loadable.ts";
+import type { Invocation } from "../../../core/runner.ts";
 import { loadError } from "../../../modules/resolve-entry.ts";
 import { isFile, type Sources, signatureOf } from "../../../util/sources.ts";
 import type { Host } from "../../kind.ts";
@@ -19,7 +19,7 @@ export class PythonPool {
   readonly #starting = new Set<Interpreter>();
   #idle: { interpreter: Interpreter; since: number }[] = [];
   readonly #waiting = new Set<Waiter>();
-  readonly #reserved = new Map<Call, Interpreter>();
+  readonly #reserved = new Map<Invocation, Interpreter>();
   readonly #sweep: NodeJS.Timeout;
 
   constructor(
@@ -33,7 +33,7 @@ export class PythonPool {
   }
 
   /** Sets an interpreter aside for a call. Undefined if one was free. */
-  reserve(call: Call): Promise<void> | undefined {
+  reserve(call: Invocation): Promise<void> | undefined {
     const idle = this.#takeIdle();
     if (!idle) return this.#wait(call).then((interpreter) => this.#setAside(interpreter, call));
     this.#setAside(idle, call);
@@ -41,7 +41,7 @@ export class PythonPool {
   }
 
   /** Comes after `reserve`. */
-  async call(name: string, argsJson: string, call: Call): Promise<PythonReply> {
+  async call(name: string, argsJson: string, call: Invocation): Promise<PythonReply> {
     const interpreter = this.#reserved.get(call) as Interpreter;
     const reply = await interpreter.call(name, argsJson);
     this.#reserved.delete(call);
@@ -55,11 +55,11 @@ export class PythonPool {
     await Promise.all([...this.#all].map((interpreter) => interpreter.stop()));
   }
 
-  #setAside(interpreter: Interpreter, call: Call): void {
+  #setAside(interpreter: Interpreter, call: Invocation): void {
     this.#reserved.set(call, interpreter);
-    call.whenAborted(() => {
+    call.lifetime.whenAborted(() => {
       if (!this.#reserved.delete(call)) return;
-      if (call.ran) interpreter.kill();
+      if (call.lifetime.ran) interpreter.kill();
       else this.#offer(interpreter);
     });
   }
@@ -70,7 +70,7 @@ export class PythonPool {
     return next?.interpreter;
   }
 
-  #wait(call: Call): Promise<Interpreter> {
+  #wait(call: Invocation): Promise<Interpreter> {
     return new Promise((resolve, reject) => {
       const waiter: Waiter = (outcome) => {
         clearTimeout(timer);
@@ -82,8 +82,8 @@ export class PythonPool {
       const refuse = () => waiter(new DispatchError("OVERLOADED", message, { retryAfterSeconds: 1 }));
       const timer = setTimeout(refuse, Math.max(call.timeoutMs, LOAD_TIMEOUT_MS));
       this.#waiting.add(waiter);
-      call.whenAborted(waiter);
-      call.followCaller();
+      call.lifetime.whenAborted(waiter);
+      call.lifetime.followCaller();
       this.#grow();
     });
   }

@@ -1,10 +1,11 @@
 import { SkillError } from "../../../core/errors.ts";
 import { unfitResult } from "../../../core/outcome.ts";
+import type { Runner } from "../../../core/runner.ts";
 import { type Entry, loadFailure, missingFunction } from "../../../modules/resolve-entry.ts";
 import { stringifyLike, withRoundedInt64 } from "../../../schema/int64.ts";
 import type { Shared } from "../../../util/shared.ts";
 import { hasChanged } from "../../../util/sources.ts";
-import type { Host, ManifestRunner } from "../../kind.ts";
+import type { Host } from "../../kind.ts";
 import type { PythonReply } from "./interpreter.ts";
 import { PythonPool } from "./python-pool.ts";
 
@@ -16,7 +17,7 @@ export function pythonRunner(
   root: string,
   pools: Shared<PythonPool>,
   host: Host,
-): ManifestRunner {
+): Runner {
   const isFresh = (pool: PythonPool) => !pool.failed && !hasChanged(pool.sources);
   const { value: pool, release } = pools.acquire(file, () => new PythonPool(file, root, host), isFresh);
   return {
@@ -24,7 +25,8 @@ export function pythonRunner(
     async load() {
       const functions = orThrow(await pool.loaded);
       if (!functions.includes(functionName)) throw missingFunction(functionName, functions);
-      return async (args, call) => {
+      return async (call) => {
+        const { args } = call;
         const { value, error, expected, stack, unfit } = await pool.call(
           functionName,
           stringifyLike(args, withRoundedInt64(args, call.skill.parameters)),

@@ -1,13 +1,16 @@
 import { format } from "node:util";
-import { type Ask, Context } from "../../../core/context.ts";
+import type { UseService } from "../../../core/context.ts";
+import { Context } from "../../../core/context.ts";
 import { DispatchError } from "../../../core/errors.ts";
 import { toJson } from "../../../core/json-value.ts";
 import { unfitResult } from "../../../core/outcome.ts";
-import { disposeModule, findFunction } from "../../../modules/exports.ts";
+import { findFunction } from "../../../modules/exports.ts";
 import { moduleGraph } from "../../../modules/module-graph.ts";
+import { moduleHolds } from "../../../modules/module-holds.ts";
 import { loadFailure } from "../../../modules/resolve-entry.ts";
 import { isThenable } from "../../../util/async.ts";
 import { deepFreeze } from "../../../util/json.ts";
+import { stackOf } from "../../../util/text.ts";
 import { type FromWorker, type Outbox, pack, type ToWorker, unpack, type WorkerSetup } from "./worker-channel.ts";
 
 /** Makes its signal only if the handler asks for one. */
@@ -28,10 +31,11 @@ class LazyAbort {
 export async function loadSkill({ file, functionName, name, config, paths }: WorkerSetup, outbox: Outbox<FromWorker>) {
   deepFreeze(config);
   const running = new Map<number, LazyAbort>();
-  const asked = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>();
-  let lastAsk = 0;
+  const unanswered = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>();
+  let lastRequest = 0;
 
-  const module = moduleGraph().import(file, paths.data);
+  const onError = (error: unknown) => outbox.send({ type: "stray", stack: stackOf(error) });
+  const { module, release } = moduleHolds().hold(file, paths.data, onError);
   const reportSources = () => outbox.send({ type: "sources", sources: [...module.sources()] });
   let run: ReturnType<typeof findFunction>;
   try {
@@ -45,15 +49,15 @@ export async function loadSkill({ file, functionName, name, config, paths }: Wor
   moduleGraph().growth.add(reportSources);
   outbox.send({ type: "loaded" });
 
-  const askFor = (ticket: number) =>
+  const serviceFor = (ticket: number) =>
     ((method, params) => {
       const isNotice = method === "log" || method === "progress";
-      const id = isNotice ? 0 : ++lastAsk;
-      outbox.send({ type: "ask", id, ticket, method, params: isNotice ? loggable(params) : toJson(params) });
+      const id = isNotice ? 0 : ++lastRequest;
+      outbox.send({ type: "service", id, ticket, method, params: isNotice ? loggable(params) : toJson(params) });
       // At once, since the handler may now keep the thread busy.
       outbox.flush();
-      return isNotice ? undefined : new Promise((resolve, reject) => asked.set(id, { resolve, reject }));
-    }) as Ask;
+      return isNotice ? undefined : new Promise((resolve, reject) => unanswered.set(id, { resolve, reject }));
+    }) as UseService;
 
   function succeed(ticket: number, returned: unknown): void {
     running.delete(ticket);
@@ -76,7 +80,7 @@ export async function loadSkill({ file, functionName, name, config, paths }: Wor
     }
     const abort = new LazyAbort();
     try {
-      const returned = run(args, new Context({ callId, caller, threadId, config, paths }, abort, askFor(ticket)));
+      const returned = run(args, new Context({ callId, caller, threadId, config, paths }, abort, serviceFor(ticket)));
       if (!isThenable(returned)) succeed(ticket, returned);
       else {
         running.set(ticket, abort);
@@ -95,10 +99,10 @@ export async function loadSkill({ file, functionName, name, config, paths }: Wor
     else if (message.type === "abort")
       running.get(message.ticket)?.controller.abort(DispatchError.from(message.reason));
     else if (message.type === "ping") outbox.send({ type: "pong" });
-    else if (message.type === "close") void module.exports.then(disposeModule).finally(() => process.exit());
+    else if (message.type === "close") void release().finally(() => process.exit());
     else if (message.type === "answer") {
-      const waiting = asked.get(message.id);
-      asked.delete(message.id);
+      const waiting = unanswered.get(message.id);
+      unanswered.delete(message.id);
       if (message.thrown) waiting?.reject(unpack(message.thrown));
       else waiting?.resolve(message.value);
     }

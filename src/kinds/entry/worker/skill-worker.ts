@@ -1,8 +1,7 @@
-import type { Call } from "../../../core/call.ts";
-import { LOAD_TIMEOUT_MS } from "../../../core/skill.ts";
-import { DISPOSE_MS } from "../../../modules/resolve-entry.ts";
+import { LOAD_TIMEOUT_MS } from "../../../core/loadable.ts";
+import type { Invocation } from "../../../core/runner.ts";
 import { within } from "../../../util/async.ts";
-import type { JsonObject } from "../../../util/json.ts";
+import { DISPOSE_MS } from "../../../util/dispose.ts";
 import { packagePath } from "../../../util/package.ts";
 import { howItEnded, type ProcessEnd } from "../../../util/run-process.ts";
 import type { Sources } from "../../../util/sources.ts";
@@ -16,7 +15,7 @@ const PING_MS = 100;
 const WIND_DOWN_MS = 1000;
 
 interface Pending {
-  call: Call;
+  call: Invocation;
   resolve(value: unknown): void;
   reject(error: unknown): void;
   /** Known only for a job or a keyed call, since telling would cost a quick call too much. */
@@ -82,16 +81,19 @@ export class SkillWorker {
     return this.isLoaded && this.takesCalls && this.#pending.size === 0 ? performance.now() - this.#lastHeardAt : 0;
   }
 
-  run(args: JsonObject, call: Call): Promise<unknown> {
+  run(call: Invocation): Promise<unknown> {
     if (this.#process.hasExited) return Promise.reject(new NeverBegan("its worker ended as it started."));
-    const { caller, threadId, job, idempotencyKey } = call.request;
-    const tellsOfStart = job || idempotencyKey !== undefined ? true : undefined;
+    const {
+      args,
+      origin: { caller, threadId },
+    } = call;
+    const tellsOfStart = call.keptAs && true;
     const ticket = ++this.#lastTicket;
     this.#outbox.send({ type: "call", ticket, callId: call.id, caller, threadId, args, tellsOfStart });
     return new Promise((resolve, reject) => {
       const pending: Pending = { call, resolve, reject, hasBegun: tellsOfStart && false };
       this.#pending.set(ticket, pending);
-      call.whenAborted((reason) => {
+      call.lifetime.whenAborted((reason) => {
         this.#outbox.send({ type: "abort", ticket, reason: reason.toJSON() });
         if (reason.code === "TIMEOUT") this.#giveUpOn(ticket);
         else pending.overdue = setTimeout(() => this.#stopCancelled(ticket, pending), WIND_DOWN_MS).unref();
@@ -108,13 +110,14 @@ export class SkillWorker {
   }
 
   get #hasWantedCalls(): boolean {
-    return [...this.#pending.values()].some(({ call }) => !call.ended && !call.abortReason);
+    return [...this.#pending.values()].some(({ call }) => !call.lifetime.ended && !call.lifetime.abortReason);
   }
 
   /** Only a running job is worth the other calls' worker. A hang-up is not: for that, it ends after those calls. */
   #stopCancelled(ticket: number, pending: Pending): void {
     if (!this.#pending.has(ticket)) return;
-    if ((pending.hasBegun && pending.call.request.job) || !this.#hasWantedCalls) return void this.#giveUpOn(ticket);
+    if ((pending.hasBegun && pending.call.keptAs === "job") || !this.#hasWantedCalls)
+      return void this.#giveUpOn(ticket);
     this.retire();
     pending.overdue = setTimeout(() => this.#giveUpOn(ticket), pending.call.deadline - performance.now()).unref();
   }
@@ -138,7 +141,7 @@ export class SkillWorker {
       else pending?.resolve(message.value);
       if (!this.takesCalls) this.retire();
     } else if (message.type === "began") Object.assign(this.#pending.get(message.ticket) ?? {}, { hasBegun: true });
-    else if (message.type === "ask") void this.#answer(message);
+    else if (message.type === "service") void this.#answer(message);
     else if (message.type === "stray") this.host.log.error("An error was left unhandled", { stack: message.stack });
     else if (message.type === "uncaught") this.#crashed(`had an uncaught exception: ${message.message}`, message.stack);
     else if (message.type === "pong") {
@@ -155,11 +158,11 @@ export class SkillWorker {
     }
   }
 
-  async #answer({ id, ticket, method, params }: FromWorker & { type: "ask" }): Promise<void> {
+  async #answer({ id, ticket, method, params }: FromWorker & { type: "service" }): Promise<void> {
     try {
       const call = this.#pending.get(ticket)?.call;
       if (!call) throw new Error("The call has ended.");
-      const value = await this.host.services[method](call, params as never);
+      const value = await call.useService(method, params as never);
       if (id) this.#outbox.send({ type: "answer", id, value });
     } catch (error) {
       if (id) this.#outbox.send({ type: "answer", id, thrown: pack(error) });

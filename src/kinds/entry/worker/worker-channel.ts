@@ -1,6 +1,6 @@
 import type { ContextData, ContextRequests } from "../../../core/context.ts";
 import { DispatchError, type ErrorInfo, SkillError } from "../../../core/errors.ts";
-import { kindOf } from "../../../core/outcome.ts";
+import { classify } from "../../../core/outcome.ts";
 import type { Paths } from "../../../core/types.ts";
 import type { Json, JsonObject } from "../../../util/json.ts";
 import { messageOf, stackOf } from "../../../util/text.ts";
@@ -17,7 +17,7 @@ export interface WorkerSetup {
 }
 
 export interface Thrown {
-  kind: ReturnType<typeof kindOf>;
+  kind: ReturnType<typeof classify>;
   error: Omit<ErrorInfo, "code"> & { code?: string };
   stack?: string;
 }
@@ -36,13 +36,13 @@ export type FromWorker =
   | { type: "sources"; sources: [string, string][] }
   | { type: "began"; ticket: number }
   | { type: "result"; ticket: number; value?: Json; thrown?: Thrown }
-  | { type: "ask"; id: number; ticket: number; method: keyof ContextRequests; params: unknown }
+  | { type: "service"; id: number; ticket: number; method: keyof ContextRequests; params: unknown }
   | { type: "stray"; stack: string }
   | { type: "uncaught"; message: string; stack: string }
   | { type: "pong" };
 
 export function pack(thrown: unknown): Thrown {
-  const kind = kindOf(thrown);
+  const kind = classify(thrown);
   return kind === "passed on"
     ? { kind, error: (thrown as DispatchError).toJSON() }
     : { kind, error: { message: messageOf(thrown) }, stack: stackOf(thrown) };

@@ -1,7 +1,7 @@
-import type { Call } from "../../../core/call.ts";
+import type { Invocation, Runner } from "../../../core/runner.ts";
+import type { SkillFields } from "../../../core/types.ts";
 import type { Entry } from "../../../modules/resolve-entry.ts";
-import type { JsonObject } from "../../../util/json.ts";
-import type { Host, ManifestRunner, SkillRecord } from "../../kind.ts";
+import type { Host } from "../../kind.ts";
 import { NeverBegan, SkillWorker } from "./skill-worker.ts";
 import type { WorkerPlaces } from "./worker-places.ts";
 
@@ -10,10 +10,10 @@ const MAX_TRIES = 3;
 /** Runs a skill in a worker of its own, and starts another whenever that one has stopped. */
 export function workerRunner(
   { file, functionName }: Entry,
-  { name, config }: SkillRecord,
+  { name, config }: SkillFields,
   places: WorkerPlaces,
   host: Host,
-): ManifestRunner {
+): Runner {
   const setup = { file: file as string, functionName, name, config, paths: host.settings.paths };
   const sources = host.settings.envFile.asSources();
   const alive = new Set<SkillWorker>();
@@ -39,12 +39,12 @@ export function workerRunner(
   }
 
   /** A call that only waited in a worker that has ended goes to the next one. */
-  function run(args: JsonObject, call: Call, tries = 1): Promise<unknown> {
-    return (current as SkillWorker).run(args, call).catch(async (error) => {
+  function run(call: Invocation, tries = 1): Promise<unknown> {
+    return (current as SkillWorker).run(call).catch(async (error) => {
       if (!(error instanceof NeverBegan) || tries === MAX_TRIES) throw error;
-      if (!call.abortReason) await warmUp();
-      if (call.abortReason) throw call.abortReason;
-      return run(args, call, tries + 1);
+      if (!call.lifetime.abortReason) await warmUp();
+      if (call.lifetime.abortReason) throw call.lifetime.abortReason;
+      return run(call, tries + 1);
     });
   }
 

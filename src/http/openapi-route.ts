@@ -2,15 +2,19 @@ import type { View } from "../core/view.ts";
 import { embeddedSchema } from "../schema/embedded.ts";
 import type { JsonSchema } from "../schema/walk.ts";
 import { packageVersion } from "../util/package.ts";
-import { A_JOB, BOOLEAN, OWN_ROUTES, type Route, ref, SCHEMAS, success, TEXT } from "./route-schemas.ts";
+import { sendWithEtag, withEtag } from "./etag.ts";
+import type { Exchange, Route } from "./route.ts";
+import { defineRoute } from "./route.ts";
+import { A_JOB, OBJECT, ref, SCHEMAS, success, TEXT } from "./schemas.ts";
+import type { Surface } from "./surface.ts";
 
 const json = (schema: object) => ({ "application/json": { schema } });
 const FAILURE = { $ref: "#/components/responses/Failure" };
 
-function operation(path: string, { query = {}, body, gives, isPublic, isCall }: Route) {
+function operation(path: string, { query = {}, body, gives, access, isCall }: Route) {
   const parameters = [
     ...Array.from(path.matchAll(/\{(\w+)\}/g), ([, name]) => ({ name, in: "path", required: true, schema: TEXT })),
-    ...Object.entries(query).map(([name, schema]) => ({ name, in: "query", schema })),
+    ...Object.entries(query).map(([name, { schema }]) => ({ name, in: "query", schema })),
     ...(isCall ? ["Prefer", "Idempotency-Key", "X-Routing-Key"] : []).map((name) => ({
       name,
       in: "header",
@@ -25,14 +29,15 @@ function operation(path: string, { query = {}, body, gives, isPublic, isCall }: 
       ...(isCall && { 202: { description: "Stored as a job, for Prefer: respond-async", content: json(A_JOB) } }),
       default: FAILURE,
     },
-    security: isPublic ? [] : undefined,
+    security: access === "public" ? [] : undefined,
   };
 }
 
 /** OpenAPI 3.1 for what one caller sees. */
-export function openApiDocument(view: View, prefix: string, needsKey: boolean) {
+function openApiDocument(routes: Route[], view: View, prefix: string, needsKey: boolean) {
   const schemas: Record<string, object> = { ...SCHEMAS };
   const paths: Record<string, Record<string, object>> = {};
+  const callRoute = routes.find(({ isCall }) => isCall) as Route;
   for (const { name, stable } of view.families.filter((family) => family.stable.schemaErrors.length === 0)) {
     const { title, description, tags = ["skills"], returns } = stable.record;
     const component = (part: string, schema: JsonSchema) => {
@@ -40,8 +45,7 @@ export function openApiDocument(view: View, prefix: string, needsKey: boolean) {
       return ref(`${name}.${part}`);
     };
     const route = {
-      isCall: true,
-      query: { repair: BOOLEAN },
+      ...callRoute,
       body: component("args", { type: "object", ...stable.parameters }),
       gives: success(returns ? component("result", returns) : {}),
     };
@@ -49,12 +53,13 @@ export function openApiDocument(view: View, prefix: string, needsKey: boolean) {
       post: { operationId: name, summary: title ?? name, description, tags, ...operation("", route) },
     };
   }
-  for (const [key, { id, summary, ...route }] of Object.entries(OWN_ROUTES)) {
-    const [method = "", path = ""] = key.split(" ");
+  for (const route of routes.filter(({ isCall }) => !isCall)) {
+    const { id, summary, method } = route;
+    const path = route.path.replace(/:(\w+)/g, "{$1}");
     // No skill's name has a dot, so the ids cannot clash.
     paths[path] = {
       ...paths[path],
-      [method]: { operationId: `service.${id}`, summary, tags: ["service"], ...operation(path, route) },
+      [method.toLowerCase()]: { operationId: `service.${id}`, summary, tags: ["service"], ...operation(path, route) },
     };
   }
   return {
@@ -69,4 +74,21 @@ export function openApiDocument(view: View, prefix: string, needsKey: boolean) {
       securitySchemes: { key: { type: "http", scheme: "bearer" } },
     },
   };
+}
+
+/** Describes `others`, and itself. */
+export function openApiRoute({ service, app: { prefix } }: Surface, others: Route[]): Route {
+  const route: Route = defineRoute({
+    id: "openapi",
+    summary: "This document",
+    method: "GET",
+    path: "/openapi.json",
+    gives: OBJECT,
+    handle({ request, reply, scope }: Exchange) {
+      const { required } = service.keyring;
+      const document = (view: View) => withEtag(openApiDocument([...others, route], view, prefix, required));
+      sendWithEtag(request, reply, scope.view().derive(`openapi ${prefix} ${required}`, document));
+    },
+  });
+  return route;
 }

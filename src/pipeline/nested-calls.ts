@@ -1,19 +1,19 @@
-import type { Dispatch } from "../pipeline/pipeline.ts";
+import type { Call, CallRequest } from "../core/call.ts";
+import { DispatchError } from "../core/errors.ts";
+import type { Job } from "../core/job.ts";
+import { nameIn } from "../core/skill.ts";
+import { View } from "../core/view.ts";
 import type { Json } from "../util/json.ts";
-import type { Call, CallRequest } from "./call.ts";
-import { DispatchError } from "./errors.ts";
-import type { Job } from "./job.ts";
-import { nameIn } from "./skill.ts";
-import { View } from "./view.ts";
+import type { Pipeline } from "./pipeline.ts";
 
 const MAX_NESTING = 16;
 
 /** What a call hands down to those that it makes. */
 function childOf(parent: Call): CallRequest {
-  if (parent.depth + 1 >= MAX_NESTING)
+  const depth = (parent.origin.depth ?? 0) + 1;
+  if (depth >= MAX_NESTING)
     throw new DispatchError("TOO_LARGE", `Skills call each other more than ${MAX_NESTING} levels deep.`);
-  const { view, caller, routingKey, threadId, approved, agents } = parent.request;
-  return { view, caller, routingKey, threadId, approved, agents, parent };
+  return { origin: { ...parent.origin, depth }, view: parent.request.view, parent };
 }
 
 const outermost = (call: Call): Call => (call.request.parent ? outermost(call.request.parent) : call);
@@ -22,13 +22,13 @@ const outermost = (call: Call): Call => (call.request.parent ? outermost(call.re
 const grantedTo = ({ skill, layer }: Call) =>
   new View(skill.grants.flatMap((reference) => layer.find(nameIn(reference)) ?? []));
 
-/** A call made by a handler or a pipeline's step. It ends when its parent is aborted, and throws its error. */
+/** A call made by a handler or a step. It ends when its parent is aborted, and throws its error. */
 export async function callNested(
-  dispatch: Dispatch,
+  pipeline: Pipeline,
   parent: Call,
   name: string,
   args: unknown,
-  signal = parent.signal,
+  signal = parent.lifetime.signal,
 ): Promise<Json> {
   const view = grantedTo(parent);
   if (!view.lookup(name)) {
@@ -36,7 +36,7 @@ export async function callNested(
     throw new DispatchError("UNKNOWN_TOOL", message);
   }
   const { timeoutMs } = parent.request;
-  const outcome = await dispatch.call(name, args, { ...childOf(parent), view, timeoutMs, signal, isGranted: true });
+  const outcome = await pipeline.call(name, args, { ...childOf(parent), view, timeoutMs, signal, isGranted: true });
   if (outcome.ok) return outcome.result;
   if (outermost(parent).request.view.find(outcome.skill)) throw DispatchError.from(outcome.error);
   // The error may reach a caller whose scope hides the skill.
@@ -45,8 +45,8 @@ export async function callNested(
 }
 
 /** Runs a call's own skill again as a job, with other arguments. */
-export async function callAsJob(dispatch: Dispatch, parent: Call, args: unknown): Promise<Job> {
-  const outcome = await dispatch.call(parent.skill.id, args, { ...childOf(parent), async: true });
+export async function callAsJob(pipeline: Pipeline, parent: Call, args: unknown): Promise<Job> {
+  const outcome = await pipeline.call(parent.skill.id, args, { ...childOf(parent), async: true });
   if (outcome.ok) return outcome.job as Job;
   throw DispatchError.from(outcome.error);
 }

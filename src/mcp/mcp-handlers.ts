@@ -2,8 +2,9 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { toNodeHandler } from "@modelcontextprotocol/node";
 import { createMcpHandler } from "@modelcontextprotocol/server";
 import type { Scope } from "../core/scope.ts";
+import type { Visitor } from "../core/visitor.ts";
 import type { Service } from "../service.ts";
-import { type Connection, createMcpServer } from "./server.ts";
+import { createMcpServer } from "./server.ts";
 
 /** The SDK's HTTP handlers: one for each scope, so that a listener hears only of changes that it can see. */
 export class McpHandlers {
@@ -11,9 +12,9 @@ export class McpHandlers {
 
   constructor(private readonly service: Service) {}
 
-  handle(connection: Connection, request: IncomingMessage, response: ServerResponse, body: unknown): Promise<void> {
-    const entry = this.#byScope.get(connection.scope) ?? this.#create(connection.scope);
-    const auth = { token: "", clientId: connection.caller.name, scopes: [], extra: { connection } };
+  handle(visitor: Visitor, request: IncomingMessage, response: ServerResponse, body: unknown): Promise<void> {
+    const entry = this.#byScope.get(visitor.scope) ?? this.#create(visitor.scope);
+    const auth = { token: "", clientId: visitor.origin.caller.name, scopes: [], extra: { visitor } };
     return entry.handle(Object.assign(request, { auth }), response, body);
   }
 
@@ -23,11 +24,7 @@ export class McpHandlers {
 
   #create(scope: Scope) {
     const handler = createMcpHandler(
-      ({ era, authInfo }) =>
-        createMcpServer(this.service, {
-          ...(authInfo?.extra?.connection as Connection),
-          isLegacyHttp: era === "legacy",
-        }),
+      ({ era, authInfo }) => createMcpServer(this.service, authInfo?.extra?.visitor as Visitor, era === "legacy"),
       { maxRequestBodySize: this.service.settings.maxBodyBytes },
     );
     const stopListening = scope.onChange(() => handler.notify.toolsChanged());

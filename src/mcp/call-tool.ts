@@ -1,11 +1,10 @@
+import type { CallRequest } from "../core/call.ts";
+import type { CallResult } from "../core/call-result.ts";
 import { blocksOf } from "../core/content.ts";
 import { bounded, renderForModel } from "../core/render.ts";
-import type { CallResult } from "../core/types.ts";
-import { once } from "../util/async.ts";
+import type { JsonSchema } from "../schema/walk.ts";
+import type { Service } from "../service.ts";
 import type { Json, JsonObject } from "../util/json.ts";
-import { packageVersion } from "../util/package.ts";
-
-export const INVALID_PARAMS = -32602;
 
 export interface ToolResult {
   content: JsonObject[];
@@ -15,7 +14,7 @@ export interface ToolResult {
 }
 
 /** The text is for the model and is bounded. The structured content is for programs and is whole. */
-export function toolResult(outcome: CallResult, limit: number, hasOutputSchema: boolean): ToolResult {
+function toolResult(outcome: CallResult, limit: number, hasOutputSchema: boolean): ToolResult {
   const { result = null, ...rest } = outcome as CallResult & { result?: Json };
   const _meta = { "skill-dispatcher/call": rest as unknown as Json };
   const blocks = blocksOf(result);
@@ -31,4 +30,15 @@ export function toolResult(outcome: CallResult, limit: number, hasOutputSchema: 
   return { content, ...(hasOutputSchema && { structuredContent: result }), _meta };
 }
 
-export const serverInfo = once(() => ({ name: "skill-dispatcher", version: packageVersion() }));
+/** A `tools/call`, whether or not it came through the SDK. `returns` is that of the tool that the client named. */
+export async function callTool(
+  { pipeline, settings }: Service,
+  name: string,
+  args: unknown,
+  request: Pick<CallRequest, "origin" | "view" | "signal" | "onProgress">,
+  listedAs = request.view.skill(name),
+): Promise<{ result: ToolResult; returns?: JsonSchema }> {
+  const returns = listedAs?.record.returns;
+  const outcome = await pipeline.call(name, args, { repair: true, ...request });
+  return { result: toolResult(outcome, settings.modelTextLength, returns !== undefined), returns };
+}

@@ -1,0 +1,55 @@
+import type { AgentParts } from "./agent/loop.ts";
+import { runSubagent } from "./agent/subagent.ts";
+import type { Catalog } from "./catalog/catalog.ts";
+import { isServiceCode } from "./catalog/is-service-code.ts";
+import type { Call, CallServices } from "./core/call.ts";
+import { hideWriteOnly } from "./core/outcome.ts";
+import type { Registry } from "./core/registry.ts";
+import type { Secrets } from "./core/secrets.ts";
+import type { Log } from "./core/types.ts";
+import type { JobSystem } from "./jobs/job-system.ts";
+import { formatEntry } from "./log/service-log.ts";
+import { callAsJob, callNested } from "./pipeline/nested-calls.ts";
+import { defined } from "./util/json.ts";
+import { tail } from "./util/text.ts";
+
+const MAX_PROGRESS_LENGTH = 16_000;
+
+/** A handler sees its caller's own jobs only, even if that caller is an admin. */
+const owner = ({ request }: Call) => ({ ...request.origin.caller, admin: false });
+
+type Parts = AgentParts & { log: Log; secrets: Secrets; registry: Registry; catalog: Catalog; jobSystem: JobSystem };
+
+/** Does what handlers want through `ctx`, inline or from a worker. */
+export const callServices = (service: Parts): CallServices => ({
+  log(call, { level, message, fields }) {
+    service.log[level](
+      `${call.skill.id}: ${hideWriteOnly(call, formatEntry(message, { ...fields, callId: call.id }))}`,
+    );
+  },
+  progress(call, { done, total, message }) {
+    if (call.lifetime.ended || !call.request.onProgress) return;
+    const text = message && tail(service.secrets.scrub(hideWriteOnly(call, `${message}`)), MAX_PROGRESS_LENGTH);
+    call.request.onProgress(defined({ done: Number(done), total: total && Number(total), message: text }));
+  },
+  call: (call, { name, args }) => callNested(service.pipeline, call, name, args),
+  callSkill: (...args) => callNested(service.pipeline, ...args),
+  async complete(call, { messages }) {
+    const { message, usage } = await service.model.complete({
+      messages,
+      model: call.skill.record.model,
+      signal: call.lifetime.signal,
+    });
+    return { text: message.content, usage };
+  },
+  startJob: (call, { args }) => callAsJob(service.pipeline, call, args),
+  listJobs: (call) => service.jobs.list(owner(call)),
+  getJob: (call, { id, waitMs }) => service.jobs.get(owner(call), id, { waitMs, signal: call.lifetime.signal }),
+  cancelJob: (call, { id }) => service.jobs.cancel(owner(call), id),
+  async runAgent(call, request) {
+    const { text, stopReason, usage, job } = await runSubagent(service, call, request);
+    return defined({ text, stopReason, usage, job });
+  },
+  ask: (call, question) => service.jobSystem.intake.ask(call, defined(question)),
+  isServiceCode: async (_, { path }) => isServiceCode(service.catalog, service.settings.paths.workspace, path),
+});

@@ -1,0 +1,35 @@
+import type { Loadable } from "../core/loadable.ts";
+import { isError } from "../schema/finding.ts";
+import { hasChanged } from "../util/sources.ts";
+
+/** The newest version of a skill or a hook, and whether it answers calls yet. */
+export type Slot<Item extends Loadable = Loadable> =
+  | { state: "serving"; latest: Item }
+  /** An edit that is still loading, or that failed to. */
+  | { state: "replacing"; latest: Item; lastGood: Item }
+  /** A new version of a name that is being served, until it has loaded. */
+  | { state: "held back"; latest: Item };
+
+export function servingIn<Item extends Loadable>(slot: Slot<Item>): Item | undefined {
+  if (slot.state === "held back") return undefined;
+  return slot.state === "serving" ? slot.latest : slot.lastGood;
+}
+
+export const isBroken = (item: Loadable): boolean => !item.loaded && item.inspect().some(isError);
+
+/** Whether its files have been edited, or it is due another try. */
+export const isStale = (item: Loadable): boolean => item.fault !== undefined || hasChanged(item.code.sources?.() ?? []);
+
+/** What has never run has no last good code to keep, so no process is started only to try its edit. */
+const isUnusedProcess = (serving: Loadable, edited: Loadable) =>
+  !serving.hasBeenLoaded && edited.code.startsProcess === true && !isBroken(edited);
+
+/** The slot for `latest`, where `serving` has answered until now. */
+export function succeeding<Item extends Loadable>(serving: Item | undefined, latest: Item): Slot<Item> {
+  const isAtOnce = !serving || serving === latest || isUnusedProcess(serving, latest);
+  return isAtOnce ? { state: "serving", latest } : { state: "replacing", latest, lastGood: serving };
+}
+
+/** Once the newest has loaded, it serves. */
+export const settled = <Item extends Loadable>(slot: Slot<Item>): Slot<Item> =>
+  slot.state !== "serving" && slot.latest.loaded ? { state: "serving", latest: slot.latest } : slot;

@@ -1,0 +1,22 @@
+export interface Caller {
+  readonly name: string;
+  readonly admin: boolean;
+  /** The manifest scope that the caller is confined to. */
+  readonly scope?: string;
+}
+
+export const LOCAL_CALLER: Caller = Object.freeze({ name: "local", admin: true });
+
+/** Who is calling, and from where. It is JSON: nested calls inherit it whole, and a job stores it whole. */
+export interface Origin {
+  readonly caller: Caller;
+  /** Keeps a user on one side of a canary. */
+  readonly routingKey?: string;
+  readonly threadId?: string;
+  /** A person approved this call, or the one that it is part of. */
+  readonly approved?: boolean;
+  /** How many calls it is nested in. */
+  readonly depth?: number;
+  /** How many agents it is nested in. */
+  readonly agents?: number;
+}

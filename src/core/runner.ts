@@ -1,0 +1,35 @@
+import type { JsonSchema } from "../schema/walk.ts";
+import type { Json, JsonObject } from "../util/json.ts";
+import type { UseService } from "./context.ts";
+import type { Lifetime } from "./lifetime.ts";
+import type { Code } from "./loadable.ts";
+import type { Origin } from "./origin.ts";
+import type { SkillFields } from "./types.ts";
+
+/** What a runner knows of the call that it runs. */
+export interface Invocation {
+  readonly id: string;
+  readonly skill: { record: SkillFields; root: string; parameters: JsonSchema };
+  readonly args: JsonObject;
+  readonly origin: Origin;
+  readonly lifetime: Lifetime;
+  readonly timeoutMs: number;
+  /** When the handler must have ended, on the clock of `performance.now()`. */
+  readonly deadline: number;
+  /** What keeps its outcome beyond the caller's connection, if anything does. */
+  readonly keptAs?: "job" | "key";
+  /** The service's side of `ctx`. */
+  readonly useService: UseService;
+  /** The result of a skill that this one is granted. Throws its error. */
+  callSkill(reference: string, args: unknown, signal: AbortSignal): Promise<Json>;
+  /** Whether a call of a granted skill may run beside others. */
+  mayOverlap(reference: string): boolean;
+}
+
+export type Handler = (call: Invocation) => unknown;
+
+/** One way to run a skill. */
+export interface Runner extends Code<Handler> {
+  /** Gets a process ready for a call, before its clock starts. Undefined if one is. A `DispatchError` refuses the call. */
+  warmUp?(call: Invocation): Promise<void> | undefined;
+}

@@ -1,0 +1,102 @@
+import { pageOf } from "../core/paging.ts";
+import type { Scope } from "../core/scope.ts";
+import { TOOL_FORMATS, toolsAs } from "../core/tools.ts";
+import type { View } from "../core/view.ts";
+import type { Service } from "../service.ts";
+import { sendWithEtag, withEtag } from "./etag.ts";
+import { send } from "./failures.ts";
+import { anyText, badQuery, choice, trueOrFalse, whole } from "./query.ts";
+import { hangUpSignal, header } from "./requests.ts";
+import type { Exchange, Route } from "./route.ts";
+import { defineRoute } from "./route.ts";
+import { arrayOf, OBJECT, objectOf, ref, TEXT } from "./schemas.ts";
+import type { Surface } from "./surface.ts";
+
+const wholeList = (view: View) => withEtag({ skills: view.list() });
+
+async function listing(
+  service: Service,
+  scope: Scope,
+  { limit, cursor, q }: { limit?: number; cursor?: string; q?: string },
+) {
+  const search = q?.trim();
+  if (search && cursor !== undefined) throw badQuery("cursor", "left out of a search");
+  if (search) return withEtag(await service.findSkills(scope, search, limit));
+  if (limit === undefined && cursor === undefined) return scope.view().derive(wholeList, wholeList);
+  const page = pageOf(scope.view(), limit ?? 100, cursor);
+  if (!page) throw badQuery("cursor", "the nextCursor of an earlier page");
+  return withEtag({ skills: page.families.map(({ stable }) => stable.info), nextCursor: page.nextCursor });
+}
+
+function callSkill({ service, answers, app }: Surface, exchange: Exchange, repair?: boolean): void {
+  const {
+    origin,
+    scope,
+    request,
+    reply,
+    params: { name },
+  } = exchange;
+  const idempotencyKey = header(request, "idempotency-key");
+  const async = header(request, "prefer")?.toLowerCase().includes("respond-async");
+  // A keyed call outlives its connection, so that a retry finds its outcome.
+  const signal = idempotencyKey === undefined ? () => hangUpSignal(reply) : undefined;
+  const call = () =>
+    service.pipeline.call(name, request.body, { origin, view: scope.view(), signal, repair, idempotencyKey, async });
+  answers.give(name, reply, call, (result) => {
+    if (!async || !result.job) return send(reply, result);
+    reply
+      .code(202)
+      .header("location", `${app.prefix}/jobs/${result.job.id}`)
+      .header("preference-applied", "respond-async")
+      .send({ job: result.job });
+  });
+}
+
+export const catalogRoutes = (surface: Surface): Route[] => [
+  defineRoute({
+    id: "call",
+    summary: "Call a skill",
+    method: "POST",
+    path: "/skills/:name",
+    isCall: true,
+    query: { repair: trueOrFalse },
+    gives: ref("Result"),
+    handle: (exchange) => callSkill(surface, exchange, exchange.query.repair),
+  }),
+  defineRoute({
+    id: "listSkills",
+    summary: "List or search the skills",
+    method: "GET",
+    path: "/skills",
+    query: { limit: whole(1, 100_000), cursor: anyText, q: anyText },
+    gives: objectOf({ skills: arrayOf(ref("Skill")) }, { nextCursor: TEXT }),
+    async handle({ request, reply, scope, query }) {
+      sendWithEtag(request, reply, await listing(surface.service, scope, query));
+      return reply;
+    },
+  }),
+  defineRoute({
+    id: "getSkill",
+    summary: "Describe one skill",
+    method: "GET",
+    path: "/skills/:name",
+    gives: ref("Skill"),
+    handle({ request, reply, scope, params: { name } }) {
+      const skill = scope.view().skill(name);
+      if (!skill) throw scope.view().unknown(name);
+      sendWithEtag(request, reply, withEtag(skill.info));
+    },
+  }),
+  defineRoute({
+    id: "listTools",
+    summary: "The skills as a provider takes them",
+    method: "GET",
+    path: "/tools",
+    query: { format: choice(TOOL_FORMATS) },
+    gives: objectOf({ tools: arrayOf(OBJECT) }),
+    handle({ request, reply, scope, query: { format = "openai" } }) {
+      const tools = ({ families }: View) => withEtag({ tools: toolsAs(families, format) });
+      sendWithEtag(request, reply, scope.view().derive(`tools ${format}`, tools));
+    },
+  }),
+];

@@ -1,0 +1,30 @@
+import { setMaxListeners } from "node:events";
+import type { FastifyReply, FastifyRequest } from "fastify";
+import { DispatchError } from "../core/errors.ts";
+import type { Visitor } from "../core/visitor.ts";
+import type { Exchange } from "./route.ts";
+
+/** Aborts if the client leaves before its answer. Fastify's `request.signal` also aborts when it has not. */
+export function hangUpSignal({ raw }: FastifyReply): AbortSignal {
+  const controller = new AbortController();
+  const abortIfUnanswered = () => raw.writableFinished || controller.abort();
+  if (raw.destroyed || raw.socket?.destroyed) abortIfUnanswered();
+  else raw.once("close", abortIfUnanswered);
+  setMaxListeners(0, controller.signal);
+  return controller.signal;
+}
+
+export const header = (request: FastifyRequest, name: string): string | undefined =>
+  request.headers[name] as string | undefined;
+
+/** Ignoring the header would let a caller believe that a retry is safe. */
+export function refuseIdempotencyKey(request: FastifyRequest): void {
+  if (header(request, "idempotency-key") === undefined) return;
+  throw new DispatchError("INVALID_REQUEST", "Only POST /skills/:name honours Idempotency-Key. Call each skill there.");
+}
+
+/** For a request that may make several calls, all of which end if the client leaves. */
+export function visitorOf({ origin, scope, request, reply }: Exchange): Visitor {
+  refuseIdempotencyKey(request);
+  return { origin, scope, signal: hangUpSignal(reply) };
+}

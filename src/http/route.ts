@@ -1,0 +1,50 @@
+import type { FastifyInstance, FastifyReply, FastifyRequest, RouteOptions } from "fastify";
+import { DispatchError } from "../core/errors.ts";
+import type { Visitor } from "../core/visitor.ts";
+import type { Service } from "../service.ts";
+import { originOf } from "./guard.ts";
+import type { QueryParameters, QueryValues } from "./query.ts";
+import { readQuery } from "./query.ts";
+
+/** One request, as a route's handler gets it. */
+export interface Exchange<Parameters extends QueryParameters = QueryParameters> extends Visitor {
+  request: FastifyRequest;
+  reply: FastifyReply;
+  params: { id: string; name: string };
+  query: QueryValues<Parameters>;
+}
+
+interface Description<Parameters> {
+  id: string;
+  summary: string;
+  method: "GET" | "POST" | "DELETE";
+  path: string;
+  query?: Parameters;
+  body?: object;
+  /** A schema for JSON, or another media type. */
+  gives: object | string;
+  /** It calls the skill that its path names, and is described once for each. */
+  isCall?: boolean;
+  fastify?: Partial<RouteOptions>;
+}
+
+/** Everything about a route. Fastify and the OpenAPI document both get it from here. */
+export type Route<Parameters extends QueryParameters = QueryParameters> = Description<Parameters> &
+  ({ access?: "admins"; handle(exchange: Exchange<Parameters>): unknown } | { access: "public"; handle(): unknown });
+
+/** Gives the handler the types of its query. */
+export const defineRoute = <Parameters extends QueryParameters>(route: Route<Parameters>) => route as unknown as Route;
+
+/** Only a public route may be added to an app that has no guard. */
+export function addRoute(app: FastifyInstance, route: Route, { registry }: Service): void {
+  const handler = (request: FastifyRequest, reply: FastifyReply) => {
+    if (route.access === "public") return route.handle();
+    const origin = originOf(request);
+    if (route.access === "admins" && !origin.caller.admin)
+      throw new DispatchError("FORBIDDEN", "This is for admins. Use an admin's key.");
+    const scope = registry.scope(origin.caller.scope);
+    const params = request.params as Exchange["params"];
+    return route.handle({ origin, scope, request, reply, params, query: readQuery(request, route.query) });
+  };
+  app.route({ method: route.method, url: route.path, handler, ...route.fastify });
+}

@@ -1,0 +1,29 @@
+import { Skill } from "../core/skill.ts";
+import type { SkillFields } from "../core/types.ts";
+import type { Host, Kind, SkillReference } from "./kind.ts";
+import * as table from "./table.ts";
+
+const KINDS = new Map(Object.entries(table) as [string, Kind][]);
+
+export const KIND_FIELDS = [...KINDS.keys()];
+
+/** A manifest's record has one. A skill file's gets its `entry` last, which wins over any other. */
+export const kindOf = (record: object): Kind | undefined =>
+  KINDS.get(Object.keys(record).findLast((field) => KINDS.has(field)) ?? "");
+
+export const referencesOf = (record: SkillFields): SkillReference[] => kindOf(record)?.references?.(record) ?? [];
+
+/** Makes the skills of one service. A kind is opened when a record first needs it. */
+export class Kinds {
+  readonly #opened = new Map<Kind, ReturnType<Kind["open"]>>();
+
+  constructor(private readonly host: Host) {}
+
+  createSkill(record: SkillFields, root: string): Skill {
+    const kind = kindOf(record) as Kind;
+    const createRunner = this.#opened.get(kind) ?? kind.open(this.host);
+    this.#opened.set(kind, createRunner);
+    const references = kind.references?.(record).map(({ reference }) => reference);
+    return new Skill(record, createRunner(record, root), root, references);
+  }
+}

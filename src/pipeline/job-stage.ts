@@ -1,0 +1,22 @@
+import type { Call } from "../core/call.ts";
+import type { CallResult } from "../core/call-result.ts";
+import { DispatchError } from "../core/errors.ts";
+import { acknowledgement, type JobIntake } from "../jobs/job-intake.ts";
+import type { Stage } from "./stage.ts";
+
+/** Stores a call that asks to be a job, or that needs approval. It comes through the pipeline again when it runs. */
+export class JobStage implements Stage {
+  constructor(private readonly intake: JobIntake) {}
+
+  applies(call: Call): boolean {
+    return call.becomesJob;
+  }
+
+  async run(call: Call): Promise<CallResult> {
+    // A job that was queued before its skill came to need approval cannot become a second job of the same id.
+    if (call.request.job)
+      throw new DispatchError("CONFLICT", `${call.skill.label} has come to need approval. Call it again.`);
+    call.job = await this.intake.store(call, call.lacksApproval ? "awaiting_approval" : "queued");
+    return { ...acknowledgement(call, call.job), callId: call.id };
+  }
+}

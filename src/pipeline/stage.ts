@@ -1,0 +1,8 @@
+import type { Call } from "../core/call.ts";
+import type { CallResult } from "../core/call-result.ts";
+
+/** A step between validation and running. It may refuse by throwing, answer by itself, or go on with `next`. */
+export interface Stage {
+  applies(call: Call): boolean;
+  run(call: Call, next: () => Promise<CallResult>): Promise<CallResult>;
+}
