@@ -5,6 +5,7 @@ import type { Thread } from "./agent/thread.ts";
 import type { CallResult } from "./core/call-result.ts";
 import type { SkillFunction } from "./core/context.ts";
 import type { Filter } from "./core/filter.ts";
+import type { HookFields, HookFunction } from "./core/hook.ts";
 import type { Job } from "./core/job.ts";
 import type { Caller } from "./core/origin.ts";
 import type { ToolFormat } from "./core/tools.ts";
@@ -101,7 +102,24 @@ export interface JobControl {
   answer(id: string, answer: string, options?: AsCaller): Promise<Job>;
 }
 
+export interface HookDefinition<Config = Json | undefined> extends HookFields {
+  run: HookFunction<Config>;
+}
+
+/** A call that has ended, or was refused. */
+export interface CallEvent {
+  skill: string;
+  caller: Caller;
+  result: CallResult;
+  durationMs: number;
+}
+
 export interface Dispatcher extends SkillScope {
+  /** Puts a hook around calls from every scope and surface, inside the hooks that are there. Returns the undo. */
+  use<Config = Json | undefined>(hook: HookFunction<Config> | HookDefinition<Config>): () => void;
+  /** Returns the undo. */
+  on(event: "tools/change", listener: (change: ToolsChange) => void): () => void;
+  on(event: "call", listener: (call: CallEvent) => unknown): () => void;
   readonly jobs: JobControl;
   readonly threads: {
     list(options?: { limit?: number } & AsCaller): Promise<ThreadSummary[]>;

@@ -3,10 +3,12 @@ import { type RouteRequest, route } from "./agent/route.ts";
 import { readThread } from "./agent/thread.ts";
 import type {
   AsCaller,
+  CallEvent,
   CallOptions,
   ChatOptions,
   Dispatcher,
   DispatcherOptions,
+  HookDefinition,
   JobControl,
   RequestOptions,
   SkillDefinition,
@@ -15,17 +17,33 @@ import type {
 import type { CodeDefinition } from "./catalog/registered-skills.ts";
 import type { CallResult } from "./core/call-result.ts";
 import { type Filter, idlePatterns } from "./core/filter.ts";
+import type { HookFunction } from "./core/hook.ts";
+import { Hook, HookCode } from "./core/hook.ts";
+import { toJson } from "./core/json-value.ts";
 import { LOCAL_CALLER } from "./core/origin.ts";
 import { Scope } from "./core/scope.ts";
 import { type ToolFormat, toolsAs } from "./core/tools.ts";
 import type { ToolsChange } from "./core/view.ts";
 import type { Visitor } from "./core/visitor.ts";
+import { shapeErrors } from "./manifest/shape.ts";
 import { Service } from "./service.ts";
+import type { JsonObject } from "./util/json.ts";
 
 const callerOf = ({ caller }: AsCaller = {}) =>
   caller ? Object.freeze({ name: caller.name, admin: caller.admin ?? false }) : LOCAL_CALLER;
 
 const asRequest = (request: string | object) => (typeof request === "string" ? { message: request } : request);
+
+/** Throws for a malformed definition, since a slip in `skills` could leave a skill without its policy. */
+function hookFromCode(hook: HookFunction | HookDefinition): Hook {
+  const { run, ...rest } = typeof hook === "function" ? { run: hook } : hook;
+  const fields = toJson(rest) as JsonObject;
+  const mistakes = shapeErrors({ skills: [], hooks: [{ ...fields, entry: "run" }] }).map(({ message }) => message);
+  if (typeof run !== "function") mistakes.push('It must be a function, or have one as "run".');
+  if (mistakes.length > 0) throw new TypeError(`Cannot use this hook: ${mistakes.join(" ")}`);
+  const code = { pointer: "/run", load: async () => run.bind(hook) };
+  return new Hook(new HookCode(`The hook ${run.name || "that use() was given"}`, code), fields);
+}
 
 /** The library's surface. What it hands out is a copy, so that a caller cannot change what others see. */
 class LibraryScope implements SkillScope {
@@ -94,8 +112,8 @@ class LibraryScope implements SkillScope {
   }
 
   on(event: "tools/change", listener: (change: ToolsChange) => void) {
-    if (event !== "tools/change") throw new TypeError(`There is no event "${event}". Listen to "tools/change".`);
-    return this.#scope.onChange(listener);
+    if (event === "tools/change") return this.#scope.onChange(listener);
+    throw new TypeError(`There is no event "${event}" here. Listen to "tools/change", or on the dispatcher to "call".`);
   }
 
   #visitor(options: RequestOptions): Visitor {
@@ -133,6 +151,23 @@ export class LibraryDispatcher extends LibraryScope implements Dispatcher {
   static serviceOf(dispatcher: Dispatcher): Service {
     if (dispatcher instanceof LibraryDispatcher) return dispatcher.#service;
     throw new TypeError("Expected the dispatcher that createDispatcher() gives. Did you await it?");
+  }
+
+  use<Config>(hook: HookFunction<Config> | HookDefinition<Config>) {
+    return this.#service.registry.hooks.use(hookFromCode(hook as HookFunction | HookDefinition));
+  }
+
+  override on(event: "tools/change" | "call", listener: (event: never) => unknown) {
+    if (event !== "call") return super.on(event, listener as (change: ToolsChange) => void);
+    return this.#service.pipeline.finished.add(({ call, result, durationMs }) => {
+      const heard: CallEvent = {
+        skill: result.skill,
+        caller: call.request.origin.caller,
+        result: structuredClone(result),
+        durationMs,
+      };
+      return listener(heard as never);
+    });
   }
 
   check() {

@@ -11,6 +11,8 @@ import { paced, within } from "../util/async.ts";
 import { runDispose } from "../util/dispose.ts";
 import type { Sources } from "../util/sources.ts";
 import { stackOf } from "../util/text.ts";
+import type { HookSlots } from "./declared-hooks.ts";
+import { createHookCode, planHooks, settleHooks } from "./declared-hooks.ts";
 import type { Plan, Planning, SkillSlot } from "./plan-skills.ts";
 import { planSkills } from "./plan-skills.ts";
 import { RegisteredSkills } from "./registered-skills.ts";
@@ -25,10 +27,13 @@ const LOAD_WAIT_MS = 500;
 /** Merges the manifest and the sources into the registry, keeping what has not changed and the last good of the rest. */
 export class Catalog {
   manifest = emptyManifest();
+  hooks: HookSlots = new Map();
   readonly registered: RegisteredSkills;
   #plan: Plan = { skills: new Map(), omitted: [] };
   #sourceProblems: Problem[] = [];
   #nameProblems: Problem[] = [];
+  /** A swap in the meantime would let go of what the next plan has made or keeps. */
+  #isPlanning = false;
   readonly #kinds: Kinds;
   readonly #sources: SourceMerger;
   readonly #retirement = new Retirement();
@@ -65,14 +70,19 @@ export class Catalog {
       create: (definition) => this.#retirement.track(this.#createSkill(definition)),
       isStale: takesEdits ? isStale : () => false,
     };
+    this.#isPlanning = true;
     const plan = planSkills(definitions, this.#plan.skills, planning);
-    const slow = await loadEdits([...plan.skills.values()].map(({ slot }) => slot));
+    const createHook = (entry: string) => this.#retirement.track(createHookCode(entry, this.host));
+    const hooks = planHooks(manifest.hooks, this.hooks, createHook, planning.isStale);
+    const slow = await loadEdits(slotsOf(plan, hooks));
+    this.hooks = hooks;
     this.manifest = manifest;
     this.#plan = plan;
+    this.#isPlanning = false;
     this.#sourceProblems = problems;
     this.#swap();
     for (const source of dropped) this.#closeAfterLastCall(source);
-    for (const loading of slow) void loading.then(() => this.#plan === plan && this.#swap());
+    for (const loading of slow) void loading.then(() => this.#plan === plan && !this.#isPlanning && this.#swap());
   }
 
   /** Why skills are left out. A `deep` look adds what would be wrong with them if they were not. */
@@ -96,7 +106,7 @@ export class Catalog {
   }
 
   get #slots(): Slot[] {
-    return this.skills.map(({ slot }) => slot);
+    return slotsOf(this.#plan, this.hooks);
   }
 
   #createSkill({ record, root, createRunner }: Definition): Skill {
@@ -125,10 +135,16 @@ export class Catalog {
       for (const refused of scope.layer.declare([...skills.keys()]))
         this.#nameProblems.push(locate(skills.get(refused) as Definition, nameTaken));
     }
+    registry.hooks.declare(settleHooks(manifest.hooks, this.hooks));
     this.#retirement.keepOnly(this.#slots);
     registry.root.changes.emit();
   }
 }
+
+const slotsOf = ({ skills }: Plan, hooks: HookSlots): Slot[] => [
+  ...[...skills.values()].map(({ slot }) => slot),
+  ...hooks.values(),
+];
 
 /** Waits a moment for the edits among the slots to load, and gives the loads that take longer. */
 async function loadEdits(slots: Slot[]): Promise<Set<Promise<void>>> {

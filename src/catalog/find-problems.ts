@@ -39,14 +39,23 @@ function grantFindings({ record, scope }: Definition, registry: Registry, { defi
   });
 }
 
-function scopeFindings({ scopes, definitions }: Manifest, registry: Registry): Finding[] {
-  if (scopes.size === 0) return [];
+/** Patterns that match nothing. A slip in one may show a skill, or leave it without its hook. */
+function patternFindings({ scopes, hooks, definitions }: Manifest, registry: Registry): Finding[] {
+  if (scopes.size === 0 && hooks.length === 0) return [];
   const declared = definitions.map(({ record, malformed }) => ({
     name: record.name,
     aliases: (!malformed && record.aliases) || [],
   }));
   const known = [...declared, ...registry.root.layer.families()];
-  return [...scopes].flatMap(([name, filter]) => under(pointerTo("/scopes", name), idlePatterns(filter, known)));
+  return [
+    ...[...scopes].flatMap(([name, filter]) => under(pointerTo("/scopes", name), idlePatterns(filter, known))),
+    ...hooks.flatMap(({ skills }, index) => under(`/hooks/${index}`, idlePatterns({ skills }, known))),
+  ];
+}
+
+async function hookFindings({ manifest, hooks }: Catalog, deep: boolean): Promise<Finding[]> {
+  if (deep) await Promise.all([...hooks.values()].map(({ latest }) => latest.load()));
+  return manifest.hooks.flatMap(({ entry }, index) => under(`/hooks/${index}`, slotFindings(hooks.get(entry) as Slot)));
 }
 
 function keyFindings({ clients }: Manifest, env: Env): Finding[] {
@@ -104,7 +113,7 @@ const neverDisposed = (file: string): Problem =>
   new ManifestFile(file, {}).locate(
     warningAt(
       "",
-      'Its dispose() never runs, since no handler re-exports it. Add `export { dispose } from "…"` to those that import it.',
+      'Its dispose() never runs, since no handler or hook re-exports it. Add `export { dispose } from "…"` to those that import it.',
     ),
   );
 
@@ -127,7 +136,11 @@ export async function findProblems(
     ];
     problems.push(...findings.map((finding) => locate(definition, finding)));
   }
-  const findings = [...scopeFindings(manifest, registry), ...keyFindings(manifest, host.settings.env)];
+  const findings = [
+    ...(await hookFindings(catalog, deep)),
+    ...patternFindings(manifest, registry),
+    ...keyFindings(manifest, host.settings.env),
+  ];
   problems.push(...locateInMain(manifest, findings));
   if (deep) {
     problems.push(...manifest.files.flatMap((file) => file.repeatedKeys()));

@@ -4,6 +4,7 @@ import type { SkillFields } from "../core/types.ts";
 import type { CodePlaces } from "../kinds/kind.ts";
 import { KIND_FIELDS, kindOf } from "../kinds/kinds.ts";
 import type { Manifest } from "../manifest/manifest.ts";
+import { entryFiles } from "../modules/resolve-entry.ts";
 import { rootOf } from "../settings/settings.ts";
 import { valueAt } from "../util/json.ts";
 import { packagePath, require } from "../util/package.ts";
@@ -28,12 +29,13 @@ const kindFields = (record: SkillFields) => JSON.stringify(KIND_FIELDS.map((fiel
 
 /** The files that the manifest names or has loaded, and the folders that the service's code is in. */
 function placesOf(catalog: Catalog): CodePlaces {
-  const { sources, definitions, files: manifests } = catalog.manifest;
+  const { sources, definitions, hooks, files: manifests } = catalog.manifest;
   // Thousands of records may name the same file.
   const distinct = new Map(
     definitions.map((definition) => [`${definition.root} ${kindFields(definition.record)}`, definition]),
   );
   const named = [...distinct.values()].flatMap(({ record, root }) => kindOf(record)?.files?.(record, root) ?? []);
+  for (const { entry } of hooks) named.push(entryFiles(entry, rootOf(manifests[0]?.path ?? "")));
   return {
     files: [
       ...[sources, ...catalog.sources()].flatMap((each) => [...each.keys()]),

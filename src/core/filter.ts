@@ -22,11 +22,11 @@ export function predicateOf({ allow = ["*"], deny = [] }: Filter): Predicate {
   return (family) => allowed(family) && !denied(family);
 }
 
-/** The patterns that match nothing, which are likely to be slips. Pointers start at the filter. */
-export function idlePatterns(filter: Filter, known: Named[]): Finding[] {
+/** The patterns that match nothing, which are likely to be slips. Pointers start at the lists' holder. */
+export function idlePatterns(lists: Filter | Record<string, string[] | undefined>, known: Named[]): Finding[] {
   const names = known.map(({ name }) => name);
-  return (["allow", "deny"] as const).flatMap((list) =>
-    (filter[list] ?? []).flatMap((pattern, index) => {
+  return Object.entries<string[] | undefined>({ ...lists }).flatMap(([list, patterns = []]) =>
+    patterns.flatMap((pattern, index) => {
       if (known.some(matcher([pattern]))) return [];
       const remedy = didYouMean(pattern, names) || " Correct or remove it.";
       return warningAt(`/${list}/${index}`, `"${pattern}" names no known skill.${remedy}`);

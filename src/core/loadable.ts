@@ -47,7 +47,7 @@ export abstract class Loadable<Loaded = unknown> {
   #onIdle?: () => void;
 
   /** For messages. */
-  abstract get label(): string;
+  abstract readonly label: string;
 
   protected abstract create(): Promise<Loaded>;
 

@@ -78,7 +78,7 @@ function writeOnlyTexts({ skill, args, request: { parent } }: Attempt): string[]
 /** Takes the `writeOnly` values of a call, and of the calls that it is nested in, out of a text. */
 export const hideWriteOnly = (call: Attempt, text: string): string => replaceAll(text, spellings(writeOnlyTexts(call)));
 
-/** What a handler threw, as an error that is fit for the caller. */
+/** What a handler or a hook threw, as an error that is fit for the caller. */
 export function handlerError(call: Call, thrown: unknown, secrets: Secrets): DispatchError {
   const message = hideWriteOnly(call, messageOf(thrown));
   const kind = classify(thrown);
@@ -88,8 +88,8 @@ export function handlerError(call: Call, thrown: unknown, secrets: Secrets): Dis
     return new DispatchError("SKILL_FAILED", `"${call.skill.record.name}" failed: ${secrets.scrubThrown(message)}`);
   }
   const { code, extra } = thrown as DispatchError;
-  // A nested call's refusal must not tell the caller that this skill, which did run, is safe to call again.
-  if (!ERRORS[code].refusal) return new DispatchError(code, secrets.scrub(message), extra);
+  // A nested call's or a hook's refusal must not tell the caller that this skill, which did run, is safe to call again.
+  if (!ERRORS[code].refusal || !call.lifetime.ran) return new DispatchError(code, secrets.scrub(message), extra);
   const note = `"${call.skill.record.name}" had already begun, so calling it again repeats what it did before this.`;
   return new DispatchError(
     "SKILL_ERROR",

@@ -1,9 +1,11 @@
+import { HookList } from "./hook-list.ts";
 import type { Layer } from "./layer.ts";
 import { Scope } from "./scope.ts";
 
-/** The global skills, and the scopes that the manifest names. */
+/** The global skills, the scopes that the manifest names, and the hooks around them all. */
 export class Registry {
   readonly root = new Scope();
+  readonly hooks = new HookList();
   readonly named = new Map<string, Scope>();
 
   /** The global layer, or that of one of the manifest's scopes. */

@@ -18,9 +18,9 @@ const waitsFor = ({ id, skill, state, question }: Job) =>
         `"${skill}" has not run: an admin must approve job ${id}, which then runs by itself. Do not call it again.`,
       );
 
-/** What a call answers that has become this job, or whose first try did. */
+/** What a call answers once it has become a job. */
 export function acknowledgement(attempt: Attempt, job: Job): CallResult {
-  const call = { ...attempt, id: job.id, job };
+  const call = { ...attempt, job };
   return call.request.async ? succeeded(call, null) : failed(call, waitsFor(job));
 }
 

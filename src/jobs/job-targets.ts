@@ -1,6 +1,6 @@
 import type { Rights } from "../access/rights.ts";
 import { DispatchError } from "../core/errors.ts";
-import type { Layer } from "../core/layer.ts";
+import type { Family, Layer } from "../core/layer.ts";
 import { fingerprintsOf } from "../core/reach.ts";
 import type { Registry } from "../core/registry.ts";
 import type { Skill } from "../core/skill.ts";
@@ -48,9 +48,10 @@ export class JobTargets {
     if (objection) return new DispatchError("FORBIDDEN", `${objection} The job did not run.`);
     if (!target.isUnchanged && (admission.isPinned || job.decision))
       return new DispatchError("CONFLICT", `"${job.skill}" changed before the job ran. Call it again.`);
-    if (!target.skill.fault || target.skill.refusal) return target;
+    const hooks = this.registry.hooks.covering(target.layer.find(job.skill) as Family);
+    const broken = [target.skill, ...hooks.map(({ code }) => code)].find(({ fault, refusal }) => fault && !refusal);
     // With no calls coming, nothing else would try it again.
-    void target.skill.load();
-    return doesNotLoad(target.skill);
+    void broken?.load();
+    return broken ? doesNotLoad(target.skill, broken) : target;
   }
 }

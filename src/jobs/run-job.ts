@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { CallRequest, RunningJob } from "../core/call.ts";
 import { DispatchError, type ErrorInfo } from "../core/errors.ts";
 import type { Origin } from "../core/origin.ts";
@@ -9,6 +10,7 @@ import { admissionOf, CANCELLED_UNRUN, ending, INTERRUPTED, type JobHead } from 
 import type { Target } from "./job-targets.ts";
 
 const PROGRESS_MS = 200;
+const REST_MS = 500;
 /** A job that brings its process down must not do so for ever. */
 const MAX_ATTEMPTS = 10;
 
@@ -68,12 +70,16 @@ async function callFor(
     job: running,
     timeoutMs: settings.jobTimeoutMs,
   });
+  if (running.question && !signal.aborted) {
+    const expires_at = Date.now() + settings.approvalSeconds * 1000;
+    return { state: "awaiting_input", question: JSON.stringify(running.question), expires_at };
+  }
   if (outcome.ok) return { state: "succeeded", result: JSON.stringify(outcome.result) };
   if (signal.aborted) return { state: "cancelled", error: JSON.stringify(outcome.error) };
   const requeued = running.ran ? undefined : afterRefusal(job, outcome.error, target);
-  if (!running.question) return requeued ?? afterFailure(job, outcome.error, pipeline.closing);
-  const expires_at = Date.now() + settings.approvalSeconds * 1000;
-  return { state: "awaiting_input", question: JSON.stringify(running.question), expires_at };
+  // A hook may refuse at once, and the job would then go round as fast as the database allows.
+  if (requeued && !pipeline.closing) await sleep(REST_MS, undefined, { signal }).catch(() => {});
+  return requeued ?? afterFailure(job, outcome.error, pipeline.closing);
 }
 
 /** Runs a job that this process has claimed, and stores what became of it. */

@@ -6,6 +6,7 @@ import type { Finding } from "../schema/finding.ts";
 import type { Sources } from "../util/sources.ts";
 import type { ManifestFile } from "./manifest-file.ts";
 import type { Problem } from "./problem.ts";
+import type { HookRecord } from "./shape.ts";
 
 /** A skill's record, and where it was written. */
 export interface Definition {
@@ -27,6 +28,7 @@ export interface Manifest {
   definitions: Definition[];
   scopes: Map<string, Filter>;
   clients: ClientRecord[];
+  hooks: HookRecord[];
   /** Any of these makes the whole manifest unusable. */
   errors: Problem[];
   /** These leave the rest of it usable. */
@@ -40,6 +42,7 @@ export const emptyManifest = (): Manifest => ({
   definitions: [],
   scopes: new Map(),
   clients: [],
+  hooks: [],
   errors: [],
   problems: [],
   sources: new Map(),

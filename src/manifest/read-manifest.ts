@@ -55,6 +55,7 @@ class Reader {
         own = own.concat(define(scope?.skills, `${pointer}/skills`, name));
       }
       if (isSound("/clients")) manifest.clients = data.clients ?? [];
+      if (isSound("/hooks")) manifest.hooks = data.hooks ?? [];
     } else {
       for (const key of Object.keys(data).filter((key) => !INCLUDABLE_FIELDS.includes(key) && isSound(`/${key}`))) {
         findings.push(errorAt(`/${key}`, `Only the main manifest may have "${key}". Move it there.`));

@@ -1,11 +1,16 @@
 import type { ClientRecord } from "../access/keyring.ts";
 import type { Filter } from "../core/filter.ts";
+import type { HookFields } from "../core/hook.ts";
 import type { SkillFields } from "../core/types.ts";
 import { KIND_FIELDS } from "../kinds/kinds.ts";
 import { precompiledErrors } from "../schema/ajv.ts";
 import { errorAt, type Finding } from "../schema/finding.ts";
 import { describeErrors } from "../schema/violations.ts";
 import { isObject, type Json, pointerKeys, valueAt } from "../util/json.ts";
+
+export interface HookRecord extends HookFields {
+  entry: string;
+}
 
 /** One manifest file, as its JSON Schema describes it. */
 export interface ManifestData {
@@ -14,6 +19,7 @@ export interface ManifestData {
   skills: SkillFields[];
   scopes?: Record<string, Filter & { skills?: SkillFields[] }>;
   clients?: ClientRecord[];
+  hooks?: HookRecord[];
 }
 
 /** A key pasted where its variable's name belongs must not be repeated in a log. */

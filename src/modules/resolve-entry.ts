@@ -1,5 +1,5 @@
 import { realpathSync } from "node:fs";
-import { extname, resolve } from "node:path";
+import { dirname, extname, resolve } from "node:path";
 import { resolvePackage } from "../util/package.ts";
 import { isFile, type Sources, sourcesOf } from "../util/sources.ts";
 import { didYouMean, messageOf } from "../util/text.ts";
@@ -30,6 +30,12 @@ export function resolveEntry(entry: string, root: string): Entry {
   const found = candidates[index] ?? resolvePackage(module, root);
   const sources = sourcesOf(index < 0 ? candidates : candidates.slice(0, index + 1));
   return { module, functionName, file: found && realpathSync(found), sources };
+}
+
+/** The paths that an entry may mean, and the folder of its module. */
+export function entryFiles(entry: string, root: string): { files: string[]; folders: string[] } {
+  const { file, sources } = resolveEntry(entry, root);
+  return { files: [...sources.keys()], folders: file ? [dirname(file)] : [] };
 }
 
 export const missingModule = ({ module }: Entry): string =>

@@ -39,7 +39,10 @@ export class Deadlines {
 
   #arm(work: Timed): void {
     this.#unarmed.delete(work);
-    this.#timers.set(work, setTimeout(work.expire, Math.max(1, Math.ceil(work.deadline - performance.now()))));
+    this.#timers.set(
+      work,
+      setTimeout(() => work.expire(), Math.max(1, Math.ceil(work.deadline - performance.now()))),
+    );
     work.lifetime.followCaller();
   }
 }

@@ -140,7 +140,9 @@ export class Idempotency implements Stage {
           .execute();
       // A job whose insert seemed to fail may exist all the same, and then the key must go on naming it.
       const releaseUnlessJob = async () => (await this.parts.table.find(call.id)) ?? this.#release(mine);
-      await within(STORE_WAIT_MS, store.persist(outcome && (call.lifetime.ran || call.job) ? keep : releaseUnlessJob));
+      // A refusal frees the key for another try. A success with no run is a hook's own answer.
+      const isFinal = outcome && (outcome.ok || call.lifetime.ran || call.job);
+      await within(STORE_WAIT_MS, store.persist(isFinal ? keep : releaseUnlessJob));
     }
   }
 
@@ -153,7 +155,7 @@ export class Idempotency implements Stage {
     if (head && !(call.request.async || awaitsPerson(head) || hasEnded(head))) return undefined;
     const job = head && (await reader.whole(head.id));
     if (job) {
-      if (call.request.async || awaitsPerson(job)) return acknowledgement(call, job);
+      if (call.request.async || awaitsPerson(job)) return acknowledgement({ ...call, id: job.id }, job);
       return hasEnded(job) ? outcomeOf(job) : undefined;
     }
     if (stored || (await store.run((_, backend) => backend.isAlive(first.process)))) return stored;

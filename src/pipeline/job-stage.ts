@@ -17,6 +17,6 @@ export class JobStage implements Stage {
     if (call.request.job)
       throw new DispatchError("CONFLICT", `${call.skill.label} has come to need approval. Call it again.`);
     call.job = await this.intake.store(call, call.lacksApproval ? "awaiting_approval" : "queued");
-    return { ...acknowledgement(call, call.job), callId: call.id };
+    return acknowledgement(call, call.job);
   }
 }

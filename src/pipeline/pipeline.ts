@@ -14,6 +14,7 @@ import { Concurrency } from "./concurrency.ts";
 import { Deadlines } from "./deadlines.ts";
 import type { ExecutorParts } from "./executor.ts";
 import { Executor } from "./executor.ts";
+import { HookStage } from "./hook-stage.ts";
 import { Idempotency } from "./idempotency.ts";
 import { InFlight } from "./in-flight.ts";
 import { JobStage } from "./job-stage.ts";
@@ -33,14 +34,20 @@ export class Pipeline {
   readonly #executor: Executor;
 
   constructor(private readonly parts: PipelineParts) {
-    const { log, shares, settings, store, intake } = parts;
+    const { log, shares, settings, store, intake, registry, secrets } = parts;
     const deadlines = new Deadlines();
     this.finished = new Listeners((error) => log.error("A listener for calls threw", { stack: stackOf(error) }));
     this.inFlight = new InFlight(shares, settings.maxInFlight);
     this.#idempotency = new Idempotency(parts);
     this.#executor = new Executor(parts, deadlines);
     // Outermost first. A repeat of a keyed call is answered before it costs a hook's work or a part of a rate limit.
-    this.#stages = [this.#idempotency, new RateLimits(store), new JobStage(intake), new Concurrency(shares)];
+    this.#stages = [
+      this.#idempotency,
+      new HookStage(registry.hooks, { deadlines, secrets, log }),
+      new RateLimits(store),
+      new JobStage(intake),
+      new Concurrency(shares),
+    ];
   }
 
   get closing(): boolean {

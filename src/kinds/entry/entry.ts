@@ -1,8 +1,7 @@
-import { dirname } from "node:path";
 import type { Handler, Invocation, Runner } from "../../core/runner.ts";
 import { EntryCode } from "../../modules/entry-code.ts";
 import type { Entry } from "../../modules/resolve-entry.ts";
-import { resolveEntry } from "../../modules/resolve-entry.ts";
+import { entryFiles } from "../../modules/resolve-entry.ts";
 import { Shared } from "../../util/shared.ts";
 import type { Host, Kind } from "../kind.ts";
 import { inlineRunner } from "./inline.ts";
@@ -51,8 +50,5 @@ export const entry: Kind<EntryFields> = {
     };
   },
 
-  files(record, root) {
-    const { file, sources } = resolveEntry(record.entry, root);
-    return { files: [...sources.keys()], folders: file ? [dirname(file)] : [] };
-  },
+  files: (record, root) => entryFiles(record.entry, root),
 };

@@ -1,0 +1,173 @@
+import type { Call } from "../core/call.ts";
+import type { CallResult } from "../core/call-result.ts";
+import { DispatchError } from "../core/errors.ts";
+import type { Hook, HookCall, HookFunction } from "../core/hook.ts";
+import { toJson } from "../core/json-value.ts";
+import { cancellation, Lifetime } from "../core/lifetime.ts";
+import type { Caller } from "../core/origin.ts";
+import { explain, failed } from "../core/outcome.ts";
+import type { Secrets } from "../core/secrets.ts";
+import type { Log } from "../core/types.ts";
+import { acknowledgement } from "../jobs/job-intake.ts";
+import type { Json, JsonObject } from "../util/json.ts";
+import { deepFreeze } from "../util/json.ts";
+import type { Deadlines, Timed } from "./deadlines.ts";
+import { checkHookResult, hookFailure, isAnswer } from "./hook-results.ts";
+
+export interface HookRunParts {
+  deadlines: Deadlines;
+  secrets: Secrets;
+  log: Log;
+}
+
+/** The least time that hooks get on the way back, so that they can see a call that has used up its own. */
+const WAY_BACK_MS = 100;
+
+/** `signal` is made only for a hook that looks at it. */
+class CallForHook implements HookCall {
+  readonly skill: string;
+  readonly version?: string;
+  readonly caller: Caller;
+  readonly callId: string;
+  readonly parentId?: string;
+  readonly #run: HookRun;
+
+  constructor(
+    call: Call,
+    readonly args: JsonObject,
+    readonly phase: HookCall["phase"],
+    readonly config: Json | undefined,
+    run: HookRun,
+  ) {
+    this.skill = call.skill.record.name;
+    this.version = call.skill.record.version;
+    this.caller = call.origin.caller;
+    this.callId = call.id;
+    this.parentId = call.request.parent?.id;
+    this.#run = run;
+  }
+
+  get signal(): AbortSignal {
+    return this.#run.signal;
+  }
+}
+
+function phaseOf(call: Call): HookCall["phase"] {
+  if (call.becomesJob) return "intake";
+  return call.request.job ? "run" : "direct";
+}
+
+/**
+ * One call's way in and out through its hooks. Their time counts towards the call's deadline, and their clock stands
+ * still while the inner stages have the call.
+ */
+export class HookRun implements Timed {
+  deadline = Infinity;
+  /** The hooks outlast the handler, so they have a lifetime of their own. */
+  readonly #own = new Lifetime();
+  readonly #startedAt = performance.now();
+  readonly #args: JsonObject;
+  readonly #phase: HookCall["phase"];
+  #inner?: Promise<CallResult>;
+  #isInside = false;
+
+  constructor(
+    private readonly call: Call,
+    private readonly hooks: Hook[],
+    private readonly innerStages: () => Promise<CallResult>,
+    private readonly parts: HookRunParts,
+  ) {
+    this.#args = deepFreeze(toJson(call.args) as JsonObject);
+    this.#phase = phaseOf(call);
+  }
+
+  get lifetime(): Lifetime {
+    return this.call.lifetime;
+  }
+
+  get signal(): AbortSignal {
+    this.call.lifetime.followCaller();
+    return this.#own.signal;
+  }
+
+  expire(): void {
+    const { skill, timeoutMs, lifetime } = this.call;
+    const outcome = lifetime.ran ? "The skill has run." : "The skill has not run.";
+    const message = `A hook of "${skill.record.name}" did not finish within ${timeoutMs} ms. ${outcome}`;
+    this.#own.abort(new DispatchError("TIMEOUT", message));
+  }
+
+  async run(): Promise<CallResult> {
+    const { call } = this;
+    call.lifetime.whenAborted((reason) => this.#inner || this.#own.abort(reason));
+    this.#startClock(this.#startedAt + call.timeoutMs);
+    const result = await this.#through(0);
+    this.#own.end();
+    this.parts.deadlines.stop(this);
+    if (this.#isInside) {
+      call.lifetime.abort(new DispatchError("CANCELLED", "A hook answered without waiting for the skill."));
+      await this.#inner;
+    }
+    // Whatever a hook says now, the job is there and will go on.
+    return call.job ? acknowledgement(call, call.job) : result;
+  }
+
+  #startClock(deadline: number): void {
+    this.deadline = deadline;
+    this.parts.deadlines.start(this);
+  }
+
+  /** The result of the hooks from `index` inwards. Never rejects. */
+  #through(index: number): Promise<CallResult> {
+    const { call } = this;
+    const hook = this.hooks[index];
+    if (this.#own.ended || this.#own.abortReason)
+      return Promise.resolve(failed(call, cancellation(this.#own.abortReason)));
+    if (!hook) {
+      this.#inner = this.#goInside();
+      return this.#inner;
+    }
+    return new Promise((resolve) => {
+      this.#own.whenAborted((reason) => resolve(failed(call, reason)));
+      this.#runHook(hook, index).then(resolve);
+    });
+  }
+
+  async #goInside(): Promise<CallResult> {
+    const { call } = this;
+    this.parts.deadlines.stop(this);
+    this.#isInside = true;
+    call.hookMs = performance.now() - this.#startedAt;
+    try {
+      return await this.innerStages();
+    } catch (error) {
+      return failed(call, explain(error, this.parts.log));
+    } finally {
+      this.#isInside = false;
+      const deadline = call.lifetime.ran ? call.deadline : this.deadline;
+      if (!this.#own.ended) this.#startClock(Math.max(deadline, performance.now() + WAY_BACK_MS));
+    }
+  }
+
+  async #runHook(hook: Hook, index: number): Promise<CallResult> {
+    const { call, parts } = this;
+    let below: Promise<CallResult> | undefined;
+    let hasReturned = false;
+    const next = () => {
+      const misuse = (below && "a second time") || (hasReturned && "after it had returned");
+      if (misuse) return Promise.resolve(hookFailure(call, hook, new Error(`It called next() ${misuse}.`), parts));
+      below = this.#through(index + 1);
+      return below;
+    };
+    try {
+      const run = hook.code.loaded as HookFunction;
+      const returned = await run(new CallForHook(call, this.#args, this.#phase, hook.config, this), next);
+      if (isAnswer(returned, this.#phase)) return checkHookResult(call, returned, parts.secrets);
+      return await (below ?? next());
+    } catch (thrown) {
+      return hookFailure(call, hook, thrown, parts);
+    } finally {
+      hasReturned = true;
+    }
+  }
+}

@@ -1,0 +1,36 @@
+import type { Call } from "../core/call.ts";
+import type { CallResult } from "../core/call-result.ts";
+import type { Hook } from "../core/hook.ts";
+import type { HookList } from "../core/hook-list.ts";
+import type { Family } from "../core/layer.ts";
+import type { HookRunParts } from "./hook-run.ts";
+import { HookRun } from "./hook-run.ts";
+import { loadForCall } from "./load-for-call.ts";
+import type { Stage } from "./stage.ts";
+
+/** Runs the hooks that cover a call's skill around the stages after this one. */
+export class HookStage implements Stage {
+  constructor(
+    private readonly hooks: HookList,
+    private readonly parts: HookRunParts,
+  ) {}
+
+  applies(call: Call): boolean {
+    return !this.hooks.isEmpty && this.#covering(call).length > 0;
+  }
+
+  async run(call: Call, next: () => Promise<CallResult>): Promise<CallResult> {
+    const hooks = this.#covering(call);
+    for (const { code } of hooks) code.enter();
+    try {
+      for (const { code } of hooks) if (!code.loaded) await loadForCall(code, call.skill, this.parts.log);
+      return await new HookRun(call, hooks, next, this.parts).run();
+    } finally {
+      for (const { code } of hooks) code.leave();
+    }
+  }
+
+  #covering({ name, request }: Call): Hook[] {
+    return this.hooks.covering(request.view.lookup(name)?.family as Family);
+  }
+}
