@@ -64,3 +64,19 @@ test("the public surface is as promised", async () => {
   ];
   await expect(`${lines.join("\n")}\n`).toMatchFileSnapshot("public-surface.txt");
 });
+
+/** Each name by itself, after what it belongs to. */
+const namesIn = (file) =>
+  readPage(file)
+    .split("\n")
+    .flatMap((line) => {
+      const [holder, members] = line.split(": ");
+      const groups = members?.split(" | ") ?? [""];
+      return groups.flatMap((group, index) => group.split(" ").map((name) => `${holder} ${index} ${name}`));
+    })
+    .filter((name) => !name.endsWith(" -"));
+
+test("the public surface has all that was released", () => {
+  const today = new Set(namesIn("test/e2e/public-surface.txt"));
+  expect(namesIn("test/released/85c2829/public-surface.txt").filter((name) => !today.has(name))).toEqual([]);
+});

@@ -20,12 +20,20 @@ const manifest = {
     record("gone", { entry: "gone.mjs" }),
     record("nothing", { entry: "a.mjs:nothing" }),
     record("big", { entry: "a.mjs:big" }),
+    record("masked"),
+    record("refused"),
+  ],
+  hooks: [
+    { entry: "hooks.mjs:mask", skills: ["masked"] },
+    { entry: "hooks.mjs:refuse", skills: ["refused"] },
   ],
   scopes: { desk: { deny: ["secret"] } },
   clients: [{ name: "desk", keyEnv: "DESK", scope: "desk" }],
 };
 const files = {
   "a.mjs": "export const run = (args) => args; export const nothing = () => {}; export const big = () => 1n",
+  "hooks.mjs": `export const mask = async (_, next) => ({ ok: true, result: { ...(await next()).result, text: "***" } });
+    export const refuse = () => ({ ok: false, error: { code: "FORBIDDEN", message: "Not today" } });`,
 };
 
 const CASES = [
@@ -37,6 +45,8 @@ const CASES = [
   ["nothing", {}, null],
   ["big", {}, "INVALID_OUTPUT"],
   ["gone", {}, "SKILL_UNAVAILABLE"],
+  ["masked", { text: "13800138000" }, { text: "***", size: 3 }],
+  ["refused", {}, "FORBIDDEN"],
   ...["off", "constructor", "__proto__"].map((name) => [name, {}, "UNKNOWN_TOOL"]),
 ];
 const HIDDEN = ["secret", "covert", "secret@1.0.0", "secre"].map((name) => [name, {}, "UNKNOWN_TOOL"]);
@@ -60,7 +70,31 @@ const byName = (tools, run) => (name, args) =>
     ? run(tools.get(name === "repeat" ? "echo" : name), args ?? {})
     : UNKNOWN;
 
+const asJob = (desk) => async (name, args) => {
+  const { body } = await desk.post(`/skills/${name}`, args, { prefer: "respond-async" });
+  if (!body.job) return body;
+  const { job } = (await desk.get(`/jobs/${body.job.id}?wait=10`)).body;
+  return { ...job, ok: job.state === "succeeded" };
+};
+
+/** A skill whose one step is the call. A refusal's code is the step's own, since the skill around it has begun. */
+const asStep =
+  ({ skills, save }) =>
+  async (name, args) => {
+    const step = skill("step", { steps: [{ id: "only", skill: name, args }] });
+    save({ ...manifest, skills: [...manifest.skills, step] });
+    await skills.reload();
+    let inner = UNKNOWN;
+    const stop = skills.on("call", ({ result }) => {
+      if (result.skill !== "step") inner = result;
+    });
+    const outer = await skills.call("step").finally(stop);
+    return outer.ok ? outer : inner;
+  };
+
 const SURFACES = {
+  job: ({ desk }) => asJob(desk),
+  step: asStep,
   library:
     ({ scope }) =>
     (name, args) =>
@@ -96,8 +130,8 @@ test.each(Object.keys(SURFACES))("%s gives every case the same outcome", async (
   );
   const served = await serve(project(manifest, files), { DESK: "desk-key", ...model.env });
   const call = await SURFACES[surface]({ ...served, desk: served.as("desk-key"), scope: served.skills.scope("desk") });
-  // The command line has no caller but the operator, from whom nothing is hidden.
-  for (const [name, args, expected] of surface === "CLI" ? CASES : [...CASES, ...HIDDEN]) {
+  // Nothing is hidden from the operator, who is the command line's caller and the author of steps.
+  for (const [name, args, expected] of ["CLI", "step"].includes(surface) ? CASES : [...CASES, ...HIDDEN]) {
     const { ok, result, error } = await call(name, args);
     expect(ok ? result : error.code, `${name} ${JSON.stringify(args)}`).toEqual(expected);
     expect(error?.message.replace(`"${name}"`, "") ?? "").not.toMatch(/secret|covert/);
