@@ -1,7 +1,12 @@
 import { defineConfig } from "vitest/config";
 
-// The built package and users' skill files must be loaded by Node itself, as they are in real use.
-const common = { server: { deps: { external: [/\/dist\//] } }, testTimeout: 30_000, hookTimeout: 60_000 };
+const common = {
+  setupFiles: ["test/support/coverage.ts"],
+  // The built package and users' skill files must be loaded by Node itself, as they are in real use.
+  server: { deps: { external: [/\/dist\//] } },
+  testTimeout: 30_000,
+  hookTimeout: 60_000,
+};
 
 export default defineConfig({
   test: {

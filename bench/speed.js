@@ -1,5 +1,6 @@
 // Us beside the peers, in interleaved rounds, with the server on one core and the load on another. Needs Linux and wrk.
-// Usage: npm run bench [-- <pattern of the rows to run>]. ROUNDS and ROUND_SECONDS set the length.
+// Usage: npm run bench [-- <pattern of the rows to run>]. ROUNDS and ROUND_SECONDS set the length. BASELINE names another
+// built checkout, and adds the rows that compare with it.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
@@ -18,7 +19,7 @@ const parameters = {
   properties: { a: { type: "number" }, b: { type: "number" } },
   required: ["a", "b"],
 };
-function project(count, fields = {}) {
+function project(count, fields = {}, manifest = {}) {
   const skills = Array.from({ length: count }, (_, index) => ({
     name: index === count - 1 ? "add" : `add_${index}`,
     description: `Add two numbers, in the ${index}th way`,
@@ -27,12 +28,13 @@ function project(count, fields = {}) {
     ...fields,
   }));
   const source = "export const run = ({ a, b }) => ({ sum: a + b });";
-  return scratchProject(skills, { "add.mjs": source, "add.ts": source });
+  const hook = "export const run = (_, next) => next();";
+  return scratchProject({ skills, ...manifest }, { "add.mjs": source, "add.ts": source, "hook.mjs": hook });
 }
 
 const ours =
-  ({ registry }) =>
-  (port) => [process.execPath, join(REPO, "dist/cli.js"), "serve", "--registry", registry, "--port", port];
+  ({ registry }, checkout = REPO) =>
+  (port) => [process.execPath, join(checkout, "dist/cli.js"), "serve", "--registry", registry, "--port", port];
 const peer =
   (file, ...args) =>
   (port) => [process.execPath, join(PEERS, file), port, ...args];
@@ -44,6 +46,8 @@ const SERVERS = {
   ten: ours(ten),
   many: ours(many),
   worker: ours(project(10, { isolation: "worker" })),
+  hooked: ours(project(10, {}, { hooks: [{ entry: "hook.mjs" }] })),
+  baseline: ours(project(10), process.env.BASELINE),
   route: peer("fastify.js", log),
   lister: peer("fastify.js", log, many.registry),
   sdkSession: peer("sdk.js", "session"),
@@ -96,6 +100,14 @@ const ROWS = {
   "Call among 10,000 / among 10": ["rest", "many", "ten"],
   "List of 10,000 / serialised each time": ["list", "many", "lister"],
   "Worker / inline": ["rest", "worker", "ten"],
+  "One pass-through hook / none": ["rest", "hooked", "ten"],
+  ...(process.env.BASELINE && {
+    "REST call / baseline": ["rest", "ten", "baseline"],
+    "MCP 2025 / baseline": ["2025", "ten", "baseline"],
+    "MCP 2026 / baseline": ["2026", "ten", "baseline"],
+    "REST call with a hook / baseline": ["rest", "hooked", "baseline"],
+    "MCP 2026 with a hook / baseline": ["2026", "hooked", "baseline"],
+  }),
   "Start, 10,000 skills / 1 skill": ["start", "many", "one"],
   "Start, 1 skill / hand-written route": ["start", "one", "route"],
   "Start, 1 TypeScript skill / hand-written route": ["start", "typescript", "route"],

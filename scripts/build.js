@@ -25,6 +25,7 @@ await build({
   format: "esm",
   platform: "node",
   target: "node20.19",
+  sourcemap: process.argv.includes("--sourcemap"),
 });
 await build({
   entryPoints: ["src/console/app.tsx", "src/console/app.css"],

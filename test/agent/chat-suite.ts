@@ -26,15 +26,11 @@ export function threadSuite(database) {
     await eventually(() => expect(place.effects()).toHaveLength(1));
     const [{ threadId }] = stream.of("start");
     const { desk, admin } = withClients(await serve(place, env));
-    expect([
-      (await desk.post("/chat", { threadId, message: "too" })).status,
-      (await desk.request("DELETE", `/threads/${threadId}`)).status,
-    ]).toEqual([409, 409]);
-    expect([
-      (await admin.get(`/threads/${threadId}`)).status,
-      (await admin.post("/chat", { threadId, message: "x" })).status,
-      (await admin.get("/threads")).body.threads,
-    ]).toEqual([404, 404, []]);
+    expect((await desk.post("/chat", { threadId, message: "too" })).status).toBe(409);
+    expect((await desk.request("DELETE", `/threads/${threadId}`)).status).toBe(409);
+    expect((await admin.get(`/threads/${threadId}`)).status).toBe(404);
+    expect((await admin.post("/chat", { threadId, message: "x" })).status).toBe(404);
+    expect((await admin.get("/threads")).body.threads).toEqual([]);
     first.child.kill("SIGKILL");
     await eventually(async () =>
       expect((await desk.post("/chat", { threadId, message: "again" })).body.text).toBe("Recovered"),
@@ -52,7 +48,8 @@ export function threadSuite(database) {
       messages: [{}, { calls: [{ error: { code: "INTERRUPTED" } }, { skill: "read" }] }, {}, {}],
     });
     await desk.request("DELETE", `/threads/${threadId}`);
-    expect([(await desk.get("/threads")).body.threads, place.effects()]).toEqual([[], ["x"]]);
+    expect((await desk.get("/threads")).body.threads).toEqual([]);
+    expect(place.effects()).toEqual(["x"]);
   });
 
   test("approval pauses a run: a stream goes on with the decision, and other clients resume", async () => {
@@ -64,17 +61,16 @@ export function threadSuite(database) {
     const place = statePlace();
     const { desk, admin } = withClients(await serve(place, { ...KEYS, ...model.env, ...(await database()) }));
     const { threadId, job, stopReason } = (await desk.post("/chat", { message: "pay", toolIds: ["pay", "send"] })).body;
-    expect([stopReason, (await desk.post("/chat", { threadId })).body.job.id, place.effects()]).toEqual([
-      "awaiting_approval",
-      job.id,
-      [],
-    ]);
+    expect(stopReason).toBe("awaiting_approval");
+    expect((await desk.post("/chat", { threadId })).body.job.id).toEqual(job.id);
+    expect(place.effects()).toEqual([]);
     await admin.post(`/jobs/${job.id}/approve`);
     expect((await desk.post("/chat", { threadId })).body).toMatchObject({
       text: "Over",
       calls: [{ result: { tag: "paid" } }, { result: { tag: "after" } }],
     });
-    expect([model.requests[1].body.tools.length, (await desk.post("/chat", { threadId })).status]).toEqual([2, 409]);
+    expect(model.requests[1].body.tools.length).toBe(2);
+    expect((await desk.post("/chat", { threadId })).status).toBe(409);
 
     const stream = await listen(desk, "/chat", { message: "pay" });
     await admin.post(`/jobs/${await eventually(() => stream.of("paused")[0].job.id)}/deny`);

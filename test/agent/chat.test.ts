@@ -65,7 +65,8 @@ test("toolIds picks the turn's skills, and tools follow the registry in mid-run"
 
 test("a run stops at its cap on steps or time", async () => {
   const endless = await chatting([calls(use("read", "a"))], { SKILLS_MAX_STEPS: "3" });
-  expect([(await endless.chat()).stopReason, endless.requests.length]).toEqual(["max_steps", 3]);
+  expect((await endless.chat()).stopReason).toBe("max_steps");
+  expect(endless.requests.length).toBe(3);
   expect(new Set(endless.requests[2].body.messages.flatMap(({ tool_call_id }) => tool_call_id ?? [])).size).toBe(2);
   const slow = await chatting([calls(use("write", "a", { ms: 20_000 }), use("write", "b"))], {
     SKILLS_CHAT_TIMEOUT_MS: "1000",
@@ -101,9 +102,9 @@ test("long results and histories are cut, never inside a character or between a 
   for (let turn = 0; turn < 5; turn++) ({ threadId } = await chat({ threadId, message: `turn ${turn}` }));
   requests.forEach(expectAcceptable);
   const { messages } = requests.at(-1).body;
-  expect([messages[0].content, messages.at(-1).content.length <= 1001, messages.at(-1).content.isWellFormed()]).toEqual(
-    ["turn 3", true, true],
-  );
+  expect(messages[0].content).toBe("turn 3");
+  expect(messages.at(-1).content.length <= 1001).toBe(true);
+  expect(messages.at(-1).content.isWellFormed()).toBe(true);
 });
 
 test("the command chats line by line, and asks before an approved skill runs", async () => {
@@ -113,11 +114,9 @@ test("the command chats line by line, and asks before an approved skill runs", a
     env: model.env,
     input: "pay up\ny\nthanks\n",
   });
-  expect([code, stdout, place.effects(), model.requests[2].body.messages.length]).toEqual([
-    0,
-    "Paid\nBye\n",
-    ["paid"],
-    5,
-  ]);
+  expect(code).toBe(0);
+  expect(stdout).toBe("Paid\nBye\n");
+  expect(place.effects()).toEqual(["paid"]);
+  expect(model.requests[2].body.messages.length).toBe(5);
   expect(stderr).toContain('Run pay {"tag":"paid"}?');
 });

@@ -19,10 +19,8 @@ test("the model picks and fills a skill, which runs here", async () => {
     ],
   });
   const [request] = model.requests;
-  expect([request.url, request.headers.authorization]).toEqual([
-    "/v1/chat/completions",
-    `Bearer ${model.env.LLM_API_KEY}`,
-  ]);
+  expect(request.url).toBe("/v1/chat/completions");
+  expect(request.headers.authorization).toEqual(`Bearer ${model.env.LLM_API_KEY}`);
   expect(Object.keys(request.body)).toEqual(["model", "messages", "tools", "temperature"]);
 });
 
@@ -92,7 +90,8 @@ test.each([
   [() => undefined, /did not answer within 1500 ms/],
 ])("a failing endpoint gets its own message: %#", async (answer, message) => {
   const { status, body } = await routed(await scriptedModel(answer), {}, { LLM_TIMEOUT_MS: "1500" });
-  expect([status, body.error.code]).toEqual([502, "LLM_ERROR"]);
+  expect(status).toBe(502);
+  expect(body.error.code).toBe("LLM_ERROR");
   expect(body.error.message).toMatch(message);
 });
 
@@ -116,7 +115,8 @@ test("one group's credentials never go to another group's URL", async () => {
   expect(JSON.parse(stdout)).toEqual({ calls: [], text: "hi" });
   expect(JSON.stringify(requests[0].headers)).not.toMatch(/other|authorization/);
   await routed({ env: { TAOTOKEN_BASE_URL: url, TAOTOKEN_API_KEY: "tao" } });
-  expect([requests[1].body.model, requests[1].headers.authorization]).toEqual(["gpt-4o-mini", "Bearer tao"]);
+  expect(requests[1].body.model).toBe("gpt-4o-mini");
+  expect(requests[1].headers.authorization).toBe("Bearer tao");
 });
 
 test.each(["/route", "/chat", "/skills/pipeline"])(

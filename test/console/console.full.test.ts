@@ -177,10 +177,8 @@ test("a chat uses the chosen skills, and is approved, denied, answered and stopp
   await audit("chat");
   await press("No");
   await page.locator(".markdown strong", { hasText: "Done." }).waitFor();
-  expect([await page.locator(".markdown :is(script, img, [href])").count(), served.read("workspace/a.txt")]).toEqual([
-    0,
-    "hello\n",
-  ]);
+  expect(await page.locator(".markdown :is(script, img, [href])").count()).toBe(0);
+  expect(served.read("workspace/a.txt")).toBe("hello\n");
   expect(model.requests.map(({ body }) => body.tools.length)).toEqual([9, 9, 9, 9]);
   await field("Message").fill("more");
   await press("Send");

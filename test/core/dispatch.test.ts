@@ -71,7 +71,8 @@ test("no secret, stack or server path leaves in a message, a result or the log",
 test("the deadline answers, and aborts the handler's signal", async () => {
   let signal;
   const { error } = await outcomeOf((_, ctx) => new Promise(() => ({ signal } = ctx)), { timeoutMs: 20 });
-  expect([error.code, signal.aborted]).toEqual(["TIMEOUT", true]);
+  expect(error.code).toBe("TIMEOUT");
+  expect(signal.aborted).toBe(true);
 });
 
 test("a caller who hangs up cancels the call, and one who waits does not", async () => {

@@ -17,7 +17,8 @@ test("filters intersect, deny wins, own skills shadow, and each step has its exa
   expect(names(agent)).toEqual(["text_a"]);
   expect(logs.join()).toContain('"othre" names no known skill. Did you mean "other"?');
   const remove = agent.register(giving("text_b", "own"));
-  expect([(await agent.call("text_b")).result, (await skills.call("text_b")).result]).toEqual(["own", "global"]);
+  expect((await agent.call("text_b")).result).toBe("own");
+  expect((await skills.call("text_b")).result).toBe("global");
   remove();
   agent.register(giving("text_b", "second"));
   remove();
@@ -122,8 +123,10 @@ test("commands that only inspect or test a canary leave the database alone", asy
   onTestFinished(() => database.close());
   await once(database, "listening");
   const env = { SKILLS_DATABASE_URL: `postgres://127.0.0.1:${database.address().port}/skills` };
-  for (const command of ["list", "check", "types", "test"])
-    expect([command, (await cli([command], { cwd: place.root, env })).code, connections]).toEqual([command, 0, 0]);
+  for (const command of ["list", "check", "types", "test"]) {
+    expect((await cli([command], { cwd: place.root, env })).code, command).toBe(0);
+    expect(connections, command).toBe(0);
+  }
   await cli(["call", "v"], { cwd: place.root, env });
   expect(connections).toBeGreaterThan(0);
 });

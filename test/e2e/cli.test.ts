@@ -102,7 +102,9 @@ test("a line of .env that sets nothing is named, and never quoted", async () => 
   });
   for (const start of ["KEY＝", "KEY：", "KEY:", "KEY ", "set KEY=", "$env:KEY=", "密钥=", '"KEY"=']) {
     const { code, stderr } = await list(`A="1\r\n2" # note\r\n${start}'hunter2'\r\n`);
-    expect([code, /Line 3 of .*\.env sets nothing/.test(stderr), stderr.includes("hunter2")]).toEqual([1, true, false]);
+    expect(code).toBe(1);
+    expect(/Line 3 of .*\.env sets nothing/.test(stderr)).toBe(true);
+    expect(stderr.includes("hunter2")).toBe(false);
   }
 });
 

@@ -52,11 +52,10 @@ test("a manifest with any value anywhere loads, or is refused with places", asyn
       ({ skills }) => skills.check().finally(() => skills.close()),
       (error) => error.problems ?? Promise.reject(error),
     );
-    for (const { line, message } of problems)
-      expect([line > 0, /Cannot read prop|is not a function|is not iterable/.test(message)], message).toEqual([
-        true,
-        false,
-      ]);
+    for (const { line, message } of problems) {
+      expect(line > 0, message).toBe(true);
+      expect(/Cannot read prop|is not a function|is not iterable/.test(message), message).toBe(false);
+    }
   });
   await fc.assert(property, { seed: 7, numRuns: 500 });
 }, 60_000);
@@ -112,7 +111,8 @@ test("repair gives valid arguments or nothing, and leaves the original alone", (
   const property = fc.property(fc.record({ a: near, b: near, c: near }, { requiredKeys: [] }), (args) => {
     const before = JSON.stringify(args);
     const repaired = repair(args, validator);
-    expect([repaired && validator.errors(repaired.args), JSON.stringify(args)]).toEqual([undefined, before]);
+    expect(repaired && validator.errors(repaired.args)).toBe(undefined);
+    expect(JSON.stringify(args)).toEqual(before);
   });
   fc.assert(property, { seed: 11, numRuns: 1000 });
 });

@@ -143,6 +143,7 @@ test("no listing shows a hidden skill", async () => {
   const desk = (await serve(project(manifest, files), { DESK: "desk-key" })).as("desk-key");
   for (const path of ["/skills", "/skills?q=secret+echo", "/tools?format=gemini", "/openapi.json"]) {
     const { text } = await desk.get(path);
-    expect([text.includes("echo"), /secret|covert/.test(text)], path).toEqual([true, false]);
+    expect(text.includes("echo"), path).toBe(true);
+    expect(/secret|covert/.test(text), path).toBe(false);
   }
 });

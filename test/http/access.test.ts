@@ -21,19 +21,15 @@ test("once there is a key, everything but health needs one", async () => {
     for (const path of ["/skills", "/events", "/status"]) expect((await served.as(key).get(path)).status).toBe(401);
   }
   expect((await served.get("/healthz")).status).toBe(200);
-  expect([await desk.names(), await admin.names()]).toEqual([
-    ["open", "own"],
-    ["open", "secret"],
-  ]);
+  expect(await desk.names()).toEqual(["open", "own"]);
+  expect(await admin.names()).toEqual(["open", "secret"]);
   expect((await desk.call("own")).result).toEqual({ name: "desk", admin: false, scope: "support" });
   await Promise.all([desk.call("secret"), admin.call("open")]);
   for (const path of ["/status", "/calls"]) expect((await desk.get(path)).status).toBe(403);
   const calls = async (query) => (await admin.get(`/calls?${query}`)).body.calls.map(({ skill }) => skill);
-  expect([
-    await calls("caller=desk"),
-    await calls("outcome=UNKNOWN_TOOL"),
-    await calls("skill=open&outcome=ok"),
-  ]).toEqual([["secret", "own"], ["secret"], ["open"]]);
+  expect(await calls("caller=desk")).toEqual(["secret", "own"]);
+  expect(await calls("outcome=UNKNOWN_TOOL")).toEqual(["secret"]);
+  expect(await calls("skill=open&outcome=ok")).toEqual(["open"]);
   expect((await admin.get("/status")).text).toMatch(/secrte.* names no known skill.*unset.* is locked out/);
 });
 
@@ -49,7 +45,8 @@ test("a hidden skill's change is no event, and removing the last client shuts it
   );
   served.save({ skills: [] });
   expect(await stream.ended).toBe("cut");
-  expect([(await desk.get("/skills")).status, (await served.get("/skills")).status]).toEqual([401, 401]);
+  expect((await desk.get("/skills")).status).toBe(401);
+  expect((await served.get("/skills")).status).toBe(401);
 });
 
 test("with no key, other machines are refused", async () => {
@@ -60,7 +57,8 @@ test("with no key, other machines are refused", async () => {
   });
   const fromAfar = async (settings) =>
     (await (await serve(place, settings)).app.inject({ url: "/skills", remoteAddress: "192.0.2.1" })).statusCode;
-  expect([await fromAfar({}), await fromAfar({ SKILLS_ALLOW_ANONYMOUS: "true" })]).toEqual([403, 200]);
+  expect(await fromAfar({})).toBe(403);
+  expect(await fromAfar({ SKILLS_ALLOW_ANONYMOUS: "true" })).toBe(200);
 });
 
 test("an allowed origin gets CORS", async () => {
@@ -77,6 +75,7 @@ test("an allowed origin gets CORS", async () => {
     [preflight, 204],
     [await get("/skills", { origin }), 401],
   ]) {
-    expect([response.status, response.headers.get("access-control-allow-origin")]).toEqual([status, origin]);
+    expect(response.status).toEqual(status);
+    expect(response.headers.get("access-control-allow-origin")).toEqual(origin);
   }
 });

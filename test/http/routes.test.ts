@@ -27,7 +27,8 @@ test("the list shows no host detail, pages, and has an ETag", async () => {
   const first = (await get("/skills?limit=2")).body;
   const second = (await get(`/skills?limit=2&cursor=${first.nextCursor}`)).body;
   expect([...first.skills, ...second.skills]).toEqual(body.skills);
-  expect([body.skills.length, second.nextCursor]).toEqual([3, undefined]);
+  expect(body.skills.length).toBe(3);
+  expect(second.nextCursor).toBe(undefined);
   for (const query of ["limit=0", "limit=x", "cursor=junk", "limit=1&limit=2"])
     expect((await get(`/skills?${query}`)).status).toBe(400);
   const conditional = { "if-none-match": headers.get("etag") };

@@ -75,7 +75,9 @@ export function stateSuite(database) {
       headers,
       body: { job },
     } = await one.desk.post("/skills/quick", { hold: true, pin: "hunter2" }, ASYNC);
-    expect([status, headers.get("location"), job.args.pin]).toEqual([202, `/jobs/${job.id}`, "[redacted]"]);
+    expect(status).toBe(202);
+    expect(headers.get("location")).toEqual(`/jobs/${job.id}`);
+    expect(job.args.pin).toBe("[redacted]");
     await eventually(() =>
       expect(own.of("job").at(-1).job).toMatchObject({
         state: "running",
@@ -92,11 +94,9 @@ export function stateSuite(database) {
     release();
     expect(await waiting).toMatchObject({ state: "succeeded", result: { pinLength: 7 } });
     const listed = async (who, filter = "") => (await who.get(`/jobs${filter}`)).body.jobs.map(({ caller }) => caller);
-    expect([
-      await listed(two.shop),
-      await listed(two.admin),
-      await listed(two.admin, `?before=${job.id}&state=succeeded`),
-    ]).toEqual([["shop"], ["desk", "shop"], ["shop"]]);
+    expect(await listed(two.shop)).toEqual(["shop"]);
+    expect(await listed(two.admin)).toEqual(["desk", "shop"]);
+    expect(await listed(two.admin, `?before=${job.id}&state=succeeded`)).toEqual(["shop"]);
     expect(JSON.stringify([await query("select * from skills_jobs"), own.events])).not.toContain("hunter2");
     expect(others.of("job").filter((event) => event.job.id === job.id)).toEqual([]);
   });
@@ -115,7 +115,8 @@ export function stateSuite(database) {
     expect((await desk.call("send", {}, ASYNC)).error.code).toBe("OVERLOADED");
     for (const { id } of [queued, running])
       expect((await desk.post(`/jobs/${id}/cancel`)).body.job.state).toBe("cancelled");
-    expect([(await desk.post(`/jobs/${running.id}/cancel`)).status, effects()]).toEqual([409, ["x"]]);
+    expect((await desk.post(`/jobs/${running.id}/cancel`)).status).toBe(409);
+    expect(effects()).toEqual(["x"]);
   });
 
   test("after a crash, queued and read-only jobs run, and the rest are interrupted", async () => {
@@ -160,7 +161,8 @@ export function stateSuite(database) {
     expect((await second.desk.get(`/jobs/${job.id}?wait=8`)).body.job.state).toBe("running");
     first.child.kill("SIGCONT");
     release();
-    expect([(await ended(second.desk, job)).state, effects().length]).toEqual(["succeeded", 1]);
+    expect((await ended(second.desk, job)).state).toBe("succeeded");
+    expect(effects().length).toBe(1);
   });
 
   test("no surface, alias or pipeline runs a skill before its approval, which runs it once", async () => {
@@ -183,7 +185,8 @@ export function stateSuite(database) {
       expect(outcome).toMatchObject({ error: { code: "APPROVAL_REQUIRED" }, job: { state: "awaiting_approval" } });
     expect((await one.desk.post("/skills/pay", {}, ASYNC)).status).toBe(202);
     const [paid, flow, denied] = outcomes.map(({ job }) => job);
-    expect([(await one.desk.post(`/jobs/${paid.id}/approve`)).status, effects()]).toEqual([403, []]);
+    expect((await one.desk.post(`/jobs/${paid.id}/approve`)).status).toBe(403);
+    expect(effects()).toEqual([]);
     const clicks = await Promise.all([one, two, one, two].map(({ admin }) => admin.post(`/jobs/${paid.id}/approve`)));
     expect(clicks.map(({ status }) => status).sort()).toEqual([200, 409, 409, 409]);
     expect(await ended(one.desk, paid)).toMatchObject({
@@ -193,11 +196,9 @@ export function stateSuite(database) {
     const remote = (...args) => cli([...args, "--url", two.url, "--registry", registry], { env });
     expect((await remote("jobs", "--state", "awaiting_approval")).stdout).toContain(flow.id);
     await Promise.all([remote("approve", flow.id), remote("deny", denied.id)]);
-    expect([(await ended(one.desk, flow)).state, (await ended(one.desk, denied)).error.code, effects()]).toEqual([
-      "succeeded",
-      "DENIED",
-      ["paid", "first", "second"],
-    ]);
+    expect((await ended(one.desk, flow)).state).toBe("succeeded");
+    expect((await ended(one.desk, denied)).error.code).toBe("DENIED");
+    expect(effects()).toEqual(["paid", "first", "second"]);
   });
 
   test("an approval is a conflict once a record has changed, a request expires, and old rows go", async () => {
@@ -213,7 +214,8 @@ export function stateSuite(database) {
       code: "CONFLICT",
       message: expect.stringContaining("has changed"),
     });
-    expect([await ended(desk, job), effects()]).toMatchObject([{ state: "expired", error: { code: "DENIED" } }, []]);
+    expect(await ended(desk, job)).toMatchObject({ state: "expired", error: { code: "DENIED" } });
+    expect(effects()).toMatchObject([]);
     await eventually(async () => expect((await desk.get(`/jobs/${job.id}`)).status).toBe(404));
   });
 
@@ -251,11 +253,9 @@ export function stateSuite(database) {
     } = await replicas(1, { SKILLS_MAX_IN_FLIGHT: "3" });
     for (const key of ["a", "a", "a", "b"]) expect((await desk.call("rated", {}, keyed(key))).ok).toBe(true);
     const limited = await desk.post("/skills/rated", {}, keyed("c"));
-    expect([limited.status, Number(limited.headers.get("retry-after")) > 50, (await shop.call("rated")).ok]).toEqual([
-      429,
-      true,
-      true,
-    ]);
+    expect(limited.status).toBe(429);
+    expect(Number(limited.headers.get("retry-after")) > 50).toBe(true);
+    expect((await shop.call("rated")).ok).toBe(true);
     expect((await desk.call("send", {}, keyed("c"))).ok).toBe(true);
     const held = ["single", "single", "send"].map((name) => desk.call(name, { hold: true, tag: name }));
     await eventually(() => expect(effects().slice(4).sort()).toEqual(["send", "single"]));
@@ -292,7 +292,8 @@ export function stateSuite(database) {
     expect((await desk.get(`/jobs/${job.id}?wait=2`)).body.job.state).toBe("queued");
     place.save({ clients, skills: [] });
     await dispatcher.reload();
-    expect([await desk.call("send", {}, keyed("k")), effects()]).toEqual([first, ["x"]]);
+    expect(await desk.call("send", {}, keyed("k"))).toEqual(first);
+    expect(effects()).toEqual(["x"]);
   });
 
   test("a database from a newer release is refused", async () => {

@@ -31,11 +31,9 @@ test("each value stays in its place, and an absent one drops its field", async (
     expect((await call({ a })).result).toEqual(["found", 200]);
     const { url, headers, body } = requests.at(-1);
     expect(url).toBe(`/u/${encodeURIComponent(a)}?k=1&q=${encodeURIComponent(a)}`);
-    expect([Buffer.from(headers["x-a"], "latin1").toString(), headers["x-b"], body]).toEqual([
-      a,
-      undefined,
-      { a, raw: "{{x}}", o: { k: { n: 1 } } },
-    ]);
+    expect(Buffer.from(headers["x-a"], "latin1").toString()).toEqual(a);
+    expect(headers["x-b"]).toBe(undefined);
+    expect(body).toEqual({ a, raw: "{{x}}", o: { k: { n: 1 } } });
   }
   expect(new Set(requests.map(({ port }) => port)).size).toBeLessThan(3);
   for (const a of [".", "..", "", undefined, "x\r\nevil: 1"])
@@ -91,7 +89,8 @@ test("only idempotent methods are retried, and only within the deadline", async 
     ["GET", "60", 1, false],
   ]) {
     const { call, requests } = await httpSkill({ method }, busy(seconds));
-    expect([(await call()).ok, requests.length]).toEqual([ok, tries]);
+    expect((await call()).ok).toEqual(ok);
+    expect(requests.length).toEqual(tries);
   }
   const stalled = await httpSkill({}, () => undefined, { timeoutMs: 300 });
   expect((await stalled.call()).error.code).toBe("TIMEOUT");

@@ -55,7 +55,9 @@ test.each([
     call("inline", { act: "count" }),
   ]);
   expect(failed.error).toMatchObject({ code, message: expect.stringMatching(message) });
-  expect([other.result, inline.result, (await call("w", { act: "count" })).result]).toEqual([2, 1, 1]);
+  expect(other.result).toBe(2);
+  expect(inline.result).toBe(1);
+  expect((await call("w", { act: "count" })).result).toBe(1);
 });
 
 test("a call that is merely slow does not cost the others their answer", async () => {
@@ -63,7 +65,8 @@ test("a call that is merely slow does not cost the others their answer", async (
   await call("w", { act: "count" });
   const hanging = call("w", { act: "hang" });
   await new Promise((done) => setTimeout(done, 600));
-  expect([(await call("w", { act: "wait" })).result, (await hanging).error.code]).toEqual(["waited", "TIMEOUT"]);
+  expect((await call("w", { act: "wait" })).result).toBe("waited");
+  expect((await hanging).error.code).toBe("TIMEOUT");
 });
 
 test("ctx, errors and cancellation are the same as inline", async () => {
@@ -116,7 +119,8 @@ test("an edit of .env reaches a worker that is running", async () => {
 test("an idle worker stops", async () => {
   const { skills } = await open(place(), { SKILLS_IDLE_MS: "1000" });
   const count = async () => (await skills.call("w", { act: "count" })).result;
-  expect([await count(), await count()]).toEqual([1, 2]);
+  expect(await count()).toBe(1);
+  expect(await count()).toBe(2);
   await new Promise((done) => setTimeout(done, 1300));
   expect(await count()).toBe(1);
 });

@@ -65,9 +65,13 @@ test.each([
   ],
 ])("%s", async (_, first, expected) => {
   const { results, echoed, requests, text } = await turn(first);
-  expect([results, text, echoed.content]).toEqual([expected, "ok", ""]);
-  for (const { id, function: call } of echoed.tool_calls)
-    expect([/^.{1,40}$/.test(id), typeof JSON.parse(call.arguments)]).toEqual([true, "object"]);
+  expect(results).toEqual(expected);
+  expect(text).toBe("ok");
+  expect(echoed.content).toBe("");
+  for (const { id, function: call } of echoed.tool_calls) {
+    expect(/^.{1,40}$/.test(id)).toBe(true);
+    expect(typeof JSON.parse(call.arguments)).toBe("object");
+  }
   expect(JSON.stringify(requests[0].body)).not.toMatch(/\$ref|tool_choice/);
 });
 
@@ -163,7 +167,9 @@ test("the Responses API serves the same loop, streamed or not", async () => {
     ]);
   });
   const { results, text, usage, skills } = await turn(says("unused"), { LLM_API: "responses" }, endpoint);
-  expect([results, text, usage]).toEqual([[{ n: 1 }], "ok", { inputTokens: 6, outputTokens: 4 }]);
+  expect(results).toEqual([{ n: 1 }]);
+  expect(text).toBe("ok");
+  expect(usage).toEqual({ inputTokens: 6, outputTokens: 4 });
   expect(endpoint.requests[1]).toMatchObject({
     url: "/responses",
     body: {

@@ -76,6 +76,8 @@ test("a writeOnly value stays hidden when a handler logs it, passes it on or ret
   const { skills, callLog, logs } = await open(project([...records, outer], { ...files, "b.mjs": source }));
   const outcome = await skills.call("outer", { card: { pin: "hunter2" } });
   await skills.close();
-  expect([outcome.error.code, callLog().length, logs.length]).toEqual(["INVALID_OUTPUT", 2, 1]);
+  expect(outcome.error.code).toBe("INVALID_OUTPUT");
+  expect(callLog().length).toBe(2);
+  expect(logs.length).toBe(1);
   expect(JSON.stringify([outcome, callLog(), logs])).not.toContain("hunter2");
 });

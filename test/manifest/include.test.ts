@@ -38,7 +38,7 @@ test("cycles and clashes name both files", async () => {
   const message = (await open(place).catch((error) => error)).message.replaceAll(`${place.root}/`, "");
   expect(message).toMatch(/^b.json:\d+:\d+: .*registry\/skills.json -> b.json -> registry\/skills.json/m);
   expect(message).toMatch(/^b.json:\d+:\d+: .*Duplicate name "same": registry\/skills.json:\d+/m);
-  expect(message).toMatch(/Move "clients".*no file or package "gone.json".*Did you mean "same"/s);
+  expect(message).toMatch(/may have "clients".*no file or package "gone.json".*Did you mean "same"/s);
 });
 
 test("check --against names what would break a caller, and only that", async () => {

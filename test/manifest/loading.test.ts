@@ -120,7 +120,8 @@ test.each([[undefined], [{ type: "module" }], [{ type: "commonjs" }]])(
       },
     );
     const { code, stdout, stderr } = await cli(["test", "--registry", place.registry]);
-    expect([code, stderr], stdout).toEqual([0, "9 examples, 0 failed.\n"]);
+    expect(code, stdout).toBe(0);
+    expect(stderr, stdout).toBe("9 examples, 0 failed.\n");
   },
 );
 

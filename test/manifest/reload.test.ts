@@ -119,7 +119,8 @@ test("what does not load leaves the last good serving, is reported, and holds up
       { skill: "a", message: expect.stringMatching(/Cannot find ".\/later".*last good/) },
     ]),
   );
-  expect([(await served.call("a")).result, (await served.call("slow")).result]).toEqual([1, 1]);
+  expect((await served.call("a")).result).toBe(1);
+  expect((await served.call("slow")).result).toBe(1);
   expect(served.logs.join()).toMatch(/reload failed.*Syntax error.*Cannot find/s);
   served.write("later.ts", "");
   await becomes(served, "a", 2);
@@ -144,7 +145,8 @@ test("a running call ends on its own definition, and unrelated modules keep thei
   await skills.reload();
   const second = skills.call("edited");
   expect((await skills.call("other")).result).toEqual([1, [], 2]);
-  expect([(await first).result, (await second).result]).toEqual([1, 2]);
+  expect((await first).result).toBe(1);
+  expect((await second).result).toBe(2);
   await eventually(async () => expect((await skills.call("other")).result[1]).toEqual([1]));
 });
 

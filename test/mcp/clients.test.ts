@@ -53,9 +53,14 @@ test.each(
     content: [{ text }],
     structuredContent,
   } = await call("long");
-  expect([text.length <= 8000, text.isWellFormed(), structuredContent.text.length]).toEqual([true, true, 18_000]);
+  expect(text.length <= 8000).toBe(true);
+  expect(text.isWellFormed()).toBe(true);
+  expect(structuredContent.text.length).toBe(18_000);
   expect(text).toMatch(/Cut after \d+ of 18011 characters/);
-  if (transport === "stdio") expect([(await call("noisy")).isError, seen.errors]).toEqual([undefined, []]);
+  if (transport === "stdio") {
+    expect((await call("noisy")).isError).toBe(undefined);
+    expect(seen.errors).toEqual([]);
+  }
 
   const controller = new AbortController();
   await expect(
@@ -81,9 +86,7 @@ test("stock clients can read 10,000 tools", async () => {
 test("MCP has the guards of every route", async () => {
   const served = await serve(project([]), { SKILLS_API_KEY: "admin-key" });
   const admin = served.as("admin-key");
-  expect([
-    (await served.post("/mcp", {})).status,
-    (await admin.post("/mcp", {}, { origin: "https://evil.example" })).status,
-  ]).toEqual([401, 403]);
+  expect((await served.post("/mcp", {})).status).toBe(401);
+  expect((await admin.post("/mcp", {}, { origin: "https://evil.example" })).status).toBe(403);
   expect((await admin.post("/mcp", "{oops")).body.error.code).toBe(-32700);
 });

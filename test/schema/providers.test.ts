@@ -63,11 +63,13 @@ test("no export loses or renames a parameter, and each is what its provider take
         expect(Object.keys(copy.properties).sort()).toEqual(Object.keys({ ...own, ...branch }).sort());
         expect(copy).not.toHaveProperty(combinator);
         walkSchema(copy, (node) =>
-          expect([node.$ref, node.type === "array" && !node.items]).toEqual([undefined, false]),
+          expect({ ref: node.$ref, lacksItems: node.type === "array" && !node.items }).toEqual({ lacksItems: false }),
         );
       }
       walkSchema(gemini, (node) =>
-        expect([Array.isArray(node.type), node.oneOf, node.const]).toEqual([false, undefined, undefined]),
+        expect({ hasUnion: Array.isArray(node.type), oneOf: node.oneOf, const: node.const }).toEqual({
+          hasUnion: false,
+        }),
       );
       expect(Object.keys(first("mcp").inputSchema.properties)).toEqual(Object.keys(own));
       expect(skills.get("it").parameters).toEqual(parameters);
@@ -106,10 +108,8 @@ test("/openapi.json is valid, and its schemas judge calls as the service does", 
   const ajv = new Ajv2020({ strict: false, validateFormats: false }).addSchema(body, "api");
   for (const args of [{ next: { pair: [1] } }, { next: { pair: ["1"] } }]) {
     const outcome = await call("route", args);
-    expect([
-      ajv.validate("api#/components/schemas/route.args", args),
-      ajv.validate("api#/components/schemas/Result", outcome),
-    ]).toEqual([outcome.ok, true]);
+    expect(ajv.validate("api#/components/schemas/route.args", args)).toEqual(outcome.ok);
+    expect(ajv.validate("api#/components/schemas/Result", outcome)).toBe(true);
   }
   for (const [path, item] of Object.entries(body.paths).filter(([name]) => name !== "/events")) {
     for (const method of Object.keys(item))

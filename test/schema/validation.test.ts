@@ -27,8 +27,10 @@ test("each schema is read in its own dialect, even with a shared $id", async () 
       unevaluatedProperties: false,
     },
   );
-  expect([(await call({ pair: ["a"] })).ok, (await call({ pair: [1] })).ok]).toEqual([true, false]);
-  expect([(await call({ pair: ["a"] }, 1)).ok, (await call({ pair: [1] }, 1)).ok]).toEqual([false, true]);
+  expect((await call({ pair: ["a"] })).ok).toBe(true);
+  expect((await call({ pair: [1] })).ok).toBe(false);
+  expect((await call({ pair: ["a"] }, 1)).ok).toBe(false);
+  expect((await call({ pair: [1] }, 1)).ok).toBe(true);
   expect((await call({ other: 1 }, 2)).error.details[0].path).toBe("/other");
 });
 
@@ -106,7 +108,8 @@ test("valid input reaches the handler unchanged, with or without repair", async 
 test("defaults never land in the caller's own object", async () => {
   const { call } = await echoing(object({ size: { default: 3 } }));
   const args = {};
-  expect([(await call(args)).result, args]).toEqual([{ size: 3 }, {}]);
+  expect((await call(args)).result).toEqual({ size: 3 });
+  expect(args).toEqual({});
 });
 
 test("violations name the path, what was expected and what came", async () => {

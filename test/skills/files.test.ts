@@ -66,7 +66,8 @@ test("write_file makes folders and keeps a backup", async () => {
   const { use, read } = await withFiles({});
   expect(await use("write_file", { path: "a/b/c", content: "old" })).toEqual({ path: "a/b/c", bytes: 3 });
   const { backup } = await use("write_file", { path: "a/b/c", content: "new" });
-  expect([read("workspace/a/b/c"), read(`.data/${backup}`)]).toEqual(["new", "old"]);
+  expect(read("workspace/a/b/c")).toBe("new");
+  expect(read(`.data/${backup}`)).toBe("old");
 });
 
 test("edit_file is exact and literal, keeps CRLF and the mode, and explains a miss", async () => {
@@ -78,10 +79,8 @@ test("edit_file is exact and literal, keeps CRLF and the mode, and explains a mi
   expect(applyPatch(original, (await edit("1\nsame", "$$100\n$&")).diff)).toBe(read("workspace/a"));
   await edit("\nx\n", "\ny\nz\n", true);
   await Promise.all([edit("price", "cost"), edit("end", "the\nend")]);
-  expect([read("workspace/a"), statSync(path("workspace/a")).mode & 0o777]).toEqual([
-    "\ufeffcost：$$100\r\n$&\r\ny\r\nz\r\nsame\r\ny\r\nz\r\nthe\r\nend",
-    0o751,
-  ]);
+  expect(read("workspace/a")).toBe("\ufeffcost：$$100\r\n$&\r\ny\r\nz\r\nsame\r\ny\r\nz\r\nthe\r\nend");
+  expect(statSync(path("workspace/a")).mode & 0o777).toBe(0o751);
 });
 
 test("an edit changes no other byte", async () => {
@@ -112,10 +111,8 @@ test("listing, glob and search find files, and say when there are more", async (
     { name: "a.md", type: "file", size: 14 },
     { name: "d", type: "directory" },
   ]);
-  expect([await use("glob", { pattern: "*.md" }), await use("glob", { pattern: "**/*.{md,ts}", path: "d" })]).toEqual([
-    { files: ["a.md"] },
-    { files: ["d/b.md", "d/c.ts"] },
-  ]);
+  expect(await use("glob", { pattern: "*.md" })).toEqual({ files: ["a.md"] });
+  expect(await use("glob", { pattern: "**/*.{md,ts}", path: "d" })).toEqual({ files: ["d/b.md", "d/c.ts"] });
   expect(await use("search_in_files", { pattern: "-x.*号$", path: "a.md" })).toEqual({
     matches: [{ path: "a.md", line: 1, text: "-x 公众号" }],
   });
@@ -169,12 +166,10 @@ test("no path leads out of the workspace", async () => {
       use("write_file", { ...args, content: "x" }),
     ]);
     expect(JSON.stringify(outcomes)).not.toContain("SECRET");
-    expect([read("out/file"), read("workspace-2/file"), existsSync(path("out/new")), existsSync(path("new"))]).toEqual([
-      "SECRET",
-      "SECRET",
-      false,
-      false,
-    ]);
+    expect(read("out/file")).toBe("SECRET");
+    expect(read("workspace-2/file")).toBe("SECRET");
+    expect(existsSync(path("out/new"))).toBe(false);
+    expect(existsSync(path("new"))).toBe(false);
   });
   await fc.assert(property, {
     seed: 5,

@@ -22,10 +22,13 @@ test("a model reads a file, corrects a failed edit, runs a command and answers",
     LLM_IMAGES: "true",
   });
   const { body } = await post("/chat", { message: "Fix hi.sh and run it" });
-  expect([body.text, body.calls.map(({ ok }) => ok)]).toEqual(["Fixed", [true, false, true, true, true]]);
+  expect(body.text).toBe("Fixed");
+  expect(body.calls.map(({ ok }) => ok)).toEqual([true, false, true, true, true]);
   expect(model.requests[2].body.messages.at(-1).content).toMatch(/nearest lines:\n1\techo helo/);
   expect(model.requests[5].body.messages.at(-1).content[1].image_url.url).toBe("data:image/gif;base64,R0lGODlh");
-  expect([read("workspace/hi.sh"), read("workspace/out"), await skills.check()]).toEqual(["echo 你好\n", "你好\n", []]);
+  expect(read("workspace/hi.sh")).toBe("echo 你好\n");
+  expect(read("workspace/out")).toBe("你好\n");
+  expect(await skills.check()).toEqual([]);
 });
 
 test("bash has no secrets, reports a failure as a result, and keeps to its deadline", async () => {
@@ -75,7 +78,10 @@ test("a terminal keeps its state, is its caller's, and ends when closed, idle or
   );
   await use("close", { terminal_id });
   await eventually(async () =>
-    expect([isRunning(pid), isRunning(idle.pid), await use("list")]).toEqual([false, false, { terminals: [] }]),
+    expect({ running: [pid, idle.pid].filter(isRunning), ...(await use("list")) }).toEqual({
+      running: [],
+      terminals: [],
+    }),
   );
   const last = await opened();
   await skills.close();
@@ -118,7 +124,8 @@ test("a question pauses a run until it is answered, and the thread has the lates
     model.env,
   );
   const { threadId, job, stopReason } = (await post("/chat", { message: "go" })).body;
-  expect([stopReason, job.question]).toEqual(["awaiting_input", { question: "哪个?", options: ["A", "B"] }]);
+  expect(stopReason).toBe("awaiting_input");
+  expect(job.question).toEqual({ question: "哪个?", options: ["A", "B"] });
   await post(`/jobs/${job.id}/answer`, { answer: "B" });
   expect((await post("/chat", { threadId })).body).toMatchObject({
     text: "B it is",
