@@ -144,7 +144,7 @@ export class Service {
   #followRights(): void {
     let before = this.rights.snapshot();
     this.reloader.events.add(() => {
-      cancelRevokedCalls(this.pipeline.inFlight.calls, this.keyring, this.rights);
+      cancelRevokedCalls(this.pipeline.inFlight.calls.items(), this.keyring, this.rights);
       void cancelRevokedJobs(this.jobSystem.parts, before);
       before = this.rights.snapshot();
     });

@@ -5,6 +5,7 @@ import { bounded, renderForModel } from "../core/render.ts";
 import type { JsonSchema } from "../schema/walk.ts";
 import type { Service } from "../service.ts";
 import type { Json, JsonObject } from "../util/json.ts";
+import { defined } from "../util/json.ts";
 
 export interface ToolResult {
   content: JsonObject[];
@@ -15,8 +16,14 @@ export interface ToolResult {
 
 /** The text is for the model and is bounded. The structured content is for programs and is whole. */
 function toolResult(outcome: CallResult, limit: number, hasOutputSchema: boolean): ToolResult {
-  const { result = null, ...rest } = outcome as CallResult & { result?: Json };
-  const _meta = { "skill-dispatcher/call": rest as unknown as Json };
+  const { ok, skill, callId, version, repairs, job } = outcome;
+  const result = outcome.ok ? outcome.result : null;
+  const _meta = { "skill-dispatcher/call": { ok, skill, callId } as JsonObject };
+  if (!outcome.ok || version || repairs || job)
+    Object.assign(
+      _meta["skill-dispatcher/call"],
+      defined({ error: outcome.ok ? undefined : outcome.error, version, repairs, job }),
+    );
   const blocks = blocksOf(result);
   if (!blocks) {
     const content = [{ type: "text", text: renderForModel(outcome, limit) }];
@@ -35,10 +42,10 @@ export async function callTool(
   { pipeline, settings }: Service,
   name: string,
   args: unknown,
-  request: Pick<CallRequest, "origin" | "view" | "signal" | "onProgress">,
-  listedAs = request.view.skill(name),
+  { origin, view, signal, onProgress }: Pick<CallRequest, "origin" | "view" | "signal" | "onProgress">,
+  listedAs = view.skill(name),
 ): Promise<{ result: ToolResult; returns?: JsonSchema }> {
   const returns = listedAs?.record.returns;
-  const outcome = await pipeline.call(name, args, { repair: true, ...request });
+  const outcome = await pipeline.call(name, args, { origin, view, signal, onProgress, repair: true });
   return { result: toolResult(outcome, settings.modelTextLength, returns !== undefined), returns };
 }

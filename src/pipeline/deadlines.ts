@@ -1,4 +1,5 @@
 import type { Lifetime } from "../core/lifetime.ts";
+import { Roster } from "../util/roster.ts";
 
 const ARM_AFTER_MS = 25;
 
@@ -16,33 +17,25 @@ export interface Timed {
  * running after that.
  */
 export class Deadlines {
-  readonly #timers = new Map<Timed, NodeJS.Timeout>();
-  readonly #unarmed = new Set<Timed>();
+  readonly #unarmed = new Roster<() => void>();
   #sweep?: NodeJS.Timeout;
 
-  start(work: Timed): void {
-    if (work.deadline - performance.now() <= ARM_AFTER_MS) return void this.#arm(work);
-    this.#unarmed.add(work);
-    this.#sweep ??= setTimeout(() => this.#armAll(), ARM_AFTER_MS);
-  }
-
-  stop(work: Timed): void {
-    if (this.#unarmed.delete(work)) return;
-    clearTimeout(this.#timers.get(work));
-    this.#timers.delete(work);
+  /** Returns what stops the clock. */
+  start(work: Timed): () => void {
+    let timer: NodeJS.Timeout | undefined;
+    const arm = () => {
+      this.#unarmed.remove(place);
+      timer = setTimeout(() => work.expire(), Math.max(1, Math.ceil(work.deadline - performance.now())));
+      work.lifetime.followCaller();
+    };
+    const place = this.#unarmed.add(arm);
+    if (work.deadline - performance.now() <= ARM_AFTER_MS) arm();
+    else this.#sweep ??= setTimeout(() => this.#armAll(), ARM_AFTER_MS);
+    return () => (timer ? clearTimeout(timer) : this.#unarmed.remove(place));
   }
 
   #armAll(): void {
     this.#sweep = undefined;
-    for (const work of this.#unarmed) this.#arm(work);
-  }
-
-  #arm(work: Timed): void {
-    this.#unarmed.delete(work);
-    this.#timers.set(
-      work,
-      setTimeout(() => work.expire(), Math.max(1, Math.ceil(work.deadline - performance.now()))),
-    );
-    work.lifetime.followCaller();
+    for (const arm of this.#unarmed.items()) arm();
   }
 }

@@ -62,8 +62,7 @@ export class Executor {
   /** Settles with the handler's promise, or as soon as the call is aborted. */
   async #waitFor(call: Call, work: PromiseLike<unknown>): Promise<CallResult> {
     const { deadline, lifetime } = call;
-    const timed = { deadline, lifetime, expire: () => lifetime.abort(timeout(call)) };
-    this.deadlines.start(timed);
+    const stopClock = this.deadlines.start({ deadline, lifetime, expire: () => lifetime.abort(timeout(call)) });
     try {
       const returned = await new Promise((resolve, reject) => {
         lifetime.whenAborted(reject);
@@ -73,7 +72,7 @@ export class Executor {
     } catch (thrown) {
       return this.#threw(call, thrown);
     } finally {
-      this.deadlines.stop(timed);
+      stopClock();
     }
   }
 

@@ -70,6 +70,7 @@ export class HookRun implements Timed {
   readonly #phase: HookCall["phase"];
   #inner?: Promise<CallResult>;
   #isInside = false;
+  #stopClock?: () => void;
 
   constructor(
     private readonly call: Call,
@@ -103,7 +104,7 @@ export class HookRun implements Timed {
     this.#startClock(this.#startedAt + call.timeoutMs);
     const result = await this.#through(0);
     this.#own.end();
-    this.parts.deadlines.stop(this);
+    this.#stopClock?.();
     if (this.#isInside) {
       call.lifetime.abort(new DispatchError("CANCELLED", "A hook answered without waiting for the skill."));
       await this.#inner;
@@ -114,7 +115,7 @@ export class HookRun implements Timed {
 
   #startClock(deadline: number): void {
     this.deadline = deadline;
-    this.parts.deadlines.start(this);
+    this.#stopClock = this.parts.deadlines.start(this);
   }
 
   /** The result of the hooks from `index` inwards. Never rejects. */
@@ -135,7 +136,7 @@ export class HookRun implements Timed {
 
   async #goInside(): Promise<CallResult> {
     const { call } = this;
-    this.parts.deadlines.stop(this);
+    this.#stopClock?.();
     this.#isInside = true;
     call.hookMs = performance.now() - this.#startedAt;
     try {

@@ -2,13 +2,14 @@ import type { Arrival, CallRequest } from "../core/call.ts";
 import { DispatchError } from "../core/errors.ts";
 import type { FairShare } from "../core/fair-share.ts";
 import { within } from "../util/async.ts";
+import { type Place, Roster } from "../util/roster.ts";
 
 const overloaded = (why: string) => new DispatchError("OVERLOADED", `${why} Try again.`, { retryAfterSeconds: 1 });
 const shuttingDown = () => overloaded("The service is shutting down.");
 
 /** The calls that are under way: how many may be, and how they end at shutdown. */
 export class InFlight {
-  readonly calls = new Set<Arrival>();
+  readonly calls = new Roster<Arrival>();
   #state: "open" | "draining" | "closed" = "open";
   #onIdle?: () => void;
 
@@ -21,15 +22,13 @@ export class InFlight {
     return this.#state !== "open";
   }
 
-  /** Gives the reason if the call has to be turned away. It counts until it leaves, either way. */
-  enter(arrival: Arrival): DispatchError | undefined {
-    const overload = this.#overload(arrival.request);
-    this.calls.add(arrival);
-    return overload;
+  /** A call counts until it leaves, even one that is turned away. */
+  enter(arrival: Arrival): Place<Arrival> {
+    return this.calls.add(arrival);
   }
 
-  leave(arrival: Arrival): void {
-    this.calls.delete(arrival);
+  leave(place: Place<Arrival>): void {
+    this.calls.remove(place);
     if (this.calls.size === 0) this.#onIdle?.();
   }
 
@@ -43,11 +42,12 @@ export class InFlight {
     await within(graceMs, idle);
     this.#state = "closed";
     const cutOff = new DispatchError("CANCELLED", "The service shut down before the call ended.");
-    for (const { lifetime } of this.calls) lifetime.abort(lifetime.ran ? cutOff : shuttingDown());
+    for (const { lifetime } of this.calls.items()) lifetime.abort(lifetime.ran ? cutOff : shuttingDown());
     await within(1000, idle);
   }
 
-  #overload({ parent, job, origin }: CallRequest): DispatchError | undefined {
+  /** Why a call that is about to enter has to be turned away, if it has to. */
+  overload({ parent, job, origin }: CallRequest): DispatchError | undefined {
     if (this.#state === "closed" || (this.#state === "draining" && !parent)) return shuttingDown();
     // What is part of a call that was already let in is not shed.
     if (parent || job || this.#hasRoomFor(origin.caller.name)) return undefined;
@@ -57,6 +57,6 @@ export class InFlight {
   #hasRoomFor(caller: string): boolean {
     const { shares, calls, limit } = this;
     if (!shares.isTight(calls.size, limit)) return true;
-    return shares.allowsAmong(caller, calls, ({ request }) => request.origin.caller.name, limit);
+    return shares.allowsAmong(caller, calls.items(), ({ request }) => request.origin.caller.name, limit);
   }
 }

@@ -59,7 +59,8 @@ export class Pipeline {
     const startedAt = performance.now();
     const id = request.job?.id ?? randomUUID();
     const arrival: Arrival = { id, name, sentArgs, request, lifetime: new Lifetime(request.signal) };
-    const overload = this.inFlight.enter(arrival);
+    const overload = this.inFlight.overload(request);
+    const place = this.inFlight.enter(arrival);
 
     const preparing = prepare(this.parts, arrival, overload);
     const call = preparing instanceof Promise ? await preparing : preparing;
@@ -71,7 +72,7 @@ export class Pipeline {
       result = failed(call, explain(error, this.parts.log));
     }
     this.#finalize({ call, result, durationMs: performance.now() - startedAt });
-    this.inFlight.leave(arrival);
+    this.inFlight.leave(place);
     return result;
   }
 
