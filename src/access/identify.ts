@@ -2,7 +2,6 @@ import { DispatchError } from "../core/errors.ts";
 import type { Caller, Origin } from "../core/origin.ts";
 import { LOCAL_CALLER } from "../core/origin.ts";
 import type { Settings } from "../settings/settings.ts";
-import type { Awaitable } from "../util/async.ts";
 import type { Keyring } from "./keyring.ts";
 
 /** What a request over HTTP says of who sent it. */
@@ -34,6 +33,6 @@ function callerOf({ keyring, settings }: Parts, { authorization = "", isLocal }:
 }
 
 /** The one step that turns a request's credentials into the origin of all the calls that it makes. */
-export function identify(parts: Parts, credentials: Credentials): Awaitable<Origin> {
+export async function identify(parts: Parts, credentials: Credentials): Promise<Origin> {
   return { caller: callerOf(parts, credentials), routingKey: credentials.routingKey };
 }

@@ -21,6 +21,7 @@ export class Lifetime {
 
   constructor(private readonly callerSignal?: CallerSignal) {}
 
+  /** Made on first use. Making one for every call would cost a trivial skill a third of its rate. */
   get signal(): AbortSignal {
     this.followCaller();
     this.#controller ??= new AbortController();

@@ -1,6 +1,6 @@
 import type { ServerResponse } from "node:http";
 import { isIP, Socket } from "node:net";
-import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
+import type { FastifyInstance, FastifyRequest } from "fastify";
 import type { Credentials } from "../access/identify.ts";
 import { identify } from "../access/identify.ts";
 import { DispatchError } from "../core/errors.ts";
@@ -59,24 +59,15 @@ export function guard(app: FastifyInstance, service: Service): void {
   });
   app.addHook("onClose", async () => stopListening());
 
-  function admit(request: FastifyRequest, reply: FastifyReply, origin: Origin): void {
+  app.decorateRequest("skillOrigin");
+  app.addHook("onRequest", async (request, reply) => {
+    checkHostAndOrigin(request, service);
+    const origin = await identify(service, credentialsOf(request));
     (request as Guarded).skillOrigin = origin;
     const { socket } = request;
     // An injected request has no real socket, which would never close.
     if (!(socket instanceof Socket) || socket.destroyed) return;
     if (!open.has(socket)) socket.once("close", () => open.delete(socket));
     open.set(socket, { caller: origin.caller, response: reply.raw });
-  }
-
-  app.decorateRequest("skillOrigin");
-  app.addHook("onRequest", (request, reply, done) => {
-    checkHostAndOrigin(request, service);
-    const goOn = (origin: Origin) => {
-      admit(request, reply, origin);
-      done();
-    };
-    const identified = identify(service, credentialsOf(request));
-    if (identified instanceof Promise) identified.then(goOn, done);
-    else goOn(identified);
   });
 }

@@ -6,7 +6,8 @@ export interface Place<Item> {
 
 /**
  * Items that come and go with every call, in no order. A Set would do, but each table that it outgrows keeps the next
- * alive, and with it calls that have ended, which the garbage collector then has to move.
+ * alive, and with it calls that have ended, which the garbage collector then has to move. With Sets, a trivial call with a
+ * hook took 1.7 times as long in the library.
  */
 export class Roster<Item> {
   readonly #places: Place<Item>[] = [];

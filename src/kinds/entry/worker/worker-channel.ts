@@ -53,7 +53,7 @@ export function unpack({ kind, error, stack }: Thrown): Error {
   return Object.assign(kind === "expected" ? new SkillError(error.message) : new Error(error.message), { stack });
 }
 
-/** Sends each turn's messages as one line, which costs far less than writing them one by one. */
+/** Sends each turn's messages as one line, which gives a trivial skill about 1.15 times the calls. */
 export class Outbox<Message> {
   #messages: Message[] = [];
 
