@@ -17,17 +17,15 @@ import type {
 import type { CodeDefinition } from "./catalog/registered-skills.ts";
 import type { CallResult } from "./core/call-result.ts";
 import { type Filter, idlePatterns } from "./core/filter.ts";
-import type { HookFunction } from "./core/hook.ts";
+import type { HookFields, HookFunction } from "./core/hook.ts";
 import { Hook, HookCode } from "./core/hook.ts";
-import { toJson } from "./core/json-value.ts";
 import { LOCAL_CALLER } from "./core/origin.ts";
 import { Scope } from "./core/scope.ts";
 import { type ToolFormat, toolsAs } from "./core/tools.ts";
 import type { ToolsChange } from "./core/view.ts";
 import type { Visitor } from "./core/visitor.ts";
-import { shapeErrors } from "./manifest/shape.ts";
+import { fieldsAsJson, shapeErrors } from "./manifest/shape.ts";
 import { Service } from "./service.ts";
-import type { JsonObject } from "./util/json.ts";
 
 const callerOf = ({ caller }: AsCaller = {}) =>
   caller ? Object.freeze({ name: caller.name, admin: caller.admin ?? false }) : LOCAL_CALLER;
@@ -37,7 +35,7 @@ const asRequest = (request: string | object) => (typeof request === "string" ? {
 /** Throws for a malformed definition, since a slip in `skills` could leave a skill without its policy. */
 function hookFromCode(hook: HookFunction | HookDefinition): Hook {
   const { run, ...rest } = typeof hook === "function" ? { run: hook } : hook;
-  const fields = toJson(rest) as JsonObject;
+  const fields = fieldsAsJson(rest);
   const mistakes = shapeErrors({ skills: [], hooks: [{ ...fields, entry: "run" }] }).map(({ message }) => message);
   if (typeof run !== "function") mistakes.push('It must be a function, or have one as "run".');
   if (mistakes.length > 0) throw new TypeError(`Cannot use this hook: ${mistakes.join(" ")}`);
@@ -154,7 +152,12 @@ export class LibraryDispatcher extends LibraryScope implements Dispatcher {
   }
 
   use<Config>(hook: HookFunction<Config> | HookDefinition<Config>) {
-    return this.#service.registry.hooks.use(hookFromCode(hook as HookFunction | HookDefinition));
+    const { registry, log } = this.#service;
+    const undo = registry.hooks.use(hookFromCode(hook as HookFunction | HookDefinition));
+    const known = [registry.root, ...registry.named.values()].flatMap(({ layer }) => [...layer.families()]);
+    const { skills } = hook as HookFields;
+    for (const { message } of idlePatterns({ skills }, known)) log.warn(`use(): ${message}`);
+    return undo;
   }
 
   override on(event: "tools/change" | "call", listener: (event: never) => unknown) {

@@ -6,9 +6,8 @@ import { idOf, Skill, schemaErrorsOf } from "../core/skill.ts";
 import type { SkillFields } from "../core/types.ts";
 import { inlineHandler } from "../kinds/entry/inline.ts";
 import type { Host } from "../kinds/kind.ts";
-import { definitionErrors } from "../manifest/shape.ts";
-import { runDispose } from "../util/dispose.ts";
-import { Shared } from "../util/shared.ts";
+import { definitionErrors, fieldsAsJson } from "../manifest/shape.ts";
+import { moduleHolds } from "../modules/module-holds.ts";
 import { stackOf } from "../util/text.ts";
 import { unmetRequirements } from "./requirements.ts";
 import { Retirement } from "./retirement.ts";
@@ -20,7 +19,7 @@ export interface CodeDefinition extends SkillFields {
 }
 
 function mistakesIn({ run, dispose, ...fields }: CodeDefinition): string[] {
-  const mistakes = definitionErrors(toJson(fields)).map(({ message }) => message);
+  const mistakes = definitionErrors(fieldsAsJson(fields)).map(({ message }) => message);
   if (typeof run !== "function") mistakes.push('"run" must be a function.');
   if (dispose !== undefined && typeof dispose !== "function") mistakes.push('"dispose" must be a function.');
   if (fields.isolation === "worker")
@@ -33,8 +32,6 @@ function mistakesIn({ run, dispose, ...fields }: CodeDefinition): string[] {
 /** The skills that a program defines, held to the same rules as a manifest's records. */
 export class RegisteredSkills {
   readonly #retirement = new Retirement();
-  /** Skills that have the same `dispose` share what it closes. */
-  readonly #disposers = new Shared<{ close(): Promise<void> }>();
 
   constructor(private readonly host: Host) {}
 
@@ -54,7 +51,10 @@ export class RegisteredSkills {
     const unregister = layer.register(skill);
     // One with nothing to dispose of is not tracked, so that it can be collected with its scope.
     if (!dispose) return unregister;
-    runner.release = this.#disposers.acquire(dispose, () => ({ close: () => this.#dispose(skill, dispose) })).release;
+    const onError = (error: unknown) => log.error(`dispose() of ${skill.label} threw`, { stack: stackOf(error) });
+    // A class's method is one function for many objects, each of which has something of its own to close.
+    const own = Object.hasOwn(definition, "dispose") ? dispose : dispose.bind(definition);
+    runner.release = moduleHolds().keep(own, definition, onError);
     this.#retirement.track(skill);
     return () => {
       unregister();
@@ -65,13 +65,5 @@ export class RegisteredSkills {
   close(): Promise<void> {
     this.#retirement.keepOnly([]);
     return this.#retirement.settled();
-  }
-
-  async #dispose(skill: Skill, dispose: () => unknown): Promise<void> {
-    try {
-      await runDispose(dispose);
-    } catch (error) {
-      this.host.log.error(`dispose() of ${skill.label} threw`, { stack: stackOf(error) });
-    }
   }
 }

@@ -155,7 +155,8 @@ export class Reloader {
     if (unapplied.length > 0) log.warn(`Restart the service for its own settings to follow ${unapplied.join(", ")}.`);
     // A rotated secret is in use from here on, whether or not the manifest turns out to be sound.
     secrets.add(secretsIn(settings.env));
-    if (changed.some((name) => !name.startsWith("SKILLS_"))) modules.followEnvFile();
+    const others = changed.filter((name) => !name.startsWith("SKILLS_"));
+    if (others.length > 0) modules.followEnvFile(others);
   }
 
   #inTurn(work: () => Promise<void>): Promise<void> {

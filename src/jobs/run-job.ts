@@ -5,6 +5,7 @@ import type { Origin } from "../core/origin.ts";
 import type { Progress } from "../core/types.ts";
 import { View } from "../core/view.ts";
 import type { JobRow } from "../store/tables.ts";
+import { deepFreeze } from "../util/json.ts";
 import type { CallTaker, JobParts } from "./job-parts.ts";
 import { admissionOf, CANCELLED_UNRUN, ending, INTERRUPTED, type JobHead } from "./job-row.ts";
 import type { Target } from "./job-targets.ts";
@@ -57,7 +58,7 @@ async function callFor(
   const running: RunningJob = { id: job.id, admission: admissionOf(job), answers };
   const origin: Origin = {
     ...stored,
-    caller: rights.refresh(stored.caller, running.admission),
+    caller: rights.refresh(deepFreeze(stored.caller), running.admission),
     // A job of database format 2 that an approved handler started is not pinned.
     approved: (stored.approved || job.decision !== null) && target.isUnchanged,
     agents: job.admission ? stored.agents : stored.depth,

@@ -1,12 +1,14 @@
 import type { ClientRecord } from "../access/keyring.ts";
 import type { Filter } from "../core/filter.ts";
 import type { HookFields } from "../core/hook.ts";
+import { toJson } from "../core/json-value.ts";
 import type { SkillFields } from "../core/types.ts";
 import { KIND_FIELDS } from "../kinds/kinds.ts";
 import { precompiledErrors } from "../schema/ajv.ts";
 import { errorAt, type Finding } from "../schema/finding.ts";
 import { describeErrors } from "../schema/violations.ts";
-import { isObject, type Json, pointerKeys, valueAt } from "../util/json.ts";
+import type { JsonObject } from "../util/json.ts";
+import { defined, isObject, type Json, pointerKeys, valueAt } from "../util/json.ts";
 
 export interface HookRecord extends HookFields {
   entry: string;
@@ -57,3 +59,12 @@ export const definitionErrors = (fields: Json): Finding[] =>
     ...finding,
     pointer: finding.pointer.replace("/skills/0", ""),
   }));
+
+/** The fields of a definition in code. A stray function is kept by its name, so that the schema can name it. */
+export const fieldsAsJson = (fields: object): JsonObject =>
+  Object.fromEntries(
+    Object.entries(defined(fields)).map(([key, value]) => [
+      key,
+      typeof value === "function" ? "a function" : toJson(value),
+    ]),
+  );

@@ -31,6 +31,9 @@ class ModuleHolds {
   readonly #importing = new Set<Promise<void>>();
   /** Each `dispose` that an entry exports and that has not run, with the modules that export it. */
   readonly #disposers = new Map<Dispose, Set<ModuleVersion>>();
+  /** Those that a program's own skills have, which no module's fate decides alone. */
+  readonly #byProgram = new Shared<{ close(): Promise<void> }>();
+  readonly #kept = new Set<Dispose>();
   /** Each that is running, with the modules that it may still use. */
   readonly #disposing = new Map<Promise<void>, Set<ModuleVersion>>();
 
@@ -45,6 +48,17 @@ class ModuleHolds {
     return { module, release };
   }
 
+  /** For a `dispose` that a program gives. Handlers may have the same one. Returns the release. */
+  keep(dispose: Dispose, owner: object, onError: (error: unknown) => void): () => Promise<void> {
+    const close = async () => {
+      this.#kept.delete(dispose);
+      if (this.#disposers.has(dispose)) await this.#disposeUnused(onError);
+      else await runDispose(dispose.bind(owner)).catch(onError);
+    };
+    this.#kept.add(dispose);
+    return this.#byProgram.acquire(dispose, () => ({ close })).release;
+  }
+
   async neverDisposed(modules: Iterable<ImportedModule>): Promise<string[]> {
     await within(DISPOSE_MS, Promise.all(this.#importing));
     const distinct = new Map([...modules].map((module) => [module.version, module]));
@@ -53,7 +67,12 @@ class ModuleHolds {
   }
 
   async #noteDisposers(module: ImportedModule): Promise<void> {
-    const exports = await module.exports.catch((): Record<string, unknown> => ({}));
+    const exports = await module.exports.catch(() => undefined);
+    if (!exports) {
+      // Its helpers may have run all the same, and it cannot say which of them it would have re-exported.
+      for (const [version, dispose] of await disposersUnder(module)) this.#note(dispose, version);
+      return;
+    }
     const members = { ...(exports.default as object), ...exports };
     const own = exports.dispose ?? (exports.default as { dispose?: unknown } | undefined)?.dispose;
     // A handler that uses two helpers re-exports one of them under a longer name.
@@ -71,6 +90,10 @@ class ModuleHolds {
   async #letGo(module: ImportedModule, importing: Promise<void>, onError: (error: unknown) => void): Promise<void> {
     await within(DISPOSE_MS, importing);
     this.#held.delete(module);
+    await this.#disposeUnused(onError);
+  }
+
+  async #disposeUnused(onError: (error: unknown) => void): Promise<void> {
     // An import that is under way may be about to use a helper.
     const giveUpAt = performance.now() + DISPOSE_MS;
     while (this.#importing.size > 0 && performance.now() < giveUpAt && this.#due().length > 0)
@@ -82,7 +105,9 @@ class ModuleHolds {
   #due() {
     if (this.#disposers.size === 0) return [];
     const inUse = new Set([...this.#held].flatMap(({ version }) => [...version.closure()]));
-    const unused = [...this.#disposers].filter(([, exporters]) => ![...exporters].some((each) => inUse.has(each)));
+    const unused = [...this.#disposers].filter(
+      ([dispose, exporters]) => !this.#kept.has(dispose) && ![...exporters].some((each) => inUse.has(each)),
+    );
     return unused
       .map(([dispose, exporters]) => {
         // Of those that export it, the one that defines it imports least.

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import type { Code } from "../core/loadable.ts";
 import type { Log } from "../core/types.ts";
+import { secretsIn } from "../settings/secrets-in-env.ts";
 import type { Settings } from "../settings/settings.ts";
 import { isFile } from "../util/sources.ts";
 import { stackOf } from "../util/text.ts";
@@ -52,9 +53,12 @@ export class Modules {
     return this.#held.size > 0 ? moduleHolds().neverDisposed(this.#held) : [];
   }
 
-  /** Has the modules that may have read a variable run again. */
-  followEnvFile(): void {
-    if (this.#stopListening) moduleGraph().outdate(mayReadEnv, this.settings.envFile.path);
+  /** Has the modules that may have read one of the `changed` variables run again. */
+  followEnvFile(changed: string[]): void {
+    if (!this.#stopListening) return;
+    const { env, envFile } = this.settings;
+    const hasSecret = secretsIn(Object.fromEntries(changed.map((name) => [name, env[name]]))).length > 0;
+    moduleGraph().outdate((file) => mayRead(file, changed, hasSecret), envFile.path);
   }
 
   close(): void {
@@ -62,8 +66,14 @@ export class Modules {
   }
 }
 
-/** By its own code, or through a package such as a provider's client. Its importers run again with it. */
-function mayReadEnv(file: string): boolean {
+const READS_ANY_VARIABLE = /process[.]env\b(?!\??\.\w|\[["'])/;
+const IMPORTS_PACKAGE = /\b(from|import|require)[\s(]*["'`](?![./]|node:|skill-dispatcher["'`])/;
+
+/** A package, such as a provider's client, may read its secret by a name that the project never spells. */
+function mayRead(file: string, names: string[], hasSecret: boolean): boolean {
   const text = isFile(file) && !file.endsWith(".json") ? readFileSync(file, "utf8") : "";
-  return /\benv\b|\b(from|import|require)[\s(]*["'`](?![./]|node:|skill-dispatcher["'`])/.test(text);
+  const words = new Set(text.match(/\w+/g));
+  return (
+    names.some((name) => words.has(name)) || READS_ANY_VARIABLE.test(text) || (hasSecret && IMPORTS_PACKAGE.test(text))
+  );
 }

@@ -12,8 +12,9 @@ import { defined } from "../util/json.ts";
 import { stackOf } from "../util/text.ts";
 
 /** A success at intake is no answer, and nor is one that only says that some call became a job. */
-export const isAnswer = (returned: HookResult | undefined, phase: HookCall["phase"]): boolean =>
-  returned?.ok !== true || (phase !== "intake" && !("job" in returned));
+export function isIgnored(returned: HookResult | undefined, phase: HookCall["phase"]): boolean {
+  return returned?.ok === true && (phase === "intake" || (returned as CallResult).job !== undefined);
+}
 
 function errorFrom(
   call: Call,
@@ -27,8 +28,10 @@ function errorFrom(
       : undefined,
   });
   // The codes are a closed set here, since they become the labels of metrics.
-  const known = Object.hasOwn(ERRORS, code) ? (code as ErrorCode) : "SKILL_ERROR";
-  return handlerError(call, new DispatchError(known, message, extra), secrets);
+  const isKnown = Object.hasOwn(ERRORS, code);
+  const lacksItsJob = ["APPROVAL_REQUIRED", "INPUT_REQUIRED"].includes(code) && !call.becomesJob && !call.lifetime.ran;
+  const fitting = isKnown && !lacksItsJob ? (code as ErrorCode) : "SKILL_ERROR";
+  return handlerError(call, new DispatchError(fitting, message, extra), secrets);
 }
 
 /** What a hook returned, held to the same rules as a handler's result. Throws if it is no tagged result. */

@@ -12,7 +12,7 @@ import { acknowledgement } from "../jobs/job-intake.ts";
 import type { Json, JsonObject } from "../util/json.ts";
 import { deepFreeze } from "../util/json.ts";
 import type { Deadlines, Timed } from "./deadlines.ts";
-import { checkHookResult, hookFailure, isAnswer } from "./hook-results.ts";
+import { checkHookResult, hookFailure, isIgnored } from "./hook-results.ts";
 
 export interface HookRunParts {
   deadlines: Deadlines;
@@ -163,8 +163,8 @@ export class HookRun implements Timed {
     try {
       const run = hook.code.loaded as HookFunction;
       const returned = await run(new CallForHook(call, this.#args, this.#phase, hook.config, this), next);
-      if (isAnswer(returned, this.#phase)) return checkHookResult(call, returned, parts.secrets);
-      return await (below ?? next());
+      if (isIgnored(returned, this.#phase)) return await (below ?? next());
+      return checkHookResult(call, returned, parts.secrets);
     } catch (thrown) {
       return hookFailure(call, hook, thrown, parts);
     } finally {

@@ -52,7 +52,18 @@ test("use() refuses a misspelt field, which would widen or drop a policy", async
   expect(() => skills.use({})).toThrow("must be a function");
 });
 
+test("use() warns of a pattern that names no skill", async () => {
+  const { skills, logs } = await withSkill();
+  skills.use({ skills: ["pya"], run: never });
+  expect(logs.join()).toContain('use(): "pya" names no known skill');
+});
+
 test.each([
+  [
+    "promises a job that is not there",
+    () => ({ ok: false, error: { code: "APPROVAL_REQUIRED", message: "" } }),
+    "SKILL_ERROR",
+  ],
   ["throws SkillError", () => Promise.reject(new SkillError("Not today")), "SKILL_ERROR"],
   ["returns an error", () => ({ ok: false, error: { code: "FORBIDDEN", message: "No" } }), "FORBIDDEN"],
   ["returns a code of its own", () => ({ ok: false, error: { code: "NOPE", message: "No" } }), "SKILL_ERROR"],

@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { createRequire } from "node:module";
 import { expect, test } from "vitest";
 import { cli, eventually, object, open, project, skill, spawnServer } from "../support/project.ts";
 
@@ -89,7 +90,9 @@ test.each(["inline", "worker"])("a secret rotated in .env reaches a client made 
 });
 
 test("a module that cannot have read a variable keeps its state when .env changes", async () => {
-  const place = project([record("a")], { "a.ts": "let count = 0; export const run = () => ++count;" });
+  const place = project([record("a")], {
+    "a.ts": "let count = process.env.START ?? 0; export const run = () => ++count;",
+  });
   const { skills, write } = await open(place);
   await skills.call("a");
   write(".env", "CRM_TOKEN=new");
@@ -127,4 +130,50 @@ test("a dispose that registered skills share runs once, at shutdown", async () =
 test("register says why it cannot take a worker", async () => {
   const { skills } = await open(project([]));
   expect(() => skills.register(skill("it", { run() {}, isolation: "worker" }))).toThrow("needs a file");
+});
+
+test("a pool that a handler and a registered skill share closes once, after both", async () => {
+  const place = project([skill("a", { entry: "a.cjs" })], {
+    "db.cjs": "exports.closed = 0; exports.dispose = () => exports.closed++;",
+    "a.cjs": 'exports.dispose = require("./db.cjs").dispose; exports.run = () => require("./db.cjs").closed;',
+  });
+  const { skills } = await open(place);
+  await skills.call("a");
+  const db = createRequire(import.meta.url)(place.path("db.cjs"));
+  skills.register(skill("b", { run() {}, dispose: db.dispose }))();
+  await skills.reload();
+  expect((await skills.call("a")).result).toBe(0);
+  await skills.close();
+  expect(db.closed).toBe(1);
+});
+
+test("every pool that was opened while its handlers did not load is closed", async () => {
+  const { skills, edit, events } = await withPool([record("a")]);
+  await edit("a.ts", `${handler("a")}\nthrow new Error("Broken");`);
+  for (const name of ["two", "three"]) await edit("db.ts", helper(name));
+  await skills.close();
+  const named = (event) => events().flatMap((line) => (line.startsWith(event) ? line.split(" ")[1] : []));
+  expect(named("close").sort()).toEqual(named("open").sort());
+});
+
+test("a registered skill's dispose has its definition as this", async () => {
+  const { skills } = await open(project([]));
+  let name;
+  skills.register(
+    skill("it", {
+      run() {},
+      dispose() {
+        ({ name } = this);
+      },
+    }),
+  );
+  await skills.close();
+  expect(name).toBe("it");
+});
+
+test("register names a function that it does not take", async () => {
+  const { skills } = await open(project([]));
+  expect(() => skills.register(skill("it", { run() {}, disposeCache() {} }))).toThrow(
+    '"disposeCache" is not a known key',
+  );
 });
