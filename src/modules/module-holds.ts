@@ -42,6 +42,8 @@ class ModuleHolds {
     const { release } = this.#byUrl.acquire(module.version.url, () => {
       const importing = this.#noteDisposers(module).finally(() => this.#importing.delete(importing));
       this.#importing.add(importing);
+      // One that hangs must not hold up every later `dispose`.
+      setTimeout(() => this.#importing.delete(importing), DISPOSE_MS).unref();
       this.#held.add(module);
       return { close: () => this.#letGo(module, importing, onError) };
     });
