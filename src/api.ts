@@ -38,7 +38,7 @@ export interface SkillDefinition<Args = JsonObject, Result = unknown, Config = J
 
 export interface AsCaller {
   /** Who is asking. By default the local admin. */
-  caller?: Pick<Caller, "name"> & { admin?: boolean };
+  caller?: Pick<Caller, "name"> & { admin?: boolean; claims?: object };
 }
 
 export interface RequestOptions extends AsCaller {
@@ -89,16 +89,21 @@ export interface SkillScope {
   on(event: "tools/change", listener: (change: ToolsChange) => void): () => void;
 }
 
+interface WithReason extends AsCaller {
+  /** For the call log. The job's owner sees that of a decision too. */
+  reason?: string;
+}
+
 /** Each acts as `caller`, and throws an error with a `code`. */
 export interface JobControl {
   list(options?: JobFilter & AsCaller): Promise<Job[]>;
   /** With `waitMs`, waits for the job to end or to need a person. */
   get(id: string, options?: { waitMs?: number; signal?: AbortSignal } & AsCaller): Promise<Job>;
-  approve(id: string, options?: AsCaller): Promise<Job>;
-  deny(id: string, options?: AsCaller): Promise<Job>;
+  approve(id: string, options?: WithReason): Promise<Job>;
+  deny(id: string, options?: WithReason): Promise<Job>;
   /** Denies every call that awaits approval and matches, and gives how many there were. */
-  denyAll(which: WaitingCalls, options?: AsCaller): Promise<number>;
-  cancel(id: string, options?: AsCaller): Promise<Job>;
+  denyAll(which: WaitingCalls, options?: WithReason): Promise<number>;
+  cancel(id: string, options?: WithReason): Promise<Job>;
   answer(id: string, answer: string, options?: AsCaller): Promise<Job>;
 }
 

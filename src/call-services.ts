@@ -3,7 +3,7 @@ import { runSubagent } from "./agent/subagent.ts";
 import type { Catalog } from "./catalog/catalog.ts";
 import { isServiceCode } from "./catalog/is-service-code.ts";
 import type { Call, CallServices } from "./core/call.ts";
-import { hideWriteOnly } from "./core/outcome.ts";
+import { hidePrivate } from "./core/outcome.ts";
 import type { Registry } from "./core/registry.ts";
 import type { Secrets } from "./core/secrets.ts";
 import type { Log } from "./core/types.ts";
@@ -16,20 +16,18 @@ import { tail } from "./util/text.ts";
 const MAX_PROGRESS_LENGTH = 16_000;
 
 /** A handler sees its caller's own jobs only, even if that caller is an admin. */
-const owner = ({ request }: Call) => ({ ...request.origin.caller, admin: false });
+const owner = ({ request }: Call) => ({ ...request.origin.caller, admin: false, seesOwnOnly: true });
 
 type Parts = AgentParts & { log: Log; secrets: Secrets; registry: Registry; catalog: Catalog; jobSystem: JobSystem };
 
 /** Does what handlers want through `ctx`, inline or from a worker. */
 export const callServices = (service: Parts): CallServices => ({
   log(call, { level, message, fields }) {
-    service.log[level](
-      `${call.skill.id}: ${hideWriteOnly(call, formatEntry(message, { ...fields, callId: call.id }))}`,
-    );
+    service.log[level](`${call.skill.id}: ${hidePrivate(call, formatEntry(message, { ...fields, callId: call.id }))}`);
   },
   progress(call, { done, total, message }) {
     if (call.lifetime.ended || !call.request.onProgress) return;
-    const text = message && tail(service.secrets.scrub(hideWriteOnly(call, `${message}`)), MAX_PROGRESS_LENGTH);
+    const text = message && tail(service.secrets.scrub(hidePrivate(call, `${message}`)), MAX_PROGRESS_LENGTH);
     call.request.onProgress(defined({ done: Number(done), total: total && Number(total), message: text }));
   },
   call: (call, { name, args }) => callNested(service.pipeline, call, name, args),

@@ -19,16 +19,17 @@ import type { CallResult } from "./core/call-result.ts";
 import { type Filter, idlePatterns } from "./core/filter.ts";
 import type { HookFields, HookFunction } from "./core/hook.ts";
 import { Hook, HookCode } from "./core/hook.ts";
-import { LOCAL_CALLER } from "./core/origin.ts";
+import { frozenCaller, LOCAL_CALLER } from "./core/origin.ts";
 import { Scope } from "./core/scope.ts";
 import { type ToolFormat, toolsAs } from "./core/tools.ts";
 import type { ToolsChange } from "./core/view.ts";
 import type { Visitor } from "./core/visitor.ts";
 import { fieldsAsJson, shapeErrors } from "./manifest/shape.ts";
 import { Service } from "./service.ts";
+import type { JsonObject } from "./util/json.ts";
 
 const callerOf = ({ caller }: AsCaller = {}) =>
-  caller ? Object.freeze({ name: caller.name, admin: caller.admin ?? false }) : LOCAL_CALLER;
+  caller ? frozenCaller({ name: caller.name, admin: caller.admin, claims: caller.claims as JsonObject }) : LOCAL_CALLER;
 
 const asRequest = (request: string | object) => (typeof request === "string" ? { message: request } : request);
 
@@ -137,10 +138,10 @@ export class LibraryDispatcher extends LibraryScope implements Dispatcher {
     this.jobs = {
       list: (options) => jobs.list(callerOf(options), options),
       get: (id, options) => jobs.get(callerOf(options), id, options),
-      approve: (id, options) => jobs.decide(callerOf(options), id, true),
-      deny: (id, options) => jobs.decide(callerOf(options), id, false),
-      denyAll: (which, options) => jobs.denyAll(callerOf(options), which),
-      cancel: (id, options) => jobs.cancel(callerOf(options), id),
+      approve: (id, options) => jobs.decide(callerOf(options), id, true, options),
+      deny: (id, options) => jobs.decide(callerOf(options), id, false, options),
+      denyAll: (which, options) => jobs.denyAll(callerOf(options), { ...which, reason: options?.reason }),
+      cancel: (id, options) => jobs.cancel(callerOf(options), id, options),
       answer: (id, answer, options) => jobs.answer(callerOf(options), id, { answer }),
     };
   }

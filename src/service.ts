@@ -2,6 +2,7 @@ import { join, sep } from "node:path";
 import { cancelRevokedCalls } from "./access/cancel-revoked-calls.ts";
 import { Keyring } from "./access/keyring.ts";
 import { Rights } from "./access/rights.ts";
+import { SignIn } from "./access/sign-in.ts";
 import type { Entry } from "./agent/transcript.ts";
 import type { DispatcherOptions } from "./api.ts";
 import { callServices } from "./call-services.ts";
@@ -56,7 +57,8 @@ export class Service {
   readonly log: Log;
   readonly registry = new Registry();
   readonly keyring = new Keyring();
-  readonly rights = new Rights(this.keyring, this.registry);
+  readonly signIn: SignIn;
+  readonly rights: Rights;
   readonly shares = new FairShare(this.keyring.isOnlyCaller);
   readonly metrics = new Metrics();
   readonly canaries = new Canaries();
@@ -71,7 +73,7 @@ export class Service {
   readonly #logFile: RotatingFile;
 
   constructor(options: ServiceOptions) {
-    const { registry, rights, shares, canaries } = this;
+    const { registry, keyring, shares, canaries } = this;
     const settings = readSettings(options);
     const { paths } = settings;
     const folders = [paths.workspace, paths.data, paths.root, packagePath(".")].filter((folder) => folder.length > 3);
@@ -82,9 +84,10 @@ export class Service {
     this.secrets = secrets;
     this.log = log;
     this.store = store;
+    this.signIn = new SignIn(log);
+    this.rights = new Rights(keyring, this.signIn, registry);
+    this.jobSystem = new JobSystem({ store, settings, secrets, log, registry, rights: this.rights, shares });
     this.#followAccess(emptyManifest());
-
-    this.jobSystem = new JobSystem({ store, settings, secrets, registry, rights, shares });
     const { parts, intake } = this.jobSystem;
     this.pipeline = new Pipeline({ ...parts, intake, canaries, log, services: callServices(this) });
     this.#withdrawals = new Withdrawals(store, canaries);
@@ -95,6 +98,7 @@ export class Service {
     this.callLog = new CallLog(this.#logFile, secrets);
     this.pipeline.finished.add(this.callLog.record);
     this.pipeline.finished.add(this.metrics.record);
+    parts.table.acts.add(this.callLog.recordAct);
 
     const sourcesGrew = () => this.reloader.sourcesGrew();
     const modules = new Modules(settings, log, sourcesGrew);
@@ -129,10 +133,13 @@ export class Service {
     return service;
   }
 
-  #followAccess({ clients }: Manifest): void {
+  #followAccess({ clients, auth, webhooks }: Manifest): void {
     const { env } = this.settings;
-    this.secrets.add([...secretsIn(env), ...clients.map(({ keyEnv }) => env[keyEnv] ?? "")]);
-    this.keyring.update(clients, env);
+    const named = [...clients.map(({ keyEnv }) => keyEnv), ...webhooks.map(({ secretEnv }) => secretEnv)];
+    this.secrets.add([...secretsIn(env), ...named.map((name) => env[name] ?? "")]);
+    this.signIn.update(auth, env);
+    this.keyring.update(clients, env, this.signIn.isOn);
+    this.jobSystem.webhooks.records = webhooks;
   }
 
   async #closeStore(): Promise<void> {
@@ -144,7 +151,7 @@ export class Service {
   #followRights(): void {
     let before = this.rights.snapshot();
     this.reloader.events.add(() => {
-      cancelRevokedCalls(this.pipeline.inFlight.calls.items(), this.keyring, this.rights);
+      cancelRevokedCalls(this.pipeline.inFlight.calls.items(), this.rights);
       void cancelRevokedJobs(this.jobSystem.parts, before);
       before = this.rights.snapshot();
     });

@@ -1,21 +1,25 @@
 import type { Arrival } from "../core/call.ts";
 import { DispatchError } from "../core/errors.ts";
-import type { Keyring } from "./keyring.ts";
+import { LOCAL_CALLER } from "../core/origin.ts";
+import { messageOf } from "../util/text.ts";
 import type { Rights } from "./rights.ts";
 
-/** Cancels the calls whose callers have lost the right to them. A job outlasts a change of key; other calls do not. */
-export function cancelRevokedCalls(calls: Iterable<Arrival>, keyring: Keyring, rights: Rights): void {
-  for (const call of calls) {
-    const {
-      origin: { caller },
-      parent,
-      job,
-    } = call.request;
-    const isKeyGone = !parent && !job && keyring.isClient(caller) && !keyring.stillAdmits(caller);
-    const objection = isKeyGone
-      ? "The caller's key was changed or removed."
-      : rights.objection(caller.name, rights.admissionOf(call));
+/** Why a call may not go on, if it may not. A job outlasts a change of key or of rights; other calls do not. */
+async function objectionTo(call: Arrival, rights: Rights): Promise<string | undefined> {
+  const { origin, parent, job } = call.request;
+  const { caller } = origin;
+  const admission = rights.admissionOf(call);
+  const mayBeRevoked = !parent && !job && caller !== LOCAL_CALLER;
+  if (mayBeRevoked && !(await rights.stillAdmits(caller))) return "The caller's key or rights were changed or removed.";
+  return rights.objection(caller.name, admission) ?? rights.refresh(caller, admission).then(() => undefined, messageOf);
+}
+
+/** Cancels the calls whose callers have lost the right to them. */
+export function cancelRevokedCalls(calls: Arrival[], rights: Rights): void {
+  const cancelIfRevoked = async (call: Arrival) => {
+    const objection = await objectionTo(call, rights);
     if (objection)
       call.lifetime.abort(new DispatchError("CANCELLED", `${objection} The call may have done part of its work.`));
-  }
+  };
+  for (const call of calls) void cancelIfRevoked(call);
 }

@@ -1,8 +1,12 @@
 import { DispatchError } from "../core/errors.ts";
 import type { Caller, Origin } from "../core/origin.ts";
-import { LOCAL_CALLER } from "../core/origin.ts";
+import { frozenCaller, LOCAL_CALLER } from "../core/origin.ts";
 import type { Settings } from "../settings/settings.ts";
+import type { Awaitable } from "../util/async.ts";
+import type { JsonObject } from "../util/json.ts";
 import type { Keyring } from "./keyring.ts";
+import { digestOf } from "./keyring.ts";
+import type { SignIn } from "./sign-in.ts";
 
 /** What a request over HTTP says of who sent it. */
 export interface Credentials {
@@ -14,25 +18,62 @@ export interface Credentials {
 
 interface Parts {
   keyring: Keyring;
+  signIn: SignIn;
   settings: Settings;
 }
 
-function callerOf({ keyring, settings }: Parts, { authorization = "", isLocal }: Credentials): Caller {
-  if (!keyring.required) {
-    if (isLocal || settings.allowAnonymous) return LOCAL_CALLER;
-    throw new DispatchError(
-      "FORBIDDEN",
-      "With no key set, only this machine may call. Set SKILLS_API_KEY on the service.",
-    );
-  }
-  const key = /^bearer +(\S.*)$/i.exec(authorization)?.[1];
-  const caller = key && keyring.identify(key);
-  if (caller) return caller;
-  const fault = key ? "The key is not valid" : "A key is needed";
-  throw new DispatchError("UNAUTHORIZED", `${fault}. Send "Authorization: Bearer <key>".`);
+/** What a host program says of a request's caller. */
+export interface HostCaller {
+  name: string;
+  admin?: boolean;
+  /** One of the manifest's scopes. */
+  scope?: string;
+  claims?: object;
+}
+
+export type Authenticate = () => Awaitable<HostCaller | undefined | null>;
+
+const JWT = /^[\w-]+\.[\w-]+\.[\w-]*$/;
+
+function unknownCaller({ signIn }: Parts, bearer: string | undefined): DispatchError {
+  const what = signIn.isOn ? "token or key" : "key";
+  const fault = bearer ? `The ${what} is not valid` : `A ${what} is needed`;
+  return new DispatchError("UNAUTHORIZED", `${fault}. Send "Authorization: Bearer <${what}>".`);
+}
+
+function bearerOf(parts: Parts, { authorization = "" }: Credentials): Awaitable<Caller> {
+  const { keyring, signIn } = parts;
+  const bearer = /^bearer /i.test(authorization) ? authorization.slice("bearer ".length).trimStart() : undefined;
+  if (!bearer) throw unknownCaller(parts, bearer);
+  const digest = digestOf(bearer);
+  const known = keyring.identify(digest) ?? signIn.recall(digest.toString("latin1"));
+  if (known) return known;
+  if (!signIn.isOn || !JWT.test(bearer)) throw unknownCaller(parts, bearer);
+  return signIn.identify(bearer, digest.toString("latin1"));
+}
+
+function anonymous({ settings }: Parts, { isLocal }: Credentials): Caller {
+  if (isLocal || settings.allowAnonymous) return LOCAL_CALLER;
+  throw new DispatchError(
+    "FORBIDDEN",
+    "With no key set, only this machine may call. Set SKILLS_API_KEY on the service.",
+  );
+}
+
+function fromHost({ keyring }: Parts, { name, admin, scope, claims }: HostCaller): Caller {
+  if (typeof name !== "string" || !/^[^\0]+$/.test(name)) throw new TypeError('authenticate() must give a "name".');
+  // Jobs and threads are owned by name.
+  if (name === LOCAL_CALLER.name || keyring.clients.has(name))
+    throw new DispatchError("FORBIDDEN", `The name "${name}" belongs to another caller of this service.`);
+  return frozenCaller({ name, admin: admin === true, scope, claims: claims as JsonObject });
 }
 
 /** The one step that turns a request's credentials into the origin of all the calls that it makes. */
-export async function identify(parts: Parts, credentials: Credentials): Promise<Origin> {
-  return { caller: callerOf(parts, credentials), routingKey: credentials.routingKey };
+export async function identify(parts: Parts, credentials: Credentials, authenticate?: Authenticate): Promise<Origin> {
+  const { routingKey } = credentials;
+  const named = authenticate && (await authenticate());
+  if (named) return { caller: fromHost(parts, named), routingKey };
+  if (parts.keyring.required) return { caller: await bearerOf(parts, credentials), routingKey };
+  if (authenticate) throw new DispatchError("UNAUTHORIZED", "Sign in first.");
+  return { caller: anonymous(parts, credentials), routingKey };
 }

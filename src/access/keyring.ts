@@ -1,9 +1,9 @@
 import { hash, timingSafeEqual } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { Caller } from "../core/origin.ts";
-import { LOCAL_CALLER } from "../core/origin.ts";
+import { frozenCaller, LOCAL_CALLER } from "../core/origin.ts";
 import type { Env } from "../settings/env.ts";
-import { defined } from "../util/json.ts";
+import type { JsonObject } from "../util/json.ts";
 import { Listeners } from "../util/listeners.ts";
 
 export interface ClientRecord {
@@ -11,6 +11,7 @@ export interface ClientRecord {
   keyEnv: string;
   scope?: string;
   admin?: boolean;
+  claims?: JsonObject;
 }
 
 interface Holder {
@@ -18,7 +19,7 @@ interface Holder {
   digest: Buffer;
 }
 
-const digestOf = (key: string) => hash("sha256", key, "buffer");
+export const digestOf = (key: string): Buffer => hash("sha256", key, "buffer");
 
 /** Who may call, by key. */
 export class Keyring {
@@ -27,18 +28,21 @@ export class Keyring {
   readonly changes = new Listeners();
   #holders: Holder[] = [];
   #declared: ClientRecord[] = [];
+  #hasUsers = false;
   readonly #issued = new WeakSet<Caller>();
 
-  update(clients: ClientRecord[], env: Env): void {
+  /** With `hasUsers`, there are callers who need no key of their own. */
+  update(clients: ClientRecord[], env: Env, hasUsers: boolean): void {
     const all = env.SKILLS_API_KEY?.trim()
       ? [{ name: "admin", keyEnv: "SKILLS_API_KEY", admin: true }, ...clients]
       : clients;
     this.#declared = clients;
-    this.required ||= all.length > 0;
-    const holders = all.flatMap(({ name, keyEnv, admin = false, scope }: ClientRecord) => {
-      const key = env[keyEnv]?.trim();
+    this.#hasUsers = hasUsers;
+    this.required ||= all.length > 0 || hasUsers;
+    const holders = all.flatMap((client: ClientRecord) => {
+      const key = env[client.keyEnv]?.trim();
       if (!key) return [];
-      const holder = { caller: Object.freeze(defined({ name, admin, scope })), digest: digestOf(key) };
+      const holder = { caller: frozenCaller(client), digest: digestOf(key) };
       return this.#holders.find((old) => isDeepStrictEqual(old, holder)) ?? holder;
     });
     // A key that two clients share could be either, so it is neither.
@@ -50,8 +54,7 @@ export class Keyring {
   }
 
   /** Takes as long for a near miss as for any other key. */
-  identify(key: string): Caller | undefined {
-    const digest = digestOf(key);
+  identify(digest: Buffer): Caller | undefined {
     let caller: Caller | undefined;
     for (const holder of this.#holders) if (timingSafeEqual(holder.digest, digest)) caller = holder.caller;
     return caller;
@@ -60,6 +63,14 @@ export class Keyring {
   /** By name, the clients that can get in. */
   get clients(): Map<string, Caller> {
     return new Map(this.#holders.map(({ caller }) => [caller.name, caller]));
+  }
+
+  /** A client as it is today, but for its claims. */
+  withClaims(name: string, claims: Caller["claims"]): Caller | undefined {
+    const client = this.clients.get(name);
+    const caller = client && frozenCaller({ ...client, claims });
+    if (caller) this.#issued.add(caller);
+    return caller;
   }
 
   /** The manifest still has this client, but it has no key of its own. */
@@ -74,7 +85,9 @@ export class Keyring {
 
   /** Whether nobody else can call over HTTP. */
   readonly isOnlyCaller = (name: string): boolean =>
-    this.required ? this.#holders.every(({ caller }) => caller.name === name) : name === LOCAL_CALLER.name;
+    this.required
+      ? !this.#hasUsers && this.#holders.every(({ caller }) => caller.name === name)
+      : name === LOCAL_CALLER.name;
 
   /** Whether a caller that was let in earlier still has the same key and rights. */
   stillAdmits(caller: Caller): boolean {

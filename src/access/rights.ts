@@ -1,9 +1,12 @@
 import type { Admission } from "../core/admission.ts";
 import type { Arrival } from "../core/call.ts";
+import { DispatchError } from "../core/errors.ts";
 import type { Caller } from "../core/origin.ts";
+import { frozenCaller, LOCAL_CALLER } from "../core/origin.ts";
 import type { Registry } from "../core/registry.ts";
 import type { View } from "../core/view.ts";
 import type { Keyring } from "./keyring.ts";
+import type { SignIn } from "./sign-in.ts";
 
 /** Says why a call that was let in earlier may not go on, if it may not. */
 export type Objection = (caller: string, admission: Admission) => string | undefined;
@@ -12,6 +15,7 @@ export type Objection = (caller: string, admission: Admission) => string | undef
 export class Rights {
   constructor(
     private readonly keyring: Keyring,
+    private readonly signIn: SignIn,
     private readonly registry: Registry,
   ) {}
 
@@ -27,16 +31,29 @@ export class Rights {
     if (job) return job.admission;
     if (parent && (isGranted || async)) return this.admissionOf(parent);
     const isClient = this.keyring.isClient(caller);
-    if (!isClient && caller.scope === undefined) return {};
+    const issuer = this.signIn.issuerOf(caller);
+    if (!isClient && !issuer && caller.scope === undefined) return {};
     const family = view.lookup(name)?.family;
     const isManifests = family && this.registry.layer(family.layer.id) === family.layer;
     const called = isManifests ? { layer: family.layer.id, name: family.name } : undefined;
+    if (issuer) return { issuer, called };
     return isClient ? { isClient, called } : { scope: caller.scope, called };
   }
 
-  /** A stored caller, with the rights that it has today. */
-  refresh(caller: Caller, { isClient }: Admission): Caller {
-    return (isClient && this.keyring.clients.get(caller.name)) || caller;
+  /** A stored caller, with the claims that it had and the rights that it has today. Throws if it has lost them. */
+  async refresh(caller: Caller, { isClient, issuer, called }: Admission): Promise<Caller> {
+    if (isClient) return this.keyring.withClaims(caller.name, caller.claims) ?? frozenCaller(caller);
+    if (!issuer) return frozenCaller(caller);
+    const user = await this.signIn.userWith(caller.claims ?? {});
+    const objection = this.objection(user.name, { scope: user.scope, called });
+    if (objection) throw new DispatchError("FORBIDDEN", objection);
+    return user;
+  }
+
+  /** Whether a caller who was let in over HTTP would be now, with the same rights. A host program's are its own affair. */
+  async stillAdmits(caller: Caller): Promise<boolean> {
+    if (this.signIn.issuerOf(caller)) return this.signIn.stillAdmits(caller);
+    return (caller !== LOCAL_CALLER && !this.keyring.isClient(caller)) || this.keyring.stillAdmits(caller);
   }
 
   isLockedOut(name: string): boolean {
@@ -55,7 +72,10 @@ export class Rights {
   }
 
   #judge(clients: Map<string, Caller>, viewOf: (scope: string | undefined) => View | undefined): Objection {
-    return (name, { isClient, scope, called }) => {
+    const trusted = this.signIn.settings?.issuer;
+    return (name, { isClient, issuer, scope, called }) => {
+      // A user's rights follow from claims, which only `refresh` has.
+      if (issuer) return issuer === trusted ? undefined : "The caller's issuer is no longer trusted.";
       const client = clients.get(name);
       // SKILLS_API_KEY is in no manifest, so a process that only runs jobs may well lack it.
       if (isClient && !client && name !== "admin")

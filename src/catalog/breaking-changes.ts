@@ -24,7 +24,9 @@ export function breakingChanges(older: Manifest, newer: Manifest): Problem[] {
       const [now, definition] = after(scope, reference) ?? [];
       if (!old || !oldDefinition) continue;
       if (!now || !definition) report(oldDefinition, "/name", `"${reference}" was removed`);
-      else for (const change of narrowings(old.parameters, now.parameters)) report(definition, "/parameters", change);
+      else
+        for (const change of narrowings(old.publishedParameters, now.publishedParameters))
+          report(definition, "/parameters", change);
     }
   }
   for (const [scope, filter] of older.scopes) {

@@ -1,5 +1,5 @@
 import type { Registry } from "../core/registry.ts";
-import { Skill } from "../core/skill.ts";
+import type { Skill } from "../core/skill.ts";
 import type { Host } from "../kinds/kind.ts";
 import { Kinds } from "../kinds/kinds.ts";
 import type { Definition, Manifest } from "../manifest/manifest.ts";
@@ -11,6 +11,7 @@ import { paced, within } from "../util/async.ts";
 import { runDispose } from "../util/dispose.ts";
 import type { Sources } from "../util/sources.ts";
 import { stackOf } from "../util/text.ts";
+import { createSkill } from "./create-skill.ts";
 import type { HookSlots } from "./declared-hooks.ts";
 import { createHookCode, planHooks, settleHooks } from "./declared-hooks.ts";
 import type { Plan, Planning, SkillSlot } from "./plan-skills.ts";
@@ -110,7 +111,8 @@ export class Catalog {
   }
 
   #createSkill({ record, root, createRunner }: Definition): Skill {
-    return createRunner ? new Skill(record, createRunner(), root) : this.#kinds.createSkill(record, root);
+    const runner = createRunner?.() ?? this.#kinds.createRunner(record, root);
+    return createSkill(record, runner, root, this.host.settings.env);
   }
 
   #closeAfterLastCall(source: Source): void {

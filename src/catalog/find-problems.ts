@@ -1,4 +1,6 @@
+import { authWarnings } from "../access/auth-rules.ts";
 import { idlePatterns } from "../core/filter.ts";
+import { innerApprovals } from "../core/reach.ts";
 import type { Registry } from "../core/registry.ts";
 import { nameIn, type Skill } from "../core/skill.ts";
 import { View } from "../core/view.ts";
@@ -8,6 +10,8 @@ import type { Definition } from "../manifest/manifest.ts";
 import { locate, locateInMain, type Manifest } from "../manifest/manifest.ts";
 import { ManifestFile } from "../manifest/manifest-file.ts";
 import { inOrder, type Problem } from "../manifest/problem.ts";
+import { webhookWarnings } from "../manifest/webhook-findings.ts";
+import { isAbout } from "../schema/bound.ts";
 import { errorAt, type Finding, under, warningAt } from "../schema/finding.ts";
 import { lintDefaults, lintSchema } from "../schema/lint.ts";
 import { providerWarnings } from "../schema/provider-warnings.ts";
@@ -83,13 +87,16 @@ async function deepFindings(skill: Skill): Promise<Finding[]> {
     ...under("/returns", lintSchema(returns ?? {})),
   ];
   if (findings.some(({ severity }) => severity === "error")) return findings;
-  findings.push(...providerWarnings(skill.record.name, skill.record.description, skill.parameters));
+  findings.push(...providerWarnings(skill.record.name, skill.record.description, skill.publishedParameters));
   await skill.load();
   if (!skill.loaded) return findings;
   findings.push(...under("/parameters", lintDefaults(skill.parameters)));
   for (const [index, { args }] of examples.entries()) {
-    const errors = skill.loaded.parameters.errors(structuredClone(args));
-    const message = errors && `This example fails "parameters": ${summarize(describeErrors(errors, skill.writeOnly))}`;
+    const errors = skill.loaded.parameters
+      .errors(structuredClone(args))
+      ?.filter((error) => !isAbout(error, skill.bound));
+    const message =
+      errors?.length && `This example fails "parameters": ${summarize(describeErrors(errors, skill.writeOnly))}`;
     if (message) findings.push(warningAt(`/examples/${index}/args`, message));
   }
   return findings;
@@ -107,6 +114,17 @@ function canaryFindings({ slot, definition }: SkillSlot, registry: Registry): Fi
   if (!skill?.record.canary || registry.scope(definition.scope).layer.find(skill.record.name)?.stable !== skill)
     return [];
   return [warningAt("/canary", 'No stable version serves, so this one gets every call. Add one, or remove "canary".')];
+}
+
+function approverFindings({ slot, definition }: SkillSlot, registry: Registry): Finding[] {
+  return innerApprovals(slot.latest, registry.scope(definition.scope).layer)
+    .filter(({ policy }) => policy?.by?.readsSentArgs)
+    .map(({ label }) =>
+      errorAt(
+        "/name",
+        `Nobody can approve this: it is approved before it starts, and the "by" of ${label} reads arguments that are not known then. Have that read only approver, caller and bound arguments.`,
+      ),
+    );
 }
 
 const neverDisposed = (file: string): Problem =>
@@ -133,6 +151,7 @@ export async function findProblems(
       ...slotFindings(slot),
       ...grantFindings(definition, registry, manifest),
       ...canaryFindings(entry, registry),
+      ...approverFindings(entry, registry),
     ];
     problems.push(...findings.map((finding) => locate(definition, finding)));
   }
@@ -140,6 +159,8 @@ export async function findProblems(
     ...(await hookFindings(catalog, deep)),
     ...patternFindings(manifest, registry),
     ...keyFindings(manifest, host.settings.env),
+    ...(manifest.auth ? authWarnings(manifest.auth, host.settings.env) : []),
+    ...webhookWarnings(manifest.webhooks, host.settings.env),
   ];
   problems.push(...locateInMain(manifest, findings));
   if (deep) {

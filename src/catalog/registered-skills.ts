@@ -2,13 +2,15 @@ import type { SkillFunction } from "../core/context.ts";
 import { toJson } from "../core/json-value.ts";
 import type { Layer } from "../core/layer.ts";
 import type { Runner } from "../core/runner.ts";
-import { idOf, Skill, schemaErrorsOf } from "../core/skill.ts";
+import { bindsAlike, idOf, schemaErrorsOf } from "../core/skill.ts";
 import type { SkillFields } from "../core/types.ts";
 import { inlineHandler } from "../kinds/entry/inline.ts";
 import type { Host } from "../kinds/kind.ts";
+import { UNLIKE_BINDING } from "../manifest/cross-check.ts";
 import { definitionErrors, fieldsAsJson } from "../manifest/shape.ts";
 import { moduleHolds } from "../modules/module-holds.ts";
 import { stackOf } from "../util/text.ts";
+import { createSkill } from "./create-skill.ts";
 import { unmetRequirements } from "./requirements.ts";
 import { Retirement } from "./retirement.ts";
 
@@ -29,6 +31,11 @@ function mistakesIn({ run, dispose, ...fields }: CodeDefinition): string[] {
   return mistakes.length > 0 ? mistakes : schemaErrorsOf(fields).map(({ message }) => message);
 }
 
+function unlikeBinding(record: SkillFields, layer: Layer): string[] {
+  const family = layer.find(record.name);
+  return family?.layer === layer && record.version && !bindsAlike(family.stable.record, record) ? [UNLIKE_BINDING] : [];
+}
+
 /** The skills that a program defines, held to the same rules as a manifest's records. */
 export class RegisteredSkills {
   readonly #retirement = new Retirement();
@@ -47,7 +54,12 @@ export class RegisteredSkills {
     if (unmet || record.enabled === false) return () => {};
 
     const runner: Runner = { pointer: "/run", load: async () => inlineHandler(run.bind(definition), settings) };
-    const skill = new Skill(record, runner, settings.paths.root);
+    const skill = createSkill(record, runner, settings.paths.root, settings.env);
+    const [mistake] = [
+      ...(skill.policy?.inspect() ?? []).map(({ message }) => message),
+      ...unlikeBinding(record, layer),
+    ];
+    if (mistake) throw new TypeError(`Cannot register "${record.name}": ${mistake}`);
     const unregister = layer.register(skill);
     // One with nothing to dispose of is not tracked, so that it can be collected with its scope.
     if (!dispose) return unregister;

@@ -2,6 +2,8 @@ import { isUtf8 } from "node:buffer";
 import { buffer } from "node:stream/consumers";
 import { parseJson } from "../util/json.ts";
 import { decodeUtf8 } from "../util/text.ts";
+import type { CallerOptions } from "./as-caller.ts";
+import { chosenCaller } from "./as-caller.ts";
 import { type Output, problemLine, say, UsageError } from "./output.ts";
 import { type CommonOptions, withSession } from "./session.ts";
 
@@ -11,7 +13,12 @@ async function readStdin(): Promise<string> {
   throw new UsageError("The arguments on stdin are not UTF-8; they may be UTF-16 or GBK. Send JSON in UTF-8.");
 }
 
-export async function call(out: Output, name: string, text = "{}", options: CommonOptions & { repair?: boolean } = {}) {
+export async function call(
+  out: Output,
+  name: string,
+  text = "{}",
+  options: CommonOptions & CallerOptions & { repair?: boolean } = {},
+) {
   const source = text === "-" ? await readStdin() : text;
   const args = options.repair ? source : parseJson(source.trim() || "{}");
   if (args === undefined) {
@@ -19,9 +26,16 @@ export async function call(out: Output, name: string, text = "{}", options: Comm
       `The arguments are not JSON. Write them as in '{"text":"hi"}', or pass - to read them from stdin.`,
     );
   }
-  return withSession(options, async ({ service, skills, signal }) => {
+  return withSession(options, async ({ service, signal }) => {
     await service.recallWithdrawals();
-    const result = await skills.call(name, args, { signal, repair: options.repair });
+    const caller = await chosenCaller(service, options);
+    const view = service.registry.scope(caller.scope).view();
+    const result = await service.pipeline.call(name, args, {
+      origin: { caller },
+      view,
+      signal,
+      repair: options.repair,
+    });
     out.json(result, options.json);
     for (const reason of service.catalog.omissions(false))
       if (!result.ok && reason.skill === name) say(problemLine(reason));

@@ -1,8 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import type { CallResult } from "../core/call-result.ts";
+import { LOCAL_CALLER } from "../core/origin.ts";
 import { idOf } from "../core/skill.ts";
 import type { Example } from "../core/types.ts";
 import { plural } from "../util/text.ts";
+import type { CallerOptions } from "./as-caller.ts";
+import { chosenCaller } from "./as-caller.ts";
 import { type Output, say } from "./output.ts";
 import { type CommonOptions, withSession } from "./session.ts";
 
@@ -29,17 +32,25 @@ function labelOf({ ok, skipped }: Verdict): string {
 }
 
 /** Runs each skill's examples, in every version and scope. */
-export const runExamples = (out: Output, names: string[], options: CommonOptions) =>
-  withSession(options, async ({ service, skills, signal }) => {
+export const runExamples = (out: Output, names: string[], options: CommonOptions & CallerOptions) =>
+  withSession(options, async ({ service, signal }) => {
     service.jobSystem.intake.waitsForPeople = false;
     const definitions = service.catalog.skills.map(({ definition }) => definition);
     const unknown = names.find((name) => !definitions.some(({ record }) => record.name === name));
     if (unknown) throw service.registry.root.view().unknown(unknown);
+    const caller = await chosenCaller(service, options);
     const results = [];
     for (const { record, scope } of definitions) {
       if (names.length > 0 && !names.includes(record.name)) continue;
+      const view = service.registry.scope(caller === LOCAL_CALLER ? scope : caller.scope).view();
+      // A chosen caller tries only what it sees, unless the skill was asked for by name.
+      const isHidden = view.find(record.name)?.layer.id !== (scope ?? "");
+      if (caller !== LOCAL_CALLER && isHidden && names.length === 0) continue;
       for (const [index, example] of record.examples?.entries() ?? []) {
-        const verdict = judge(await skills.scope(scope).call(idOf(record), example.args, { signal }), example);
+        const verdict = judge(
+          await service.pipeline.call(idOf(record), example.args, { origin: { caller }, view, signal }),
+          example,
+        );
         results.push({ skill: idOf(record), example: index + 1, ...verdict });
         const line = `${labelOf(verdict)} ${idOf(record)} #${index + 1}`;
         if (!options.json) out.line(verdict.message ? `${line}: ${verdict.message}` : line);

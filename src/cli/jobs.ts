@@ -10,6 +10,7 @@ import type { CommonOptions } from "./session.ts";
 
 interface RemoteOptions extends CommonOptions {
   url?: string;
+  reason?: string;
 }
 
 /** Sends a request to a running service, with the key in SKILLS_API_KEY. */
@@ -57,18 +58,20 @@ async function listLine(job: Job, options: RemoteOptions): Promise<string> {
 }
 
 export async function deny(out: Output, id: string | undefined, options: RemoteOptions & WaitingCalls) {
-  const { caller, skill } = options;
+  const { caller, skill, reason } = options;
   const isBulk = caller !== undefined || skill !== undefined;
   if (isBulk === (id !== undefined)) throw new UsageError("Give either a job's id, or --caller or --skill.");
   if (id !== undefined) return decide(out, "deny", id, options);
-  const body = await request<{ denied: number }>("POST", "/jobs/deny", options, { caller, skill });
+  const body = await request<{ denied: number }>("POST", "/jobs/deny", options, { caller, skill, reason });
   if (options.json) out.json(body, true);
   else out.line(`Denied ${plural(body.denied, "call")}.`);
   return 0;
 }
 
 export async function decide(out: Output, action: string, id: string, options: RemoteOptions): Promise<number> {
-  const body = await request<{ job: Job }>("POST", `/jobs/${encodeURIComponent(id)}/${action}`, options);
+  const body = await request<{ job: Job }>("POST", `/jobs/${encodeURIComponent(id)}/${action}`, options, {
+    reason: options.reason,
+  });
   if (options.json) out.json(body, true);
   else out.line(line(body.job, 100));
   return 0;

@@ -39,6 +39,11 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
   const dataCommand = (usage: string, description: string) =>
     command(usage, description).option("--json", "print one line of JSON");
 
+  const asCaller = (command: Command) =>
+    command
+      .option("--caller <name>", "run as this client or user")
+      .option("--claims <json>", "run as a caller who has these claims");
+
   program
     .command("init [dir]")
     .description("start a project with a few skills")
@@ -48,7 +53,7 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
     .option("--host <address>", "default: SKILLS_HOST, or 127.0.0.1")
     .option("--allow-anonymous", "serve other machines with no key")
     .action((options) => serve(options).then(finish));
-  servingCommand("mcp", "serve the skills to an MCP client over stdio")
+  asCaller(servingCommand("mcp", "serve the skills to an MCP client over stdio"))
     .option("--scope <name>", "only this scope of the manifest")
     .option("--search", "list only a search tool and a call tool")
     .addOption(new Option("--inner").hideHelp())
@@ -56,7 +61,7 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
   dataCommand("list", "list the skills")
     .option("--search <query>", "only the best matches, in order")
     .action((options) => list(out, options).then(finish));
-  dataCommand("call <name> [json]", "call a skill; pass - to read the arguments from stdin")
+  asCaller(dataCommand("call <name> [json]", "call a skill; pass - to read the arguments from stdin"))
     .option("--repair", "mend the arguments as for a model")
     .action((name, json, options) => call(out, name, json, options).then(finish));
   dataCommand("check", "load every skill and report all problems")
@@ -66,7 +71,7 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
     .option("--out <file>", "default: skills/types.generated.ts")
     .option("--check", "fail if the file is stale, and write nothing")
     .action(async (options) => finish(await (await import("./types.ts")).types(options)));
-  dataCommand("test [names...]", "run the skills' examples").action((names, options) =>
+  asCaller(dataCommand("test [names...]", "run the skills' examples")).action((names, options) =>
     runExamples(out, names, options).then(finish),
   );
   dataCommand("route <message>", "let the model pick and fill skills")
@@ -82,10 +87,11 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
     .option("--state <state>", "such as awaiting_approval")
     .option("--cursor <cursor>", "go on from an earlier page")
     .action((options) => listJobs(out, options).then(finish));
-  remoteCommand("approve <id>", "approve a call that waits").action((id, options) =>
-    decide(out, "approve", id, options).then(finish),
-  );
+  remoteCommand("approve <id>", "approve a call that waits")
+    .option("--reason <text>", "for the caller and the call log")
+    .action((id, options) => decide(out, "approve", id, options).then(finish));
   remoteCommand("deny [id]", "deny a call that waits, or all that match")
+    .option("--reason <text>", "for the caller and the call log")
     .option("--caller <name>", "all the waiting calls of this caller")
     .option("--skill <name>", "all the waiting calls to this skill")
     .action((id, options) => deny(out, id, options).then(finish));

@@ -3,16 +3,18 @@ import { once } from "node:events";
 import { Socket } from "node:net";
 import { type Duplex, PassThrough, type Readable } from "node:stream";
 import { MAX_VALUE_SIZE } from "../core/json-value.ts";
-import { LOCAL_CALLER } from "../core/origin.ts";
+import { frozenCaller } from "../core/origin.ts";
 import { onAbort } from "../util/async.ts";
 import { quoteLargeIntegers } from "../util/large-integers.ts";
 import { readLines } from "../util/lines.ts";
+import type { CallerOptions } from "./as-caller.ts";
+import { chosenCaller } from "./as-caller.ts";
 import type { Output } from "./output.ts";
 import { type WatchOptions, watchMode, withSession } from "./session.ts";
 
 const PROTOCOL_FD = 3;
 
-interface McpOptions extends WatchOptions {
+interface McpOptions extends WatchOptions, CallerOptions {
   scope?: string;
   inner?: boolean;
 }
@@ -43,7 +45,9 @@ function withExactIntegers(input: Readable): Readable {
 
 const serveInner = (options: McpOptions) =>
   withSession({ ...options, watch: watchMode(options), runsJobs: true }, async ({ service, signal }) => {
-    const scope = options.scope === undefined ? service.registry.root : service.reloader.scope(options.scope);
+    const chosen = await chosenCaller(service, options);
+    const caller = options.scope ? frozenCaller({ ...chosen, scope: options.scope }) : chosen;
+    const scope = caller.scope === undefined ? service.registry.root : service.reloader.scope(caller.scope);
     const [{ serveStdio, StdioServerTransport }, { createMcpServer }] = await Promise.all([
       import("@modelcontextprotocol/server/stdio"),
       import("../mcp/server.ts"),
@@ -51,7 +55,6 @@ const serveInner = (options: McpOptions) =>
 
     const channel = new Socket({ fd: PROTOCOL_FD, allowHalfOpen: true });
     const createServer = () => {
-      const caller = options.scope ? { ...LOCAL_CALLER, scope: options.scope } : LOCAL_CALLER;
       const server = createMcpServer(service, { scope, origin: { caller } });
       server.onclose = scope.onChange(() => void server.sendToolListChanged().catch(() => {}));
       return server;

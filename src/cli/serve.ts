@@ -30,7 +30,7 @@ export const serve = (options: ServeOptions) =>
     const shown = ["0.0.0.0", "::"].includes(host) ? "localhost" : host.includes(":") ? `[${host}]` : host;
     const count = plural(service.registry.root.view().families.length, "skill");
     say(`Serving ${count} at http://${shown}:${(app.server.address() as AddressInfo).port}`);
-    if (service.catalog.skills.some(({ definition }) => definition.record.approval)) {
+    if (service.catalog.skills.some(({ definition }) => definition.record.approval === true)) {
       const now = service.keyring.required
         ? "Give agents the key of a client that is no admin."
         : "With no keys set, every local caller is the admin.";

@@ -2,7 +2,9 @@
 export interface Admission {
   /** The caller came by a key. */
   isClient?: boolean;
-  /** The scope of a caller that is no client. A client's is looked up anew. */
+  /** The caller came by a token of this issuer. */
+  issuer?: string;
+  /** The scope of a caller that a program named. Any other's is looked up anew. */
   scope?: string;
   /** The manifest's skill that the caller itself asked for, which may have gone on to call others. */
   called?: { layer: string; name: string };

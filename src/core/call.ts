@@ -7,7 +7,7 @@ import type { Job, Question } from "./job.ts";
 import type { Layer } from "./layer.ts";
 import type { CallerSignal, Lifetime } from "./lifetime.ts";
 import type { Origin } from "./origin.ts";
-import { mayOverlap, needsApproval } from "./reach.ts";
+import { innerApprovals, mayOverlap } from "./reach.ts";
 import type { Invocation } from "./runner.ts";
 import type { Loaded, Skill } from "./skill.ts";
 import { nameIn } from "./skill.ts";
@@ -18,6 +18,8 @@ export interface RunningJob {
   id: string;
   admission: Admission;
   answers: string[];
+  /** Its stored arguments have the values that its skill binds. */
+  isBound: boolean;
   /** A question that has no answer yet is left here. */
   question?: Question;
   /** Set at the end: its handler was entered. */
@@ -64,6 +66,10 @@ export interface Particulars {
   readonly skill: Skill;
   readonly args: JsonObject;
   readonly repairs?: Repair[];
+  /** Those of the arguments that the service filled. */
+  readonly bound?: JsonObject;
+  /** The skill's own `if` lets these arguments run with no approval. */
+  readonly isWaived?: boolean;
 }
 
 /** A call, with as much as is known of it. */
@@ -98,6 +104,8 @@ export class Call implements Attempt, Invocation {
   readonly skill: Skill;
   readonly args: JsonObject;
   readonly repairs?: Repair[];
+  readonly bound?: JsonObject;
+  readonly isWaived?: boolean;
   job?: Job;
   deadline = Infinity;
   /** The part of its time that hooks used before the handler began. */
@@ -118,6 +126,8 @@ export class Call implements Attempt, Invocation {
     this.skill = particulars.skill;
     this.args = particulars.args;
     this.repairs = particulars.repairs;
+    this.bound = particulars.bound;
+    this.isWaived = particulars.isWaived;
   }
 
   get origin(): Origin {
@@ -134,7 +144,8 @@ export class Call implements Attempt, Invocation {
   }
 
   get lacksApproval(): boolean {
-    return !this.origin.approved && needsApproval(this.skill, this.layer);
+    if (this.origin.approved) return false;
+    return (Boolean(this.skill.record.approval) && !this.isWaived) || innerApprovals(this.skill, this.layer).length > 0;
   }
 
   /** It is stored now, and runs later. */

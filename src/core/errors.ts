@@ -23,6 +23,7 @@ export const ERRORS = {
   LLM_ERROR: { status: 502, refusal: false },
   SKILL_UNAVAILABLE: { status: 503, refusal: false },
   LLM_NOT_CONFIGURED: { status: 503, refusal: false },
+  ISSUER_UNAVAILABLE: { status: 503, refusal: true },
   OVERLOADED: { status: 503, refusal: true },
   STORE_UNAVAILABLE: { status: 503, refusal: true },
   TIMEOUT: { status: 504, refusal: false },

@@ -33,7 +33,7 @@ export interface Job {
   state: JobState | (string & {});
   progress?: Progress;
   question?: Question;
-  decision?: { approved: boolean; by: string; at: string };
+  decision?: { approved: boolean; by: string; at: string; reason?: string };
   result?: Json;
   error?: ErrorInfo;
   /** In a list or an event: a value over 256 kB is left out. Read the job by its id for all of it. */
@@ -46,3 +46,15 @@ export interface Job {
 export const hasEnded = ({ state }: Pick<Job, "state">): boolean => !(OPEN_STATES as readonly string[]).includes(state);
 export const awaitsPerson = ({ state }: Pick<Job, "state">): boolean =>
   (WAITING_STATES as readonly string[]).includes(state);
+
+export const JOB_ACTS = ["approved", "denied", "answered", "expired", "cancelled"] as const;
+
+/** What a person, a deadline or a reload did to a job. */
+export interface JobAct {
+  event: (typeof JOB_ACTS)[number];
+  /** Absent where the service did it. */
+  by?: string;
+  reason?: string;
+}
+
+export type ActOnJob = JobAct & Pick<Job, "id" | "skill" | "version" | "caller">;

@@ -1,9 +1,24 @@
+import type { JsonObject } from "../util/json.ts";
+import { deepFreeze, defined } from "../util/json.ts";
+import { toJson } from "./json-value.ts";
+
 export interface Caller {
   readonly name: string;
   readonly admin: boolean;
   /** The manifest scope that the caller is confined to. */
   readonly scope?: string;
+  /** What its token, its `clients` entry or the host program says of it. */
+  readonly claims?: Readonly<JsonObject>;
 }
+
+/** A frozen copy, which no handler or hook can change for those after it. */
+export const frozenCaller = ({
+  name,
+  admin = false,
+  scope,
+  claims,
+}: Omit<Caller, "admin"> & { admin?: boolean }): Caller =>
+  deepFreeze(defined({ name, admin, scope, claims: claims && (toJson(claims) as JsonObject) }));
 
 export const LOCAL_CALLER: Caller = Object.freeze({ name: "local", admin: true });
 

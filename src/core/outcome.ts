@@ -55,7 +55,7 @@ export function checkResult(call: Call, returned: unknown, secrets: Secrets): Js
   if (!errors) return result;
   const withNumbers = withExactNumbers(result, skill.record.returns as JsonSchema);
   if (withNumbers !== undefined) return checkResult(call, withNumbers, secrets);
-  const details = describeErrors(errors).map(({ path, message }) => ({ path, message: hideWriteOnly(call, message) }));
+  const details = describeErrors(errors).map(({ path, message }) => ({ path, message: hidePrivate(call, message) }));
   const message = `"${skill.record.name}" returned a result that fails its "returns" schema: ${summarize(details)}`;
   throw new DispatchError("INVALID_OUTPUT", message, { details });
 }
@@ -70,17 +70,20 @@ export function classify(thrown: unknown): "expected" | "passed on" | "unexpecte
   }
 }
 
-function writeOnlyTexts({ skill, args, request: { parent } }: Attempt): string[] {
-  const own = skill && args ? textsUnder(args, skill.writeOnly) : [];
-  return parent ? [...own, ...writeOnlyTexts(parent)] : own;
+type Marking = "unlogged" | "writeOnly";
+
+function markedTexts({ skill, args, request: { parent } }: Attempt, marking: Marking): string[] {
+  const own = skill && args ? textsUnder(args, skill[marking]) : [];
+  return parent ? [...own, ...markedTexts(parent, marking)] : own;
 }
 
-/** Takes the `writeOnly` values of a call, and of the calls that it is nested in, out of a text. */
-export const hideWriteOnly = (call: Attempt, text: string): string => replaceAll(text, spellings(writeOnlyTexts(call)));
+/** Takes the private values of a call, and of the calls that it is nested in, out of a text. */
+export const hidePrivate = (call: Attempt, text: string, marking: Marking = "unlogged"): string =>
+  replaceAll(text, spellings(markedTexts(call, marking)));
 
 /** What a handler or a hook threw, as an error that is fit for the caller. */
 export function handlerError(call: Call, thrown: unknown, secrets: Secrets): DispatchError {
-  const message = hideWriteOnly(call, messageOf(thrown));
+  const message = hidePrivate(call, messageOf(thrown));
   const kind = classify(thrown);
   if (kind === "expected")
     return new DispatchError("SKILL_ERROR", clip(secrets.scrub(message), MAX_SKILL_ERROR_LENGTH));

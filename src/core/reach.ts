@@ -2,22 +2,26 @@ import { digest } from "../util/text.ts";
 import type { Family, Layer } from "./layer.ts";
 import { nameIn, type Skill } from "./skill.ts";
 
-/** A skill and every skill that it may call, in any version, however indirectly. */
-function reach(skill: Skill, layer: Layer): Skill[] {
+/** Every skill that a skill may call, in any version, however indirectly. That may include itself. */
+function innerSkills(skill: Skill, layer: Layer): Skill[] {
   const found = new Map([[skill, layer]]);
+  const inner = new Set<Skill>();
   for (const [{ grants }, home] of found) {
     for (const family of grants.flatMap((reference) => home.find(nameIn(reference)) ?? [])) {
-      for (const version of family.versions) found.set(version, family.layer);
+      for (const version of family.versions) {
+        found.set(version, family.layer);
+        inner.add(version);
+      }
     }
   }
-  return [...found.keys()];
+  return [...inner];
 }
 
-/** A skill that may call one that needs approval is approved as a whole, before it starts. */
-export function needsApproval(skill: Skill, layer: Layer): boolean {
-  if (skill.grants.length === 0) return skill.record.approval === true;
-  return reach(skill, layer).some(({ record }) => record.approval);
-}
+const reach = (skill: Skill, layer: Layer): Skill[] => [...new Set([skill, ...innerSkills(skill, layer)])];
+
+/** The skills that it may call and that have `approval`. It is then approved as a whole, whatever their `if` says. */
+export const innerApprovals = (skill: Skill, layer: Layer): Skill[] =>
+  skill.grants.length === 0 ? [] : innerSkills(skill, layer).filter(({ record }) => record.approval);
 
 /** Digests of all the records within a skill's reach. An approval is given for their `behaviour`. */
 export function fingerprintsOf(skill: Skill, layer: Layer): { fingerprint: string; behaviour: string } {

@@ -1,12 +1,14 @@
+import { withBound, without, withoutBound } from "../schema/bound.ts";
 import { errorAt, type Finding, under } from "../schema/finding.ts";
 import { schemaErrors } from "../schema/lint.ts";
 import { Validator } from "../schema/validator.ts";
-import { type JsonSchema, writeOnlyNames } from "../schema/walk.ts";
-import { deepFreeze, defined } from "../util/json.ts";
+import { type JsonSchema, namesMarked } from "../schema/walk.ts";
+import { canonicalJson, deepFreeze, defined } from "../util/json.ts";
 import { digest, messageOf } from "../util/text.ts";
 import { behaviourDigest } from "./behaviour.ts";
 import { DispatchError } from "./errors.ts";
 import { Loadable, Mistake } from "./loadable.ts";
+import type { Policy } from "./policy.ts";
 import type { Handler, Runner } from "./runner.ts";
 import type { SkillFields, SkillInfo } from "./types.ts";
 
@@ -32,10 +34,24 @@ const SHOWN_FIELDS = [
 ] satisfies (keyof SkillInfo)[];
 const NO_PARAMETERS: JsonSchema = { type: "object", properties: {}, additionalProperties: false };
 
+const NONE: string[] = [];
+
+interface SkillExtras {
+  /** Skills that its kind calls by itself, beside those in `uses`. */
+  references?: string[];
+  policy?: Policy;
+}
+
 /** One definition of a skill. It never changes: a reload makes a new one, and running calls finish on the old. */
 export class Skill extends Loadable<Loaded> {
   /** The skills that the author lets this one call. */
   readonly grants: readonly string[];
+  /** The names of the arguments that the service fills. */
+  readonly bound: string[];
+  readonly policy?: Policy;
+  #parameters?: JsonSchema;
+  #published?: JsonSchema;
+  #unlogged?: Set<string>;
   #schemaErrors?: Finding[];
   #writeOnly?: Set<string>;
   #fingerprint?: string;
@@ -46,11 +62,12 @@ export class Skill extends Loadable<Loaded> {
     readonly code: Runner,
     /** The folder that the record's paths start from. */
     readonly root: string,
-    /** Skills that its kind calls by itself, beside those in `uses`. */
-    references: string[] = [],
+    { references = [], policy }: SkillExtras = {},
   ) {
     super();
     this.grants = record.uses?.concat(references) ?? references;
+    this.bound = record.bind ? Object.keys(record.bind) : NONE;
+    this.policy = policy;
   }
 
   get label(): string {
@@ -62,18 +79,39 @@ export class Skill extends Loadable<Loaded> {
     return idOf(this.record);
   }
 
+  /** Of all that its handler gets. */
   get parameters(): JsonSchema {
-    return parametersOf(this.record);
+    this.#parameters ??= parametersOf(this.record);
+    return this.#parameters;
+  }
+
+  /** Of what callers send. */
+  get publishedParameters(): JsonSchema {
+    this.#published ??= this.record.bind ? withoutBound(this.parameters, this.bound) : this.parameters;
+    return this.#published;
   }
 
   get info(): SkillInfo {
-    const fields = { ...this.record, parameters: this.parameters };
+    const { approval, examples, bind } = this.record;
+    const fields = {
+      ...this.record,
+      parameters: this.publishedParameters,
+      approval: approval && true,
+      examples: bind ? examples?.map((example) => ({ ...example, args: without(example.args, this.bound) })) : examples,
+    };
     return defined(Object.fromEntries(SHOWN_FIELDS.map((field) => [field, fields[field]]))) as unknown as SkillInfo;
   }
 
+  /** The properties that nobody is shown. */
   get writeOnly(): ReadonlySet<string> {
-    this.#writeOnly ??= writeOnlyNames(this.parameters);
+    this.#writeOnly ??= namesMarked(this.parameters, "writeOnly");
     return this.#writeOnly;
+  }
+
+  /** The properties that no log or message holds: those, and the ones that an approver still sees. */
+  get unlogged(): ReadonlySet<string> {
+    this.#unlogged ??= new Set([...this.writeOnly, ...namesMarked(this.parameters, "x-sensitive")]);
+    return this.#unlogged;
   }
 
   /** The same for the same record, in any process. */
@@ -94,7 +132,7 @@ export class Skill extends Loadable<Loaded> {
   }
 
   protected override findings(): Finding[] {
-    return [...this.schemaErrors, ...super.findings()];
+    return [...this.schemaErrors, ...(this.policy?.inspect() ?? []), ...super.findings()];
   }
 
   protected async create(): Promise<Loaded> {
@@ -119,7 +157,11 @@ export const idOf = ({ name, version }: Pick<SkillFields, "name" | "version">): 
 /** The name in `name` or `name@version`. */
 export const nameIn = (reference: string): string => reference.replace(/@.*/s, "");
 
-export const parametersOf = ({ parameters }: SkillFields): JsonSchema => parameters ?? NO_PARAMETERS;
+export const parametersOf = ({ parameters = NO_PARAMETERS, bind }: SkillFields): JsonSchema =>
+  bind ? withBound(parameters, Object.keys(bind)) : parameters;
+
+export const bindsAlike = (a: SkillFields, b: SkillFields): boolean =>
+  canonicalJson(a.bind ?? {}) === canonicalJson(b.bind ?? {});
 
 export function schemaErrorsOf({ parameters, returns }: SkillFields): Finding[] {
   const errors = [

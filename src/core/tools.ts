@@ -19,14 +19,14 @@ const usable = (families: readonly Family[]): Skill[] =>
   families.map(({ stable }) => stable).filter((skill) => skill.schemaErrors.length === 0);
 
 export const modelTools = (families: readonly Family[]): Tool[] =>
-  usable(families).map(({ record: { name, description }, parameters }) => ({
+  usable(families).map(({ record: { name, description }, publishedParameters: parameters }) => ({
     name,
     description,
     parameters: portableSchema(parameters).schema,
   }));
 
 export const mcpTools = (families: readonly Family[]) =>
-  usable(families).map(({ record: { name, title, description, returns, readOnly }, parameters }) =>
+  usable(families).map(({ record: { name, title, description, returns, readOnly }, publishedParameters: parameters }) =>
     defined({
       name,
       title,

@@ -24,8 +24,10 @@ export interface SkillInfo {
 }
 
 /** Every field of a skill but the one that says how it runs. The manifest's JSON Schema describes each. */
-export interface SkillFields extends Omit<SkillInfo, "parameters"> {
+export interface SkillFields extends Omit<SkillInfo, "parameters" | "approval"> {
   parameters?: JsonSchema;
+  bind?: JsonObject;
+  approval?: boolean | { if?: string; by?: string };
   enabled?: boolean;
   requires?: { env?: string[]; programs?: string[] };
   config?: Json;

@@ -3,6 +3,7 @@ import { DispatchError, type ErrorInfo, statusOf } from "../core/errors.ts";
 import { explain } from "../core/outcome.ts";
 import type { Service } from "../service.ts";
 import { clip } from "../util/text.ts";
+import { challengeFor } from "./challenge.ts";
 
 export const JSON_TYPE = "application/json; charset=utf-8";
 
@@ -10,7 +11,6 @@ export const JSON_TYPE = "application/json; charset=utf-8";
 export function send(reply: FastifyReply, body: { ok: boolean; error?: ErrorInfo }, status?: number): void {
   const { error } = body;
   if (error?.retryAfterSeconds) reply.header("retry-after", error.retryAfterSeconds);
-  if (error?.code === "UNAUTHORIZED") reply.header("www-authenticate", "Bearer");
   reply
     .code(status ?? (error ? statusOf(error.code) : 200))
     .type(JSON_TYPE)
@@ -32,5 +32,7 @@ function explainThrown({ settings, log }: Service, thrown: unknown): [DispatchEr
 
 export function sendThrown(service: Service, thrown: unknown, reply: FastifyReply): void {
   const [error, status] = explainThrown(service, thrown);
+  if (error.code === "UNAUTHORIZED")
+    reply.header("www-authenticate", challengeFor(reply.request, service.signIn.settings));
   send(reply, { ok: false, error: error.toJSON() }, status);
 }

@@ -1,12 +1,12 @@
-import type { ServerResponse } from "node:http";
-import { isIP, Socket } from "node:net";
+import { isIP } from "node:net";
 import type { FastifyInstance, FastifyRequest } from "fastify";
-import type { Credentials } from "../access/identify.ts";
+import type { Authenticate, Credentials } from "../access/identify.ts";
 import { identify } from "../access/identify.ts";
 import { DispatchError } from "../core/errors.ts";
-import type { Caller, Origin } from "../core/origin.ts";
+import type { Origin } from "../core/origin.ts";
 import type { Service } from "../service.ts";
-import { clip } from "../util/text.ts";
+import { clip, messageOf } from "../util/text.ts";
+import { OpenResponses } from "./open-responses.ts";
 
 export const isLoopback = (address: string): boolean =>
   /^(localhost|(::ffff:)?127(\.\d+){3}|::1|\[::1\])$/.test(address);
@@ -49,25 +49,32 @@ type Guarded = FastifyRequest & { skillOrigin: Origin };
 
 export const originOf = (request: FastifyRequest): Origin => (request as Guarded).skillOrigin;
 
-/** Lets in only known callers, and cuts off whatever a client has open once a reload takes its rights away. */
-export function guard(app: FastifyInstance, service: Service): void {
-  const open = new Map<Socket, { caller: Caller; response: ServerResponse }>();
-  const stopListening = service.keyring.changes.add(() => {
-    for (const { caller, response } of open.values()) {
-      if (!response.writableEnded && !service.keyring.stillAdmits(caller)) response.destroy();
-    }
-  });
-  app.addHook("onClose", async () => stopListening());
+export type HostAuthenticate = (request: FastifyRequest) => ReturnType<Authenticate>;
 
+/** The host's own refusal keeps its status. Anything else that it throws is a fault, which only the log hears of. */
+async function askHost(authenticate: HostAuthenticate, request: FastifyRequest) {
+  try {
+    return await authenticate(request);
+  } catch (error) {
+    const { statusCode } = error as { statusCode?: number };
+    if (statusCode !== 401 && statusCode !== 403) throw error;
+    throw new DispatchError(statusCode === 401 ? "UNAUTHORIZED" : "FORBIDDEN", clip(messageOf(error), 200));
+  }
+}
+
+/** Lets in only known callers. */
+export function guard(app: FastifyInstance, service: Service, authenticate?: HostAuthenticate): void {
+  const open = new OpenResponses(service);
+  app.addHook("onClose", async () => open.close());
   app.decorateRequest("skillOrigin");
   app.addHook("onRequest", async (request, reply) => {
     checkHostAndOrigin(request, service);
-    const origin = await identify(service, credentialsOf(request));
+    const origin = await identify(
+      service,
+      credentialsOf(request),
+      authenticate && (() => askHost(authenticate, request)),
+    );
     (request as Guarded).skillOrigin = origin;
-    const { socket } = request;
-    // An injected request has no real socket, which would never close.
-    if (!(socket instanceof Socket) || socket.destroyed) return;
-    if (!open.has(socket)) socket.once("close", () => open.delete(socket));
-    open.set(socket, { caller: origin.caller, response: reply.raw });
+    open.add(request.socket, reply.raw, origin.caller);
   });
 }

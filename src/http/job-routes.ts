@@ -1,7 +1,7 @@
 import type { Job } from "../core/job.ts";
 import { JOB_STATES } from "../core/job.ts";
 import type { Caller } from "../core/origin.ts";
-import { answerShape, denyAllShape } from "../jobs/jobs.ts";
+import { answerShape, denyAllShape, reasonShape } from "../jobs/jobs.ts";
 import { anyText, choice, whole } from "./query.ts";
 import { hangUpSignal } from "./requests.ts";
 import type { Route } from "./route.ts";
@@ -13,13 +13,14 @@ const MAX_PAGE_BYTES = 4 * 1024 * 1024;
 
 type Action = (caller: Caller, id: string, body: unknown) => Promise<Job>;
 
-const actionRoute = (action: string, summary: string, act: Action, body?: object): Route =>
+const actionRoute = (action: string, summary: string, act: Action, body: object = reasonShape.schema): Route =>
   defineRoute({
     id: `${action}Job`,
     summary,
     method: "POST",
     path: `/jobs/:id/${action}`,
     body,
+    isBodyOptional: body === reasonShape.schema,
     gives: A_JOB,
     handle: async ({ origin, params, request }) => ({ job: await act(origin.caller, params.id, request.body) }),
   });
@@ -55,8 +56,8 @@ export const jobRoutes = ({ service: { jobs } }: Surface): Route[] => [
       job: await jobs.get(origin.caller, params.id, { waitMs: wait * 1000, signal: hangUpSignal(reply) }),
     }),
   }),
-  actionRoute("approve", "Approve a call, for admins", (caller, id) => jobs.decide(caller, id, true)),
-  actionRoute("deny", "Deny a call, for admins", (caller, id) => jobs.decide(caller, id, false)),
-  actionRoute("cancel", "Cancel a job", (caller, id) => jobs.cancel(caller, id)),
+  actionRoute("approve", "Approve a call", (caller, id, body) => jobs.decide(caller, id, true, body)),
+  actionRoute("deny", "Deny a call", (caller, id, body) => jobs.decide(caller, id, false, body)),
+  actionRoute("cancel", "Cancel a job", (...args) => jobs.cancel(...args)),
   actionRoute("answer", "Answer a job's question", (...args) => jobs.answer(...args), answerShape.schema),
 ];

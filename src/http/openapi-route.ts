@@ -11,7 +11,7 @@ import type { Surface } from "./surface.ts";
 const json = (schema: object) => ({ "application/json": { schema } });
 const FAILURE = { $ref: "#/components/responses/Failure" };
 
-function operation(path: string, { query = {}, body, gives, access, isCall }: Route) {
+function operation(path: string, { query = {}, body, gives, access, isCall, isBodyOptional }: Route) {
   const parameters = [
     ...Array.from(path.matchAll(/\{(\w+)\}/g), ([, name]) => ({ name, in: "path", required: true, schema: TEXT })),
     ...Object.entries(query).map(([name, { schema }]) => ({ name, in: "query", schema })),
@@ -23,7 +23,7 @@ function operation(path: string, { query = {}, body, gives, access, isCall }: Ro
   ];
   return {
     parameters,
-    requestBody: body && { required: true, content: json(body) },
+    requestBody: body && { required: !isBodyOptional, content: json(body) },
     responses: {
       200: { description: "Success", content: typeof gives === "string" ? { [gives]: { schema: TEXT } } : json(gives) },
       ...(isCall && { 202: { description: "Stored as a job, for Prefer: respond-async", content: json(A_JOB) } }),
@@ -46,7 +46,7 @@ function openApiDocument(routes: Route[], view: View, prefix: string, needsKey: 
     };
     const route = {
       ...callRoute,
-      body: component("args", { type: "object", ...stable.parameters }),
+      body: component("args", { type: "object", ...stable.publishedParameters }),
       gives: success(returns ? component("result", returns) : {}),
     };
     paths[`/skills/${name}`] = {

@@ -21,6 +21,7 @@ interface Description<Parameters> {
   path: string;
   query?: Parameters;
   body?: object;
+  isBodyOptional?: boolean;
   /** A schema for JSON, or another media type. */
   gives: object | string;
   /** It calls the skill that its path names, and is described once for each. */
@@ -30,7 +31,10 @@ interface Description<Parameters> {
 
 /** Everything about a route. Fastify and the OpenAPI document both get it from here. */
 export type Route<Parameters extends QueryParameters = QueryParameters> = Description<Parameters> &
-  ({ access?: "admins"; handle(exchange: Exchange<Parameters>): unknown } | { access: "public"; handle(): unknown });
+  (
+    | { access?: "admins"; handle(exchange: Exchange<Parameters>): unknown }
+    | { access: "public"; handle(request: FastifyRequest, reply: FastifyReply): unknown }
+  );
 
 /** Gives the handler the types of its query. */
 export const defineRoute = <Parameters extends QueryParameters>(route: Route<Parameters>) => route as unknown as Route;
@@ -38,7 +42,7 @@ export const defineRoute = <Parameters extends QueryParameters>(route: Route<Par
 /** Only a public route may be added to an app that has no guard. */
 export function addRoute(app: FastifyInstance, route: Route, { registry }: Service): void {
   const handler = (request: FastifyRequest, reply: FastifyReply) => {
-    if (route.access === "public") return route.handle();
+    if (route.access === "public") return route.handle(request, reply);
     const origin = originOf(request);
     if (route.access === "admins" && !origin.caller.admin)
       throw new DispatchError("FORBIDDEN", "This is for admins. Use an admin's key.");

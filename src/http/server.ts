@@ -13,11 +13,13 @@ import { chatRoutes } from "./chat-routes.ts";
 import { addConsoleRoutes } from "./console-routes.ts";
 import { EventStreams } from "./event-streams.ts";
 import { sendThrown } from "./failures.ts";
+import type { HostAuthenticate } from "./guard.ts";
 import { guard, originOf } from "./guard.ts";
 import { jobRoutes } from "./job-routes.ts";
 import { mcpRoute } from "./mcp-route.ts";
 import { openApiRoute } from "./openapi-route.ts";
 import { addRoute } from "./route.ts";
+import { answerToGuess, signInRoutes } from "./sign-in-routes.ts";
 import { statusRoutes } from "./status-routes.ts";
 import type { Surface } from "./surface.ts";
 import { UnreadResponses } from "./unread-responses.ts";
@@ -34,10 +36,17 @@ function watchLargeBodies({ app, unread }: Surface): void {
   });
 }
 
+interface PluginOptions {
+  dispatcher: Dispatcher;
+  console?: boolean;
+  /** Says who a request is from. If it gives nobody, the service's own keys and tokens are tried. */
+  authenticate?: HostAuthenticate;
+}
+
 /** The routes, for an existing Fastify app. Their parser, hooks and error handler stay inside the plugin. */
-export const skillRoutes: FastifyPluginAsync<{ dispatcher: Dispatcher; console?: boolean }> = async (
+export const skillRoutes: FastifyPluginAsync<PluginOptions> = async (
   app,
-  { dispatcher, console = app.prefix !== "" },
+  { dispatcher, authenticate, console = app.prefix !== "" },
 ) => {
   const service = LibraryDispatcher.serviceOf(dispatcher);
   acceptJsonOnly(app, service.settings.maxBodyBytes);
@@ -52,19 +61,20 @@ export const skillRoutes: FastifyPluginAsync<{ dispatcher: Dispatcher; console?:
       const options = {
         origin: allowedOrigins,
         methods: ["GET", "POST", "DELETE"],
-        exposedHeaders: ["etag", "retry-after", "location"],
+        exposedHeaders: ["etag", "retry-after", "location", "www-authenticate"],
       };
       await guarded.register((await import("@fastify/cors")).default, options);
     }
     const unread = new UnreadResponses();
     const streams = new EventStreams(service.shares, unread);
     const surface: Surface = { service, app: guarded, answers: new Answers(), streams, unread };
-    guard(guarded, service);
+    guard(guarded, service, authenticate);
     watchLargeBodies(surface);
     guarded.addHook("preClose", async () => streams.endEndless());
-    const routes = [catalogRoutes, batchRoute, jobRoutes, chatRoutes, statusRoutes, mcpRoute].flatMap((group) =>
-      group(surface),
-    );
+    const groups = [catalogRoutes, batchRoute, jobRoutes, chatRoutes, statusRoutes, mcpRoute];
+    // Like "/", these paths may be the app's own.
+    if (console || service.signIn.isOn) groups.push(signInRoutes);
+    const routes = groups.flatMap((group) => group(surface));
     for (const route of [...routes, openApiRoute(surface, routes)])
       addRoute(route.access === "public" ? app : guarded, route, service);
   });
@@ -88,8 +98,10 @@ export function createServer(dispatcher: Dispatcher): FastifyInstance {
   });
   app.removeAllContentTypeParsers();
   app.setErrorHandler((error, _request, reply) => sendThrown(service, error, reply));
-  app.setNotFoundHandler(({ method, url }) => {
+  app.setNotFoundHandler(({ method, url }, reply) => {
     const path = clip(url.split("?")[0] ?? "", 100);
+    const answer = answerToGuess(service, path);
+    if (answer) return reply.code(400).send(answer);
     throw new DispatchError("NOT_FOUND", `There is no route ${method} ${path}. GET /skills lists what can be called.`);
   });
   app.register(skillRoutes, { dispatcher, console: true });

@@ -8,7 +8,7 @@ import { defineRoute } from "./route.ts";
 import { arrayOf, BOOLEAN, OBJECT, objectOf } from "./schemas.ts";
 import type { Surface } from "./surface.ts";
 
-async function serviceStatus({ reloader, registry, pipeline, canaries, secrets, settings }: Service) {
+export async function serviceStatus({ reloader, registry, pipeline, canaries, secrets, settings }: Service) {
   const problems = (await reloader.problems()).map((problem) => ({
     ...problem,
     file: isAbsolute(problem.file) ? relative(settings.paths.root, problem.file) : problem.file,

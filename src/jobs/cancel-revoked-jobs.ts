@@ -25,13 +25,19 @@ export async function cancelRevokedJobs({ store, table, rights, settings }: JobP
       const admission = group.admission ? admissionOf(group) : likely;
       const objection = rights.objection(group.owner, admission);
       if (!objection || before(group.owner, admission)) continue;
+      const act = { event: "cancelled", reason: objection } as const;
       await table.changeAll(
         (eb) => eb.and(group).and("state", "in", ["queued", ...WAITING_STATES]),
         ending("cancelled", "CANCELLED", `${objection} The job did not go on.`),
+        act,
       );
-      await table.changeAll((eb) => eb.and({ ...group, state: "running", cancel_requested: 0 }), {
-        cancel_requested: 1,
-      });
+      await table.changeAll(
+        (eb) => eb.and({ ...group, state: "running", cancel_requested: 0 }),
+        {
+          cancel_requested: 1,
+        },
+        act,
+      );
     }
   });
 }

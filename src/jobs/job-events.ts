@@ -15,7 +15,7 @@ export class JobEvents {
   readonly #changed = new Map<string, string>();
   #isTelling = false;
 
-  constructor(private readonly parts: Pick<JobParts, "store" | "reader">) {
+  constructor(private readonly parts: Pick<JobParts, "store" | "reader" | "approvers">) {
     parts.store.notices.add(({ id, owner }) => {
       if (this.#subscribers.size === 0) return;
       this.#changed.set(id, owner);
@@ -30,12 +30,24 @@ export class JobEvents {
     return () => void this.#subscribers.delete(subscriber);
   }
 
+  async #audienceOf(id: string, owner: string): Promise<Subscriber[]> {
+    const seesAnyway = ({ caller }: Subscriber) => caller.admin || caller.name === owner;
+    const subscribers = [...this.#subscribers];
+    if (subscribers.every(seesAnyway)) return subscribers;
+    const admits = await this.parts.approvers.judgeOf(id).catch(() => undefined);
+    if (!admits) return subscribers.filter(seesAnyway);
+    const audience: Subscriber[] = [];
+    for await (const each of paced(subscribers))
+      if (seesAnyway(each) || (await admits(each.caller))) audience.push(each);
+    return audience;
+  }
+
   async #tell(): Promise<void> {
     this.#isTelling = true;
     while (this.#changed.size > 0) {
       for await (const [id, owner] of paced(this.#changed)) {
         this.#changed.delete(id);
-        const audience = [...this.#subscribers].filter(({ caller }) => caller.admin || caller.name === owner);
+        const audience = await this.#audienceOf(id, owner);
         const job = audience.length > 0 && (await this.parts.reader.clipped(id).catch(() => undefined));
         if (!job) continue;
         const event = { job };

@@ -2,10 +2,11 @@ import type { Attempt, Call } from "../core/call.ts";
 import type { CallResult } from "../core/call-result.ts";
 import { DispatchError, SkillError } from "../core/errors.ts";
 import type { Job, JobState, Question } from "../core/job.ts";
-import { failed, hideWriteOnly, succeeded } from "../core/outcome.ts";
+import { failed, hidePrivate, succeeded } from "../core/outcome.ts";
 import { fingerprintsOf, isSafeToRepeat } from "../core/reach.ts";
 import { redacted } from "../core/secrets.ts";
 import type { JobRow } from "../store/tables.ts";
+import { approvalFactsOf } from "./approvers.ts";
 import type { JobParts } from "./job-parts.ts";
 import { type JobAdmission, type JobInput, jobOf, requestDigest } from "./job-row.ts";
 import { UnconfirmedJob } from "./job-table.ts";
@@ -15,7 +16,7 @@ const waitsFor = ({ id, skill, state, question }: Job) =>
     ? new DispatchError("INPUT_REQUIRED", `A person must answer job ${id} first: ${question?.question}`)
     : new DispatchError(
         "APPROVAL_REQUIRED",
-        `"${skill}" has not run: an admin must approve job ${id}, which then runs by itself. Do not call it again.`,
+        `"${skill}" has not run: a person must approve job ${id}, which then runs by itself. Do not call it again.`,
       );
 
 /** What a call answers once it has become a job. */
@@ -74,7 +75,7 @@ export class JobIntake {
     const input: JobInput = { depth: 0, ...origin, args, toolIds, answers: [] };
     const admission: JobAdmission = { ...rights.admissionOf(call), isPinned: approved || undefined };
     const { fingerprint, behaviour } = fingerprintsOf(skill, layer);
-    const shown = (text: string) => secrets.scrubResult(parent ? hideWriteOnly(parent, text) : text);
+    const shown = (text: string) => secrets.scrubResult(parent ? hidePrivate(parent, text, "writeOnly") : text);
     const now = Date.now();
     const row: JobRow = {
       id: call.id,
@@ -86,6 +87,7 @@ export class JobIntake {
       behaviour,
       admission: JSON.stringify(admission),
       request: null,
+      approval_facts: state === "awaiting_approval" ? approvalFactsOf(call) : null,
       owner: caller.name,
       input: JSON.stringify(input),
       shown_args: JSON.stringify(redacted(args, skill.writeOnly, shown)),

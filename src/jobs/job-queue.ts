@@ -8,6 +8,8 @@ import { HEAD, type JobHead } from "./job-row.ts";
 import type { Target } from "./job-targets.ts";
 import { runJob } from "./run-job.ts";
 
+const MANY_LANES = 50;
+
 interface Place {
   job: JobHead;
   controller: AbortController;
@@ -19,6 +21,8 @@ export class JobQueue {
   readonly places = new Map<string, Place>();
   /** By caller, when its latest job was started. Kept while jobs wait, so that callers take turns. */
   readonly #lastServed = new Map<string, number>();
+  /** Where thousands of users wait, looking at them all for each job would take longer than the jobs. The next is last. */
+  #round: JobHead[] = [];
   readonly #runs = new Set<Promise<void>>();
   /** Jobs may be waiting in the table, and go before new ones. */
   #hasBacklog = true;
@@ -94,24 +98,35 @@ export class JobQueue {
     }
   }
 
-  /** The caller with the fewest jobs running goes first, and among equals the one that was served longest ago. */
   async #startInTurns(db: Database): Promise<void> {
-    const running = ({ owner }: JobHead) => this.#count((job) => job.owner === owner);
-    const lastServed = ({ owner }: JobHead) => this.#lastServed.get(owner) ?? 0;
-    const inTurn = (a: JobHead, b: JobHead) =>
-      running(a) - running(b) || lastServed(a) - lastServed(b) || a.created_at - b.created_at;
     while (this.#hasFreePlace) {
-      const firsts = await firstOfEachLane(db, this.parts.settings.manifestName);
-      const waiting = new Set(firsts.map(({ owner }) => owner));
-      for (const owner of this.#lastServed.keys()) if (!waiting.has(owner)) this.#lastServed.delete(owner);
-      this.#hasBacklog = firsts.length > 0;
-      const job = firsts.sort(inTurn).find((first) => this.#startable(first));
+      const job = this.#nextInRound() ?? (await this.#nextInTurn(db));
       const target = job && this.#startable(job);
       if (!job || !target) return;
       this.#lastServed.set(job.owner, performance.now());
       await this.#start(job, target);
       await nextTurn();
     }
+  }
+
+  /** The caller with the fewest jobs running goes first, and among equals the one that was served longest ago. */
+  async #nextInTurn(db: Database): Promise<JobHead | undefined> {
+    const running = ({ owner }: JobHead) => this.#count((job) => job.owner === owner);
+    const lastServed = ({ owner }: JobHead) => this.#lastServed.get(owner) ?? 0;
+    const firsts = await firstOfEachLane(db, this.parts.settings.manifestName);
+    const waiting = new Set(firsts.map(({ owner }) => owner));
+    for (const owner of this.#lastServed.keys()) if (!waiting.has(owner)) this.#lastServed.delete(owner);
+    this.#hasBacklog = firsts.length > 0;
+    firsts.sort((a, b) => running(a) - running(b) || lastServed(a) - lastServed(b) || a.created_at - b.created_at);
+    if (firsts.length <= MANY_LANES) return firsts.find((first) => this.#startable(first));
+    this.#round = firsts.reverse();
+    return this.#nextInRound();
+  }
+
+  #nextInRound(): JobHead | undefined {
+    let job = this.#round.pop();
+    while (job && !this.#startable(job)) job = this.#round.pop();
+    return job;
   }
 
   #count(matches: (job: JobHead) => boolean): number {

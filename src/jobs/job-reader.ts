@@ -1,9 +1,10 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
+import type { SelectQueryBuilder } from "kysely";
 import { sql } from "kysely";
 import type { Job, JobState } from "../core/job.ts";
 import { bytesOf, thatFit } from "../store/batches.ts";
 import type { Store } from "../store/store.ts";
-import type { Database } from "../store/tables.ts";
+import type { Database, Tables } from "../store/tables.ts";
 import { HEAD, type JobHead, type JobValues, jobOf } from "./job-row.ts";
 
 const MAX_SHOWN_BYTES = 256 * 1024;
@@ -17,7 +18,19 @@ export interface Selection {
   owner?: string;
   state?: JobState;
   /** Only jobs older than this one. */
-  before?: Pick<JobHead, "id" | "created_at">;
+  before?: Position;
+  /** Jobs that count whoever their owner is. */
+  alsoIds?: string[];
+}
+
+export type Position = Pick<JobHead, "id" | "created_at">;
+
+export function newestFirst<Row>(query: SelectQueryBuilder<Tables, "skills_jobs", Row>, before?: Position) {
+  const ordered = query.orderBy("created_at", "desc").orderBy("id", "desc");
+  if (!before) return ordered;
+  return ordered.where(({ eb, refTuple, tuple }) =>
+    eb(refTuple("created_at", "id"), "<", tuple(before.created_at, before.id)),
+  );
 }
 
 type ClippedRow = JobHead & JobValues & { is_clipped: number };
@@ -87,16 +100,14 @@ export class JobReader {
     return this.store.run((db) => selectClipped(db, ALL).where("id", "=", id).executeTakeFirst());
   }
 
-  async #slice({ owner, state, before }: Selection, count: number) {
+  async #slice({ owner, state, before, alsoIds = [] }: Selection, count: number) {
     const rows = await this.store.run((db) => {
-      let query = selectClipped(db, LISTED).orderBy("created_at", "desc").orderBy("id", "desc").limit(count);
-      if (owner !== undefined) query = query.where("owner", "=", owner);
-      if (state) query = query.where("state", "=", state);
-      if (before)
-        query = query.where(({ eb, refTuple, tuple }) =>
-          eb(refTuple("created_at", "id"), "<", tuple(before.created_at, before.id)),
+      let query = newestFirst(selectClipped(db, LISTED), before).limit(count);
+      if (owner !== undefined)
+        query = query.where((eb) =>
+          alsoIds.length > 0 ? eb("owner", "=", owner).or("id", "in", alsoIds) : eb("owner", "=", owner),
         );
-      return query.execute();
+      return (state ? query.where("state", "=", state) : query).execute();
     });
     return rows.map((row) => ({ ...row, bytes: Buffer.byteLength(LISTED.map((column) => row[column]).join("")) }));
   }

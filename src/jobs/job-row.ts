@@ -1,6 +1,6 @@
 import type { Admission } from "../core/admission.ts";
 import type { ErrorCode } from "../core/errors.ts";
-import type { Job, JobState, Question } from "../core/job.ts";
+import type { Job, JobAct, JobState, Question } from "../core/job.ts";
 import type { Origin } from "../core/origin.ts";
 import type { JobRow } from "../store/tables.ts";
 import { canonicalJson, defined, type JsonObject } from "../util/json.ts";
@@ -46,6 +46,8 @@ export type JobHead = Pick<JobRow, (typeof HEAD)[number]>;
 /** The values that callers see, and that may be large. */
 export type JobValues = Record<"shown_args" | "progress" | "question" | "result" | "error", string | null>;
 
+export const NO_VALUES: JobValues = { shown_args: null, progress: null, question: null, result: null, error: null };
+
 const parsed = (text: string | null) => (text === null ? undefined : JSON.parse(text));
 const time = (ms: number) => new Date(ms).toISOString();
 
@@ -82,12 +84,11 @@ export function requestDigest(job: JobHead, { args, threadId }: JobInput, questi
   return digest(canonicalJson([job.manifest, job.owner, job.layer, job.behaviour, args, asked]));
 }
 
-export const expiry = ({ state }: Pick<JobRow, "state">) =>
-  ending(
-    "expired",
-    "DENIED",
-    `Nobody ${state === "awaiting_input" ? "answered" : "decided"} in time, so the call did not go on.`,
-  );
+/** The change and the act, for a job that no person came to in time. */
+export function expiry({ state }: Pick<JobRow, "state">): [Partial<JobRow>, JobAct] {
+  const reason = `Nobody ${state === "awaiting_input" ? "answered" : "decided"} in time, so the call did not go on.`;
+  return [ending("expired", "DENIED", reason), { event: "expired", reason }];
+}
 
 export const INTERRUPTED =
   "The service stopped while this was running, so its outcome is unknown. Check before you try again.";

@@ -1,13 +1,16 @@
 import type { Withdrawals } from "../store/withdrawals.ts";
+import { Approvers } from "./approvers.ts";
 import { JobEvents } from "./job-events.ts";
 import { JobIntake } from "./job-intake.ts";
-import type { CallTaker, JobParts, ServiceParts } from "./job-parts.ts";
+import type { CallTaker, JobParts } from "./job-parts.ts";
 import { JobQueue } from "./job-queue.ts";
 import { JobReader } from "./job-reader.ts";
 import { JobTable } from "./job-table.ts";
 import { JobTargets } from "./job-targets.ts";
 import { Jobs } from "./jobs.ts";
+import type { ServiceParts } from "./service-parts.ts";
 import { Upkeep } from "./upkeep.ts";
+import { Webhooks } from "./webhooks.ts";
 
 /** Joins the parts of the job system. None of them opens the database before it is used. */
 export class JobSystem {
@@ -15,16 +18,21 @@ export class JobSystem {
   readonly jobs: Jobs;
   readonly events: JobEvents;
   readonly intake: JobIntake;
+  readonly webhooks: Webhooks;
   #queue?: JobQueue;
   #upkeep?: Upkeep;
 
   constructor(given: ServiceParts) {
     const { store, settings, registry, rights, shares } = given;
+    const targets = new JobTargets(registry, rights, settings.manifestName);
+    this.webhooks = new Webhooks(given);
     this.parts = {
       ...given,
-      table: new JobTable(store, settings.maxJobs, shares),
+      targets,
+      webhooks: this.webhooks,
+      table: new JobTable(store, this.webhooks, settings.maxJobs, shares),
       reader: new JobReader(store),
-      targets: new JobTargets(registry, rights, settings.manifestName),
+      approvers: new Approvers(store, targets),
     };
     this.jobs = new Jobs(this.parts);
     this.events = new JobEvents(this.parts);
@@ -40,6 +48,6 @@ export class JobSystem {
 
   /** Resolves once the outcome of every job that began has been stored. */
   async stopRunning(): Promise<void> {
-    await Promise.all([this.#upkeep?.stop(), this.#queue?.settled()]);
+    await Promise.all([this.#upkeep?.stop(), this.#queue?.settled(), this.webhooks.stop()]);
   }
 }

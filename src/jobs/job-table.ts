@@ -1,12 +1,15 @@
 import type { Expression, ExpressionBuilder, SqlBool } from "kysely";
 import { DispatchError } from "../core/errors.ts";
 import type { FairShare } from "../core/fair-share.ts";
+import type { ActOnJob, JobAct } from "../core/job.ts";
 import { hasEnded, WAITING_STATES } from "../core/job.ts";
 import { BATCH_ROWS, bytesOf, inBatches } from "../store/batches.ts";
 import { isId, type Store } from "../store/store.ts";
 import type { Database, JobRow, Notice, Tables } from "../store/tables.ts";
 import { defined } from "../util/json.ts";
+import { Listeners } from "../util/listeners.ts";
 import { HEAD, type JobHead, type JobInput } from "./job-row.ts";
+import type { Webhooks } from "./webhooks.ts";
 
 export type JobCondition = (builder: ExpressionBuilder<Tables, "skills_jobs">) => Expression<SqlBool>;
 
@@ -27,8 +30,12 @@ function stamped(changes: Partial<JobRow>): Partial<JobRow> {
 
 /** Every write to a job. Each change is conditional, so of several that race, one wins. */
 export class JobTable {
+  /** Tells of what was done to a job, in the process that did it. */
+  readonly acts = new Listeners<ActOnJob>();
+
   constructor(
     private readonly store: Store,
+    private readonly webhooks: Webhooks,
     private readonly maxOpenJobs: number,
     private readonly shares: FairShare,
   ) {}
@@ -59,6 +66,7 @@ export class JobTable {
         await this.#requireRoom(row.owner, transaction);
         await transaction.insertInto("skills_jobs").values(row).execute();
         if (row.state === "queued") await backend.enqueue(transaction, row.id);
+        await this.webhooks.note(transaction, [row]);
         isCommitting = true;
         return row.id;
       }),
@@ -74,29 +82,15 @@ export class JobTable {
   async change(
     expected: Pick<JobRow, "id" | "state"> & Partial<Pick<JobRow, "process" | "attempts">>,
     changes: Partial<JobRow>,
+    act?: JobAct,
   ): Promise<JobHead | undefined> {
     const { id, state, process, attempts } = expected;
-    const row = await this.store.run((db, backend) => {
-      const update = (target: Database) =>
-        target
-          .updateTable("skills_jobs")
-          .set(stamped(changes))
-          .where((builder) => builder.and(defined({ id, state, process, attempts })))
-          .returning(HEAD)
-          .executeTakeFirst();
-      if (changes.state !== "queued") return update(db);
-      return db.transaction().execute(async (transaction) => {
-        const queued = await update(transaction);
-        if (queued) await backend.enqueue(transaction, id);
-        return queued;
-      });
-    });
-    if (row) this.store.announce(noticeOf(row));
+    const [row] = await this.#update((builder) => builder.and(defined({ id, state, process, attempts })), changes, act);
     return row;
   }
 
   /** Changes every job that meets a condition, which the change must make false. Gives how many there were. */
-  async changeAll(condition: JobCondition, changes: Partial<JobRow>): Promise<number> {
+  async changeAll(condition: JobCondition, changes: Partial<JobRow>, act?: JobAct): Promise<number> {
     let count = 0;
     const find = (db: Database) =>
       db
@@ -104,13 +98,10 @@ export class JobTable {
         .select(["id", bytesOf("input").as("bytes")])
         .where(condition)
         .limit(BATCH_ROWS);
-    const update = (db: Database, ids: string[]) =>
-      db.updateTable("skills_jobs").set(stamped(changes)).where("id", "in", ids).where(condition).returning(HEAD);
     await inBatches(
       () => this.store.run((db) => find(db).execute()),
       async (ids) => {
-        const changed = await this.store.run((db) => update(db, ids).execute());
-        this.store.announce(...changed.map(noticeOf));
+        const changed = await this.#update((eb) => eb.and([eb("id", "in", ids), condition(eb)]), changes, act);
         count += changed.length;
       },
     );
@@ -122,6 +113,24 @@ export class JobTable {
     await this.store.run((db) =>
       db.updateTable("skills_jobs").set({ expires_at }).where("id", "=", id).where("state", "=", "queued").execute(),
     );
+  }
+
+  async #update(condition: JobCondition, changes: Partial<JobRow>, act?: JobAct): Promise<JobHead[]> {
+    const update = (db: Database) =>
+      db.updateTable("skills_jobs").set(stamped(changes)).where(condition).returning(HEAD).execute();
+    const rows = await this.store.run((db, backend) => {
+      if (changes.state !== "queued" && !this.webhooks.wants(changes.state)) return update(db);
+      return db.transaction().execute(async (transaction) => {
+        const changed = await update(transaction);
+        for (const { id, state } of changed) if (state === "queued") await backend.enqueue(transaction, id);
+        await this.webhooks.note(transaction, changed);
+        return changed;
+      });
+    });
+    this.store.announce(...rows.map(noticeOf));
+    for (const { id, skill, version, owner } of rows)
+      if (act) this.acts.emit({ id, skill, version: version ?? undefined, caller: owner, ...act });
+    return rows;
   }
 
   #twinOf({ request, state }: JobRow, db: Database) {

@@ -1,10 +1,12 @@
 import { DispatchError } from "../core/errors.ts";
+import type { JobAct } from "../core/job.ts";
 import { awaitsPerson, hasEnded, JOB_STATES, type Job, type JobState } from "../core/job.ts";
 import type { Caller } from "../core/origin.ts";
 import { requestShape } from "../core/request-shape.ts";
+import { replaceAll, spellings, textsUnder } from "../core/secrets.ts";
 import type { JobRow } from "../store/tables.ts";
 import { onAbort, within } from "../util/async.ts";
-import { defined } from "../util/json.ts";
+import { defined, valueAt } from "../util/json.ts";
 import { clip } from "../util/text.ts";
 import type { JobParts } from "./job-parts.ts";
 import { CANCELLED_UNRUN, ending, expiry, type JobHead, jobOf } from "./job-row.ts";
@@ -26,42 +28,61 @@ export interface WaitingCalls {
 export const answerShape = requestShape<{ answer: string }>({ answer: { type: "string", maxLength: 100_000 } }, [
   "answer",
 ]);
-export const denyAllShape = requestShape<WaitingCalls>({ caller: { type: "string" }, skill: { type: "string" } });
+const REASON = { type: "string", maxLength: 2000 };
+export const reasonShape = requestShape<{ reason?: string }>({ reason: REASON });
+export const denyAllShape = requestShape<WaitingCalls & { reason?: string }>({
+  caller: { type: "string" },
+  skill: { type: "string" },
+  reason: REASON,
+});
+
+/** Who asks. With `seesOwnOnly`, what they may approve is left out. */
+export type Viewer = Caller & { seesOwnOnly?: boolean };
 
 const LOOK_AGAIN_MS = 1000;
 const CANCEL_WAIT_MS = 3000;
 
 const notFound = (id: string) => new DispatchError("NOT_FOUND", `There is no job "${clip(id, 40)}".`);
 
-function decision({ name, admin }: Caller, approved: boolean): Partial<JobRow> {
-  if (!admin) throw new DispatchError("FORBIDDEN", "Only an admin may approve or deny a call.");
-  const outcome = approved
-    ? { state: "queued" as const, expires_at: null }
-    : ending("denied", "DENIED", "An admin denied the call, so it did not run.");
-  return { ...outcome, decision: JSON.stringify({ approved, by: name, at: new Date().toISOString() }) };
+const changedSince = ({ skill }: JobHead) =>
+  new DispatchError("CONFLICT", `"${skill}" has changed since this call was made. Deny it, and have it made again.`);
+const forbidden = (message: string) => new DispatchError("FORBIDDEN", message);
+/** These routes have always taken any body, so only the one field is looked at. */
+const reasonIn = (body: unknown) =>
+  reasonShape.parse({ reason: valueAt(body, ["reason"]) ?? undefined }).reason || undefined;
+
+function decision({ name: by }: Caller, approved: boolean, reason?: string): Partial<JobRow> {
+  const denial = `The call was denied, so it did not run.${reason ? ` The reason: ${reason}` : ""}`;
+  const outcome = approved ? { state: "queued" as const, expires_at: null } : ending("denied", "DENIED", denial);
+  return { ...outcome, decision: JSON.stringify({ approved, by, at: new Date().toISOString(), reason }) };
 }
 
-/** What callers do with jobs. A job exists for its owner and for admins, and for nobody else. */
+const isOwnerOrAdmin = (caller: Caller, job: JobHead) => caller.admin || job.owner === caller.name;
+
+/** What callers do with jobs. Only a job's owner, its approvers and admins can see it. */
 export class Jobs {
   /** Set at shutdown, to end every wait. */
   closing = false;
 
   constructor(private readonly parts: JobParts) {}
 
-  async list(caller: Caller, filter?: JobFilter): Promise<Job[]> {
+  async list(caller: Viewer, filter?: JobFilter): Promise<Job[]> {
     return (await this.page(caller, filter, Infinity)).jobs;
   }
 
   /** `nextCursor` is the `before` of the next page, if there is one. */
-  async page(caller: Caller, { state, limit = 100, before }: JobFilter = {}, maxBytes: number) {
+  async page(caller: Viewer, { state, limit = 100, before }: JobFilter = {}, maxBytes: number) {
     if (state !== undefined && !JOB_STATES.includes(state as JobState)) {
       throw new DispatchError("INVALID_REQUEST", `The state must be one of ${JOB_STATES.join(", ")}.`);
     }
     if (!this.parts.store.exists) return { jobs: [] };
+    const position = before === undefined ? undefined : await this.#head(caller, before);
+    const mayApprove = !caller.admin && !caller.seesOwnOnly && (state ?? "awaiting_approval") === "awaiting_approval";
     const selection = {
       owner: caller.admin ? undefined : caller.name,
       state: state as JobState | undefined,
-      before: before === undefined ? undefined : await this.#head(caller, before),
+      before: position,
+      alsoIds: mayApprove ? await this.parts.approvers.waitingFor(caller, limit + 1, position) : [],
     };
     const { jobs, hasMore } = await this.parts.reader.page(selection, limit, maxBytes);
     return { jobs, nextCursor: hasMore ? jobs.at(-1)?.id : undefined };
@@ -69,7 +90,7 @@ export class Jobs {
 
   /** With `waitMs`, answers as soon as the job has ended or has come to need a person. */
   async get(
-    caller: Caller,
+    caller: Viewer,
     id: string,
     { waitMs = 0, signal }: { waitMs?: number; signal?: AbortSignal } = {},
   ): Promise<Job> {
@@ -94,22 +115,19 @@ export class Jobs {
     return this.#whole(id);
   }
 
-  async decide(caller: Caller, id: string, approved: boolean): Promise<Job> {
+  async decide(caller: Caller, id: string, approved: boolean, body?: unknown): Promise<Job> {
+    const reason = reasonIn(body);
     const job = await this.#head(caller, id);
-    const changes = decision(caller, approved);
-    if (approved && job.state === "awaiting_approval" && !(await this.#mayStillRun(job))) {
-      throw new DispatchError(
-        "CONFLICT",
-        `"${job.skill}" has changed since this call was made. Deny it, and have it made again.`,
-      );
-    }
-    return this.#move(job, "awaiting_approval", changes);
+    await this.#requireDecider(caller, job, approved);
+    if (approved && job.state === "awaiting_approval" && !(await this.#mayStillRun(job))) throw changedSince(job);
+    const act = await this.#act(approved ? "approved" : "denied", caller, job, reason);
+    return this.#move(job, "awaiting_approval", decision(caller, approved, reason), act);
   }
 
   /** Gives how many calls were denied. */
   async denyAll(admin: Caller, body: unknown): Promise<number> {
-    const changes = decision(admin, false);
-    const { caller: owner, skill } = denyAllShape.parse(body);
+    if (!admin.admin) throw forbidden("Only an admin may deny calls in bulk.");
+    const { caller: owner, skill, reason } = denyAllShape.parse(body);
     if (owner === undefined && skill === undefined)
       throw new DispatchError(
         "INVALID_REQUEST",
@@ -119,24 +137,60 @@ export class Jobs {
     const matches = defined({ state: "awaiting_approval" as const, owner, skill });
     // A caller who goes on calling must not keep this from ending.
     const now = Date.now();
-    return this.parts.table.changeAll((eb) => eb.and(matches).and("created_at", "<=", now), changes);
+    const act = { event: "denied", by: admin.name, reason } as const;
+    return this.parts.table.changeAll(
+      (eb) => eb.and(matches).and("created_at", "<=", now),
+      decision(admin, false, reason),
+      act,
+    );
   }
 
   async answer(caller: Caller, id: string, body: unknown): Promise<Job> {
     const { answer } = answerShape.parse(body);
     const job = await this.#head(caller, id);
+    if (!isOwnerOrAdmin(caller, job)) throw forbidden("Only the job's owner or an admin may answer it.");
     const input = await this.parts.table.inputOf(id);
     const answered = JSON.stringify({ ...input, answers: [...(input?.answers ?? []), answer] });
-    return this.#move(job, "awaiting_input", { state: "queued", expires_at: null, input: answered });
+    return this.#move(
+      job,
+      "awaiting_input",
+      { state: "queued", expires_at: null, input: answered },
+      { event: "answered", by: caller.name },
+    );
   }
 
   /** A running job is told to stop by whichever process runs it, and this waits a moment for that. */
-  async cancel(caller: Caller, id: string): Promise<Job> {
+  async cancel(caller: Viewer, id: string, body?: unknown): Promise<Job> {
+    const reason = reasonIn(body);
     const job = await this.#head(caller, id);
+    if (!isOwnerOrAdmin(caller, job)) throw forbidden("Only the job's owner or an admin may cancel it.");
     if (hasEnded(job)) throw new DispatchError("CONFLICT", `The job has ended already: it is ${job.state}.`);
     const changes = job.state === "running" ? { cancel_requested: 1 } : CANCELLED_UNRUN;
-    const changed = await this.parts.table.change(job, changes);
-    return changed ? this.get(caller, id, { waitMs: CANCEL_WAIT_MS }) : this.cancel(caller, id);
+    const changed = await this.parts.table.change(job, changes, await this.#act("cancelled", caller, job, reason));
+    return changed ? this.get(caller, id, { waitMs: CANCEL_WAIT_MS }) : this.cancel(caller, id, body);
+  }
+
+  /** An admin may always deny. Where there is a `by`, it alone says who may approve. */
+  async #requireDecider(caller: Caller, job: JobHead, approves: boolean): Promise<void> {
+    const admits = await this.parts.approvers.judgeOf(job.id);
+    if ((caller.admin && !(admits && approves)) || (await admits?.(caller))) return;
+    if (!admits) throw forbidden("Only an admin may approve or deny this call.");
+    if (job.owner === caller.name) throw forbidden("Someone else has to decide on your own call. You may cancel it.");
+    if (!this.parts.targets.find(job)?.isUnchanged) throw changedSince(job);
+    throw forbidden(`The "approval" of "${job.skill}" does not admit you as its approver. You may deny the call.`);
+  }
+
+  /** For the call log, which must not get a private value by way of the reason. */
+  async #act(event: JobAct["event"], { name }: Caller, job: JobHead, reason?: string): Promise<JobAct> {
+    const input = reason ? await this.parts.table.inputOf(job.id) : undefined;
+    const names = this.parts.targets.find(job)?.skill.unlogged ?? new Set();
+    return { event, by: name, reason: reason && replaceAll(reason, spellings(textsUnder(input?.args ?? {}, names))) };
+  }
+
+  async #maySee(caller: Viewer, job: JobHead): Promise<boolean> {
+    if (isOwnerOrAdmin(caller, job)) return true;
+    const admits = caller.seesOwnOnly ? undefined : await this.parts.approvers.judgeOf(job.id);
+    return (await admits?.(caller)) ?? false;
   }
 
   /** Where this process lacks the skill as it was called, the one that took the call in may still have it. */
@@ -146,11 +200,11 @@ export class Jobs {
     return job.process !== store.process && store.run((_, backend) => backend.isAlive(job.process));
   }
 
-  async #head(caller: Caller, id: string): Promise<JobHead> {
+  async #head(caller: Viewer, id: string): Promise<JobHead> {
     const job = await this.parts.table.find(id);
-    if (!job || !(caller.admin || job.owner === caller.name)) throw notFound(id);
+    if (!job || !(await this.#maySee(caller, job))) throw notFound(id);
     if (!awaitsPerson(job) || (job.expires_at ?? Infinity) > Date.now()) return job;
-    return (await this.parts.table.change(job, expiry(job))) ?? this.#head(caller, id);
+    return (await this.parts.table.change(job, ...expiry(job))) ?? this.#head(caller, id);
   }
 
   async #whole(id: string): Promise<Job> {
@@ -160,10 +214,10 @@ export class Jobs {
   }
 
   /** Answers with the job as this change left it, though it may be running by then. */
-  async #move(job: JobHead, from: JobState, changes: Partial<JobRow>): Promise<Job> {
+  async #move(job: JobHead, from: JobState, changes: Partial<JobRow>, act: JobAct): Promise<Job> {
     if (job.state !== from) throw new DispatchError("CONFLICT", `The job is ${job.state}, not ${from}.`);
     const values = await this.parts.reader.wholeRow(job.id);
-    const moved = values && (await this.parts.table.change(job, changes));
+    const moved = values && (await this.parts.table.change(job, changes, act));
     if (!moved) throw new DispatchError("CONFLICT", `The job is no longer ${from}.`);
     return jobOf({ ...values, ...changes, ...moved });
   }

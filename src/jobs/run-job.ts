@@ -5,7 +5,7 @@ import type { Origin } from "../core/origin.ts";
 import type { Progress } from "../core/types.ts";
 import { View } from "../core/view.ts";
 import type { JobRow } from "../store/tables.ts";
-import { deepFreeze } from "../util/json.ts";
+import { messageOf } from "../util/text.ts";
 import type { CallTaker, JobParts } from "./job-parts.ts";
 import { admissionOf, CANCELLED_UNRUN, ending, INTERRUPTED, type JobHead } from "./job-row.ts";
 import type { Target } from "./job-targets.ts";
@@ -55,10 +55,12 @@ async function callFor(
   if (!input || target instanceof DispatchError) return { state: "queued" };
 
   const { args, toolIds, answers, ...stored } = input;
-  const running: RunningJob = { id: job.id, admission: admissionOf(job), answers };
+  const running: RunningJob = { id: job.id, admission: admissionOf(job), answers, isBound: target.isUnchanged };
+  const caller = await rights.refresh(stored.caller, running.admission).catch(messageOf);
+  if (typeof caller === "string") return ending("failed", "FORBIDDEN", `${caller} The job did not run.`);
   const origin: Origin = {
     ...stored,
-    caller: rights.refresh(deepFreeze(stored.caller), running.admission),
+    caller,
     // A job of database format 2 that an approved handler started is not pinned.
     approved: (stored.approved || job.decision !== null) && target.isUnchanged,
     agents: job.admission ? stored.agents : stored.depth,

@@ -47,9 +47,10 @@ export class Upkeep {
     const { store, table, settings } = this.parts;
     await this.#recoverRunning(db, backend);
     for (const state of WAITING_STATES)
-      await table.changeAll((eb) => eb("state", "=", state).and("expires_at", "<", Date.now()), expiry({ state }));
+      await table.changeAll((eb) => eb("state", "=", state).and("expires_at", "<", Date.now()), ...expiry({ state }));
     await this.withdrawals.follow();
     this.queue.lookAgain();
+    this.parts.webhooks.sendDue();
     if (settings.jobConcurrency > 0) await this.#timeUnclaimed(db);
     await backend.tidy?.();
     if (this.#rounds++ % Math.min(ROUNDS_BETWEEN_PURGES, settings.retentionSeconds) > 0) return;

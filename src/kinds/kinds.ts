@@ -1,4 +1,4 @@
-import { Skill } from "../core/skill.ts";
+import type { Runner } from "../core/runner.ts";
 import type { SkillFields } from "../core/types.ts";
 import type { Host, Kind, SkillReference } from "./kind.ts";
 import * as table from "./table.ts";
@@ -13,17 +13,16 @@ export const kindOf = (record: object): Kind | undefined =>
 
 export const referencesOf = (record: SkillFields): SkillReference[] => kindOf(record)?.references?.(record) ?? [];
 
-/** Makes the skills of one service. A kind is opened when a record first needs it. */
+/** Makes the runners of one service. A kind is opened when a record first needs it. */
 export class Kinds {
   readonly #opened = new Map<Kind, ReturnType<Kind["open"]>>();
 
   constructor(private readonly host: Host) {}
 
-  createSkill(record: SkillFields, root: string): Skill {
+  createRunner(record: SkillFields, root: string): Runner {
     const kind = kindOf(record) as Kind;
     const createRunner = this.#opened.get(kind) ?? kind.open(this.host);
     this.#opened.set(kind, createRunner);
-    const references = kind.references?.(record).map(({ reference }) => reference);
-    return new Skill(record, createRunner(record, root), root, references);
+    return createRunner(record, root);
   }
 }

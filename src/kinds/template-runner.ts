@@ -1,6 +1,6 @@
 import type { Handler, Runner } from "../core/runner.ts";
 import type { SkillFields } from "../core/types.ts";
-import { TemplateCompiler } from "../templates/template-compiler.ts";
+import { knownTo, TemplateCompiler } from "../templates/template-compiler.ts";
 import { once } from "../util/async.ts";
 
 /** For a skill that is JSON alone. Compiling its templates is both its check and its loading. */
@@ -10,7 +10,7 @@ export function templateRunner(
   createHandler: (templates: TemplateCompiler) => Handler,
 ): Runner {
   const compiled = once(() => {
-    const templates = new TemplateCompiler(record);
+    const templates = new TemplateCompiler(knownTo(record));
     return { handler: createHandler(templates), findings: templates.findings };
   });
   return { pointer, inspect: () => compiled().findings, load: async () => compiled().handler };

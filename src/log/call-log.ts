@@ -1,7 +1,9 @@
 import type { Attempt } from "../core/call.ts";
 import type { FinishedCall } from "../core/finished-call.ts";
 import { outcomeName } from "../core/finished-call.ts";
-import { hideWriteOnly } from "../core/outcome.ts";
+import type { ActOnJob, JobAct } from "../core/job.ts";
+import { JOB_ACTS } from "../core/job.ts";
+import { hidePrivate } from "../core/outcome.ts";
 import { REDACTED, type Secrets } from "../core/secrets.ts";
 import { type Json, type JsonObject, parseJson } from "../util/json.ts";
 import { clip, head } from "../util/text.ts";
@@ -18,6 +20,10 @@ export interface LoggedCall {
   durationMs: number;
   outcome: string;
   error?: string;
+  /** On a request for approval, and on each act on a job. */
+  event?: "requested" | JobAct["event"];
+  by?: string;
+  reason?: string;
 }
 
 const MAX_TEXT_LENGTH = 256;
@@ -25,7 +31,7 @@ const MAX_ARGS_LENGTH = 2048;
 const RECENT_BYTES = 2 * 1024 * 1024;
 const SECRET_KEY = /password|passwd|secret|token$|api.?key|private.?key|authorization|cookie|密码|密钥/i;
 
-/** One JSON line for each call. */
+/** One JSON line for each call, and for each act on a job. */
 export class CallLog {
   #clock = { at: 0, text: "" };
 
@@ -50,7 +56,23 @@ export class CallLog {
       error:
         result.ok || result.error.details ? undefined : clip(this.secrets.scrub(result.error.message), MAX_TEXT_LENGTH),
     };
+    if (call.job?.state === "awaiting_approval") Object.assign(entry, { id: call.job.id, event: "requested" });
     this.file.append(`${JSON.stringify(entry)}\n`);
+  };
+
+  readonly recordAct = ({ id, skill, version, caller, event, by, reason }: ActOnJob): void => {
+    const entry: LoggedCall = {
+      time: this.#now(),
+      id,
+      skill,
+      version,
+      caller,
+      durationMs: 0,
+      outcome: event,
+      event,
+      by,
+    };
+    this.file.append(`${JSON.stringify({ ...entry, reason: reason && this.secrets.scrub(reason) })}\n`);
   };
 
   /** The latest calls of every process that shares the data folder, newest first. */
@@ -63,7 +85,7 @@ export class CallLog {
       (!filter.caller || call.caller === filter.caller) &&
       (!filter.outcome ||
         call.outcome === filter.outcome ||
-        (filter.outcome === "error" && !["ok", "accepted"].includes(call.outcome)));
+        (filter.outcome === "error" && !["ok", "accepted", ...JOB_ACTS].includes(call.outcome)));
     const calls: LoggedCall[] = [];
     for (const line of await this.file.lastLines(RECENT_BYTES)) {
       const call = parseJson(line) as LoggedCall | undefined;
@@ -81,10 +103,12 @@ export class CallLog {
 
   #loggable(value: Json, call: Attempt, budget: { room: number }): Json {
     if (typeof value === "string") {
-      const text = this.secrets.scrub(call.request.parent ? hideWriteOnly(call.request.parent, value) : value);
+      const text = this.secrets.scrub(call.request.parent ? hidePrivate(call.request.parent, value) : value);
       budget.room -= Math.min(text.length, MAX_TEXT_LENGTH);
       return text.length > MAX_TEXT_LENGTH ? `${head(text, MAX_TEXT_LENGTH)}… (${text.length} characters)` : text;
     }
+    const { parent } = call.request;
+    if (parent && typeof value === "number" && hidePrivate(parent, `${value}`) === REDACTED) return REDACTED;
     if (typeof value !== "object" || value === null) return value;
     const copy: JsonObject = {};
     for (const key in value) {
@@ -93,7 +117,7 @@ export class CallLog {
         copy["…"] = "…";
         break;
       }
-      const isHidden = call.skill?.writeOnly.has(key) || SECRET_KEY.test(key);
+      const isHidden = call.skill?.unlogged.has(key) || SECRET_KEY.test(key);
       copy[key] = isHidden ? REDACTED : this.#loggable((value as JsonObject)[key] as Json, call, budget);
     }
     return Array.isArray(value) ? Object.values(copy) : copy;

@@ -1,10 +1,14 @@
+import { authMistakes } from "../access/auth-rules.ts";
 import { clashes, namesOf } from "../core/layer.ts";
+import { bindsAlike } from "../core/skill.ts";
+import type { SkillFields } from "../core/types.ts";
 import { referencesOf } from "../kinds/kinds.ts";
 import { errorAt, type Finding } from "../schema/finding.ts";
 import { didYouMean } from "../util/text.ts";
 import { type Definition, locate, locateInMain, type Manifest } from "./manifest.ts";
 import type { Problem } from "./problem.ts";
 import { resolver } from "./resolver.ts";
+import { webhookMistakes } from "./webhook-findings.ts";
 
 const isEnabled = ({ record }: Definition) => record.enabled !== false;
 
@@ -52,14 +56,44 @@ function referenceCycles(definitions: Definition[]): Problem[] {
   return problems;
 }
 
-function clientErrors({ clients, scopes }: Manifest): Finding[] {
+export const UNLIKE_BINDING =
+  'Every version of a name must have the same "bind", or a caller could pick the one without.';
+
+function unlikeBindings(definitions: Definition[]): Problem[] {
+  const firsts = new Map<string, SkillFields>();
+  return definitions
+    .filter((definition) => isEnabled(definition) && definition.record.version)
+    .flatMap((definition) => {
+      const { record, scope = "" } = definition;
+      const first = firsts.get(`${scope}/${record.name}`) ?? record;
+      firsts.set(`${scope}/${record.name}`, first);
+      return bindsAlike(first, record) ? [] : locate(definition, errorAt("/bind", UNLIKE_BINDING));
+    });
+}
+
+function scopeErrors(scope: string | undefined, holder: string, { scopes }: Manifest): Finding[] {
+  if (scope === undefined || scopes.has(scope)) return [];
+  const remedy = didYouMean(scope, scopes.keys()) || ' Add it to "scopes".';
+  return [errorAt(`${holder}/scope`, `There is no scope "${scope}".${remedy}`)];
+}
+
+function authErrors(manifest: Manifest): Finding[] {
+  if (!manifest.auth) return [];
+  const scopes = manifest.auth.rules.flatMap(({ scope }, index) =>
+    scopeErrors(scope, `/auth/rules/${index}`, manifest),
+  );
+  return [...authMistakes(manifest.auth), ...scopes];
+}
+
+function clientErrors(manifest: Manifest): Finding[] {
+  const { clients, auth } = manifest;
   return clients.flatMap(({ name, scope }, index) => {
     if (clients.findIndex((other) => other.name === name) < index || ["admin", "local"].includes(name)) {
       return errorAt(`/clients/${index}/name`, `The client name "${name}" is taken. Pick another.`);
     }
-    if (scope === undefined || scopes.has(scope)) return [];
-    const remedy = didYouMean(scope, scopes.keys()) || ' Add it to "scopes".';
-    return errorAt(`/clients/${index}/scope`, `There is no scope "${scope}".${remedy}`);
+    if (auth && /^https?:.*#/.test(name))
+      return errorAt(`/clients/${index}/name`, "A name like this is kept for those who sign in. Pick another.");
+    return scopeErrors(scope, `/clients/${index}`, manifest);
   });
 }
 
@@ -67,5 +101,10 @@ function clientErrors({ clients, scopes }: Manifest): Finding[] {
 export const crossCheck = (manifest: Manifest): Problem[] => [
   ...nameClashes(manifest.definitions),
   ...referenceCycles(manifest.definitions),
-  ...locateInMain(manifest, clientErrors(manifest)),
+  ...unlikeBindings(manifest.definitions),
+  ...locateInMain(manifest, [
+    ...clientErrors(manifest),
+    ...authErrors(manifest),
+    ...webhookMistakes(manifest.webhooks),
+  ]),
 ];

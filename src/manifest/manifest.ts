@@ -1,7 +1,9 @@
+import type { AuthRecord } from "../access/auth-rules.ts";
 import type { ClientRecord } from "../access/keyring.ts";
 import type { Filter } from "../core/filter.ts";
 import type { Runner } from "../core/runner.ts";
 import type { SkillFields } from "../core/types.ts";
+import type { WebhookRecord } from "../core/webhook.ts";
 import type { Finding } from "../schema/finding.ts";
 import type { Sources } from "../util/sources.ts";
 import type { ManifestFile } from "./manifest-file.ts";
@@ -28,7 +30,9 @@ export interface Manifest {
   definitions: Definition[];
   scopes: Map<string, Filter>;
   clients: ClientRecord[];
+  auth?: AuthRecord;
   hooks: HookRecord[];
+  webhooks: WebhookRecord[];
   /** Any of these makes the whole manifest unusable. */
   errors: Problem[];
   /** These leave the rest of it usable. */
@@ -43,6 +47,7 @@ export const emptyManifest = (): Manifest => ({
   scopes: new Map(),
   clients: [],
   hooks: [],
+  webhooks: [],
   errors: [],
   problems: [],
   sources: new Map(),

@@ -55,6 +55,8 @@ class Reader {
         own = own.concat(define(scope?.skills, `${pointer}/skills`, name));
       }
       if (isSound("/clients")) manifest.clients = data.clients ?? [];
+      if (isSound("/auth")) manifest.auth = data.auth;
+      if (isSound("/webhooks")) manifest.webhooks = data.webhooks ?? [];
       if (isSound("/hooks")) manifest.hooks = data.hooks ?? [];
     } else {
       for (const key of Object.keys(data).filter((key) => !INCLUDABLE_FIELDS.includes(key) && isSound(`/${key}`))) {

@@ -1,8 +1,10 @@
+import type { AuthRecord } from "../access/auth-rules.ts";
 import type { ClientRecord } from "../access/keyring.ts";
 import type { Filter } from "../core/filter.ts";
 import type { HookFields } from "../core/hook.ts";
 import { toJson } from "../core/json-value.ts";
 import type { SkillFields } from "../core/types.ts";
+import type { WebhookRecord } from "../core/webhook.ts";
 import { KIND_FIELDS } from "../kinds/kinds.ts";
 import { precompiledErrors } from "../schema/ajv.ts";
 import { errorAt, type Finding } from "../schema/finding.ts";
@@ -21,11 +23,13 @@ export interface ManifestData {
   skills: SkillFields[];
   scopes?: Record<string, Filter & { skills?: SkillFields[] }>;
   clients?: ClientRecord[];
+  auth?: AuthRecord;
   hooks?: HookRecord[];
+  webhooks?: WebhookRecord[];
 }
 
 /** A key pasted where its variable's name belongs must not be repeated in a log. */
-const HIDDEN = new Set(["keyEnv"]);
+const HIDDEN = new Set(["keyEnv", "secretEnv"]);
 
 function explain(path: string, message: string, manifest: Json): string {
   const key = pointerKeys(path).at(-1);

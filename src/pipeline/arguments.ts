@@ -1,8 +1,9 @@
 import type { Arrival, Particulars } from "../core/call.ts";
 import { DispatchError } from "../core/errors.ts";
 import { NotJson, toJson } from "../core/json-value.ts";
-import { hideWriteOnly } from "../core/outcome.ts";
+import { hidePrivate } from "../core/outcome.ts";
 import type { Skill } from "../core/skill.ts";
+import { asPublished, isAbout } from "../schema/bound.ts";
 import { doubtfulInteger, withExactNumbers } from "../schema/int64.ts";
 import { parseModelArguments, repair } from "../schema/repair.ts";
 import type { Validator } from "../schema/validator.ts";
@@ -15,7 +16,7 @@ type Arguments = Pick<Particulars, "args" | "repairs">;
 
 function invalid({ request: { parent } }: Arrival, skill: Skill, violations: Violation[]): DispatchError {
   const details = parent
-    ? violations.map(({ path, message }) => ({ path, message: hideWriteOnly(parent, message) }))
+    ? violations.map(({ path, message }) => ({ path, message: hidePrivate(parent, message) }))
     : violations;
   const message = `Invalid arguments for "${skill.record.name}": ${summarize(details)}`;
   return new DispatchError("INVALID_ARGS", message, { details });
@@ -58,10 +59,18 @@ export function validateArguments(arrival: Arrival, sent: Particulars, validator
   if (isModels) refuseRounded(arrival, sent);
   const errors = validator.errors(args);
   if (!errors) return sent;
+  if (errors.some((error) => isAbout(error, skill.bound)))
+    throw new DispatchError(
+      "FORBIDDEN",
+      `A claim of this caller has a value that "${skill.record.name}" does not take.`,
+    );
   const withNumbers = parent && (withExactNumbers(args, skill.parameters) as JsonObject | undefined);
   if (withNumbers) return validateArguments(arrival, { ...sent, args: withNumbers }, validator);
   const repaired = isModels ? repair(args, validator) : undefined;
-  if (!repaired) throw invalid(arrival, skill, describeErrors(errors, skill.writeOnly));
+  if (!repaired) {
+    const published = errors.map((error) => asPublished(error, skill.bound));
+    throw invalid(arrival, skill, describeErrors(published, skill.writeOnly));
+  }
   // Repair parses text into structure, which must pass the same limits as any other.
   return { ...sent, args: copy(arrival, skill, repaired.args), repairs: [...repairs, ...repaired.repairs] };
 }

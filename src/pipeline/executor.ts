@@ -2,7 +2,7 @@ import type { Call } from "../core/call.ts";
 import type { CallResult } from "../core/call-result.ts";
 import type { Canaries } from "../core/canaries.ts";
 import { DispatchError } from "../core/errors.ts";
-import { checkResult, explain, failed, handlerError, hideWriteOnly, succeeded } from "../core/outcome.ts";
+import { checkResult, explain, failed, handlerError, hidePrivate, succeeded } from "../core/outcome.ts";
 import type { Secrets } from "../core/secrets.ts";
 import { doesNotLoad } from "../core/skill.ts";
 import type { Log } from "../core/types.ts";
@@ -89,7 +89,7 @@ export class Executor {
     const { secrets, log } = this.parts;
     const error = call.lifetime.abortReason ?? handlerError(call, thrown, secrets);
     if (error.code === "SKILL_FAILED")
-      log.error(`${call.skill.label} threw`, { callId: call.id, stack: hideWriteOnly(call, stackOf(thrown)) });
+      log.error(`${call.skill.label} threw`, { callId: call.id, stack: hidePrivate(call, stackOf(thrown)) });
     return this.#end(call, failed(call, error));
   }
 

@@ -4,7 +4,7 @@ import type { ErrorCode, ErrorInfo } from "../core/errors.ts";
 import { DispatchError, ERRORS } from "../core/errors.ts";
 import type { Hook, HookCall, HookResult } from "../core/hook.ts";
 import { toJson } from "../core/json-value.ts";
-import { checkResult, classify, failed, handlerError, hideWriteOnly, succeeded } from "../core/outcome.ts";
+import { checkResult, classify, failed, handlerError, hidePrivate, succeeded } from "../core/outcome.ts";
 import type { Secrets } from "../core/secrets.ts";
 import type { Log } from "../core/types.ts";
 import type { Violation } from "../schema/violations.ts";
@@ -50,7 +50,7 @@ export function hookFailure(
   { secrets, log }: { secrets: Secrets; log: Log },
 ): CallResult {
   if (classify(thrown) !== "unexpected") return failed(call, handlerError(call, thrown, secrets));
-  log.error(`${hook.code.label} failed`, { callId: call.id, stack: hideWriteOnly(call, stackOf(thrown)) });
+  log.error(`${hook.code.label} failed`, { callId: call.id, stack: hidePrivate(call, stackOf(thrown)) });
   const message = `A hook of "${call.skill.record.name}" failed. The service's log has the cause.`;
   return failed(call, new DispatchError("SKILL_FAILED", message));
 }

@@ -10,9 +10,10 @@ import { nameIn } from "../core/skill.ts";
 import { acknowledgement } from "../jobs/job-intake.ts";
 import type { JobParts } from "../jobs/job-parts.ts";
 import { INTERRUPTED } from "../jobs/job-row.ts";
+import { without } from "../schema/bound.ts";
 import type { Database, KeyRow } from "../store/tables.ts";
 import { within } from "../util/async.ts";
-import { canonicalJson } from "../util/json.ts";
+import { canonicalJson, isObject } from "../util/json.ts";
 import { digest } from "../util/text.ts";
 import type { Stage } from "./stage.ts";
 
@@ -80,11 +81,13 @@ export class Idempotency implements Stage {
     return isCallers && !isHidden;
   }
 
-  #rowFor({ id, name, layer, sentArgs, request: { origin, idempotencyKey: key } }: Attempt): KeyRow {
+  #rowFor({ id, name, layer, sentArgs, bound, request: { origin, idempotencyKey: key } }: Attempt): KeyRow {
     const { store, settings } = this.parts;
     let args = "";
     try {
-      args = canonicalJson(toJson(sentArgs || {}));
+      const sent = toJson(sentArgs || {});
+      const chosen = bound && isObject(sent) ? without(sent, Object.keys(bound)) : sent;
+      args = canonicalJson(chosen) + (bound ? canonicalJson(bound) : "");
     } catch {
       // Arguments that are not JSON were never those of a call that ran.
     }

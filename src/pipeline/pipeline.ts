@@ -7,6 +7,7 @@ import { Lifetime } from "../core/lifetime.ts";
 import { explain, failed, succeeded } from "../core/outcome.ts";
 import type { JobIntake } from "../jobs/job-intake.ts";
 import type { JobParts } from "../jobs/job-parts.ts";
+import { without } from "../schema/bound.ts";
 import type { Awaitable } from "../util/async.ts";
 import { Listeners } from "../util/listeners.ts";
 import { stackOf } from "../util/text.ts";
@@ -80,7 +81,7 @@ export class Pipeline {
   }
 
   #execute(call: Call, from = 0): Awaitable<CallResult> {
-    if (call.request.dryRun) return succeeded(call, call.args);
+    if (call.request.dryRun) return succeeded(call, without(call.args, call.skill.bound));
     for (let index = from; index < this.#stages.length; index++) {
       const stage = this.#stages[index] as Stage;
       if (stage.applies(call)) return stage.run(call, async () => this.#execute(call, index + 1));

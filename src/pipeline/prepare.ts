@@ -2,6 +2,7 @@ import type { Arrival, CallServices, Particulars, Refusal } from "../core/call.t
 import { Call } from "../core/call.ts";
 import type { Canaries } from "../core/canaries.ts";
 import type { DispatchError } from "../core/errors.ts";
+import { toJson } from "../core/json-value.ts";
 import { explain } from "../core/outcome.ts";
 import type { Loaded, Skill } from "../core/skill.ts";
 import type { Log } from "../core/types.ts";
@@ -42,7 +43,8 @@ export function prepare(parts: PrepareParts, arrival: Arrival, overload?: Dispat
     return refuse(parts, arrival, { layer, skill }, error);
   }
   const canary = pinned ? undefined : parts.canaries.offer(family, origin);
-  return skill.loaded && !canary ? validate(parts, arrival, sent, skill.loaded) : load(parts, arrival, sent, canary);
+  if (skill.loaded && !canary && !skill.policy) return validate(parts, arrival, sent, skill.loaded);
+  return prepareSlowly(parts, arrival, sent, canary);
 }
 
 /** A canary gets only the calls that it would accept. */
@@ -51,15 +53,36 @@ async function accepts(canary: Skill, args: JsonObject): Promise<boolean> {
   return canary.loaded !== undefined && !canary.loaded.parameters.errors(structuredClone(args));
 }
 
-async function load(parts: PrepareParts, arrival: Arrival, sent: Particulars, canary?: Skill): Promise<Prepared> {
+/** Puts the bound values over whatever was sent in their place. A job has them from when it was taken in. */
+async function bind({ request: { origin, job } }: Arrival, sent: Particulars): Promise<Particulars> {
+  const { policy, record } = sent.skill;
+  if (!policy || !record.bind || job?.isBound) return sent;
+  const bound = await policy.bind(origin.caller);
+  return { ...sent, bound, args: { ...sent.args, ...(toJson(bound) as JsonObject) } };
+}
+
+/** For a call that has to wait: for its skill to load, for a canary, or for a policy. */
+async function prepareSlowly(
+  parts: PrepareParts,
+  arrival: Arrival,
+  sent: Particulars,
+  canary?: Skill,
+): Promise<Prepared> {
   // A reload must not let go of them in the meantime.
   const held = canary ? [sent.skill, canary] : [sent.skill];
   for (const skill of held) skill.enter();
+  let known = sent;
   try {
-    const skill = canary && (await accepts(canary, sent.args)) ? canary : sent.skill;
-    return validate(parts, arrival, { ...sent, skill }, await loadForCall(skill, sent.skill, parts.log));
+    // A policy with a mistake in it must fail as one, and not as the caller's lack of a claim.
+    if (sent.skill.policy) await loadForCall(sent.skill, sent.skill, parts.log);
+    known = await bind(arrival, sent);
+    const skill = canary && (await accepts(canary, known.args)) ? canary : sent.skill;
+    const loaded = await loadForCall(skill, sent.skill, parts.log);
+    const valid = validateArguments(arrival, { ...known, skill }, loaded.parameters);
+    const isWaived = await skill.policy?.waives({ caller: arrival.request.origin.caller, args: valid.args });
+    return callOf(parts, arrival, { ...valid, isWaived }, loaded);
   } catch (error) {
-    return refuse(parts, arrival, sent, error);
+    return refuse(parts, arrival, known, error);
   } finally {
     for (const skill of held) skill.leave();
   }
@@ -67,10 +90,13 @@ async function load(parts: PrepareParts, arrival: Arrival, sent: Particulars, ca
 
 function validate(parts: PrepareParts, arrival: Arrival, sent: Particulars, loaded: Loaded): Prepared {
   try {
-    const call = new Call(arrival, validateArguments(arrival, sent, loaded.parameters), loaded, parts.services);
-    call.skill.enter();
-    return call;
+    return callOf(parts, arrival, validateArguments(arrival, sent, loaded.parameters), loaded);
   } catch (error) {
     return refuse(parts, arrival, sent, error);
   }
+}
+
+function callOf({ services }: PrepareParts, arrival: Arrival, valid: Particulars, loaded: Loaded): Call {
+  valid.skill.enter();
+  return new Call(arrival, valid, loaded, services);
 }

@@ -61,19 +61,19 @@ export const propertiesOf = (node: JsonSchema): [string, Json][] =>
 export const parameterNames = (schema: JsonSchema): Set<string> =>
   new Set([...branchesOf(schema, schema)].flatMap((branch) => propertiesOf(branch).map(([name]) => name)));
 
-/** The names of the properties, at any depth, whose values are `writeOnly`. */
-export function writeOnlyNames(schema: JsonSchema): Set<string> {
+/** The names of the properties, at any depth, whose values have a keyword such as `writeOnly` set. */
+export function namesMarked(schema: JsonSchema, keyword: string): Set<string> {
   const names = new Set<string>();
-  const isWriteOnly = (node: Json | undefined, depth: number): boolean =>
+  const isMarked = (node: Json | undefined, depth: number): boolean =>
     depth < 4 &&
     [...branchesOf(schema, node)].some(
       (branch) =>
-        branch.writeOnly === true ||
-        isWriteOnly(branch.items, depth + 1) ||
-        isWriteOnly(branch.additionalProperties, depth + 1),
+        branch[keyword] === true ||
+        isMarked(branch.items, depth + 1) ||
+        isMarked(branch.additionalProperties, depth + 1),
     );
   walkSchema(schema, (node) => {
-    for (const [name, property] of propertiesOf(node)) if (isWriteOnly(property, 0)) names.add(name);
+    for (const [name, property] of propertiesOf(node)) if (isMarked(property, 0)) names.add(name);
   });
   return names;
 }

@@ -9,7 +9,7 @@ const [K1, B] = [1.5, 0.75];
 /** Each term of a skill, with its weighted count. */
 export type Terms = Map<string, number>;
 
-export function termsOf({ record, parameters }: Skill, stems: Map<string, string[]>): Terms {
+export function termsOf({ record, publishedParameters: parameters }: Skill, stems: Map<string, string[]>): Terms {
   const terms: Terms = new Map();
   const add = (field: keyof typeof WEIGHTS, texts: unknown[]) =>
     eachTerm(

@@ -13,7 +13,7 @@ type Stored = [id: string, vector: Float32Array];
 
 const inWords = (name: string) => name.replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2").replace(/[_-]+/g, " ");
 
-function textOf({ record, parameters }: Skill): string {
+function textOf({ record, publishedParameters: parameters }: Skill): string {
   const { name, title, description, tags = [], examples = [] } = record;
   const fields = propertiesOf(parameters).map(
     ([key, field]) => `${inWords(key)}: ${(isObject(field) && field.description) || ""}`,

@@ -36,7 +36,12 @@ const MIGRATIONS = [
    alter table skills_jobs add column request text;
    create index skills_jobs_by_lane on skills_jobs (state, owner, manifest, layer, fingerprint, admission, created_at, id);
    create index skills_jobs_by_request on skills_jobs (request) where request is not null;
-   alter table skills_keys add column layer text`,
+   alter table skills_jobs add column approval_facts text;
+   alter table skills_keys add column layer text;
+   create table skills_deliveries (
+     id text primary key, webhook text not null, body text not null, attempts integer not null,
+     due_at double precision not null, updated_at double precision not null);
+   create index skills_deliveries_by_turn on skills_deliveries (webhook, due_at)`,
 ];
 
 export async function migrate(backend: Backend): Promise<void> {

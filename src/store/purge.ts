@@ -13,6 +13,7 @@ const rulesFor = (oldest: number) =>
       sql`created_at < ${oldest} and state not in (${sql.join(OPEN_STATES)})`,
     ],
     ["skills_keys", bytesOf("outcome"), sql`not exists (select 1 from skills_jobs where skills_jobs.id = call_id)`],
+    ["skills_deliveries", bytesOf("body"), sql`true`],
     ["skills_threads", sql<number>`0`, sql`true`],
     ["skills_embeddings", bytesOf("vector"), sql`true`],
   ] as const;

@@ -19,6 +19,8 @@ export interface JobRow {
   admission: string;
   /** The same for a repeat of a call that waits for a person. Erased with `input`. */
   request: string | null;
+  /** What its `by` decides on, if it has one. Kept when the job ends, so that its approvers can still see it. */
+  approval_facts: string | null;
   owner: string;
   /** What the call needs in order to run, `writeOnly` values included. Erased when the job ends. */
   input: string | null;
@@ -61,10 +63,22 @@ export interface ThreadRow {
   updated_at: number;
 }
 
+/** A webhook's message that has not been delivered yet. */
+export interface DeliveryRow {
+  id: string;
+  /** The digest of the webhook's URL, as the manifest writes it. */
+  webhook: string;
+  body: string;
+  attempts: number;
+  due_at: number;
+  updated_at: number;
+}
+
 export interface Tables {
   skills_migrations: { version: number };
   skills_jobs: JobRow;
   skills_keys: KeyRow;
+  skills_deliveries: DeliveryRow;
   skills_withdrawals: { id: string; fingerprint: string; updated_at: number };
   skills_threads: ThreadRow;
   skills_messages: { thread_id: string; position: number; entry: string };

@@ -1,4 +1,5 @@
 import type { Invocation } from "../core/runner.ts";
+import { parametersOf } from "../core/skill.ts";
 import type { SkillFields } from "../core/types.ts";
 import { errorAt, type Finding } from "../schema/finding.ts";
 import { stringifyLike, withRoundedInt64 } from "../schema/int64.ts";
@@ -27,29 +28,33 @@ const REMEDIES: Record<string, string> = {
   steps: " A step can use only the steps before it.",
 };
 
+export const CALLER_FIELDS = ["name", "admin", "scope", "claims"];
+
+/** What the templates of a skill may read. */
+export function knownTo(record: SkillFields): Known {
+  const { parameters = {}, requires } = record;
+  const isOpen = Boolean(parameters.additionalProperties ?? parameters.patternProperties);
+  return {
+    args: isOpen ? null : [...parameterNames(parametersOf(record))],
+    caller: CALLER_FIELDS,
+    env: requires?.env ?? [],
+  };
+}
+
 /** Compiles the templates of one record, and collects what is wrong with them. */
 export class TemplateCompiler {
   readonly findings: Finding[] = [];
   /** Every read so far, in order. */
   readonly references: Reference[] = [];
-  readonly #known: Known;
 
-  constructor(record: SkillFields) {
-    const { parameters = {}, requires } = record;
-    const isOpen = Boolean(parameters.additionalProperties ?? parameters.patternProperties);
-    this.#known = {
-      args: isOpen ? null : [...parameterNames(parameters)],
-      caller: ["name", "admin", "scope"],
-      env: requires?.env ?? [],
-    };
-  }
+  constructor(private readonly known: Known) {}
 
   text(text: string, pointer: string, more: Known = {}): Template {
     try {
       const template = parseTemplate(text);
       const references = template.flatMap((part) => (part instanceof Placeholder ? part.references : []));
       this.references.push(...references);
-      for (const reference of references) this.#check(reference, { ...this.#known, ...more }, pointer);
+      for (const reference of references) this.#check(reference, { ...this.known, ...more }, pointer);
       return template;
     } catch (error) {
       this.error(pointer, `Bad template: ${messageOf(error)}. Correct it.`);
@@ -74,6 +79,14 @@ export class TemplateCompiler {
     };
   }
 
+  /** One placeholder and nothing else, since any text around it would make it always true. */
+  condition(text: string, pointer: string, more?: Known): Render {
+    const template = this.text(text, pointer, more);
+    const isText = template.length > 1 || typeof template[0] === "string";
+    if (isText) this.error(pointer, 'This is text, which is always true. Write one placeholder, as in "{{a > 0}}".');
+    return async (inputs) => joinValues(await valuesOf(template, inputs));
+  }
+
   error(pointer: string, message: string): void {
     this.findings.push(errorAt(pointer, message));
   }
@@ -94,7 +107,7 @@ export class TemplateCompiler {
 }
 
 /** The variables that a record asked for, and no others. */
-const envFor = ({ requires }: SkillFields, env: Env): Record<string, string> =>
+export const envFor = ({ requires }: SkillFields, env: Env): Record<string, string> =>
   Object.fromEntries((requires?.env ?? []).map((name) => [name, env[name] ?? ""]));
 
 export const inputsOf = (call: Invocation, env: Env) => ({

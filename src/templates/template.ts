@@ -3,6 +3,7 @@ import { SkillError } from "../core/errors.ts";
 import { toJson } from "../core/json-value.ts";
 import { once } from "../util/async.ts";
 import type { Json } from "../util/json.ts";
+import { isObject } from "../util/json.ts";
 import { digitsOf, isLargeInteger, wouldChange } from "../util/large-integers.ts";
 import { require } from "../util/package.ts";
 import { clip, messageOf } from "../util/text.ts";
@@ -130,3 +131,7 @@ export const valuesOf = (template: Template, inputs: Inputs): Promise<(Json | un
 /** One placeholder alone keeps its type. A text with an absent value in it is absent as a whole. */
 export const joinValues = (values: (Json | undefined)[]): Json | undefined =>
   values.length === 1 ? values[0] : values.includes(undefined) ? undefined : (values as Json[]).map(asText).join("");
+
+/** As JSONata has it: an empty array or object is false too. */
+export const isTrue = (value: Json | undefined): boolean =>
+  Array.isArray(value) ? value.some(isTrue) : isObject(value) ? Object.keys(value).length > 0 : Boolean(value);

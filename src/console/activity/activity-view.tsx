@@ -78,7 +78,7 @@ function CallTable({ calls }: { calls: LoggedCall[] }) {
               <code>{call.skill}</code>
             </td>
             <td class="wide">{call.caller}</td>
-            <td title={call.error}>
+            <td title={call.error ?? call.reason}>
               <State name={call.outcome} />
             </td>
             <td>{duration(call.durationMs)}</td>
@@ -111,7 +111,12 @@ export function ActivityView({ waiting }: { waiting: Job[] }) {
   });
   return (
     <div class="detail page">
-      {calls.data && <Charts calls={calls.data.calls} isPartial={calls.data.calls.length >= FETCHED_CALLS} />}
+      {calls.data && (
+        <Charts
+          calls={calls.data.calls.filter(({ outcome, event }) => outcome !== event)}
+          isPartial={calls.data.calls.length >= FETCHED_CALLS}
+        />
+      )}
       <div class="columns">
         <section class="stack" aria-label="Waiting for a person">
           <h2>Waiting for a person</h2>

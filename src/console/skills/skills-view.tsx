@@ -1,5 +1,6 @@
 import { useContext, useMemo, useState } from "preact/hooks";
 import type { SkillInfo } from "../../core/types.ts";
+import type { serviceStatus } from "../../http/status-routes.ts";
 import { type Loaded, setQuery, useApi, useRoute } from "../hooks.ts";
 import { MeContext } from "../ui/job-actions.tsx";
 import { Badge, Empty, LoadState, Notice } from "../ui/parts.tsx";

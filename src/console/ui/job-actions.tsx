@@ -21,6 +21,7 @@ export function JobActions({ job, onDone }: { job: Job; onDone?: () => void }) {
   const [error, setError] = useState("");
   const [actedOn, setActedOn] = useState("");
   const [answer, setAnswer] = useState("");
+  const [reason, setReason] = useState("");
   const act = (action: string, body?: object) => {
     setActedOn(job.updatedAt);
     api(`/jobs/${job.id}/${action}`, { method: "POST", body: body && JSON.stringify(body) }).then(
@@ -50,11 +51,24 @@ export function JobActions({ job, onDone }: { job: Job; onDone?: () => void }) {
     <>
       {job.state === "awaiting_approval" && (
         <div class="row">
-          {caller.admin
-            ? [button("Approve", "approve"), button("Deny", "deny")]
+          {/* Whoever sees another's job is an admin or its approver. */}
+          {caller.admin || caller.name !== job.caller
+            ? [
+                button("Approve", "approve", { reason }),
+                button("Deny", "deny", { reason }),
+                <input
+                  key="reason"
+                  class="grow"
+                  aria-label="Reason"
+                  placeholder="Reason (optional)"
+                  maxLength={2000}
+                  value={reason}
+                  onInput={(event) => setReason(event.currentTarget.value)}
+                />,
+              ]
             : [
                 <span key="note" class="muted">
-                  An admin has to approve this.
+                  Someone else has to approve this.
                 </span>,
                 button("Cancel", "cancel"),
               ]}
@@ -79,7 +93,9 @@ export function JobActions({ job, onDone }: { job: Job; onDone?: () => void }) {
           </div>
         </form>
       )}
-      {["queued", "running"].includes(job.state) && button("Cancel", "cancel")}
+      {["queued", "running"].includes(job.state) &&
+        (caller.admin || caller.name === job.caller) &&
+        button("Cancel", "cancel")}
       {error && <Notice>{error}</Notice>}
     </>
   );

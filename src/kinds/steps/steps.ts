@@ -1,9 +1,10 @@
 import { setMaxListeners } from "node:events";
 import { DispatchError } from "../../core/errors.ts";
 import type { Handler } from "../../core/runner.ts";
+import { isTrue } from "../../templates/template.ts";
 import { inputsOf, type TemplateCompiler } from "../../templates/template-compiler.ts";
 import { onAbort } from "../../util/async.ts";
-import { isObject, type Json } from "../../util/json.ts";
+import type { Json } from "../../util/json.ts";
 import { messageOf } from "../../util/text.ts";
 import type { Host, Kind } from "../kind.ts";
 import { templateRunner } from "../template-runner.ts";
@@ -12,10 +13,6 @@ interface StepsFields {
   steps: { id: string; skill: string; args?: Json; if?: string | boolean }[];
   result?: Json;
 }
-
-/** As JSONata has it: an empty array or object is false too. */
-const isTrue = (value: Json | undefined): boolean =>
-  Array.isArray(value) ? value.some(isTrue) : isObject(value) ? Object.keys(value).length > 0 : Boolean(value);
 
 function stepsHandler({ steps, result }: StepsFields, templates: TemplateCompiler, host: Host): Handler {
   const ids = steps.map(({ id }) => id);

@@ -1,0 +1,95 @@
+import { createLocalJWKSet, errors, type JSONWebKeySet, type JWTVerifyGetKey } from "jose";
+import { DispatchError } from "../core/errors.ts";
+import type { Log } from "../core/types.ts";
+import type { JsonObject } from "../util/json.ts";
+import { isObject, parseJson } from "../util/json.ts";
+import { decodeUtf8, messageOf } from "../util/text.ts";
+
+const TIMEOUT_MS = 5000;
+const MAX_BYTES = 1024 * 1024;
+/** After this the keys are fetched again, so that one which the issuer has withdrawn stops working. */
+const MAX_AGE_MS = 300_000;
+/** The least time between two fetches for key ids that are not known, which anyone can make up. */
+const COOL_DOWN_MS = 10_000;
+const RETRY_MS = 2000;
+
+async function getJson(url: string): Promise<JsonObject> {
+  const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+  if (!response.ok) throw new Error(`${url} answered HTTP ${response.status}.`);
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of response.body ?? []) {
+    size += chunk.length;
+    if (size > MAX_BYTES) throw new Error(`${url} sent over ${MAX_BYTES} bytes.`);
+    chunks.push(chunk);
+  }
+  const value = parseJson(decodeUtf8(Buffer.concat(chunks)));
+  if (!isObject(value)) throw new Error(`${url} sent no JSON object.`);
+  return value;
+}
+
+async function fetchKeys(issuer: string): Promise<JWTVerifyGetKey> {
+  const discovery = await getJson(`${issuer.replace(/\/$/, "")}/.well-known/openid-configuration`);
+  if (discovery.issuer !== issuer)
+    throw new Error(`It calls itself "${discovery.issuer}". Set "issuer" to exactly that.`);
+  return createLocalJWKSet((await getJson(`${discovery.jwks_uri}`)) as unknown as JSONWebKeySet);
+}
+
+/** An issuer's public keys. Unlike jose's own remote set, this keeps them for as long as the issuer is down. */
+export class IssuerKeys {
+  #keys?: JWTVerifyGetKey;
+  #fetching?: Promise<void>;
+  /** Why the latest fetch failed, if it did. */
+  #failure?: string;
+  #staleAt = 0;
+  #quietUntil = 0;
+
+  constructor(
+    private readonly issuer: string,
+    private readonly log: Log,
+  ) {}
+
+  readonly find: JWTVerifyGetKey = async (...token) => {
+    if (Date.now() >= this.#staleAt) void this.#fetch();
+    try {
+      if (this.#keys) return await this.#keys(...token);
+    } catch (error) {
+      if (!(error instanceof errors.JWKSNoMatchingKey)) throw error;
+    }
+    await (this.#fetching ?? this.#fetchForUnknownKey());
+    if (this.#keys && !this.#failure) return this.#keys(...token);
+    const message = "The token cannot be checked, since its issuer's keys cannot be fetched. Try again.";
+    throw new DispatchError("ISSUER_UNAVAILABLE", message, { retryAfterSeconds: RETRY_MS / 1000 });
+  };
+
+  #fetchForUnknownKey(): Promise<void> | undefined {
+    if (Date.now() < this.#quietUntil) return undefined;
+    this.#quietUntil = Date.now() + COOL_DOWN_MS;
+    return this.#fetch();
+  }
+
+  #fetch(): Promise<void> {
+    this.#fetching ??= fetchKeys(this.issuer)
+      .then(
+        (keys) => this.#succeed(keys),
+        (error) => this.#fail(messageOf(error.cause ?? error)),
+      )
+      .finally(() => {
+        this.#fetching = undefined;
+      });
+    return this.#fetching;
+  }
+
+  #succeed(keys: JWTVerifyGetKey): void {
+    this.#keys = keys;
+    this.#failure = undefined;
+    this.#staleAt = Date.now() + MAX_AGE_MS;
+  }
+
+  #fail(cause: string): void {
+    if (cause !== this.#failure) this.log.error(`The keys of the issuer ${this.issuer} cannot be fetched: ${cause}`);
+    this.#failure = cause;
+    this.#staleAt = Date.now() + RETRY_MS;
+    this.#quietUntil = this.#staleAt;
+  }
+}

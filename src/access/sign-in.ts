@@ -1,0 +1,118 @@
+import { isDeepStrictEqual } from "node:util";
+import type { LRUCache } from "lru-cache";
+import { DispatchError } from "../core/errors.ts";
+import type { Caller } from "../core/origin.ts";
+import { frozenCaller } from "../core/origin.ts";
+import type { Log } from "../core/types.ts";
+import type { Env } from "../settings/env.ts";
+import { fillEnv } from "../templates/env-text.ts";
+import type { JsonObject } from "../util/json.ts";
+import { require } from "../util/package.ts";
+import { messageOf } from "../util/text.ts";
+import type { AuthRecord } from "./auth-rules.ts";
+import { compileRules } from "./auth-rules.ts";
+import type { TokenVerifier } from "./token-verifier.ts";
+
+/** A token is checked again after this long, in case its key has been withdrawn. */
+const RECHECK_MS = 60_000;
+const SEEN_TOKENS = { max: 10_000, maxSize: 16 * 1024 * 1024 };
+
+/** `auth` with its variables filled in. */
+export type AuthSettings = Omit<AuthRecord, "rules">;
+
+interface Realm extends AuthSettings {
+  rules: ReturnType<typeof compileRules>;
+  /** By the digest of their token. */
+  seen: LRUCache<string, { caller: Caller; until: number }>;
+}
+
+function filled(auth: AuthRecord, env: Env): AuthRecord | undefined {
+  const [issuer, audience] = [fillEnv(auth.issuer, env), fillEnv(auth.audience, env)];
+  const resource = auth.resource && fillEnv(auth.resource, env);
+  return issuer && audience ? { ...auth, issuer, audience, resource } : undefined;
+}
+
+function openRealm(auth: AuthRecord): Realm {
+  const { LRUCache } = require("lru-cache") as typeof import("lru-cache");
+  return { ...auth, rules: compileRules(auth), seen: new LRUCache(SEEN_TOKENS) };
+}
+
+export const expiryOf = ({ claims }: Caller): number => Number(claims?.exp) * 1000;
+
+/** Who may call, by token. Such a caller is a user, where one with a key is a client. */
+export class SignIn {
+  isOn = false;
+  #realm?: Realm;
+  #source?: AuthRecord;
+  #verifier?: TokenVerifier;
+  readonly #realmOf = new WeakMap<Caller, Realm>();
+
+  constructor(private readonly log: Log) {}
+
+  get settings(): AuthSettings | undefined {
+    return this.#realm;
+  }
+
+  update(auth: AuthRecord | undefined, env: Env): void {
+    this.isOn = auth !== undefined;
+    const source = auth && filled(auth, env);
+    // A variable may be gone only while .env is being written, which must not cancel every user's jobs.
+    if ((auth && !source) || isDeepStrictEqual(source, this.#source)) return;
+    this.#source = source;
+    this.#realm = source && openRealm(source);
+  }
+
+  /** The user of a token that was checked a moment ago. */
+  recall(digest: string): Caller | undefined {
+    const seen = this.#realm?.seen.get(digest);
+    return seen && Date.now() < seen.until ? seen.caller : undefined;
+  }
+
+  async identify(token: string, digest: string): Promise<Caller> {
+    const lazy = await import("./token-verifier.ts");
+    const realm = this.#requireRealm();
+    if (this.#verifier?.issuer !== realm.issuer) this.#verifier = new lazy.TokenVerifier(realm.issuer, this.log);
+    const caller = await this.userWith(await this.#verifier.claimsOf(token, realm.audience));
+    // A reload came in between.
+    if (realm !== this.#realm) return this.identify(token, digest);
+    realm.seen.set(
+      digest,
+      { caller, until: Math.min(expiryOf(caller), Date.now() + RECHECK_MS) },
+      { size: token.length },
+    );
+    return caller;
+  }
+
+  /** The user who has these claims, with the rights that today's rules give. Throws FORBIDDEN if they give none. */
+  async userWith(claims: JsonObject): Promise<Caller> {
+    const realm = this.#requireRealm();
+    const rights = await realm.rules.rightsOf(claims).catch((error) => {
+      throw new DispatchError("FORBIDDEN", `A rule in "auth" cannot judge this user's claims. ${messageOf(error)}`);
+    });
+    if (!rights) throw new DispatchError("FORBIDDEN", 'No rule in "auth" admits this user.');
+    const caller = frozenCaller({ name: `${realm.issuer}#${claims.sub}`, ...rights, claims });
+    this.#realmOf.set(caller, realm);
+    return caller;
+  }
+
+  /** Undefined for a caller who is no user. */
+  issuerOf(caller: Caller): string | undefined {
+    return this.#realmOf.get(caller)?.issuer;
+  }
+
+  /** Whether a user who was let in earlier would be now, with the same rights. */
+  async stillAdmits(caller: Caller): Promise<boolean> {
+    const [then, now] = [this.#realmOf.get(caller), this.#realm];
+    if (then === now) return true;
+    if (then?.audience !== now?.audience) return false;
+    return isDeepStrictEqual(caller, await this.userWith(caller.claims ?? {}).catch(() => undefined));
+  }
+
+  #requireRealm(): Realm {
+    if (this.#realm) return this.#realm;
+    throw new DispatchError(
+      "ISSUER_UNAVAILABLE",
+      'Sign-in is not set up. "skill-dispatcher check" shows what is missing.',
+    );
+  }
+}

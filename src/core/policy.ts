@@ -1,0 +1,26 @@
+import type { Finding } from "../schema/finding.ts";
+import type { JsonObject } from "../util/json.ts";
+import type { Caller } from "./origin.ts";
+
+/** What `by` decides on. An inner skill's arguments are not known before it is called, but for the bound ones. */
+export interface ApprovalFacts {
+  caller: Caller;
+  args: JsonObject;
+}
+
+/** A record's `bind` and `approval`, compiled. */
+export interface Policy {
+  inspect(): Finding[];
+  /** The bound arguments. Throws FORBIDDEN if the caller has no value for one. */
+  bind(caller: Caller): Promise<JsonObject>;
+  /** Whether `if` lets the call run with no approval. */
+  waives(facts: ApprovalFacts): Promise<boolean>;
+  /** Absent without `by`, when approving is for admins. */
+  by?: {
+    /** Whether it reads this argument. */
+    reads(name: string): boolean;
+    /** Whether it reads any argument that is not bound. */
+    readonly readsSentArgs: boolean;
+    admits(approver: Caller, facts: ApprovalFacts): Promise<boolean>;
+  };
+}

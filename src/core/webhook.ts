@@ -1,0 +1,7 @@
+export type WebhookEvent = "job.waiting" | "job.ended";
+
+export interface WebhookRecord {
+  url: string;
+  secretEnv: string;
+  events?: WebhookEvent[];
+}

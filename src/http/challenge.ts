@@ -1,0 +1,26 @@
+import type { FastifyRequest } from "fastify";
+import type { AuthSettings } from "../access/sign-in.ts";
+
+export const METADATA_PATH = "/.well-known/oauth-protected-resource";
+
+export const isWebUrl = (text: string) => /^https?:\/\//.test(text) && URL.canParse(text);
+
+/** This service as the client reached it. */
+export function baseUrlOf({ headers, protocol, server }: FastifyRequest, { resource, audience }: AuthSettings): string {
+  const configured = resource ?? audience;
+  if (isWebUrl(configured) && new URL(configured).host === headers.host)
+    return new URL(configured).origin + server.prefix;
+  const isSecure = protocol === "https" || headers["x-forwarded-proto"] === "https";
+  return `${isSecure ? "https" : "http"}://${headers.host}${server.prefix}`;
+}
+
+/** The WWW-Authenticate header of a 401. */
+export function challengeFor(request: FastifyRequest, auth: AuthSettings | undefined): string {
+  if (!auth) return "Bearer";
+  const fields = [
+    `resource_metadata="${baseUrlOf(request, auth)}${METADATA_PATH}"`,
+    auth.tokenScopes && `scope="${auth.tokenScopes.join(" ")}"`,
+    request.headers.authorization && 'error="invalid_token"',
+  ];
+  return `Bearer ${fields.filter(Boolean).join(", ")}`;
+}

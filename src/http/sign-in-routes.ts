@@ -1,0 +1,46 @@
+import type { FastifyReply, FastifyRequest } from "fastify";
+import { DispatchError } from "../core/errors.ts";
+import type { Service } from "../service.ts";
+import { baseUrlOf, isWebUrl, METADATA_PATH } from "./challenge.ts";
+import type { Route } from "./route.ts";
+import { defineRoute } from "./route.ts";
+import { arrayOf, objectOf, TEXT } from "./schemas.ts";
+import type { Surface } from "./surface.ts";
+
+// What lets a stock MCP client find the issuer and sign its user in (RFC 9728).
+
+/** Where a client that finds no metadata guesses that the service is its own issuer. */
+const GUESSED_PATHS = ["/register", "/authorize", "/token"];
+
+const metadataRoute = (service: Service, id: string, path: string): Route =>
+  defineRoute({
+    id,
+    summary: "Which issuer signs users in",
+    method: "GET",
+    path,
+    access: "public",
+    gives: objectOf({ resource: TEXT, authorization_servers: arrayOf(TEXT) }),
+    handle(request: FastifyRequest, reply: FastifyReply) {
+      const auth = service.signIn.settings;
+      if (!auth) throw new DispatchError("NOT_FOUND", "This service has no sign-in.");
+      reply.header("access-control-allow-origin", "*").header("cache-control", "no-store");
+      return {
+        resource: auth.resource ?? (isWebUrl(auth.audience) ? auth.audience : `${baseUrlOf(request, auth)}/mcp`),
+        authorization_servers: [auth.issuer],
+        scopes_supported: auth.tokenScopes,
+        bearer_methods_supported: ["header"],
+      };
+    },
+  });
+
+export const signInRoutes = ({ service }: Surface): Route[] => [
+  metadataRoute(service, "resourceMetadata", METADATA_PATH),
+  metadataRoute(service, "mcpResourceMetadata", `${METADATA_PATH}/mcp`),
+];
+
+/** In OAuth's own shape, which such a client shows its user. Undefined for any other path. */
+export function answerToGuess({ keyring, signIn }: Service, path: string): object | undefined {
+  if (!keyring.required || signIn.isOn || !GUESSED_PATHS.includes(path)) return undefined;
+  const error_description = 'A key is needed: this service has no sign-in. Send "Authorization: Bearer <key>".';
+  return { error: "invalid_request", error_description };
+}

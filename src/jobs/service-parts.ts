@@ -1,0 +1,18 @@
+import type { Rights } from "../access/rights.ts";
+import type { FairShare } from "../core/fair-share.ts";
+import type { Registry } from "../core/registry.ts";
+import type { Secrets } from "../core/secrets.ts";
+import type { Log } from "../core/types.ts";
+import type { Settings } from "../settings/settings.ts";
+import type { Store } from "../store/store.ts";
+
+/** What the job system is given by the service. */
+export interface ServiceParts {
+  store: Store;
+  registry: Registry;
+  settings: Settings;
+  secrets: Secrets;
+  log: Log;
+  rights: Rights;
+  shares: FairShare;
+}

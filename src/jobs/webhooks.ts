@@ -1,0 +1,150 @@
+import { createHmac, randomUUID } from "node:crypto";
+import type { JobState } from "../core/job.ts";
+import { awaitsPerson, hasEnded } from "../core/job.ts";
+import type { WebhookEvent, WebhookRecord } from "../core/webhook.ts";
+import type { Database, DeliveryRow } from "../store/tables.ts";
+import { fillEnv } from "../templates/env-text.ts";
+import { backoffMs } from "../util/async.ts";
+import { digest } from "../util/text.ts";
+import type { JobHead } from "./job-row.ts";
+import { jobOf, NO_VALUES } from "./job-row.ts";
+import type { ServiceParts } from "./service-parts.ts";
+
+const TIMEOUT_MS = 10_000;
+/** A message whose sender has died is sent again after this. */
+const CLAIM_MS = 2 * TIMEOUT_MS;
+const AT_ONCE = 8;
+const MAX_WAIT_MS = 3_600_000;
+/** With the backoff, about a day. */
+const MAX_ATTEMPTS = 36;
+
+const keyOf = ({ url }: WebhookRecord) => digest(url);
+
+function eventOf(job: Pick<JobHead, "state">): WebhookEvent | undefined {
+  if (hasEnded(job)) return "job.ended";
+  return awaitsPerson(job) ? "job.waiting" : undefined;
+}
+
+/** No arguments and no result: a receiver that may see those reads the job. */
+const bodyOf = (type: WebhookEvent, job: JobHead) => {
+  const { id, skill, version, caller, state, decision, updatedAt, expiresAt } = jobOf({ ...job, ...NO_VALUES });
+  return JSON.stringify({
+    type,
+    timestamp: updatedAt,
+    data: { id, skill, version, caller, state, decision, expiresAt },
+  });
+};
+
+/** As the Standard Webhooks specification has them, so that its libraries can check them. */
+function signedHeaders({ id, body }: DeliveryRow, secret: string): Record<string, string> {
+  const key = secret.startsWith("whsec_") ? Buffer.from(secret.slice("whsec_".length), "base64") : secret;
+  const timestamp = `${Math.floor(Date.now() / 1000)}`;
+  const signature = createHmac("sha256", key).update(`${id}.${timestamp}.${body}`).digest("base64");
+  return { "webhook-id": id, "webhook-timestamp": timestamp, "webhook-signature": `v1,${signature}` };
+}
+
+/** Tells other systems of jobs. A message is stored with the change that it tells of, and any process may send it. */
+export class Webhooks {
+  records: WebhookRecord[] = [];
+  /** By webhook, so that one which is down holds up no other. */
+  readonly #sending = new Map<string, Promise<void>>();
+  readonly #stop = new AbortController();
+
+  constructor(private readonly parts: ServiceParts) {}
+
+  wants(state: JobState | undefined): boolean {
+    return this.records.length > 0 && state !== undefined && eventOf({ state }) !== undefined;
+  }
+
+  /** Is called in the transaction that gave the jobs their state. */
+  async note(transaction: Database, jobs: JobHead[]): Promise<void> {
+    const now = Date.now();
+    const rows = jobs.flatMap((job) => {
+      const type = eventOf(job);
+      if (!type) return [];
+      const message = { body: bodyOf(type, job), attempts: 0, due_at: now, updated_at: now };
+      const wanting = this.records.filter(({ events }) => events?.includes(type) ?? true);
+      return wanting.map((record) => ({ id: randomUUID(), webhook: keyOf(record), ...message }));
+    });
+    if (rows.length > 0) await transaction.insertInto("skills_deliveries").values(rows).execute();
+  }
+
+  sendDue(): void {
+    for (const record of this.records.filter(({ url }) => !this.#sending.has(url))) {
+      const sending = this.#drain(record).catch(() => {});
+      this.#sending.set(
+        record.url,
+        sending.finally(() => this.#sending.delete(record.url)),
+      );
+    }
+  }
+
+  async stop(): Promise<void> {
+    this.#stop.abort();
+    await Promise.all(this.#sending.values());
+  }
+
+  async #drain(record: WebhookRecord): Promise<void> {
+    const { env } = this.parts.settings;
+    const [url, secret] = [fillEnv(record.url, env), env[record.secretEnv]];
+    while (url && secret && !this.#stop.signal.aborted) {
+      const rows = await this.#claim(keyOf(record));
+      const delivered = await Promise.all(rows.map((row) => this.#deliver(row, url, secret)));
+      if (!delivered.includes(true)) return;
+    }
+  }
+
+  #claim(webhook: string): Promise<DeliveryRow[]> {
+    const now = Date.now();
+    return this.parts.store.run(async (db) => {
+      const waiting = db.selectFrom("skills_deliveries").select("id").where("webhook", "=", webhook);
+      const due = await waiting.where("due_at", "<=", now).orderBy("due_at").limit(AT_ONCE).execute();
+      if (due.length === 0) return [];
+      return db
+        .updateTable("skills_deliveries")
+        .set((eb) => ({ due_at: now + CLAIM_MS, attempts: eb("attempts", "+", 1) }))
+        .where(
+          "id",
+          "in",
+          due.map(({ id }) => id),
+        )
+        .where("due_at", "<=", now)
+        .returningAll()
+        .execute();
+    });
+  }
+
+  async #deliver(row: DeliveryRow, url: string, secret: string): Promise<boolean> {
+    const { store, log } = this.parts;
+    const failure = await this.#post(row, url, secret);
+    const isLast = row.attempts >= MAX_ATTEMPTS;
+    // The rest of the URL may be a secret.
+    const subject = `The webhook at ${/^\w+:\/\/(?:[^/@]*@)?([^/?]*)/.exec(url)?.[1]}`;
+    if (failure && isLast) log.error(`${subject} never took this message (${failure}): ${row.body}`);
+    else if (failure && row.attempts === 1) log.warn(`${subject} failed (${failure}). It will be tried again.`);
+    const due_at = Date.now() + backoffMs(row.attempts - 1, MAX_WAIT_MS);
+    await store.run(async (db) => {
+      if (failure && !isLast)
+        await db.updateTable("skills_deliveries").set({ due_at }).where("id", "=", row.id).execute();
+      else await db.deleteFrom("skills_deliveries").where("id", "=", row.id).execute();
+    });
+    return !failure;
+  }
+
+  /** Gives what went wrong, if anything did. */
+  async #post(row: DeliveryRow, url: string, secret: string): Promise<string | undefined> {
+    try {
+      const response = await fetch(url, {
+        method: "POST",
+        headers: { "content-type": "application/json", ...signedHeaders(row, secret) },
+        body: row.body,
+        redirect: "manual",
+        signal: AbortSignal.any([this.#stop.signal, AbortSignal.timeout(TIMEOUT_MS)]),
+      });
+      await response.body?.cancel();
+      return response.ok ? undefined : `HTTP ${response.status}`;
+    } catch (error) {
+      return (error as { cause?: { code?: string } }).cause?.code ?? "no answer";
+    }
+  }
+}
