@@ -1,12 +1,15 @@
 // Us beside the peers, in interleaved rounds, with the server on one core and the load on another. Needs Linux and wrk.
 // Usage: npm run bench [-- <pattern of the rows to run>]. ROUNDS and ROUND_SECONDS set the length. BASELINE names another
 // built checkout, and adds the rows that compare with it.
-import { execFileSync, spawn } from "node:child_process";
+import { execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { connect, createServer } from "node:net";
+import { createServer } from "node:http";
+import { connect } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+import { authFor, issuerDocument, tokenFor } from "./issuer.js";
 import { median, REPO, scratchProject, statusOf } from "./support.js";
 
 const [ROUNDS, SECONDS] = [Number(process.env.ROUNDS ?? 15), Number(process.env.ROUND_SECONDS ?? 1)];
@@ -19,7 +22,7 @@ const parameters = {
   properties: { a: { type: "number" }, b: { type: "number" } },
   required: ["a", "b"],
 };
-function project(count, fields = {}, manifest = {}) {
+function project(count, fields = {}, manifest = {}, files = {}) {
   const skills = Array.from({ length: count }, (_, index) => ({
     name: index === count - 1 ? "add" : `add_${index}`,
     description: `Add two numbers, in the ${index}th way`,
@@ -29,8 +32,14 @@ function project(count, fields = {}, manifest = {}) {
   }));
   const source = "export const run = ({ a, b }) => ({ sum: a + b });";
   const hook = "export const run = (_, next) => next();";
-  return scratchProject({ skills, ...manifest }, { "add.mjs": source, "add.ts": source, "hook.mjs": hook });
+  return scratchProject({ skills, ...manifest }, { "add.mjs": source, "add.ts": source, "hook.mjs": hook, ...files });
 }
+
+const issuer = createServer((_, response) => response.end(JSON.stringify(issuerDocument(issuerUrl))));
+await once(issuer.listen(0, "127.0.0.1"), "listening");
+const issuerUrl = `http://127.0.0.1:${issuer.address().port}`;
+const BEARERS = { token: tokenFor(issuerUrl, "mei"), key: "a-key-of-the-usual-length-0123456789" };
+const signedIn = project(10, {}, { auth: authFor(issuerUrl) }, { ".env": `SKILLS_API_KEY=${BEARERS.key}` });
 
 const ours =
   ({ registry }, checkout = REPO) =>
@@ -47,6 +56,8 @@ const SERVERS = {
   many: ours(many),
   worker: ours(project(10, { isolation: "worker" })),
   hooked: ours(project(10, {}, { hooks: [{ entry: "hook.mjs" }] })),
+  token: ours(signedIn),
+  key: ours(signedIn),
   baseline: ours(project(10), process.env.BASELINE),
   route: peer("fastify.js", log),
   lister: peer("fastify.js", log, many.registry),
@@ -101,6 +112,7 @@ const ROWS = {
   "List of 10,000 / serialised each time": ["list", "many", "lister"],
   "Worker / inline": ["rest", "worker", "ten"],
   "One pass-through hook / none": ["rest", "hooked", "ten"],
+  "A token that was seen / a key": ["rest", "token", "key"],
   ...(process.env.BASELINE && {
     "REST call / baseline": ["rest", "ten", "baseline"],
     "MCP 2025 / baseline": ["2025", "ten", "baseline"],
@@ -139,7 +151,8 @@ async function start(name) {
     if (performance.now() - began > 30_000) throw new Error(`${name} did not start.`);
     await sleep(2);
   }
-  return { child, began, url: `http://127.0.0.1:${port}` };
+  const headers = BEARERS[name] && { authorization: `Bearer ${BEARERS[name]}` };
+  return { child, began, headers, url: `http://127.0.0.1:${port}` };
 }
 
 async function stop({ child }) {
@@ -179,11 +192,11 @@ async function openSession({ url }) {
 async function load(server, work, seconds) {
   const { path, headers, body, expected, connections = 32 } = WORK[work];
   if (work === "2025") server.headers ??= await openSession(server);
-  const flags = Object.entries({ ...headers, ...(work === "2025" && server.headers) }).flatMap(([name, value]) => [
+  const flags = Object.entries({ ...headers, ...server.headers }).flatMap(([name, value]) => [
     "-H",
     `${name}: ${value}`,
   ]);
-  const output = execFileSync("wrk", [
+  const { stdout: output } = await promisify(execFile)("wrk", [
     "-t1",
     `-c${connections}`,
     `-d${seconds}s`,

@@ -96,6 +96,7 @@ export async function startSubject(env, hasClients) {
     ...service,
     manifest,
     mock,
+    mockUrl,
     bystander: hasClients && { authorization: "Bearer admin-key" },
     gives,
     result: async (name, args) => (await gives(name, args, "ok")).result,

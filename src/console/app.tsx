@@ -44,7 +44,7 @@ function KeyForm() {
     <main>
       <form class="card stack sign-in" onSubmit={submit}>
         <h1>skill-dispatcher</h1>
-        <p class="muted">This service needs a key. It is kept in this tab only.</p>
+        <p class="muted">This service needs a key or a token. It is kept in this tab only.</p>
         {storedKey() && <Notice>That key is not valid.</Notice>}
         <label class="field">
           Key

@@ -133,18 +133,23 @@ export class Webhooks {
 
   /** Gives what went wrong, if anything did. */
   async #post(row: DeliveryRow, url: string, secret: string): Promise<string | undefined> {
+    // Inside AbortSignal.any(), Node 20 may collect an AbortSignal.timeout() before it fires.
+    const late = new AbortController();
+    const timer = setTimeout(() => late.abort(), TIMEOUT_MS);
     try {
       const response = await fetch(url, {
         method: "POST",
         headers: { "content-type": "application/json", ...signedHeaders(row, secret) },
         body: row.body,
         redirect: "manual",
-        signal: AbortSignal.any([this.#stop.signal, AbortSignal.timeout(TIMEOUT_MS)]),
+        signal: AbortSignal.any([this.#stop.signal, late.signal]),
       });
       await response.body?.cancel();
       return response.ok ? undefined : `HTTP ${response.status}`;
     } catch (error) {
       return (error as { cause?: { code?: string } }).cause?.code ?? "no answer";
+    } finally {
+      clearTimeout(timer);
     }
   }
 }
