@@ -14,6 +14,7 @@ await build({
     index: "src/index.ts",
     cli: "src/cli/main.ts",
     worker: "src/kinds/entry/worker/worker-main.ts",
+    "sqlite-main": "src/kinds/sql/sqlite-main.ts",
     langchain: "src/adapters/langchain.ts",
     "ai-sdk": "src/adapters/ai-sdk.ts",
     "hooks-thread": "src/modules/hooks-thread.ts",

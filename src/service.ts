@@ -22,9 +22,11 @@ import { CallLog } from "./log/call-log.ts";
 import { Metrics } from "./log/metrics.ts";
 import { RotatingFile } from "./log/rotating-file.ts";
 import { createLog } from "./log/service-log.ts";
+import { credentialsIn } from "./manifest/connections.ts";
 import type { Manifest } from "./manifest/manifest.ts";
 import { emptyManifest } from "./manifest/manifest.ts";
 import { Modules } from "./modules/modules.ts";
+import { Network } from "./net/network.ts";
 import { Pipeline } from "./pipeline/pipeline.ts";
 import { secretsIn } from "./settings/secrets-in-env.ts";
 import { readSettings, type Settings } from "./settings/settings.ts";
@@ -62,6 +64,7 @@ export class Service {
   readonly shares = new FairShare(this.keyring.isOnlyCaller);
   readonly metrics = new Metrics();
   readonly canaries = new Canaries();
+  readonly network: Network;
   readonly store: Store;
   readonly jobSystem: JobSystem;
   readonly pipeline: Pipeline;
@@ -84,16 +87,18 @@ export class Service {
     this.secrets = secrets;
     this.log = log;
     this.store = store;
-    this.signIn = new SignIn(log);
+    const network = new Network(settings.env);
+    this.network = network;
+    this.signIn = new SignIn(log, network);
     this.rights = new Rights(keyring, this.signIn, registry);
-    this.jobSystem = new JobSystem({ store, settings, secrets, log, registry, rights: this.rights, shares });
+    this.jobSystem = new JobSystem({ store, settings, secrets, log, network, registry, rights: this.rights, shares });
     this.#followAccess(emptyManifest());
     const { parts, intake } = this.jobSystem;
     this.pipeline = new Pipeline({ ...parts, intake, canaries, log, services: callServices(this) });
     this.#withdrawals = new Withdrawals(store, canaries);
     canaries.withdrawals.add(({ key }) => log.warn(`The canary ${key} fails too often and is withdrawn.`));
     this.threads = new Threads(store);
-    this.model = new Model(settings, secrets);
+    this.model = new Model(settings, secrets, network);
     this.#logFile = new RotatingFile(join(paths.data, "logs"), settings.logFileBytes, log);
     this.callLog = new CallLog(this.#logFile, secrets);
     this.pipeline.finished.add(this.callLog.record);
@@ -103,7 +108,7 @@ export class Service {
     const sourcesGrew = () => this.reloader.sourcesGrew();
     const modules = new Modules(settings, log, sourcesGrew);
     const followAccess = (manifest: Manifest) => this.#followAccess(manifest);
-    this.reloader = new Reloader({ settings, secrets, log, registry, modules, sourcesGrew, followAccess });
+    this.reloader = new Reloader({ settings, secrets, log, network, registry, modules, sourcesGrew, followAccess });
   }
 
   get catalog(): Catalog {
@@ -133,9 +138,13 @@ export class Service {
     return service;
   }
 
-  #followAccess({ clients, auth, webhooks }: Manifest): void {
+  #followAccess({ clients, auth, webhooks, connections }: Manifest): void {
     const { env } = this.settings;
-    const named = [...clients.map(({ keyEnv }) => keyEnv), ...webhooks.map(({ secretEnv }) => secretEnv)];
+    const named = [
+      ...clients.map(({ keyEnv }) => keyEnv),
+      ...webhooks.map(({ secretEnv }) => secretEnv),
+      ...connections.flatMap(({ record }) => credentialsIn(record)),
+    ];
     this.secrets.add([...secretsIn(env), ...named.map((name) => env[name] ?? "")]);
     this.signIn.update(auth, env);
     this.keyring.update(clients, env, this.signIn.isOn);
@@ -179,6 +188,7 @@ export class Service {
     this.jobs.closing = true;
     await Promise.all([this.pipeline.inFlight.drain(this.settings.shutdownMs), this.reloader.stopWatching()]);
     await Promise.all([this.reloader.close(), this.#closeStore()]);
+    await this.network.close();
     this.#logFile.close();
   });
 }

@@ -20,6 +20,7 @@ interface Parts {
   keyring: Keyring;
   signIn: SignIn;
   settings: Settings;
+  catalog: { manifest: { scopes: Map<string, unknown> } };
 }
 
 /** What a host program says of a request's caller. */
@@ -60,12 +61,14 @@ function anonymous({ settings }: Parts, { isLocal }: Credentials): Caller {
   );
 }
 
-function fromHost({ keyring }: Parts, { name, admin, scope, claims }: HostCaller): Caller {
+function fromHost({ keyring, catalog }: Parts, { name, admin, scope, claims }: HostCaller): Caller {
   if (typeof name !== "string" || !/^[^\0]+$/.test(name)) throw new TypeError('authenticate() must give a "name".');
+  if (scope && !catalog.manifest.scopes.has(scope))
+    throw new TypeError(`authenticate() gave the scope "${scope}", which the manifest lacks.`);
   // Jobs and threads are owned by name.
-  if (name === LOCAL_CALLER.name || keyring.clients.has(name))
+  if (["admin", LOCAL_CALLER.name].includes(name) || keyring.clients.has(name) || keyring.isLockedOut(name))
     throw new DispatchError("FORBIDDEN", `The name "${name}" belongs to another caller of this service.`);
-  return frozenCaller({ name, admin: admin === true, scope, claims: claims as JsonObject });
+  return frozenCaller({ name, admin: admin === true, scope: scope ?? undefined, claims: claims as JsonObject });
 }
 
 /** The one step that turns a request's credentials into the origin of all the calls that it makes. */

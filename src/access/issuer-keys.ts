@@ -1,6 +1,7 @@
 import { createLocalJWKSet, errors, type JSONWebKeySet, type JWTVerifyGetKey } from "jose";
 import { DispatchError } from "../core/errors.ts";
 import type { Log } from "../core/types.ts";
+import type { Network } from "../net/network.ts";
 import type { JsonObject } from "../util/json.ts";
 import { isObject, parseJson } from "../util/json.ts";
 import { decodeUtf8, messageOf } from "../util/text.ts";
@@ -13,26 +14,19 @@ const MAX_AGE_MS = 300_000;
 const COOL_DOWN_MS = 10_000;
 const RETRY_MS = 2000;
 
-async function getJson(url: string): Promise<JsonObject> {
-  const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) });
-  if (!response.ok) throw new Error(`${url} answered HTTP ${response.status}.`);
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of response.body ?? []) {
-    size += chunk.length;
-    if (size > MAX_BYTES) throw new Error(`${url} sent over ${MAX_BYTES} bytes.`);
-    chunks.push(chunk);
-  }
-  const value = parseJson(decodeUtf8(Buffer.concat(chunks)));
+async function getJson(network: Network, url: string): Promise<JsonObject> {
+  const { status, bytes } = await network.sendWithin(TIMEOUT_MS, { method: "GET", url: new URL(url) }, MAX_BYTES);
+  if (status !== 200) throw new Error(`${url} answered HTTP ${status}.`);
+  const value = parseJson(decodeUtf8(bytes));
   if (!isObject(value)) throw new Error(`${url} sent no JSON object.`);
   return value;
 }
 
-async function fetchKeys(issuer: string): Promise<JWTVerifyGetKey> {
-  const discovery = await getJson(`${issuer.replace(/\/$/, "")}/.well-known/openid-configuration`);
+async function fetchKeys(network: Network, issuer: string): Promise<JWTVerifyGetKey> {
+  const discovery = await getJson(network, `${issuer.replace(/\/$/, "")}/.well-known/openid-configuration`);
   if (discovery.issuer !== issuer)
     throw new Error(`It calls itself "${discovery.issuer}". Set "issuer" to exactly that.`);
-  return createLocalJWKSet((await getJson(`${discovery.jwks_uri}`)) as unknown as JSONWebKeySet);
+  return createLocalJWKSet((await getJson(network, `${discovery.jwks_uri}`)) as unknown as JSONWebKeySet);
 }
 
 /** An issuer's public keys. Unlike jose's own remote set, this keeps them for as long as the issuer is down. */
@@ -47,6 +41,7 @@ export class IssuerKeys {
   constructor(
     private readonly issuer: string,
     private readonly log: Log,
+    private readonly network: Network,
   ) {}
 
   readonly find: JWTVerifyGetKey = async (...token) => {
@@ -69,10 +64,10 @@ export class IssuerKeys {
   }
 
   #fetch(): Promise<void> {
-    this.#fetching ??= fetchKeys(this.issuer)
+    this.#fetching ??= fetchKeys(this.network, this.issuer)
       .then(
         (keys) => this.#succeed(keys),
-        (error) => this.#fail(messageOf(error.cause ?? error)),
+        (error) => this.#fail(messageOf(error)),
       )
       .finally(() => {
         this.#fetching = undefined;

@@ -4,6 +4,7 @@ import { DispatchError } from "../core/errors.ts";
 import type { Caller } from "../core/origin.ts";
 import { frozenCaller } from "../core/origin.ts";
 import type { Log } from "../core/types.ts";
+import type { Network } from "../net/network.ts";
 import type { Env } from "../settings/env.ts";
 import { fillEnv } from "../templates/env-text.ts";
 import type { JsonObject } from "../util/json.ts";
@@ -47,7 +48,10 @@ export class SignIn {
   #verifier?: TokenVerifier;
   readonly #realmOf = new WeakMap<Caller, Realm>();
 
-  constructor(private readonly log: Log) {}
+  constructor(
+    private readonly log: Log,
+    private readonly network: Network,
+  ) {}
 
   get settings(): AuthSettings | undefined {
     return this.#realm;
@@ -71,7 +75,8 @@ export class SignIn {
   async identify(token: string, digest: string): Promise<Caller> {
     const lazy = await import("./token-verifier.ts");
     const realm = this.#requireRealm();
-    if (this.#verifier?.issuer !== realm.issuer) this.#verifier = new lazy.TokenVerifier(realm.issuer, this.log);
+    if (this.#verifier?.issuer !== realm.issuer)
+      this.#verifier = new lazy.TokenVerifier(realm.issuer, this.log, this.network);
     const caller = await this.userWith(await this.#verifier.claimsOf(token, realm.audience));
     // A reload came in between.
     if (realm !== this.#realm) return this.identify(token, digest);

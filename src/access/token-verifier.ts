@@ -1,6 +1,7 @@
 import { errors, type JWTPayload, type JWTVerifyOptions, jwtVerify } from "jose";
 import { DispatchError } from "../core/errors.ts";
 import type { Log } from "../core/types.ts";
+import type { Network } from "../net/network.ts";
 import type { JsonObject } from "../util/json.ts";
 import { parseJson } from "../util/json.ts";
 import { IssuerKeys } from "./issuer-keys.ts";
@@ -32,8 +33,9 @@ export class TokenVerifier {
   constructor(
     readonly issuer: string,
     log: Log,
+    network: Network,
   ) {
-    this.#keys = new IssuerKeys(issuer, log);
+    this.#keys = new IssuerKeys(issuer, log, network);
   }
 
   async claimsOf(token: string, audience: string): Promise<JsonObject> {

@@ -66,6 +66,7 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
     .action((name, json, options) => call(out, name, json, options).then(finish));
   dataCommand("check", "load every skill and report all problems")
     .option("--against <file>", "also report what would break the callers of an older manifest")
+    .option("--connect", "also try each connection, and have its database prepare each query")
     .action((options) => check(out, options).then(finish));
   command("types", "generate TypeScript types for arguments and results")
     .option("--out <file>", "default: skills/types.generated.ts")

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import type { AddressInfo } from "node:net";
-import { isLoopback } from "../http/guard.ts";
 import { createServer } from "../http/server.ts";
+import { isLoopback } from "../util/loopback.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { messageOf, plural } from "../util/text.ts";
 import { say } from "./output.ts";

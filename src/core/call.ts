@@ -89,7 +89,7 @@ export type CallServices = {
     call: Call,
     params: Parameters<ContextRequests[Method]>[0],
   ) => ReturnType<ContextRequests[Method]>;
-} & { callSkill(call: Call, reference: string, args: unknown, signal: AbortSignal): Promise<Json> };
+} & { callSkill(call: Call, reference: string, args: unknown, within: Lifetime): Promise<Json> };
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 
@@ -157,8 +157,8 @@ export class Call implements Attempt, Invocation {
     return ((method, params) => this.services[method](this, params as never)) as UseService;
   }
 
-  callSkill(reference: string, args: unknown, signal: AbortSignal): Promise<Json> {
-    return this.services.callSkill(this, reference, args, signal);
+  callSkill(reference: string, args: unknown, within: Lifetime): Promise<Json> {
+    return this.services.callSkill(this, reference, args, within);
   }
 
   mayOverlap(reference: string): boolean {

@@ -1,5 +1,6 @@
 import { isObject, type Json, type JsonObject } from "../util/json.ts";
 import { isBase64 } from "../util/text.ts";
+import { SkillError } from "./errors.ts";
 
 /** As MCP has them. Bytes are turned into base64. */
 export type ContentBlock =
@@ -40,7 +41,37 @@ function isBlock(block: Json): block is JsonObject {
   );
 }
 
+export const OCTETS = "application/octet-stream";
+
+/** Bytes as a result: an upstream's reply, or a column's value. */
+export const binaryValue = (bytes: Uint8Array, contentType = OCTETS) => ({
+  contentType,
+  base64: Buffer.from(bytes).toString("base64"),
+});
+
+export const isBinaryValue = (result: Json): result is { contentType: string; base64: string } =>
+  isObject(result) &&
+  typeof result.base64 === "string" &&
+  hasTexts(result, "contentType", "base64") &&
+  isBase64(result.base64);
+
+function binaryBlock({ contentType, base64 }: { contentType: string; base64: string }): JsonObject {
+  const mimeType = contentType.replace(/\s*;.*/s, "");
+  const type = /^(image|audio)\//.exec(mimeType)?.[1];
+  return type
+    ? { type, data: base64, mimeType }
+    : { type: "resource", resource: { uri: "result:bytes", mimeType, blob: base64 } };
+}
+
 export function blocksOf(result: Json): JsonObject[] | undefined {
+  if (isBinaryValue(result)) return [binaryBlock(result)];
   const blocks = isObject(result) ? result.$content : undefined;
   return Array.isArray(blocks) && blocks.every(isBlock) ? blocks : undefined;
+}
+
+/** The bytes that a caller sent. */
+export function bytesIn(base64: Json): Buffer {
+  const text = `${base64}`.replace(/\s/g, "");
+  if (typeof base64 !== "string" || !/^[\w+/-]*={0,2}$/.test(text)) throw new SkillError("Bytes must be in base64.");
+  return Buffer.from(text, "base64");
 }

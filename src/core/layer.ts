@@ -47,6 +47,11 @@ export class Layer {
     private readonly onChange = () => {},
   ) {}
 
+  /** Rises with every change to what `find` gives. */
+  get stamp(): number {
+    return this.revision + (this.parent?.stamp ?? 0);
+  }
+
   families(): Iterable<Family> {
     return this.#families.values();
   }

@@ -1,4 +1,5 @@
 import { onAbort } from "../util/async.ts";
+import { Roster } from "../util/roster.ts";
 import { DispatchError } from "./errors.ts";
 
 /** An abort's reason as one of our errors, so that a parent's timeout stays a timeout in its children. */
@@ -6,7 +7,7 @@ export const cancellation = (reason?: unknown): DispatchError =>
   reason instanceof DispatchError ? reason : new DispatchError("CANCELLED", "The caller cancelled the call.");
 
 /** A function lets a surface put off making a signal that most calls never need. */
-export type CallerSignal = AbortSignal | (() => AbortSignal);
+export type CallerSignal = AbortSignal | (() => AbortSignal) | Lifetime;
 
 /** How far a call has come, and what stops it. */
 export class Lifetime {
@@ -15,7 +16,7 @@ export class Lifetime {
   /** The handler has ended, or is no longer waited for. */
   ended = false;
   abortReason?: DispatchError;
-  #onAbort?: ((reason: DispatchError) => void)[];
+  #onAbort?: Roster<(reason: DispatchError) => void>;
   #controller?: AbortController;
   #unfollow?: () => void;
 
@@ -33,20 +34,25 @@ export class Lifetime {
   followCaller(): void {
     if (this.#unfollow || this.ended) return;
     const signal = typeof this.callerSignal === "function" ? this.callerSignal() : this.callerSignal;
-    this.#unfollow = onAbort(signal, () => this.abort(cancellation(signal?.reason)));
+    this.#unfollow =
+      signal instanceof Lifetime
+        ? signal.whenAborted((reason) => this.abort(reason))
+        : onAbort(signal, () => this.abort(cancellation(signal?.reason)));
   }
 
-  /** Like listening to `signal`, without making one. */
-  whenAborted(listener: (reason: DispatchError) => void): void {
-    this.#onAbort ??= [];
+  /** Like listening to `signal`, without making one. Returns the undo. */
+  whenAborted(listener: (reason: DispatchError) => void): () => void {
     if (this.abortReason) listener(this.abortReason);
-    else this.#onAbort.push(listener);
+    this.#onAbort ??= new Roster();
+    const listeners = this.#onAbort;
+    const place = listeners.add(listener);
+    return () => listeners.remove(place);
   }
 
   abort(reason: DispatchError): void {
     if (this.abortReason || this.ended) return;
     this.abortReason = reason;
-    for (const listener of this.#onAbort ?? []) listener(reason);
+    for (const listener of this.#onAbort?.items() ?? []) listener(reason);
     this.#controller?.abort(reason);
   }
 

@@ -1,5 +1,5 @@
 import type { JsonObject } from "../util/json.ts";
-import { deepFreeze, defined } from "../util/json.ts";
+import { deepFreeze, defined, isObject } from "../util/json.ts";
 import { toJson } from "./json-value.ts";
 
 export interface Caller {
@@ -11,6 +11,18 @@ export interface Caller {
   readonly claims?: Readonly<JsonObject>;
 }
 
+/** A program's user object may hold more than JSON. Such a claim is left out. */
+function jsonClaims(claims: object): JsonObject {
+  const entries = Object.entries(defined(claims)).flatMap(([name, value]) => {
+    try {
+      return [[name, toJson(value)]];
+    } catch {
+      return [];
+    }
+  });
+  return Object.fromEntries(entries);
+}
+
 /** A frozen copy, which no handler or hook can change for those after it. */
 export const frozenCaller = ({
   name,
@@ -18,7 +30,7 @@ export const frozenCaller = ({
   scope,
   claims,
 }: Omit<Caller, "admin"> & { admin?: boolean }): Caller =>
-  deepFreeze(defined({ name, admin, scope, claims: claims && (toJson(claims) as JsonObject) }));
+  deepFreeze(defined({ name, admin, scope, claims: isObject(claims) ? jsonClaims(claims) : undefined }));
 
 export const LOCAL_CALLER: Caller = Object.freeze({ name: "local", admin: true });
 

@@ -1,9 +1,23 @@
+import { canonicalJson } from "../util/json.ts";
 import { digest } from "../util/text.ts";
 import type { Family, Layer } from "./layer.ts";
+import type { Caller } from "./origin.ts";
 import { nameIn, type Skill } from "./skill.ts";
 
+/** Works something out for a skill, and again only once its layer has changed. */
+export function perLayer<Value>(compute: (skill: Skill, layer: Layer) => Value): (skill: Skill, layer: Layer) => Value {
+  const known = new WeakMap<Skill, { layer: Layer; stamp: number; value: Value }>();
+  return (skill, layer) => {
+    const entry = known.get(skill);
+    if (entry?.layer === layer && entry.stamp === layer.stamp) return entry.value;
+    const value = compute(skill, layer);
+    known.set(skill, { layer, stamp: layer.stamp, value });
+    return value;
+  };
+}
+
 /** Every skill that a skill may call, in any version, however indirectly. That may include itself. */
-function innerSkills(skill: Skill, layer: Layer): Skill[] {
+const innerSkills = perLayer((skill, layer): Skill[] => {
   const found = new Map([[skill, layer]]);
   const inner = new Set<Skill>();
   for (const [{ grants }, home] of found) {
@@ -15,9 +29,9 @@ function innerSkills(skill: Skill, layer: Layer): Skill[] {
     }
   }
   return [...inner];
-}
+});
 
-const reach = (skill: Skill, layer: Layer): Skill[] => [...new Set([skill, ...innerSkills(skill, layer)])];
+const reach = perLayer((skill, layer): Skill[] => [...new Set([skill, ...innerSkills(skill, layer)])]);
 
 /** The skills that it may call and that have `approval`. It is then approved as a whole, whatever their `if` says. */
 export const innerApprovals = (skill: Skill, layer: Layer): Skill[] =>
@@ -41,3 +55,20 @@ export const mayOverlap = (family: Family | undefined): boolean =>
   family?.versions.every((skill) =>
     reach(skill, family.layer).every(({ record }) => record.readOnly && !record.approval),
   ) ?? false;
+
+/** What the skills that a skill may call would bind for a caller. Two calls that differ in this are not the same call. */
+export async function innerBindings(skill: Skill, layer: Layer, caller: Caller): Promise<string> {
+  const binding = skill.grants.length === 0 ? [] : innerSkills(skill, layer).filter(({ record }) => record.bind);
+  const values = await Promise.all(binding.map(({ policy }) => policy?.bind(caller).catch(() => null)));
+  return [...new Set(values.map(canonicalJson))].sort().join();
+}
+
+/** The properties to keep out of a call's log line: its own, and those of that name in the skills that it may call. */
+export const unloggedWithin = perLayer(
+  (skill, layer) => new Set(reach(skill, layer).flatMap(({ unlogged }) => [...unlogged])),
+);
+
+/** The same for two skills that have the same approvers. */
+export const approversDigest = perLayer((skill, layer) =>
+  digest(canonicalJson(reach(skill, layer).map(({ record: { approval, bind } }) => [approval, bind]))),
+);

@@ -15,7 +15,8 @@ export function bounded(text: string, limit: number): string {
 }
 
 function blockText({ type, text, mimeType, resource, uri }: JsonObject): string {
-  if (isObject(resource)) return `${resource.text ?? `[resource ${resource.uri}]`}`;
+  if (isObject(resource))
+    return `${resource.text ?? `[resource ${[resource.uri, resource.mimeType ?? []].flat().join(", ")}]`}`;
   return `${text ?? `[${type} ${uri ?? mimeType}]`}`;
 }
 

@@ -1,3 +1,4 @@
+import type { Finding } from "../schema/finding.ts";
 import type { JsonSchema } from "../schema/walk.ts";
 import type { Json, JsonObject } from "../util/json.ts";
 import type { UseService } from "./context.ts";
@@ -21,7 +22,7 @@ export interface Invocation {
   /** The service's side of `ctx`. */
   readonly useService: UseService;
   /** The result of a skill that this one is granted. Throws its error. */
-  callSkill(reference: string, args: unknown, signal: AbortSignal): Promise<Json>;
+  callSkill(reference: string, args: unknown, within: Lifetime): Promise<Json>;
   /** Whether a call of a granted skill may run beside others. */
   mayOverlap(reference: string): boolean;
 }
@@ -32,4 +33,6 @@ export type Handler = (call: Invocation) => unknown;
 export interface Runner extends Code<Handler> {
   /** Gets a process ready for a call, before its clock starts. Undefined if one is. A `DispatchError` refuses the call. */
   warmUp?(call: Invocation): Promise<void> | undefined;
+  /** For `check --connect`: tries what it depends on, and runs nothing. Comes after `load`. */
+  probe?(): Promise<Finding[]>;
 }

@@ -5,11 +5,9 @@ import { identify } from "../access/identify.ts";
 import { DispatchError } from "../core/errors.ts";
 import type { Origin } from "../core/origin.ts";
 import type { Service } from "../service.ts";
+import { isLoopback } from "../util/loopback.ts";
 import { clip, messageOf } from "../util/text.ts";
 import { OpenResponses } from "./open-responses.ts";
-
-export const isLoopback = (address: string): boolean =>
-  /^(localhost|(::ffff:)?127(\.\d+){3}|::1|\[::1\])$/.test(address);
 
 /** Keeps other sites' pages out, whether they call across origins or point a name of their own at this machine. */
 export function checkHostAndOrigin({ headers }: FastifyRequest, { settings, keyring }: Service): void {

@@ -13,14 +13,14 @@ const MAX_PAGE_BYTES = 4 * 1024 * 1024;
 
 type Action = (caller: Caller, id: string, body: unknown) => Promise<Job>;
 
-const actionRoute = (action: string, summary: string, act: Action, body: object = reasonShape.schema): Route =>
+const actionRoute = (action: string, summary: string, act: Action, requiredBody?: object): Route =>
   defineRoute({
     id: `${action}Job`,
     summary,
     method: "POST",
     path: `/jobs/:id/${action}`,
-    body,
-    isBodyOptional: body === reasonShape.schema,
+    body: requiredBody ?? reasonShape.schema,
+    isBodyOptional: !requiredBody,
     gives: A_JOB,
     handle: async ({ origin, params, request }) => ({ job: await act(origin.caller, params.id, request.body) }),
   });

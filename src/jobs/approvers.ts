@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Call } from "../core/call.ts";
 import type { Caller } from "../core/origin.ts";
 import type { ApprovalFacts } from "../core/policy.ts";
-import { innerApprovals } from "../core/reach.ts";
+import { approversDigest, innerApprovals } from "../core/reach.ts";
 import { redacted } from "../core/secrets.ts";
 import type { Skill } from "../core/skill.ts";
 import type { Store } from "../store/store.ts";
@@ -18,6 +18,8 @@ import type { JobTargets } from "./job-targets.ts";
 interface StoredFacts extends ApprovalFacts {
   /** The skill's own `if` had no need of approval, and only the skills that it calls have. */
   isWaived?: boolean;
+  /** The digest of the rules that the call was made under. */
+  rules: string;
 }
 
 type Judged = JobHead & Pick<JobRow, "approval_facts">;
@@ -29,7 +31,12 @@ export function approvalFactsOf({ skill, layer, args, origin, isWaived }: Call):
   const own = isWaived ? undefined : skill.policy?.by;
   if (!own && !innerApprovals(skill, layer).some(({ policy }) => policy?.by)) return null;
   const read = Object.fromEntries(Object.entries(args).filter(([name]) => own?.reads(name)));
-  const facts = { caller: origin.caller, args: redacted(read, skill.writeOnly, (text) => text), isWaived };
+  const facts = {
+    caller: origin.caller,
+    args: redacted(read, skill.writeOnly, (text) => text),
+    isWaived,
+    rules: approversDigest(skill, layer),
+  };
   return JSON.stringify(facts);
 }
 
@@ -74,11 +81,10 @@ export class Approvers {
   }
 
   #judge(job: Judged): (approver: Caller) => Promise<boolean> {
-    const { isWaived, ...facts }: StoredFacts = JSON.parse(job.approval_facts as string);
+    const { isWaived, rules, ...facts }: StoredFacts = JSON.parse(job.approval_facts as string);
     const target = this.targets.find(job);
     return async (approver) => {
-      // With other records, the rule that the call was made under is not known.
-      if (!target?.isUnchanged || approver.name === job.owner) return false;
+      if (!target || approversDigest(target.skill, target.layer) !== rules || approver.name === job.owner) return false;
       const { skill, layer } = target;
       const isOwnToo = skill.record.approval && !isWaived;
       if (isOwnToo && !((await skill.policy?.by?.admits(approver, facts)) ?? approver.admin)) return false;

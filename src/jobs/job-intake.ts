@@ -3,9 +3,10 @@ import type { CallResult } from "../core/call-result.ts";
 import { DispatchError, SkillError } from "../core/errors.ts";
 import type { Job, JobState, Question } from "../core/job.ts";
 import { failed, hidePrivate, succeeded } from "../core/outcome.ts";
-import { fingerprintsOf, isSafeToRepeat } from "../core/reach.ts";
+import { fingerprintsOf, innerBindings, isSafeToRepeat } from "../core/reach.ts";
 import { redacted } from "../core/secrets.ts";
 import type { JobRow } from "../store/tables.ts";
+import { digest } from "../util/text.ts";
 import { approvalFactsOf } from "./approvers.ts";
 import type { JobParts } from "./job-parts.ts";
 import { type JobAdmission, type JobInput, jobOf, requestDigest } from "./job-row.ts";
@@ -55,6 +56,8 @@ export class JobIntake {
     }
     targets.remember(call.layer);
     const row = this.#rowFor(call, state, question);
+    const bindings = await innerBindings(call.skill, call.layer, call.origin.caller);
+    if (row.request && bindings) row.request = digest(row.request + bindings);
     // A program that calls twice means it, or says otherwise by a key. A model only tries again.
     const id = await table.add(row, isModels && idempotencyKey === undefined).catch((error) => {
       if (!(error instanceof UnconfirmedJob) || idempotencyKey !== undefined) throw error;

@@ -172,8 +172,9 @@ export class Jobs {
 
   /** An admin may always deny. Where there is a `by`, it alone says who may approve. */
   async #requireDecider(caller: Caller, job: JobHead, approves: boolean): Promise<void> {
+    if (caller.admin && !approves) return;
     const admits = await this.parts.approvers.judgeOf(job.id);
-    if ((caller.admin && !(admits && approves)) || (await admits?.(caller))) return;
+    if (admits ? await admits(caller) : caller.admin) return;
     if (!admits) throw forbidden("Only an admin may approve or deny this call.");
     if (job.owner === caller.name) throw forbidden("Someone else has to decide on your own call. You may cancel it.");
     if (!this.parts.targets.find(job)?.isUnchanged) throw changedSince(job);

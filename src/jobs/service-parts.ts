@@ -3,6 +3,7 @@ import type { FairShare } from "../core/fair-share.ts";
 import type { Registry } from "../core/registry.ts";
 import type { Secrets } from "../core/secrets.ts";
 import type { Log } from "../core/types.ts";
+import type { Network } from "../net/network.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { Store } from "../store/store.ts";
 
@@ -13,6 +14,7 @@ export interface ServiceParts {
   settings: Settings;
   secrets: Secrets;
   log: Log;
+  network: Network;
   rights: Rights;
   shares: FairShare;
 }

@@ -1,11 +1,13 @@
 import { createHmac, randomUUID } from "node:crypto";
 import type { JobState } from "../core/job.ts";
 import { awaitsPerson, hasEnded } from "../core/job.ts";
+import { cancellation, Lifetime } from "../core/lifetime.ts";
 import type { WebhookEvent, WebhookRecord } from "../core/webhook.ts";
+import { basicHeader } from "../net/basic-header.ts";
 import type { Database, DeliveryRow } from "../store/tables.ts";
 import { fillEnv } from "../templates/env-text.ts";
 import { backoffMs } from "../util/async.ts";
-import { digest } from "../util/text.ts";
+import { digest, messageOf } from "../util/text.ts";
 import type { JobHead } from "./job-row.ts";
 import { jobOf, NO_VALUES } from "./job-row.ts";
 import type { ServiceParts } from "./service-parts.ts";
@@ -13,6 +15,7 @@ import type { ServiceParts } from "./service-parts.ts";
 const TIMEOUT_MS = 10_000;
 /** A message whose sender has died is sent again after this. */
 const CLAIM_MS = 2 * TIMEOUT_MS;
+const MAX_REPLY_BYTES = 1024 * 1024;
 const AT_ONCE = 8;
 const MAX_WAIT_MS = 3_600_000;
 /** With the backoff, about a day. */
@@ -25,13 +28,13 @@ function eventOf(job: Pick<JobHead, "state">): WebhookEvent | undefined {
   return awaitsPerson(job) ? "job.waiting" : undefined;
 }
 
-/** No arguments and no result: a receiver that may see those reads the job. */
+/** No arguments, result or reason: a receiver that may see those reads the job. */
 const bodyOf = (type: WebhookEvent, job: JobHead) => {
   const { id, skill, version, caller, state, decision, updatedAt, expiresAt } = jobOf({ ...job, ...NO_VALUES });
   return JSON.stringify({
     type,
     timestamp: updatedAt,
-    data: { id, skill, version, caller, state, decision, expiresAt },
+    data: { id, skill, version, caller, state, decision: decision && { ...decision, reason: undefined }, expiresAt },
   });
 };
 
@@ -48,7 +51,7 @@ export class Webhooks {
   records: WebhookRecord[] = [];
   /** By webhook, so that one which is down holds up no other. */
   readonly #sending = new Map<string, Promise<void>>();
-  readonly #stop = new AbortController();
+  readonly #stop = new Lifetime();
 
   constructor(private readonly parts: ServiceParts) {}
 
@@ -80,14 +83,14 @@ export class Webhooks {
   }
 
   async stop(): Promise<void> {
-    this.#stop.abort();
+    this.#stop.abort(cancellation());
     await Promise.all(this.#sending.values());
   }
 
   async #drain(record: WebhookRecord): Promise<void> {
     const { env } = this.parts.settings;
     const [url, secret] = [fillEnv(record.url, env), env[record.secretEnv]];
-    while (url && secret && !this.#stop.signal.aborted) {
+    while (url && secret && !this.#stop.abortReason) {
       const rows = await this.#claim(keyOf(record));
       const delivered = await Promise.all(rows.map((row) => this.#deliver(row, url, secret)));
       if (!delivered.includes(true)) return;
@@ -133,23 +136,16 @@ export class Webhooks {
 
   /** Gives what went wrong, if anything did. */
   async #post(row: DeliveryRow, url: string, secret: string): Promise<string | undefined> {
-    // Inside AbortSignal.any(), Node 20 may collect an AbortSignal.timeout() before it fires.
-    const late = new AbortController();
-    const timer = setTimeout(() => late.abort(), TIMEOUT_MS);
+    const headers = { "content-type": "application/json", ...signedHeaders(row, secret) };
     try {
-      const response = await fetch(url, {
-        method: "POST",
-        headers: { "content-type": "application/json", ...signedHeaders(row, secret) },
-        body: row.body,
-        redirect: "manual",
-        signal: AbortSignal.any([this.#stop.signal, late.signal]),
-      });
-      await response.body?.cancel();
-      return response.ok ? undefined : `HTTP ${response.status}`;
+      const target = new URL(url);
+      const [user, password] = [target.username, target.password].map(decodeURIComponent);
+      const login = user ? { authorization: basicHeader(user, password) } : undefined;
+      const request = { method: "POST", url: target, headers: { ...headers, ...login }, body: row.body };
+      const { status } = await this.parts.network.sendWithin(TIMEOUT_MS, request, MAX_REPLY_BYTES, this.#stop);
+      return status < 300 ? undefined : `HTTP ${status}`;
     } catch (error) {
-      return (error as { cause?: { code?: string } }).cause?.code ?? "no answer";
-    } finally {
-      clearTimeout(timer);
+      return messageOf(error);
     }
   }
 }

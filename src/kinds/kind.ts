@@ -1,6 +1,8 @@
+import type { ConnectionRecord } from "../core/connection.ts";
 import type { Runner } from "../core/runner.ts";
 import type { Log, SkillFields } from "../core/types.ts";
 import type { Modules } from "../modules/modules.ts";
+import type { Network } from "../net/network.ts";
 import type { Settings } from "../settings/settings.ts";
 
 /** What kinds are given by the service around them. */
@@ -8,6 +10,7 @@ export interface Host {
   settings: Settings;
   log: Log;
   modules: Modules;
+  network: Network;
   /** Call it when a runner has come to depend on more files. */
   sourcesGrew(): void;
 }
@@ -33,6 +36,8 @@ export interface Kind<Fields = object> {
   open(host: Host): (record: SkillFields & Fields, root: string) => Runner;
   /** The skills that a record calls by itself. They are granted to it, as those in `uses` are. */
   references?(record: Fields): SkillReference[];
+  /** The connection that a record names. The runner then finds it in the record, as `connected`. */
+  connection?(record: Fields): { name: string; type: keyof ConnectionRecord } | undefined;
   /** For the file skills, which must not write there. */
   files?(record: Fields, root: string): CodePlaces;
 }

@@ -2,4 +2,5 @@
 export { command } from "./command/command.ts";
 export { entry } from "./entry/entry.ts";
 export { http } from "./http/http.ts";
+export { sql } from "./sql/sql.ts";
 export { steps } from "./steps/steps.ts";

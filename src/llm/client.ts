@@ -1,4 +1,5 @@
 import { APIConnectionError, APIConnectionTimeoutError, APIError, OpenAI } from "openai";
+import type { Network } from "../net/network.ts";
 import type { Endpoint } from "../settings/endpoints.ts";
 import type { Settings } from "../settings/settings.ts";
 import { isObject } from "../util/json.ts";
@@ -6,7 +7,7 @@ import { clip, messageOf } from "../util/text.ts";
 import { bounded } from "./bounded-reply.ts";
 import { BadReply } from "./types.ts";
 
-export function createClient({ url, key }: Endpoint, timeoutMs: number): OpenAI {
+export function createClient({ url, key }: Endpoint, timeoutMs: number, network: Network): OpenAI {
   const [baseURL = "", query] = `${url}`.split("?");
   return new OpenAI({
     baseURL,
@@ -16,14 +17,16 @@ export function createClient({ url, key }: Endpoint, timeoutMs: number): OpenAI 
     logLevel: "off",
     // The package adds headers from OPENAI_ variables whatever the URL is, which would hand them to another vendor.
     fetch: (target, init) =>
-      fetch(target, {
-        ...init,
-        headers: {
-          "content-type": "application/json",
-          accept: "application/json",
-          ...(key && { authorization: `Bearer ${key}` }),
-        },
-      }).then(bounded),
+      network
+        .fetch(`${target}`, {
+          ...init,
+          headers: {
+            "content-type": "application/json",
+            accept: "application/json",
+            ...(key && { authorization: `Bearer ${key}` }),
+          },
+        })
+        .then(bounded),
   });
 }
 

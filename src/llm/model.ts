@@ -3,6 +3,7 @@ import { DispatchError } from "../core/errors.ts";
 import { cancellation } from "../core/lifetime.ts";
 import type { Secrets } from "../core/secrets.ts";
 import type { Usage } from "../core/types.ts";
+import type { Network } from "../net/network.ts";
 import type { Endpoint } from "../settings/endpoints.ts";
 import type { Settings } from "../settings/settings.ts";
 import { onAbort } from "../util/async.ts";
@@ -21,6 +22,7 @@ export class Model {
   constructor(
     private readonly settings: Settings,
     private readonly secrets: Secrets,
+    private readonly network: Network,
   ) {}
 
   /** Why no model can be asked, if none can. */
@@ -86,7 +88,7 @@ export class Model {
     if (missing) throw missing;
     const { createClient, explainFailure, timedOut } = await import("./client.ts");
     const { llmTimeoutMs } = this.settings;
-    const client = this.#clients.get(endpoint.names) ?? createClient(endpoint, llmTimeoutMs);
+    const client = this.#clients.get(endpoint.names) ?? createClient(endpoint, llmTimeoutMs, this.network);
     this.#clients.set(endpoint.names, client);
     const controller = new AbortController();
     const aborted = new Promise<never>((_, reject) =>

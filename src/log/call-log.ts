@@ -4,6 +4,7 @@ import { outcomeName } from "../core/finished-call.ts";
 import type { ActOnJob, JobAct } from "../core/job.ts";
 import { JOB_ACTS } from "../core/job.ts";
 import { hidePrivate } from "../core/outcome.ts";
+import { unloggedWithin } from "../core/reach.ts";
 import { REDACTED, type Secrets } from "../core/secrets.ts";
 import { type Json, type JsonObject, parseJson } from "../util/json.ts";
 import { clip, head } from "../util/text.ts";
@@ -54,9 +55,11 @@ export class CallLog {
       outcome: outcomeName(finished),
       // Violations quote the arguments, which are logged above with more care.
       error:
-        result.ok || result.error.details ? undefined : clip(this.secrets.scrub(result.error.message), MAX_TEXT_LENGTH),
+        result.ok || result.error.details
+          ? undefined
+          : clip(this.secrets.scrub(hidePrivate(call, result.error.message)), MAX_TEXT_LENGTH),
     };
-    if (call.job?.state === "awaiting_approval") Object.assign(entry, { id: call.job.id, event: "requested" });
+    if (call.job?.state === "awaiting_approval" && call.job.id === call.id) entry.event = "requested";
     this.file.append(`${JSON.stringify(entry)}\n`);
   };
 
@@ -110,6 +113,7 @@ export class CallLog {
     const { parent } = call.request;
     if (parent && typeof value === "number" && hidePrivate(parent, `${value}`) === REDACTED) return REDACTED;
     if (typeof value !== "object" || value === null) return value;
+    const unlogged = call.skill && call.layer && unloggedWithin(call.skill, call.layer);
     const copy: JsonObject = {};
     for (const key in value) {
       budget.room -= key.length + 8;
@@ -117,7 +121,7 @@ export class CallLog {
         copy["…"] = "…";
         break;
       }
-      const isHidden = call.skill?.unlogged.has(key) || SECRET_KEY.test(key);
+      const isHidden = unlogged?.has(key) || SECRET_KEY.test(key);
       copy[key] = isHidden ? REDACTED : this.#loggable((value as JsonObject)[key] as Json, call, budget);
     }
     return Array.isArray(value) ? Object.values(copy) : copy;

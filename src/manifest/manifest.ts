@@ -1,5 +1,6 @@
 import type { AuthRecord } from "../access/auth-rules.ts";
 import type { ClientRecord } from "../access/keyring.ts";
+import type { ConnectionRecord } from "../core/connection.ts";
 import type { Filter } from "../core/filter.ts";
 import type { Runner } from "../core/runner.ts";
 import type { SkillFields } from "../core/types.ts";
@@ -24,6 +25,13 @@ export interface Definition {
   createRunner?(): Runner;
 }
 
+export interface DeclaredConnection {
+  name: string;
+  record: ConnectionRecord;
+  file: ManifestFile;
+  root: string;
+}
+
 /** A manifest with everything that it includes. */
 export interface Manifest {
   files: ManifestFile[];
@@ -31,6 +39,7 @@ export interface Manifest {
   scopes: Map<string, Filter>;
   clients: ClientRecord[];
   auth?: AuthRecord;
+  connections: DeclaredConnection[];
   hooks: HookRecord[];
   webhooks: WebhookRecord[];
   /** Any of these makes the whole manifest unusable. */
@@ -46,6 +55,7 @@ export const emptyManifest = (): Manifest => ({
   definitions: [],
   scopes: new Map(),
   clients: [],
+  connections: [],
   hooks: [],
   webhooks: [],
   errors: [],

@@ -5,6 +5,7 @@ import { rootOf } from "../settings/settings.ts";
 import { isObject, listOf, pointerTo } from "../util/json.ts";
 import { isFile, signatureOf } from "../util/sources.ts";
 import { didYouMean } from "../util/text.ts";
+import { attachConnections } from "./connections.ts";
 import { crossCheck } from "./cross-check.ts";
 import { expandInclude } from "./include.ts";
 import { type Definition, emptyManifest, type Manifest } from "./manifest.ts";
@@ -12,7 +13,7 @@ import { ManifestFile } from "./manifest-file.ts";
 import { type ManifestData, shapeErrors, wayToRunError } from "./shape.ts";
 import type { SkillFiles } from "./skill-files.ts";
 
-const INCLUDABLE_FIELDS = ["$schema", "version", "include", "overrides", "skills"];
+const INCLUDABLE_FIELDS = ["$schema", "version", "include", "overrides", "connections", "skills"];
 
 const entriesOf = <T>(value: Record<string, T> | undefined): [string, T][] =>
   isObject(value) ? Object.entries(value) : [];
@@ -47,6 +48,9 @@ class Reader {
           ? [{ record, file, pointer, root, scope, malformed: !isSound(pointer) }]
           : [];
       });
+    for (const [name, record] of entriesOf(data.connections))
+      if (isSound(pointerTo("/connections", name))) manifest.connections.push({ name, record, file, root });
+
     let own = define(data.skills, "/skills");
     if (chain.length === 0) {
       for (const [name, scope] of entriesOf(data.scopes)) {
@@ -124,6 +128,7 @@ export async function readManifest(path: string, skillFiles: SkillFiles): Promis
   const reader = new Reader(skillFiles);
   const { manifest } = reader;
   manifest.definitions = await reader.read(path, []);
+  attachConnections(manifest);
   manifest.errors.push(...crossCheck(manifest));
   return manifest;
 }

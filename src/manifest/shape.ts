@@ -1,5 +1,6 @@
 import type { AuthRecord } from "../access/auth-rules.ts";
 import type { ClientRecord } from "../access/keyring.ts";
+import type { ConnectionRecord } from "../core/connection.ts";
 import type { Filter } from "../core/filter.ts";
 import type { HookFields } from "../core/hook.ts";
 import { toJson } from "../core/json-value.ts";
@@ -24,6 +25,7 @@ export interface ManifestData {
   scopes?: Record<string, Filter & { skills?: SkillFields[] }>;
   clients?: ClientRecord[];
   auth?: AuthRecord;
+  connections?: Record<string, ConnectionRecord>;
   hooks?: HookRecord[];
   webhooks?: WebhookRecord[];
 }

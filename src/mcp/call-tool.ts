@@ -1,6 +1,6 @@
 import type { CallRequest } from "../core/call.ts";
 import type { CallResult } from "../core/call-result.ts";
-import { blocksOf } from "../core/content.ts";
+import { blocksOf, isBinaryValue } from "../core/content.ts";
 import { bounded, renderForModel } from "../core/render.ts";
 import type { JsonSchema } from "../schema/walk.ts";
 import type { Service } from "../service.ts";
@@ -34,7 +34,7 @@ function toolResult(outcome: CallResult, limit: number, hasOutputSchema: boolean
   const content = blocks.map((block) =>
     block.type === "text" ? { ...block, text: bounded(`${block.text}`, share) } : block,
   );
-  return { content, ...(hasOutputSchema && { structuredContent: result }), _meta };
+  return { content, ...((hasOutputSchema || isBinaryValue(result)) && { structuredContent: result }), _meta };
 }
 
 /** A `tools/call`, whether or not it came through the SDK. `returns` is that of the tool that the client named. */

@@ -1,11 +1,11 @@
 import { schemaErrorsOf } from "../core/skill.ts";
 import type { SkillFields } from "../core/types.ts";
-import type { HttpSpec } from "../kinds/http/http.ts";
+import type { HttpSpec } from "../kinds/http/spec.ts";
 import { defined, isObject, type JsonObject, listOf } from "../util/json.ts";
 import { SetupError } from "../util/setup-error.ts";
-import { clip, didYouMean } from "../util/text.ts";
+import { clip, didYouMean, uniqueName } from "../util/text.ts";
 import { follow, Unsupported } from "./document.ts";
-import { snakeCase, uniqueName } from "./names.ts";
+import { snakeCase } from "./names.ts";
 import { RequestBuilder, SECURITY_KINDS, securityKind } from "./request.ts";
 
 export interface ImportOptions {

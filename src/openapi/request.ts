@@ -1,8 +1,9 @@
-import type { HttpSpec } from "../kinds/http/http.ts";
+import type { HttpSpec } from "../kinds/http/spec.ts";
 import { type JsonSchema, parameterNames, propertiesOf } from "../schema/walk.ts";
 import { defined, isObject, type Json, type JsonObject, listOf } from "../util/json.ts";
+import { uniqueName } from "../util/text.ts";
 import { follow, Unsupported } from "./document.ts";
-import { snakeCase, uniqueName } from "./names.ts";
+import { snakeCase } from "./names.ts";
 import { SchemaConverter } from "./schemas.ts";
 import { field, formFields, isA, joined, pairs, pathTemplate, quoted } from "./styles.ts";
 

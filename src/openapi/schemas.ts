@@ -1,7 +1,8 @@
 import { branchesOf, type JsonSchema, mapSubschemas, propertiesOf, resolveRef } from "../schema/walk.ts";
 import { isObject, type Json, type JsonObject, listOf } from "../util/json.ts";
+import { uniqueName } from "../util/text.ts";
 import { follow } from "./document.ts";
-import { snakeCase, uniqueName } from "./names.ts";
+import { snakeCase } from "./names.ts";
 
 /** References are written out in place, for people to read, until there are this many. */
 const MAX_INLINED = 50;

@@ -69,7 +69,7 @@ export function validateArguments(arrival: Arrival, sent: Particulars, validator
   const repaired = isModels ? repair(args, validator) : undefined;
   if (!repaired) {
     const published = errors.map((error) => asPublished(error, skill.bound));
-    throw invalid(arrival, skill, describeErrors(published, skill.writeOnly));
+    throw invalid(arrival, skill, describeErrors(published, skill.unlogged));
   }
   // Repair parses text into structure, which must pass the same limits as any other.
   return { ...sent, args: copy(arrival, skill, repaired.args), repairs: [...repairs, ...repaired.repairs] };

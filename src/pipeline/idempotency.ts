@@ -6,6 +6,7 @@ import { DispatchError } from "../core/errors.ts";
 import { awaitsPerson, hasEnded } from "../core/job.ts";
 import { toJson } from "../core/json-value.ts";
 import { failed } from "../core/outcome.ts";
+import { innerBindings } from "../core/reach.ts";
 import { nameIn } from "../core/skill.ts";
 import { acknowledgement } from "../jobs/job-intake.ts";
 import type { JobParts } from "../jobs/job-parts.ts";
@@ -48,7 +49,7 @@ export class Idempotency implements Stage {
     if (key === "" || key.length > MAX_KEY_LENGTH) {
       throw new DispatchError("INVALID_REQUEST", `An idempotency key has 1 to ${MAX_KEY_LENGTH} characters.`);
     }
-    const mine = this.#rowFor(call);
+    const mine = await this.#rowFor(call);
     const giveUpAt = performance.now() + call.timeoutMs + EXTRA_WAIT_MS;
     while (performance.now() < giveUpAt) {
       const first = await this.#claim(mine);
@@ -65,7 +66,7 @@ export class Idempotency implements Stage {
   /** A repeat must not be told that nothing ran because the skill has changed or gone since the first call. */
   async recall(call: Refusal): Promise<CallResult | undefined> {
     if (!this.applies(call) || call.error.code === "OVERLOADED" || !this.parts.store.exists) return undefined;
-    const { id, request } = this.#rowFor(call);
+    const { id, request } = await this.#rowFor(call);
     const first = await this.parts.store.run((db) => findKey(db, id));
     if (first?.request !== request) return undefined;
     if (!this.#isSameSkill(first, call)) throw usedOtherwise();
@@ -81,7 +82,15 @@ export class Idempotency implements Stage {
     return isCallers && !isHidden;
   }
 
-  #rowFor({ id, name, layer, sentArgs, bound, request: { origin, idempotencyKey: key } }: Attempt): KeyRow {
+  async #rowFor({
+    id,
+    name,
+    skill,
+    layer,
+    sentArgs,
+    bound,
+    request: { origin, idempotencyKey: key },
+  }: Attempt): Promise<KeyRow> {
     const { store, settings } = this.parts;
     let args = "";
     try {
@@ -91,6 +100,7 @@ export class Idempotency implements Stage {
     } catch {
       // Arguments that are not JSON were never those of a call that ran.
     }
+    if (skill && layer) args += await innerBindings(skill, layer, origin.caller);
     return {
       id: digest(JSON.stringify([settings.manifestName, origin.caller.name, key])),
       // The key is not stored, so it keeps a guessable argument from being found by its hash.

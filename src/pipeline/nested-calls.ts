@@ -1,6 +1,8 @@
-import type { Call, CallRequest } from "../core/call.ts";
+import type { Call } from "../core/call.ts";
 import { DispatchError } from "../core/errors.ts";
 import type { Job } from "../core/job.ts";
+import type { Origin } from "../core/origin.ts";
+import { perLayer } from "../core/reach.ts";
 import { nameIn } from "../core/skill.ts";
 import { View } from "../core/view.ts";
 import type { Json } from "../util/json.ts";
@@ -9,18 +11,19 @@ import type { Pipeline } from "./pipeline.ts";
 const MAX_NESTING = 16;
 
 /** What a call hands down to those that it makes. */
-function childOf(parent: Call): CallRequest {
+function originUnder(parent: Call): Origin {
   const depth = (parent.origin.depth ?? 0) + 1;
   if (depth >= MAX_NESTING)
     throw new DispatchError("TOO_LARGE", `Skills call each other more than ${MAX_NESTING} levels deep.`);
-  return { origin: { ...parent.origin, depth }, view: parent.request.view, parent };
+  return { ...parent.origin, depth };
 }
 
 const outermost = (call: Call): Call => (call.request.parent ? outermost(call.request.parent) : call);
 
 /** The skills that a call's author granted it, whatever its caller's scope hides. */
-const grantedTo = ({ skill, layer }: Call) =>
-  new View(skill.grants.flatMap((reference) => layer.find(nameIn(reference)) ?? []));
+const grantedTo = perLayer(
+  (skill, layer) => new View(skill.grants.flatMap((reference) => layer.find(nameIn(reference)) ?? [])),
+);
 
 /** A call made by a handler or a step. It ends when its parent is aborted, and throws its error. */
 export async function callNested(
@@ -28,15 +31,22 @@ export async function callNested(
   parent: Call,
   name: string,
   args: unknown,
-  signal = parent.lifetime.signal,
+  within = parent.lifetime,
 ): Promise<Json> {
-  const view = grantedTo(parent);
+  const view = grantedTo(parent.skill, parent.layer);
   if (!view.lookup(name)) {
     const message = `"${parent.skill.record.name}" cannot call "${name}": it must be an enabled skill that is listed in "uses".`;
     throw new DispatchError("UNKNOWN_TOOL", message);
   }
   const { timeoutMs } = parent.request;
-  const outcome = await pipeline.call(name, args, { ...childOf(parent), view, timeoutMs, signal, isGranted: true });
+  const outcome = await pipeline.call(name, args, {
+    origin: originUnder(parent),
+    parent,
+    view,
+    timeoutMs,
+    signal: within,
+    isGranted: true,
+  });
   if (outcome.ok) return outcome.result;
   if (outermost(parent).request.view.find(outcome.skill)) throw DispatchError.from(outcome.error);
   // The error may reach a caller whose scope hides the skill.
@@ -46,7 +56,12 @@ export async function callNested(
 
 /** Runs a call's own skill again as a job, with other arguments. */
 export async function callAsJob(pipeline: Pipeline, parent: Call, args: unknown): Promise<Job> {
-  const outcome = await pipeline.call(parent.skill.id, args, { ...childOf(parent), async: true });
+  const outcome = await pipeline.call(parent.skill.id, args, {
+    origin: originUnder(parent),
+    view: parent.request.view,
+    parent,
+    async: true,
+  });
   if (outcome.ok) return outcome.job as Job;
   throw DispatchError.from(outcome.error);
 }

@@ -36,7 +36,7 @@ export const NUMBERS = {
 
 /** Whether a variable is read only at the start. Keys follow a reload. */
 export const needsRestart = (name: string): boolean =>
-  /^(PORT$|SKILLS_(?!\w*KEY$)|LLM_|(OPENAI|TAOTOKEN)_(BASE_URL|API_KEY|MODEL)$)/.test(name);
+  /^(PORT$|(HTTPS?|NO)_PROXY$|SKILLS_(?!\w*KEY$)|LLM_|(OPENAI|TAOTOKEN)_(BASE_URL|API_KEY|MODEL)$)/.test(name);
 
 const WATCH_MODES = { true: "events", false: "off", poll: "poll" } as const;
 

@@ -12,12 +12,21 @@ import { joinValues, valuesOf } from "./template.ts";
 import type { Render } from "./template-compiler.ts";
 import { CALLER_FIELDS, envFor, knownTo, TemplateCompiler } from "./template-compiler.ts";
 
-const isAbsent = (value: Json | undefined) => value === undefined || value === null || value === "";
+const isAbsent = (value: Json | undefined) =>
+  value === undefined || value === null || value === "" || (Array.isArray(value) && value.length === 0);
+
+/** Two people who both have no organisation are not in the same one. */
+const withoutEmptyClaims = (caller: Caller): Caller => ({
+  ...caller,
+  claims: Object.fromEntries(Object.entries(caller.claims ?? {}).filter(([, value]) => !isAbsent(value))),
+});
 
 /** Unlike other templates, it is absent as a whole if any part is: a filter that lost its tenant would match all. */
 function wholeValue(templates: TemplateCompiler, value: Json, pointer: string): Render {
   if (typeof value === "string") {
     const template = templates.text(value, pointer);
+    if (/^\{?\s*(caller|claims|env)\./.test(value))
+      templates.error(pointer, "This is text, the same for every caller. Put it in {{ }}.");
     return async (inputs) => {
       const values = await valuesOf(template, inputs);
       return values.some(isAbsent) ? undefined : joinValues(values);
@@ -66,7 +75,7 @@ export function policyOf(record: SkillFields, env: Env): Policy | undefined {
   if (!record.bind && typeof record.approval !== "object") return undefined;
   const compiled = once(() => compile(record));
   const evaluate = (render: Render | "" | undefined, inputs: object) =>
-    render ? render({ ...inputs, env: envFor(record, env) }).catch(() => undefined) : undefined;
+    render ? Promise.resolve(render({ ...inputs, env: envFor(record, env) })).catch(() => undefined) : undefined;
 
   async function bind(caller: Caller): Promise<JsonObject> {
     const bound: JsonObject = {};
@@ -84,7 +93,10 @@ export function policyOf(record: SkillFields, env: Env): Policy | undefined {
     get readsSentArgs() {
       return compiled().argsOfBy.some((read) => read === undefined || !Object.hasOwn(record.bind ?? {}, read));
     },
-    admits: async (approver, facts) => (await evaluate(compiled().by, { ...facts, approver })) === true,
+    async admits(approver, { caller, args }) {
+      const inputs = { args, caller: withoutEmptyClaims(caller), approver: withoutEmptyClaims(approver) };
+      return (await evaluate(compiled().by, inputs)) === true;
+    },
   };
   return {
     inspect: () => compiled().findings,

@@ -5,6 +5,8 @@ import { errorAt, type Finding } from "../schema/finding.ts";
 import { stringifyLike, withRoundedInt64 } from "../schema/int64.ts";
 import { parameterNames } from "../schema/walk.ts";
 import type { Env } from "../settings/env.ts";
+import type { Awaitable } from "../util/async.ts";
+import { allOf, andThen } from "../util/async.ts";
 import { type Json, pointerTo } from "../util/json.ts";
 import { didYouMean, messageOf } from "../util/text.ts";
 import {
@@ -17,7 +19,7 @@ import {
   valuesOf,
 } from "./template.ts";
 
-export type Render = (inputs: Inputs) => Promise<Json | undefined>;
+export type Render = (inputs: Inputs) => Awaitable<Json | undefined>;
 
 /** The inputs that a template may read, each with its known names. Null allows any name. */
 type Known = Record<string, string[] | null>;
@@ -66,17 +68,16 @@ export class TemplateCompiler {
   value(value: Json | undefined, pointer: string, more?: Known): Render {
     if (typeof value === "string") {
       const template = this.text(value, pointer, more);
-      return async (inputs) => joinValues(await valuesOf(template, inputs));
+      return (inputs) => andThen(valuesOf(template, inputs), joinValues);
     }
-    if (typeof value !== "object" || value === null) return async () => value;
-    const members = Object.entries(value).map(
-      ([key, item]) => [key, this.value(item, pointerTo(pointer, key), more)] as const,
-    );
-    return async (inputs) => {
-      const rendered = await Promise.all(members.map(async ([key, render]) => [key, await render(inputs)] as const));
-      const present = rendered.filter((entry): entry is [string, Json] => entry[1] !== undefined);
-      return Array.isArray(value) ? present.map(([, item]) => item) : Object.fromEntries(present);
+    if (typeof value !== "object" || value === null) return () => value;
+    const keys = Object.keys(value);
+    const members = Object.entries(value).map(([key, item]) => this.value(item, pointerTo(pointer, key), more));
+    const assemble = (items: (Json | undefined)[]): Json => {
+      if (Array.isArray(value)) return items.filter((item) => item !== undefined);
+      return Object.fromEntries(keys.map((key, index) => [key, items[index]]).filter(([, item]) => item !== undefined));
     };
+    return (inputs) => andThen(allOf(members.map((render) => render(inputs))), assemble);
   }
 
   /** One placeholder and nothing else, since any text around it would make it always true. */

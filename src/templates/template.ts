@@ -1,7 +1,8 @@
 import type jsonata from "jsonata";
 import { SkillError } from "../core/errors.ts";
 import { toJson } from "../core/json-value.ts";
-import { once } from "../util/async.ts";
+import type { Awaitable } from "../util/async.ts";
+import { allOf, once } from "../util/async.ts";
 import type { Json } from "../util/json.ts";
 import { isObject } from "../util/json.ts";
 import { digitsOf, isLargeInteger, wouldChange } from "../util/large-integers.ts";
@@ -28,20 +29,28 @@ function exactNumber(value: unknown): Promise<unknown> {
   return ownNumber().evaluate({}, { value });
 }
 
+/** JSONata's own would mangle what is beyond Latin-1. */
+const base64Of = (text?: string) =>
+  text && Buffer.from(text, /[^\0-\xff]/.test(text) ? "utf8" : "latin1").toString("base64");
+
+const PLAIN_PATH = /^\s*[A-Za-z_]\w*(\.[A-Za-z_]\w*)*\s*$/;
+const KEYWORD = /\b(true|false|null|and|or|in|function)\b/;
+
 export class Placeholder {
   readonly references: Reference[] = [];
   /** The texts that the author wrote inside it. */
   readonly literals = new Set<string>();
-  readonly #expression: jsonata.Expression;
+  /** The keys of a plain path such as args.id, which is read without the expression engine. */
+  readonly #path?: string[];
+  #expression?: jsonata.Expression;
 
   constructor(readonly source: string) {
-    try {
-      this.#expression = (require("jsonata") as typeof jsonata)(source, LIMITS);
-    } catch (error) {
-      throw new SyntaxError(`{{${clip(source, 80)}}} is not JSONata: ${messageOf(error)}`);
+    const [root = "", ...keys] = PLAIN_PATH.test(source) && !KEYWORD.test(source) ? source.trim().split(".") : [];
+    if (!root) this.#collect(this.#compiled().ast(), true);
+    else {
+      this.#path = [root, ...keys];
+      this.references.push({ root, name: keys[0] });
     }
-    if (source.includes("$number")) this.#expression.registerFunction("number", exactNumber, "<(nsb)-:n>");
-    this.#collect(this.#expression.ast(), true);
   }
 
   /** Nothing that a caller sends can change it. */
@@ -49,9 +58,33 @@ export class Placeholder {
     return this.references.every(({ root }) => root === "env");
   }
 
-  async evaluate(inputs: Inputs): Promise<Json | undefined> {
+  evaluate(inputs: Inputs): Awaitable<Json | undefined> {
+    if (!this.#path) return this.#evaluateInEngine(inputs);
+    let value: unknown = inputs;
+    for (const key of this.#path) {
+      // A path through a list gives that field of each item.
+      if (Array.isArray(value)) return this.#evaluateInEngine(inputs);
+      value = isObject(value) && Object.hasOwn(value, key) ? value[key] : undefined;
+    }
+    return value as Json | undefined;
+  }
+
+  #compiled(): jsonata.Expression {
+    if (this.#expression) return this.#expression;
+    const { source } = this;
     try {
-      const value = await this.#expression.evaluate(inputs);
+      this.#expression = (require("jsonata") as typeof jsonata)(source, LIMITS);
+    } catch (error) {
+      throw new SyntaxError(`{{${clip(source, 80)}}} is not JSONata: ${messageOf(error)}`);
+    }
+    if (source.includes("$number")) this.#expression.registerFunction("number", exactNumber, "<(nsb)-:n>");
+    if (source.includes("$base64encode")) this.#expression.registerFunction("base64encode", base64Of, "<s-:s>");
+    return this.#expression;
+  }
+
+  async #evaluateInEngine(inputs: Inputs): Promise<Json | undefined> {
+    try {
+      const value = await this.#compiled().evaluate(inputs);
       return value === undefined ? undefined : toJson(value);
     } catch (error) {
       throw new SkillError(`A template of this skill cannot take these values: ${messageOf(error)}`);
@@ -125,8 +158,8 @@ export function asText(value: Json): string {
   return (typeof value === "number" && digitsOf(`${value}`)) || JSON.stringify(value);
 }
 
-export const valuesOf = (template: Template, inputs: Inputs): Promise<(Json | undefined)[]> =>
-  Promise.all(template.map((part) => (typeof part === "string" ? part : part.evaluate(inputs))));
+export const valuesOf = (template: Template, inputs: Inputs): Awaitable<(Json | undefined)[]> =>
+  allOf(template.map((part) => (typeof part === "string" ? part : part.evaluate(inputs))));
 
 /** One placeholder alone keeps its type. A text with an absent value in it is absent as a whole. */
 export const joinValues = (values: (Json | undefined)[]): Json | undefined =>

@@ -47,3 +47,10 @@ export const backoffMs = (earlierFailures: number, maxMs: number): number =>
   Math.min(1000 * 2 ** earlierFailures, maxMs);
 
 export type Awaitable<T> = T | Promise<T>;
+
+/** Like `then`, but with no promise for a value that is already there. */
+export const andThen = <T, U>(value: Awaitable<T>, next: (value: T) => Awaitable<U>): Awaitable<U> =>
+  value instanceof Promise ? value.then(next) : next(value);
+
+export const allOf = <T>(values: Awaitable<T>[]): Awaitable<T[]> =>
+  values.some((value) => value instanceof Promise) ? Promise.all(values) : (values as T[]);

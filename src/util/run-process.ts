@@ -62,7 +62,7 @@ export async function runProcess([program = "", ...args]: string[], options: Pro
 }
 
 const HARMLESS =
-  /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LC_\w+|TZ|TMPDIR|TEMP|TMP|SYSTEMROOT|PATHEXT|COMSPEC|USERPROFILE)$/i;
+  /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LC_\w+|TZ|TMPDIR|TEMP|TMP|SYSTEMROOT|PATHEXT|COMSPEC|USERPROFILE|(HTTPS?|ALL|NO)_PROXY)$/i;
 
 /** The variables that any program needs, and no others. */
 export const minimalEnv = (env: ProcessOptions["env"]): ProcessOptions["env"] =>

@@ -66,3 +66,11 @@ export function stackOf(thrown: unknown): string {
 export const digest = (text: string): string => hash("sha256", text, "base64url");
 
 export const isBase64 = (text: string): boolean => text.length % 4 === 0 && /^[A-Za-z0-9+/]*={0,2}$/.test(text);
+
+/** `name`, or `name_2` and so on if that is taken, within `length`. */
+export function uniqueName(name: string, taken: Set<string>, length = 64): string {
+  let unique = name.slice(0, length);
+  for (let count = 2; taken.has(unique); count++) unique = `${name.slice(0, length - `_${count}`.length)}_${count}`;
+  taken.add(unique);
+  return unique;
+}

@@ -165,3 +165,32 @@ test("an x-sensitive value is shown to its approver and kept out of both logs", 
   expect(callLog()).toHaveLength(4);
   expect(JSON.stringify([callLog(), logs])).not.toContain(account);
 });
+
+test.each([null, ""])("two people whose organisation is %j cannot approve each other", async (org) => {
+  const { skills } = await openWith([record("refund", { by: SAME_ORG })]);
+  const { job } = await skills.call("refund", {}, person("mei", { org }));
+  expect(await codeOf(skills.jobs.approve(job.id, person("bo", { org })))).toBe("NOT_FOUND");
+});
+
+test("after an edit that voids a waiting call, its approver can still deny it", async () => {
+  const { skills, save } = await openWith([record("refund", { by: SAME_ORG })]);
+  const { job } = await skills.call("refund", {}, mei);
+  save([record("refund", { by: SAME_ORG }, { timeoutMs: 5 })]);
+  await skills.reload();
+  expect(await codeOf(skills.jobs.approve(job.id, lan))).toBe("CONFLICT");
+  expect(await codeOf(skills.jobs.deny(job.id, lan))).toBe("denied");
+});
+
+test("an x-sensitive value stays out of the log in an unmarked outer skill, and in a replayed denial", async () => {
+  const outer = skill("flow", {
+    parameters: object({ account: {} }),
+    steps: [{ id: "a", skill: "refund", args: "{{args}}" }],
+  });
+  const { skills, callLog } = await openWith([record("refund", true), outer]);
+  await skills.call("flow", { account: "DE999888777" });
+  const call = () => skills.call("refund", { account: "DE999888777" }, { idempotencyKey: "k" });
+  await skills.jobs.deny((await call()).job.id, { reason: "DE999888777 is closed" });
+  expect((await call()).error.code).toBe("DENIED");
+  await skills.close();
+  expect(JSON.stringify(callLog())).not.toContain("DE999888777");
+});

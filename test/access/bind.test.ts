@@ -58,6 +58,8 @@ test("nothing that is published, and nothing that a model reads, names a bound a
 test.each([
   ["no claims", bind, undefined],
   ["a null claim", bind, { org: null }],
+  ["an empty list", { teams: "{{caller.claims.teams}}" }, { teams: [] }],
+  ["a claim that is not JSON", bind, { org: new Set() }],
   ["an empty claim", bind, { org: "" }],
   ["a claim of the wrong type", bind, { org: 7 }],
   ["a claim missing from a longer text", { tenant: "t_{{caller.claims.org}}" }, {}],
@@ -106,6 +108,7 @@ test("an override binds an included skill, and test runs its examples as a calle
 test.each([
   [{ tenant: "{{caller.claims.}}" }, "is not JSONata"],
   [{ tenant: "{{caller.claim.org}}" }, 'Did you mean "claims"'],
+  [{ tenant: "caller.claims.org" }, "Put it in {{ }}"],
   [{ tenant: "{{args.status}}" }, 'there is no "args" here'],
   [{ tennant: "{{caller.claims.org}}" }, 'Did you mean "tenant"'],
 ])("check reports the binding %j, and the skill does not run", async (binding, words) => {
@@ -119,4 +122,14 @@ test("versions that bind differently are refused", async () => {
   await expect(open(project(versions, files))).rejects.toThrow('the same "bind"');
   const { skills } = await open(project(versions.slice(0, 1), files));
   expect(() => skills.register(skill("orders", { version: "2.0.0", run() {} }))).toThrow('the same "bind"');
+});
+
+test("one person's calls for two tenants stay apart where only a step binds", async () => {
+  const flow = (name, approval) => skill(name, { approval, steps: [{ id: "a", skill: "orders" }] });
+  const { skills } = await open(project([record("orders"), flow("report"), flow("guarded", true)], files));
+  await skills.call("report", {}, asOrg("甲", { idempotencyKey: "daily" }));
+  expect((await skills.call("report", {}, asOrg("乙", { idempotencyKey: "daily" }))).error.code).toBe("CONFLICT");
+  const jobFor = async (org) => (await skills.call("guarded", {}, asOrg(org, { repair: true }))).job.id;
+  expect(await jobFor("甲")).toBe(await jobFor("甲"));
+  expect(await jobFor("乙")).not.toBe(await jobFor("甲"));
 });

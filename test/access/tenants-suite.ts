@@ -171,8 +171,9 @@ export function tenantsSuite(database) {
     expect(receiver.requests.map(({ text, headers }) => new Webhook(SECRET).verify(text, headers))).toMatchObject([
       { type: "job.waiting", data: { id: job.id, skill: "refund", state: "awaiting_approval" } },
       { type: "job.waiting" },
-      { type: "job.ended", data: { state: "denied", decision: { reason: "No" } } },
+      { type: "job.ended", data: { state: "denied", decision: { approved: false } } },
     ]);
+    expect(receiver.requests[2].text).not.toContain("reason");
     expect(new Set(receiver.requests.map(({ headers }) => headers["webhook-id"])).size).toBe(2);
   });
 

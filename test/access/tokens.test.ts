@@ -274,6 +274,7 @@ test.each([
   ["gives nobody", () => null, 200],
   ["gives a client's name", () => ({ name: "admin" }), 403],
   ["refuses", () => Promise.reject(Object.assign(new Error("Expired"), { statusCode: 401 })), 401],
+  ["gives a scope that does not exist", () => ({ name: "mei", scope: "b" }), 500],
   ["fails", () => null.field, 500],
 ])("a request with a key, where authenticate %s", async (_, authenticate, status) => {
   const host = await withHost(authenticate, { SKILLS_API_KEY: "admin-key" });

@@ -1,95 +1,93 @@
+import type { Connected } from "../../core/connection.ts";
+import { isBinaryValue } from "../../core/content.ts";
 import { SkillError } from "../../core/errors.ts";
-import type { Handler } from "../../core/runner.ts";
-import { replaceAll, spellings } from "../../core/secrets.ts";
+import type { Handler, Invocation } from "../../core/runner.ts";
+import { replaceAll } from "../../core/secrets.ts";
+import type { Network } from "../../net/network.ts";
 import { asText } from "../../templates/template.ts";
-import { inputsOf, renderedJson, type TemplateCompiler } from "../../templates/template-compiler.ts";
-import type { Json, JsonObject } from "../../util/json.ts";
+import { inputsOf, type TemplateCompiler } from "../../templates/template-compiler.ts";
+import { Shared } from "../../util/shared.ts";
 import { clip } from "../../util/text.ts";
+import { filledIn, holdConnection } from "../hold-connection.ts";
 import type { Host, Kind } from "../kind.ts";
 import { templateRunner } from "../template-runner.ts";
+import { HttpConnection } from "./http-connection.ts";
+import type { OAuthToken } from "./oauth-token.ts";
+import type { Page, Turn } from "./pages.ts";
+import { pager } from "./pages.ts";
+import { parseBody } from "./reply.ts";
+import { requestTemplate } from "./request.ts";
+import type { HttpSpec } from "./spec.ts";
+import { RESPONSE } from "./spec.ts";
+import type { UpstreamRequest } from "./upstream.ts";
 import { sendUpstream } from "./upstream.ts";
-import { encodeFields, urlTemplate } from "./url-template.ts";
-
-export interface HttpSpec {
-  method?: string;
-  url: string;
-  query?: JsonObject;
-  headers?: JsonObject;
-  body?: Json;
-  form?: JsonObject | string;
-  result?: Json;
-}
 
 const MAX_SHOWN_BODY = 1000;
-const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
-const OWNED_BY_THE_CONNECTION = ["host", "content-length", "transfer-encoding", "connection"];
+/** A shorter one may be an ordinary word of a reply. */
+const MIN_TOKEN_LENGTH = 8;
 
-const encodeForm = (fields: Json) => encodeFields(fields).join("&");
-
-function headerText(name: string, value: Json): string {
-  const text = [value]
-    .flat()
-    .map((item) => asText(item as Json))
-    .join(",");
-  if (/[^\t -~\x80-\uffff]/.test(text))
-    throw new SkillError(`The header "${name}" cannot hold a line break or control character.`);
-  // Headers carry bytes, so text beyond ASCII goes as UTF-8.
-  return Buffer.from(text).toString("latin1");
+/** A refused token has not been acted on, so the request is sent once more with a new one, whatever its method. */
+async function sendWithToken(network: Network, request: UpstreamRequest, call: Invocation, holder: OAuthToken) {
+  const tokens: string[] = [];
+  for (;;) {
+    const token = await holder.get();
+    tokens.push(token);
+    const headers = { ...request.headers, authorization: `Bearer ${token}` };
+    const reply = await sendUpstream(
+      network,
+      { ...request, headers, secrets: () => [...request.secrets(), token] },
+      call,
+    );
+    if (reply.status !== 401 || tokens.length > 1) return { reply, tokens };
+    holder.forget(token);
+  }
 }
 
-function httpHandler(spec: HttpSpec, templates: TemplateCompiler, { settings }: Host): Handler {
-  const method = spec.method ?? (spec.body === undefined && !spec.form ? "GET" : "POST");
-  const url = urlTemplate(spec.url, templates);
-  const query = templates.value(spec.query, "/http/query");
-  const payload = spec.form ? templates.value(spec.form, "/http/form") : templates.value(spec.body, "/http/body");
-  const result = templates.value(spec.result, "/http/result", { response: ["status", "headers", "body"] });
-  const headerTemplates = Object.entries(spec.headers ?? {}).map(([name, value]) => {
-    const pointer = `/http/headers/${name}`;
-    if (!TOKEN.test(name) || OWNED_BY_THE_CONNECTION.includes(name.toLowerCase()))
-      templates.error(pointer, "This header cannot be set. Remove it.");
-    const before = templates.references.length;
-    const render = templates.value(value, pointer);
-    return {
-      name: name.toLowerCase(),
-      render,
-      isSecret: templates.references.slice(before).some(({ root }) => root === "env"),
-    };
-  });
-  if (spec.form && spec.body !== undefined)
-    templates.error("/http/form", 'A request has "body" or "form", not both. Remove one.');
-  if ((spec.form || spec.body !== undefined) && ["GET", "HEAD"].includes(method)) {
-    templates.error("/http/method", `A ${method} request has no body. Use "query", or another method.`);
+function httpHandler(spec: HttpSpec, templates: TemplateCompiler, host: Host, connection?: HttpConnection): Handler {
+  const { network, settings } = host;
+  const requestFor = requestTemplate(spec, templates, connection);
+  const followPages = spec.pages && pager(spec.pages, templates);
+  const result = templates.value(spec.result, "/http/result", RESPONSE);
+
+  async function fetchPage(call: Invocation, inputs: ReturnType<typeof inputsOf>, turn?: Turn): Promise<Page> {
+    const request = await requestFor(call, inputs, turn);
+    const { reply, tokens } = connection?.token
+      ? await sendWithToken(network, request, call, connection.token)
+      : { reply: await sendUpstream(network, request, call), tokens: [] };
+    const { status, headers, bytes } = reply;
+    const body = parseBody(
+      reply,
+      tokens.filter(({ length }) => length >= MIN_TOKEN_LENGTH),
+    );
+    if (status < 300)
+      return { response: { status, headers, body }, url: request.url, sent: request.sent, bytes: bytes.length };
+    const text = isBinaryValue(body) ? bytes.toString() : asText(body);
+    const said = body === null ? "." : `: ${clip(replaceAll(text, [...request.secrets(), ...tokens]), MAX_SHOWN_BODY)}`;
+    throw new SkillError(`The upstream service answered HTTP ${status}${said}`);
   }
 
   return async (call) => {
     const inputs = inputsOf(call, settings.env);
-    const target = await url(inputs);
-    target.search = [target.search.slice(1), ...encodeFields(await query(inputs))].filter(Boolean).join("&");
-    const value = await payload(inputs);
-    const encode = spec.form ? encodeForm : (json: Json) => renderedJson(json, payload, call, inputs);
-    const body = value === undefined ? undefined : await encode(value);
-    const headers: Record<string, string> = { accept: "application/json, */*;q=0.5", "user-agent": "skill-dispatcher" };
-    if (body !== undefined)
-      headers["content-type"] = spec.form ? "application/x-www-form-urlencoded" : "application/json";
-    const credentials = Object.values(inputs.env);
-    for (const { name, render, isSecret } of headerTemplates) {
-      const rendered = await render(inputs);
-      if (rendered === undefined || rendered === null) continue;
-      headers[name] = headerText(name, rendered);
-      // A credential may have been encoded on its way into the header, as for Basic authentication.
-      if (isSecret) credentials.push(headers[name].replace(/^\w+ /, ""));
-    }
-    const secrets = spellings(credentials);
-    const response = await sendUpstream({ method, url: target, headers, body, secrets }, call);
-    if (response.status >= 300) {
-      const said =
-        response.body === null ? "." : `: ${clip(replaceAll(asText(response.body), secrets), MAX_SHOWN_BODY)}`;
-      throw new SkillError(`The upstream service answered HTTP ${response.status}${said}`);
-    }
-    return spec.result === undefined ? response.body : result({ ...inputs, response: response as JsonObject });
+    const response = followPages
+      ? await followPages((turn) => fetchPage(call, inputs, turn), inputs)
+      : (await fetchPage(call, inputs)).response;
+    return spec.result === undefined ? response.body : result({ ...inputs, response });
   };
 }
 
-export const http: Kind<{ http: HttpSpec }> = {
-  open: (host) => (record) => templateRunner(record, "/http", (templates) => httpHandler(record.http, templates, host)),
+export const http: Kind<{ http: HttpSpec } & Connected> = {
+  open(host) {
+    const connections = new Shared<HttpConnection>();
+    return (record) => {
+      const runnerOver = (connection?: HttpConnection) =>
+        templateRunner(record, "/http", (templates) => httpHandler(record.http, templates, host, connection));
+      if (!record.connected?.http) return runnerOver();
+      const { name } = record.connected;
+      const settings = filledIn(record.connected.http, host.settings.env);
+      const open = () => new HttpConnection(name, settings, host.network);
+      const { connection, holding } = holdConnection(connections, [name, settings], open, host);
+      return { ...runnerOver(connection), ...holding, probe: connection.probe };
+    };
+  },
+  connection: ({ http }) => (http.connection ? { name: http.connection, type: "http" } : undefined),
 };

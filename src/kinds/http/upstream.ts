@@ -1,18 +1,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { SkillError } from "../../core/errors.ts";
+import type { Lifetime } from "../../core/lifetime.ts";
 import type { Invocation } from "../../core/runner.ts";
-import { type Json, parseReply } from "../../util/json.ts";
+import type { Incoming, Outgoing } from "../../net/network.ts";
+import { type Network, NetworkError, TOO_LARGE } from "../../net/network.ts";
 
-export interface UpstreamRequest {
-  method: string;
-  url: URL;
+export interface UpstreamRequest extends Outgoing {
   headers: Record<string, string>;
-  body?: string;
-  /** What must not reach another origin. */
-  secrets: string[];
+  /** What must not reach another origin, or a caller. */
+  secrets(): string[];
 }
 
-const MAX_REPLY_BYTES = 10 * 1024 * 1024;
+export const MAX_REPLY_BYTES = 10 * 1024 * 1024;
 const MAX_REDIRECTS = 5;
 const MAX_TRIES = 3;
 const FIRST_BACKOFF_MS = 200;
@@ -27,9 +26,9 @@ function redirected(request: UpstreamRequest, status: number, location: string):
   const next = { ...request, url, ...(!keepsBody && { method: "GET", body: undefined }) };
   if (url.origin === request.url.origin) return next;
   const isOperatorsUrl = (secret: string) => /^https?(:|%3A)/.test(secret);
-  const carried = request.secrets.some(
-    (secret) => !isOperatorsUrl(secret) && `${url.pathname}${url.search}${next.body}`.includes(secret),
-  );
+  const carried = request
+    .secrets()
+    .some((secret) => !isOperatorsUrl(secret) && `${url.pathname}${url.search}${next.body}`.includes(secret));
   if (carried || !/^https?:$/.test(url.protocol)) {
     throw new SkillError(
       `The upstream service redirected (HTTP ${status}) to another origin, where this request may not go.`,
@@ -37,41 +36,20 @@ function redirected(request: UpstreamRequest, status: number, location: string):
   }
   // Any header of the author's may be a credential, whatever its name.
   const headers = Object.entries(request.headers).filter(([name]) =>
-    ["accept", "content-type", "user-agent"].includes(name),
+    ["accept", "accept-encoding", "content-type", "user-agent"].includes(name),
   );
   return { ...next, headers: Object.fromEntries(headers) };
 }
 
-async function follow(first: UpstreamRequest, signal: AbortSignal): Promise<Response> {
+async function follow(network: Network, first: UpstreamRequest, lifetime: Lifetime): Promise<Incoming> {
   let request = first;
   for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
-    const { method, url, headers, body } = request;
-    const response = await fetch(url, { method, headers, body, signal, redirect: "manual" });
-    const location = response.headers.get("location");
-    if (!location || ![301, 302, 303, 307, 308].includes(response.status)) return response;
-    await response.body?.cancel();
-    request = redirected(request, response.status, location);
+    const reply = await network.send(request, MAX_REPLY_BYTES, lifetime);
+    const { location } = reply.headers;
+    if (!location || ![301, 302, 303, 307, 308].includes(reply.status)) return reply;
+    request = redirected(request, reply.status, location);
   }
   throw new SkillError(`The upstream service redirected more than ${MAX_REDIRECTS} times.`);
-}
-
-async function readBody({ body, headers }: Response): Promise<Json> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of body ?? []) {
-    size += chunk.length;
-    if (size > MAX_REPLY_BYTES)
-      throw new SkillError(`The upstream reply is over ${MAX_REPLY_BYTES} bytes. Ask for less.`);
-    chunks.push(chunk);
-  }
-  const [bytes, contentType] = [Buffer.concat(chunks), headers.get("content-type") ?? ""];
-  if (size === 0) return null;
-  if (contentType && !/^text\/|json|xml|yaml|javascript|urlencoded/i.test(contentType))
-    return { contentType, base64: bytes.toString("base64") };
-  const text = new TextDecoder(/charset="?(?!utf-?8|binary)([\w-]+)/i.exec(contentType)?.[1]).decode(bytes);
-  // Many services label their JSON as text, but a text such as "007" must stay one.
-  const parsed = /json/i.test(contentType) || /^\s*[{[]/.test(text) ? parseReply(text) : undefined;
-  return parsed === undefined ? text : parsed;
 }
 
 function retryAfterMs(header: string | undefined): number | undefined {
@@ -79,34 +57,26 @@ function retryAfterMs(header: string | undefined): number | undefined {
   return Number.isNaN(ms) ? undefined : Math.max(0, ms);
 }
 
-function connectionFailure({ cause }: TypeError): SkillError {
-  const { code = "no valid reply" } = (cause ?? {}) as { code?: string };
-  return /REFUSED|NOTFOUND|EAI_|UNREACH|CONNECT_TIMEOUT|CERT|SSL|TLS/.test(code)
-    ? new SkillError(`Cannot reach the upstream service (${code}).`)
-    : new SkillError(`The upstream service gave no whole reply (${code}). It may have carried the request out.`);
-}
-
 /** A failure of the connection is given back rather than thrown, since it may be worth another try. */
-async function sendOnce(request: UpstreamRequest, signal: AbortSignal) {
-  try {
-    const response = await follow(request, signal);
-    return { status: response.status, headers: Object.fromEntries(response.headers), body: await readBody(response) };
-  } catch (error) {
-    if (error instanceof TypeError) return connectionFailure(error);
-    throw error;
-  }
+function asOutcome(error: unknown): SkillError {
+  if (!(error instanceof NetworkError)) throw error;
+  if (error.code === TOO_LARGE)
+    throw new SkillError(`The upstream reply is over ${MAX_REPLY_BYTES} bytes. Ask for less.`);
+  return error.isUnsent
+    ? new SkillError(`Cannot reach the upstream service (${error.code}).`)
+    : new SkillError(`The upstream service gave no whole reply (${error.code}). It may have carried the request out.`);
 }
 
 /** Sends a request, and sends it again where that is safe and the wait fits within the call's deadline. */
-export async function sendUpstream(request: UpstreamRequest, { lifetime: { signal }, deadline }: Invocation) {
+export async function sendUpstream(network: Network, request: UpstreamRequest, { lifetime, deadline }: Invocation) {
   for (let tries = 1; ; tries++) {
-    const outcome = await sendOnce(request, signal);
+    const outcome = await follow(network, request, lifetime).catch(asOutcome);
     const isReply = !(outcome instanceof SkillError);
+    if (isReply && !PASSING_FAILURES.includes(outcome.status)) return outcome;
     const backoff = FIRST_BACKOFF_MS * 2 ** (tries - 1) * (0.75 + Math.random() / 2);
     const wait = (isReply ? retryAfterMs(outcome.headers["retry-after"]) : undefined) ?? backoff;
-    const mayPass = !isReply || PASSING_FAILURES.includes(outcome.status);
-    if (mayPass && tries < MAX_TRIES && IDEMPOTENT.includes(request.method) && performance.now() + wait < deadline) {
-      await sleep(wait, undefined, { signal });
+    if (tries < MAX_TRIES && IDEMPOTENT.includes(request.method) && performance.now() + wait < deadline) {
+      await sleep(wait, undefined, { signal: lifetime.signal });
     } else if (isReply) return outcome;
     else throw outcome;
   }

@@ -1,6 +1,8 @@
 import { SkillError } from "../../core/errors.ts";
 import { asText, type Inputs, Placeholder, valuesOf } from "../../templates/template.ts";
 import type { TemplateCompiler } from "../../templates/template-compiler.ts";
+import type { Awaitable } from "../../util/async.ts";
+import { andThen } from "../../util/async.ts";
 import type { Json } from "../../util/json.ts";
 
 type Section = "origin" | "path" | "query";
@@ -20,9 +22,15 @@ function sectionAfter(skeleton: string): Section {
 }
 
 /** A URL in which only the operator's variables can name the host, and each value stays one segment or one field. */
-export function urlTemplate(text: string, templates: TemplateCompiler): (inputs: Inputs) => Promise<URL> {
+export function urlTemplate(
+  text: string,
+  templates: TemplateCompiler,
+  baseUrl?: string,
+): (inputs: Inputs) => Awaitable<URL> {
   const template = templates.text(text, "/http/url");
-  let skeleton = "";
+  if (baseUrl !== undefined && !text.startsWith("/"))
+    templates.error("/http/url", 'With a connection, this is a path from its base URL. Start it with "/".');
+  let skeleton = baseUrl === undefined ? "" : "http://base";
   const sections = template.map((part) => {
     const section = sectionAfter(skeleton);
     skeleton += typeof part === "string" ? part : "x";
@@ -38,8 +46,8 @@ export function urlTemplate(text: string, templates: TemplateCompiler): (inputs:
     templates.error("/http/url", "This is not a URL. Start it with https://, http:// or an {{env.NAME}}.");
   }
 
-  return async (inputs) => {
-    const pieces = (await valuesOf(template, inputs)).map((value, index) => {
+  const assemble = (values: (Json | undefined)[]) => {
+    const pieces = values.map((value, index) => {
       const part = template[index];
       if (!(part instanceof Placeholder)) return `${part}`;
       if (sections[index] === "origin") return asText(value ?? "").replace(/\/+$/, "");
@@ -48,16 +56,18 @@ export function urlTemplate(text: string, templates: TemplateCompiler): (inputs:
       if (!encoded) throw new SkillError(`The URL needs a value for ${part.source.trim()}, which is absent or empty.`);
       return encoded;
     });
-    const [, address = "", query = ""] = /^([^?#]*)\??([^#]*)/.exec(pieces.join("")) ?? [];
+    const [, address = "", query = ""] = /^([^?#]*)\??([^#]*)/.exec((baseUrl ?? "") + pieces.join("")) ?? [];
     if (/[/\\](\.|%2e){1,2}([/\\]|$)/i.test(address))
       throw new SkillError('"." and ".." cannot be part of the path. Send another value.');
-    if (!/^https?:\/\/[^/\\]/i.test(address) || !URL.canParse(address))
-      throw new Error("its URL is not valid. Check the variable that it starts with.");
-    if (new URL(address).username)
-      throw new Error('its URL holds a user name. Send that in an "authorization" header.');
     const fields = query.split("&").filter((field) => !field.includes(ABSENT));
-    return Object.assign(new URL(address), { search: fields.join("&") });
+    const url = /^https?:\/\/[^/\\]/i.test(address)
+      ? URL.parse(query ? `${address}?${fields.join("&")}`.replace(/\?$/, "") : address)
+      : null;
+    if (!url) throw new Error("its URL is not valid. Check the variable that it starts with.");
+    if (url.username) throw new Error('its URL holds a user name. Send that in an "authorization" header.');
+    return url;
   };
+  return (inputs) => andThen(valuesOf(template, inputs), assemble);
 }
 
 /** Fields for a query or a form. An array repeats its field, and an object gives `name[key]` fields. */

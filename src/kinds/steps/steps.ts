@@ -1,9 +1,8 @@
-import { setMaxListeners } from "node:events";
 import { DispatchError } from "../../core/errors.ts";
+import { Lifetime } from "../../core/lifetime.ts";
 import type { Handler } from "../../core/runner.ts";
 import { isTrue } from "../../templates/template.ts";
 import { inputsOf, type TemplateCompiler } from "../../templates/template-compiler.ts";
-import { onAbort } from "../../util/async.ts";
 import type { Json } from "../../util/json.ts";
 import { messageOf } from "../../util/text.ts";
 import type { Host, Kind } from "../kind.ts";
@@ -37,9 +36,8 @@ function stepsHandler({ steps, result }: StepsFields, templates: TemplateCompile
   return async (call) => {
     const results: Record<string, Json> = Object.create(null);
     const inputs = { ...inputsOf(call, host.settings.env), steps: results };
-    const rest = new AbortController();
-    setMaxListeners(0, rest.signal);
-    onAbort(call.lifetime.signal, () => rest.abort(call.lifetime.signal.reason));
+    const rest = new Lifetime(call.lifetime);
+    rest.followCaller();
     const started: { id: string; overlaps: boolean; done: Promise<void> }[] = [];
     for (const { id, skill, args, condition, needs } of plan) {
       const overlaps = call.mayOverlap(skill);
@@ -47,8 +45,7 @@ function stepsHandler({ steps, result }: StepsFields, templates: TemplateCompile
       const waitsFor = started.filter((other) => needs.has(other.id) || !overlaps || !other.overlaps);
       const done = Promise.all(waitsFor.map((other) => other.done)).then(async () => {
         try {
-          if (isTrue(await condition(inputs)))
-            results[id] = await call.callSkill(skill, await args(inputs), rest.signal);
+          if (isTrue(await condition(inputs))) results[id] = await call.callSkill(skill, await args(inputs), rest);
         } catch (error) {
           rest.abort(new DispatchError("CANCELLED", `Step "${id}" failed.`));
           const { code = "SKILL_ERROR", extra } = error instanceof DispatchError ? error : {};

@@ -5,7 +5,7 @@ import { DISPOSE_MS } from "../../../util/dispose.ts";
 import { isObject, type Json, parseReply } from "../../../util/json.ts";
 import { packagePath } from "../../../util/package.ts";
 import { howItEnded } from "../../../util/run-process.ts";
-import { HostProcess } from "../host-process.ts";
+import { HostProcess } from "../../host-process.ts";
 
 /** Each character beyond ASCII travels as six. */
 const MAX_LINE_LENGTH = 6 * MAX_VALUE_SIZE;

@@ -5,8 +5,8 @@ import { DISPOSE_MS } from "../../../util/dispose.ts";
 import { packagePath } from "../../../util/package.ts";
 import { howItEnded, type ProcessEnd } from "../../../util/run-process.ts";
 import type { Sources } from "../../../util/sources.ts";
+import { HostProcess } from "../../host-process.ts";
 import type { Host } from "../../kind.ts";
-import { HostProcess } from "../host-process.ts";
 import { type FromWorker, Outbox, pack, type ToWorker, unpack, type WorkerSetup } from "./worker-channel.ts";
 
 /** A worker that does not answer a ping within this time, after a deadline has passed, is stuck. */

@@ -1,8 +1,9 @@
 import { type ChildProcess, type SpawnOptions, spawn } from "node:child_process";
 import type { Socket } from "node:net";
-import { type LineLimit, readLines } from "../../util/lines.ts";
-import { guardGroup, signalGroup } from "../../util/process-groups.ts";
-import type { ProcessEnd } from "../../util/run-process.ts";
+import type { LineLimit } from "../util/lines.ts";
+import { readLines } from "../util/lines.ts";
+import { guardGroup, signalGroup } from "../util/process-groups.ts";
+import type { ProcessEnd } from "../util/run-process.ts";
 
 /** A lasting process that runs skills' code. Of its two pipes, the first leads to it and the second back. */
 export class HostProcess {

@@ -1,0 +1,32 @@
+export interface OAuthRecord {
+  tokenUrl: string;
+  clientId?: string;
+  clientSecret?: string;
+  scope?: string;
+  /** With these, the grant is the password's and not the client's. */
+  username?: string;
+  password?: string;
+  /** More fields for the token request, such as an audience. */
+  params?: Record<string, string>;
+  clientAuth?: "basic" | "body";
+}
+
+export interface HttpConnectionRecord {
+  baseUrl: string;
+  headers?: Record<string, string>;
+  query?: Record<string, string>;
+  basic?: { username: string; password?: string };
+  oauth?: OAuthRecord;
+}
+
+/** A database or an API that skills share. Its texts may hold {{env.NAME}}. */
+export interface ConnectionRecord {
+  sql?: string;
+  http?: HttpConnectionRecord;
+}
+
+/** What the manifest's reader adds to the record of a skill that names a connection. */
+export interface Connected {
+  /** `root` is where the connection's paths start, from the skill's own root. */
+  connected?: ConnectionRecord & { name: string; root: string };
+}

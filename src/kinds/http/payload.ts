@@ -1,0 +1,74 @@
+import { randomUUID } from "node:crypto";
+import { bytesIn, OCTETS } from "../../core/content.ts";
+import { SkillError } from "../../core/errors.ts";
+import { asText } from "../../templates/template.ts";
+import type { Json, JsonObject } from "../../util/json.ts";
+import { isObject } from "../../util/json.ts";
+import type { PayloadField } from "./spec.ts";
+import { encodeFields } from "./url-template.ts";
+
+export interface Payload {
+  body: string | Buffer;
+  contentType: string;
+}
+
+const FILE_KEYS = ["filename", "contentType", "base64", "text"];
+
+const isFileValue = (value: Json): value is JsonObject =>
+  isObject(value) && Object.keys(value).every((key) => FILE_KEYS.includes(key));
+
+/** As browsers do it, so that a name cannot end its header. */
+const quoteName = (name: Json) => `"${asText(name).replace(/["\r\n]/g, encodeURIComponent)}"`;
+
+function part(name: string, value: Json): [head: string, content: Buffer][] {
+  const disposition = `Content-Disposition: form-data; name=${quoteName(name)}`;
+  if (Array.isArray(value)) return value.flatMap((item) => part(name, item));
+  if (value === null) return [];
+  if (!isObject(value)) return [[disposition, Buffer.from(asText(value))]];
+  if (!isFileValue(value)) return [[`${disposition}\r\nContent-Type: application/json`, Buffer.from(asText(value))]];
+  const {
+    base64,
+    text,
+    filename = name,
+    contentType = text === undefined ? OCTETS : "text/plain; charset=utf-8",
+  } = value;
+  if (base64 === undefined && text === undefined) return [];
+  const head = `${disposition}; filename=${quoteName(filename)}\r\nContent-Type: ${headerText("content-type", contentType)}`;
+  return [[head, base64 === undefined ? Buffer.from(asText(text as Json)) : bytesIn(base64)]];
+}
+
+/** FormData would do this, but it rewrites the line breaks in a text. */
+function multipart(fields: Json): Payload {
+  const boundary = randomUUID();
+  const parts = Object.entries(fields ?? {}).flatMap(([name, value]) => part(name, value));
+  const chunks = parts.flatMap(([head, content]) => [`--${boundary}\r\n${head}\r\n\r\n`, content, "\r\n"]);
+  const body = Buffer.concat([...chunks, `--${boundary}--\r\n`].map((chunk) => Buffer.from(chunk)));
+  return { body, contentType: `multipart/form-data; boundary=${boundary}` };
+}
+
+export function headerText(name: string, value: Json): string {
+  const text = [value]
+    .flat()
+    .map((item) => asText(item as Json))
+    .join(",");
+  if (/[^\t -~\x80-\uffff]/.test(text))
+    throw new SkillError(`The header "${name}" cannot hold a line break or control character.`);
+  // Headers carry bytes, so text beyond ASCII goes as UTF-8.
+  return Buffer.from(text).toString("latin1");
+}
+
+/** `declared` is the skill's own content-type header, which decides how a `body` is written. */
+export async function encodePayload(
+  field: PayloadField,
+  value: Json,
+  declared: string | undefined,
+  asJson: (value: Json) => Promise<string>,
+): Promise<Payload> {
+  const isText = typeof value === "string";
+  if (field === "binary") return { body: bytesIn(value), contentType: declared ?? OCTETS };
+  if (field === "multipart" || (!isText && /^multipart\/form-data/i.test(declared ?? ""))) return multipart(value);
+  if (field === "form" || (!isText && /urlencoded/i.test(declared ?? "")))
+    return { body: encodeFields(value).join("&"), contentType: declared ?? "application/x-www-form-urlencoded" };
+  const isRaw = isText && declared !== undefined && !/[/+]json\s*(;|$)/i.test(declared);
+  return { body: isRaw ? value : await asJson(value), contentType: declared ?? "application/json" };
+}

@@ -1,0 +1,30 @@
+import { isUtf8 } from "node:buffer";
+import { binaryValue, OCTETS } from "../../core/content.ts";
+import { replaceAll } from "../../core/secrets.ts";
+import type { Incoming } from "../../net/network.ts";
+import type { Json } from "../../util/json.ts";
+import { parseReply } from "../../util/json.ts";
+import { require } from "../../util/package.ts";
+import { decodeUtf8 } from "../../util/text.ts";
+
+const TEXT_TYPE = /^(text\/|[^;]*[/+.-](\w*json[\w.-]*|xml|yaml|javascript|urlencoded)\s*(;|$))/i;
+
+/** Undefined for bytes that are no text in that charset. */
+function decodeText(bytes: Buffer, contentType: string): string | undefined {
+  const charset = /charset="?(?!utf-?8|binary)([\w-]+)/i.exec(contentType)?.[1];
+  if (!charset) return isUtf8(bytes) ? decodeUtf8(bytes) : undefined;
+  const iconv = require("iconv-lite") as typeof import("iconv-lite");
+  return iconv.encodingExists(charset) ? iconv.decode(bytes, charset) : undefined;
+}
+
+/** A reply's body as JSON, as text, or as bytes where it is neither. `secrets` are taken out of it. */
+export function parseBody({ bytes, headers }: Incoming, secrets: string[]): Json {
+  if (bytes.length === 0) return null;
+  const contentType = headers["content-type"] ?? "";
+  const decoded = !contentType || TEXT_TYPE.test(contentType) ? decodeText(bytes, contentType) : undefined;
+  if (decoded === undefined) return binaryValue(bytes, contentType || OCTETS);
+  const text = replaceAll(decoded, secrets);
+  // Many services label their JSON as text, but a text such as "007" must stay one.
+  const parsed = /json/i.test(contentType) || /^\s*[{[]/.test(text) ? parseReply(text) : undefined;
+  return parsed === undefined ? text : parsed;
+}

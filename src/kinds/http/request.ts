@@ -1,0 +1,96 @@
+import type { Invocation } from "../../core/runner.ts";
+import { spellings } from "../../core/secrets.ts";
+import { type inputsOf, renderedJson, type TemplateCompiler } from "../../templates/template-compiler.ts";
+import { once } from "../../util/async.ts";
+import type { Json, JsonObject } from "../../util/json.ts";
+import type { HttpConnection } from "./http-connection.ts";
+import type { Turn } from "./pages.ts";
+import { encodePayload, headerText } from "./payload.ts";
+import type { HttpSpec } from "./spec.ts";
+import { PAYLOAD_FIELDS } from "./spec.ts";
+import type { UpstreamRequest } from "./upstream.ts";
+import { encodeFields, urlTemplate } from "./url-template.ts";
+
+const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
+const OWNED_BY_THE_CONNECTION = ["host", "content-length", "transfer-encoding", "connection"];
+const DEFAULT_HEADERS = {
+  accept: "application/json, */*;q=0.5",
+  "accept-encoding": "gzip, br",
+  "user-agent": "skill-dispatcher",
+};
+
+function headerTemplates({ headers = {} }: HttpSpec, templates: TemplateCompiler) {
+  return Object.entries(headers).map(([name, value]) => {
+    const pointer = `/http/headers/${name}`;
+    if (!TOKEN.test(name) || OWNED_BY_THE_CONNECTION.includes(name.toLowerCase()))
+      templates.error(pointer, "This header cannot be set. Remove it.");
+    const before = templates.references.length;
+    const render = templates.value(value, pointer);
+    const isSecret = templates.references.slice(before).some(({ root }) => root === "env");
+    return { name: name.toLowerCase(), render, isSecret };
+  });
+}
+
+function addFields(url: URL, fields: string[]): void {
+  if (fields.length > 0) url.search = [url.search.slice(1), ...fields].filter(Boolean).join("&");
+}
+
+/** The URL of a later page. A link may or may not repeat the connection's own fields. */
+function turned(url: URL, turn: Turn, always: string[]): URL {
+  const fields = "url" in turn ? always : encodeFields(turn.place === "query" ? { [turn.param]: turn.value } : {});
+  const next = "url" in turn ? new URL(turn.url) : url;
+  const nameOf = (field: string) => field.split("=")[0];
+  const others = next.search
+    .slice(1)
+    .split("&")
+    .filter((field) => !fields.map(nameOf).includes(nameOf(field)));
+  next.search = [...others, ...fields].filter(Boolean).join("&");
+  return next;
+}
+
+/** Gives what makes a call's request, or that for one of its later pages. */
+export function requestTemplate(spec: HttpSpec, templates: TemplateCompiler, connection?: HttpConnection) {
+  const [field, second] = PAYLOAD_FIELDS.filter((name) => spec[name] !== undefined);
+  const method = spec.method ?? (field ? "POST" : "GET");
+  const urlFor = urlTemplate(spec.url, templates, connection?.baseUrl);
+  const query = templates.value(spec.query, "/http/query");
+  const payload = templates.value(field && spec[field], `/http/${field}`);
+  const ownHeaders = headerTemplates(spec, templates);
+  const always = connection?.queryFields ?? [];
+  const sharedHeaders = Object.entries({ ...DEFAULT_HEADERS, ...connection?.headers });
+  if (second) templates.error(`/http/${second}`, `A request has "${field}" or "${second}", not both. Remove one.`);
+  if (field && ["GET", "HEAD"].includes(method))
+    templates.error("/http/method", `A ${method} request has no body. Use "query", or another method.`);
+  const baseHeaders = once(() =>
+    Object.fromEntries(sharedHeaders.map(([name, value]) => [name, headerText(name, value)])),
+  );
+
+  return async (
+    call: Invocation,
+    inputs: ReturnType<typeof inputsOf>,
+    turn?: Turn,
+  ): Promise<UpstreamRequest & { sent?: Json }> => {
+    const first = await urlFor(inputs);
+    addFields(first, [...encodeFields(await query(inputs)), ...always]);
+    const url = turn ? turned(first, turn, always) : first;
+
+    const headers = { ...baseHeaders() };
+    const credentials = [...Object.values(inputs.env), ...(connection?.credentials ?? [])];
+    for (const { name, render, isSecret } of ownHeaders) {
+      const rendered = await render(inputs);
+      if (rendered === undefined || rendered === null) continue;
+      headers[name] = headerText(name, rendered);
+      // A credential may have been encoded on its way into the header, as for Basic authentication.
+      if (isSecret) credentials.push(headers[name].replace(/^\w+ /, ""));
+    }
+    const secrets = () => spellings(credentials);
+
+    let sent = field && (await payload(inputs));
+    if (turn && "place" in turn && turn.place === "body") sent = { ...(sent as JsonObject), [turn.param]: turn.value };
+    if (sent === undefined) return { method, url, headers, secrets };
+    const asJson = (value: Json) => renderedJson(value, payload, call, inputs);
+    const { body, contentType } = await encodePayload(field ?? "body", sent, headers["content-type"], asJson);
+    headers["content-type"] = contentType;
+    return { method, url, headers, body, secrets, sent };
+  };
+}

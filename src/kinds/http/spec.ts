@@ -1,0 +1,30 @@
+import type { Json, JsonObject } from "../../util/json.ts";
+
+export interface PagesSpec {
+  by: "cursor" | "page" | "link";
+  items?: string;
+  param?: string;
+  in?: "query" | "body";
+  next?: string;
+  more?: string;
+  max?: number;
+}
+
+export interface HttpSpec {
+  connection?: string;
+  method?: string;
+  url: string;
+  query?: JsonObject;
+  headers?: JsonObject;
+  body?: Json;
+  form?: JsonObject | string;
+  multipart?: JsonObject | string;
+  binary?: string;
+  pages?: PagesSpec;
+  result?: Json;
+}
+
+export const PAYLOAD_FIELDS = ["body", "form", "multipart", "binary"] as const;
+export type PayloadField = (typeof PAYLOAD_FIELDS)[number];
+
+export const RESPONSE = { response: ["status", "headers", "body"] };

@@ -1,0 +1,152 @@
+import { DispatchError } from "../../core/errors.ts";
+import type { Lifetime } from "../../core/lifetime.ts";
+import type { Log } from "../../core/types.ts";
+import { once, within } from "../../util/async.ts";
+import { messageOf } from "../../util/text.ts";
+import type { SqlConnection, SqlDialect, SqlDriver } from "./driver.ts";
+import { dialectIn, SqlError, UNKNOWN_DIALECT } from "./driver.ts";
+
+const IDLE_MS = 60_000;
+const CLOSE_MS = 3000;
+
+const LOADERS: Record<SqlDialect, () => Promise<SqlDriver>> = {
+  postgres: () => import("./postgres.ts"),
+  mysql: () => import("./mysql.ts"),
+  sqlite: () => import("./sqlite.ts"),
+};
+/** SQLite's are processes. */
+const SIZES: Record<SqlDialect, number> = { postgres: 10, mysql: 10, sqlite: 4 };
+
+interface Waiter {
+  resolve(connection: SqlConnection): void;
+  reject(error: unknown): void;
+}
+
+/** The connections to one database. They are opened as calls need them, and closed when they have stood idle. */
+export class SqlPool {
+  readonly dialect: SqlDialect;
+  readonly #idle: { connection: SqlConnection; since: number }[] = [];
+  #waiting: Waiter[] = [];
+  /** Those that are opening, in use or being abandoned count too. */
+  #size = 0;
+  #opening = 0;
+  readonly #closing = new Set<Promise<void>>();
+  #sweep?: NodeJS.Timeout;
+  #isClosed = false;
+
+  constructor(
+    readonly name: string,
+    private readonly url: string,
+    private readonly root: string,
+    private readonly log: Log,
+  ) {
+    this.dialect = dialectIn(url) ?? "postgres";
+  }
+
+  /** Runs `work` on a connection of its own. An abort stops it on the server, and that connection is not used again. */
+  async use<Result>(lifetime: Lifetime, work: (connection: SqlConnection) => Promise<Result>): Promise<Result> {
+    const connection = this.#takeIdle() ?? (await this.#wait(lifetime));
+    if (lifetime.abortReason) {
+      this.#offer(connection);
+      throw lifetime.abortReason;
+    }
+    const abandon = once(() => this.#discard(connection.abandon()));
+    const unfollow = lifetime.whenAborted(abandon);
+    let isSound = true;
+    try {
+      return await work(connection);
+    } catch (error) {
+      isSound = error instanceof SqlError;
+      throw error;
+    } finally {
+      unfollow();
+      if (isSound && !abandon.value) this.#offer(connection);
+      else abandon();
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    this.#closeIdle(Infinity);
+    clearInterval(this.#sweep);
+    await Promise.all(this.#closing);
+  }
+
+  #takeIdle(): SqlConnection | undefined {
+    for (let idle = this.#idle.pop(); idle; idle = this.#idle.pop()) {
+      if (idle.connection.isAlive) return idle.connection;
+      this.#discard(idle.connection.close());
+    }
+    return undefined;
+  }
+
+  #wait(lifetime: Lifetime): Promise<SqlConnection> {
+    return new Promise((resolve, reject) => {
+      const waiter = { resolve, reject };
+      this.#waiting.push(waiter);
+      lifetime.whenAborted((reason) => {
+        this.#waiting = this.#waiting.filter((other) => other !== waiter);
+        reject(reason);
+      });
+      this.#grow();
+    });
+  }
+
+  /** To the call that has waited longest, or else back to the pool. */
+  #offer(connection: SqlConnection): void {
+    if (!connection.isAlive || this.#isClosed) return void this.#discard(connection.close());
+    const waiter = this.#waiting.shift();
+    if (waiter) waiter.resolve(connection);
+    else this.#idle.push({ connection, since: performance.now() });
+  }
+
+  #grow(): void {
+    if (this.#opening < this.#waiting.length && this.#size < SIZES[this.dialect]) void this.#open();
+  }
+
+  async #open(): Promise<void> {
+    this.#size++;
+    this.#opening++;
+    this.#sweep ??= setInterval(() => this.#closeIdle(performance.now() - IDLE_MS), IDLE_MS).unref();
+    const outcome = await this.#connect().catch((error) => this.#unreachable(error));
+    this.#opening--;
+    if (!(outcome instanceof DispatchError)) return this.#offer(outcome);
+    this.#size--;
+    // While other connections work, as when the server allows no more, the calls can wait for those.
+    if (this.#size - this.#opening > this.#closing.size) return;
+    for (const { reject } of this.#waiting.splice(0)) reject(outcome);
+  }
+
+  async #connect(): Promise<SqlConnection> {
+    if (!dialectIn(this.url)) throw new Error(UNKNOWN_DIALECT);
+    return (await LOADERS[this.dialect]()).connect(this.url, this.root);
+  }
+
+  #unreachable(error: NodeJS.ErrnoException): DispatchError {
+    // The system's message has the host's address.
+    const cause = /^E[A-Z_]+$/.test(`${error.code}`) && !error.code?.startsWith("ER_") ? error.code : messageOf(error);
+    this.log.debug(`The database "${this.name}" cannot be reached: ${messageOf(error)}`);
+    return new DispatchError(
+      "SKILL_UNAVAILABLE",
+      `The database "${this.name}" cannot be reached (${cause}), so nothing was run.`,
+    );
+  }
+
+  #discard(ending: Promise<void>): Promise<void> {
+    const closing = within(
+      CLOSE_MS,
+      ending.catch(() => {}),
+    ).then(() => {
+      this.#closing.delete(closing);
+      this.#size--;
+      this.#grow();
+    });
+    this.#closing.add(closing);
+    return closing;
+  }
+
+  #closeIdle(olderThan: number): void {
+    while (this.#idle[0] && this.#idle[0].since < olderThan)
+      this.#discard(this.#idle.shift()?.connection.close() as Promise<void>);
+  }
+}

@@ -1,0 +1,146 @@
+import { resolve } from "node:path";
+import type { Connected } from "../../core/connection.ts";
+import { DispatchError, SkillError } from "../../core/errors.ts";
+import { Lifetime } from "../../core/lifetime.ts";
+import type { Handler } from "../../core/runner.ts";
+import type { SkillFields } from "../../core/types.ts";
+import type { Finding } from "../../schema/finding.ts";
+import { errorAt } from "../../schema/finding.ts";
+import type { Env } from "../../settings/env.ts";
+import { inputsOf, type TemplateCompiler } from "../../templates/template-compiler.ts";
+import { allOf } from "../../util/async.ts";
+import type { Json } from "../../util/json.ts";
+import { Shared } from "../../util/shared.ts";
+import { messageOf } from "../../util/text.ts";
+import { filledIn, holdConnection } from "../hold-connection.ts";
+import type { Kind } from "../kind.ts";
+import { templateRunner } from "../template-runner.ts";
+import { SqlError } from "./driver.ts";
+import { SqlPool } from "./pool.ts";
+import { queryTemplate } from "./query-template.ts";
+
+interface SqlSpec {
+  connection: string;
+  query: string | string[];
+  maxRows?: number;
+  result?: Json;
+}
+
+type SqlRecord = SkillFields & Connected & { sql: SqlSpec };
+
+const DEFAULT_MAX_ROWS = 1000;
+const PROBE_MS = 15_000;
+const RESULT_FIELDS = ["rows", "rowCount", "truncated"];
+const RESULT_INPUTS = { ...Object.fromEntries(RESULT_FIELDS.map((field) => [field, null])), response: RESULT_FIELDS };
+
+function explainSqlFailure(error: unknown, { name }: SqlPool, readOnly: boolean): unknown {
+  if (error instanceof DispatchError || error instanceof SkillError) return error;
+  if (!(error instanceof SqlError)) {
+    const lost = `The connection to the database "${name}" was lost (${messageOf(error)}).`;
+    return readOnly
+      ? new DispatchError("SKILL_UNAVAILABLE", `${lost} Try again.`)
+      : new DispatchError(
+          "INTERRUPTED",
+          `${lost} Its changes may or may not have been made. Check before you try again.`,
+        );
+  }
+  if (error.kind === "query") return new Error(`the database refused its query: ${error.message}`);
+  const advice = error.kind === "busy" ? "Nothing was changed. Try again." : "Nothing was changed.";
+  return new SkillError(`The database refused this: ${error.message.replace(/\.$/, "")}. ${advice}`);
+}
+
+/** A password may hold characters that mean something in a URL. */
+const urlOf = (written: string, env: Env) =>
+  filledIn(
+    written.replace(/(?<=:\/\/)[^@/]*@/, (user) =>
+      user.replace(/\{\{.*?\}\}/g, (variable) => encodeURIComponent(filledIn(variable, env))),
+    ),
+    env,
+  );
+
+function compile({ sql: spec }: SqlRecord, templates: TemplateCompiler, { dialect }: SqlPool) {
+  const { query, result } = spec;
+  const queries = Array.isArray(query)
+    ? query.map((text, index) => queryTemplate(text, `/sql/query/${index}`, dialect, templates))
+    : [queryTemplate(query, "/sql/query", dialect, templates)];
+  const pick = templates.value(result, "/sql/result", RESULT_INPUTS);
+  const knowsOfTruncation =
+    spec.maxRows !== undefined || templates.references.some(({ root, name }) => [root, name].includes("truncated"));
+  return { queries, pick, knowsOfTruncation };
+}
+
+type Compiled = ReturnType<typeof compile>;
+
+function sqlHandler(
+  record: SqlRecord,
+  { queries, pick, knowsOfTruncation }: Compiled,
+  pool: SqlPool,
+  env: Env,
+): Handler {
+  const {
+    readOnly = false,
+    sql: { maxRows = DEFAULT_MAX_ROWS, result },
+  } = record;
+  return async (call) => {
+    const inputs = inputsOf(call, env);
+    const work = { statements: await allOf(queries.map(({ render }) => render(inputs))), readOnly, maxRows };
+    const found = await pool
+      .use(call.lifetime, (connection) => connection.run(work))
+      .catch((error) => {
+        throw explainSqlFailure(error, pool, readOnly);
+      });
+    if (result === undefined) return found;
+    // A total of the first thousand rows would pass for the total of all.
+    if (found.truncated && !knowsOfTruncation)
+      throw new SkillError("The query ran, and gave more rows than this skill can use. Ask for less.");
+    return pick({ ...inputs, ...found, response: found });
+  };
+}
+
+async function probe({ queries }: Compiled, pool: SqlPool): Promise<Finding[]> {
+  const lifetime = new Lifetime();
+  const timer = setTimeout(
+    () => lifetime.abort(new DispatchError("TIMEOUT", "The database does not answer.")),
+    PROBE_MS,
+  );
+  try {
+    for (const { sampleText, pointer } of queries) {
+      const error = await pool
+        .use(lifetime, (connection) => connection.prepare(sampleText()))
+        .then(
+          () => undefined,
+          (thrown) => thrown,
+        );
+      if (error instanceof SqlError)
+        return [errorAt(pointer, `The database refuses this query: ${error.message}. Correct it.`)];
+      if (error) return [errorAt("/sql/connection", messageOf(error))];
+    }
+    return [];
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+export const sql: Kind<SqlRecord> = {
+  open(host) {
+    const pools = new Shared<SqlPool>();
+    const { env } = host.settings;
+    return (record, root) => {
+      const { name = "", sql: written = "", root: from = "" } = record.connected ?? {};
+      const settings = [name, urlOf(written, env), resolve(root, from)] as const;
+      const { connection: pool, holding } = holdConnection(
+        pools,
+        settings,
+        () => new SqlPool(...settings, host.log),
+        host,
+      );
+      let compiled: Compiled;
+      const runner = templateRunner(record, "/sql", (templates) => {
+        compiled = compile(record, templates, pool);
+        return sqlHandler(record, compiled, pool, env);
+      });
+      return { ...runner, ...holding, probe: () => probe(compiled, pool) };
+    };
+  },
+  connection: (record) => ({ name: record.sql.connection, type: "sql" }),
+};

@@ -1,0 +1,85 @@
+import { relative } from "node:path";
+import type { Connected, ConnectionRecord } from "../core/connection.ts";
+import { kindOf } from "../kinds/kinds.ts";
+import { dialectIn, UNKNOWN_DIALECT } from "../kinds/sql/driver.ts";
+import type { Finding } from "../schema/finding.ts";
+import { errorAt, under } from "../schema/finding.ts";
+import { envTextErrors, variablesIn } from "../templates/env-text.ts";
+import { isObject, pointerTo } from "../util/json.ts";
+import { didYouMean } from "../util/text.ts";
+import type { DeclaredConnection, Definition, Manifest } from "./manifest.ts";
+import { locate } from "./manifest.ts";
+import type { Problem } from "./problem.ts";
+
+/** Each text in a value, with its pointer. */
+function textsIn(value: unknown, pointer = ""): [pointer: string, text: string][] {
+  if (typeof value === "string") return [[pointer, value]];
+  return isObject(value) ? Object.entries(value).flatMap(([key, item]) => textsIn(item, pointerTo(pointer, key))) : [];
+}
+
+const variablesAt = (record: ConnectionRecord, isWanted: (pointer: string) => boolean) =>
+  textsIn(record).flatMap(([pointer, text]) => (isWanted(pointer) ? variablesIn(text) : []));
+
+/** The variables that hold secrets. A password inside a variable's URL is found as in any other variable. */
+export const credentialsIn = (record: ConnectionRecord): string[] => [
+  ...variablesAt(record, (pointer) =>
+    /^\/http\/(headers\/|query\/|basic\/|oauth\/(clientSecret|password)$)/.test(pointer),
+  ),
+  ...variablesIn(/:\/\/[^:@]*:([^@]*)@/.exec(record.sql ?? "")?.[1] ?? ""),
+];
+
+function mistakesIn(record: ConnectionRecord): Finding[] {
+  const { sql, http } = record;
+  if ((sql === undefined) === (http === undefined))
+    return [errorAt("", 'A connection has "sql" or "http". Write one of them.')];
+  const findings = textsIn(record).flatMap(([pointer, text]) => envTextErrors(text, pointer));
+  if (sql !== undefined && !sql.startsWith("{{") && !dialectIn(sql)) findings.push(errorAt("/sql", UNKNOWN_DIALECT));
+  for (const [pointer, url] of [
+    ["/http/baseUrl", http?.baseUrl],
+    ["/http/oauth/tokenUrl", http?.oauth?.tokenUrl],
+  ] as const)
+    if (url !== undefined && !/^(https?:\/\/|\{\{)/.test(url))
+      findings.push(errorAt(pointer, "This is not a URL. Start it with https://."));
+  if (http?.basic && http.oauth)
+    findings.push(errorAt("/http/oauth", 'A connection has "basic" or "oauth", not both. Remove one.'));
+  return findings;
+}
+
+function connect(definition: Definition, byName: Map<string, DeclaredConnection>, errors: Problem[]): Definition {
+  const { record, root, malformed } = definition;
+  const wanted = malformed ? undefined : kindOf(record)?.connection?.(record);
+  if (!wanted) return definition;
+  const { name, type } = wanted;
+  const found = byName.get(name);
+  if (!found?.record[type]) {
+    const remedy =
+      didYouMean(
+        name,
+        [...byName.keys()].filter((other) => other !== name),
+      ) || ' Add it to "connections".';
+    errors.push(
+      locate(definition, errorAt(`/${type}/connection`, `There is no ${type} connection "${name}".${remedy}`)),
+    );
+    return definition;
+  }
+  // Some APIs take a key as the user's name, with an empty password.
+  const needed = variablesAt(found.record, (pointer) => pointer !== "/http/basic/password");
+  const requires = { ...record.requires, env: [...new Set([...(record.requires?.env ?? []), ...needed])] };
+  const connected: Connected = { connected: { ...found.record, name, root: relative(root, found.root) } };
+  return { ...definition, record: { ...record, requires, ...connected } };
+}
+
+/** Puts each connection into the records that name it, so that a change to it is a change to them. */
+export function attachConnections(manifest: Manifest): void {
+  const byName = new Map<string, DeclaredConnection>();
+  for (const connection of manifest.connections) {
+    const { name, record, file } = connection;
+    const rival = byName.get(name);
+    const findings = rival
+      ? [errorAt("", `${rival.file.path} has a connection "${name}" too. Rename one.`)]
+      : mistakesIn(record);
+    manifest.errors.push(...under(pointerTo("/connections", name), findings).map((finding) => file.locate(finding)));
+    byName.set(name, rival ?? connection);
+  }
+  manifest.definitions = manifest.definitions.map((definition) => connect(definition, byName, manifest.errors));
+}

@@ -1,0 +1,2 @@
+export const basicHeader = (username: string, password = ""): string =>
+  `Basic ${Buffer.from(`${username}:${password}`).toString("base64")}`;
