@@ -10,7 +10,7 @@ const features = {
   modules: ["settings"],
   kinds: ["net", "modules", "templates", "settings"],
   sources: ["kinds"],
-  openapi: ["net", "kinds"],
+  openapi: ["net", "templates", "kinds"],
   manifest: ["kinds", "modules", "access", "templates", "settings"],
   catalog: ["manifest", "sources", "kinds", "modules", "access", "templates", "settings"],
   jobs: ["net", "store", "access", "templates", "settings"],

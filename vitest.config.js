@@ -13,7 +13,7 @@ export default defineConfig({
     maxWorkers: 2,
     projects: [
       { test: { ...common, name: "basic", include: ["test/**/*.test.ts"], exclude: ["test/**/*.full.test.ts"] } },
-      // These need more than Node: Python, PostgreSQL or a browser.
+      // These need more than Node: Python, a database server or a browser.
       { test: { ...common, name: "full", include: ["test/**/*.full.test.ts"] } },
     ],
   },

@@ -10,6 +10,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { authFor, issuerDocument, tokenFor } from "./issuer.js";
+import { toolboxPair } from "./peers/toolbox.js";
 import { median, REPO, scratchProject, statusOf } from "./support.js";
 
 const [ROUNDS, SECONDS] = [Number(process.env.ROUNDS ?? 15), Number(process.env.ROUND_SECONDS ?? 1)];
@@ -49,7 +50,29 @@ const peer =
   (port) => [process.execPath, join(PEERS, file), port, ...args];
 const [one, ten, many] = [project(1), project(10), project(10_000)];
 const log = join(one.root, "peer.log");
+const twoSteps = ["first", "second"].map((id) => ({ id, skill: "add_0", args: { a: "{{args.a}}", b: "{{args.b}}" } }));
+const stepped = scratchProject(
+  [
+    { name: "add_0", description: "Add", entry: "add.mjs", parameters },
+    { name: "add", description: "Add twice", parameters, steps: twoSteps },
+  ],
+  { "add.mjs": "export const run = ({ a, b }) => ({ sum: a + b });" },
+);
+
+let backends;
+const withBackends = () => {
+  backends ??= toolboxPair();
+  return backends;
+};
+const installPeers = () => execFileSync("npm", ["install", "--prefix", PEERS]);
+
 const SERVERS = {
+  steps: ours(stepped),
+  connected: async (port) => ours((await withBackends()).project)(port),
+  async toolbox(port) {
+    if (!existsSync(join(PEERS, "node_modules/@toolbox-sdk"))) installPeers();
+    return (await withBackends()).command(port);
+  },
   one: ours(one),
   typescript: ours(project(1, { entry: "add.ts" })),
   ten: ours(ten),
@@ -64,7 +87,7 @@ const SERVERS = {
   sdkSession: peer("sdk.js", "session"),
   sdk: peer("sdk.js", "stateless"),
   fastmcp(port) {
-    if (!existsSync(join(PEERS, "node_modules"))) execFileSync("npm", ["install", "--prefix", PEERS]);
+    if (!existsSync(join(PEERS, "node_modules"))) installPeers();
     return peer("fastmcp.js")(port);
   },
   python(port) {
@@ -100,6 +123,9 @@ const WORK = {
   },
 };
 
+for (const name of ["http", "sql"])
+  WORK[name] = { ...WORK[2025], body: rpc("tools/call", { name, arguments: { id: 7 } }) };
+
 /** The work, our server, and the one beside it. */
 const ROWS = {
   "REST call / hand-written route": ["rest", "ten", "route"],
@@ -108,6 +134,9 @@ const ROWS = {
   "MCP 2025 / fastmcp (npm)": ["2025", "ten", "fastmcp"],
   "MCP 2025 / FastMCP (Python)": ["2025", "ten", "python"],
   "MCP 2026 / SDK": ["2026", "ten", "sdk"],
+  "An http skill over MCP / Toolbox": ["http", "connected", "toolbox"],
+  "A sql lookup over MCP / Toolbox": ["sql", "connected", "toolbox"],
+  "Two steps / one call": ["rest", "steps", "ten"],
   "Call among 10,000 / among 10": ["rest", "many", "ten"],
   "List of 10,000 / serialised each time": ["list", "many", "lister"],
   "Worker / inline": ["rest", "worker", "ten"],
@@ -133,7 +162,7 @@ async function start(name) {
   await once(probe, "listening");
   const { port } = probe.address();
   await new Promise((done) => probe.close(done));
-  const argv = SERVERS[name](`${port}`);
+  const argv = await SERVERS[name](`${port}`);
   const began = performance.now();
   // Variables such as NODE_EXTRA_CA_CERTS slow every start alike, which would flatter the ratios.
   const child = spawn("taskset", ["-c", "0", ...argv], {
@@ -191,7 +220,7 @@ async function openSession({ url }) {
 
 async function load(server, work, seconds) {
   const { path, headers, body, expected, connections = 32 } = WORK[work];
-  if (work === "2025") server.headers ??= await openSession(server);
+  if (headers === WORK[2025].headers) server.headers ??= await openSession(server);
   const flags = Object.entries({ ...headers, ...server.headers }).flatMap(([name, value]) => [
     "-H",
     `${name}: ${value}`,

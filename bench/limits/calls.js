@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { post } from "../support.js";
-import { closed, endsAfter, sendEndlessly, skill, times } from "./subject.js";
+import { childrenRunning, closed, endsAfter, sendEndlessly, skill, times } from "./subject.js";
 
 const AS_JOB = { prefer: "respond-async" };
 const codesOf = async (answers) => (await Promise.all(answers)).map(({ error }) => error?.code ?? "ok");
@@ -109,6 +109,29 @@ export const CALL_LIMITS = {
       assert.equal(await requestsUntilRefusal((reply) => sendEndlessly(reply, "text/plain", "x".repeat(1e5))), 1);
       assert.equal(await requestsUntilRefusal((reply) => reply.writeHead(302, { location: "/again" }).end()), 6);
       assert.equal(await requestsUntilRefusal((reply) => reply.writeHead(503).end()), 3);
+    },
+  },
+  "An `http` skill's pages": {
+    async check({ result, mock }) {
+      mock.answer = (reply) => void reply.end("[1]");
+      assert.deepEqual(await result("paged", {}), { items: Array(10).fill(1), more: true, next: 11 });
+    },
+  },
+  "A query's rows": {
+    prepare: ({ result }) => result("set_up", {}),
+    async check({ result }) {
+      assert.equal((await result("rows", { length: 1 })).rowCount, 1000);
+      assert.equal((await result("rows", { length: 1e6 })).rowCount, 10);
+    },
+  },
+  "A list in a query": { check: ({ gives }) => gives("among", { list: Array(10_001).fill(1) }, "SKILL_ERROR") },
+  "Connections to a database": {
+    prepare: ({ result }) => result("set_up", {}),
+    async check({ gives, child }) {
+      const calls = Promise.all(times(50, () => gives("endless", {}, "TIMEOUT")));
+      await sleep(2000);
+      assert.equal(childrenRunning(child, "sqlite-main").length, 4);
+      await calls;
     },
   },
   "A `command` skill's output": { check: ({ gives }) => gives("yes", {}, "SKILL_ERROR") },

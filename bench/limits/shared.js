@@ -1,21 +1,18 @@
 // The limits that keep one caller from hurting the rest.
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import Sqlite from "libsql";
 import pg from "pg";
 import { post, statusOf } from "../support.js";
-import { endsAfter, skill, times } from "./subject.js";
+import { childrenRunning, endsAfter, skill, times } from "./subject.js";
 
 const AS_JOB = { prefer: "respond-async" };
 const LARGE = { text: "x".repeat(3.9e6) };
 const { BENCH_DATABASE_URL } = process.env;
 
-const childrenOf = ({ pid }) => readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").match(/\d+/g) ?? [];
-const workersOf = (child) =>
-  childrenOf(child).filter((pid) => readFileSync(`/proc/${pid}/cmdline`, "utf8").includes("worker.js"));
+const workersOf = (child) => childrenRunning(child, "worker.js");
 const sqliteOf = ({ root }) => new Sqlite(join(root, ".data/state.db"), { timeout: 10_000 });
 
 async function until(holds) {

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { connect } from "node:net";
 import { json } from "node:stream/consumers";
@@ -29,6 +30,8 @@ export const skill = (name, fields = { entry: `a.mjs:${name}` }) => ({
 
 const patterns = { linear: { pattern: "^(a+)+$" }, lookahead: { pattern: "^(?=a)(a+)+$" } };
 const template = (expression) => ({ command: { argv: ["echo", `{{${expression}}}`] } });
+const query = (text) => ({ sql: { connection: "db", query: text } });
+const ENDLESS = "with recursive n(i) as (select 1 union all select i + 1 from n)";
 const skillsFor = (mockUrl) => [
   ...["echo", "wait", "text", "huge", "deep", "report"].map((name) => skill(name)),
   skill("matches", { entry: "a.mjs:echo", parameters: { type: "object", properties: patterns } }),
@@ -44,6 +47,11 @@ const skillsFor = (mockUrl) => [
   skill("long_range", template("$count([1..9999999].($ * 2))")),
   skill("deep_template", template("($f := function($n) { 1 + $f($n + 1) }; $f(0))")),
   skill("slow_template", template("($f := function($n) { $f($n + 1) }; $f(0))")),
+  skill("paged", { http: { url: mockUrl, pages: { by: "page" } } }),
+  skill("set_up", query("create table t (a)")),
+  skill("rows", query(`${ENDLESS} select i, printf('%.*c', {{args.length}}, 'x') from n`)),
+  skill("among", query("select 1 where 1 in ({{args.list}})")),
+  skill("endless", { ...query(`${ENDLESS} select count(*) from n`), timeoutMs: 3000 }),
   skill("upstream", { http: { url: `${mockUrl}/upstream` } }),
 ];
 
@@ -61,6 +69,7 @@ export async function startSubject(env, hasClients) {
   const mockUrl = `http://127.0.0.1:${server.address().port}`;
   const manifest = {
     include: ["skills", "shell", "terminal", "agent"].map((pack) => `skill-dispatcher/registry/${pack}.json`),
+    connections: { db: { sql: "sqlite:own.db" } },
     skills: skillsFor(mockUrl),
     clients: hasClients ? [{ name: "hog", keyEnv: "HOG" }] : [],
   };
@@ -135,3 +144,7 @@ export async function endsAfter(seconds, work) {
   assert.ok(Math.abs(took - seconds) < 3, `It took ${took.toFixed(1)} s, not ${seconds}`);
   return outcome;
 }
+
+export const childrenOf = ({ pid }) => readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").match(/\d+/g) ?? [];
+export const childrenRunning = (child, file) =>
+  childrenOf(child).filter((pid) => readFileSync(`/proc/${pid}/cmdline`, "utf8").includes(file));

@@ -101,7 +101,7 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
     .command("import")
     .description("make skills from an API's description")
     .command("openapi <file>")
-    .description("write a manifest of http skills from OpenAPI 3.0 or 3.1")
+    .description("write a manifest of http skills from a file or URL of Swagger 2.0 or OpenAPI 3")
     .requiredOption("--out <file>", "the manifest to write")
     .option("--base-url <url>", "use this instead of the document's server")
     .option("--tag <tag>", "only operations with this tag; may be repeated", repeated)

@@ -1,3 +1,4 @@
+import { abridged } from "../schema/abridged.ts";
 import { geminiSchema } from "../schema/gemini.ts";
 import { mcpOutputSchema, mcpSchema } from "../schema/mcp.ts";
 import { portableSchema } from "../schema/portable.ts";
@@ -22,7 +23,7 @@ export const modelTools = (families: readonly Family[]): Tool[] =>
   usable(families).map(({ record: { name, description }, publishedParameters: parameters }) => ({
     name,
     description,
-    parameters: portableSchema(parameters).schema,
+    parameters: portableSchema(abridged(parameters)).schema,
   }));
 
 export const mcpTools = (families: readonly Family[]) =>
@@ -31,7 +32,7 @@ export const mcpTools = (families: readonly Family[]) =>
       name,
       title,
       description,
-      inputSchema: { ...mcpSchema(parameters), type: "object" as const },
+      inputSchema: { ...mcpSchema(abridged(parameters)), type: "object" as const },
       outputSchema: returns && mcpOutputSchema(returns),
       annotations: readOnly
         ? { readOnlyHint: true, destructiveHint: false, idempotentHint: true }

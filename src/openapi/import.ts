@@ -1,130 +1,151 @@
+import { isDeepStrictEqual } from "node:util";
+import type { ConnectionRecord } from "../core/connection.ts";
 import { schemaErrorsOf } from "../core/skill.ts";
-import type { SkillFields } from "../core/types.ts";
-import type { HttpSpec } from "../kinds/http/spec.ts";
-import { defined, isObject, type JsonObject, listOf } from "../util/json.ts";
+import type { JsonObject } from "../util/json.ts";
+import { defined, isObject, listOf, valueAt } from "../util/json.ts";
 import { SetupError } from "../util/setup-error.ts";
-import { clip, didYouMean, uniqueName } from "../util/text.ts";
+import { clip, messageOf, uniqueName } from "../util/text.ts";
 import { follow, Unsupported } from "./document.ts";
+import type { HttpRecord } from "./names.ts";
 import { snakeCase } from "./names.ts";
-import { RequestBuilder, SECURITY_KINDS, securityKind } from "./request.ts";
+import type { Operation } from "./operations.ts";
+import { chooseOperations, operationsOf, wholeSpec } from "./operations.ts";
+import { RequestBuilder } from "./request.ts";
+import type { Way } from "./security.ts";
+import { credentialsFor, securityOf, tokenPaths, variableFor } from "./security.ts";
+import { upgradeHead } from "./swagger.ts";
 
 export interface ImportOptions {
   baseUrl?: string;
   tag?: string[];
   operation?: string[];
   envPrefix?: string;
+  /** Where the document was read from. */
+  location: URL;
+  /** What its first connection is called. */
+  connectionName: string;
+  /** The skills of an earlier import, whose names are kept. */
+  earlier: HttpRecord[];
 }
 
-interface Operation {
-  method: string;
-  path: string;
-  item: JsonObject;
-  spec: JsonObject;
-  name: string;
-}
-
-const METHODS = ["get", "put", "post", "delete", "patch", "head", "options", "trace"];
-
-function operationsOf(document: JsonObject): Operation[] {
-  const taken = new Set<string>();
-  return Object.entries(follow(document, document.paths)).flatMap(([path, reference]) => {
-    const item = follow(document, reference);
-    return Object.entries(item).flatMap(([method, spec]) => {
-      if (!METHODS.includes(method) || !isObject(spec) || !path.startsWith("/")) return [];
-      const name = uniqueName(snakeCase(`${spec.operationId ?? ""}`) || snakeCase(`${method} ${path}`), taken);
-      return { method: method.toUpperCase(), path, item, spec, name };
-    });
-  });
-}
-
-function baseUrlOf(document: JsonObject, { spec, item }: Operation, given?: string): string {
-  const server = follow(document, [spec, item, document].flatMap(({ servers }) => listOf(servers))[0]);
-  const variable = (_: string, name: string) => `${follow(document, follow(document, server.variables)[name]).default}`;
-  const url = given ?? `${server.url}`.replace(/\{([^}]+)\}/g, variable);
-  if (!/^(https?:\/\/|\{\{\s*env\.)/.test(url))
-    throw new SetupError("There is no full server URL. Pass --base-url https://api.example.com.");
-  return url.replace(/\/+$/, "");
-}
+const SAFE_METHODS = ["GET", "HEAD", "QUERY"];
+const SENDABLE_METHODS = [...SAFE_METHODS, "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
 
 function prefixFromTitle(document: JsonObject): string {
   const title = snakeCase(`${follow(document, document.info).title ?? ""}`).replace(/^\d/, "api_$&");
   return title.split("_").slice(0, 2).join("_") || "api";
 }
 
-/** The schemes of the first way to sign in that we can follow. None where signing in is optional. */
-function securityOf(document: JsonObject, spec: JsonObject): [name: string, scheme: JsonObject][] {
-  const schemes = follow(document, follow(document, document.components).securitySchemes);
-  const ways = listOf(spec.security ?? document.security).map((requirement) =>
-    Object.keys(requirement ?? {}).map((name): [string, JsonObject] => [name, follow(document, schemes[name])]),
-  );
-  if (ways.some((way) => way.length === 0)) return [];
-  return ways.find((way) => way.every(([, scheme]) => SECURITY_KINDS.includes(securityKind(scheme)))) ?? ways[0] ?? [];
-}
+class Importer {
+  readonly connections: Record<string, ConnectionRecord> = {};
+  readonly #prefix: string;
 
-type HttpRecord = SkillFields & { http: HttpSpec };
-
-function toSkill(document: JsonObject, operation: Operation, options: ImportOptions): HttpRecord {
-  const { method, path, item, spec, name } = operation;
-  if (method === "TRACE") throw new Unsupported("TRACE requests cannot be sent");
-  const request = new RequestBuilder(document, path);
-  const declared = [...listOf(item.parameters), ...listOf(spec.parameters)].map((parameter) =>
-    follow(document, parameter),
-  );
-  const parameters = [
-    ...new Map(declared.map((parameter) => [`${parameter.in} ${parameter.name}`, parameter])).values(),
-  ];
-  // Path parameters come first, so that they keep their names in a clash.
-  for (const parameter of parameters.sort((a, b) => Number(b.in === "path") - Number(a.in === "path")))
-    request.addParameter(parameter);
-  if (spec.requestBody && ["GET", "HEAD"].includes(method))
-    throw new Unsupported(`a ${method} request cannot have a body`);
-  request.addBody(follow(document, spec.requestBody));
-
-  const prefix = options.envPrefix ?? prefixFromTitle(document);
-  for (const [name, scheme] of securityOf(document, spec)) request.addSecurity(scheme, name, prefix);
-
-  const baseUrl = baseUrlOf(document, operation, options.baseUrl);
-  const env = [...new Set([...(baseUrl.match(/(?<=\{\{\s*env\.)\w+/g) ?? []), ...request.env])];
-  const texts = new Set([spec.summary, spec.description].map((text) => `${text ?? ""}`.trim()).filter(Boolean));
-  const record: HttpRecord = defined({
-    name,
-    description: clip([...texts].join("\n"), 1024) || `${method} ${path}`,
-    tags: listOf(spec.tags).length > 0 ? listOf(spec.tags).map(String) : undefined,
-    readOnly: ["GET", "HEAD"].includes(method) || undefined,
-    requires: env.length > 0 ? { env } : undefined,
-    ...request.finish(method, baseUrl),
-  });
-  const [fault] = schemaErrorsOf(record);
-  if (fault) throw new Unsupported(fault.message);
-  return record;
-}
-
-/** A document's operations as `http` skills, and those that had to be skipped, each with the reason. */
-export function importOperations(document: JsonObject, options: ImportOptions) {
-  const { tag: tags = [], operation: ids = [] } = options;
-  const operations = operationsOf(document);
-  const idsOf = ({ spec, name }: Operation) => [name, `${spec.operationId}`];
-  const tagsOf = ({ spec }: Operation) => listOf(spec.tags).map(String);
-  for (const [kind, wanted, known] of [
-    ["tag", tags, operations.flatMap(tagsOf)],
-    ["operation", ids, operations.flatMap(idsOf)],
-  ] as const) {
-    const unknown = wanted.find((name) => !known.includes(name));
-    if (unknown) throw new SetupError(`The document has no ${kind} "${unknown}".${didYouMean(unknown, known)}`);
+  constructor(
+    private readonly document: JsonObject,
+    private readonly operations: Operation[],
+    private readonly options: ImportOptions,
+  ) {
+    this.#prefix = options.envPrefix ?? prefixFromTitle(document);
   }
-  const isWanted = (operation: Operation) =>
-    tags.length + ids.length === 0 ||
-    tagsOf(operation).some((tag) => tags.includes(tag)) ||
-    idsOf(operation).some((id) => ids.includes(id));
-  const skills: HttpRecord[] = [];
+
+  /** `leaveOut` hears of optional parts that cannot be sent. */
+  toSkill(operation: Operation, leaveOut: (what: string) => void): HttpRecord {
+    const { document } = this;
+    const { method, path, name } = operation;
+    if (!SENDABLE_METHODS.includes(method)) throw new Unsupported(`${method} requests cannot be sent`);
+    const spec = wholeSpec(document, operation);
+    const way = securityOf(document, spec);
+    const parameters = listOf(spec.parameters).filter(isObject);
+    const request = new RequestBuilder(document, method, path, leaveOut);
+    request.addParameters(parameters);
+    request.addBody(follow(document, spec.requestBody));
+    for (const [scheme, { in: place, name: cookie }] of way)
+      if (place === "cookie") request.addCookieKey(`${cookie}`, variableFor(this.#prefix, scheme, "KEY"));
+
+    const { http, ...rest } = request.finish();
+    const [fault] = schemaErrorsOf({ name, description: "", ...rest });
+    if (fault) throw new Unsupported(fault.message);
+    const texts = new Set([spec.summary, spec.description].map((text) => `${text ?? ""}`.trim()).filter(Boolean));
+    const tags = listOf(spec.tags).map(String).filter(Boolean);
+    const needsHeader = parameters.some(
+      (each) => each.in === "header" && each.required && /^authorization$/i.test(`${each.name}`),
+    );
+    return defined({
+      name,
+      description: clip([...texts].join("\n"), 1024) || `${method} ${path}`,
+      tags: tags.length > 0 ? tags : undefined,
+      readOnly: SAFE_METHODS.includes(method) || undefined,
+      ...rest,
+      http: { connection: this.#connectionFor(operation, way, needsHeader), ...http },
+    });
+  }
+
+  /** The operations that have the same server and credentials share one. */
+  #connectionFor(operation: Operation, way: Way, needsHeader: boolean): string {
+    const { options, connections } = this;
+    const written = this.#serverOf(operation);
+    const baseUrl = (options.baseUrl ?? written).replace(/\/+$/, "");
+    if (!/^(https?:\/\/|\{\{\s*env\.)/.test(baseUrl))
+      throw new SetupError("There is no full server URL. Pass --base-url https://api.example.com.");
+    const tokenUrlFor = (url: string) => {
+      if (written.includes("://") && url.startsWith(`${written}/`)) return baseUrl + url.slice(written.length);
+      if (url.includes("://")) return url;
+      const isOwnOperation = this.operations.some(({ path }) => path === url);
+      return url.startsWith("/") && !isOwnOperation && URL.canParse(baseUrl)
+        ? new URL(url, baseUrl).href
+        : `${baseUrl}/${url.replace(/^\//, "")}`;
+    };
+    const scopesOf = (scheme: string) => this.#scopesOf(scheme);
+    const http = { baseUrl, ...credentialsFor(way, { prefix: this.#prefix, scopesOf, tokenUrlFor }) };
+    const hasHeader =
+      http.basic || http.oauth || Object.keys(http.headers ?? {}).some((name) => /^authorization$/i.test(name));
+    if (needsHeader && !hasHeader)
+      http.headers = { ...http.headers, authorization: `{{${variableFor(this.#prefix, "", "AUTHORIZATION")}}}` };
+
+    const names = Object.keys(connections);
+    const same = names.find((name) => isDeepStrictEqual(connections[name], { http }));
+    const ending = names.length > 0 ? `_${snakeCase(way.map(([name]) => name).join()) || "plain"}` : "";
+    const name = same ?? uniqueName(options.connectionName + ending, new Set(names));
+    connections[name] = { http };
+    return name;
+  }
+
+  #serverOf({ spec, item }: Operation): string {
+    const { document, options } = this;
+    const server = follow(document, [spec, item, document].flatMap(({ servers }) => listOf(servers))[0]);
+    const variable = (_: string, name: string) =>
+      `${follow(document, follow(document, server.variables)[name]).default}`;
+    const url = `${server.url ?? "/"}`.replace(/\{([^}]+)\}/g, variable);
+    return ((options.location.protocol !== "file:" && URL.parse(url, options.location.href)?.href) || url).replace(
+      /\/+$/,
+      "",
+    );
+  }
+
+  #scopesOf(scheme: string): string[] {
+    const requirements = this.operations.flatMap(({ spec }) => listOf(spec.security ?? this.document.security));
+    return [...new Set(requirements.flatMap((requirement) => listOf(valueAt(requirement, [scheme])).map(String)))];
+  }
+}
+
+/** A document's operations as `http` skills and their connections, and what had to be skipped, each with the reason. */
+export function importOperations(read: JsonObject, options: ImportOptions) {
+  const document = read.swagger ? upgradeHead(read, options.location) : read;
   const skipped: string[] = [];
-  for (const operation of operations.filter(isWanted)) {
+  const operations = chooseOperations(operationsOf(document, options.earlier, skipped), options.tag, options.operation);
+  const importer = new Importer(document, operations, options);
+  const givesTokens = tokenPaths(document);
+  const skills: HttpRecord[] = [];
+  for (const operation of operations) {
+    const label = `${operation.method} ${operation.path}`;
     try {
-      skills.push(toSkill(document, operation, options));
+      if (operation.method === "POST" && givesTokens.includes(operation.path))
+        throw new Unsupported("it gives tokens, which the connection fetches by itself");
+      skills.push(importer.toSkill(operation, (what) => skipped.push(`part of ${label}: ${what}`)));
     } catch (error) {
-      if (!(error instanceof Unsupported)) throw error;
-      skipped.push(`${operation.method} ${operation.path}: ${error.message}`);
+      if (error instanceof SetupError) throw error;
+      skipped.push(`${label}: ${messageOf(error)}`);
     }
   }
-  return { skills, skipped };
+  return { connections: importer.connections, skills, skipped };
 }

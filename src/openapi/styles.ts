@@ -1,5 +1,6 @@
-import { branchesOf, type JsonSchema, parameterNames } from "../schema/walk.ts";
+import { branchesOf, type JsonSchema, parameterNames, propertiesOf } from "../schema/walk.ts";
 import type { JsonObject } from "../util/json.ts";
+import { isObject } from "../util/json.ts";
 import { Unsupported } from "./document.ts";
 
 export const quoted = (text: string) => JSON.stringify(text);
@@ -27,6 +28,13 @@ export function pathTemplate(
   return `${style === "label" ? "." : style === "matrix" ? `;${name}=` : ""}{{${value}}}`;
 }
 
+export const namesAnyField = (schema: JsonSchema, { style = "form", explode = true }: JsonObject): boolean =>
+  style === "form" &&
+  explode === true &&
+  isA(schema, "object") &&
+  !isA(schema, "array") &&
+  parameterNames(schema).size === 0;
+
 /** The fields that one value becomes in a query or a form, by its `style` and `explode`. */
 export function formFields(
   name: string,
@@ -34,6 +42,8 @@ export function formFields(
   schema: JsonSchema,
   { style = "form", explode = style === "form" }: JsonObject,
 ): JsonObject {
+  if (style === "deepObject" && /"(array|\$ref)"/.test(JSON.stringify(schema)))
+    return { [name]: `{{$indexed(${value})}}` };
   const delimiter = DELIMITERS[`${style}`];
   if (!delimiter || !(isA(schema, "array") || isA(schema, "object"))) return { [name]: `{{${value}}}` };
   if (isA(schema, "array")) return { [name]: `{{${explode ? value : joined(value, delimiter)}}}` };
@@ -41,4 +51,13 @@ export function formFields(
   if (parameterNames(schema).size === 0)
     throw new Unsupported(`its parameter "${name}" would let a caller name any query field`);
   return Object.fromEntries([...parameterNames(schema)].map((key) => [key, `{{${field(value, key)}}}`]));
+}
+
+/** A `deepObject` as the parts of a multipart body, as far down as its schema names them. */
+export function bracketedParts(name: string, value: string, schema: JsonSchema): JsonObject {
+  if (isA(schema, "array")) return { [`${name}[]`]: `{{${value}}}` };
+  const parts = propertiesOf(schema).map(([key, inner]) =>
+    bracketedParts(`${name}[${key}]`, field(value, key), isObject(inner) ? inner : {}),
+  );
+  return parts.length > 0 ? Object.assign({}, ...parts) : { [name]: `{{${value}}}` };
 }

@@ -33,6 +33,14 @@ function exactNumber(value: unknown): Promise<unknown> {
 const base64Of = (text?: string) =>
   text && Buffer.from(text, /[^\0-\xff]/.test(text) ? "utf8" : "latin1").toString("base64");
 
+/** Each list in a value as an object by position, which a form or a query then writes as tags[0]=a. */
+const indexed = (value: unknown): unknown =>
+  typeof value === "object" && value !== null
+    ? Object.fromEntries(
+        Object.entries(Array.isArray(value) ? [...value] : value).map(([key, item]) => [key, indexed(item)]),
+      )
+    : value;
+
 const PLAIN_PATH = /^\s*[A-Za-z_]\w*(\.[A-Za-z_]\w*)*\s*$/;
 const KEYWORD = /\b(true|false|null|and|or|in|function)\b/;
 
@@ -79,6 +87,7 @@ export class Placeholder {
     }
     if (source.includes("$number")) this.#expression.registerFunction("number", exactNumber, "<(nsb)-:n>");
     if (source.includes("$base64encode")) this.#expression.registerFunction("base64encode", base64Of, "<s-:s>");
+    if (source.includes("$indexed")) this.#expression.registerFunction("indexed", indexed);
     return this.#expression;
   }
 

@@ -41,7 +41,7 @@ const document = {
           encoding: { in: { explode: false } },
         }),
       },
-      patch: { requestBody: body("multipart/form-data", object({})) },
+      patch: { requestBody: body("multipart/mixed", object({})) },
     },
     "/find/{ids}{m}": {
       get: {
@@ -126,10 +126,15 @@ test("a document and the files that it refers to are read as UTF-8, and a base U
   const options = ["--out", "api.json", "--force", "--base-url", "{{env.BASE}}"];
   const run = () => cli(["import", "openapi", "文档 100%/doc.json", ...options], { cwd: place.root });
   expect(await run()).toMatchObject({ code: 0 });
-  expect(JSON.parse(place.read("api.json")).skills).toMatchObject([{ description: "你", requires: { env: ["BASE"] } }]);
+  expect(JSON.parse(place.read("api.json"))).toMatchObject({
+    connections: { api: { http: { baseUrl: "{{env.BASE}}" } } },
+    skills: [{ description: "你" }],
+  });
   const inside = ["import", "openapi", "doc.json", "--out", "../spaced.json", "--base-url", "{{ env.BASE }}"];
   expect(await cli(inside, { cwd: place.path("文档 100%") })).toMatchObject({ code: 0 });
-  expect(JSON.parse(place.read("spaced.json")).skills).toMatchObject([{ requires: { env: ["BASE"] } }]);
+  expect((await cli(["check", "--registry", "spaced.json"], { cwd: place.root })).stdout).toContain(
+    "until you set BASE",
+  );
   place.write("文档 100%/路径 1.yaml", Buffer.from("get:\n  summary: \xc4\xe3\n", "latin1"));
   expect(await run()).toMatchObject({ code: 1, stderr: expect.stringMatching(/1\.yaml is not UTF-8/) });
 });

@@ -15,7 +15,7 @@ export const MAX_REPLY_BYTES = 10 * 1024 * 1024;
 const MAX_REDIRECTS = 5;
 const MAX_TRIES = 3;
 const FIRST_BACKOFF_MS = 200;
-const IDEMPOTENT = ["GET", "HEAD", "PUT", "DELETE", "OPTIONS"];
+const IDEMPOTENT = ["GET", "HEAD", "PUT", "DELETE", "OPTIONS", "QUERY"];
 const PASSING_FAILURES = [408, 429, 500, 502, 503, 504];
 
 function redirected(request: UpstreamRequest, status: number, location: string): UpstreamRequest {
