@@ -33,6 +33,7 @@ const hasSoundDefault = (schema: JsonSchema) =>
 
 /** Generators write types and patterns of their own languages. What cannot be checked here is left to the server. */
 function dropUnusable(schema: JsonSchema): void {
+  if (typeof schema.type === "string") schema.type = schema.type.toLowerCase();
   if (schema.type === "file") Object.assign(schema, { type: "string", format: "binary" });
   if (![schema.type ?? []].flat().every((type) => TYPES.includes(type as string))) delete schema.type;
   if (schema.pattern !== undefined && !isPattern(schema.pattern)) delete schema.pattern;

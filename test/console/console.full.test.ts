@@ -216,3 +216,31 @@ test("activity shows calls, charts and jobs, which can be approved and cancelled
   await page.reload();
   await eventually(async () => expect(await page.locator("tbody .badge").allTextContents()).toEqual(["SKILL_ERROR"]));
 }, 60_000);
+
+test("an approver who is no admin sees a call that lists leave out for its size, and denies it with a reason", async () => {
+  const clients = [{ name: "lan", keyEnv: "LAN", claims: { org: "甲" } }];
+  const served = await serve(project({ skills: [], clients }), { LAN: "lan-key" });
+  const approval = { by: "{{approver.claims.org = caller.claims.org}}" };
+  served.skills.register(skill("refund", { approval, parameters: object({}), run() {} }));
+  const caller = { name: "mei", claims: { org: "甲" } };
+  const { job } = await served.skills.call("refund", { order: "the-order", note: "x".repeat(300_000) }, { caller });
+  const { see, press, field } = await visit(served, "#/activity", [401]);
+  await field("Key").fill("lan-key");
+  await press("Continue");
+  await see("the-order");
+  await field("Reason").fill("已经退过款");
+  await press("Deny");
+  await see("Nothing waits");
+  expect((await served.skills.jobs.get(job.id)).decision).toMatchObject({ by: "lan", reason: "已经退过款" });
+}, 60_000);
+
+test("an integer past 2^53 that is typed into a form keeps its digits", async () => {
+  const served = await serve(project([]));
+  const parameters = object({ id: { type: "integer", format: "int64" } }, ["id"]);
+  served.skills.register(skill("find", { parameters, run: ({ id }) => `found ${id}` }));
+  const { page, see, field } = await visit(served);
+  await page.locator(".list a").first().click();
+  await field(/^id/).fill("1800000000000000123");
+  await field(/^id/).press("Enter");
+  await see("found 1800000000000000123");
+}, 60_000);
