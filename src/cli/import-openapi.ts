@@ -25,17 +25,20 @@ function earlierSkills(out: string): HttpRecord[] {
 export async function importOpenApi(source: string, options: Options): Promise<number> {
   const { out, force } = options;
   if (existsSync(out) && !force) throw new SetupError(`${out} exists already. Pass --force to replace it.`);
+  const earlier = earlierSkills(out);
   const { connections, skills, skipped } = importOperations(
     await readDocument(source, new Network(readSettings({}).env)),
     {
       ...options,
       location: locationOf(source),
       connectionName: parse(out).name,
-      earlier: earlierSkills(out),
+      earlier,
     },
   );
   for (const reason of skipped) say(`Skipped ${reason}.`);
   if (skills.length === 0) throw new SetupError(`${source} has no operation that can be imported.`);
+  const gone = earlier.map(({ name }) => name).filter((name) => !skills.some((record) => record.name === name));
+  if (gone.length > 0) say(`These skills are gone, so take them out of overrides and scopes: ${gone.join(", ")}.`);
   mkdirSync(dirname(out), { recursive: true });
   writeFileSync(out, `${JSON.stringify({ version: "1.0", connections, skills }, null, 2)}\n`);
   say(`Wrote ${plural(skills.length, "skill")} to ${out}. Add that file to "include" in your manifest.`);

@@ -40,6 +40,8 @@ function mistakesIn(record: ConnectionRecord): Finding[] {
   ] as const)
     if (url !== undefined && !/^(https?:\/\/|\{\{)/.test(url))
       findings.push(errorAt(pointer, "This is not a URL. Start it with https://."));
+  if (/[?#]/.test(http?.baseUrl ?? ""))
+    findings.push(errorAt("/http/baseUrl", 'A base URL has no query. Move that to "query".'));
   if (http?.basic && http.oauth)
     findings.push(errorAt("/http/oauth", 'A connection has "basic" or "oauth", not both. Remove one.'));
   return findings;

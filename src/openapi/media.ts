@@ -30,7 +30,7 @@ const FILE = {
     text: { type: "string", description: "In place of base64, for a text file" },
   },
   required: ["filename"],
-  minProperties: 2,
+  anyOf: [{ required: ["base64"] }, { required: ["text"] }],
   additionalProperties: false,
 };
 
@@ -53,7 +53,9 @@ export function chooseMedia(
   const upload = types.find((type) => /^multipart\/form-data/i.test(type) && hasFile(type));
   if (upload) return { kind: "multipart", type: upload, media: mediaOf(upload) };
   for (const [kind, pattern] of KINDS) {
-    const type = types.find((each) => pattern.test(each));
+    const matching = types.filter((each) => pattern.test(each));
+    // Kubernetes gives all its kinds of patch one schema, an object, which a JSON Patch is not.
+    const type = matching.find((each) => !/json-patch/.test(each)) ?? matching[0];
     if (!type) continue;
     const isRaw = kind === "json" && type.startsWith("*") && isBytes(follow(document, mediaOf(type).schema));
     return { kind: isRaw ? "binary" : kind, type, media: mediaOf(type) };

@@ -109,6 +109,15 @@ test("refused client credentials are named by a call and by check --connect", as
   );
 });
 
+test("a 401 from where a request was redirected to does not send it again", async () => {
+  const other = await mockServer((_, response) => response.writeHead(401).end());
+  const answer = ({ url }, response) =>
+    url === "/token" ? { access_token: "a-long-token" } : response.writeHead(303, { location: other.url }).end();
+  const { it, requests } = await api({ method: "POST" }, answer, (url) => ({ oauth: { tokenUrl: `${url}/token` } }));
+  expect((await it()).error.message).toContain("HTTP 401");
+  expect(requests.map(({ url }) => url)).toEqual(["/token", "/v2/x"]);
+});
+
 async function received(http, args) {
   let request;
   const server = createServer(async (incoming, response) => {
@@ -129,13 +138,15 @@ test("a multipart body has fields and files as they were given", async () => {
   const multipart = {
     note: "{{args.note}}",
     tags: ["a", "b"],
+    about: { text: "hello" },
     file: { filename: "{{args.name}}", contentType: "image/png", base64: "{{args.data}}" },
     absent: { filename: "x", base64: "{{args.none}}" },
   };
   const form = await (
     await received({ multipart }, { note: "一\n二", name: '报告"\r\n.png', data: "AP+A" })
   ).formData();
-  expect([...form.keys()]).toEqual(["note", "tags", "tags", "file"]);
+  expect([...form.keys()]).toEqual(["note", "tags", "tags", "about", "file"]);
+  expect(form.get("about")).toBe('{"text":"hello"}');
   expect(form.get("note")).toBe("一\n二");
   expect(form.get("file")).toMatchObject({ name: '报告"\r\n.png', type: "image/png" });
   expect(Buffer.from(await form.get("file").arrayBuffer())).toEqual(Buffer.from([0, 255, 128]));
@@ -165,7 +176,8 @@ const GBK = Buffer.from([0xc4, 0xe3]);
 test.each([
   [{ "content-type": XLSX }, Buffer.from("PK"), { contentType: XLSX, base64: "UEs=" }],
   [{ "content-type": "text/plain; charset=cp936" }, GBK, "你"],
-  [{ "content-type": "text/plain" }, GBK, { contentType: "text/plain", base64: "xOM=" }],
+  [{}, GBK, { contentType: "application/octet-stream", base64: "xOM=" }],
+  [{ "content-type": "application/json" }, Buffer.from('{"id":7,"a":"\xe9"}', "latin1"), { id: 7, a: "\ufffd" }],
   [{ "content-type": "application/problem+json", "content-encoding": "gzip" }, gzipSync('{"a":1}'), { a: 1 }],
 ])("a reply with %j is read whole", async (headers, bytes, result) => {
   const { it } = await api({}, (_, response) => response.writeHead(200, headers).end(bytes));
@@ -204,6 +216,16 @@ test.each([
     more: true,
     next: how.by === "link" ? undefined : 3,
   });
+});
+
+test("pages say that more remain where the API says so and gives no cursor", async () => {
+  const pages = {
+    by: "cursor",
+    next: "{{response.body.nxt}}",
+    more: "{{response.body.next}}",
+    items: "{{response.body.data}}",
+  };
+  expect((await (await api({ pages }, paged)).it()).result).toEqual({ items: [1, 2], more: true });
 });
 
 test("a link to another origin is not followed, and a cursor that is ignored is an error", async () => {

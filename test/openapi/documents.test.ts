@@ -30,7 +30,17 @@ const schemas = {
 };
 const emptyForm = { content: { [FORM]: { schema: { ...object({}), additionalProperties: false } } } };
 
+const anyPatch = Object.fromEntries(
+  ["json", "merge"].map((kind) => [`application/${kind}-patch+json`, { schema: { type: "object" } }]),
+);
+
 test.each([
+  [
+    "several kinds of patch",
+    { patch: { requestBody: { content: anyPatch } } },
+    { body: { a: 1 } },
+    { headers: { "content-type": "application/merge-patch+json" } },
+  ],
   [
     "JSON Patch",
     { patch: body("application/json-patch+json", { type: "array" }) },

@@ -20,6 +20,7 @@ test.each([
   ["select * from t order by {{args.a}}", "cannot stand for"],
   ["select * from t order by a, {{args.a}} desc", "cannot stand for"],
   ["select * from t order by a {{args.a}}", "cannot stand for"],
+  ["select * from t order by ({{args.a}})", "cannot stand for"],
   ["select 1; select 2", "several statements"],
   ["select * from t where a = $1", "as a placeholder"],
   ["begin", "a transaction already"],

@@ -1,6 +1,7 @@
-import { afterAll } from "vitest";
+import { afterAll, expect, test } from "vitest";
 import { startMariaDb } from "../support/mariadb.ts";
-import { sqlSuite } from "./suite.ts";
+import { open, project } from "../support/project.ts";
+import { query, sqlSuite } from "./suite.ts";
 
 const mariadb = await startMariaDb();
 afterAll(() => mariadb.remove());
@@ -16,4 +17,15 @@ sqlSuite({
   warmsUp: true,
   stop: mariadb.stop,
   start: mariadb.start,
+});
+
+test("a procedure that fails half-way changes nothing", async () => {
+  const url = await mariadb.newDatabase();
+  await mariadb.query(
+    url,
+    "create table t (id int primary key); create procedure p() begin insert into t values (1); insert into t values (1); end",
+  );
+  const { skills } = await open(project({ connections: { db: { sql: url } }, skills: [query("it", "call p()")] }));
+  expect((await skills.call("it")).error.message).toContain("Nothing was changed");
+  expect(await mariadb.query(url, "select * from t")).toEqual([]);
 });

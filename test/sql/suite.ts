@@ -82,6 +82,24 @@ export function sqlSuite(database) {
     expect((await call("find", { n: "9007199254740992" })).result).toMatchObject([{ doc: [], note: "5", data: null }]);
   });
 
+  test.skipIf(decimal === "text")("arithmetic on a decimal keeps its digits", async () => {
+    const statements = [
+      "insert into things (price) values (12345678901234567.01)",
+      "update things set price = price + {{args.v}}",
+    ];
+    const { call } = await shop([query("add", [...statements, "select max(price) as price from things"])]);
+    for (const v of ["0.01", 0.01])
+      expect((await call("add", { v })).result.rows[0].price).toMatch(/^12345678901234567\.0[23]0*$/);
+  });
+
+  test("a list among other items is refused, and not compared as text", async () => {
+    const { ids } = await shop([
+      query("find", "select id from orders where id not in (3, {{args.v}}) and status <> 'update'"),
+    ]);
+    expect(await ids("find", { v: 1 })).toEqual([2]);
+    expect((await ids("find", { v: [1, 2] })).message).toContain("must stand alone");
+  });
+
   test("two columns of one name are both kept", async () => {
     const { call } = await shop([
       query("join", "select a.id, b.id from orders a, orders b where a.id = 1 and b.id = 2"),

@@ -38,7 +38,8 @@ async function sendWithToken(network: Network, request: UpstreamRequest, call: I
       { ...request, headers, secrets: () => [...request.secrets(), token] },
       call,
     );
-    if (reply.status !== 401 || tokens.length > 1) return { reply, tokens };
+    // Whatever redirected it has taken the token, and may have carried the request out.
+    if (reply.status !== 401 || reply.wasRedirected || tokens.length > 1) return { reply, tokens };
     holder.forget(token);
   }
 }

@@ -71,9 +71,10 @@ export function pager(spec: PagesSpec, templates: TemplateCompiler) {
         throw new Error(`the upstream service gave the same page twice. Check "param" in "pages".`);
       [items, turn, bytes] = [items.concat(list), next, bytes + page.bytes];
       if (turn && pages < max && bytes < MAX_REPLY_BYTES) continue;
+      const more = turn !== undefined || (spec.more !== undefined && isTrue(await hasMore(withReply)));
       return {
         ...page.response,
-        body: { items, more: turn !== undefined, ...(turn && "value" in turn && { next: turn.value }) },
+        body: { items, more, ...(turn && "value" in turn && { next: turn.value }) },
       };
     }
   };

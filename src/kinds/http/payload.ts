@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { bytesIn, OCTETS } from "../../core/content.ts";
 import { SkillError } from "../../core/errors.ts";
+import { without } from "../../schema/bound.ts";
 import { asText } from "../../templates/template.ts";
 import type { Json, JsonObject } from "../../util/json.ts";
 import { isObject } from "../../util/json.ts";
@@ -14,8 +15,20 @@ export interface Payload {
 
 const FILE_KEYS = ["filename", "contentType", "base64", "text"];
 
-const isFileValue = (value: Json): value is JsonObject =>
-  isObject(value) && Object.keys(value).every((key) => FILE_KEYS.includes(key));
+const isFileValue = (value: JsonObject) =>
+  ("base64" in value || ("text" in value && "filename" in value)) &&
+  Object.keys(value).every((key) => FILE_KEYS.includes(key));
+
+/** A file that the skill declares is left out as a whole when its content is absent. */
+export function withoutAbsentFiles(declared: Json | undefined, rendered: Json): Json {
+  if (!isObject(declared) || !isObject(rendered)) return rendered;
+  const hasContent = (value: Json | undefined) => isObject(value) && ("base64" in value || "text" in value);
+  const isFile = (value: Json | undefined) => isObject(value) && isFileValue(value);
+  return without(
+    rendered,
+    Object.keys(declared).filter((name) => isFile(declared[name]) && !hasContent(rendered[name])),
+  );
+}
 
 /** As browsers do it, so that a name cannot end its header. */
 const quoteName = (name: Json) => `"${asText(name).replace(/["\r\n]/g, encodeURIComponent)}"`;
@@ -32,7 +45,6 @@ function part(name: string, value: Json): [head: string, content: Buffer][] {
     filename = name,
     contentType = text === undefined ? OCTETS : "text/plain; charset=utf-8",
   } = value;
-  if (base64 === undefined && text === undefined) return [];
   const head = `${disposition}; filename=${quoteName(filename)}\r\nContent-Type: ${headerText("content-type", contentType)}`;
   return [[head, base64 === undefined ? Buffer.from(asText(text as Json)) : bytesIn(base64)]];
 }

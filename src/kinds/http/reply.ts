@@ -5,14 +5,14 @@ import type { Incoming } from "../../net/network.ts";
 import type { Json } from "../../util/json.ts";
 import { parseReply } from "../../util/json.ts";
 import { require } from "../../util/package.ts";
-import { decodeUtf8 } from "../../util/text.ts";
 
-const TEXT_TYPE = /^(text\/|[^;]*[/+.-](\w*json[\w.-]*|xml|yaml|javascript|urlencoded)\s*(;|$))/i;
+const utf8 = new TextDecoder();
+const TEXT_TYPE = /^text\/|json|\bxml\b|yaml|javascript|urlencoded/i;
 
 /** Undefined for bytes that are no text in that charset. */
 function decodeText(bytes: Buffer, contentType: string): string | undefined {
   const charset = /charset="?(?!utf-?8|binary)([\w-]+)/i.exec(contentType)?.[1];
-  if (!charset) return isUtf8(bytes) ? decodeUtf8(bytes) : undefined;
+  if (!charset) return contentType || isUtf8(bytes) ? utf8.decode(bytes) : undefined;
   const iconv = require("iconv-lite") as typeof import("iconv-lite");
   return iconv.encodingExists(charset) ? iconv.decode(bytes, charset) : undefined;
 }

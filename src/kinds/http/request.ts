@@ -5,7 +5,7 @@ import { once } from "../../util/async.ts";
 import type { Json, JsonObject } from "../../util/json.ts";
 import type { HttpConnection } from "./http-connection.ts";
 import type { Turn } from "./pages.ts";
-import { encodePayload, headerText } from "./payload.ts";
+import { encodePayload, headerText, withoutAbsentFiles } from "./payload.ts";
 import type { HttpSpec } from "./spec.ts";
 import { PAYLOAD_FIELDS } from "./spec.ts";
 import type { UpstreamRequest } from "./upstream.ts";
@@ -89,7 +89,12 @@ export function requestTemplate(spec: HttpSpec, templates: TemplateCompiler, con
     if (turn && "place" in turn && turn.place === "body") sent = { ...(sent as JsonObject), [turn.param]: turn.value };
     if (sent === undefined) return { method, url, headers, secrets };
     const asJson = (value: Json) => renderedJson(value, payload, call, inputs);
-    const { body, contentType } = await encodePayload(field ?? "body", sent, headers["content-type"], asJson);
+    const { body, contentType } = await encodePayload(
+      field ?? "body",
+      withoutAbsentFiles(spec.multipart, sent),
+      headers["content-type"],
+      asJson,
+    );
     headers["content-type"] = contentType;
     return { method, url, headers, body, secrets, sent };
   };

@@ -41,12 +41,17 @@ function redirected(request: UpstreamRequest, status: number, location: string):
   return { ...next, headers: Object.fromEntries(headers) };
 }
 
-async function follow(network: Network, first: UpstreamRequest, lifetime: Lifetime): Promise<Incoming> {
+async function follow(
+  network: Network,
+  first: UpstreamRequest,
+  lifetime: Lifetime,
+): Promise<Incoming & { wasRedirected?: true }> {
   let request = first;
   for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
     const reply = await network.send(request, MAX_REPLY_BYTES, lifetime);
     const { location } = reply.headers;
-    if (!location || ![301, 302, 303, 307, 308].includes(reply.status)) return reply;
+    if (!location || ![301, 302, 303, 307, 308].includes(reply.status))
+      return hops === 0 ? reply : { ...reply, wasRedirected: true };
     request = redirected(request, reply.status, location);
   }
   throw new SkillError(`The upstream service redirected more than ${MAX_REDIRECTS} times.`);

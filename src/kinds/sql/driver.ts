@@ -21,6 +21,9 @@ export const CONNECT_TIMEOUT_MS = 5000;
 /** A bigint is a whole number, of any size. */
 export type SqlValue = Json | bigint | Buffer;
 
+export const changesTables = (text: string): boolean =>
+  /^\s*(create|drop|alter|truncate|rename)\s+(?!temp)/i.test(text);
+
 export interface Statement {
   text: string;
   values: SqlValue[];

@@ -18,12 +18,15 @@ const BINARY = 63;
 type Raw = string | number | Buffer | Json;
 type Field = mysql.FieldPacket & { extendedFormat?: string };
 
+/** Widened to a double, 0.1 would come out as 0.10000000149011612. */
+const shortestFloat = (value: number) =>
+  [6, 7, 8].map((digits) => Number(value.toPrecision(digits))).find((short) => Math.fround(short) === value) ?? value;
+
 function columnReader({ columnType, extendedFormat, characterSet }: Field): (value: Raw) => Json {
   if (columnType === Types.JSON || extendedFormat === "json") return (value) => parseReply(`${value}`) ?? null;
   if (columnType === Types.LONGLONG) return (value) => exactInteger(value as string);
   if (columnType === Types.DATETIME || columnType === Types.TIMESTAMP) return (value) => `${value}`.replace(" ", "T");
-  // Widened to a double, 0.1 would come out as 0.10000000149011612.
-  if (columnType === Types.FLOAT) return (value) => Number((value as number).toPrecision(7));
+  if (columnType === Types.FLOAT) return (value) => shortestFloat(value as number);
   if (columnType === Types.BIT) return (value) => exactInteger(BigInt(`0x${(value as Buffer).toString("hex")}`));
   return (value) => (characterSet === BINARY && Buffer.isBuffer(value) ? binaryValue(value) : (value as Json));
 }
@@ -82,9 +85,9 @@ class MySqlConnection implements SqlConnection {
   }
 
   async run({ statements, readOnly, maxRows }: Work): Promise<SqlResult> {
-    const [only] = statements.length === 1 ? statements : [];
-    await this.#setSession(readOnly, only && isQuery(only.text) ? `${maxRows + 1}` : "default");
-    if (only) return this.#execute(only, maxRows);
+    const [loneQuery] = statements.length === 1 ? statements.filter(({ text }) => isQuery(text)) : [];
+    await this.#setSession(readOnly, loneQuery ? `${maxRows + 1}` : "default");
+    if (loneQuery) return this.#execute(loneQuery, maxRows);
     await this.#command("begin");
     try {
       let result: SqlResult | undefined;

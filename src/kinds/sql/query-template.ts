@@ -32,6 +32,7 @@ const ENDS_SORT_ITEM = /^\s*($|[,);\0]|(asc|desc|nulls|limit|offset|fetch|having
 /** Sorting by a bound value is legal, and silently sorts by nothing. */
 function standsForName(before: string, after: string): boolean {
   if (/^[.\w]/.test(after) || (AFTER_NAME_KEYWORD.test(before) && !VALUE_AFTER_FROM.test(before))) return true;
+  if (/\b(order|group)\s+by\s*\(\s*$/i.test(before) && /^\s*\)/.test(after)) return true;
   if (!IN_SORT_LIST.test(before)) return false;
   const isWholeItem = /(\bby|,)\s*$/i.test(before) && ENDS_SORT_ITEM.test(after);
   return isWholeItem || (/[\w"\0]\s+$/.test(before) && !AFTER_VALUE_WORD.test(before));
@@ -68,8 +69,12 @@ interface Hole {
   /** It stands alone in `in (…)` or `not in (…)`. */
   list?: "in" | "not in";
   isNullTest: boolean;
+  /** It is one of several items in `in (…)`. */
+  isAmongItems: boolean;
+  isOperand: boolean;
 }
 
+const DECIMAL = /^-?\d{1,35}(?:\.(\d{1,30}))?$/;
 const LIST_OPENING = /(\bnot\s+)?\bin\s*\(\s*$/i;
 
 function asParameter(value: Json | undefined, { source }: Placeholder): SqlValue {
@@ -83,7 +88,7 @@ function asParameter(value: Json | undefined, { source }: Placeholder): SqlValue
 }
 
 function bindHole(
-  { before, placeholder, list, isNullTest }: Hole,
+  { before, placeholder, list, isNullTest, isAmongItems, isOperand }: Hole,
   value: Json | undefined,
   values: SqlValue[],
   dialect: SqlDialect,
@@ -92,6 +97,11 @@ function bindHole(
   // PostgreSQL could not tell this one's type.
   if (isNullTest && dialect === "postgres")
     return `${before}${mark(value === undefined || value === null ? null : "")}::text`;
+  if (isAmongItems && !list && Array.isArray(value))
+    throw new Error('a list must stand alone in "in (…)". Join the items in the placeholder.');
+  // MySQL would do arithmetic with a text or a fraction in floating point.
+  const decimals = dialect === "mysql" && isOperand && !Number.isSafeInteger(value) && DECIMAL.exec(`${value}`);
+  if (decimals) return `${before}cast(${mark(`${value}`)} as decimal(65, ${decimals[1]?.length ?? 0}))`;
   if (!list) return `${before}${mark(asParameter(value, placeholder))}`;
   const items = Array.isArray(value) ? value : [value ?? null];
   if (items.length > MAX_LIST_LENGTH) throw new SkillError(`A list may have ${MAX_LIST_LENGTH} items. Send fewer.`);
@@ -114,7 +124,9 @@ export function queryTemplate(text: string, pointer: string, dialect: SqlDialect
     const list = opening?.[1] ? "not in" : "in";
     const isNullTest =
       /^\s+is\s+(not\s+)?null\b/i.test(after) && /(\(|\b(where|and|or|when|not|on|select))\s*$/i.test(before);
-    return { before, placeholder, list: opening ? list : undefined, isNullTest };
+    const isAmongItems = /\bin\s*\((?!\s*(select|with|values)\b)[^()]*$/i.test(texts.slice(0, index + 1).join(" "));
+    const isOperand = /[-+*/]\s*$/.test(before) || /^\s*(?!--|\/\*)[-+*/]/.test(after);
+    return { before, placeholder, list: opening ? list : undefined, isNullTest, isAmongItems, isOperand };
   });
 
   function statementWith(rendered: (Json | undefined)[]): Statement {

@@ -17,7 +17,8 @@ export const tooMuchRead = () => new SkillError("The database sent too much. Ask
 
 /** Whether a statement may be stopped once it has given enough rows. */
 export const isQuery = (text: string): boolean =>
-  /^[\s(]*(select|with|values|table)\b/i.test(text) && !/\b(insert|update|delete|merge)\b/i.test(text);
+  /^[\s(]*(select|with|values|table)\b/i.test(text) &&
+  !/\b(insert|update|delete|merge|replace\s+into)\b/i.test(text.replace(/'[^']*'|"[^"]*"/g, ""));
 
 /** A number where one holds it exactly, and otherwise its digits. */
 export const exactInteger = (digits: string | bigint): Json =>

@@ -5,7 +5,7 @@ import { Lifetime } from "../../core/lifetime.ts";
 import type { Handler } from "../../core/runner.ts";
 import type { SkillFields } from "../../core/types.ts";
 import type { Finding } from "../../schema/finding.ts";
-import { errorAt } from "../../schema/finding.ts";
+import { errorAt, warningAt } from "../../schema/finding.ts";
 import type { Env } from "../../settings/env.ts";
 import { inputsOf, type TemplateCompiler } from "../../templates/template-compiler.ts";
 import { allOf } from "../../util/async.ts";
@@ -15,7 +15,7 @@ import { messageOf } from "../../util/text.ts";
 import { filledIn, holdConnection } from "../hold-connection.ts";
 import type { Kind } from "../kind.ts";
 import { templateRunner } from "../template-runner.ts";
-import { SqlError } from "./driver.ts";
+import { changesTables, SqlError } from "./driver.ts";
 import { SqlPool } from "./pool.ts";
 import { queryTemplate } from "./query-template.ts";
 
@@ -63,6 +63,13 @@ function compile({ sql: spec }: SqlRecord, templates: TemplateCompiler, { dialec
   const queries = Array.isArray(query)
     ? query.map((text, index) => queryTemplate(text, `/sql/query/${index}`, dialect, templates))
     : [queryTemplate(query, "/sql/query", dialect, templates)];
+  if (dialect === "mysql" && Array.isArray(query) && query.length > 1 && query.some(changesTables))
+    templates.findings.push(
+      warningAt(
+        "/sql/query",
+        "MySQL commits at each change to a table, so a failure leaves this list half done. Split it.",
+      ),
+    );
   const pick = templates.value(result, "/sql/result", RESULT_INPUTS);
   const knowsOfTruncation =
     spec.maxRows !== undefined || templates.references.some(({ root, name }) => [root, name].includes("truncated"));
@@ -105,6 +112,8 @@ async function probe({ queries }: Compiled, pool: SqlPool): Promise<Finding[]> {
   );
   try {
     for (const { sampleText, pointer } of queries) {
+      // From here on, what the database would accept depends on statements that have not run.
+      if (/^\s*(create|drop|alter)\b/i.test(sampleText())) break;
       const error = await pool
         .use(lifetime, (connection) => connection.prepare(sampleText()))
         .then(

@@ -12,7 +12,10 @@ import { packValue } from "./sqlite-channel.ts";
 function refusalOf({ code, message }: NonNullable<SqliteReply["error"]>): Error {
   if (code === "NO_FILE") return new DispatchError("SKILL_UNAVAILABLE", message);
   if (/BUSY|LOCKED/.test(code)) return new SqlError(message, "busy");
-  return new SqlError(message, /CONSTRAINT|MISMATCH|TOOBIG/.test(code) ? "values" : "query");
+  return new SqlError(
+    message,
+    /CONSTRAINT|MISMATCH|TOOBIG/.test(code) || message === "malformed JSON" ? "values" : "query",
+  );
 }
 
 /** A process of its own: a query holds its thread, and only a kill can stop it. SQLite then rolls back. */
