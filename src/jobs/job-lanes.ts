@@ -1,28 +1,32 @@
 // A lane is the queued jobs of one caller for one definition of a skill. Whatever keeps one of them from starting keeps
 // them all, so only the first of each lane has to be looked at, however long the queue is.
-import { sql } from "kysely";
+
+import { kysely } from "../store/kysely.ts";
 import type { Database } from "../store/tables.ts";
+import { once } from "../util/async.ts";
 import { HEAD, type JobHead } from "./job-row.ts";
 import type { JobCondition } from "./job-table.ts";
 
 const LANE = ["owner", "manifest", "layer", "fingerprint", "admission"] as const;
 
-const laneOf = (table: string) => sql.join(LANE.map((column) => sql.ref(`${table}.${column}`)));
-const firstWhere = (condition: unknown) => sql`(
+/** Steps through the index from one lane to the next. */
+const laneQuery = once(() => {
+  const { sql } = kysely();
+  const laneOf = (table: string) => sql.join(LANE.map((column) => sql.ref(`${table}.${column}`)));
+  const firstWhere = (condition: unknown) => sql`(
   select later.id from skills_jobs later where later.state = 'queued' and ${condition}
   order by ${laneOf("later")}, later.created_at, later.id limit 1)`;
-
-/** Steps through the index from one lane to the next. */
-const FIRST_OF_EACH_LANE = sql<JobHead>`
+  return sql<JobHead>`
   with recursive firsts (id) as (
     select ${firstWhere(sql`true`)}
     union all
     select ${firstWhere(sql`(${laneOf("later")}) > (${laneOf("job")})`)}
     from firsts join skills_jobs job on job.id = firsts.id)
   select ${sql.join(HEAD.map((column) => sql.ref(`job.${column}`)))} from firsts join skills_jobs job on job.id = firsts.id`;
+});
 
 export const firstOfEachLane = async (db: Database, manifest: string): Promise<JobHead[]> =>
-  (await FIRST_OF_EACH_LANE.execute(db)).rows.filter((job) => job.manifest === manifest);
+  (await laneQuery().execute(db)).rows.filter((job) => job.manifest === manifest);
 
 export const inLaneOf =
   (job: JobHead): JobCondition =>

@@ -1,8 +1,8 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { SelectQueryBuilder } from "kysely";
-import { sql } from "kysely";
 import type { Job, JobState } from "../core/job.ts";
 import { bytesOf, thatFit } from "../store/batches.ts";
+import { kysely } from "../store/kysely.ts";
 import type { Store } from "../store/store.ts";
 import type { Database, Tables } from "../store/tables.ts";
 import { HEAD, type JobHead, type JobValues, jobOf } from "./job-row.ts";
@@ -37,6 +37,7 @@ type ClippedRow = JobHead & JobValues & { is_clipped: number };
 
 /** Reads the values in `columns` where they are small, so that a large one never leaves the database. */
 function selectClipped(db: Database, columns: Column[]) {
+  const { sql } = kysely();
   const fits = (column: Column) => sql`${bytesOf(column)} <= ${sql.lit(MAX_SHOWN_BYTES)}`;
   const value = (column: Column) =>
     columns.includes(column) ? sql`case when ${fits(column)} then ${sql.ref(column)} end` : sql`null`;

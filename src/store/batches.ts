@@ -1,16 +1,16 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { sql } from "kysely";
+import { kysely } from "./kysely.ts";
 
 /** A statement over many rows would hold SQLite's thread, or outlast PostgreSQL's timeout. */
 export const BATCH_ROWS = 200;
 const BATCH_BYTES = 8 * 1024 * 1024;
 
 /** The size of some text columns together, which neither database has to read them for. */
-export const bytesOf = (...columns: string[]) =>
-  sql<number>`${sql.join(
-    columns.map((column) => sql`coalesce(octet_length(${sql.ref(column)}), 0)`),
-    sql` + `,
-  )}`;
+export function bytesOf(...columns: string[]) {
+  const { sql } = kysely();
+  const sizes = columns.map((column) => sql`coalesce(octet_length(${sql.ref(column)}), 0)`);
+  return sql<number>`${sql.join(sizes, sql` + `)}`;
+}
 
 /** The first rows that fit in `room` bytes, and at least one. */
 export function thatFit<Row extends { bytes: number }>(rows: Row[], room: number): Row[] {

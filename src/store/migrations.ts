@@ -1,6 +1,8 @@
-import { sql } from "kysely";
 import { SetupError } from "../util/setup-error.ts";
+import { kysely } from "./kysely.ts";
 import { type Backend, MIGRATION_LOCK } from "./tables.ts";
+
+const { sql } = kysely();
 
 /** In order, and in SQL that both databases take. A released one is never edited: add the next. */
 const MIGRATIONS = [

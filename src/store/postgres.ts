@@ -1,12 +1,15 @@
-import { CompiledQuery, Kysely, PostgresDialect, type PostgresDialectConfig, sql } from "kysely";
+import type { PostgresDialectConfig } from "kysely";
 import type pg from "pg";
 import PgBoss from "pg-boss";
 import type { Log } from "../core/types.ts";
 import { within } from "../util/async.ts";
+import { kysely } from "./kysely.ts";
 import { PostgresPool } from "./postgres-pool.ts";
 import { CHANNEL, PostgresSession } from "./postgres-session.ts";
 import type { Offer } from "./tables.ts";
 import { type Backend, type Database, MIGRATION_LOCK, type Notice, type Tables } from "./tables.ts";
+
+const { CompiledQuery, Kysely, PostgresDialect, sql } = kysely();
 
 const QUEUE = "jobs";
 const HANDED_OUT_AT_ONCE = 100;

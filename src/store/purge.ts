@@ -1,11 +1,12 @@
-import { sql } from "kysely";
 import { OPEN_STATES } from "../core/job.ts";
 import { BATCH_ROWS, bytesOf, inBatches } from "./batches.ts";
+import { kysely } from "./kysely.ts";
 import type { Store } from "./store.ts";
 
 /** For each table, the size of a row, and what else than its age lets it go. */
-const rulesFor = (oldest: number) =>
-  [
+function rulesFor(oldest: number) {
+  const { sql } = kysely();
+  return [
     // Only the time of creation has an index.
     [
       "skills_jobs",
@@ -17,11 +18,12 @@ const rulesFor = (oldest: number) =>
     ["skills_threads", sql<number>`0`, sql`true`],
     ["skills_embeddings", bytesOf("vector"), sql`true`],
   ] as const;
+}
 
 /** Removes what was last changed before `oldest`. */
 export async function purge(store: Store, oldest: number): Promise<void> {
   for (const [table, bytes, rule] of rulesFor(oldest)) {
-    const mayGo = sql<boolean>`updated_at < ${oldest} and ${rule}`;
+    const mayGo = kysely().sql<boolean>`updated_at < ${oldest} and ${rule}`;
     await inBatches(
       () =>
         store.run((db) =>

@@ -1,9 +1,11 @@
 import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler, sql } from "kysely";
 import Sqlite from "libsql";
+import { kysely } from "./kysely.ts";
 import { isLocked, SqliteDriver } from "./sqlite-driver.ts";
 import type { Backend, Database, Notice, Tables } from "./tables.ts";
+
+const { Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler, sql } = kysely();
 
 const NOTICE_POLL_MS = 200;
 const NOTICE_LIFE_MS = 60_000;

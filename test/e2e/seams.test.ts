@@ -70,3 +70,17 @@ test("a kind and a source are each a folder and one line", async () => {
     added: ["say_hihi"],
   });
 }, 60_000);
+
+test("a start imports no package that only a feature needs", () => {
+  const imported = new Set(["./cli.js"]);
+  for (const file of imported) {
+    const imports = file.startsWith("./")
+      ? readPage(join("dist", file)).matchAll(/^(?:import|\}).*?"([^"]+)";$/gm)
+      : [];
+    for (const [, specifier] of imports) imported.add(specifier);
+  }
+  expect([...imported].filter((name) => !/^(\.\/|node:)/.test(name)).sort()).toEqual([
+    "commander",
+    "fastest-levenshtein",
+  ]);
+});
