@@ -32,6 +32,8 @@ function explainThrown({ settings, log }: Service, thrown: unknown): [DispatchEr
 
 export function sendThrown(service: Service, thrown: unknown, reply: FastifyReply): void {
   const [error, status] = explainThrown(service, thrown);
+  // Fastify would close the connection, and a client that is still sending would then never read why.
+  if (error.code === "TOO_LARGE") reply.removeHeader("connection");
   if (error.code === "UNAUTHORIZED")
     reply.header("www-authenticate", challengeFor(reply.request, service.signIn.settings));
   send(reply, { ok: false, error: error.toJSON() }, status);

@@ -3,7 +3,7 @@ import { connect } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
 import { ASYNC, KEYS, statePlace, withClients } from "../jobs/suite.ts";
 import { listen } from "../support/events.ts";
-import { eventually, project, serve, skill } from "../support/project.ts";
+import { client, eventually, project, serve, skill, spawnServer } from "../support/project.ts";
 
 test("responses that are not read are dropped past a total, while readers get theirs whole", async () => {
   const { url, app, call } = await serve(
@@ -40,4 +40,11 @@ test("one client's calls leave room for another's", async () => {
   expect((await shop.call("send")).ok).toBe(true);
   release();
   await Promise.all(held);
+});
+
+test("a client that is still sending too large a body is told why it is refused", async () => {
+  const { url } = await spawnServer(project([]));
+  const body = JSON.stringify({ text: "x".repeat(20e6) });
+  for (let round = 0; round < 10; round++)
+    expect((await client(url).post("/skills/a", body)).body.error.code).toBe("TOO_LARGE");
 });
