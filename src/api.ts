@@ -133,6 +133,8 @@ export interface Dispatcher extends SkillScope {
   };
   /** Compiles every schema and imports every module, and gives all that is wrong. */
   check(): Promise<Problem[]>;
+  /** Waits until each mounted MCP server has listed its tools or failed to, for 20 s at most. A call waits by itself. */
+  ready(): Promise<void>;
   /** Reads the manifest and the changed code again now. What fails to load is logged, and the old goes on serving. */
   reload(): Promise<void>;
   /** Waits for running calls, disposes of modules and flushes the call log. */

@@ -178,6 +178,10 @@ export class LibraryDispatcher extends LibraryScope implements Dispatcher {
     return this.#service.reloader.problems({ deep: true });
   }
 
+  ready() {
+    return this.#service.registry.arrivalOf();
+  }
+
   reload() {
     return this.#service.reloader.reload();
   }

@@ -6,7 +6,7 @@ import type { Definition, Manifest } from "../manifest/manifest.ts";
 import { emptyManifest, locate } from "../manifest/manifest.ts";
 import type { Problem } from "../manifest/problem.ts";
 import { errorAt, warningAt } from "../schema/finding.ts";
-import type { Source } from "../sources/source.ts";
+import type { Provider, Source } from "../sources/source.ts";
 import { paced, within } from "../util/async.ts";
 import { runDispose } from "../util/dispose.ts";
 import type { Sources } from "../util/sources.ts";
@@ -29,6 +29,9 @@ const LOAD_WAIT_MS = 500;
 export class Catalog {
   manifest = emptyManifest();
   hooks: HookSlots = new Map();
+  providers: Provider[] = [];
+  /** The manifest's own, and those of its sources. */
+  definitions: Definition[] = [];
   readonly registered: RegisteredSkills;
   #plan: Plan = { skills: new Map(), omitted: [] };
   #sourceProblems: Problem[] = [];
@@ -65,7 +68,7 @@ export class Catalog {
 
   /** Builds the new set, loads what has changed, then swaps at once. Two of these must not overlap. */
   async apply(manifest: Manifest, { takesEdits = true } = {}): Promise<void> {
-    const { definitions, problems, dropped } = await this.#sources.merge(manifest);
+    const { definitions, problems, dropped, providers } = await this.#sources.merge(manifest);
     const planning: Planning = {
       env: this.host.settings.env,
       create: (definition) => this.#retirement.track(this.#createSkill(definition)),
@@ -81,6 +84,9 @@ export class Catalog {
     this.#plan = plan;
     this.#isPlanning = false;
     this.#sourceProblems = problems;
+    this.providers = providers;
+    this.definitions = definitions;
+    this.registry.awaitedPrefixes = providers.filter(({ list }) => list === "awaited").map(({ prefix }) => prefix);
     this.#swap();
     for (const source of dropped) this.#closeAfterLastCall(source);
     for (const loading of slow) void loading.then(() => this.#plan === plan && !this.#isPlanning && this.#swap());
@@ -102,6 +108,8 @@ export class Catalog {
   async close(): Promise<void> {
     this.#plan = { skills: new Map(), omitted: [] };
     this.#retirement.keepOnly([]);
+    this.registry.awaitedPrefixes = [];
+    this.registry.root.changes.emit();
     for (const source of (await this.#sources.merge(emptyManifest())).dropped) this.#closeAfterLastCall(source);
     await Promise.all([this.#retirement.settled(), this.registered.close()]);
   }
@@ -111,7 +119,7 @@ export class Catalog {
   }
 
   #createSkill({ record, root, createRunner }: Definition): Skill {
-    const runner = createRunner?.() ?? this.#kinds.createRunner(record, root);
+    const runner = createRunner?.(record) ?? this.#kinds.createRunner(record, root);
     return createSkill(record, runner, root, this.host.settings.env);
   }
 

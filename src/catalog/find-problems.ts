@@ -9,6 +9,7 @@ import { referencesOf } from "../kinds/kinds.ts";
 import type { Definition } from "../manifest/manifest.ts";
 import { locate, locateInMain, type Manifest } from "../manifest/manifest.ts";
 import { ManifestFile } from "../manifest/manifest-file.ts";
+import { mayMatchUnder } from "../manifest/overrides.ts";
 import { inOrder, type Problem } from "../manifest/problem.ts";
 import { webhookWarnings } from "../manifest/webhook-findings.ts";
 import { isAbout } from "../schema/bound.ts";
@@ -24,16 +25,21 @@ import type { Catalog } from "./catalog.ts";
 import type { SkillSlot } from "./plan-skills.ts";
 import type { Slot } from "./slot.ts";
 import { servingIn } from "./slot.ts";
+import { unknownPrefixes } from "./source-merger.ts";
 
 /** The skills that a record names and that lead nowhere. */
-function grantFindings({ record, scope }: Definition, registry: Registry, { definitions }: Manifest): Finding[] {
+function grantFindings({ record, scope }: Definition, registry: Registry, { manifest, providers }: Catalog): Finding[] {
   const { layer } = registry.scope(scope);
   const uses = record.uses?.map((reference, index) => ({ reference, pointer: `/uses/${index}` })) ?? [];
   return [...uses, ...referencesOf(record)].flatMap(({ reference, pointer }) => {
     const name = nameIn(reference);
     const family = layer.find(name);
     if (family && new View([family]).lookup(reference)) return [];
-    const names = definitions.map(({ record }) => record.name);
+    // Its server's own problem is reported in its place.
+    if (!family && mayMatchUnder(name, unknownPrefixes(providers))) return [];
+    const names = [...manifest.definitions.map(({ record }) => record), ...registry.root.layer.families()].map(
+      ({ name }) => name,
+    );
     return !family && names.includes(name)
       ? warningAt(
           pointer,
@@ -44,7 +50,9 @@ function grantFindings({ record, scope }: Definition, registry: Registry, { defi
 }
 
 /** Patterns that match nothing. A slip in one may show a skill, or leave it without its hook. */
-function patternFindings({ scopes, hooks, definitions }: Manifest, registry: Registry): Finding[] {
+function patternFindings({ manifest, providers }: Catalog, registry: Registry): Finding[] {
+  const { scopes, hooks, definitions } = manifest;
+  const mayYetMatch = (pattern: string) => mayMatchUnder(pattern, unknownPrefixes(providers));
   if (scopes.size === 0 && hooks.length === 0) return [];
   const declared = definitions.map(({ record, malformed }) => ({
     name: record.name,
@@ -52,8 +60,10 @@ function patternFindings({ scopes, hooks, definitions }: Manifest, registry: Reg
   }));
   const known = [...declared, ...registry.root.layer.families()];
   return [
-    ...[...scopes].flatMap(([name, filter]) => under(pointerTo("/scopes", name), idlePatterns(filter, known))),
-    ...hooks.flatMap(({ skills }, index) => under(`/hooks/${index}`, idlePatterns({ skills }, known))),
+    ...[...scopes].flatMap(([name, filter]) =>
+      under(pointerTo("/scopes", name), idlePatterns(filter, known, mayYetMatch)),
+    ),
+    ...hooks.flatMap(({ skills }, index) => under(`/hooks/${index}`, idlePatterns({ skills }, known, mayYetMatch))),
   ];
 }
 
@@ -149,7 +159,7 @@ export async function findProblems(
     const findings = [
       ...(deep ? await deepFindings(slot.latest) : []),
       ...slotFindings(slot),
-      ...grantFindings(definition, registry, manifest),
+      ...grantFindings(definition, registry, catalog),
       ...canaryFindings(entry, registry),
       ...approverFindings(entry, registry),
     ];
@@ -157,7 +167,7 @@ export async function findProblems(
   }
   const findings = [
     ...(await hookFindings(catalog, deep)),
-    ...patternFindings(manifest, registry),
+    ...patternFindings(catalog, registry),
     ...keyFindings(manifest, host.settings.env),
     ...(manifest.auth ? authWarnings(manifest.auth, host.settings.env) : []),
     ...webhookWarnings(manifest.webhooks, host.settings.env),

@@ -39,7 +39,7 @@ function placesOf(catalog: Catalog): CodePlaces {
   return {
     files: [
       ...[sources, ...catalog.sources()].flatMap((each) => [...each.keys()]),
-      ...named.flatMap(({ files }) => files),
+      ...[...named, ...catalog.providers].flatMap(({ files }) => files),
     ],
     folders: [
       packagePath("."),

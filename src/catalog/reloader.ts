@@ -1,6 +1,5 @@
 import type { Registry } from "../core/registry.ts";
 import type { Scope } from "../core/scope.ts";
-import type { Secrets } from "../core/secrets.ts";
 import type { ToolsChange } from "../core/view.ts";
 import type { Host } from "../kinds/kind.ts";
 import type { Manifest } from "../manifest/manifest.ts";
@@ -31,7 +30,6 @@ const summaryOf = (change: ToolsChange) =>
 
 interface Parts extends Host {
   registry: Registry;
-  secrets: Secrets;
   /** Hears of the manifest that is to serve, whenever it or `.env` may have changed. */
   followAccess(manifest: Manifest): void;
 }
@@ -58,6 +56,10 @@ export class Reloader {
   constructor(private readonly parts: Parts) {
     this.skillFiles = new SkillFiles(parts.modules);
     this.catalog = new Catalog(parts.registry, parts, () => this.#listSourcesAgain());
+  }
+
+  get host(): Host {
+    return this.parts;
   }
 
   /** Throws a ManifestError with every problem if the manifest is malformed. */
@@ -96,6 +98,7 @@ export class Reloader {
 
   async problems({ deep = false } = {}): Promise<Problem[]> {
     const { registry, secrets } = this.parts;
+    if (deep) await registry.arrivalOf();
     const problems = [...this.#errors, ...(await findProblems(this.catalog, registry, this.parts, deep))];
     return problems.map((problem) => ({ ...problem, message: secrets.scrub(problem.message) }));
   }

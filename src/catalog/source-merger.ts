@@ -1,13 +1,16 @@
 import { toJson } from "../core/json-value.ts";
 import { idOf } from "../core/skill.ts";
+import type { OfferedRecord } from "../core/types.ts";
 import type { Host } from "../kinds/kind.ts";
 import type { Definition, Manifest } from "../manifest/manifest.ts";
+import { locateInMain } from "../manifest/manifest.ts";
 import type { ManifestFile } from "../manifest/manifest-file.ts";
+import { idleOverride, mayMatchUnder } from "../manifest/overrides.ts";
 import type { Problem } from "../manifest/problem.ts";
 import { definitionErrors } from "../manifest/shape.ts";
-import { errorAt } from "../schema/finding.ts";
+import { errorAt, type Finding, under } from "../schema/finding.ts";
 import { rootOf } from "../settings/settings.ts";
-import type { OfferedSkill, Source, SourceModule } from "../sources/source.ts";
+import type { OfferedSkill, Provider, Source, SourceModule } from "../sources/source.ts";
 import { SOURCES } from "../sources/table.ts";
 import { within } from "../util/async.ts";
 import type { Json } from "../util/json.ts";
@@ -26,6 +29,33 @@ export interface Merged {
   problems: Problem[];
   /** The sources that the manifest no longer has. Each is to be closed after its last call. */
   dropped: Source[];
+  providers: Provider[];
+  /** As their sources name them, before any override. */
+  offeredNames: string[];
+}
+
+const NAME_TAKEN = 'Another skill has this name. Rename one, or give its server another "prefix".';
+
+function mistakeIn({ offeredAs: _, ...record }: OfferedRecord): string | undefined {
+  try {
+    return definitionErrors(toJson(record))[0]?.message;
+  } catch (error) {
+    return `Its record ${messageOf(error)}.`;
+  }
+}
+
+/** How the names begin of the skills that cannot be known now, since their servers have not listed them. */
+export const unknownPrefixes = (providers: Provider[]): string[] =>
+  providers.filter(({ list }) => list !== "known").map(({ prefix }) => prefix);
+
+function idleOverrides(
+  { overrides, overridesForSources, errors }: Manifest,
+  { providers, offeredNames }: Merged,
+): Finding[] {
+  const idle = overridesForSources.length > 0 && errors.length === 0 ? overrides.idleAmong(offeredNames) : [];
+  return idle
+    .filter((key) => overridesForSources.includes(key) && !mayMatchUnder(key, unknownPrefixes(providers)))
+    .map((key) => idleOverride(key, offeredNames, true));
 }
 
 /** Merges the skills of the sources that a manifest sets up with its own, which come first and keep their names. */
@@ -38,31 +68,48 @@ export class SourceMerger {
   ) {}
 
   async merge(manifest: Manifest): Promise<Merged> {
-    const merged: Merged = { definitions: [...manifest.definitions], problems: [], dropped: [] };
+    const merged: Merged = {
+      definitions: [...manifest.definitions],
+      problems: [],
+      dropped: [],
+      providers: [],
+      offeredNames: [],
+    };
     const [main] = manifest.files;
     for (const field of Object.keys(SOURCES)) {
-      const setting = valueAt(main?.value, [field]);
-      if (main && setting !== undefined) await this.#add(merged, main, field, setting);
+      // A malformed manifest is only looked through, and starts nothing.
+      const setting = manifest.errors.length > 0 ? undefined : valueAt(main?.value, [field]);
+      if (main && setting !== undefined) await this.#add(merged, manifest, main, field, setting);
       else {
         const opened = this.#opened.get(field);
         if (opened) merged.dropped.push(opened.source);
         this.#opened.delete(field);
       }
     }
+    merged.problems.push(...locateInMain(manifest, idleOverrides(manifest, merged)));
     return merged;
   }
 
-  async #add({ definitions, problems }: Merged, file: ManifestFile, field: string, setting: Json): Promise<void> {
-    const pointer = pointerTo("", field);
-    const report = (message: string) => problems.push(file.locate(errorAt(pointer, message)));
-    await this.#list(field, setting).catch((error) => report(`Its skills cannot be listed: ${messageOf(error)}`));
-    const taken = new Set(definitions.filter(({ scope }) => scope === undefined).map(({ record }) => idOf(record)));
-    for (const { record, createRunner } of this.#opened.get(field)?.lastGood ?? []) {
-      const mistake = taken.has(idOf(record))
-        ? "Another skill has this name."
-        : definitionErrors(toJson(record))[0]?.message;
-      if (mistake) report(`"${record.name}" is left out. ${mistake}`);
-      else definitions.push({ record, createRunner, file, pointer, root: rootOf(file.path) });
+  async #add(merged: Merged, { overrides }: Manifest, file: ManifestFile, field: string, setting: Json): Promise<void> {
+    const { definitions, problems, providers, offeredNames } = merged;
+    const base = pointerTo("", field);
+    const report = (pointer: string, message: string) => problems.push(file.locate(errorAt(pointer, message)));
+    await this.#list(field, setting).catch((error) => report(base, `Its skills cannot be listed: ${messageOf(error)}`));
+    const { source, lastGood = [] } = this.#opened.get(field) ?? {};
+    for (const provider of source?.providers?.() ?? []) {
+      providers.push(provider);
+      problems.push(...under(base, provider.findings).map((finding) => file.locate(finding)));
+    }
+    const isServed = ({ scope, record }: Definition) => scope === undefined && record.enabled !== false;
+    const taken = new Set(definitions.filter(isServed).map(({ record }) => idOf(record)));
+    for (const offered of lastGood) {
+      const record = overrides.applyTo(offered.record);
+      const pointer = base + (offered.pointer ?? "");
+      offeredNames.push(offered.record.name);
+      if (record.enabled === false) continue;
+      const mistake = taken.has(idOf(record)) ? NAME_TAKEN : mistakeIn(record);
+      if (mistake) report(pointer, `"${record.name}" is left out. ${mistake}`);
+      else definitions.push({ record, createRunner: offered.createRunner, file, pointer, root: rootOf(file.path) });
       taken.add(idOf(record));
     }
   }

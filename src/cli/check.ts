@@ -1,10 +1,9 @@
 import { resolve } from "node:path";
-import { breakingChanges } from "../catalog/breaking-changes.ts";
 import { locate } from "../manifest/manifest.ts";
 import { ManifestError, type Problem } from "../manifest/problem.ts";
-import { readManifest } from "../manifest/read-manifest.ts";
 import { isFile } from "../util/sources.ts";
 import { plural } from "../util/text.ts";
+import { changesSince } from "./changes-since.ts";
 import { type Output, problemLine, say, UsageError } from "./output.ts";
 import { type CommonOptions, withSession } from "./session.ts";
 
@@ -22,18 +21,15 @@ export async function check(
     return errors > 0 ? 1 : 0;
   };
   return withSession({ ...options, thorough: true }, async ({ service, skills }) => {
-    const { manifest, skills: slots } = service.catalog;
     const problems = await skills.check();
+    const slots = service.catalog.skills;
     for (const { slot, definition } of options.connect ? slots : []) {
       const findings = (slot.latest.loaded && (await slot.latest.code.probe?.())) || [];
       for (const { message, ...rest } of findings)
         problems.push(locate(definition, { ...rest, message: service.secrets.scrub(message) }));
     }
-    if (options.against) {
-      const older = await readManifest(resolve(options.against), service.reloader.skillFiles);
-      problems.push(...(older.errors.length > 0 ? older.errors : breakingChanges(older, manifest)));
-    }
-    return report(problems, plural(slots.length, "skill"));
+    if (options.against) problems.push(...(await changesSince(resolve(options.against), service)));
+    return report(problems, plural(slots.filter(({ slot }) => !slot.latest.code.listing).length, "skill"));
   }).catch((error) => {
     if (error instanceof ManifestError) return report(error.problems, "The manifest is malformed");
     throw error;

@@ -34,6 +34,7 @@ function labelOf({ ok, skipped }: Verdict): string {
 /** Runs each skill's examples, in every version and scope. */
 export const runExamples = (out: Output, names: string[], options: CommonOptions & CallerOptions) =>
   withSession(options, async ({ service, signal }) => {
+    await service.registry.arrivalOf();
     service.jobSystem.intake.waitsForPeople = false;
     const definitions = service.catalog.skills.map(({ definition }) => definition);
     const unknown = names.find((name) => !definitions.some(({ record }) => record.name === name));

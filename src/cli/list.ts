@@ -4,6 +4,7 @@ import { type CommonOptions, withSession } from "./session.ts";
 
 export const list = (out: Output, { search, ...options }: CommonOptions & { search?: string }) =>
   withSession(options, async ({ skills }) => {
+    await skills.ready();
     const listing = search ? await skills.search(search) : { skills: skills.list() };
     const found = listing.skills;
     const width = found.reduce((widest, { name }) => Math.max(widest, name.length), 0);

@@ -3,6 +3,7 @@ import { type CommonOptions, withSession } from "./session.ts";
 
 export const route = (out: Output, message: string, options: CommonOptions & { execute: boolean }) =>
   withSession(options, async ({ service, skills, signal }) => {
+    await skills.ready();
     await service.recallWithdrawals();
     const result = await skills.route({ message, execute: options.execute }, { signal });
     out.json(result, options.json);

@@ -143,6 +143,10 @@ export class Call implements Attempt, Invocation {
     return this.request.idempotencyKey === undefined ? undefined : "key";
   }
 
+  get hearsProgress(): boolean {
+    return this.request.onProgress !== undefined;
+  }
+
   get lacksApproval(): boolean {
     if (this.origin.approved) return false;
     return (Boolean(this.skill.record.approval) && !this.isWaived) || innerApprovals(this.skill, this.layer).length > 0;

@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject } from "../util/json.ts";
+import { isObject, type Json, type JsonObject, valueAt } from "../util/json.ts";
 import { isBase64 } from "../util/text.ts";
 import { SkillError } from "./errors.ts";
 
@@ -28,12 +28,28 @@ function hasTexts(value: Json | undefined, ...keys: string[]): boolean {
   return isObject(value) && keys.every((key) => key in value) && Object.entries(value).every(fits);
 }
 
-function isBlock(block: Json): block is JsonObject {
+/** What MCP lets a block say of itself, and what its clients take for each. */
+const REMARKS: Record<string, (value: Json) => boolean> = {
+  audience: (roles) => Array.isArray(roles) && roles.every((role) => role === "user" || role === "assistant"),
+  priority: (priority) => typeof priority === "number" && priority >= 0 && priority <= 1,
+  lastModified: (time) => /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/.test(`${time}`),
+};
+
+const areAnnotations = (value: Json) =>
+  isObject(value) && Object.entries(value).every(([key, item]) => Object.hasOwn(REMARKS, key) && REMARKS[key]?.(item));
+
+function isLink({ title = "", description = "", size = 0, ...rest }: JsonObject): boolean {
+  const isDescribed = typeof title === "string" && typeof description === "string" && Number.isInteger(size);
+  return isDescribed && hasTexts(rest, "uri", "name");
+}
+
+export function isBlock(block: Json): block is JsonObject {
   if (!isObject(block)) return false;
-  const { type, ...rest } = block;
+  const { type, annotations = {}, ...rest } = block;
+  if (!areAnnotations(annotations)) return false;
   if (type === "text") return hasTexts(rest, "text") && !("mimeType" in rest);
   if (type === "image" || type === "audio") return hasTexts(rest, "data", "mimeType");
-  if (type === "resource_link") return hasTexts(rest, "uri", "name");
+  if (type === "resource_link") return isLink(rest);
   return (
     type === "resource" &&
     Object.keys(rest).length === 1 &&
@@ -67,6 +83,14 @@ export function blocksOf(result: Json): JsonObject[] | undefined {
   if (isBinaryValue(result)) return [binaryBlock(result)];
   const blocks = isObject(result) ? result.$content : undefined;
   return Array.isArray(blocks) && blocks.every(isBlock) ? blocks : undefined;
+}
+
+/** The keys that a result has beside its blocks, if it has both and `returns` does not describe the blocks too. */
+export function dataBesideBlocks(result: Json, returns: JsonObject | undefined): JsonObject | undefined {
+  if (!isObject(result) || !result.$content || valueAt(returns, ["properties", "$content"]) || !blocksOf(result))
+    return undefined;
+  const { $content: _, ...data } = result;
+  return Object.keys(data).length > 0 ? data : undefined;
 }
 
 /** The bytes that a caller sent. */

@@ -23,11 +23,15 @@ export function predicateOf({ allow = ["*"], deny = [] }: Filter): Predicate {
 }
 
 /** The patterns that match nothing, which are likely to be slips. Pointers start at the lists' holder. */
-export function idlePatterns(lists: Filter | Record<string, string[] | undefined>, known: Named[]): Finding[] {
+export function idlePatterns(
+  lists: Filter | Record<string, string[] | undefined>,
+  known: Named[],
+  mayYetMatch = (_: string) => false,
+): Finding[] {
   const names = known.map(({ name }) => name);
   return Object.entries<string[] | undefined>({ ...lists }).flatMap(([list, patterns = []]) =>
     patterns.flatMap((pattern, index) => {
-      if (known.some(matcher([pattern]))) return [];
+      if (known.some(matcher([pattern])) || mayYetMatch(pattern)) return [];
       const remedy = didYouMean(pattern, names) || " Correct or remove it.";
       return warningAt(`/${list}/${index}`, `"${pattern}" names no known skill.${remedy}`);
     }),

@@ -5,6 +5,7 @@ import type { Json } from "../util/json.ts";
 import { clip, messageOf, stackOf } from "../util/text.ts";
 import type { Attempt, Call } from "./call.ts";
 import type { CallResult } from "./call-result.ts";
+import { dataBesideBlocks } from "./content.ts";
 import { DispatchError, ERRORS } from "./errors.ts";
 import { NotJson, toJson } from "./json-value.ts";
 import { replaceAll, type Secrets, spellings, textsUnder } from "./secrets.ts";
@@ -53,6 +54,8 @@ export function checkResult(call: Call, returned: unknown, secrets: Secrets): Js
   }
   const errors = call.loaded.returns?.errors(result);
   if (!errors) return result;
+  const data = dataBesideBlocks(result, skill.record.returns);
+  if (data && !call.loaded.returns?.errors(data)) return result;
   const withNumbers = withExactNumbers(result, skill.record.returns as JsonSchema);
   if (withNumbers !== undefined) return checkResult(call, withNumbers, secrets);
   const details = describeErrors(errors).map(({ path, message }) => ({ path, message: hidePrivate(call, message) }));

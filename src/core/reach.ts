@@ -72,3 +72,11 @@ export const unloggedWithin = perLayer(
 export const approversDigest = perLayer((skill, layer) =>
   digest(canonicalJson(reach(skill, layer).map(({ record: { approval, bind } }) => [approval, bind]))),
 );
+
+/** The names that a skill may call, however indirectly, and that no skill has. */
+export const missingWithin = (skill: Skill, layer: Layer): string[] =>
+  reach(skill, layer).flatMap(({ grants }) => grants.map(nameIn).filter((name) => !layer.find(name)));
+
+/** Whether any call of it may have to wait for an approver. */
+export const mayNeedApproval = ({ versions, layer }: Family): boolean =>
+  versions.some((skill) => skill.record.approval || innerApprovals(skill, layer).length > 0);

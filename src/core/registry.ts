@@ -7,6 +7,18 @@ export class Registry {
   readonly root = new Scope();
   readonly hooks = new HookList();
   readonly named = new Map<string, Scope>();
+  /** How the names begin of the skills that a source is about to offer for the first time. */
+  awaitedPrefixes: string[] = [];
+
+  /** Whether one of these skills, or else any skill, is about to be offered. */
+  awaits(names?: readonly string[]): boolean {
+    return this.awaitedPrefixes.some((prefix) => names?.some((name) => name.startsWith(prefix)) ?? true);
+  }
+
+  /** Resolves once `awaits` is false. Sources set the limit to that. */
+  async arrivalOf(names?: readonly string[]): Promise<void> {
+    while (this.awaits(names)) await this.root.changes.next();
+  }
 
   /** The global layer, or that of one of the manifest's scopes. */
   layer(id: string): Layer | undefined {

@@ -5,6 +5,7 @@ import type { UseService } from "./context.ts";
 import type { Lifetime } from "./lifetime.ts";
 import type { Code } from "./loadable.ts";
 import type { Origin } from "./origin.ts";
+import type { Listing, SkillFolder } from "./published.ts";
 import type { SkillFields } from "./types.ts";
 
 /** What a runner knows of the call that it runs. */
@@ -19,6 +20,8 @@ export interface Invocation {
   readonly deadline: number;
   /** What keeps its outcome beyond the caller's connection, if anything does. */
   readonly keptAs?: "job" | "key";
+  /** Whether anyone is told of its progress. */
+  readonly hearsProgress: boolean;
   /** The service's side of `ctx`. */
   readonly useService: UseService;
   /** The result of a skill that this one is granted. Throws its error. */
@@ -35,4 +38,6 @@ export interface Runner extends Code<Handler> {
   warmUp?(call: Invocation): Promise<void> | undefined;
   /** For `check --connect`: tries what it depends on, and runs nothing. Comes after `load`. */
   probe?(): Promise<Finding[]>;
+  readonly listing?: Listing;
+  readonly folder?: SkillFolder;
 }

@@ -33,9 +33,13 @@ export class Scope {
   #build(inherited: View | undefined): View {
     const passes: Predicate = (family) => this.#filters.every((filter) => filter(family));
     // The root's own layer is the global one, which its filters do apply to.
-    if (!inherited) return new View([...this.layer.families()].filter(passes));
+    const renewed = () => this.view();
+    if (!inherited) return new View([...this.layer.families()].filter(passes), renewed);
     if (this.#filters.length === 0 && this.layer.isEmpty) return inherited;
-    return new View([...inherited.families.filter(passes), ...this.layer.families()]);
+    return new View(
+      [...[...inherited.families, ...inherited.unlisted].filter(passes), ...this.layer.families()],
+      renewed,
+    );
   }
 
   /** Returns the exact undo. */

@@ -37,7 +37,11 @@ export interface SkillFields extends Omit<SkillInfo, "parameters" | "approval"> 
   canary?: { percent: number; maxErrorRate?: number; minCalls?: number };
   uses?: string[];
   model?: string;
+  asks?: boolean;
 }
+
+/** A record that nobody wrote in a manifest. `offeredAs` differs whenever what it runs does. */
+export type OfferedRecord = SkillFields & { offeredAs?: JsonObject };
 
 export interface Progress {
   done: number;

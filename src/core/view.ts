@@ -15,14 +15,22 @@ const MAX_NARROWED_VIEWS = 64;
 /** What one caller can see at one moment. Listing, search, suggestions and calls all go through it. */
 export class View {
   readonly families: readonly Family[];
+  /** Those that stand for another server's resources or prompts. They can be called, but are no tools. */
+  readonly unlisted: readonly Family[];
   readonly #byName = new Map<string, Family>();
   readonly #narrowed = new Map<string, View>();
   readonly #derived = new Map<unknown, unknown>();
 
   /** Where two families answer to one name, a real name beats an alias and the later beats the earlier. */
-  constructor(families: Iterable<Family>) {
+  constructor(
+    families: Iterable<Family>,
+    /** Gives what its scope sees now, if it is a scope's whole view. */
+    readonly renewed?: () => View,
+  ) {
     for (const family of families) this.#byName.set(family.name, family);
-    this.families = [...this.#byName.values()];
+    const all = [...this.#byName.values()];
+    this.families = all.filter(({ stable }) => !stable.code.listing);
+    this.unlisted = all.filter(({ stable }) => stable.code.listing);
     for (const family of this.families.toReversed()) {
       for (const alias of family.aliases) if (!this.#byName.has(alias)) this.#byName.set(alias, family);
     }

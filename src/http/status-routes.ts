@@ -8,7 +8,7 @@ import { defineRoute } from "./route.ts";
 import { arrayOf, BOOLEAN, OBJECT, objectOf } from "./schemas.ts";
 import type { Surface } from "./surface.ts";
 
-export async function serviceStatus({ reloader, registry, pipeline, canaries, secrets, settings }: Service) {
+export async function serviceStatus({ reloader, registry, pipeline, canaries, secrets, settings, catalog }: Service) {
   const problems = (await reloader.problems()).map((problem) => ({
     ...problem,
     file: isAbsolute(problem.file) ? relative(settings.paths.root, problem.file) : problem.file,
@@ -21,6 +21,7 @@ export async function serviceStatus({ reloader, registry, pipeline, canaries, se
     inFlight: pipeline.inFlight.calls.size,
     problems,
     reloads: reloader.reloads,
+    servers: catalog.providers.map(({ status }) => status),
     canaries: families.flatMap((family) => canaries.statusOf(family) ?? []),
   };
 }

@@ -1,5 +1,6 @@
 import type { ConnectionRecord } from "../core/connection.ts";
 import type { Runner } from "../core/runner.ts";
+import type { Secrets } from "../core/secrets.ts";
 import type { Log, SkillFields } from "../core/types.ts";
 import type { Modules } from "../modules/modules.ts";
 import type { Network } from "../net/network.ts";
@@ -9,6 +10,7 @@ import type { Settings } from "../settings/settings.ts";
 export interface Host {
   settings: Settings;
   log: Log;
+  secrets: Secrets;
   modules: Modules;
   network: Network;
   /** Call it when a runner has come to depend on more files. */

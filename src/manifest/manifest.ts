@@ -3,17 +3,18 @@ import type { ClientRecord } from "../access/keyring.ts";
 import type { ConnectionRecord } from "../core/connection.ts";
 import type { Filter } from "../core/filter.ts";
 import type { Runner } from "../core/runner.ts";
-import type { SkillFields } from "../core/types.ts";
+import type { OfferedRecord, SkillFields } from "../core/types.ts";
 import type { WebhookRecord } from "../core/webhook.ts";
 import type { Finding } from "../schema/finding.ts";
 import type { Sources } from "../util/sources.ts";
 import type { ManifestFile } from "./manifest-file.ts";
+import { Overrides } from "./overrides.ts";
 import type { Problem } from "./problem.ts";
 import type { HookRecord } from "./shape.ts";
 
 /** A skill's record, and where it was written. */
 export interface Definition {
-  record: SkillFields;
+  record: OfferedRecord;
   file: ManifestFile;
   pointer: string;
   root: string;
@@ -22,7 +23,7 @@ export interface Definition {
   /** The record breaks the manifest's schema, so only its name can be relied on. */
   malformed?: boolean;
   /** For a record whose source says how it runs, in place of a kind. */
-  createRunner?(): Runner;
+  createRunner?(record: SkillFields): Runner;
 }
 
 export interface DeclaredConnection {
@@ -42,6 +43,12 @@ export interface Manifest {
   connections: DeclaredConnection[];
   hooks: HookRecord[];
   webhooks: WebhookRecord[];
+  /** For the models of MCP clients. */
+  instructions?: string;
+  /** The main file's, which apply to the skills of sources too. */
+  overrides: Overrides;
+  /** The keys among them that match no included skill, and may match a source's. */
+  overridesForSources: string[];
   /** Any of these makes the whole manifest unusable. */
   errors: Problem[];
   /** These leave the rest of it usable. */
@@ -58,6 +65,8 @@ export const emptyManifest = (): Manifest => ({
   connections: [],
   hooks: [],
   webhooks: [],
+  overrides: new Overrides(),
+  overridesForSources: [],
   errors: [],
   problems: [],
   sources: new Map(),

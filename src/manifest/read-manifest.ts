@@ -1,19 +1,23 @@
 import { realpathSync } from "node:fs";
+import { isSkillMarkdown } from "../agent-skills/skill-markdown.ts";
 import type { SkillFields } from "../core/types.ts";
-import { errorAt } from "../schema/finding.ts";
+import { errorAt, type Finding, isError, warningAt } from "../schema/finding.ts";
 import { rootOf } from "../settings/settings.ts";
-import { isObject, listOf, pointerTo } from "../util/json.ts";
+import { SOURCES } from "../sources/table.ts";
+import { isObject, listOf, pointerTo, valueAt } from "../util/json.ts";
 import { isFile, signatureOf } from "../util/sources.ts";
-import { didYouMean } from "../util/text.ts";
 import { attachConnections } from "./connections.ts";
 import { crossCheck } from "./cross-check.ts";
 import { expandInclude } from "./include.ts";
 import { type Definition, emptyManifest, type Manifest } from "./manifest.ts";
 import { ManifestFile } from "./manifest-file.ts";
+import { idleOverride, mayMatchUnder, Overrides } from "./overrides.ts";
 import { type ManifestData, shapeErrors, wayToRunError } from "./shape.ts";
 import type { SkillFiles } from "./skill-files.ts";
 
 const INCLUDABLE_FIELDS = ["$schema", "version", "include", "overrides", "connections", "skills"];
+
+type Report = (message: string, at?: typeof errorAt) => void;
 
 const entriesOf = <T>(value: Record<string, T> | undefined): [string, T][] =>
   isObject(value) ? Object.entries(value) : [];
@@ -61,6 +65,7 @@ class Reader {
       if (isSound("/clients")) manifest.clients = data.clients ?? [];
       if (isSound("/auth")) manifest.auth = data.auth;
       if (isSound("/webhooks")) manifest.webhooks = data.webhooks ?? [];
+      if (isSound("/instructions")) manifest.instructions = data.instructions;
       if (isSound("/hooks")) manifest.hooks = data.hooks ?? [];
     } else {
       for (const key of Object.keys(data).filter((key) => !INCLUDABLE_FIELDS.includes(key) && isSound(`/${key}`))) {
@@ -71,17 +76,18 @@ class Reader {
     let included: Definition[] = [];
     for (const [index, pattern] of listOf(data.include).entries()) {
       const pointer = `/include/${index}`;
-      const report = (message: string) => findings.push(errorAt(pointer, message));
+      const report = (message: string, at = errorAt) => findings.push(at(pointer, message));
       if (isSound(pointer))
         included = included.concat(await this.#include(pattern, root, [...chain, realpathSync(path)], report));
     }
-    if (isSound("/overrides")) included = this.#override(included, data, file);
-    manifest.errors.push(...findings.map((finding) => file.locate(finding)));
+    if (isSound("/overrides")) included = await this.#override(included, data, file, chain.length === 0);
+    for (const finding of findings) this.#report(file, finding);
     return own.concat(included);
   }
 
-  async #include(pattern: string, root: string, chain: string[], report: (message: string) => void) {
-    const { paths, isGlob, inPackage } = expandInclude(pattern, root, this.manifest);
+  async #include(pattern: string, root: string, chain: string[], report: Report) {
+    const { paths, isGlob, inPackage, unusable } = expandInclude(pattern, root, this.manifest);
+    if (unusable) report(unusable, warningAt);
     const definitions: Definition[][] = [];
     for (const path of paths) {
       if (!isFile(path)) {
@@ -97,31 +103,37 @@ class Reader {
       }
       if (chain.includes(real) || this.#seen.has(real)) continue;
       this.#seen.add(real);
-      definitions.push(
-        await (path.endsWith(".json")
-          ? this.read(path, chain)
-          : this.skillFiles.read(path, root, isGlob, this.manifest)),
-      );
+      if (path.endsWith(".json")) definitions.push(await this.read(path, chain));
+      else if (isSkillMarkdown(path)) definitions.push(this.skillFiles.readMarkdown(path, root, this.manifest));
+      else definitions.push(await this.skillFiles.read(path, root, isGlob, this.manifest));
     }
     return inPackage ? definitions.flat().map((definition) => ({ ...definition, inPackage })) : definitions.flat();
   }
 
-  #override(included: Definition[], { overrides }: ManifestData, file: ManifestFile): Definition[] {
-    const byName = new Map(entriesOf(overrides));
-    const names = new Set(included.map(({ record }) => record.name));
-    for (const name of byName.keys()) {
-      if (names.has(name)) continue;
-      // A slip here could leave a skill without the approval that was meant for it.
-      const remedy = didYouMean(name, names) || " Include its file, or remove this.";
-      this.manifest.errors.push(
-        file.locate(errorAt(pointerTo("/overrides", name), `No included skill is named "${name}".${remedy}`)),
-      );
+  async #override(included: Definition[], data: ManifestData, file: ManifestFile, isMain: boolean) {
+    const { manifest } = this;
+    const overrides = new Overrides(data.overrides);
+    const names = included.map(({ record }) => record.name);
+    const prefixes = isMain && data.overrides ? await sourcePrefixes(data) : [];
+    if (isMain) manifest.overrides = overrides;
+    for (const key of overrides.idleAmong(names)) {
+      if (mayMatchUnder(key, prefixes)) manifest.overridesForSources.push(key);
+      else this.#report(file, idleOverride(key, names));
     }
-    return included.map((definition) => {
-      const fields = byName.get(definition.record.name);
-      return fields ? { ...definition, record: { ...definition.record, ...fields } } : definition;
-    });
+    return included.map((definition) => ({ ...definition, record: overrides.applyTo(definition.record) }));
   }
+
+  #report(file: ManifestFile, finding: Finding): void {
+    this.manifest[isError(finding) ? "errors" : "problems"].push(file.locate(finding));
+  }
+}
+
+async function sourcePrefixes(data: object): Promise<string[]> {
+  const prefixes = Object.entries(SOURCES).map(async ([field, load]) => {
+    const setting = valueAt(data, [field]);
+    return setting === undefined ? [] : ((await load()).prefixesOf?.(setting) ?? [""]);
+  });
+  return (await Promise.all(prefixes)).flat();
 }
 
 export async function readManifest(path: string, skillFiles: SkillFiles): Promise<Manifest> {

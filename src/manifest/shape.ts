@@ -27,6 +27,7 @@ export interface ManifestData {
   auth?: AuthRecord;
   connections?: Record<string, ConnectionRecord>;
   hooks?: HookRecord[];
+  instructions?: string;
   webhooks?: WebhookRecord[];
 }
 

@@ -1,4 +1,6 @@
 import { realpathSync } from "node:fs";
+import { type AgentSkill, readAgentSkill } from "../agent-skills/agent-skill.ts";
+import { MarkdownError, type Remark } from "../agent-skills/skill-markdown.ts";
 import { toJson } from "../core/json-value.ts";
 import type { SkillFields } from "../core/types.ts";
 import type { Modules } from "../modules/modules.ts";
@@ -10,14 +12,16 @@ import { signatureOf } from "../util/sources.ts";
 import { messageOf } from "../util/text.ts";
 import type { Definition, Manifest } from "./manifest.ts";
 import { ManifestFile } from "./manifest-file.ts";
+import type { Problem } from "./problem.ts";
 import { definitionErrors } from "./shape.ts";
 
 const IMPORT_TIMEOUT_MS = 5000;
 
-/** Reads files of code whose default export is a skill definition. */
+/** Reads the files that are one skill each: code whose default export is a definition, and SKILL.md. */
 export class SkillFiles {
   /** A broken edit leaves a file with no record at all, so its last good one is kept here. */
   readonly #lastGood = new Map<string, SkillFields>();
+  readonly #lastGoodMarkdown = new Map<string, AgentSkill>();
 
   /** Whether a file's import failed in the latest reading. */
   hasFailedImports = false;
@@ -31,6 +35,21 @@ export class SkillFiles {
     this.#held = [];
     this.hasFailedImports = false;
     return () => Promise.all(held.map((release) => release()));
+  }
+
+  readMarkdown(path: string, root: string, manifest: Manifest): Definition[] {
+    manifest.sources.set(path, signatureOf(path));
+    const report = (severity: Problem["severity"], { line, message }: Remark) =>
+      manifest.problems.push({ severity, file: path, line, column: 1, message });
+    try {
+      const { warnings, ...skill } = readAgentSkill(path, root);
+      for (const warning of warnings) report("warning", warning);
+      this.#lastGoodMarkdown.set(path, skill);
+    } catch (error) {
+      report("error", error instanceof MarkdownError ? error : { line: 1, message: messageOf(error) });
+    }
+    const skill = this.#lastGoodMarkdown.get(path);
+    return skill ? [{ ...skill, file: new ManifestFile(path, {}), pointer: "", root }] : [];
   }
 
   async read(path: string, root: string, byGlob: boolean, manifest: Manifest): Promise<Definition[]> {

@@ -5,6 +5,8 @@ import type { CallResult } from "../core/call-result.ts";
 import type { FinishedCall } from "../core/finished-call.ts";
 import { Lifetime } from "../core/lifetime.ts";
 import { explain, failed, succeeded } from "../core/outcome.ts";
+import { missingWithin } from "../core/reach.ts";
+import type { View } from "../core/view.ts";
 import type { JobIntake } from "../jobs/job-intake.ts";
 import type { JobParts } from "../jobs/job-parts.ts";
 import { without } from "../schema/bound.ts";
@@ -60,6 +62,8 @@ export class Pipeline {
    * the time of a trivial call in the library.
    */
   async call(name: string, sentArgs: unknown, request: CallRequest): Promise<CallResult> {
+    const awaited = this.#awaitedBy(name, request.view);
+    if (awaited) return this.#callOnArrival(awaited, name, sentArgs, request);
     const startedAt = performance.now();
     const id = request.job?.id ?? randomUUID();
     const arrival: Arrival = { id, name, sentArgs, request, lifetime: new Lifetime(request.signal) };
@@ -78,6 +82,20 @@ export class Pipeline {
     this.#finalize({ call, result, durationMs: performance.now() - startedAt });
     this.inFlight.leave(place);
     return result;
+  }
+
+  /** The skills that a call needs and that are about to be offered, such as a starting MCP server's. */
+  #awaitedBy(name: string, view: View): string[] | undefined {
+    const { registry } = this.parts;
+    if (registry.awaitedPrefixes.length === 0 || !view.renewed) return undefined;
+    const family = view.lookup(name)?.family;
+    const missing = family ? missingWithin(family.stable, family.layer) : [name];
+    return registry.awaits(missing) ? missing : undefined;
+  }
+
+  async #callOnArrival(awaited: string[], name: string, sentArgs: unknown, request: CallRequest): Promise<CallResult> {
+    await this.parts.registry.arrivalOf(awaited);
+    return this.call(name, sentArgs, { ...request, view: request.view.renewed?.() ?? request.view });
   }
 
   #execute(call: Call, from = 0): Awaitable<CallResult> {

@@ -1,20 +1,39 @@
 import type { Runner } from "../core/runner.ts";
-import type { SkillFields } from "../core/types.ts";
+import type { OfferedRecord, SkillFields } from "../core/types.ts";
 import type { Host } from "../kinds/kind.ts";
+import type { Finding } from "../schema/finding.ts";
 import type { Awaitable } from "../util/async.ts";
 import type { Json } from "../util/json.ts";
 
 /** A skill that a source offers. Its record has no kind's field: the source says how it runs. */
 export interface OfferedSkill {
-  record: SkillFields;
-  /** Is called only when the record is new or has changed. */
-  createRunner(): Runner;
+  record: OfferedRecord;
+  /** Where in the source's field it comes from. */
+  pointer?: string;
+  /** Is called only when the record is new or has changed, and gets it with its overrides. */
+  createRunner(record: SkillFields): Runner;
+}
+
+/** A server that a source gets skills from. */
+export interface Provider {
+  /** What `/status` shows. */
+  status: { name: string; state: string; tools: number };
+  /** How its skills' names begin. */
+  prefix: string;
+  /** Whether its skills are known. While they are "awaited", which is for a limited time, calls wait for them. */
+  list: "known" | "awaited" | "missing";
+  /** Pointers start at the source's field. */
+  findings: Finding[];
+  /** Those that it runs, which the file skills must not write. */
+  files: string[];
 }
 
 /** Skills that come from somewhere else than the manifest's own records. */
 export interface Source {
   /** For the value of its field in the main manifest. If this throws, the last good list goes on serving. */
   list(setting: Json): Awaitable<OfferedSkill[]>;
+  /** As they were at the latest `list`. */
+  providers?(): Provider[];
   /** Comes once its field is gone and its skills' last calls have ended, and at shutdown. */
   close?(): Awaitable<void>;
 }
@@ -22,4 +41,6 @@ export interface Source {
 export interface SourceModule {
   /** A source calls `changed` to be listed again without a reload. */
   open(host: Host, changed: () => void): Source;
+  /** How the names of its skills begin, if that is known before they are listed. */
+  prefixesOf?(setting: Json): string[];
 }

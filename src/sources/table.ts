@@ -1,4 +1,6 @@
 import type { SourceModule } from "./source.ts";
 
 /** Every source, under the manifest's field that sets it up: `field: () => import("./folder/file.ts")`. */
-export const SOURCES: Record<string, () => Promise<SourceModule>> = {};
+export const SOURCES: Record<string, () => Promise<SourceModule>> = {
+  mcpServers: () => import("./mcp/mcp-servers.ts"),
+};

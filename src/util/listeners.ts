@@ -5,6 +5,7 @@ const warn = (error: unknown) => process.emitWarning(error instanceof Error ? er
 /** Listeners of one kind of event. One that throws or rejects reaches neither the emitter nor the other listeners. */
 export class Listeners<T = void> {
   readonly #entries = new Set<{ listener: (event: T) => unknown }>();
+  #next?: Promise<T>;
 
   constructor(private readonly onError: (error: unknown) => void = warn) {}
 
@@ -12,6 +13,18 @@ export class Listeners<T = void> {
     const entry = { listener };
     this.#entries.add(entry);
     return () => void this.#entries.delete(entry);
+  }
+
+  /** Resolves at the next event. */
+  next(): Promise<T> {
+    this.#next ??= new Promise((resolve) => {
+      const stop = this.add((event) => {
+        stop();
+        this.#next = undefined;
+        resolve(event);
+      });
+    });
+    return this.#next;
   }
 
   emit(event: T): void {

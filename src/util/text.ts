@@ -74,3 +74,11 @@ export function uniqueName(name: string, taken: Set<string>, length = 64): strin
   taken.add(unique);
   return unique;
 }
+
+/** A name that any model takes. Where letters are lost, a tag made from the whole name keeps it apart from others. */
+export function legalName(name: string, length = 64, { isTagged = false } = {}): string {
+  const plain = name.replace(/[^\w-]+/g, "_");
+  if (!isTagged && plain.length <= length && /^[ -~]+$/.test(name)) return plain;
+  const tag = hash("sha256", name).slice(0, 6);
+  return `${plain.slice(0, length - tag.length - 1).replace(/_+$/, "") || "x"}_${tag}`;
+}

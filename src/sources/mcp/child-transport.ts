@@ -1,0 +1,138 @@
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { once } from "node:events";
+import type { Socket } from "node:net";
+import type { Readable } from "node:stream";
+import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/client";
+import type { Env } from "../../settings/env.ts";
+import { within } from "../../util/async.ts";
+import { readLines } from "../../util/lines.ts";
+import { guardGroup, signalGroup } from "../../util/process-groups.ts";
+import { howItEnded, minimalEnv } from "../../util/run-process.ts";
+import { tail } from "../../util/text.ts";
+import type { Program } from "./server-setting.ts";
+import { incoming, MAX_MESSAGE_LENGTH, Noise, outgoing, TOO_LONG } from "./wire.ts";
+
+/** For each of the polite ways to stop it. */
+const STOP_WAIT_MS = 1000;
+/** A process that has left the group may hold the pipes open for ever. */
+const PIPE_WAIT_MS = 200;
+const KEPT_STDERR_LENGTH = 1000;
+const MAX_UNREAD_BYTES = 2 * MAX_MESSAGE_LENGTH;
+
+function restFrom(stream: Readable, noise: Noise): void {
+  const restMs = noise.restMs();
+  if (restMs === 0) return;
+  stream.pause();
+  setTimeout(() => stream.resume(), restMs).unref();
+}
+
+/**
+ * A server on stdio. Unlike the official transport, this ends all that the server started, even if the service is killed,
+ * and keeps a flood from holding the thread.
+ */
+export class ChildTransport implements Transport {
+  onclose?: () => void;
+  onmessage?: (message: JSONRPCMessage) => void;
+  /** Why it ended, if not because it was told to. */
+  fault?: string;
+  #child?: ChildProcessWithoutNullStreams;
+  #ended: Promise<unknown> = Promise.resolve();
+  #stderr = "";
+  #hasAnswered = false;
+
+  constructor(
+    private readonly program: Program,
+    private readonly serviceEnv: Env,
+    private readonly onStderr: (text: string) => void,
+  ) {}
+
+  async start(): Promise<void> {
+    const { command, args, cwd } = this.program;
+    const env = { ...minimalEnv(this.serviceEnv), ...this.program.env };
+    const child = spawn(command, args, { cwd, env, detached: process.platform !== "win32", windowsHide: true });
+    const unguard = guardGroup(child);
+    this.#child = child;
+    const spawned = once(child, "spawn");
+    this.#ended = spawned.then(() => this.#follow(child).finally(unguard)).catch(() => {});
+    await spawned.catch(({ code }) => {
+      throw new Error(`Its program cannot be started (${code}). Check that it is installed and that "cwd" exists.`);
+    });
+  }
+
+  async send(message: JSONRPCMessage): Promise<void> {
+    const input = this.#child?.stdin;
+    if (!input?.writable) throw new Error("The connection is closed.");
+    if (input.writableLength > MAX_UNREAD_BYTES) return this.#kill("It has stopped reading what it is sent.");
+    // One write for all the calls of a turn.
+    input.cork();
+    setImmediate(() => input.uncork());
+    input.write(`${outgoing(JSON.stringify(message))}\n`);
+  }
+
+  async close(): Promise<void> {
+    const child = this.#child;
+    if (!child?.pid) return;
+    child.stdin.end();
+    if (this.#hasAnswered) await within(STOP_WAIT_MS, this.#ended);
+    for (const signal of ["SIGTERM", "SIGKILL"] as const) {
+      if (this.#child) signalGroup(child, signal);
+      await within(STOP_WAIT_MS, this.#ended);
+    }
+  }
+
+  async #follow(child: ChildProcessWithoutNullStreams): Promise<void> {
+    const pipes = [child.stdin, child.stdout, child.stderr] as Socket[];
+    for (const pipe of pipes) pipe.on("error", () => {});
+    // A running call's deadline keeps the service alive, and an idle server should not.
+    for (const handle of [child, ...pipes]) handle.unref();
+    this.#readMessages(child.stdout);
+    this.#readStderr(child.stderr);
+    const closed = once(child, "close");
+    const [exitCode, signal] = await once(child, "exit");
+    signalGroup(child, "SIGKILL");
+    this.#child = undefined;
+    await within(PIPE_WAIT_MS, closed);
+    for (const pipe of pipes) pipe.destroy();
+    const said = this.#stderr.trim();
+    this.fault ??= `Its program ${howItEnded({ exitCode, signal })}${said ? `: ${said}` : "."}`;
+    this.onclose?.();
+  }
+
+  #readMessages(output: Readable): void {
+    const noise = new Noise();
+    const onLine = (line: string) => {
+      const message = parseMessage(line);
+      if (!message || "method" in message) noise.hear(line.length);
+      else this.#hasAnswered = true;
+      if (message) this.onmessage?.(message);
+    };
+    readLines(output, onLine, { maxLength: MAX_MESSAGE_LENGTH, onPassed: () => this.#kill(TOO_LONG) });
+    output.on("data", () => restFrom(output, noise));
+  }
+
+  #readStderr(stderr: Readable): void {
+    const noise = new Noise();
+    stderr.setEncoding("utf8").on("data", (text: string) => {
+      this.#stderr = tail(this.#stderr + text, KEPT_STDERR_LENGTH);
+      this.onStderr(text);
+      noise.hear(text.length);
+      restFrom(stderr, noise);
+    });
+  }
+
+  #kill(fault: string): void {
+    this.fault ??= fault;
+    if (this.#child) signalGroup(this.#child, "SIGKILL");
+  }
+}
+
+/** Many servers print a banner or a log on stdout too. The client checks the shape of the rest. */
+function parseMessage(line: string): JSONRPCMessage | undefined {
+  if (!line.includes('"jsonrpc"')) return undefined;
+  try {
+    const message = JSON.parse(incoming(line.trim()));
+    return message?.jsonrpc === "2.0" ? message : undefined;
+  } catch {
+    return undefined;
+  }
+}

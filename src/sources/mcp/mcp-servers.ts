@@ -1,0 +1,111 @@
+import { resolve } from "node:path";
+import { holdConnection } from "../../kinds/hold-connection.ts";
+import type { Host } from "../../kinds/kind.ts";
+import { errorAt, type Finding, under, warningAt } from "../../schema/finding.ts";
+import { isObject, type Json, pointerTo } from "../../util/json.ts";
+import { Shared } from "../../util/shared.ts";
+import { isFile } from "../../util/sources.ts";
+import type { OfferedSkill, Provider, Source, SourceModule } from "../source.ts";
+import { Mount } from "./mount.ts";
+import { mountedSkills } from "./mounted-skills.ts";
+import { prefixOf } from "./names.ts";
+import { type Address, readServerSetting, type ServerRecord } from "./server-setting.ts";
+
+interface Entry {
+  provider: Provider;
+  skills: OfferedSkill[];
+  mount?: Mount;
+  release?(): Promise<void>;
+}
+
+const recordsIn = (setting: Json) =>
+  Object.entries(isObject(setting) ? setting : {}).filter(([, record]) => isObject(record)) as [string, ServerRecord][];
+
+const filesRunBy = (address: Address) =>
+  "command" in address
+    ? [address.command, ...address.args].map((word) => resolve(address.cwd, word)).filter(isFile)
+    : [];
+
+function stateFindings({ name, state, isAwaited, fault }: Mount): Finding[] {
+  if (state === "down") return [errorAt("", `The MCP server "${name}" is down, and will be tried again. ${fault}`)];
+  return state === "starting" && !isAwaited ? [errorAt("", `The MCP server "${name}" has not answered yet.`)] : [];
+}
+
+/** A client names a resource or a prompt, and not its server. */
+function reportTwins(entries: Entry[]): void {
+  const firsts = new Map<string, string>();
+  for (const { mount, provider } of entries) {
+    const { resources = [], resourceTemplates = [] } = mount?.offer?.resources ?? {};
+    const keys = [
+      ...[...resources, ...resourceTemplates].map(({ uri, uriTemplate }) => `the resource ${uri ?? uriTemplate}`),
+      ...(mount?.offer?.prompts ?? []).map(({ name }) => `the prompt ${provider.prefix}${name}`),
+    ];
+    const twin = keys.find((key) => firsts.has(key));
+    const message = `"${firsts.get(`${twin}`)}" has ${twin} too, and answers for it where a caller sees both.`;
+    if (twin) provider.findings.push(warningAt(pointerTo("", provider.status.name), message));
+    for (const key of keys) if (!firsts.has(key)) firsts.set(key, provider.status.name);
+  }
+}
+
+/** The manifest's `mcpServers`. Listing them waits for none: each says when it has something new. */
+class McpServers implements Source {
+  readonly #mounts = new Shared<Mount>();
+  #entries: Entry[] = [];
+
+  constructor(
+    private readonly host: Host,
+    private readonly changed: () => void,
+  ) {}
+
+  list(setting: Json): OfferedSkill[] {
+    const before = this.#entries;
+    this.#entries = recordsIn(setting).map(([name, record]) => this.#entryFor(name, record));
+    for (const { release } of before) void release?.();
+    reportTwins(this.#entries);
+    return this.#entries.flatMap(({ skills }) => skills);
+  }
+
+  providers(): Provider[] {
+    return this.#entries.map(({ provider }) => provider);
+  }
+
+  close(): Promise<void> {
+    return this.#mounts.closeAll();
+  }
+
+  #entryFor(name: string, record: ServerRecord): Entry {
+    const { host } = this;
+    const pointer = pointerTo("", name);
+    const idle = (state: string, findings: Finding[]): Provider => ({
+      status: { name, state, tools: 0 },
+      prefix: prefixOf(name, record),
+      list: "missing",
+      findings: under(pointer, findings),
+      files: [],
+    });
+    if (record.disabled || record.enabled === false) return { provider: idle("disabled", []), skills: [] };
+    const { address, findings, secrets } = readServerSetting(record, host.settings.paths.root, host.settings.env);
+    if (!address) return { provider: idle("left out", findings), skills: [] };
+    host.secrets.add(secrets);
+
+    const hold = () =>
+      holdConnection(this.#mounts, [name, address], () => new Mount(name, address, host, this.changed), host);
+    const { connection: mount, holding } = hold();
+    const { offer } = mount;
+    const offered = offer && mountedSkills({ mount, record, hold: () => hold().holding }, offer);
+    const provider: Provider = {
+      ...idle(mount.state, [...findings, ...stateFindings(mount), ...(offered?.findings ?? [])]),
+      files: filesRunBy(address),
+    };
+    provider.status.tools = offer?.tools.length ?? 0;
+    if (offer) provider.list = "known";
+    else if (mount.isAwaited) provider.list = "awaited";
+    const skills = offered?.skills.map((skill) => ({ ...skill, pointer })) ?? [];
+    return { provider, skills, mount, release: holding.release };
+  }
+}
+
+export const open: SourceModule["open"] = (host, changed) => new McpServers(host, changed);
+
+export const prefixesOf = (setting: Json): string[] =>
+  recordsIn(setting).map(([name, record]) => prefixOf(name, record));

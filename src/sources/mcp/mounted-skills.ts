@@ -1,0 +1,182 @@
+import { DispatchError } from "../../core/errors.ts";
+import type { Listing } from "../../core/published.ts";
+import type { Handler, Runner } from "../../core/runner.ts";
+import type { OfferedRecord, SkillFields } from "../../core/types.ts";
+import { errorAt, type Finding, warningAt } from "../../schema/finding.ts";
+import { schemaErrors } from "../../schema/lint.ts";
+import { type JsonSchema, parameterNames } from "../../schema/walk.ts";
+import { defined, isObject, type Json, type JsonObject, valueAt } from "../../util/json.ts";
+import { digest, legalName } from "../../util/text.ts";
+import type { OfferedSkill } from "../source.ts";
+import type { Mount } from "./mount.ts";
+import { prefixOf, skillNames } from "./names.ts";
+import type { Offer } from "./offer.ts";
+import type { ServerRecord } from "./server-setting.ts";
+import { resultOf } from "./tool-result.ts";
+import { exactArguments } from "./wire.ts";
+
+export interface Mounted {
+  mount: Mount;
+  record: ServerRecord;
+  /** Keeps the server running for one more skill, until that skill's last call has ended. */
+  hold(): Pick<Runner, "release" | "sources">;
+}
+
+const TEXT = { type: "string" };
+const COMPLETING = {
+  type: "object",
+  description: "Asks for suggestions for one argument, in place of the thing itself",
+};
+
+const textOr = (value: Json | undefined) => (typeof value === "string" && value.trim() ? value : undefined);
+const parametersOf = ({ inputSchema }: JsonObject): JsonSchema => ({
+  type: "object",
+  ...(isObject(inputSchema) && inputSchema),
+});
+
+/** A server would pass over an argument that it does not know, and then serve every tenant. */
+function unboundable({ bind = {} }: SkillFields, parameters: JsonSchema): string | undefined {
+  const declared = parameterNames(parameters);
+  return Object.keys(bind).find((name) => !declared.has(name));
+}
+
+/** `parameters` gives what the server takes at this moment, which a skill's record may lag behind. */
+function runnerFor(
+  { mount, hold }: Mounted,
+  record: SkillFields,
+  parameters: () => JsonSchema | undefined,
+  handler: Handler,
+): Runner {
+  function requireFit(): void {
+    const now = parameters();
+    if (now && !unboundable(record, now)) return;
+    const message = `"${record.name}" has changed on its server, so it did not run. /status has the cause.`;
+    throw new DispatchError("SKILL_UNAVAILABLE", message);
+  }
+  const lacking = unboundable(record, parameters() ?? {});
+  const mistake = `It has no argument "${lacking}" to bind, so it is unavailable. Narrow the override's pattern.`;
+  return {
+    ...hold(),
+    pointer: "",
+    inspect: () => (lacking ? [errorAt("", mistake)] : []),
+    warmUp: (call) => mount.ready(call),
+    load: async () => (call) => {
+      requireFit();
+      return handler(call);
+    },
+  };
+}
+
+const toolIndexes = new WeakMap<Offer, Map<Json | undefined, JsonSchema>>();
+
+function currentParameters({ offer }: Mount, tool: string): JsonSchema | undefined {
+  if (!offer) return undefined;
+  const index = toolIndexes.get(offer) ?? new Map(offer.tools.map((each) => [each.name, parametersOf(each)]));
+  toolIndexes.set(offer, index);
+  return index.get(tool);
+}
+
+/** The same on every replica, and after a change of prefix or of a variable's value. */
+const offeredAs = ({ mount, record: { command, args, cwd, env, url, serverUrl, httpUrl, headers } }: Mounted) => ({
+  server: mount.name,
+  address: digest(JSON.stringify([command, args, cwd, env, url ?? serverUrl ?? httpUrl, headers])),
+});
+
+function toolSkill(mounted: Mounted, name: string, tool: JsonObject, findings: Finding[]): OfferedSkill {
+  const { mount } = mounted;
+  const ownName = `${tool.name}`;
+  const parameters = parametersOf(tool);
+  const title = textOr(tool.title) ?? textOr(valueAt(tool, ["annotations", "title"]));
+  const returns = isObject(tool.outputSchema) ? tool.outputSchema : undefined;
+  const isChecked = returns && schemaErrors(returns).length === 0;
+  if (returns && !isChecked)
+    findings.push(warningAt("", `The outputSchema of "${ownName}" is malformed, so its results are not checked.`));
+  const record: OfferedRecord = defined({
+    name,
+    title: title ?? (name.endsWith(ownName) ? undefined : ownName),
+    description: textOr(tool.description) ?? title ?? ownName,
+    parameters,
+    returns: isChecked ? returns : undefined,
+    readOnly: (mounted.record.trustHints && valueAt(tool, ["annotations", "readOnlyHint"]) === true) || undefined,
+    offeredAs: { ...offeredAs(mounted), tool: ownName },
+  });
+  const definition = { name: ownName, inputSchema: parameters };
+  const handler: Handler = async (call) => {
+    const params = { name: ownName, arguments: exactArguments(call.args, call.skill.parameters) };
+    return resultOf(await mount.request("tools/call", params, call, definition));
+  };
+  return {
+    record,
+    createRunner: (final) => runnerFor(mounted, final, () => currentParameters(mount, ownName), handler),
+  };
+}
+
+/** The skill through which a server's resources, or its prompts, are read. */
+function listingSkill(mounted: Mounted, record: SkillFields, listing: Listing, handler: Handler): OfferedSkill {
+  const listed = digest(JSON.stringify(listing));
+  return {
+    record: { ...record, readOnly: true, offeredAs: { ...offeredAs(mounted), listed } },
+    // Their arguments are ours, so none of them can be bound.
+    createRunner: (final) => ({ ...runnerFor(mounted, final, () => ({}), handler), listing }),
+  };
+}
+
+async function complete(mount: Mount, ref: JsonObject, call: Parameters<Handler>[0]): Promise<Json> {
+  if (!mount.offer?.completes) return { completion: { values: [] } };
+  const { argument = {}, context = {} } = call.args.complete as JsonObject;
+  const { completion = null } = await mount.request("completion/complete", { ref, argument, context }, call);
+  return { completion };
+}
+
+function resourcesSkill(mounted: Mounted, name: string, listing: Listing): OfferedSkill {
+  const { mount } = mounted;
+  const parameters = { type: "object", properties: { uri: TEXT, complete: COMPLETING }, required: ["uri"] };
+  const record = { name, description: `Read a resource of ${mount.name}`, parameters };
+  return listingSkill(mounted, record, listing, async (call) => {
+    const uri = `${call.args.uri}`;
+    if (call.args.complete) return complete(mount, { type: "ref/resource", uri }, call);
+    const { contents = [] } = await mount.request("resources/read", { uri }, call);
+    return { contents };
+  });
+}
+
+function promptsSkill(mounted: Mounted, name: string, own: JsonObject[]): OfferedSkill {
+  const { mount } = mounted;
+  const prefix = prefixOf(mount.name, mounted.record);
+  const properties = { name: TEXT, arguments: { type: "object", additionalProperties: TEXT }, complete: COMPLETING };
+  const parameters = { type: "object", properties, required: ["name"] };
+  const prompts = own.map((prompt) => ({ ...prompt, name: prefix + prompt.name }));
+  const record = { name, description: `Get a prompt of ${mount.name}`, parameters };
+  return listingSkill(mounted, record, { prompts }, async (call) => {
+    const ownName = `${call.args.name}`.slice(prefix.length);
+    if (call.args.complete) return complete(mount, { type: "ref/prompt", name: ownName }, call);
+    const params = { name: ownName, arguments: call.args.arguments ?? {} };
+    const { description, messages } = await mount.request("prompts/get", params, call);
+    return { description, messages };
+  });
+}
+
+/** What a server offers, as skills. Pointers start at its entry. */
+export function mountedSkills(mounted: Mounted, offer: Offer): { skills: OfferedSkill[]; findings: Finding[] } {
+  const { mount, record } = mounted;
+  const prefix = prefixOf(mount.name, record);
+  const findings = offer.warnings.map((warning) => warningAt("", warning));
+  const tools = offer.tools.filter(({ name }) => textOr(name));
+  if (tools.length < offer.tools.length) findings.push(warningAt("", "A tool that has no name is left out."));
+  const { names, renamed } = skillNames(
+    prefix,
+    tools.map(({ name }) => `${name}`),
+  );
+  for (const tool of renamed)
+    findings.push(warningAt("", `The name of "${tool}" would clash with another's, so it is "${names.get(tool)}".`));
+  const skills = tools.map((tool) => toolSkill(mounted, names.get(`${tool.name}`) as string, tool, findings));
+
+  const taken = new Set(names.values());
+  const nameFor = (what: string) => {
+    const wanted = (prefix || prefixOf(mount.name, {})) + what;
+    return legalName(wanted, undefined, { isTagged: taken.has(wanted) });
+  };
+  if (offer.resources) skills.push(resourcesSkill(mounted, nameFor("resources"), offer.resources));
+  if (offer.prompts.length > 0) skills.push(promptsSkill(mounted, nameFor("prompts"), offer.prompts));
+  return { skills, findings };
+}

@@ -1,0 +1,120 @@
+import { resolve } from "node:path";
+import { errorAt, type Finding, warningAt } from "../../schema/finding.ts";
+import type { Env } from "../../settings/env.ts";
+import { secretsIn } from "../../settings/secrets-in-env.ts";
+import { pointerTo } from "../../util/json.ts";
+import { didYouMean } from "../../util/text.ts";
+
+type Texts = Record<string, string | number | boolean>;
+
+/** One entry of `mcpServers`, as `schema.json` describes it. */
+export interface ServerRecord {
+  command?: string;
+  args?: (string | number)[];
+  env?: Texts;
+  cwd?: string;
+  url?: string;
+  serverUrl?: string;
+  httpUrl?: string;
+  headers?: Texts;
+  type?: string;
+  transport?: string;
+  disabled?: boolean;
+  enabled?: boolean;
+  prefix?: string;
+  trustHints?: boolean;
+}
+
+export interface Program {
+  command: string;
+  args: string[];
+  env: Record<string, string>;
+  cwd: string;
+}
+
+export interface Endpoint {
+  url: string;
+  headers: Record<string, string>;
+  isSse: boolean;
+}
+
+export type Address = Program | Endpoint;
+
+export interface ServerSetting {
+  /** Absent where a finding says why the server cannot be reached. */
+  address?: Address;
+  findings: Finding[];
+  secrets: string[];
+}
+
+const USED = "command args env cwd url serverUrl httpUrl headers type transport disabled enabled prefix trustHints";
+/** These only tell a desktop client what to show, or what not to ask about. */
+const HARMLESS = "description name autoApprove alwaysAllow trust transportType";
+const KNOWN_KEYS = `${USED} ${HARMLESS}`.split(" ");
+
+/** Ours, and what desktop clients write: ${NAME}, ${env:NAME} and ${NAME:-default}. */
+const VARIABLE = /\{\{\s*env\.(\w+)\s*\}\}|\$\{(?:env:)?([\w:-]+?)(?::-([^}]*))?\}/g;
+const CREDENTIAL_HEADER = /auth|key|token|secret|cookie|password/i;
+
+function strayKeys(record: ServerRecord): Finding[] {
+  return Object.keys(record)
+    .filter((key) => !KNOWN_KEYS.includes(key))
+    .map((key) => {
+      const remedy = didYouMean(key, USED.split(" ")) || ' To hide a tool or set its deadline, use "overrides".';
+      return warningAt(pointerTo("", key), `"${key}" has no effect here.${remedy}`);
+    });
+}
+
+const urlOf = ({ url, serverUrl, httpUrl }: ServerRecord) => url ?? serverUrl ?? httpUrl;
+
+function addressOf(record: ServerRecord, root: string, fill: (text: unknown) => string): Address {
+  const fillEach = (texts: Texts = {}) =>
+    Object.fromEntries(Object.entries(texts).map(([name, text]) => [name, fill(text)]));
+  if (!record.command)
+    return {
+      url: fill(urlOf(record)),
+      headers: fillEach(record.headers),
+      isSse: (record.type ?? record.transport) === "sse",
+    };
+  const cwd = resolve(root, fill(record.cwd ?? "."));
+  return { command: fill(record.command), args: (record.args ?? []).map(fill), env: fillEach(record.env), cwd };
+}
+
+/** Desktop clients' files hold their keys as plain text, so those count as secrets too. */
+function secretsOf(address: Address): string[] {
+  if ("command" in address) return secretsIn(address.env);
+  const credentials = Object.entries(address.headers).filter(([name]) => CREDENTIAL_HEADER.test(name));
+  return [...secretsIn({ url: address.url }), ...credentials.map(([, value]) => value.replace(/^\w+ /, ""))];
+}
+
+function mistakeIn(address: Address): Finding | undefined {
+  if ("command" in address) return undefined;
+  const url = URL.parse(address.url);
+  if (!url || !/^https?:$/.test(url.protocol)) return errorAt("/url", "This is not a URL. Start it with https://.");
+  if (url.username || url.password)
+    return errorAt("/url", 'A password cannot be in the URL. Send it in "headers", as Authorization.');
+  const unfit = Object.entries(address.headers).find(([name, text]) => /[^\w.-]/.test(name) || /[^ -~\t]/.test(text));
+  return unfit && errorAt(pointerTo("/headers", unfit[0]), "A header must be ASCII, on one line. Correct it.");
+}
+
+/** Where a server is, with its variables filled in. Pointers start at its entry. */
+export function readServerSetting(record: ServerRecord, root: string, env: Env): ServerSetting {
+  const findings = strayKeys(record);
+  const without = (finding: Finding) => ({ findings: [...findings, finding], secrets: [] });
+  if (!record.command === !urlOf(record)) return without(errorAt("", 'A server has "command" or "url". Write one.'));
+  const known: Env = { workspaceFolder: root, userHome: env.HOME ?? env.USERPROFILE, ...env };
+  const unset = new Set<string>();
+  const address = addressOf(record, root, (text) =>
+    `${text}`.replace(VARIABLE, (_, ours?: string, theirs?: string, fallback?: string) => {
+      const name = `${ours ?? theirs}`;
+      const value = known[name] || fallback;
+      if (value === undefined) unset.add(name);
+      return value ?? "";
+    }),
+  );
+  const prompt = [...unset].find((name) => name.startsWith("input:"));
+  if (prompt) return without(errorAt("", `Nobody can be asked for "${prompt}". Write {{env.NAME}} in its place.`));
+  if (unset.size > 0) return without(warningAt("", `Left out until you set ${[...unset].join(" and ")}.`));
+  const mistake = mistakeIn(address);
+  return mistake ? without(mistake) : { address, findings, secrets: secretsOf(address) };
+}

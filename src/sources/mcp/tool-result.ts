@@ -1,0 +1,54 @@
+import { isBlock } from "../../core/content.ts";
+import { SkillError } from "../../core/errors.ts";
+import { canonicalJson, isObject, type Json, type JsonObject, listOf, parseReply } from "../../util/json.ts";
+
+/** The keys under which the official SDKs put a value that is no object. */
+export const WRAPPER_KEYS = ["result", "content"];
+
+/** Servers also send it in lines, or in the alphabet for URLs. */
+const standardBase64 = (text: string) => Buffer.from(text, "base64").toString("base64");
+
+/** Less what only a client's screen or the server itself has a use for. */
+function bare({ _meta, icons: _, ...part }: JsonObject): JsonObject {
+  if (isObject(part.resource)) part.resource = bare(part.resource);
+  if (typeof part.data === "string") part.data = standardBase64(part.data);
+  if (typeof part.blob === "string") part.blob = standardBase64(part.blob);
+  return part;
+}
+
+/** Annotations that a client would refuse cost only themselves. */
+function blockOf(sent: JsonObject): JsonObject {
+  const block = bare(sent);
+  const { annotations: _, ...plain } = block;
+  return isBlock(block) ? block : plain;
+}
+
+const says = ({ type, text }: JsonObject, value: Json | undefined) =>
+  type === "text" && (text === value || canonicalJson(parseReply(`${text}`) ?? "") === canonicalJson(value));
+
+/** The protocol has a server repeat its structured result as text. */
+function onlyRepeats(blocks: JsonObject[], structured: Json): boolean {
+  const [only, ...others] = isObject(structured) ? Object.entries(structured) : [];
+  const values = only && others.length === 0 && WRAPPER_KEYS.includes(only[0]) ? [structured, only[1]] : [structured];
+  const areItems = (value: Json) =>
+    Array.isArray(value) && value.length === blocks.length && blocks.every((block, index) => says(block, value[index]));
+  return values.some((value) => blocks.every((block) => says(block, value)) || areItems(value));
+}
+
+/** A tool's result as a skill's: the structured value, or its one text, with `$content` for blocks that say more. */
+export function resultOf({ content, structuredContent, isError }: JsonObject): Json {
+  const blocks = listOf(content).filter(isObject).map(blockOf);
+  if (isError) {
+    const texts = blocks.flatMap(({ text }) => text ?? []);
+    throw new SkillError(
+      texts.join("\n") || JSON.stringify(structuredContent) || "The tool failed, and did not say why.",
+    );
+  }
+  if (structuredContent !== undefined) {
+    if (onlyRepeats(blocks, structuredContent)) return structuredContent;
+    return { ...(isObject(structuredContent) ? structuredContent : { result: structuredContent }), $content: blocks };
+  }
+  const [first, second] = blocks;
+  if (!first) return null;
+  return !second && first.type === "text" && !first.annotations ? (first.text as string) : { $content: blocks };
+}
