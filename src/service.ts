@@ -3,6 +3,7 @@ import { cancelRevokedCalls } from "./access/cancel-revoked-calls.ts";
 import { Keyring } from "./access/keyring.ts";
 import { Rights } from "./access/rights.ts";
 import { SignIn } from "./access/sign-in.ts";
+import { CutResults } from "./agent/cut-results.ts";
 import type { Entry } from "./agent/transcript.ts";
 import type { DispatcherOptions } from "./api.ts";
 import { callServices } from "./call-services.ts";
@@ -30,6 +31,7 @@ import { Network } from "./net/network.ts";
 import { Pipeline } from "./pipeline/pipeline.ts";
 import { secretsIn } from "./settings/secrets-in-env.ts";
 import { readSettings, type Settings } from "./settings/settings.ts";
+import { KeptTexts } from "./store/kept-texts.ts";
 import { Store } from "./store/store.ts";
 import { Threads } from "./store/threads.ts";
 import { Withdrawals } from "./store/withdrawals.ts";
@@ -69,10 +71,12 @@ export class Service {
   readonly jobSystem: JobSystem;
   readonly pipeline: Pipeline;
   readonly threads: Threads<Entry>;
+  readonly cutResults: CutResults;
   readonly model: Model;
   readonly callLog: CallLog;
   readonly reloader: Reloader;
   readonly #withdrawals: Withdrawals;
+  readonly #keptTexts: KeptTexts;
   readonly #logFile: RotatingFile;
 
   constructor(options: ServiceOptions) {
@@ -98,6 +102,8 @@ export class Service {
     this.#withdrawals = new Withdrawals(store, canaries);
     canaries.withdrawals.add(({ key }) => log.warn(`The canary ${key} fails too often and is withdrawn.`));
     this.threads = new Threads(store);
+    this.#keptTexts = new KeptTexts(store);
+    this.cutResults = new CutResults(this.#keptTexts, settings.modelTextLength);
     this.model = new Model(settings, secrets, network);
     this.#logFile = new RotatingFile(join(paths.data, "logs"), settings.logFileBytes, log);
     this.callLog = new CallLog(this.#logFile, secrets);
@@ -189,6 +195,7 @@ export class Service {
     await Promise.all([this.pipeline.inFlight.drain(this.settings.shutdownMs), this.reloader.stopWatching()]);
     await Promise.all([this.reloader.close(), this.#closeStore()]);
     await this.network.close();
+    this.#keptTexts.close();
     this.#logFile.close();
   });
 }

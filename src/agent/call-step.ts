@@ -3,8 +3,9 @@ import type { CallResult } from "../core/call-result.ts";
 import { outcomeOf } from "../core/call-result.ts";
 import { blocksOf } from "../core/content.ts";
 import { awaitsPerson, hasEnded, type Job } from "../core/job.ts";
+import type { Caller } from "../core/origin.ts";
 import { mayOverlap } from "../core/reach.ts";
-import { renderForModel } from "../core/render.ts";
+import { wholeText } from "../core/render.ts";
 import { redacted } from "../core/secrets.ts";
 import type { View } from "../core/view.ts";
 import { INTERRUPTED } from "../jobs/job-row.ts";
@@ -15,6 +16,7 @@ import type { Pipeline } from "../pipeline/pipeline.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { Json } from "../util/json.ts";
 import { mapWithBarriers } from "../util/parallel.ts";
+import type { CutResults } from "./cut-results.ts";
 import type { ChatEvent } from "./events.ts";
 import { type ChatCall, isWaiting, type ToolEntry, type Transcript } from "./transcript.ts";
 
@@ -26,6 +28,7 @@ export interface StepParts {
   pipeline: Pipeline;
   settings: Settings;
   jobs: Jobs;
+  cutResults: CutResults;
 }
 
 export interface StepContext {
@@ -37,15 +40,31 @@ export interface StepContext {
   waits: boolean;
 }
 
-export function resultEntry(call: ChatCall, { modelTextLength, llmImages }: Settings): ToolEntry {
-  const content = renderForModel(call, modelTextLength);
-  const blocks = (call.ok && llmImages && blocksOf(call.result)) || [];
+/** `view` is what the model may call. */
+export async function resultEntry(
+  { settings, cutResults }: StepParts,
+  call: ChatCall,
+  caller: Caller,
+  view: View,
+): Promise<ToolEntry> {
+  const skill = view.skill(call.skill);
+  const [text, limit] = [wholeText(call, skill), cutResults.limitFor(skill)];
+  const isCut = text.length > limit;
+  const content = isCut ? await cutResults.cut(caller, view, call.callId, text, limit) : text;
+  const blocks = (call.ok && settings.llmImages && blocksOf(call.result)) || [];
   const images = blocks
     .filter(({ type }) => type === "image")
     .map(({ mimeType, data }) => `data:${mimeType};base64,${data}`);
   const isHuge = call.ok && JSON.stringify(call.result).length > MAX_KEPT_RESULT_LENGTH;
   const kept = isHuge ? { ...call, result: content, job: undefined } : call;
-  return { role: "tool", callId: call.id, content, call: kept, ...(images.length > 0 && { images }) };
+  return {
+    role: "tool",
+    callId: call.id,
+    content,
+    call: kept,
+    ...(isCut && { isCut }),
+    ...(images.length > 0 && { images }),
+  };
 }
 
 /** Runs the calls of one message: read-only ones together, any other alone. Results keep the model's order. */
@@ -75,7 +94,9 @@ export class CallStep {
       (text) => text,
     );
     const note = async (outcome: CallResult) => {
-      await transcript.add(resultEntry({ ...outcome, id, args }, this.parts.settings));
+      await transcript.add(
+        await resultEntry(this.parts, { ...outcome, id, args }, request.origin.caller, viewFor(name)),
+      );
       return { ...outcome, id, args };
     };
     let call = transcript.results().get(id)?.call;

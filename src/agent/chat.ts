@@ -64,7 +64,7 @@ export async function chat(
     const transcript = new Transcript(turn.entries, turn.append);
     if (message !== undefined) {
       for (const call of await decidedCalls(parts, transcript, origin.caller))
-        await transcript.add(resultEntry(call, parts.settings));
+        await transcript.add(await resultEntry(parts, call, origin.caller, scope.view()));
       await transcript.add({ role: "user", content: message, toolIds: asked });
     } else {
       const last = transcript.entries.findLast(({ role }) => role !== "tool");

@@ -1,19 +1,10 @@
-import { type Family, Layer } from "../core/layer.ts";
-import type { Handler } from "../core/runner.ts";
-import { Skill } from "../core/skill.ts";
+import type { Family } from "../core/layer.ts";
 import { modelTools, type Tool } from "../core/tools.ts";
-import type { SkillFields } from "../core/types.ts";
-import { View } from "../core/view.ts";
+import type { View } from "../core/view.ts";
+import { builtIn } from "./built-in.ts";
 import type { Choice, OfferParts } from "./shortlist.ts";
 
 const FOUND_AT_ONCE = 5;
-
-/** A view of one skill of our own, so that its calls are repaired, validated and logged like any other. */
-export function builtIn(record: SkillFields, handler: Handler): View {
-  const layer = new Layer("(built-in)");
-  layer.register(new Skill(record, { pointer: "", load: async () => handler }, ""));
-  return new View(layer.families());
-}
 
 /** The `find_skills` tool. `present` makes its result of what was found. */
 export function finder(

@@ -1,6 +1,7 @@
 import type { Family } from "../core/layer.ts";
 import { modelTools, type Tool } from "../core/tools.ts";
 import type { View } from "../core/view.ts";
+import { type CutResults, READ_RESULT } from "./cut-results.ts";
 import { finder } from "./finder.ts";
 import { type Choice, type OfferParts, shortlist } from "./shortlist.ts";
 import type { Transcript } from "./transcript.ts";
@@ -9,7 +10,11 @@ import type { Transcript } from "./transcript.ts";
 const MAX_FOUND = 60;
 
 /** The tools on offer in one run. Past the limit, that is a shortlist and whatever the model has found. */
-export function toolOffer(parts: OfferParts, choice: () => Choice, transcript: Transcript) {
+export function toolOffer(
+  parts: OfferParts & { cutResults: CutResults },
+  choice: () => Choice,
+  transcript: Transcript,
+) {
   const found = new Set<string>();
   const present = (tools: Tool[]) => {
     for (const { name } of tools) found.add(name);
@@ -21,14 +26,17 @@ export function toolOffer(parts: OfferParts, choice: () => Choice, transcript: T
   const isLarge = () => choice().view.families.length > parts.settings.maxTools;
   const recent = [...transcript.results().values()].map(({ call }) => call.skill).reverse();
   let listed: { view: View; families: readonly Family[] } | undefined;
+  const readsOn = () =>
+    !choice().view.find(READ_RESULT) && transcript.entries.some((entry) => entry.role === "tool" && entry.isCut);
+  const helpers = () => [...(isLarge() ? [search] : []), ...(readsOn() ? [parts.cutResults.reader()] : [])];
   return {
-    viewFor: (name: string) => (name === finderName && isLarge() ? search : choice().view),
+    viewFor: (name: string) => helpers().find((helper) => helper.find(name)) ?? choice().view,
     async tools(): Promise<Tool[]> {
       const now = choice();
       if (listed?.view !== now.view)
         listed = { view: now.view, families: await shortlist(parts, now, transcript.request?.content ?? "", recent) };
       const more = [...found].slice(-MAX_FOUND).flatMap((name) => now.view.find(name) ?? []);
-      return modelTools([...new Set([...listed.families, ...more]), ...(isLarge() ? search.families : [])]);
+      return modelTools([...new Set([...listed.families, ...more]), ...helpers().flatMap(({ families }) => families)]);
     },
   };
 }

@@ -10,7 +10,7 @@ export type ChatCall = CallResult & { id: string; args: Json };
 export type Entry =
   | { role: "user"; content: string; toolIds?: string[] }
   | AssistantMessage
-  | { role: "tool"; callId: string; content: string; images?: string[]; call: ChatCall };
+  | { role: "tool"; callId: string; content: string; isCut?: true; images?: string[]; call: ChatCall };
 
 export type ToolEntry = Entry & { role: "tool" };
 

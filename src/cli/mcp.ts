@@ -1,12 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { Socket } from "node:net";
-import { type Duplex, PassThrough, type Readable } from "node:stream";
-import { MAX_VALUE_SIZE } from "../core/json-value.ts";
+import type { Duplex } from "node:stream";
 import { frozenCaller } from "../core/origin.ts";
 import { onAbort } from "../util/async.ts";
-import { quoteLargeIntegers } from "../util/large-integers.ts";
-import { readLines } from "../util/lines.ts";
 import type { CallerOptions } from "./as-caller.ts";
 import { chosenCaller } from "./as-caller.ts";
 import type { Output } from "./output.ts";
@@ -35,38 +32,18 @@ async function relay(out: Output): Promise<number> {
   return code ?? 1;
 }
 
-/** The SDK's parser would round them. */
-function withExactIntegers(input: Readable): Readable {
-  const output = new PassThrough();
-  const onPassed = () => output.destroy(new Error(`A message is over ${MAX_VALUE_SIZE} characters.`));
-  readLines(input, (line) => output.write(`${quoteLargeIntegers(line)}\n`), { maxLength: MAX_VALUE_SIZE, onPassed });
-  return output;
-}
-
 const serveInner = (options: McpOptions) =>
   withSession({ ...options, watch: watchMode(options), runsJobs: true }, async ({ service, signal }) => {
     const chosen = await chosenCaller(service, options);
     const caller = options.scope ? frozenCaller({ ...chosen, scope: options.scope }) : chosen;
     const scope = caller.scope === undefined ? service.registry.root : service.reloader.scope(caller.scope);
-    const [{ serveStdio, StdioServerTransport }, { createMcpServer }] = await Promise.all([
-      import("@modelcontextprotocol/server/stdio"),
-      import("../mcp/server.ts"),
-    ]);
-
+    const { serveOnPipe } = await import("../mcp/stdio.ts");
     const channel = new Socket({ fd: PROTOCOL_FD, allowHalfOpen: true });
-    const createServer = () => {
-      const server = createMcpServer(service, { scope, origin: { caller } });
-      server.onclose = scope.onChange(() => void server.sendToolListChanged().catch(() => {}));
-      return server;
-    };
     const ended = new Promise<void>((resolve) => {
       onAbort(signal, resolve);
       channel.on("end", resolve).on("error", () => resolve());
     });
-    serveStdio(createServer, {
-      transport: new StdioServerTransport(withExactIntegers(channel), channel),
-      onerror: ({ message }) => service.log.warn(`MCP: ${message}`),
-    });
+    serveOnPipe(service, { scope, origin: { caller } }, channel);
     process.on("SIGHUP", () => void service.reloader.reload());
     service.reloader.reportAfterStart();
     await ended;

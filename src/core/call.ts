@@ -91,7 +91,7 @@ export type CallServices = {
   ) => ReturnType<ContextRequests[Method]>;
 } & { callSkill(call: Call, reference: string, args: unknown, within: Lifetime): Promise<Json> };
 
-const DEFAULT_TIMEOUT_MS = 30_000;
+export const DEFAULT_TIMEOUT_MS = 30_000;
 
 /** A prepared call: its skill is loaded, and its arguments are valid. */
 export class Call implements Attempt, Invocation {

@@ -2,16 +2,18 @@ import { isObject, type JsonObject } from "../util/json.ts";
 import { head } from "../util/text.ts";
 import type { CallResult } from "./call-result.ts";
 import { blocksOf } from "./content.ts";
+import type { Skill } from "./skill.ts";
 
 export const DEFAULT_MODEL_TEXT_LENGTH = 8000;
 
-/** At most `limit` characters, the note included. */
-export function bounded(text: string, limit: number): string {
-  if (text.length <= limit) return text;
-  const note = (shown: number) =>
-    `\n[Cut after ${shown} of ${text.length} characters. To see the rest, ask for less: a narrower range, a filter or a page.]`;
-  const shown = head(text, Math.max(0, limit - note(limit).length));
-  return shown + note(shown.length);
+const ASK_FOR_LESS = () => "To see the rest, ask for less: a narrower range, a filter or a page.";
+
+/** At most `limit` characters, beginning at `from`. That includes a note on what is cut, which ends with `advice`. */
+export function bounded(text: string, limit: number, advice: (end: number) => string = ASK_FOR_LESS, from = 0): string {
+  if (text.length - from <= limit) return text.slice(from);
+  const note = (end: number) => `\n[Cut after ${end} of ${text.length} characters. ${advice(end)}]`;
+  const shown = head(text.slice(from), Math.max(0, limit - note(from + limit).length));
+  return shown + note(from + shown.length);
 }
 
 function blockText({ type, text, mimeType, resource, uri }: JsonObject): string {
@@ -21,11 +23,11 @@ function blockText({ type, text, mimeType, resource, uri }: JsonObject): string 
 }
 
 /** An outcome as text for a model, on every surface. Programs get the whole JSON value instead. */
-export function renderForModel(outcome: CallResult, limit = DEFAULT_MODEL_TEXT_LENGTH): string {
-  if (!outcome.ok) return bounded(`${outcome.error.code}: ${outcome.error.message}`, limit);
-  const { result } = outcome;
-  return bounded(
-    typeof result === "string" ? result : (blocksOf(result)?.map(blockText).join("\n") ?? JSON.stringify(result)),
-    limit,
-  );
+export function wholeText(outcome: CallResult, skill?: Skill): string {
+  if (!outcome.ok) return `${outcome.error.code}: ${outcome.error.message}`;
+  const result = skill?.code.unwrap?.(outcome.result) ?? outcome.result;
+  return typeof result === "string" ? result : (blocksOf(result)?.map(blockText).join("\n") ?? JSON.stringify(result));
 }
+
+export const renderForModel = (outcome: CallResult, limit = DEFAULT_MODEL_TEXT_LENGTH): string =>
+  bounded(wholeText(outcome), limit);

@@ -38,6 +38,8 @@ export interface Runner extends Code<Handler> {
   warmUp?(call: Invocation): Promise<void> | undefined;
   /** For `check --connect`: tries what it depends on, and runs nothing. Comes after `load`. */
   probe?(): Promise<Finding[]>;
+  /** The text that a result only wraps, which a model is given in its place. */
+  unwrap?(result: Json): string | undefined;
   readonly listing?: Listing;
   readonly folder?: SkillFolder;
 }

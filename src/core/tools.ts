@@ -1,12 +1,12 @@
 import { abridged } from "../schema/abridged.ts";
 import { geminiSchema } from "../schema/gemini.ts";
-import { mcpOutputSchema, mcpSchema } from "../schema/mcp.ts";
+import { mcpInputSchema, mcpOutputSchema } from "../schema/mcp.ts";
 import { portableSchema } from "../schema/portable.ts";
 import type { JsonSchema } from "../schema/walk.ts";
 import { defined, type JsonObject } from "../util/json.ts";
 import { DispatchError } from "./errors.ts";
 import type { Family } from "./layer.ts";
-import type { Skill } from "./skill.ts";
+import { mayNeedApproval } from "./reach.ts";
 
 /** A skill as a model sees it. */
 export interface Tool {
@@ -16,29 +16,42 @@ export interface Tool {
 }
 
 /** A skill with a broken schema is left out, since it would make a provider or a client refuse the whole list. */
-const usable = (families: readonly Family[]): Skill[] =>
-  families.map(({ stable }) => stable).filter((skill) => skill.schemaErrors.length === 0);
+const usable = (families: readonly Family[]) => families.filter(({ stable }) => stable.schemaErrors.length === 0);
 
 export const modelTools = (families: readonly Family[]): Tool[] =>
-  usable(families).map(({ record: { name, description }, publishedParameters: parameters }) => ({
-    name,
-    description,
-    parameters: portableSchema(abridged(parameters)).schema,
-  }));
-
-export const mcpTools = (families: readonly Family[]) =>
-  usable(families).map(({ record: { name, title, description, returns, readOnly }, publishedParameters: parameters }) =>
-    defined({
+  usable(families).map(
+    ({
+      stable: {
+        record: { name, description },
+        publishedParameters: parameters,
+      },
+    }) => ({
       name,
-      title,
       description,
-      inputSchema: { ...mcpSchema(abridged(parameters)), type: "object" as const },
-      outputSchema: returns && mcpOutputSchema(returns),
-      annotations: readOnly
-        ? { readOnlyHint: true, destructiveHint: false, idempotentHint: true }
-        : { readOnlyHint: false },
+      parameters: portableSchema(abridged(parameters)).schema,
     }),
   );
+
+function mcpTool(family: Family, keepsAllOf: boolean) {
+  const { record, publishedParameters } = family.stable;
+  const { name, title, description, returns, readOnly } = record;
+  const needsApproval = mayNeedApproval(family);
+  const how = record.approval === true ? "needs" : "may need";
+  return defined({
+    name,
+    title,
+    description: needsApproval ? `${description}\n\nA call ${how} a person's approval before it runs.` : description,
+    inputSchema: mcpInputSchema(abridged(publishedParameters), { keepsAllOf }),
+    outputSchema: returns && mcpOutputSchema(returns),
+    annotations: readOnly
+      ? { readOnlyHint: true, destructiveHint: false, idempotentHint: true }
+      : { readOnlyHint: false },
+    _meta: needsApproval ? { "skill-dispatcher/approval": true } : undefined,
+  });
+}
+
+export const mcpTools = (families: readonly Family[], { isModern = false } = {}) =>
+  usable(families).map((family) => mcpTool(family, isModern));
 
 function geminiTools(families: readonly Family[]) {
   const functionDeclarations = modelTools(families).map(({ parameters, ...tool }) => {

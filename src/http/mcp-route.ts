@@ -2,6 +2,7 @@ import type { FastifyReply } from "fastify";
 import { DispatchError } from "../core/errors.ts";
 import { explain } from "../core/outcome.ts";
 import { callTool } from "../mcp/call-tool.ts";
+import { abilitiesIn } from "../mcp/peer.ts";
 import { asPlainCall, plainResponse } from "../mcp/plain-call.ts";
 import type { Service } from "../service.ts";
 import { once, within } from "../util/async.ts";
@@ -20,11 +21,14 @@ function answerPlainCall({ service, answers }: Surface, { request, reply, origin
   const isCandidate = request.method === "POST" && !service.settings.mcpSearch;
   const plain = isCandidate ? asPlainCall(request.headers, request.body) : undefined;
   const view = scope.view();
-  if (!plain || !view.skill(plain.name)) return false;
+  const skill = plain && view.skill(plain.name);
+  if (!plain || !skill) return false;
+  const { name, args, capabilities } = plain;
   const signal = plain.isModern ? () => hangUpSignal(reply) : undefined;
-  const call = () => callTool(service, plain.name, plain.args, { origin, view, signal });
-  answers.give(plain.name, reply, call, ({ result, returns }) => {
-    reply.type(JSON_TYPE).send(plainResponse(plain, result, returns));
+  const { elicits, takesTasks } = abilitiesIn(capabilities);
+  const call = () => callTool({ service, origin, scope, elicits, takesTasks }, { name, args, view, signal });
+  answers.give(name, reply, call, (answer) => {
+    reply.type(JSON_TYPE).send(plainResponse(plain, answer, skill.record.returns));
   });
   return true;
 }

@@ -145,10 +145,13 @@ export class Jobs {
     );
   }
 
-  async answer(caller: Caller, id: string, body: unknown): Promise<Job> {
+  /** `askedAt` is the job's `updatedAt` when it asked, and keeps an answer from going to a later question. */
+  async answer(caller: Viewer, id: string, body: unknown, askedAt?: number): Promise<Job> {
     const { answer } = answerShape.parse(body);
     const job = await this.#head(caller, id);
     if (!isOwnerOrAdmin(caller, job)) throw forbidden("Only the job's owner or an admin may answer it.");
+    if (askedAt !== undefined && askedAt !== job.updated_at)
+      throw new DispatchError("CONFLICT", "That question has been answered already.");
     const input = await this.parts.table.inputOf(id);
     const answered = JSON.stringify({ ...input, answers: [...(input?.answers ?? []), answer] });
     return this.#move(

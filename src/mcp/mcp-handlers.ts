@@ -4,6 +4,8 @@ import { createMcpHandler } from "@modelcontextprotocol/server";
 import type { Scope } from "../core/scope.ts";
 import type { Visitor } from "../core/visitor.ts";
 import type { Service } from "../service.ts";
+import { serveAsAccepted } from "./accept.ts";
+import { followLists } from "./list-changes.ts";
 import { createMcpServer } from "./server.ts";
 
 /** The SDK's HTTP handlers: one for each scope, so that a listener hears only of changes that it can see. */
@@ -24,11 +26,15 @@ export class McpHandlers {
 
   #create(scope: Scope) {
     const handler = createMcpHandler(
-      ({ era, authInfo }) => createMcpServer(this.service, authInfo?.extra?.visitor as Visitor, era === "legacy"),
+      ({ era, authInfo }) =>
+        createMcpServer(this.service, authInfo?.extra?.visitor as Visitor, { isLegacyHttp: era === "legacy" }),
       { maxRequestBodySize: this.service.settings.maxBodyBytes },
     );
-    const stopListening = scope.onChange(() => handler.notify.toolsChanged());
-    const entry = { handle: toNodeHandler(handler), close: () => handler.close().finally(stopListening) };
+    const stopListening = followLists(this.service, scope, handler.notify);
+    const handle = toNodeHandler({
+      fetch: (request, options) => serveAsAccepted(request, (asked) => handler.fetch(asked, options)),
+    });
+    const entry = { handle, close: () => handler.close().finally(stopListening) };
     this.#byScope.set(scope, entry);
     return entry;
   }

@@ -3,8 +3,9 @@
 import type { IncomingHttpHeaders } from "node:http";
 import type { JsonSchema } from "../schema/walk.ts";
 import { isObject, type Json, type JsonObject } from "../util/json.ts";
-import type { ToolResult } from "./call-tool.ts";
+import { acceptsJson } from "./accept.ts";
 import { serverInfo } from "./server-info.ts";
+import type { ToolAnswer } from "./waiting.ts";
 
 const MODERN = "2026-07-28";
 const LEGACY = [undefined, "2025-11-25", "2025-06-18", "2025-03-26"];
@@ -16,6 +17,7 @@ export interface PlainCall {
   name: string;
   args?: JsonObject;
   isModern: boolean;
+  capabilities?: Json;
 }
 
 function hasOnly(value: Json | undefined, keys: string[]): value is JsonObject {
@@ -50,24 +52,27 @@ export function asPlainCall(headers: IncomingHttpHeaders, message: unknown): Pla
   const { name, arguments: args, _meta } = params;
   if (typeof name !== "string" || (args !== undefined && (!isObject(args) || Object.hasOwn(args, "__proto__"))))
     return undefined;
-  if (!headers.accept?.includes("application/json") || !headers.accept.includes("text/event-stream")) return undefined;
+  if (!acceptsJson(headers.accept)) return undefined;
   const version = headers["mcp-protocol-version"] as string | undefined;
   const isModern = version === MODERN;
   const isPlain = isModern
     ? headers["mcp-method"] === "tools/call" && headers["mcp-name"] === name && isPlainEnvelope(_meta)
     : LEGACY.includes(version) && (_meta === undefined || isEmpty(_meta));
-  return isPlain ? { id: id as string | number, name, args, isModern } : undefined;
+  const capabilities = (_meta as JsonObject | undefined)?.[CAPABILITIES];
+  return isPlain ? { id: id as string | number, name, args, isModern, capabilities } : undefined;
 }
 
 /** The JSON-RPC response, with what the SDK would add to the result in that era. */
 export function plainResponse(
   { id, isModern }: PlainCall,
-  result: ToolResult & { resultType?: string },
+  answer: ToolAnswer,
   returns: JsonSchema | undefined,
 ): string {
+  const result = answer as JsonObject & { _meta?: JsonObject };
   const { structuredContent } = result;
   if (isModern) {
-    result.resultType = "complete";
+    result.resultType ??= "complete";
+    result._meta ??= {};
     result._meta[`${META}serverInfo`] = serverInfo();
   } else if (
     structuredContent !== undefined &&

@@ -1,4 +1,5 @@
-import { builtIn, finder } from "../agent/finder.ts";
+import { builtIn } from "../agent/built-in.ts";
+import { finder } from "../agent/finder.ts";
 import { choiceOf } from "../agent/shortlist.ts";
 import type { CallRequest } from "../core/call.ts";
 import type { Scope } from "../core/scope.ts";

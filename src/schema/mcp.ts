@@ -1,9 +1,17 @@
-import { isObject } from "../util/json.ts";
+import { isObject, type Json, listOf } from "../util/json.ts";
 import { isInt64, typesOf } from "./int64.ts";
-import { type JsonSchema, propertiesOf, walkSchema } from "./walk.ts";
+import { flattenRoot, portableSchema } from "./portable.ts";
+import { type JsonSchema, propertiesOf, resolveRef, walkSchema } from "./walk.ts";
+
+/** The formats on which clients' validators agree with ours. */
+const AGREED_FORMATS = "date date-time time email uri uuid hostname ipv4 ipv6 int32 int64 float double".split(" ");
+/** What JavaScript and Python read differently, or only one of them reads. */
+const UNPORTABLE_PATTERN = /\\[bBcDkpPSW]|\\u\{|\(\?<|\[\^[^\]]*\\[dsw]|\[\^?\]/;
+/** Where a subschema that allows more makes the whole allow less. */
+const INVERTING = ["not", "if", "then", "else", "maxContains", "unevaluatedItems", "unevaluatedProperties"];
 
 /** The schema as it was written, but for what MCP clients refuse or would act on. */
-export function mcpSchema(schema: JsonSchema): JsonSchema {
+function copyOf(schema: JsonSchema): JsonSchema {
   const copy = structuredClone(schema);
   // Clients keep compiled schemas by `$id`, which two skills may share.
   if (!/"\$ref":"[^#]/.test(JSON.stringify(copy))) delete copy.$id;
@@ -14,11 +22,63 @@ export function mcpSchema(schema: JsonSchema): JsonSchema {
   return copy;
 }
 
-/** Clients hold a result to this, in which a large integer is a string. */
-export function mcpOutputSchema(schema: JsonSchema): JsonSchema {
-  const copy = mcpSchema(schema);
+function hasBrokenRefs(schema: JsonSchema): boolean {
+  const refs: Json[] = [];
+  walkSchema(schema, ({ $ref }) => `${$ref}`.startsWith("#/") && refs.push($ref as Json));
+  return refs.some((ref) => resolveRef(schema, ref) === undefined);
+}
+
+/** Clients hand this to a model's provider as it is. The 2026 revision demands that an `allOf` is kept. */
+export function mcpInputSchema(schema: JsonSchema, { keepsAllOf = false } = {}): JsonSchema {
+  const refused = ["oneOf", "anyOf", "$ref", ...(keepsAllOf ? [] : ["allOf"])];
+  const flat = refused.some((keyword) => keyword in schema) ? flattenRoot(schema) : schema;
+  const copy = copyOf(flat !== schema && hasBrokenRefs(flat) ? portableSchema(schema).schema : flat);
   walkSchema(copy, (node) => {
-    if (isInt64(node)) node.type = [...typesOf(node), "string"];
+    if (typesOf(node).includes("array")) node.items ??= {};
   });
-  return copy;
+  return { ...copy, type: "object" };
+}
+
+function isPortable(pattern: string): boolean {
+  try {
+    return !UNPORTABLE_PATTERN.test(new RegExp(pattern, "u").source);
+  } catch {
+    return false;
+  }
+}
+
+/** Takes out of one node what some client would throw on, or judge more strictly than we do. */
+function loosen(node: JsonSchema): void {
+  if (isInt64(node)) node.type = [...typesOf(node), "string"];
+  if (node.nullable === true && node.type) node.type = [...new Set([...typesOf(node), "null"])];
+  if (typeof node.pattern === "string" && !isPortable(node.pattern)) delete node.pattern;
+  if (!AGREED_FORMATS.includes(`${node.format}`)) delete node.format;
+  if (!Number.isInteger(node.multipleOf)) delete node.multipleOf;
+  if (node.minContains === 0) delete node.contains;
+  if (isObject(node.patternProperties) && !Object.keys(node.patternProperties).every(isPortable)) {
+    delete node.patternProperties;
+    delete node.additionalProperties;
+  }
+  // A draft-07 validator would hold a tuple's first items to `items` too.
+  if (Array.isArray(node.items)) node.prefixItems = node.items;
+  if (node.prefixItems) for (const keyword of ["items", "additionalItems"]) delete node[keyword];
+}
+
+function dropInverting(node: JsonSchema): void {
+  for (const keyword of INVERTING) delete node[keyword];
+  if (node.oneOf) node.anyOf = [...listOf(node.anyOf), ...listOf(node.oneOf)];
+  delete node.oneOf;
+}
+
+/** Clients hold a result to this after the call has run, so it must allow all that `returns` does, in any validator. */
+export function mcpOutputSchema(schema: JsonSchema): JsonSchema {
+  const copy = copyOf(schema);
+  // Some clients refuse any dialect but their own.
+  delete copy.$schema;
+  const before = JSON.stringify(copy);
+  walkSchema(copy, loosen);
+  if (JSON.stringify(copy) === before && !before.includes('"prefixItems"')) return copy;
+  walkSchema(copy, dropInverting);
+  if (!hasBrokenRefs(copy)) return copy;
+  return copy.type ? { type: copy.type } : {};
 }

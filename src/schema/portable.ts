@@ -27,7 +27,7 @@ const union = (options: Json[]): Json => {
 };
 
 /** One object with the parameters of every branch. Only those that every valid call has are required. */
-function flattenRoot(root: JsonSchema): JsonSchema {
+export function flattenRoot(root: JsonSchema): JsonSchema {
   const options = new Map<string, Json[]>();
   for (const branch of branchesOf(root, root)) {
     for (const [name, property] of propertiesOf(branch)) options.set(name, [...(options.get(name) ?? []), property]);

@@ -27,6 +27,8 @@ export const NUMBERS = {
   pythonProcesses: ["SKILLS_PYTHON_PROCESSES", 8, 1],
   idleMs: ["SKILLS_IDLE_MS", 300_000, 100],
   modelTextLength: ["SKILLS_MODEL_TEXT_LENGTH", DEFAULT_MODEL_TEXT_LENGTH, 200],
+  mcpResultBytes: ["SKILLS_MCP_RESULT_BYTES", 0, 0],
+  mcpPageSize: ["SKILLS_MCP_PAGE_SIZE", 500, 1],
   maxTools: ["SKILLS_MAX_TOOLS", 20, 1],
   maxSteps: ["SKILLS_MAX_STEPS", 20, 1],
   chatTimeoutMs: ["SKILLS_CHAT_TIMEOUT_MS", 900_000, 1],

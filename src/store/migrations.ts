@@ -43,7 +43,9 @@ const MIGRATIONS = [
    create table skills_deliveries (
      id text primary key, webhook text not null, body text not null, attempts integer not null,
      due_at double precision not null, updated_at double precision not null);
-   create index skills_deliveries_by_turn on skills_deliveries (webhook, due_at)`,
+   create index skills_deliveries_by_turn on skills_deliveries (webhook, due_at);
+   create table skills_results (
+     id text primary key, owner text not null, json text not null, updated_at double precision not null)`,
 ];
 
 export async function migrate(backend: Backend): Promise<void> {

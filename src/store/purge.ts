@@ -1,9 +1,10 @@
 import { OPEN_STATES } from "../core/job.ts";
 import { BATCH_ROWS, bytesOf, inBatches } from "./batches.ts";
+import { KEPT_MS } from "./kept-texts.ts";
 import { kysely } from "./kysely.ts";
 import type { Store } from "./store.ts";
 
-/** For each table, the size of a row, and what else than its age lets it go. */
+/** For each table, the size of a row, what else than its age lets it go, and its age limit if it has its own. */
 function rulesFor(oldest: number) {
   const { sql } = kysely();
   return [
@@ -17,13 +18,14 @@ function rulesFor(oldest: number) {
     ["skills_deliveries", bytesOf("body"), sql`true`],
     ["skills_threads", sql<number>`0`, sql`true`],
     ["skills_embeddings", bytesOf("vector"), sql`true`],
+    ["skills_results", bytesOf("json"), sql`true`, Date.now() - KEPT_MS],
   ] as const;
 }
 
 /** Removes what was last changed before `oldest`. */
 export async function purge(store: Store, oldest: number): Promise<void> {
-  for (const [table, bytes, rule] of rulesFor(oldest)) {
-    const mayGo = kysely().sql<boolean>`updated_at < ${oldest} and ${rule}`;
+  for (const [table, bytes, rule, limit = oldest] of rulesFor(oldest)) {
+    const mayGo = kysely().sql<boolean>`updated_at < ${limit} and ${rule}`;
     await inBatches(
       () =>
         store.run((db) =>

@@ -83,6 +83,7 @@ export interface Tables {
   skills_threads: ThreadRow;
   skills_messages: { thread_id: string; position: number; entry: string };
   skills_embeddings: { id: string; vector: string; updated_at: number };
+  skills_results: { id: string; owner: string; json: string; updated_at: number };
   skills_notices: { position: number; process: string; notice: string; updated_at: number };
 }
 

@@ -108,9 +108,7 @@ export class Mount {
   async #keepConnected(): Promise<void> {
     const { signal } = this.#stop;
     while (!signal.aborted) {
-      this.fault = await this.#serve().catch(messageOf);
-      this.state = "down";
-      this.#tell();
+      this.#becomeDown(await this.#serve().catch(messageOf));
       const waitMs = this.#failures === 0 ? 0 : backoffMs(this.#failures - 1, MAX_RETRY_MS);
       await sleep(waitMs, undefined, { signal, ref: false }).catch(() => {});
     }
@@ -136,6 +134,7 @@ export class Mount {
       if (performance.now() - connectedAt > STEADY_MS) this.#failures = 0;
       return reason;
     } catch (error) {
+      this.#becomeDown(messageOf(error));
       this.#tries.emit();
       throw error;
     } finally {
@@ -153,6 +152,12 @@ export class Mount {
     this.#tries.emit();
     this.#tell();
     if (this.#isListStale) void this.#listAgain();
+  }
+
+  #becomeDown(fault: string): void {
+    this.state = "down";
+    this.fault = fault;
+    this.#tell();
   }
 
   #giveUp(link: Link, reason: string): void {

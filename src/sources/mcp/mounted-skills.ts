@@ -12,7 +12,7 @@ import type { Mount } from "./mount.ts";
 import { prefixOf, skillNames } from "./names.ts";
 import type { Offer } from "./offer.ts";
 import type { ServerRecord } from "./server-setting.ts";
-import { resultOf } from "./tool-result.ts";
+import { resultOf, wrappedText } from "./tool-result.ts";
 import { exactArguments } from "./wire.ts";
 
 export interface Mounted {
@@ -58,6 +58,7 @@ function runnerFor(
   return {
     ...hold(),
     pointer: "",
+    unwrap: wrappedText,
     inspect: () => (lacking ? [errorAt("", mistake)] : []),
     warmUp: (call) => mount.ready(call),
     load: async () => (call) => {

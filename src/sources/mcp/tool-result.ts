@@ -3,7 +3,17 @@ import { SkillError } from "../../core/errors.ts";
 import { canonicalJson, isObject, type Json, type JsonObject, listOf, parseReply } from "../../util/json.ts";
 
 /** The keys under which the official SDKs put a value that is no object. */
-export const WRAPPER_KEYS = ["result", "content"];
+const WRAPPER_KEYS = ["result", "content"];
+
+function wrappedIn(structured: Json): Json | undefined {
+  const [only, ...others] = isObject(structured) ? Object.entries(structured) : [];
+  return only && others.length === 0 && WRAPPER_KEYS.includes(only[0]) ? only[1] : undefined;
+}
+
+export function wrappedText(result: Json): string | undefined {
+  const value = wrappedIn(result);
+  return typeof value === "string" ? value : undefined;
+}
 
 /** Servers also send it in lines, or in the alphabet for URLs. */
 const standardBase64 = (text: string) => Buffer.from(text, "base64").toString("base64");
@@ -28,8 +38,7 @@ const says = ({ type, text }: JsonObject, value: Json | undefined) =>
 
 /** The protocol has a server repeat its structured result as text. */
 function onlyRepeats(blocks: JsonObject[], structured: Json): boolean {
-  const [only, ...others] = isObject(structured) ? Object.entries(structured) : [];
-  const values = only && others.length === 0 && WRAPPER_KEYS.includes(only[0]) ? [structured, only[1]] : [structured];
+  const values = [structured, wrappedIn(structured)].filter((value) => value !== undefined);
   const areItems = (value: Json) =>
     Array.isArray(value) && value.length === blocks.length && blocks.every((block, index) => says(block, value[index]));
   return values.some((value) => blocks.every((block) => says(block, value)) || areItems(value));

@@ -24,3 +24,8 @@ export async function trigger_tool_change(_, { paths, callId }) {
   writeFileSync(`${paths.root}/new.skill.mjs`, `export default { name: "new", description: "${callId}", run() {} }`);
   await sleep(500);
 }
+
+export const slow_compute = ({ seconds = 0 }, { signal }) => sleep(seconds * 1000, "Done", { signal });
+export const ask_once = (_, { ask }) => ask("Go on?");
+export const ask_twice = async (_, { ask }) => `${await ask("Your name?")} likes ${await ask("Your colour?")}`;
+export const greet = ({ name }) => `Hello, ${name}!`;

@@ -1,4 +1,4 @@
-// Runs the scenarios of the official conformance suite that apply to a stateless server of tools.
+// Runs the scenarios of the official conformance suite that we pass. docs/mcp.md names the others.
 // Usage, on Node 22 or later: node run.mjs <the suite's command>
 import { execFile } from "node:child_process";
 import { cpSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
@@ -6,16 +6,33 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createDispatcher, createServer } from "skill-dispatcher";
 
-const CALLS = ["simple-text", "image", "audio", "embedded-resource", "mixed-content", "error", "with-progress"];
+const named = (prefix, names) => names.split(" ").map((name) => `${prefix}-${name}`);
 const BOTH = [
   "tools-list",
-  ...CALLS.map((name) => `tools-call-${name}`),
+  ...named("tools-call", "simple-text image audio embedded-resource mixed-content error with-progress"),
+  ...named("resources", "list read-text read-binary templates-read"),
+  ...named("prompts", "list get-simple get-with-args get-embedded-resource get-with-image"),
+  "completion-complete",
   "json-schema-2020-12",
   "dns-rebinding-protection",
 ];
 const SCENARIOS = {
   "2025-11-25": [...BOTH, "server-initialize", "ping"],
-  "2026-07-28": [...BOTH, "server-stateless", "http-header-validation"],
+  "2026-07-28": [
+    ...BOTH,
+    "server-stateless",
+    "server-sse-multiple-streams",
+    "http-header-validation",
+    "caching",
+    "sep-2164-resource-not-found",
+    ...named("input-required-result", "request-state multi-round missing-input-response result-type"),
+    ...named("input-required-result", "unsupported-methods tampered-state validate-input"),
+  ],
+  extension: [
+    ...named("sep-2640-skills", "directory enumeration manifest"),
+    ...named("tasks", "lifecycle capability-negotiation wire-fields request-state-removal"),
+    ...named("tasks", "request-headers dispatch-and-envelope"),
+  ],
 };
 // No skill can require a capability of the client.
 const NOT_APPLICABLE = [
@@ -26,7 +43,9 @@ const NOT_APPLICABLE = [
 const root = mkdtempSync(join(tmpdir(), "conformance-"));
 cpSync(import.meta.dirname, root, { recursive: true });
 writeFileSync(join(root, "baseline.yml"), JSON.stringify({ server: NOT_APPLICABLE }));
-const skills = await createDispatcher({ registry: join(root, "skills.json"), log: () => {} });
+const env = { ...process.env, NODE: process.execPath, OTHER_SERVER: join(import.meta.dirname, "other-server.mjs") };
+const skills = await createDispatcher({ registry: join(root, "skills.json"), env, log: () => {} });
+await skills.ready();
 const app = createServer(skills);
 const url = `${await app.listen({ port: 0, host: "127.0.0.1" })}/mcp`;
 
@@ -39,8 +58,7 @@ for (const [revision, scenarios] of Object.entries(SCENARIOS)) {
       url,
       "--scenario",
       scenario,
-      "--spec-version",
-      revision,
+      ...(revision === "extension" ? [] : ["--spec-version", revision]),
       "--expected-failures",
       "baseline.yml",
     ];

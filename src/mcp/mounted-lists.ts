@@ -1,0 +1,59 @@
+import { UriTemplate } from "@modelcontextprotocol/server";
+import type { Family } from "../core/layer.ts";
+import type { Listing } from "../core/published.ts";
+import type { View } from "../core/view.ts";
+import type { JsonObject } from "../util/json.ts";
+
+/** Items by what a client asks for them with. The first server to list one answers for it. */
+type Index = Map<string, { item: JsonObject; owner: Family }>;
+
+function indexOf(owners: Family[], list: keyof Listing, key: string): Index {
+  const index: Index = new Map();
+  for (const owner of owners) {
+    for (const item of owner.stable.code.listing?.[list] ?? [])
+      if (!index.has(`${item[key]}`)) index.set(`${item[key]}`, { item, owner });
+  }
+  return index;
+}
+
+function fits(uri: string, template: string): boolean {
+  try {
+    return new UriTemplate(template).match(uri) !== null;
+  } catch {
+    return false;
+  }
+}
+
+const schemeOf = (uri: string) => uri.split(":", 1)[0];
+
+/** The resources and prompts of the mounted servers that a view has. */
+export class MountedLists {
+  readonly resources: Index;
+  readonly templates: Index;
+  readonly prompts: Index;
+  readonly #readers: Family[];
+
+  private constructor({ unlisted }: View) {
+    const owners = unlisted.filter(({ stable }) => stable.inspect().every(({ severity }) => severity !== "error"));
+    this.resources = indexOf(owners, "resources", "uri");
+    this.templates = indexOf(owners, "resourceTemplates", "uriTemplate");
+    this.prompts = indexOf(owners, "prompts", "name");
+    this.#readers = owners.filter(({ stable }) => stable.code.listing?.resources);
+  }
+
+  static of(view: View): MountedLists {
+    return view.derive(MountedLists, () => new MountedLists(view));
+  }
+
+  /** A tool's result may link to a resource that its server does not list. */
+  readerOf(uri: string): Family | undefined {
+    const known = [...this.templates, ...this.resources];
+    const found =
+      this.resources.get(uri) ??
+      [...this.templates].find(([template]) => fits(uri, template))?.[1] ??
+      known.find(([other]) => schemeOf(other) === schemeOf(uri))?.[1];
+    return found?.owner ?? (this.#readers.length === 1 ? this.#readers[0] : undefined);
+  }
+}
+
+export const itemsIn = (index: Index): JsonObject[] => [...index.values()].map(({ item }) => item);

@@ -1,0 +1,75 @@
+import { CLIENT_CAPABILITIES_META_KEY, type Server, type ServerContext } from "@modelcontextprotocol/server";
+import type { View } from "../core/view.ts";
+import type { Visitor } from "../core/visitor.ts";
+import type { Service } from "../service.ts";
+import { within } from "../util/async.ts";
+import type { Json, JsonObject } from "../util/json.ts";
+import { abilitiesIn, type Peer } from "./peer.ts";
+import { badCursor, protocolErrorOf } from "./protocol-errors.ts";
+
+export interface TransportTraits {
+  /** A 2025 client over stateless HTTP hears of no changes, and by its revision a dropped connection cancels no call. */
+  isLegacyHttp?: boolean;
+  maxBytes?: number;
+  /** How long a list waits for mounted servers that are starting. */
+  listWaitMs?: number;
+}
+
+/** Stock clients give up after 64 pages. */
+const MAX_PAGES = 50;
+
+/** One caller's use of one SDK server: what its handlers share. */
+export class Session {
+  constructor(
+    readonly server: Server,
+    readonly service: Service,
+    readonly visitor: Visitor,
+    readonly traits: TransportTraits,
+  ) {}
+
+  view(): View {
+    return this.visitor.scope.view();
+  }
+
+  async viewToList(): Promise<View> {
+    const { registry } = this.service;
+    const { listWaitMs } = this.traits;
+    if (listWaitMs && registry.awaits()) await within(listWaitMs, registry.arrivalOf());
+    return this.view();
+  }
+
+  peerOf({ mcpReq: { envelope } }: ServerContext): Peer {
+    const { service, visitor, traits, server } = this;
+    const declared = (envelope as JsonObject | undefined)?.[CLIENT_CAPABILITIES_META_KEY];
+    const { elicits, takesTasks } = abilitiesIn(declared ?? (server.getClientCapabilities() as Json));
+    return {
+      ...visitor,
+      service,
+      maxBytes: traits.maxBytes,
+      elicits,
+      takesTasks: takesTasks && envelope !== undefined,
+    };
+  }
+
+  signalOf({ mcpReq }: ServerContext): AbortSignal | undefined {
+    return this.traits.isLegacyHttp ? undefined : mcpReq.signal;
+  }
+
+  pageSizeFor(count: number): number {
+    return Math.max(this.service.settings.mcpPageSize, Math.ceil(count / MAX_PAGES));
+  }
+
+  page<Item>(all: Item[], cursor = "0", size = this.pageSizeFor(all.length)): { items: Item[]; nextCursor?: string } {
+    if (!/^\d*$/.test(cursor)) throw badCursor();
+    const end = Number(cursor) + size;
+    return { items: all.slice(Number(cursor), end), ...(end < all.length && { nextCursor: `${end}` }) };
+  }
+
+  /** A skill's result, for a request that is no `tools/call`. `about` goes into its error. */
+  async read(name: string, args: JsonObject, context: ServerContext, about?: object): Promise<Json> {
+    const request = { origin: this.visitor.origin, view: this.view(), signal: this.signalOf(context) };
+    const outcome = await this.service.pipeline.call(name, args, request);
+    if (outcome.ok) return outcome.result;
+    throw protocolErrorOf(outcome.error, about);
+  }
+}
