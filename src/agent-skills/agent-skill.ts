@@ -4,6 +4,7 @@ import { dirname, relative, sep } from "node:path";
 import { binaryValue, OCTETS } from "../core/content.ts";
 import type { Handler, Runner } from "../core/runner.ts";
 import type { OfferedRecord } from "../core/types.ts";
+import { warningAt } from "../schema/finding.ts";
 import { defined } from "../util/json.ts";
 import { decodeUtf8, digest } from "../util/text.ts";
 import { readTextFile } from "../util/text-file.ts";
@@ -57,5 +58,6 @@ export function readAgentSkill(path: string, root: string): AgentSkill & { warni
   const folder = new Folder(dirname(path), frontmatter);
   const handler: Handler = ({ args: { file } }) =>
     file ? readFile(folder, `${file}`) : withFileList(folder, instructions);
-  return { record, warnings, createRunner: () => ({ pointer: "", folder, load: async () => handler }) };
+  const survey = async () => ((await folder.survey()).isWhole ? [] : [warningAt("", LEFT_OUT)]);
+  return { record, warnings, createRunner: () => ({ pointer: "", folder, survey, load: async () => handler }) };
 }

@@ -23,8 +23,10 @@ export async function check(
   return withSession({ ...options, thorough: true }, async ({ service, skills }) => {
     const problems = await skills.check();
     const slots = service.catalog.skills;
-    for (const { slot, definition } of options.connect ? slots : []) {
-      const findings = (slot.latest.loaded && (await slot.latest.code.probe?.())) || [];
+    for (const { slot, definition } of slots) {
+      const { code, loaded } = slot.latest;
+      const findings = (await code.survey?.()) ?? [];
+      if (options.connect && loaded) findings.push(...((await code.probe?.()) ?? []));
       for (const { message, ...rest } of findings)
         problems.push(locate(definition, { ...rest, message: service.secrets.scrub(message) }));
     }

@@ -36,6 +36,8 @@ export type Handler = (call: Invocation) => unknown;
 export interface Runner extends Code<Handler> {
   /** Gets a process ready for a call, before its clock starts. Undefined if one is. A `DispatchError` refuses the call. */
   warmUp?(call: Invocation): Promise<void> | undefined;
+  /** For `check`: the problems that it takes too much reading to look for at each load. */
+  survey?(): Promise<Finding[]>;
   /** For `check --connect`: tries what it depends on, and runs nothing. Comes after `load`. */
   probe?(): Promise<Finding[]>;
   /** The text that a result only wraps, which a model is given in its place. */

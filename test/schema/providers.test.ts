@@ -71,7 +71,9 @@ test("no export loses or renames a parameter, and each is what its provider take
           hasUnion: false,
         }),
       );
-      expect(Object.keys(first("mcp").inputSchema.properties)).toEqual(Object.keys(own));
+      const { inputSchema } = first("mcp");
+      expect(Object.keys(inputSchema.properties).sort()).toEqual(Object.keys({ ...own, ...branch }).sort());
+      expect(inputSchema).not.toHaveProperty(combinator);
       expect(skills.get("it").parameters).toEqual(parameters);
       remove();
     },
