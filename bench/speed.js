@@ -59,6 +59,9 @@ const stepped = scratchProject(
   { "add.mjs": "export const run = ({ a, b }) => ({ sum: a + b });" },
 );
 
+const adder = { command: process.execPath, args: [join(PEERS, "stdio-server.js")], prefix: "" };
+const mounting = scratchProject({ skills: [], mcpServers: { adder } });
+
 let backends;
 const withBackends = () => {
   backends ??= toolboxPair();
@@ -68,6 +71,8 @@ const installPeers = () => execFileSync("npm", ["install", "--prefix", PEERS]);
 
 const SERVERS = {
   steps: ours(stepped),
+  mounted: ours(mounting),
+  direct: peer("stdio-client.js"),
   connected: async (port) => ours((await withBackends()).project)(port),
   async toolbox(port) {
     if (!existsSync(join(PEERS, "node_modules/@toolbox-sdk"))) installPeers();
@@ -136,6 +141,8 @@ const ROWS = {
   "MCP 2026 / SDK": ["2026", "ten", "sdk"],
   "An http skill over MCP / Toolbox": ["http", "connected", "toolbox"],
   "A sql lookup over MCP / Toolbox": ["sql", "connected", "toolbox"],
+  "A mounted tool over REST / the official client directly": ["rest", "mounted", "direct"],
+  "A mounted tool over MCP / the official client directly": ["2026", "mounted", "direct"],
   "Two steps / one call": ["rest", "steps", "ten"],
   "Call among 10,000 / among 10": ["rest", "many", "ten"],
   "List of 10,000 / serialised each time": ["list", "many", "lister"],
@@ -181,7 +188,7 @@ async function start(name) {
     await sleep(2);
   }
   const headers = BEARERS[name] && { authorization: `Bearer ${BEARERS[name]}` };
-  return { child, began, headers, url: `http://127.0.0.1:${port}` };
+  return { name, child, began, headers, url: `http://127.0.0.1:${port}` };
 }
 
 async function stop({ child }) {
@@ -218,7 +225,7 @@ async function openSession({ url }) {
   return headers;
 }
 
-async function load(server, work, seconds) {
+async function wrk(server, work, seconds) {
   const { path, headers, body, expected, connections = 32 } = WORK[work];
   if (headers === WORK[2025].headers) server.headers ??= await openSession(server);
   const flags = Object.entries({ ...headers, ...server.headers }).flatMap(([name, value]) => [
@@ -237,7 +244,12 @@ async function load(server, work, seconds) {
     body,
     expected,
   ]);
-  const result = JSON.parse(`${output}`.trim().split("\n").at(-1));
+  return JSON.parse(`${output}`.trim().split("\n").at(-1));
+}
+
+async function load(server, work, seconds) {
+  const loadsItself = server.name === "direct";
+  const result = await (loadsItself ? (await fetch(`${server.url}/${seconds}`)).json() : wrk(server, work, seconds));
   if (result.failed > 0) throw new Error(`${result.failed} wrong answers to ${work} at ${server.url}.`);
   // Requests that wrk left behind must not take the next server's time.
   await sleep(150);

@@ -3,15 +3,21 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { Client as ClientV1 } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport as StdioV1 } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport as HttpV1 } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { onTestFinished } from "vitest";
 import { CLI } from "./project.ts";
 
-/** An official client of `kind` "1.x", "2025" or "2026": over HTTP to a served project, or over stdio given arguments. */
-export async function mcpClient(kind, target) {
+/**
+ * An official client of `kind` "1.x", "2025" or "2026": over HTTP to a served project, or over stdio given arguments.
+ * `onForm` gives it elicitation, and `extensions` are passed on.
+ */
+export async function mcpClient(kind, target, { onForm, extensions } = {}) {
   const isV1 = kind === "1.x";
   const seen = { changes: 0, errors: [] };
   const options = {
     listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged: () => seen.changes++ } },
+    ...(onForm && { capabilities: { elicitation: { form: {} } } }),
+    extensions,
     ...(kind === "2026" && { versionNegotiation: { mode: { pin: "2026-07-28" } } }),
   };
   const client = new (isV1 ? ClientV1 : Client)({ name: "test", version: "1" }, options);
@@ -23,6 +29,8 @@ export async function mcpClient(kind, target) {
         stderr: "ignore",
       })
     : new (isV1 ? HttpV1 : StreamableHTTPClientTransport)(new URL(`${target.url}/mcp`), { requestInit: { headers } });
+  if (onForm)
+    client.setRequestHandler(isV1 ? ElicitRequestSchema : "elicitation/create", ({ params }) => onForm(params));
   client.onerror = (error) => seen.errors.push(error);
   await client.connect(transport);
   onTestFinished(() => client.close());
@@ -31,5 +39,9 @@ export async function mcpClient(kind, target) {
     return nextCursor ? [...tools, ...(await list(nextCursor))] : tools;
   };
   const call = (name, args, more) => client.callTool({ name, arguments: args }, ...(isV1 ? [undefined, more] : [more]));
-  return { seen, list, call };
+  const names = async () => (await list()).map(({ name }) => name);
+  return { client, seen, list, names, call };
 }
+
+export const textOf = ({ content }) => content.map(({ text }) => text).join("\n");
+export const factsOf = ({ _meta }) => _meta["skill-dispatcher/call"];

@@ -1,0 +1,36 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { join } from "node:path";
+import { onTestFinished } from "vitest";
+import { project, serve } from "../support/project.ts";
+
+const SERVER = join(import.meta.dirname, "shop-server.mjs");
+export const SHOP_KEY = "shop-secret-0123456789";
+
+/** An entry of `mcpServers`. */
+export const shop = (mode = "", fields = {}) => ({ command: process.execPath, args: [SERVER, mode], ...fields });
+
+export function shopProject(manifest = {}, files = {}) {
+  const place = project({ skills: [], mcpServers: { shop: shop() }, ...manifest }, { events: "", ...files });
+  const events = (name) =>
+    place
+      .read("events")
+      .split("\n")
+      .filter((line) => line.startsWith(name));
+  return { ...place, events, pids: () => events("start").map((line) => line.split(" ")[1]) };
+}
+
+export async function serveReady(place, env) {
+  const served = await serve(place, env);
+  await served.skills.ready();
+  return served;
+}
+
+export async function shopOverHttp({ root }, port = 0) {
+  const child = spawn(process.execPath, [SERVER, "http", `${port}`], { cwd: root });
+  const exited = once(child, "exit");
+  onTestFinished(() => (child.kill("SIGKILL") ? exited : undefined));
+  const [bound] = await once(child.stdout, "data");
+  const entry = { url: `http://127.0.0.1:${Number(bound)}/mcp`, headers: { Authorization: `Bearer ${SHOP_KEY}` } };
+  return { entry, port: Number(bound), exited };
+}
