@@ -82,6 +82,8 @@ export function parseSkillMarkdown(text: string, path: string): SkillMarkdown {
     if (length > most)
       warn(key, `"${key}" has ${length} characters, and other programs may refuse over ${most}. Shorten it.`);
   }
+  if (/^description: *[^"'>|\s].* #/.test(lines[lineOf("description") - 1] ?? ""))
+    warn("description", 'YAML reads " #" as the start of a comment, so the description ends there. Put it in quotes.');
   if (!SPECIFIED_NAME.test(frontmatter.name))
     warn(
       "name",

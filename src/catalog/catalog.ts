@@ -20,7 +20,7 @@ import { RegisteredSkills } from "./registered-skills.ts";
 import { Retirement } from "./retirement.ts";
 import type { Slot } from "./slot.ts";
 import { isStale, servingIn, settled } from "./slot.ts";
-import { SourceMerger } from "./source-merger.ts";
+import { SourceMerger, unknownPrefixes } from "./source-merger.ts";
 
 /** How long a swap waits for edits to load. Slower ones are swapped in when they are ready. */
 const LOAD_WAIT_MS = 500;
@@ -87,6 +87,7 @@ export class Catalog {
     this.providers = providers;
     this.definitions = definitions;
     this.registry.awaitedPrefixes = providers.filter(({ list }) => list === "awaited").map(({ prefix }) => prefix);
+    this.registry.unknownPrefixes = unknownPrefixes(providers);
     this.#swap();
     for (const source of dropped) this.#closeAfterLastCall(source);
     for (const loading of slow) void loading.then(() => this.#plan === plan && !this.#isPlanning && this.#swap());

@@ -1,24 +1,24 @@
 import { Skill } from "../core/skill.ts";
 import { type Definition, locate, type Manifest } from "../manifest/manifest.ts";
 import type { Problem } from "../manifest/problem.ts";
-import { warningAt } from "../schema/finding.ts";
+import { errorAt } from "../schema/finding.ts";
 import { canonicalJson } from "../util/json.ts";
 
 const WATCHED = ["description", "title", "parameters", "returns", "readOnly"] as const;
 
 const infoOf = ({ record }: Definition) => new Skill(record, { pointer: "", load: Promise.reject }, "").info;
 
-/** What other servers have changed in their tools. Nobody here wrote it, and a model will read it, so all of it is told. */
+/** What other servers have changed in their tools. Nobody here wrote it, and a model will read it, so any change fails the check. */
 export function offeredChanges(older: Manifest, newer: Manifest): Problem[] {
   const before = new Map(older.definitions.map((definition) => [definition.record.name, definition]));
   return newer.definitions
     .filter(({ record }) => record.offeredAs?.tool)
     .flatMap((definition) => {
       const old = before.get(definition.record.name);
-      if (!old) return locate(definition, warningAt("", "Its server has added this tool. Read it before models do."));
+      if (!old) return locate(definition, errorAt("", "Its server has added this tool. Read it before models do."));
       const [was, is] = [infoOf(old), infoOf(definition)];
       const changed = WATCHED.filter((field) => canonicalJson(was[field]) !== canonicalJson(is[field]));
       const message = `Its server has changed its ${changed.join(" and ")}. Read that before models do.`;
-      return changed.length > 0 ? locate(definition, warningAt("", message)) : [];
+      return changed.length > 0 ? locate(definition, errorAt("", message)) : [];
     });
 }

@@ -7,7 +7,7 @@ export const cancellation = (reason?: unknown): DispatchError =>
   reason instanceof DispatchError ? reason : new DispatchError("CANCELLED", "The caller cancelled the call.");
 
 /** A function lets a surface put off making a signal that most calls never need. */
-export type CallerSignal = AbortSignal | (() => AbortSignal) | Lifetime;
+export type CallerSignal = AbortSignal | Lifetime | (() => Lifetime);
 
 /** How far a call has come, and what stops it. */
 export class Lifetime {

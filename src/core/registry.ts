@@ -1,3 +1,4 @@
+import { DispatchError } from "./errors.ts";
 import { HookList } from "./hook-list.ts";
 import type { Layer } from "./layer.ts";
 import { Scope } from "./scope.ts";
@@ -9,6 +10,16 @@ export class Registry {
   readonly named = new Map<string, Scope>();
   /** How the names begin of the skills that a source is about to offer for the first time. */
   awaitedPrefixes: string[] = [];
+  /** The same for all that are not known, those of a source that has failed to list them too. */
+  unknownPrefixes: string[] = [];
+
+  /** For a call that needs these skills, which are missing. It must not begin while one of them, and its approval, may yet come. */
+  outageOf(missing: readonly string[]): DispatchError | undefined {
+    const name = missing.find((each) => this.unknownPrefixes.some((prefix) => each.startsWith(prefix)));
+    if (name === undefined) return undefined;
+    const message = `The server of "${name}" has not listed its tools, so nothing was done. Try again later; /status has the cause.`;
+    return new DispatchError("SKILL_UNAVAILABLE", message, { retryAfterSeconds: 5 });
+  }
 
   /** Whether one of these skills, or else any skill, is about to be offered. */
   awaits(names?: readonly string[]): boolean {

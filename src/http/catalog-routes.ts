@@ -6,7 +6,7 @@ import type { Service } from "../service.ts";
 import { sendWithEtag, withEtag } from "./etag.ts";
 import { send } from "./failures.ts";
 import { anyText, badQuery, choice, trueOrFalse, whole } from "./query.ts";
-import { hangUpSignal, header } from "./requests.ts";
+import { header, untilHangUp } from "./requests.ts";
 import type { Exchange, Route } from "./route.ts";
 import { defineRoute } from "./route.ts";
 import { arrayOf, OBJECT, objectOf, ref, TEXT } from "./schemas.ts";
@@ -39,7 +39,7 @@ function callSkill({ service, answers, app }: Surface, exchange: Exchange, repai
   const idempotencyKey = header(request, "idempotency-key");
   const async = header(request, "prefer")?.toLowerCase().includes("respond-async");
   // A keyed call outlives its connection, so that a retry finds its outcome.
-  const signal = idempotencyKey === undefined ? () => hangUpSignal(reply) : undefined;
+  const signal = idempotencyKey === undefined ? () => untilHangUp(reply) : undefined;
   const call = () =>
     service.pipeline.call(name, request.body, { origin, view: scope.view(), signal, repair, idempotencyKey, async });
   answers.give(name, reply, call, (result) => {

@@ -8,7 +8,7 @@ import type { Service } from "../service.ts";
 import { once, within } from "../util/async.ts";
 import { isObject } from "../util/json.ts";
 import { JSON_TYPE, sendThrown } from "./failures.ts";
-import { hangUpSignal, refuseIdempotencyKey } from "./requests.ts";
+import { refuseIdempotencyKey, untilHangUp } from "./requests.ts";
 import type { Exchange, Route } from "./route.ts";
 import { defineRoute } from "./route.ts";
 import { OBJECT } from "./schemas.ts";
@@ -24,7 +24,7 @@ function answerPlainCall({ service, answers }: Surface, { request, reply, origin
   const skill = plain && view.skill(plain.name);
   if (!plain || !skill) return false;
   const { name, args, capabilities } = plain;
-  const signal = plain.isModern ? () => hangUpSignal(reply) : undefined;
+  const signal = plain.isModern ? () => untilHangUp(reply) : undefined;
   const { elicits, takesTasks } = abilitiesIn(capabilities);
   const call = () => callTool({ service, origin, scope, elicits, takesTasks }, { name, args, view, signal });
   answers.give(name, reply, call, (answer) => {

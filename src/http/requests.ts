@@ -1,17 +1,29 @@
 import { setMaxListeners } from "node:events";
 import type { FastifyReply, FastifyRequest } from "fastify";
 import { DispatchError } from "../core/errors.ts";
+import { cancellation, Lifetime } from "../core/lifetime.ts";
 import type { Visitor } from "../core/visitor.ts";
 import type { Exchange } from "./route.ts";
 
-/** Aborts if the client leaves before its answer. Fastify's `request.signal` also aborts when it has not. */
-export function hangUpSignal({ raw }: FastifyReply): AbortSignal {
+/** Tells if the client leaves before its answer. Fastify's `request.signal` also aborts when it has not. */
+function onHangUp({ raw }: FastifyReply, listener: () => void): void {
+  const tellIfUnanswered = () => raw.writableFinished || listener();
+  if (raw.destroyed || raw.socket?.destroyed) tellIfUnanswered();
+  else raw.once("close", tellIfUnanswered);
+}
+
+export function hangUpSignal(reply: FastifyReply): AbortSignal {
   const controller = new AbortController();
-  const abortIfUnanswered = () => raw.writableFinished || controller.abort();
-  if (raw.destroyed || raw.socket?.destroyed) abortIfUnanswered();
-  else raw.once("close", abortIfUnanswered);
+  onHangUp(reply, () => controller.abort());
   setMaxListeners(0, controller.signal);
   return controller.signal;
+}
+
+/** The same for one call, at a small part of a signal's cost. */
+export function untilHangUp(reply: FastifyReply): Lifetime {
+  const lifetime = new Lifetime();
+  onHangUp(reply, () => lifetime.abort(cancellation()));
+  return lifetime;
 }
 
 export const header = (request: FastifyRequest, name: string): string | undefined =>

@@ -1,7 +1,7 @@
 import type { Rights } from "../access/rights.ts";
 import { DispatchError } from "../core/errors.ts";
 import type { Family, Layer } from "../core/layer.ts";
-import { fingerprintsOf } from "../core/reach.ts";
+import { fingerprintsOf, missingWithin } from "../core/reach.ts";
 import type { Registry } from "../core/registry.ts";
 import type { Skill } from "../core/skill.ts";
 import { doesNotLoad } from "../core/skill.ts";
@@ -39,8 +39,17 @@ export class JobTargets {
     return { skill, layer, isUnchanged: behaviour === job.behaviour || fingerprint === job.fingerprint };
   }
 
+  /** Why it cannot be told now whether the job's skill has changed. */
+  outage(job: JobHead): DispatchError | undefined {
+    if (this.registry.unknownPrefixes.length === 0) return undefined;
+    const target = this.find(job);
+    return this.registry.outageOf(target ? missingWithin(target.skill, target.layer) : [job.skill]);
+  }
+
   /** The skill if this process may run the job, and otherwise what the job fails with should no other process come. */
   toRun(job: JobHead): Target | DispatchError {
+    const outage = this.outage(job);
+    if (outage) return outage;
     const admission = admissionOf(job);
     const target = this.find(job);
     if (!target) return new DispatchError("UNKNOWN_TOOL", `"${job.skill}" was removed before the job ran.`);

@@ -119,7 +119,8 @@ export class Jobs {
     const reason = reasonIn(body);
     const job = await this.#head(caller, id);
     await this.#requireDecider(caller, job, approved);
-    if (approved && job.state === "awaiting_approval" && !(await this.#mayStillRun(job))) throw changedSince(job);
+    if (approved && job.state === "awaiting_approval" && !(await this.#mayStillRun(job)))
+      throw this.parts.targets.outage(job) ?? changedSince(job);
     const act = await this.#act(approved ? "approved" : "denied", caller, job, reason);
     return this.#move(job, "awaiting_approval", decision(caller, approved, reason), act);
   }
@@ -180,7 +181,7 @@ export class Jobs {
     if (admits ? await admits(caller) : caller.admin) return;
     if (!admits) throw forbidden("Only an admin may approve or deny this call.");
     if (job.owner === caller.name) throw forbidden("Someone else has to decide on your own call. You may cancel it.");
-    if (!this.parts.targets.find(job)?.isUnchanged) throw changedSince(job);
+    if (!this.parts.targets.find(job)?.isUnchanged) throw this.parts.targets.outage(job) ?? changedSince(job);
     throw forbidden(`The "approval" of "${job.skill}" does not admit you as its approver. You may deny the call.`);
   }
 

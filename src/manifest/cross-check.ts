@@ -23,7 +23,8 @@ function nameClashes(definitions: Definition[]): Problem[] {
       holders.set(`${scope}/${name}`, [...others, definition]);
       if (!rival) continue;
       const first = locate(rival, errorAt("/name", ""));
-      const message = `Duplicate name "${name}": ${first.file}:${first.line} has it too. Rename one, or give each its own "version".`;
+      const remedy = definition.createRunner ? "include only one" : 'give each its own "version"';
+      const message = `Duplicate name "${name}": ${first.file}:${first.line} has it too. Rename one, or ${remedy}.`;
       problems.push(locate(definition, errorAt(index === 0 ? "/name" : `/aliases/${index - 1}`, message)));
     }
   }

@@ -14,6 +14,7 @@ export const MAX_WAIT_SECONDS = 50;
 
 export interface WaitRequest {
   id: string;
+  question?: number;
   answer?: string;
   seconds: number;
 }
@@ -26,6 +27,7 @@ const WAITER = {
     type: "object",
     properties: {
       id: { type: "string", description: "The job's id" },
+      question: { type: "integer", description: "With an answer: the number that came with the question" },
       answer: { type: "string", description: "The user's answer, if the job asks a question" },
       seconds: {
         type: "number",

@@ -27,7 +27,10 @@ export class McpHandlers {
   #create(scope: Scope) {
     const handler = createMcpHandler(
       ({ era, authInfo }) =>
-        createMcpServer(this.service, authInfo?.extra?.visitor as Visitor, { isLegacyHttp: era === "legacy" }),
+        createMcpServer(this.service, authInfo?.extra?.visitor as Visitor, {
+          isLegacyHttp: era === "legacy",
+          listsOnce: era === "legacy",
+        }),
       { maxRequestBodySize: this.service.settings.maxBodyBytes },
     );
     const stopListening = followLists(this.service, scope, handler.notify);

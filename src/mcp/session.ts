@@ -11,12 +11,13 @@ export interface TransportTraits {
   /** A 2025 client over stateless HTTP hears of no changes, and by its revision a dropped connection cancels no call. */
   isLegacyHttp?: boolean;
   maxBytes?: number;
-  /** How long a list waits for mounted servers that are starting. */
-  listWaitMs?: number;
+  /** Its client may list only once, so a list waits a moment for mounted servers that are starting. */
+  listsOnce?: boolean;
 }
 
 /** Stock clients give up after 64 pages. */
 const MAX_PAGES = 50;
+const LIST_WAIT_MS = 3000;
 
 /** One caller's use of one SDK server: what its handlers share. */
 export class Session {
@@ -33,8 +34,7 @@ export class Session {
 
   async viewToList(): Promise<View> {
     const { registry } = this.service;
-    const { listWaitMs } = this.traits;
-    if (listWaitMs && registry.awaits()) await within(listWaitMs, registry.arrivalOf());
+    if (this.traits.listsOnce && registry.awaits()) await within(LIST_WAIT_MS, registry.arrivalOf());
     return this.view();
   }
 

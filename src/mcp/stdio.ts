@@ -12,8 +12,6 @@ import { createMcpServer } from "./server.ts";
 /** Stock clients close for good once they hold 10 MiB, which counts what they have read of the next message. */
 const MAX_MESSAGE_BYTES = 10 * 2 ** 20 - 128 * 1024;
 const MAX_RESULT_BYTES = MAX_MESSAGE_BYTES - 128 * 1024;
-/** Many desktop clients list once, at their start. */
-const LIST_WAIT_MS = 3000;
 
 /** The SDK's parser would round them. */
 function withExactIntegers(input: Readable): Readable {
@@ -44,7 +42,7 @@ const withinClientsLimit = (output: Writable) =>
 /** Serves one caller on a pipe. */
 export function serveOnPipe(service: Service, visitor: Visitor, channel: Duplex): void {
   const createServer = () => {
-    const server = createMcpServer(service, visitor, { maxBytes: MAX_RESULT_BYTES, listWaitMs: LIST_WAIT_MS });
+    const server = createMcpServer(service, visitor, { maxBytes: MAX_RESULT_BYTES, listsOnce: true });
     server.onclose = followLists(service, visitor.scope, {
       toolsChanged: () => void server.sendToolListChanged().catch(() => {}),
       resourcesChanged: () => void server.sendResourceListChanged().catch(() => {}),

@@ -14,7 +14,8 @@ import { type ToolResult, toolResult } from "./tool-result.ts";
 export type ToolAnswer = ToolResult | (JsonObject & { resultType: "task" | "input_required" });
 
 /** What a model should do about a job that has not ended. */
-function adviceOn({ id, skill, state, question }: Job, hasWaiter: boolean): DispatchError {
+function adviceOn(job: Job, hasWaiter: boolean): DispatchError {
+  const { id, skill, state, question } = job;
   const next = (args: object, what: string) =>
     hasWaiter
       ? `call ${WAIT_FOR_JOB} with ${JSON.stringify({ id, ...args })} to get its result`
@@ -22,7 +23,7 @@ function adviceOn({ id, skill, state, question }: Job, hasWaiter: boolean): Disp
   const once = `Do not call "${skill}" again for this.`;
   if (state === "awaiting_input") {
     const options = question?.options?.length ? ` (${question.options.join(" / ")})` : "";
-    const step = next({ answer: "…" }, "them to answer the job in the console");
+    const step = next({ question: askedAt(job), answer: "…" }, "them to answer the job in the console");
     const message = `A person must answer job ${id} first: ${question?.question}${options}\nAsk the user, then ${step}. ${once}`;
     return new DispatchError("INPUT_REQUIRED", message);
   }
@@ -50,11 +51,11 @@ export async function handOver(peer: Peer, job: Job, outcome?: CallResult): Prom
 const answerFor = (peer: Peer, job: Job, returns?: JsonSchema) =>
   hasEnded(job) ? new OwnJobs(peer).resultOf(job, returns) : handOver(peer, job);
 
-/** The `wait_for_job` tool. */
-export async function waitForJob(peer: Peer, { id, answer, seconds }: WaitRequest, signal?: AbortSignal) {
+/** The `wait_for_job` tool. An answer names its question, so that a repeated call does not answer the next one. */
+export async function waitForJob(peer: Peer, { id, question, answer, seconds }: WaitRequest, signal?: AbortSignal) {
   const jobs = new OwnJobs(peer);
   let job = await jobs.get(id);
-  if (answer && job.state === "awaiting_input") job = await jobs.answer(job, answer);
+  if (answer && job.state === "awaiting_input" && question === askedAt(job)) job = await jobs.answer(job, answer);
   return answerFor(peer, await jobs.wait(job, Math.min(seconds, MAX_WAIT_SECONDS) * 1000, signal));
 }
 

@@ -28,6 +28,12 @@ import type { Stage } from "./stage.ts";
 
 export type PipelineParts = PrepareParts & ExecutorParts & JobParts & { intake: JobIntake };
 
+/** The names that a call needs and that no skill has, such as those of an MCP server that is starting. */
+function missingFor(name: string, view: View): string[] {
+  const family = view.lookup(name)?.family;
+  return family ? family.versions.flatMap((skill) => missingWithin(skill, family.layer)) : [name];
+}
+
 /** The one path that every call takes, from any surface: prepare, the stages, execute, finalize. */
 export class Pipeline {
   readonly finished: Listeners<FinishedCall>;
@@ -62,15 +68,17 @@ export class Pipeline {
    * the time of a trivial call in the library.
    */
   async call(name: string, sentArgs: unknown, request: CallRequest): Promise<CallResult> {
-    const awaited = this.#awaitedBy(name, request.view);
-    if (awaited) return this.#callOnArrival(awaited, name, sentArgs, request);
+    const { registry } = this.parts;
+    const missing = registry.unknownPrefixes.length > 0 ? missingFor(name, request.view) : undefined;
+    if (missing && request.view.renewed && registry.awaits(missing))
+      return this.#callOnArrival(missing, name, sentArgs, request);
     const startedAt = performance.now();
     const id = request.job?.id ?? randomUUID();
     const arrival: Arrival = { id, name, sentArgs, request, lifetime: new Lifetime(request.signal) };
-    const overload = this.inFlight.overload(request);
+    const obstacle = this.inFlight.overload(request) ?? (missing && registry.outageOf(missing));
     const place = this.inFlight.enter(arrival);
 
-    const preparing = prepare(this.parts, arrival, overload);
+    const preparing = prepare(this.parts, arrival, obstacle);
     const call = preparing instanceof Promise ? await preparing : preparing;
     let result: CallResult;
     try {
@@ -82,15 +90,6 @@ export class Pipeline {
     this.#finalize({ call, result, durationMs: performance.now() - startedAt });
     this.inFlight.leave(place);
     return result;
-  }
-
-  /** The skills that a call needs and that are about to be offered, such as a starting MCP server's. */
-  #awaitedBy(name: string, view: View): string[] | undefined {
-    const { registry } = this.parts;
-    if (registry.awaitedPrefixes.length === 0 || !view.renewed) return undefined;
-    const family = view.lookup(name)?.family;
-    const missing = family ? missingWithin(family.stable, family.layer) : [name];
-    return registry.awaits(missing) ? missing : undefined;
   }
 
   async #callOnArrival(awaited: string[], name: string, sentArgs: unknown, request: CallRequest): Promise<CallResult> {

@@ -26,14 +26,14 @@ const refuse = ({ log }: PrepareParts, arrival: Arrival, known: Partial<Particul
 });
 
 /** Finds the skill, loads it, and makes the arguments valid. A `Call` holds its skill until it is finalized. */
-export function prepare(parts: PrepareParts, arrival: Arrival, overload?: DispatchError): Awaitable<Prepared> {
+export function prepare(parts: PrepareParts, arrival: Arrival, obstacle?: DispatchError): Awaitable<Prepared> {
   const { view, origin } = arrival.request;
   const found = view.lookup(arrival.name);
   if (!found) return refuse(parts, arrival, {}, view.unknown(arrival.name));
   const { family, pinned } = found;
   const { layer } = family;
   const skill = pinned ?? family.stable;
-  if (overload) return refuse(parts, arrival, { layer, skill }, overload);
+  if (obstacle) return refuse(parts, arrival, { layer, skill }, obstacle);
 
   let sent: Particulars;
   try {

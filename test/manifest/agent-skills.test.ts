@@ -53,6 +53,11 @@ test("a length past the specification's is only a warning", async () => {
   expect((await skills.call("refunds")).ok).toBe(true);
 });
 
+test("a description that a comment cuts short gets a warning", async () => {
+  const { skills } = await open(guides({ [FILE]: markdown("description: Handles order #12") }));
+  expect(await skills.check()).toMatchObject([{ line: 3, message: expect.stringContaining("in quotes") }]);
+});
+
 test("a Chinese name becomes the title", async () => {
   const { skills } = await open(guides({ [FILE]: markdown().replace("refunds", "退款") }));
   expect(skills.list()).toMatchObject([{ name: "refunds", title: "退款" }]);

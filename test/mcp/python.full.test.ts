@@ -61,6 +61,9 @@ test.each(Object.keys(ENTRIES))("a FastMCP server is mounted over %s", async (tr
     code: "SKILL_ERROR",
     message: "No such item: 酒",
   });
+  expect((await served.call("stock_next_id", '{"id":1234567890123456789}')).result).toEqual({
+    result: "1234567890123456790",
+  });
   const { client } = await mcpClient("2026", served);
   expect((await client.readResource({ uri: "stock://tea" })).contents[0].text).toBe("About tea");
   const { messages } = await client.getPrompt({ name: "stock_reorder", arguments: { item: "茶" } });

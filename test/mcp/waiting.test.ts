@@ -36,13 +36,14 @@ describe("a client with neither tasks nor forms", () => {
     expect(textOf(await call("wait_for_job", { id }))).toMatch(/DENIED.*超出期限/s);
   });
 
-  test("passes on its user's answers", async () => {
+  test("passes on its user's answers, and one that it repeats answers nothing more", async () => {
     const { call } = await mcpClient("1.x", (await withKeys()).as("desk-key"));
     const asked = await call("order");
-    const { id } = factsOf(asked).job;
+    const reply = (to, answer) => call("wait_for_job", { ...JSON.parse(/\{.*\}/.exec(textOf(to))[0]), answer });
     expect(textOf(asked)).toContain("哪种颜色？ (红 / 蓝)");
-    expect(textOf(await call("wait_for_job", { id, answer: "红" }))).toContain("How many?");
-    expect(textOf(await call("wait_for_job", { id, answer: "2" }))).toBe("红 × 2");
+    const next = await reply(asked, "红");
+    expect(textOf(await reply(asked, "红"))).toContain("How many?");
+    expect(textOf(await reply(next, "2"))).toBe("红 × 2");
   });
 
   test("waits for a job in search mode", async () => {

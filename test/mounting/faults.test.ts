@@ -1,4 +1,6 @@
+import { rmSync } from "node:fs";
 import { expect, test } from "vitest";
+import { mcpClient } from "../support/mcp.ts";
 import { cli, eventually, isRunning, serve, skill, spawnServer } from "../support/project.ts";
 import { SHOP_KEY, serveReady, shop, shopOverHttp, shopProject } from "./shop.ts";
 
@@ -127,4 +129,58 @@ test("a command ends its servers with it", async () => {
   const { stdout } = await cli(["call", "shop_pid", "--json"], { cwd: place.root });
   expect(JSON.parse(stdout).result).toBe(place.pids()[0]);
   await eventually(() => expect(place.pids().filter(isRunning)).toEqual([]));
+});
+
+test("keys in a program's arguments stay out of /status and the log", async () => {
+  const keys = ["first", "second", "third", "fourth"].map((name) => `${name}-0123456789`);
+  const flags = [
+    "--api-key",
+    keys[0],
+    `--token=${keys[1]}`,
+    "--header",
+    `Authorization: Bearer ${keys[2]}`,
+    "-e",
+    `GH_TOKEN=${keys[3]}`,
+  ];
+  const args = [
+    "-e",
+    "console.error(process.argv.join(' ')); process.exit(2)",
+    "--",
+    ...flags,
+    "--region",
+    "east-0123456789",
+  ];
+  const served = await serveReady(besideOurs({ shop: shop("", { args }) }));
+  const said = (await served.get("/status")).text + served.logs.join();
+  expect(keys.filter((key) => said.includes(key))).toEqual([]);
+  expect(said).toContain("--region east-0123456789");
+});
+
+test("steps that reach a server that has not listed its tools neither begin nor lose their approval", async () => {
+  const steps = ["other_pid", "shop_pid"].map((name) => ({ id: name, skill: name }));
+  const place = shopProject(
+    {
+      skills: [skill("flow", { steps })],
+      mcpServers: { other: shop(), shop: shop("", { cwd: "home" }) },
+      overrides: { shop_pid: { approval: true } },
+    },
+    { "home/events": "" },
+  );
+  const first = await serveReady(place);
+  const { job } = await first.call("flow");
+  await first.skills.close();
+  rmSync(place.path("home"), { recursive: true });
+
+  const served = await serveReady(place);
+  const approve = () => served.post(`/jobs/${job.id}/approve`, {});
+  expect((await served.call("flow")).error.code).toBe("SKILL_UNAVAILABLE");
+  expect((await approve()).body.error.code).toBe("SKILL_UNAVAILABLE");
+  expect(place.events("pid")).toEqual([]);
+  place.write("home/events", "");
+  await eventually(async () => expect((await approve()).status).toBe(200));
+  expect((await served.skills.jobs.get(job.id, { waitMs: 15_000 })).state).toBe("succeeded");
+});
+
+test("a 2025 client that lists at once gets the tools of a server that is starting", async () => {
+  expect(await (await mcpClient("1.x", await serve(shopProject()))).names()).toContain("shop_add");
 });

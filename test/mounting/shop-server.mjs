@@ -1,5 +1,5 @@
 // An MCP server to mount, which misbehaves on request. It notes its starts and calls in the file "events".
-// Usage: node shop-server.mjs [2026 | slow | flood | banner | http <port>]
+// Usage: node shop-server.mjs [2026 | slow | flood | banner | older | http <port>]
 import { spawn } from "node:child_process";
 import { appendFileSync } from "node:fs";
 import { createServer } from "node:http";
@@ -50,6 +50,8 @@ const tools = {
   },
 };
 for (const name of JSON.parse(process.env.MORE_TOOLS ?? "[]")) tools[name] = { run: () => text(name) };
+if (mode === "older")
+  tools.add.inputSchema.properties.a = { type: "number", minimum: 0, exclusiveMinimum: true, required: true };
 if (process.env.ADD_DESCRIPTION) tools.add.description = process.env.ADD_DESCRIPTION;
 
 function create(tellOfChange) {

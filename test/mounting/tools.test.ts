@@ -48,7 +48,7 @@ test("arguments are validated here, and calls are searched and logged", async ()
   expect(served.events("add")).toEqual([]);
   expect((await served.skills.search("加法")).skills[0].name).toBe("shop_add");
   await served.call("shop_add", { a: 1, b: 2 });
-  await eventually(() => expect(served.callLog().at(-1)).toMatchObject({ skill: "shop_add", ok: true }));
+  await eventually(() => expect(served.callLog().at(-1)).toMatchObject({ skill: "shop_add", outcome: "ok" }));
 });
 
 test("steps and the agent use a mounted tool", async () => {
@@ -109,7 +109,7 @@ test("a server's hints count only with trustHints", async () => {
 });
 
 test("every tool gets a legal name of its own, and clashes are reported", async () => {
-  const tools = ["a.b", "a/b", "a_b", "查询", "删除", "x".repeat(80)];
+  const tools = ["a.b", "a/b", "a_b", "c.d", "查询", "删除", "x".repeat(80)];
   const served = await serveReady(
     shopProject(
       {
@@ -119,12 +119,21 @@ test("every tool gets a legal name of its own, and clashes are reported", async 
       { "a.mjs": "export const run = () => 'ours'" },
     ),
   );
-  const names = (await served.names()).slice(-tools.length);
+  const names = (await served.names()).slice(2 - tools.length);
   for (const name of names) expect(name).toMatch(/^[\w-]{1,64}$/);
-  expect(await Promise.all(names.map(async (name) => (await served.call(name)).result))).toEqual(tools);
+  expect(await Promise.all(names.map(async (name) => (await served.call(name)).result))).toEqual(tools.slice(2));
   expect((await served.call("add")).result).toBe("ours");
-  expect(await messagesOf(served)).toMatch(/"a\.b" would clash/);
   expect(await messagesOf(served)).toMatch(/"add"/);
+  const [, renamed] = /"a\.b" would clash.*It is "(\w+)"/.exec(await messagesOf(served));
+  expect((await served.call(renamed)).error.code).toBe("UNKNOWN_TOOL");
+  served.save({ ...JSON.parse(served.read("registry/skills.json")), overrides: { [renamed]: { enabled: true } } });
+  await eventually(async () => expect((await served.call(renamed)).result).toBe("a.b"));
+});
+
+test("a schema in an older dialect loads, and means what it meant", async () => {
+  const served = await serveReady(shopProject({ mcpServers: { shop: shop("older") } }));
+  expect((await served.call("shop_add", { a: 1, b: 2 })).result).toEqual({ sum: 3 });
+  expect((await served.call("shop_add", { a: 0, b: 2 })).error.code).toBe("INVALID_ARGS");
 });
 
 test("resources and prompts reach a client under its scope", async () => {
@@ -179,7 +188,7 @@ describe("the reference servers", () => {
 
   test("server-everything", async () => {
     const served = await serveReady(project({ skills: [], mcpServers: { all: reference("everything", "stdio") } }));
-    expect(await served.skills.check()).toEqual([]);
+    expect(await messagesOf(served)).toMatch(/^"simulate-research-query" is left out: it runs only as a task[^\n]*$/);
     expect((await served.call("all_echo", { message: "你好" })).result).toBe("Echo: 你好");
     const { client, call } = await mcpClient("1.x", served);
     await client.listTools();

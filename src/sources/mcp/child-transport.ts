@@ -9,6 +9,7 @@ import { readLines } from "../../util/lines.ts";
 import { guardGroup, signalGroup } from "../../util/process-groups.ts";
 import { howItEnded, minimalEnv } from "../../util/run-process.ts";
 import { tail } from "../../util/text.ts";
+import { PlainCalls } from "./plain-calls.ts";
 import type { Program } from "./server-setting.ts";
 import { incoming, MAX_MESSAGE_LENGTH, Noise, outgoing, TOO_LONG } from "./wire.ts";
 
@@ -35,6 +36,7 @@ export class ChildTransport implements Transport {
   onmessage?: (message: JSONRPCMessage) => void;
   /** Why it ended, if not because it was told to. */
   fault?: string;
+  readonly plainCalls = new PlainCalls((message) => this.send(message));
   #child?: ChildProcessWithoutNullStreams;
   #ended: Promise<unknown> = Promise.resolve();
   #stderr = "";
@@ -64,8 +66,10 @@ export class ChildTransport implements Transport {
     if (!input?.writable) throw new Error("The connection is closed.");
     if (input.writableLength > MAX_UNREAD_BYTES) return this.#kill("It has stopped reading what it is sent.");
     // One write for all the calls of a turn.
-    input.cork();
-    setImmediate(() => input.uncork());
+    if (!input.writableCorked) {
+      input.cork();
+      setImmediate(() => input.uncork());
+    }
     input.write(`${outgoing(JSON.stringify(message))}\n`);
   }
 
@@ -95,6 +99,7 @@ export class ChildTransport implements Transport {
     for (const pipe of pipes) pipe.destroy();
     const said = this.#stderr.trim();
     this.fault ??= `Its program ${howItEnded({ exitCode, signal })}${said ? `: ${said}` : "."}`;
+    this.plainCalls.failAll(this.fault);
     this.onclose?.();
   }
 
@@ -104,7 +109,7 @@ export class ChildTransport implements Transport {
       const message = parseMessage(line);
       if (!message || "method" in message) noise.hear(line.length);
       else this.#hasAnswered = true;
-      if (message) this.onmessage?.(message);
+      if (message && !this.plainCalls.take(message)) this.onmessage?.(message);
     };
     readLines(output, onLine, { maxLength: MAX_MESSAGE_LENGTH, onPassed: () => this.#kill(TOO_LONG) });
     output.on("data", () => restFrom(output, noise));

@@ -110,7 +110,14 @@ export class Link {
   }
 
   /** `tool` tells the client which arguments a 2026 server wants as headers too. Throws a `RequestFailure`. */
-  async request(method: string, params: JsonObject, call: Invocation, tool?: JsonObject): Promise<JsonObject> {
+  request(method: string, params: JsonObject, call: Invocation, tool?: JsonObject): Promise<JsonObject> {
+    const isPlain = tool && !call.hearsProgress && this.#client.getProtocolEra() === "legacy";
+    return isPlain && this.#transport instanceof ChildTransport
+      ? this.#transport.plainCalls.call(params, call.lifetime)
+      : this.#requestByClient(method, params, call, tool);
+  }
+
+  async #requestByClient(method: string, params: JsonObject, call: Invocation, tool?: JsonObject): Promise<JsonObject> {
     const onprogress = ({ progress, total, message }: { progress: number; total?: number; message?: string }) =>
       call.useService("progress", { done: progress, total, message });
     const options = { signal: call.lifetime.signal, timeout: NEVER_MS, ...(call.hearsProgress && { onprogress }) };

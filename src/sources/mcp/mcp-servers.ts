@@ -97,7 +97,7 @@ class McpServers implements Source {
       ...idle(mount.state, [...findings, ...stateFindings(mount), ...(offered?.findings ?? [])]),
       files: filesRunBy(address),
     };
-    provider.status.tools = offer?.tools.length ?? 0;
+    provider.status.tools = offered?.skills.filter(({ record }) => record.offeredAs?.tool).length ?? 0;
     if (offer) provider.list = "known";
     else if (mount.isAwaited) provider.list = "awaited";
     const skills = offered?.skills.map((skill) => ({ ...skill, pointer })) ?? [];

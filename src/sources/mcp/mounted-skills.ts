@@ -13,6 +13,7 @@ import { prefixOf, skillNames } from "./names.ts";
 import type { Offer } from "./offer.ts";
 import type { ServerRecord } from "./server-setting.ts";
 import { resultOf, wrappedText } from "./tool-result.ts";
+import { toolSchema } from "./tool-schema.ts";
 import { exactArguments } from "./wire.ts";
 
 export interface Mounted {
@@ -31,11 +32,12 @@ const COMPLETING = {
 const textOr = (value: Json | undefined) => (typeof value === "string" && value.trim() ? value : undefined);
 const parametersOf = ({ inputSchema }: JsonObject): JsonSchema => ({
   type: "object",
-  ...(isObject(inputSchema) && inputSchema),
+  ...(isObject(inputSchema) && toolSchema(inputSchema)),
 });
 
 /** A server would pass over an argument that it does not know, and then serve every tenant. */
-function unboundable({ bind = {} }: SkillFields, parameters: JsonSchema): string | undefined {
+function unboundable({ bind }: SkillFields, parameters: JsonSchema): string | undefined {
+  if (!bind) return undefined;
   const declared = parameterNames(parameters);
   return Object.keys(bind).find((name) => !declared.has(name));
 }
@@ -88,7 +90,7 @@ function toolSkill(mounted: Mounted, name: string, tool: JsonObject, findings: F
   const ownName = `${tool.name}`;
   const parameters = parametersOf(tool);
   const title = textOr(tool.title) ?? textOr(valueAt(tool, ["annotations", "title"]));
-  const returns = isObject(tool.outputSchema) ? tool.outputSchema : undefined;
+  const returns = isObject(tool.outputSchema) ? toolSchema(tool.outputSchema) : undefined;
   const isChecked = returns && schemaErrors(returns).length === 0;
   if (returns && !isChecked)
     findings.push(warningAt("", `The outputSchema of "${ownName}" is malformed, so its results are not checked.`));
@@ -162,15 +164,28 @@ export function mountedSkills(mounted: Mounted, offer: Offer): { skills: Offered
   const { mount, record } = mounted;
   const prefix = prefixOf(mount.name, record);
   const findings = offer.warnings.map((warning) => warningAt("", warning));
-  const tools = offer.tools.filter(({ name }) => textOr(name));
-  if (tools.length < offer.tools.length) findings.push(warningAt("", "A tool that has no name is left out."));
+  const named = offer.tools.filter(({ name }) => textOr(name));
+  if (named.length < offer.tools.length) findings.push(warningAt("", "A tool that has no name is left out."));
+  const isOnlyTask = (tool: JsonObject) => valueAt(tool, ["execution", "taskSupport"]) === "required";
+  for (const { name } of named.filter(isOnlyTask))
+    findings.push(
+      warningAt("", `"${name}" is left out: it runs only as a task, and a mounted tool is called directly.`),
+    );
+  const tools = named.filter((tool) => !isOnlyTask(tool));
   const { names, renamed } = skillNames(
     prefix,
     tools.map(({ name }) => `${name}`),
   );
-  for (const tool of renamed)
-    findings.push(warningAt("", `The name of "${tool}" would clash with another's, so it is "${names.get(tool)}".`));
-  const skills = tools.map((tool) => toolSkill(mounted, names.get(`${tool.name}`) as string, tool, findings));
+  for (const tool of renamed) {
+    const remedy = `It is "${names.get(tool)}", which is served only if its override has "enabled": true.`;
+    findings.push(warningAt("", `The name of "${tool}" would clash with another's. ${remedy}`));
+  }
+  const skills = tools.map((tool) => {
+    const skill = toolSkill(mounted, names.get(`${tool.name}`) as string, tool, findings);
+    // Under a new name it would slip past the approval, or the deny, that was written for its old one.
+    if (renamed.includes(`${tool.name}`)) skill.record.enabled = false;
+    return skill;
+  });
 
   const taken = new Set(names.values());
   const nameFor = (what: string) => {

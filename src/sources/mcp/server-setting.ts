@@ -80,11 +80,23 @@ function addressOf(record: ServerRecord, root: string, fill: (text: unknown) => 
   return { command: fill(record.command), args: (record.args ?? []).map(fill), env: fillEach(record.env), cwd };
 }
 
+const credentialsIn = (headers: string[][]) =>
+  headers.filter(([name = ""]) => CREDENTIAL_HEADER.test(name)).map(([, value = ""]) => value.replace(/^\w+ /, ""));
+
+/** As in `--api-key X`, `--token=X`, `-e TOKEN=X` and `--header "Authorization: Bearer X"`. */
+function secretsInArguments(args: string[]): string[] {
+  return args.flatMap((word, index) => {
+    const flag = /^-+([\w-]+)$/.exec(args[index - 1] ?? "")?.[1] ?? "";
+    const [, name = flag, value = word] = /^-*([\w-]+)=(.+)$/s.exec(word) ?? [];
+    const header = /^([\w-]+): *(?!\/\/)(.+)$/.exec(value)?.slice(1);
+    return [...secretsIn({ [name.replaceAll("-", "_")]: value }), ...credentialsIn(header ? [header] : [])];
+  });
+}
+
 /** Desktop clients' files hold their keys as plain text, so those count as secrets too. */
 function secretsOf(address: Address): string[] {
-  if ("command" in address) return secretsIn(address.env);
-  const credentials = Object.entries(address.headers).filter(([name]) => CREDENTIAL_HEADER.test(name));
-  return [...secretsIn({ url: address.url }), ...credentials.map(([, value]) => value.replace(/^\w+ /, ""))];
+  if ("command" in address) return [...secretsIn(address.env), ...secretsInArguments(address.args)];
+  return [...secretsIn({ url: address.url }), ...credentialsIn(Object.entries(address.headers))];
 }
 
 function mistakeIn(address: Address): Finding | undefined {

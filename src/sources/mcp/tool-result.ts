@@ -34,7 +34,10 @@ function blockOf(sent: JsonObject): JsonObject {
 }
 
 const says = ({ type, text }: JsonObject, value: Json | undefined) =>
-  type === "text" && (text === value || canonicalJson(parseReply(`${text}`) ?? "") === canonicalJson(value));
+  type === "text" &&
+  (text === value ||
+    text === JSON.stringify(value) ||
+    canonicalJson(parseReply(`${text}`) ?? "") === canonicalJson(value));
 
 /** The protocol has a server repeat its structured result as text. */
 function onlyRepeats(blocks: JsonObject[], structured: Json): boolean {

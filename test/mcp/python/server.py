@@ -1,5 +1,8 @@
+from typing import Annotated
+
 from fastmcp import Context, FastMCP
 from fastmcp.exceptions import ToolError
+from pydantic import Field
 
 mcp = FastMCP("stock")
 
@@ -11,6 +14,11 @@ async def count(item: str, ctx: Context) -> int:
     if item != "茶":
         raise ToolError(f"No such item: {item}")
     return 7
+
+
+@mcp.tool
+def next_id(id: int, step: Annotated[int, Field(le=2**63 - 1)] = 1) -> int:
+    return id + step
 
 
 @mcp.resource("stock://{item}")
