@@ -18,6 +18,7 @@ const features = {
   pipeline: ["jobs", "store"],
   search: ["llm", "store", "settings"],
   agent: ["pipeline", "jobs", "search", "llm", "store", "settings"],
+  openai: ["agent", "settings"],
 };
 
 const anyOf = (names) => `^src/(${names.join("|")})`;

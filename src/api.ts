@@ -14,6 +14,8 @@ import type { ToolsChange } from "./core/view.ts";
 import type { JobFilter, WaitingCalls } from "./jobs/jobs.ts";
 import type { LogSink } from "./log/service-log.ts";
 import type { Problem } from "./manifest/problem.ts";
+import type { LabelledRequest } from "./search/feedback.ts";
+import type { KnownRequest } from "./store/known-requests.ts";
 import type { ThreadSummary } from "./store/threads.ts";
 import type { Json, JsonObject } from "./util/json.ts";
 
@@ -130,6 +132,13 @@ export interface Dispatcher extends SkillScope {
     list(options?: { limit?: number } & AsCaller): Promise<ThreadSummary[]>;
     get(id: string, options?: AsCaller): Promise<Thread>;
     delete(id: string, options?: AsCaller): Promise<void>;
+  };
+  /** Requests that are known to belong to a skill, which search then finds it by. For admins. */
+  readonly feedback: {
+    add(examples: LabelledRequest[], options?: AsCaller): Promise<{ added: number; dropped: number }>;
+    list(options?: { skill?: string } & AsCaller): Promise<KnownRequest[]>;
+    /** Gives how many were removed. */
+    remove(which: Partial<Pick<KnownRequest, "id" | "skill" | "source">>, options?: AsCaller): Promise<number>;
   };
   /** Compiles every schema and imports every module, and gives all that is wrong. */
   check(): Promise<Problem[]>;

@@ -1,5 +1,6 @@
+import { runAsAgent } from "./agent/agent-skill.ts";
 import type { AgentParts } from "./agent/loop.ts";
-import { runSubagent } from "./agent/subagent.ts";
+import { newConversation, runSubagent } from "./agent/subagent.ts";
 import type { Catalog } from "./catalog/catalog.ts";
 import { isServiceCode } from "./catalog/is-service-code.ts";
 import type { Call, CallServices } from "./core/call.ts";
@@ -36,7 +37,9 @@ export const callServices = (service: Parts): CallServices => ({
     const { message, usage } = await service.model.complete({
       messages,
       model: call.skill.record.model,
+      origin: call.origin,
       signal: call.lifetime.signal,
+      deadline: call.deadline,
     });
     return { text: message.content, usage };
   },
@@ -44,8 +47,10 @@ export const callServices = (service: Parts): CallServices => ({
   listJobs: (call) => service.jobs.list(owner(call)),
   getJob: (call, { id, waitMs }) => service.jobs.get(owner(call), id, { waitMs, signal: call.lifetime.signal }),
   cancelJob: (call, { id }) => service.jobs.cancel(owner(call), id),
-  async runAgent(call, request) {
-    const { text, stopReason, usage, job } = await runSubagent(service, call, request);
+  runAsAgent: (call) => runAsAgent(service, call),
+  async runAgent(call, { prompt, skills }) {
+    const conversation = { ...newConversation(call, prompt), toolIds: skills };
+    const { text, stopReason, usage, job } = await runSubagent(service, call, conversation);
     return defined({ text, stopReason, usage, job });
   },
   ask: (call, question) => service.jobSystem.intake.ask(call, defined(question)),

@@ -124,6 +124,7 @@ class LibraryScope implements SkillScope {
 export class LibraryDispatcher extends LibraryScope implements Dispatcher {
   readonly jobs: JobControl;
   readonly threads: Dispatcher["threads"];
+  readonly feedback: Dispatcher["feedback"];
   readonly #service: Service;
 
   constructor(service: Service) {
@@ -134,7 +135,12 @@ export class LibraryDispatcher extends LibraryScope implements Dispatcher {
       get: (id, options) => readThread(service.threads, callerOf(options), id),
       delete: (id, options) => service.threads.delete(callerOf(options), id),
     };
-    const { jobs } = service;
+    const { jobs, feedback } = service;
+    this.feedback = {
+      add: (examples, options) => feedback.add(callerOf(options), { examples }),
+      list: async (options) => structuredClone(await feedback.list(callerOf(options), options?.skill)),
+      remove: (which, options) => feedback.remove(callerOf(options), which),
+    };
     this.jobs = {
       list: (options) => jobs.list(callerOf(options), options),
       get: (id, options) => jobs.get(callerOf(options), id, options),

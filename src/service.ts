@@ -29,9 +29,11 @@ import { emptyManifest } from "./manifest/manifest.ts";
 import { Modules } from "./modules/modules.ts";
 import { Network } from "./net/network.ts";
 import { Pipeline } from "./pipeline/pipeline.ts";
+import { Feedback } from "./search/feedback.ts";
 import { secretsIn } from "./settings/secrets-in-env.ts";
 import { readSettings, type Settings } from "./settings/settings.ts";
 import { KeptTexts } from "./store/kept-texts.ts";
+import { KnownRequests } from "./store/known-requests.ts";
 import { Store } from "./store/store.ts";
 import { Threads } from "./store/threads.ts";
 import { Withdrawals } from "./store/withdrawals.ts";
@@ -73,11 +75,14 @@ export class Service {
   readonly threads: Threads<Entry>;
   readonly cutResults: CutResults;
   readonly model: Model;
+  readonly knownRequests: KnownRequests;
+  readonly feedback: Feedback;
   readonly callLog: CallLog;
   readonly reloader: Reloader;
   readonly #withdrawals: Withdrawals;
   readonly #keptTexts: KeptTexts;
   readonly #logFile: RotatingFile;
+  readonly #tokenFile: RotatingFile;
 
   constructor(options: ServiceOptions) {
     const { registry, keyring, shares, canaries } = this;
@@ -104,7 +109,12 @@ export class Service {
     this.threads = new Threads(store);
     this.#keptTexts = new KeptTexts(store);
     this.cutResults = new CutResults(this.#keptTexts, settings.modelTextLength);
-    this.model = new Model(settings, secrets, network);
+    this.knownRequests = new KnownRequests(store, settings.manifestName);
+    this.feedback = new Feedback({ knownRequests: this.knownRequests, registry, secrets });
+    this.model = new Model({ settings, secrets, network, log });
+    this.#tokenFile = new RotatingFile(join(paths.data, "usage"), settings.logFileBytes, log, "token");
+    this.model.spent.add((spent) => this.#tokenFile.append(`${JSON.stringify({ time: new Date(), ...spent })}\n`));
+    this.model.spent.add(this.metrics.tokens.record);
     this.#logFile = new RotatingFile(join(paths.data, "logs"), settings.logFileBytes, log);
     this.callLog = new CallLog(this.#logFile, secrets);
     this.pipeline.finished.add(this.callLog.record);
@@ -180,8 +190,7 @@ export class Service {
   }
 
   readonly search = once(async () => {
-    const { settings, model, log, store } = this;
-    return new (await import("./search/search.ts")).Search({ settings, model, log, store });
+    return new (await import("./search/search.ts")).Search(this);
   });
 
   /** Search as callers get it. */
@@ -197,5 +206,6 @@ export class Service {
     await this.network.close();
     this.#keptTexts.close();
     this.#logFile.close();
+    this.#tokenFile.close();
   });
 }

@@ -25,11 +25,12 @@ export class Rights {
       view,
       parent,
       isGranted,
+      isDelegated,
       async,
       job,
     } = request;
     if (job) return job.admission;
-    if (parent && (isGranted || async)) return this.admissionOf(parent);
+    if (parent && (isGranted || isDelegated || async)) return this.admissionOf(parent);
     const isClient = this.keyring.isClient(caller);
     const issuer = this.signIn.issuerOf(caller);
     if (!isClient && !issuer && caller.scope === undefined) return {};

@@ -33,7 +33,7 @@ export interface StepParts {
 
 export interface StepContext {
   transcript: Transcript;
-  request: Pick<CallRequest, "origin" | "parent"> & { signal: AbortSignal };
+  request: Pick<CallRequest, "origin" | "parent" | "isDelegated"> & { signal: AbortSignal };
   viewFor(name: string): View;
   emit(event: ChatEvent): void;
   /** Stay while a call waits for a person. Otherwise the run stops there, and can be resumed. */

@@ -7,10 +7,10 @@ import type { Visitor } from "../core/visitor.ts";
 import type { Threads } from "../store/threads.ts";
 import { resultEntry } from "./call-step.ts";
 import type { ChatEvent, ChatResult } from "./events.ts";
-import { type AgentParts, runLoop } from "./loop.ts";
 import { MESSAGE, TOOL_IDS } from "./request-fields.ts";
-import { choiceOf } from "./shortlist.ts";
+import type { SubagentParts } from "./subagent.ts";
 import { type ChatCall, type Entry, isWaiting, Transcript } from "./transcript.ts";
+import { requireAgent, takeTurn } from "./turn.ts";
 
 export interface ChatRequest {
   /** Leave it out to resume a thread that was paused or cut off. */
@@ -18,14 +18,17 @@ export interface ChatRequest {
   threadId?: string;
   /** This turn's skills. Absent means all, and an empty list none. */
   toolIds?: string[];
+  /** The `agent` skill to talk to. A thread keeps its agent until another is named. */
+  agent?: string;
 }
 
-type ChatParts = AgentParts & { threads: Threads<Entry> };
+type ChatParts = SubagentParts & { threads: Threads<Entry> };
 
 export const chatShape = requestShape<ChatRequest>({
   message: MESSAGE,
   threadId: { type: "string" },
   toolIds: TOOL_IDS,
+  agent: { type: "string" },
 });
 
 /** The calls whose jobs have moved on since the thread last heard of them. */
@@ -46,6 +49,14 @@ async function decidedCalls({ jobs }: ChatParts, transcript: Transcript, caller:
   return decided;
 }
 
+function requireResumable({ entries, request }: Transcript, agent: string | undefined): void {
+  const last = entries.findLast(({ role }) => role !== "tool");
+  if (!last || (last.role === "assistant" && !last.calls))
+    throw new DispatchError("CONFLICT", 'This thread has nothing to resume. Send a "message".');
+  if (agent !== undefined && agent !== request?.agent)
+    throw new DispatchError("CONFLICT", 'Another agent cannot finish this turn. Send it a "message".');
+}
+
 /** One turn of a thread. With `onEvent` it streams, and stays while a call waits for a person. */
 export async function chat(
   parts: ChatParts,
@@ -53,39 +64,48 @@ export async function chat(
   { origin, scope, signal }: Visitor,
   onEvent?: (event: ChatEvent) => void,
 ): Promise<ChatResult> {
-  const { message, threadId, toolIds: asked } = chatShape.parse(input);
+  const { message, threadId, toolIds: asked, agent: named } = chatShape.parse(input);
   if (message === undefined && threadId === undefined)
     throw new DispatchError("INVALID_REQUEST", 'Send a "message", or a "threadId" to resume.');
   parts.model.requireConfigured();
   const emit = onEvent ?? (() => {});
-  const turn = await parts.threads.beginTurn(origin.caller, threadId, message ?? "");
+  const thread = await parts.threads.beginTurn(origin.caller, threadId, message ?? "");
+  const transcript = new Transcript(thread.entries, thread.append);
   let result: ChatResult;
   try {
-    const transcript = new Transcript(turn.entries, turn.append);
-    if (message !== undefined) {
-      for (const call of await decidedCalls(parts, transcript, origin.caller))
-        await transcript.add(await resultEntry(parts, call, origin.caller, scope.view()));
-      await transcript.add({ role: "user", content: message, toolIds: asked });
-    } else {
-      const last = transcript.entries.findLast(({ role }) => role !== "tool");
-      if (!last || (last.role === "assistant" && !last.calls))
-        throw new DispatchError("CONFLICT", 'This thread has nothing to resume. Send a "message".');
-    }
-    emit({ type: "start", threadId: turn.id });
-    const toolIds = asked ?? transcript.request?.toolIds;
+    const earlier = transcript.request;
+    if (message === undefined) requireResumable(transcript, named);
+    const agent = named ?? earlier?.agent;
+    if (agent !== undefined) requireAgent(scope.view(), agent);
+    const begin = async () => {
+      if (message !== undefined) {
+        for (const call of await decidedCalls(parts, transcript, origin.caller))
+          await transcript.add(await resultEntry(parts, call, origin.caller, scope.view()));
+        await transcript.add({ role: "user", content: message, toolIds: asked, agent });
+      }
+      emit({ type: "start", threadId: thread.id });
+    };
     const streams = onEvent !== undefined;
-    const choice = () => choiceOf(scope.view(), toolIds);
-    const run = await runLoop(parts, {
-      transcript,
-      choice,
-      emit,
-      streams,
-      waits: streams,
-      request: { origin: { ...origin, threadId: turn.id }, signal },
-    });
-    result = { threadId: turn.id, ...run, ...scope.view().unknownAmong(asked) };
+    const run = await takeTurn(
+      parts,
+      { scope, signal, origin: { ...origin, threadId: thread.id } },
+      {
+        agent,
+        message: message ?? `${earlier?.content}`,
+        toolIds: message === undefined ? (asked ?? earlier?.toolIds) : asked,
+        transcript,
+        begin,
+        emit,
+        streams,
+        waits: streams,
+      },
+    );
+    // An agent's skills need not be among its caller's.
+    result = { threadId: thread.id, ...run, ...(agent === undefined ? scope.view().unknownAmong(asked) : { agent }) };
   } finally {
-    await turn.release();
+    await thread.release();
+    if (threadId === undefined && transcript.entries.length === 0)
+      await parts.threads.delete(origin.caller, thread.id).catch(() => {});
   }
   emit({ type: "done", ...result });
   return result;

@@ -5,7 +5,15 @@ import type { ChatCall } from "./transcript.ts";
 
 /** An open set. `length` means that the model hit its own token limit. */
 export type StopReason =
-  "done" | "max_steps" | "timeout" | "length" | "cancelled" | "awaiting_approval" | "awaiting_input" | (string & {});
+  | "done"
+  | "max_steps"
+  | "timeout"
+  | "length"
+  | "content_filter"
+  | "cancelled"
+  | "awaiting_approval"
+  | "awaiting_input"
+  | (string & {});
 
 export interface RunResult {
   /** The model's last message. */
@@ -19,6 +27,7 @@ export interface RunResult {
 
 export interface ChatResult extends RunResult {
   threadId: string;
+  agent?: string;
   unknownToolIds?: string[];
 }
 

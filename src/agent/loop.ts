@@ -2,7 +2,9 @@ import { setMaxListeners } from "node:events";
 import { DispatchError } from "../core/errors.ts";
 import { awaitsPerson } from "../core/job.ts";
 import type { Model } from "../llm/model.ts";
+import { isTooLong } from "../llm/refusals.ts";
 import { withUsableIds } from "../llm/replies.ts";
+import { type ModelRequest, sumOf } from "../llm/types.ts";
 import { onAbort } from "../util/async.ts";
 import { CallStep, type StepContext, type StepParts } from "./call-step.ts";
 import type { ChatEvent, RunResult, StopReason } from "./events.ts";
@@ -16,6 +18,11 @@ export interface Run extends Omit<StepContext, "viewFor" | "request"> {
   /** Asked anew for every step and call, so that a reload takes effect in mid-run. */
   choice(): Choice;
   streams: boolean;
+  /** They follow the operator's system prompt. */
+  instructions?: string[];
+  maxSteps?: number;
+  /** For each request to the model. */
+  asking?: Pick<ModelRequest, "model" | "options" | "deadline">;
 }
 
 /** Model, calls, results, model, until it answers or has to stop. */
@@ -42,26 +49,37 @@ export async function runLoop(parts: AgentParts, run: Run): Promise<RunResult> {
   const end = (stopReason: StopReason) => ({ ...result, stopReason });
   const stopped = () => end(signal.reason === timeUp ? "timeout" : "cancelled");
 
-  async function askModel() {
-    const system = settings.systemPrompt ? [{ role: "system" as const, content: settings.systemPrompt }] : [];
-    const messages = [...system, ...transcript.history(settings.historyLength)];
+  const prompt = [settings.systemPrompt, ...(run.instructions ?? [])].filter(Boolean).join("\n\n");
+  const system = prompt ? [{ role: "system" as const, content: prompt }] : [];
+  let budget = settings.historyLength;
+
+  /** Only the endpoint knows how much its model can read, so the history is halved until it fits. */
+  async function complete() {
     const onText = run.streams ? (text: string) => emit({ type: "text", text }) : undefined;
-    const { message, usage, truncated } = await model.complete({
-      messages,
-      tools: await offer.tools(),
-      signal,
-      onText,
-    });
+    const request = { ...run.asking, tools: await offer.tools(), origin: run.request.origin, signal, onText };
+    for (;;) {
+      const history = transcript.history(budget);
+      try {
+        return await model.complete({ ...request, messages: [...system, ...history] });
+      } catch (error) {
+        const sizeOf = (messages: object[]) => JSON.stringify(messages).length;
+        budget = Math.min(budget, sizeOf(history)) / 2;
+        if (!isTooLong(error) || sizeOf(transcript.history(budget)) >= sizeOf(history)) throw error;
+      }
+    }
+  }
+
+  async function askModel() {
+    const { message, usage, cutBy } = await complete();
     const earlier = transcript.entries.flatMap(
       (entry) => (entry.role === "assistant" && entry.calls?.map(({ id }) => id)) || [],
     );
     message.calls &&= withUsableIds(message.calls, earlier);
     await transcript.add(message);
     result.text = message.content;
-    result.usage.inputTokens += usage.inputTokens;
-    result.usage.outputTokens += usage.outputTokens;
+    result.usage = sumOf(result.usage, usage);
     emit({ type: "usage", ...usage });
-    return message.calls ? undefined : end(truncated ? "length" : "done");
+    return message.calls ? undefined : end(cutBy ?? "done");
   }
 
   try {
@@ -71,7 +89,7 @@ export async function runLoop(parts: AgentParts, run: Run): Promise<RunResult> {
       result.calls.push(...calls);
       if (step.pausedFor && awaitsPerson(step.pausedFor)) return { ...end(step.pausedFor.state), job: step.pausedFor };
       if (signal.aborted || step.pausedFor || parts.pipeline.closing) return stopped();
-      if (steps >= settings.maxSteps) return end("max_steps");
+      if (steps >= (run.maxSteps ?? settings.maxSteps)) return end("max_steps");
       const answer = await askModel();
       if (answer) return answer;
     }

@@ -9,6 +9,8 @@ import { argumentsOf } from "../llm/replies.ts";
 import type { Message, ToolCall } from "../llm/types.ts";
 import type { Pipeline } from "../pipeline/pipeline.ts";
 import type { Repair } from "../schema/repair.ts";
+import type { Feedback } from "../search/feedback.ts";
+import { within } from "../util/async.ts";
 import { defined, type Json } from "../util/json.ts";
 import { mapWithBarriers } from "../util/parallel.ts";
 import { MESSAGE, TOOL_IDS } from "./request-fields.ts";
@@ -28,6 +30,8 @@ export type RoutedCall = { args: Json } & (CallResult | { ok?: undefined; skill:
 export interface RouteResult {
   calls: RoutedCall[];
   text: string;
+  /** Present if the model's reply was cut: `length` or `content_filter`. */
+  stopReason?: string;
   unknownToolIds?: string[];
 }
 export const routeShape = requestShape<RouteRequest>(
@@ -38,12 +42,18 @@ export const routeShape = requestShape<RouteRequest>(
 const INSTRUCTIONS =
   "Call the tools that fulfil the user's request. If none fits, answer briefly in the user's language.";
 
+/** The answer does not wait long for a slow database. */
+const LEARN_WAIT_MS = 500;
+
+type RouteParts = OfferParts & {
+  model: Model;
+  pipeline: Pipeline;
+  feedback: Feedback;
+  settings: { learnsRoutes: boolean };
+};
+
 /** One turn of the model, and one more if it has to correct itself. Nothing runs until the calls are settled. */
-export async function route(
-  parts: OfferParts & { model: Model; pipeline: Pipeline },
-  input: unknown,
-  { scope, ...request }: Visitor,
-): Promise<RouteResult> {
+export async function route(parts: RouteParts, input: unknown, { scope, ...request }: Visitor): Promise<RouteResult> {
   const { message, toolIds, execute = true } = routeShape.parse(input);
   parts.model.requireConfigured();
   const view = () => scope.view().narrow(toolIds);
@@ -55,15 +65,15 @@ export async function route(
     { role: "user", content: message },
   ];
   const propose = async () => {
-    const reply = (await parts.model.complete({ messages, tools, signal: request.signal })).message;
-
+    const { origin, signal } = request;
+    const { message: reply, cutBy } = await parts.model.complete({ messages, tools, origin, signal });
     const proposals = await Promise.all(
       (reply.calls ?? []).map(async (call) => ({ call, check: await dispatch(call, true) })),
     );
-    return { reply, proposals };
+    return { reply, proposals, cutBy };
   };
 
-  let { reply, proposals } = await propose();
+  let { reply, proposals, cutBy } = await propose();
   const sound = proposals.filter(
     ({ check }) => check.ok || !["INVALID_ARGS", "UNKNOWN_TOOL"].includes(check.error.code),
   );
@@ -81,7 +91,7 @@ export async function route(
       );
     const corrections = second.proposals.filter((proposal) => !repeats(proposal));
     if (corrections.length > 0) proposals = [...sound, ...corrections];
-    reply = second.reply;
+    ({ reply, cutBy } = second);
   }
 
   const overlaps = ({ call }: { call: ToolCall }) => mayOverlap(view().lookup(call.name)?.family);
@@ -90,5 +100,12 @@ export async function route(
     if (execute) return { ...(await dispatch(call, false)), args };
     return check.ok ? defined({ skill: check.skill, args, repairs: check.repairs }) : { ...check, args };
   });
-  return { calls, text: reply.content, ...scope.view().unknownAmong(toolIds) };
+  if (parts.settings.learnsRoutes) {
+    const served = calls.flatMap(({ ok, skill }) => (ok && view().find(skill)) || []);
+    await within(
+      LEARN_WAIT_MS,
+      parts.feedback.learn(message, served).catch(() => {}),
+    );
+  }
+  return { calls, text: reply.content, ...(cutBy && { stopReason: cutBy }), ...scope.view().unknownAmong(toolIds) };
 }

@@ -1,11 +1,20 @@
 import type { Call } from "../core/call.ts";
 import { SkillError } from "../core/errors.ts";
+import { predicateOf } from "../core/filter.ts";
+import { perLayer } from "../core/reach.ts";
 import type { Registry } from "../core/registry.ts";
 import { View } from "../core/view.ts";
 import type { ChatEvent, RunResult } from "./events.ts";
-import { type AgentParts, runLoop } from "./loop.ts";
+import { type AgentParts, type Run, runLoop } from "./loop.ts";
 import { choiceOf } from "./shortlist.ts";
 import { Transcript } from "./transcript.ts";
+
+export type SubagentParts = AgentParts & { registry: Registry };
+
+/** What is said in a run, and who hears of it. */
+export type Conversation = Pick<Run, "transcript" | "emit" | "streams" | "waits" | "instructions" | "asking"> & {
+  toolIds?: string[];
+};
 
 const MAX_DEPTH = 3;
 
@@ -13,34 +22,23 @@ const MAX_DEPTH = 3;
 const callersView = ({ request }: Call): View =>
   request.isGranted && request.parent ? callersView(request.parent) : request.view;
 
-/** Those skills as they are now, less any that the caller's scope has since lost. */
-function asOfNow(seen: View, scope: View): View {
-  return new View(
-    seen.families.flatMap(({ name, layer }) => {
-      const family = layer.find(name);
-      return family?.layer === layer && (layer.parent || scope.find(name) === family) ? family : [];
-    }),
-  );
+/** Those skills as they are now, less any that the caller's scope has since lost, and less an agent itself. */
+function asOfNow(call: Call, scope: View): View {
+  const families = callersView(call).families.flatMap(({ name, layer }) => {
+    const family = layer.find(name);
+    return family?.layer === layer && (layer.parent || scope.find(name) === family) ? family : [];
+  });
+  return new View(families.filter(({ name }) => !call.skill.code.agent || name !== call.skill.record.name));
 }
 
-/** A nested run with a fresh history, on behalf of one call. */
-export async function runSubagent(
-  parts: AgentParts & { registry: Registry },
-  call: Call,
-  { prompt, skills }: { prompt: string; skills?: string[] },
-): Promise<RunResult> {
-  const { onPause, onProgress, job } = call.request;
-  const { caller, depth = 0, agents = 0 } = call.origin;
-  if (agents >= MAX_DEPTH) throw new SkillError(`Agents are nested ${MAX_DEPTH} deep already. Do this part yourself.`);
-  const seen = callersView(call);
-  let current: View | undefined;
-  const stopListening = parts.registry.root.changes.add(() => {
-    current = undefined;
-  });
-  const choice = () => {
-    current ??= asOfNow(seen, parts.registry.scope(caller.scope).view());
-    return choiceOf(current, skills);
-  };
+/** The skills that an agent's author named, whatever its caller's scope hides. */
+const delegatedTo = perLayer(({ code, record }, layer) => {
+  const isNamed = predicateOf({ allow: code.agent?.skills });
+  return new View(layer.reachable().filter((family) => isNamed(family) && family.name !== record.name));
+});
+
+/** One request with a fresh history. The call's own caller hears of its progress. */
+export function newConversation({ request: { onPause, onProgress, job } }: Call, prompt: string): Conversation {
   let made = 0;
   const emit = (event: ChatEvent) => {
     if (event.type === "paused") onPause?.(event.job);
@@ -48,9 +46,33 @@ export async function runSubagent(
   };
   // A caller who would not hear of a pause gets the job instead of a long wait.
   const waits = onPause !== undefined || job !== undefined;
-  // What a model chooses is approved call by call.
-  const origin = { ...call.origin, approved: false, depth: depth + 1, agents: agents + 1 };
-  const request = { origin, parent: call, signal: call.lifetime.signal };
-  const transcript = new Transcript([{ role: "user", content: prompt }]);
-  return runLoop(parts, { transcript, choice, emit, request, streams: false, waits }).finally(stopListening);
+  return { transcript: new Transcript([{ role: "user", content: prompt }]), emit, streams: false, waits };
+}
+
+/** A run on behalf of one call: that of an `agent` skill, or of a handler that uses `ctx.agent`. */
+export async function runSubagent(parts: SubagentParts, call: Call, conversation: Conversation): Promise<RunResult> {
+  const { skill, layer } = call;
+  const { agent } = skill.code;
+  const { caller, depth = 0, agents = 0 } = call.origin;
+  if (agents >= MAX_DEPTH) throw new SkillError(`Agents are nested ${MAX_DEPTH} deep already. Do this part yourself.`);
+  const isDelegated = agent?.skills !== undefined;
+  let current: View | undefined;
+  const stopListening = parts.registry.root.changes.add(() => {
+    current = undefined;
+  });
+  const choice = () => {
+    current ??= isDelegated ? delegatedTo(skill, layer) : asOfNow(call, parts.registry.scope(caller.scope).view());
+    return choiceOf(current, conversation.toolIds);
+  };
+  const origin = {
+    ...call.origin,
+    // What a model chooses is approved call by call.
+    approved: false,
+    depth: depth + 1,
+    agents: agents + 1,
+    ...(agent && { agent: skill.record.name }),
+  };
+  const request = { origin, parent: call, signal: call.lifetime.signal, isDelegated };
+  const asking = { ...conversation.asking, deadline: call.deadline };
+  return runLoop(parts, { ...conversation, choice, request, asking, maxSteps: agent?.maxSteps }).finally(stopListening);
 }

@@ -5,6 +5,7 @@ import { type ChatCall, type Entry, Transcript } from "./transcript.ts";
 
 export interface Thread extends ThreadSummary {
   isRunning: boolean;
+  agent?: string;
   messages: {
     role: "user" | "assistant";
     content: string;
@@ -27,5 +28,6 @@ export async function readThread(threads: Threads<Entry>, caller: Caller, id: st
     });
     return [{ role: entry.role, content: entry.content, ...(calls && { calls }) }];
   });
-  return { ...thread, messages };
+  const agent = transcript.request?.agent;
+  return { ...thread, ...(agent && { agent }), messages };
 }

@@ -8,7 +8,7 @@ export type ChatCall = CallResult & { id: string; args: Json };
 
 /** A call has an entry from the moment that it starts, and a later entry for the same call replaces the earlier. */
 export type Entry =
-  | { role: "user"; content: string; toolIds?: string[] }
+  | { role: "user"; content: string; images?: string[]; toolIds?: string[]; agent?: string }
   | AssistantMessage
   | { role: "tool"; callId: string; content: string; isCut?: true; images?: string[]; call: ChatCall };
 
@@ -52,7 +52,8 @@ export class Transcript {
     let isThisTurn = true;
     for (const entry of this.entries.toReversed()) {
       if (entry.role === "tool") continue;
-      const group: Message[] = entry.role === "user" ? [{ role: "user", content: entry.content }] : [entry];
+      const group: Message[] =
+        entry.role === "user" ? [{ role: "user", content: entry.content, images: entry.images }] : [entry];
       const answers = (entry.role === "assistant" && entry.calls?.map(({ id }) => ({ id, ...results.get(id) }))) || [];
       for (const { id, content = NOT_RUN } of answers) group.push({ role: "tool", callId: id, content });
       if (entry !== request) room -= JSON.stringify(group).length;
@@ -63,22 +64,25 @@ export class Transcript {
       if (entry === request) isThisTurn = false;
     }
     while (groups[0] && groups[0][0]?.role !== "user") groups.shift();
-    return joinUsers(
-      groups.flat().filter((message) => message.role !== "assistant" || message.content || message.calls),
-    );
+    return inTurns(groups.flat().filter((message) => message.role !== "assistant" || message.content || message.calls));
   }
 }
 
 export const isWaiting = (call: CallResult | undefined): boolean => call?.job !== undefined && awaitsPerson(call.job);
 
-/** A turn that failed leaves two user messages in a row, which some providers refuse. */
-function joinUsers(messages: Message[]): Message[] {
-  const joined: Message[] = [];
+/** A turn that failed or was stopped leaves a user's message after another, or after a result. Some providers refuse both. */
+function inTurns(messages: Message[]): Message[] {
+  const turns: Message[] = [];
   for (const message of messages) {
-    const last = joined.at(-1);
-    if (last?.role === "user" && message.role === "user")
-      joined[joined.length - 1] = { ...message, content: `${last.content}\n\n${message.content}` };
-    else joined.push(message);
+    const last = turns.at(-1);
+    if (last?.role === "user" && message.role === "user") {
+      const images = [...(last.images ?? []), ...(message.images ?? [])];
+      const content = `${last.content}\n\n${message.content}`;
+      turns[turns.length - 1] = { role: "user", content, images: images.length > 0 ? images : undefined };
+      continue;
+    }
+    if (last?.role === "tool" && message.role === "user") turns.push({ role: "assistant", content: "…" });
+    turns.push(message);
   }
-  return joined;
+  return turns;
 }

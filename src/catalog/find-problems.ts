@@ -49,6 +49,13 @@ function grantFindings({ record, scope }: Definition, registry: Registry, { mani
   });
 }
 
+function agentFindings({ slot, definition }: SkillSlot, registry: Registry, { providers }: Catalog): Finding[] {
+  const skills = slot.latest.code.agent?.skills;
+  if (!skills) return [];
+  const mayYetMatch = (pattern: string) => mayMatchUnder(pattern, unknownPrefixes(providers));
+  return under("/agent", idlePatterns({ skills }, registry.scope(definition.scope).layer.reachable(), mayYetMatch));
+}
+
 /** Patterns that match nothing. A slip in one may show a skill, or leave it without its hook. */
 function patternFindings({ manifest, providers }: Catalog, registry: Registry): Finding[] {
   const { scopes, hooks, definitions } = manifest;
@@ -160,6 +167,7 @@ export async function findProblems(
       ...(deep ? await deepFindings(slot.latest) : []),
       ...slotFindings(slot),
       ...grantFindings(definition, registry, catalog),
+      ...agentFindings(entry, registry, catalog),
       ...canaryFindings(entry, registry),
       ...approverFindings(entry, registry),
     ];

@@ -11,6 +11,7 @@ import { type CommonOptions, type Session, withSession } from "./session.ts";
 interface ChatOptions extends CommonOptions {
   thread?: string;
   tools?: string;
+  agent?: string;
 }
 
 /** Gives the next line of input, or undefined at its end. */
@@ -73,7 +74,7 @@ async function converse(
       );
     };
     const stop = AbortSignal.any([signal, noInput.signal]);
-    const result = await skills.chat({ message, threadId, toolIds }, { onEvent, signal: stop });
+    const result = await skills.chat({ message, threadId, toolIds, agent: options.agent }, { onEvent, signal: stop });
     if (options.json) out.json(result, true);
     if (result.stopReason !== "done") say(`Stopped: ${result.stopReason}.`);
     return result.stopReason === "done";

@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import type { Probe } from "../llm/probes.ts";
 import { locate } from "../manifest/manifest.ts";
 import { ManifestError, type Problem } from "../manifest/problem.ts";
 import { isFile } from "../util/sources.ts";
@@ -7,20 +8,23 @@ import { changesSince } from "./changes-since.ts";
 import { type Output, problemLine, say, UsageError } from "./output.ts";
 import { type CommonOptions, withSession } from "./session.ts";
 
+const probeLine = ({ name, state, message }: Probe) => `${name.padEnd(10)}  ${state.padEnd(7)}  ${message}`;
+
 export async function check(
   out: Output,
-  options: CommonOptions & { against?: string; connect?: boolean },
+  options: CommonOptions & { against?: string; connect?: boolean; model?: boolean },
 ): Promise<number> {
   if (options.against && !isFile(options.against))
     throw new UsageError(`There is no file ${options.against}. Give --against the older manifest.`);
-  const report = (problems: Problem[], checked: string) => {
-    const errors = problems.filter(({ severity }) => severity === "error").length;
-    if (options.json) out.json({ ok: errors === 0, problems }, true);
-    else for (const problem of problems) out.line(problemLine(problem));
-    say(`${checked}: ${plural(errors, "error")}, ${plural(problems.length - errors, "warning")}.`);
+  const report = (problems: Problem[], checked: string, model?: Probe[]) => {
+    const warnings = problems.filter(({ severity }) => severity !== "error").length;
+    const errors = problems.length - warnings + (model?.filter(({ state }) => state === "failed").length ?? 0);
+    if (options.json) out.json({ ok: errors === 0, problems, model }, true);
+    else for (const line of [...problems.map(problemLine), ...(model ?? []).map(probeLine)]) out.line(line);
+    say(`${checked}: ${plural(errors, "error")}, ${plural(warnings, "warning")}.`);
     return errors > 0 ? 1 : 0;
   };
-  return withSession({ ...options, thorough: true }, async ({ service, skills }) => {
+  return withSession({ ...options, thorough: true }, async ({ service, skills, signal }) => {
     const problems = await skills.check();
     const slots = service.catalog.skills;
     for (const { slot, definition } of slots) {
@@ -31,7 +35,8 @@ export async function check(
         problems.push(locate(definition, { ...rest, message: service.secrets.scrub(message) }));
     }
     if (options.against) problems.push(...(await changesSince(resolve(options.against), service)));
-    return report(problems, plural(slots.filter(({ slot }) => !slot.latest.code.listing).length, "skill"));
+    const model = options.model ? await (await import("../llm/probes.ts")).probeModel(service, signal) : undefined;
+    return report(problems, plural(slots.filter(({ slot }) => !slot.latest.code.listing).length, "skill"), model);
   }).catch((error) => {
     if (error instanceof ManifestError) return report(error.problems, "The manifest is malformed");
     throw error;

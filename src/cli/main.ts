@@ -8,7 +8,9 @@ import { stackOf } from "../util/text.ts";
 import { call } from "./call.ts";
 import { chat } from "./chat.ts";
 import { check } from "./check.ts";
+import { evaluate } from "./evaluate.ts";
 import { runExamples } from "./examples.ts";
+import { addFeedback, listFeedback, removeFeedback } from "./feedback.ts";
 import { decide, deny, listJobs } from "./jobs.ts";
 import { list } from "./list.ts";
 import { claimStdout, type Output, problemLine, say, UsageError } from "./output.ts";
@@ -20,6 +22,13 @@ function port(text: string): number {
   throw new InvalidArgumentError("Use a number from 0 to 65535.");
 }
 
+function percent(text: string): number {
+  const number = Number(text.replace(/%$/, ""));
+  const isFraction = number > 0 && number < 1;
+  if (/^[\d.]+%?$/.test(text) && number <= 100 && !isFraction) return number;
+  throw new InvalidArgumentError("Use a percentage, such as 90.");
+}
+
 function defineCommands(out: Output, finish: (code: number) => void): Command {
   const program = new Command("skill-dispatcher")
     .description("Serve the skills of a JSON manifest over REST and MCP, and to a model.")
@@ -27,8 +36,8 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
     .configureOutput({ writeOut: out.write })
     .showHelpAfterError('Run "skill-dispatcher --help" for usage.')
     .exitOverride();
-  const command = (usage: string, description: string) =>
-    program
+  const command = (usage: string, description: string, parent = program) =>
+    parent
       .command(usage)
       .description(description)
       .option("--registry <file>", "the manifest (default: registry/skills.json)");
@@ -36,8 +45,8 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
     command(usage, description)
       .option("--no-watch", "reload on SIGHUP only")
       .option("--poll", "poll for changes, for network file systems");
-  const dataCommand = (usage: string, description: string) =>
-    command(usage, description).option("--json", "print one line of JSON");
+  const dataCommand = (usage: string, description: string, parent = program) =>
+    command(usage, description, parent).option("--json", "print one line of JSON");
 
   const asCaller = (command: Command) =>
     command
@@ -67,6 +76,7 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
   dataCommand("check", "load every skill and report all problems")
     .option("--against <file>", "also report what would break the callers of an older manifest")
     .option("--connect", "also try each connection, and have its database prepare each query")
+    .option("--model", "also make a few tiny requests to the model, and say what works")
     .action((options) => check(out, options).then(finish));
   command("types", "generate TypeScript types for arguments and results")
     .option("--out <file>", "default: skills/types.generated.ts")
@@ -81,7 +91,28 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
   dataCommand("chat [message]", "talk to the model, which calls skills until it can answer")
     .option("--thread <id>", "go on with this thread")
     .option("--tools <names>", "only these skills, separated by commas")
+    .option("--agent <name>", "talk to this agent skill")
     .action((message, options) => chat(out, message, options).then(finish));
+  dataCommand("eval <file>", 'measure search on a file of { "request", "skill" } lines')
+    .option("--model", "also have the model pick; nothing is run")
+    .option("--min <percent>", "fail if recall at 5 is lower", percent)
+    .option("--min-first <percent>", "fail if recall at 1 is lower", percent)
+    .option("--min-pick <percent>", "fail if the model picks right less often", percent)
+    .action((file, options) => evaluate(out, file, options).then(finish));
+  const feedback = program.command("feedback").description("teach search which requests belong to which skill");
+  dataCommand("add <file>", 'store a file of { "request", "skill" } lines', feedback)
+    .option("--skill <name>", "store one request, given in place of the file, for this skill")
+    .action((text, options) => addFeedback(out, text, options).then(finish));
+  command("list", "print the known requests, as lines that add and eval read", feedback)
+    .alias("export")
+    .option("--skill <name>", "only this skill's")
+    .action((options) => listFeedback(out, options).then(finish));
+  dataCommand("remove [id]", "remove one known request, or all that match", feedback)
+    .option("--skill <name>", "all of this skill's")
+    .addOption(
+      new Option("--source <source>", "all that admins gave, or that routing learned").choices(["admin", "route"]),
+    )
+    .action((id, options) => removeFeedback(out, id, options).then(finish));
   const remoteCommand = (usage: string, description: string) =>
     dataCommand(usage, description).option("--url <url>", "the running service (default: this machine, at PORT)");
   remoteCommand("jobs", "list the jobs of a running service")

@@ -42,6 +42,10 @@ export interface CallRequest {
   parent?: Call;
   /** It is made through `uses` or `steps`. */
   isGranted?: boolean;
+  /** An agent chose it from the skills that its author granted. */
+  isDelegated?: boolean;
+  /** For an `agent` skill that is chatted with: goes on with that conversation, in place of a new one. */
+  converse?: (call: Call) => Promise<Json>;
   /** Store the call as a job, and answer at once. */
   async?: boolean;
   idempotencyKey?: string;
@@ -89,7 +93,10 @@ export type CallServices = {
     call: Call,
     params: Parameters<ContextRequests[Method]>[0],
   ) => ReturnType<ContextRequests[Method]>;
-} & { callSkill(call: Call, reference: string, args: unknown, within: Lifetime): Promise<Json> };
+} & {
+  callSkill(call: Call, reference: string, args: unknown, within: Lifetime): Promise<Json>;
+  runAsAgent(call: Call): Promise<Json>;
+};
 
 export const DEFAULT_TIMEOUT_MS = 30_000;
 
@@ -163,6 +170,10 @@ export class Call implements Attempt, Invocation {
 
   callSkill(reference: string, args: unknown, within: Lifetime): Promise<Json> {
     return this.services.callSkill(this, reference, args, within);
+  }
+
+  runAsAgent(): Promise<Json> {
+    return this.request.converse?.(this) ?? this.services.runAsAgent(this);
   }
 
   mayOverlap(reference: string): boolean {

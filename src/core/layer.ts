@@ -56,6 +56,12 @@ export class Layer {
     return this.#families.values();
   }
 
+  /** All that `find` gives. */
+  reachable(): Family[] {
+    const inherited = this.parent?.reachable().filter(({ name }) => !this.#own(name)) ?? [];
+    return [...inherited, ...this.families()];
+  }
+
   get isEmpty(): boolean {
     return this.#families.size === 0;
   }

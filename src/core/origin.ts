@@ -46,4 +46,6 @@ export interface Origin {
   readonly depth?: number;
   /** How many agents it is nested in. */
   readonly agents?: number;
+  /** The innermost `agent` skill that it is part of. */
+  readonly agent?: string;
 }

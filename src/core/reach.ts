@@ -46,14 +46,16 @@ export function fingerprintsOf(skill: Skill, layer: Layer): { fingerprint: strin
   };
 }
 
+/** What an agent will call is not known. */
+const onlyReads = ({ record, code }: Skill) => record.readOnly && !code.agent;
+
 /** A skill that calls one with side effects has them too, whatever its record says. */
-export const isSafeToRepeat = (skill: Skill, layer: Layer): boolean =>
-  reach(skill, layer).every(({ record }) => record.readOnly);
+export const isSafeToRepeat = (skill: Skill, layer: Layer): boolean => reach(skill, layer).every(onlyReads);
 
 /** Whether a call may run beside others that were asked for with it, whichever version it gets. */
 export const mayOverlap = (family: Family | undefined): boolean =>
   family?.versions.every((skill) =>
-    reach(skill, family.layer).every(({ record }) => record.readOnly && !record.approval),
+    reach(skill, family.layer).every((inner) => onlyReads(inner) && !inner.record.approval),
   ) ?? false;
 
 /** What the skills that a skill may call would bind for a caller. Two calls that differ in this are not the same call. */

@@ -6,7 +6,7 @@ import type { Lifetime } from "./lifetime.ts";
 import type { Code } from "./loadable.ts";
 import type { Origin } from "./origin.ts";
 import type { Listing, SkillFolder } from "./published.ts";
-import type { SkillFields } from "./types.ts";
+import type { AgentFields, SkillFields } from "./types.ts";
 
 /** What a runner knows of the call that it runs. */
 export interface Invocation {
@@ -26,6 +26,8 @@ export interface Invocation {
   readonly useService: UseService;
   /** The result of a skill that this one is granted. Throws its error. */
   callSkill(reference: string, args: unknown, within: Lifetime): Promise<Json>;
+  /** Has the model answer this call, as its runner's `agent` says. */
+  runAsAgent(): Promise<Json>;
   /** Whether a call of a granted skill may run beside others. */
   mayOverlap(reference: string): boolean;
 }
@@ -42,6 +44,7 @@ export interface Runner extends Code<Handler> {
   probe?(): Promise<Finding[]>;
   /** The text that a result only wraps, which a model is given in its place. */
   unwrap?(result: Json): string | undefined;
+  readonly agent?: AgentFields;
   readonly listing?: Listing;
   readonly folder?: SkillFolder;
 }

@@ -40,6 +40,13 @@ export interface SkillFields extends Omit<SkillInfo, "parameters" | "approval"> 
   asks?: boolean;
 }
 
+export interface AgentFields {
+  instructions: string;
+  skills?: string[];
+  model?: string;
+  maxSteps?: number;
+}
+
 /** A record that nobody wrote in a manifest. `offeredAs` differs whenever what it runs does. */
 export type OfferedRecord = SkillFields & { offeredAs?: JsonObject };
 
@@ -52,6 +59,13 @@ export interface Progress {
 export interface Usage {
   inputTokens: number;
   outputTokens: number;
+}
+
+/** The tokens of one reply of a model, and whom they were for. */
+export interface Spending extends Usage {
+  caller: string;
+  agent?: string;
+  model: string;
 }
 
 export type LogLevel = "debug" | "info" | "warn" | "error";

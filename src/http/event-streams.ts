@@ -13,6 +13,8 @@ const KEEP_ALIVE_MS = 15_000;
 export interface EventStream {
   /** `data` must not change afterwards. */
   send(event: string, data: object): void;
+  /** An event with no name. `line` has no line break. */
+  sendData(line: string): void;
   end(): void;
 }
 
@@ -45,7 +47,11 @@ export class EventStreams {
       if (raw.writableLength > MAX_UNREAD_BYTES) raw.destroy();
       else if (!raw.writableEnded) raw.write(chunk);
     };
-    const stream: EventStream = { send: (event, data) => write(this.#frameOf(event, data)), end: () => raw.end() };
+    const stream: EventStream = {
+      send: (event, data) => write(this.#frameOf(event, data)),
+      sendData: (line) => write(`data: ${line}\n\n`),
+      end: () => raw.end(),
+    };
     const keepAlive = setInterval(write, KEEP_ALIVE_MS, ": still here\n\n");
     write(": open\n\n");
     this.#open.set(stream, { caller, endless });

@@ -8,8 +8,11 @@ import { challengeFor } from "./challenge.ts";
 export const JSON_TYPE = "application/json; charset=utf-8";
 
 /** Sends a tagged result, or any other body that may hold an error, with the status that the error has. */
-export function send(reply: FastifyReply, body: { ok: boolean; error?: ErrorInfo }, status?: number): void {
-  const { error } = body;
+export function send(reply: FastifyReply, body: { ok: boolean; error?: ErrorInfo }): void {
+  respond(reply, body, body.error);
+}
+
+function respond(reply: FastifyReply, body: object, error: ErrorInfo | undefined, status?: number): void {
   if (error?.retryAfterSeconds) reply.header("retry-after", error.retryAfterSeconds);
   reply
     .code(status ?? (error ? statusOf(error.code) : 200))
@@ -30,11 +33,13 @@ function explainThrown({ settings, log }: Service, thrown: unknown): [DispatchEr
   return [isClients ? new DispatchError("INVALID_REQUEST", clip(message, 200)) : explain(thrown, log)];
 }
 
-export function sendThrown(service: Service, thrown: unknown, reply: FastifyReply): void {
+const tagged = (error: ErrorInfo): object => ({ ok: false, error });
+
+export function sendThrown(service: Service, thrown: unknown, reply: FastifyReply, bodyOf = tagged): void {
   const [error, status] = explainThrown(service, thrown);
   // Fastify would close the connection, and a client that is still sending would then never read why.
   if (error.code === "TOO_LARGE") reply.removeHeader("connection");
   if (error.code === "UNAUTHORIZED")
     reply.header("www-authenticate", challengeFor(reply.request, service.signIn.settings));
-  send(reply, { ok: false, error: error.toJSON() }, status);
+  respond(reply, bodyOf(error.toJSON()), error.toJSON(), status);
 }

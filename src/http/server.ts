@@ -13,10 +13,12 @@ import { chatRoutes } from "./chat-routes.ts";
 import { addConsoleRoutes } from "./console-routes.ts";
 import { EventStreams } from "./event-streams.ts";
 import { sendThrown } from "./failures.ts";
+import { feedbackRoutes } from "./feedback-routes.ts";
 import type { HostAuthenticate } from "./guard.ts";
 import { guard, originOf } from "./guard.ts";
 import { jobRoutes } from "./job-routes.ts";
 import { mcpRoute } from "./mcp-route.ts";
+import { openAiRoutes } from "./openai-routes.ts";
 import { openApiRoute } from "./openapi-route.ts";
 import { addRoute } from "./route.ts";
 import { answerToGuess, signInRoutes } from "./sign-in-routes.ts";
@@ -73,6 +75,7 @@ export const skillRoutes: FastifyPluginAsync<PluginOptions> = async (
     guarded.addHook("preClose", async () => streams.endEndless());
     const groups = [catalogRoutes, batchRoute, jobRoutes, chatRoutes, statusRoutes, mcpRoute];
     // Like "/", these paths may be the app's own.
+    if (console || app.prefix !== "") groups.push(feedbackRoutes, openAiRoutes);
     if (console || service.signIn.isOn) groups.push(signInRoutes);
     const routes = groups.flatMap((group) => group(surface));
     for (const route of [...routes, openApiRoute(surface, routes)])

@@ -93,7 +93,6 @@ export function statusRoutes(surface: Surface): Route[] {
         return metrics.render({
           inFlight: pipeline.inFlight.calls.size,
           reloads: reloader.reloads,
-          usage: model.usage,
         });
       },
     }),

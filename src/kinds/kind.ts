@@ -36,6 +36,8 @@ export interface CodePlaces {
 export interface Kind<Fields = object> {
   /** Is called once for a service, so that its skills can share things. Gives what makes each record's runner. */
   open(host: Host): (record: SkillFields & Fields, root: string) => Runner;
+  /** For the fields that a record leaves out. */
+  defaults?: Partial<SkillFields>;
   /** The skills that a record calls by itself. They are granted to it, as those in `uses` are. */
   references?(record: Fields): SkillReference[];
   /** The connection that a record names. The runner then finds it in the record, as `connected`. */

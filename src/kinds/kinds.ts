@@ -11,6 +11,11 @@ export const KIND_FIELDS = [...KINDS.keys()];
 export const kindOf = (record: object): Kind | undefined =>
   KINDS.get(Object.keys(record).findLast((field) => KINDS.has(field)) ?? "");
 
+export function withDefaults(record: SkillFields): SkillFields {
+  const defaults = kindOf(record)?.defaults;
+  return defaults ? { ...defaults, ...record } : record;
+}
+
 export const referencesOf = (record: SkillFields): SkillReference[] => kindOf(record)?.references?.(record) ?? [];
 
 /** Makes the runners of one service. A kind is opened when a record first needs it. */

@@ -1,12 +1,14 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { endless, MAX_REPLY_LENGTH } from "./replies.ts";
+import { doneStreams, endless, MAX_REPLY_LENGTH } from "./replies.ts";
 
 /** A stream wraps each token in some hundred bytes. */
 const MAX_STREAM_BYTES = 128 * 1024 * 1024;
+const ENDING_LENGTH = 64;
 
 /** The package would buffer a body, or an event of a stream, however long it got. */
 export function bounded(response: Response): Response {
   let [total, sinceLastEvent] = [0, 0];
+  let ending = "";
   const counter = new TransformStream<Uint8Array, Uint8Array>({
     async transform(chunk, stream) {
       const bytes = Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length);
@@ -15,9 +17,12 @@ export function bounded(response: Response): Response {
       if (total > MAX_STREAM_BYTES || sinceLastEvent > MAX_REPLY_LENGTH) throw endless();
       // The package scans an unfinished event afresh for each chunk, and would not let other calls in between.
       if (sinceLastEvent > bytes.length) await nextTurn();
+      ending = (ending + bytes.subarray(-ENDING_LENGTH).toString("latin1")).slice(-ENDING_LENGTH);
+      if (/(^|[\r\n])data: ?\[DONE\]/.test(ending)) doneStreams.add(passed);
       stream.enqueue(chunk);
     },
   });
   const { body, status, headers } = response;
-  return body ? new Response(body.pipeThrough(counter), { status, headers }) : response;
+  const passed = body ? new Response(body.pipeThrough(counter), { status, headers }) : response;
+  return passed;
 }

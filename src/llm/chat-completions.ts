@@ -32,12 +32,14 @@ function toWire(message: Message): object {
 
 /** Sends the least that will do: each further option is refused by some server. */
 export async function chatCompletions(client: OpenAI, request: ModelRequest, extraBody: JsonObject): Promise<Reply> {
-  const { model, messages, tools, signal, onText } = request;
+  const { model, messages, tools, format, options, signal, onText } = request;
   const body = {
     model,
     messages: messages.map(toWire),
     ...(tools?.length && { tools: tools.map((tool) => ({ type: "function", function: tool })) }),
     ...(onText && { stream: true, stream_options: { include_usage: true } }),
+    ...(format && { response_format: { type: "json_schema", json_schema: { name: "answer", schema: format } } }),
+    ...options,
     ...extraBody,
   };
   const assembler = new ReplyAssembler(onText);

@@ -2,12 +2,39 @@ import { APIConnectionError, APIConnectionTimeoutError, APIError, OpenAI } from 
 import type { Network } from "../net/network.ts";
 import type { Endpoint } from "../settings/endpoints.ts";
 import type { Settings } from "../settings/settings.ts";
-import { isObject } from "../util/json.ts";
+import { isObject, type JsonObject, parseJson } from "../util/json.ts";
 import { clip, messageOf } from "../util/text.ts";
 import { bounded } from "./bounded-reply.ts";
+import { ModelError } from "./refusals.ts";
 import { BadReply } from "./types.ts";
 
-export function createClient({ url, key }: Endpoint, timeoutMs: number, network: Network): OpenAI {
+/** Undefined if the endpoint names no time. */
+function retryAfterMs(headers: Headers | undefined): number | undefined {
+  const text = headers?.get("retry-after") ?? "";
+  const ms = Number(headers?.get("retry-after-ms")) || Number(text) * 1000 || Date.parse(text) - Date.now();
+  return ms > 0 ? ms : undefined;
+}
+
+/** Providers also send `[{ error }]`, `{ message }`, `{ detail }` or plain text. */
+function errorIn(text: string): JsonObject {
+  const [body] = [parseJson(text)].flat();
+  const error = isObject(body) ? (body.error ?? body) : text;
+  if (!isObject(error)) return { message: `${error}` };
+  const message = error.message ?? error.msg ?? error.detail ?? error;
+  return { ...error, message: typeof message === "string" ? message : JSON.stringify(message) };
+}
+
+/** A failure in the one shape that the package reads, and that it does not wait out if the wait would pass the deadline. */
+async function inStandardForm(response: Response, deadline: number): Promise<Response> {
+  if (response.status < 400) return response;
+  const headers = new Headers(response.headers);
+  if (performance.now() + (retryAfterMs(headers) ?? 0) > deadline) headers.set("x-should-retry", "false");
+  const text = (await response.text()).trim() || "nothing";
+  return new Response(JSON.stringify({ error: errorIn(text) }), { status: response.status, headers });
+}
+
+/** For one request. `deadline` is on the clock of `performance.now()`. */
+export function createClient({ url, key }: Endpoint, timeoutMs: number, deadline: number, network: Network): OpenAI {
   const [baseURL = "", query] = `${url}`.split("?");
   return new OpenAI({
     baseURL,
@@ -26,7 +53,8 @@ export function createClient({ url, key }: Endpoint, timeoutMs: number, network:
             ...(key && { authorization: `Bearer ${key}` }),
           },
         })
-        .then(bounded),
+        .then(bounded)
+        .then((response) => inStandardForm(response, deadline)),
   });
 }
 
@@ -39,7 +67,7 @@ export const timedOut = (timeoutMs: number): string =>
   `The model did not answer within ${timeoutMs} ms. Try again, or raise LLM_TIMEOUT_MS.`;
 
 /** Says which of the key, the URL, the model and the reply is at fault. */
-export function explainFailure(error: unknown, { names, url = "", model }: Endpoint, settings: Settings): string {
+function explainFailure(error: unknown, { names, url = "", model }: Endpoint, settings: Settings): string {
   if (error instanceof BadReply)
     return `The model endpoint answered with ${clip(error.message, 500)}. Check ${names.url} and ${names.model}.`;
   if (error instanceof APIConnectionTimeoutError) return timedOut(settings.llmTimeoutMs);
@@ -54,7 +82,7 @@ export function explainFailure(error: unknown, { names, url = "", model }: Endpo
     return `The model wrote a call that its own server could not read, often to a tool that does not exist. Try a stronger ${names.model}. It said: ${said}`;
   }
   // The endpoint's own words are left out here, because they often quote part of the key.
-  if (status === 401 || status === 403)
+  if (status === 401 || (status === 403 && /key|token|credential|密钥|^nothing$/i.test(said)))
     return `The model endpoint refused the key (HTTP ${status}). Check ${names.key}.`;
   if (/model/i.test(said) && (status === 404 || /not (exist|found)|unknown model|invalid model/i.test(said))) {
     return `The endpoint does not have the model "${model}". Check ${names.model}. It said: ${said}`;
@@ -64,6 +92,19 @@ export function explainFailure(error: unknown, { names, url = "", model }: Endpo
     const otherApi = settings.llmApi === "responses" ? " If it has no Responses API, set LLM_API=chat." : "";
     return `The model endpoint has no such route (HTTP ${status}), so the base URL is probably wrong. Try ${advice} ${names.url}.${otherApi}`;
   }
-  if (status === 429) return `The model endpoint is rate-limiting this key, or its quota is spent. It said: ${said}`;
+  if (status === 429) {
+    const waitMs = retryAfterMs(error.headers);
+    const wait = waitMs ? ` It asks for a wait of ${Math.ceil(waitMs / 1000)} s.` : "";
+    return `The model endpoint is rate-limiting this key, or its quota is spent.${wait} It said: ${said}`;
+  }
   return `The model endpoint failed${status ? ` with HTTP ${status}` : " in mid-reply"}. It said: ${said}`;
+}
+
+export function modelError(error: unknown, endpoint: Endpoint, settings: Settings, scrub: (text: string) => string) {
+  const message = scrub(explainFailure(error, endpoint, settings));
+  if (error instanceof BadReply) return new ModelError(message, { said: scrub(error.message) });
+  if (!(error instanceof APIError) || error instanceof APIConnectionError) return new ModelError(message);
+  const said = scrub([messageOf(error.error ?? error), error.code, error.param].filter(Boolean).join(" "));
+  const waitMs = retryAfterMs(error.headers);
+  return new ModelError(message, { status: error.status, said }, waitMs && Math.ceil(waitMs / 1000));
 }

@@ -1,10 +1,10 @@
-import { randomUUID } from "node:crypto";
+import { hash, randomUUID } from "node:crypto";
 import type { APIPromise } from "openai";
 import { parseModelArguments } from "../schema/repair.ts";
 import { isObject, type Json, type JsonObject, listOf, parseJson } from "../util/json.ts";
 import { BadReply, type ToolCall } from "./types.ts";
 
-const MAX_CALL_ID_LENGTH = 40;
+const MAX_CALL_ID_LENGTH = 200;
 export const MAX_REPLY_LENGTH = 8 * 1024 * 1024;
 
 export const endless = () => new BadReply("a reply that never ends");
@@ -27,7 +27,10 @@ export function argumentsForHistory({ arguments: text }: ToolCall): string {
   return JSON.stringify(isObject(value) ? value : {});
 }
 
-/** Gives every call an id of its own that providers accept. */
+/** Nine letters and digits, which is all that Mistral takes. */
+export const shortId = (id: string): string => (/^[a-z\d]{9}$/i.test(id) ? id : hash("sha256", id).slice(0, 9));
+
+/** Gives every call an id of its own. A provider's is kept, since some read the tool's name from it. */
 export function withUsableIds(calls: ToolCall[], taken: string[] = []): ToolCall[] {
   return calls.map((call, index) => {
     const isUsable =
@@ -35,9 +38,13 @@ export function withUsableIds(calls: ToolCall[], taken: string[] = []): ToolCall
       call.id.length <= MAX_CALL_ID_LENGTH &&
       !taken.includes(call.id) &&
       calls.findIndex(({ id }) => id === call.id) === index;
-    return isUsable ? call : { ...call, id: `call_${randomUUID().replaceAll("-", "")}` };
+    return isUsable ? call : { ...call, id: shortId(randomUUID()) };
   });
 }
+
+/** The responses that have ended with `[DONE]`, which the package does not pass on. */
+export const doneStreams = new WeakSet<Response>();
+export const DONE = Symbol("[DONE]");
 
 /** A reply's events. Some servers answer a request for a stream with plain JSON, which is then the only event. */
 export async function* chunksOf(pending: APIPromise<unknown>): AsyncIterable<unknown> {
@@ -45,7 +52,17 @@ export async function* chunksOf(pending: APIPromise<unknown>): AsyncIterable<unk
   if (typeof data !== "object" || data === null || !(Symbol.asyncIterator in data)) {
     yield typeof data === "string" ? parseJson(data) : data;
   } else if (/json|html/.test(response.headers.get("content-type") ?? "")) yield parseJson(await response.text());
-  else yield* data as AsyncIterable<unknown>;
+  else {
+    yield* data as AsyncIterable<unknown>;
+    if (doneStreams.has(response)) yield DONE;
+  }
 }
 
 export const argumentsOf = (call: ToolCall): Json => parseModelArguments(call.arguments).value ?? call.arguments;
+
+/** The JSON object in a reply that has words or a fence around it, or else the reply. */
+export function objectTextIn(text: string): string {
+  const inner = text.slice(text.indexOf("{"), text.lastIndexOf("}") + 1);
+  const isWrapped = inner && parseJson(text) === undefined && isObject(parseModelArguments(inner).value);
+  return isWrapped ? inner : text.trim();
+}

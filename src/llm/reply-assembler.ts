@@ -1,7 +1,9 @@
-import { isObject, type Json, type JsonObject, parseJson } from "../util/json.ts";
+import { isObject, type JsonObject } from "../util/json.ts";
+import { CallAssembler } from "./call-assembler.ts";
 import {
   brokenOff,
   countOf,
+  DONE,
   endless,
   MAX_REPLY_LENGTH,
   objectsIn,
@@ -9,9 +11,22 @@ import {
   textOf,
   withUsableIds,
 } from "./replies.ts";
-import { BadReply, type Reply, type ToolCall } from "./types.ts";
+import { ThinkingFilter } from "./thinking.ts";
+import { BadReply, type Reply } from "./types.ts";
 
 export const REASONING_FIELDS = ["reasoning_content", "reasoning", "reasoning_text", "reasoning_details"];
+
+/** OpenRouter streams each detail of the reasoning in fragments, and its providers want it back whole. */
+function withDetail(details: JsonObject[], fragment: JsonObject): JsonObject[] {
+  const open = details.findLast(({ type, index }) => type === fragment.type && index === fragment.index);
+  const isAnother = open?.id && fragment.id && open.id !== fragment.id;
+  if (!open || isAnother || fragment.type === undefined) return [...details, fragment];
+  for (const [field, value] of Object.entries(fragment)) {
+    if (["text", "summary", "data"].includes(field)) open[field] = textOf(open[field]) + textOf(value);
+    else open[field] = value || (open[field] ?? value);
+  }
+  return details;
+}
 
 /** Builds one reply from a stream's chunks. A whole completion is read as a stream of one chunk. */
 export class ReplyAssembler {
@@ -20,12 +35,17 @@ export class ReplyAssembler {
   #size = 0;
   #usage: JsonObject = {};
   readonly #echo: JsonObject = {};
-  readonly #calls: (ToolCall & { index?: Json })[] = [];
+  readonly #calls = new CallAssembler();
+  readonly #thinking = new ThinkingFilter();
   #sawChoice = false;
 
   constructor(private readonly onText?: (text: string) => void) {}
 
   add(received: unknown): void {
+    if (received === DONE) {
+      this.#finish ||= "stop";
+      return;
+    }
     const chunk = soundChunk(received);
     if (isObject(chunk.usage)) this.#usage = chunk.usage;
     const [choice] = objectsIn(chunk.choices);
@@ -38,41 +58,27 @@ export class ReplyAssembler {
     this.#size += JSON.stringify(part).length;
     if (this.#size > MAX_REPLY_LENGTH) throw endless();
     const blocks = objectsIn(part.content).map((block) => block.text);
-    const text = [part.content, ...blocks, part.refusal].map(textOf).join("");
-    this.#content += text;
-    if (text) this.onText?.(text);
+    this.#say(this.#thinking.push([part.content, ...blocks, part.refusal].map(textOf).join("")));
     for (const field of REASONING_FIELDS) {
       const piece = part[field];
       if (typeof piece === "string") this.#echo[field] = textOf(this.#echo[field]) + piece;
-      else if (Array.isArray(piece)) this.#echo[field] = [...objectsIn(this.#echo[field]), ...piece];
+      else if (Array.isArray(piece))
+        this.#echo[field] = objectsIn(piece).reduce(withDetail, objectsIn(this.#echo[field]));
     }
-    for (const piece of objectsIn(part.tool_calls)) this.#addCall(piece, isWhole);
+    for (const piece of objectsIn(part.tool_calls)) this.#calls.add(piece, isWhole);
   }
 
-  /** Servers leave out the index, or give every call the same one, so a new id always opens a new call. */
-  #addCall({ index, id, type: _, function: target, ...echo }: JsonObject, isWhole: boolean): void {
-    const open = this.#calls.findLast(
-      (call) => (index ?? call.index) === call.index && (!id || !call.id || call.id === id),
-    );
-    const { name, arguments: piece } = isObject(target) ? target : ({} as JsonObject);
-    const text = typeof piece === "object" && piece ? JSON.stringify(piece) : textOf(piece);
-    // With neither index nor id, a name after finished arguments is the only sign of the next call.
-    const startsAnother = open && !id && name && text.startsWith("{") && isObject(parseJson(open.arguments));
-    const call = open && !isWhole && !startsAnother ? open : { id: "", name: "", arguments: "", index };
-    if (call !== open) this.#calls.push(call);
-    call.id ||= textOf(id);
-    call.name = textOf(name) || call.name;
-    call.arguments += text;
-    if (Object.keys(echo).length > 0) Object.assign(call, { echo: { ...(call as ToolCall).echo, ...echo } });
+  #say(text: string): void {
+    this.#content += text;
+    if (text) this.onText?.(text);
   }
 
   finish(): Reply {
     if (!this.#sawChoice) throw new BadReply("no choices");
     if (!this.#finish) throw brokenOff();
-    const truncated = this.#finish === "length";
-    const calls = truncated
-      ? []
-      : withUsableIds(this.#calls.filter(({ name }) => name).map(({ index: _, ...call }) => call));
+    this.#say(this.#thinking.end());
+    const cutBy = this.#finish === "length" || this.#finish === "content_filter" ? this.#finish : undefined;
+    const calls = cutBy ? [] : withUsableIds(this.#calls.calls());
     return {
       message: {
         role: "assistant",
@@ -81,7 +87,7 @@ export class ReplyAssembler {
         ...(Object.keys(this.#echo).length > 0 && { echo: this.#echo }),
       },
       usage: { inputTokens: countOf(this.#usage.prompt_tokens), outputTokens: countOf(this.#usage.completion_tokens) },
-      truncated,
+      cutBy,
     };
   }
 }

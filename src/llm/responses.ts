@@ -1,10 +1,11 @@
 import type { OpenAI } from "openai";
-import { isObject, type JsonObject } from "../util/json.ts";
+import { defined, isObject, type JsonObject, valueAt } from "../util/json.ts";
 import {
   argumentsForHistory,
   brokenOff,
   chunksOf,
   countOf,
+  DONE,
   endless,
   MAX_REPLY_LENGTH,
   objectsIn,
@@ -12,6 +13,7 @@ import {
   textOf,
   withUsableIds,
 } from "./replies.ts";
+import { ThinkingFilter, withoutThinking } from "./thinking.ts";
 import { BadReply, type Message, type ModelRequest, type Reply } from "./types.ts";
 
 function toItems(message: Message): object[] {
@@ -28,40 +30,62 @@ function toItems(message: Message): object[] {
     name: call.name,
     arguments: argumentsForHistory(call),
   }));
-  return [...objectsIn(message.echo?.reasoningItems), ...(content ? [{ role, content }] : []), ...calls];
+  const texts = message.echo?.phased ? objectsIn(message.echo.phased) : content ? [{ role, content }] : [];
+  return [...objectsIn(message.echo?.reasoningItems), ...texts, ...calls];
+}
+
+const isCommentary = ({ phase }: JsonObject) => phase === "commentary";
+
+const textIn = ({ content }: JsonObject) =>
+  objectsIn(content)
+    .map(({ text, refusal }) => textOf(text ?? refusal))
+    .join("");
+
+function cutOf(response: JsonObject): Reply["cutBy"] {
+  if (response.status !== "incomplete") return undefined;
+  return valueAt(response, ["incomplete_details", "reason"]) === "content_filter" ? "content_filter" : "length";
+}
+
+function optionsOf({ max_tokens, max_completion_tokens, reasoning_effort: effort, ...rest }: JsonObject = {}) {
+  return defined({ ...rest, max_output_tokens: max_completion_tokens ?? max_tokens, reasoning: effort && { effort } });
 }
 
 function toReply(response: JsonObject, streamed: JsonObject[]): Reply {
   if (!Array.isArray(response.output) && streamed.length === 0) throw new BadReply("no output");
   const items = objectsIn(response.output).length > 0 ? objectsIn(response.output) : streamed;
   const ofType = (wanted: string) => items.filter(({ type }) => type === wanted);
-  const truncated = response.status === "incomplete";
-  const calls = (truncated ? [] : ofType("function_call")).map(({ call_id, name, arguments: args }) => ({
+  const cutBy = cutOf(response);
+  const calls = (cutBy ? [] : ofType("function_call")).map(({ call_id, name, arguments: args }) => ({
     id: textOf(call_id),
     name: textOf(name),
     arguments: isObject(args) ? JSON.stringify(args) : textOf(args),
   }));
   // With nothing stored at the provider, reasoning can be sent back only in its encrypted form.
   const reasoningItems = ofType("reasoning").filter(({ encrypted_content }) => encrypted_content);
-  const content = ofType("message")
-    .flatMap((item) => objectsIn(item.content))
-    .map(({ text, refusal }) => textOf(text ?? refusal))
-    .join("");
+  const messages = ofType("message");
+  const answers = messages.filter((item) => !isCommentary(item));
+  const content = withoutThinking(answers.map(textIn).join(""));
+  // Such a model does worse when its commentary comes back as if it were an answer.
+  const phased = messages.map((item) => defined({ role: "assistant", content: textIn(item), phase: item.phase }));
+  const echo = {
+    ...(reasoningItems.length > 0 && { reasoningItems }),
+    ...(messages.some(({ phase }) => phase) && { phased: phased as JsonObject[] }),
+  };
   const usage = isObject(response.usage) ? response.usage : {};
   return {
     message: {
       role: "assistant",
       content,
       ...(calls.length > 0 && { calls: withUsableIds(calls) }),
-      ...(reasoningItems.length > 0 && { echo: { reasoningItems } }),
+      ...(Object.keys(echo).length > 0 && { echo }),
     },
     usage: { inputTokens: countOf(usage.input_tokens), outputTokens: countOf(usage.output_tokens) },
-    truncated,
+    cutBy,
   };
 }
 
 export async function responses(client: OpenAI, request: ModelRequest, extraBody: JsonObject): Promise<Reply> {
-  const { model, messages, tools, signal, onText } = request;
+  const { model, messages, tools, format, options, signal, onText } = request;
   const body = {
     model,
     input: messages.flatMap(toItems),
@@ -69,22 +93,27 @@ export async function responses(client: OpenAI, request: ModelRequest, extraBody
     store: false,
     include: ["reasoning.encrypted_content"],
     ...(onText && { stream: true }),
+    ...(format && { text: { format: { type: "json_schema", name: "answer", schema: format, strict: false } } }),
+    ...optionsOf(options),
     ...extraBody,
   };
   const items: JsonObject[] = [];
-  let [size, hasStreamedText] = [0, false];
+  const thinking = new ThinkingFilter();
+  let [size, hasStreamedText, isInCommentary] = [0, false, false];
   // The plain method, since the package's own for this route throws on a reply that lacks a field.
   for await (const chunk of chunksOf(client.post("/responses", { body, signal, stream: Boolean(onText) }))) {
+    if (chunk === DONE) break;
     const event = soundChunk(chunk);
     const type = textOf(event.type);
     size += textOf(event.delta).length;
     if (size > MAX_REPLY_LENGTH) throw endless();
     if (type === "error") throw new BadReply(`an error: ${event.message}`);
     if (type === "response.output_item.done" && isObject(event.item)) items.push(event.item);
-    if (type === "response.output_text.delta" || type === "response.refusal.delta") {
-      hasStreamedText = true;
-      onText?.(textOf(event.delta));
-    }
+    if (type === "response.output_item.added") isInCommentary = isObject(event.item) && isCommentary(event.item);
+    const isAnswer = /^response\.(output_text|refusal)\.delta$/.test(type) && !isInCommentary;
+    const text = isAnswer ? thinking.push(textOf(event.delta)) : "";
+    hasStreamedText ||= text !== "";
+    if (text) onText?.(text);
     if (type && !/^response\.(completed|incomplete|failed)$/.test(type)) continue;
     const reply = toReply(isObject(event.response) ? soundChunk(event.response) : event, items);
     if (!hasStreamedText && reply.message.content) onText?.(reply.message.content);

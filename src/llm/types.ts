@@ -1,5 +1,7 @@
+import type { Caller } from "../core/origin.ts";
 import type { Tool } from "../core/tools.ts";
 import type { Usage } from "../core/types.ts";
+import type { JsonSchema } from "../schema/walk.ts";
 import type { JsonObject } from "../util/json.ts";
 
 export interface ToolCall {
@@ -15,7 +17,7 @@ export interface AssistantMessage {
   role: "assistant";
   content: string;
   calls?: ToolCall[];
-  /** The provider's reasoning, under the names that it used. */
+  /** The provider's reasoning and commentary, under the names that it used. */
   echo?: JsonObject;
 }
 
@@ -24,11 +26,26 @@ export type Message =
   | AssistantMessage
   | { role: "tool"; callId: string; content: string };
 
+/** Whom a request's tokens are counted for. */
+export interface Payer {
+  caller: Pick<Caller, "name">;
+  agent?: string;
+}
+
 export interface ModelRequest {
   messages: Message[];
   tools?: Tool[];
   model?: string;
+  /** Asks for JSON that meets this schema, where the endpoint can hold a model to one. */
+  format?: JsonSchema;
+  /** Asks for the likeliest reply, where the model takes a temperature. */
+  isExact?: boolean;
+  /** Such as `temperature`, by their names in the Chat Completions API. */
+  options?: JsonObject;
+  origin: Payer;
   signal?: AbortSignal;
+  /** When the call that asks must have ended, on the clock of `performance.now()`. */
+  deadline?: number;
   /** Asks for a stream, and gets each piece of text. */
   onText?: (text: string) => void;
 }
@@ -36,9 +53,16 @@ export interface ModelRequest {
 export interface Reply {
   message: AssistantMessage;
   usage: Usage;
-  /** The reply hit the model's token limit. Its calls may be incomplete, so it has none. */
-  truncated: boolean;
+  /** Why the reply is not whole. Its calls may be incomplete, so it has none. */
+  cutBy?: "length" | "content_filter";
 }
+
+export type Ask = (request: ModelRequest) => Promise<Reply>;
+
+export const sumOf = (a: Usage, b: Usage): Usage => ({
+  inputTokens: a.inputTokens + b.inputTokens,
+  outputTokens: a.outputTokens + b.outputTokens,
+});
 
 /** The endpoint answered, but not with a completion. */
 export class BadReply extends Error {}

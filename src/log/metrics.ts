@@ -1,6 +1,7 @@
 import type { FinishedCall } from "../core/finished-call.ts";
 import { outcomeName } from "../core/finished-call.ts";
 import type { Usage } from "../core/types.ts";
+import { TokenCounts } from "./token-counts.ts";
 
 const BUCKETS_MS = [1, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000];
 
@@ -16,7 +17,6 @@ interface Series {
 interface Gauges {
   inFlight: number;
   reloads: { ok: number; failed: number };
-  usage: Usage;
 }
 
 /**
@@ -24,6 +24,7 @@ interface Gauges {
  * escaping. A client library would hash labels on every call, where this adds to a few numbers.
  */
 export class Metrics {
+  readonly tokens = new TokenCounts();
   readonly #series = new Map<string, Series>();
 
   readonly record = (finished: FinishedCall): void => {
@@ -46,7 +47,7 @@ export class Metrics {
     series.totalMs += durationMs;
   };
 
-  render({ inFlight, reloads, usage }: Gauges): string {
+  render({ inFlight, reloads }: Gauges): string {
     const all = [...this.#series.values()];
     const family = (name: string, type: string, help: string, samples: string[]) =>
       `# HELP skills_${name} ${help}\n# TYPE skills_${name} ${type}\n${samples.map((sample) => `skills_${name}${sample}\n`).join("")}`;
@@ -61,13 +62,21 @@ export class Metrics {
         `{outcome="ok"} ${reloads.ok}`,
         `{outcome="failed"} ${reloads.failed}`,
       ]),
-      family("model_tokens_total", "counter", "Tokens that the model used.", [
-        `{kind="input"} ${usage.inputTokens}`,
-        `{kind="output"} ${usage.outputTokens}`,
-      ]),
+      family("model_tokens_total", "counter", "Tokens that the model used.", byKind(["", this.tokens.total])),
+      family(
+        "caller_tokens_total",
+        "counter",
+        "The same, by caller and agent.",
+        [...this.tokens.series].flatMap(byKind),
+      ),
     ].join("");
   }
 }
+
+const byKind = ([labels, { inputTokens, outputTokens }]: [string, Usage]) => [
+  `{${labels && `${labels},`}kind="input"} ${inputTokens}`,
+  `{${labels && `${labels},`}kind="output"} ${outputTokens}`,
+];
 
 function histogram({ labels, buckets, totalMs }: Series): string[] {
   let count = 0;

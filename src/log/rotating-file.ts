@@ -24,6 +24,7 @@ export class RotatingFile {
     private readonly folder: string,
     private readonly maxBytes: number,
     private readonly log: Log,
+    private readonly of: "call" | "token" = "call",
   ) {}
 
   append(line: string): void {
@@ -44,10 +45,11 @@ export class RotatingFile {
     try {
       // A write that failed may have left half a line.
       writeFileSync(this.#current(), this.#failing ? `\n${lines}` : lines);
-      if (this.#failing) this.log.info("The call log is being written again.");
+      if (this.#failing) this.log.info(`The ${this.of} log is being written again.`);
       this.#failing = false;
     } catch (error) {
-      if (!this.#failing) this.log.error(`Cannot write the call log, so calls go unlogged: ${messageOf(error)}`);
+      if (!this.#failing)
+        this.log.error(`Cannot write the ${this.of} log, so ${this.of}s go unlogged: ${messageOf(error)}`);
       this.#failing = true;
     }
   }
@@ -102,11 +104,13 @@ export class RotatingFile {
   }
 
   #path(number: number): string {
-    return join(this.folder, `calls-${String(number).padStart(6, "0")}.jsonl`);
+    return join(this.folder, `${this.of}s-${String(number).padStart(6, "0")}.jsonl`);
   }
 
   #numbers(): number[] {
     const names = existsSync(this.folder) ? readdirSync(this.folder) : [];
-    return names.flatMap((name) => /^calls-(\d+)\.jsonl$/.exec(name)?.slice(1).map(Number) ?? []).sort((a, b) => a - b);
+    return names
+      .flatMap((name) => new RegExp(`^${this.of}s-(\\d+)\\.jsonl$`).exec(name)?.slice(1).map(Number) ?? [])
+      .sort((a, b) => a - b);
   }
 }

@@ -1,6 +1,7 @@
 import { realpathSync } from "node:fs";
 import { isSkillMarkdown } from "../agent-skills/skill-markdown.ts";
 import type { SkillFields } from "../core/types.ts";
+import { withDefaults } from "../kinds/kinds.ts";
 import { errorAt, type Finding, isError, warningAt } from "../schema/finding.ts";
 import { rootOf } from "../settings/settings.ts";
 import { SOURCES } from "../sources/table.ts";
@@ -49,7 +50,7 @@ class Reader {
         const error = wayToRunError(record);
         if (error) findings.push(errorAt(pointer, error));
         return typeof record?.name === "string"
-          ? [{ record, file, pointer, root, scope, malformed: !isSound(pointer) }]
+          ? [{ record: withDefaults(record), file, pointer, root, scope, malformed: !isSound(pointer) }]
           : [];
       });
     for (const [name, record] of entriesOf(data.connections))

@@ -45,8 +45,10 @@ function foldNullBranch(schema: JsonSchema): void {
 /** Any other enum is said in words. */
 function keepTextEnum(schema: JsonSchema): void {
   if (!Array.isArray(schema.enum)) return;
-  const values = schema.enum.filter((value) => value !== null);
+  // An empty text among them fails the whole request.
+  const values = schema.enum.filter((value) => value !== null && value !== "");
   delete schema.enum;
+  if (values.length === 0) return;
   if (values.every((value) => typeof value === "string")) Object.assign(schema, { type: "string", enum: values });
   else schema.description = `${schema.description ?? ""} One of ${JSON.stringify(values)}.`.trim();
 }

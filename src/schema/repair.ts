@@ -9,13 +9,28 @@ export interface Repair {
 
 const MAX_ROUNDS = 6;
 
+const escapeControls = (text: string) =>
+  text.replace(/[\n\r\t]/g, (character) => JSON.stringify(character).slice(1, -1));
+
+/** JSON whose strings may hold raw line breaks and tabs. Nothing else is mended, so a text that was cut short stays invalid. */
+function parseLoosely(text: string): Json | undefined {
+  const strict = parseJson(text);
+  if (strict !== undefined) return strict;
+  let isInString = false;
+  const escaped = text.replace(/\\.|["\n\r\t]/gs, (token) => {
+    if (token === '"') isInString = !isInString;
+    return isInString && token.length === 1 ? escapeControls(token) : token;
+  });
+  return parseJson(escaped);
+}
+
 /** A model's argument text as a value. It may be empty, fenced as Markdown, or encoded twice. */
 export function parseModelArguments(text: string): { value: Json | undefined; repairs: Repair[] } {
   const trimmed = text.trim();
-  const direct = trimmed === "" ? {} : parseJson(trimmed);
+  const direct = trimmed === "" ? {} : parseLoosely(trimmed);
   if (direct !== undefined && typeof direct !== "string") return { value: direct, repairs: [] };
   const inner = direct ?? /^```(?:json)?(.*)```$/s.exec(trimmed)?.[1];
-  const value = inner === "" ? {} : parseJson(inner ?? "");
+  const value = inner === "" ? {} : parseLoosely(inner ?? "");
   return { value, repairs: [{ path: "", message: "unwrapped the arguments from a string" }] };
 }
 
@@ -40,7 +55,7 @@ function asType(value: Json, type: string): Json | undefined {
   if (type === "object") return isObject(parsed) ? parsed : undefined;
   if (type !== "array") return undefined;
   // "a, b" might be one item or two.
-  return Array.isArray(parsed) ? parsed : /^$|[,，、;；\n[]/.test(text) ? undefined : [value];
+  return Array.isArray(parsed) ? parsed : /^(null)?$|[,，、;；\n[]/.test(text) ? undefined : [value];
 }
 
 function readings({ keyword, schema }: ErrorObject, value: Json): Json[] {
@@ -61,9 +76,9 @@ function repairAt(args: JsonObject, path: string, errors: ErrorObject[]): string
   const parent = valueAt(args, keys) as JsonObject | undefined;
   const value = key === undefined ? undefined : valueAt(parent, [key]);
   if (!parent || key === undefined || value === undefined) return undefined;
-  if (value === null && !Array.isArray(parent)) {
+  if ((value === null || value === "") && !Array.isArray(parent)) {
     delete parent[key];
-    return "read null as not given";
+    return `read ${JSON.stringify(value)} as not given`;
   }
   const candidates = new Map(
     errors.flatMap((error) => readings(error, value)).map((read) => [JSON.stringify(read), read]),

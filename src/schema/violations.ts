@@ -3,6 +3,7 @@ import { isObject, pointerKeys, pointerTo } from "../util/json.ts";
 import { isLargeInteger } from "../util/large-integers.ts";
 import { clip, didYouMean, plural } from "../util/text.ts";
 import { INT64_TYPE } from "./int64.ts";
+import { ofMeantBranches } from "./meant-branch.ts";
 
 export interface Violation {
   /** A JSON Pointer into the value, such as `/items/0/price`. */
@@ -95,7 +96,8 @@ export function describeErrors(errors: ErrorObject[], hidden?: ReadonlySet<strin
   const isUnion = ({ keyword, params }: ErrorObject) =>
     keyword === "anyOf" || (keyword === "oneOf" && !params.passingSchemas);
   const unions = new Set(errors.filter(isUnion).map((error) => error.instancePath));
-  const causes = errors.filter((error) => !isUnion(error) && !["if", "propertyNames"].includes(error.keyword));
+  const meant = ofMeantBranches(errors, errors.filter(isUnion).slice(0, MAX_VIOLATIONS));
+  const causes = meant.filter((error) => !isUnion(error) && !["if", "propertyNames"].includes(error.keyword));
   const violations = new Map<string, Violation>();
   for (const error of causes) {
     if (violations.size >= limit) break;

@@ -1,15 +1,15 @@
 import type { Skill } from "../core/skill.ts";
 import { propertiesOf, walkSchema } from "../schema/walk.ts";
-import { paced } from "../util/async.ts";
-import { eachTerm } from "./terms.ts";
+import { eachTerm, type Stems } from "./terms.ts";
 
-const WEIGHTS = { name: 3, description: 2, tag: 2, example: 1.5, parameter: 1 };
+const WEIGHTS = { name: 3, description: 2, tag: 2, request: 1.5, parameter: 1 };
 const [K1, B] = [1.5, 0.75];
 
 /** Each term of a skill, with its weighted count. */
 export type Terms = Map<string, number>;
 
-export function termsOf({ record, publishedParameters: parameters }: Skill, stems: Map<string, string[]>): Terms {
+/** `requests` are those that are known to belong to it. */
+export function termsOf({ record, publishedParameters: parameters }: Skill, requests: string[], stems: Stems): Terms {
   const terms: Terms = new Map();
   const add = (field: keyof typeof WEIGHTS, texts: unknown[]) =>
     eachTerm(
@@ -20,7 +20,7 @@ export function termsOf({ record, publishedParameters: parameters }: Skill, stem
   add("name", [record.name, record.title, ...(record.aliases ?? [])]);
   add("description", [record.description]);
   add("tag", record.tags ?? []);
-  add("example", record.examples?.map(({ request }) => request) ?? []);
+  add("request", requests);
   walkSchema(parameters, (node) => {
     const texts = [node.description, ...propertiesOf(node).map(([name]) => name), ...[node.enum].flat()];
     add(
@@ -31,48 +31,66 @@ export function termsOf({ record, publishedParameters: parameters }: Skill, stem
   return terms;
 }
 
-function lengthOf(terms: Terms): number {
-  let length = 0;
-  for (const count of terms.values()) length += count;
-  return length;
+interface Posting {
+  documents: number[];
+  counts: number[];
 }
 
-/**
- * BM25 with weighted fields. Each posting's score is worked out ahead, so that a query as long as a chat message only
- * adds up numbers.
- */
+/** BM25 with weighted fields. A document can be replaced, so that a new request costs no new index. */
 export class KeywordIndex {
-  readonly #postings = new Map<string, { documents: number[]; scores: number[] }>();
-  #size = 0;
+  readonly #postings = new Map<string, Posting>();
+  readonly #documents: Terms[] = [];
+  readonly #lengths: Float32Array;
+  #saturations?: Float32Array;
 
-  static async of(documents: Terms[]): Promise<KeywordIndex> {
-    const index = new KeywordIndex();
-    const average = documents.reduce((sum, terms) => sum + lengthOf(terms), 0) / documents.length;
-    for await (const terms of paced(documents)) index.#add(terms, lengthOf(terms) / average);
-    return index;
+  constructor(private readonly size: number) {
+    this.#lengths = new Float32Array(size);
   }
 
-  #add(terms: Terms, relativeLength: number): void {
-    const saturation = WEIGHTS.description * K1 * (1 - B + B * relativeLength);
+  set(document: number, terms: Terms): void {
+    if (this.#documents[document] === terms) return;
+    for (const term of this.#documents[document]?.keys() ?? []) this.#withdraw(document, term);
+    let length = 0;
     for (const [term, count] of terms) {
-      const posting = this.#postings.get(term) ?? { documents: [], scores: [] };
-      if (posting.documents.push(this.#size) === 1) this.#postings.set(term, posting);
-      posting.scores.push(count / (count + saturation));
+      const posting = this.#postings.get(term) ?? { documents: [], counts: [] };
+      if (posting.documents.push(document) === 1) this.#postings.set(term, posting);
+      posting.counts.push(count);
+      length += count;
     }
-    this.#size++;
+    this.#documents[document] = terms;
+    this.#lengths[document] = length;
+    this.#saturations = undefined;
   }
 
   /** A score for each document, which is 0 where no term matches. */
   score(query: string): Float32Array {
     const wanted = new Map<string, number>();
     eachTerm(query, (term, weight) => wanted.set(term, weight));
-    const totals = new Float32Array(this.#size);
+    this.#saturations ??= this.#saturate();
+    const saturations = this.#saturations;
+    const totals = new Float32Array(this.size);
     for (const [term, weight] of wanted) {
-      const { documents = [], scores = [] } = this.#postings.get(term) ?? {};
-      const rarity = weight * Math.log(1 + (this.#size - documents.length + 0.5) / (documents.length + 0.5));
-      for (let index = 0; index < documents.length; index++)
-        (totals[documents[index] as number] as number) += rarity * (scores[index] as number);
+      const { documents = [], counts = [] } = this.#postings.get(term) ?? {};
+      const rarity = weight * Math.log(1 + (this.size - documents.length + 0.5) / (documents.length + 0.5));
+      for (let index = 0; index < documents.length; index++) {
+        const document = documents[index] as number;
+        const count = counts[index] as number;
+        (totals[document] as number) += (rarity * count) / (count + (saturations[document] as number));
+      }
     }
     return totals;
+  }
+
+  #saturate(): Float32Array {
+    const average = this.#lengths.reduce((sum, length) => sum + length, 0) / this.size;
+    return this.#lengths.map((length) => WEIGHTS.description * K1 * (1 - B + (B * length) / average));
+  }
+
+  #withdraw(document: number, term: string): void {
+    const { documents, counts } = this.#postings.get(term) as Posting;
+    const place = documents.indexOf(document);
+    documents.splice(place, 1);
+    counts.splice(place, 1);
+    if (documents.length === 0) this.#postings.delete(term);
   }
 }

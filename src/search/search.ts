@@ -1,16 +1,16 @@
 import type { Family } from "../core/layer.ts";
-import type { Skill } from "../core/skill.ts";
 import type { Log } from "../core/types.ts";
 import type { View } from "../core/view.ts";
 import type { Model } from "../llm/model.ts";
 import type { Settings } from "../settings/settings.ts";
+import type { KnownRequests } from "../store/known-requests.ts";
 import type { Store } from "../store/store.ts";
-import { paced, within } from "../util/async.ts";
-import { head, messageOf, tail } from "../util/text.ts";
-import { KeywordIndex, type Terms, termsOf } from "./keyword-index.ts";
-import { MAX_EMBEDDED_LENGTH, unitVector, Vectors } from "./vectors.ts";
+import { within } from "../util/async.ts";
+import { messageOf } from "../util/text.ts";
+import { Profiles } from "./profile.ts";
+import { MAX_EMBEDDED_LENGTH, shortened, unitVector, Vectors } from "./vectors.ts";
+import { ViewIndex } from "./view-index.ts";
 
-/** Of a longer query, the start and the end count, which is where a request is usually put. */
 const MAX_QUERY_LENGTH = 8000;
 const VECTOR_WAIT_MS = 10_000;
 const REST_AFTER_FAILURE_MS = 15_000;
@@ -27,8 +27,13 @@ export interface Ranking {
   warning?: string;
 }
 
-const shortened = (text: string, length: number) =>
-  text.length > length ? `${head(text, length / 2)} ${tail(text, length / 2)}` : text;
+interface SearchParts {
+  settings: Settings;
+  model: Model;
+  store: Store;
+  log: Log;
+  knownRequests: KnownRequests;
+}
 
 function dot(a: Float32Array, b: Float32Array): number {
   if (a.length !== b.length) throw new Error("The endpoint's vectors have changed in size. Give the model a new name.");
@@ -48,21 +53,24 @@ function best(scores: Float32Array, limit: number): number[] {
 
 /** Ranks the skills of a view. Each view has its own index, so a hidden skill does not even sway a score. */
 export class Search {
-  readonly #terms = new WeakMap<Skill, Terms>();
+  readonly #profiles: Profiles;
   readonly #vectors?: Vectors;
-  readonly #embedded = new WeakMap<View, Promise<Float32Array[]>>();
   #failure?: { message: string; until: number };
 
-  constructor(private readonly parts: { settings: Settings; model: Model; store: Store; log: Log }) {
+  constructor(private readonly parts: SearchParts) {
+    this.#profiles = new Profiles(parts.knownRequests);
     const { model } = parts.settings.embedding;
-    if (model) this.#vectors = new Vectors(parts.model, model, parts.store);
+    if (model) this.#vectors = new Vectors(parts.model.embedder, model, parts.store);
   }
 
   /** `among` is a narrowing of `view`, which then needs no index of its own. */
   async rank(view: View, query: string, limit: number, among = view): Promise<Ranking> {
-    const keywords = await view.derive(this, () => this.#index(view));
-    const scores = keywords.score(shortened(query, MAX_QUERY_LENGTH));
-    const similarities = this.#vectors && (await this.#similarities(view, query, this.#vectors));
+    const { knownRequests } = this.parts;
+    const indexed = view.derive(this, () => new ViewIndex(view, this.#profiles));
+    await knownRequests.catchUp();
+    await indexed.update(knownRequests.revision);
+    const scores = indexed.keywords.score(shortened(query, MAX_QUERY_LENGTH));
+    const similarities = this.#vectors && (await this.#similarities(indexed, query, this.#vectors));
     const isHybrid = typeof similarities === "object";
     if (isHybrid) {
       const rarest = Math.log(Math.max(scores.length, 20));
@@ -81,27 +89,13 @@ export class Search {
     };
   }
 
-  async #index({ families }: View): Promise<KeywordIndex> {
-    const stems = new Map<string, string[]>();
-    const documents: Terms[] = [];
-    for await (const { stable } of paced(families)) {
-      const terms = this.#terms.get(stable) ?? termsOf(stable, stems);
-      this.#terms.set(stable, terms);
-      documents.push(terms);
-    }
-    return KeywordIndex.of(documents);
-  }
-
   /** Or else why there are none. */
-  async #similarities(view: View, query: string, vectors: Vectors): Promise<number[] | string> {
+  async #similarities(indexed: ViewIndex, query: string, vectors: Vectors): Promise<number[] | string> {
     if (this.#failure && performance.now() < this.#failure.until) return this.#failure.message;
     const compare = async () => {
-      const embedding = this.#embedded.get(view) ?? vectors.of(view.families.map(({ stable }) => stable));
-      this.#embedded.set(view, embedding);
-      embedding.catch(() => this.#embedded.delete(view));
       const [all, [asked = []]] = await Promise.all([
-        embedding,
-        this.parts.model.embed([shortened(query, MAX_EMBEDDED_LENGTH)]),
+        indexed.vectors(vectors),
+        this.parts.model.embedder.embed([shortened(query, MAX_EMBEDDED_LENGTH)]),
       ]);
       const vector = unitVector(asked);
       return all.map((other) => dot(vector, other));

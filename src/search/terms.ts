@@ -15,12 +15,11 @@ const CAMEL_HUMP = /(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u;
 /** One character says less than a pair, but is all that a very short query has. */
 const SINGLE_CHARACTER = 0.3;
 
+/** The terms of the words that have been met, since stemming is slow. */
+export type Stems = Map<string, string[]>;
+
 /** Calls `add` with each term of a text: stems of words, and characters and pairs where a script has no spaces. */
-export function eachTerm(
-  text: string,
-  add: (term: string, weight: number) => void,
-  stems = new Map<string, string[]>(),
-): void {
+export function eachTerm(text: string, add: (term: string, weight: number) => void, stems: Stems = new Map()): void {
   for (const [run, unspaced] of text.normalize("NFKC").matchAll(RUNS)) {
     if (unspaced) {
       let previous = "";

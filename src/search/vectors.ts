@@ -1,76 +1,93 @@
 import type { Skill } from "../core/skill.ts";
-import type { Model } from "../llm/model.ts";
+import type { Embedder } from "../llm/embedder.ts";
 import { propertiesOf } from "../schema/walk.ts";
 import type { Store } from "../store/store.ts";
 import { isObject } from "../util/json.ts";
-import { digest, head } from "../util/text.ts";
+import { digest, head, tail } from "../util/text.ts";
+import type { Profile } from "./profile.ts";
 
 const BATCH = 64;
 /** Small embedding models take only a few hundred tokens, and some servers refuse more. */
 export const MAX_EMBEDDED_LENGTH = 480;
+/** A skill's own words count as much as this many of its requests. */
+const OWN_WEIGHT = 2;
 
 type Stored = [id: string, vector: Float32Array];
+
+/** Of a longer request, the start and the end count, which is where its point is usually put. */
+export const shortened = (text: string, length: number): string =>
+  text.length > length ? `${head(text, length / 2)} ${tail(text, length / 2)}` : text;
 
 const inWords = (name: string) => name.replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2").replace(/[_-]+/g, " ");
 
 function textOf({ record, publishedParameters: parameters }: Skill): string {
-  const { name, title, description, tags = [], examples = [] } = record;
+  const { name, title, description, tags = [] } = record;
   const fields = propertiesOf(parameters).map(
     ([key, field]) => `${inWords(key)}: ${(isObject(field) && field.description) || ""}`,
   );
-  const parts = [
-    `${title ?? inWords(name)}:`,
-    description,
-    ...tags,
-    ...examples.flatMap(({ request }) => request ?? []),
-    ...fields,
-  ];
+  const parts = [`${title ?? inWords(name)}:`, description, ...tags, ...fields];
   return head(parts.join(" "), MAX_EMBEDDED_LENGTH);
 }
 
-export function unitVector(values: number[]): Float32Array {
+const textsOf = ({ skill, requests }: Profile) => [
+  textOf(skill),
+  ...requests.map((request) => shortened(request, MAX_EMBEDDED_LENGTH)),
+];
+
+function blend([own, ...requests]: Float32Array[]): Float32Array {
+  const sum = (value: number, at: number) =>
+    requests.reduce((total, each) => total + (each[at] ?? 0), OWN_WEIGHT * value);
+  return requests.length === 0 ? (own as Float32Array) : unitVector((own as Float32Array).map(sum));
+}
+
+export function unitVector(values: number[] | Float32Array): Float32Array {
   const length = Math.hypot(...values) || 1;
   return Float32Array.from(values, (value) => value / length);
 }
 
 /** The skills' vectors: from memory, else from the database, else from the endpoint. */
 export class Vectors {
-  readonly #known = new WeakMap<Skill, Float32Array>();
   #queue: Promise<unknown> = Promise.resolve();
 
   constructor(
-    private readonly model: Model,
+    private readonly embedder: Embedder,
     private readonly modelName: string,
     private readonly store: Store,
   ) {}
 
   /** Requests take turns, so that two views never embed one skill twice. */
-  of(skills: Skill[]): Promise<Float32Array[]> {
+  of(profiles: Profile[]): Promise<Float32Array[]> {
     const vectors = this.#queue.then(async () => {
-      const missing = skills.filter((skill) => !this.#known.has(skill));
-      for (let start = 0; start < missing.length; start += BATCH)
-        await this.#fetch(missing.slice(start, start + BATCH));
-      return skills.map((skill) => this.#known.get(skill) as Float32Array);
+      const missing = profiles.filter(({ vector }) => !vector);
+      for (let start = 0; start < missing.length; start += BATCH) await this.#fill(missing.slice(start, start + BATCH));
+      return profiles.map(({ vector }) => vector as Float32Array);
     });
     this.#queue = vectors.catch(() => {});
     return vectors;
   }
 
-  async #fetch(skills: Skill[]): Promise<void> {
-    const items = skills.map((skill) => {
-      const text = textOf(skill);
-      return { skill, text, id: digest(`${this.modelName}\n${text}`) };
-    });
+  /** Each request has a vector of its own, so that none is cut off by the others and a new one costs one text. */
+  async #fill(profiles: Profile[]): Promise<void> {
+    const texts = [...new Set(profiles.flatMap(textsOf))];
+    const vectors = new Map<string, Float32Array>();
+    for (let start = 0; start < texts.length; start += BATCH)
+      for (const [text, vector] of await this.#fetch(texts.slice(start, start + BATCH))) vectors.set(text, vector);
+    for (const profile of profiles)
+      profile.vector = blend(textsOf(profile).map((text) => vectors.get(text) as Float32Array));
+  }
+
+  async #fetch(texts: string[]): Promise<[text: string, vector: Float32Array][]> {
+    const items = texts.map((text) => ({ text, id: digest(`${this.modelName}\n${text}`) }));
     // The database only saves work, so search goes on without it.
     const vectors = new Map(await this.#recall(items.map(({ id }) => id)).catch(() => []));
     const fresh = items.filter(({ id }) => !vectors.has(id));
     if (fresh.length > 0) {
-      const embedded = await this.model.embed(fresh.map(({ text }) => text));
+      const embedded = await this.embedder.embed(fresh.map(({ text }) => text));
       const made = fresh.map(({ id }, index): Stored => [id, unitVector(embedded[index] as number[])]);
       for (const [id, vector] of made) vectors.set(id, vector);
       await this.#keep(made).catch(() => {});
     }
-    for (const { skill, id } of items) this.#known.set(skill, vectors.get(id) as Float32Array);
+    return items.map(({ text, id }) => [text, vectors.get(id) as Float32Array]);
   }
 
   /** Marks what it finds as used, which keeps it from being purged. */

@@ -45,7 +45,11 @@ const MIGRATIONS = [
      due_at double precision not null, updated_at double precision not null);
    create index skills_deliveries_by_turn on skills_deliveries (webhook, due_at);
    create table skills_results (
-     id text primary key, owner text not null, json text not null, updated_at double precision not null)`,
+     id text primary key, owner text not null, json text not null, updated_at double precision not null);
+   create table skills_feedback (
+     manifest text not null, skill text not null, revision double precision not null, examples text not null,
+     primary key (manifest, skill));
+   create index skills_feedback_by_revision on skills_feedback (manifest, revision)`,
 ];
 
 export async function migrate(backend: Backend): Promise<void> {

@@ -84,6 +84,8 @@ export interface Tables {
   skills_messages: { thread_id: string; position: number; entry: string };
   skills_embeddings: { id: string; vector: string; updated_at: number };
   skills_results: { id: string; owner: string; json: string; updated_at: number };
+  /** `revision` rises across all rows, so that a process reads only what has changed. A row is never deleted. */
+  skills_feedback: { manifest: string; skill: string; revision: number; examples: string };
   skills_notices: { position: number; process: string; notice: string; updated_at: number };
 }
 

@@ -1,0 +1,82 @@
+import type { Call } from "../core/call.ts";
+import { DispatchError } from "../core/errors.ts";
+import { awaitsPerson } from "../core/job.ts";
+import type { Family } from "../core/layer.ts";
+import type { View } from "../core/view.ts";
+import type { Visitor } from "../core/visitor.ts";
+import { parameterNames } from "../schema/walk.ts";
+import { listOf } from "../util/json.ts";
+import { clip, didYouMean } from "../util/text.ts";
+import { resultOfRun, runAgent } from "./agent-skill.ts";
+import type { RunResult } from "./events.ts";
+import { runLoop } from "./loop.ts";
+import { choiceOf } from "./shortlist.ts";
+import type { Conversation, SubagentParts } from "./subagent.ts";
+
+export interface Turn extends Conversation {
+  /** Without one, the plain loop runs over the caller's skills. */
+  agent?: string;
+  /** What the user last said. */
+  message: string;
+  /** Comes once the turn has been let in, and before the model is asked. */
+  begin?(): Promise<void>;
+}
+
+function takesMessage({ stable: { code, publishedParameters: parameters } }: Family): boolean {
+  if (!code.agent) return false;
+  return parameterNames(parameters).has("message") && listOf(parameters.required).every((name) => name === "message");
+}
+
+/** The agents that can be chatted with. */
+export const agentsIn = (view: View): string[] => view.families.filter(takesMessage).map(({ name }) => name);
+
+export function requireAgent(view: View, reference: string): void {
+  const family = view.lookup(reference)?.family;
+  if (family && takesMessage(family)) return;
+  if (family?.stable.code.agent)
+    throw new DispatchError(
+      "INVALID_REQUEST",
+      `"${family.name}" takes other arguments than a message. Call it as a skill.`,
+    );
+  const guess = didYouMean(reference, agentsIn(view));
+  throw new DispatchError("UNKNOWN_TOOL", `There is no agent named ${JSON.stringify(clip(reference, 100))}.${guess}`);
+}
+
+/** It is a call of the agent's skill, so that the agent's own hooks, limits and approval apply. */
+async function turnWithAgent(parts: SubagentParts, { scope, ...visitor }: Visitor, agent: string, turn: Turn) {
+  let running: Promise<RunResult> | undefined;
+  let hasStreamed = false;
+  const emit: Turn["emit"] = (event) => {
+    hasStreamed ||= event.type === "text";
+    turn.emit(event);
+  };
+  const converse = async (call: Call) => {
+    running = Promise.resolve(turn.begin?.()).then(() => runAgent(parts, call, { ...turn, emit }));
+    return resultOfRun(call, await running);
+  };
+  const request = { ...visitor, view: scope.view(), converse, repair: true };
+  const outcome = await parts.pipeline.call(agent, { message: turn.message }, request);
+  // A call that is aborted does not wait for its handler, which may still be writing to the thread.
+  const run = await running;
+  if (run && run.stopReason !== "done")
+    return !outcome.ok && outcome.error.code === "TIMEOUT" ? { ...run, stopReason: "timeout" } : run;
+  const job = outcome.job && awaitsPerson(outcome.job) ? outcome.job : undefined;
+  if (!outcome.ok && !job) throw DispatchError.from(outcome.error);
+
+  if (!run) await turn.begin?.();
+  const idle = { text: "", calls: [], stopReason: "done", usage: { inputTokens: 0, outputTokens: 0 } };
+  if (!outcome.ok) return { ...idle, stopReason: `${job?.state}`, job };
+  // A hook may have changed the answer, or given its own.
+  const text = typeof outcome.result === "string" ? outcome.result : JSON.stringify(outcome.result);
+  if (!run) await turn.transcript.add({ role: "assistant", content: text });
+  if (turn.streams && !hasStreamed && text) turn.emit({ type: "text", text });
+  return { ...(run ?? idle), text };
+}
+
+/** One turn of a conversation, for `/chat` and for OpenAI's clients. */
+export async function takeTurn(parts: SubagentParts, visitor: Visitor, turn: Turn): Promise<RunResult> {
+  if (turn.agent !== undefined) return turnWithAgent(parts, visitor, turn.agent, turn);
+  const { scope, origin, signal } = visitor;
+  await turn.begin?.();
+  return runLoop(parts, { ...turn, choice: () => choiceOf(scope.view(), turn.toolIds), request: { origin, signal } });
+}

@@ -1,0 +1,60 @@
+import { DispatchError } from "../core/errors.ts";
+import { feedbackShape } from "../search/feedback.ts";
+import { clip } from "../util/text.ts";
+import { anyText, choice, whole } from "./query.ts";
+import { defineRoute, type Route } from "./route.ts";
+import { arrayOf, objectOf, TEXT } from "./schemas.ts";
+import type { Surface } from "./surface.ts";
+
+const COUNT = { type: "integer" };
+const PAGE_SIZE = 1000;
+
+export const feedbackRoutes = ({ service: { feedback } }: Surface): Route[] => [
+  defineRoute({
+    id: "addFeedback",
+    summary: "Store requests that are known to belong to a skill, for admins",
+    method: "POST",
+    path: "/feedback",
+    access: "admins",
+    body: feedbackShape.schema,
+    gives: objectOf({ added: COUNT, dropped: COUNT }),
+    handle: ({ origin, request }) => feedback.add(origin.caller, request.body),
+  }),
+  defineRoute({
+    id: "listFeedback",
+    summary: "List the known requests, for admins",
+    method: "GET",
+    path: "/feedback",
+    access: "admins",
+    query: { skill: anyText, limit: whole(1, PAGE_SIZE), cursor: whole(0, Number.MAX_SAFE_INTEGER) },
+    gives: objectOf({ examples: arrayOf(objectOf({ id: TEXT, request: TEXT, skill: TEXT })) }, { nextCursor: TEXT }),
+    async handle({ origin, query: { skill, limit = PAGE_SIZE, cursor = 0 } }) {
+      const all = await feedback.list(origin.caller, skill);
+      const end = cursor + limit;
+      return { examples: all.slice(cursor, end), ...(end < all.length && { nextCursor: `${end}` }) };
+    },
+  }),
+  defineRoute({
+    id: "clearFeedback",
+    summary: "Remove the known requests of a skill or a source, for admins",
+    method: "DELETE",
+    path: "/feedback",
+    access: "admins",
+    query: { skill: anyText, source: choice(["admin", "route"]) },
+    gives: objectOf({ removed: COUNT }),
+    handle: async ({ origin, query }) => ({ removed: await feedback.remove(origin.caller, query) }),
+  }),
+  defineRoute({
+    id: "removeFeedback",
+    summary: "Remove one known request, for admins",
+    method: "DELETE",
+    path: "/feedback/:id",
+    access: "admins",
+    gives: objectOf({ removed: COUNT }),
+    async handle({ origin, params: { id } }) {
+      const removed = await feedback.remove(origin.caller, { id });
+      if (removed === 0) throw new DispatchError("NOT_FOUND", `There is no known request "${clip(id, 40)}".`);
+      return { removed };
+    },
+  }),
+];

@@ -1,0 +1,17 @@
+import type { AgentFields } from "../../core/types.ts";
+import type { Kind } from "../kind.ts";
+
+const MESSAGE = { type: "string", minLength: 1, maxLength: 200_000, description: "What you want done" };
+
+export const agent: Kind<{ agent: AgentFields }> = {
+  open: () => (record) => ({ pointer: "/agent", agent: record.agent, load: async () => (call) => call.runAsAgent() }),
+  defaults: {
+    parameters: {
+      type: "object",
+      properties: { message: MESSAGE },
+      required: ["message"],
+      additionalProperties: false,
+    },
+    timeoutMs: 900_000,
+  },
+};

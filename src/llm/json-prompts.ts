@@ -1,0 +1,62 @@
+// What a model with no tool calling is told. Measure any change of wording with bench/model.js.
+import type { Tool } from "../core/tools.ts";
+import { propertiesOf } from "../schema/walk.ts";
+import { argumentsForHistory } from "./replies.ts";
+import type { Message } from "./types.ts";
+
+/** Some chat templates refuse two messages in a row from one side. */
+function joined(messages: Message[]): Message[] {
+  const result: Message[] = [];
+  for (const message of messages) {
+    const last = result.at(-1);
+    if (last?.role !== message.role) result.push(message);
+    else result[result.length - 1] = { ...last, ...message, content: `${last.content}\n\n${message.content}` };
+  }
+  return result;
+}
+
+/** The conversation, with its calls and their results as plain messages. */
+export function withoutToolRoles(messages: Message[]): Message[] {
+  const names = new Map<string, string>();
+  const plain = messages.map((message): Message => {
+    if (message.role === "tool")
+      return { role: "user", content: `The tool ${names.get(message.callId)} returned:\n${message.content}` };
+    if (message.role !== "assistant") return message;
+    const { content, calls = [] } = message;
+    for (const { id, name } of calls) names.set(id, name);
+    const made = calls.map((call) => `I called ${call.name} with ${argumentsForHistory(call)}.`);
+    return { role: "assistant", content: [content, ...made].filter(Boolean).join("\n") };
+  });
+  return joined(plain);
+}
+
+function withInstructions(history: Message[], instructions: string, reminder?: string): Message[] {
+  const plain = withoutToolRoles(history);
+  const system = plain.filter(({ role }) => role === "system");
+  return joined([
+    ...system,
+    { role: "system", content: instructions },
+    ...plain.filter(({ role }) => role !== "system"),
+    ...(reminder ? [{ role: "user" as const, content: reminder }] : []),
+  ]);
+}
+
+const lineFor = ({ name, description, parameters }: Tool) =>
+  `- ${name}(${propertiesOf(parameters)
+    .map(([key]) => key)
+    .join(", ")}): ${description}`;
+
+export function pickPrompt(history: Message[], tools: Tool[], none: string, hasResults: boolean): Message[] {
+  const instructions = `Pick the tool that does what the user asks. The tools:
+${tools.map(lineFor).join("\n")}
+Reply with only {"tool": "<name>"}. If no tool fits, reply with {"tool": "${none}"}.`;
+  const reminder = `If these results are enough to answer me, reply with {"tool": "${none}"}. Otherwise pick the next tool.`;
+  return withInstructions(history, instructions, hasResults ? reminder : undefined);
+}
+
+export function fillPrompt(history: Message[], { name, description, parameters }: Tool): Message[] {
+  const instructions = `Call the tool ${name} for the user. ${description}
+Its arguments have this JSON Schema: ${JSON.stringify(parameters)}
+Reply with only the arguments, as one JSON object. Take their values from the conversation, and leave out optional ones that it does not give.`;
+  return withInstructions(history, instructions);
+}

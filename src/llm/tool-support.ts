@@ -1,0 +1,91 @@
+import type { Tool } from "../core/tools.ts";
+import { propertiesOf } from "../schema/walk.ts";
+import { isObject } from "../util/json.ts";
+import { messageOf } from "../util/text.ts";
+import { refusesTools } from "./refusals.ts";
+import type { Ask, ModelRequest, Reply } from "./types.ts";
+
+/** A model that may not have seen its tools could be making its answer up. Past this wait, its text is shown all the same. */
+const HOLD_TEXT_MS = 3000;
+
+/** No tokenizer makes fewer tokens of a text than this. */
+const leastTokensIn = (texts: unknown[]) =>
+  texts.join(" ").match(/\p{Script=Han}{1,4}|[\p{L}\p{M}\p{N}_-]+/gu)?.length ?? 0;
+
+/** What every chat template keeps of a tool. */
+const textsOf = ({ name, description, parameters }: Tool) => [
+  name,
+  description,
+  ...propertiesOf(parameters).flatMap(([key, field]) => [key, isObject(field) ? field.description : ""]),
+];
+
+/** Why the tools cannot have reached the model, if its endpoint's own count shows that. */
+export function droppedTools({ messages, tools = [] }: ModelRequest, { message, usage }: Reply): string | undefined {
+  const ofMessages = leastTokensIn(messages.map(({ content }) => content));
+  const least = ofMessages + leastTokensIn(tools.flatMap(textsOf));
+  const counted = usage.inputTokens;
+  // A count that is far too low even for the messages leaves out what was cached, or is made up.
+  if (message.calls || counted >= least || counted <= ofMessages / 2) return undefined;
+  return `The endpoint dropped the tools: it counted ${counted} tokens in a prompt of at least ${least}.`;
+}
+
+function heldBack(onText: (text: string) => void) {
+  let held: string[] | undefined = [];
+  let timer: NodeJS.Timeout | undefined;
+  const release = () => {
+    for (const text of held ?? []) onText(text);
+    held = undefined;
+  };
+  return {
+    onText(text: string) {
+      timer ??= setTimeout(release, HOLD_TEXT_MS);
+      if (held) held.push(text);
+      else onText(text);
+    },
+    end(isWanted: boolean) {
+      clearTimeout(timer);
+      if (isWanted) release();
+      else if (!held) onText("\n\n");
+    },
+  };
+}
+
+/** Finds out whether one model takes tools, from the requests that are made anyway. */
+export class ToolSupport {
+  #state: "unknown" | "likely" | "proven" | "absent" = "unknown";
+
+  constructor(private readonly onAbsent: (reason: string) => void) {}
+
+  get isAbsent(): boolean {
+    return this.#state === "absent";
+  }
+
+  /** Undefined once it is clear that the model takes no tools. */
+  async attempt(ask: Ask, request: ModelRequest): Promise<Reply | undefined> {
+    if (this.#state === "absent") return undefined;
+    if (this.#state === "proven") return ask(request);
+    const text = this.#state === "unknown" && request.onText ? heldBack(request.onText) : undefined;
+    let reason: string | undefined;
+    try {
+      const reply = await ask({ ...request, onText: text?.onText ?? request.onText });
+      reason = droppedTools(request, reply);
+      if (reason) return undefined;
+      if (!this.isAbsent) this.#state = reply.message.calls || this.#isProven ? "proven" : "likely";
+      return reply;
+    } catch (error) {
+      if (!refusesTools(error)) throw error;
+      reason = messageOf(error);
+      return undefined;
+    } finally {
+      text?.end(!reason);
+      if (reason && !this.isAbsent) {
+        this.#state = "absent";
+        this.onAbsent(reason);
+      }
+    }
+  }
+
+  get #isProven(): boolean {
+    return this.#state === "proven";
+  }
+}

@@ -1,0 +1,132 @@
+import { DispatchError } from "../core/errors.ts";
+import type { Family } from "../core/layer.ts";
+import type { Caller } from "../core/origin.ts";
+import { unloggedWithin } from "../core/reach.ts";
+import type { Registry } from "../core/registry.ts";
+import { requestShape } from "../core/request-shape.ts";
+import type { Secrets } from "../core/secrets.ts";
+import type { KnownRequest, KnownRequests } from "../store/known-requests.ts";
+import { clip, digest } from "../util/text.ts";
+
+export interface LabelledRequest {
+  request: string;
+  skill: string;
+}
+
+export const MAX_EXAMPLES_AT_ONCE = 10_000;
+const MAX_FOR_A_SKILL = 200;
+const MAX_REQUEST_LENGTH = 4000;
+/** In characters. Every process holds them all. */
+const MAX_TOTAL_LENGTH = 32_000_000;
+
+const TEXT = { type: "string" };
+/** Other fields are passed over, so that what was listed can be sent again. */
+const EXAMPLE = {
+  type: "object",
+  properties: { request: { ...TEXT, pattern: "\\S", maxLength: MAX_REQUEST_LENGTH }, skill: TEXT },
+  required: ["request", "skill"],
+};
+export const feedbackShape = requestShape<{ examples: LabelledRequest[] }>(
+  { examples: { type: "array", items: EXAMPLE, maxItems: MAX_EXAMPLES_AT_ONCE } },
+  ["examples"],
+);
+
+const lengthOf = (lists: Iterable<readonly KnownRequest[]>) =>
+  [...lists].flat().reduce((sum, { request }) => sum + request.length, 0);
+
+/** The oldest go first, and a learned request never pushes out an admin's. */
+function withinLimit(list: KnownRequest[]): KnownRequest[] {
+  const inOrderOfGoing = ["route", "admin"].flatMap((source) => list.filter((each) => each.source === source));
+  const going = new Set(inOrderOfGoing.slice(0, Math.max(0, list.length - MAX_FOR_A_SKILL)));
+  return list.filter((each) => !going.has(each));
+}
+
+function requireAdmin({ admin }: Caller): void {
+  if (!admin) throw new DispatchError("FORBIDDEN", "This is for admins. Use an admin's key.");
+}
+
+/** What admins, and the router, tell search about which requests belong to which skill. */
+export class Feedback {
+  constructor(private readonly parts: { knownRequests: KnownRequests; registry: Registry; secrets: Secrets }) {}
+
+  /** Stores all or none. `dropped` counts those, old or new, that a full skill had no room for. */
+  async add(caller: Caller, body: unknown): Promise<{ added: number; dropped: number }> {
+    requireAdmin(caller);
+    const { examples } = feedbackShape.parse(body);
+    await this.parts.registry.arrivalOf();
+    const named = examples.map(({ request, skill }) => ({ request, skill: this.#nameOf(skill) }));
+    return this.#store(named, "admin");
+  }
+
+  /** For a request whose routed calls to these skills succeeded. It would hold the values that they keep private. */
+  async learn(request: string, families: Family[]): Promise<void> {
+    const open = families.filter(({ versions, layer }) =>
+      versions.every((each) => unloggedWithin(each, layer).size === 0),
+    );
+    if (open.length === 0 || request.length > MAX_REQUEST_LENGTH) return;
+    await this.#store(
+      open.map(({ name }) => ({ request, skill: name })),
+      "route",
+    );
+  }
+
+  async list(caller: Caller, skill?: string): Promise<KnownRequest[]> {
+    requireAdmin(caller);
+    const { knownRequests } = this.parts;
+    await knownRequests.refresh();
+    const names = skill === undefined ? [...knownRequests.lists.keys()].sort() : [skill];
+    return names.flatMap((name) => knownRequests.of(name));
+  }
+
+  /** Gives how many matched all that is named. */
+  async remove(caller: Caller, which: Partial<Pick<KnownRequest, "id" | "skill">> & { source?: string }) {
+    requireAdmin(caller);
+    const { knownRequests } = this.parts;
+    const fields = (["id", "skill", "source"] as const).filter((field) => which[field] !== undefined);
+    if (fields.length === 0)
+      throw new DispatchError("INVALID_REQUEST", 'Say which requests to remove: by "id", "skill" or "source".');
+    let removed = 0;
+    await knownRequests.change(() => {
+      const changed = new Map<string, KnownRequest[]>();
+      for (const [skill, list] of knownRequests.lists) {
+        const kept = list.filter((each) => fields.some((field) => each[field] !== which[field]));
+        if (kept.length < list.length) changed.set(skill, kept);
+        removed += list.length - kept.length;
+      }
+      return changed;
+    });
+    return removed;
+  }
+
+  #nameOf(reference: string): string {
+    const { root, named } = this.parts.registry;
+    const family = [root, ...named.values()].map(({ layer }) => layer.find(reference)).find(Boolean);
+    if (family) return family.name;
+    throw new DispatchError("UNKNOWN_TOOL", `${root.view().unknown(clip(reference, 100)).message} Nothing was stored.`);
+  }
+
+  async #store(examples: LabelledRequest[], source: KnownRequest["source"]) {
+    const { knownRequests, secrets } = this.parts;
+    const counts = { added: 0, dropped: 0 };
+    const createdAt = new Date().toISOString();
+    await knownRequests.change(() => {
+      const grown = new Map<string, Map<string, KnownRequest>>();
+      for (const { skill, request: sent } of examples) {
+        const request = secrets.scrubResult(sent).trim();
+        const id = Buffer.from(digest(`${skill}\n${request}`), "base64url").toString("hex", 0, 8);
+        const byId = grown.get(skill) ?? new Map(knownRequests.of(skill).map((each) => [each.id, each]));
+        if (byId.get(id)?.source === "admin" || byId.get(id)?.source === source) continue;
+        grown.set(skill, byId.set(id, { id, request, skill, source, createdAt }));
+        counts.added++;
+      }
+      const changed = new Map([...grown].map(([skill, byId]) => [skill, withinLimit([...byId.values()])]));
+      for (const [skill, { length }] of changed) counts.dropped += (grown.get(skill)?.size ?? 0) - length;
+      if (lengthOf(new Map([...knownRequests.lists, ...changed]).values()) <= MAX_TOTAL_LENGTH) return changed;
+      throw new DispatchError(
+        "TOO_LARGE",
+        `Known requests may have ${MAX_TOTAL_LENGTH} characters in all. Remove some.`,
+      );
+    });
+    return counts;
+  }
+}

@@ -1,0 +1,49 @@
+import type { View } from "../core/view.ts";
+import { paced } from "../util/async.ts";
+import { KeywordIndex, termsOf } from "./keyword-index.ts";
+import type { Profile, Profiles } from "./profile.ts";
+import type { Stems } from "./terms.ts";
+import type { Vectors } from "./vectors.ts";
+
+/** What one view's skills are searched by. It follows the known requests, at the cost of those that changed. */
+export class ViewIndex {
+  readonly keywords: KeywordIndex;
+  #profiles: Profile[] = [];
+  #revision?: number;
+  #updating = Promise.resolve();
+  #vectors?: Promise<Float32Array[]>;
+
+  constructor(
+    private readonly view: View,
+    private readonly profiles: Profiles,
+  ) {
+    this.keywords = new KeywordIndex(view.families.length);
+  }
+
+  /** `revision` is that of the known requests. */
+  update(revision: number): Promise<void> {
+    if (revision !== this.#revision) this.#updating = this.#updating.then(() => this.#follow());
+    this.#revision = revision;
+    return this.#updating;
+  }
+
+  vectors(source: Vectors): Promise<Float32Array[]> {
+    this.#vectors ??= source.of(this.#profiles).catch((error) => {
+      this.#vectors = undefined;
+      throw error;
+    });
+    return this.#vectors;
+  }
+
+  async #follow(): Promise<void> {
+    const stems: Stems = new Map();
+    const profiles = this.view.families.map(({ stable }) => this.profiles.of(stable));
+    const changed = [...profiles.entries()].filter(([position, profile]) => profile !== this.#profiles[position]);
+    for await (const [position, profile] of paced(changed)) {
+      profile.terms ??= termsOf(profile.skill, profile.requests, stems);
+      this.keywords.set(position, profile.terms);
+    }
+    this.#profiles = profiles;
+    if (changed.length > 0) this.#vectors = undefined;
+  }
+}
