@@ -56,7 +56,7 @@ export async function runLoop(parts: AgentParts, run: Run): Promise<RunResult> {
   /** Only the endpoint knows how much its model can read, so the history is halved until it fits. */
   async function complete() {
     const onText = run.streams ? (text: string) => emit({ type: "text", text }) : undefined;
-    const request = { ...run.asking, tools: await offer.tools(), origin: run.request.origin, signal, onText };
+    const request = { ...run.asking, ...(await offer.now()), origin: run.request.origin, signal, onText };
     for (;;) {
       const history = transcript.history(budget);
       try {

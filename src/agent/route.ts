@@ -59,14 +59,15 @@ export async function route(parts: RouteParts, input: unknown, { scope, ...reque
   const view = () => scope.view().narrow(toolIds);
   const dispatch = (call: ToolCall, dryRun: boolean) =>
     parts.pipeline.call(call.name, call.arguments, { ...request, view: view(), repair: true, dryRun });
-  const tools = modelTools(await shortlist(parts, choiceOf(scope.view(), toolIds), message));
+  const { families, likeliest } = await shortlist(parts, choiceOf(scope.view(), toolIds), message);
+  const tools = modelTools(families);
   const messages: Message[] = [
     { role: "system", content: INSTRUCTIONS },
     { role: "user", content: message },
   ];
   const propose = async () => {
     const { origin, signal } = request;
-    const { message: reply, cutBy } = await parts.model.complete({ messages, tools, origin, signal });
+    const { message: reply, cutBy } = await parts.model.complete({ messages, tools, likeliest, origin, signal });
     const proposals = await Promise.all(
       (reply.calls ?? []).map(async (call) => ({ call, check: await dispatch(call, true) })),
     );

@@ -1,3 +1,4 @@
+import type { Family } from "../core/layer.ts";
 import type { View } from "../core/view.ts";
 import type { Search } from "../search/search.ts";
 
@@ -17,18 +18,24 @@ export const choiceOf = (whole: View, toolIds: string[] | undefined): Choice => 
   view: whole.narrow(toolIds),
 });
 
+export interface Shortlist {
+  families: readonly Family[];
+  /** The search's first result, where there was a search. */
+  likeliest?: string;
+}
+
 /** All of a small view, and the best of a large one. Those in `recent` come before any that merely fill it up. */
 export async function shortlist(
   { search, settings }: OfferParts,
   { whole, view }: Choice,
   query: string,
   recent: string[] = [],
-) {
+): Promise<Shortlist> {
   const { maxTools } = settings;
-  if (view.families.length <= maxTools) return view.families;
+  if (view.families.length <= maxTools) return { families: view.families };
   const kept = recent.flatMap((name) => view.find(name) ?? []).slice(0, Math.floor(maxTools / 4));
   const { families } = await (await search()).rank(whole, query, maxTools, view);
   const rest = maxTools - kept.length;
   const inOrder = [...families.slice(0, rest), ...kept, ...families, ...view.families.slice(0, maxTools)];
-  return [...new Set(inOrder)].slice(0, maxTools);
+  return { families: [...new Set(inOrder)].slice(0, maxTools), likeliest: families[0]?.name };
 }

@@ -1,9 +1,8 @@
-import type { Family } from "../core/layer.ts";
 import { modelTools, type Tool } from "../core/tools.ts";
 import type { View } from "../core/view.ts";
 import { type CutResults, READ_RESULT } from "./cut-results.ts";
 import { finder } from "./finder.ts";
-import { type Choice, type OfferParts, shortlist } from "./shortlist.ts";
+import { type Choice, type OfferParts, type Shortlist, shortlist } from "./shortlist.ts";
 import type { Transcript } from "./transcript.ts";
 
 /** With the shortlist, this stays under the 128 tools that providers take. */
@@ -25,18 +24,20 @@ export function toolOffer(
   const search = finder(parts, choice, "Those that it finds become callable.", present, finderName);
   const isLarge = () => choice().view.families.length > parts.settings.maxTools;
   const recent = [...transcript.results().values()].map(({ call }) => call.skill).reverse();
-  let listed: { view: View; families: readonly Family[] } | undefined;
+  let listed: (Shortlist & { view: View }) | undefined;
   const readsOn = () =>
     !choice().view.find(READ_RESULT) && transcript.entries.some((entry) => entry.role === "tool" && entry.isCut);
   const helpers = () => [...(isLarge() ? [search] : []), ...(readsOn() ? [parts.cutResults.reader()] : [])];
   return {
     viewFor: (name: string) => helpers().find((helper) => helper.find(name)) ?? choice().view,
-    async tools(): Promise<Tool[]> {
+    async now(): Promise<{ tools: Tool[]; likeliest?: string }> {
       const now = choice();
       if (listed?.view !== now.view)
-        listed = { view: now.view, families: await shortlist(parts, now, transcript.request?.content ?? "", recent) };
+        listed = { view: now.view, ...(await shortlist(parts, now, transcript.request?.content ?? "", recent)) };
       const more = [...found].slice(-MAX_FOUND).flatMap((name) => now.view.find(name) ?? []);
-      return modelTools([...new Set([...listed.families, ...more]), ...helpers().flatMap(({ families }) => families)]);
+      const offered = [...new Set([...listed.families, ...more]), ...helpers().flatMap(({ families }) => families)];
+      // A follow-up such as "and in euros?" says little about which skill it needs.
+      return { tools: modelTools(offered), likeliest: recent.length === 0 ? listed.likeliest : undefined };
     },
   };
 }

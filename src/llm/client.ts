@@ -104,7 +104,7 @@ export function modelError(error: unknown, endpoint: Endpoint, settings: Setting
   const message = scrub(explainFailure(error, endpoint, settings));
   if (error instanceof BadReply) return new ModelError(message, { said: scrub(error.message) });
   if (!(error instanceof APIError) || error instanceof APIConnectionError) return new ModelError(message);
-  const said = scrub([messageOf(error.error ?? error), error.code, error.param].filter(Boolean).join(" "));
+  const said = scrub([clip(messageOf(error.error ?? error), 2000), error.code, error.param].filter(Boolean).join(" "));
   const waitMs = retryAfterMs(error.headers);
   return new ModelError(message, { status: error.status, said }, waitMs && Math.ceil(waitMs / 1000));
 }

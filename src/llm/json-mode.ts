@@ -24,20 +24,21 @@ function callsThisTurn(messages: Message[]): ToolCall[] {
 const signatureOf = (call: ToolCall) => canonicalJson([call.name, argumentsOf(call)]);
 
 function pickIn(text: string, names: string[]): string | undefined {
-  const said = valueAt(parseJson(objectTextIn(text)), ["tool"]);
+  const said = valueAt(parseJson(objectTextIn(text)), ["name"]);
   const name = `${said ?? text}`.trim().replace(/^["`]|["`.]$/g, "");
   if (said === null) return names.at(-1);
   return names.find((each) => each === name) ?? names.find((each) => each.toLowerCase() === name.toLowerCase());
 }
 
 /** Undefined for none. */
-async function pick(ask: AskForJson, history: Message[], tools: Tool[]): Promise<Tool | undefined> {
+async function pick(ask: AskForJson, request: ModelRequest): Promise<Tool | undefined> {
+  const { tools = [] } = request;
   let none = "none";
   while (tools.some(({ name }) => name === none)) none += "_";
   const names = [...tools.map(({ name }) => name), none];
-  const properties = { tool: { type: "string", enum: names } };
-  const format = { type: "object", properties, required: ["tool"], additionalProperties: false };
-  let messages = pickPrompt(history, tools, none, callsThisTurn(history).length > 0);
+  const properties = { name: { type: "string", enum: names } };
+  const format = { type: "object", properties, required: ["name"], additionalProperties: false };
+  let messages = pickPrompt(request, none, callsThisTurn(request.messages).length > 0);
   for (let tries = 1; ; tries++) {
     const content = await ask(messages, format);
     if (content === undefined) return undefined;
@@ -48,7 +49,7 @@ async function pick(ask: AskForJson, history: Message[], tools: Tool[]): Promise
         "LLM_ERROR",
         `The model did not pick a skill. Try a stronger one. It said: ${clip(content, 200)}`,
       );
-    const correction = `Reply with only {"tool": "<name>"}, where the name is one of: ${names.join(", ")}.`;
+    const correction = `Reply with only {"name": "<name>"}, where the name is one of: ${names.join(", ")}.`;
     messages = [...messages, { role: "assistant", content: content || "…" }, { role: "user", content: correction }];
   }
 }
@@ -77,7 +78,7 @@ export async function replyByJson(askModel: Ask, { tools = [], onText, ...reques
   };
 
   const { messages } = request;
-  const tool = tools.length > 0 ? await pick(askForJson, messages, tools) : undefined;
+  const tool = tools.length > 0 ? await pick(askForJson, { ...request, tools }) : undefined;
   const call = tool && (await fill(askForJson, messages, tool));
   // A small model would make the same call for ever.
   const isNew = call && !callsThisTurn(messages).map(signatureOf).includes(signatureOf(call));

@@ -2,7 +2,7 @@
 import type { Tool } from "../core/tools.ts";
 import { propertiesOf } from "../schema/walk.ts";
 import { argumentsForHistory } from "./replies.ts";
-import type { Message } from "./types.ts";
+import type { Message, ModelRequest } from "./types.ts";
 
 /** Some chat templates refuse two messages in a row from one side. */
 function joined(messages: Message[]): Message[] {
@@ -46,12 +46,17 @@ const lineFor = ({ name, description, parameters }: Tool) =>
     .map(([key]) => key)
     .join(", ")}): ${description}`;
 
-export function pickPrompt(history: Message[], tools: Tool[], none: string, hasResults: boolean): Message[] {
-  const instructions = `Pick the tool that does what the user asks. The tools:
+export function pickPrompt(
+  { messages, tools = [], likeliest }: ModelRequest,
+  none: string,
+  hasResults: boolean,
+): Message[] {
+  const instructions = `You call functions to answer the user. You have access to the following tools:
 ${tools.map(lineFor).join("\n")}
-Reply with only {"tool": "<name>"}. If no tool fits, reply with {"tool": "${none}"}.`;
-  const reminder = `If these results are enough to answer me, reply with {"tool": "${none}"}. Otherwise pick the next tool.`;
-  return withInstructions(history, instructions, hasResults ? reminder : undefined);
+Reply with only {"name": "<name>"}. If none of the functions can be used, the name is "${none}".`;
+  const hint = likeliest && `(A search suggests ${likeliest}. Use it unless another tool fits clearly better.)`;
+  const next = `If these results are enough to answer me, reply with {"name": "${none}"}. Otherwise name the next tool.`;
+  return withInstructions(messages, instructions, hasResults ? next : hint);
 }
 
 export function fillPrompt(history: Message[], { name, description, parameters }: Tool): Message[] {

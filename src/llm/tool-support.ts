@@ -1,8 +1,7 @@
 import type { Tool } from "../core/tools.ts";
 import { propertiesOf } from "../schema/walk.ts";
 import { isObject } from "../util/json.ts";
-import { messageOf } from "../util/text.ts";
-import { refusesTools } from "./refusals.ts";
+import { type ModelError, refusesTools } from "./refusals.ts";
 import type { Ask, ModelRequest, Reply } from "./types.ts";
 
 /** A model that may not have seen its tools could be making its answer up. Past this wait, its text is shown all the same. */
@@ -74,7 +73,7 @@ export class ToolSupport {
       return reply;
     } catch (error) {
       if (!refusesTools(error)) throw error;
-      reason = messageOf(error);
+      reason = `Its endpoint said: ${(error as ModelError).refusal?.said}`;
       return undefined;
     } finally {
       text?.end(!reason);

@@ -35,6 +35,8 @@ export interface Payer {
 export interface ModelRequest {
   messages: Message[];
   tools?: Tool[];
+  /** The tool that search ranks first. A small model picks worse than search does, and is told of it. */
+  likeliest?: string;
   model?: string;
   /** Asks for JSON that meets this schema, where the endpoint can hold a model to one. */
   format?: JsonSchema;

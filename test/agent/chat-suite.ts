@@ -41,6 +41,7 @@ export function threadSuite(database) {
       "",
       "INTERRUPT",
       "CANCELLED",
+      "…",
       "again",
     ]);
     expect((await desk.get(`/threads/${threadId}`)).body.thread).toMatchObject({

@@ -40,7 +40,7 @@ test("read-only calls overlap, others are barriers, and events tell it all in or
     "start usage call call result result call result call result text text usage done",
   );
   const [done] = stream.of("done");
-  expect(done).toMatchObject({ text: "All done now", stopReason: "done", usage: { inputTokens: 20 } });
+  expect(done).toMatchObject({ text: "All done now", stopReason: "done", usage: { inputTokens: 20_000 } });
   expect(done.calls.map(({ result, error }) => result ?? error.code)).toEqual(["a", "b", "w", "UNKNOWN_TOOL"]);
   expectAcceptable(served.requests[1]);
 });

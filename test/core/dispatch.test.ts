@@ -115,7 +115,7 @@ test("ctx gives data, the log, progress and the model", async () => {
     caller: { name: "local", admin: true },
     config: { a: 1 },
     paths: { root, workspace: `${root}/workspace`, data: `${root}/.data` },
-    reply: { text: "你好", usage: { inputTokens: 10, outputTokens: 5 } },
+    reply: { text: "你好", usage: { inputTokens: 10_000, outputTokens: 5 } },
   });
   expect(progress).toEqual([{ done: 1, total: 2, message: "half" }]);
   expect(logs.join()).toContain("warn it: careful { n: 1");

@@ -32,7 +32,7 @@ test.each([
   ["arguments encoded twice", calls(toolCall("echo", JSON.stringify('{"n":1}'))), [{ n: 1 }]],
   ["a nested object as a string", calls(toolCall("echo", { box: '{"a":1}' })), [{ box: { a: 1 } }]],
   ["arguments that do not parse", calls(toolCall("echo", '{"n":')), ["INVALID_ARGS"]],
-  ["empty or overlong ids", calls(toolCall("echo", { n: 1 }, ""), toolCall("echo", { n: 2 }, "x".repeat(41))), TWO],
+  ["empty or overlong ids", calls(toolCall("echo", { n: 1 }, ""), toolCall("echo", { n: 2 }, "x".repeat(201))), TWO],
   [
     "no index",
     deltas([piece({ id: "a" }, "echo", '{"n"'), piece({}, undefined, ":1}"), piece({ id: "b" }, "echo", '{"n":2}')]),

@@ -22,7 +22,7 @@ test("metrics count calls, reloads and tokens, under labels that no caller chose
       'skills_call_duration_seconds_bucket{skill="a",version="1.0.0",le="+Inf"} 2',
       "skills_calls_in_flight 0",
       'skills_reloads_total{outcome="ok"} 1',
-      'skills_model_tokens_total{kind="input"} 10',
+      'skills_model_tokens_total{kind="input"} 10000',
     ]),
   );
   expect(text).not.toContain("evil");

@@ -1,27 +1,17 @@
-import { execFile, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { promisify } from "node:util";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { serveReady } from "../mounting/shop.ts";
 import { mcpClient } from "../support/mcp.ts";
 import { eventually, project, serve } from "../support/project.ts";
+import { pythonWith, run } from "../support/python.ts";
 import { waitingProject } from "./waiting-suite.ts";
 
-const run = promisify(execFile);
 const fixture = (name) => join(import.meta.dirname, "python", name);
-const venv = mkdtempSync(join(tmpdir(), "skills-venv-"));
-const python = join(venv, "bin/python");
+const python = pythonWith("fastmcp==4.2.10", "mcp==2.4.1");
 // Otherwise FastMCP asks the internet for its latest version.
 const env = { FASTMCP_CHECK_FOR_UPDATES: "off", PYTHONDONTWRITEBYTECODE: "1" };
-
-beforeAll(async () => {
-  await run("python3", ["-m", "venv", venv]);
-  await run(python, ["-m", "pip", "install", "--quiet", "-r", fixture("requirements.txt")]);
-}, 600_000);
-afterAll(() => rmSync(venv, { recursive: true }));
 
 const running = (options) => [
   "-c",

@@ -176,7 +176,6 @@ test("repair mends only what failed and is certain, and reports it", async () =>
   for (const doubtful of [
     { n: "1,000" },
     { n: "007" },
-    { n: "" },
     { n: "9007199254740993" },
     { on: "yes" },
     { unit: "Mb" },

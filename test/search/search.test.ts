@@ -49,7 +49,7 @@ test("vectors find what keywords miss, are embedded once, and may fail", async (
   place.save([...records.slice(1), record("publish", "Changed")]);
   const { skills } = await open(place, env);
   await skills.search("umbrella");
-  expect(endpoint.requests.map(({ body }) => body.input.length).sort()).toEqual([1, 1, 1, 3]);
+  expect(endpoint.requests.map(({ body }) => body.input.length).sort()).toEqual([1, 1, 1, 4]);
   expect(endpoint.requests[0].headers.authorization).toBeUndefined();
   await endpoint.close();
   expect(await skills.search("inbox")).toMatchObject({

@@ -51,8 +51,8 @@ export async function scriptedModel(...steps) {
     const step = steps[Math.min(index, steps.length - 1)];
     const reply = typeof step === "function" ? await step(request, response) : step;
     if (reply === undefined || reply === response) return undefined;
-    const { finish_reason = reply.tool_calls ? "tool_calls" : "stop", ...message } = reply;
-    const usage = { prompt_tokens: 10, completion_tokens: 5 };
+    const whole = { usage: { prompt_tokens: 10_000, completion_tokens: 5 }, ...reply };
+    const { finish_reason = reply.tool_calls ? "tool_calls" : "stop", usage, ...message } = whole;
     if (!request.body.stream)
       return { choices: [{ message: { role: "assistant", ...message }, finish_reason }], usage };
     const { content, tool_calls = [], ...rest } = message;
