@@ -4,7 +4,7 @@ import type { Tool } from "../core/tools.ts";
 import { type JsonSchema, propertiesOf } from "../schema/walk.ts";
 import { canonicalJson, parseJson, valueAt } from "../util/json.ts";
 import { clip } from "../util/text.ts";
-import { fillPrompt, pickPrompt, withoutToolRoles } from "./json-prompts.ts";
+import { answerPrompt, fillPrompt, pickPrompt } from "./json-prompts.ts";
 import { argumentsOf, objectTextIn, withUsableIds } from "./replies.ts";
 import { type Ask, type Message, type ModelRequest, type Reply, sumOf, type ToolCall } from "./types.ts";
 
@@ -83,6 +83,6 @@ export async function replyByJson(askModel: Ask, { tools = [], onText, ...reques
   // A small model would make the same call for ever.
   const isNew = call && !callsThisTurn(messages).map(signatureOf).includes(signatureOf(call));
   if (isNew) reply.message.calls = withUsableIds([call]);
-  else if (!reply.cutBy) reply.message.content = await ask({ messages: withoutToolRoles(messages), onText });
+  else if (!reply.cutBy) reply.message.content = await ask({ messages: answerPrompt(messages), onText });
   return reply;
 }

@@ -15,19 +15,23 @@ function joined(messages: Message[]): Message[] {
   return result;
 }
 
-/** The conversation, with its calls and their results as plain messages. */
+/** The conversation, with each call told beside its result. As the model's own words, a small one would imitate them. */
 export function withoutToolRoles(messages: Message[]): Message[] {
-  const names = new Map<string, string>();
-  const plain = messages.map((message): Message => {
+  const made = new Map<string, string>();
+  const plain = messages.flatMap((message): Message[] => {
     if (message.role === "tool")
-      return { role: "user", content: `The tool ${names.get(message.callId)} returned:\n${message.content}` };
-    if (message.role !== "assistant") return message;
+      return [{ role: "user", content: `[You called ${made.get(message.callId)}. Its result: ${message.content}]` }];
+    if (message.role !== "assistant") return [message];
     const { content, calls = [] } = message;
-    for (const { id, name } of calls) names.set(id, name);
-    const made = calls.map((call) => `I called ${call.name} with ${argumentsForHistory(call)}.`);
-    return { role: "assistant", content: [content, ...made].filter(Boolean).join("\n") };
+    for (const call of calls) made.set(call.id, `${call.name} with ${argumentsForHistory(call)}`);
+    return content ? [{ role: "assistant", content }] : [];
   });
   return joined(plain);
+}
+
+export function answerPrompt(history: Message[]): Message[] {
+  const reminder = { role: "user" as const, content: "Now answer my request from those results, in its language." };
+  return withoutToolRoles(history.at(-1)?.role === "tool" ? [...history, reminder] : history);
 }
 
 function withInstructions(history: Message[], instructions: string, reminder?: string): Message[] {

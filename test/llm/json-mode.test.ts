@@ -61,7 +61,7 @@ describe("LLM_TOOL_MODE=json", () => {
       bodies()
         .at(-1)
         .messages.map(({ role }) => role),
-    ).toEqual(["user", "assistant", "user"]);
+    ).toEqual(["user"]);
   });
 
   test("makes the same call once in a turn", async () => {
