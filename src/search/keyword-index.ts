@@ -2,14 +2,17 @@ import type { Skill } from "../core/skill.ts";
 import { propertiesOf, walkSchema } from "../schema/walk.ts";
 import { eachTerm, type Stems } from "./terms.ts";
 
-const WEIGHTS = { name: 3, description: 2, tag: 2, request: 1.5, parameter: 1 };
+const WEIGHTS = { name: 3, description: 2, tag: 2, example: 1.5, known: 1, parameter: 1 };
 const [K1, B] = [1.5, 0.75];
 
 /** Each term of a skill, with its weighted count. */
 export type Terms = Map<string, number>;
 
-/** `requests` are those that are known to belong to it. */
-export function termsOf({ record, publishedParameters: parameters }: Skill, requests: string[], stems: Stems): Terms {
+export function termsOf(
+  { record, publishedParameters: parameters }: Skill,
+  known: readonly { request: string }[],
+  stems: Stems,
+): Terms {
   const terms: Terms = new Map();
   const add = (field: keyof typeof WEIGHTS, texts: unknown[]) =>
     eachTerm(
@@ -20,7 +23,11 @@ export function termsOf({ record, publishedParameters: parameters }: Skill, requ
   add("name", [record.name, record.title, ...(record.aliases ?? [])]);
   add("description", [record.description]);
   add("tag", record.tags ?? []);
-  add("request", requests);
+  add("example", record.examples?.map(({ request }) => request) ?? []);
+  add(
+    "known",
+    known.map(({ request }) => request),
+  );
   walkSchema(parameters, (node) => {
     const texts = [node.description, ...propertiesOf(node).map(([name]) => name), ...[node.enum].flat()];
     add(

@@ -5,14 +5,13 @@ import type { Terms } from "./keyword-index.ts";
 /** All that search knows of a skill. There is a new one whenever the skill or its known requests change. */
 export interface Profile {
   readonly skill: Skill;
-  /** Its examples' requests, and the known ones. */
-  readonly requests: string[];
+  readonly known: readonly KnownRequest[];
   terms?: Terms;
   vector?: Float32Array;
 }
 
 export class Profiles {
-  readonly #bySkill = new WeakMap<Skill, Profile & { known: readonly KnownRequest[] }>();
+  readonly #bySkill = new WeakMap<Skill, Profile>();
 
   constructor(private readonly knownRequests: KnownRequests) {}
 
@@ -20,8 +19,7 @@ export class Profiles {
     const known = this.knownRequests.of(skill.record.name);
     const latest = this.#bySkill.get(skill);
     if (latest?.known === known) return latest;
-    const requests = [...(skill.record.examples ?? []), ...known].flatMap(({ request }) => request || []);
-    const profile = { skill, requests: [...new Set(requests)], known };
+    const profile = { skill, known };
     this.#bySkill.set(skill, profile);
     return profile;
   }

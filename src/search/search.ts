@@ -12,6 +12,7 @@ import { MAX_EMBEDDED_LENGTH, shortened, unitVector, Vectors } from "./vectors.t
 import { ViewIndex } from "./view-index.ts";
 
 const MAX_QUERY_LENGTH = 8000;
+const SAMPLE_SIZE = 1000;
 const VECTOR_WAIT_MS = 10_000;
 const REST_AFTER_FAILURE_MS = 15_000;
 /**
@@ -42,9 +43,9 @@ function dot(a: Float32Array, b: Float32Array): number {
   return sum;
 }
 
-/** The positions of the highest scores above 0, best first. A sort of bare numbers finds the cut-off quickly. */
+/** The positions of the highest scores above 0, best first. The cut-off among a sample is a quick bound for the real one. */
 function best(scores: Float32Array, limit: number): number[] {
-  const least = scores.toSorted().at(-limit) ?? 0;
+  const least = scores.slice(0, SAMPLE_SIZE).sort().at(-limit) ?? 0;
   const positions: number[] = [];
   for (let index = 0; index < scores.length; index++)
     if ((scores[index] as number) > 0 && (scores[index] as number) >= least) positions.push(index);

@@ -29,10 +29,10 @@ function textOf({ record, publishedParameters: parameters }: Skill): string {
   return head(parts.join(" "), MAX_EMBEDDED_LENGTH);
 }
 
-const textsOf = ({ skill, requests }: Profile) => [
-  textOf(skill),
-  ...requests.map((request) => shortened(request, MAX_EMBEDDED_LENGTH)),
-];
+function textsOf({ skill, known }: Profile): string[] {
+  const requests = new Set([...(skill.record.examples ?? []), ...known].flatMap(({ request }) => request || []));
+  return [textOf(skill), ...[...requests].map((request) => shortened(request, MAX_EMBEDDED_LENGTH))];
+}
 
 function blend([own, ...requests]: Float32Array[]): Float32Array {
   const sum = (value: number, at: number) =>

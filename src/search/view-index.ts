@@ -40,7 +40,7 @@ export class ViewIndex {
     const profiles = this.view.families.map(({ stable }) => this.profiles.of(stable));
     const changed = [...profiles.entries()].filter(([position, profile]) => profile !== this.#profiles[position]);
     for await (const [position, profile] of paced(changed)) {
-      profile.terms ??= termsOf(profile.skill, profile.requests, stems);
+      profile.terms ??= termsOf(profile.skill, profile.known, stems);
       this.keywords.set(position, profile.terms);
     }
     this.#profiles = profiles;
