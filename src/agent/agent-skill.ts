@@ -82,9 +82,10 @@ export function resultOfRun(call: Call, run: RunResult): Json {
   call.job = run.job;
   const code = run.job.question ? "INPUT_REQUIRED" : "APPROVAL_REQUIRED";
   const waiting = new DispatchError(code, `${whyUnfinished(run, "")} "${name}" has stopped there.`);
-  const hasOnlyRead = run.calls.every(({ skill, job }) => {
-    const family = call.layer.find(skill);
-    return job?.id === run.job?.id || (family && isSafeToRepeat(family.stable, family.layer));
+  const hasOnlyRead = run.calls.every((made) => {
+    const family = call.layer.find(made.skill);
+    const isHeld = !made.ok && made.error.code === "APPROVAL_REQUIRED" && made.job?.id === run.job?.id;
+    return isHeld || (family && isSafeToRepeat(family.stable, family.layer));
   });
   // Thrown, it becomes a SKILL_ERROR, since the code would promise that nothing has been done.
   if (hasOnlyRead) call.lifetime.abort(waiting);

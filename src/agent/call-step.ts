@@ -1,4 +1,4 @@
-import type { CallRequest } from "../core/call.ts";
+import type { Call, CallRequest, RunningJob } from "../core/call.ts";
 import type { CallResult } from "../core/call-result.ts";
 import { outcomeOf } from "../core/call-result.ts";
 import { blocksOf } from "../core/content.ts";
@@ -39,6 +39,17 @@ export interface StepContext {
   /** Stay while a call waits for a person. Otherwise the run stops there, and can be resumed. */
   waits: boolean;
 }
+
+/** What a call has come to, now that its job has ended. An agent's job may be that of the one call at which it stopped. */
+export function outcomeAfter({ skill, callId }: CallResult, job: Job): CallResult {
+  const outcome = outcomeOf(job);
+  if (job.skill === skill) return outcome;
+  const message = `"${skill}" stopped at its call of "${job.skill}", and did nothing after that. Calling it again repeats what it did before. That call has since given: ${wholeText(outcome)}`;
+  return { ok: false, skill, callId, error: { code: "SKILL_ERROR", message } };
+}
+
+const runningJobOf = (call: Call | undefined): RunningJob | undefined =>
+  call && (call.request.job ?? runningJobOf(call.request.parent));
 
 /** `view` is what the model may call. */
 export async function resultEntry(
@@ -114,12 +125,13 @@ export class CallStep {
       call = await note(outcome);
     }
     if (call.job && isWaiting(call)) {
-      const job = await this.#follow(id, call.job);
+      const takePlace = runningJobOf(request.parent)?.standAside();
+      const job = await this.#follow(id, call.job).finally(takePlace);
       if (!hasEnded(job)) {
         this.pausedFor = job;
         return { ...call, job };
       }
-      call = await note(outcomeOf(job));
+      call = await note(outcomeAfter(call, job));
     }
     emit({ type: "result", ...call });
     return call;
@@ -137,8 +149,9 @@ export class CallStep {
       announced = job.updatedAt;
       job = await jobs.get(request.origin.caller, jobId, { waitMs: JOB_WAIT_MS, signal: request.signal });
     }
-    // One that still waits for a person is left for the thread to resume.
-    const mustStop = request.signal.aborted && !hasEnded(job) && !awaitsPerson(job);
+    // One that still waits for a person is left for a thread to resume, and an agent that was called as a skill has none.
+    const isAbandoned = request.parent?.skill.code.agent && !request.parent.request.converse;
+    const mustStop = request.signal.aborted && !hasEnded(job) && (isAbandoned || !awaitsPerson(job));
     return mustStop
       ? jobs.cancel(request.origin.caller, jobId).catch(() => jobs.get(request.origin.caller, jobId))
       : job;

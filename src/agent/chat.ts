@@ -1,11 +1,10 @@
-import { outcomeOf } from "../core/call-result.ts";
 import { DispatchError } from "../core/errors.ts";
 import { awaitsPerson, hasEnded } from "../core/job.ts";
 import type { Caller } from "../core/origin.ts";
 import { requestShape } from "../core/request-shape.ts";
 import type { Visitor } from "../core/visitor.ts";
 import type { Threads } from "../store/threads.ts";
-import { resultEntry } from "./call-step.ts";
+import { outcomeAfter, resultEntry } from "./call-step.ts";
 import type { ChatEvent, ChatResult } from "./events.ts";
 import { MESSAGE, TOOL_IDS } from "./request-fields.ts";
 import type { SubagentParts } from "./subagent.ts";
@@ -18,8 +17,8 @@ export interface ChatRequest {
   threadId?: string;
   /** This turn's skills. Absent means all, and an empty list none. */
   toolIds?: string[];
-  /** The `agent` skill to talk to. A thread keeps its agent until another is named. */
-  agent?: string;
+  /** The `agent` skill to talk to. A thread keeps its agent until another is named, or null for none. */
+  agent?: string | null;
 }
 
 type ChatParts = SubagentParts & { threads: Threads<Entry> };
@@ -28,7 +27,7 @@ export const chatShape = requestShape<ChatRequest>({
   message: MESSAGE,
   threadId: { type: "string" },
   toolIds: TOOL_IDS,
-  agent: { type: "string" },
+  agent: { type: ["string", "null"] },
 });
 
 /** The calls whose jobs have moved on since the thread last heard of them. */
@@ -43,17 +42,19 @@ async function decidedCalls({ jobs }: ChatParts, transcript: Transcript, caller:
       message: `This was approved, and is still running as job ${job.id}. Do not call it again.`,
     };
     decided.push(
-      hasEnded(job) ? { ...outcomeOf(job), id: call.id, args: call.args } : { ...call, ok: false, error: stillRunning },
+      hasEnded(job)
+        ? { ...outcomeAfter(call, job), id: call.id, args: call.args }
+        : { ...call, ok: false, error: stillRunning },
     );
   }
   return decided;
 }
 
-function requireResumable({ entries, request }: Transcript, agent: string | undefined): void {
+function requireResumable({ entries, request }: Transcript, agent: ChatRequest["agent"]): void {
   const last = entries.findLast(({ role }) => role !== "tool");
   if (!last || (last.role === "assistant" && !last.calls))
     throw new DispatchError("CONFLICT", 'This thread has nothing to resume. Send a "message".');
-  if (agent !== undefined && agent !== request?.agent)
+  if (agent !== undefined && agent !== (request?.agent ?? null))
     throw new DispatchError("CONFLICT", 'Another agent cannot finish this turn. Send it a "message".');
 }
 
@@ -75,7 +76,7 @@ export async function chat(
   try {
     const earlier = transcript.request;
     if (message === undefined) requireResumable(transcript, named);
-    const agent = named ?? earlier?.agent;
+    const agent = named === null ? undefined : (named ?? earlier?.agent);
     if (agent !== undefined) requireAgent(scope.view(), agent);
     const begin = async () => {
       if (message !== undefined) {

@@ -102,10 +102,11 @@ export async function route(parts: RouteParts, input: unknown, { scope, ...reque
     return check.ok ? defined({ skill: check.skill, args, repairs: check.repairs }) : { ...check, args };
   });
   if (parts.settings.learnsRoutes) {
-    const served = calls.flatMap(({ ok, skill }) => (ok && view().find(skill)) || []);
+    const called = calls.flatMap(({ skill }) => view().find(skill) ?? []);
+    const succeeded = calls.filter(({ ok }) => ok).map(({ skill }) => skill);
     await within(
       LEARN_WAIT_MS,
-      parts.feedback.learn(message, served).catch(() => {}),
+      parts.feedback.learn(message, called, succeeded).catch(() => {}),
     );
   }
   return { calls, text: reply.content, ...(cutBy && { stopReason: cutBy }), ...scope.view().unknownAmong(toolIds) };

@@ -1,6 +1,5 @@
 import type { Call } from "../core/call.ts";
 import { DispatchError } from "../core/errors.ts";
-import { awaitsPerson } from "../core/job.ts";
 import type { Family } from "../core/layer.ts";
 import type { View } from "../core/view.ts";
 import type { Visitor } from "../core/visitor.ts";
@@ -28,7 +27,10 @@ function takesMessage({ stable: { code, publishedParameters: parameters } }: Fam
 }
 
 /** The agents that can be chatted with. */
-export const agentsIn = (view: View): string[] => view.families.filter(takesMessage).map(({ name }) => name);
+export const agentsIn = (view: View): string[] =>
+  view.families
+    .filter((family) => takesMessage(family) && family.stable.record.approval !== true)
+    .map(({ name }) => name);
 
 export function requireAgent(view: View, reference: string): void {
   const family = view.lookup(reference)?.family;
@@ -58,14 +60,16 @@ async function turnWithAgent(parts: SubagentParts, { scope, ...visitor }: Visito
   const outcome = await parts.pipeline.call(agent, { message: turn.message }, request);
   // A call that is aborted does not wait for its handler, which may still be writing to the thread.
   const run = await running;
-  if (run && run.stopReason !== "done")
-    return !outcome.ok && outcome.error.code === "TIMEOUT" ? { ...run, stopReason: "timeout" } : run;
-  const job = outcome.job && awaitsPerson(outcome.job) ? outcome.job : undefined;
-  if (!outcome.ok && !job) throw DispatchError.from(outcome.error);
+  if (run && run.stopReason !== "done") {
+    const family = request.view.lookup(agent)?.family;
+    // An unfinished answer is no result, so a hook that masks has not seen it.
+    const text = family && parts.registry.hooks.covering(family).length === 0 ? run.text : "";
+    return { ...run, text, stopReason: !outcome.ok && outcome.error.code === "TIMEOUT" ? "timeout" : run.stopReason };
+  }
+  if (!outcome.ok) throw DispatchError.from(outcome.error);
 
   if (!run) await turn.begin?.();
   const idle = { text: "", calls: [], stopReason: "done", usage: { inputTokens: 0, outputTokens: 0 } };
-  if (!outcome.ok) return { ...idle, stopReason: `${job?.state}`, job };
   // A hook may have changed the answer, or given its own.
   const text = typeof outcome.result === "string" ? outcome.result : JSON.stringify(outcome.result);
   if (!run) await turn.transcript.add({ role: "assistant", content: text });

@@ -20,6 +20,8 @@ export interface RunningJob {
   answers: string[];
   /** Its stored arguments have the values that its skill binds. */
   isBound: boolean;
+  /** Frees its place while it waits for another job. Returns the undo. */
+  standAside(): () => void;
   /** A question that has no answer yet is left here. */
   question?: Question;
   /** Set at the end: its handler was entered. */

@@ -3,6 +3,7 @@ import type { Dispatcher } from "../api.ts";
 import { DispatchError } from "../core/errors.ts";
 import { LibraryDispatcher } from "../library.ts";
 import { surviveStrayErrors } from "../log/stray-errors.ts";
+import { errorBody } from "../openai/error-body.ts";
 import { require } from "../util/package.ts";
 import { clip } from "../util/text.ts";
 import { Answers } from "./answers.ts";
@@ -105,7 +106,11 @@ export function createServer(dispatcher: Dispatcher): FastifyInstance {
     const path = clip(url.split("?")[0] ?? "", 100);
     const answer = answerToGuess(service, path);
     if (answer) return reply.code(400).send(answer);
-    throw new DispatchError("NOT_FOUND", `There is no route ${method} ${path}. GET /skills lists what can be called.`);
+    const error = new DispatchError(
+      "NOT_FOUND",
+      `There is no route ${method} ${path}. GET /skills lists what can be called.`,
+    );
+    sendThrown(service, error, reply, path.startsWith("/v1/") ? errorBody : undefined);
   });
   app.register(skillRoutes, { dispatcher, console: true });
 

@@ -13,6 +13,8 @@ const MANY_LANES = 50;
 interface Place {
   job: JobHead;
   controller: AbortController;
+  /** How many other jobs it waits for. While it does, it takes no room, since they may need that. */
+  waitsFor: number;
 }
 
 /** Decides which queued job this process starts next, and claims it. */
@@ -57,8 +59,18 @@ export class JobQueue {
     await Promise.all(this.#runs);
   }
 
+  get #working(): Place[] {
+    return [...this.places.values()].filter(({ waitsFor }) => waitsFor === 0);
+  }
+
+  #standAside(place: Place): () => void {
+    place.waitsFor++;
+    this.lookAgain();
+    return () => place.waitsFor--;
+  }
+
   get #hasFreePlace(): boolean {
-    return this.places.size < this.parts.settings.jobConcurrency && !this.pipeline.closing;
+    return this.#working.length < this.parts.settings.jobConcurrency && !this.pipeline.closing;
   }
 
   #pull(): void {
@@ -136,7 +148,7 @@ export class JobQueue {
   #startable(job: JobHead): Target | undefined {
     const { targets, shares, settings } = this.parts;
     if (!this.#hasFreePlace || this.places.has(job.id)) return undefined;
-    if (!shares.allowsAmong(job.owner, this.places.values(), (place) => place.job.owner, settings.jobConcurrency))
+    if (!shares.allowsAmong(job.owner, this.#working, (place) => place.job.owner, settings.jobConcurrency))
       return undefined;
     const target = targets.toRun(job);
     if (target instanceof DispatchError) return undefined;
@@ -146,8 +158,8 @@ export class JobQueue {
 
   /** Does nothing if another process claims the job first. */
   async #start(job: JobHead, { skill, layer }: Target): Promise<void> {
-    const controller = new AbortController();
-    this.places.set(job.id, { job, controller });
+    const place = { job, controller: new AbortController(), waitsFor: 0 };
+    this.places.set(job.id, place);
     let claimed: JobHead | undefined;
     try {
       claimed = await this.parts.table.change(job, {
@@ -162,7 +174,8 @@ export class JobQueue {
       if (!claimed) this.places.delete(job.id);
     }
     if (!claimed) return;
-    const run = runJob(this.parts, this.pipeline, claimed, controller.signal).finally(() => {
+    const control = { signal: place.controller.signal, standAside: () => this.#standAside(place) };
+    const run = runJob(this.parts, this.pipeline, claimed, control).finally(() => {
       this.#runs.delete(run);
       this.places.delete(job.id);
       this.#pull();

@@ -16,6 +16,7 @@ const REST_MS = 500;
 const MAX_ATTEMPTS = 10;
 
 type Changes = Partial<JobRow>;
+type Control = Pick<RunningJob, "standAside"> & { signal: AbortSignal };
 
 /** What becomes of a job whose run was cut off. Only one with no side effects is safe to run again. */
 export const afterInterruption = (job: JobHead): Changes =>
@@ -46,7 +47,7 @@ async function callFor(
   { table, targets, registry, rights, settings }: JobParts,
   pipeline: CallTaker,
   job: JobHead,
-  { signal, onProgress }: Pick<CallRequest, "onProgress"> & { signal: AbortSignal },
+  { signal, standAside, onProgress }: Control & Pick<CallRequest, "onProgress">,
 ): Promise<Changes> {
   const input = await table.inputOf(job.id).catch(() => undefined);
   // A reload may have come since the job was claimed.
@@ -55,7 +56,13 @@ async function callFor(
   if (!input || target instanceof DispatchError) return { state: "queued" };
 
   const { args, toolIds, answers, ...stored } = input;
-  const running: RunningJob = { id: job.id, admission: admissionOf(job), answers, isBound: target.isUnchanged };
+  const running: RunningJob = {
+    id: job.id,
+    admission: admissionOf(job),
+    answers,
+    isBound: target.isUnchanged,
+    standAside,
+  };
   const caller = await rights.refresh(stored.caller, running.admission).catch(messageOf);
   if (typeof caller === "string") return ending("failed", "FORBIDDEN", `${caller} The job did not run.`);
   const origin: Origin = {
@@ -86,7 +93,7 @@ async function callFor(
 }
 
 /** Runs a job that this process has claimed, and stores what became of it. */
-export async function runJob(parts: JobParts, pipeline: CallTaker, job: JobHead, signal: AbortSignal): Promise<void> {
+export async function runJob(parts: JobParts, pipeline: CallTaker, job: JobHead, control: Control): Promise<void> {
   const { table, store } = parts;
   let progress: string | undefined;
   let timer: NodeJS.Timeout | undefined;
@@ -98,7 +105,7 @@ export async function runJob(parts: JobParts, pipeline: CallTaker, job: JobHead,
     progress = JSON.stringify(latest);
     timer ??= setTimeout(storeProgress, PROGRESS_MS);
   };
-  const changes = await callFor(parts, pipeline, job, { signal, onProgress });
+  const changes = await callFor(parts, pipeline, job, { ...control, onProgress });
   clearTimeout(timer);
   await store.persist(async () => {
     if (await table.change(job, { ...changes, progress })) return;

@@ -6,6 +6,9 @@ import type { Ask, ModelRequest, Reply } from "./types.ts";
 
 /** A model that may not have seen its tools could be making its answer up. Past this wait, its text is shown all the same. */
 const HOLD_TEXT_MS = 3000;
+/** From this many tokens, a low count may only mean that a long prompt was cut to fit. A short one then decides. */
+const SMALLEST_CONTEXT = 1000;
+const GREETING = { role: "user", content: "Hello" } as const;
 
 /** No tokenizer makes fewer tokens of a text than this. */
 const leastTokensIn = (texts: unknown[]) =>
@@ -68,12 +71,18 @@ export class ToolSupport {
     try {
       const reply = await ask({ ...request, onText: text?.onText ?? request.onText });
       reason = droppedTools(request, reply);
+      if (reason && reply.usage.inputTokens >= SMALLEST_CONTEXT) {
+        const short = { ...request, messages: [GREETING], onText: undefined };
+        reason = droppedTools(short, await ask(short));
+      }
       if (reason) return undefined;
       if (!this.isAbsent) this.#state = reply.message.calls || this.#isProven ? "proven" : "likely";
       return reply;
     } catch (error) {
-      if (!refusesTools(error)) throw error;
-      reason = `Its endpoint said: ${(error as ModelError).refusal?.said}`;
+      const said = refusesTools(error) ? (error as ModelError).refusal?.said : undefined;
+      // One client's option must not move the model for all.
+      if (!said || Object.keys(request.options ?? {}).some((option) => said.includes(option))) throw error;
+      reason = `Its endpoint said: ${said}`;
       return undefined;
     } finally {
       text?.end(!reason);

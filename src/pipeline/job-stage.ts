@@ -16,6 +16,12 @@ export class JobStage implements Stage {
     // A job that was queued before its skill came to need approval cannot become a second job of the same id.
     if (call.request.job)
       throw new DispatchError("CONFLICT", `${call.skill.label} has come to need approval. Call it again.`);
+    // Its job would run without the conversation.
+    if (call.request.converse)
+      throw new DispatchError(
+        "FORBIDDEN",
+        `${call.skill.label} needs approval, which a chat cannot wait for. Call it as a skill.`,
+      );
     call.job = await this.intake.store(call, call.lacksApproval ? "awaiting_approval" : "queued");
     return acknowledgement(call, call.job);
   }

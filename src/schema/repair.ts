@@ -76,7 +76,9 @@ function repairAt(args: JsonObject, path: string, errors: ErrorObject[]): string
   const parent = valueAt(args, keys) as JsonObject | undefined;
   const value = key === undefined ? undefined : valueAt(parent, [key]);
   if (!parent || key === undefined || value === undefined) return undefined;
-  if ((value === null || value === "") && !Array.isArray(parent)) {
+  // An author who forbids an empty text by its length means a refusal, and not a missing filter.
+  const isBlank = value === "" && !errors.some(({ keyword }) => keyword === "minLength" || keyword === "pattern");
+  if ((value === null || isBlank) && !Array.isArray(parent)) {
     delete parent[key];
     return `read ${JSON.stringify(value)} as not given`;
   }

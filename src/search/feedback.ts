@@ -58,14 +58,14 @@ export class Feedback {
     return this.#store(named, "admin");
   }
 
-  /** For a request whose routed calls to these skills succeeded. It would hold the values that they keep private. */
-  async learn(request: string, families: Family[]): Promise<void> {
-    const open = families.filter(({ versions, layer }) =>
-      versions.every((each) => unloggedWithin(each, layer).size === 0),
-    );
-    if (open.length === 0 || request.length > MAX_REQUEST_LENGTH) return;
+  /** `called` are all the skills that a request was routed to. It would hold any value that one of them keeps private. */
+  async learn(request: string, called: Family[], succeeded: string[]): Promise<void> {
+    const isPrivate = ({ versions, layer }: Family) => versions.some((each) => unloggedWithin(each, layer).size > 0);
+    // What an agent will pass on is not known.
+    if (called.some((family) => isPrivate(family) || family.stable.code.agent)) return;
+    if (succeeded.length === 0 || request.length > MAX_REQUEST_LENGTH) return;
     await this.#store(
-      open.map(({ name }) => ({ request, skill: name })),
+      succeeded.map((skill) => ({ request, skill })),
       "route",
     );
   }

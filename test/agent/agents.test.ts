@@ -100,6 +100,32 @@ describe("approval", () => {
     });
   });
 
+  test("an agent's job makes room for the call that it waits for", async () => {
+    const served = await supportDesk(relaying("orders_refund"), { env: { SKILLS_JOB_CONCURRENCY: "1" } });
+    const { job } = await served.desk.call("support", HELP, { prefer: "respond-async" });
+    await served.skills.jobs.approve(await waitingJob(served));
+    expect((await served.desk.get(`/jobs/${job.id}?wait=15`)).body.job.result).toBe("It gave refunded");
+  });
+
+  test("cancelling an agent's job cancels the call that it waits for", async () => {
+    const served = await supportDesk(relaying("orders_refund"));
+    const { job } = await served.desk.call("support", HELP, { prefer: "respond-async" });
+    const inner = await waitingJob(served);
+    await served.skills.jobs.cancel(job.id);
+    await eventually(async () => expect((await served.skills.jobs.get(inner)).state).toBe("cancelled"));
+  });
+
+  test("whoever called an agent that stopped halfway is never told that it did nothing, or all", async () => {
+    const agents = [support(), support({ name: "support_outer" }, { skills: ["support"] })];
+    const halfway = ["support", "orders_note", "orders_refund"].map(calling);
+    const served = await supportDesk([...halfway, ...halfway, says("ok")], { agents });
+    expect((await served.desk.call("support_outer", HELP)).error.code).toBe("SKILL_ERROR");
+    const { threadId, job } = (await served.desk.post("/chat", HELP)).body;
+    await served.skills.jobs.approve(job.id);
+    await served.desk.post("/chat", { threadId });
+    expect(served.bodies().at(-1).messages.at(-1).content).toMatch(/"support" stopped at its call.*given: refunded/);
+  });
+
   test("an agent that was itself approved waits for each of its calls, and goes on", async () => {
     const served = await supportDesk(relaying("orders_refund"), { agents: [support({ approval: true })] });
     const { job } = await served.desk.call("support", HELP);
@@ -144,13 +170,24 @@ describe("/chat with an agent", () => {
     expect((await chat(desk, { ...HELP, agent: "support" })).error.code).toBe("RATE_LIMITED");
   });
 
-  test("so do its own approval and deadline", async () => {
+  test("an unfinished answer does not slip past a hook", async () => {
+    const hooks = [{ entry: "a.mjs:shout", skills: ["support"] }];
+    const { desk } = await supportDesk({ content: "private", finish_reason: "length" }, { hooks });
+    expect(await chat(desk, { ...HELP, agent: "support" })).toMatchObject({ stopReason: "length", text: "" });
+  });
+
+  test("null takes a thread back to the plain loop", async () => {
+    const { desk, offered } = await supportDesk(says("ok"));
+    const { threadId } = await chat(desk, { ...HELP, agent: "support" });
+    await chat(desk, { ...HELP, threadId, agent: null });
+    await chat(desk, { ...HELP, threadId });
+    expect(offered(-1)).toEqual(["support"]);
+  });
+
+  test("an agent's own approval and deadline apply", async () => {
     const agents = [support({ approval: true }), support({ name: "support_slow", timeoutMs: 200 })];
     const { desk } = await supportDesk(() => undefined, { agents });
-    expect(await chat(desk, { ...HELP, agent: "support" })).toMatchObject({
-      stopReason: "awaiting_approval",
-      job: { skill: "support" },
-    });
+    expect((await chat(desk, { ...HELP, agent: "support" })).error.code).toBe("FORBIDDEN");
     expect((await chat(desk, { ...HELP, agent: "support_slow" })).stopReason).toBe("timeout");
   });
 });

@@ -112,6 +112,7 @@ test.each([
 test("a wrong key and a broken body have OpenAI's shape", async () => {
   const served = await supportDesk([]);
   await expect(clientOf(served, "wrong").models.list()).rejects.toMatchObject({ status: 401, code: "invalid_api_key" });
+  await expect(clientOf(served).files.list()).rejects.toMatchObject({ status: 404, code: "not_found" });
   expect((await served.desk.post("/v1/chat/completions", "{oops")).body).toEqual({
     error: { message: expect.any(String), type: "invalid_request_error", param: null, code: "invalid_request" },
   });

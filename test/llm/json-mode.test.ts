@@ -152,6 +152,16 @@ describe("LLM_TOOL_MODE=auto", () => {
   });
 });
 
+test("neither a prompt that was cut to fit nor one client's option moves the model", async () => {
+  const counting = (prompt_tokens) => ({ content: "Hello", usage: { prompt_tokens } });
+  const refusal = refusing(400, "Function tools with reasoning_effort are not supported");
+  const { skills, post, switches } = await starterWith([counting(4096), counting(1500), refusal]);
+  expect((await skills.route("word ".repeat(5000))).text).toBe("Hello");
+  const request = { model: "skills", messages: [{ role: "user", content: "hi" }], reasoning_effort: "high" };
+  expect((await post("/v1/chat/completions", request)).body.error.message).toContain("reasoning_effort");
+  expect(switches()).toEqual([]);
+});
+
 test("LLM_TOOL_MODE=native never moves", async () => {
   const { skills } = await starterWith(refusing(400, "It does not support tools"), { LLM_TOOL_MODE: "native" });
   await expect(skills.route(REQUEST)).rejects.toThrow("does not support tools");

@@ -15,6 +15,11 @@ test("an empty text for an optional enum, date or integer is left out, and stays
   expect((await (await withParameters(object(properties, ["n"]))).send(empty)).error.code).toBe("INVALID_ARGS");
 });
 
+test("an empty text that a length forbids is refused", async () => {
+  const { send } = await withParameters(object({ customer: { ...TEXT, minLength: 1 } }));
+  expect((await send({ customer: "" })).error.code).toBe("INVALID_ARGS");
+});
+
 test.each([{ type: ["array", "null"], items: TEXT }, { anyOf: [{ type: "array", items: TEXT }, { type: "null" }] }])(
   '"null" for the list %j is null',
   async (tags) =>

@@ -69,7 +69,14 @@ test("every example and known request has a vector, and a new one embeds one tex
 describe("learning from routed calls", () => {
   const pin = skill("unlock", { entry: "a.mjs", parameters: object({ pin: { type: "string", writeOnly: true } }) });
   async function routing(env) {
-    const model = await scriptedModel(({ body }) => calls(toolCall(body.messages[1].content.split(" ")[0], {})));
+    const model = await scriptedModel(({ body }) =>
+      calls(
+        ...body.messages[1].content
+          .split(" ")[0]
+          .split("+")
+          .map((name) => toolCall(name, {})),
+      ),
+    );
     return (
       await open(shopProject({ skills: [...records, pin, skill("broken", { entry: "no.mjs" })] }), {
         ...model.env,
@@ -86,7 +93,7 @@ describe("learning from routed calls", () => {
 
   test("keeps only requests whose call ran and succeeded, and no private value or secret", async () => {
     const skills = await routing({ SKILLS_LEARN_ROUTES: "true" });
-    for (const message of ["refund with sk-test-0123456789abcdef", "broken one", "unlock with 1234"])
+    for (const message of ["refund with sk-test-0123456789abcdef", "broken one", "unlock+track with 1234"])
       await skills.route(message);
     await skills.route({ message: "track it", execute: false });
     expect(await skills.feedback.list()).toMatchObject([
