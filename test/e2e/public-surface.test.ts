@@ -25,9 +25,14 @@ test("the public surface is as promised", async () => {
     skill("context", { run: (_, ctx) => [ctx, ctx.jobs, ctx.agent, ctx.llm].map(membersOf).join(" | ") }),
   );
   const help = async (...words) => (await cli([...words, "--help"])).stdout;
-  const commands = Array.from((await help()).split("Commands:")[1].matchAll(/^ {2}(?!help)(\w+)/gm), ([, name]) =>
-    name === "import" ? "import openapi" : name,
-  );
+  async function commandsUnder(...words) {
+    const listed = (await help(...words)).split("Commands:")[1];
+    const names = Array.from(listed.matchAll(/^ {2}(?!help)(\w+)/gm), ([, name]) => [...words, name].join(" "));
+    return (
+      await Promise.all(names.map((name) => (["import", "feedback"].includes(name) ? commandsUnder(name) : name)))
+    ).flat();
+  }
+  const commands = await commandsUnder();
   const manifest = JSON.parse(readPage("registry/skills.schema.json"));
   const { paths } = (await get("/openapi.json")).body;
   const lines = [
@@ -45,7 +50,7 @@ test("the public surface is as promised", async () => {
       .flat()
       .sort()
       .join(" ")}`,
-    `dispatcher: ${[skills, skills.jobs, skills.threads].map(membersOf).join(" | ")}`,
+    `dispatcher: ${[skills, skills.jobs, skills.threads, skills.feedback].map(membersOf).join(" | ")}`,
     `scope: ${membersOf(skills.scope())}`,
     `ctx: ${(await skills.call("context")).result}`,
     ...(await Promise.all(
