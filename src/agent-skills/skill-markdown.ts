@@ -9,6 +9,8 @@ export const SKILL_FILE = "SKILL.md";
 export const SPECIFIED_NAME = /^(?=.{1,64}$)[a-z0-9]+(-[a-z0-9]+)*$/;
 const MAX_LENGTHS = { name: 64, description: 1024, compatibility: 500 };
 
+const LOOKALIKE = /^[\w-]+(：|:[\u00a0\u3000])/m;
+
 export const isSkillMarkdown = (path: string): boolean => basename(path) === SKILL_FILE;
 
 export interface Remark {
@@ -40,7 +42,9 @@ function parseYaml(yaml: string): JsonObject {
     if (isObject(value)) return value;
   } catch (error) {
     const { reason = messageOf(error), mark } = error as { reason?: string; mark?: { line: number } };
-    const remedy = 'Put a value that holds ": " or " #" in quotes, and indent with spaces.';
+    const remedy = LOOKALIKE.test(yaml)
+      ? "A field has a full-width colon, or a no-break or full-width space after its colon. Type both in ASCII."
+      : 'Put a value that holds ": " or " #" in quotes, and indent with spaces.';
     throw new MarkdownError((mark?.line ?? 0) + 2, `The frontmatter is not valid YAML: ${reason}. ${remedy}`);
   }
   throw new MarkdownError(

@@ -36,6 +36,7 @@ test.each([
   ["---\nname: refunds\n", 1, /never ends/],
   [markdown("description: Use when: asked"), 3, /not valid YAML.*quotes/],
   ["---\nname：refunds\ndescription：退款\n---\n", 2, /ASCII colon/],
+  [markdown("description:\u00a0Refunds"), 4, /no-break/],
   [markdown("description: [a]"), 3, /"description" that is text/],
   [Buffer.from(`\ufeff${markdown()}`, "utf16le"), 1, /not UTF-8/],
 ])("the file %j is reported with its line, and its neighbour serves", async (text, line, message) => {
