@@ -21,7 +21,7 @@ import { jobRoutes } from "./job-routes.ts";
 import { mcpRoute } from "./mcp-route.ts";
 import { openAiRoutes } from "./openai-routes.ts";
 import { openApiRoute } from "./openapi-route.ts";
-import { addRoute } from "./route.ts";
+import { addRoute, type Route } from "./route.ts";
 import { answerToGuess, signInRoutes } from "./sign-in-routes.ts";
 import { statusRoutes } from "./status-routes.ts";
 import type { Surface } from "./surface.ts";
@@ -38,6 +38,9 @@ function watchLargeBodies({ app, unread }: Surface): void {
     done(null, typeof body === "string" ? Buffer.from(body) : body);
   });
 }
+
+const givingWay = (group: (surface: Surface) => Route[]) => (surface: Surface) =>
+  group(surface).map((route) => ({ ...route, givesWay: true }));
 
 interface PluginOptions {
   dispatcher: Dispatcher;
@@ -76,7 +79,7 @@ export const skillRoutes: FastifyPluginAsync<PluginOptions> = async (
     guarded.addHook("preClose", async () => streams.endEndless());
     const groups = [catalogRoutes, batchRoute, jobRoutes, chatRoutes, statusRoutes, mcpRoute];
     // Like "/", these paths may be the app's own.
-    if (console || app.prefix !== "") groups.push(feedbackRoutes, openAiRoutes);
+    if (console || app.prefix !== "") groups.push(givingWay(feedbackRoutes), givingWay(openAiRoutes));
     if (console || service.signIn.isOn) groups.push(signInRoutes);
     const routes = groups.flatMap((group) => group(surface));
     for (const route of [...routes, openApiRoute(surface, routes)])
