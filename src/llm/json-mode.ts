@@ -15,9 +15,10 @@ type AskForJson = (messages: Message[], format: JsonSchema) => Promise<string | 
 
 /** The calls that the model has made since the user last spoke. */
 function callsThisTurn(messages: Message[]): ToolCall[] {
-  const start = messages.findLastIndex(
-    (message, index) => message.role === "user" && !(message.images && messages[index - 2]?.role === "tool"),
-  );
+  // The images of results come as a user's message too, after the results and a filler.
+  const showsResults = (message: Message, index: number) =>
+    "images" in message && message.images !== undefined && messages[index - 2]?.role === "tool";
+  const start = messages.findLastIndex((message, index) => message.role === "user" && !showsResults(message, index));
   return messages.slice(start + 1).flatMap((message) => (message.role === "assistant" && message.calls) || []);
 }
 
