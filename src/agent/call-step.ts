@@ -126,7 +126,7 @@ export class CallStep {
     }
     if (call.job && isWaiting(call)) {
       const takePlace = runningJobOf(request.parent)?.standAside();
-      const job = await this.#follow(id, call.job).finally(takePlace);
+      const job = await this.#follow(id, call.job, call.callId).finally(takePlace);
       if (!hasEnded(job)) {
         this.pausedFor = job;
         return { ...call, job };
@@ -138,7 +138,7 @@ export class CallStep {
   }
 
   /** Follows a job until it has ended, or the run can wait no longer. */
-  async #follow(id: string, { id: jobId }: Job): Promise<Job> {
+  async #follow(id: string, { id: jobId }: Job, callId: string): Promise<Job> {
     const { request, emit, waits } = this.context;
     const { jobs } = this.parts;
     let job = await jobs.get(request.origin.caller, jobId);
@@ -150,7 +150,9 @@ export class CallStep {
       job = await jobs.get(request.origin.caller, jobId, { waitMs: JOB_WAIT_MS, signal: request.signal });
     }
     // One that still waits for a person is left for a thread to resume, and an agent that was called as a skill has none.
-    const isAbandoned = request.parent?.skill.code.agent && !request.parent.request.converse;
+    const hasNoThread = request.parent?.skill.code.agent && !request.parent.request.converse;
+    // A job with another id was waiting already, for an earlier call.
+    const isAbandoned = hasNoThread && jobId === callId;
     const mustStop = request.signal.aborted && !hasEnded(job) && (isAbandoned || !awaitsPerson(job));
     return mustStop
       ? jobs.cancel(request.origin.caller, jobId).catch(() => jobs.get(request.origin.caller, jobId))

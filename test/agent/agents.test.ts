@@ -115,6 +115,17 @@ describe("approval", () => {
     await eventually(async () => expect((await served.skills.jobs.get(inner)).state).toBe("cancelled"));
   });
 
+  test("cancelling an agent's job leaves a waiting call that it only joined", async () => {
+    const served = await supportDesk(relaying("orders_refund"));
+    const earlier = (await served.desk.call("support", HELP)).job;
+    const { job } = await served.desk.call("support", HELP, { prefer: "respond-async" });
+    const refunds = () => served.callLog().filter((line) => line.skill === "orders_refund");
+    await eventually(() => expect(refunds()).toHaveLength(2));
+    await served.skills.jobs.cancel(job.id);
+    await served.skills.jobs.approve(earlier.id);
+    expect((await served.skills.jobs.get(earlier.id, { waitMs: 15_000 })).result).toBe("refunded");
+  });
+
   test("whoever called an agent that stopped halfway is never told that it did nothing, or all", async () => {
     const agents = [support(), support({ name: "support_outer" }, { skills: ["support"] })];
     const halfway = ["support", "orders_note", "orders_refund"].map(calling);
