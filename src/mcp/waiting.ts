@@ -45,6 +45,8 @@ export async function handOver(peer: Peer, job: Job, outcome?: CallResult): Prom
     };
   const hasWaiter = HelperTools.of(peer.service, peer.scope).need(WAIT_FOR_JOB);
   const error = adviceOn(job, hasWaiter).toJSON();
+  if (outcome && outcome.skill !== job.skill)
+    error.message += ` "${outcome.skill}" has stopped at that call and will not go on. Calling it again repeats what it did before.`;
   return toolResult(peer, { skill: job.skill, callId: job.id, ...outcome, ok: false, error, job });
 }
 

@@ -92,6 +92,11 @@ describe("approval", () => {
     expect(served.read("effects")).toBe("x");
   });
 
+  test("an MCP client is told that the agent has stopped", async () => {
+    const { call } = await mcpClient("1.x", (await supportDesk(relaying("orders_refund"))).desk);
+    expect(textOf(await call("support", HELP))).toMatch(/wait_for_job.*"support" has stopped at that call/s);
+  });
+
   test("after a side effect, the error does not promise that nothing ran", async () => {
     const { desk } = await supportDesk([calling("orders_note"), calling("orders_refund")]);
     expect(await desk.call("support", HELP)).toMatchObject({
