@@ -1,4 +1,4 @@
-import { chmodSync, copyFileSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { Ajv } from "ajv";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import standalone from "ajv/dist/standalone/index.js";
@@ -15,6 +15,7 @@ await build({
     cli: "src/cli/main.ts",
     worker: "src/kinds/entry/worker/worker-main.ts",
     "sqlite-main": "src/kinds/sql/sqlite-main.ts",
+    testing: "src/testing.ts",
     langchain: "src/adapters/langchain.ts",
     "ai-sdk": "src/adapters/ai-sdk.ts",
     "hooks-thread": "src/modules/hooks-thread.ts",
@@ -35,7 +36,7 @@ await build({
   minify: true,
   format: "esm",
 });
-copyFileSync("src/kinds/entry/python/host.py", "dist/host.py");
+cpSync("src/kinds/entry/python/host", "dist/python", { recursive: true });
 chmodSync("dist/cli.js", 0o755);
 
 // Compiling these three at start-up would cost more than everything else that start-up does.

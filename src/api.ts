@@ -8,12 +8,14 @@ import type { Filter } from "./core/filter.ts";
 import type { HookFields, HookFunction } from "./core/hook.ts";
 import type { Job } from "./core/job.ts";
 import type { Caller } from "./core/origin.ts";
+import type { StandardSchema } from "./core/standard-schema.ts";
 import type { ToolFormat } from "./core/tools.ts";
 import type { Progress, SkillFields, SkillInfo } from "./core/types.ts";
 import type { ToolsChange } from "./core/view.ts";
 import type { JobFilter, WaitingCalls } from "./jobs/jobs.ts";
 import type { LogSink } from "./log/service-log.ts";
 import type { Problem } from "./manifest/problem.ts";
+import type { JsonSchema } from "./schema/walk.ts";
 import type { LabelledRequest } from "./search/feedback.ts";
 import type { KnownRequest } from "./store/known-requests.ts";
 import type { ThreadSummary } from "./store/threads.ts";
@@ -36,6 +38,14 @@ export interface SkillDefinition<Args = JsonObject, Result = unknown, Config = J
   dispose?: () => unknown;
   /** `worker` is for a file only, since a worker imports its code anew. */
   isolation?: "inline" | "worker";
+}
+
+/** A definition whose `parameters` or `returns` come from zod, ArkType, Valibot or another Standard Schema. */
+export interface SchemaDefinition<Args = JsonObject, Result = unknown, Config = Json | undefined>
+  extends Omit<SkillDefinition, "parameters" | "returns" | "run"> {
+  parameters?: StandardSchema<unknown, Args> | JsonSchema;
+  returns?: StandardSchema<Result, unknown> | JsonSchema;
+  run: SkillFunction<Args, NoInfer<Result>, Config>;
 }
 
 export interface AsCaller {
@@ -83,6 +93,9 @@ export interface SkillScope {
   chat(request: string | ChatRequest, options?: ChatOptions): Promise<ChatResult>;
   /** Throws for a duplicate or malformed definition. Returns the undo. */
   register<Args, Result, Config = Json | undefined>(skill: SkillDefinition<Args, Result, Config>): () => void;
+  register<Args = JsonObject, Result = unknown, Config = Json | undefined>(
+    skill: SchemaDefinition<Args, Result, Config>,
+  ): () => void;
   /** Hides inherited skills. Returns the undo. */
   restrict(filter: Filter): () => void;
   /** A scope inside this one. With a name, inside that scope of the manifest. */
@@ -151,6 +164,12 @@ export interface Dispatcher extends SkillScope {
 }
 
 /** Gives a definition its types. It does nothing at run time, so a skill file can do without it. */
-export const defineSkill = <Args = JsonObject, Result = unknown, Config = Json | undefined>(
+export function defineSkill<Args = JsonObject, Result = unknown, Config = Json | undefined>(
   skill: SkillDefinition<Args, Result, Config>,
-) => skill;
+): SkillDefinition<Args, Result, Config>;
+export function defineSkill<Args = JsonObject, Result = unknown, Config = Json | undefined>(
+  skill: SchemaDefinition<Args, Result, Config>,
+): SchemaDefinition<Args, Result, Config>;
+export function defineSkill(skill: object): object {
+  return skill;
+}

@@ -11,7 +11,6 @@ import type {
   HookDefinition,
   JobControl,
   RequestOptions,
-  SkillDefinition,
   SkillScope,
 } from "./api.ts";
 import type { CodeDefinition } from "./catalog/registered-skills.ts";
@@ -89,7 +88,7 @@ class LibraryScope implements SkillScope {
     return chat(this.#service, asRequest(request), this.#visitor(options), options.onEvent);
   }
 
-  register<Args, Result, Config>(definition: SkillDefinition<Args, Result, Config>) {
+  register(definition: object) {
     return this.#service.catalog.registered.add(this.#scope.layer, definition as CodeDefinition);
   }
 

@@ -18,6 +18,7 @@ import type { Log } from "./core/types.ts";
 import { cancelRevokedJobs } from "./jobs/cancel-revoked-jobs.ts";
 import { JobSystem } from "./jobs/job-system.ts";
 import type { Jobs } from "./jobs/jobs.ts";
+import type { StandIns } from "./kinds/stand-ins.ts";
 import { Model } from "./llm/model.ts";
 import { CallLog } from "./log/call-log.ts";
 import { Metrics } from "./log/metrics.ts";
@@ -51,6 +52,9 @@ export interface ServiceOptions extends DispatcherOptions {
   needsManifest?: boolean;
   /** A malformed manifest's error also has what only loading its skills can show. */
   thorough?: boolean;
+  standIns?: StandIns;
+  /** Keeps all state here, whatever the settings say. */
+  stateFolder?: string;
 }
 
 const FIRST_READ_MS = 3000;
@@ -124,7 +128,17 @@ export class Service {
     const sourcesGrew = () => this.reloader.sourcesGrew();
     const modules = new Modules(settings, log, sourcesGrew);
     const followAccess = (manifest: Manifest) => this.#followAccess(manifest);
-    this.reloader = new Reloader({ settings, secrets, log, network, registry, modules, sourcesGrew, followAccess });
+    this.reloader = new Reloader({
+      settings,
+      secrets,
+      log,
+      network,
+      registry,
+      modules,
+      sourcesGrew,
+      followAccess,
+      standIns: options.standIns,
+    });
   }
 
   get catalog(): Catalog {

@@ -12,6 +12,8 @@ import { type FileContext, inWorkspace, notUtf8, type Place, refuseBinary } from
 
 const MAX_EDITED_BYTES = 16 * 1024 * 1024;
 const BACKUPS_KEPT = 500;
+const SAMPLE_BYTES = 64 * 1024;
+const BOM = "\ufeff";
 
 /** The latest change to each file, by real path, so that two changes never read the same old text. */
 const changes = new Map<string, Promise<unknown>>();
@@ -67,14 +69,26 @@ async function backUp(file: FileHandle, name: string, data: string): Promise<{ s
   return { stats, backup: `${folder}/${name}` };
 }
 
+/** A model writes LF and no byte-order mark, whatever the file had. Its start tells how it was saved. */
+async function savedLike(file: FileHandle, content: string): Promise<string> {
+  const { buffer, bytesRead } = await file.read({ buffer: Buffer.alloc(SAMPLE_BYTES), position: 0 });
+  const start = buffer.toString("utf8", 0, bytesRead);
+  const isCrlf = start.includes("\r\n") && !/(?<!\r)\n/.test(start);
+  const text = isCrlf ? content.replace(/\r?\n/g, "\r\n") : content;
+  return start.startsWith(BOM) && !text.startsWith(BOM) ? BOM + text : text;
+}
+
 export const write_file = ({ path, content }: WriteFileArgs, ctx: FileContext) =>
   changeFile(path, ctx, async (place): Promise<WriteFileResult> => {
-    const old = existsSync(place.real)
-      ? await withFile(place, (file) => backUp(file, basename(place.real), ctx.paths.data))
-      : undefined;
+    const replacing = async (file: FileHandle) => ({
+      text: await savedLike(file, content),
+      ...(await backUp(file, basename(place.real), ctx.paths.data)),
+    });
+    const old = existsSync(place.real) ? await withFile(place, replacing) : undefined;
+    const text = old?.text ?? content;
     await makeFolder(dirname(place.real), place);
-    await writeInPlace(place, content, ctx.signal, old?.stats);
-    return { path: place.shown, bytes: Buffer.byteLength(content), backup: old?.backup };
+    await writeInPlace(place, text, ctx.signal, old?.stats);
+    return { path: place.shown, bytes: Buffer.byteLength(text), backup: old?.backup };
   });
 
 export const edit_file = ({ path, old_string, new_string, replace_all }: EditFileArgs, ctx: FileContext) =>

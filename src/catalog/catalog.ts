@@ -17,6 +17,7 @@ import { createHookCode, planHooks, settleHooks } from "./declared-hooks.ts";
 import type { Plan, Planning, SkillSlot } from "./plan-skills.ts";
 import { planSkills } from "./plan-skills.ts";
 import { RegisteredSkills } from "./registered-skills.ts";
+import { unmetRequirements } from "./requirements.ts";
 import { Retirement } from "./retirement.ts";
 import type { Slot } from "./slot.ts";
 import { isStale, servingIn, settled } from "./slot.ts";
@@ -69,8 +70,10 @@ export class Catalog {
   /** Builds the new set, loads what has changed, then swaps at once. Two of these must not overlap. */
   async apply(manifest: Manifest, { takesEdits = true } = {}): Promise<void> {
     const { definitions, problems, dropped, providers } = await this.#sources.merge(manifest);
+    const { settings, standIns } = this.host;
     const planning: Planning = {
-      env: this.host.settings.env,
+      // Under test, a mock may stand in for a skill that could not run.
+      unmet: ({ record, root }) => (standIns ? undefined : unmetRequirements(record, root, settings.env)),
       create: (definition) => this.#retirement.track(this.#createSkill(definition)),
       isStale: takesEdits ? isStale : () => false,
     };
@@ -121,7 +124,7 @@ export class Catalog {
 
   #createSkill({ record, root, createRunner }: Definition): Skill {
     const runner = createRunner?.(record) ?? this.#kinds.createRunner(record, root);
-    return createSkill(record, runner, root, this.host.settings.env);
+    return createSkill(record, runner, root, this.host);
   }
 
   #closeAfterLastCall(source: Source): void {

@@ -1,11 +1,18 @@
 import type { Runner } from "../core/runner.ts";
 import { Skill } from "../core/skill.ts";
 import type { SkillFields } from "../core/types.ts";
+import type { Host } from "../kinds/kind.ts";
 import { referencesOf } from "../kinds/kinds.ts";
-import type { Env } from "../settings/env.ts";
 import { policyOf } from "../templates/skill-policy.ts";
+import { unmetRequirements } from "./requirements.ts";
 
-export function createSkill(record: SkillFields, runner: Runner, root: string, env: Env): Skill {
+export function createSkill(
+  record: SkillFields,
+  runner: Runner,
+  root: string,
+  { settings: { env }, standIns }: Host,
+): Skill {
+  const code = standIns?.runner(runner, record, unmetRequirements(record, root, env)) ?? runner;
   const references = referencesOf(record).map(({ reference }) => reference);
-  return new Skill(record, runner, root, { references, policy: policyOf(record, env) });
+  return new Skill(record, code, root, { references, policy: policyOf(record, env) });
 }

@@ -108,13 +108,11 @@ async function deepFindings(skill: Skill): Promise<Finding[]> {
   await skill.load();
   if (!skill.loaded) return findings;
   findings.push(...under("/parameters", lintDefaults(skill.parameters)));
-  for (const [index, { args }] of examples.entries()) {
-    const errors = skill.loaded.parameters
-      .errors(structuredClone(args))
-      ?.filter((error) => !isAbout(error, skill.bound));
+  for (const [index, { args, error }] of examples.entries()) {
+    const errors = skill.loaded.parameters.errors(structuredClone(args))?.filter((each) => !isAbout(each, skill.bound));
     const message =
       errors?.length && `This example fails "parameters": ${summarize(describeErrors(errors, skill.writeOnly))}`;
-    if (message) findings.push(warningAt(`/examples/${index}/args`, message));
+    if (message && !error) findings.push(warningAt(`/examples/${index}/args`, message));
   }
   return findings;
 }

@@ -1,8 +1,6 @@
 import type { Loadable } from "../core/loadable.ts";
 import { idOf, nameIn, type Skill } from "../core/skill.ts";
 import type { Definition } from "../manifest/manifest.ts";
-import type { Env } from "../settings/env.ts";
-import { unmetRequirements } from "./requirements.ts";
 import type { Slot } from "./slot.ts";
 import { isBroken, servingIn, succeeding } from "./slot.ts";
 
@@ -19,7 +17,8 @@ export interface Plan {
 }
 
 export interface Planning {
-  env: Env;
+  /** Why a skill has to be left out, if it has to. */
+  unmet(definition: Definition): string | undefined;
   create(definition: Definition): Skill;
   /** Whether an item has to be made anew, though its record is the same. */
   isStale(item: Loadable): boolean;
@@ -58,7 +57,7 @@ export function planSkills(definitions: Definition[], before: Plan["skills"], pl
   const wanted: Definition[] = [];
   for (const definition of definitions) {
     if (definition.malformed || definition.record.enabled === false) continue;
-    const unmet = unmetRequirements(definition.record, definition.root, planning.env);
+    const unmet = planning.unmet(definition);
     if (unmet) plan.omitted.push({ definition, unmet });
     else wanted.push(definition);
   }

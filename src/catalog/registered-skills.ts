@@ -3,6 +3,7 @@ import { toJson } from "../core/json-value.ts";
 import type { Layer } from "../core/layer.ts";
 import type { Runner } from "../core/runner.ts";
 import { bindsAlike, idOf, schemaErrorsOf } from "../core/skill.ts";
+import { runOf, withJsonSchemas } from "../core/standard-schema.ts";
 import type { SkillFields } from "../core/types.ts";
 import { inlineHandler } from "../kinds/entry/inline.ts";
 import type { Host } from "../kinds/kind.ts";
@@ -45,16 +46,18 @@ export class RegisteredSkills {
   /** Throws for a malformed or duplicate definition. Returns the undo. */
   add(layer: Layer, definition: CodeDefinition): () => void {
     const { settings, log } = this.host;
-    const mistakes = mistakesIn(definition);
+    const described = withJsonSchemas(definition);
+    const mistakes = mistakesIn({ ...described, run: definition.run, dispose: definition.dispose });
     if (mistakes.length > 0) throw new TypeError(`Cannot register "${definition.name}": ${mistakes.join(" ")}`);
-    const { run, dispose, ...fields } = definition;
+    const { run: _, dispose: __, ...fields } = described;
+    const { dispose } = definition;
     const record = toJson(fields) as unknown as SkillFields;
     const unmet = unmetRequirements(record, settings.paths.root, settings.env);
     if (unmet) log.warn(`${idOf(record)}: ${unmet}`);
-    if (unmet || record.enabled === false) return () => {};
+    if ((unmet && !this.host.standIns) || record.enabled === false) return () => {};
 
-    const runner: Runner = { pointer: "/run", load: async () => inlineHandler(run.bind(definition), settings) };
-    const skill = createSkill(record, runner, settings.paths.root, settings.env);
+    const runner: Runner = { pointer: "/run", load: async () => inlineHandler(runOf(definition), settings) };
+    const skill = createSkill(record, runner, settings.paths.root, this.host);
     const [mistake] = [
       ...(skill.policy?.inspect() ?? []).map(({ message }) => message),
       ...unlikeBinding(record, layer),

@@ -9,7 +9,6 @@ import { call } from "./call.ts";
 import { chat } from "./chat.ts";
 import { check } from "./check.ts";
 import { evaluate } from "./evaluate.ts";
-import { runExamples } from "./examples.ts";
 import { addFeedback, listFeedback, removeFeedback } from "./feedback.ts";
 import { decide, deny, listJobs } from "./jobs.ts";
 import { list } from "./list.ts";
@@ -82,9 +81,9 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
     .option("--out <file>", "default: skills/types.generated.ts")
     .option("--check", "fail if the file is stale, and write nothing")
     .action(async (options) => finish(await (await import("./types.ts")).types(options)));
-  asCaller(dataCommand("test [names...]", "run the skills' examples")).action((names, options) =>
-    runExamples(out, names, options).then(finish),
-  );
+  asCaller(dataCommand("test [names...]", "run the skills' examples"))
+    .option("--junit <file>", "also write the results as JUnit XML")
+    .action(async (names, options) => finish(await (await import("./test.ts")).test(out, names, options)));
   dataCommand("route <message>", "let the model pick and fill skills")
     .option("--no-execute", "only propose the calls")
     .action((message, options) => route(out, message, options).then(finish));
@@ -128,9 +127,14 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
     .option("--skill <name>", "all the waiting calls to this skill")
     .action((id, options) => deny(out, id, options).then(finish));
   const repeated = (value: string, earlier: string[] = []) => [...earlier, value];
-  program
-    .command("import")
-    .description("make skills from an API's description")
+  const importing = program.command("import").description("make skills from an API's description, or from Python");
+  importing
+    .command("python <path>")
+    .description("write a manifest from the type hints and docstrings of a file's or folder's functions")
+    .requiredOption("--out <file>", "the manifest to write")
+    .option("--force", "replace the file if it exists")
+    .action(async (path, options) => finish(await (await import("./import-python.ts")).importPython(path, options)));
+  importing
     .command("openapi <file>")
     .description("write a manifest of http skills from a file or URL of Swagger 2.0 or OpenAPI 3")
     .requiredOption("--out <file>", "the manifest to write")

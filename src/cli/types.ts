@@ -2,13 +2,29 @@ import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { schemaErrorsOf } from "../core/skill.ts";
 import { locate } from "../manifest/manifest.ts";
+import { packagePath } from "../util/package.ts";
 import { generateTypes } from "./generate-types.ts";
 import { problemLine, say, shortPath } from "./output.ts";
 import { type CommonOptions, withSession } from "./session.ts";
 
+const PYTHON_STUBS = "skill_dispatcher.pyi";
+
+async function isCurrent(file: string, text: string): Promise<boolean> {
+  const isSame = (await readFile(file, "utf8").catch(() => "")).replaceAll("\r\n", "\n").trim() === text.trim();
+  say(`${shortPath(file)} is ${isSame ? "up to date." : 'stale. Run "skill-dispatcher types".'}`);
+  return isSame;
+}
+
+async function write(file: string, text: string): Promise<boolean> {
+  await mkdir(dirname(file), { recursive: true });
+  await writeFile(file, text);
+  say(`Wrote ${shortPath(file)}`);
+  return true;
+}
+
 export const types = (options: CommonOptions & { out?: string; check?: boolean }) =>
   withSession(options, async ({ service }) => {
-    const file = options.out ?? join(service.settings.paths.root, "skills", "types.generated.ts");
+    const { root } = service.settings.paths;
     // Disabled and left-out skills count too, so that the file does not depend on the machine that made it.
     // A package has types of its own.
     const definitions = service.catalog.manifest.definitions.filter(({ inPackage }) => !inPackage);
@@ -17,14 +33,12 @@ export const types = (options: CommonOptions & { out?: string; check?: boolean }
     );
     for (const problem of problems) say(problemLine(problem));
     if (problems.length > 0) return 1;
-    const text = await generateTypes(definitions.map(({ record }) => record));
-    if (options.check) {
-      const isCurrent = (await readFile(file, "utf8").catch(() => "")).replaceAll("\r\n", "\n").trim() === text.trim();
-      say(`${shortPath(file)} is ${isCurrent ? "up to date." : 'stale. Run "skill-dispatcher types".'}`);
-      return isCurrent ? 0 : 1;
-    }
-    await mkdir(dirname(file), { recursive: true });
-    await writeFile(file, text);
-    say(`Wrote ${shortPath(file)}`);
-    return 0;
+    const records = definitions.map(({ record }) => record);
+    const files = new Map([[options.out ?? join(root, "skills", "types.generated.ts"), await generateTypes(records)]]);
+    if (records.some((record) => "typed" in record && record.typed))
+      files.set(join(root, PYTHON_STUBS), await readFile(packagePath(`dist/python/${PYTHON_STUBS}`), "utf8"));
+    const outcomes = await Promise.all(
+      [...files].map(([file, text]) => (options.check ? isCurrent : write)(file, text)),
+    );
+    return outcomes.every(Boolean) ? 0 : 1;
   });

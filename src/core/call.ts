@@ -5,7 +5,7 @@ import type { ContextRequests, UseService } from "./context.ts";
 import type { DispatchError } from "./errors.ts";
 import type { Job, Question } from "./job.ts";
 import type { Layer } from "./layer.ts";
-import type { CallerSignal, Lifetime } from "./lifetime.ts";
+import { type CallerSignal, Lifetime } from "./lifetime.ts";
 import type { Origin } from "./origin.ts";
 import { innerApprovals, mayOverlap } from "./reach.ts";
 import type { Invocation } from "./runner.ts";
@@ -152,6 +152,10 @@ export class Call implements Attempt, Invocation {
     return this.request.idempotencyKey === undefined ? undefined : "key";
   }
 
+  get isDryRun(): boolean | undefined {
+    return this.request.dryRun;
+  }
+
   get hearsProgress(): boolean {
     return this.request.onProgress !== undefined;
   }
@@ -168,6 +172,24 @@ export class Call implements Attempt, Invocation {
 
   get useService(): UseService {
     return ((method, params) => this.services[method](this, params as never)) as UseService;
+  }
+
+  /** A twin that only has its arguments checked. */
+  asDryRun(): Call {
+    const { id, name, sentArgs, lifetime } = this;
+    const request = {
+      origin: this.origin,
+      view: this.request.view,
+      parent: this.request.parent,
+      signal: lifetime,
+      dryRun: true,
+    };
+    return new Call(
+      { id, name, sentArgs, request, lifetime: new Lifetime(lifetime) },
+      this,
+      this.loaded,
+      this.services,
+    );
   }
 
   callSkill(reference: string, args: unknown, within: Lifetime): Promise<Json> {

@@ -66,3 +66,10 @@ export class DispatchError extends Error {
 export class SkillError extends Error {
   override readonly name = "SkillError";
 }
+
+/** The arguments met their JSON Schema, but not the handler's own types, so the handler did not run. */
+export class ArgumentsRefused extends Error {
+  constructor(readonly violations: Violation[]) {
+    super("Invalid arguments");
+  }
+}

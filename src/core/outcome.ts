@@ -1,16 +1,19 @@
 import { withExactNumbers } from "../schema/int64.ts";
-import { describeErrors, summarize } from "../schema/violations.ts";
+import type { Violation } from "../schema/violations.ts";
+import { describeErrors, MAX_VIOLATIONS, summarize } from "../schema/violations.ts";
 import type { JsonSchema } from "../schema/walk.ts";
-import type { Json } from "../util/json.ts";
+import { type Json, pointerKeys } from "../util/json.ts";
 import { clip, messageOf, stackOf } from "../util/text.ts";
 import type { Attempt, Call } from "./call.ts";
 import type { CallResult } from "./call-result.ts";
 import { dataBesideBlocks } from "./content.ts";
-import { DispatchError, ERRORS } from "./errors.ts";
+import { ArgumentsRefused, DispatchError, ERRORS } from "./errors.ts";
 import { NotJson, toJson } from "./json-value.ts";
 import { replaceAll, type Secrets, spellings, textsUnder } from "./secrets.ts";
+import type { Skill } from "./skill.ts";
 import type { Log } from "./types.ts";
 
+const MAX_VIOLATION_LENGTH = 1000;
 const MAX_SKILL_ERROR_LENGTH = 16_000;
 
 function tagged({ skill, repairs, job }: Attempt, result: CallResult): CallResult {
@@ -64,8 +67,9 @@ export function checkResult(call: Call, returned: unknown, secrets: Secrets): Js
 }
 
 /** Even looking at what a handler threw can throw. */
-export function classify(thrown: unknown): "expected" | "passed on" | "unexpected" {
+export function classify(thrown: unknown): "expected" | "passed on" | "arguments" | "unexpected" {
   try {
+    if (thrown instanceof ArgumentsRefused) return "arguments";
     if (thrown instanceof DispatchError) return "passed on";
     return (thrown as Error).name === "SkillError" ? "expected" : "unexpected";
   } catch {
@@ -84,10 +88,27 @@ function markedTexts({ skill, args, request: { parent } }: Attempt, marking: Mar
 export const hidePrivate = (call: Attempt, text: string, marking: Marking = "unlogged"): string =>
   replaceAll(text, spellings(markedTexts(call, marking)));
 
+export const unfitClaim = ({ record }: Skill) =>
+  new DispatchError("FORBIDDEN", `A claim of this caller has a value that "${record.name}" does not take.`);
+
+export const invalidArguments = ({ record }: Skill, details: Violation[]) =>
+  new DispatchError("INVALID_ARGS", `Invalid arguments for "${record.name}": ${summarize(details)}`, { details });
+
+function refusalOf(call: Call, { violations }: ArgumentsRefused, secrets: Secrets): DispatchError {
+  if (violations.some(({ path }) => call.skill.bound.includes(pointerKeys(path)[0] ?? "")))
+    return unfitClaim(call.skill);
+  const shown = (text: string) => clip(secrets.scrub(hidePrivate(call, text)), MAX_VIOLATION_LENGTH);
+  const details = violations
+    .slice(0, MAX_VIOLATIONS)
+    .map(({ path, message }) => ({ path: shown(path), message: shown(message) }));
+  return invalidArguments(call.skill, details);
+}
+
 /** What a handler or a hook threw, as an error that is fit for the caller. */
 export function handlerError(call: Call, thrown: unknown, secrets: Secrets): DispatchError {
   const message = hidePrivate(call, messageOf(thrown));
   const kind = classify(thrown);
+  if (kind === "arguments") return refusalOf(call, thrown as ArgumentsRefused, secrets);
   if (kind === "expected")
     return new DispatchError("SKILL_ERROR", clip(secrets.scrub(message), MAX_SKILL_ERROR_LENGTH));
   if (kind === "unexpected") {

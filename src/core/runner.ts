@@ -20,6 +20,8 @@ export interface Invocation {
   readonly deadline: number;
   /** What keeps its outcome beyond the caller's connection, if anything does. */
   readonly keptAs?: "job" | "key";
+  /** Only its arguments are to be checked. Just a handler that `convertsArguments` gets such a call. */
+  readonly isDryRun?: boolean;
   /** Whether anyone is told of its progress. */
   readonly hearsProgress: boolean;
   /** The service's side of `ctx`. */
@@ -32,7 +34,11 @@ export interface Invocation {
   mayOverlap(reference: string): boolean;
 }
 
-export type Handler = (call: Invocation) => unknown;
+export interface Handler {
+  (call: Invocation): unknown;
+  /** It has checks of its own beside the JSON Schema, and throws `ArgumentsRefused`. */
+  readonly convertsArguments?: boolean;
+}
 
 /** One way to run a skill. */
 export interface Runner extends Code<Handler> {

@@ -10,7 +10,7 @@ import { DispatchError } from "./errors.ts";
 import { Loadable, Mistake } from "./loadable.ts";
 import type { Policy } from "./policy.ts";
 import type { Handler, Runner } from "./runner.ts";
-import type { SkillFields, SkillInfo } from "./types.ts";
+import type { Example, SkillFields, SkillInfo } from "./types.ts";
 
 export interface Loaded {
   handler: Handler;
@@ -92,12 +92,13 @@ export class Skill extends Loadable<Loaded> {
   }
 
   get info(): SkillInfo {
-    const { approval, examples, bind } = this.record;
+    const { approval, examples } = this.record;
+    const shown = ({ request, args, result }: Example) => defined({ request, args: without(args, this.bound), result });
     const fields = {
       ...this.record,
       parameters: this.publishedParameters,
       approval: approval && true,
-      examples: bind ? examples?.map((example) => ({ ...example, args: without(example.args, this.bound) })) : examples,
+      examples: examples?.filter(({ error }) => !error).map(shown),
     };
     return defined(Object.fromEntries(SHOWN_FIELDS.map((field) => [field, fields[field]]))) as unknown as SkillInfo;
   }

@@ -1,11 +1,15 @@
 import type { JsonSchema } from "../schema/walk.ts";
 import type { Json, JsonObject } from "../util/json.ts";
+import type { Expectations } from "./expectations.ts";
 
 export interface Example {
   request?: string;
   args: JsonObject;
   result?: Json;
 }
+
+/** An example as its author wrote it. Callers see none of these fields. */
+export interface TestedExample extends Example, Expectations {}
 
 /** What a caller may see of a skill. */
 export interface SkillInfo {
@@ -24,7 +28,8 @@ export interface SkillInfo {
 }
 
 /** Every field of a skill but the one that says how it runs. The manifest's JSON Schema describes each. */
-export interface SkillFields extends Omit<SkillInfo, "parameters" | "approval"> {
+export interface SkillFields extends Omit<SkillInfo, "parameters" | "approval" | "examples"> {
+  examples?: TestedExample[];
   parameters?: JsonSchema;
   bind?: JsonObject;
   approval?: boolean | { if?: string; by?: string };

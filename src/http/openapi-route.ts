@@ -1,5 +1,5 @@
 import type { View } from "../core/view.ts";
-import { embeddedSchema } from "../schema/embedded.ts";
+import { embeddedSchemas } from "../schema/embedded.ts";
 import type { JsonSchema } from "../schema/walk.ts";
 import { packageVersion } from "../util/package.ts";
 import { sendWithEtag, withEtag } from "./etag.ts";
@@ -41,7 +41,7 @@ function openApiDocument(routes: Route[], view: View, prefix: string, needsKey: 
   for (const { name, stable } of view.families.filter((family) => family.stable.schemaErrors.length === 0)) {
     const { title, description, tags = ["skills"], returns } = stable.record;
     const component = (part: string, schema: JsonSchema) => {
-      schemas[`${name}.${part}`] = embeddedSchema(schema, ref(`${name}.${part}`).$ref);
+      Object.assign(schemas, embeddedSchemas(schema, `${name}.${part}`, ref("").$ref));
       return ref(`${name}.${part}`);
     };
     const route = {

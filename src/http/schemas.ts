@@ -6,19 +6,25 @@ export const objectOf = (required: Record<string, object>, optional = {}) => ({
   properties: { ...required, ...optional },
   required: Object.keys(required),
 });
-const VIOLATIONS = arrayOf(objectOf({ path: TEXT, message: TEXT }));
+const VIOLATIONS = arrayOf(ref("Violation"));
+const ANY_OBJECT = ref("JsonObject");
 export const success = (result: object) =>
   objectOf({ ok: { const: true }, skill: TEXT, callId: TEXT, result }, { version: TEXT, repairs: VIOLATIONS });
 
+/** A generator of clients makes a class of each object, so one that appears twice needs a name. */
 export const SCHEMAS = {
+  JsonObject: { ...OBJECT, additionalProperties: true },
+  Violation: objectOf({ path: TEXT, message: TEXT }),
+  Success: success({}),
+  JobReply: objectOf({ job: ref("Job") }),
   Error: objectOf({ code: TEXT, message: TEXT }, { details: VIOLATIONS, retryAfterSeconds: { type: "number" } }),
   Failure: objectOf({ ok: { const: false }, error: ref("Error") }, { skill: TEXT, callId: TEXT, job: ref("Job") }),
-  Result: { oneOf: [success({}), ref("Failure")] },
+  Result: { oneOf: [ref("Success"), ref("Failure")] },
   Job: objectOf(
     { id: TEXT, skill: TEXT, state: TEXT },
-    { args: OBJECT, clipped: BOOLEAN, result: {}, error: ref("Error"), progress: OBJECT },
+    { args: ANY_OBJECT, clipped: BOOLEAN, result: {}, error: ref("Error"), progress: ANY_OBJECT },
   ),
-  Skill: objectOf({ name: TEXT, description: TEXT, parameters: OBJECT }),
+  Skill: objectOf({ name: TEXT, description: TEXT, parameters: ANY_OBJECT }),
 };
 
-export const A_JOB = objectOf({ job: ref("Job") });
+export const A_JOB = ref("JobReply");

@@ -5,6 +5,7 @@ import type { Log, SkillFields } from "../core/types.ts";
 import type { Modules } from "../modules/modules.ts";
 import type { Network } from "../net/network.ts";
 import type { Settings } from "../settings/settings.ts";
+import type { StandIns } from "./stand-ins.ts";
 
 /** What kinds are given by the service around them. */
 export interface Host {
@@ -13,6 +14,7 @@ export interface Host {
   secrets: Secrets;
   modules: Modules;
   network: Network;
+  standIns?: StandIns;
   /** Call it when a runner has come to depend on more files. */
   sourcesGrew(): void;
 }

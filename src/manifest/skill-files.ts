@@ -2,6 +2,7 @@ import { realpathSync } from "node:fs";
 import { type AgentSkill, readAgentSkill } from "../agent-skills/agent-skill.ts";
 import { MarkdownError, type Remark } from "../agent-skills/skill-markdown.ts";
 import { toJson } from "../core/json-value.ts";
+import { withJsonSchemas } from "../core/standard-schema.ts";
 import type { SkillFields } from "../core/types.ts";
 import type { Modules } from "../modules/modules.ts";
 import { loadFailure } from "../modules/resolve-entry.ts";
@@ -64,7 +65,7 @@ export class SkillFiles {
       });
       const { run, dispose: _, ...rest } = (exports.default ?? {}) as Record<string, unknown>;
       if (typeof run === "function") {
-        const fields = { ...(toJson(rest) as JsonObject), entry: `${path}:default` };
+        const fields = { ...(toJson(withJsonSchemas(rest)) as JsonObject), entry: `${path}:default` };
         findings = definitionErrors(fields);
         if (findings.length === 0) this.#lastGood.set(path, fields as unknown as SkillFields);
       } else {

@@ -1,10 +1,12 @@
 import { hash, randomUUID } from "node:crypto";
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, extname, join } from "node:path";
 import { compileFunction } from "node:vm";
-import type { TransformFailure } from "esbuild";
+import type { Loader, TransformFailure, TransformOptions } from "esbuild";
 import { packageVersion, require } from "../util/package.ts";
 import { isFile } from "../util/sources.ts";
+import { isTypeScript } from "./module-url.ts";
+import { markTypeExports } from "./type-exports.ts";
 
 function isCommonJs(text: string): boolean {
   try {
@@ -15,12 +17,32 @@ function isCommonJs(text: string): boolean {
   }
 }
 
+const LOADERS: Record<string, Loader> = {
+  ".json": "json",
+  ".ts": "ts",
+  ".mts": "ts",
+  ".cts": "ts",
+  ".tsx": "tsx",
+  ".jsx": "jsx",
+};
+const OPTIONS_THAT_COUNT = /^(experimentalDecorators|useDefineForClassFields|target|jsx.*)$/;
+
+/** What the nearest tsconfig.json says of how code runs. That is only of classes and JSX, so other files are spared the look. */
+function tsconfigOptions(file: string, text: string): TransformOptions {
+  if (!/\.[jt]sx$/.test(file) && !(/\.[cm]?ts$/.test(file) && /\bclass\b/.test(text))) return {};
+  const { getTsconfig } = require("get-tsconfig") as typeof import("get-tsconfig");
+  const options = Object.entries(getTsconfig(dirname(file))?.config.compilerOptions ?? {});
+  return {
+    tsconfigRaw: { compilerOptions: Object.fromEntries(options.filter(([name]) => OPTIONS_THAT_COUNT.test(name))) },
+  };
+}
+
 /** Compiles with a source map, so that stack lines match the source. A syntax error names its line. */
-export function transpile(file: string, text: string): string {
+export function transpile(file: string, text: string, options: TransformOptions = {}): string {
   const { transformSync } = require("esbuild") as typeof import("esbuild");
   try {
     const { code } = transformSync(text, {
-      loader: file.endsWith(".json") ? "json" : /\.m?ts$/.test(file) ? "ts" : "js",
+      loader: LOADERS[extname(file)] ?? "js",
       format: "esm",
       target: "node20.19",
       charset: "utf8",
@@ -35,6 +57,7 @@ export function transpile(file: string, text: string): string {
       },
       banner:
         'import { createRequire as __createRequire } from "node:module"; const __projectRequire = __createRequire(import.meta.url);',
+      ...options,
     });
     return code;
   } catch (failure) {
@@ -44,13 +67,17 @@ export function transpile(file: string, text: string): string {
   }
 }
 
+export const transpileForRequire = (file: string, text: string): string =>
+  transpile(file, text, { ...tsconfigOptions(file, text), format: "cjs", define: {}, banner: "" });
+
 /** Starting the compiler takes longer than the rest of a start, so each file's latest output is kept. */
 function transpileOnce(file: string, text: string, folder: string): string {
   const path = join(folder, `${hash("sha256", file).slice(0, 32)}.js`);
-  const stamp = `\n// ${packageVersion()} ${hash("sha256", text)}`;
+  const options = tsconfigOptions(file, text);
+  const stamp = `\n// ${packageVersion()} ${hash("sha256", JSON.stringify(options) + text)}`;
   const kept = isFile(path) ? readFileSync(path, "utf8") : "";
   if (kept.endsWith(stamp)) return kept.slice(0, -stamp.length);
-  const code = transpile(file, text);
+  const code = transpile(file, text, options);
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     const temporary = `${path}.${randomUUID()}`;
@@ -65,6 +92,7 @@ function transpileOnce(file: string, text: string, folder: string): string {
 /** A project file as an ES module, or undefined for CommonJS. Its own syntax decides, not a package.json. */
 export function compileModule(file: string, text: string, cacheFolder: string): string | undefined {
   if (file.endsWith(".cjs")) return undefined;
-  if (!/\.m?js$/.test(file)) return transpileOnce(file, text, cacheFolder);
+  if (!/\.m?js$/.test(file))
+    return transpileOnce(file, isTypeScript(file) ? markTypeExports(file, text) : text, cacheFolder);
   return file.endsWith(".js") && isCommonJs(text) ? undefined : text;
 }

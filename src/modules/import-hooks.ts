@@ -3,24 +3,18 @@ import { isBuiltin, type LoadHook, type ResolveHook } from "node:module";
 import { dirname, resolve as resolvePath } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { type MessagePort, receiveMessageOnPort } from "node:worker_threads";
-import { packagePath, type ResolveImport, require, resolvePackage } from "../util/package.ts";
+import { packagePath, packageTarget, type ResolveImport, require } from "../util/package.ts";
 import { isFile, signatureOf } from "../util/sources.ts";
 import { readTextFile } from "../util/text-file.ts";
+import { candidatesFor } from "./candidates.ts";
 import { compileModule } from "./compile.ts";
 import type { DisposeReport } from "./module-url.ts";
 import { type ImportReport, isProjectFile, moduleUrl, type VersionNotice } from "./module-url.ts";
 
-/** The files that TypeScript users mean by an import: with no extension, or `.js` for `.ts`. */
-const candidatesFor = (path: string) => [
-  path,
-  path.replace(/\.(m?)js$/, ".$1ts"),
-  ...[".ts", ".mts", ".js", ".mjs", ".cjs", "/index.ts", "/index.js"].map((ending) => path + ending),
-];
-
 function pathsFor(specifier: string, importer: string, resolveImport?: ResolveImport): string[] {
   if (/^(\.\.?(\/|$)|\/|file:)/.test(specifier)) return [fileURLToPath(new URL(specifier, pathToFileURL(importer)))];
-  const installed = resolvePackage(specifier, dirname(importer), resolveImport);
-  if (installed) return [installed];
+  const named = packageTarget(specifier, dirname(importer), resolveImport);
+  if (named && candidatesFor(named).some(isFile)) return [named];
   const { getTsconfig, createPathsMatcher } = require("get-tsconfig") as typeof import("get-tsconfig");
   const tsconfig = getTsconfig(dirname(importer));
   return (tsconfig && createPathsMatcher(tsconfig)?.(specifier).map((path) => resolvePath(path))) || [];
@@ -72,7 +66,7 @@ export function createHooks(
 
   const load: LoadHook = (url, context, next) => {
     const file = projectFile(url, context.conditions);
-    const isOurs = file && /\.(m?[jt]s|cjs|json)$/.test(file) && !context.importAttributes?.type;
+    const isOurs = file && /\.([cm]?[jt]s|[jt]sx|json)$/.test(file) && !context.importAttributes?.type;
     const source = isOurs ? compileModule(file, readTextFile(file), cacheFolder) : undefined;
     if (source?.includes("dispose")) port.postMessage({ mayExportDispose: url } satisfies DisposeReport);
     return source === undefined ? next(url, context) : { format: "module", source, shortCircuit: true };

@@ -11,6 +11,7 @@ import { createHooks } from "./import-hooks.ts";
 import type { DisposeReport } from "./module-url.ts";
 import { type ImportReport, isProjectFile, type VersionNotice } from "./module-url.ts";
 import { ModuleVersion } from "./module-version.ts";
+import { teachRequire } from "./require-hooks.ts";
 
 export interface ImportedModule {
   version: ModuleVersion;
@@ -50,6 +51,7 @@ class ModuleGraph {
     const { register, registerHooks } = nodeModule as typeof nodeModule & { registerHooks?: (hooks: object) => void };
     if (registerHooks && hasSoundSyncHooks()) registerHooks(createHooks(port2));
     else register(pathToFileURL(packagePath("dist/hooks-thread.js")), { data: port2, transferList: [port2] });
+    teachRequire();
     process.setSourceMapsEnabled(true);
     this.#port = port1.on("message", (report: ImportReport) => this.#note(report));
     this.#port.unref();

@@ -4,8 +4,10 @@ import { pathToFileURL } from "node:url";
 export const moduleUrl = (file: string, version: number): string =>
   pathToFileURL(file).href + (version > 0 ? `?v=${version}` : "");
 
+export const isTypeScript = (file: string): boolean => /\.([cm]?ts|tsx)$/.test(file);
+
 /** Installed JavaScript is left to Node. Everything else is compiled if need be, and followed for changes. */
-export const isProjectFile = (file: string): boolean => !/[\\/]node_modules[\\/]/.test(file) || /\.m?ts$/.test(file);
+export const isProjectFile = (file: string): boolean => !/[\\/]node_modules[\\/]/.test(file) || isTypeScript(file);
 
 /** From the graph to the hooks: import this file at this version from now on. */
 export interface VersionNotice {

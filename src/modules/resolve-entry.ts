@@ -4,7 +4,7 @@ import { resolvePackage } from "../util/package.ts";
 import { isFile, type Sources, sourcesOf } from "../util/sources.ts";
 import { didYouMean, messageOf } from "../util/text.ts";
 
-const EXTENSIONS = [".ts", ".mts", ".js", ".mjs", ".cjs", ".py"];
+const EXTENSIONS = [".ts", ".mts", ".js", ".mjs", ".cjs", ".py", ".cts", ".tsx", ".jsx"];
 
 export interface Entry {
   /** The entry as written, less its function. */

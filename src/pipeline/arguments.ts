@@ -1,13 +1,13 @@
 import type { Arrival, Particulars } from "../core/call.ts";
 import { DispatchError } from "../core/errors.ts";
 import { NotJson, toJson } from "../core/json-value.ts";
-import { hidePrivate } from "../core/outcome.ts";
+import { hidePrivate, invalidArguments, unfitClaim } from "../core/outcome.ts";
 import type { Skill } from "../core/skill.ts";
 import { asPublished, isAbout } from "../schema/bound.ts";
 import { doubtfulInteger, withExactNumbers } from "../schema/int64.ts";
 import { parseModelArguments, repair } from "../schema/repair.ts";
 import type { Validator } from "../schema/validator.ts";
-import { describeErrors, summarize, type Violation } from "../schema/violations.ts";
+import { describeErrors, type Violation } from "../schema/violations.ts";
 import type { Json } from "../util/json.ts";
 import { isObject, type JsonObject } from "../util/json.ts";
 import { messageOf } from "../util/text.ts";
@@ -18,8 +18,7 @@ function invalid({ request: { parent } }: Arrival, skill: Skill, violations: Vio
   const details = parent
     ? violations.map(({ path, message }) => ({ path, message: hidePrivate(parent, message) }))
     : violations;
-  const message = `Invalid arguments for "${skill.record.name}": ${summarize(details)}`;
-  return new DispatchError("INVALID_ARGS", message, { details });
+  return invalidArguments(skill, details);
 }
 
 /** A private copy of the arguments as a JSON object, so that defaults never land in the caller's own object. */
@@ -59,11 +58,7 @@ export function validateArguments(arrival: Arrival, sent: Particulars, validator
   if (isModels) refuseRounded(arrival, sent);
   const errors = validator.errors(args);
   if (!errors) return sent;
-  if (errors.some((error) => isAbout(error, skill.bound)))
-    throw new DispatchError(
-      "FORBIDDEN",
-      `A claim of this caller has a value that "${skill.record.name}" does not take.`,
-    );
+  if (errors.some((error) => isAbout(error, skill.bound))) throw unfitClaim(skill);
   const withNumbers = parent && (withExactNumbers(args, skill.parameters) as JsonObject | undefined);
   if (withNumbers) return validateArguments(arrival, { ...sent, args: withNumbers }, validator);
   const repaired = isModels ? repair(args, validator) : undefined;

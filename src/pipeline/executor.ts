@@ -2,7 +2,7 @@ import type { Call } from "../core/call.ts";
 import type { CallResult } from "../core/call-result.ts";
 import type { Canaries } from "../core/canaries.ts";
 import { DispatchError } from "../core/errors.ts";
-import { checkResult, explain, failed, handlerError, hidePrivate, succeeded } from "../core/outcome.ts";
+import { checkResult, classify, explain, failed, handlerError, hidePrivate, succeeded } from "../core/outcome.ts";
 import type { Secrets } from "../core/secrets.ts";
 import { doesNotLoad } from "../core/skill.ts";
 import type { Log } from "../core/types.ts";
@@ -37,6 +37,13 @@ export class Executor {
       () => this.#enterHandler(call),
       (error) => this.#failedToStart(call, error),
     );
+  }
+
+  /** Has a handler with checks of its own look at the arguments, and run nothing. Gives its refusal. */
+  async refusalOf(call: Call): Promise<CallResult | undefined> {
+    if (!call.loaded.handler.convertsArguments) return undefined;
+    const result = await this.run(call.asDryRun());
+    return result.ok ? undefined : failed(call, DispatchError.from(result.error));
   }
 
   #failedToStart(call: Call, error: unknown): CallResult {
@@ -78,6 +85,7 @@ export class Executor {
 
   #returned(call: Call, returned: unknown): CallResult {
     const { secrets, log } = this.parts;
+    if (call.isDryRun) return this.#end(call, succeeded(call, null));
     try {
       return this.#end(call, succeeded(call, checkResult(call, returned, secrets)));
     } catch (error) {
@@ -87,6 +95,7 @@ export class Executor {
 
   #threw(call: Call, thrown: unknown): CallResult {
     const { secrets, log } = this.parts;
+    if (classify(thrown) === "arguments") call.lifetime.ran = false;
     const error = call.lifetime.abortReason ?? handlerError(call, thrown, secrets);
     if (error.code === "SKILL_FAILED")
       log.error(`${call.skill.label} threw`, { callId: call.id, stack: hidePrivate(call, stackOf(thrown)) });
@@ -95,7 +104,7 @@ export class Executor {
 
   #end(call: Call, result: CallResult): CallResult {
     call.lifetime.end();
-    this.parts.canaries.count(call, result);
+    if (!call.isDryRun) this.parts.canaries.count(call, result);
     return result;
   }
 }

@@ -2,11 +2,15 @@ import type { Call } from "../core/call.ts";
 import type { CallResult } from "../core/call-result.ts";
 import { DispatchError } from "../core/errors.ts";
 import { acknowledgement, type JobIntake } from "../jobs/job-intake.ts";
+import type { Executor } from "./executor.ts";
 import type { Stage } from "./stage.ts";
 
 /** Stores a call that asks to be a job, or that needs approval. It comes through the pipeline again when it runs. */
 export class JobStage implements Stage {
-  constructor(private readonly intake: JobIntake) {}
+  constructor(
+    private readonly intake: JobIntake,
+    private readonly executor: Executor,
+  ) {}
 
   applies(call: Call): boolean {
     return call.becomesJob;
@@ -22,6 +26,9 @@ export class JobStage implements Stage {
         "FORBIDDEN",
         `${call.skill.label} needs approval, which a chat cannot wait for. Call it as a skill.`,
       );
+    // Nobody should be asked to approve a call that cannot run.
+    const refusal = await this.executor.refusalOf(call);
+    if (refusal) return refusal;
     call.job = await this.intake.store(call, call.lacksApproval ? "awaiting_approval" : "queued");
     return acknowledgement(call, call.job);
   }

@@ -54,7 +54,7 @@ export class Pipeline {
       this.#idempotency,
       new HookStage(registry.hooks, { deadlines, secrets, log }),
       new RateLimits(store),
-      new JobStage(intake),
+      new JobStage(intake, this.#executor),
       new Concurrency(shares),
     ];
   }
@@ -98,12 +98,16 @@ export class Pipeline {
   }
 
   #execute(call: Call, from = 0): Awaitable<CallResult> {
-    if (call.request.dryRun) return succeeded(call, without(call.args, call.skill.bound));
+    if (call.request.dryRun) return this.#rehearse(call);
     for (let index = from; index < this.#stages.length; index++) {
       const stage = this.#stages[index] as Stage;
       if (stage.applies(call)) return stage.run(call, async () => this.#execute(call, index + 1));
     }
     return this.#executor.run(call);
+  }
+
+  async #rehearse(call: Call): Promise<CallResult> {
+    return (await this.#executor.refusalOf(call)) ?? succeeded(call, without(call.args, call.skill.bound));
   }
 
   async #refuse(refusal: Refusal): Promise<CallResult> {

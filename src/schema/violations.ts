@@ -11,7 +11,7 @@ export interface Violation {
   message: string;
 }
 
-const MAX_VIOLATIONS = 20;
+export const MAX_VIOLATIONS = 20;
 const TYPE_NAMES: Record<string, string> = {
   null: "null",
   integer: "an integer",

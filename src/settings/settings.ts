@@ -48,16 +48,21 @@ export function readSettings(options: {
   watch?: boolean | "poll";
   allowAnonymous?: boolean;
   search?: boolean;
+  stateFolder?: string;
 }) {
+  const { stateFolder } = options;
   const env: Env = options.env ? { ...options.env } : process.env;
   const named = options.registry || env.SKILLS_REGISTRY;
   const registry = resolve(named || "registry/skills.json");
   const root = rootOf(registry);
   const envFile = new EnvFile(join(root, ".env"), env);
+  const workspace = stateFolder
+    ? options.env?.SKILLS_WORKSPACE || join(stateFolder, "workspace")
+    : env.SKILLS_WORKSPACE;
   const paths: Paths = Object.freeze({
     root,
-    workspace: resolve(root, env.SKILLS_WORKSPACE || "workspace"),
-    data: resolve(root, env.SKILLS_DATA_DIR || ".data"),
+    workspace: resolve(root, workspace || "workspace"),
+    data: resolve(root, stateFolder ? join(stateFolder, "data") : env.SKILLS_DATA_DIR || ".data"),
   });
   const numbers = Object.fromEntries(Object.entries(NUMBERS).map(([key, spec]) => [key, wholeNumber(env, spec)]));
   return {
@@ -70,7 +75,7 @@ export function readSettings(options: {
     registryIsDefault: !named,
     paths,
     python: env.SKILLS_PYTHON || undefined,
-    databaseUrl: postgresUrl(env.SKILLS_DATABASE_URL),
+    databaseUrl: stateFolder ? undefined : postgresUrl(env.SKILLS_DATABASE_URL),
     host: env.SKILLS_HOST || "127.0.0.1",
     allowedHosts: nameList(env.SKILLS_ALLOWED_HOSTS),
     allowedOrigins: nameList(env.SKILLS_ALLOWED_ORIGINS).map((origin) => origin.replace(/\/$/, "")),

@@ -15,17 +15,22 @@ export const packageVersion = (): string => (require(packageFile) as { version: 
 
 export type ResolveImport = (specifier: string, parentUrl: string) => string;
 
-/** The file that an import of a package from `folder` would load. This package always resolves. */
-export function resolvePackage(
+/** The path that a package names for an import from `folder`, where there need be no file. This package always resolves. */
+export function packageTarget(
   specifier: string,
   folder: string,
   resolve: ResolveImport = require("import-meta-resolve").resolve,
 ): string | undefined {
   const from = /^skill-dispatcher(\/|$)/.test(specifier) ? packageFile : join(folder, "package.json");
   try {
-    const file = fileURLToPath(resolve(specifier, pathToFileURL(from).href));
-    return isFile(file) ? file : undefined;
+    return fileURLToPath(resolve(specifier, pathToFileURL(from).href));
   } catch {
     return undefined;
   }
+}
+
+/** The file that an import of a package from `folder` would load. */
+export function resolvePackage(specifier: string, folder: string): string | undefined {
+  const target = packageTarget(specifier, folder);
+  return target && isFile(target) ? target : undefined;
 }

@@ -37,7 +37,7 @@ test("the public surface is as promised", async () => {
   const { paths } = (await get("/openapi.json")).body;
   const lines = [
     ...(await Promise.all(
-      ["index", "langchain", "ai-sdk"].map(
+      ["index", "testing", "langchain", "ai-sdk"].map(
         async (name) =>
           `${name}: ${Object.keys(await import(`../../dist/${name}.js`))
             .sort()

@@ -270,3 +270,16 @@ test.runIf(process.platform === "linux")(
     expect(read("outside/a")).toBe("private");
   },
 );
+
+test("write_file keeps a file's byte-order mark and CRLF", async () => {
+  const { use, read } = await withFiles({ "workspace/a": "\ufeff旧\r\n行\r\n", "workspace/mixed": "a\r\nb\n" });
+  expect(await use("write_file", { path: "a", content: "新\n行\r\n" })).toMatchObject({ bytes: 13 });
+  expect(read("workspace/a")).toBe("\ufeff新\r\n行\r\n");
+  await use("write_file", { path: "mixed", content: "c\n" });
+  expect(read("workspace/mixed")).toBe("c\n");
+});
+
+test.each(["a.txt/x", "a.txt/x/y"])("write_file to %s, under a file, names the cause", async (path) => {
+  const { use } = await withFiles({ "workspace/a.txt": "" });
+  expect(await use("write_file", { path, content: "" })).toMatch(/^SKILL_ERROR: .* is inside something that is not/);
+});

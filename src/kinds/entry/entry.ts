@@ -2,6 +2,7 @@ import type { Handler, Invocation, Runner } from "../../core/runner.ts";
 import { EntryCode } from "../../modules/entry-code.ts";
 import type { Entry } from "../../modules/resolve-entry.ts";
 import { entryFiles } from "../../modules/resolve-entry.ts";
+import { errorAt, type Finding } from "../../schema/finding.ts";
 import { Shared } from "../../util/shared.ts";
 import type { Host, Kind } from "../kind.ts";
 import { inlineRunner } from "./inline.ts";
@@ -13,6 +14,7 @@ import { workerRunner } from "./worker/worker-runner.ts";
 interface EntryFields {
   entry: string;
   isolation?: "inline" | "worker";
+  typed?: boolean;
 }
 
 const isPython = ({ file }: Entry) => file?.endsWith(".py") === true;
@@ -31,6 +33,16 @@ class EntryRunner extends EntryCode<Handler, Runner> implements Runner {
     return this.record.isolation === "worker" || isPython(this.resolve());
   }
 
+  override inspect(): Finding[] {
+    const findings = super.inspect();
+    if (findings.length > 0 || !this.record.typed || isPython(this.resolve())) return findings;
+    return [errorAt("/typed", '"typed" is for Python functions. Remove it.')];
+  }
+
+  async survey(): Promise<Finding[]> {
+    return this.inner?.survey?.() ?? [];
+  }
+
   warmUp(call: Invocation) {
     return this.inner?.warmUp?.(call);
   }
@@ -43,7 +55,7 @@ export const entry: Kind<EntryFields> = {
     const workers = new WorkerPlaces(host.settings.maxWorkers);
     return (record, root) => {
       const runnerFor = (found: Entry) => {
-        if (isPython(found)) return pythonRunner(found, root, pools, host);
+        if (isPython(found)) return pythonRunner(found, record, root, pools, host);
         return record.isolation === "worker" ? workerRunner(found, record, workers, host) : inlineRunner(found, host);
       };
       return new EntryRunner(record, root, runnerFor, host);

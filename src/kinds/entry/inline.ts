@@ -1,20 +1,28 @@
-import type { SkillFunction } from "../../core/context.ts";
 import { Context } from "../../core/context.ts";
 import { toJson } from "../../core/json-value.ts";
 import type { Handler, Runner } from "../../core/runner.ts";
+import type { UserFunction } from "../../core/standard-schema.ts";
 import type { Entry } from "../../modules/resolve-entry.ts";
 import type { Settings } from "../../settings/settings.ts";
-import type { JsonObject } from "../../util/json.ts";
 import type { Host } from "../kind.ts";
 
 /** Calls a function of this thread as `run(args, ctx)`. */
-export const inlineHandler =
-  (run: SkillFunction, { paths }: Settings): Handler =>
-  ({ id: callId, args, origin: { caller, threadId }, skill, lifetime, useService }) => {
+export function inlineHandler(run: UserFunction, { paths }: Settings): Handler {
+  const handler: Handler = ({
+    id: callId,
+    args,
+    origin: { caller, threadId },
+    skill,
+    lifetime,
+    useService,
+    isDryRun,
+  }) => {
     const context = new Context({ callId, caller, threadId, config: skill.record.config, paths }, lifetime, useService);
     // The handler gets a copy of its own, since the arguments are logged and stored after it has run.
-    return run(toJson(args) as JsonObject, context);
+    return isDryRun ? run.checkArguments?.(toJson(args)) : run(toJson(args), context);
   };
+  return Object.assign(handler, { convertsArguments: run.checkArguments !== undefined });
+}
 
 export function inlineRunner(entry: Entry, { modules, settings }: Host): Runner {
   const code = modules.functionAt(entry);

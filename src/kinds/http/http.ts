@@ -50,11 +50,15 @@ function httpHandler(spec: HttpSpec, templates: TemplateCompiler, host: Host, co
   const followPages = spec.pages && pager(spec.pages, templates);
   const result = templates.value(spec.result, "/http/result", RESPONSE);
 
+  async function send(request: UpstreamRequest, call: Invocation) {
+    const mocked = host.standIns?.http(request);
+    if (connection?.token && !mocked) return sendWithToken(network, request, call, connection.token);
+    return { reply: mocked ?? (await sendUpstream(network, request, call)), tokens: [] };
+  }
+
   async function fetchPage(call: Invocation, inputs: ReturnType<typeof inputsOf>, turn?: Turn): Promise<Page> {
     const request = await requestFor(call, inputs, turn);
-    const { reply, tokens } = connection?.token
-      ? await sendWithToken(network, request, call, connection.token)
-      : { reply: await sendUpstream(network, request, call), tokens: [] };
+    const { reply, tokens } = await send(request, call);
     const { status, headers, bytes } = reply;
     const body = parseBody(
       reply,

@@ -13,7 +13,7 @@ import type { Json } from "../../util/json.ts";
 import { Shared } from "../../util/shared.ts";
 import { messageOf } from "../../util/text.ts";
 import { filledIn, holdConnection } from "../hold-connection.ts";
-import type { Kind } from "../kind.ts";
+import type { Host, Kind } from "../kind.ts";
 import { templateRunner } from "../template-runner.ts";
 import { changesTables, SqlError } from "./driver.ts";
 import { SqlPool } from "./pool.ts";
@@ -82,7 +82,7 @@ function sqlHandler(
   record: SqlRecord,
   { queries, pick, knowsOfTruncation }: Compiled,
   pool: SqlPool,
-  env: Env,
+  { settings: { env }, standIns }: Host,
 ): Handler {
   const {
     readOnly = false,
@@ -91,11 +91,13 @@ function sqlHandler(
   return async (call) => {
     const inputs = inputsOf(call, env);
     const work = { statements: await allOf(queries.map(({ render }) => render(inputs))), readOnly, maxRows };
-    const found = await pool
-      .use(call.lifetime, (connection) => connection.run(work))
-      .catch((error) => {
-        throw explainSqlFailure(error, pool, readOnly);
-      });
+    const found =
+      standIns?.sql(work) ??
+      (await pool
+        .use(call.lifetime, (connection) => connection.run(work))
+        .catch((error) => {
+          throw explainSqlFailure(error, pool, readOnly);
+        }));
     if (result === undefined) return found;
     // A total of the first thousand rows would pass for the total of all.
     if (found.truncated && !knowsOfTruncation)
@@ -146,7 +148,7 @@ export const sql: Kind<SqlRecord> = {
       let compiled: Compiled;
       const runner = templateRunner(record, "/sql", (templates) => {
         compiled = compile(record, templates, pool);
-        return sqlHandler(record, compiled, pool, env);
+        return sqlHandler(record, compiled, pool, host);
       });
       return { ...runner, ...holding, probe: () => probe(compiled, pool) };
     };

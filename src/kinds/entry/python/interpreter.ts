@@ -1,56 +1,80 @@
+import { join } from "node:path";
+import type { ContextRequests } from "../../../core/context.ts";
+import type { ErrorInfo } from "../../../core/errors.ts";
 import { MAX_VALUE_SIZE } from "../../../core/json-value.ts";
-import type { Env } from "../../../settings/env.ts";
+import type { Invocation } from "../../../core/runner.ts";
+import type { Violation } from "../../../schema/violations.ts";
+import type { Settings } from "../../../settings/settings.ts";
 import { within } from "../../../util/async.ts";
 import { DISPOSE_MS } from "../../../util/dispose.ts";
 import { isObject, type Json, parseReply } from "../../../util/json.ts";
 import { packagePath } from "../../../util/package.ts";
 import { howItEnded } from "../../../util/run-process.ts";
+import { isFile } from "../../../util/sources.ts";
 import { HostProcess } from "../../host-process.ts";
+import { pack } from "../thrown.ts";
 
 /** Each character beyond ASCII travels as six. */
 const MAX_LINE_LENGTH = 6 * MAX_VALUE_SIZE;
+const LOAD_TICKET = 0;
 
 export interface PythonReply {
   value?: Json;
   error?: string;
   expected?: boolean;
   stack?: string;
+  /** The failure of something that it asked of the service. */
+  passedOn?: Omit<ErrorInfo, "code"> & { code?: string };
+  /** The arguments that are not of their types. */
+  violations?: Violation[];
   /** Why the result is not JSON. */
   unfit?: string;
   /** The project's files that have been imported. */
   files?: string[];
 }
 
-/** One Python process, which has imported one module and runs one call at a time. */
+/** An id of 0 wants no answer. */
+interface ServiceRequest {
+  id: number;
+  ticket: number;
+  method: keyof ContextRequests;
+  params: Json;
+}
+
+function pythonFor(root: string, { python, paths }: Settings): string {
+  const venv = [root, paths.root]
+    .flatMap((folder) => [join(folder, ".venv/bin/python"), join(folder, ".venv/Scripts/python.exe")])
+    .find(isFile);
+  return python ?? venv ?? (process.platform === "win32" ? "python" : "python3");
+}
+
+/** One Python process, which has imported one module. */
 export class Interpreter {
-  /** Its value lists the module's functions. */
+  /** Its value outlines the module's functions. */
   readonly loaded: Promise<PythonReply>;
   readonly exited: Promise<void>;
   readonly #process: HostProcess;
+  readonly #pending = new Map<number, { call?: Invocation; resolve(reply: PythonReply): void }>();
+  #lastTicket = LOAD_TICKET;
   #isEnding = false;
-  #onReply?: (reply: PythonReply) => void;
 
-  constructor(python: string, file: string, root: string, env: Env) {
+  constructor(file: string, root: string, settings: Settings) {
     // With bytecode, Python would miss an edit that keeps the size within the same second.
-    this.#process = new HostProcess(python, ["-B", "-u", "-X", "utf8", packagePath("dist/host.py"), file, root], {
+    const args = ["-B", "-u", "-X", "utf8", packagePath("dist/python"), file, root, `${MAX_LINE_LENGTH}`];
+    this.#process = new HostProcess(pythonFor(root, settings), args, {
       cwd: root,
-      env,
+      env: settings.env,
       stdio: ["pipe", "pipe", "inherit"],
     });
-    this.loaded = this.#nextReply();
-    this.#process.readLines((line) => this.#receive(line), {
-      maxLength: MAX_LINE_LENGTH,
-      onPassed: () => {
-        this.kill();
-        this.#onReply?.({ unfit: "it is past the size limit" });
-      },
-    });
+    this.loaded = new Promise((resolve) => this.#pending.set(LOAD_TICKET, { resolve }));
+    this.#process.readLines((line) => this.#receive(line), { maxLength: MAX_LINE_LENGTH, onPassed: () => this.kill() });
     this.exited = this.#process.ended.then((end) => {
       this.#isEnding = true;
       const error = end.startError
         ? `Python cannot be started (${end.startError}). Install it, or set SKILLS_PYTHON.`
         : `Python ${howItEnded(end)}.`;
-      this.#onReply?.({ error });
+      for (const { resolve } of this.#pending.values()) resolve({ error });
+      this.#pending.clear();
     });
   }
 
@@ -58,9 +82,18 @@ export class Interpreter {
     return !this.#isEnding && !this.#process.hasExited;
   }
 
-  call(name: string, argsJson: string): Promise<PythonReply> {
-    this.#process.writeLine(`[${JSON.stringify(name)},${argsJson}]`);
-    return this.#nextReply();
+  /** `members` is the inside of a JSON object, so that a caller can keep the digits of large integers. */
+  send(members: string, call?: Invocation): Promise<PythonReply> {
+    if (this.#process.hasExited) return Promise.resolve({ error: "Python ended as the call began." });
+    const ticket = ++this.#lastTicket;
+    this.#process.writeLine(`{"ticket":${ticket},${members}}`);
+    return new Promise((resolve) => this.#pending.set(ticket, { call, resolve }));
+  }
+
+  /** Cancels the task of an async function, which replies once it has wound down. */
+  cancel(call: Invocation): void {
+    for (const [ticket, pending] of this.#pending)
+      if (pending.call === call) this.#process.writeLine(`{"cancel":${ticket}}`);
   }
 
   kill(): void {
@@ -75,15 +108,25 @@ export class Interpreter {
     await within(DISPOSE_MS, this.exited, () => this.kill());
   }
 
-  #nextReply(): Promise<PythonReply> {
-    return new Promise((resolve) => {
-      this.#onReply = resolve;
-    });
+  #receive(line: string): void {
+    const message = line && parseReply(line);
+    // Python's own start-up may print before the channel is taken.
+    if (!isObject(message)) return;
+    if (message.method) return void this.#answer(message as unknown as ServiceRequest);
+    const ticket = message.ticket as number;
+    this.#pending.get(ticket)?.resolve(message);
+    this.#pending.delete(ticket);
   }
 
-  #receive(line: string): void {
-    const reply = parseReply(line);
-    // Python's own start-up may print before the channel is taken.
-    if (isObject(reply)) this.#onReply?.(reply);
+  async #answer({ id, ticket, method, params }: ServiceRequest): Promise<void> {
+    const reply = (outcome: object) => id && this.#process.writeLine(JSON.stringify({ answer: id, ...outcome }));
+    try {
+      const call = this.#pending.get(ticket)?.call;
+      if (!call) throw new Error("The call has ended.");
+      reply({ value: await call.useService(method, params as never) });
+    } catch (thrown) {
+      const { kind, error } = pack(thrown);
+      reply({ error: kind === "expected" ? { code: "SKILL_ERROR", ...error } : error });
+    }
   }
 }

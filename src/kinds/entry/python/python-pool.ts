@@ -1,13 +1,25 @@
-import { join } from "node:path";
 import { DispatchError } from "../../../core/errors.ts";
 import { LOAD_TIMEOUT_MS } from "../../../core/loadable.ts";
 import type { Invocation } from "../../../core/runner.ts";
 import { loadError } from "../../../modules/resolve-entry.ts";
-import { isFile, type Sources, signatureOf } from "../../../util/sources.ts";
+import { once } from "../../../util/async.ts";
+import { type Sources, signatureOf } from "../../../util/sources.ts";
 import type { Host } from "../../kind.ts";
+import { describeModule } from "./describe-module.ts";
 import { Interpreter, type PythonReply } from "./interpreter.ts";
+import { Lease } from "./lease.ts";
 
-type Waiter = (outcome: Interpreter | Error) => void;
+/**
+ * Async calls share one interpreter. Any other has one to itself, from the allowance of its lane. Where functions can call
+ * skills, each depth is a lane, since callers that held every interpreter would wait for their own calls for ever.
+ */
+export type Lane = number | "shared";
+
+interface Waiter {
+  call: Invocation;
+  lane: Lane;
+  settle(error?: Error): void;
+}
 
 /** The warm interpreters of one module. It grows while calls wait, and shrinks when they stop coming. */
 export class PythonPool {
@@ -15,11 +27,15 @@ export class PythonPool {
   /** How the latest start went. */
   loaded: Promise<PythonReply>;
   failed = false;
+  readonly describe = once(() => describeModule(this.file, this.root, this.host.settings));
   readonly #all = new Set<Interpreter>();
   readonly #starting = new Set<Interpreter>();
   #idle: { interpreter: Interpreter; since: number }[] = [];
   readonly #waiting = new Set<Waiter>();
-  readonly #reserved = new Map<Invocation, Interpreter>();
+  readonly #leases = new Map<Invocation, Lease>();
+  /** How many interpreters each lane holds. */
+  readonly #held = new Map<Lane, number>();
+  #shared?: Lease;
   readonly #sweep: NodeJS.Timeout;
 
   constructor(
@@ -33,20 +49,19 @@ export class PythonPool {
   }
 
   /** Sets an interpreter aside for a call. Undefined if one was free. */
-  reserve(call: Invocation): Promise<void> | undefined {
-    const idle = this.#takeIdle();
-    if (!idle) return this.#wait(call).then((interpreter) => this.#setAside(interpreter, call));
-    this.#setAside(idle, call);
-    return undefined;
+  reserve(call: Invocation, lane: Lane): Promise<void> | undefined {
+    if (lane === "shared" && this.#shared?.takesCalls) return void this.#join(this.#shared, call);
+    const idle = this.#roomIn(lane) > 0 && this.#takeIdle();
+    return idle ? void this.#lease(idle, call, lane) : this.#wait(call, lane);
   }
 
   /** Comes after `reserve`. */
-  async call(name: string, argsJson: string, call: Invocation): Promise<PythonReply> {
-    const interpreter = this.#reserved.get(call) as Interpreter;
-    const reply = await interpreter.call(name, argsJson);
-    this.#reserved.delete(call);
+  async call(message: string, call: Invocation): Promise<PythonReply> {
+    const lease = this.#leases.get(call) as Lease;
+    this.#leases.delete(call);
+    const reply = await lease.interpreter.send(message, call);
     this.#note(reply);
-    this.#offer(interpreter);
+    lease.leave(call);
     return reply;
   }
 
@@ -55,13 +70,26 @@ export class PythonPool {
     await Promise.all([...this.#all].map((interpreter) => interpreter.stop()));
   }
 
-  #setAside(interpreter: Interpreter, call: Invocation): void {
-    this.#reserved.set(call, interpreter);
-    call.lifetime.whenAborted(() => {
-      if (!this.#reserved.delete(call)) return;
-      if (call.lifetime.ran) interpreter.kill();
-      else this.#offer(interpreter);
+  #roomIn(lane: Lane): number {
+    return lane === "shared" ? 1 : this.host.settings.pythonProcesses - (this.#held.get(lane) ?? 0);
+  }
+
+  #lease(interpreter: Interpreter, call: Invocation, lane: Lane): void {
+    const count = (change: number) => this.#held.set(lane, (this.#held.get(lane) ?? 0) + change);
+    const lease = new Lease(interpreter, lane === "shared", () => {
+      count(-1);
+      if (interpreter.isAlive) this.#offer(interpreter);
+      else this.#grow();
     });
+    count(1);
+    if (lane === "shared") this.#shared = lease;
+    this.#join(lease, call);
+  }
+
+  #join(lease: Lease, call: Invocation): void {
+    this.#leases.set(call, lease);
+    lease.join(call);
+    call.lifetime.whenAborted(() => (this.#leases.delete(call) ? lease.leave(call) : lease.stop(call)));
   }
 
   #takeIdle(): Interpreter | undefined {
@@ -70,48 +98,53 @@ export class PythonPool {
     return next?.interpreter;
   }
 
-  #wait(call: Invocation): Promise<Interpreter> {
+  #wait(call: Invocation, lane: Lane): Promise<void> {
     return new Promise((resolve, reject) => {
-      const waiter: Waiter = (outcome) => {
+      const settle = (error?: Error) => {
         clearTimeout(timer);
         this.#waiting.delete(waiter);
-        if (outcome instanceof Interpreter) resolve(outcome);
-        else reject(outcome);
+        if (error) reject(error);
+        else resolve();
       };
+      const waiter = { call, lane, settle };
       const message = `"${call.skill.record.name}" has not run: all its Python interpreters are busy. Try again.`;
-      const refuse = () => waiter(new DispatchError("OVERLOADED", message, { retryAfterSeconds: 1 }));
+      const refuse = () => settle(new DispatchError("OVERLOADED", message, { retryAfterSeconds: 1 }));
       const timer = setTimeout(refuse, Math.max(call.timeoutMs, LOAD_TIMEOUT_MS));
       this.#waiting.add(waiter);
-      call.lifetime.whenAborted(waiter);
+      call.lifetime.whenAborted(settle);
       call.lifetime.followCaller();
       this.#grow();
     });
   }
 
   #grow(): void {
-    if (this.#waiting.size > this.#starting.size && this.#all.size < this.host.settings.pythonProcesses)
-      this.loaded = this.#start();
+    const wanted = new Map<Lane, number>();
+    for (const { lane } of this.#waiting) wanted.set(lane, Math.min((wanted.get(lane) ?? 0) + 1, this.#roomIn(lane)));
+    if ([...wanted.values()].reduce((sum, count) => sum + count, 0) > this.#starting.size) this.loaded = this.#start();
   }
 
-  /** To the call that has waited longest, or else back to the pool. */
-  #offer(outcome: Interpreter | Error): void {
-    if (outcome instanceof Interpreter && !outcome.isAlive) return;
-    const [waiter] = this.#waiting;
-    if (waiter) waiter(outcome);
-    else if (outcome instanceof Interpreter) this.#idle.push({ interpreter: outcome, since: performance.now() });
+  /** To the call that has waited longest and may have it, or else back to the pool. */
+  #offer(interpreter: Interpreter): void {
+    for (const { call, lane, settle } of this.#waiting) {
+      if (this.#roomIn(lane) <= 0) continue;
+      settle();
+      this.#lease(interpreter, call, lane);
+      if (lane === "shared") this.#admitSharers();
+      return;
+    }
+    this.#idle.push({ interpreter, since: performance.now() });
+  }
+
+  #admitSharers(): void {
+    for (const { call, lane, settle } of this.#waiting) {
+      if (lane !== "shared") continue;
+      settle();
+      this.#join(this.#shared as Lease, call);
+    }
   }
 
   async #start(): Promise<PythonReply> {
-    const { python, env, paths } = this.host.settings;
-    const venv = [this.root, paths.root]
-      .flatMap((root) => [join(root, ".venv/bin/python"), join(root, ".venv/Scripts/python.exe")])
-      .find(isFile);
-    const interpreter = new Interpreter(
-      python ?? venv ?? (process.platform === "win32" ? "python" : "python3"),
-      this.file,
-      this.root,
-      env,
-    );
+    const interpreter = new Interpreter(this.file, this.root, this.host.settings);
     this.#all.add(interpreter);
     this.#starting.add(interpreter);
     const reply = await interpreter.loaded;
@@ -119,12 +152,13 @@ export class PythonPool {
     this.#note(reply);
     this.failed = reply.error !== undefined;
     if (this.failed) interpreter.kill();
+    else if (interpreter.isAlive) this.#offer(interpreter);
     // After a broken edit, the interpreters that are still running have the last good code, and can take the calls.
     const othersServe = [...this.#all].some((other) => other.isAlive && !this.#starting.has(other));
-    if (!this.failed || !othersServe) this.#offer(this.failed ? loadError(reply.error) : interpreter);
+    if (this.failed && !othersServe) for (const { settle } of this.#waiting) settle(loadError(reply.error));
     void interpreter.exited.then(() => {
       this.#all.delete(interpreter);
-      if (reply.error === undefined || !othersServe) this.#grow();
+      if (reply.error === undefined) this.#grow();
     });
     return reply;
   }

@@ -1,43 +1,74 @@
-import { SkillError } from "../../../core/errors.ts";
+import { ArgumentsRefused, DispatchError, type ErrorInfo, SkillError } from "../../../core/errors.ts";
 import { unfitResult } from "../../../core/outcome.ts";
-import type { Runner } from "../../../core/runner.ts";
+import type { Invocation, Runner } from "../../../core/runner.ts";
+import type { SkillFields } from "../../../core/types.ts";
 import { type Entry, loadFailure, missingFunction } from "../../../modules/resolve-entry.ts";
 import { stringifyLike, withRoundedInt64 } from "../../../schema/int64.ts";
 import type { Shared } from "../../../util/shared.ts";
 import { hasChanged } from "../../../util/sources.ts";
 import type { Host } from "../../kind.ts";
+import { driftFindings } from "./drift.ts";
 import type { PythonReply } from "./interpreter.ts";
-import { PythonPool } from "./python-pool.ts";
+import { type Lane, PythonPool } from "./python-pool.ts";
 
-const orThrow = ({ error, value }: PythonReply) => (error === undefined ? (value as string[]) : loadFailure(error));
+interface FunctionOutline {
+  isAsync?: boolean;
+  takesContext?: boolean;
+}
+
+function resultOf(name: string, { value, error, expected, stack, passedOn, violations, unfit }: PythonReply) {
+  if (violations) throw new ArgumentsRefused(violations);
+  if (passedOn) throw passedOn.code ? DispatchError.from(passedOn as ErrorInfo) : new Error(passedOn.message);
+  if (unfit) throw unfitResult(name, unfit);
+  if (error === undefined) return value;
+  throw expected ? new SkillError(error) : Object.assign(new Error(error), { stack: stack ?? error });
+}
 
 /** Calls a Python function as `run(**args)`. The skills of one module share its interpreters. */
 export function pythonRunner(
   { file = "", functionName }: Entry,
+  record: SkillFields & { typed?: boolean },
   root: string,
   pools: Shared<PythonPool>,
   host: Host,
 ): Runner {
+  const { typed, bind, config, name } = record;
   const isFresh = (pool: PythonPool) => !pool.failed && !hasChanged(pool.sources);
   const { value: pool, release } = pools.acquire(file, () => new PythonPool(file, root, host), isFresh);
+  let laneOf: (call: Invocation) => Lane;
   return {
     pointer: "/entry",
     async load() {
-      const functions = orThrow(await pool.loaded);
-      if (!functions.includes(functionName)) throw missingFunction(functionName, functions);
-      return async (call) => {
-        const { args } = call;
-        const { value, error, expected, stack, unfit } = await pool.call(
-          functionName,
-          stringifyLike(args, withRoundedInt64(args, call.skill.parameters)),
-          call,
-        );
-        if (unfit) throw unfitResult(call.skill.record.name, unfit);
-        if (error === undefined) return value;
-        throw expected ? new SkillError(error) : Object.assign(new Error(error), { stack: stack ?? error });
+      const { error, value } = await pool.loaded;
+      if (error !== undefined) loadFailure(error);
+      const outlines = new Map(Object.entries(value as Record<string, FunctionOutline>));
+      const outline = outlines.get(functionName);
+      if (!outline) throw missingFunction(functionName, [...outlines.keys()]);
+      const isShared = typed && outline.isAsync;
+      const canCallSkills = typed && [...outlines.values()].some(({ takesContext }) => takesContext);
+      laneOf = ({ origin: { depth = 0 } }) => (isShared ? "shared" : canCallSkills ? depth : 0);
+      const head = JSON.stringify({ name: functionName, typed, isShared, bound: bind && Object.keys(bind) }).slice(
+        1,
+        -1,
+      );
+      const contextOf = ({ id: callId, origin: { caller, threadId } }: Invocation) =>
+        JSON.stringify({ callId, caller, threadId, config, paths: host.settings.paths });
+      const handler = async (call: Invocation) => {
+        const args = stringifyLike(call.args, withRoundedInt64(call.args, call.skill.parameters));
+        const members = [head, `"args":${args}`];
+        if (call.isDryRun) members.push('"isDryRun":true');
+        if (typed && outline.takesContext !== false) members.push(`"context":${contextOf(call)}`);
+        return resultOf(name, await pool.call(members.join(), call));
       };
+      return Object.assign(handler, { convertsArguments: typed });
     },
-    warmUp: (call) => pool.reserve(call),
+    warmUp: (call) => pool.reserve(call, laneOf(call)),
+    // A module that does not load is reported as that.
+    survey: () =>
+      pool.describe().then(
+        (functions) => driftFindings(record, functions.get(functionName)),
+        () => [],
+      ),
     sources: () => pool.sources,
     release,
   };

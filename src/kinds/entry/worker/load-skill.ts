@@ -11,7 +11,8 @@ import { loadFailure } from "../../../modules/resolve-entry.ts";
 import { isThenable } from "../../../util/async.ts";
 import { deepFreeze } from "../../../util/json.ts";
 import { stackOf } from "../../../util/text.ts";
-import { type FromWorker, type Outbox, pack, type ToWorker, unpack, type WorkerSetup } from "./worker-channel.ts";
+import { pack, unpack } from "../thrown.ts";
+import type { FromWorker, Outbox, ToWorker, WorkerSetup } from "./worker-channel.ts";
 
 /** Makes its signal only if the handler asks for one. */
 class LazyAbort {
@@ -47,7 +48,7 @@ export async function loadSkill({ file, functionName, name, config, paths }: Wor
   }
   reportSources();
   moduleGraph().growth.add(reportSources);
-  outbox.send({ type: "loaded" });
+  outbox.send({ type: "loaded", convertsArguments: run.checkArguments && true });
 
   const serviceFor = (ticket: number) =>
     ((method, params) => {
@@ -73,14 +74,23 @@ export async function loadSkill({ file, functionName, name, config, paths }: Wor
     outbox.send({ type: "result", ticket, thrown: pack(thrown) });
   }
 
-  function begin({ ticket, callId, caller, threadId, args, tellsOfStart }: ToWorker & { type: "call" }): void {
+  function begin({
+    ticket,
+    callId,
+    caller,
+    threadId,
+    args,
+    tellsOfStart,
+    isDryRun,
+  }: ToWorker & { type: "call" }): void {
     if (tellsOfStart) {
       outbox.send({ type: "began", ticket });
       outbox.flush();
     }
     const abort = new LazyAbort();
     try {
-      const returned = run(args, new Context({ callId, caller, threadId, config, paths }, abort, serviceFor(ticket)));
+      const context = new Context({ callId, caller, threadId, config, paths }, abort, serviceFor(ticket));
+      const returned = isDryRun ? run.checkArguments?.(args) : run(args, context);
       if (!isThenable(returned)) succeed(ticket, returned);
       else {
         running.set(ticket, abort);

@@ -7,7 +7,8 @@ import { howItEnded, type ProcessEnd } from "../../../util/run-process.ts";
 import type { Sources } from "../../../util/sources.ts";
 import { HostProcess } from "../../host-process.ts";
 import type { Host } from "../../kind.ts";
-import { type FromWorker, Outbox, pack, type ToWorker, unpack, type WorkerSetup } from "./worker-channel.ts";
+import { pack, unpack } from "../thrown.ts";
+import { type FromWorker, Outbox, type ToWorker, type WorkerSetup } from "./worker-channel.ts";
 
 /** A worker that does not answer a ping within this time, after a deadline has passed, is stuck. */
 const PING_MS = 100;
@@ -34,6 +35,7 @@ export class SkillWorker {
   /** Rejects if the module does not load. */
   readonly loaded: Promise<void>;
   isLoaded = false;
+  convertsArguments = false;
   /** False once it is on its way out, and new calls need a new worker. */
   takesCalls = true;
   readonly exited: Promise<void>;
@@ -85,11 +87,12 @@ export class SkillWorker {
     if (this.#process.hasExited) return Promise.reject(new NeverBegan("its worker ended as it started."));
     const {
       args,
+      isDryRun,
       origin: { caller, threadId },
     } = call;
     const tellsOfStart = call.keptAs && true;
     const ticket = ++this.#lastTicket;
-    this.#outbox.send({ type: "call", ticket, callId: call.id, caller, threadId, args, tellsOfStart });
+    this.#outbox.send({ type: "call", ticket, callId: call.id, caller, threadId, args, tellsOfStart, isDryRun });
     return new Promise((resolve, reject) => {
       const pending: Pending = { call, resolve, reject, hasBegun: tellsOfStart && false };
       this.#pending.set(ticket, pending);
@@ -153,6 +156,7 @@ export class SkillWorker {
       this.host.sourcesGrew();
     } else {
       this.isLoaded = message.failure === undefined;
+      this.convertsArguments = message.convertsArguments === true;
       if (!this.isLoaded) this.retire();
       this.#onLoaded(message.failure);
     }

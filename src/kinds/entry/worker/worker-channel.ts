@@ -1,9 +1,8 @@
 import type { ContextData, ContextRequests } from "../../../core/context.ts";
-import { DispatchError, type ErrorInfo, SkillError } from "../../../core/errors.ts";
-import { classify } from "../../../core/outcome.ts";
+import type { ErrorInfo } from "../../../core/errors.ts";
 import type { Paths } from "../../../core/types.ts";
 import type { Json, JsonObject } from "../../../util/json.ts";
-import { messageOf, stackOf } from "../../../util/text.ts";
+import type { Thrown } from "../thrown.ts";
 
 /** A worker's own descriptors, so that nothing that a handler reads or prints can touch them. */
 export const [TO_WORKER_FD, FROM_WORKER_FD] = [3, 4];
@@ -16,23 +15,20 @@ export interface WorkerSetup {
   paths: Paths;
 }
 
-export interface Thrown {
-  kind: ReturnType<typeof classify>;
-  error: Omit<ErrorInfo, "code"> & { code?: string };
-  stack?: string;
-}
-
 /** A ticket names one run. A call's id would not do, since a job that asks a question runs twice under the same id. */
 export type ToWorker =
   | { type: "load"; setup: WorkerSetup }
-  | ({ type: "call"; ticket: number; args: JsonObject; tellsOfStart?: true } & Omit<ContextData, "config" | "paths">)
+  | ({ type: "call"; ticket: number; args: JsonObject; tellsOfStart?: true; isDryRun?: boolean } & Omit<
+      ContextData,
+      "config" | "paths"
+    >)
   | { type: "abort"; ticket: number; reason: ErrorInfo }
   | { type: "answer"; id: number; value?: unknown; thrown?: Thrown }
   | { type: "ping" }
   | { type: "close" };
 
 export type FromWorker =
-  | { type: "loaded"; failure?: string }
+  | { type: "loaded"; failure?: string; convertsArguments?: boolean }
   | { type: "sources"; sources: [string, string][] }
   | { type: "began"; ticket: number }
   | { type: "result"; ticket: number; value?: Json; thrown?: Thrown }
@@ -40,18 +36,6 @@ export type FromWorker =
   | { type: "stray"; stack: string }
   | { type: "uncaught"; message: string; stack: string }
   | { type: "pong" };
-
-export function pack(thrown: unknown): Thrown {
-  const kind = classify(thrown);
-  return kind === "passed on"
-    ? { kind, error: (thrown as DispatchError).toJSON() }
-    : { kind, error: { message: messageOf(thrown) }, stack: stackOf(thrown) };
-}
-
-export function unpack({ kind, error, stack }: Thrown): Error {
-  if (kind === "passed on") return DispatchError.from(error as ErrorInfo);
-  return Object.assign(kind === "expected" ? new SkillError(error.message) : new Error(error.message), { stack });
-}
 
 /** Sends each turn's messages as one line, which gives a trivial skill about 1.15 times the calls. */
 export class Outbox<Message> {

@@ -52,7 +52,7 @@ export function workerRunner(
     pointer: "/entry",
     async load() {
       await warmUp();
-      return run;
+      return Object.assign((call: Invocation) => run(call), { convertsArguments: current?.convertsArguments });
     },
     warmUp,
     sources: () => sources,

@@ -1,0 +1,94 @@
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { basename, dirname, relative, resolve } from "node:path";
+import { globSync } from "tinyglobby";
+import type { SkillFields } from "../core/types.ts";
+import { type Described, describeModule, type Hinted } from "../kinds/entry/python/describe-module.ts";
+import { readSettings, rootOf, type Settings } from "../settings/settings.ts";
+import { defined } from "../util/json.ts";
+import { mapParallel } from "../util/parallel.ts";
+import { SetupError } from "../util/setup-error.ts";
+import { legalName, messageOf, uniqueName } from "../util/text.ts";
+import { earlierSkills, type ImportTarget, writeImported } from "./imported-manifest.ts";
+import { say, shortPath } from "./output.ts";
+
+type PythonRecord = SkillFields & { entry: string; typed: true };
+
+interface Found {
+  file: string;
+  functionName: string;
+  hinted: Hinted;
+}
+
+const MAX_FILES = 1000;
+const FOREIGN_FOLDERS = "**/{venv,node_modules,site-packages,__pycache__}/**";
+const NOT_TOOLS = /(^|\/)(tests?\/|migrations\/|test_|conftest\.py|setup\.py|manage\.py|_(?!_init__\.py))|_test\.py$/;
+const NOT_SKILLS: Record<string, string> = { main: "it starts a program", dispose: "it runs at shutdown" };
+
+function filesIn(source: string): string[] {
+  if (!existsSync(source)) throw new SetupError(`There is no file or folder ${source}.`);
+  if (!statSync(source).isDirectory()) {
+    if (source.endsWith(".py")) return [realpathSync(source)];
+    throw new SetupError(`${source} is no Python file. Give a .py file, or a folder.`);
+  }
+  const names = globSync("**/*.py", { cwd: source, ignore: [FOREIGN_FOLDERS] }).sort();
+  if (names.length > MAX_FILES)
+    throw new SetupError(`${source} has over ${MAX_FILES} Python files. Give a smaller folder.`);
+  const passedOver = names.filter((name) => NOT_TOOLS.test(name));
+  if (passedOver.length > 0) say(`Skipped as tests, scripts or private files: ${passedOver.join(", ")}.`);
+  return names.filter((name) => !passedOver.includes(name)).map((name) => realpathSync(resolve(source, name)));
+}
+
+async function functionsIn(file: string, root: string, settings: Settings): Promise<Found[]> {
+  const functions = await describeModule(file, root, settings).catch((error) => {
+    say(`Skipped ${shortPath(file)}: it does not load. ${messageOf(error)}`);
+    return new Map<string, Described>();
+  });
+  return [...functions].flatMap(([functionName, described]) => {
+    if (!described.isPublic) return [];
+    const reason = "unusable" in described ? described.unusable : NOT_SKILLS[functionName];
+    if (typeof reason !== "string") return { file, functionName, hinted: described as Hinted };
+    say(`Skipped ${shortPath(file)}:${functionName}: ${reason}.`);
+    return [];
+  });
+}
+
+const moduleName = (file: string) =>
+  basename(file) === "__init__.py" ? basename(dirname(file)) : basename(file, ".py");
+
+/** A skill that is imported again keeps its name, and the fields that were added by hand. */
+function recordsOf(found: Found[], root: string, earlier: PythonRecord[]): PythonRecord[] {
+  const taken = new Set(earlier.map(({ name }) => name));
+  return found.map(({ file, functionName, hinted: { description, parameters, returns } }) => {
+    const entry = `${relative(root, file).replaceAll("\\", "/")}:${functionName}`;
+    const before = earlier.find((record) => record.entry === entry);
+    const hasNamesake = found.some((other) => other.functionName === functionName && other.file !== file);
+    const wanted = hasNamesake ? `${moduleName(file)}_${functionName}` : functionName;
+    const name = before?.name ?? uniqueName(legalName(wanted), taken);
+    if (!description && !before) say(`${name} has no docstring, so a model has only its name to go by.`);
+    const record = {
+      name,
+      title: legalName(functionName) === functionName ? undefined : functionName,
+      ...before,
+      description: description || before?.description || functionName.replaceAll("_", " "),
+      entry,
+      typed: true as const,
+      parameters,
+      returns: Object.keys(returns ?? {}).length > 0 ? returns : undefined,
+    };
+    return defined(record);
+  });
+}
+
+export async function importPython(source: string, target: ImportTarget): Promise<number> {
+  const earlier = earlierSkills<PythonRecord>(target, ["entry"]);
+  const written = rootOf(resolve(target.out));
+  const root = existsSync(written) ? realpathSync(written) : written;
+  const settings = readSettings({});
+  const files = filesIn(source);
+  const found = (
+    await mapParallel(files, 4, (file) => functionsIn(file, existsSync(root) ? root : settings.paths.root, settings))
+  ).flat();
+  if (found.length === 0) throw new SetupError(`${source} has no public function that can be imported.`);
+  writeImported(target, earlier, { skills: recordsOf(found, root, earlier) });
+  return 0;
+}

@@ -1,0 +1,43 @@
+import { isObject, type Json, pointerTo } from "../util/json.ts";
+import { clip, plural, tail } from "../util/text.ts";
+
+const SHOWN_LENGTH = 200;
+
+const show = (value: Json | undefined) => (value === undefined ? "nothing" : clip(JSON.stringify(value), SHOWN_LENGTH));
+
+/** Two long texts are shown from just before where they part. */
+function showBoth(expected: Json | undefined, actual: Json | undefined): string {
+  if (typeof expected !== "string" || typeof actual !== "string")
+    return `expected ${show(expected)}, got ${show(actual)}`;
+  let common = 0;
+  while (expected[common] === actual[common]) common++;
+  const lead = common > SHOWN_LENGTH / 2 ? `…${tail(expected.slice(0, common), 30)}` : expected.slice(0, common);
+  return `expected ${show(lead + expected.slice(common))}, got ${show(lead + actual.slice(common))}`;
+}
+
+/** A line for each place where two values differ. Where `isPart`, the actual objects may have more keys. */
+export function differences(
+  expected: Json | undefined,
+  actual: Json | undefined,
+  isPart: boolean,
+  path = "",
+): string[] {
+  const at = (text: string) => (path ? `${path}: ${text}` : text);
+  if (isObject(expected) && isObject(actual)) {
+    const keys = Object.keys(isPart ? expected : { ...expected, ...actual });
+    return keys.flatMap((key) => differences(expected[key], actual[key], isPart, pointerTo(path, key)));
+  }
+  if (Array.isArray(expected) && Array.isArray(actual)) {
+    const common = expected.slice(0, actual.length);
+    return [
+      ...(expected.length === actual.length
+        ? []
+        : [at(`expected ${plural(expected.length, "item")}, got ${actual.length}`)]),
+      ...common.flatMap((item, index) => differences(item, actual[index], isPart, pointerTo(path, index))),
+    ];
+  }
+  return expected === actual ? [] : [at(showBoth(expected, actual))];
+}
+
+export const hasPart = (actual: Json | undefined, part: Json | undefined): boolean =>
+  part === undefined || differences(part, actual, true).length === 0;

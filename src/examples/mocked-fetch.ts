@@ -1,0 +1,27 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import { once } from "../util/async.ts";
+import type { MockSet } from "./mock-set.ts";
+
+const current = new AsyncLocalStorage<MockSet>();
+
+/** Outside a handler that is under test, `fetch` does what it did. */
+const wrapFetch = once(() => {
+  const real = globalThis.fetch;
+  globalThis.fetch = async (input, init) => {
+    const mocks = current.getStore();
+    if (!mocks?.mocksHttp) return real(input, init);
+    const request = new Request(input, init);
+    const { method, url, headers, body } = request;
+    const sent = body ? await request.text() : undefined;
+    const reply = mocks.http({ method, url: new URL(url), headers: Object.fromEntries(headers), body: sent });
+    return new Response(reply?.bytes.length ? new Uint8Array(reply.bytes) : null, reply);
+  };
+  return true;
+});
+
+/** Comes before any handler is imported, since a client may keep the `fetch` that it finds then. */
+export const prepareFetch = (): void => void wrapFetch();
+
+/** Runs a handler so that its `fetch` is answered by the mocks. */
+export const withMockedFetch = <T>(mocks: MockSet | undefined, run: () => T): T =>
+  mocks ? current.run(mocks, run) : run();

@@ -1,0 +1,153 @@
+import { parametersOf } from "../../../core/skill.ts";
+import type { SkillFields } from "../../../core/types.ts";
+import { errorAt, type Finding, warningAt } from "../../../schema/finding.ts";
+import { typesOf } from "../../../schema/int64.ts";
+import { branchesOf, type JsonSchema, propertiesOf } from "../../../schema/walk.ts";
+import { type Json, listOf } from "../../../util/json.ts";
+import type { Described, Hinted } from "./describe-module.ts";
+
+const REMEDY = 'Run "skill-dispatcher import python" again with --force, or correct the record.';
+const LIMITS = "minimum maximum exclusiveMinimum exclusiveMaximum minLength maxLength minItems maxItems".split(" ");
+
+/** What a schema says of one value, however it is spread over references and unions. */
+class Outline {
+  readonly branches: JsonSchema[];
+
+  constructor(
+    private readonly root: JsonSchema,
+    nodes: (Json | undefined)[] = [root],
+  ) {
+    this.branches = nodes.flatMap((node) => [...branchesOf(root, node)]);
+  }
+
+  get types(): Json[] {
+    return [...new Set(this.branches.flatMap(typesOf))];
+  }
+
+  get choices(): Json[] {
+    return this.branches.flatMap((branch) => ("const" in branch ? [branch.const as Json] : listOf(branch.enum)));
+  }
+
+  get keys(): string[] {
+    return [...new Set(this.branches.flatMap(propertiesOf).map(([key]) => key))];
+  }
+
+  get isOpen(): boolean {
+    return this.branches.some(({ additionalProperties }) => additionalProperties);
+  }
+
+  requires(key: string): boolean {
+    return this.branches.some(({ required }) => listOf(required).includes(key));
+  }
+
+  valueOf(keyword: string): string | undefined {
+    return JSON.stringify(this.branches.find((branch) => keyword in branch)?.[keyword]);
+  }
+
+  under(keyword: "items" | "additionalProperties"): Outline {
+    const nodes = this.branches.map((branch) => branch[keyword]);
+    return new Outline(this.root, nodes);
+  }
+
+  property(key: string): Outline {
+    const nodes = this.branches.flatMap(propertiesOf).flatMap(([name, node]) => (name === key ? [node] : []));
+    return new Outline(this.root, nodes);
+  }
+}
+
+/** `fails` where a call can fail for it. */
+interface Difference {
+  text: string;
+  fails?: true;
+}
+
+const listed = (values: Json[]) => values.map((value) => JSON.stringify(value)).join(" or ");
+
+/** The types and choices that one side may give and the other does not take. */
+function untaken(giver: Outline, taker: Outline): Json[] {
+  const { types, choices } = taker;
+  const isTaken = (type: Json) => types.includes(type) || (type === "integer" && types.includes("number"));
+  return [
+    ...(types.length > 0 ? giver.types.filter((type) => !isTaken(type)) : []),
+    ...(choices.length > 0 ? giver.choices.filter((choice) => choice !== null && !choices.includes(choice)) : []),
+  ];
+}
+
+function* inArguments(record: Outline, hint: Outline, path: string): Iterable<Difference> {
+  const refused = untaken(record, hint);
+  if (refused.length > 0) yield { text: `the function does not take ${listed(refused)} at ${path}`, fails: true };
+  const added = record.choices.length > 0 ? untaken(hint, record) : [];
+  if (added.length > 0) yield { text: `the function also takes ${listed(added)} at ${path}` };
+  for (const keyword of ["default", ...LIMITS]) {
+    const [recorded, hinted] = [record.valueOf(keyword), hint.valueOf(keyword)];
+    if (hinted && recorded && recorded !== hinted)
+      yield { text: `the function's ${keyword} for ${path} is ${hinted}, and the record's is ${recorded}` };
+  }
+  // A record need not spell out an inner object.
+  if (path && record.keys.length === 0) return;
+  for (const key of hint.keys) {
+    const isGiven = record.requires(key) || record.property(key).valueOf("default");
+    if (hint.requires(key) && !isGiven) yield { text: `the function needs ${path}/${key}`, fails: true };
+    else if (!record.keys.includes(key)) yield { text: `the function also takes ${path}/${key}` };
+  }
+  if (hint.isOpen || (path && hint.keys.length === 0)) return;
+  for (const key of record.keys.filter((name) => !hint.keys.includes(name)))
+    yield { text: `the function does not take ${path}/${key}`, fails: true };
+}
+
+function* inResult(record: Outline, hint: Outline, path: string): Iterable<Difference> {
+  const refused = untaken(hint, record);
+  if (refused.length > 0) yield { text: `the function may give ${listed(refused)} at ${path || "/"}`, fails: true };
+  if (hint.keys.length === 0 || record.keys.length === 0) return;
+  for (const key of record.keys.filter((name) => record.requires(name) && !hint.keys.includes(name)))
+    yield { text: `the function does not give ${path}/${key}`, fails: true };
+  for (const key of hint.keys.filter((name) => !record.keys.includes(name)))
+    yield { text: `the function also gives ${path}/${key}` };
+}
+
+/** Compares each place that both schemas describe. `above` ends the walk through a type that holds itself. */
+function* differences(
+  compare: typeof inArguments,
+  record: Outline,
+  hint: Outline,
+  path = "",
+  above: JsonSchema[] = [],
+): Iterable<Difference> {
+  const isRepeated = record.branches.some((branch) => above.includes(branch));
+  if (record.branches.length === 0 || hint.branches.length === 0 || isRepeated) return;
+  yield* compare(record, hint, path);
+  const seen = [...above, ...record.branches];
+  for (const key of hint.keys)
+    yield* differences(compare, record.property(key), hint.property(key), `${path}/${key}`, seen);
+  for (const keyword of ["items", "additionalProperties"] as const)
+    yield* differences(compare, record.under(keyword), hint.under(keyword), `${path}/*`, seen);
+}
+
+function drift(record: SkillFields, { parameters, returns = {} }: Hinted): Finding[] {
+  const sides = [
+    ["/parameters", differences(inArguments, new Outline(parametersOf(record)), new Outline(parameters))],
+    ["/returns", differences(inResult, new Outline(record.returns ?? {}), new Outline(returns))],
+  ] as const;
+  return sides.flatMap(([pointer, found]) =>
+    [...found].map(({ text, fails }) =>
+      (fails ? errorAt : warningAt)(pointer, `This record has drifted from its function: ${text}. ${REMEDY}`),
+    ),
+  );
+}
+
+/** For a record that is not typed, whose function gets plain JSON. */
+function advice(record: SkillFields, { needsTyped, parameters }: Hinted): Finding[] {
+  const message = 'This function takes ctx, or has hints that JSON lacks. Add "typed": true, and it gets them.';
+  if (needsTyped) return [warningAt("/entry", message)];
+  const [recorded, taken] = [new Outline(parametersOf(record)), new Outline(parameters)];
+  const dropped = taken.isOpen ? [] : recorded.keys.filter((key) => !taken.keys.includes(key));
+  return dropped.map((key) => warningAt("/parameters", `The function does not name "${key}", so it never gets it.`));
+}
+
+/** Where a record and its Python function disagree. */
+export function driftFindings(record: SkillFields & { typed?: boolean }, described?: Described): Finding[] {
+  if (!described) return [];
+  if (!("unusable" in described)) return record.typed ? drift(record, described) : advice(record, described);
+  const message = `This function cannot be typed: ${described.unusable}. Correct it, or remove "typed".`;
+  return record.typed ? [errorAt("/typed", message)] : [];
+}

@@ -1,0 +1,7 @@
+"""What a function may import when the service runs it. skill_dispatcher.pyi has the types."""
+
+from skill_dispatcher_host.context import CallError, Context, SkillError
+
+AsyncContext = Context
+
+__all__ = ["AsyncContext", "CallError", "Context", "SkillError"]

@@ -1,0 +1,74 @@
+"""What `import python` and `check` are told of a module's functions."""
+
+import ast
+import enum
+import inspect
+import textwrap
+
+from .docstrings import read_docstring
+from .modules import keywords_of
+from .shapes import Shapes
+from .signature import Signature, resolve_hint, shape_for
+
+
+def written_defaults(function):
+    """The parameters whose default stands in the source. Any other may be a secret, or differ by the time of a call."""
+    try:
+        arguments = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0].args
+    except (OSError, TypeError, SyntaxError, AttributeError):
+        return set()
+    pairs = [*zip(reversed(arguments.posonlyargs + arguments.args), reversed(arguments.defaults))]
+    pairs += zip(arguments.kwonlyargs, arguments.kw_defaults)
+
+    def is_literal(default):
+        return all(node.id in ("Field", "Decimal") for node in ast.walk(default) if isinstance(node, ast.Name))
+
+    return {argument.arg for argument, default in pairs if default and is_literal(default)}
+
+
+def defaults_of(signature):
+    written = written_defaults(signature.function)
+    for field in signature.fields:
+        info = signature.field_defaults.get(field.name)
+        default = info.default if info else signature.signature.parameters[field.name].default
+        is_known = field.name in written or isinstance(default, enum.Enum)
+        if is_known and not field.is_required and default is not None and not getattr(info, "default_factory", None):
+            yield field.key, default
+
+
+def describe_function(function):
+    description, notes, result_note = read_docstring(inspect.getdoc(function) or "")
+    if inspect.isgeneratorfunction(inspect.unwrap(function)) or inspect.isasyncgenfunction(inspect.unwrap(function)):
+        raise TypeError("it is a generator")
+    signature = Signature(function)
+    described = {
+        "description": description,
+        "parameters": signature.schema(),
+        "notes": {field.key: notes[field.name] for field in signature.fields if notes.get(field.name)},
+        "defaults": dict(defaults_of(signature)),
+        "needsTyped": signature.takes_context or signature.shapes.converts,
+    }
+    if signature.signature.return_annotation is not inspect.Signature.empty:
+        shapes, hint = Shapes(is_result=True), resolve_hint(function, signature.signature.return_annotation, "its result")
+        schema = shapes.whole(shape_for(shapes, hint, "its result").schema)
+        described["returns"] = {**schema, "description": result_note} if result_note else schema
+    return described
+
+
+def describe(module):
+    exported = getattr(module, "__all__", None)
+    functions = {}
+    for name, member in list(vars(module).items()):
+        if not callable(member) or inspect.isclass(member):
+            continue
+        try:
+            is_own = getattr(member, "__module__", None) == module.__name__
+            is_public = is_own and not name.startswith("_") and (exported is None or name in exported)
+        except Exception:
+            continue
+        try:
+            functions[name] = describe_function(member)
+        except Exception as error:
+            functions[name] = {"unusable": str(error), "keywords": keywords_of(member, True)}
+        functions[name]["isPublic"] = is_public
+    return functions

@@ -1,0 +1,66 @@
+"""Python's values as JSON."""
+
+import binascii
+import enum
+import json
+import os
+import sys
+
+
+def is_instance(value, module, name):
+    """Without importing the module: if nothing has, there is no such value."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def simplify(value, by_alias):
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json", by_alias=True) if by_alias else value.model_dump(mode="json")
+    if by_alias and hasattr(value, "__pydantic_serializer__"):
+        return value.__pydantic_serializer__.to_python(value, mode="json", by_alias=True)
+    if hasattr(value, "__dataclass_fields__"):
+        return {name: getattr(value, name) for name in value.__dataclass_fields__}
+    if hasattr(value, "isoformat"):
+        return value.isoformat()
+    if isinstance(value, enum.Enum):
+        return value.value
+    if is_instance(value, "decimal", "Decimal") and value.is_finite():
+        return format(value, "f") if abs(value.adjusted()) < 100 else str(value)
+    if is_instance(value, "uuid", "UUID") or isinstance(value, os.PathLike):
+        return str(value)
+    if isinstance(value, (set, frozenset)) or is_instance(value, "collections", "deque"):
+        return list(value)
+    if isinstance(value, (bytes, bytearray)):
+        return {"contentType": "application/octet-stream", "base64": binascii.b2a_base64(value, newline=False).decode()}
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if type(value).__module__.startswith("pydantic") or ("pydantic" in sys.modules and is_instance(value, "datetime", "timedelta")):
+        return sys.modules["pydantic"].TypeAdapter(type(value)).dump_python(value, mode="json")
+    raise TypeError(f"expected JSON, got {type(value).__name__}")
+
+
+def with_plain_keys(value, by_alias):
+    if value is None or isinstance(value, (str, int, float)):
+        return value
+    if isinstance(value, dict):
+        return {with_plain_keys(key, by_alias): with_plain_keys(item, by_alias) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [with_plain_keys(item, by_alias) for item in value]
+    return with_plain_keys(simplify(value, by_alias), by_alias)
+
+
+def writer(by_alias):
+    encode = json.JSONEncoder(allow_nan=False, default=lambda value: simplify(value, by_alias)).encode
+
+    def write(value):
+        try:
+            return encode(value)
+        except TypeError as error:
+            # The encoder does not ask about keys, such as a UUID or a date.
+            if "keys must be" not in str(error):
+                raise
+            return encode(with_plain_keys(value, by_alias))
+
+    return write
+
+
+write_plain, write_typed = writer(by_alias=False), writer(by_alias=True)

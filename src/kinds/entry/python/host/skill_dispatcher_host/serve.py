@@ -1,0 +1,142 @@
+"""Takes the service's messages, and runs its calls."""
+
+import json
+import sys
+import traceback
+
+from .channel import Channel
+from .context import CallError
+from .modules import explain_import_error, import_module, keywords_of, outline, project_files
+from .results import write_plain, write_typed
+
+
+def failure(error):
+    if isinstance(error, CallError):
+        return {"passedOn": error.info}
+    expected = isinstance(error, ValueError) or type(error).__name__ == "SkillError"
+    message = str(error) if expected else f"{type(error).__name__}: {error}"
+    return {"error": message, "expected": expected, "stack": traceback.format_exc()}
+
+
+class Host:
+    def __init__(self, path, root, max_reply_length):
+        self.channel = Channel()
+        self.path, self.root, self.max_reply_length = path, root, max_reply_length
+        self.module = self.loop = self.requests = None
+        self.modules_seen = 0
+        self.keywords, self.signatures = {}, {}
+        # By ticket: the task and the `ctx` of each async call that has not ended.
+        self.running = {}
+
+    def serve(self):
+        try:
+            self.module = import_module(self.path, self.root)
+        except BaseException as error:
+            return self.reply(0, {"error": explain_import_error(error, self.root), "files": project_files(self.root, error)})
+        self.reply(0, {"value": outline(self.module)})
+        for line in iter(self.channel.read, None):
+            self.receive(json.loads(line))
+        self.channel.stop_reading()
+        if callable(getattr(self.module, "dispose", None)):
+            self.finish(self.module.dispose())
+
+    def receive(self, message):
+        if "answer" in message:
+            return self.requests.settle(message)
+        if "cancel" in message:
+            return self.cancel(message["cancel"])
+        try:
+            if "describe" in message:
+                from .describe import describe
+
+                self.reply(message["ticket"], {"value": describe(self.module)}, write_typed)
+            elif message.get("typed"):
+                self.call_typed(message)
+            else:
+                self.call_plain(message)
+        except BaseException as error:
+            self.reply(message["ticket"], failure(error))
+
+    def reply(self, ticket, reply, write=write_plain):
+        if len(sys.modules) != self.modules_seen:
+            self.modules_seen = len(sys.modules)
+            reply.setdefault("files", project_files(self.root))
+        if self.requests:
+            self.requests.reader = None
+        reply["ticket"] = ticket
+        try:
+            line = write(reply)
+            if len(line) > self.max_reply_length:
+                raise ValueError("it is past the size limit")
+        except Exception as error:
+            line = write_plain({"ticket": ticket, "unfit": str(error), "files": reply.get("files")})
+        self.channel.write(line)
+
+    def event_loop(self):
+        """One for all calls, since a module may keep a client that is bound to it."""
+        import asyncio
+
+        self.loop = self.loop or asyncio.new_event_loop()
+        return self.loop
+
+    def finish(self, value):
+        return self.event_loop().run_until_complete(value) if hasattr(value, "__await__") else value
+
+    def call_plain(self, message):
+        name, args = message["name"], message["args"]
+        function = getattr(self.module, name)
+        if name not in self.keywords:
+            self.keywords[name] = keywords_of(function, follow_wrapped=False)
+        if self.keywords[name] is not None:
+            # A bound argument is never dropped, since the function would then run without its restriction.
+            kept = self.keywords[name] + message.get("bound", [])
+            args = {key: value for key, value in args.items() if key in kept}
+        self.reply(message["ticket"], {"value": self.finish(function(**args))})
+
+    def call_typed(self, message):
+        name, ticket = message["name"], message["ticket"]
+        signature = self.signatures.get(name) or self.read_signature(name)
+        violations, ctx = [], None
+        arguments = signature.convert(message["args"], message.get("bound", ()), violations)
+        if violations or message.get("isDryRun"):
+            return self.reply(ticket, {"violations": violations} if violations else {})
+        if signature.takes_context:
+            ctx = arguments["ctx"] = self.context(ticket, message["context"], message.get("isShared"))
+        value = signature.call(arguments)
+        if message.get("isShared") and hasattr(value, "__await__"):
+            return self.start(ticket, value, ctx)
+        self.reply(ticket, {"value": self.finish(value)}, write_typed)
+
+    def read_signature(self, name):
+        from .signature import Signature
+
+        self.signatures[name] = Signature(getattr(self.module, name))
+        return self.signatures[name]
+
+    def context(self, ticket, data, is_async):
+        if not self.requests:
+            from .requests import Requests
+
+            self.requests = Requests(self.channel)
+        return self.requests.context(ticket, data, is_async)
+
+    def start(self, ticket, awaitable, ctx):
+        async def run():
+            try:
+                reply = {"value": await awaitable}
+            except BaseException as error:
+                reply = failure(error)
+            del self.running[ticket]
+            self.reply(ticket, reply, write_typed)
+
+        if not self.channel.loop:
+            self.channel.run_while_reading(self.event_loop())
+        self.running[ticket] = self.loop.create_task(run()), ctx
+
+    def cancel(self, ticket):
+        task, ctx = self.running.get(ticket, (None, None))
+        if ctx:
+            ctx.signal.aborted = True
+        if task:
+            # After the task's first step, so that it has begun and will reply.
+            self.loop.call_soon(task.cancel)

@@ -1,0 +1,98 @@
+"""A typed function's parameters: their schema, and the values that they get."""
+
+import inspect
+import sys
+import types
+import typing
+
+from .pydantic_shapes import is_field
+from .shapes import Field, Shapes, convert_fields, object_schema
+from .violations import Unsupported, convert_under
+
+
+def resolve_hint(function, hint, subject):
+    """One at a time, since that of `ctx` may name what is imported only for type checkers."""
+    inner = inspect.unwrap(getattr(function, "func", function))
+    names = getattr(inner, "__globals__", None) or vars(sys.modules[inner.__module__])
+    try:
+        holder = types.SimpleNamespace(__annotations__={"hint": hint})
+        return typing.get_type_hints(holder, names, include_extras=True)["hint"]
+    except Exception as error:
+        raise TypeError(f"the hint of {subject} cannot be read ({error})") from None
+
+
+def shape_for(shapes, hint, subject):
+    try:
+        return shapes.of(hint)
+    except (Unsupported, NameError) as error:
+        raise TypeError(f"the hint of {subject} cannot be used ({error})") from None
+
+
+def inspect_signature(function):
+    # From 3.14 on, a hint that names something undefined would otherwise fail the whole signature.
+    if sys.version_info < (3, 14):
+        return inspect.signature(function)
+    import annotationlib
+
+    return inspect.signature(function, annotation_format=annotationlib.Format.FORWARDREF)
+
+
+class Signature:
+    def __init__(self, function):
+        self.function = function
+        self.signature = inspect_signature(function)
+        parameters = self.signature.parameters.values()
+        self.takes_context = "ctx" in self.signature.parameters
+        self.positional = [each for each in parameters if each.kind is each.POSITIONAL_ONLY]
+        self.shapes = Shapes()
+        self.fields = []
+        # Pydantic's Field() as a default is no value, so its own default is passed in its place.
+        self.field_defaults = {}
+        self.others = None
+        for parameter in parameters:
+            if parameter.name != "ctx" and parameter.kind is not parameter.VAR_POSITIONAL:
+                self.add(parameter)
+        self.keys = {field.key for field in self.fields}
+
+    def add(self, parameter):
+        name, default = parameter.name, parameter.default
+        hint = resolve_hint(self.function, parameter.annotation, f'"{name}"')
+        hint = typing.Any if hint is parameter.empty else hint
+        if is_field(default):
+            hint = typing.Annotated[hint, default]
+        infos = [note for note in getattr(hint, "__metadata__", ()) if is_field(note)]
+        if default is None and hint is not typing.Any and not infos and type(None) not in typing.get_args(hint):
+            hint = typing.Optional[hint]
+        shape = shape_for(self.shapes, hint, f'"{name}"')
+        if parameter.kind is parameter.VAR_KEYWORD:
+            self.others = shape
+            return
+        has_own_default = default is not parameter.empty and not is_field(default)
+        for info in infos:
+            if not has_own_default and not info.is_required():
+                self.field_defaults[name] = info
+            if info.description:
+                shape.schema["description"] = info.description
+        key = next((info.validation_alias for info in infos if isinstance(info.validation_alias, str)), name)
+        self.fields.append(Field(name, key, shape, not has_own_default and name not in self.field_defaults))
+
+    def schema(self):
+        return self.shapes.whole(object_schema(self.fields, (self.others.schema or True) if self.others else False))
+
+    def convert(self, args, bound, violations):
+        arguments = convert_fields(self.fields, args, violations)
+        for name, info in self.field_defaults.items():
+            if name not in arguments:
+                arguments[name] = info.get_default(call_default_factory=True)
+        for key in args.keys() - self.keys:
+            if self.others and key not in self.signature.parameters:
+                arguments[key] = convert_under(key, self.others.convert, args[key], violations)
+            elif key in bound:
+                raise TypeError(f'it does not take "{key}", which its record binds')
+        return arguments
+
+    def call(self, arguments):
+        if not self.positional:
+            return self.function(**arguments)
+        leading = [arguments.pop(each.name, each.default) for each in self.positional]
+        return self.function(*leading, **arguments)

@@ -1,0 +1,23 @@
+import { ArgumentsRefused, DispatchError, type ErrorInfo, SkillError } from "../../core/errors.ts";
+import { classify } from "../../core/outcome.ts";
+import { messageOf, stackOf } from "../../util/text.ts";
+
+/** An error on its way between the service and a process that runs a handler. */
+export interface Thrown {
+  kind: ReturnType<typeof classify>;
+  error: Omit<ErrorInfo, "code"> & { code?: string };
+  stack?: string;
+}
+
+export function pack(thrown: unknown): Thrown {
+  const kind = classify(thrown);
+  if (kind === "passed on") return { kind, error: (thrown as DispatchError).toJSON() };
+  const details = kind === "arguments" ? (thrown as ArgumentsRefused).violations : undefined;
+  return { kind, error: { message: messageOf(thrown), details }, stack: stackOf(thrown) };
+}
+
+export function unpack({ kind, error, stack }: Thrown): Error {
+  if (kind === "passed on") return DispatchError.from(error as ErrorInfo);
+  if (kind === "arguments") return new ArgumentsRefused(error.details ?? []);
+  return Object.assign(kind === "expected" ? new SkillError(error.message) : new Error(error.message), { stack });
+}

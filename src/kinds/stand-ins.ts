@@ -1,0 +1,13 @@
+import type { Runner } from "../core/runner.ts";
+import type { SkillFields } from "../core/types.ts";
+import type { Incoming, Outgoing } from "../net/network.ts";
+import type { Work } from "./sql/driver.ts";
+import type { SqlResult } from "./sql/rows.ts";
+
+/** What a service under test consults before it runs a skill or reaches out. Undefined lets the real thing happen. */
+export interface StandIns {
+  /** `unmet` is why the skill would be left out, were it not under test. */
+  runner(real: Runner, record: SkillFields, unmet?: string): Runner;
+  http(request: Outgoing): Incoming | undefined;
+  sql(work: Work): SqlResult | undefined;
+}

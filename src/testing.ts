@@ -1,0 +1,111 @@
+import { AssertionError } from "node:assert";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { Dispatcher, DispatcherOptions } from "./api.ts";
+import type { Mocks } from "./core/expectations.ts";
+import { toJson } from "./core/json-value.ts";
+import { idOf } from "./core/skill.ts";
+import type { TestedExample } from "./core/types.ts";
+import { ExampleRunner, type Subject } from "./examples/example-runner.ts";
+import type { MockCalls } from "./examples/mock-set.ts";
+import { MockSwitch } from "./examples/mock-switch.ts";
+import { LibraryDispatcher } from "./library.ts";
+import { definitionErrors } from "./manifest/shape.ts";
+import { Service } from "./service.ts";
+
+export type { Mocks, TestedExample as Example };
+
+export interface ActiveMocks {
+  /** What has been asked of them, in order. */
+  readonly calls: MockCalls;
+  /** Throws if one was never used, or if something went unanswered. */
+  verify(): void;
+  restore(): void;
+}
+
+export interface TestDispatcher extends Dispatcher {
+  /** Puts mocks behind every call from now on, in place of any earlier ones. */
+  mock(mocks: Mocks): ActiveMocks;
+  /** Runs one example, and throws if it fails or cannot run. */
+  test(name: string, example: TestedExample): Promise<void>;
+  /** The manifest's examples, for a test each. */
+  examples(): { name: string; run(): Promise<void> }[];
+}
+
+/** A misspelt field would otherwise expect nothing, or mock nothing. */
+function validated<Example extends TestedExample>(example: Example): Example {
+  const copy = toJson(example);
+  const mistakes = definitionErrors({ name: "x", description: "x", examples: [copy] });
+  if (mistakes.length > 0) throw new TypeError(mistakes.map(({ message }) => message).join(" "));
+  return copy as unknown as Example;
+}
+
+class DispatcherUnderTest extends LibraryDispatcher implements TestDispatcher {
+  readonly #runner: ExampleRunner;
+
+  constructor(
+    private readonly service: Service,
+    private readonly mockSwitch: MockSwitch,
+    private readonly stateFolder: string,
+  ) {
+    super(service);
+    this.#runner = new ExampleRunner(service, mockSwitch);
+  }
+
+  mock(mocks: Mocks): ActiveMocks {
+    const set = this.#runner.mockSet(validated({ args: {}, mocks }).mocks);
+    this.mockSwitch.mocks = set;
+    return {
+      calls: set.calls,
+      verify() {
+        if (set.faults.length > 0) throw new AssertionError({ message: set.faults.join("\n") });
+      },
+      restore: () => {
+        if (this.mockSwitch.mocks === set) this.mockSwitch.mocks = undefined;
+      },
+    };
+  }
+
+  async test(name: string, example: TestedExample): Promise<void> {
+    const view = this.service.registry.root.view();
+    const subject =
+      view.skill(name) ?? this.#runner.subjects.find(({ record }) => [record.name, idOf(record)].includes(name));
+    if (!subject) throw view.unknown(name);
+    await this.#expect(subject, validated(example));
+  }
+
+  examples() {
+    return this.#runner.subjects.flatMap((subject) =>
+      (subject.record.examples ?? []).map((example, index) => ({
+        name: `${idOf(subject.record)} #${index + 1}`,
+        run: () => this.#expect(subject, example),
+      })),
+    );
+  }
+
+  override async close(): Promise<void> {
+    await super.close();
+    await rm(this.stateFolder, { recursive: true, force: true });
+  }
+
+  async #expect(subject: Subject, example: TestedExample): Promise<void> {
+    const { ok, skipped, message } = await this.#runner.run(subject, example);
+    const advice = skipped === "person" ? ' Add "approved": true, or expect that "error".' : "";
+    if (!ok || skipped) throw new AssertionError({ message: `${idOf(subject.record)}: ${message}${advice}` });
+  }
+}
+
+/** A dispatcher whose jobs, threads, logs and workspace are in a temporary folder, which `close` removes. */
+export async function createTestDispatcher(options: DispatcherOptions = {}): Promise<TestDispatcher> {
+  const stateFolder = await mkdtemp(join(tmpdir(), "skill-dispatcher-"));
+  const standIns = new MockSwitch();
+  try {
+    const service = await Service.start({ watch: false, ...options, stateFolder, standIns });
+    await service.registry.arrivalOf();
+    return new DispatcherUnderTest(service, standIns, stateFolder);
+  } catch (error) {
+    await rm(stateFolder, { recursive: true, force: true });
+    throw error;
+  }
+}
