@@ -17,7 +17,6 @@ import { createHookCode, planHooks, settleHooks } from "./declared-hooks.ts";
 import type { Plan, Planning, SkillSlot } from "./plan-skills.ts";
 import { planSkills } from "./plan-skills.ts";
 import { RegisteredSkills } from "./registered-skills.ts";
-import { unmetRequirements } from "./requirements.ts";
 import { Retirement } from "./retirement.ts";
 import type { Slot } from "./slot.ts";
 import { isStale, servingIn, settled } from "./slot.ts";
@@ -70,10 +69,9 @@ export class Catalog {
   /** Builds the new set, loads what has changed, then swaps at once. Two of these must not overlap. */
   async apply(manifest: Manifest, { takesEdits = true } = {}): Promise<void> {
     const { definitions, problems, dropped, providers } = await this.#sources.merge(manifest);
-    const { settings, standIns } = this.host;
     const planning: Planning = {
-      // Under test, a mock may stand in for a skill that could not run.
-      unmet: ({ record, root }) => (standIns ? undefined : unmetRequirements(record, root, settings.env)),
+      env: this.host.settings.env,
+      keepsUnmet: this.host.standIns !== undefined,
       create: (definition) => this.#retirement.track(this.#createSkill(definition)),
       isStale: takesEdits ? isStale : () => false,
     };

@@ -10,7 +10,7 @@ import { valueAt } from "../util/json.ts";
 import { packagePath, require } from "../util/package.ts";
 import type { Catalog } from "./catalog.ts";
 
-const CODE = /\.([cm]?[jt]s|py[cd]?|pth|node|so|sh)$|^(package|tsconfig.*)\.json$/;
+const CODE = /\.([cm]?[jt]s|[jt]sx|py[cd]?|pth|node|so|sh)$|^(package|tsconfig.*)\.json$/;
 const INSTALLED = /(^|[\\/])(node_modules|\.venv)([\\/]|$)/;
 
 /** The real path, of as much of it as exists. In lower case, since some file systems do not tell cases apart. */

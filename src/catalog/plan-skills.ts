@@ -1,6 +1,8 @@
 import type { Loadable } from "../core/loadable.ts";
 import { idOf, nameIn, type Skill } from "../core/skill.ts";
 import type { Definition } from "../manifest/manifest.ts";
+import type { Env } from "../settings/env.ts";
+import { unmetRequirements } from "./requirements.ts";
 import type { Slot } from "./slot.ts";
 import { isBroken, servingIn, succeeding } from "./slot.ts";
 
@@ -17,8 +19,9 @@ export interface Plan {
 }
 
 export interface Planning {
-  /** Why a skill has to be left out, if it has to. */
-  unmet(definition: Definition): string | undefined;
+  env: Env;
+  /** Under test, a mock may stand in for a skill that could not run. */
+  keepsUnmet: boolean;
   create(definition: Definition): Skill;
   /** Whether an item has to be made anew, though its record is the same. */
   isStale(item: Loadable): boolean;
@@ -57,9 +60,13 @@ export function planSkills(definitions: Definition[], before: Plan["skills"], pl
   const wanted: Definition[] = [];
   for (const definition of definitions) {
     if (definition.malformed || definition.record.enabled === false) continue;
-    const unmet = planning.unmet(definition);
+    const unmet = unmetRequirements(definition.record, definition.root, planning.env);
     if (unmet) plan.omitted.push({ definition, unmet });
     else wanted.push(definition);
+  }
+  if (planning.keepsUnmet) {
+    const names = new Set(wanted.map(keyOf).map(nameIn));
+    wanted.push(...plan.omitted.map(({ definition }) => definition).filter((each) => !names.has(nameIn(keyOf(each)))));
   }
   const isServed = (key: string) => before.has(key) && before.get(key)?.slot.state !== "held back";
   const servedNames = new Set(wanted.map(keyOf).filter(isServed).map(nameIn));

@@ -3,7 +3,7 @@ import { toJson } from "../core/json-value.ts";
 import type { Layer } from "../core/layer.ts";
 import type { Runner } from "../core/runner.ts";
 import { bindsAlike, idOf, schemaErrorsOf } from "../core/skill.ts";
-import { runOf, withJsonSchemas } from "../core/standard-schema.ts";
+import { marksOf, runOf, withJsonSchemas } from "../core/standard-schema.ts";
 import type { SkillFields } from "../core/types.ts";
 import { inlineHandler } from "../kinds/entry/inline.ts";
 import type { Host } from "../kinds/kind.ts";
@@ -51,7 +51,7 @@ export class RegisteredSkills {
     if (mistakes.length > 0) throw new TypeError(`Cannot register "${definition.name}": ${mistakes.join(" ")}`);
     const { run: _, dispose: __, ...fields } = described;
     const { dispose } = definition;
-    const record = toJson(fields) as unknown as SkillFields;
+    const record = toJson({ ...fields, ...marksOf(definition) }) as unknown as SkillFields;
     const unmet = unmetRequirements(record, settings.paths.root, settings.env);
     if (unmet) log.warn(`${idOf(record)}: ${unmet}`);
     if ((unmet && !this.host.standIns) || record.enabled === false) return () => {};

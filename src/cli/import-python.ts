@@ -38,16 +38,24 @@ function filesIn(source: string): string[] {
   return names.filter((name) => !passedOver.includes(name)).map((name) => realpathSync(resolve(source, name)));
 }
 
-async function functionsIn(file: string, root: string, settings: Settings): Promise<Found[]> {
-  const functions = await describeModule(file, root, settings).catch((error) => {
-    say(`Skipped ${shortPath(file)}: it does not load. ${messageOf(error)}`);
-    return new Map<string, Described>();
-  });
+const entryOf = (root: string, file: string, functionName: string) =>
+  `${relative(root, file).replaceAll("\\", "/")}:${functionName}`;
+
+/** `unread` gets the entry of each function that could not be read, and of each such module with no function. */
+async function functionsIn(file: string, root: string, settings: Settings, unread: Set<string>): Promise<Found[]> {
+  const functions = await describeModule(file, existsSync(root) ? root : settings.paths.root, settings).catch(
+    (error) => {
+      say(`Skipped ${shortPath(file)}: it does not load. ${messageOf(error)}`);
+      unread.add(entryOf(root, file, ""));
+      return new Map<string, Described>();
+    },
+  );
   return [...functions].flatMap(([functionName, described]) => {
     if (!described.isPublic) return [];
     const reason = "unusable" in described ? described.unusable : NOT_SKILLS[functionName];
     if (typeof reason !== "string") return { file, functionName, hinted: described as Hinted };
     say(`Skipped ${shortPath(file)}:${functionName}: ${reason}.`);
+    unread.add(entryOf(root, file, functionName));
     return [];
   });
 }
@@ -59,7 +67,7 @@ const moduleName = (file: string) =>
 function recordsOf(found: Found[], root: string, earlier: PythonRecord[]): PythonRecord[] {
   const taken = new Set(earlier.map(({ name }) => name));
   return found.map(({ file, functionName, hinted: { description, parameters, returns } }) => {
-    const entry = `${relative(root, file).replaceAll("\\", "/")}:${functionName}`;
+    const entry = entryOf(root, file, functionName);
     const before = earlier.find((record) => record.entry === entry);
     const hasNamesake = found.some((other) => other.functionName === functionName && other.file !== file);
     const wanted = hasNamesake ? `${moduleName(file)}_${functionName}` : functionName;
@@ -80,15 +88,19 @@ function recordsOf(found: Found[], root: string, earlier: PythonRecord[]): Pytho
 }
 
 export async function importPython(source: string, target: ImportTarget): Promise<number> {
-  const earlier = earlierSkills<PythonRecord>(target, ["entry"]);
+  const earlier = earlierSkills<PythonRecord>(target, ["name"]);
   const written = rootOf(resolve(target.out));
   const root = existsSync(written) ? realpathSync(written) : written;
   const settings = readSettings({});
   const files = filesIn(source);
-  const found = (
-    await mapParallel(files, 4, (file) => functionsIn(file, existsSync(root) ? root : settings.paths.root, settings))
-  ).flat();
+  const unread = new Set<string>();
+  const found = (await mapParallel(files, 4, (file) => functionsIn(file, root, settings, unread))).flat();
   if (found.length === 0) throw new SetupError(`${source} has no public function that can be imported.`);
-  writeImported(target, earlier, { skills: recordsOf(found, root, earlier) });
+  // A record that was dropped would come back later without its approval or its bind.
+  const kept = earlier.filter(
+    ({ entry }) => !entry?.includes(".py:") || unread.has(entry) || unread.has(entry.replace(/[^:]*$/, "")),
+  );
+  if (kept.length > 0) say(`Left as they were: ${kept.map(({ name }) => name).join(", ")}.`);
+  writeImported(target, earlier, { skills: [...recordsOf(found, root, earlier), ...kept] });
   return 0;
 }

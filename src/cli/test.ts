@@ -1,5 +1,6 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
 import { LOCAL_CALLER } from "../core/origin.ts";
 import { idOf } from "../core/skill.ts";
 import { ExampleRunner } from "../examples/example-runner.ts";
@@ -28,7 +29,10 @@ function summary(results: TestResult[], hasRun: boolean, names: string[]): strin
 /** Runs each skill's examples, in every version and scope. */
 export function test(out: Output, names: string[], options: CommonOptions & CallerOptions & { junit?: string }) {
   const standIns = new MockSwitch();
-  return withSession({ ...options, standIns }, async ({ service, signal }) => {
+  // A service that shared the database would run an example's jobs, with no mocks.
+  const storeFolder = mkdtempSync(join(tmpdir(), "skill-dispatcher-"));
+  process.on("exit", () => rmSync(storeFolder, { recursive: true, force: true }));
+  return withSession({ ...options, standIns, storeFolder, runsJobs: true }, async ({ service, signal }) => {
     await service.registry.arrivalOf();
     const runner = new ExampleRunner(service, standIns);
     const unknown = names.find((name) => !runner.subjects.some(({ record }) => record.name === name));

@@ -138,7 +138,7 @@ export class Skill extends Loadable<Loaded> {
 
   protected async create(): Promise<Loaded> {
     deepFreeze(this.record.config);
-    const parameters = compile("/parameters", this.parameters, { useDefaults: true });
+    const parameters = compile("/parameters", this.parameters, { useDefaults: !this.record.hasOwnDefaults });
     const returns = this.record.returns && compile("/returns", this.record.returns);
     return { parameters, returns, handler: await this.code.load() };
   }

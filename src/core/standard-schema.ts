@@ -2,9 +2,12 @@
 
 import type { Violation } from "../schema/violations.ts";
 import { summarize } from "../schema/violations.ts";
+import { type JsonSchema, parameterNames, walkSchema } from "../schema/walk.ts";
 import { isObject, pointerTo } from "../util/json.ts";
 import { messageOf } from "../util/text.ts";
 import { ArgumentsRefused, DispatchError } from "./errors.ts";
+import { toJson } from "./json-value.ts";
+import type { SkillFields } from "./types.ts";
 
 interface Issue {
   readonly message: string;
@@ -40,6 +43,19 @@ const LEAVE_OUT_REFINEMENTS: Record<string, Record<string, unknown>> = {
 /** ArkType's are functions. */
 const isStandard = (value: unknown): value is StandardSchema => "~standard" in Object(value);
 
+/** A default may have been computed: a new id, the time, or a secret. Those that are shown cannot be any of these. */
+const isPlainDefault = ({ default: value, enum: choices }: JsonSchema) =>
+  choices !== undefined || /^(true|false|null|""|\[\]|\{\}|[-\d.]{1,6})$/.test(JSON.stringify(value));
+
+function tidied(schema: JsonSchema): JsonSchema {
+  walkSchema(schema, (node) => {
+    if (!isPlainDefault(node)) delete node.default;
+    // That format refuses an address in Chinese, which the library takes.
+    if (node.format === "uri") delete node.format;
+  });
+  return schema;
+}
+
 function jsonSchemaOf(field: string, schema: unknown, side: "input" | "output"): unknown {
   if (!isStandard(schema)) return schema;
   const { vendor, jsonSchema } = schema["~standard"];
@@ -53,20 +69,29 @@ function jsonSchemaOf(field: string, schema: unknown, side: "input" | "output"):
   try {
     const converted = jsonSchema[side]({ target: "draft-2020-12", libraryOptions: LEAVE_OUT_REFINEMENTS[vendor] });
     // The dialect is our default, and some providers refuse the keyword.
-    return { ...converted, $schema: undefined };
+    return tidied(toJson({ ...converted, $schema: undefined }) as JsonSchema);
   } catch (error) {
     throw new TypeError(`"${field}" has no JSON Schema: ${messageOf(error)}. Describe the value as JSON carries it.`);
   }
 }
 
 /** A definition's fields, with JSON Schema in place of each Standard Schema. */
-export const withJsonSchemas = <Fields extends { parameters?: unknown; returns?: unknown }>(
+export function withJsonSchemas<Fields extends { parameters?: unknown; returns?: unknown; bind?: unknown }>(
   fields: Fields,
-): Fields => ({
-  ...fields,
-  ...(isStandard(fields.parameters) && { parameters: jsonSchemaOf("parameters", fields.parameters, "input") }),
-  ...(isStandard(fields.returns) && { returns: jsonSchemaOf("returns", fields.returns, "output") }),
-});
+): Fields {
+  const { parameters, returns, bind } = fields;
+  const converted = { ...fields, ...(isStandard(returns) && { returns: jsonSchemaOf("returns", returns, "output") }) };
+  if (!isStandard(parameters)) return converted;
+  const schema = jsonSchemaOf("parameters", parameters, "input") as JsonSchema;
+  // The library would drop it, and the handler would run without its restriction.
+  const unnamed = Object.keys(bind ?? {}).find((name) => !parameterNames(schema).has(name));
+  if (unnamed) throw new TypeError(`"bind" has "${unnamed}", which "parameters" lacks. Add it to the schema.`);
+  return { ...converted, parameters: schema };
+}
+
+/** What a definition's record has beyond the manifest's fields. */
+export const marksOf = ({ parameters }: { parameters?: unknown }): Pick<SkillFields, "hasOwnDefaults"> =>
+  isStandard(parameters) ? { hasOwnDefaults: true } : {};
 
 async function parse(schema: unknown, value: unknown, refuse: (violations: Violation[]) => Error): Promise<unknown> {
   if (!isStandard(schema)) return value;

@@ -43,6 +43,9 @@ export interface SkillFields extends Omit<SkillInfo, "parameters" | "approval" |
   uses?: string[];
   model?: string;
   asks?: boolean;
+  alwaysListed?: boolean;
+  /** No manifest has this: its Standard Schema fills in the defaults, since it may compute them. */
+  hasOwnDefaults?: true;
 }
 
 export interface AgentFields {

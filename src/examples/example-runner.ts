@@ -2,6 +2,7 @@ import { callerLike } from "../caller-like.ts";
 import { unmetRequirements } from "../catalog/requirements.ts";
 import type { CallResult } from "../core/call-result.ts";
 import type { Mocks } from "../core/expectations.ts";
+import { hasEnded } from "../core/job.ts";
 import { type Caller, LOCAL_CALLER } from "../core/origin.ts";
 import { idOf } from "../core/skill.ts";
 import type { SkillFields, TestedExample } from "../core/types.ts";
@@ -12,6 +13,7 @@ import { MockSet } from "./mock-set.ts";
 import type { MockSwitch } from "./mock-switch.ts";
 
 const MAX_SHOWN_FAULTS = 20;
+const JOB_WAIT_MS = 10_000;
 
 export interface Subject {
   record: SkillFields;
@@ -60,6 +62,23 @@ export class ExampleRunner {
     return verdict;
   }
 
+  /** A job that outlived its example would run without its mocks. */
+  async #withItsJobs(call: () => Promise<CallResult>): Promise<CallResult> {
+    const { pipeline, jobs } = this.service;
+    const ids = new Set<string>();
+    const stopListening = pipeline.finished.add(
+      ({ call: { request }, result: { job } }) => request.parent && job && ids.add(job.id),
+    );
+    try {
+      const outcome = await call();
+      for (const id of ids)
+        if (!hasEnded(await jobs.get(LOCAL_CALLER, id, { waitMs: JOB_WAIT_MS }))) await jobs.cancel(LOCAL_CALLER, id);
+      return outcome;
+    } finally {
+      stopListening();
+    }
+  }
+
   async #run(subject: Subject, example: TestedExample, fallback: Caller, signal?: AbortSignal): Promise<Verdict> {
     const { service, mockSwitch } = this;
     const { record, root, scope } = subject;
@@ -74,7 +93,9 @@ export class ExampleRunner {
     const before = mockSwitch.mocks;
     mockSwitch.mocks = mocks ?? before;
     intake.waitsForPeople = false;
-    const outcome = await service.pipeline.call(idOf(record), example.args, { origin, view, signal });
+    const outcome = await this.#withItsJobs(() =>
+      service.pipeline.call(idOf(record), example.args, { origin, view, signal }),
+    );
     intake.waitsForPeople = true;
     mockSwitch.mocks = before;
 

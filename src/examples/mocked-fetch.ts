@@ -14,7 +14,8 @@ const wrapFetch = once(() => {
     const { method, url, headers, body } = request;
     const sent = body ? await request.text() : undefined;
     const reply = mocks.http({ method, url: new URL(url), headers: Object.fromEntries(headers), body: sent });
-    return new Response(reply?.bytes.length ? new Uint8Array(reply.bytes) : null, reply);
+    const response = new Response(reply?.bytes.length ? new Uint8Array(reply.bytes) : null, reply);
+    return Object.defineProperty(response, "url", { value: url });
   };
   return true;
 });

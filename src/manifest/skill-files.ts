@@ -2,7 +2,7 @@ import { realpathSync } from "node:fs";
 import { type AgentSkill, readAgentSkill } from "../agent-skills/agent-skill.ts";
 import { MarkdownError, type Remark } from "../agent-skills/skill-markdown.ts";
 import { toJson } from "../core/json-value.ts";
-import { withJsonSchemas } from "../core/standard-schema.ts";
+import { marksOf, withJsonSchemas } from "../core/standard-schema.ts";
 import type { SkillFields } from "../core/types.ts";
 import type { Modules } from "../modules/modules.ts";
 import { loadFailure } from "../modules/resolve-entry.ts";
@@ -67,7 +67,7 @@ export class SkillFiles {
       if (typeof run === "function") {
         const fields = { ...(toJson(withJsonSchemas(rest)) as JsonObject), entry: `${path}:default` };
         findings = definitionErrors(fields);
-        if (findings.length === 0) this.#lastGood.set(path, fields as unknown as SkillFields);
+        if (findings.length === 0) this.#lastGood.set(path, { ...fields, ...marksOf(rest) } as unknown as SkillFields);
       } else {
         this.#lastGood.delete(path);
         // A glob may also match helpers.

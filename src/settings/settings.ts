@@ -49,8 +49,9 @@ export function readSettings(options: {
   allowAnonymous?: boolean;
   search?: boolean;
   stateFolder?: string;
+  storeFolder?: string;
 }) {
-  const { stateFolder } = options;
+  const { stateFolder, storeFolder = stateFolder } = options;
   const env: Env = options.env ? { ...options.env } : process.env;
   const named = options.registry || env.SKILLS_REGISTRY;
   const registry = resolve(named || "registry/skills.json");
@@ -75,7 +76,8 @@ export function readSettings(options: {
     registryIsDefault: !named,
     paths,
     python: env.SKILLS_PYTHON || undefined,
-    databaseUrl: stateFolder ? undefined : postgresUrl(env.SKILLS_DATABASE_URL),
+    databaseFile: join(storeFolder ?? paths.data, "state.db"),
+    databaseUrl: storeFolder ? undefined : postgresUrl(env.SKILLS_DATABASE_URL),
     host: env.SKILLS_HOST || "127.0.0.1",
     allowedHosts: nameList(env.SKILLS_ALLOWED_HOSTS),
     allowedOrigins: nameList(env.SKILLS_ALLOWED_ORIGINS).map((origin) => origin.replace(/\/$/, "")),

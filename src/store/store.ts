@@ -1,5 +1,4 @@
 import { randomUUID } from "node:crypto";
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DispatchError } from "../core/errors.ts";
 import type { Log } from "../core/types.ts";
@@ -29,7 +28,7 @@ export class Store {
     private readonly settings: Settings,
     private readonly log: Log,
   ) {
-    this.#file = join(settings.paths.data, "state.db");
+    this.#file = settings.databaseFile;
   }
 
   /** Whether there may be anything in it, which can be asked without opening it. */

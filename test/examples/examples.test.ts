@@ -9,6 +9,8 @@ const files = {
   "mail.mjs":
     'import { writeFileSync } from "node:fs"; writeFileSync(new URL("loaded", import.meta.url), ""); export const run = () => "real";',
   "relay.mjs": 'export const run = (args, ctx) => ctx.call("mail", args).catch((error) => error.code);',
+  "later.mjs":
+    'export const run = (args, ctx) => args.id ? ctx.call("mail") : ctx.jobs.start({ id: 1 }).then(() => null);',
   "who.mjs": "export const run = (_, { caller }) => ({ caller, list: [1, 2] });",
   "fetches.mjs": 'export const run = async () => (await fetch(process.env.API + "/rates?of=元")).json();',
 };
@@ -20,6 +22,7 @@ const shop = (examples = {}) =>
       skills: [
         skill("mail", { entry: "mail.mjs", parameters, requires: { env: ["MAIL_KEY"] } }),
         skill("relay", { entry: "relay.mjs", parameters, uses: ["mail"], isolation: "worker" }),
+        skill("later", { entry: "later.mjs", parameters, uses: ["mail"] }),
         skill("who", { entry: "who.mjs", parameters }),
         skill("fetches", { entry: "fetches.mjs" }),
         skill("order", {
@@ -100,12 +103,12 @@ test("a difference is shown by its paths, and in JUnit XML", async () => {
     { args: {}, error: "DENIED" },
   ];
   const { stdout, read } = await tested({ who, mail: [{ args: {} }] }, ["--junit", "out/junit.xml"]);
-  expect(stdout).toBe(`skip mail #1: Left out until you set MAIL_KEY.
-FAIL who #1:
+  expect(stdout).toBe(`FAIL who #1:
        /caller/name: expected "<梅>", got "local"
        /caller/admin: expected nothing, got true
        /list: expected 1 item, got 2
 FAIL who #2: expected DENIED, but it succeeded
+skip mail #1: Left out until you set MAIL_KEY.
 `);
   expect(read("out/junit.xml")).toContain('tests="3" failures="2" skipped="1"');
   expect(read("out/junit.xml")).toContain("&#60;梅&#62;");
@@ -140,4 +143,10 @@ test("the testing entry gives the same, and keeps its state out of the project a
   mocks.restore();
   expect((await skills.call("mail")).error.message).toContain("set MAIL_KEY");
   expect(existsSync(place.path(".data"))).toBe(false);
+});
+
+test("a job that an example starts runs under its mocks", async () => {
+  const { stdout, path } = await tested({ later: [{ args: {}, mocks: { skills: { mail: {} } } }] });
+  expect(stdout).toBe("ok   later #1\n");
+  expect(existsSync(path(".data/state.db"))).toBe(false);
 });

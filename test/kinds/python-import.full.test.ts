@@ -144,3 +144,30 @@ def wrong(ctx: Context) -> int: return ctx.caller.name
   expect(stdout).toMatch(/^a.py:4: error.*\nFound 1 error/);
   expect(JSON.parse((await cli(["call", "who"], { cwd })).stdout).result).toBe("local");
 }, 120_000);
+
+test("importing again keeps the records of a module that does not load just then", async () => {
+  const { command, read, write, records, record } = await imported();
+  write("registry/shop.json", { skills: records().map((each) => ({ ...each, approval: true })) });
+  write("shop/other.py", "def other(): pass");
+  write("shop/orders.py", `${read("shop/orders.py")}\nos.environ["ABSENT"]`);
+  expect((await command(...IMPORT, "--force")).stderr).toContain("Left as they were: quote");
+  expect(record("quote").approval).toBe(true);
+});
+
+test("a generic dataclass and an InitVar are converted", async () => {
+  const source = `from dataclasses import InitVar, dataclass
+from decimal import Decimal
+from typing import Generic, TypeVar
+T = TypeVar("T")
+@dataclass
+class Box(Generic[T]):
+    item: T
+    scale: InitVar[int]
+    def __post_init__(self, scale): self.scale = scale
+def total(box: Box[Box[Decimal]]) -> Decimal: return box.item.item * box.scale
+`;
+  const place = project({ include: ["registry/shop.json"], skills: [] }, { "shop/a.py": source });
+  await cli(IMPORT, { cwd: place.root, env });
+  const { skills } = await open(place, env);
+  expect((await skills.call("total", { box: { item: { item: "1.10", scale: 1 }, scale: 2 } })).result).toBe("2.20");
+});

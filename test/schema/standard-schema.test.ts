@@ -116,3 +116,27 @@ defineSkill<{ n: number }>({ name: "a", description: "b", parameters: { type: "o
     "",
   );
 }, 90_000);
+
+test("a computed default is new for each call, and is not published", async () => {
+  const { skills } = await open(project([]));
+  let count = 0;
+  const parameters = z.object({
+    id: z.string().default(() => crypto.randomUUID()),
+    n: z.number().default(() => ++count),
+    at: z.url(),
+  });
+  skills.register(skill("echo", { parameters, run: (args) => args }));
+  const call = async () => (await skills.call("echo", { at: "https://例子.cn/路径" })).result;
+  const [first, second] = [await call(), await call()];
+  expect(second.id).not.toBe(first.id);
+  expect(second.n).toBe(first.n + 1);
+  expect(skills.get("echo").parameters.properties.id).toEqual({ type: "string" });
+});
+
+test("a bound argument must be in the schema, and then reaches the handler", async () => {
+  const { skills } = await open(project([]));
+  const bound = (shape) => skill("echo", { bind: { org: "甲" }, parameters: z.object(shape), run: (args) => args });
+  expect(() => skills.register(bound({}))).toThrow('"bind" has "org"');
+  skills.register(bound({ org: z.string() }));
+  expect((await skills.call("echo", { org: "乙" })).result).toEqual({ org: "甲" });
+});

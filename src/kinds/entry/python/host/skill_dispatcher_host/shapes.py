@@ -51,7 +51,8 @@ SCALARS = {
     datetime.time: ({**TEXT, "format": "time"}, (str,), iso(datetime.time), "a time, as in 09:00:00"),
     datetime.datetime: ({**TEXT, "format": "date-time"}, (str,), iso(datetime.datetime), "a time, as in 2030-01-31T09:00:00"),
 }
-RESULT_SCHEMAS = {decimal.Decimal: TEXT, bytes: {"type": "object"}}
+# The sum of no decimals is the integer 0.
+RESULT_SCHEMAS = {decimal.Decimal: {"type": ["string", "integer"]}, bytes: {"type": "object"}}
 
 
 @dataclasses.dataclass
@@ -116,6 +117,8 @@ class Shapes:
         # Whether any hint asks for more than JSON's own types.
         self.converts = False
         self.unfinished = {}
+        # What the type variables of the generic class that is being read stand for.
+        self.variables = {}
 
     def whole(self, schema):
         return {**schema, "$defs": self.definitions} if self.definitions else schema
@@ -123,8 +126,12 @@ class Shapes:
     def of(self, hint):
         hint = type(None) if hint is None else hint
         origin, args = typing.get_origin(hint), typing.get_args(hint)
-        if hint in (typing.Any, object, inspect.Parameter.empty) or isinstance(hint, typing.TypeVar):
+        if isinstance(hint, typing.TypeVar):
+            return self.variables.get(hint, ANY)
+        if hint in (typing.Any, object, inspect.Parameter.empty):
             return ANY
+        if isinstance(hint, dataclasses.InitVar):
+            return self.of(hint.type)
         if pydantic_shapes.is_for_pydantic(hint):
             self.converts = True
             return Shape(*pydantic_shapes.shape_of(hint, self.definitions, self.is_result))
@@ -156,7 +163,10 @@ class Shapes:
         if issubclass(kind, enum.Enum):
             return self.choice(list(kind))
         if dataclasses.is_dataclass(kind) or hasattr(kind, "__total__"):
-            return self.named(kind, lambda: self.record(kind))
+            outer, self.variables = self.variables, dict(zip(getattr(kind, "__parameters__", ()), map(self.of, args)))
+            shape = self.named(kind, lambda: self.record(kind))
+            self.variables = outer
+            return shape
         if issubclass(kind, tuple) and hasattr(kind, "_fields"):
             hints = typing.get_type_hints(kind, include_extras=True)
             return self.fixed_tuple([self.of(hints.get(name, typing.Any)) for name in kind._fields], kind._make)
@@ -251,6 +261,8 @@ class Shapes:
         if dataclasses.is_dataclass(kind):
             self.converts = True
             taken = [field for field in dataclasses.fields(kind) if field.init or self.is_result]
+            if not self.is_result:
+                taken += [kind.__dataclass_fields__[name] for name, hint in hints.items() if isinstance(hint, dataclasses.InitVar)]
             required = {field.name: field.default is field.default_factory or self.is_result for field in taken}
         else:
             required = {name: is_required_key(kind, name, hint) for name, hint in hints.items()}
@@ -271,13 +283,14 @@ class Shapes:
 
     def named(self, hint, make):
         """Written in place, unless it holds itself."""
-        if hint in self.unfinished:
-            reference = self.unfinished[hint]
+        key = hint, repr([shape.schema for shape in self.variables.values()])
+        if key in self.unfinished:
+            reference = self.unfinished[key]
             reference.schema["$ref"] = f"#/$defs/{hint.__name__}"
             return Shape(reference.schema, lambda value: reference.convert(value))
-        reference = self.unfinished[hint] = Shape({}, None)
+        reference = self.unfinished[key] = Shape({}, None)
         shape = make()
-        del self.unfinished[hint]
+        del self.unfinished[key]
         reference.convert = shape.convert
         if not reference.schema:
             return shape
