@@ -27,7 +27,7 @@ const folders = (names) => names.map((name) => `${name}/`);
 // Each layer may import the ones after it, never the ones before.
 const layers = [
   ["index.ts", "testing.ts", "cli/", "examples/", "http/", "mcp/", "adapters/"],
-  ["service.ts", "library.ts", "api.ts", "call-services.ts", "caller-like.ts"],
+  ["service.ts", "library.ts", "api.ts", "call-services.ts", "agent-services.ts", "caller-like.ts"],
   folders(Object.keys(features)),
   ["core/"],
   ["schema/"],

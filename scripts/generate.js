@@ -4,7 +4,21 @@ import { spawnSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { manifestSchema } from "./manifest-schema.js";
 
-const PACKS = ["files", "shell", "terminal", "agent"];
+const PACKS = [
+  "files",
+  "shell",
+  "terminal",
+  "agent",
+  "code",
+  "web",
+  "planning",
+  "threads",
+  "subagents",
+  "lsp",
+  "catalog",
+  "editor",
+  "pwsh",
+];
 const check = process.argv.includes("--check");
 
 for (const name of ["skills", ...PACKS]) {
@@ -21,7 +35,7 @@ function row({ name, description, parameters: { properties = {}, required = [] }
 function section(name) {
   const { skills } = JSON.parse(readFileSync(`registry/${name}.json`, "utf8"));
   const heading = name === "skills" ? "The starter skills" : `\`skill-dispatcher/registry/${name}.json\``;
-  return `\n## ${heading}\n\n| Skill | Read-only | What a model is told |\n|---|---|---|\n${skills.map(row).join("")}`;
+  return `\n## ${heading}\n\n| Skill | Read-only | What a model is told |\n|---|---|---|\n${[...new Set(skills.map(row))].join("")}`;
 }
 
 const page = `# Catalog\n\nGenerated from the manifests by \`npm run generate\`. [Packs](packs.md) says how to use them.\n${["skills", ...PACKS].map(section).join("")}`;

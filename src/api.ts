@@ -1,7 +1,6 @@
 import type { ChatRequest } from "./agent/chat.ts";
 import type { ChatEvent, ChatResult } from "./agent/events.ts";
 import type { RouteRequest, RouteResult } from "./agent/route.ts";
-import type { Thread } from "./agent/thread.ts";
 import type { CallResult } from "./core/call-result.ts";
 import type { SkillFunction } from "./core/context.ts";
 import type { Filter } from "./core/filter.ts";
@@ -9,6 +8,7 @@ import type { HookFields, HookFunction } from "./core/hook.ts";
 import type { Job } from "./core/job.ts";
 import type { Caller } from "./core/origin.ts";
 import type { StandardSchema } from "./core/standard-schema.ts";
+import type { Thread, ThreadSummary } from "./core/thread.ts";
 import type { ToolFormat } from "./core/tools.ts";
 import type { Progress, SkillFields, SkillInfo } from "./core/types.ts";
 import type { ToolsChange } from "./core/view.ts";
@@ -18,7 +18,6 @@ import type { Problem } from "./manifest/problem.ts";
 import type { JsonSchema } from "./schema/walk.ts";
 import type { LabelledRequest } from "./search/feedback.ts";
 import type { KnownRequest } from "./store/known-requests.ts";
-import type { ThreadSummary } from "./store/threads.ts";
 import type { Json, JsonObject } from "./util/json.ts";
 
 export interface DispatcherOptions {
@@ -142,7 +141,8 @@ export interface Dispatcher extends SkillScope {
   on(event: "call", listener: (call: CallEvent) => unknown): () => void;
   readonly jobs: JobControl;
   readonly threads: {
-    list(options?: { limit?: number } & AsCaller): Promise<ThreadSummary[]>;
+    /** With `before`, only those that were last used before the thread with that id. */
+    list(options?: { limit?: number; before?: string } & AsCaller): Promise<ThreadSummary[]>;
     get(id: string, options?: AsCaller): Promise<Thread>;
     delete(id: string, options?: AsCaller): Promise<void>;
   };

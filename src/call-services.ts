@@ -1,6 +1,4 @@
-import { runAsAgent } from "./agent/agent-skill.ts";
-import type { AgentParts } from "./agent/loop.ts";
-import { newConversation, runSubagent } from "./agent/subagent.ts";
+import { type AgentServiceParts, agentServices } from "./agent-services.ts";
 import type { Catalog } from "./catalog/catalog.ts";
 import { isServiceCode } from "./catalog/is-service-code.ts";
 import type { Call, CallServices } from "./core/call.ts";
@@ -19,7 +17,13 @@ const MAX_PROGRESS_LENGTH = 16_000;
 /** A handler sees its caller's own jobs only, even if that caller is an admin. */
 const owner = ({ request }: Call) => ({ ...request.origin.caller, admin: false, seesOwnOnly: true });
 
-type Parts = AgentParts & { log: Log; secrets: Secrets; registry: Registry; catalog: Catalog; jobSystem: JobSystem };
+type Parts = AgentServiceParts & {
+  log: Log;
+  secrets: Secrets;
+  registry: Registry;
+  catalog: Catalog;
+  jobSystem: JobSystem;
+};
 
 /** Does what handlers want through `ctx`, inline or from a worker. */
 export const callServices = (service: Parts): CallServices => ({
@@ -47,12 +51,7 @@ export const callServices = (service: Parts): CallServices => ({
   listJobs: (call) => service.jobs.list(owner(call)),
   getJob: (call, { id, waitMs }) => service.jobs.get(owner(call), id, { waitMs, signal: call.lifetime.signal }),
   cancelJob: (call, { id }) => service.jobs.cancel(owner(call), id),
-  runAsAgent: (call) => runAsAgent(service, call),
-  async runAgent(call, { prompt, skills }) {
-    const conversation = { ...newConversation(call, prompt), toolIds: skills };
-    const { text, stopReason, usage, job } = await runSubagent(service, call, conversation);
-    return defined({ text, stopReason, usage, job });
-  },
+  ...agentServices(service),
   ask: (call, question) => service.jobSystem.intake.ask(call, defined(question)),
   isServiceCode: async (_, { path }) => isServiceCode(service.catalog, service.settings.paths.workspace, path),
 });

@@ -130,7 +130,7 @@ export class LibraryDispatcher extends LibraryScope implements Dispatcher {
     super(service, service.registry.root);
     this.#service = service;
     this.threads = {
-      list: (options) => service.threads.list(callerOf(options), options?.limit),
+      list: (options) => service.threads.list(callerOf(options), { limit: options?.limit, before: options?.before }),
       get: (id, options) => readThread(service.threads, callerOf(options), id),
       delete: (id, options) => service.threads.delete(callerOf(options), id),
     };

@@ -20,6 +20,7 @@ import { JobSystem } from "./jobs/job-system.ts";
 import type { Jobs } from "./jobs/jobs.ts";
 import type { StandIns } from "./kinds/stand-ins.ts";
 import { Model } from "./llm/model.ts";
+import { CallHistory } from "./log/call-history.ts";
 import { CallLog } from "./log/call-log.ts";
 import { Metrics } from "./log/metrics.ts";
 import { RotatingFile } from "./log/rotating-file.ts";
@@ -55,6 +56,8 @@ export interface ServiceOptions extends DispatcherOptions {
   standIns?: StandIns;
   /** Keeps all state here, whatever the settings say. */
   stateFolder?: string;
+  /** The same, for the database alone. */
+  storeFolder?: string;
 }
 
 const FIRST_READ_MS = 3000;
@@ -81,7 +84,7 @@ export class Service {
   readonly model: Model;
   readonly knownRequests: KnownRequests;
   readonly feedback: Feedback;
-  readonly callLog: CallLog;
+  readonly callHistory: CallHistory;
   readonly reloader: Reloader;
   readonly #withdrawals: Withdrawals;
   readonly #keptTexts: KeptTexts;
@@ -120,10 +123,11 @@ export class Service {
     this.model.spent.add((spent) => this.#tokenFile.append(`${JSON.stringify({ time: new Date(), ...spent })}\n`));
     this.model.spent.add(this.metrics.tokens.record);
     this.#logFile = new RotatingFile(join(paths.data, "logs"), settings.logFileBytes, log);
-    this.callLog = new CallLog(this.#logFile, secrets);
-    this.pipeline.finished.add(this.callLog.record);
+    const callLog = new CallLog(this.#logFile, secrets);
+    this.callHistory = new CallHistory(this.#logFile);
+    this.pipeline.finished.add(callLog.record);
     this.pipeline.finished.add(this.metrics.record);
-    parts.table.acts.add(this.callLog.recordAct);
+    parts.table.acts.add(callLog.recordAct);
 
     const sourcesGrew = () => this.reloader.sourcesGrew();
     const modules = new Modules(settings, log, sourcesGrew);

@@ -1,11 +1,19 @@
 import { type SkillContext, SkillError } from "skill-dispatcher";
 import type { AskUserQuestionArgs, SubagentArgs, TodoWriteArgs } from "./types.generated.ts";
 
-export async function subagent({ run_in_background, ...request }: SubagentArgs, ctx: SkillContext) {
-  if (run_in_background) return { job_id: (await ctx.jobs.start(request)).id };
-  const { text, stopReason, job } = await ctx.agent.run(request);
-  return { stop_reason: stopReason, waiting_job_id: job?.id, question: job?.question, text };
+export async function runToAnswer(id: string, ctx: SkillContext) {
+  const { text, stopReason, job } = await ctx.agent.run({ id });
+  return { agent_id: id, stop_reason: stopReason, waiting_job_id: job?.id, question: job?.question, text };
 }
+
+/** A subagent has the id of the call or the job that first runs it. */
+export async function delegate({ run_in_background, ...request }: SubagentArgs, ctx: SkillContext, fork = false) {
+  const id = run_in_background ? (await ctx.jobs.start(request)).id : ctx.callId;
+  await ctx.agent.open({ id, prompt: request.prompt, skills: request.skills, fork });
+  return run_in_background ? { job_id: id, agent_id: id } : runToAnswer(id, ctx);
+}
+
+export const subagent = (args: SubagentArgs, ctx: SkillContext) => delegate(args, ctx);
 
 /** A thread keeps every result, so its task list is the latest of these, and goes when the thread does. */
 export function todo_write({ todos }: TodoWriteArgs) {

@@ -91,14 +91,14 @@ export const write_file = ({ path, content }: WriteFileArgs, ctx: FileContext) =
     return { path: place.shown, bytes: Buffer.byteLength(text), backup: old?.backup };
   });
 
-export const edit_file = ({ path, old_string, new_string, replace_all }: EditFileArgs, ctx: FileContext) =>
-  changeFile(path, ctx, async (place): Promise<EditFileResult> => {
-    if (!old_string.isWellFormed()) throw new SkillError("old_string holds half a character.");
+/** Changes a text file that is there, and gives the diff beside what else `edit` gives. */
+export function editText<More>(path: string, ctx: FileContext, edit: (original: string) => More & { text: string }) {
+  return changeFile(path, ctx, async (place) => {
     const [old, bytes] = await withFile(place, (file) => Promise.all([file.stat(), file.readFile()]), MAX_EDITED_BYTES);
     refuseBinary(bytes, place);
     if (!isUtf8(bytes)) throw notUtf8(place);
     const original = bytes.toString();
-    const { text, count } = splice(original, old_string, new_string, replace_all);
+    const { text, ...more } = edit(original);
     await writeInPlace(place, text, ctx.signal, old);
     const options = { context: 3, timeout: 200, headerOptions: FILE_HEADERS_ONLY };
     const diff = createTwoFilesPatch(
@@ -110,5 +110,16 @@ export const edit_file = ({ path, old_string, new_string, replace_all }: EditFil
       undefined,
       options,
     );
-    return { path: place.shown, replacements: count, diff: diff ?? "The change is too large to show." };
+    return { path: place.shown, ...more, diff: diff ?? "The change is too large to show." };
+  });
+}
+
+export const edit_file = (
+  { path, old_string, new_string, replace_all }: EditFileArgs,
+  ctx: FileContext,
+): Promise<EditFileResult> =>
+  editText(path, ctx, (original) => {
+    if (!old_string.isWellFormed()) throw new SkillError("old_string holds half a character.");
+    const { text, count } = splice(original, old_string, new_string, replace_all);
+    return { text, replacements: count };
   });

@@ -8,7 +8,11 @@ const [DEFAULT_TIMEOUT_MS, BACKGROUND_TIMEOUT_MS] = [120_000, 3_600_000];
 /** How long the answer waits for a command to obey SIGTERM. SIGKILL follows either way. */
 const GRACE_MS = 200;
 
-export async function bash({ run_in_background, ...args }: BashArgs, ctx: SkillContext): Promise<BashResult> {
+export async function runShell(
+  { run_in_background, ...args }: BashArgs,
+  ctx: SkillContext,
+  argv: string[],
+): Promise<BashResult> {
   const { command, workdir, timeout_ms = DEFAULT_TIMEOUT_MS } = args;
   if (command.includes("\0")) throw new SkillError("A command cannot hold a NUL character.");
   const cwd = await workingFolder(workdir, ctx);
@@ -19,7 +23,7 @@ export async function bash({ run_in_background, ...args }: BashArgs, ctx: SkillC
   const deadline = new AbortController();
   const timer = setTimeout(() => deadline.abort(), timeout_ms);
   ctx.signal.addEventListener("abort", () => deadline.abort());
-  const running = runProcess(["bash", "-c", command], {
+  const running = runProcess(argv, {
     cwd,
     env: minimalEnv(process.env),
     signal: ctx.signal.aborted ? ctx.signal : deadline.signal,
@@ -40,3 +44,5 @@ export async function bash({ run_in_background, ...args }: BashArgs, ctx: SkillC
     stderr: `${output.stderr}`,
   };
 }
+
+export const bash = (args: BashArgs, ctx: SkillContext) => runShell(args, ctx, ["bash", "-c", args.command]);

@@ -7,6 +7,7 @@ import type { Caller } from "../core/origin.ts";
 import { mayOverlap } from "../core/reach.ts";
 import { wholeText } from "../core/render.ts";
 import { redacted } from "../core/secrets.ts";
+import type { ChatCall } from "../core/thread.ts";
 import type { View } from "../core/view.ts";
 import { INTERRUPTED } from "../jobs/job-row.ts";
 import type { Jobs } from "../jobs/jobs.ts";
@@ -16,9 +17,10 @@ import type { Pipeline } from "../pipeline/pipeline.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { Json } from "../util/json.ts";
 import { mapWithBarriers } from "../util/parallel.ts";
+import { earlierCallsIn } from "./chosen-calls.ts";
 import type { CutResults } from "./cut-results.ts";
 import type { ChatEvent } from "./events.ts";
-import { type ChatCall, isWaiting, type ToolEntry, type Transcript } from "./transcript.ts";
+import { isWaiting, type ToolEntry, type Transcript } from "./transcript.ts";
 
 /** A larger result is kept in a thread as the text that the model saw. */
 const MAX_KEPT_RESULT_LENGTH = 200_000;
@@ -41,14 +43,15 @@ export interface StepContext {
 }
 
 /** What a call has come to, now that its job has ended. An agent's job may be that of the one call at which it stopped. */
-export function outcomeAfter({ skill, callId }: CallResult, job: Job): CallResult {
+export function outcomeAfter(call: CallResult, job: Job): CallResult {
+  const { skill, callId } = call;
   const outcome = outcomeOf(job);
   if (job.skill === skill) return outcome;
-  const message = `"${skill}" stopped at its call of "${job.skill}", and did nothing after that. Calling it again repeats what it did before. That call has since given: ${wholeText(outcome)}`;
+  const message = `"${skill}" stopped at its call of "${job.skill}", and did nothing after that. Calling it again repeats what it did before. That call has since given: ${wholeText(outcome)}${earlierCallsIn(call)}`;
   return { ok: false, skill, callId, error: { code: "SKILL_ERROR", message } };
 }
 
-const runningJobOf = (call: Call | undefined): RunningJob | undefined =>
+export const runningJobOf = (call: Call | undefined): RunningJob | undefined =>
   call && (call.request.job ?? runningJobOf(call.request.parent));
 
 /** `view` is what the model may call. */

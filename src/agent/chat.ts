@@ -2,13 +2,15 @@ import { DispatchError } from "../core/errors.ts";
 import { awaitsPerson, hasEnded } from "../core/job.ts";
 import type { Caller } from "../core/origin.ts";
 import { requestShape } from "../core/request-shape.ts";
+import type { ChatCall } from "../core/thread.ts";
 import type { Visitor } from "../core/visitor.ts";
 import type { Threads } from "../store/threads.ts";
 import { outcomeAfter, resultEntry } from "./call-step.ts";
 import type { ChatEvent, ChatResult } from "./events.ts";
 import { MESSAGE, TOOL_IDS } from "./request-fields.ts";
 import type { SubagentParts } from "./subagent.ts";
-import { type ChatCall, type Entry, isWaiting, Transcript } from "./transcript.ts";
+import { ThreadState } from "./thread-state.ts";
+import { type Entry, isWaiting, Transcript } from "./transcript.ts";
 import { requireAgent, takeTurn } from "./turn.ts";
 
 export interface ChatRequest {
@@ -19,6 +21,8 @@ export interface ChatRequest {
   toolIds?: string[];
   /** The `agent` skill to talk to. A thread keeps its agent until another is named, or null for none. */
   agent?: string | null;
+  /** Turns plan mode on or off. A thread stays in it until a plan is accepted. */
+  plan?: boolean;
 }
 
 type ChatParts = SubagentParts & { threads: Threads<Entry> };
@@ -28,6 +32,7 @@ export const chatShape = requestShape<ChatRequest>({
   threadId: { type: "string" },
   toolIds: TOOL_IDS,
   agent: { type: ["string", "null"] },
+  plan: { type: "boolean" },
 });
 
 /** The calls whose jobs have moved on since the thread last heard of them. */
@@ -65,13 +70,14 @@ export async function chat(
   { origin, scope, signal }: Visitor,
   onEvent?: (event: ChatEvent) => void,
 ): Promise<ChatResult> {
-  const { message, threadId, toolIds: asked, agent: named } = chatShape.parse(input);
+  const { message, threadId, toolIds: asked, agent: named, plan } = chatShape.parse(input);
   if (message === undefined && threadId === undefined)
     throw new DispatchError("INVALID_REQUEST", 'Send a "message", or a "threadId" to resume.');
   parts.model.requireConfigured();
   const emit = onEvent ?? (() => {});
   const thread = await parts.threads.beginTurn(origin.caller, threadId, message ?? "");
   const transcript = new Transcript(thread.entries, thread.append);
+  const state = new ThreadState(thread.values);
   let result: ChatResult;
   try {
     const earlier = transcript.request;
@@ -79,6 +85,7 @@ export async function chat(
     const agent = named === null ? undefined : (named ?? earlier?.agent);
     if (agent !== undefined) requireAgent(scope.view(), agent);
     const begin = async () => {
+      if (plan !== undefined) await state.setPlanning(plan);
       if (message !== undefined) {
         for (const call of await decidedCalls(parts, transcript, origin.caller))
           await transcript.add(await resultEntry(parts, call, origin.caller, scope.view()));
@@ -96,6 +103,7 @@ export async function chat(
         toolIds: message === undefined ? (asked ?? earlier?.toolIds) : asked,
         transcript,
         begin,
+        standing: () => state.standing(),
         emit,
         streams,
         waits: streams,
@@ -103,6 +111,7 @@ export async function chat(
     );
     // An agent's skills need not be among its caller's.
     result = { threadId: thread.id, ...run, ...(agent === undefined ? scope.view().unknownAmong(asked) : { agent }) };
+    if ((await state.standing()).isPlanning) result.plan = true;
   } finally {
     await thread.release();
     if (threadId === undefined && transcript.entries.length === 0)

@@ -1,7 +1,7 @@
 import type { Job } from "../core/job.ts";
+import type { ChatCall } from "../core/thread.ts";
 import type { Progress, Usage } from "../core/types.ts";
 import type { Json } from "../util/json.ts";
-import type { ChatCall } from "./transcript.ts";
 
 /** An open set. `length` means that the model hit its own token limit. */
 export type StopReason =
@@ -28,6 +28,8 @@ export interface RunResult {
 export interface ChatResult extends RunResult {
   threadId: string;
   agent?: string;
+  /** The thread is in plan mode. */
+  plan?: true;
   unknownToolIds?: string[];
 }
 

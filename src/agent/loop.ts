@@ -9,6 +9,7 @@ import { onAbort } from "../util/async.ts";
 import { CallStep, type StepContext, type StepParts } from "./call-step.ts";
 import type { ChatEvent, RunResult, StopReason } from "./events.ts";
 import type { Choice, OfferParts } from "./shortlist.ts";
+import type { Standing } from "./thread-state.ts";
 import { toolOffer } from "./tool-offer.ts";
 
 export type AgentParts = StepParts & OfferParts & { model: Model };
@@ -21,6 +22,10 @@ export interface Run extends Omit<StepContext, "viewFor" | "request"> {
   /** They follow the operator's system prompt. */
   instructions?: string[];
   maxSteps?: number;
+  /** Asked anew for every step, since a call may change it. */
+  standing?(): Promise<Standing>;
+  /** Adds what has been sent to a run while it works, and says whether there was anything. */
+  takeMessages?(): Promise<boolean>;
   /** For each request to the model. */
   asking?: Pick<ModelRequest, "model" | "options" | "deadline">;
 }
@@ -49,14 +54,17 @@ export async function runLoop(parts: AgentParts, run: Run): Promise<RunResult> {
   const end = (stopReason: StopReason) => ({ ...result, stopReason });
   const stopped = () => end(signal.reason === timeUp ? "timeout" : "cancelled");
 
-  const prompt = [settings.systemPrompt, ...(run.instructions ?? [])].filter(Boolean).join("\n\n");
-  const system = prompt ? [{ role: "system" as const, content: prompt }] : [];
+  let standing: Standing | undefined;
   let budget = settings.historyLength;
 
   /** Only the endpoint knows how much its model can read, so the history is halved until it fits. */
   async function complete() {
     const onText = run.streams ? (text: string) => emit({ type: "text", text }) : undefined;
     const request = { ...run.asking, ...(await offer.now()), origin: run.request.origin, signal, onText };
+    const prompt = [settings.systemPrompt, ...(run.instructions ?? []), ...(standing?.reminders ?? [])];
+    const system = prompt.some(Boolean)
+      ? [{ role: "system" as const, content: prompt.filter(Boolean).join("\n\n") }]
+      : [];
     for (;;) {
       const history = transcript.history(budget);
       try {
@@ -83,15 +91,20 @@ export async function runLoop(parts: AgentParts, run: Run): Promise<RunResult> {
   }
 
   try {
+    standing = await run.standing?.();
     for (let steps = 0; ; steps++) {
-      const step = new CallStep(parts, { ...run, emit, request: { ...run.request, signal }, viewFor: offer.viewFor });
+      const origin = standing?.isPlanning ? { ...run.request.origin, isPlanning: true } : run.request.origin;
+      const request = { ...run.request, origin, signal };
+      const step = new CallStep(parts, { ...run, emit, request, viewFor: offer.viewFor });
       const calls = await step.run(transcript.openCalls());
       result.calls.push(...calls);
       if (step.pausedFor && awaitsPerson(step.pausedFor)) return { ...end(step.pausedFor.state), job: step.pausedFor };
       if (signal.aborted || step.pausedFor || parts.pipeline.closing) return stopped();
       if (steps >= (run.maxSteps ?? settings.maxSteps)) return end("max_steps");
+      if (calls.length > 0) standing = await run.standing?.();
+      await run.takeMessages?.();
       const answer = await askModel();
-      if (answer) return answer;
+      if (answer && !(await run.takeMessages?.())) return answer;
     }
   } catch (error) {
     if (signal.aborted) return stopped();

@@ -39,3 +39,9 @@ export async function shortlist(
   const inOrder = [...families.slice(0, rest), ...kept, ...families, ...view.families.slice(0, maxTools)];
   return { families: [...new Set(inOrder)].slice(0, maxTools), likeliest: families[0]?.name };
 }
+
+const MAX_ALWAYS_LISTED = 20;
+const findAlwaysListed = ({ families }: View) =>
+  families.filter(({ stable }) => stable.record.alwaysListed).slice(0, MAX_ALWAYS_LISTED);
+
+export const alwaysListedIn = (view: View): Family[] => view.derive(findAlwaysListed, findAlwaysListed);

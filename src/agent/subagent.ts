@@ -4,6 +4,7 @@ import { predicateOf } from "../core/filter.ts";
 import { perLayer } from "../core/reach.ts";
 import type { Registry } from "../core/registry.ts";
 import { View } from "../core/view.ts";
+import { callersSkills } from "./callers-skills.ts";
 import type { ChatEvent, RunResult } from "./events.ts";
 import { type AgentParts, type Run, runLoop } from "./loop.ts";
 import { choiceOf } from "./shortlist.ts";
@@ -12,24 +13,16 @@ import { Transcript } from "./transcript.ts";
 export type SubagentParts = AgentParts & { registry: Registry };
 
 /** What is said in a run, and who hears of it. */
-export type Conversation = Pick<Run, "transcript" | "emit" | "streams" | "waits" | "instructions" | "asking"> & {
+export type Conversation = Pick<
+  Run,
+  "transcript" | "emit" | "streams" | "waits" | "instructions" | "asking" | "standing" | "takeMessages"
+> & {
   toolIds?: string[];
+  /** For one that is stored: its thread, and what stops it in place of its call's own signal. */
+  stored?: { id: string; signal: AbortSignal };
 };
 
 const MAX_DEPTH = 3;
-
-/** What the caller saw. A view that `uses` or `steps` granted is the author's, and not to be handed to a model. */
-const callersView = ({ request }: Call): View =>
-  request.isGranted && request.parent ? callersView(request.parent) : request.view;
-
-/** Those skills as they are now, less any that the caller's scope has since lost, and less an agent itself. */
-function asOfNow(call: Call, scope: View): View {
-  const families = callersView(call).families.flatMap(({ name, layer }) => {
-    const family = layer.find(name);
-    return family?.layer === layer && (layer.parent || scope.find(name) === family) ? family : [];
-  });
-  return new View(families.filter(({ name }) => !call.skill.code.agent || name !== call.skill.record.name));
-}
 
 /** The skills that an agent's author named, whatever its caller's scope hides. */
 const delegatedTo = perLayer(({ code, record }, layer) => {
@@ -49,19 +42,24 @@ export function newConversation({ request: { onPause, onProgress, job } }: Call,
   return { transcript: new Transcript([{ role: "user", content: prompt }]), emit, streams: false, waits };
 }
 
+export function requireRoomForAgent({ origin: { agents = 0 } }: Call): void {
+  if (agents >= MAX_DEPTH) throw new SkillError(`Agents are nested ${MAX_DEPTH} deep already. Do this part yourself.`);
+}
+
 /** A run on behalf of one call: that of an `agent` skill, or of a handler that uses `ctx.agent`. */
 export async function runSubagent(parts: SubagentParts, call: Call, conversation: Conversation): Promise<RunResult> {
   const { skill, layer } = call;
   const { agent } = skill.code;
-  const { caller, depth = 0, agents = 0 } = call.origin;
-  if (agents >= MAX_DEPTH) throw new SkillError(`Agents are nested ${MAX_DEPTH} deep already. Do this part yourself.`);
+  const { stored } = conversation;
+  const { depth = 0, agents = 0 } = call.origin;
+  requireRoomForAgent(call);
   const isDelegated = agent?.skills !== undefined;
   let current: View | undefined;
   const stopListening = parts.registry.root.changes.add(() => {
     current = undefined;
   });
   const choice = () => {
-    current ??= isDelegated ? delegatedTo(skill, layer) : asOfNow(call, parts.registry.scope(caller.scope).view());
+    current ??= isDelegated ? delegatedTo(skill, layer) : callersSkills(call, parts.registry, agent !== undefined);
     return choiceOf(current, conversation.toolIds);
   };
   const origin = {
@@ -71,8 +69,9 @@ export async function runSubagent(parts: SubagentParts, call: Call, conversation
     depth: depth + 1,
     agents: agents + 1,
     ...(agent && { agent: skill.record.name }),
+    ...(stored && { subagentId: stored.id }),
   };
-  const request = { origin, parent: call, signal: call.lifetime.signal, isDelegated };
+  const request = { origin, parent: call, signal: stored?.signal ?? call.lifetime.signal, isDelegated };
   const asking = { ...conversation.asking, deadline: call.deadline };
   return runLoop(parts, { ...conversation, choice, request, asking, maxSteps: agent?.maxSteps }).finally(stopListening);
 }

@@ -1,21 +1,13 @@
 import type { Caller } from "../core/origin.ts";
-import type { ThreadSummary, Threads } from "../store/threads.ts";
-import type { Json } from "../util/json.ts";
-import { type ChatCall, type Entry, Transcript } from "./transcript.ts";
-
-export interface Thread extends ThreadSummary {
-  isRunning: boolean;
-  agent?: string;
-  messages: {
-    role: "user" | "assistant";
-    content: string;
-    calls?: (ChatCall | { id: string; skill: string; args?: Json; ok?: undefined })[];
-  }[];
-}
+import type { Thread } from "../core/thread.ts";
+import type { Threads } from "../store/threads.ts";
+import { defined } from "../util/json.ts";
+import { ThreadState } from "./thread-state.ts";
+import { type Entry, Transcript } from "./transcript.ts";
 
 /** A thread as its client sees it: each call stands, with its outcome, in the message that made it. */
 export async function readThread(threads: Threads<Entry>, caller: Caller, id: string): Promise<Thread> {
-  const { entries, ...thread } = await threads.read(caller, id);
+  const { entries, values, ...thread } = await threads.read(caller, id);
   const transcript = new Transcript(entries);
   const results = transcript.results();
   const messages = entries.flatMap((entry): Thread["messages"] => {
@@ -28,6 +20,7 @@ export async function readThread(threads: Threads<Entry>, caller: Caller, id: st
     });
     return [{ role: entry.role, content: entry.content, ...(calls && { calls }) }];
   });
-  const agent = transcript.request?.agent;
-  return { ...thread, ...(agent && { agent }), messages };
+  const { agent, toolIds } = transcript.request ?? {};
+  const { isPlanning } = await new ThreadState(values).standing();
+  return { ...thread, ...defined({ agent, toolIds, plan: isPlanning || undefined }), messages };
 }

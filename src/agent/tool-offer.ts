@@ -2,7 +2,7 @@ import { modelTools, type Tool } from "../core/tools.ts";
 import type { View } from "../core/view.ts";
 import { type CutResults, READ_RESULT } from "./cut-results.ts";
 import { finder } from "./finder.ts";
-import { type Choice, type OfferParts, type Shortlist, shortlist } from "./shortlist.ts";
+import { alwaysListedIn, type Choice, type OfferParts, type Shortlist, shortlist } from "./shortlist.ts";
 import type { Transcript } from "./transcript.ts";
 
 /** With the shortlist, this stays under the 128 tools that providers take. */
@@ -35,7 +35,10 @@ export function toolOffer(
       if (listed?.view !== now.view)
         listed = { view: now.view, ...(await shortlist(parts, now, transcript.request?.content ?? "", recent)) };
       const more = [...found].slice(-MAX_FOUND).flatMap((name) => now.view.find(name) ?? []);
-      const offered = [...new Set([...listed.families, ...more]), ...helpers().flatMap(({ families }) => families)];
+      const offered = [
+        ...new Set([...listed.families, ...alwaysListedIn(now.view), ...more]),
+        ...helpers().flatMap(({ families }) => families),
+      ];
       // A follow-up such as "and in euros?" says little about which skill it needs.
       return { tools: modelTools(offered), likeliest: recent.length === 0 ? listed.likeliest : undefined };
     },

@@ -1,10 +1,7 @@
 import type { CallResult } from "../core/call-result.ts";
 import { awaitsPerson } from "../core/job.ts";
+import type { ChatCall } from "../core/thread.ts";
 import type { AssistantMessage, Message, ToolCall } from "../llm/types.ts";
-import type { Json } from "../util/json.ts";
-
-/** One call of a conversation, with the id that the model gave it. */
-export type ChatCall = CallResult & { id: string; args: Json };
 
 /** A call has an entry from the moment that it starts, and a later entry for the same call replaces the earlier. */
 export type Entry =

@@ -12,6 +12,7 @@ interface ChatOptions extends CommonOptions {
   thread?: string;
   tools?: string;
   agent?: string;
+  plan?: boolean;
 }
 
 /** Gives the next line of input, or undefined at its end. */
@@ -59,7 +60,7 @@ async function converse(
   service.model.requireConfigured();
   const read = lineReader(signal);
   const toolIds = options.tools?.split(/[\s,，]+/).filter(Boolean);
-  let threadId = options.thread;
+  let { thread: threadId, plan } = options;
 
   async function turn(message: string): Promise<boolean> {
     const noInput = new AbortController();
@@ -74,7 +75,12 @@ async function converse(
       );
     };
     const stop = AbortSignal.any([signal, noInput.signal]);
-    const result = await skills.chat({ message, threadId, toolIds, agent: options.agent }, { onEvent, signal: stop });
+    const result = await skills.chat(
+      { message, threadId, toolIds, agent: options.agent, plan },
+      { onEvent, signal: stop },
+    );
+    // The thread keeps the mode from here on.
+    plan = undefined;
     if (options.json) out.json(result, true);
     if (result.stopReason !== "done") say(`Stopped: ${result.stopReason}.`);
     return result.stopReason === "done";

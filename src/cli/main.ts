@@ -91,6 +91,7 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
     .option("--thread <id>", "go on with this thread")
     .option("--tools <names>", "only these skills, separated by commas")
     .option("--agent <name>", "talk to this agent skill")
+    .option("--plan", "start in plan mode, where only read-only skills run")
     .action((message, options) => chat(out, message, options).then(finish));
   dataCommand("eval <file>", 'measure search on a file of { "request", "skill" } lines')
     .option("--model", "also have the model pick; nothing is run")

@@ -3,7 +3,7 @@ import { canonicalJson } from "../util/json.ts";
 import { digest } from "../util/text.ts";
 import type { SkillFields } from "./types.ts";
 
-const RECORD_WORDING = ["description", "title", "icon", "tags", "examples", "asks"];
+const RECORD_WORDING = ["description", "title", "icon", "tags", "examples", "asks", "alwaysListed"];
 const SCHEMA_WORDING = ["description", "title", "examples", "$comment"];
 
 function withoutWording(schema: JsonSchema | undefined): JsonSchema | undefined {

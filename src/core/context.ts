@@ -1,12 +1,25 @@
 import type { Json, JsonObject } from "../util/json.ts";
 import type { Job, Question } from "./job.ts";
 import type { Caller } from "./origin.ts";
-import type { Log, LogLevel, Paths, Progress, Usage } from "./types.ts";
+import type { Subagent, Thread, ThreadMatch, Trace } from "./thread.ts";
+import type { Log, LogLevel, Paths, Progress, SkillInfo, Usage } from "./types.ts";
 
 export interface PromptMessage {
   role: "system" | "user" | "assistant";
   content: string;
 }
+
+export interface AgentOpening {
+  /** A UUID, such as the id of the call or the job that will run it. */
+  id: string;
+  prompt: string;
+  skills?: string[];
+  /** Starts from the conversation so far. */
+  fork?: boolean;
+}
+
+/** `isInstructions` marks a SKILL.md, whose text a call gives. */
+export type VisibleSkill = SkillInfo & { isInstructions?: true };
 
 /** A handler's second argument. It is the same inline and in a worker. */
 export interface SkillContext<Config = Json | undefined> {
@@ -31,8 +44,36 @@ export interface SkillContext<Config = Json | undefined> {
     get(id: string, options?: { waitMs?: number }): Promise<Job>;
     cancel(id: string): Promise<Job>;
   };
-  /** A nested agent run with a fresh history, over the caller's skills or the named ones among them. */
-  readonly agent: { run: ContextRequests["runAgent"] };
+  /** The skills that the caller sees, less this one. */
+  readonly skills: {
+    /** All of them, or the best matches for a query. */
+    list(options?: { query?: string; limit?: number }): Promise<SkillInfo[]>;
+    get(name: string): Promise<VisibleSkill | undefined>;
+    /** Calls one as a model would. If that has to wait for a person, this handler's own call ends there. */
+    call<Result = Json>(name: string, args?: object): Promise<Result>;
+  };
+  readonly agent: {
+    /** A nested run over the caller's skills: with a fresh history, or that of a stored subagent, which goes on. */
+    run: ContextRequests["runAgent"];
+    /** Stores a subagent, unless there is one with that id. Nothing runs yet. */
+    open(opening: AgentOpening): Promise<void>;
+    /** It reads the message before its next step. One that was interrupted runs again only after this. */
+    send(id: string, message: string): Promise<void>;
+    interrupt(id: string): Promise<Subagent>;
+    /** Those of a thread. By default, those that were started from where this call was made. */
+    list(threadId?: string): Promise<Subagent[]>;
+  };
+  /** The caller's own threads. */
+  readonly threads: {
+    get(id: string): Promise<Thread>;
+    search(query: string): Promise<ThreadMatch[]>;
+    /** One of the caller's calls among those around it, while the call log has it. */
+    trace(callId: string): Promise<Trace | undefined>;
+    /** A value that is kept with this call's thread, or null. */
+    getState<Value = Json>(name: string): Promise<Value | null>;
+    /** Null removes it. The model is shown a `reminder` at every step. */
+    setState(name: string, value: unknown, options?: { reminder?: string }): Promise<void>;
+  };
   /** A person's answer. Until there is one, this throws and the call becomes a job, which then runs from its start. */
   readonly ask: (question: string, options?: string[]) => Promise<string>;
   /** Whether writing this file, which is in the workspace, could change what the service runs. */
@@ -49,10 +90,21 @@ export interface ContextRequests {
   listJobs(request: object): Promise<Job[]>;
   getJob(request: { id: string; waitMs?: number }): Promise<Job>;
   cancelJob(request: { id: string }): Promise<Job>;
-  runAgent(request: {
-    prompt: string;
-    skills?: string[];
-  }): Promise<{ text: string; stopReason: string; usage: Usage; job?: Job }>;
+  runAgent(
+    request: { prompt: string; skills?: string[] } | { id: string },
+  ): Promise<{ text: string; stopReason: string; usage: Usage; job?: Job }>;
+  openAgent(request: AgentOpening): Promise<void>;
+  sendToAgent(request: { id: string; message: string }): Promise<void>;
+  interruptAgent(request: { id: string }): Promise<Subagent>;
+  listAgents(request: { threadId?: string }): Promise<Subagent[]>;
+  listSkills(request: { query?: string; limit?: number }): Promise<SkillInfo[]>;
+  getSkill(request: { name: string }): Promise<VisibleSkill | undefined>;
+  callAsCaller(request: { name: string; args?: object }): Promise<Json>;
+  getThread(request: { id: string }): Promise<Thread>;
+  searchThreads(request: { query: string }): Promise<ThreadMatch[]>;
+  traceCall(request: { id: string }): Promise<Trace | undefined>;
+  getState(request: { name: string }): Promise<Json>;
+  setState(request: { name: string; value?: unknown; reminder?: string }): Promise<void>;
   ask(question: Question): Promise<string>;
   isServiceCode(request: { path: string }): Promise<boolean>;
 }
@@ -112,7 +164,32 @@ export class Context implements SkillContext {
   }
 
   get agent(): SkillContext["agent"] {
-    return { run: (request) => this.#useService("runAgent", request) };
+    return {
+      run: (request) => this.#useService("runAgent", request),
+      open: (opening) => this.#useService("openAgent", opening),
+      send: (id, message) => this.#useService("sendToAgent", { id, message }),
+      interrupt: (id) => this.#useService("interruptAgent", { id }),
+      list: (threadId) => this.#useService("listAgents", { threadId }),
+    };
+  }
+
+  get skills(): SkillContext["skills"] {
+    return {
+      list: (options = {}) => this.#useService("listSkills", options),
+      get: (name) => this.#useService("getSkill", { name }),
+      call: <Result>(name: string, args?: object) =>
+        this.#useService("callAsCaller", { name, args }) as Promise<Result>,
+    };
+  }
+
+  get threads(): SkillContext["threads"] {
+    return {
+      get: (id) => this.#useService("getThread", { id }),
+      search: (query) => this.#useService("searchThreads", { query }),
+      trace: (id) => this.#useService("traceCall", { id }),
+      getState: <Value>(name: string) => this.#useService("getState", { name }) as Promise<Value | null>,
+      setState: (name, value, options) => this.#useService("setState", { name, value, reminder: options?.reminder }),
+    };
   }
 
   get ask(): SkillContext["ask"] {

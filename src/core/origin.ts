@@ -40,6 +40,10 @@ export interface Origin {
   /** Keeps a user on one side of a canary. */
   readonly routingKey?: string;
   readonly threadId?: string;
+  /** The stored subagent that it is part of. */
+  readonly subagentId?: string;
+  /** It is made in plan mode, where only read-only skills run. */
+  readonly isPlanning?: boolean;
   /** A person approved this call, or the one that it is part of. */
   readonly approved?: boolean;
   /** How many calls it is nested in. */

@@ -3,7 +3,7 @@ import { route, routeShape } from "../agent/route.ts";
 import { readThread } from "../agent/thread.ts";
 import { explain } from "../core/outcome.ts";
 import type { EventStream } from "./event-streams.ts";
-import { whole } from "./query.ts";
+import { anyText, whole } from "./query.ts";
 import { visitorOf } from "./requests.ts";
 import type { Exchange, Route } from "./route.ts";
 import { defineRoute } from "./route.ts";
@@ -56,9 +56,9 @@ export function chatRoutes(surface: Surface): Route[] {
       summary: "List the caller's threads",
       method: "GET",
       path: "/threads",
-      query: { limit: whole(1, 1000) },
+      query: { limit: whole(1, 1000), before: anyText },
       gives: objectOf({ threads: arrayOf(OBJECT) }),
-      handle: async ({ origin, query }) => ({ threads: await service.threads.list(origin.caller, query.limit) }),
+      handle: async ({ origin, query }) => ({ threads: await service.threads.list(origin.caller, query) }),
     }),
     defineRoute({
       id: "getThread",

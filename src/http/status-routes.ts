@@ -40,7 +40,7 @@ function streamEvents(
 
 export function statusRoutes(surface: Surface): Route[] {
   const { service } = surface;
-  const { model, metrics, pipeline, reloader, callLog } = service;
+  const { model, metrics, pipeline, reloader, callHistory } = service;
   return [
     defineRoute({
       id: "me",
@@ -70,7 +70,7 @@ export function statusRoutes(surface: Surface): Route[] {
       access: "admins",
       query: { skill: anyText, caller: anyText, outcome: anyText, limit: whole(1, 5000) },
       gives: objectOf({ calls: arrayOf(OBJECT) }),
-      handle: async ({ query: { limit = 100, ...filter } }) => ({ calls: await callLog.recent(filter, limit) }),
+      handle: async ({ query: { limit = 100, ...filter } }) => ({ calls: await callHistory.recent(filter, limit) }),
     }),
     defineRoute({
       id: "status",

@@ -2,11 +2,10 @@ import type { Attempt } from "../core/call.ts";
 import type { FinishedCall } from "../core/finished-call.ts";
 import { outcomeName } from "../core/finished-call.ts";
 import type { ActOnJob, JobAct } from "../core/job.ts";
-import { JOB_ACTS } from "../core/job.ts";
 import { hidePrivate } from "../core/outcome.ts";
 import { unloggedWithin } from "../core/reach.ts";
 import { REDACTED, type Secrets } from "../core/secrets.ts";
-import { type Json, type JsonObject, parseJson } from "../util/json.ts";
+import type { Json, JsonObject } from "../util/json.ts";
 import { clip, head } from "../util/text.ts";
 import type { RotatingFile } from "./rotating-file.ts";
 
@@ -29,7 +28,6 @@ export interface LoggedCall {
 
 const MAX_TEXT_LENGTH = 256;
 const MAX_ARGS_LENGTH = 2048;
-const RECENT_BYTES = 2 * 1024 * 1024;
 const SECRET_KEY = /password|passwd|secret|token$|api.?key|private.?key|authorization|cookie|密码|密钥/i;
 
 /** One JSON line for each call, and for each act on a job. */
@@ -77,25 +75,6 @@ export class CallLog {
     };
     this.file.append(`${JSON.stringify({ ...entry, reason: reason && this.secrets.scrub(reason) })}\n`);
   };
-
-  /** The latest calls of every process that shares the data folder, newest first. */
-  async recent(
-    filter: Partial<Pick<LoggedCall, "skill" | "caller" | "outcome">>,
-    limit: number,
-  ): Promise<LoggedCall[]> {
-    const matches = (call: LoggedCall) =>
-      (!filter.skill || call.skill === filter.skill) &&
-      (!filter.caller || call.caller === filter.caller) &&
-      (!filter.outcome ||
-        call.outcome === filter.outcome ||
-        (filter.outcome === "error" && !["ok", "accepted", ...JOB_ACTS].includes(call.outcome)));
-    const calls: LoggedCall[] = [];
-    for (const line of await this.file.lastLines(RECENT_BYTES)) {
-      const call = parseJson(line) as LoggedCall | undefined;
-      if (call && matches(call) && calls.push(call) >= limit) break;
-    }
-    return calls;
-  }
 
   /** Formatting the time once a millisecond takes a fifth off the time of a trivial call in the library. */
   #now(): string {

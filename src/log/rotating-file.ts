@@ -6,6 +6,7 @@ import { messageOf } from "../util/text.ts";
 
 const FLUSH_MS = 100;
 const BUFFER_BYTES = 256 * 1024;
+const BLOCK_BYTES = 256 * 1024;
 const FILES_KEPT = 5;
 
 /**
@@ -59,26 +60,27 @@ export class RotatingFile {
     this.#closeFile();
   }
 
-  /** The whole lines in the last `bytes` bytes that any process wrote, newest first. */
-  async lastLines(bytes: number): Promise<string[]> {
+  /** What any process wrote, newest first, in blocks of whole lines. */
+  async *blocks(): AsyncIterable<string> {
     this.flush();
-    let lines: string[] = [];
-    let wanted = bytes;
     for (const number of this.#numbers().toReversed()) {
-      const file = wanted > 0 && (await open(this.#path(number)).catch(() => undefined));
-      if (!file) break;
+      const file = await open(this.#path(number)).catch(() => undefined);
+      if (!file) return;
       try {
-        const { size } = await file.stat();
-        const length = Math.min(size, wanted);
-        const { buffer } = await file.read(Buffer.alloc(length), 0, length, size - length);
-        const read = buffer.toString().split("\n");
-        lines = lines.concat(read.slice(length < size ? 1 : 0, -1).reverse());
-        wanted -= length;
+        // The start of a block belongs to a line that begins in the one before.
+        let rest = Buffer.alloc(0);
+        for (let end = (await file.stat()).size; end > 0; end -= BLOCK_BYTES) {
+          const start = Math.max(0, end - BLOCK_BYTES);
+          const { buffer } = await file.read(Buffer.alloc(end - start), 0, end - start, start);
+          const bytes = Buffer.concat([buffer, rest]);
+          const firstLine = start === 0 ? 0 : bytes.indexOf("\n") + 1 || bytes.length;
+          rest = bytes.subarray(0, firstLine);
+          yield bytes.toString("utf8", firstLine);
+        }
       } finally {
         await file.close();
       }
     }
-    return lines;
   }
 
   #current(): number {

@@ -1,8 +1,9 @@
 import type { CallToolResult, ListToolsResult, ServerContext } from "@modelcontextprotocol/server";
+import { alwaysListedIn } from "../agent/shortlist.ts";
 import { pageOf } from "../core/paging.ts";
 import { mcpTools } from "../core/tools.ts";
 import type { Progress } from "../core/types.ts";
-import type { View } from "../core/view.ts";
+import { View } from "../core/view.ts";
 import type { Service } from "../service.ts";
 import { defined } from "../util/json.ts";
 import { callTool, callWaiter } from "./call-tool.ts";
@@ -53,7 +54,11 @@ export function serveTools(session: Session): void {
   const { server, service, visitor } = session;
   const standIns = service.settings.mcpSearch ? searchTools(service, visitor.scope) : undefined;
   const helpers = HelperTools.of(service, visitor.scope);
-  const viewOf = (name: string) => helpers.viewOf(name) ?? standIns ?? session.view();
+  const withStandIns = (tools: View) => new View([...alwaysListedIn(session.view()), ...tools.families]);
+  const viewOf = (name: string) => {
+    const isOwn = !standIns || (!standIns.find(name) && session.view().skill(name)?.record.alwaysListed);
+    return helpers.viewOf(name) ?? (isOwn ? session.view() : standIns);
+  };
 
   async function answerTo(name: string, args: unknown, context: ServerContext): Promise<ToolAnswer> {
     const { mcpReq } = context;
@@ -74,7 +79,12 @@ export function serveTools(session: Session): void {
   server.setRequestHandler(
     "tools/list",
     guarded(service.log, async ({ params }, { mcpReq }) =>
-      toolsPage(session, standIns ?? (await session.viewToList()), params?.cursor, mcpReq.envelope !== undefined),
+      toolsPage(
+        session,
+        standIns ? withStandIns(standIns) : await session.viewToList(),
+        params?.cursor,
+        mcpReq.envelope !== undefined,
+      ),
     ),
   );
 

@@ -1,3 +1,4 @@
+import { earlierCallsIn } from "../agent/chosen-calls.ts";
 import type { CallResult } from "../core/call-result.ts";
 import { DispatchError } from "../core/errors.ts";
 import { awaitsPerson, hasEnded, type Job } from "../core/job.ts";
@@ -46,7 +47,7 @@ export async function handOver(peer: Peer, job: Job, outcome?: CallResult): Prom
   const hasWaiter = HelperTools.of(peer.service, peer.scope).need(WAIT_FOR_JOB);
   const error = adviceOn(job, hasWaiter).toJSON();
   if (outcome && outcome.skill !== job.skill)
-    error.message += ` "${outcome.skill}" has stopped at that call and will not go on. Calling it again repeats what it did before.`;
+    error.message += ` "${outcome.skill}" has stopped at that call and will not go on. Calling it again repeats what it did before.${earlierCallsIn(outcome)}`;
   return toolResult(peer, { skill: job.skill, callId: job.id, ...outcome, ok: false, error, job });
 }
 

@@ -11,7 +11,7 @@ import type { Pipeline } from "./pipeline.ts";
 const MAX_NESTING = 16;
 
 /** What a call hands down to those that it makes. */
-function originUnder(parent: Call): Origin {
+export function originUnder(parent: Call): Origin {
   const depth = (parent.origin.depth ?? 0) + 1;
   if (depth >= MAX_NESTING)
     throw new DispatchError("TOO_LARGE", `Skills call each other more than ${MAX_NESTING} levels deep.`);

@@ -1,9 +1,10 @@
 import type { Arrival, CallServices, Particulars, Refusal } from "../core/call.ts";
 import { Call } from "../core/call.ts";
 import type { Canaries } from "../core/canaries.ts";
-import type { DispatchError } from "../core/errors.ts";
+import { DispatchError } from "../core/errors.ts";
 import { toJson } from "../core/json-value.ts";
 import { explain } from "../core/outcome.ts";
+import { isSafeToRepeat } from "../core/reach.ts";
 import type { Loaded, Skill } from "../core/skill.ts";
 import type { Log } from "../core/types.ts";
 import type { Awaitable } from "../util/async.ts";
@@ -97,6 +98,10 @@ function validate(parts: PrepareParts, arrival: Arrival, sent: Particulars, load
 }
 
 function callOf({ services }: PrepareParts, arrival: Arrival, valid: Particulars, loaded: Loaded): Call {
+  if (arrival.request.origin.isPlanning && !isSafeToRepeat(valid.skill, valid.layer)) {
+    const message = `"${valid.skill.record.name}" has not run: in plan mode only read-only skills do. Have a plan accepted first.`;
+    throw new DispatchError("FORBIDDEN", message);
+  }
   valid.skill.enter();
   return new Call(arrival, valid, loaded, services);
 }

@@ -49,7 +49,13 @@ const MIGRATIONS = [
    create table skills_feedback (
      manifest text not null, skill text not null, revision double precision not null, examples text not null,
      primary key (manifest, skill));
-   create index skills_feedback_by_revision on skills_feedback (manifest, revision)`,
+   create index skills_feedback_by_revision on skills_feedback (manifest, revision);
+   alter table skills_threads add column is_subagent integer not null default 0;
+   alter table skills_threads add column parent_id text references skills_threads (id) on delete cascade;
+   create index skills_threads_by_parent on skills_threads (parent_id) where parent_id is not null;
+   create table skills_thread_values (
+     thread_id text not null references skills_threads (id) on delete cascade, name text not null, json text not null,
+     primary key (thread_id, name))`,
 ];
 
 export async function migrate(backend: Backend): Promise<void> {

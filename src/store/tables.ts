@@ -57,6 +57,9 @@ export interface ThreadRow {
   id: string;
   owner: string;
   title: string;
+  is_subagent: number;
+  /** The thread that a subagent was started from, if it was from one. */
+  parent_id: string | null;
   /** The process in which a turn is running. */
   process: string | null;
   created_at: number;
@@ -82,6 +85,7 @@ export interface Tables {
   skills_withdrawals: { id: string; fingerprint: string; updated_at: number };
   skills_threads: ThreadRow;
   skills_messages: { thread_id: string; position: number; entry: string };
+  skills_thread_values: { thread_id: string; name: string; json: string };
   skills_embeddings: { id: string; vector: string; updated_at: number };
   skills_results: { id: string; owner: string; json: string; updated_at: number };
   /** `revision` rises across all rows, so that a process reads only what has changed. A row is never deleted. */

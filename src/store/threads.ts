@@ -1,55 +1,130 @@
 import { randomUUID } from "node:crypto";
 import { DispatchError } from "../core/errors.ts";
 import type { Caller } from "../core/origin.ts";
+import type { ThreadSummary } from "../core/thread.ts";
 import { within } from "../util/async.ts";
 import { clip } from "../util/text.ts";
 import { bytesOf, thatFit } from "./batches.ts";
+import { kysely } from "./kysely.ts";
 import { isId, type Store } from "./store.ts";
 import type { ThreadRow } from "./tables.ts";
+import { ThreadValues } from "./thread-values.ts";
 
 /** How much of a long thread is read back. */
 const MAX_ENTRIES = 2000;
 const MAX_BYTES = 16 * 1024 * 1024;
 const RELEASE_WAIT_MS = 3000;
+const ROWS_AT_ONCE = 200;
 
-export interface ThreadSummary {
-  id: string;
-  title: string;
-  createdAt: string;
-  updatedAt: string;
-}
-
-const summaryOf = ({ id, title, created_at, updated_at }: ThreadRow): ThreadSummary => ({
+const summaryOf = ({ id, title, parent_id, created_at, updated_at }: ThreadRow): ThreadSummary => ({
   id,
   title,
+  ...(parent_id && { parentId: parent_id }),
   createdAt: new Date(created_at).toISOString(),
   updatedAt: new Date(updated_at).toISOString(),
 });
 
-const busy = () => new DispatchError("CONFLICT", "A turn is running on this thread. Wait for it to end, or stop it.");
+export interface Listing {
+  limit?: number;
+  /** Only threads that were last used before this one. */
+  before?: string;
+  /** Subagents in place of chats: those of one thread, or with null those of none. */
+  parentId?: string | null;
+}
+
+/** A subagent's thread as it begins. */
+export interface Opening<Entry> {
+  id: string;
+  parentId?: string;
+  title: string;
+  entries: Entry[];
+  values: Record<string, unknown>;
+}
+
+export class ThreadBusy extends DispatchError {}
+
+const busy = () => new ThreadBusy("CONFLICT", "A turn is running on this thread. Wait for it to end, or stop it.");
+
+function newRow(owner: string, message: string): ThreadRow {
+  const title = clip(message.replace(/[\s\0]+/g, " ").trim(), 60).toWellFormed();
+  const times = { created_at: Date.now(), updated_at: Date.now() };
+  return { id: randomUUID(), owner, title, is_subagent: 0, parent_id: null, process: null, ...times };
+}
 
 /** Conversations, as lists of entries. Each is its client's alone: not even an admin reads another's. */
 export class Threads<Entry> {
   constructor(private readonly store: Store) {}
 
-  async list({ name }: Caller, limit = 100): Promise<ThreadSummary[]> {
+  async list(caller: Caller, { limit = 100, before, parentId }: Listing = {}): Promise<ThreadSummary[]> {
     if (!this.store.exists) return [];
+    const last = before === undefined ? undefined : await this.#row(caller, before);
+    const kind = parentId === undefined ? { is_subagent: 0 } : { is_subagent: 1, parent_id: parentId };
+    const rows = await this.store.run((db) => {
+      const own = db.selectFrom("skills_threads").where((builder) => builder.and({ owner: caller.name, ...kind }));
+      const older = last
+        ? own.where(({ eb, refTuple, tuple }) => eb(refTuple("updated_at", "id"), "<", tuple(last.updated_at, last.id)))
+        : own;
+      return older.selectAll().orderBy("updated_at", "desc").orderBy("id", "desc").limit(limit).execute();
+    });
+    return rows.map(summaryOf);
+  }
+
+  /** Throws unless the thread is the caller's. */
+  async find(caller: Caller, id: string) {
+    const row = await this.#row(caller, id);
+    const facts = { isSubagent: row.is_subagent > 0, isRunning: await this.#isHeld(row) };
+    return { ...summaryOf(row), ...facts, values: new ThreadValues(this.store, id) };
+  }
+
+  /** Does nothing if there is a thread with that id. */
+  async open({ name }: Caller, { id, parentId, title, entries, values }: Opening<Entry>): Promise<void> {
+    const row = { ...newRow(name, title), id, is_subagent: 1, parent_id: parentId ?? null };
+    const messages = entries.map((entry, index) => ({
+      thread_id: id,
+      position: index + 1,
+      entry: JSON.stringify(entry),
+    }));
+    const named = Object.entries(values).map(([key, value]) => ({
+      thread_id: id,
+      name: key,
+      json: JSON.stringify(value),
+    }));
+    await this.store.run((db) =>
+      db.transaction().execute(async (transaction) => {
+        const adding = transaction.insertInto("skills_threads").values(row).returning("id");
+        if (!(await adding.onConflict((conflict) => conflict.column("id").doNothing()).executeTakeFirst())) return;
+        await transaction.insertInto("skills_thread_values").values(named).execute();
+        for (let from = 0; from < messages.length; from += ROWS_AT_ONCE)
+          await transaction
+            .insertInto("skills_messages")
+            .values(messages.slice(from, from + ROWS_AT_ONCE))
+            .execute();
+      }),
+    );
+  }
+
+  /** The entries of these threads that hold the most of some texts, which are in lower case. */
+  async entriesWith(ids: string[], texts: string[], limit: number): Promise<{ id: string; entry: Entry }[]> {
+    const { sql } = kysely();
+    const each = texts.map((text) => sql`case when lower(entry) like ${`%${text}%`} then 1 else 0 end`);
+    const count = sql<number>`(${sql.join(each, sql` + `)})`;
     const rows = await this.store.run((db) =>
       db
-        .selectFrom("skills_threads")
+        .selectFrom("skills_messages")
         .selectAll()
-        .where("owner", "=", name)
-        .orderBy("updated_at", "desc")
+        .where("thread_id", "in", ids)
+        .where(count, ">", 0)
+        .orderBy(count, "desc")
         .limit(limit)
         .execute(),
     );
-    return rows.map(summaryOf);
+    return rows.map(({ thread_id: id, entry }) => ({ id, entry: JSON.parse(entry) }));
   }
 
   async read(caller: Caller, id: string) {
     const row = await this.#row(caller, id);
     const [entries] = await this.#entries(id);
-    return { ...summaryOf(row), isRunning: await this.#isHeld(row), entries };
+    return { ...summaryOf(row), isRunning: await this.#isHeld(row), entries, values: new ThreadValues(this.store, id) };
   }
 
   async delete(caller: Caller, id: string): Promise<void> {
@@ -67,7 +142,7 @@ export class Threads<Entry> {
         const values = { thread_id: row.id, position: ++position, entry: JSON.stringify(entry) };
         await this.store.run((db) => db.insertInto("skills_messages").values(values).execute());
       };
-      return { id: row.id, entries, append, release };
+      return { id: row.id, entries, append, release, values: new ThreadValues(this.store, row.id) };
     } catch (error) {
       await release();
       throw error;
@@ -75,8 +150,7 @@ export class Threads<Entry> {
   }
 
   async #create({ name }: Caller, message: string): Promise<ThreadRow> {
-    const title = clip(message.replace(/[\s\0]+/g, " ").trim(), 60).toWellFormed();
-    const row = { id: randomUUID(), owner: name, title, process: null, created_at: Date.now(), updated_at: Date.now() };
+    const row = newRow(name, message);
     await this.store.run((db) => db.insertInto("skills_threads").values(row).execute());
     return row;
   }

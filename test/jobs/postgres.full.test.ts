@@ -1,5 +1,6 @@
 import { afterAll, expect, test } from "vitest";
 import { threadSuite } from "../agent/chat-suite.ts";
+import { threadPackSuite } from "../skills/thread-packs-suite.ts";
 import { startPostgres } from "../support/postgres.ts";
 import { eventually, serve } from "../support/project.ts";
 import { deploySuite } from "./deploy-suite.ts";
@@ -17,6 +18,7 @@ for (const suite of [stateSuite, deploySuite, sharingSuite]) {
 }
 
 threadSuite(() => postgres.newDatabase());
+threadPackSuite(() => postgres.newDatabase());
 
 test("replicas share a rate limit and a canary's withdrawal", async () => {
   const canary = {

@@ -40,7 +40,15 @@ export async function runExamples(page, env = {}) {
   await cli(["init", place.root]);
   mkdirSync(place.path("node_modules/.bin"), { recursive: true });
   symlinkSync(REPO, place.path("node_modules/skill-dispatcher"));
-  for (const name of ["fastify", "pg", "zod", "@modelcontextprotocol", ".bin/mcp-server-filesystem"])
+  for (const name of [
+    "fastify",
+    "pg",
+    "zod",
+    "@modelcontextprotocol",
+    "typescript",
+    ".bin/typescript-language-server",
+    ".bin/mcp-server-filesystem",
+  ])
     symlinkSync(join(REPO, "node_modules", name), place.path(`node_modules/${name}`));
   symlinkSync(CLI, place.path("node_modules/.bin/skill-dispatcher"));
   const PATH = [place.path("node_modules/.bin"), dirname(process.execPath), BASE_ENV.PATH].join(":");

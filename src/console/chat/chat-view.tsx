@@ -1,5 +1,5 @@
 import { useContext, useEffect, useRef, useState } from "preact/hooks";
-import type { ThreadSummary } from "../../store/threads.ts";
+import type { ThreadSummary } from "../../core/thread.ts";
 import { api } from "../api.ts";
 import { useApi, useRoute } from "../hooks.ts";
 import type { Listing } from "../skills/skills-view.tsx";

@@ -1,8 +1,8 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { ChatRequest } from "../../agent/chat.ts";
 import type { ChatEvent } from "../../agent/events.ts";
-import type { Thread } from "../../agent/thread.ts";
 import type { Job } from "../../core/job.ts";
+import type { Thread } from "../../core/thread.ts";
 import { api, stream } from "../api.ts";
 
 export type ShownCall = NonNullable<Thread["messages"][number]["calls"]>[number] & { job?: Job; progress?: string };

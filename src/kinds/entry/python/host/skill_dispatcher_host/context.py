@@ -75,7 +75,31 @@ class Context:
 
     @property
     def agent(self):
-        return SimpleNamespace(run=lambda prompt, skills=None: self._request("runAgent", prompt=prompt, skills=skills))
+        return SimpleNamespace(
+            run=lambda prompt=None, skills=None, id=None: self._request("runAgent", prompt=prompt, skills=skills, id=id),
+            open=lambda id, prompt, skills=None, fork=None: self._request("openAgent", id=id, prompt=prompt, skills=skills, fork=fork),
+            send=lambda id, message: self._request("sendToAgent", id=id, message=message),
+            interrupt=lambda id: self._request("interruptAgent", id=id),
+            list=lambda thread_id=None: self._request("listAgents", threadId=thread_id),
+        )
+
+    @property
+    def skills(self):
+        return SimpleNamespace(
+            list=lambda query=None, limit=None: self._request("listSkills", query=query, limit=limit),
+            get=lambda name: self._request("getSkill", name=name),
+            call=lambda name, args=None: self._request("callAsCaller", name=name, args=args),
+        )
+
+    @property
+    def threads(self):
+        return SimpleNamespace(
+            get=lambda id: self._request("getThread", id=id),
+            search=lambda query: self._request("searchThreads", query=query),
+            trace=lambda call_id: self._request("traceCall", id=call_id),
+            get_state=lambda name: self._request("getState", name=name),
+            set_state=lambda name, value, reminder=None: self._request("setState", name=name, value=value, reminder=reminder),
+        )
 
     def progress(self, done, total=None, message=None):
         return self._notify("progress", done=done, total=total, message=message)

@@ -1,0 +1,91 @@
+import { Worker } from "node:worker_threads";
+
+export type ToSandbox =
+  | { type: "run"; code: string; room: number }
+  | { type: "answer"; id: number; isOk: boolean; json: string }
+  | { type: "clean" };
+
+export interface FromSandbox {
+  type: "call" | "log" | "returned" | "failed" | "stuck" | "flooded" | "clean" | "busy" | "crashed";
+  /** Of a call. */
+  id: number;
+  /** The skill of a call, or the stack of a failure. */
+  name: string;
+  text: string;
+}
+
+const LOOK_MS = 50;
+const CLEAN_MS = 500;
+const IDLE_MS = 60_000;
+const MAX_IDLE = 2;
+export const MAX_MESSAGES = 100_000;
+
+const idle = new Set<Sandbox>();
+
+/** A thread with QuickJS in it. Stopping the thread stops any program, whatever it is doing. */
+export class Sandbox {
+  readonly #thread: Worker;
+  #listener?: (message: FromSandbox) => void;
+  #timer?: NodeJS.Timeout;
+
+  private constructor(private readonly memoryMb: number) {
+    this.#thread = new Worker(new URL("./sandbox-thread.mjs", import.meta.url), {
+      workerData: { memoryMb, maxMessages: MAX_MESSAGES },
+      env: {},
+      execArgv: [],
+      resourceLimits: { stackSizeMb: 16 },
+    });
+    this.#thread.on("message", (message) => this.#listener?.(message));
+    this.#thread.on("error", ({ message }) => this.#tell("crashed", message));
+    this.#thread.on("exit", () => idle.delete(this));
+    this.#thread.unref();
+  }
+
+  static take(memoryMb: number): Sandbox {
+    const sandbox = [...idle].find((each) => each.memoryMb === memoryMb) ?? new Sandbox(memoryMb);
+    idle.delete(sandbox);
+    clearTimeout(sandbox.#timer);
+    return sandbox;
+  }
+
+  static async closeAll(): Promise<void> {
+    await Promise.all([...idle].map((sandbox) => sandbox.#thread.terminate()));
+  }
+
+  /** `listener` hears "busy" once the program has computed for `cpuMs`. Waiting for calls does not count. */
+  run(code: string, { cpuMs, room }: { cpuMs: number; room: number }, listener: (message: FromSandbox) => void): void {
+    const worked = () => this.#thread.performance.eventLoopUtilization().active;
+    const before = worked();
+    this.#listener = listener;
+    this.#timer = setInterval(() => worked() - before > cpuMs && this.#tell("busy"), LOOK_MS);
+    this.send({ type: "run", code, room });
+  }
+
+  send(message: ToSandbox): void {
+    this.#thread.postMessage(message);
+  }
+
+  /** Keeps the thread for another program, if it clears this one away in time. */
+  release(): void {
+    this.#stopAfter(CLEAN_MS);
+    this.#listener = ({ type }) => {
+      if (type !== "clean" || idle.size >= MAX_IDLE) return;
+      idle.add(this);
+      this.#stopAfter(IDLE_MS);
+    };
+    this.send({ type: "clean" });
+  }
+
+  #stopAfter(ms: number): void {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => {
+      this.#listener = undefined;
+      idle.delete(this);
+      void this.#thread.terminate();
+    }, ms).unref();
+  }
+
+  #tell(type: FromSandbox["type"], text = ""): void {
+    this.#listener?.({ type, id: 0, name: "", text });
+  }
+}

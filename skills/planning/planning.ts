@@ -1,0 +1,43 @@
+import { type SkillContext, SkillError } from "skill-dispatcher";
+import type { CreateGoalArgs, ExitPlanModeArgs, UpdateGoalArgs } from "./types.generated.ts";
+
+/** The whole answer, so that "yes, but not step 2" is no acceptance. */
+const ACCEPTS = /^(accept|approve|yes|y|ok|同意|接受|批准|好|好的|可以)[.!。！]?$/i;
+
+interface Goal {
+  objective: string;
+  status: NonNullable<UpdateGoalArgs["status"]>;
+  notes?: string;
+}
+
+export async function exit_plan_mode({ plan }: ExitPlanModeArgs, ctx: SkillContext) {
+  if ((await ctx.threads.getState("plan")) !== true)
+    throw new SkillError("This conversation is not in plan mode. Go ahead.");
+  const answer = await ctx.ask(plan, ["accept"]);
+  if (!ACCEPTS.test(answer.trim()))
+    return { accepted: false, feedback: answer, next: "Revise the plan, and submit it again." };
+  await ctx.threads.setState("plan", null);
+  return { accepted: true, next: "Carry out the plan." };
+}
+
+const isOpen = ({ status }: Goal) => status === "active" || status === "blocked";
+
+async function keep(goal: Goal, ctx: SkillContext) {
+  const reminder = `The goal that you set for this conversation: ${JSON.stringify(goal)}`;
+  await ctx.threads.setState("goal", goal, { reminder: isOpen(goal) ? reminder : undefined });
+  return { goal };
+}
+
+export const get_goal = async (_: unknown, ctx: SkillContext) => ({ goal: await ctx.threads.getState<Goal>("goal") });
+
+export async function create_goal({ objective }: CreateGoalArgs, ctx: SkillContext) {
+  const { goal } = await get_goal({}, ctx);
+  if (goal && isOpen(goal)) throw new SkillError("There is a goal already. Change or close it with update_goal.");
+  return keep({ objective, status: "active" }, ctx);
+}
+
+export async function update_goal(changes: UpdateGoalArgs, ctx: SkillContext) {
+  const { goal } = await get_goal({}, ctx);
+  if (!goal) throw new SkillError("There is no goal yet. Set one with create_goal.");
+  return keep({ ...goal, ...changes }, ctx);
+}

@@ -1,0 +1,55 @@
+import type { Caller } from "../core/origin.ts";
+import type { ThreadMatch } from "../core/thread.ts";
+import { eachTerm } from "../search/terms.ts";
+import type { Threads } from "../store/threads.ts";
+import { paced } from "../util/async.ts";
+import { head, tail } from "../util/text.ts";
+import type { Entry } from "./transcript.ts";
+
+const MAX_THREADS = 1000;
+const THREADS_AT_ONCE = 10;
+const ENTRIES_AT_ONCE = 50;
+const MAX_TERMS = 16;
+const MAX_MATCHES = 100;
+const [BEFORE, AFTER] = [60, 200];
+
+/** Texts to look for: words less their endings, and pairs of characters where a script has no spaces. */
+function termsOf(query: string): string[] {
+  const weights = new Map<string, number>();
+  // The stemmer turns the y of "delivery" into an i.
+  eachTerm(query, (term, weight) => weights.set(term.replace(/(?<=[a-z]{3})i$/, ""), weight));
+  const heaviest = Math.max(...weights.values());
+  return [...weights.keys()].filter((term) => weights.get(term) === heaviest).slice(0, MAX_TERMS);
+}
+
+/** Only what a thread shows counts, since a stored call may hold `writeOnly` values. */
+function matchIn(entry: Entry, terms: string[]) {
+  const text = entry.content.toLowerCase();
+  const places = terms.map((term) => text.indexOf(term)).filter((place) => place >= 0);
+  const first = Math.min(...places);
+  const excerpt = tail(entry.content.slice(0, first), BEFORE) + head(entry.content.slice(first), AFTER);
+  return { found: places.length, role: entry.role, ...(entry.role === "tool" && { skill: entry.call.skill }), excerpt };
+}
+
+/** The messages of a caller's latest chats that hold most of a query. Among equals, newer chats come first. */
+export async function searchThreads(threads: Threads<Entry>, caller: Caller, query: string): Promise<ThreadMatch[]> {
+  const terms = termsOf(query);
+  const summaries = terms.length > 0 ? await threads.list(caller, { limit: MAX_THREADS }) : [];
+  const starts = summaries.flatMap((_, index) => (index % THREADS_AT_ONCE === 0 ? index : []));
+  const matches: (ThreadMatch & { found: number })[] = [];
+  for await (const start of paced(starts)) {
+    const group = summaries.slice(start, start + THREADS_AT_ONCE);
+    const rows = await threads.entriesWith(
+      group.map(({ id }) => id),
+      terms,
+      ENTRIES_AT_ONCE,
+    );
+    for (const summary of group)
+      for (const { id, entry } of rows) if (id === summary.id) matches.push({ ...summary, ...matchIn(entry, terms) });
+  }
+  return matches
+    .filter(({ found }) => found >= terms.length / 3)
+    .sort((a, b) => b.found - a.found)
+    .slice(0, MAX_MATCHES)
+    .map(({ found: _, ...match }) => match);
+}

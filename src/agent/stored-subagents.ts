@@ -1,0 +1,212 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Call } from "../core/call.ts";
+import type { AgentOpening } from "../core/context.ts";
+import { DispatchError, SkillError } from "../core/errors.ts";
+import { awaitsPerson } from "../core/job.ts";
+import type { Caller } from "../core/origin.ts";
+import type { Subagent } from "../core/thread.ts";
+import { isId } from "../store/store.ts";
+import type { ThreadValues } from "../store/thread-values.ts";
+import { ThreadBusy, type Threads } from "../store/threads.ts";
+import { onAbort } from "../util/async.ts";
+import { defined } from "../util/json.ts";
+import { clip } from "../util/text.ts";
+import { runningJobOf } from "./call-step.ts";
+import type { RunResult } from "./events.ts";
+import { newConversation, requireRoomForAgent, runSubagent, type SubagentParts } from "./subagent.ts";
+import { type Entry, isWaiting, Transcript } from "./transcript.ts";
+
+/** How soon a run, or a wait for one, sees what another process has done. */
+const LOOK_MS = 250;
+const STOP_WAIT_MS = 5000;
+const MAX_UNREAD = 100;
+const MAX_KEPT_ANSWER = 200_000;
+const [SKILLS, STATUS, INTERRUPTED, INBOX] = ["skills", "status", "interrupted", "inbox/"];
+
+type Parts = SubagentParts & { threads: Threads<Entry> };
+type Status = Pick<Subagent, "state" | "text" | "job">;
+type Turn = Awaited<ReturnType<Threads<Entry>["beginTurn"]>>;
+
+const newMessageKey = () => `${INBOX}${Date.now()}-${`${process.hrtime.bigint()}`.padStart(20, "0")}-${randomUUID()}`;
+const unreadIn = (values: Map<string, unknown>) =>
+  [...values].filter(([key]) => key.startsWith(INBOX)) as [string, string][];
+
+const withoutRun = ({ state, text = "", job }: Status): RunResult => ({
+  ...defined({ text, stopReason: state, job }),
+  calls: [],
+  usage: { inputTokens: 0, outputTokens: 0 },
+});
+
+/** A conversation up to the message whose calls are being made. */
+function soFar(entries: Entry[]): Entry[] {
+  const last = entries.findLastIndex(({ role }) => role !== "tool");
+  const message = entries[last];
+  const settled = message?.role === "assistant" && message.calls ? entries.slice(0, last) : entries;
+  return [...settled, { role: "assistant", content: "I will have a copy of myself do a part of this." }];
+}
+
+/**
+ * Subagents whose conversations are stored, so that any process can go on with them. Every message goes by an inbox, and a
+ * run works until that is empty. So of several runs for one subagent, it does not matter which comes first.
+ */
+export class StoredSubagents {
+  constructor(private readonly parts: Parts) {}
+
+  async open(call: Call, { id, prompt, skills, fork }: AgentOpening): Promise<void> {
+    const { threads } = this.parts;
+    const { caller, subagentId, threadId } = call.origin;
+    const parentId = subagentId ?? threadId;
+    if (!isId(id)) throw new SkillError("A subagent's id is a UUID, such as that of a call or a job.");
+    if (fork && !parentId) throw new SkillError("There is no conversation to start from outside a chat.");
+    requireRoomForAgent(call);
+    if (parentId) await threads.find(caller, parentId);
+    const entries = fork && parentId ? soFar((await threads.read(caller, parentId)).entries) : [];
+    const values = {
+      [SKILLS]: skills ?? null,
+      [newMessageKey()]: fork ? `You are that copy. Do only this, and report back:\n${prompt}` : prompt,
+    };
+    await threads.open(caller, { id, parentId, title: prompt, entries, values });
+  }
+
+  async send(caller: Caller, id: string, message: string): Promise<void> {
+    const { values } = await this.#find(caller, id);
+    if (unreadIn(await values.all()).length >= MAX_UNREAD)
+      throw new SkillError(`That subagent has ${MAX_UNREAD} unread messages. Wait for it, or interrupt it.`);
+    await values.set(newMessageKey(), message);
+    await values.remove(INTERRUPTED);
+  }
+
+  async list(caller: Caller, parentId: string | null): Promise<Subagent[]> {
+    if (parentId !== null) await this.parts.threads.find(caller, parentId);
+    const summaries = await this.parts.threads.list(caller, { parentId });
+    return Promise.all(summaries.map(({ id }) => this.#describe(caller, id)));
+  }
+
+  /** Stops its run, and drops its unread messages and any call that waits for a person. */
+  async interrupt(caller: Caller, id: string): Promise<Subagent> {
+    const { threads, jobs } = this.parts;
+    const { values } = await this.#find(caller, id);
+    await values.set(INTERRUPTED, true);
+    for (const [key] of unreadIn(await values.all())) await values.remove(key);
+    const giveUpAt = performance.now() + STOP_WAIT_MS;
+    while ((await this.#find(caller, id)).isRunning && performance.now() < giveUpAt) await sleep(LOOK_MS / 2);
+    const transcript = new Transcript((await threads.read(caller, id)).entries);
+    for (const { id: callId } of transcript.openCalls()) {
+      const made = transcript.results().get(callId)?.call;
+      // It may have ended in the meantime.
+      if (made?.job && isWaiting(made)) await jobs.cancel(caller, made.job.id).catch(() => {});
+    }
+    return this.#describe(caller, id);
+  }
+
+  /** Waits for any other run of it to end, and then does what is left to do. */
+  async run(call: Call, id: string): Promise<RunResult> {
+    const conversation = newConversation(call, "");
+    const turn = await this.#take(call, id, conversation.waits);
+    if ("state" in turn) return withoutRun(turn);
+    try {
+      const transcript = new Transcript(turn.entries, turn.append);
+      const values = await turn.values.all();
+      const last = transcript.entries.findLast(({ role }) => role !== "tool");
+      const hasAnswered = last?.role === "assistant" && !last.calls && unreadIn(values).length === 0;
+      if (values.has(INTERRUPTED)) return withoutRun({ state: "cancelled" });
+      if (hasAnswered) return withoutRun({ state: "done", text: last.content });
+      const toolIds = (values.get(SKILLS) as string[] | null) ?? undefined;
+      return await this.#work(call, turn, { ...conversation, transcript, toolIds });
+    } finally {
+      await turn.release();
+    }
+  }
+
+  async #work(call: Call, { id, values }: Turn, conversation: ReturnType<typeof newConversation>): Promise<RunResult> {
+    let noting: Promise<unknown> = Promise.resolve();
+    const note = (status: Status) => {
+      noting = noting.then(() => values.set(STATUS, status)).catch(() => {});
+    };
+    const emit: typeof conversation.emit = (event) => {
+      if (event.type === "paused") note({ state: event.job.state, job: event.job });
+      if (event.type === "result" && event.job) note({ state: "running" });
+      conversation.emit(event);
+    };
+    const takeMessages = async () => {
+      const unread = unreadIn(await values.all());
+      for (const [key, content] of unread) {
+        await conversation.transcript.add({ role: "user", content });
+        await values.remove(key);
+      }
+      return unread.length > 0;
+    };
+    const { signal, stopWatching } = untilInterrupted(values, call.lifetime.signal);
+    note({ state: "running" });
+    try {
+      const run = await runSubagent(this.parts, call, { ...conversation, emit, takeMessages, stored: { id, signal } });
+      note({ state: run.stopReason, text: clip(run.text, MAX_KEPT_ANSWER), job: run.job });
+      return run;
+    } catch (error) {
+      note({ state: "failed" });
+      throw error;
+    } finally {
+      stopWatching();
+      await noting;
+    }
+  }
+
+  /** Gives the status in place of the turn where the run that has it waits for a person, and this caller cannot. */
+  async #take(call: Call, id: string, waits: boolean): Promise<Turn | Status> {
+    const { caller, subagentId } = call.origin;
+    if (id === subagentId && !call.request.job) throw new SkillError("A subagent cannot wait for itself.");
+    const { values } = await this.#find(caller, id);
+    let announced: string | undefined;
+    let takePlace: (() => void) | undefined;
+    try {
+      for (;;) {
+        const turn = await this.parts.threads.beginTurn(caller, id, "").catch((error) => {
+          if (!(error instanceof ThreadBusy)) throw error;
+        });
+        if (turn) return turn;
+        takePlace ??= runningJobOf(call)?.standAside();
+        const status = await values.get<Status>(STATUS);
+        const job = status?.job && (await this.parts.jobs.get(caller, status.job.id));
+        if (job && awaitsPerson(job) && !waits) return { state: job.state, job };
+        if (job && awaitsPerson(job) && job.id !== announced) call.request.onPause?.(job);
+        announced = job?.id;
+        await sleep(LOOK_MS, undefined, { signal: call.lifetime.signal });
+      }
+    } finally {
+      takePlace?.();
+    }
+  }
+
+  async #find(caller: Caller, id: string) {
+    const thread = await this.parts.threads.find(caller, id).catch((error) => {
+      if (error.code !== "NOT_FOUND") throw error;
+    });
+    if (thread?.isSubagent) return thread;
+    throw new SkillError(`There is no subagent "${clip(id, 40)}". List them to see which there are.`);
+  }
+
+  async #describe(caller: Caller, id: string): Promise<Subagent> {
+    const { values, isRunning, isSubagent: _, ...summary } = await this.#find(caller, id);
+    const all = await values.all();
+    const status = (all.get(STATUS) as Status | undefined) ?? { state: "queued" };
+    if (isRunning) return { ...summary, ...(status.job ? status : { state: "running" }) };
+    // A run that is said to be under way, and that nobody holds, was cut off.
+    if (all.has(INTERRUPTED) || status.state === "running") return { ...summary, state: "interrupted" };
+    return { ...summary, ...(unreadIn(all).length > 0 && !status.job ? { state: "queued" } : status) };
+  }
+}
+
+function untilInterrupted(values: ThreadValues, callersSignal: AbortSignal) {
+  const stop = new AbortController();
+  const unfollow = onAbort(callersSignal, () => stop.abort(callersSignal.reason));
+  const look = async () => {
+    if (await values.get(INTERRUPTED)) stop.abort(new DispatchError("CANCELLED", "The subagent was interrupted."));
+  };
+  const timer = setInterval(() => look().catch(() => {}), LOOK_MS);
+  const stopWatching = () => {
+    clearInterval(timer);
+    unfollow();
+  };
+  return { signal: stop.signal, stopWatching };
+}

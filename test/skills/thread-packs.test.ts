@@ -1,0 +1,3 @@
+import { threadPackSuite } from "./thread-packs-suite.ts";
+
+threadPackSuite(async () => ({}));
