@@ -19,9 +19,10 @@ export type AgentServiceParts = SubagentParts & { threads: Threads<Entry>; callH
 
 const DEFAULT_MATCHES = 20;
 
-async function stateOf({ threads }: AgentServiceParts, { origin: { caller, threadId } }: Call): Promise<ThreadState> {
-  if (threadId === undefined) throw new SkillError("This works only in a chat, since it is kept with the thread.");
-  return new ThreadState((await threads.find(caller, threadId)).values);
+async function stateOf({ threads }: AgentServiceParts, { origin }: Call): Promise<ThreadState> {
+  const id = origin.subagentId ?? origin.threadId;
+  if (id === undefined) throw new SkillError("This works only in a chat, since it is kept with the thread.");
+  return new ThreadState((await threads.find(origin.caller, id)).values);
 }
 
 async function trace({ callHistory, registry }: AgentServiceParts, call: Call, id: string): Promise<Trace | undefined> {
@@ -58,10 +59,7 @@ export function agentServices(service: AgentServiceParts) {
       const found = query ? await (await service.search()).rank(view, query, limit ?? DEFAULT_MATCHES) : view;
       return structuredClone(found.families.slice(0, limit).map(({ stable }) => stable.info));
     },
-    async getSkill(call, { name }) {
-      const skill = visibleTo(call).skill(name);
-      return skill && { ...structuredClone(skill.info), ...(skill.code.folder && { isInstructions: true }) };
-    },
+    getSkill: async (call, { name }) => structuredClone(visibleTo(call).skill(name)?.info),
     callAsCaller(call, { name, args }) {
       const calls = chosen.get(call) ?? new ChosenCalls(service, call);
       chosen.set(call, calls);

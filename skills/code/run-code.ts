@@ -12,13 +12,15 @@ const ROOM = 64 * 1024 * 1024;
 
 type Limits = typeof DEFAULT_LIMITS;
 type Context = SkillContext<Partial<Limits> | undefined>;
-type Ending = { json: string } | { failure: string };
+type Ending = { json: string; unanswered: number } | { failure: string };
 
-function endingOf({ type, name, text }: FromSandbox, program: Program, limits: Limits): Ending {
-  if (type === "returned" && text.length <= limits.maxResultLength) return { json: text };
-  const isOutOfMemory = /out of memory|^Thrown: null$/.test(text) || (type === "crashed" && /memory/i.test(text));
-  if (type !== "returned" && isOutOfMemory)
-    return { failure: `The code passed its limit of ${limits.memoryMb} MB of memory.` };
+function endingOf({ type, id, name, text }: FromSandbox, program: Program, limits: Limits): Ending {
+  if (type === "returned" && text.length <= limits.maxResultLength) return { json: text, unanswered: id };
+  const outOfMemory = `passed its limit of ${limits.memoryMb} MB of memory`;
+  // QuickJS throws null when it has no room even for an error.
+  if (type === "failed" && text === "Thrown: null") return { failure: `The code threw null, or ${outOfMemory}.` };
+  if (type === "crashed" ? /memory/i.test(text) : type === "failed" && /out of memory/.test(text))
+    return { failure: `The code ${outOfMemory}.` };
   const failures: Partial<Record<FromSandbox["type"], string>> = {
     returned: `The result has ${text.length} characters, and the limit is ${limits.maxResultLength}. Return less.`,
     failed: `The code failed${program.placeOf(name)}: ${clip(text, 2000)}`,
@@ -37,8 +39,7 @@ async function execute(program: Program, limits: Limits, ctx: Context) {
     end = (ending) => {
       if (hasEnded) return;
       hasEnded = true;
-      // A program that returns without awaiting a call still meant it to be made.
-      if ("failure" in ending) calls.dropWaiting();
+      calls.dropWaiting();
       sandbox.release();
       resolve(ending);
     };
@@ -48,10 +49,7 @@ async function execute(program: Program, limits: Limits, ctx: Context) {
     if (received > ROOM) end({ failure: `The calls gave more than ${ROOM} characters. Ask for less.` });
     if (!hasEnded) sandbox.send(answer);
   });
-  ctx.signal.addEventListener("abort", () => {
-    calls.dropWaiting();
-    end({ failure: "The run was stopped." });
-  });
+  ctx.signal.addEventListener("abort", () => end({ failure: "The run was stopped." }));
   sandbox.run(program.code, { cpuMs: limits.cpuMs, room: ROOM }, (message) => {
     if (message.type === "log") logs = clip(`${logs}${message.text}\n`, MAX_LOG_LENGTH);
     else if (message.type !== "call") end(endingOf(message, program, limits));
@@ -61,6 +59,12 @@ async function execute(program: Program, limits: Limits, ctx: Context) {
   const ending = await ended;
   await calls.settled();
   return { ending, calls, logs: logs.trimEnd() };
+}
+
+function noteOn({ json, unanswered }: { json: string; unanswered: number }, logs: string): string | undefined {
+  if (unanswered > 0)
+    return "The code returned without awaiting some calls. They were made, but the result lacks what they gave, and errors after them are not seen.";
+  return json || logs ? undefined : "The code returned nothing. End it with a return statement.";
 }
 
 export async function run_code({ code }: RunCodeArgs, ctx: Context) {
@@ -77,7 +81,7 @@ export async function run_code({ code }: RunCodeArgs, ctx: Context) {
     logs: logs || undefined,
     calls: calls.total,
     failed_calls: clip(calls.failed, 1000) || undefined,
-    note: ending.json || logs ? undefined : "The code returned nothing. End it with a return statement.",
+    note: noteOn(ending, logs),
   };
 }
 

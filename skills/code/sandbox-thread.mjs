@@ -33,7 +33,8 @@ const PRELUDE = `(send, main) => {
   };
   const named = (_, name) => (typeof name === "string" && name !== "then" ? (args) => call(name, args) : undefined);
   globalThis.skills = new Proxy({}, { get: named });
-  const show = (value) => (typeof value === "object" ? stringify(value, plain) : String(value));
+  const lenient = (key, value) => (value instanceof Promise || (typeof value === "number" && !Number.isFinite(value)) ? String(value) : plain(key, value));
+  const show = (value) => (typeof value === "object" ? stringify(value, lenient) : String(value));
   const log = (...values) => send("log", 0, "", values.map(show).join(" "));
   globalThis.console = { log, info: log, warn: log, error: log, debug: log };
   const fail = (error) => {
@@ -60,6 +61,8 @@ function start(code, room) {
   const runtime = quickJs.newRuntime({ maxStackSizeBytes: STACK_BYTES });
   const vm = runtime.newContext();
   let [unanswered, messagesLeft, hasEnded] = [0, workerData.maxMessages, false];
+  /** @type {FromSandbox | undefined} Held back while calls that were not awaited may still lead to others. */
+  let returned;
   const end = (/** @type {FromSandbox} */ message) => {
     if (!hasEnded) post(message);
     hasEnded = true;
@@ -76,6 +79,7 @@ function start(code, room) {
     if (room < 0 || --messagesLeft < 0) return end({ type: "flooded", id: 0, name: "", text: "" });
     if (message.type === "call") unanswered++;
     if (message.type === "call" || message.type === "log") post(message);
+    else if (message.type === "returned") returned = { ...message, id: unanswered };
     else end(message);
   });
   const main = vm.unwrapResult(vm.evalCode(code, "code.js"));
@@ -83,7 +87,7 @@ function start(code, room) {
   const answer = vm.unwrapResult(vm.callFunction(prelude, vm.undefined, send, main));
   const goOn = () => {
     runtime.executePendingJobs().unwrap();
-    if (unanswered === 0) end({ type: "stuck", id: 0, name: "", text: "" });
+    if (unanswered === 0) end(returned ?? { type: "stuck", id: 0, name: "", text: "" });
   };
   goOn();
   return {

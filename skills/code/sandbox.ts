@@ -7,7 +7,7 @@ export type ToSandbox =
 
 export interface FromSandbox {
   type: "call" | "log" | "returned" | "failed" | "stuck" | "flooded" | "clean" | "busy" | "crashed";
-  /** Of a call. */
+  /** Of a call. With a result: how many calls had not been answered by then. */
   id: number;
   /** The skill of a call, or the stack of a failure. */
   name: string;

@@ -21,6 +21,7 @@ type Source = Awaited<ReturnType<typeof readSource>>;
 
 const MAX_FILE_BYTES = 16 * 1024 * 1024;
 const MAX_LOCATIONS = 5000;
+const STRING = /(["'`])(?:\\.|(?!\1)[^\\])*\1/g;
 const SEVERITIES = ["error", "error", "warning", "information", "hint"];
 
 const servers = new Map<string, LanguageServer>();
@@ -61,7 +62,9 @@ function positionIn({ lines }: Source, { line, column, symbol }: LspArgs): Posit
     `(?<![\\p{ID_Continue}$])${symbol?.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}(?![\\p{ID_Continue}$])`,
     "gu",
   );
-  const places = symbol ? Array.from(text.matchAll(word), ({ index }) => index) : [];
+  const placesIn = (source: string) => (symbol ? Array.from(source.matchAll(word), ({ index }) => index) : []);
+  const inCode = placesIn(text.replace(STRING, (literal) => " ".repeat(literal.length)));
+  const places = column === undefined && inCode.length > 0 ? inCode : placesIn(text);
   const [nearest] = places.sort((a, b) => Math.abs(a - atColumn) - Math.abs(b - atColumn));
   if (!symbol || nearest === undefined)
     throw new SkillError(`Give a symbol that is in line ${line}, or a column. It reads: ${clip(text, 300)}`);

@@ -1,8 +1,10 @@
+import { createHash } from "node:crypto";
 import { type SkillContext, SkillError } from "skill-dispatcher";
 import type { CreateGoalArgs, ExitPlanModeArgs, UpdateGoalArgs } from "./types.generated.ts";
 
 /** The whole answer, so that "yes, but not step 2" is no acceptance. */
 const ACCEPTS = /^(accept|approve|yes|y|ok|同意|接受|批准|好|好的|可以)[.!。！]?$/i;
+const MAX_PLANS = 1000;
 
 interface Goal {
   objective: string;
@@ -10,12 +12,25 @@ interface Goal {
   notes?: string;
 }
 
+/** The calls that have put a plan to the person, and a digest of the latest plan. */
+interface Submissions {
+  callIds: string[];
+  latest?: string;
+}
+
+/** It runs twice under one call id: to ask, and again with the answer. */
 export async function exit_plan_mode({ plan }: ExitPlanModeArgs, ctx: SkillContext) {
-  if ((await ctx.threads.getState("plan")) !== true)
-    throw new SkillError("This conversation is not in plan mode. Go ahead.");
+  const digest = createHash("sha256").update(plan).digest("hex");
+  const { callIds, latest } = (await ctx.threads.getState<Submissions>("plans")) ?? { callIds: [] as string[] };
+  if (!callIds.includes(ctx.callId)) {
+    if ((await ctx.threads.getState("plan")) !== true) throw new SkillError("This conversation is not in plan mode.");
+    await ctx.threads.setState("plans", { callIds: [...callIds.slice(-MAX_PLANS), ctx.callId], latest: digest });
+  }
   const answer = await ctx.ask(plan, ["accept"]);
   if (!ACCEPTS.test(answer.trim()))
     return { accepted: false, feedback: answer, next: "Revise the plan, and submit it again." };
+  if (latest !== digest)
+    return { accepted: false, next: "A later plan has replaced this one. Only the latest can be accepted." };
   await ctx.threads.setState("plan", null);
   return { accepted: true, next: "Carry out the plan." };
 }

@@ -1,17 +1,30 @@
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import type { SkillContext } from "skill-dispatcher";
 import { runShell } from "../shell/bash.ts";
 import type { PwshArgs } from "./types.generated.ts";
 
-const PLAIN_UTF8 =
-  "[Console]::OutputEncoding = $OutputEncoding = [Text.UTF8Encoding]::new(); $PSStyle.OutputRendering = 'PlainText'; $ProgressPreference = 'SilentlyContinue';";
 /** By itself, PowerShell turns every program's failure into 1. */
-const KEEP_EXIT_CODE = "if (-not $?) { exit ($LASTEXITCODE ? $LASTEXITCODE : 1) }";
+const KEEP_EXIT_CODE = "if ($?) { exit 0 } else { exit ($LASTEXITCODE ? $LASTEXITCODE : 1) }";
 
-export const pwsh = (args: PwshArgs, ctx: SkillContext) =>
-  runShell(args, ctx, [
-    "pwsh",
-    "-NoProfile",
-    "-NonInteractive",
-    "-Command",
-    `${PLAIN_UTF8} ${args.command}\n${KEEP_EXIT_CODE}`,
-  ]);
+/** PowerShell holds a table back to size its columns, and loses it if the process exits first. A script's `exit` is softer. */
+const runnerOf = (script: string) => `
+  [Console]::OutputEncoding = $OutputEncoding = [Text.UTF8Encoding]::new()
+  $PSStyle.OutputRendering = 'PlainText'
+  $ProgressPreference = 'SilentlyContinue'
+  & { try { & '${script.replace(/['‘’]/g, "$&$&")}' } catch { $global:thrown = $_ } } | Out-Default
+  if ($thrown) { [Console]::Error.Write(($thrown | Out-String)); exit 1 }
+  exit $LASTEXITCODE`;
+
+export async function pwsh(args: PwshArgs, ctx: SkillContext) {
+  const folder = await mkdtemp(join(tmpdir(), "pwsh-"));
+  try {
+    const script = join(folder, "command.ps1");
+    await writeFile(script, `${args.command}\n${KEEP_EXIT_CODE}`);
+    const flags = ["-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass"];
+    return await runShell(args, ctx, ["pwsh", ...flags, "-Command", runnerOf(script)]);
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}

@@ -20,9 +20,9 @@ export async function list_agents({ offset }: ListAgentsArgs, ctx: SkillContext)
 
 /** The job takes over if the run that is under way has ended before it could read the message. */
 export async function send_message({ agent_id, message, wait }: SendMessageArgs, ctx: SkillContext) {
-  if (message === undefined) return runToAnswer(agent_id, ctx);
+  if (message === undefined) return runToAnswer({ id: agent_id }, ctx);
   await ctx.agent.send(agent_id, message);
-  if (wait) return runToAnswer(agent_id, ctx);
+  if (wait) return runToAnswer({ id: agent_id }, ctx);
   return { agent_id, job_id: (await ctx.jobs.start({ agent_id })).id };
 }
 

@@ -19,6 +19,10 @@ export interface WebSearchV1_0_0BraveArgs {
 export interface WebFetchArgs {
   url: string;
   /**
+   * Also menus, side notes and comments
+   */
+  whole: boolean;
+  /**
    * Where to go on, from next_offset
    */
   offset: number;

@@ -9,6 +9,7 @@ import type { Entry } from "./transcript.ts";
 const MAX_THREADS = 1000;
 const THREADS_AT_ONCE = 10;
 const ENTRIES_AT_ONCE = 50;
+const MAX_ENTRIES_READ = 2000;
 const MAX_TERMS = 16;
 const MAX_MATCHES = 100;
 const [BEFORE, AFTER] = [60, 200];
@@ -31,6 +32,18 @@ function matchIn(entry: Entry, terms: string[]) {
   return { found: places.length, role: entry.role, ...(entry.role === "tool" && { skill: entry.call.skill }), excerpt };
 }
 
+/** The database also finds entries that only have a term as the name of a field, so this reads on past those. */
+async function matchesAmong(threads: Threads<Entry>, ids: string[], terms: string[]) {
+  const matches = [];
+  for (let offset = 0; offset < MAX_ENTRIES_READ && matches.length < ENTRIES_AT_ONCE; offset += ENTRIES_AT_ONCE) {
+    const rows = await threads.entriesWith(ids, terms, { limit: ENTRIES_AT_ONCE, offset });
+    const tried = rows.map(({ id, entry }) => ({ id, ...matchIn(entry, terms) }));
+    matches.push(...tried.filter(({ found }) => found >= terms.length / 3));
+    if (rows.length < ENTRIES_AT_ONCE) break;
+  }
+  return matches;
+}
+
 /** The messages of a caller's latest chats that hold most of a query. Among equals, newer chats come first. */
 export async function searchThreads(threads: Threads<Entry>, caller: Caller, query: string): Promise<ThreadMatch[]> {
   const terms = termsOf(query);
@@ -39,16 +52,15 @@ export async function searchThreads(threads: Threads<Entry>, caller: Caller, que
   const matches: (ThreadMatch & { found: number })[] = [];
   for await (const start of paced(starts)) {
     const group = summaries.slice(start, start + THREADS_AT_ONCE);
-    const rows = await threads.entriesWith(
+    const found = await matchesAmong(
+      threads,
       group.map(({ id }) => id),
       terms,
-      ENTRIES_AT_ONCE,
     );
     for (const summary of group)
-      for (const { id, entry } of rows) if (id === summary.id) matches.push({ ...summary, ...matchIn(entry, terms) });
+      for (const match of found) if (match.id === summary.id) matches.push({ ...summary, ...match });
   }
   return matches
-    .filter(({ found }) => found >= terms.length / 3)
     .sort((a, b) => b.found - a.found)
     .slice(0, MAX_MATCHES)
     .map(({ found: _, ...match }) => match);

@@ -7,7 +7,7 @@ import { awaitsPerson } from "../core/job.ts";
 import type { Caller } from "../core/origin.ts";
 import type { Subagent } from "../core/thread.ts";
 import { isId } from "../store/store.ts";
-import type { ThreadValues } from "../store/thread-values.ts";
+import { type ThreadValues, threadDeleted } from "../store/thread-values.ts";
 import { ThreadBusy, type Threads } from "../store/threads.ts";
 import { onAbort } from "../util/async.ts";
 import { defined } from "../util/json.ts";
@@ -15,6 +15,7 @@ import { clip } from "../util/text.ts";
 import { runningJobOf } from "./call-step.ts";
 import type { RunResult } from "./events.ts";
 import { newConversation, requireRoomForAgent, runSubagent, type SubagentParts } from "./subagent.ts";
+import { ThreadState } from "./thread-state.ts";
 import { type Entry, isWaiting, Transcript } from "./transcript.ts";
 
 /** How soon a run, or a wait for one, sees what another process has done. */
@@ -137,10 +138,23 @@ export class StoredSubagents {
       }
       return unread.length > 0;
     };
+    const { caller, threadId } = call.origin;
+    const chat = threadId && new ThreadState((await this.parts.threads.find(caller, threadId)).values);
+    // Its goal is its own, but its chat may enter plan mode while it works.
+    const standing = async () => ({
+      ...(await new ThreadState(values).standing()),
+      isPlanning: chat ? (await chat.standing()).isPlanning : false,
+    });
     const { signal, stopWatching } = untilInterrupted(values, call.lifetime.signal);
     note({ state: "running" });
     try {
-      const run = await runSubagent(this.parts, call, { ...conversation, emit, takeMessages, stored: { id, signal } });
+      const run = await runSubagent(this.parts, call, {
+        ...conversation,
+        emit,
+        standing,
+        takeMessages,
+        stored: { id, signal },
+      });
       note({ state: run.stopReason, text: clip(run.text, MAX_KEPT_ANSWER), job: run.job });
       return run;
     } catch (error) {
@@ -202,6 +216,7 @@ function untilInterrupted(values: ThreadValues, callersSignal: AbortSignal) {
   const unfollow = onAbort(callersSignal, () => stop.abort(callersSignal.reason));
   const look = async () => {
     if (await values.get(INTERRUPTED)) stop.abort(new DispatchError("CANCELLED", "The subagent was interrupted."));
+    else if ((await values.get(SKILLS)) === undefined) stop.abort(threadDeleted());
   };
   const timer = setInterval(() => look().catch(() => {}), LOOK_MS);
   const stopWatching = () => {

@@ -1,4 +1,12 @@
+import { DispatchError } from "../core/errors.ts";
 import type { Store } from "./store.ts";
+
+export const threadDeleted = () => new DispatchError("CANCELLED", "The thread has been deleted.");
+
+/** A subagent's thread goes with its parent, even while it is being written to. That is no fault of the database. */
+export function ifDeleted(error: Error): never {
+  throw /foreign key/i.test(error.message) ? threadDeleted() : error;
+}
 
 /** Named values that live and go with a thread. Whoever uses them has checked whose thread it is. */
 export class ThreadValues {
@@ -33,7 +41,8 @@ export class ThreadValues {
         .insertInto("skills_thread_values")
         .values({ thread_id: this.threadId, name, json })
         .onConflict((conflict) => conflict.columns(["thread_id", "name"]).doUpdateSet({ json }))
-        .execute(),
+        .execute()
+        .catch(ifDeleted),
     );
   }
 

@@ -8,7 +8,7 @@ import { bytesOf, thatFit } from "./batches.ts";
 import { kysely } from "./kysely.ts";
 import { isId, type Store } from "./store.ts";
 import type { ThreadRow } from "./tables.ts";
-import { ThreadValues } from "./thread-values.ts";
+import { ifDeleted, ThreadValues } from "./thread-values.ts";
 
 /** How much of a long thread is read back. */
 const MAX_ENTRIES = 2000;
@@ -44,6 +44,12 @@ export interface Opening<Entry> {
 export class ThreadBusy extends DispatchError {}
 
 const busy = () => new ThreadBusy("CONFLICT", "A turn is running on this thread. Wait for it to end, or stop it.");
+
+/** SQLite knows the case of ASCII letters alone. */
+function casesOf(text: string): string[] {
+  const cases = [text, text.toUpperCase(), text.replace(/^./u, (first) => first.toUpperCase())];
+  return /^[a-z\d]*$/.test(text) ? [text] : [...new Set(cases)];
+}
 
 function newRow(owner: string, message: string): ThreadRow {
   const title = clip(message.replace(/[\s\0]+/g, " ").trim(), 60).toWellFormed();
@@ -103,10 +109,15 @@ export class Threads<Entry> {
     );
   }
 
-  /** The entries of these threads that hold the most of some texts, which are in lower case. */
-  async entriesWith(ids: string[], texts: string[], limit: number): Promise<{ id: string; entry: Entry }[]> {
+  /** The entries of these threads that may hold the most of some texts. Anything in an entry's JSON counts. */
+  async entriesWith(ids: string[], texts: string[], { limit, offset }: { limit: number; offset: number }) {
     const { sql } = kysely();
-    const each = texts.map((text) => sql`case when lower(entry) like ${`%${text}%`} then 1 else 0 end`);
+    const holds = (text: string) =>
+      sql.join(
+        casesOf(text).map((each) => sql`lower(entry) like lower(${`%${each}%`})`),
+        sql` or `,
+      );
+    const each = texts.map((text) => sql`case when ${holds(text)} then 1 else 0 end`);
     const count = sql<number>`(${sql.join(each, sql` + `)})`;
     const rows = await this.store.run((db) =>
       db
@@ -115,10 +126,13 @@ export class Threads<Entry> {
         .where("thread_id", "in", ids)
         .where(count, ">", 0)
         .orderBy(count, "desc")
+        .orderBy("position", "desc")
+        .orderBy("thread_id")
         .limit(limit)
+        .offset(offset)
         .execute(),
     );
-    return rows.map(({ thread_id: id, entry }) => ({ id, entry: JSON.parse(entry) }));
+    return rows.map(({ thread_id: id, entry }) => ({ id, entry: JSON.parse(entry) as Entry }));
   }
 
   async read(caller: Caller, id: string) {
@@ -140,9 +154,10 @@ export class Threads<Entry> {
       let [entries, position] = await this.#entries(row.id);
       const append = async (entry: Entry) => {
         const values = { thread_id: row.id, position: ++position, entry: JSON.stringify(entry) };
-        await this.store.run((db) => db.insertInto("skills_messages").values(values).execute());
+        await this.store.run((db) => db.insertInto("skills_messages").values(values).execute().catch(ifDeleted));
       };
-      return { id: row.id, entries, append, release, values: new ThreadValues(this.store, row.id) };
+      const values = new ThreadValues(this.store, row.id);
+      return { id: row.id, isSubagent: row.is_subagent > 0, entries, append, release, values };
     } catch (error) {
       await release();
       throw error;

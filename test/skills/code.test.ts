@@ -51,6 +51,15 @@ test.each([
   expect((await (await shop()).run(code)).error.message).toMatch(message);
 });
 
+test("work that follows a call which is not awaited is done too, and the result says so", async () => {
+  const { run, effects } = await shop();
+  const { result } = await run(
+    "[1, 2].forEach(async (n) => { await skills.rows({ n }); await skills.mail({ n }); }); console.log({ a: 0 / 0 });",
+  );
+  expect(effects.sort()).toEqual(["mail 1", "mail 2"]);
+  expect(result).toMatchObject({ calls: 4, logs: '{"a":"NaN"}', note: expect.stringContaining("without awaiting") });
+});
+
 test("a call that is not awaited is still made, and its failure is told", async () => {
   const { run, effects } = await shop();
   expect((await run("skills.mail({ n: 1 }); skills.mail({}); return 1;")).result.failed_calls).toBe(

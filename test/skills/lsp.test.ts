@@ -34,6 +34,10 @@ test("definition, references, hover and diagnostics have right columns, and stay
     expect.objectContaining({ path: "main.ts", line: 3, column: 48 }),
   );
   expect((await ask("hover", { column: 48 })).text).toContain("税率: 0.06");
+  write("workspace/text.ts", 'const 单价 = 1;\nexport const both = ["单价", 单价];');
+  expect((await ask("definition", { path: "text.ts", line: 2, symbol: "单价" })).locations).toMatchObject([
+    { line: 1 },
+  ]);
   expect(await ask("definition", { symbol: "outer" })).toEqual({ locations: [], outside_workspace: 1 });
   expect(await ask("hover", { path: "../outside.ts" })).toContain("outside the workspace");
   expect(await ask("hover", { symbol: "absent" })).toContain("It reads: const 说明");

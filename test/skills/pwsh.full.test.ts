@@ -13,8 +13,20 @@ test("pwsh runs in the workspace, speaks Chinese, and reports failures as result
   expect((await run("sh -c 'exit 7'")).exit_code).toBe(7);
   expect(await run("Get-Item absent")).toMatchObject({
     exit_code: 1,
-    stderr: expect.stringMatching(/^Get-Item: Cannot find path/),
+    stderr: expect.stringMatching(/Cannot find path/),
   });
+  for (const failure of ["Get-Item absent", "exit 1", "throw 'absent'"])
+    expect(await run(`[pscustomobject]@{ 名称 = '表格' }\n${failure}`), failure).toMatchObject({
+      exit_code: 1,
+      stdout: expect.stringContaining("表格"),
+      stderr: expect.stringContaining(failure === "exit 1" ? "" : "absent"),
+    });
+  expect((await run("using namespace System.Text\nparam($n = 2)\n[StringBuilder]::new('a').Length + $n")).stdout).toBe(
+    "3\n",
+  );
+  const { stderr } = await run("1 +* 2");
+  expect(stderr).toContain("1 +* 2");
+  expect(stderr).not.toMatch(/\[\d+;?\d*m|OutputEncoding/);
   expect((await run("Start-Sleep 60", { timeout_ms: 500 })).timed_out).toBe(true);
   const { job_id } = await run("1 + 1", { run_in_background: true });
   expect((await skills.jobs.get(job_id, { waitMs: 20_000 })).result.stdout).toBe("2\n");

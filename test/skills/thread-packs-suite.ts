@@ -66,6 +66,67 @@ export function threadPackSuite(database) {
     expect(place.read("workspace/a")).toBe("x");
   });
 
+  test("a plan that was replaced cannot be accepted, and a late refusal stays a refusal", async () => {
+    const { first, use } = await replicas(await scriptedModel(obedient));
+    const { threadId } = await first.skills.chat({ message: "hi", plan: true });
+    const submit = async (plan) => (await use(first, threadId, "exit_plan_mode", { plan })).job.id;
+    const answer = async (id, text) => {
+      await first.post(`/jobs/${id}/answer`, { answer: text });
+      return (await first.skills.jobs.get(id, { waitMs: 9000 })).result;
+    };
+    const [a, b, c] = [await submit("A"), await submit("B"), await submit("C")];
+    expect((await answer(a, "accept")).accepted).toBe(false);
+    expect((await first.skills.threads.get(threadId)).plan).toBe(true);
+    expect((await answer(c, "accept")).accepted).toBe(true);
+    expect(await answer(b, "no")).toMatchObject({ accepted: false, feedback: "no" });
+  });
+
+  async function slowSubagent(...call) {
+    let goOn;
+    const model = await scriptedModel(async (request) => {
+      if (request.body.messages.at(-1).content !== "Work") return obedient(request);
+      await new Promise((done) => {
+        goOn = done;
+      });
+      return step(...call);
+    });
+    const { first, use } = await replicas(model);
+    const { threadId } = await use(first, undefined, "create_goal", { objective: "上线" });
+    const { result } = await use(first, threadId, "subagent", { prompt: "Work", run_in_background: true });
+    await eventually(() => expect(goOn).toBeDefined());
+    const finish = () => {
+      goOn();
+      return first.skills.jobs.get(result.job_id, { waitMs: 9000 });
+    };
+    return { first, threadId, finish, id: result.agent_id };
+  }
+
+  test("plan mode reaches a subagent that is at work", async () => {
+    const { first, threadId, finish } = await slowSubagent("write_file", { path: "a", content: "" });
+    await first.skills.chat({ threadId, message: "hi", plan: true });
+    expect((await finish()).result.text).toContain("plan mode");
+  });
+
+  test("a subagent cannot close its chat's goal, nor be chatted with", async () => {
+    const { first, finish, id } = await slowSubagent("update_goal", { status: "completed" });
+    expect((await finish()).result.text).toContain("no goal yet");
+    await expect(first.skills.chat({ threadId: id, message: "hi" })).rejects.toThrow("send_message");
+  });
+
+  test("deleting a thread stops its subagent", async () => {
+    const { first, threadId, finish } = await slowSubagent("get_goal");
+    await first.skills.threads.delete(threadId);
+    expect(JSON.stringify(await finish())).toMatch(/cancelled|has been deleted/);
+  });
+
+  test("a search ignores the case of any letter, and the names of stored fields", async () => {
+    const { first } = await replicas(await scriptedModel(says("Fine")));
+    const { threadId } = await first.skills.chat("Москва has the content");
+    for (let turn = 0; turn < 30; turn++) await first.skills.chat({ threadId, message: "more" });
+    for (const query of ["москва", "content"])
+      expect((await first.call("thread_search", { query })).result.matches, query).toHaveLength(1);
+  });
+
   test("plan mode holds for what a read-only skill calls, and for later turns", async () => {
     const { first, use } = await replicas(await scriptedModel(obedient));
     const run = (_, ctx) => ctx.skills.call("write_file", { path: "a", content: "" });

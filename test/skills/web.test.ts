@@ -59,6 +59,17 @@ test.each([
   expect(text).not.toMatch(/首页导航|hidden/);
 });
 
+test("what a page marks as its main text is kept whole, and the rest can be asked for", async () => {
+  const html = `<html><body><nav>菜单</nav><main><p>10<sup>6</sup> <A HREF="c">link</A></p><aside>警告</aside>
+    <table><tr><th>n</th></tr><tr><td>2<sup>8</sup></td></tr></table></main></body><p>附注</p></html>`;
+  const { fetchPage, site } = await fetcher(sending("text/html", html));
+  const { text, note } = (await fetchPage()).result;
+  for (const part of ["10<sup>6</sup>", "2<sup>8</sup>", `[link](${site.url}/a/c)`, "警告"])
+    expect(text).toContain(part);
+  expect(note).toContain("whole: true");
+  expect((await fetchPage({ whole: true })).result.text).toMatch(/菜单.*警告.*附注/s);
+});
+
 test("a long page comes in parts, from one download", async () => {
   const whole = '行 "😀"\n'.repeat(4000);
   const { fetchPage, site } = await fetcher(sending("text/plain", whole));
