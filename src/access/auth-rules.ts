@@ -11,6 +11,7 @@ export interface AuthRecord {
   audience: string;
   resource?: string;
   tokenScopes?: string[];
+  consoleClientId?: string;
   rules: { if?: string; admin?: boolean; scope?: string }[];
 }
 
@@ -33,7 +34,9 @@ export function compileRules({ rules }: AuthRecord) {
 }
 
 export function authMistakes(auth: AuthRecord): Finding[] {
-  const texts = TEXT_FIELDS.flatMap((field) => envTextErrors(auth[field] ?? "", `/auth/${field}`));
+  const texts = [...TEXT_FIELDS, "consoleClientId" as const].flatMap((field) =>
+    envTextErrors(auth[field] ?? "", `/auth/${field}`),
+  );
   const isUrl = /^(https?:\/\/[^#?]+$|\{\{)/.test(auth.issuer);
   const issuer = isUrl
     ? []

@@ -30,7 +30,8 @@ interface Realm extends AuthSettings {
 function filled(auth: AuthRecord, env: Env): AuthRecord | undefined {
   const [issuer, audience] = [fillEnv(auth.issuer, env), fillEnv(auth.audience, env)];
   const resource = auth.resource && fillEnv(auth.resource, env);
-  return issuer && audience ? { ...auth, issuer, audience, resource } : undefined;
+  const consoleClientId = auth.consoleClientId && fillEnv(auth.consoleClientId, env);
+  return issuer && audience ? { ...auth, issuer, audience, resource, consoleClientId } : undefined;
 }
 
 function openRealm(auth: AuthRecord): Realm {

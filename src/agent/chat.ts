@@ -57,7 +57,7 @@ async function decidedCalls({ jobs }: ChatParts, transcript: Transcript, caller:
 
 function requireResumable({ entries, request }: Transcript, agent: ChatRequest["agent"]): void {
   const last = entries.findLast(({ role }) => role !== "tool");
-  if (!last || (last.role === "assistant" && !last.calls))
+  if (!last || (last.role === "assistant" && !last.calls && !last.isStopped))
     throw new DispatchError("CONFLICT", 'This thread has nothing to resume. Send a "message".');
   if (agent !== undefined && agent !== (request?.agent ?? null))
     throw new DispatchError("CONFLICT", 'Another agent cannot finish this turn. Send it a "message".');
@@ -80,6 +80,8 @@ export async function chat(
   const state = new ThreadState(thread.values);
   let result: ChatResult;
   try {
+    if (thread.isSubagent)
+      throw new DispatchError("CONFLICT", "This is a subagent's thread. Reach it with send_message.");
     const earlier = transcript.request;
     if (message === undefined) requireResumable(transcript, named);
     const agent = named === null ? undefined : (named ?? earlier?.agent);

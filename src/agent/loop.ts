@@ -57,10 +57,22 @@ export async function runLoop(parts: AgentParts, run: Run): Promise<RunResult> {
   let standing: Standing | undefined;
   let budget = settings.historyLength;
 
+  /** What has been streamed of a reply that is not whole yet. */
+  let begun = "";
+  const onText = (text: string) => {
+    begun += text;
+    emit({ type: "text", text });
+  };
+
   /** Only the endpoint knows how much its model can read, so the history is halved until it fits. */
   async function complete() {
-    const onText = run.streams ? (text: string) => emit({ type: "text", text }) : undefined;
-    const request = { ...run.asking, ...(await offer.now()), origin: run.request.origin, signal, onText };
+    const request = {
+      ...run.asking,
+      ...(await offer.now()),
+      origin: run.request.origin,
+      signal,
+      onText: run.streams ? onText : undefined,
+    };
     const prompt = [settings.systemPrompt, ...(run.instructions ?? []), ...(standing?.reminders ?? [])];
     const system = prompt.some(Boolean)
       ? [{ role: "system" as const, content: prompt.filter(Boolean).join("\n\n") }]
@@ -79,6 +91,7 @@ export async function runLoop(parts: AgentParts, run: Run): Promise<RunResult> {
 
   async function askModel() {
     const { message, usage, cutBy } = await complete();
+    begun = "";
     const earlier = transcript.entries.flatMap(
       (entry) => (entry.role === "assistant" && entry.calls?.map(({ id }) => id)) || [],
     );
@@ -91,8 +104,8 @@ export async function runLoop(parts: AgentParts, run: Run): Promise<RunResult> {
   }
 
   try {
-    standing = await run.standing?.();
     for (let steps = 0; ; steps++) {
+      standing = await run.standing?.();
       const origin = standing?.isPlanning ? { ...run.request.origin, isPlanning: true } : run.request.origin;
       const request = { ...run.request, origin, signal };
       const step = new CallStep(parts, { ...run, emit, request, viewFor: offer.viewFor });
@@ -107,6 +120,8 @@ export async function runLoop(parts: AgentParts, run: Run): Promise<RunResult> {
       if (answer && !(await run.takeMessages?.())) return answer;
     }
   } catch (error) {
+    // The person has read it, so the thread and the model should have it too.
+    if (begun.trim()) await transcript.add({ role: "assistant", content: begun, isStopped: true }).catch(() => {});
     if (signal.aborted) return stopped();
     throw error;
   } finally {

@@ -18,7 +18,14 @@ export async function readThread(threads: Threads<Entry>, caller: Caller, id: st
       // The entry that stands in for a result means "interrupted" only once the turn is over.
       return call && (call.callId || !thread.isRunning) ? call : { id, skill: name, args: call?.args };
     });
-    return [{ role: entry.role, content: entry.content, ...(calls && { calls }) }];
+    return [
+      {
+        role: entry.role,
+        content: entry.content,
+        ...("isStopped" in entry && { isStopped: true }),
+        ...(calls && { calls }),
+      },
+    ];
   });
   const { agent, toolIds } = transcript.request ?? {};
   const { isPlanning } = await new ThreadState(values).standing();

@@ -6,11 +6,12 @@ import type { AssistantMessage, Message, ToolCall } from "../llm/types.ts";
 /** A call has an entry from the moment that it starts, and a later entry for the same call replaces the earlier. */
 export type Entry =
   | { role: "user"; content: string; images?: string[]; toolIds?: string[]; agent?: string }
-  | AssistantMessage
+  | (AssistantMessage & { isStopped?: true })
   | { role: "tool"; callId: string; content: string; isCut?: true; images?: string[]; call: ChatCall };
 
 export type ToolEntry = Entry & { role: "tool" };
 
+const GO_ON = "Your answer was cut off there. Go on from where it stopped.";
 const NOT_RUN = "CANCELLED: This call was not run.";
 
 /** A conversation. Whatever moment it was cut off at, it gives a history that providers accept. */
@@ -60,6 +61,8 @@ export class Transcript {
       if (entry === request || room >= 0 || groups.length === 0) groups.unshift(group);
       if (entry === request) isThisTurn = false;
     }
+    const last = this.entries.at(-1);
+    if (last?.role === "assistant" && last.isStopped) groups.push([{ role: "user", content: GO_ON }]);
     while (groups[0] && groups[0][0]?.role !== "user") groups.shift();
     return inTurns(groups.flat().filter((message) => message.role !== "assistant" || message.content || message.calls));
   }
@@ -76,6 +79,11 @@ function inTurns(messages: Message[]): Message[] {
       const images = [...(last.images ?? []), ...(message.images ?? [])];
       const content = `${last.content}\n\n${message.content}`;
       turns[turns.length - 1] = { role: "user", content, images: images.length > 0 ? images : undefined };
+      continue;
+    }
+    // An answer that was stopped, and what the model added to it.
+    if (last?.role === "assistant" && message.role === "assistant") {
+      turns[turns.length - 1] = { ...message, content: last.content + message.content };
       continue;
     }
     if (last?.role === "tool" && message.role === "user") turns.push({ role: "assistant", content: "…" });

@@ -56,6 +56,10 @@ export class Catalog {
     return [...this.#plan.skills.values()];
   }
 
+  get omitted(): Plan["omitted"] {
+    return this.#plan.omitted;
+  }
+
   /** What merging has shown. */
   get problems(): Problem[] {
     return [...this.#sourceProblems, ...this.#nameProblems];

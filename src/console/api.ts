@@ -1,16 +1,13 @@
 import type { ErrorInfo } from "../core/errors.ts";
-
-/** The routes may be mounted under a prefix, which the script's own address tells. */
-export const BASE = import.meta.url.replace(/\/console\/[^/]*$/, "");
-
-const KEY = `skill-dispatcher key ${BASE}`;
-export const storedKey = (): string => sessionStorage.getItem(KEY) ?? "";
-export const storeKey = (key: string): void => sessionStorage.setItem(KEY, key);
+import { t } from "./language.ts";
+import { BASE, credentials } from "./session.ts";
 
 export class ApiError extends Error {
   constructor(
     readonly code: string,
     message: string,
+    /** The service's whole answer. Without one, it is not known what became of the request. */
+    readonly body?: object,
   ) {
     super(message);
   }
@@ -18,38 +15,41 @@ export class ApiError extends Error {
 
 interface Options {
   method?: string;
-  /** JSON text. */
-  body?: string;
+  /** JSON text, or a value. */
+  body?: string | object;
   signal?: AbortSignal;
-  accept?: string;
 }
 
-export async function request(
-  path: string,
-  { method, body, signal, accept = "application/json" }: Options = {},
-): Promise<Response> {
-  const headers = {
-    accept,
-    ...(body && { "content-type": "application/json" }),
-    ...(storedKey() && { authorization: `Bearer ${storedKey()}` }),
-  };
-  const response = await fetch(BASE + path, { method: method ?? (body ? "POST" : "GET"), body, headers, signal }).catch(
-    (error) => {
-      throw signal?.aborted ? error : new ApiError("OFFLINE", "The service does not answer. Is it still running?");
+const offline = () => new ApiError("OFFLINE", t("The service does not answer. Is it still running?"));
+
+async function request(path: string, { method, body, signal }: Options, accept: string): Promise<Response> {
+  const bearer = credentials.get()?.bearer;
+  const response = await fetch(BASE + path, {
+    method: method ?? (body ? "POST" : "GET"),
+    body: typeof body === "object" ? JSON.stringify(body) : body,
+    headers: {
+      accept,
+      ...(body && { "content-type": "application/json" }),
+      ...(bearer && { authorization: `Bearer ${bearer}` }),
     },
-  );
-  if (response.status === 401) dispatchEvent(new Event("unauthorized"));
-  return response;
-}
-
-async function successful(response: Response): Promise<Response> {
+    signal,
+  }).catch((error) => {
+    throw signal?.aborted ? error : offline();
+  });
   if (response.ok) return response;
-  const { error }: { error?: ErrorInfo } = await response.json().catch(() => ({}));
-  throw new ApiError(error?.code ?? "HTTP", error?.message ?? `The service answered HTTP ${response.status}.`);
+  if (response.status === 401 && path !== "/me") dispatchEvent(new Event("unauthorized"));
+  const answer: { error?: ErrorInfo } | null = await response.json().catch(() => null);
+  if (answer?.error?.code) throw new ApiError(answer.error.code, answer.error.message, answer);
+  throw new ApiError(
+    "PROXY",
+    t("A proxy answered in the service's place, with HTTP {status}.", { status: `${response.status}` }),
+  );
 }
 
-export const api = async <Body>(path: string, options?: Options): Promise<Body> =>
-  (await successful(await request(path, options))).json();
+export async function api<Body>(path: string, options: Options = {}): Promise<Body> {
+  const response = await request(path, options, "application/json");
+  return response.json().catch(() => Promise.reject(offline()));
+}
 
 /** Reads server-sent events until they end. `EventSource` could send neither a key nor a body. */
 export async function stream(
@@ -57,11 +57,12 @@ export async function stream(
   options: Options,
   onEvent: (name: string, data: unknown) => void,
 ): Promise<void> {
-  const { body } = await successful(await request(path, { ...options, accept: "text/event-stream" }));
+  const { body } = await request(path, options, "text/event-stream");
   const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
+  const next = () => reader?.read().catch(() => Promise.reject(offline()));
   onEvent("open", undefined);
   let rest = "";
-  for (let read = await reader?.read(); read && !read.done; read = await reader?.read()) {
+  for (let read = await next(); read && !read.done; read = await next()) {
     const blocks = (rest + read.value).split("\n\n");
     rest = blocks.pop() ?? "";
     for (const block of blocks) {
@@ -70,3 +71,10 @@ export async function stream(
     }
   }
 }
+
+export function withQuery(path: string, values: Record<string, string | number | undefined>): string {
+  const given = Object.entries(values).filter(([, value]) => value !== undefined && value !== "");
+  return `${path}?${new URLSearchParams(given.map(([name, value]) => [name, `${value}`]))}`;
+}
+
+export const sleep = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));

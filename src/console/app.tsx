@@ -1,126 +1,94 @@
+import { QueryClientProvider } from "@tanstack/preact-query";
 import { render } from "preact";
-import { useContext, useEffect, useState } from "preact/hooks";
-import { ActivityView, type JobList } from "./activity/activity-view.tsx";
-import { ApiError, storedKey, storeKey } from "./api.ts";
+import { useEffect, useLayoutEffect } from "preact/hooks";
+import { ActivityView } from "./activity/activity-view.tsx";
+import { CallPage } from "./activity/call-page.tsx";
+import { ApiError } from "./api.ts";
 import { ChatView } from "./chat/chat-view.tsx";
-import { useApi, useRoute, useServiceEvents, useWindowEvent } from "./hooks.ts";
-import { type Listing, SkillsView } from "./skills/skills-view.tsx";
-import { type Me, MeContext } from "./ui/job-actions.tsx";
-import { Badge, LoadState, Notice } from "./ui/parts.tsx";
+import { ConnectionsView } from "./connections-view.tsx";
+import { followEvents, isLive } from "./events.ts";
+import { InboxView } from "./jobs/inbox-view.tsx";
+import { waitingIds, waitingList } from "./jobs/job-store.ts";
+import { t } from "./language.ts";
+import { queryClient, refresh, useApi } from "./queries.ts";
+import { route } from "./route.ts";
+import { credentials, type Me, me, shortName } from "./session.ts";
+import { finishSignIn, keepTokenFresh, signOut } from "./sign-in/issuer.ts";
+import { SignInForm } from "./sign-in/sign-in-form.tsx";
+import { SkillsView } from "./skills/skills-view.tsx";
+import { Badge, Contained, LoadState, Notice } from "./ui/parts.tsx";
+import { LanguageButton, ThemeButton } from "./ui/preferences.tsx";
 
-const VIEWS = { skills: "Skills", chat: "Chat", activity: "Activity" };
+const VIEWS = {
+  skills: { label: "Skills", View: SkillsView },
+  chat: { label: "Chat", View: ChatView },
+  inbox: { label: "Inbox", View: InboxView },
+  activity: { label: "Activity", View: ActivityView },
+  connections: { label: "Connections", View: ConnectionsView },
+} as const;
 
-function applyKey(key: string): void {
-  storeKey(key);
-  location.reload();
-}
-
-function ThemeButton() {
-  const [theme, setTheme] = useState(
-    localStorage.getItem("theme") ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light"),
-  );
-  const other = theme === "dark" ? "light" : "dark";
-  useEffect(() => {
-    document.documentElement.dataset.theme = localStorage.getItem("theme") ?? "";
-  }, [theme]);
-  const change = () => {
-    localStorage.setItem("theme", other);
-    setTheme(other);
-  };
-  return (
-    <button type="button" class="quiet" aria-label={`Use the ${other} theme`} onClick={change}>
-      ◐
-    </button>
-  );
-}
-
-function KeyForm() {
-  const [key, setKey] = useState("");
-  const submit = (event: Event) => {
-    event.preventDefault();
-    applyKey(key.trim());
-  };
-  return (
-    <main>
-      <form class="card stack sign-in" onSubmit={submit}>
-        <h1>skill-dispatcher</h1>
-        <p class="muted">This service needs a key or a token. It is kept in this tab only.</p>
-        {storedKey() && <Notice>That key is not valid.</Notice>}
-        <label class="field">
-          Key
-          <input
-            type="password"
-            required
-            pattern="[ -~]+"
-            autocomplete="off"
-            value={key}
-            onInput={(event) => setKey(event.currentTarget.value)}
-          />
-        </label>
-        <button type="submit" class="primary">
-          Continue
-        </button>
-      </form>
-    </main>
-  );
+function InboxCount() {
+  if (waitingList.value.error) return <Badge tone="bad">!</Badge>;
+  return waitingIds.value.size > 0 ? <Badge tone="warn">{waitingIds.value.size}</Badge> : null;
 }
 
 function Console() {
-  const { view } = useRoute();
-  const { caller } = useContext(MeContext);
-  const isLive = useServiceEvents();
-  const listing: Listing = useApi("/skills", ["tools/change"]);
-  const approvals: JobList = useApi("/jobs?state=awaiting_approval", ["job"]);
-  const questions: JobList = useApi("/jobs?state=awaiting_input", ["job"]);
-  const waiting = [approvals, questions].flatMap(({ data }) => data?.jobs ?? []);
+  const { view, id } = route.value;
+  const { name, admin, claims } = me.value.caller;
+  const views = Object.entries(VIEWS).filter(([key]) => admin || key !== "connections");
+  const { View } = views.find(([key]) => key === view)?.[1] ?? VIEWS.skills;
+  useEffect(followEvents, []);
   return (
     <>
       <header>
         <h1>skill-dispatcher</h1>
-        <nav aria-label="Views">
-          {Object.entries(VIEWS).map(([name, label]) => (
-            <a key={name} href={`#/${name}`} aria-current={name === view ? "page" : undefined}>
-              {label} {name === "activity" && waiting.length > 0 && <Badge tone="warn">{waiting.length}</Badge>}
+        <nav aria-label={t("Views")}>
+          {views.map(([key, { label }]) => (
+            <a key={key} href={`#/${key}`} aria-current={key === view ? "page" : undefined}>
+              {t(label)} {key === "inbox" && <InboxCount />}
             </a>
           ))}
         </nav>
-        <span class="wide muted">{caller.name}</span>
-        {storedKey() && (
-          <button type="button" class="quiet" onClick={() => applyKey("")}>
-            Sign out
+        <span class="muted summary" title={name}>{`${claims?.name ?? claims?.email ?? shortName(name)}`}</span>
+        {credentials.get() && (
+          <button type="button" class="quiet" onClick={signOut}>
+            {t("Sign out")}
           </button>
         )}
+        <LanguageButton />
         <ThemeButton />
       </header>
       <main>
-        {!isLive && <Notice tone="warn">The connection to the service is lost. Trying again…</Notice>}
-        {view === "chat" ? (
-          <ChatView listing={listing} />
-        ) : view === "activity" ? (
-          <ActivityView waiting={waiting} />
-        ) : (
-          <SkillsView listing={listing} />
-        )}
+        <Contained key={view}>{view === "calls" && id ? <CallPage key={id} id={id} /> : <View />}</Contained>
+        {!isLive.value && <Notice tone="warn">{t("The connection to the service is lost. Trying again…")}</Notice>}
       </main>
     </>
   );
 }
 
-function App() {
-  const me = useApi<Me>("/me");
-  const needsKey = me.error instanceof ApiError && me.error.code === "UNAUTHORIZED";
-  // A key can be withdrawn while the page is open.
-  useWindowEvent(["unauthorized"], () => me.data && !needsKey && me.reload());
-  if (needsKey) return <KeyForm />;
-  return me.data ? (
-    <MeContext.Provider value={me.data}>
-      <Console />
-    </MeContext.Provider>
-  ) : (
+function App({ failure }: { failure?: Error }) {
+  const asking = useApi<Me>("/me");
+  const { data, error } = asking;
+  useLayoutEffect(() => {
+    if (data) me.value = data;
+  }, [data]);
+  if (error instanceof ApiError && (error.code === "UNAUTHORIZED" || (error.code === "FORBIDDEN" && credentials.get())))
+    return <SignInForm refusal={error} failure={failure} />;
+  if (me.value.caller.name) return <Console />;
+  return (
     <main>
-      <LoadState of={me} />
+      <LoadState of={asking} />
     </main>
   );
 }
 
-render(<App />, document.body);
+// A key can be withdrawn, and a token expire, while the page is open.
+addEventListener("unauthorized", () => void refresh("me"));
+const failure = await finishSignIn().catch((error: Error) => error);
+await keepTokenFresh();
+render(
+  <QueryClientProvider client={queryClient}>
+    <App failure={failure ?? undefined} />
+  </QueryClientProvider>,
+  document.body,
+);

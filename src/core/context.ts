@@ -18,9 +18,6 @@ export interface AgentOpening {
   fork?: boolean;
 }
 
-/** `isInstructions` marks a SKILL.md, whose text a call gives. */
-export type VisibleSkill = SkillInfo & { isInstructions?: true };
-
 /** A handler's second argument. It is the same inline and in a worker. */
 export interface SkillContext<Config = Json | undefined> {
   /** Aborts at the deadline, or when the caller hangs up. */
@@ -48,7 +45,7 @@ export interface SkillContext<Config = Json | undefined> {
   readonly skills: {
     /** All of them, or the best matches for a query. */
     list(options?: { query?: string; limit?: number }): Promise<SkillInfo[]>;
-    get(name: string): Promise<VisibleSkill | undefined>;
+    get(name: string): Promise<SkillInfo | undefined>;
     /** Calls one as a model would. If that has to wait for a person, this handler's own call ends there. */
     call<Result = Json>(name: string, args?: object): Promise<Result>;
   };
@@ -98,7 +95,7 @@ export interface ContextRequests {
   interruptAgent(request: { id: string }): Promise<Subagent>;
   listAgents(request: { threadId?: string }): Promise<Subagent[]>;
   listSkills(request: { query?: string; limit?: number }): Promise<SkillInfo[]>;
-  getSkill(request: { name: string }): Promise<VisibleSkill | undefined>;
+  getSkill(request: { name: string }): Promise<SkillInfo | undefined>;
   callAsCaller(request: { name: string; args?: object }): Promise<Json>;
   getThread(request: { id: string }): Promise<Thread>;
   searchThreads(request: { query: string }): Promise<ThreadMatch[]>;

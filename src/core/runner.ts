@@ -48,6 +48,8 @@ export interface Runner extends Code<Handler> {
   survey?(): Promise<Finding[]>;
   /** For `check --connect`: tries what it depends on, and runs nothing. Comes after `load`. */
   probe?(): Promise<Finding[]>;
+  /** Tries its connection now, and nothing else. */
+  ping?(): Promise<Finding[]>;
   /** The text that a result only wraps, which a model is given in its place. */
   unwrap?(result: Json): string | undefined;
   readonly agent?: AgentFields;

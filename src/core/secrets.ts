@@ -35,7 +35,7 @@ export const spellings = (secrets: string[]): string[] =>
     .sort((a, b) => b.length - a.length);
 
 /** Every text found under one of the named keys. */
-export function textsUnder(value: Json, names: ReadonlySet<string>, inside = false): string[] {
+export function textsUnder(value: Json, names: Pick<ReadonlySet<string>, "has">, inside = false): string[] {
   if (typeof value !== "object" || value === null) return inside ? [String(value)] : [];
   return Object.entries(value).flatMap(([key, item]) =>
     textsUnder(item, names, inside || (isObject(value) && names.has(key))),

@@ -31,6 +31,7 @@ const SHOWN_FIELDS = [
   "parameters",
   "returns",
   "examples",
+  "isInstructions",
 ] satisfies (keyof SkillInfo)[];
 const NO_PARAMETERS: JsonSchema = { type: "object", properties: {}, additionalProperties: false };
 
@@ -98,6 +99,7 @@ export class Skill extends Loadable<Loaded> {
       ...this.record,
       parameters: this.publishedParameters,
       approval: approval && true,
+      isInstructions: this.code.folder && true,
       examples: examples?.filter(({ error }) => !error).map(shown),
     };
     return defined(Object.fromEntries(SHOWN_FIELDS.map((field) => [field, fields[field]]))) as unknown as SkillInfo;

@@ -23,6 +23,8 @@ export interface Thread extends ThreadSummary {
   messages: {
     role: "user" | "assistant";
     content: string;
+    /** An answer that was cut off as it was streamed. */
+    isStopped?: true;
     calls?: (ChatCall | { id: string; skill: string; args?: Json; ok?: undefined })[];
   }[];
 }

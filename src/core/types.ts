@@ -25,10 +25,12 @@ export interface SkillInfo {
   readOnly?: boolean;
   approval?: boolean;
   version?: string;
+  /** It is a SKILL.md, whose text a call gives. */
+  isInstructions?: true;
 }
 
 /** Every field of a skill but the one that says how it runs. The manifest's JSON Schema describes each. */
-export interface SkillFields extends Omit<SkillInfo, "parameters" | "approval" | "examples"> {
+export interface SkillFields extends Omit<SkillInfo, "parameters" | "approval" | "examples" | "isInstructions"> {
   examples?: TestedExample[];
   parameters?: JsonSchema;
   bind?: JsonObject;

@@ -2,7 +2,7 @@ import type { Job } from "../core/job.ts";
 import { JOB_STATES } from "../core/job.ts";
 import type { Caller } from "../core/origin.ts";
 import { answerShape, denyAllShape, reasonShape } from "../jobs/jobs.ts";
-import { anyText, choice, whole } from "./query.ts";
+import { anyText, choice, instant, whole } from "./query.ts";
 import { hangUpSignal } from "./requests.ts";
 import type { Route } from "./route.ts";
 import { defineRoute } from "./route.ts";
@@ -31,10 +31,17 @@ export const jobRoutes = ({ service: { jobs } }: Surface): Route[] => [
     summary: "List jobs",
     method: "GET",
     path: "/jobs",
-    query: { state: choice(JOB_STATES), limit: whole(1, 1000), before: anyText, cursor: anyText },
+    query: {
+      state: choice(JOB_STATES),
+      limit: whole(1, 1000),
+      before: anyText,
+      cursor: anyText,
+      since: instant,
+      until: instant,
+    },
     gives: objectOf({ jobs: arrayOf(ref("Job")) }, { nextCursor: TEXT }),
-    handle: ({ origin, query: { state, limit, before, cursor } }) =>
-      jobs.page(origin.caller, { state, limit, before: cursor ?? before }, MAX_PAGE_BYTES),
+    handle: ({ origin, query: { before, cursor, ...filter } }) =>
+      jobs.page(origin.caller, { ...filter, before: cursor ?? before }, MAX_PAGE_BYTES),
   }),
   defineRoute({
     id: "denyJobs",

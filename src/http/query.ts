@@ -28,6 +28,14 @@ export const trueOrFalse: QueryParameter<boolean> = {
   },
 };
 
+export const instant: QueryParameter<number> = {
+  schema: { ...TEXT, format: "date-time" },
+  read(text, name) {
+    if (/^\d{4}-.*T.*(Z|[+-]\d\d:\d\d)$/.test(text) && Date.parse(text) >= 0) return Date.parse(text);
+    throw badQuery(name, "a time with its zone, as in 2030-01-31T09:00:00Z");
+  },
+};
+
 export const whole = (minimum: number, maximum: number): QueryParameter<number> => ({
   schema: { type: "integer", minimum, maximum },
   read(text, name) {

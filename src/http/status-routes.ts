@@ -1,11 +1,14 @@
 import { isAbsolute, relative } from "node:path";
+import { agentsIn } from "../agent/turn.ts";
+import { healthOf } from "../catalog/health.ts";
 import { DispatchError } from "../core/errors.ts";
 import type { Service } from "../service.ts";
+import { isId } from "../store/store.ts";
 import { packageVersion } from "../util/package.ts";
-import { anyText, whole } from "./query.ts";
+import { anyText, instant, trueOrFalse, whole } from "./query.ts";
 import type { Exchange, Route } from "./route.ts";
 import { defineRoute } from "./route.ts";
-import { arrayOf, BOOLEAN, OBJECT, objectOf } from "./schemas.ts";
+import { arrayOf, BOOLEAN, OBJECT, objectOf, TEXT } from "./schemas.ts";
 import type { Surface } from "./surface.ts";
 
 export async function serviceStatus({ reloader, registry, pipeline, canaries, secrets, settings, catalog }: Service) {
@@ -48,8 +51,9 @@ export function statusRoutes(surface: Surface): Route[] {
       method: "GET",
       path: "/me",
       gives: objectOf({ caller: OBJECT, model: OBJECT }),
-      handle: ({ origin: { caller } }) => ({
+      handle: ({ origin: { caller }, scope }) => ({
         caller,
+        agents: agentsIn(scope.view()),
         model: { ready: !model.unconfigured, message: model.unconfigured?.message },
       }),
     }),
@@ -68,9 +72,33 @@ export function statusRoutes(surface: Surface): Route[] {
       method: "GET",
       path: "/calls",
       access: "admins",
-      query: { skill: anyText, caller: anyText, outcome: anyText, limit: whole(1, 5000) },
-      gives: objectOf({ calls: arrayOf(OBJECT) }),
-      handle: async ({ query: { limit = 100, ...filter } }) => ({ calls: await callHistory.recent(filter, limit) }),
+      query: {
+        skill: anyText,
+        caller: anyText,
+        outcome: anyText,
+        limit: whole(1, 5000),
+        q: anyText,
+        since: instant,
+        until: instant,
+        ended: trueOrFalse,
+        cursor: anyText,
+      },
+      gives: objectOf({ calls: arrayOf(OBJECT) }, { nextCursor: TEXT }),
+      handle: ({ query: { limit = 100, cursor, ...filter } }) => callHistory.page(filter, limit, cursor),
+    }),
+    defineRoute({
+      id: "getCall",
+      summary: "One call with its parents and children, for admins",
+      method: "GET",
+      path: "/calls/:id",
+      givesWay: true,
+      access: "admins",
+      gives: objectOf({ lines: arrayOf(OBJECT), parents: arrayOf(OBJECT), children: arrayOf(OBJECT) }),
+      async handle({ params: { id } }) {
+        const family = isId(id) && (await callHistory.familyOf(id));
+        if (family) return family;
+        throw new DispatchError("NOT_FOUND", "The call log has no such call. It may be too old, or still running.");
+      },
     }),
     defineRoute({
       id: "status",
@@ -78,8 +106,12 @@ export function statusRoutes(surface: Surface): Route[] {
       method: "GET",
       path: "/status",
       access: "admins",
+      query: { connect: trueOrFalse },
       gives: OBJECT,
-      handle: () => serviceStatus(service),
+      handle: async ({ query }) => ({
+        ...(await serviceStatus(service)),
+        ...(query.connect && { health: await healthOf(service.catalog, service.secrets) }),
+      }),
     }),
     defineRoute({
       id: "metrics",

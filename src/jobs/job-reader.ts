@@ -19,6 +19,8 @@ export interface Selection {
   state?: JobState;
   /** Only jobs older than this one. */
   before?: Position;
+  since?: number;
+  until?: number;
   /** Jobs that count whoever their owner is. */
   alsoIds?: string[];
 }
@@ -101,9 +103,11 @@ export class JobReader {
     return this.store.run((db) => selectClipped(db, ALL).where("id", "=", id).executeTakeFirst());
   }
 
-  async #slice({ owner, state, before, alsoIds = [] }: Selection, count: number) {
+  async #slice({ owner, state, before, since, until, alsoIds = [] }: Selection, count: number) {
     const rows = await this.store.run((db) => {
       let query = newestFirst(selectClipped(db, LISTED), before).limit(count);
+      if (since !== undefined) query = query.where("created_at", ">=", since);
+      if (until !== undefined) query = query.where("created_at", "<", until);
       if (owner !== undefined)
         query = query.where((eb) =>
           alsoIds.length > 0 ? eb("owner", "=", owner).or("id", "in", alsoIds) : eb("owner", "=", owner),

@@ -17,6 +17,9 @@ export interface JobFilter {
   limit?: number;
   /** Only jobs older than the one with this id. */
   before?: string;
+  /** Only jobs made from this time on, and before that, in milliseconds since 1970. */
+  since?: number;
+  until?: number;
 }
 
 /** The waiting calls that match all that is given. */
@@ -71,7 +74,7 @@ export class Jobs {
   }
 
   /** `nextCursor` is the `before` of the next page, if there is one. */
-  async page(caller: Viewer, { state, limit = 100, before }: JobFilter = {}, maxBytes: number) {
+  async page(caller: Viewer, { state, limit = 100, before, since, until }: JobFilter = {}, maxBytes: number) {
     if (state !== undefined && !JOB_STATES.includes(state as JobState)) {
       throw new DispatchError("INVALID_REQUEST", `The state must be one of ${JOB_STATES.join(", ")}.`);
     }
@@ -82,6 +85,8 @@ export class Jobs {
       owner: caller.admin ? undefined : caller.name,
       state: state as JobState | undefined,
       before: position,
+      since,
+      until,
       alsoIds: mayApprove ? await this.parts.approvers.waitingFor(caller, limit + 1, position) : [],
     };
     const { jobs, hasMore } = await this.parts.reader.page(selection, limit, maxBytes);

@@ -5,7 +5,19 @@ import type { RotatingFile } from "./rotating-file.ts";
 
 const MAX_CHILDREN = 1000;
 
-export type CallFilter = Partial<Pick<LoggedCall, "skill" | "caller" | "outcome">>;
+/** A page ends after this much, however few calls matched, so that no request reads the whole log. */
+const PAGE_LENGTH = 4 * 1024 * 1024;
+/** Processes write in batches, so lines are only roughly in the order of their times. */
+const DISORDER_MS = 60_000;
+
+export interface CallFilter extends Partial<Pick<LoggedCall, "skill" | "caller" | "outcome">> {
+  /** A part of the skill's name or the caller's, or a call's id. */
+  q?: string;
+  since?: number;
+  until?: number;
+  /** One line for each call: the one that says how it ended. */
+  ended?: boolean;
+}
 
 export interface CallFamily {
   /** Every line about the call, newest first. A job has several. */
@@ -15,22 +27,60 @@ export interface CallFamily {
   children: LoggedCall[];
 }
 
-const isFailure = ({ outcome }: LoggedCall) => !["ok", "accepted", ...JOB_ACTS].includes(outcome);
+const isOnTheWay = ({ outcome }: LoggedCall) =>
+  /^(accepted|approved|answered|cancelled|(APPROVAL|INPUT)_REQUIRED)$/.test(outcome);
+const isFailure = (call: LoggedCall) => !isOnTheWay(call) && !["ok", ...JOB_ACTS].includes(call.outcome);
 const isAct = ({ event }: LoggedCall) => event !== undefined && event !== "requested";
+
+function matches(
+  call: LoggedCall,
+  { skill, caller, outcome, q, since = 0, until = Infinity, ended }: CallFilter,
+): boolean {
+  const time = Date.parse(call.time);
+  return (
+    (!skill || call.skill === skill) &&
+    (!caller || call.caller === caller) &&
+    (!outcome || call.outcome === outcome || (outcome === "error" && isFailure(call))) &&
+    (!q || call.id === q || `${call.skill} ${call.caller}`.toLowerCase().includes(q.toLowerCase())) &&
+    (!ended || !isOnTheWay(call)) &&
+    time >= since &&
+    time < until
+  );
+}
+
+/** A line's start, which no other line has. */
+const startOf = ({ time, id }: LoggedCall) => JSON.stringify({ time, id }).slice(0, -1);
 
 /** Reads the call log of every process that shares the data folder. */
 export class CallHistory {
   constructor(private readonly file: RotatingFile) {}
 
   /** Newest first. */
-  async recent({ skill, caller, outcome }: CallFilter, limit: number): Promise<LoggedCall[]> {
-    const matches = (call: LoggedCall) =>
-      (!skill || call.skill === skill) &&
-      (!caller || call.caller === caller) &&
-      (!outcome || call.outcome === outcome || (outcome === "error" && isFailure(call)));
+  async page(
+    filter: CallFilter,
+    limit: number,
+    cursor?: string,
+  ): Promise<{ calls: LoggedCall[]; nextCursor?: string }> {
+    const { since = 0, until = Infinity } = filter;
     const calls: LoggedCall[] = [];
-    for await (const call of this.#linesWith(skill ?? "")) if (matches(call) && calls.push(call) >= limit) break;
-    return calls;
+    let mark = cursor && Buffer.from(cursor, "base64url").toString();
+    let room = PAGE_LENGTH;
+    for await (const block of this.file.blocks()) {
+      const end = mark ? block.indexOf(mark) : block.length;
+      const isTooNew = Date.parse(/"time":"([^"]+)"/.exec(block)?.[1] ?? "") > until + DISORDER_MS;
+      if (end >= 0) mark = undefined;
+      if (end < 0 || isTooNew) continue;
+      for (const line of block.slice(0, end).split("\n").reverse()) {
+        const call = line && (parseJson(line) as LoggedCall | undefined);
+        if (!call) continue;
+        if (Date.parse(call.time) < since - DISORDER_MS) return { calls };
+        if (matches(call, filter)) calls.push(call);
+        room -= line.length;
+        if (calls.length >= limit || room < 0)
+          return { calls, nextCursor: Buffer.from(startOf(call)).toString("base64url") };
+      }
+    }
+    return { calls };
   }
 
   /** Undefined for a call that has not ended, or that the log no longer has. */

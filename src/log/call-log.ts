@@ -1,10 +1,12 @@
 import type { Attempt } from "../core/call.ts";
+import type { ErrorInfo } from "../core/errors.ts";
 import type { FinishedCall } from "../core/finished-call.ts";
 import { outcomeName } from "../core/finished-call.ts";
 import type { ActOnJob, JobAct } from "../core/job.ts";
 import { hidePrivate } from "../core/outcome.ts";
 import { unloggedWithin } from "../core/reach.ts";
-import { REDACTED, type Secrets } from "../core/secrets.ts";
+import { REDACTED, replaceAll, type Secrets, spellings, textsUnder } from "../core/secrets.ts";
+import { summarize } from "../schema/violations.ts";
 import type { Json, JsonObject } from "../util/json.ts";
 import { clip, head } from "../util/text.ts";
 import type { RotatingFile } from "./rotating-file.ts";
@@ -51,11 +53,7 @@ export class CallLog {
       args: call.args && this.#loggable(call.args, call, { room: MAX_ARGS_LENGTH }),
       durationMs: Math.round(durationMs * 100) / 100,
       outcome: outcomeName(finished),
-      // Violations quote the arguments, which are logged above with more care.
-      error:
-        result.ok || result.error.details
-          ? undefined
-          : clip(this.secrets.scrub(hidePrivate(call, result.error.message)), MAX_TEXT_LENGTH),
+      error: result.ok ? undefined : this.#causeOf(result.error, call),
     };
     if (call.job?.state === "awaiting_approval" && call.job.id === call.id) entry.event = "requested";
     this.file.append(`${JSON.stringify(entry)}\n`);
@@ -75,6 +73,14 @@ export class CallLog {
     };
     this.file.append(`${JSON.stringify({ ...entry, reason: reason && this.secrets.scrub(reason) })}\n`);
   };
+
+  /** Violations quote the arguments, which are logged with more care, so what they quote is left out. */
+  #causeOf({ message, details }: ErrorInfo, call: Attempt): string {
+    const cause =
+      details && summarize(details.map((each) => ({ ...each, message: each.message.replace(/,? got .*/s, "") })));
+    const hidden = spellings(textsUnder(call.args ?? {}, { has: (key) => SECRET_KEY.test(key) }));
+    return clip(this.secrets.scrub(replaceAll(hidePrivate(call, cause ?? message), hidden)), MAX_TEXT_LENGTH);
+  }
 
   /** Formatting the time once a millisecond takes a fifth off the time of a trivial call in the library. */
   #now(): string {

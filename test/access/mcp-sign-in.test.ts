@@ -1,40 +1,12 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { Client as ClientV1 } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport as HttpV1 } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
-import { exportJWK, generateKeyPair } from "jose";
-import Provider from "oidc-provider";
 import { expect, onTestFinished, test } from "vitest";
 import { project, serve, skill } from "../support/project.ts";
+import { realIssuer } from "../support/real-issuer.ts";
 
 const REDIRECT = "http://127.0.0.1/signed-in";
 const CLIENTS = { "1.x": [ClientV1, HttpV1], "2.x": [Client, StreamableHTTPClientTransport] };
-
-async function realIssuer() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  onTestFinished(() => server.close().closeAllConnections());
-  const url = `http://127.0.0.1:${server.address().port}`;
-  const { privateKey } = await generateKeyPair("RS256", { extractable: true });
-  const provider = new Provider(url, {
-    jwks: { keys: [await exportJWK(privateKey)] },
-    cookies: { keys: ["for tests"] },
-    scopes: ["openid", "tools"],
-    findAccount: (_, accountId) => ({ accountId, claims: () => ({ sub: accountId }) }),
-    extraTokenClaims: () => ({ org: "甲" }),
-    ttl: { AccessToken: 600, Grant: 600, Interaction: 600, Session: 600 },
-    features: {
-      registration: { enabled: true },
-      resourceIndicators: {
-        enabled: true,
-        getResourceServerInfo: (_, audience) => ({ audience, scope: "tools", accessTokenFormat: "jwt" }),
-      },
-    },
-  });
-  server.on("request", provider.callback());
-  return url;
-}
 
 /** Fills in the issuer's sign-in and consent pages as a browser would, and gives the query that it ends with. */
 async function signIn(start) {

@@ -1,169 +1,127 @@
-import { useContext } from "preact/hooks";
 import type { Job } from "../../core/job.ts";
 import type { LoggedCall } from "../../log/call-log.ts";
-import { type Loaded, setQuery, useApi, useRoute } from "../hooks.ts";
-import { isWaiting, JobActions, MeContext } from "../ui/job-actions.tsx";
-import { Code, duration, Empty, LoadState, State, Time } from "../ui/parts.tsx";
+import { withQuery } from "../api.ts";
+import { type Phrase, t } from "../language.ts";
+import { byCursor, usePages } from "../queries.ts";
+import { route, setQuery } from "../route.ts";
+import { me } from "../session.ts";
+import { Empty, LoadState, OlderButton } from "../ui/parts.tsx";
+import { wordsFor } from "../ui/state.tsx";
+import { useSettled } from "../ui/use-settled.ts";
 import { Charts } from "./charts.tsx";
+import { CallTable, JobTable } from "./tables.tsx";
 
-const [FETCHED_CALLS, SHOWN_CALLS] = [2000, 50];
+const PAGE = 50;
+const POLL_MS = 3000;
+const JOB_STATES =
+  "awaiting_approval awaiting_input queued running succeeded failed denied cancelled expired interrupted";
 
-export type JobList = Loaded<{ jobs: Job[] }>;
+const chosen = (name: string) => route.value.query.get(name) ?? "";
 
-/** A list leaves out large arguments, and nothing can be approved before they are shown. */
-function Decision({ listed }: { listed: Job }) {
-  const whole = useApi<{ job: Job }>(listed.clipped ? `/jobs/${listed.id}?at=${listed.updatedAt}` : undefined);
-  const job = listed.clipped ? whole.data?.job : listed;
-  if (!job) return <LoadState of={whole} />;
+/** The address holds each filter, so that a view can be linked to. */
+const bound = (name: string) => ({
+  value: chosen(name),
+  onInput: ({ currentTarget }: { currentTarget: { value: string } }) => setQuery(name, currentTarget.value),
+});
+
+function timeSpan() {
+  const instant = (name: string) => (Date.parse(chosen(name)) >= 0 ? new Date(chosen(name)).toISOString() : undefined);
+  return { since: instant("since"), until: instant("until") };
+}
+
+/** The browser keeps a half-typed time to itself, so a redraw must not set this one's value. */
+const TimeFilter = ({ name, label }: { name: string; label: Phrase }) => (
+  <label class="row tight muted">
+    {t(label)}
+    <input type="datetime-local" defaultValue={chosen(name)} onInput={bound(name).onInput} />
+  </label>
+);
+
+const TimeFilters = () => (
+  <>
+    <TimeFilter name="since" label="From" />
+    <TimeFilter name="until" label="To" />
+  </>
+);
+
+function Calls() {
+  const q = useSettled(chosen("q").trim());
+  const path = withQuery("/calls", { ended: "true", limit: PAGE, q, outcome: chosen("outcome"), ...timeSpan() });
+  const pages = usePages<{ calls: LoggedCall[]; nextCursor?: string }>(path, byCursor, POLL_MS);
+  const calls = pages.data?.pages.flatMap((page) => page.calls);
   return (
     <>
-      <Code>{job.args}</Code>
-      <JobActions job={job} />
+      <Charts />
+      <div class="row">
+        <input type="search" aria-label={t("Skill or caller")} placeholder={t("Skill or caller")} {...bound("q")} />
+        <select aria-label={t("Outcome")} {...bound("outcome")}>
+          <option value="">{t("Any outcome")}</option>
+          <option value="ok">{t("Succeeded")}</option>
+          <option value="error">{t("Failed")}</option>
+        </select>
+        <TimeFilters />
+      </div>
+      <LoadState of={pages} />
+      {calls?.length === 0 && (
+        <Empty title={t("No calls")}>
+          {t(
+            pages.hasNextPage
+              ? "None of the latest fits the filters."
+              : "None has been made yet, or none fits the filters.",
+          )}
+        </Empty>
+      )}
+      {calls?.[0] && <CallTable calls={calls} />}
+      <OlderButton of={pages} />
     </>
   );
 }
 
-function JobCard({ job }: { job: Job }) {
-  const { progress } = job;
+function Jobs() {
+  const path = withQuery("/jobs", { limit: PAGE, state: chosen("state"), ...timeSpan() });
+  const pages = usePages<{ jobs: Job[]; nextCursor?: string }>(path, byCursor);
+  const jobs = pages.data?.pages.flatMap((page) => page.jobs);
   return (
-    <li class="card stack">
-      <div class="row spread">
-        <span class="row">
-          <code>{job.skill}</code>
-          <State name={job.state} />
-          <span class="muted">
-            {job.caller} · <Time at={job.createdAt} />
-            {job.decision && ` · ${job.decision.approved ? "approved" : "denied"} by ${job.decision.by}`}
-          </span>
-        </span>
-        {!isWaiting(job) && <JobActions job={job} />}
+    <>
+      <div class="row">
+        <select aria-label={t("Outcome")} {...bound("state")}>
+          <option value="">{t("Any outcome")}</option>
+          {JOB_STATES.split(" ").map((state) => (
+            <option key={state} value={state}>
+              {wordsFor(state)}
+            </option>
+          ))}
+        </select>
+        <TimeFilters />
       </div>
-      {isWaiting(job) && <Decision listed={job} />}
-      {job.state === "running" && (
-        <div class="row">
-          {progress?.total ? (
-            <progress aria-label="Progress" value={progress.done} max={progress.total} />
-          ) : (
-            <progress aria-label="Progress" />
-          )}
-          <span class="muted">{progress?.message?.trim().split("\n").at(-1)}</span>
-        </div>
+      <LoadState of={pages} />
+      {jobs?.length === 0 && (
+        <Empty title={t("No jobs")}>{t("A call that runs in the background, or that needs a person, is a job.")}</Empty>
       )}
-      {job.error && <p class="muted">{job.error.message}</p>}
-    </li>
+      {jobs?.[0] && <JobTable jobs={jobs} />}
+      <OlderButton of={pages} />
+    </>
   );
 }
 
-function CallTable({ calls }: { calls: LoggedCall[] }) {
-  if (calls.length === 0) return <Empty title="No calls">None has been made yet, or none fits the filters.</Empty>;
-  return (
-    <table class="card">
-      <thead>
-        <tr>
-          <th class="wide">Time</th>
-          <th>Skill</th>
-          <th class="wide">Caller</th>
-          <th>Outcome</th>
-          <th>Took</th>
-          <th class="wide">Arguments</th>
-        </tr>
-      </thead>
-      <tbody>
-        {calls.slice(0, SHOWN_CALLS).map((call) => (
-          <tr key={call.id + call.time}>
-            <td class="wide muted">
-              <Time at={call.time} />
-            </td>
-            <td>
-              <code>{call.skill}</code>
-            </td>
-            <td class="wide">{call.caller}</td>
-            <td title={call.error ?? call.reason}>
-              <State name={call.outcome} />
-            </td>
-            <td>{duration(call.durationMs)}</td>
-            <td class="wide args" title={JSON.stringify(call.args)}>
-              {JSON.stringify(call.args)}
-            </td>
-          </tr>
-        ))}
-      </tbody>
-    </table>
-  );
-}
-
-export function ActivityView({ waiting }: { waiting: Job[] }) {
-  const { query } = useRoute();
-  const { admin } = useContext(MeContext).caller;
-  const jobs: JobList = useApi("/jobs?limit=20", ["job"]);
-  const running: JobList = useApi("/jobs?state=running", ["job"]);
-  const calls = useApi<{ calls: LoggedCall[] }>(
-    admin ? `/calls?limit=${FETCHED_CALLS}&${query}` : undefined,
-    ["job"],
-    3000,
-  );
-  const others = [
-    ...new Map([...(running.data?.jobs ?? []), ...(jobs.data?.jobs ?? [])].map((job) => [job.id, job])).values(),
-  ].filter((job) => !isWaiting(job));
-  const filter = (name: string) => ({
-    value: query.get(name) ?? "",
-    onChange: ({ currentTarget }: { currentTarget: { value: string } }) => setQuery(name, currentTarget.value.trim()),
-  });
+export function ActivityView() {
+  const { admin } = me.value.caller;
+  const showsJobs = !admin || route.value.id === "jobs";
   return (
     <div class="detail page">
-      {calls.data && (
-        <Charts
-          calls={calls.data.calls.filter(({ outcome, event }) => outcome !== event)}
-          isPartial={calls.data.calls.length >= FETCHED_CALLS}
-        />
+      {admin ? (
+        <nav class="segments" aria-label={t("Activity")}>
+          <a href="#/activity" aria-current={showsJobs ? undefined : "page"}>
+            {t("Calls")}
+          </a>
+          <a href="#/activity/jobs" aria-current={showsJobs ? "page" : undefined}>
+            {t("Jobs")}
+          </a>
+        </nav>
+      ) : (
+        <h2>{t("Jobs")}</h2>
       )}
-      <div class="columns">
-        <section class="stack" aria-label="Waiting for a person">
-          <h2>Waiting for a person</h2>
-          {waiting.length === 0 && (
-            <Empty title="Nothing waits">Calls that need approval or an answer show here.</Empty>
-          )}
-          <ul class="stack">
-            {waiting.map((job) => (
-              <JobCard key={job.id} job={job} />
-            ))}
-          </ul>
-        </section>
-        <section class="stack" aria-label="Jobs">
-          <h2>Jobs</h2>
-          <LoadState of={jobs} />
-          {jobs.data && others.length === 0 && (
-            <Empty title="No jobs">A call with “Prefer: respond-async” becomes one.</Empty>
-          )}
-          <ul class="stack">
-            {others.map((job) => (
-              <JobCard key={job.id} job={job} />
-            ))}
-          </ul>
-        </section>
-      </div>
-      <section class="stack" aria-label="Recent calls">
-        <div class="row spread">
-          <h2>Recent calls</h2>
-          {admin && (
-            <div class="row">
-              <input aria-label="Skill" placeholder="Skill" {...filter("skill")} />
-              <input aria-label="Caller" placeholder="Caller" {...filter("caller")} />
-              <select aria-label="Outcome" {...filter("outcome")}>
-                <option value="">Any outcome</option>
-                <option value="ok">Succeeded</option>
-                <option value="error">Failed</option>
-              </select>
-            </div>
-          )}
-        </div>
-        {admin ? (
-          <LoadState of={calls} />
-        ) : (
-          <Empty title="For admins">Use an admin's key to see everyone's calls.</Empty>
-        )}
-        {calls.data && <CallTable calls={calls.data.calls} />}
-      </section>
+      {showsJobs ? <Jobs /> : <Calls />}
     </div>
   );
 }

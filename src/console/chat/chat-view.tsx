@@ -1,142 +1,106 @@
-import { useContext, useEffect, useRef, useState } from "preact/hooks";
-import type { ThreadSummary } from "../../core/thread.ts";
-import { api } from "../api.ts";
-import { useApi, useRoute } from "../hooks.ts";
-import type { Listing } from "../skills/skills-view.tsx";
-import { isWaiting, JobActions, MeContext } from "../ui/job-actions.tsx";
-import { Code, Empty, LoadState, Notice, State, Time } from "../ui/parts.tsx";
-import { Markdown, Outcome } from "../ui/values.tsx";
+import { useEffect, useState } from "preact/hooks";
+import { t } from "../language.ts";
+import { useSkills } from "../queries.ts";
+import { route } from "../route.ts";
+import { me } from "../session.ts";
+import { Teach } from "../skills/teach.tsx";
+import { Code, Empty, Notice } from "../ui/parts.tsx";
+import { Markdown } from "../ui/values.tsx";
+import { CallCard } from "./call-card.tsx";
 import { Composer } from "./composer.tsx";
-import { type ShownCall, useThread } from "./use-thread.ts";
+import { Conversation } from "./conversation.ts";
+import { ThreadList } from "./thread-list.tsx";
+import { useFollowEnd } from "./use-follow-end.ts";
 
-function CallCard({ call, isRunning, onDecided }: { call: ShownCall; isRunning: boolean; onDecided(): void }) {
-  const job = isWaiting(call.job) ? call.job : undefined;
-  const state =
-    job?.state ?? (call.ok === undefined ? (isRunning ? "running" : "cancelled") : call.ok ? "ok" : call.error.code);
+function Request({ text }: { text: string }) {
+  const [isTeaching, setTeaching] = useState(false);
   return (
-    <details class="card call" open>
-      <summary>
-        <code>{call.skill}</code> <State name={state} />
-      </summary>
-      <div class="stack">
-        <Code>{JSON.stringify(call.args ?? {})}</Code>
-        {/* A nested agent's job is for another call than the card's own. */}
-        {job && job.skill !== call.skill && <Code>{`${job.skill} ${JSON.stringify(job.args)}`}</Code>}
-        {job ? (
-          <JobActions key={job.id} job={job} onDone={onDecided} />
-        ) : call.ok !== undefined ? (
-          <Outcome of={call} />
-        ) : (
-          call.progress && <Code>{call.progress}</Code>
-        )}
-      </div>
-    </details>
+    <div class="request">
+      <div class="message user">{text}</div>
+      {isTeaching && <Teach request={text} />}
+      {me.value.caller.admin && !isTeaching && (
+        <button type="button" class="quiet hint" onClick={() => setTeaching(true)}>
+          {t("Mark the right skill")}
+        </button>
+      )}
+    </div>
   );
 }
 
-export function ChatView({ listing }: { listing: Listing }) {
-  const { id, query } = useRoute();
-  const { model } = useContext(MeContext);
-  const threads = useApi<{ threads: ThreadSummary[] }>("/threads");
-  const { messages, note, isRunning, send, stop } = useThread(id, threads.reload);
-  const [deleteError, setDeleteError] = useState("");
-  const scroller = useRef<HTMLDivElement>(null);
-  const followsEnd = useRef(true);
-  useEffect(() => {
-    if (followsEnd.current) scroller.current?.scrollTo(0, scroller.current.scrollHeight);
-  }, [messages, note]);
+function Messages({ conversation }: { conversation: Conversation }) {
+  const { box, follows } = useFollowEnd();
+  const { model } = me.value;
+  const skills = useSkills().data?.skills ?? [];
+  const [messages, note, turn] = [conversation.messages.value, conversation.note.value, conversation.turn.value];
   const last = messages?.at(-1);
-  const canResume = id && !isRunning && last && (last.role === "user" || last.calls);
+  const isUnfinished = last && (last.role === "user" || last.calls || last.isStopped);
+  const resume = () => conversation.send({ resumes: true, allNames: skills.map(({ name }) => name) });
+  useEffect(() => {
+    follows.current ||= turn === "sending";
+  }, [turn]);
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: what scrolls must be reachable by keyboard
+    <div class="messages" role="log" aria-label={t("Conversation")} tabIndex={0} ref={box}>
+      <div class="stack">
+        {!model.ready && (
+          <Notice tone="warn">
+            <p>{t("No model is set up. Put these in .env, and restart the service.")}</p>
+            <Code>{"LLM_BASE_URL=https://api.deepseek.com/v1\nLLM_API_KEY=…\nLLM_MODEL=deepseek-chat"}</Code>
+          </Notice>
+        )}
+        {model.ready && messages?.length === 0 && (
+          <Empty title={t("What should be done?")}>
+            {t("The model picks from the skills that you select below, and they run on this service.")}
+          </Empty>
+        )}
+        {!messages && !note && <p class="empty">{t("Loading…")}</p>}
+        {messages?.map((message, index) =>
+          message.role === "user" ? (
+            <Request key={index} text={message.content} />
+          ) : (
+            <div key={index} class="message assistant">
+              {message.content && <Markdown text={message.content} />}
+              {message.calls?.map((call) => (
+                <CallCard
+                  key={call.id}
+                  call={call}
+                  isRunning={turn !== "none"}
+                  onDecided={() => message === last && conversation.turn.value === "none" && resume()}
+                />
+              ))}
+              {message.isStopped && <p class="hint">{t("This answer was cut off.")}</p>}
+            </div>
+          ),
+        )}
+        {turn === "here" && last?.role === "user" && <p class="muted">{t("Thinking…")}</p>}
+        {turn === "elsewhere" && !note && (
+          <p class="muted">{t("This conversation is running in another tab or program.")}</p>
+        )}
+        {note && <Notice tone={note.tone}>{note.text}</Notice>}
+        {/* Beside a message that has not gone, it would be taken for a way to send that. */}
+        {isUnfinished && turn === "none" && !conversation.draft.value && (
+          <button type="button" onClick={resume}>
+            {t("Continue")}
+          </button>
+        )}
+      </div>
+    </div>
+  );
+}
 
-  function remove({ id: target, title }: ThreadSummary) {
-    if (!confirm(`Delete "${title}"?`)) return;
-    api(`/threads/${target}`, { method: "DELETE" }).then(
-      () => {
-        setDeleteError("");
-        threads.reload();
-        if (target === id) location.replace("#/chat");
-      },
-      ({ message }) => setDeleteError(message),
-    );
-  }
-
+export function ChatView() {
+  const { id, query } = route.value;
+  const conversation = Conversation.of(id);
+  useEffect(() => void conversation.load(), [conversation]);
   return (
     <div class={`split ${query.has("threads") ? "" : "has-detail"}`}>
-      <nav class="side" aria-label="Threads">
-        <a class="button" href="#/chat">
-          New thread
-        </a>
-        <LoadState of={threads} />
-        {deleteError && <Notice>{deleteError}</Notice>}
-        {threads.data?.threads.length === 0 && <Empty title="No threads yet">Your conversations are kept here.</Empty>}
-        <ul class="list">
-          {threads.data?.threads.map((thread) => (
-            <li key={thread.id}>
-              <a href={`#/chat/${thread.id}`} aria-current={thread.id === id ? "page" : undefined}>
-                <span class="grow">
-                  <strong>{thread.title}</strong>
-                  <span class="summary">
-                    <Time at={thread.updatedAt} />
-                  </span>
-                </span>
-              </a>
-              <button type="button" class="quiet" aria-label={`Delete ${thread.title}`} onClick={() => remove(thread)}>
-                ✕
-              </button>
-            </li>
-          ))}
-        </ul>
-      </nav>
+      <ThreadList />
       <div class="detail chat">
         <a class="back" href={`#/chat/${id ?? ""}?threads`}>
-          ← Threads
+          ← {t("Conversations")}
         </a>
-        <div
-          class="messages"
-          role="log"
-          aria-label="Conversation"
-          // biome-ignore lint/a11y/noNoninteractiveTabindex: what scrolls must be reachable by keyboard
-          tabIndex={0}
-          ref={scroller}
-          onScroll={({ currentTarget: box }) => {
-            followsEnd.current = box.scrollHeight - box.scrollTop - box.clientHeight < 80;
-          }}
-        >
-          {!model.ready && (
-            <Notice tone="warn">
-              <p>{model.message}</p>
-              <Code>{"LLM_BASE_URL=https://api.deepseek.com/v1\nLLM_API_KEY=…\nLLM_MODEL=deepseek-chat"}</Code>
-            </Notice>
-          )}
-          {model.ready && messages?.length === 0 && (
-            <Empty title="What should be done?">
-              The model picks from the skills that you select below, and they run on this service.
-            </Empty>
-          )}
-          {!messages && !note && <p class="empty">Loading…</p>}
-          {messages?.map(({ role, content, calls }, index) => (
-            <div key={index} class={`message ${role}`}>
-              {role === "user" ? content : content && <Markdown text={content} />}
-              {calls?.map((call) => (
-                <CallCard key={call.id} call={call} isRunning={isRunning} onDecided={() => isRunning || send({})} />
-              ))}
-            </div>
-          ))}
-          {isRunning && last?.role === "user" && <p class="muted">Thinking…</p>}
-          {note && <Notice tone={note.tone}>{note.text}</Notice>}
-          {canResume && (
-            <button type="button" onClick={() => send({})}>
-              Continue
-            </button>
-          )}
-        </div>
-        <Composer
-          skills={listing.data?.skills ?? []}
-          disabled={!model.ready}
-          isRunning={isRunning}
-          onSend={send}
-          onStop={stop}
-        />
+        <Messages key={conversation} conversation={conversation} />
+        <Composer conversation={conversation} />
       </div>
     </div>
   );

@@ -1,39 +1,86 @@
 import { useState } from "preact/hooks";
-import type { ChatRequest } from "../../agent/chat.ts";
 import type { SkillInfo } from "../../core/types.ts";
-import { matching } from "../skills/skills-view.tsx";
+import { t } from "../language.ts";
+import { useSkills } from "../queries.ts";
+import { me } from "../session.ts";
+import { matching } from "../skills/matching.ts";
+import type { Conversation } from "./conversation.ts";
 
 const MAX_SHOWN = 60;
 
-interface Props {
+function SkillPicker({
+  skills,
+  chosen,
+  onChange,
+}: {
   skills: SkillInfo[];
-  disabled: boolean;
-  isRunning: boolean;
-  onSend(request: ChatRequest): void;
-  onStop(): void;
-}
-
-export function Composer({ skills, disabled, isRunning, onSend, onStop }: Props) {
-  const [text, setText] = useState("");
-  const [isOpen, setOpen] = useState(false);
+  chosen: Set<string>;
+  onChange(names: string[] | undefined): void;
+}) {
   const [filter, setFilter] = useState("");
-  /** Undefined means all, skills that are added later too. */
-  const [chosen, setChosen] = useState<Set<string>>();
-  const names = skills.map(({ name }) => name).filter((name) => chosen?.has(name) ?? true);
   const found = matching(skills, filter);
 
-  function toggle(name: string) {
-    const next = new Set(names);
-    if (!next.delete(name)) next.add(name);
-    setChosen(next);
+  function set(some: SkillInfo[], isOn: boolean) {
+    const changed = new Set(some);
+    const names = skills
+      .filter((skill) => (changed.has(skill) ? isOn : chosen.has(skill.name)))
+      .map(({ name }) => name);
+    onChange(names.length === skills.length ? undefined : names);
   }
+
+  return (
+    <fieldset class="picker" aria-label={t("Skills for this conversation")}>
+      <div class="row">
+        <input
+          class="grow"
+          type="search"
+          aria-label={t("Filter skills")}
+          placeholder={t("Filter skills")}
+          value={filter}
+          onInput={(event) => setFilter(event.currentTarget.value)}
+        />
+        <button type="button" onClick={() => set(found, true)}>
+          {t("Select all")}
+        </button>
+        <button type="button" onClick={() => set(found, false)}>
+          {t("Clear")}
+        </button>
+      </div>
+      <div class="row choices">
+        {found.slice(0, MAX_SHOWN).map((skill) => (
+          <label key={skill.name} class="chip" title={skill.description}>
+            <input
+              type="checkbox"
+              checked={chosen.has(skill.name)}
+              onChange={(event) => set([skill], event.currentTarget.checked)}
+            />{" "}
+            {skill.name}
+          </label>
+        ))}
+        {found.length > MAX_SHOWN && (
+          <span class="muted">{t("Filter to see the other {count}.", { count: found.length - MAX_SHOWN })}</span>
+        )}
+      </div>
+    </fieldset>
+  );
+}
+
+export function Composer({ conversation }: { conversation: Conversation }) {
+  const [isOpen, setOpen] = useState(false);
+  const skills = useSkills().data?.skills ?? [];
+  const { model, agents } = me.value;
+  const { toolIds, agent, plan = conversation.isPlanning.value } = conversation.choice.value;
+  const [text, turn] = [conversation.draft.value, conversation.turn.value];
+  const wanted = toolIds && new Set(toolIds);
+  const chosen = new Set(skills.map(({ name }) => name).filter((name) => wanted?.has(name) ?? true));
+  // Until a thread is loaded, its choice of skills is not known.
+  const maySend = model.ready && text.trim() !== "" && turn === "none" && conversation.messages.value !== undefined;
 
   function submit(event: Event) {
     event.preventDefault();
-    if (!text.trim() || isRunning || disabled) return;
-    onSend({ message: text, toolIds: chosen && names });
-    setText("");
+    if (!maySend) return;
     setOpen(false);
+    void conversation.send();
   }
 
   // Safari ends the composition before the key's event, which then has only the old key code to show for it.
@@ -42,56 +89,56 @@ export function Composer({ skills, disabled, isRunning, onSend, onStop }: Props)
 
   return (
     <div class="composer stack">
-      {isOpen && (
-        <fieldset class="picker" aria-label="Skills for this turn">
-          <div class="row">
-            <input
-              class="grow"
-              type="search"
-              aria-label="Filter skills"
-              placeholder="Filter"
-              value={filter}
-              onInput={(event) => setFilter(event.currentTarget.value)}
-            />
-            <button type="button" onClick={() => setChosen(undefined)}>
-              Select all
-            </button>
-            <button type="button" onClick={() => setChosen(new Set())}>
-              Clear
-            </button>
-          </div>
-          <div class="row choices">
-            {found.slice(0, MAX_SHOWN).map(({ name, description }) => (
-              <label key={name} class="chip" title={description}>
-                <input type="checkbox" checked={chosen?.has(name) ?? true} onChange={() => toggle(name)} /> {name}
-              </label>
-            ))}
-            {found.length > MAX_SHOWN && (
-              <span class="muted">Filter to see the other {(found.length - MAX_SHOWN).toLocaleString()}.</span>
-            )}
-          </div>
-        </fieldset>
+      {isOpen && !agent && (
+        <SkillPicker skills={skills} chosen={chosen} onChange={(names) => conversation.choose({ toolIds: names })} />
       )}
       <textarea
-        aria-label="Message"
-        placeholder="Ask for something. Shift+Enter starts a new line."
+        aria-label={t("Message")}
+        placeholder={t("Ask for something. Shift+Enter starts a new line.")}
         rows={2}
-        disabled={disabled}
+        disabled={!model.ready}
+        readOnly={turn === "sending"}
         value={text}
-        onInput={(event) => setText(event.currentTarget.value)}
+        onInput={({ currentTarget }) => {
+          conversation.draft.value = currentTarget.value;
+        }}
         onKeyDown={(event) => void onKeyDown(event)}
       />
-      <div class="row spread">
-        <button type="button" class="chip" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
-          Skills: {names.length.toLocaleString()} of {skills.length.toLocaleString()}
-        </button>
-        {isRunning ? (
-          <button type="button" onClick={onStop}>
-            Stop
+      <div class="row">
+        {(agents.length > 0 || agent) && (
+          <select
+            class="chip"
+            aria-label={t("Agent")}
+            value={agent ?? ""}
+            onChange={(event) => conversation.choose({ agent: event.currentTarget.value || undefined })}
+          >
+            <option value="">{t("No agent")}</option>
+            {[...new Set([...agents, ...(agent ? [agent] : [])])].map((name) => (
+              <option key={name}>{name}</option>
+            ))}
+          </select>
+        )}
+        {!agent && (
+          <button type="button" class="chip" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+            {t("Skills: {count} of {all}", { count: chosen.size, all: skills.length })}
+          </button>
+        )}
+        <label class="chip" title={t("Nothing is changed until you accept a plan.")}>
+          <input
+            type="checkbox"
+            checked={plan}
+            onChange={(event) => conversation.choose({ plan: event.currentTarget.checked })}
+          />{" "}
+          {t("Plan first")}
+        </label>
+        <span class="grow" />
+        {turn === "sending" || turn === "here" ? (
+          <button key="stop" type="button" onClick={({ detail }) => detail < 2 && conversation.stop()}>
+            {t("Stop")}
           </button>
         ) : (
-          <button type="button" class="primary" disabled={disabled || !text.trim()} onClick={submit}>
-            Send
+          <button type="button" class="primary" disabled={!maySend} onClick={submit}>
+            {t("Send")}
           </button>
         )}
       </div>

@@ -1,21 +1,24 @@
-import { useContext, useMemo, useState } from "preact/hooks";
+import { useQuery } from "@tanstack/preact-query";
+import { useMemo, useState } from "preact/hooks";
 import type { SkillInfo } from "../../core/types.ts";
 import type { serviceStatus } from "../../http/status-routes.ts";
-import { type Loaded, setQuery, useApi, useRoute } from "../hooks.ts";
-import { MeContext } from "../ui/job-actions.tsx";
-import { Badge, Empty, LoadState, Notice } from "../ui/parts.tsx";
+import { api, withQuery } from "../api.ts";
+import { t } from "../language.ts";
+import { useApi, useSkills } from "../queries.ts";
+import { route, setQuery } from "../route.ts";
+import { me } from "../session.ts";
+import { Badge, Contained, Empty, LoadState } from "../ui/parts.tsx";
+import { useSettled } from "../ui/use-settled.ts";
+import { Markdown } from "../ui/values.tsx";
+import { matching } from "./matching.ts";
+import { Problems } from "./problems.tsx";
+import { Teach } from "./teach.tsx";
 import { TrySkill } from "./try-skill.tsx";
 
 type Status = Awaited<ReturnType<typeof serviceStatus>>;
-export type Listing = Loaded<{ skills: SkillInfo[] }>;
 
 /** Only this many rows are drawn at first, and as many more on request, which keeps 10,000 skills quick. */
 const PAGE = 100;
-
-export const matching = (skills: SkillInfo[], text: string): SkillInfo[] =>
-  skills.filter(({ name, title = "", tags = [] }) =>
-    `${name} ${title} ${tags}`.toLowerCase().includes(text.trim().toLowerCase()),
-  );
 
 function Badges({ skill, status }: { skill: SkillInfo; status?: Status }) {
   const canary = status?.canaries.find((candidate) => candidate.skill === skill.name);
@@ -24,10 +27,13 @@ function Badges({ skill, status }: { skill: SkillInfo; status?: Status }) {
       {skill.version && <Badge>v{skill.version}</Badge>}
       {canary && (
         <Badge tone={canary.withdrawn ? "bad" : "info"}>
-          canary {canary.version} · {canary.withdrawn ? "withdrawn" : `${canary.percent}%`}
+          {t(canary.withdrawn ? "{version} was withdrawn" : "{version} gets {percent}%", {
+            version: `v${canary.version}`,
+            percent: canary.percent ?? 0,
+          })}
         </Badge>
       )}
-      {skill.approval && <Badge tone="warn">needs approval</Badge>}
+      {skill.approval && <Badge tone="warn">{t("Needs approval")}</Badge>}
       {skill.tags?.map((tag) => (
         <Badge key={tag}>{tag}</Badge>
       ))}
@@ -41,112 +47,126 @@ const Icon = ({ skill }: { skill: SkillInfo }) => (
   </span>
 );
 
-export function SkillsView({ listing }: { listing: Listing }) {
-  const { id, query } = useRoute();
-  const [text, setText] = useState(query.get("q") ?? "");
-  const [shown, setShown] = useState(PAGE);
-  const status = useApi<Status>(useContext(MeContext).caller.admin ? "/status" : undefined, ["reload"], 10_000).data;
-  const ranked = useApi<{ skills: SkillInfo[] }>(text.trim() ? `/skills?q=${encodeURIComponent(text)}` : undefined, [
-    "tools/change",
-  ]).data;
+function Instructions({ name }: { name: string }) {
+  const text = useQuery({
+    queryKey: ["skills", "text", name],
+    queryFn: () => api<{ result: string }>(`/skills/${name}`, { body: {} }),
+  });
+  return (
+    <section class="card" aria-label={t("Instructions")}>
+      <LoadState of={text} />
+      {text.data && <Markdown text={`${text.data.result}`} />}
+    </section>
+  );
+}
+
+function SkillPage({ skill, status, request }: { skill: SkillInfo; status?: Status; request: string }) {
+  return (
+    <>
+      <div class="heading">
+        <Icon skill={skill} />
+        <div class="grow stack tight">
+          <h2>
+            {skill.title ?? skill.name} {skill.readOnly && <Badge tone="good">{t("Read-only")}</Badge>}
+          </h2>
+          <p class="muted">{skill.description}</p>
+          <Badges skill={skill} status={status} />
+          {request && me.value.caller.admin && <Teach key={request} request={request} skill={skill.name} />}
+        </div>
+      </div>
+      {skill.isInstructions && !skill.approval && <Instructions name={skill.name} />}
+      <Contained>
+        <TrySkill skill={skill} />
+      </Contained>
+    </>
+  );
+}
+
+function SkillList({
+  skills,
+  status,
+  current,
+  suffix,
+}: {
+  skills: SkillInfo[];
+  status?: Status;
+  current?: string;
+  suffix: string;
+}) {
+  const [count, setCount] = useState(PAGE);
+  return (
+    <ul class="list">
+      {skills.slice(0, count).map((skill) => (
+        <li key={skill.name}>
+          <a href={`#/skills/${skill.name}${suffix}`} aria-current={skill.name === current ? "page" : undefined}>
+            <Icon skill={skill} />
+            <span class="grow">
+              <strong>{skill.name}</strong>
+              <span class="summary">{skill.description}</span>
+              <Badges skill={skill} status={status} />
+            </span>
+          </a>
+        </li>
+      ))}
+      {skills.length > count && (
+        <li>
+          <button type="button" class="quiet" onClick={() => setCount(count + PAGE)}>
+            {t("Show more of {count}", { count: skills.length })}
+          </button>
+        </li>
+      )}
+    </ul>
+  );
+}
+
+export function SkillsView() {
+  const { id, query } = route.value;
+  const text = query.get("q") ?? "";
+  const request = useSettled(text.trim());
+  const listing = useSkills();
+  const status = useApi<Status>(me.value.caller.admin ? "/status" : undefined, 10_000).data;
+  const search = useApi<{ skills: SkillInfo[] }>(request ? withQuery("/skills", { q: request }) : undefined);
+  const ranked = request === text.trim() ? search.data?.skills : undefined;
   const all = listing.data?.skills;
   const found = useMemo(
-    () => [
-      ...new Map(
-        [...matching(all ?? [], text), ...(ranked?.skills ?? [])].map((skill) => [skill.name, skill]),
-      ).values(),
-    ],
+    () => [...new Map([...matching(all ?? [], text), ...(ranked ?? [])].map((skill) => [skill.name, skill])).values()],
     [all, text, ranked],
   );
   const skill = id ? all?.find(({ name }) => name === id) : all?.[0];
   const suffix = query.size > 0 ? `?${query}` : "";
-  const problems = status?.problems ?? [];
-  const search = (value: string) => {
-    setText(value);
-    setQuery("q", value);
-    setShown(PAGE);
-  };
   return (
     <>
-      {problems.length > 0 && (
-        <Notice tone={problems.some(({ severity }) => severity === "error") ? "bad" : "warn"}>
-          {problems.slice(0, 3).map(({ file, line, column, message }) => (
-            <p key={`${line} ${message}`}>
-              <code>
-                {file}:{line}:{column}
-              </code>{" "}
-              {message}
-            </p>
-          ))}
-          {problems.length > 3 && (
-            <p>
-              And {problems.length - 3} more. Run <code>skill-dispatcher check</code> to see them all.
-            </p>
-          )}
-        </Notice>
-      )}
+      <Problems problems={status?.problems ?? []} />
       <div class={`split ${id ? "has-detail" : ""}`}>
-        <nav class="side" aria-label="Skills">
+        <nav class="side" aria-label={t("Skills")}>
           <input
             type="search"
-            aria-label="Search skills"
-            placeholder="Search skills"
+            aria-label={t("Search skills")}
+            placeholder={t("Search skills")}
             value={text}
-            onInput={(event) => search(event.currentTarget.value)}
+            onInput={(event) => setQuery("q", event.currentTarget.value)}
           />
           <LoadState of={listing} />
-          {all && found.length === 0 && (
-            <Empty title={text ? "Nothing matches" : "No skills yet"}>
-              {text ? "Try other words." : "Add a record to registry/skills.json, and it shows here at once."}
-            </Empty>
-          )}
-          <ul class="list">
-            {found.slice(0, shown).map((each) => (
-              <li key={each.name}>
-                <a
-                  href={`#/skills/${each.name}${suffix}`}
-                  aria-current={each.name === skill?.name ? "page" : undefined}
-                >
-                  <Icon skill={each} />
-                  <span class="grow">
-                    <strong>{each.name}</strong>
-                    <span class="summary">{each.description}</span>
-                    <Badges skill={each} status={status} />
-                  </span>
-                </a>
-              </li>
+          {text.trim() &&
+            found.length === 0 &&
+            (ranked ? (
+              <Empty title={t("Nothing matches")}>{t("Try other words.")}</Empty>
+            ) : (
+              <LoadState of={{ ...search, data: undefined }} />
             ))}
-            {found.length > shown && (
-              <li>
-                <button type="button" class="quiet" onClick={() => setShown(shown + PAGE)}>
-                  Show more of {found.length.toLocaleString()}
-                </button>
-              </li>
-            )}
-          </ul>
+          {all?.length === 0 && (
+            <Empty title={t("No skills yet")}>{t("Those that you may use show here as soon as they are added.")}</Empty>
+          )}
+          <SkillList key={text} skills={found} status={status} current={skill?.name} suffix={suffix} />
         </nav>
-        <div class="detail page">
+        <div class="detail page" key={skill?.name}>
           <a class="back" href={`#/skills${suffix}`}>
-            ← All skills
+            ← {t("All skills")}
           </a>
           {id && all && !skill && (
-            <Empty title="No such skill">It may have been removed, or be outside your scope.</Empty>
+            <Empty title={t("No such skill")}>{t("It may have been removed, or not be open to you.")}</Empty>
           )}
-          {skill && (
-            <>
-              <div class="heading">
-                <Icon skill={skill} />
-                <div class="grow stack tight">
-                  <h2>
-                    {skill.title ?? skill.name} {skill.readOnly && <Badge tone="good">read-only</Badge>}
-                  </h2>
-                  <p class="muted">{skill.description}</p>
-                  <Badges skill={skill} status={status} />
-                </div>
-              </div>
-              <TrySkill key={skill.name} skill={skill} />
-            </>
-          )}
+          {skill && <SkillPage skill={skill} status={status} request={id ? request : ""} />}
         </div>
       </div>
     </>

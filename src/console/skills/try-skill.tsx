@@ -1,165 +1,197 @@
-import { useState } from "preact/hooks";
-import type { CallResult } from "../../core/call-result.ts";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import type { Job } from "../../core/job.ts";
 import type { SkillInfo } from "../../core/types.ts";
-import type { Json } from "../../util/json.ts";
-import { quoteLargeIntegers } from "../../util/large-integers.ts";
-import { BASE, request, storedKey } from "../api.ts";
-import { useApi } from "../hooks.ts";
-import { JobActions } from "../ui/job-actions.tsx";
-import { Code, CopyButton, duration, Notice, State } from "../ui/parts.tsx";
-import { Outcome, Value } from "../ui/values.tsx";
-import { Properties, plain } from "./field.tsx";
+import { Field } from "../form/field.tsx";
+import { type FormValue, fromJson, mapMembers, writeValue } from "../form/form-value.ts";
+import { secretNames } from "../form/shapes.ts";
+import { JobBody } from "../jobs/job-body.tsx";
+import { useJob } from "../jobs/job-store.ts";
+import { t } from "../language.ts";
+import { BASE, credentials, me } from "../session.ts";
+import { Code, CopyButton, duration, Notice } from "../ui/parts.tsx";
+import { State } from "../ui/state.tsx";
+import { noteScroll } from "../ui/steady-button.tsx";
+import { Outcome } from "../ui/values.tsx";
+import { type Draft, draftOf, type Run } from "./draft.ts";
 
 const shellQuoted = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;
 
-const curlOf = (name: string, body: string) =>
-  [
-    `curl ${shellQuoted(`${BASE}/skills/${name}`)}`,
-    ...(storedKey() ? ['-H "authorization: Bearer $KEY"'] : []),
+function Curl({ skill, args }: { skill: SkillInfo; args: FormValue }) {
+  const secrets = secretNames(skill.parameters);
+  const curl = [
+    `curl ${shellQuoted(`${BASE}/skills/${skill.name}`)}`,
+    ...(credentials.get() ? ['-H "authorization: Bearer $KEY"'] : []),
     "-H 'content-type: application/json'",
-    `-d ${shellQuoted(body)}`,
+    `-d ${shellQuoted(writeValue(mapMembers(args, (name, item) => (secrets.includes(name) ? `<${name}>` : item))))}`,
   ].join(" \\\n  ");
+  return (
+    <section class="card stack curl" aria-label={t("As curl")}>
+      <div class="row spread">
+        <h3>{t("As curl")}</h3>
+        <CopyButton text={curl} />
+      </div>
+      <Code>{curl}</Code>
+    </section>
+  );
+}
 
 function FollowedJob({ first }: { first: Job }) {
-  const job = useApi<{ job: Job }>(`/jobs/${first.id}`, ["job"]).data?.job ?? first;
+  const job = useJob(first, true);
   return (
     <>
       <h3>
-        Job <State name={job.state} />
+        <a href={`#/calls/${job.id}`}>{job.skill}</a> <State name={job.state} />
       </h3>
-      <JobActions job={job} />
-      {job.error && <Notice>{job.error.message}</Notice>}
-      {job.result !== undefined && <Value value={job.result} />}
+      <JobBody job={job} />
     </>
   );
 }
 
-export function TrySkill({ skill }: { skill: SkillInfo }) {
-  const [args, setArgs] = useState<Json>({});
-  /** The text of the JSON view, while that is the one shown. */
-  const [raw, setRaw] = useState<string>();
-  const [fills, setFills] = useState(0);
-  const [run, setRun] = useState<{ isRunning?: boolean; outcome?: CallResult; ms?: number; error?: string }>({});
-  const { outcome } = run;
-  const body = raw ?? JSON.stringify(args);
-  const schema = plain(skill.parameters, skill.parameters);
+function RunResult({ run, name }: { run: Run; name: string }) {
+  if (run.state !== "answered")
+    return (
+      <>
+        <h3>{t("Result")}</h3>
+        {run.state === "failed" ? (
+          <Notice>{run.message}</Notice>
+        ) : (
+          <p class="muted">{t(run.state === "running" ? "Running…" : "Run the skill to see its result here.")}</p>
+        )}
+      </>
+    );
+  const { outcome, ms } = run;
+  return (
+    <>
+      {outcome.job?.skill !== name && (
+        <>
+          <div class="row spread">
+            <h3>
+              {t("Result")} <State name={outcome.ok ? "ok" : outcome.error.code} />{" "}
+              <span class="muted">
+                {[duration(ms), outcome.version && `v${outcome.version}`].filter(Boolean).join(" · ")}
+              </span>
+            </h3>
+            {outcome.callId && me.value.caller.admin && <a href={`#/calls/${outcome.callId}`}>{t("Details")}</a>}
+          </div>
+          <Outcome of={outcome} />
+        </>
+      )}
+      {outcome.job && <FollowedJob key={outcome.job.id} first={outcome.job} />}
+    </>
+  );
+}
 
-  function fill(next: Json) {
-    setArgs(next);
-    setFills(fills + 1);
-    setRaw(raw === undefined ? undefined : JSON.stringify(next, null, 2));
-    setRun({});
-  }
-
-  function showForm() {
-    try {
-      fill(JSON.parse(quoteLargeIntegers(body)));
-      setRaw(undefined);
-    } catch {
-      setRun({ error: "The arguments are not valid JSON. Correct them to go back to the form." });
-    }
-  }
-
-  async function submit(event: Event) {
+function ArgumentsForm({ skill, draft }: { skill: SkillInfo; draft: Draft }) {
+  const [raw, run] = [draft.raw.value, draft.run.value];
+  const error = run.state === "answered" && !run.outcome.ok ? run.outcome.error : undefined;
+  const submit = (event: Event) => {
     event.preventDefault();
-    setRun({ isRunning: true });
-    const began = performance.now();
-    await request(`/skills/${skill.name}`, { body: body || "{}" })
-      .then(async (response) => setRun({ outcome: await response.json(), ms: performance.now() - began }))
-      .catch(({ message }) => setRun({ error: message }));
-  }
+    void draft.send();
+  };
+  // A quick skill has answered between the two clicks of a double click, and between the repeats of a held key.
+  const refuseRepeat = (event: UIEvent & { repeat?: boolean; key?: string }) =>
+    (event.detail > 1 || (event.repeat && event.key === "Enter")) && event.preventDefault();
+  return (
+    <form class="card stack" onSubmit={submit} onKeyDown={(event) => void refuseRepeat(event)}>
+      <div class="row spread">
+        <h3>{t("Arguments")}</h3>
+        <div class="segments">
+          <button type="button" aria-pressed={raw === undefined} onClick={() => draft.showForm()}>
+            {t("Form")}
+          </button>
+          <button type="button" aria-pressed={raw !== undefined} onClick={() => draft.showJson()}>
+            JSON
+          </button>
+        </div>
+      </div>
+      {skill.examples?.[0] && (
+        <div class="row">
+          <span class="muted">{t("Examples")}</span>
+          {skill.examples.map(({ request, args }, index) => (
+            <button key={index} type="button" class="chip" onClick={() => draft.fill(fromJson(args))}>
+              {request ?? t("Example {count}", { count: index + 1 })}
+            </button>
+          ))}
+        </div>
+      )}
+      {draft.hasGaps.value && (
+        <Notice tone="warn">
+          {t("Long and secret values of that call were not kept, and are left out. Fill them in again.")}
+        </Notice>
+      )}
+      {raw === undefined ? (
+        <Field
+          key={draft.fills.value}
+          isItem
+          isRequired
+          root={skill.parameters}
+          schema={{
+            type: "object",
+            ...(!skill.parameters.additionalProperties && { properties: {} }),
+            ...skill.parameters,
+          }}
+          name={t("Arguments")}
+          path=""
+          value={draft.value.value}
+          violations={(error?.code === "INVALID_ARGS" && error.details) || []}
+          onChange={(next) => {
+            draft.value.value = next ?? {};
+          }}
+        />
+      ) : (
+        <textarea
+          class="mono"
+          aria-label={t("Arguments as JSON")}
+          rows={8}
+          value={raw}
+          onInput={({ currentTarget }) => {
+            draft.raw.value = currentTarget.value;
+          }}
+        />
+      )}
+      <div class="row">
+        <button
+          type="submit"
+          class="primary"
+          disabled={run.state === "running"}
+          onClick={(event) => void refuseRepeat(event)}
+        >
+          {t("Run")}
+        </button>
+        {run.state === "running" && (
+          <button type="button" onClick={() => draft.stop()}>
+            {t("Stop")}
+          </button>
+        )}
+      </div>
+    </form>
+  );
+}
 
-  const violations = (outcome && !outcome.ok && outcome.error.code === "INVALID_ARGS" && outcome.error.details) || [];
+export function TrySkill({ skill }: { skill: SkillInfo }) {
+  const draft = draftOf(skill.name);
+  const { args } = draft;
+  const run = draft.run.value;
+  const result = useRef<HTMLElement>(null);
+  const firstRun = useRef(run);
+  useLayoutEffect(() => draft.follow(skill.parameters), [skill.parameters]);
+  useEffect(() => {
+    if (run === firstRun.current || run.state === "idle" || run.state === "running") return;
+    result.current?.scrollIntoView({ block: "nearest" });
+    noteScroll();
+  }, [run]);
   return (
     <div class="columns">
-      <form class="card stack" onSubmit={submit}>
-        <div class="row spread">
-          <h3>Arguments</h3>
-          <div class="segments">
-            <button type="button" aria-pressed={raw === undefined} onClick={showForm}>
-              Form
-            </button>
-            <button
-              type="button"
-              aria-pressed={raw !== undefined}
-              onClick={() => setRaw(raw ?? JSON.stringify(args, null, 2))}
-            >
-              JSON
-            </button>
-          </div>
-        </div>
-        {skill.examples && (
-          <div class="row">
-            <span class="muted">Examples</span>
-            {skill.examples.map((example, index) => (
-              <button key={index} type="button" class="chip" onClick={() => fill(example.args)}>
-                {example.request ?? `Example ${index + 1}`}
-              </button>
-            ))}
-          </div>
-        )}
-        {raw !== undefined ? (
-          <textarea
-            class="mono"
-            aria-label="Arguments as JSON"
-            rows={8}
-            value={raw}
-            onInput={(event) => setRaw(event.currentTarget.value)}
-          />
-        ) : Object.keys(schema.properties ?? {}).length === 0 ? (
-          <p class="muted">There are no fields to fill in.</p>
-        ) : (
-          <Properties
-            key={fills}
-            required
-            root={skill.parameters}
-            schema={schema}
-            path=""
-            value={args}
-            violations={violations}
-            onChange={(next) => setArgs(next ?? {})}
-          />
-        )}
-        <button type="submit" class="primary" disabled={run.isRunning}>
-          {run.isRunning ? "Running…" : "Run"}
-        </button>
-      </form>
+      <ArgumentsForm skill={skill} draft={draft} />
       <div class="stack">
-        <section class="card stack" aria-label="Result" aria-live="polite">
-          {outcome?.job ? (
-            <FollowedJob key={outcome.job.id} first={outcome.job} />
-          ) : (
-            <>
-              <h3>
-                Result{" "}
-                {outcome && (
-                  <>
-                    <State name={outcome.ok ? "ok" : outcome.error.code} />{" "}
-                    <span class="muted">
-                      {duration(run.ms ?? 0)}
-                      {outcome.version && ` · v${outcome.version}`}
-                    </span>
-                  </>
-                )}
-              </h3>
-              {outcome ? (
-                <Outcome of={outcome} />
-              ) : run.error ? (
-                <Notice>{run.error}</Notice>
-              ) : (
-                <p class="muted">{run.isRunning ? "Running…" : "Run the skill to see its result here."}</p>
-              )}
-            </>
-          )}
+        <section class="card stack" aria-label={t("Result")} aria-live="polite" ref={result}>
+          <RunResult run={run} name={skill.name} />
         </section>
-        <section class="card stack curl" aria-label="As curl">
-          <div class="row spread">
-            <h3>As curl</h3>
-            <CopyButton text={curlOf(skill.name, body)} />
-          </div>
-          <Code>{curlOf(skill.name, body)}</Code>
-        </section>
+        {args !== undefined && <Curl skill={skill} args={args} />}
+        <details class="card schema">
+          <summary>{t("Schema")}</summary>
+          <Code>{{ parameters: skill.parameters, returns: skill.returns }}</Code>
+        </details>
       </div>
     </div>
   );

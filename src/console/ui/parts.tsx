@@ -1,29 +1,16 @@
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
-import type { Loaded } from "../hooks.ts";
+import { useErrorBoundary, useState } from "preact/hooks";
+import { language, t } from "../language.ts";
+import { shortName } from "../session.ts";
 
 interface Parent {
   children?: ComponentChildren;
 }
 
-const TONES: Record<string, string> = {
-  ok: "good",
-  succeeded: "good",
-  accepted: "info",
-  running: "info",
-  queued: "info",
-  cancelled: "plain",
-};
-
-export const Badge = ({ tone = "plain", children }: Parent & { tone?: string }) => (
-  <span class={`badge ${tone}`}>{children}</span>
-);
-
-/** A job's state or a call's outcome. */
-export const State = ({ name }: { name: string }) => (
-  <Badge tone={TONES[name] ?? (/^awaiting|_REQUIRED$/.test(name) ? "warn" : "bad")}>
-    {name.replace("awaiting_", "awaiting ")}
-  </Badge>
+export const Badge = ({ tone = "plain", title, children }: Parent & { tone?: string; title?: string }) => (
+  <span class={`badge ${tone}`} title={title}>
+    {children}
+  </span>
 );
 
 export const Notice = ({ tone = "bad", children }: Parent & { tone?: string }) => (
@@ -40,30 +27,60 @@ export const Empty = ({ title, children }: Parent & { title: string }) => (
 );
 
 /** The loading and the error state of anything that is fetched. */
-export const LoadState = ({ of: { data, error, reload } }: { of: Loaded<unknown> }) =>
-  error ? (
+export function LoadState({ of }: { of: { data?: unknown; error?: Error | null; refetch(): unknown } }) {
+  if (!of.error)
+    return of.data ? null : (
+      <p class="empty" role="status">
+        {t("Loading…")}
+      </p>
+    );
+  return (
     <Notice>
-      {error.message}{" "}
-      <button type="button" onClick={reload}>
-        Try again
+      {of.error.message}{" "}
+      <button type="button" onClick={() => of.refetch()}>
+        {t("Try again")}
       </button>
     </Notice>
-  ) : data ? null : (
-    <p class="empty" role="status">
-      Loading…
-    </p>
   );
+}
 
-const MAX_SHOWN_LENGTH = 100_000;
+export const OlderButton = ({
+  of,
+}: {
+  of: { hasNextPage: boolean; isFetchingNextPage: boolean; fetchNextPage(): unknown };
+}) =>
+  of.hasNextPage ? (
+    <button type="button" disabled={of.isFetchingNextPage} onClick={() => of.fetchNextPage()}>
+      {t("Show older")}
+    </button>
+  ) : null;
+
+/** Keeps what cannot be drawn from leaving the last thing that could on the screen. */
+export function Contained({ children }: Parent) {
+  const [error] = useErrorBoundary();
+  return error ? <Notice>{t("This cannot be shown: {cause}", { cause: `${error}` })}</Notice> : children;
+}
+
+export const ShowAll = ({ note, onClick }: { note: string; onClick(): void }) => (
+  <p class="row cut">
+    <span class="muted">{note}</span>
+    <button type="button" onClick={onClick}>
+      {t("Show all")}
+    </button>
+  </p>
+);
+
+const SHOWN_LENGTH = 20_000;
 
 export function Code({ children }: { children: unknown }) {
+  const [isWhole, setWhole] = useState(false);
   const text = typeof children === "string" ? children : JSON.stringify(children, null, 2);
+  const hidden = isWhole ? 0 : text.length - SHOWN_LENGTH;
   return (
-    <pre class="code">
-      {text.length > MAX_SHOWN_LENGTH
-        ? `${text.slice(0, MAX_SHOWN_LENGTH)}\n… ${text.length - MAX_SHOWN_LENGTH} more characters`
-        : text}
-    </pre>
+    <>
+      <pre class="code">{hidden > 0 ? text.slice(0, SHOWN_LENGTH) : text}</pre>
+      {hidden > 0 && <ShowAll note={t("{count} more characters", { count: hidden })} onClick={() => setWhole(true)} />}
+    </>
   );
 }
 
@@ -73,18 +90,24 @@ export function CopyButton({ text }: { text: string }) {
   if (!navigator.clipboard) return null;
   return (
     <button type="button" class="quiet" onClick={() => navigator.clipboard.writeText(text).then(() => setCopied(text))}>
-      {copied === text ? "Copied" : "Copy"}
+      {t(copied === text ? "Copied" : "Copy")}
     </button>
   );
 }
 
 export const duration = (ms: number): string =>
-  ms < 1000 ? `${ms.toFixed(ms < 10 ? 1 : 0)} ms` : `${(ms / 1000).toFixed(1)} s`;
+  ms < 1000
+    ? t("{count} ms", { count: ms.toFixed(ms < 10 ? 1 : 0) })
+    : t("{count} s", { count: (ms / 1000).toFixed(1) });
 
 export function Time({ at }: { at: string }) {
   const date = new Date(at);
-  const isToday = date.toDateString() === new Date().toDateString();
+  const dateStyle = date.toDateString() === new Date().toDateString() ? undefined : "medium";
   return (
-    <time dateTime={at}>{isToday ? date.toLocaleTimeString([], { hour12: false }) : date.toLocaleDateString()}</time>
+    <time dateTime={at}>
+      {date.toLocaleString(language.value, { dateStyle, timeStyle: "medium", hourCycle: "h23" })}
+    </time>
   );
 }
+
+export const Person = ({ name }: { name: string }) => <span title={name}>{shortName(name)}</span>;

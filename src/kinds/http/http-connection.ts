@@ -33,8 +33,10 @@ export class HttpConnection {
     this.token = oauth && new OAuthToken(name, oauth, network);
   }
 
+  readonly probe = once(() => this.ping());
+
   /** Any answer will do, since an API need not serve its base URL. */
-  readonly probe = once(async (): Promise<Finding[]> => {
+  async ping(): Promise<Finding[]> {
     try {
       await this.token?.get();
       await this.network.sendWithin(PROBE_MS, { method: "HEAD", url: new URL(this.baseUrl) }, 1024 * 1024);
@@ -46,7 +48,7 @@ export class HttpConnection {
         : `The connection "${this.name}" cannot be reached (${messageOf(error)}).`;
       return [errorAt("/http/connection", message)];
     }
-  });
+  }
 
   async close(): Promise<void> {}
 }

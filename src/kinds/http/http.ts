@@ -91,7 +91,7 @@ export const http: Kind<{ http: HttpSpec } & Connected> = {
       const settings = filledIn(record.connected.http, host.settings.env);
       const open = () => new HttpConnection(name, settings, host.network);
       const { connection, holding } = holdConnection(connections, [name, settings], open, host);
-      return { ...runnerOver(connection), ...holding, probe: connection.probe };
+      return { ...runnerOver(connection), ...holding, probe: connection.probe, ping: () => connection.ping() };
     };
   },
   connection: ({ http }) => (http.connection ? { name: http.connection, type: "http" } : undefined),

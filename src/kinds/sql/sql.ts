@@ -29,6 +29,7 @@ interface SqlSpec {
 type SqlRecord = SkillFields & Connected & { sql: SqlSpec };
 
 const DEFAULT_MAX_ROWS = 1000;
+const ANY_QUERY = { sampleText: () => "select 1", pointer: "/sql/connection" };
 const PROBE_MS = 15_000;
 const RESULT_FIELDS = ["rows", "rowCount", "truncated"];
 const RESULT_INPUTS = { ...Object.fromEntries(RESULT_FIELDS.map((field) => [field, null])), response: RESULT_FIELDS };
@@ -106,7 +107,10 @@ function sqlHandler(
   };
 }
 
-async function probe({ queries }: Compiled, pool: SqlPool): Promise<Finding[]> {
+async function probe(
+  queries: Pick<Compiled["queries"][number], "sampleText" | "pointer">[],
+  pool: SqlPool,
+): Promise<Finding[]> {
   const lifetime = new Lifetime();
   const timer = setTimeout(
     () => lifetime.abort(new DispatchError("TIMEOUT", "The database does not answer.")),
@@ -150,7 +154,12 @@ export const sql: Kind<SqlRecord> = {
         compiled = compile(record, templates, pool);
         return sqlHandler(record, compiled, pool, host);
       });
-      return { ...runner, ...holding, probe: () => probe(compiled, pool) };
+      return {
+        ...runner,
+        ...holding,
+        probe: () => probe(compiled.queries, pool),
+        ping: () => probe([ANY_QUERY], pool),
+      };
     };
   },
   connection: (record) => ({ name: record.sql.connection, type: "sql" }),

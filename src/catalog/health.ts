@@ -1,0 +1,46 @@
+import type { Connected } from "../core/connection.ts";
+import type { Secrets } from "../core/secrets.ts";
+import type { Finding } from "../schema/finding.ts";
+import { mapParallel } from "../util/parallel.ts";
+import type { Catalog } from "./catalog.ts";
+
+export interface Health {
+  name: string;
+  type: "mcp" | "sql" | "http";
+  /** `connected`, `starting`, `down`, `disabled`, `left out` or `unused`. */
+  state: string;
+  skills: number;
+  message?: string;
+}
+
+const AT_ONCE = 16;
+
+/** The mounted servers as they are, and the connections as a try at each finds them. */
+export async function healthOf(catalog: Catalog, secrets: Secrets): Promise<Health[]> {
+  const say = (findings: Pick<Finding, "message">[]) =>
+    secrets.scrubThrown(findings.map(({ message }) => message).join("\n")) || undefined;
+  const servers = catalog.providers.map(
+    ({ status: { name, state, tools }, findings }): Health => ({
+      name,
+      type: "mcp",
+      state,
+      skills: tools,
+      message: say(findings),
+    }),
+  );
+  const connections = await mapParallel(
+    catalog.manifest.connections,
+    AT_ONCE,
+    async ({ name, record }): Promise<Health> => {
+      const usesIt = ({ definition }: { definition: { record: object } }) =>
+        (definition.record as Connected).connected?.name === name;
+      const users = catalog.skills.filter(usesIt);
+      const known = { name, type: record.sql === undefined ? "http" : "sql", skills: users.length } as const;
+      const findings = await users[0]?.slot.latest.code.ping?.();
+      if (findings) return { ...known, state: findings.length > 0 ? "down" : "connected", message: say(findings) };
+      const omitted = catalog.omitted.find(usesIt);
+      return { ...known, state: omitted ? "left out" : "unused", message: omitted?.unmet };
+    },
+  );
+  return [...servers, ...connections];
+}

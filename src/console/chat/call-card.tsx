@@ -1,0 +1,61 @@
+import type { Job } from "../../core/job.ts";
+import { JobBody, ProgressBar } from "../jobs/job-body.tsx";
+import { isWaiting, useJob } from "../jobs/job-store.ts";
+import { t } from "../language.ts";
+import { me } from "../session.ts";
+import { Arguments } from "../ui/arguments.tsx";
+import { State } from "../ui/state.tsx";
+import { Outcome } from "../ui/values.tsx";
+import type { ShownCall } from "./messages.ts";
+
+interface Props {
+  call: ShownCall;
+  isRunning: boolean;
+  onDecided(): void;
+}
+
+const Heading = ({ skill, state, id }: { skill: string; state: string; id?: string }) => (
+  <div class="row spread">
+    <span>
+      <code>{skill}</code> <State name={state} />
+    </span>
+    {id && <a href={`#/calls/${id}`}>{t("Details")}</a>}
+  </div>
+);
+
+function LiveJob({ seen, onDecided }: { seen: Job; onDecided(): void }) {
+  const job = useJob(seen, true);
+  return (
+    <>
+      <Heading skill={job.skill} state={job.state} id={job.id} />
+      <JobBody job={job} onDone={onDecided} />
+    </>
+  );
+}
+
+function stateOf(call: ShownCall, isRunning: boolean): string {
+  if (call.ok !== undefined) return call.ok ? "ok" : call.error.code;
+  // A call has its arguments from the moment that it begins.
+  return isRunning && call.args !== undefined ? "running" : "not started";
+}
+
+export function CallCard({ call, isRunning, onDecided }: Props) {
+  const { job } = call;
+  const live = job && <LiveJob key={job.id} seen={job} onDecided={onDecided} />;
+  if (job?.skill === call.skill) return <div class="card call stack">{live}</div>;
+  const state = job && isWaiting(job) ? "paused" : stateOf(call, isRunning);
+  return (
+    <div class="card call stack">
+      <Heading
+        skill={call.skill}
+        state={state}
+        id={call.ok !== undefined && me.value.caller.admin ? call.callId : undefined}
+      />
+      {call.args !== undefined && <Arguments args={call.args} />}
+      {state === "running" && <ProgressBar progress={call.progress} />}
+      {call.ok !== undefined && <Outcome of={call} />}
+      {/* The job of a nested agent or of code is for another call than the card's own. */}
+      {live && <div class="card stack">{live}</div>}
+    </div>
+  );
+}

@@ -1,0 +1,163 @@
+import { signal } from "@preact/signals";
+import type { ChatEvent } from "../../agent/events.ts";
+import type { Thread } from "../../core/thread.ts";
+import { ApiError, api, sleep, stream } from "../api.ts";
+import { remember } from "../jobs/job-store.ts";
+import { type Phrase, t } from "../language.ts";
+import { refresh } from "../queries.ts";
+import { goTo, route } from "../route.ts";
+import { tabValue } from "../session.ts";
+import { type ShownMessage, withEvent } from "./messages.ts";
+
+const LOOK_MS = 700;
+const STOPS: Record<string, Phrase> = {
+  max_steps: "Stopped at the limit on steps.",
+  timeout: "Stopped at the limit on time.",
+  length: "The model reached its limit on length.",
+  content_filter: "The model's provider stopped this answer.",
+  cancelled: "Stopped.",
+};
+
+/** How the next turn is to go. */
+export interface Choice {
+  /** Undefined means all, skills that are added later too. */
+  toolIds?: string[];
+  agent?: string;
+  /** Undefined leaves the thread's mode as it is. */
+  plan?: boolean;
+}
+
+const conversations = new Map<string | undefined, Conversation>();
+
+/** One thread and its turn. It outlives its view, so that a turn goes on while the person looks elsewhere. */
+export class Conversation {
+  /** Undefined until it is loaded. */
+  readonly messages = signal<ShownMessage[] | undefined>(undefined);
+  readonly note = signal<{ tone: string; text: string } | undefined>(undefined);
+  /** "sending" until the service has taken the message. */
+  readonly turn = signal<"none" | "sending" | "here" | "elsewhere">("none");
+  readonly draft = signal("");
+  readonly choice = signal<Choice>({});
+  readonly isPlanning = signal(false);
+  /** The skills that the service would go on with. */
+  #turnsToolIds?: string[];
+  #stop?: AbortController;
+  /** Rises with each load and each turn, so that a late answer is dropped. */
+  #version = 0;
+
+  private constructor(private id: string | undefined) {
+    if (id === undefined) this.messages.value = [];
+    this.choice.value = this.#keptChoice.get() ?? {};
+  }
+
+  /** Without an id, the thread that is about to be started. */
+  static of(id: string | undefined): Conversation {
+    const conversation = conversations.get(id) ?? new Conversation(id);
+    conversations.set(id, conversation);
+    return conversation;
+  }
+
+  get #keptChoice() {
+    return tabValue<Choice>(`choice ${this.id}`);
+  }
+
+  choose(change: Choice): void {
+    this.choice.value = { ...this.choice.value, ...change };
+    this.#keptChoice.set(this.choice.value);
+  }
+
+  /** Reads the thread, and again for as long as a turn is running on it in another place. */
+  async load(): Promise<void> {
+    if (this.id === undefined || this.#stop) return;
+    const version = ++this.#version;
+    try {
+      do {
+        const { thread } = await api<{ thread: Thread }>(`/threads/${this.id}`);
+        if (version !== this.#version) return;
+        this.#show(thread);
+        if (thread.isRunning) await sleep(LOOK_MS);
+      } while (this.turn.value === "elsewhere" && version === this.#version && route.value.id === this.id);
+    } catch (error) {
+      if (version === this.#version) this.note.value ??= { tone: "bad", text: (error as Error).message };
+    }
+  }
+
+  /** Sends the draft, or with `resumes` goes on with the last turn. `allNames` are those of every skill. */
+  async send({ resumes = false, allNames = [] as string[] } = {}): Promise<void> {
+    if (this.#stop) return;
+    const message = resumes ? undefined : this.draft.value;
+    const { toolIds, agent, plan } = this.choice.value;
+    // On a resumed turn, no list means the last one's.
+    const skills = toolIds ?? (resumes && this.#turnsToolIds ? allNames : undefined);
+    const body = {
+      message,
+      threadId: this.id,
+      plan,
+      toolIds: agent ? undefined : skills,
+      ...(!resumes && { agent: agent ?? null }),
+    };
+    this.#version++;
+    this.#stop = new AbortController();
+    this.note.value = undefined;
+    this.turn.value = "sending";
+    const { signal } = this.#stop;
+    let isDone = false;
+    try {
+      await stream("/chat", { body, signal }, (name, data) => {
+        isDone ||= name === "done";
+        if (name === "error") throw new Error((data as { error: Error }).error.message);
+        if (name !== "open") this.#take(data as ChatEvent, message);
+      });
+      if (!isDone) throw new ApiError("OFFLINE", t("The connection was lost before the answer ended."));
+    } catch (error) {
+      const cause = signal.aborted ? t("Stopped.") : (error as Error).message;
+      const isUnsent = message !== undefined && this.turn.value === "sending";
+      const text = isUnsent ? `${t("Your message was not taken, and is still in the box.")} ${cause}` : cause;
+      this.note.value = { tone: signal.aborted ? "warn" : "bad", text };
+    }
+    this.#stop = undefined;
+    this.turn.value = "none";
+    void refresh("threads");
+    await this.load();
+  }
+
+  stop(): void {
+    this.#stop?.abort();
+  }
+
+  #show({ messages, isRunning, toolIds, agent, plan }: Thread): void {
+    // The service stores a stopped answer only as the turn winds down, and until then the one on the screen is the fuller.
+    if (!isRunning || messages.length >= (this.messages.value?.length ?? 0)) this.messages.value = messages;
+    this.turn.value = isRunning ? "elsewhere" : "none";
+    this.isPlanning.value = plan === true;
+    this.#turnsToolIds = toolIds;
+    if (!this.#keptChoice.get()) this.choice.value = { toolIds, agent };
+  }
+
+  #take(event: ChatEvent, message: string | undefined): void {
+    if (event.type === "start") this.#begin(event.threadId, message);
+    if (event.type === "paused") remember(event.job);
+    if (event.type === "done") this.isPlanning.value = event.plan === true;
+    const stop = event.type === "done" && STOPS[event.stopReason];
+    if (stop) this.note.value = { tone: "warn", text: t(stop) };
+    this.messages.value = withEvent(this.messages.value ?? [], event);
+  }
+
+  #begin(threadId: string, message: string | undefined): void {
+    const isNew = this.id === undefined;
+    if (isNew) this.#keptChoice.set(undefined);
+    this.id = threadId;
+    this.turn.value = "here";
+    this.isPlanning.value = this.choice.value.plan ?? this.isPlanning.value;
+    this.choose({ plan: undefined });
+    if (message !== undefined) {
+      this.draft.value = "";
+      this.messages.value = [...(this.messages.value ?? []), { role: "user", content: message }];
+    }
+    if (!isNew) return;
+    conversations.delete(undefined);
+    conversations.set(threadId, this);
+    if (route.value.view === "chat" && !route.value.id) goTo(`#/chat/${threadId}`, { replaces: true });
+    void refresh("threads");
+  }
+}

@@ -1,0 +1,33 @@
+import type { ChatEvent } from "../../agent/events.ts";
+import type { Job } from "../../core/job.ts";
+import type { Thread } from "../../core/thread.ts";
+import type { Progress } from "../../core/types.ts";
+
+type StoredMessage = Thread["messages"][number];
+
+export type ShownCall = NonNullable<StoredMessage["calls"]>[number] & { job?: Job; progress?: Progress };
+export type ShownMessage = Omit<StoredMessage, "calls"> & { calls?: ShownCall[] };
+
+function changeOf(event: ChatEvent & { id: string }): object {
+  if (event.type === "progress") return { progress: event };
+  return event.type === "result" ? { job: undefined, ...event } : event;
+}
+
+/** The messages as they are after one event of a turn. */
+export function withEvent(messages: ShownMessage[], event: ChatEvent): ShownMessage[] {
+  const last = messages.at(-1);
+  const isOver = !last || last.role === "user" || last.isStopped;
+  if (event.type === "text")
+    return isOver || last.calls
+      ? [...messages, { role: "assistant", content: event.text }]
+      : messages.with(-1, { ...last, content: last.content + event.text });
+  if (!("id" in event)) return messages;
+  const added = changeOf(event) as ShownCall;
+  if (isOver) return [...messages, { role: "assistant", content: "", calls: [added] }];
+  const { calls = [] } = last;
+  const index = calls.findIndex(({ id }) => id === event.id);
+  return messages.with(-1, {
+    ...last,
+    calls: index < 0 ? [...calls, added] : calls.with(index, { ...calls[index], ...added } as ShownCall),
+  });
+}

@@ -1,0 +1,135 @@
+import { useState } from "preact/hooks";
+import type { Job } from "../../core/job.ts";
+import { api } from "../api.ts";
+import { t } from "../language.ts";
+import { me, shortName } from "../session.ts";
+import { Notice } from "../ui/parts.tsx";
+import { SteadyButton } from "../ui/steady-button.tsx";
+import { Markdown } from "../ui/values.tsx";
+import { isOpen, loadJob, remember } from "./job-store.ts";
+
+interface Acting {
+  job: Job;
+  isBusy: boolean;
+  act(action: string, body?: object): void;
+}
+
+function Approval({ job, isBusy, act, isRead }: Acting & { isRead: boolean }) {
+  const [reason, setReason] = useState("");
+  const { caller } = me.value;
+  // Whoever sees another's job is an admin or its approver.
+  if (!caller.admin && caller.name === job.caller)
+    return (
+      <div class="row">
+        <span class="muted">{t("Someone else has to approve this.")}</span>
+        <Cancel job={job} isBusy={isBusy} act={act} />
+      </div>
+    );
+  return (
+    <div class="row">
+      <SteadyButton primary disabled={isBusy || !isRead} onClick={() => act("approve", { reason })}>
+        {t("Approve")}
+      </SteadyButton>
+      <SteadyButton disabled={isBusy} onClick={() => act("deny", { reason })}>
+        {t("Deny")}
+      </SteadyButton>
+      <input
+        class="grow reason"
+        aria-label={t("Reason")}
+        placeholder={t("Reason, which the caller sees")}
+        maxLength={2000}
+        value={reason}
+        onInput={(event) => setReason(event.currentTarget.value)}
+      />
+      {!isRead && <span class="hint">{t("To approve it, show all of it first.")}</span>}
+    </div>
+  );
+}
+
+export const isPlan = ({ skill }: { skill: string }) => skill === "exit_plan_mode";
+
+function Question({ job, isBusy, act }: Acting) {
+  const [answer, setAnswer] = useState("");
+  const { question = "", options = [] } = job.question ?? {};
+  const label = t(isPlan(job) ? "What should change?" : "Your answer");
+  const submit = (event: Event) => {
+    event.preventDefault();
+    if (!isBusy) act("answer", { answer });
+  };
+  return (
+    <form class="stack" onSubmit={submit}>
+      {isPlan(job) ? <Markdown text={question} /> : <strong class="question">{question}</strong>}
+      <div class="row">
+        {options.map((option) => (
+          <SteadyButton
+            key={option}
+            primary={isPlan(job)}
+            disabled={isBusy}
+            onClick={() => act("answer", { answer: option })}
+          >
+            {isPlan(job) ? t("Accept the plan") : option}
+          </SteadyButton>
+        ))}
+        <input
+          class="grow reason"
+          aria-label={label}
+          placeholder={label}
+          required
+          value={answer}
+          onInput={(event) => setAnswer(event.currentTarget.value)}
+        />
+        <button type="submit" class={isPlan(job) ? "" : "primary"} disabled={isBusy}>
+          {t("Answer")}
+        </button>
+      </div>
+    </form>
+  );
+}
+
+const Cancel = ({ isBusy, act }: Acting) => (
+  <SteadyButton disabled={isBusy} onClick={() => act("cancel")}>
+    {t("Cancel")}
+  </SteadyButton>
+);
+
+export function Decision({ job: { decision } }: { job: Job }) {
+  if (!decision) return null;
+  const who = t(decision.approved ? "Approved by {name}" : "Denied by {name}", { name: shortName(decision.by) });
+  return <span class="muted">{decision.reason ? `${who}: ${decision.reason}` : who}</span>;
+}
+
+/** Whatever a person can do about a job in its present state. `isRead` says that all of its arguments are on the screen. */
+export function JobActions({ job, isRead, onDone }: { job: Job; isRead: boolean; onDone?: () => void }) {
+  const [isBusy, setBusy] = useState(false);
+  const [error, setError] = useState("");
+  const { caller } = me.value;
+
+  async function act(action: string, body?: object) {
+    setBusy(true);
+    setError("");
+    try {
+      remember((await api<{ job: Job }>(`/jobs/${job.id}/${action}`, { method: "POST", body })).job);
+      onDone?.();
+    } catch (failure) {
+      setError((failure as Error).message);
+      await loadJob(job.id).catch(() => {});
+    }
+    setBusy(false);
+  }
+
+  const acting = { job, isBusy, act };
+  const mayCancel = isOpen(job) && (caller.admin || caller.name === job.caller);
+  return (
+    <>
+      {job.state === "awaiting_approval" && <Approval {...acting} isRead={isRead} />}
+      {job.state === "awaiting_input" && <Question key={job.updatedAt} {...acting} />}
+      {!job.state.startsWith("awaiting") && (job.decision || mayCancel) && (
+        <div class="row spread">
+          <Decision job={job} />
+          {mayCancel && <Cancel {...acting} />}
+        </div>
+      )}
+      {error && <Notice>{t("That did not go through. {cause}", { cause: error })}</Notice>}
+    </>
+  );
+}

@@ -1,0 +1,92 @@
+// The one live copy of each job that any view shows.
+
+import { batch, type Signal, signal } from "@preact/signals";
+import { useEffect } from "preact/hooks";
+import type { Job } from "../../core/job.ts";
+import { api, withQuery } from "../api.ts";
+
+const MAX_PAGES = 20;
+
+const jobs = new Map<string, Signal<Job>>();
+
+/** The jobs that wait for a person, oldest first. */
+export const waitingIds = signal<ReadonlySet<string>>(new Set());
+/** `data` is set once the list has been read. */
+export const waitingList = signal<{ data?: { isPartial: boolean }; error?: Error }>({});
+
+export const isWaiting = (job: Job | undefined): boolean => job?.state.startsWith("awaiting") ?? false;
+export const isOpen = (job: Job): boolean => isWaiting(job) || job.state === "queued" || job.state === "running";
+export const jobWith = (id: string): Job | undefined => jobs.get(id)?.value;
+
+const stageOf = (job: Job) => (isWaiting(job) ? 0 : isOpen(job) ? ["queued", "running"].indexOf(job.state) + 1 : 3);
+
+/** Answers and events overtake each other, and lists leave values out. */
+function merged(known: Job, heard: Job): Job {
+  const order = heard.updatedAt.localeCompare(known.updatedAt) || stageOf(heard) - stageOf(known);
+  const [older, newer] = order < 0 ? [heard, known] : [known, heard];
+  return { ...(order === 0 && older), ...newer, args: known.args ?? heard.args };
+}
+
+export function remember(heard: Job): void {
+  const known = jobs.get(heard.id) ?? signal(heard);
+  jobs.set(heard.id, known);
+  known.value = merged(known.peek(), heard);
+  const waits = isWaiting(known.peek());
+  if (waits === waitingIds.peek().has(heard.id)) return;
+  const ids = new Set(waitingIds.peek());
+  if (waits) ids.add(heard.id);
+  else ids.delete(heard.id);
+  waitingIds.value = ids;
+}
+
+/** An admin hears of every job, and most are never looked at. */
+export function hearOf(job: Job): void {
+  if (jobs.has(job.id) || isWaiting(job)) remember(job);
+}
+
+export const loadJob = async (id: string): Promise<void> => remember((await api<{ job: Job }>(`/jobs/${id}`)).job);
+
+/** The live state of a job that was seen somewhere. With `needsAll`, its large values and its result are fetched. */
+export function useJob(seen: Job, needsAll = false): Job {
+  if (!jobs.has(seen.id)) jobs.set(seen.id, signal(seen));
+  const job = merged(jobWith(seen.id) as Job, seen);
+  const lacks = job.args === undefined || (job.state === "succeeded" && job.result === undefined);
+  const mayBeStale = isOpen(job) && !waitingIds.peek().has(job.id);
+  useEffect(() => {
+    if (needsAll && (lacks || mayBeStale)) loadJob(job.id).catch(() => {});
+  }, [job.id, needsAll, lacks]);
+  return job;
+}
+
+async function allWith(state: string): Promise<{ found: Job[]; isPartial: boolean }> {
+  const found: Job[] = [];
+  for (let [pages, cursor] = [0, ""]; pages < MAX_PAGES; pages++) {
+    const page = await api<{ jobs: Job[]; nextCursor?: string }>(withQuery("/jobs", { state, limit: 1000, cursor }));
+    found.push(...page.jobs);
+    if (!page.nextCursor) return { found, isPartial: false };
+    cursor = page.nextCursor;
+  }
+  return { found, isPartial: true };
+}
+
+/** Gives the ids that it found. */
+export async function loadWaiting(): Promise<Set<string>> {
+  try {
+    const lists = await Promise.all(["awaiting_approval", "awaiting_input"].map(allWith));
+    const found = lists.flatMap((list) => list.found).sort((a, b) => a.createdAt.localeCompare(b.createdAt));
+    batch(() => {
+      waitingIds.value = new Set([...waitingIds.peek(), ...found.map(({ id }) => id)]);
+      for (const job of found) remember(job);
+      waitingList.value = { data: { isPartial: lists.some(({ isPartial }) => isPartial) } };
+    });
+    return new Set(found.map(({ id }) => id));
+  } catch (error) {
+    waitingList.value = { ...waitingList.peek(), error: error as Error };
+    return new Set(waitingIds.peek());
+  }
+}
+
+/** For after a time without events, in which any of them may have moved on. */
+export async function reloadOpenJobs(fresh: Set<string>): Promise<void> {
+  for (const [id, job] of jobs) if (isOpen(job.peek()) && !fresh.has(id)) await loadJob(id).catch(() => {});
+}

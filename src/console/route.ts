@@ -1,0 +1,31 @@
+import { computed, signal } from "@preact/signals";
+
+const hash = signal(location.hash);
+addEventListener("hashchange", () => {
+  hash.value = location.hash;
+});
+
+/** The address is `#/view/id?query`, so that every place has a link and survives a refresh. */
+export const route = computed(() => {
+  const [path = "", search] = hash.value.slice(2).split("?");
+  const [view, id] = path.split("/");
+  return {
+    view: view || "skills",
+    id: /^[\w@.-]+$/.test(id ?? "") ? id : undefined,
+    query: new URLSearchParams(search),
+  };
+});
+
+export function goTo(address: string, { replaces = false } = {}): void {
+  history[replaces ? "replaceState" : "pushState"](null, "", address);
+  hash.value = location.hash;
+}
+
+/** Setting or clearing a value is a step that Back undoes. Typing on in it is not. */
+export function setQuery(name: string, value: string): void {
+  const query = new URLSearchParams(route.value.query);
+  const replaces = query.has(name) && value !== "";
+  if (value) query.set(name, value);
+  else query.delete(name);
+  goTo(`${location.hash.split("?")[0] || "#/skills"}${query.size > 0 ? `?${query}` : ""}`, { replaces });
+}

@@ -1,0 +1,28 @@
+import { signal } from "@preact/signals";
+import type { Caller } from "../core/origin.ts";
+
+/** The routes may be mounted under a prefix, which the script's own address tells. */
+export const BASE = import.meta.url.replace(/\/console\/[^/]*$/, "");
+
+/** What `GET /me` says. */
+export interface Me {
+  caller: Caller;
+  agents: string[];
+  model: { ready: boolean; message?: string };
+}
+
+export const me = signal<Me>({ caller: { name: "", admin: false }, agents: [], model: { ready: false } });
+
+/** A value that is kept for this tab and this service. */
+export function tabValue<Value>(name: string) {
+  const key = `skill-dispatcher ${BASE} ${name}`;
+  return {
+    get: (): Value | undefined => JSON.parse(sessionStorage.getItem(key) ?? "null") ?? undefined,
+    set: (value: Value | undefined): void => sessionStorage.setItem(key, JSON.stringify(value ?? null)),
+  };
+}
+
+export const credentials = tabValue<{ bearer: string; isToken?: true; refreshToken?: string; renewAt?: number }>("key");
+
+/** A user's name is their issuer's address and their id there, of which people know only the second. */
+export const shortName = (name: string): string => name.replace(/^https?:[^#]*#/, "");

@@ -1,0 +1,112 @@
+// Signing in at the service's issuer, by the authorization code flow with PKCE.
+
+import * as oauth from "oauth4webapi";
+import type { ConsoleSignIn } from "../../http/console-routes.ts";
+import { goTo } from "../route.ts";
+import { BASE, credentials, tabValue } from "../session.ts";
+
+const LOOK_MS = 5000;
+const REDIRECT = `${BASE}/`;
+
+const written = document.querySelector<HTMLMetaElement>('meta[name="sign-in"]')?.content ?? "null";
+export const issuerSettings: ConsoleSignIn | null = JSON.parse(decodeURIComponent(written));
+
+const attempt = tabValue<{ state: string; verifier: string; hash: string }>("sign-in");
+const hasSignedOut = tabValue<boolean>("signed out");
+
+async function discover() {
+  const { issuer, clientId, audience, scopes = [] } = issuerSettings as ConsoleSignIn;
+  // Issuers differ in which of the two names the token's audience.
+  const target: Record<string, string> = /^https?:/.test(audience) ? { audience, resource: audience } : { audience };
+  const options = { [oauth.allowInsecureRequests]: issuer.startsWith("http:"), additionalParameters: target };
+  const server = await oauth.processDiscoveryResponse(
+    new URL(issuer),
+    await oauth.discoveryRequest(new URL(issuer), options),
+  );
+  return {
+    server,
+    client: { client_id: clientId },
+    options,
+    target,
+    scope: [...new Set(["openid", ...scopes])].join(" "),
+  };
+}
+
+function keep({ access_token, refresh_token, expires_in }: oauth.TokenEndpointResponse): void {
+  const refreshToken = refresh_token ?? credentials.get()?.refreshToken;
+  credentials.set({
+    bearer: access_token,
+    isToken: true,
+    refreshToken,
+    renewAt: expires_in && Date.now() + 750 * expires_in,
+  });
+}
+
+export async function beginSignIn(): Promise<void> {
+  const { server, client, target, scope } = await discover();
+  const [state, verifier] = [oauth.generateRandomState(), oauth.generateRandomCodeVerifier()];
+  attempt.set({ state, verifier, hash: location.hash });
+  const url = new URL(`${server.authorization_endpoint}`);
+  const challenge = { code_challenge: await oauth.calculatePKCECodeChallenge(verifier), code_challenge_method: "S256" };
+  // The issuer would otherwise let the same person straight in again.
+  const prompt = hasSignedOut.get() && { prompt: "login" };
+  const fields = {
+    ...client,
+    ...target,
+    ...challenge,
+    ...prompt,
+    response_type: "code",
+    redirect_uri: REDIRECT,
+    scope,
+    state,
+  };
+  for (const [name, value] of Object.entries(fields)) url.searchParams.set(name, value);
+  location.assign(url);
+}
+
+/** Takes the issuer's answer, if the page was opened with one. */
+export async function finishSignIn(): Promise<void> {
+  const [begun, answer] = [attempt.get(), new URL(location.href)];
+  if (!begun || !answer.searchParams.has("state")) return;
+  attempt.set(undefined);
+  goTo(REDIRECT + begun.hash, { replaces: true });
+  const { server, client, options } = await discover();
+  const fields = oauth.validateAuthResponse(server, client, answer, begun.state);
+  const reply = await oauth.authorizationCodeGrantRequest(
+    server,
+    client,
+    oauth.None(),
+    fields,
+    REDIRECT,
+    begun.verifier,
+    options,
+  );
+  credentials.set(undefined);
+  keep(await oauth.processAuthorizationCodeResponse(server, client, reply));
+  hasSignedOut.set(undefined);
+}
+
+/** Renews the token before it expires, where the issuer gave the means. A failure shows when the service refuses the old one. */
+export async function keepTokenFresh(): Promise<void> {
+  const { refreshToken, renewAt } = credentials.get() ?? {};
+  try {
+    if (!refreshToken || !renewAt || Date.now() < renewAt) return;
+    const { server, client, options } = await discover();
+    const reply = await oauth.refreshTokenGrantRequest(server, client, oauth.None(), refreshToken, options);
+    keep(await oauth.processRefreshTokenResponse(server, client, reply));
+  } catch (error) {
+    if (error instanceof oauth.ResponseBodyError)
+      credentials.set({ bearer: `${credentials.get()?.bearer}`, isToken: true });
+  } finally {
+    setTimeout(keepTokenFresh, LOOK_MS);
+  }
+}
+
+export function signOut(): void {
+  credentials.set(undefined);
+  hasSignedOut.set(true);
+  location.reload();
+}
+
+export const causeOf = (error: Error & { error?: string; error_description?: string }): string =>
+  error.error_description ?? error.error ?? error.message;

@@ -1,0 +1,80 @@
+import { readdirSync } from "node:fs";
+import { expect, test } from "vitest";
+import { eventually, object, project, serve, serveStarter, skill } from "../support/project.ts";
+import { visit } from "./browser.ts";
+
+test("each call counts once, an approval is no failure, and a failure shows its cause", async () => {
+  const served = await serveStarter();
+  served.skills.register(skill("refund", { approval: true, run: () => "refunded" }));
+  await served.skills.jobs.approve((await served.call("refund")).job.id);
+  await served.call("calculator", { expression: "6*7" }, { prefer: "respond-async" });
+  await served.call("calculator", { expression: "1/0" });
+  await served.call("calculator", {});
+  const { page, see, field, texts, audit } = await visit(served, "#/activity");
+  await eventually(async () =>
+    expect((await texts("tbody .badge")).sort()).toEqual(["Failed", "Succeeded", "Succeeded", "Wrong arguments"]),
+  );
+  await see("50%");
+  await see(/expression.*required|required.*expression/);
+  await audit("activity");
+  await field("Skill or caller").pressSequentially("ALCU", { delay: 900 });
+  await field("Outcome").selectOption("Failed");
+  await page.reload();
+  await eventually(async () => expect(await texts("tbody .badge")).toEqual(["Wrong arguments", "Failed"]));
+  expect(await field("Skill or caller").inputValue()).toBe("ALCU");
+});
+
+test("a job's page has its id, arguments, result and children, and tries it again", async () => {
+  const served = await serveStarter();
+  const run = (_, ctx) => ctx.call("calculator", { expression: "6*7" });
+  served.skills.register(
+    skill("total", { uses: ["calculator"], parameters: object({ city: { type: "string" } }), run }),
+  );
+  const { job } = await served.call("total", { city: "杭州" }, { prefer: "respond-async" });
+  await served.skills.jobs.get(job.id, { waitMs: 5000 });
+  const { page, see, follow, press, field, audit } = await visit(served, "#/activity/jobs");
+  await see("Succeeded");
+  await audit("jobs");
+  await follow("total");
+  for (const text of [job.id, "杭州", '"result": 42', "It called"]) await see(text);
+  await audit("call");
+  await follow("calculator");
+  await page.getByLabel("Called by").getByRole("link", { name: "total" }).click();
+  await see(job.id);
+  await press("Try it again");
+  expect(await field("city").inputValue()).toBe("杭州");
+});
+
+test("a running job shows its progress, and is cancelled", async () => {
+  const served = await serve(project([]));
+  served.skills.register(
+    skill("export", { run: (_, { progress }) => new Promise(() => progress(3, 10, "3 of 10 files")) }),
+  );
+  const { see, follow, press } = await visit(served, "#/activity/jobs");
+  await see("No jobs");
+  await served.call("export", {}, { prefer: "respond-async" });
+  await see("3 of 10 files");
+  await follow("export");
+  await press("Cancel");
+  await see("cancelled while it ran");
+});
+
+test("older calls and jobs are reached by paging and by time, and have a time of day", async () => {
+  const time = new Date(2020, 4, 6, 7, 8, 9).toISOString();
+  const line = { time, id: crypto.randomUUID(), skill: "ancient", caller: "mei", outcome: "ok", durationMs: 1 };
+  const first = await serve(project([]));
+  await first.call("none");
+  await first.skills.close();
+  first.write(`.data/logs/${readdirSync(first.path(".data/logs"))[0]}`, `${JSON.stringify(line)}\n`);
+  const served = await serve(first);
+  served.skills.register(skill("echo", { parameters: object({}), run: () => 1 }));
+  for (let n = 0; n < 60; n++) await served.call("echo", { n }, { prefer: "respond-async" });
+  const { page, see, press, follow } = await visit(served, "#/activity");
+  await press("Show older");
+  await see("May 6, 2020, 07:08:09");
+  await page.getByLabel("To", { exact: true }).fill("2021-01-01T00:00");
+  await eventually(async () => expect(await page.locator("tbody tr").count()).toBe(1));
+  await follow("Jobs");
+  await press("Show older");
+  await see('{"n":0}');
+});

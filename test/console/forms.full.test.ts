@@ -1,0 +1,128 @@
+import { expect, test } from "vitest";
+import { eventually, object, project, serve, skill } from "../support/project.ts";
+import { visit } from "./browser.ts";
+
+/** The form of a skill that answers with its arguments. `sent` has the text of each request. */
+async function formOf(properties, more = {}) {
+  const echo = (parameters) => skill("echo", { entry: "a.mjs", parameters, ...more });
+  const other = skill("other", { entry: "a.mjs" });
+  const source =
+    "export const run = async (args) => { await new Promise((done) => setTimeout(done, args.wait)); return args; }";
+  const served = await serve(project([echo(object(properties)), other], { "a.mjs": source }));
+  const tab = await visit(served, "#/skills/echo");
+  const sent = [];
+  tab.page.on("request", (request) => request.method() === "POST" && sent.push(request.postData()));
+  const run = async () => {
+    await Promise.all([tab.page.waitForResponse("**/skills/echo"), tab.press("Run")]);
+    return sent.at(-1);
+  };
+  return { ...tab, sent, run, change: (next) => served.save([echo(object(next)), other]) };
+}
+
+test("null, empty text and an empty list are sent as they are", async () => {
+  const { field, run, audit } = await formOf({
+    note: { type: ["string", "null"] },
+    text: { type: "string" },
+    tags: { type: "array", items: { type: "string" } },
+  });
+  expect(await run()).toBe("{}");
+  await field("Kind of note").selectOption("Null");
+  await field("Send empty text").check();
+  await field("Send an empty list").check();
+  expect(await run()).toBe('{"note":null,"text":"","tags":[]}');
+  await audit("form");
+});
+
+test("a field for a text or a number sends the letters that were typed", async () => {
+  const either = { type: ["string", "number"] };
+  const { page, field, run, see } = await formOf({
+    id: either,
+    code: either,
+    big: { type: "integer", format: "int64" },
+  });
+  await field(/^id/).fill("1800000000000000123");
+  await field(/^big/).fill("1800000000000000124");
+  await field("Kind of code").selectOption("Number");
+  await field(/^code/).fill("1.10");
+  expect(await run()).toBe('{"id":"1800000000000000123","big":1800000000000000124,"code":1.10}');
+  await page.getByLabel("Result").getByText("1800000000000000124").waitFor();
+  await field(/^code/).fill("1,5");
+  await see("Type a number");
+});
+
+test("a field that leaves the schema is no longer sent", async () => {
+  const { field, run, change, see } = await formOf({ a: { type: "string" }, b: { type: "string" } });
+  await field(/^a /).fill("1");
+  await field(/^b /).fill("2");
+  change({ a: { type: "string", description: "Still here" } });
+  await see("Still here");
+  expect(await run()).toBe('{"a":"1"}');
+});
+
+test("a oneOf is a choice of forms, a property may be named type, and the schema is shown", async () => {
+  const way = (kind, name) => object({ kind: { const: kind }, [name]: { type: "string" } }, ["kind", name]);
+  const { page, field, run, see } = await formOf({
+    pay: { oneOf: [way("card", "number"), way("bank", "iban")] },
+    type: object({ type: object({ name: { type: "string" } }) }),
+  });
+  await field("Kind of pay").selectOption("bank");
+  await field(/^iban/).fill("DE1");
+  await field(/^name/).fill("x");
+  expect(await run()).toBe('{"pay":{"kind":"bank","iban":"DE1"},"type":{"type":{"name":"x"}}}');
+  await page.getByText("Schema", { exact: true }).click();
+  await see('"oneOf"');
+});
+
+test("a schema whose type is an object does not freeze the view", async () => {
+  const { page, follow, press, change, see } = await formOf({});
+  change({ odd: { type: { name: "string" } } });
+  await see("registry/skills.json:");
+  await follow("other");
+  await page.getByRole("heading", { name: "other" }).waitFor();
+  await press("Run");
+  await see("Succeeded");
+});
+
+test("a double click runs once, and no second run can overtake the first", async () => {
+  const { field, button, see, sent } = await formOf({ wait: { type: "number" } });
+  await button("Run").dblclick({ delay: 100 });
+  await see("Succeeded");
+  await field("wait").fill("1000");
+  await field("wait").press("Enter");
+  await field("wait").fill("1");
+  await field("wait").press("Enter");
+  await see('"wait": 1000');
+  expect(sent).toEqual(["{}", '{"wait":1000}']);
+});
+
+test("a result comes into view below a long form", async () => {
+  const many = Object.fromEntries(Array.from({ length: 40 }, (_, n) => [`f${n}`, { type: "string" }]));
+  const { page, run } = await formOf(many);
+  await run();
+  await eventually(async () => {
+    const { y } = await page.getByText("Succeeded").boundingBox();
+    expect(y > 0 && y < 800).toBe(true);
+  });
+});
+
+test("Enter runs from a field of one line, values outlast a look elsewhere, and curl has no secret", async () => {
+  const { field, follow, see, sent, texts } = await formOf({
+    city: { type: "string" },
+    pin: { type: "string", writeOnly: true },
+  });
+  await field("city").fill("杭州");
+  await field("pin").fill("hunter2");
+  await follow("Inbox");
+  await follow("Skills");
+  await field("city").press("Enter");
+  await see("Succeeded");
+  expect(sent).toEqual(['{"city":"杭州","pin":"hunter2"}']);
+  expect((await texts(".curl"))[0]).toContain('{"city":"杭州","pin":"<pin>"}');
+});
+
+test.each([502, 504])("a proxy's %i ends the run, and says that its outcome is unknown", async (status) => {
+  const { page, run, see } = await formOf({});
+  await page.route("**/skills/echo", (route) => route.fulfill({ status, body: "<html>Bad gateway</html>" }));
+  await run();
+  await see(new RegExp(`HTTP ${status}.*may have run`));
+});
