@@ -1,6 +1,7 @@
 // Us beside the peers, in interleaved rounds, with the server on one core and the load on another. Needs Linux and wrk.
 // Usage: npm run bench [-- <pattern of the rows to run>]. ROUNDS and ROUND_SECONDS set the length. BASELINE names another
 // built checkout, and adds the rows that compare with it.
+
 import { execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
@@ -10,8 +11,9 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { authFor, issuerDocument, tokenFor } from "./issuer.js";
+import { runJobs } from "./job-clients.js";
 import { toolboxPair } from "./peers/toolbox.js";
-import { median, REPO, scratchProject, statusOf } from "./support.js";
+import { median, newPostgresUrl, REPO, scratchProject, statusOf } from "./support.js";
 
 const [ROUNDS, SECONDS] = [Number(process.env.ROUNDS ?? 15), Number(process.env.ROUND_SECONDS ?? 1)];
 const WARM_UP_SECONDS = 5;
@@ -69,7 +71,17 @@ const withBackends = () => {
 };
 const installPeers = () => execFileSync("npm", ["install", "--prefix", PEERS]);
 
+const onPostgres = (checkout) => async (port) =>
+  ours(project(10, {}, {}, { ".env": `SKILLS_DATABASE_URL=${await newPostgresUrl()}` }), checkout)(port);
+
 const SERVERS = {
+  postgres: onPostgres(REPO),
+  baselinePostgres: onPostgres(process.env.BASELINE),
+  mcpGo(port) {
+    const cwd = join(PEERS, "mcp-go");
+    if (!existsSync(join(cwd, "server"))) execFileSync("go", ["build", "-mod=mod", "-o", "server"], { cwd });
+    return [join(cwd, "server"), port];
+  },
   steps: ours(stepped),
   mounted: ours(mounting),
   direct: peer("stdio-client.js"),
@@ -138,6 +150,7 @@ const ROWS = {
   "MCP 2025 / SDK, stateless": ["2025", "ten", "sdk"],
   "MCP 2025 / fastmcp (npm)": ["2025", "ten", "fastmcp"],
   "MCP 2025 / FastMCP (Python)": ["2025", "ten", "python"],
+  "MCP 2025 / mcp-go": ["2025", "ten", "mcpGo"],
   "MCP 2026 / SDK": ["2026", "ten", "sdk"],
   "An http skill over MCP / Toolbox": ["http", "connected", "toolbox"],
   "A sql lookup over MCP / Toolbox": ["sql", "connected", "toolbox"],
@@ -150,6 +163,8 @@ const ROWS = {
   "One pass-through hook / none": ["rest", "hooked", "ten"],
   "A token that was seen / a key": ["rest", "token", "key"],
   ...(process.env.BASELINE && {
+    "Jobs on SQLite / baseline": ["jobs", "ten", "baseline"],
+    "Jobs on PostgreSQL / baseline": ["jobs", "postgres", "baselinePostgres"],
     "REST call / baseline": ["rest", "ten", "baseline"],
     "MCP 2025 / baseline": ["2025", "ten", "baseline"],
     "MCP 2026 / baseline": ["2026", "ten", "baseline"],
@@ -247,9 +262,14 @@ async function wrk(server, work, seconds) {
   return JSON.parse(`${output}`.trim().split("\n").at(-1));
 }
 
+async function measure(server, work, seconds) {
+  if (work === "jobs") return runJobs(server.url, seconds);
+  if (server.name === "direct") return (await fetch(`${server.url}/${seconds}`)).json();
+  return wrk(server, work, seconds);
+}
+
 async function load(server, work, seconds) {
-  const loadsItself = server.name === "direct";
-  const result = await (loadsItself ? (await fetch(`${server.url}/${seconds}`)).json() : wrk(server, work, seconds));
+  const result = await measure(server, work, seconds);
   if (result.failed > 0) throw new Error(`${result.failed} wrong answers to ${work} at ${server.url}.`);
   // Requests that wrk left behind must not take the next server's time.
   await sleep(150);

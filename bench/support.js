@@ -37,6 +37,19 @@ export async function importSource(path) {
   return import(pathToFileURL(outfile).href).finally(() => rmSync(outfile));
 }
 
+let starting;
+/** A PostgreSQL that lasts until this process ends. */
+export function sharedPostgres() {
+  starting ??= importSource("test/support/postgres.ts").then(async ({ startPostgres }) => {
+    const postgres = await startPostgres();
+    process.on("exit", () => postgres.remove());
+    return postgres;
+  });
+  return starting;
+}
+
+export const newPostgresUrl = async () => (await (await sharedPostgres()).newDatabase()).SKILLS_DATABASE_URL;
+
 export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
 export const readSet = (folder, name) => ({

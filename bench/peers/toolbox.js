@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
-import { importSource, scratchProject } from "../support.js";
+import { newPostgresUrl, scratchProject, sharedPostgres } from "../support.js";
 
 const API = `require("node:http").createServer((_, response) => {
   response.setHeader("content-type", "application/json").end('{"id":7,"name":"Widget","total":40002}');
@@ -11,12 +11,8 @@ const QUERY = "select id, name, total from orders where id = ";
 
 async function startBackends() {
   const api = spawn(process.execPath, ["-e", API]);
-  const postgres = await (await importSource("test/support/postgres.ts")).startPostgres();
-  process.on("exit", () => {
-    api.kill();
-    postgres.remove();
-  });
-  const { SKILLS_DATABASE_URL: url } = await postgres.newDatabase();
+  process.on("exit", () => api.kill());
+  const [postgres, url] = [await sharedPostgres(), await newPostgresUrl()];
   const rows = "select n id, 'Widget' as name, 40002 total from generate_series(1, 10000) n";
   await postgres.query(url, `create table orders as ${rows}; alter table orders add primary key (id)`);
   return { baseUrl: `http://127.0.0.1:${Number(await once(api.stdout, "data"))}`, url };

@@ -4,8 +4,8 @@
 import { kysely } from "../store/kysely.ts";
 import type { Database } from "../store/tables.ts";
 import { once } from "../util/async.ts";
+import type { JobCondition } from "./job-changes.ts";
 import { HEAD, type JobHead } from "./job-row.ts";
-import type { JobCondition } from "./job-table.ts";
 
 const LANE = ["owner", "manifest", "layer", "fingerprint", "admission"] as const;
 
@@ -32,3 +32,13 @@ export const inLaneOf =
   (job: JobHead): JobCondition =>
   (builder) =>
     builder.and({ state: "queued", ...Object.fromEntries(LANE.map((column) => [column, job[column]])) });
+
+export const frontOfLane = (db: Database, job: JobHead, count: number): Promise<JobHead[]> =>
+  db
+    .selectFrom("skills_jobs")
+    .select(HEAD)
+    .where(inLaneOf(job))
+    .orderBy("created_at")
+    .orderBy("id")
+    .limit(count)
+    .execute();

@@ -2,13 +2,16 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { DispatchError } from "../core/errors.ts";
 import { isSafeToRepeat } from "../core/reach.ts";
 import type { Backend, Database, Offer } from "../store/tables.ts";
-import { firstOfEachLane } from "./job-lanes.ts";
+import { firstOfEachLane, frontOfLane } from "./job-lanes.ts";
 import type { CallTaker, JobParts } from "./job-parts.ts";
 import { HEAD, type JobHead } from "./job-row.ts";
 import type { Target } from "./job-targets.ts";
 import { runJob } from "./run-job.ts";
 
 const MANY_LANES = 50;
+
+/** Unlike `Promise.all`, it does not leave a claim under way when another has failed. */
+const allEnded = (claims: Promise<void>[]) => Promise.allSettled(claims).then(() => Promise.all(claims));
 
 interface Place {
   job: JobHead;
@@ -103,36 +106,54 @@ export class JobQueue {
 
   /** Stops at the first that has to wait. */
   async #startInOrder(jobs: JobHead[]): Promise<void> {
+    const claims: Promise<void>[] = [];
     for (const job of jobs) {
       const target = this.#hasBacklog ? undefined : this.#startable(job);
-      if (target) await this.#start(job, target);
+      if (target) claims.push(this.#start(job, target));
       else this.#hasBacklog = true;
     }
+    await allEnded(claims);
   }
 
+  /** Jobs are chosen one by one, and claimed together. */
   async #startInTurns(db: Database): Promise<void> {
     while (this.#hasFreePlace) {
-      const job = this.#nextInRound() ?? (await this.#nextInTurn(db));
-      const target = job && this.#startable(job);
-      if (!job || !target) return;
-      this.#lastServed.set(job.owner, performance.now());
-      await this.#start(job, target);
+      const isInRound = this.#round.findLast((job) => this.#startable(job)) !== undefined;
+      const next = isInRound ? () => this.#nextInRound() : await this.#turns(db);
+      const claims: Promise<void>[] = [];
+      while (this.#hasFreePlace) {
+        const job = next();
+        if (!job) break;
+        this.#lastServed.set(job.owner, performance.now());
+        claims.push(this.#start(job, this.#startable(job) as Target));
+      }
+      if (claims.length === 0) return;
+      await allEnded(claims);
       await nextTurn();
     }
   }
 
   /** The caller with the fewest jobs running goes first, and among equals the one that was served longest ago. */
-  async #nextInTurn(db: Database): Promise<JobHead | undefined> {
+  async #turns(db: Database): Promise<() => JobHead | undefined> {
     const running = ({ owner }: JobHead) => this.#count((job) => job.owner === owner);
     const lastServed = ({ owner }: JobHead) => this.#lastServed.get(owner) ?? 0;
-    const firsts = await firstOfEachLane(db, this.parts.settings.manifestName);
+    const inTurn = (a: JobHead, b: JobHead) =>
+      running(a) - running(b) || lastServed(a) - lastServed(b) || a.created_at - b.created_at;
+    const firsts = (await firstOfEachLane(db, this.parts.settings.manifestName)).sort(inTurn);
     const waiting = new Set(firsts.map(({ owner }) => owner));
     for (const owner of this.#lastServed.keys()) if (!waiting.has(owner)) this.#lastServed.delete(owner);
     this.#hasBacklog = firsts.length > 0;
-    firsts.sort((a, b) => running(a) - running(b) || lastServed(a) - lastServed(b) || a.created_at - b.created_at);
-    if (firsts.length <= MANY_LANES) return firsts.find((first) => this.#startable(first));
-    this.#round = firsts.reverse();
-    return this.#nextInRound();
+    this.#round = firsts.length > MANY_LANES ? firsts.toReversed() : [];
+    if (this.#round.length > 0) return () => this.#nextInRound();
+
+    const lanes = firsts.filter((first) => this.#startable(first));
+    const depth = Math.ceil((this.parts.settings.jobConcurrency - this.#working.length) / lanes.length);
+    const jobs = depth > 1 ? (await Promise.all(lanes.map((first) => frontOfLane(db, first, depth)))).flat() : lanes;
+    return () => {
+      const job = jobs.sort(inTurn).find((each) => this.#startable(each));
+      // A caller with fewer jobs running may have more waiting than were read.
+      return job && lanes.every((first) => running(first) >= running(job)) ? job : undefined;
+    };
   }
 
   #nextInRound(): JobHead | undefined {

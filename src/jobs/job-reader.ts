@@ -5,6 +5,7 @@ import { bytesOf, thatFit } from "../store/batches.ts";
 import { kysely } from "../store/kysely.ts";
 import type { Store } from "../store/store.ts";
 import type { Database, Tables } from "../store/tables.ts";
+import { readTogether } from "../store/together.ts";
 import { HEAD, type JobHead, type JobValues, jobOf } from "./job-row.ts";
 
 const MAX_SHOWN_BYTES = 256 * 1024;
@@ -56,6 +57,9 @@ const clippedJobOf = (row: ClippedRow): Job => (row.is_clipped ? { ...jobOf(row)
 /** Jobs as callers see them. */
 export class JobReader {
   #largeReads: Promise<unknown> = Promise.resolve();
+  readonly #clippedRow = readTogether((ids) =>
+    this.store.run((db) => selectClipped(db, ALL).where("id", "in", ids).execute()),
+  );
 
   constructor(private readonly store: Store) {}
 
@@ -97,10 +101,6 @@ export class JobReader {
       before = taken.at(-1);
       await nextTurn();
     }
-  }
-
-  #clippedRow(id: string): Promise<ClippedRow | undefined> {
-    return this.store.run((db) => selectClipped(db, ALL).where("id", "=", id).executeTakeFirst());
   }
 
   async #slice({ owner, state, before, since, until, alsoIds = [] }: Selection, count: number) {

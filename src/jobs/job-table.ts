@@ -1,17 +1,23 @@
-import type { Expression, ExpressionBuilder, SqlBool } from "kysely";
 import { DispatchError } from "../core/errors.ts";
 import type { FairShare } from "../core/fair-share.ts";
 import type { ActOnJob, JobAct } from "../core/job.ts";
-import { hasEnded, WAITING_STATES } from "../core/job.ts";
 import { BATCH_ROWS, bytesOf, inBatches } from "../store/batches.ts";
 import { isId, type Store } from "../store/store.ts";
-import type { Database, JobRow, Notice, Tables } from "../store/tables.ts";
-import { defined } from "../util/json.ts";
+import type { Backend, Database, JobRow, Notice } from "../store/tables.ts";
+import { readTogether, together } from "../store/together.ts";
 import { Listeners } from "../util/listeners.ts";
+import {
+  type Assignments,
+  asExpected,
+  assignmentsFor,
+  type JobChange,
+  type JobCondition,
+  lengthOf,
+  stamped,
+} from "./job-changes.ts";
+import { refusalsFor } from "./job-room.ts";
 import { HEAD, type JobHead, type JobInput } from "./job-row.ts";
 import type { Webhooks } from "./webhooks.ts";
-
-export type JobCondition = (builder: ExpressionBuilder<Tables, "skills_jobs">) => Expression<SqlBool>;
 
 /** The database stopped answering just as a job was committed, so the job may or may not exist. */
 export class UnconfirmedJob extends DispatchError {}
@@ -23,15 +29,22 @@ const noticeOf = ({ id, owner, state, cancel_requested }: JobHead): Notice => ({
   cancel: cancel_requested > 0,
 });
 
-function stamped(changes: Partial<JobRow>): Partial<JobRow> {
-  const ends = changes.state !== undefined && hasEnded({ state: changes.state });
-  return { ...changes, ...(ends && { input: null, request: null, expires_at: null }), updated_at: Date.now() };
-}
-
 /** Every write to a job. Each change is conditional, so of several that race, one wins. */
 export class JobTable {
   /** Tells of what was done to a job, in the process that did it. */
   readonly acts = new Listeners<ActOnJob>();
+
+  readonly #head = readTogether((ids) =>
+    this.store.run((db) => db.selectFrom("skills_jobs").select(HEAD).where("id", "in", ids).execute()),
+  );
+  readonly #input = readTogether((ids) =>
+    this.store.run((db) => db.selectFrom("skills_jobs").select(["id", "input"]).where("id", "in", ids).execute()),
+  );
+  readonly #add = together((rows: JobRow[]) => this.#insert(rows), { lengthOf });
+  readonly #change = together((group: JobChange[]) => this.#changeEach(group), {
+    keyOf: ({ expected }) => expected.id,
+    lengthOf: ({ changes }) => lengthOf(changes),
+  });
 
   constructor(
     private readonly store: Store,
@@ -42,50 +55,30 @@ export class JobTable {
 
   async find(id: string): Promise<JobHead | undefined> {
     if (!isId(id) || !this.store.exists) return undefined;
-    return this.store.run((db) => db.selectFrom("skills_jobs").select(HEAD).where("id", "=", id).executeTakeFirst());
+    return this.#head(id);
   }
 
   /** Undefined once the job has ended. */
   async inputOf(id: string): Promise<JobInput | undefined> {
-    const row = await this.store.run((db) =>
-      db.selectFrom("skills_jobs").select("input").where("id", "=", id).executeTakeFirst(),
-    );
+    const row = await this.#input(id);
     return row?.input ? JSON.parse(row.input) : undefined;
   }
 
   /** Gives the job's id. With `joinsTwin`, that may be the id of a waiting job with the same `request`. */
   async add(row: JobRow, joinsTwin: boolean): Promise<string> {
-    let isCommitting = false;
-    const adding = this.store.run((db, backend) =>
-      db.transaction().execute(async (transaction) => {
-        if (joinsTwin && row.request) {
-          await backend.lock(transaction, row.request);
-          const twin = await this.#twinOf(row, transaction);
-          if (twin) return twin.id;
-        }
-        await this.#requireRoom(row.owner, transaction);
-        await transaction.insertInto("skills_jobs").values(row).execute();
-        if (row.state === "queued") await backend.enqueue(transaction, row.id);
-        await this.webhooks.note(transaction, [row]);
-        isCommitting = true;
-        return row.id;
-      }),
-    );
-    const id = await adding.catch((error: DispatchError) => {
-      throw isCommitting && this.store.isShared ? new UnconfirmedJob(error.code, error.message, error.extra) : error;
-    });
-    if (id === row.id) this.store.announce(noticeOf(row));
-    return id;
+    const twinned = joinsTwin && row.request ? row : undefined;
+    // PostgreSQL refuses a NUL, which must not cost other callers their jobs.
+    const goesAlone = twinned || row.owner.includes("\0");
+    const added = goesAlone ? (await this.#insert([row], twinned))[0] : await this.#add(row);
+    if (added instanceof DispatchError) throw added;
+    if (added === row.id) this.store.announce(noticeOf(row));
+    return added as string;
   }
 
   /** Gives the changed row, or undefined if the job was no longer as `expected`. */
-  async change(
-    expected: Pick<JobRow, "id" | "state"> & Partial<Pick<JobRow, "process" | "attempts">>,
-    changes: Partial<JobRow>,
-    act?: JobAct,
-  ): Promise<JobHead | undefined> {
-    const { id, state, process, attempts } = expected;
-    const [row] = await this.#update((builder) => builder.and(defined({ id, state, process, attempts })), changes, act);
+  async change(expected: JobChange["expected"], changes: Partial<JobRow>, act?: JobAct): Promise<JobHead | undefined> {
+    const row = await this.#change({ expected, changes: stamped(changes) });
+    if (row) this.#tell([row], act);
     return row;
   }
 
@@ -101,7 +94,9 @@ export class JobTable {
     await inBatches(
       () => this.store.run((db) => find(db).execute()),
       async (ids) => {
-        const changed = await this.#update((eb) => eb.and([eb("id", "in", ids), condition(eb)]), changes, act);
+        const stillMeetsIt: JobCondition = (eb) => eb.and([eb("id", "in", ids), condition(eb)]);
+        const changed = await this.#update(stillMeetsIt, stamped(changes), [changes]);
+        this.#tell(changed, act);
         count += changed.length;
       },
     );
@@ -115,41 +110,68 @@ export class JobTable {
     );
   }
 
-  async #update(condition: JobCondition, changes: Partial<JobRow>, act?: JobAct): Promise<JobHead[]> {
-    const update = (db: Database) =>
-      db.updateTable("skills_jobs").set(stamped(changes)).where(condition).returning(HEAD).execute();
-    const rows = await this.store.run((db, backend) => {
-      if (changes.state !== "queued" && !this.webhooks.wants(changes.state)) return update(db);
+  /** For each row, the id of its job, or why there is no room for it. */
+  async #insert(rows: JobRow[], twinned?: JobRow): Promise<(string | DispatchError)[]> {
+    let isCommitting = false;
+    const adding = this.store.run((db, backend) =>
+      db.transaction().execute(async (transaction) => {
+        if (twinned) {
+          await backend.lock(transaction, `${twinned.request}`);
+          const twin = await this.#twinOf(twinned, transaction);
+          if (twin) return [twin.id];
+        }
+        const owners = rows.map(({ owner }) => owner);
+        const refusals = await refusalsFor(transaction, owners, this.shares, this.maxOpenJobs);
+        const admitted = rows.filter((_, index) => !refusals[index]);
+        if (admitted.length > 0) await transaction.insertInto("skills_jobs").values(admitted).execute();
+        await this.#passOn(admitted, transaction, backend);
+        isCommitting = true;
+        return rows.map(({ id }, index) => refusals[index] ?? id);
+      }),
+    );
+    return adding.catch((error: DispatchError) => {
+      throw isCommitting && this.store.isShared ? new UnconfirmedJob(error.code, error.message, error.extra) : error;
+    });
+  }
+
+  async #changeEach(group: JobChange[]): Promise<(JobHead | undefined)[]> {
+    const changes = group.map((each) => each.changes);
+    const rows = await this.#update(asExpected(group), assignmentsFor(group), changes);
+    return group.map(({ expected }) => rows.find(({ id }) => id === expected.id));
+  }
+
+  #update(condition: JobCondition, assignments: Assignments, changes: Partial<JobRow>[]): Promise<JobHead[]> {
+    const update = (db: Database) => {
+      // Replicas lock their rows in one order, or two that claim the same jobs could deadlock.
+      const locked = () => db.selectFrom("skills_jobs").select("id").where(condition).orderBy("id").forUpdate();
+      const statement = db.updateTable("skills_jobs").set(assignments).returning(HEAD);
+      return (this.store.isShared ? statement.where("id", "in", locked()) : statement.where(condition)).execute();
+    };
+    return this.store.run((db, backend) => {
+      if (!changes.some(({ state }) => state === "queued" || this.webhooks.wants(state))) return update(db);
       return db.transaction().execute(async (transaction) => {
         const changed = await update(transaction);
-        for (const { id, state } of changed) if (state === "queued") await backend.enqueue(transaction, id);
-        await this.webhooks.note(transaction, changed);
+        await this.#passOn(changed, transaction, backend);
         return changed;
       });
     });
-    this.store.announce(...rows.map(noticeOf));
-    for (const { id, skill, version, owner } of rows)
+  }
+
+  /** Gives the queue and the webhooks their messages, in the transaction that gave the jobs their state. */
+  async #passOn(jobs: JobHead[], transaction: Database, backend: Backend): Promise<void> {
+    const queued = jobs.filter(({ state }) => state === "queued").map(({ id }) => id);
+    if (queued.length > 0) await backend.enqueue(transaction, queued);
+    await this.webhooks.note(transaction, jobs);
+  }
+
+  #tell(jobs: JobHead[], act?: JobAct): void {
+    this.store.announce(...jobs.map(noticeOf));
+    for (const { id, skill, version, owner } of jobs)
       if (act) this.acts.emit({ id, skill, version: version ?? undefined, caller: owner, ...act });
-    return rows;
   }
 
   #twinOf({ request, state }: JobRow, db: Database) {
     const twins = db.selectFrom("skills_jobs").select("id").where("request", "=", request);
     return twins.where("state", "=", state).where("expires_at", ">", Date.now()).executeTakeFirst();
-  }
-
-  async #requireRoom(owner: string, db: Database): Promise<void> {
-    const waiting = db
-      .selectFrom("skills_jobs")
-      .select(({ fn }) => fn.countAll().as("count"))
-      .where("state", "in", ["queued", ...WAITING_STATES]);
-    const count = async (query: typeof waiting) => Number((await query.executeTakeFirstOrThrow()).count);
-    const taken = await count(waiting);
-    const limit = this.maxOpenJobs;
-    if (!this.shares.isTight(taken, limit)) return;
-    const held = await count(waiting.where("owner", "=", owner));
-    if (this.shares.allows(owner, { held, taken, limit })) return;
-    const message = `${taken} jobs are waiting already, and ${held} of them are yours. Try again.`;
-    throw new DispatchError("OVERLOADED", message, { retryAfterSeconds: 5 });
   }
 }

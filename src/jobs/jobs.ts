@@ -4,7 +4,7 @@ import { awaitsPerson, hasEnded, JOB_STATES, type Job, type JobState } from "../
 import type { Caller } from "../core/origin.ts";
 import { requestShape } from "../core/request-shape.ts";
 import { replaceAll, spellings, textsUnder } from "../core/secrets.ts";
-import type { JobRow } from "../store/tables.ts";
+import type { JobRow, Notice } from "../store/tables.ts";
 import { onAbort, within } from "../util/async.ts";
 import { defined, valueAt } from "../util/json.ts";
 import { clip } from "../util/text.ts";
@@ -101,7 +101,8 @@ export class Jobs {
   ): Promise<Job> {
     const deadline = performance.now() + waitMs;
     let wake = () => {};
-    const undo = [this.parts.store.notices.add((notice) => notice.id === id && wake()), onAbort(signal, () => wake())];
+    const isNews = (notice: Notice) => notice.id === id && (hasEnded(notice) || awaitsPerson(notice));
+    const undo = [this.parts.store.notices.add((notice) => isNews(notice) && wake()), onAbort(signal, () => wake())];
     try {
       for (let first: JobHead | undefined; ; ) {
         const woken = new Promise<void>((resolve) => {

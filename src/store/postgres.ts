@@ -12,6 +12,7 @@ import { type Backend, type Database, MIGRATION_LOCK, type Notice, type Tables }
 const { CompiledQuery, Kysely, PostgresDialect, sql } = kysely();
 
 const QUEUE = "jobs";
+const YEAR_MS = 365 * 86_400_000;
 const HANDED_OUT_AT_ONCE = 100;
 /** After a restart of the database no process has its lock, and the living need time to take theirs again. */
 const ABSENCE_MS = 5000;
@@ -91,11 +92,19 @@ export class PostgresBackend implements Backend {
   }
 
   /** A message only says which job to claim. If its taker dies first, it expires and is handed out again. */
-  async enqueue(transaction: Database, id: string): Promise<void> {
+  async enqueue(transaction: Database, ids: string[]): Promise<void> {
     const db = {
       executeSql: (text: string, values: unknown[]) => transaction.executeQuery(CompiledQuery.raw(text, values)),
     };
-    await this.#boss.send(QUEUE, { id }, { db, expireInSeconds: 5, retryLimit: 1_000_000, retentionDays: 365 });
+    const keepUntil = new Date(Date.now() + YEAR_MS);
+    const messages = ids.map((id) => ({
+      name: QUEUE,
+      data: { id },
+      expireInSeconds: 5,
+      retryLimit: 1_000_000,
+      keepUntil,
+    }));
+    await this.#boss.insert(messages, { db });
   }
 
   async handOut(): Promise<Offer | undefined> {

@@ -3,13 +3,16 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { DispatchError } from "../core/errors.ts";
 import type { Log } from "../core/types.ts";
 import type { Settings } from "../settings/settings.ts";
+import { within } from "../util/async.ts";
 import { Listeners } from "../util/listeners.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { isFile } from "../util/sources.ts";
 import { messageOf } from "../util/text.ts";
 import type { Backend, Database, Notice } from "./tables.ts";
+import { together } from "./together.ts";
 
 const RETRY_MS = 500;
+const LAST_NOTICES_MS = 1000;
 
 /** Ids come from callers, and PostgreSQL fails on some text that is none. */
 export const isId = (text: string): boolean => /^[\da-f-]{36}$/.test(text);
@@ -23,6 +26,11 @@ export class Store {
   #opening?: Promise<Backend>;
   #failure?: string;
   #closed = false;
+  #published: Promise<unknown> = Promise.resolve();
+  readonly #publish = together(async (notices: Notice[]) => {
+    await this.run((_, backend) => backend.publish(notices));
+    return notices;
+  });
 
   constructor(
     private readonly settings: Settings,
@@ -75,11 +83,14 @@ export class Store {
 
   /** A notice only speeds things up: whoever waits for one also looks again by itself. */
   announce(...notices: Notice[]): void {
-    for (const notice of notices) this.notices.emit(notice);
-    if (notices.length > 0) this.run((_, backend) => backend.publish(notices)).catch(() => {});
+    for (const notice of notices) {
+      this.notices.emit(notice);
+      this.#published = this.#publish(notice).catch(() => {});
+    }
   }
 
   async close(): Promise<void> {
+    await within(LAST_NOTICES_MS, this.#published);
     this.#closed = true;
     await this.#opening?.then(
       (backend) => backend.close(),

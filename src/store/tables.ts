@@ -122,8 +122,8 @@ export interface Backend {
   join(onNotice: (notice: Notice) => void): Promise<void>;
   isAlive(process: string): Promise<boolean>;
   publish(notices: Notice[]): Promise<void>;
-  /** Called in the transaction that makes a job `queued`. */
-  enqueue(transaction: Database, id: string): Promise<void>;
+  /** Called in the transaction that makes jobs `queued`. */
+  enqueue(transaction: Database, ids: string[]): Promise<void>;
   /** Newly queued jobs, each to one process. Those that it takes and does not start are found in the table. */
   handOut(): Promise<Offer | undefined>;
   /** For the rate limiter, where counts are shared. */

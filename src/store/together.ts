@@ -1,0 +1,72 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { within } from "../util/async.ts";
+
+const MAX_ITEMS = 100;
+const MAX_LENGTH = 1024 * 1024;
+/** A database that does not answer must not make each group wait out the one before it. */
+const MAX_WAIT_MS = 10;
+
+interface Waiting<Item, Result> {
+  item: Item;
+  resolve(result: Result): void;
+  reject(error: unknown): void;
+}
+
+export interface Grouping<Item> {
+  /** Two items with the same key are never in one group. */
+  keyOf?(item: Item): string;
+  /** In characters. */
+  lengthOf?(item: Item): number;
+}
+
+function takeGroup<Each extends { item: Item }, Item>(waiting: Each[], { keyOf, lengthOf }: Grouping<Item>): Each[] {
+  const keys = new Set<string>();
+  let length = 0;
+  const end = waiting.findIndex(({ item }, index) => {
+    const isRepeat = keyOf !== undefined && keys.has(keyOf(item));
+    if (keyOf) keys.add(keyOf(item));
+    length += lengthOf?.(item) ?? 0;
+    return index > 0 && (index === MAX_ITEMS || length > MAX_LENGTH || isRepeat);
+  });
+  return waiting.splice(0, end < 0 ? waiting.length : end);
+}
+
+/**
+ * Gives `work` the items that come at about the same time, so that they share a statement and a write to disk. It gives
+ * a result for each, in order. No caller is answered before its own item has been done.
+ */
+export function together<Item, Result>(work: (items: Item[]) => Promise<Result[]>, grouping: Grouping<Item> = {}) {
+  const waiting: Waiting<Item, Result>[] = [];
+  let isDraining = false;
+
+  async function settle(group: Waiting<Item, Result>[]): Promise<void> {
+    try {
+      const results = await work(group.map(({ item }) => item));
+      for (const [index, { resolve }] of group.entries()) resolve(results[index] as Result);
+    } catch (error) {
+      for (const { reject } of group) reject(error);
+    }
+  }
+
+  async function drain(): Promise<void> {
+    isDraining = true;
+    while (waiting.length > 0) {
+      await nextTurn();
+      await within(MAX_WAIT_MS, settle(takeGroup(waiting, grouping)));
+    }
+    isDraining = false;
+  }
+
+  return (item: Item): Promise<Result> =>
+    new Promise((resolve, reject) => {
+      waiting.push({ item, resolve, reject });
+      if (!isDraining) void drain();
+    });
+}
+
+/** For reading rows by their ids. */
+export const readTogether = <Row extends { id: string }>(read: (ids: string[]) => Promise<Row[]>) =>
+  together(async (ids: string[]) => {
+    const rows = new Map((await read([...new Set(ids)])).map((row) => [row.id, row]));
+    return ids.map((id) => rows.get(id));
+  });
