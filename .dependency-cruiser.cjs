@@ -2,6 +2,7 @@
 const features = {
   settings: [],
   log: [],
+  tracing: ["settings"],
   net: ["settings"],
   access: ["net", "templates", "settings"],
   llm: ["net", "settings"],

@@ -3,6 +3,7 @@ import { Ajv } from "ajv";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import standalone from "ajv/dist/standalone/index.js";
 import { build } from "esbuild";
+import { licencesOf } from "./licences.js";
 import { manifestSchema } from "./manifest-schema.js";
 
 mkdirSync("dist", { recursive: true });
@@ -29,13 +30,26 @@ await build({
   target: "node20.19",
   sourcemap: process.argv.includes("--sourcemap"),
 });
-await build({
+// Installed as they are, OpenTelemetry's packages would take 28 MB.
+const tracing = await build({
+  entryPoints: ["src/tracing/otel-tracer.ts", "src/tracing/otel-sdk.ts"],
+  outdir: "dist/tracing",
+  outExtension: { ".js": ".cjs" },
+  bundle: true,
+  platform: "node",
+  mainFields: ["module", "main"],
+  target: "node20.19",
+  metafile: true,
+});
+const webConsole = await build({
+  metafile: true,
   entryPoints: ["src/console/app.tsx", "src/console/app.css"],
   outdir: "dist/console",
   bundle: true,
   minify: true,
   format: "esm",
 });
+writeFileSync("dist/THIRD-PARTY.txt", licencesOf(tracing, webConsole));
 cpSync("src/kinds/entry/python/host", "dist/python", { recursive: true });
 chmodSync("dist/cli.js", 0o755);
 

@@ -7,10 +7,9 @@ import type { Registry } from "./core/registry.ts";
 import type { Secrets } from "./core/secrets.ts";
 import type { Log } from "./core/types.ts";
 import type { JobSystem } from "./jobs/job-system.ts";
-import { formatEntry } from "./log/service-log.ts";
 import { callAsJob, callNested } from "./pipeline/nested-calls.ts";
 import { defined } from "./util/json.ts";
-import { tail } from "./util/text.ts";
+import { messageOf, tail } from "./util/text.ts";
 
 const MAX_PROGRESS_LENGTH = 16_000;
 
@@ -28,7 +27,8 @@ type Parts = AgentServiceParts & {
 /** Does what handlers want through `ctx`, inline or from a worker. */
 export const callServices = (service: Parts): CallServices => ({
   log(call, { level, message, fields }) {
-    service.log[level](`${call.skill.id}: ${hidePrivate(call, formatEntry(message, { ...fields, callId: call.id }))}`);
+    const hide = (text: string) => hidePrivate(call, text);
+    service.log[level](`${call.skill.id}: ${messageOf(message)}`, { ...fields, callId: call.id }, hide);
   },
   progress(call, { done, total, message }) {
     if (call.lifetime.ended || !call.request.onProgress) return;

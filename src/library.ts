@@ -21,6 +21,7 @@ import { Hook, HookCode } from "./core/hook.ts";
 import { frozenCaller, LOCAL_CALLER } from "./core/origin.ts";
 import { Scope } from "./core/scope.ts";
 import { type ToolFormat, toolsAs } from "./core/tools.ts";
+import { tracing } from "./core/tracing.ts";
 import type { ToolsChange } from "./core/view.ts";
 import type { Visitor } from "./core/visitor.ts";
 import { fieldsAsJson, shapeErrors } from "./manifest/shape.ts";
@@ -115,7 +116,7 @@ class LibraryScope implements SkillScope {
   }
 
   #visitor(options: RequestOptions): Visitor {
-    const origin = { caller: callerOf(options), routingKey: options.routingKey };
+    const origin = { caller: callerOf(options), routingKey: options.routingKey, trace: tracing.tracer?.active() };
     return { origin, scope: this.#scope, signal: options.signal };
   }
 }

@@ -8,12 +8,14 @@ import type { Entry } from "./agent/transcript.ts";
 import type { DispatcherOptions } from "./api.ts";
 import { callServices } from "./call-services.ts";
 import type { Catalog } from "./catalog/catalog.ts";
+import { Readiness } from "./catalog/readiness.ts";
 import { Reloader } from "./catalog/reloader.ts";
 import { Canaries } from "./core/canaries.ts";
 import { FairShare } from "./core/fair-share.ts";
 import { Registry } from "./core/registry.ts";
 import type { Scope } from "./core/scope.ts";
 import { Secrets } from "./core/secrets.ts";
+import { tracing } from "./core/tracing.ts";
 import type { Log } from "./core/types.ts";
 import { cancelRevokedJobs } from "./jobs/cancel-revoked-jobs.ts";
 import { JobSystem } from "./jobs/job-system.ts";
@@ -39,6 +41,7 @@ import { KnownRequests } from "./store/known-requests.ts";
 import { Store } from "./store/store.ts";
 import { Threads } from "./store/threads.ts";
 import { Withdrawals } from "./store/withdrawals.ts";
+import { startTracing } from "./tracing/start-tracing.ts";
 import { once, within } from "./util/async.ts";
 import { packagePath } from "./util/package.ts";
 import { isFile } from "./util/sources.ts";
@@ -86,6 +89,7 @@ export class Service {
   readonly feedback: Feedback;
   readonly callHistory: CallHistory;
   readonly reloader: Reloader;
+  readonly readiness: Readiness;
   readonly #withdrawals: Withdrawals;
   readonly #keptTexts: KeptTexts;
   readonly #logFile: RotatingFile;
@@ -97,7 +101,7 @@ export class Service {
     const { paths } = settings;
     const folders = [paths.workspace, paths.data, paths.root, packagePath(".")].filter((folder) => folder.length > 3);
     const secrets = new Secrets(folders.map((folder) => folder + sep));
-    const log = createLog(settings.logLevel, secrets, options.log);
+    const log = createLog(settings, secrets, options.log);
     const store = new Store(settings, log);
     this.settings = settings;
     this.secrets = secrets;
@@ -143,6 +147,7 @@ export class Service {
       followAccess,
       standIns: options.standIns,
     });
+    this.readiness = new Readiness(this.reloader, log);
   }
 
   get catalog(): Catalog {
@@ -157,6 +162,7 @@ export class Service {
     const service = new Service(options);
     const { registry, registryIsDefault } = service.settings;
     try {
+      await startTracing(service.settings, service.log);
       if (options.needsManifest || !registryIsDefault || isFile(registry))
         await service.reloader.start(options.thorough ?? false);
     } catch (error) {
@@ -165,6 +171,7 @@ export class Service {
     }
     if (options.runsJobs ?? true) {
       service.#followRights();
+      await service.store.warnOfJobsLeftBehind();
       await service.recallWithdrawals();
       service.#withdrawals.startSaving();
       service.jobSystem.startRunning(service.pipeline, service.#withdrawals);
@@ -221,7 +228,7 @@ export class Service {
     this.jobs.closing = true;
     await Promise.all([this.pipeline.inFlight.drain(this.settings.shutdownMs), this.reloader.stopWatching()]);
     await Promise.all([this.reloader.close(), this.#closeStore()]);
-    await this.network.close();
+    await Promise.all([this.network.close(), tracing.tracer && within(LAST_WRITES_MS, tracing.tracer.flush())]);
     this.#keptTexts.close();
     this.#logFile.close();
     this.#tokenFile.close();

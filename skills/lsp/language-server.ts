@@ -1,7 +1,8 @@
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
+import spawn from "cross-spawn";
 import { minimalEnv, SkillError } from "skill-dispatcher";
 import { createMessageConnection, type MessageConnection, ResponseError } from "vscode-jsonrpc/node";
 
@@ -58,7 +59,9 @@ export class LanguageServer {
     root: string,
     workspace: string,
   ) {
-    this.#child = spawn(program, args, { cwd: root, env: minimalEnv(process.env), windowsHide: true });
+    // On Windows, a server from npm is a .cmd file, which Node does not start by itself.
+    const options = { cwd: root, env: minimalEnv(process.env), windowsHide: true };
+    this.#child = spawn(program, args, options) as ChildProcessWithoutNullStreams;
     const { stdin, stdout, stderr } = this.#child;
     stderr.resume();
     stdin.on("error", () => {});

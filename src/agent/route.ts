@@ -15,6 +15,7 @@ import { defined, type Json } from "../util/json.ts";
 import { mapWithBarriers } from "../util/parallel.ts";
 import { MESSAGE, TOOL_IDS } from "./request-fields.ts";
 import { choiceOf, type OfferParts, shortlist } from "./shortlist.ts";
+import { traceTurn } from "./trace-turn.ts";
 
 export interface RouteRequest {
   message: string;
@@ -52,8 +53,11 @@ type RouteParts = OfferParts & {
   settings: { learnsRoutes: boolean };
 };
 
+export const route = (parts: RouteParts, input: unknown, visitor: Visitor): Promise<RouteResult> =>
+  traceTurn("route", visitor, (inSpan) => pickAndCall(parts, input, inSpan));
+
 /** One turn of the model, and one more if it has to correct itself. Nothing runs until the calls are settled. */
-export async function route(parts: RouteParts, input: unknown, { scope, ...request }: Visitor): Promise<RouteResult> {
+async function pickAndCall(parts: RouteParts, input: unknown, { scope, ...request }: Visitor): Promise<RouteResult> {
   const { message, toolIds, execute = true } = routeShape.parse(input);
   parts.model.requireConfigured();
   const view = () => scope.view().narrow(toolIds);

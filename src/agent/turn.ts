@@ -11,6 +11,7 @@ import type { RunResult } from "./events.ts";
 import { runLoop } from "./loop.ts";
 import { choiceOf } from "./shortlist.ts";
 import type { Conversation, SubagentParts } from "./subagent.ts";
+import { traceTurn } from "./trace-turn.ts";
 
 export interface Turn extends Conversation {
   /** Without one, the plain loop runs over the caller's skills. */
@@ -80,7 +81,8 @@ async function turnWithAgent(parts: SubagentParts, { scope, ...visitor }: Visito
 /** One turn of a conversation, for `/chat` and for OpenAI's clients. */
 export async function takeTurn(parts: SubagentParts, visitor: Visitor, turn: Turn): Promise<RunResult> {
   if (turn.agent !== undefined) return turnWithAgent(parts, visitor, turn.agent, turn);
-  const { scope, origin, signal } = visitor;
   await turn.begin?.();
-  return runLoop(parts, { ...turn, choice: () => choiceOf(scope.view(), turn.toolIds), request: { origin, signal } });
+  return traceTurn("skills", visitor, ({ scope, origin, signal }) =>
+    runLoop(parts, { ...turn, choice: () => choiceOf(scope.view(), turn.toolIds), request: { origin, signal } }),
+  );
 }

@@ -1,3 +1,4 @@
+import { dirname } from "node:path";
 import type { Registry } from "../core/registry.ts";
 import type { Skill } from "../core/skill.ts";
 import type { Host } from "../kinds/kind.ts";
@@ -9,6 +10,7 @@ import { errorAt, warningAt } from "../schema/finding.ts";
 import type { Provider, Source } from "../sources/source.ts";
 import { paced, within } from "../util/async.ts";
 import { runDispose } from "../util/dispose.ts";
+import { packagePath } from "../util/package.ts";
 import type { Sources } from "../util/sources.ts";
 import { stackOf } from "../util/text.ts";
 import { createSkill } from "./create-skill.ts";
@@ -102,7 +104,9 @@ export class Catalog {
   omissions(deep: boolean): Problem[] {
     return this.#plan.omitted.flatMap(({ definition, unmet }) => {
       const findings = deep ? this.#createSkill(definition).inspect() : [];
-      return [warningAt("/requires", unmet), ...findings].map((finding) => locate(definition, finding));
+      const omission = locate(definition, warningAt("/requires", unmet));
+      if (isOfBuiltInPack(definition)) omission.isOptional = true;
+      return [omission, ...findings.map((finding) => locate(definition, finding))];
     });
   }
 
@@ -156,6 +160,9 @@ export class Catalog {
     registry.root.changes.emit();
   }
 }
+
+const isOfBuiltInPack = ({ inPackage, file }: Definition) =>
+  inPackage && dirname(file.path) === packagePath("registry");
 
 const slotsOf = ({ skills }: Plan, hooks: HookSlots): Slot[] => [
   ...[...skills.values()].map(({ slot }) => slot),

@@ -12,17 +12,19 @@ const probeLine = ({ name, state, message }: Probe) => `${name.padEnd(10)}  ${st
 
 export async function check(
   out: Output,
-  options: CommonOptions & { against?: string; connect?: boolean; model?: boolean },
+  options: CommonOptions & { against?: string; connect?: boolean; model?: boolean; strict?: boolean },
 ): Promise<number> {
   if (options.against && !isFile(options.against))
     throw new UsageError(`There is no file ${options.against}. Give --against the older manifest.`);
   const report = (problems: Problem[], checked: string, model?: Probe[]) => {
     const warnings = problems.filter(({ severity }) => severity !== "error").length;
     const errors = problems.length - warnings + (model?.filter(({ state }) => state === "failed").length ?? 0);
-    if (options.json) out.json({ ok: errors === 0, problems, model }, true);
+    const ok = errors === 0 && (!options.strict || problems.every(({ isOptional }) => isOptional));
+    if (options.json) out.json({ ok, problems, model }, true);
     else for (const line of [...problems.map(problemLine), ...(model ?? []).map(probeLine)]) out.line(line);
     say(`${checked}: ${plural(errors, "error")}, ${plural(warnings, "warning")}.`);
-    return errors > 0 ? 1 : 0;
+    if (!ok && errors === 0) say("With --strict, a warning fails the check.");
+    return ok ? 0 : 1;
   };
   return withSession({ ...options, thorough: true }, async ({ service, skills, signal }) => {
     const problems = await skills.check();

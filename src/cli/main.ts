@@ -70,9 +70,10 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
     .option("--search <query>", "only the best matches, in order")
     .action((options) => list(out, options).then(finish));
   asCaller(dataCommand("call <name> [json]", "call a skill; pass - to read the arguments from stdin"))
-    .option("--repair", "mend the arguments as for a model")
+    .option("--repair", "fix common mistakes in the arguments, as for a model")
     .action((name, json, options) => call(out, name, json, options).then(finish));
   dataCommand("check", "load every skill and report all problems")
+    .option("--strict", "also fail on a warning, such as a skill that is left out")
     .option("--against <file>", "also report what would break the callers of an older manifest")
     .option("--connect", "also try each connection, and have its database prepare each query")
     .option("--model", "also make a few tiny requests to the model, and say what works")
@@ -127,6 +128,13 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
     .option("--caller <name>", "all the waiting calls of this caller")
     .option("--skill <name>", "all the waiting calls to this skill")
     .action((id, options) => deny(out, id, options).then(finish));
+  const state = program.command("state").description("back up or move the jobs, threads and idempotency keys");
+  command("backup <file>", "copy the SQLite database, even while the service runs", state).action(
+    async (file, options) => finish((await import("./state.ts")).backUpState(file, options)),
+  );
+  command("move", "move the SQLite database's contents to SKILLS_DATABASE_URL", state).action(async (options) =>
+    finish(await (await import("./state.ts")).moveState(options)),
+  );
   const repeated = (value: string, earlier: string[] = []) => [...earlier, value];
   const importing = program.command("import").description("make skills from an API's description, or from Python");
   importing

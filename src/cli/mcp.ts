@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { Socket } from "node:net";
-import type { Duplex } from "node:stream";
+import type { Readable, Writable } from "node:stream";
 import { frozenCaller } from "../core/origin.ts";
 import { onAbort } from "../util/async.ts";
 import type { CallerOptions } from "./as-caller.ts";
@@ -9,7 +9,8 @@ import { chosenCaller } from "./as-caller.ts";
 import type { Output } from "./output.ts";
 import { type WatchOptions, watchMode, withSession } from "./session.ts";
 
-const PROTOCOL_FD = 3;
+/** One for each way: on Windows, a read that waits on a pipe can hold up a write to it. */
+const [INPUT_FD, OUTPUT_FD] = [3, 4];
 
 interface McpOptions extends WatchOptions, CallerOptions {
   scope?: string;
@@ -18,16 +19,18 @@ interface McpOptions extends WatchOptions, CallerOptions {
 
 /**
  * Node cannot move its own stdout, which a skill's child process would inherit. So the skills run in a second
- * process, whose stdout is our stderr, and which speaks the protocol on a descriptor of its own.
+ * process, whose stdout is our stderr, and which speaks the protocol on descriptors of its own.
  */
 async function relay(out: Output): Promise<number> {
   const child = spawn(process.execPath, [...process.execArgv, ...process.argv.slice(1), "--inner"], {
-    stdio: ["ignore", 2, 2, "pipe"],
+    stdio: ["ignore", 2, 2, "pipe", "pipe"],
   });
-  const channel = child.stdio[PROTOCOL_FD] as Duplex;
-  process.stdin.pipe(channel).on("error", () => {});
-  channel.setEncoding("utf8").on("data", out.write);
-  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) process.on(name, () => child.kill(name));
+  const [input, output] = [child.stdio[INPUT_FD], child.stdio[OUTPUT_FD]] as [Writable, Readable];
+  process.stdin.pipe(input).on("error", () => {});
+  output.setEncoding("utf8").on("data", out.write);
+  // Windows has no signals to pass on: there, a kill ends the process before it has finished its calls.
+  const stop = (name: NodeJS.Signals) => (process.platform === "win32" ? input.end() : child.kill(name));
+  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) process.on(name, () => stop(name));
   const [code] = await once(child, "close");
   return code ?? 1;
 }
@@ -37,13 +40,15 @@ const serveInner = (options: McpOptions) =>
     const chosen = await chosenCaller(service, options);
     const caller = options.scope ? frozenCaller({ ...chosen, scope: options.scope }) : chosen;
     const scope = caller.scope === undefined ? service.registry.root : service.reloader.scope(caller.scope);
-    const { serveOnPipe } = await import("../mcp/stdio.ts");
-    const channel = new Socket({ fd: PROTOCOL_FD, allowHalfOpen: true });
+    const { serveOnPipes } = await import("../mcp/stdio.ts");
+    const input = new Socket({ fd: INPUT_FD, writable: false });
+    const output = new Socket({ fd: OUTPUT_FD, readable: false });
     const ended = new Promise<void>((resolve) => {
       onAbort(signal, resolve);
-      channel.on("end", resolve).on("error", () => resolve());
+      input.on("end", resolve);
+      for (const pipe of [input, output]) pipe.on("error", () => resolve());
     });
-    serveOnPipe(service, { scope, origin: { caller } }, channel);
+    serveOnPipes(service, { scope, origin: { caller } }, input, output);
     process.on("SIGHUP", () => void service.reloader.reload());
     service.reloader.reportAfterStart();
     await ended;

@@ -29,7 +29,8 @@ export const serve = (options: ServeOptions) =>
     });
     const shown = ["0.0.0.0", "::"].includes(host) ? "localhost" : host.includes(":") ? `[${host}]` : host;
     const count = plural(service.registry.root.view().families.length, "skill");
-    say(`Serving ${count} at http://${shown}:${(app.server.address() as AddressInfo).port}`);
+    const tell = service.settings.logFormat === "json" ? service.log.info : say;
+    tell(`Serving ${count} at http://${shown}:${(app.server.address() as AddressInfo).port}`);
     if (service.catalog.skills.some(({ definition }) => definition.record.approval === true)) {
       const now = service.keyring.required
         ? "Give agents the key of a client that is no admin."
@@ -39,7 +40,7 @@ export const serve = (options: ServeOptions) =>
     service.reloader.reportAfterStart();
 
     if (!signal.aborted) await once(signal, "abort");
-    say("Finishing running calls. Send the signal again to stop at once.");
+    tell("Finishing running calls. Send the signal again to stop at once.");
     await Promise.all([app.close(), service.close()]);
     return 0;
   });

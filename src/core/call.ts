@@ -35,6 +35,8 @@ export interface CallRequest {
   signal?: CallerSignal;
   /** The arguments come from a model. */
   repair?: boolean;
+  /** It is an MCP client's `tools/call`. */
+  isOverMcp?: boolean;
   /** Stop after validation, and give the arguments as the result. */
   dryRun?: boolean;
   onProgress?: (progress: Progress) => void;

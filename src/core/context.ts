@@ -2,7 +2,7 @@ import type { Json, JsonObject } from "../util/json.ts";
 import type { Job, Question } from "./job.ts";
 import type { Caller } from "./origin.ts";
 import type { Subagent, Thread, ThreadMatch, Trace } from "./thread.ts";
-import type { Log, LogLevel, Paths, Progress, SkillInfo, Usage } from "./types.ts";
+import type { LogFields, LogLevel, Paths, Progress, SkillInfo, Usage } from "./types.ts";
 
 export interface PromptMessage {
   role: "system" | "user" | "assistant";
@@ -18,6 +18,8 @@ export interface AgentOpening {
   fork?: boolean;
 }
 
+type LogFunction = (message: string, fields?: LogFields) => void;
+
 /** A handler's second argument. It is the same inline and in a worker. */
 export interface SkillContext<Config = Json | undefined> {
   /** Aborts at the deadline, or when the caller hangs up. */
@@ -28,7 +30,7 @@ export interface SkillContext<Config = Json | undefined> {
   readonly threadId?: string;
   readonly paths: Paths;
   /** Writes to the service's log. Call it directly, or pick a level. */
-  readonly log: Log & Log["info"];
+  readonly log: LogFunction & Record<LogLevel, LogFunction>;
   readonly progress: (done: number, total?: number, message?: string) => void;
   /** The result of a skill in `uses`. Throws its error, which has a `code`. */
   readonly call: <Result = Json>(name: string, args?: object) => Promise<Result>;

@@ -1,6 +1,7 @@
 import type { JsonObject } from "../util/json.ts";
 import { deepFreeze, defined, isObject } from "../util/json.ts";
 import { toJson } from "./json-value.ts";
+import type { TraceContext } from "./tracing.ts";
 
 export interface Caller {
   readonly name: string;
@@ -52,4 +53,6 @@ export interface Origin {
   readonly agents?: number;
   /** The innermost `agent` skill that it is part of. */
   readonly agent?: string;
+  /** The span that it is part of, where tracing is on. */
+  readonly trace?: TraceContext;
 }

@@ -79,7 +79,9 @@ export interface Spending extends Usage {
 }
 
 export type LogLevel = "debug" | "info" | "warn" | "error";
-export type Log = Record<LogLevel, (message: string, fields?: Record<string, unknown>) => void>;
+export type LogFields = Record<string, unknown>;
+/** `hide` takes out what is private to one call. Secrets are always taken out. */
+export type Log = Record<LogLevel, (message: string, fields?: LogFields, hide?: (text: string) => string) => void>;
 
 export interface Paths {
   readonly root: string;

@@ -4,6 +4,7 @@ import type { Authenticate, Credentials } from "../access/identify.ts";
 import { identify } from "../access/identify.ts";
 import { DispatchError } from "../core/errors.ts";
 import type { Origin } from "../core/origin.ts";
+import { inTrace, tracing } from "../core/tracing.ts";
 import type { Service } from "../service.ts";
 import { isLoopback } from "../util/loopback.ts";
 import { clip, messageOf } from "../util/text.ts";
@@ -72,7 +73,10 @@ export function guard(app: FastifyInstance, service: Service, authenticate?: Hos
       credentialsOf(request),
       authenticate && (() => askHost(authenticate, request)),
     );
-    (request as Guarded).skillOrigin = origin;
+    (request as Guarded).skillOrigin = inTrace(
+      origin,
+      tracing.tracer?.active() ?? tracing.tracer?.read(request.headers),
+    );
     open.add(request.socket, reply.raw, origin.caller);
   });
 }

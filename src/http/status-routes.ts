@@ -144,8 +144,10 @@ export function statusRoutes(surface: Surface): Route[] {
       path: "/readyz",
       access: "public",
       gives: objectOf({ ok: BOOLEAN }),
-      handle() {
+      async handle() {
         if (pipeline.closing) throw new DispatchError("OVERLOADED", "The service is shutting down.");
+        if (service.settings.isReadyWhenLoaded && !(await service.readiness.hasLoaded()))
+          throw new DispatchError("SKILL_UNAVAILABLE", "Not every skill has loaded. The service's log says which.");
         return { ok: true };
       },
     }),

@@ -2,7 +2,7 @@ import { type ChildProcess, type SpawnOptions, spawn } from "node:child_process"
 import type { Socket } from "node:net";
 import type { LineLimit } from "../util/lines.ts";
 import { readLines } from "../util/lines.ts";
-import { guardGroup, signalGroup } from "../util/process-groups.ts";
+import { guardGroup, IN_OWN_GROUP, signalGroup } from "../util/process-groups.ts";
 import type { ProcessEnd } from "../util/run-process.ts";
 
 /** A lasting process that runs skills' code. Of its two pipes, the first leads to it and the second back. */
@@ -16,7 +16,7 @@ export class HostProcess {
 
   constructor(program: string, args: string[], options: Pick<SpawnOptions, "cwd" | "env" | "stdio">) {
     // In a group of its own, Ctrl-C does not reach it before the service has drained.
-    this.#child = spawn(program, args, { ...options, detached: process.platform !== "win32", windowsHide: true });
+    this.#child = spawn(program, args, { ...options, ...IN_OWN_GROUP });
     const unguard = guardGroup(this.#child);
     // There are no pipes when the system has run out of file handles.
     [this.#input, this.#output] = (this.#child.stdio ?? []).filter(Boolean) as Socket[];

@@ -1,4 +1,5 @@
 import { APIConnectionError, APIConnectionTimeoutError, APIError, OpenAI } from "openai";
+import { tracing } from "../core/tracing.ts";
 import type { Network } from "../net/network.ts";
 import type { Endpoint } from "../settings/endpoints.ts";
 import type { Settings } from "../settings/settings.ts";
@@ -50,6 +51,7 @@ export function createClient({ url, key }: Endpoint, timeoutMs: number, deadline
           headers: {
             "content-type": "application/json",
             accept: "application/json",
+            ...tracing.tracer?.active(),
             ...(key && { authorization: `Bearer ${key}` }),
           },
         })

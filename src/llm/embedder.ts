@@ -1,5 +1,7 @@
+import { traced } from "../core/tracing.ts";
 import { listOf } from "../util/json.ts";
 import { type ConnectionParts, withClient } from "./connection.ts";
+import { modelSpan } from "./model-span.ts";
 import { isBadRequest } from "./refusals.ts";
 import { BadReply } from "./types.ts";
 
@@ -15,11 +17,12 @@ export class Embedder {
   /** A vector for each text, in order. */
   async embed(texts: string[]): Promise<number[][]> {
     const vectors: number[][] = [];
+    const facts = () => modelSpan("embeddings", this.parts.settings.embedding.model);
     let size = this.#batch;
     while (vectors.length < texts.length) {
       const batch = texts.slice(vectors.length, vectors.length + size);
       try {
-        vectors.push(...(await this.#request(batch)));
+        vectors.push(...(await traced({}, facts, () => this.#request(batch))));
         this.#batch = Math.min(this.#batch, size);
       } catch (error) {
         if (batch.length === 1 || !isBadRequest(error)) throw error;

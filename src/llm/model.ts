@@ -1,10 +1,12 @@
 import type { DispatchError } from "../core/errors.ts";
+import { type Span, traced } from "../core/tracing.ts";
 import type { Log, Spending } from "../core/types.ts";
 import { Listeners } from "../util/listeners.ts";
 import { type ConnectionParts, missingSettings } from "./connection.ts";
 import { Dialect } from "./dialect.ts";
 import { Embedder } from "./embedder.ts";
 import { replyByJson } from "./json-mode.ts";
+import { modelSpan } from "./model-span.ts";
 import { withTextCalls } from "./text-calls.ts";
 import { ToolSupport } from "./tool-support.ts";
 import type { Ask, ModelRequest, Reply } from "./types.ts";
@@ -60,7 +62,13 @@ export class Model {
       content: secrets.scrubResult(message.content),
       ...(!settings.llmEchoesReasoning && { echo: undefined }),
     }));
-    const reply = await dialect.ask({ ...request, messages });
+    const ask = async (span?: Span) => {
+      const reply = await dialect.ask({ ...request, messages });
+      const { inputTokens, outputTokens } = reply.usage;
+      span?.add({ "gen_ai.usage.input_tokens": inputTokens, "gen_ai.usage.output_tokens": outputTokens });
+      return reply;
+    };
+    const reply = await traced(request.origin, () => modelSpan("chat", request.model), ask);
     if (settings.llmTextCalls && !reply.cutBy) reply.message = withTextCalls(reply.message, request.tools ?? []);
     reply.message.calls &&= reply.message.calls.slice(0, MAX_CALLS_A_REPLY);
     const { caller, agent } = request.origin;

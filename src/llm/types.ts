@@ -1,5 +1,6 @@
 import type { Caller } from "../core/origin.ts";
 import type { Tool } from "../core/tools.ts";
+import type { TraceContext } from "../core/tracing.ts";
 import type { Usage } from "../core/types.ts";
 import type { JsonSchema } from "../schema/walk.ts";
 import type { JsonObject } from "../util/json.ts";
@@ -30,6 +31,7 @@ export type Message =
 export interface Payer {
   caller: Pick<Caller, "name">;
   agent?: string;
+  trace?: TraceContext;
 }
 
 export interface ModelRequest {

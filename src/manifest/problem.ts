@@ -8,6 +8,8 @@ export interface Problem {
   column: number;
   message: string;
   skill?: string;
+  /** It says that a skill of a built-in pack is left out, which the pack can do without. */
+  isOptional?: true;
 }
 
 export const formatProblem = ({ file, line, column, severity, skill, message }: Problem): string =>

@@ -27,6 +27,7 @@ export async function callTool(
     onProgress,
     repair: true,
     async: isLong,
+    isOverMcp: true,
   });
   if (outcome.job) return handOver(peer, outcome.job, outcome);
   // The call may have waited for a server's skills.

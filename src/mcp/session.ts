@@ -1,4 +1,5 @@
 import { CLIENT_CAPABILITIES_META_KEY, type Server, type ServerContext } from "@modelcontextprotocol/server";
+import { inTrace, tracing } from "../core/tracing.ts";
 import type { View } from "../core/view.ts";
 import type { Visitor } from "../core/visitor.ts";
 import type { Service } from "../service.ts";
@@ -38,12 +39,13 @@ export class Session {
     return this.view();
   }
 
-  peerOf({ mcpReq: { envelope } }: ServerContext): Peer {
+  peerOf({ mcpReq: { envelope, _meta } }: ServerContext): Peer {
     const { service, visitor, traits, server } = this;
     const declared = (envelope as JsonObject | undefined)?.[CLIENT_CAPABILITIES_META_KEY];
     const { elicits, takesTasks } = abilitiesIn(declared ?? (server.getClientCapabilities() as Json));
     return {
       ...visitor,
+      origin: inTrace(visitor.origin, tracing.tracer?.read(_meta)),
       service,
       maxBytes: traits.maxBytes,
       elicits,
@@ -67,7 +69,7 @@ export class Session {
 
   /** A skill's result, for a request that is no `tools/call`. `about` goes into its error. */
   async read(name: string, args: JsonObject, context: ServerContext, about?: object): Promise<Json> {
-    const request = { origin: this.visitor.origin, view: this.view(), signal: this.signalOf(context) };
+    const request = { origin: this.peerOf(context).origin, view: this.view(), signal: this.signalOf(context) };
     const outcome = await this.service.pipeline.call(name, args, request);
     if (outcome.ok) return outcome.result;
     throw protocolErrorOf(outcome.error, about);

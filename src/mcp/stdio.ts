@@ -1,4 +1,4 @@
-import { type Duplex, PassThrough, type Readable, Writable } from "node:stream";
+import { PassThrough, type Readable, Writable } from "node:stream";
 import { ProtocolErrorCode } from "@modelcontextprotocol/server";
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
 import { MAX_VALUE_SIZE } from "../core/json-value.ts";
@@ -39,8 +39,8 @@ const withinClientsLimit = (output: Writable) =>
     },
   }).setMaxListeners(0);
 
-/** Serves one caller on a pipe. */
-export function serveOnPipe(service: Service, visitor: Visitor, channel: Duplex): void {
+/** Serves one caller on a pair of pipes. */
+export function serveOnPipes(service: Service, visitor: Visitor, input: Readable, output: Writable): void {
   const createServer = () => {
     const server = createMcpServer(service, visitor, { maxBytes: MAX_RESULT_BYTES, listsOnce: true });
     server.onclose = followLists(service, visitor.scope, {
@@ -51,7 +51,7 @@ export function serveOnPipe(service: Service, visitor: Visitor, channel: Duplex)
     return server;
   };
   serveStdio(createServer, {
-    transport: new StdioServerTransport(withExactIntegers(channel), withinClientsLimit(channel)),
+    transport: new StdioServerTransport(withExactIntegers(input), withinClientsLimit(output)),
     onerror: ({ message }) => service.log.warn(`MCP: ${message}`),
   });
 }

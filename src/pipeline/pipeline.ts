@@ -6,6 +6,7 @@ import type { FinishedCall } from "../core/finished-call.ts";
 import { Lifetime } from "../core/lifetime.ts";
 import { explain, failed, succeeded } from "../core/outcome.ts";
 import { missingWithin } from "../core/reach.ts";
+import { tracing } from "../core/tracing.ts";
 import type { View } from "../core/view.ts";
 import type { JobIntake } from "../jobs/job-intake.ts";
 import type { JobParts } from "../jobs/job-parts.ts";
@@ -25,6 +26,7 @@ import type { PrepareParts } from "./prepare.ts";
 import { prepare } from "./prepare.ts";
 import { RateLimits } from "./rate-limits.ts";
 import type { Stage } from "./stage.ts";
+import { traceCall } from "./trace-call.ts";
 
 export type PipelineParts = PrepareParts & ExecutorParts & JobParts & { intake: JobIntake };
 
@@ -67,7 +69,12 @@ export class Pipeline {
    * Never rejects: a failure is a result. A call that waits for nothing runs before this returns, which takes a third off
    * the time of a trivial call in the library.
    */
-  async call(name: string, sentArgs: unknown, request: CallRequest): Promise<CallResult> {
+  call(name: string, sentArgs: unknown, request: CallRequest): Promise<CallResult> {
+    if (!tracing.tracer || request.dryRun) return this.#call(name, sentArgs, request);
+    return traceCall(name, request, (inSpan) => this.#call(name, sentArgs, inSpan));
+  }
+
+  async #call(name: string, sentArgs: unknown, request: CallRequest): Promise<CallResult> {
     const { registry } = this.parts;
     const missing = registry.unknownPrefixes.length > 0 ? missingFor(name, request.view) : undefined;
     if (missing && request.view.renewed && registry.awaits(missing))
@@ -94,7 +101,7 @@ export class Pipeline {
 
   async #callOnArrival(awaited: string[], name: string, sentArgs: unknown, request: CallRequest): Promise<CallResult> {
     await this.parts.registry.arrivalOf(awaited);
-    return this.call(name, sentArgs, { ...request, view: request.view.renewed?.() ?? request.view });
+    return this.#call(name, sentArgs, { ...request, view: request.view.renewed?.() ?? request.view });
   }
 
   #execute(call: Call, from = 0): Awaitable<CallResult> {

@@ -3,6 +3,7 @@ import { DEFAULT_MODEL_TEXT_LENGTH } from "../core/render.ts";
 import type { Paths } from "../core/types.ts";
 import { embeddingEndpoint, modelEndpoint } from "./endpoints.ts";
 import { type Env, EnvFile } from "./env.ts";
+import { traceExporterIn } from "./trace-exporter.ts";
 import { extraBody, flag, nameList, oneOf, postgresUrl, wholeNumber } from "./values.ts";
 
 /** Where a manifest's paths start from. */
@@ -38,7 +39,7 @@ export const NUMBERS = {
 
 /** Whether a variable is read only at the start. Keys follow a reload. */
 export const needsRestart = (name: string): boolean =>
-  /^(PORT$|(HTTPS?|NO)_PROXY$|SKILLS_(?!\w*KEY$)|LLM_|(OPENAI|TAOTOKEN)_(BASE_URL|API_KEY|MODEL)$)/.test(name);
+  /^(PORT$|(HTTPS?|NO)_PROXY$|SKILLS_(?!\w*KEY$)|LLM_|OTEL_|(OPENAI|TAOTOKEN)_(BASE_URL|API_KEY|MODEL)$)/.test(name);
 
 const WATCH_MODES = { true: "events", false: "off", poll: "poll" } as const;
 
@@ -87,6 +88,10 @@ export function readSettings(options: {
         ? oneOf(env, "SKILLS_WATCH", ["events", "poll", "off"])
         : WATCH_MODES[`${options.watch}`],
     logLevel: oneOf(env, "SKILLS_LOG_LEVEL", ["info", "debug", "warn", "error"]),
+    logFormat: oneOf(env, "SKILLS_LOG_FORMAT", ["text", "json"]),
+    isReadyWhenLoaded: flag(env, "SKILLS_READY_WHEN_LOADED"),
+    // OpenTelemetry's packages read the process's own environment, whatever we were given.
+    traceExporter: traceExporterIn(process.env),
     mcpSearch: options.search ?? flag(env, "SKILLS_MCP_SEARCH"),
     learnsRoutes: flag(env, "SKILLS_LEARN_ROUTES"),
     systemPrompt: env.SKILLS_SYSTEM_PROMPT || undefined,

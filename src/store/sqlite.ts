@@ -62,7 +62,7 @@ export class SqliteBackend implements Backend {
   async join(onNotice: (notice: Notice) => void): Promise<void> {
     // Under the write lock, so that no process clears away another's file before that one has locked it.
     await this.db.transaction().execute(async () => {
-      for (const other of readdirSync(this.#locks)) await this.isAlive(other);
+      await this.hasOtherProcesses();
       this.#ownLock = lock(join(this.#locks, this.process));
     });
 
@@ -76,6 +76,12 @@ export class SqliteBackend implements Backend {
       }
     };
     this.#poll = setInterval(() => poll().catch(() => {}), NOTICE_POLL_MS).unref();
+  }
+
+  /** It also clears away the files of the dead. */
+  async hasOtherProcesses(): Promise<boolean> {
+    const others = readdirSync(this.#locks).filter((process) => process !== this.process);
+    return (await Promise.all(others.map((process) => this.isAlive(process)))).includes(true);
   }
 
   async isAlive(process: string): Promise<boolean> {

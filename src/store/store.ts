@@ -7,7 +7,7 @@ import { within } from "../util/async.ts";
 import { Listeners } from "../util/listeners.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { isFile } from "../util/sources.ts";
-import { messageOf } from "../util/text.ts";
+import { messageOf, plural } from "../util/text.ts";
 import type { Backend, Database, Notice } from "./tables.ts";
 import { together } from "./together.ts";
 
@@ -46,6 +46,15 @@ export class Store {
 
   get isShared(): boolean {
     return this.settings.databaseUrl !== undefined;
+  }
+
+  async warnOfJobsLeftBehind(): Promise<void> {
+    if (!this.isShared || !isFile(this.#file)) return;
+    const counting = import("./sqlite-file.ts").then(({ countOpenJobs }) => countOpenJobs(this.#file));
+    const count = await counting.catch(() => 0);
+    if (count === 0) return;
+    const remedy = 'They do not run while SKILLS_DATABASE_URL is set. Move them with "skill-dispatcher state move".';
+    this.log.warn(`${this.#file} has ${plural(count, "unfinished job")}. ${remedy}`);
   }
 
   /** Any failure of the database comes out as STORE_UNAVAILABLE. */

@@ -1,4 +1,4 @@
-import { type ChildProcess, spawn } from "node:child_process";
+import { type ChildProcess, execFile, spawn } from "node:child_process";
 import type { Socket } from "node:net";
 import { once } from "./async.ts";
 
@@ -14,10 +14,20 @@ for id in $groups; do kill -s KILL -- "-$id"; done`;
 
 const guarded = new Set<ChildProcess>();
 
+/** Spawn options that give a child a process group of its own, where the system has those. */
+export const IN_OWN_GROUP = { detached: process.platform !== "win32", windowsHide: true };
+
+/** Windows has no groups, and finds what a process started only while that process lives. */
+function killTree(child: ChildProcess): boolean {
+  if (child.pid === undefined || child.exitCode !== null || child.signalCode !== null) return false;
+  execFile("taskkill", ["/pid", `${child.pid}`, "/t", "/f"], { windowsHide: true }, () => child.kill());
+  return true;
+}
+
 /** False once nothing is left of the group. */
 export function signalGroup(child: ChildProcess, signal: NodeJS.Signals): boolean {
   try {
-    return process.platform === "win32" ? child.kill(signal) : process.kill(-(child.pid as number), signal);
+    return process.platform === "win32" ? killTree(child) : process.kill(-(child.pid as number), signal);
   } catch {
     return false;
   }

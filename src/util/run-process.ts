@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { onAbort, within } from "./async.ts";
-import { guardGroup, signalGroup } from "./process-groups.ts";
+import { guardGroup, IN_OWN_GROUP, signalGroup } from "./process-groups.ts";
 
 const KILL_AFTER_MS = 3000;
 /** A process that has left the group may hold the pipes open for ever. */
@@ -41,7 +41,7 @@ function endGroup(child: ChildProcess, unguard: () => void): void {
 export async function runProcess([program = "", ...args]: string[], options: ProcessOptions): Promise<ProcessEnd> {
   const { cwd, env, stdin, signal, onOutput } = options;
   signal?.throwIfAborted();
-  const child = spawn(program, args, { cwd, env, detached: process.platform !== "win32", windowsHide: true });
+  const child = spawn(program, args, { cwd, env, ...IN_OWN_GROUP });
   const unguard = guardGroup(child);
   await once(child, "spawn");
   const closed = once(child, "close");
@@ -61,9 +61,10 @@ export async function runProcess([program = "", ...args]: string[], options: Pro
   return { exitCode, signal: exitSignal };
 }
 
-const HARMLESS =
-  /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LC_\w+|TZ|TMPDIR|TEMP|TMP|SYSTEMROOT|PATHEXT|COMSPEC|USERPROFILE|(HTTPS?|ALL|NO)_PROXY)$/i;
+const HARMLESS = /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LC_\w+|TZ|TMPDIR|TEMP|TMP|(HTTPS?|ALL|NO)_PROXY)$/i;
+const HARMLESS_ON_WINDOWS =
+  /^(SYSTEM(ROOT|DRIVE)|WINDIR|PATHEXT|COMSPEC|USER(PROFILE|NAME)|HOME(DRIVE|PATH)|(LOCAL)?APPDATA|PROGRAM(FILES|DATA))$/i;
 
 /** The variables that any program needs, and no others. */
 export const minimalEnv = (env: ProcessOptions["env"]): ProcessOptions["env"] =>
-  Object.fromEntries(Object.entries(env).filter(([name]) => HARMLESS.test(name)));
+  Object.fromEntries(Object.entries(env).filter(([name]) => HARMLESS.test(name) || HARMLESS_ON_WINDOWS.test(name)));

@@ -132,7 +132,7 @@ export async function spawnServer(place, env = {}, args = []) {
   const url = await new Promise((found, failed) => {
     child.stderr.on("data", (chunk) => {
       output.text += chunk;
-      const match = /Serving .* at (http:\S+)\n/.exec(output.text);
+      const match = /Serving .* at (http:[^\s"]+)["\n]/.exec(output.text);
       if (match) found(match[1]);
     });
     exited.then(() => failed(new Error(output.text)));

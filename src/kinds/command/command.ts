@@ -84,6 +84,7 @@ function commandHandler(spec: CommandSpec, templates: TemplateCompiler, { settin
       cwd: resolve(call.skill.root, asText(cwd)),
       env: {
         ...minimalEnv(settings.env),
+        TRACEPARENT: call.origin.trace?.traceparent,
         ...inputs.env,
         ...Object.fromEntries(Object.entries(env as JsonObject).map(([name, value]) => [name, asText(value)])),
       },
@@ -97,8 +98,10 @@ function commandHandler(spec: CommandSpec, templates: TemplateCompiler, { settin
       },
     }).catch((error: NodeJS.ErrnoException) => {
       if (error.code === "E2BIG") throw new SkillError("The arguments are too long for a command line. Send less.");
+      // Only a shell runs those, and it would read a caller's text as commands.
+      const onWindows = process.platform === "win32" ? " It cannot be a .cmd or .bat file, as npm and npx are." : "";
       throw new Error(
-        `its program cannot be started (${error.code}). Check that it is installed and that "cwd" exists.`,
+        `its program cannot be started (${error.code}). Check that it is installed and that "cwd" exists.${onWindows}`,
       );
     });
     if (output.stdout.length > MAX_STDOUT_LENGTH)

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { SkillError } from "../../core/errors.ts";
-import type { Lifetime } from "../../core/lifetime.ts";
 import type { Invocation } from "../../core/runner.ts";
+import { type Span, type SpanFacts, traced } from "../../core/tracing.ts";
 import type { Incoming, Outgoing } from "../../net/network.ts";
 import { type Network, NetworkError, TOO_LARGE } from "../../net/network.ts";
 
@@ -41,14 +41,32 @@ function redirected(request: UpstreamRequest, status: number, location: string):
   return { ...next, headers: Object.fromEntries(headers) };
 }
 
+/** The path and the query hold arguments, so the span has neither. */
+const requestSpan = ({ method, url }: Outgoing): SpanFacts => ({
+  name: method,
+  kind: "CLIENT",
+  attributes: { "http.request.method": method, "server.address": url.hostname },
+});
+
+function sendOnce(network: Network, request: Outgoing, { origin, lifetime }: Invocation): Promise<Incoming> {
+  const send = async (span?: Span) => {
+    const sent = span ? { ...request, headers: { ...span.context, ...request.headers } } : request;
+    const reply = await network.send(sent, MAX_REPLY_BYTES, lifetime);
+    const { status } = reply;
+    span?.add({ "http.response.status_code": status, "error.type": status >= 400 ? `${status}` : undefined });
+    return reply;
+  };
+  return traced(origin, () => requestSpan(request), send);
+}
+
 async function follow(
   network: Network,
   first: UpstreamRequest,
-  lifetime: Lifetime,
+  call: Invocation,
 ): Promise<Incoming & { wasRedirected?: true }> {
   let request = first;
   for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
-    const reply = await network.send(request, MAX_REPLY_BYTES, lifetime);
+    const reply = await sendOnce(network, request, call);
     const { location } = reply.headers;
     if (!location || ![301, 302, 303, 307, 308].includes(reply.status))
       return hops === 0 ? reply : { ...reply, wasRedirected: true };
@@ -73,9 +91,10 @@ function asOutcome(error: unknown): SkillError {
 }
 
 /** Sends a request, and sends it again where that is safe and the wait fits within the call's deadline. */
-export async function sendUpstream(network: Network, request: UpstreamRequest, { lifetime, deadline }: Invocation) {
+export async function sendUpstream(network: Network, request: UpstreamRequest, call: Invocation) {
+  const { lifetime, deadline } = call;
   for (let tries = 1; ; tries++) {
-    const outcome = await follow(network, request, lifetime).catch(asOutcome);
+    const outcome = await follow(network, request, call).catch(asOutcome);
     const isReply = !(outcome instanceof SkillError);
     if (isReply && !PASSING_FAILURES.includes(outcome.status)) return outcome;
     const backoff = FIRST_BACKOFF_MS * 2 ** (tries - 1) * (0.75 + Math.random() / 2);

@@ -3,6 +3,7 @@ import type { Connected } from "../../core/connection.ts";
 import { DispatchError, SkillError } from "../../core/errors.ts";
 import { Lifetime } from "../../core/lifetime.ts";
 import type { Handler } from "../../core/runner.ts";
+import { type SpanFacts, traced } from "../../core/tracing.ts";
 import type { SkillFields } from "../../core/types.ts";
 import type { Finding } from "../../schema/finding.ts";
 import { errorAt, warningAt } from "../../schema/finding.ts";
@@ -15,7 +16,7 @@ import { messageOf } from "../../util/text.ts";
 import { filledIn, holdConnection } from "../hold-connection.ts";
 import type { Host, Kind } from "../kind.ts";
 import { templateRunner } from "../template-runner.ts";
-import { changesTables, SqlError } from "./driver.ts";
+import { changesTables, SqlError, type Work } from "./driver.ts";
 import { SqlPool } from "./pool.ts";
 import { queryTemplate } from "./query-template.ts";
 
@@ -79,6 +80,16 @@ function compile({ sql: spec }: SqlRecord, templates: TemplateCompiler, { dialec
 
 type Compiled = ReturnType<typeof compile>;
 
+/** The text has placeholders, and no values. */
+const querySpan = ({ name, dialect }: SqlPool, { statements }: Work): SpanFacts => ({
+  name: `query ${name}`,
+  kind: "CLIENT",
+  attributes: {
+    "db.system.name": dialect === "postgres" ? "postgresql" : dialect,
+    "db.query.text": statements.map(({ text }) => text).join(";\n"),
+  },
+});
+
 function sqlHandler(
   record: SqlRecord,
   { queries, pick, knowsOfTruncation }: Compiled,
@@ -92,13 +103,12 @@ function sqlHandler(
   return async (call) => {
     const inputs = inputsOf(call, env);
     const work = { statements: await allOf(queries.map(({ render }) => render(inputs))), readOnly, maxRows };
+    const run = () => pool.use(call.lifetime, (connection) => connection.run(work));
     const found =
       standIns?.sql(work) ??
-      (await pool
-        .use(call.lifetime, (connection) => connection.run(work))
-        .catch((error) => {
-          throw explainSqlFailure(error, pool, readOnly);
-        }));
+      (await traced(call.origin, () => querySpan(pool, work), run).catch((error) => {
+        throw explainSqlFailure(error, pool, readOnly);
+      }));
     if (result === undefined) return found;
     // A total of the first thousand rows would pass for the total of all.
     if (found.truncated && !knowsOfTruncation)

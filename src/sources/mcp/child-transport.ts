@@ -1,12 +1,13 @@
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
 import type { Socket } from "node:net";
 import type { Readable } from "node:stream";
 import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/client";
+import spawn from "cross-spawn";
 import type { Env } from "../../settings/env.ts";
 import { within } from "../../util/async.ts";
 import { readLines } from "../../util/lines.ts";
-import { guardGroup, signalGroup } from "../../util/process-groups.ts";
+import { guardGroup, IN_OWN_GROUP, signalGroup } from "../../util/process-groups.ts";
 import { howItEnded, minimalEnv } from "../../util/run-process.ts";
 import { tail } from "../../util/text.ts";
 import { PlainCalls } from "./plain-calls.ts";
@@ -51,7 +52,8 @@ export class ChildTransport implements Transport {
   async start(): Promise<void> {
     const { command, args, cwd } = this.program;
     const env = { ...minimalEnv(this.serviceEnv), ...this.program.env };
-    const child = spawn(command, args, { cwd, env, detached: process.platform !== "win32", windowsHide: true });
+    // On Windows, npx is a .cmd file, which Node does not start by itself.
+    const child = spawn(command, args, { cwd, env, ...IN_OWN_GROUP }) as ChildProcessWithoutNullStreams;
     const unguard = guardGroup(child);
     this.#child = child;
     const spawned = once(child, "spawn");
@@ -91,8 +93,9 @@ export class ChildTransport implements Transport {
     for (const handle of [child, ...pipes]) handle.unref();
     this.#readMessages(child.stdout);
     this.#readStderr(child.stderr);
-    const closed = once(child, "close");
-    const [exitCode, signal] = await once(child, "exit");
+    const closed = new Promise((done) => child.once("close", done));
+    // For a program that cmd.exe does not find, an error comes in place of the exit.
+    const [exitCode, signal] = await once(child, "exit").catch(() => [1, null]);
     signalGroup(child, "SIGKILL");
     this.#child = undefined;
     await within(PIPE_WAIT_MS, closed);

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { DispatchError, SkillError } from "../../core/errors.ts";
 import type { Invocation } from "../../core/runner.ts";
+import { type Span, type SpanFacts, traced } from "../../core/tracing.ts";
 import type { Host } from "../../kinds/kind.ts";
 import { backoffMs, onAbort, within } from "../../util/async.ts";
 import type { JsonObject } from "../../util/json.ts";
@@ -18,6 +19,12 @@ const STEADY_MS = 10_000;
 const LIST_PAUSE_MS = 250;
 /** A server over HTTP may have no way to tell of a change, and its end is not seen either. */
 const POLL_MS = 30_000;
+
+function requestSpan(method: string, tool?: JsonObject): SpanFacts {
+  const name = tool?.name as string | undefined;
+  const attributes = { "mcp.method.name": method, "gen_ai.tool.name": name };
+  return { name: name ? `${method} ${name}` : method, kind: "CLIENT", attributes };
+}
 
 /** Keeps one server connected, and knows what it offers. */
 export class Mount {
@@ -84,7 +91,9 @@ export class Mount {
   async #send(method: string, params: JsonObject, call: Invocation, tool?: JsonObject): Promise<JsonObject> {
     const link = this.#link;
     if (!link) throw this.#unavailable();
-    return link.request(method, params, call, tool).catch((failure: RequestFailure) => {
+    const send = (span?: Span) =>
+      link.request(method, span?.context ? { ...params, _meta: span.context } : params, call, tool);
+    return traced(call.origin, () => requestSpan(method, tool), send).catch((failure: RequestFailure) => {
       if (failure.fate === "session lost") this.#giveUp(link, "Its session has ended.");
       else if (failure.fate !== "answered" && call.lifetime.abortReason?.code !== "CANCELLED") void this.#listAgain();
       throw failure;
