@@ -38,9 +38,9 @@ function section(name) {
   return `\n## ${heading}\n\n| Skill | Read-only | What a model is told |\n|---|---|---|\n${[...new Set(skills.map(row))].join("")}`;
 }
 
-const page = `# Catalog\n\nGenerated from the manifests by \`npm run generate\`. [Packs](packs.md) says how to use them.\n${["skills", ...PACKS].map(section).join("")}`;
+const page = `# Catalog\n\nGenerated from the manifests by \`npm run generate\`. [Packs](../guides/packs.md) says how to use them.\n${["skills", ...PACKS].map(section).join("")}`;
 const files = {
-  "docs/catalog.md": page,
+  "docs/reference/catalog.md": page,
   "registry/skills.schema.json": `${JSON.stringify(manifestSchema(), null, 2)}\n`,
 };
 for (const [path, text] of Object.entries(files)) {

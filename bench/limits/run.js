@@ -1,4 +1,4 @@
-// Goes past each limit of docs/limits.md, on a fresh service with a 256 MB heap, while healthy calls go on beside it.
+// Goes past each limit of docs/reference/limits.md, on a fresh service with a 256 MB heap, while healthy calls go on beside it.
 // Usage: node bench/limits/run.js [pattern of the rows to run]. Needs Linux and Python.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
@@ -17,7 +17,7 @@ const GIVE_UP_MS = 300_000;
 /** By the docs' row: a `check` that throws unless the limit holds, what to `prepare` first, its `env`, whether it `waits` for a deadline, and
  * whether it `hasClients`: then the check calls as one, and the healthy calls come from an admin. */
 const LIMITS = { ...CALL_LIMITS, ...SHARED_LIMITS, ...AGENT_LIMITS, ...PACK_LIMITS, ...USER_LIMITS };
-const documented = readFileSync(join(REPO, "docs/limits.md"), "utf8").matchAll(/^\| (?!What \|)(.+?) \|/gm);
+const documented = readFileSync(join(REPO, "docs/reference/limits.md"), "utf8").matchAll(/^\| (?!What \|)(.+?) \|/gm);
 assert.deepEqual(Object.keys(LIMITS).sort(), Array.from(documented, ([, row]) => row).sort());
 
 async function longestHealthyCall({ url, bystander }, isOver) {

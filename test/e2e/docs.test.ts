@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ERRORS } from "../../src/core/errors.ts";
@@ -7,7 +7,7 @@ import { PAGES, readPage, runExamples, SETTINGS_SOURCE } from "../support/docs.t
 import { calls, says, scriptedModel, toolCall } from "../support/endpoints.ts";
 import { REPO } from "../support/project.ts";
 
-const hasExamples = (page) => readPage(page).includes("```console") && !page.includes("python");
+const hasExamples = (page) => readPage(page).includes("```console") && !/python|tutorial/.test(page);
 
 test.each(PAGES.filter(hasExamples))(
   "the examples of %s run",
@@ -22,30 +22,41 @@ test.each(PAGES.filter(hasExamples))(
 );
 
 test("the docs have every error code with its status, and no other", () => {
-  const rows = [...readPage("docs/errors.md").matchAll(/^\| `(\w+)` \| (\d+) \|/gm)].map(([, code, status]) => [
-    code,
-    Number(status),
-  ]);
+  const rows = [...readPage("docs/reference/errors.md").matchAll(/^\| `(\w+)` \| (\d+) \|/gm)].map(
+    ([, code, status]) => [code, Number(status)],
+  );
   expect(Object.fromEntries(rows)).toEqual(
     Object.fromEntries(Object.entries(ERRORS).map(([code, { status }]) => [code, status])),
   );
 });
 
 test("the docs have every setting, and every field of a skill", () => {
-  const settings = readPage("docs/settings.md");
+  const settings = readPage("docs/reference/settings.md");
   for (const [name, fallback] of Object.values(NUMBERS)) expect(settings).toContain(`| \`${name}\` | ${fallback} |`);
   for (const [name] of SETTINGS_SOURCE.matchAll(/\b(SKILLS|LLM)_[A-Z_]+/g)) expect(settings).toContain(name);
   const { properties } = JSON.parse(readPage("registry/skills.schema.json")).definitions.skill;
-  for (const field of Object.keys(properties)) expect(readPage("docs/manifest.md")).toContain(`\`${field}\``);
+  for (const field of Object.keys(properties)) expect(readPage("docs/reference/manifest.md")).toContain(`\`${field}\``);
 });
 
-test("links lead somewhere, and the README lists every page", () => {
-  for (const page of PAGES) {
-    for (const [, target] of readPage(page).matchAll(/\]\((?!https?:|#)([^)#]+)/g))
-      readFileSync(join(REPO, page, "..", target));
+const anchorsOf = (page) =>
+  [...readPage(page).matchAll(/^#+ (.*)/gm)].map(([, heading]) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\p{L}\d _-]/gu, "")
+      .replaceAll(" ", "-"),
+  );
+
+test.each(PAGES)("the links of %s lead to a file and a heading", (page) => {
+  for (const [link, file, anchor] of readPage(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)) {
+    const target = file ? join(page, "..", file) : page;
+    expect(existsSync(join(REPO, target)), link).toBe(true);
+    if (anchor) expect(anchorsOf(target), link).toContain(anchor);
   }
-  for (const name of readdirSync(join(REPO, "docs")).filter((name) => name.endsWith(".md")))
-    expect(readPage("README.md")).toContain(`(docs/${name})`);
+});
+
+test("the README lists every page", () => {
+  for (const page of PAGES.filter((name) => name.startsWith("docs/")))
+    expect(readPage("README.md")).toContain(`(${page})`);
 });
 
 test("one module reads the environment", () => {

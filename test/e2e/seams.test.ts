@@ -46,7 +46,9 @@ await skills.close();`;
 test("a kind and a source are each a folder and one line", async () => {
   const copy = checkout();
   // The kind is the one that the architecture page shows.
-  for (const [, path, body] of readPage("docs/architecture.md").matchAll(/^```\w+ title=(\S+)\n(.*?)^```/gms)) {
+  for (const [, path, body] of readPage("docs/reference/architecture.md").matchAll(
+    /^```\w+ title=(\S+)\n(.*?)^```/gms,
+  )) {
     if (path.endsWith("table.ts")) appendFileSync(copy.path(path), body);
     else copy.write(path, body);
   }

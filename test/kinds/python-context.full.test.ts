@@ -119,4 +119,4 @@ test("a task that a call leaves behind goes on", async () => {
   await eventually(() => expect(existsSync(path("later"))).toBe(true));
 });
 
-test("the examples of the page on typed functions run", () => runExamples("docs/typed-python.md"), 60_000);
+test("the examples of the page on typed functions run", () => runExamples("docs/guides/typed-python.md"), 60_000);

@@ -83,7 +83,7 @@ test("the project's .venv is used, unless a setting names another Python", async
   );
 });
 
-test("the examples of docs/python.md run", () => runExamples("docs/python.md"));
+test("the examples of docs/guides/python.md run", () => runExamples("docs/guides/python.md"));
 
 test("a 64-bit integer arrives as an int, and one past 2^53 comes back as its digits", async () => {
   const parameters = object({ id: { type: "integer", format: "int64" } });

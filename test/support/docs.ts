@@ -4,8 +4,9 @@ import { dirname, join } from "node:path";
 import { expect } from "vitest";
 import { BASE_ENV, CLI, cli, eventually, project, REPO, spawnServer } from "./project.ts";
 
-export const PAGES = [...readdirSync(REPO), ...readdirSync(join(REPO, "docs")).map((name) => `docs/${name}`)].filter(
-  (name) => name.endsWith(".md"),
+const under = (folder) => readdirSync(join(REPO, folder), { recursive: true }).map((name) => `${folder}/${name}`);
+export const PAGES = [...readdirSync(REPO), ...under("docs"), "examples/shop/README.md"].filter((name) =>
+  name.endsWith(".md"),
 );
 export const readPage = (page) => readFileSync(join(REPO, page), "utf8");
 
@@ -30,42 +31,67 @@ function merged(manifest, part) {
   return { ...manifest, ...Object.fromEntries(Object.keys(part).map((key) => [key, both(key)])) };
 }
 
-/**
- * Follows a page in a new project. A block that names a path, in a first comment or as `title=path`, is saved there, or
- * merged into the manifest. Each `$` line of a `console` block is run and must print what follows it, where … stands for
- * anything.
- */
-export async function runExamples(page, env = {}) {
+/** The packages that the examples have their readers install. */
+const INSTALLED = [
+  "fastify",
+  "jose",
+  "pg",
+  "zod",
+  "@modelcontextprotocol",
+  "typescript",
+  ".bin/typescript-language-server",
+  ".bin/mcp-server-filesystem",
+];
+
+/** A folder in which the package is installed. */
+export function installedProject() {
   const place = project();
-  await cli(["init", place.root]);
   mkdirSync(place.path("node_modules/.bin"), { recursive: true });
   symlinkSync(REPO, place.path("node_modules/skill-dispatcher"));
-  for (const name of [
-    "fastify",
-    "pg",
-    "zod",
-    "@modelcontextprotocol",
-    "typescript",
-    ".bin/typescript-language-server",
-    ".bin/mcp-server-filesystem",
-  ])
-    symlinkSync(join(REPO, "node_modules", name), place.path(`node_modules/${name}`));
+  for (const name of INSTALLED) symlinkSync(join(REPO, "node_modules", name), place.path(`node_modules/${name}`));
   symlinkSync(CLI, place.path("node_modules/.bin/skill-dispatcher"));
+  return place;
+}
+
+/** A block's `path` is in a first comment, or given as `title=path`. */
+export const blocksOf = (text) =>
+  [...text.matchAll(/^```(\w+)(?: title=(\S+))?\n(.*?)^```/gms)].map(([, language, title, body]) => ({
+    language,
+    body,
+    path: title ?? /^(?:\/\/|#) (\S+)\n/.exec(body)?.[1],
+  }));
+
+/**
+ * Gives what runs a `console` block. Each `$` line must print what follows it, where … stands for anything, and
+ * `NAME=$(…)` sets a variable for the later ones. The service is started when a line first needs it.
+ */
+export function terminalIn(place, env) {
   const PATH = [place.path("node_modules/.bin"), dirname(process.execPath), BASE_ENV.PATH].join(":");
+  const variables = { ...BASE_ENV, ...env, PATH };
   let server;
-  for (const [, language, title, body] of readPage(page).matchAll(/^```(\w+)(?: title=(\S+))?\n(.*?)^```/gms)) {
-    const path = title ?? /^(?:\/\/|#) (\S+)\n/.exec(body)?.[1];
-    if (path) place.write(path, path === MANIFEST ? merged(JSON.parse(place.read(path)), JSON.parse(body)) : body);
-    if (language !== "console") continue;
+  return async (body) => {
     for (const [, command, shown] of body.matchAll(/^\$ (.*)\n((?:(?!\$ ).*\n)*)/gm)) {
       if (/localhost:3000|dispatcher (jobs|approve|deny)/.test(command)) server ??= await spawnServer(place, env);
-      const options = { cwd: place.root, env: { ...BASE_ENV, ...env, PATH, PORT: server && new URL(server.url).port } };
-      const line = command.replace("localhost:3000", server?.url);
+      const [, assigned, rest = command] = /^(\w+)=\$\((.*)\)$/.exec(command) ?? [];
+      const options = { cwd: place.root, env: { ...variables, PORT: server && new URL(server.url).port } };
+      const line = rest.replace(/(http:\/\/)?localhost:3000/, server?.url);
       // A save takes a moment to reach a running server.
       await eventually(async () => {
         const [stdout, stderr] = await new Promise((done) => exec(line, options, (_, ...output) => done(output)));
-        expect(stdout.trim(), `${command}\n${stderr}`).toMatch(toPattern(shown));
+        expect(stdout.trim(), `${command}\n${stderr}`).toMatch(assigned ? /./ : toPattern(shown));
+        if (assigned) variables[assigned] = stdout.trim();
       });
     }
+  };
+}
+
+/** Follows a page in a starter project. A block that names a path is saved there, or merged into the manifest. */
+export async function runExamples(page, env = {}) {
+  const place = installedProject();
+  await cli(["init", place.root]);
+  const type = terminalIn(place, env);
+  for (const { language, path, body } of blocksOf(readPage(page))) {
+    if (path) place.write(path, path === MANIFEST ? merged(JSON.parse(place.read(path)), JSON.parse(body)) : body);
+    if (language === "console") await type(body);
   }
 }
