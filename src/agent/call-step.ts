@@ -40,6 +40,8 @@ export interface StepContext {
   emit(event: ChatEvent): void;
   /** Stay while a call waits for a person. Otherwise the run stops there, and can be resumed. */
   waits: boolean;
+  /** Stop at a call of this run's own even so. A nested agent, which could not be resumed, still waits. */
+  pauses?: boolean;
 }
 
 /** What a call has come to, now that its job has ended. An agent's job may be that of the one call at which it stopped. */
@@ -142,13 +144,13 @@ export class CallStep {
 
   /** Follows a job until it has ended, or the run can wait no longer. */
   async #follow(id: string, { id: jobId }: Job, callId: string): Promise<Job> {
-    const { request, emit, waits } = this.context;
+    const { request, emit, waits, pauses } = this.context;
     const { jobs } = this.parts;
     let job = await jobs.get(request.origin.caller, jobId);
     let announced = "";
     while (!hasEnded(job) && !request.signal.aborted && !jobs.closing) {
       if (awaitsPerson(job) && announced !== job.updatedAt) emit({ type: "paused", id, job });
-      if (awaitsPerson(job) && !waits) break;
+      if (awaitsPerson(job) && (pauses || !waits)) break;
       announced = job.updatedAt;
       job = await jobs.get(request.origin.caller, jobId, { waitMs: JOB_WAIT_MS, signal: request.signal });
     }

@@ -23,6 +23,8 @@ export interface ChatRequest {
   agent?: string | null;
   /** Turns plan mode on or off. A thread stays in it until a plan is accepted. */
   plan?: boolean;
+  /** Ends a streamed turn when one of its calls waits for a person, as a plain turn does. */
+  pause?: boolean;
 }
 
 type ChatParts = SubagentParts & { threads: Threads<Entry> };
@@ -33,6 +35,7 @@ export const chatShape = requestShape<ChatRequest>({
   toolIds: TOOL_IDS,
   agent: { type: ["string", "null"] },
   plan: { type: "boolean" },
+  pause: { type: "boolean" },
 });
 
 /** The calls whose jobs have moved on since the thread last heard of them. */
@@ -70,7 +73,7 @@ export async function chat(
   { origin, scope, signal }: Visitor,
   onEvent?: (event: ChatEvent) => void,
 ): Promise<ChatResult> {
-  const { message, threadId, toolIds: asked, agent: named, plan } = chatShape.parse(input);
+  const { message, threadId, toolIds: asked, agent: named, plan, pause } = chatShape.parse(input);
   if (message === undefined && threadId === undefined)
     throw new DispatchError("INVALID_REQUEST", 'Send a "message", or a "threadId" to resume.');
   parts.model.requireConfigured();
@@ -109,6 +112,7 @@ export async function chat(
         emit,
         streams,
         waits: streams,
+        pauses: pause,
       },
     );
     // An agent's skills need not be among its caller's.

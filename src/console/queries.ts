@@ -34,6 +34,7 @@ export const usePages = <Page>(path: string, nextOf: (page: Page) => string | un
 export const byCursor = ({ nextCursor }: { nextCursor?: string }) => nextCursor && `&cursor=${nextCursor}`;
 
 export const useSkills = () => useApi<{ skills: SkillInfo[] }>("/skills");
+export const knownSkills = () => queryClient.getQueryData<{ skills: SkillInfo[] }>(keyOf("/skills"))?.skills;
 
 const refreshing = new Map<string, { again: boolean }>();
 

@@ -57,4 +57,4 @@ export interface JobAct {
   reason?: string;
 }
 
-export type ActOnJob = JobAct & Pick<Job, "id" | "skill" | "version" | "caller">;
+export type ActOnJob = JobAct & Pick<Job, "id" | "skill" | "version" | "caller" | "state">;

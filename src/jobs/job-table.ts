@@ -166,8 +166,8 @@ export class JobTable {
 
   #tell(jobs: JobHead[], act?: JobAct): void {
     this.store.announce(...jobs.map(noticeOf));
-    for (const { id, skill, version, owner } of jobs)
-      if (act) this.acts.emit({ id, skill, version: version ?? undefined, caller: owner, ...act });
+    for (const { id, skill, version, owner, state } of jobs)
+      if (act) this.acts.emit({ id, skill, version: version ?? undefined, caller: owner, state, ...act });
   }
 
   #twinOf({ request, state }: JobRow, db: Database) {

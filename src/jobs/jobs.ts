@@ -28,9 +28,11 @@ export interface WaitingCalls {
   skill?: string;
 }
 
-export const answerShape = requestShape<{ answer: string }>({ answer: { type: "string", maxLength: 100_000 } }, [
-  "answer",
-]);
+/** `askedAt` is the job's `updatedAt` when it asked, and keeps an answer from going to a later question. */
+export const answerShape = requestShape<{ answer: string; askedAt?: string }>(
+  { answer: { type: "string", maxLength: 100_000 }, askedAt: { type: "string" } },
+  ["answer"],
+);
 const REASON = { type: "string", maxLength: 2000 };
 export const reasonShape = requestShape<{ reason?: string }>({ reason: REASON });
 export const denyAllShape = requestShape<WaitingCalls & { reason?: string }>({
@@ -152,12 +154,11 @@ export class Jobs {
     );
   }
 
-  /** `askedAt` is the job's `updatedAt` when it asked, and keeps an answer from going to a later question. */
-  async answer(caller: Viewer, id: string, body: unknown, askedAt?: number): Promise<Job> {
-    const { answer } = answerShape.parse(body);
+  async answer(caller: Viewer, id: string, body: unknown): Promise<Job> {
+    const { answer, askedAt } = answerShape.parse(body);
     const job = await this.#head(caller, id);
     if (!isOwnerOrAdmin(caller, job)) throw forbidden("Only the job's owner or an admin may answer it.");
-    if (askedAt !== undefined && askedAt !== job.updated_at)
+    if (askedAt !== undefined && Date.parse(askedAt) !== job.updated_at)
       throw new DispatchError("CONFLICT", "That question has been answered already.");
     const input = await this.parts.table.inputOf(id);
     const answered = JSON.stringify({ ...input, answers: [...(input?.answers ?? []), answer] });

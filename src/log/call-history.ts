@@ -27,8 +27,10 @@ export interface CallFamily {
   children: LoggedCall[];
 }
 
-const isOnTheWay = ({ outcome }: LoggedCall) =>
-  /^(accepted|approved|answered|cancelled|(APPROVAL|INPUT)_REQUIRED)$/.test(outcome);
+/** Outcomes after which the call gets another line. */
+const ON_THE_WAY = ["accepted", "approved", "answered", "APPROVAL_REQUIRED", "INPUT_REQUIRED"];
+
+const isOnTheWay = ({ outcome, running }: LoggedCall) => running === true || ON_THE_WAY.includes(outcome);
 const isFailure = (call: LoggedCall) => !isOnTheWay(call) && !["ok", ...JOB_ACTS].includes(call.outcome);
 const isAct = ({ event }: LoggedCall) => event !== undefined && event !== "requested";
 

@@ -26,6 +26,8 @@ export interface LoggedCall {
   event?: "requested" | JobAct["event"];
   by?: string;
   reason?: string;
+  /** On the cancelling of a running job, whose call then gets a line of its own. */
+  running?: true;
 }
 
 const MAX_TEXT_LENGTH = 256;
@@ -59,7 +61,7 @@ export class CallLog {
     this.file.append(`${JSON.stringify(entry)}\n`);
   };
 
-  readonly recordAct = ({ id, skill, version, caller, event, by, reason }: ActOnJob): void => {
+  readonly recordAct = ({ id, skill, version, caller, state, event, by, reason }: ActOnJob): void => {
     const entry: LoggedCall = {
       time: this.#now(),
       id,
@@ -70,6 +72,7 @@ export class CallLog {
       outcome: event,
       event,
       by,
+      running: state === "running" || undefined,
     };
     this.file.append(`${JSON.stringify({ ...entry, reason: reason && this.secrets.scrub(reason) })}\n`);
   };

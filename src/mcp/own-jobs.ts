@@ -3,7 +3,7 @@ import { DispatchError } from "../core/errors.ts";
 import { hasEnded, type Job } from "../core/job.ts";
 import type { Viewer } from "../jobs/jobs.ts";
 import type { JsonSchema } from "../schema/walk.ts";
-import { askedAt, replyIn } from "./elicitation.ts";
+import { replyIn } from "./elicitation.ts";
 import type { Peer } from "./peer.ts";
 import { type ToolResult, toolResult } from "./tool-result.ts";
 
@@ -27,7 +27,7 @@ export class OwnJobs {
 
   /** An answer that comes too late changes nothing. */
   answer(job: Job, answer: string): Promise<Job> {
-    return this.#orAsItIs(job, this.peer.service.jobs.answer(this.#viewer, job.id, { answer }, askedAt(job)));
+    return this.#orAsItIs(job, this.peer.service.jobs.answer(this.#viewer, job.id, { answer, askedAt: job.updatedAt }));
   }
 
   cancel(job: Job, reason?: string): Promise<Job> {

@@ -78,3 +78,25 @@ test("older calls and jobs are reached by paging and by time, and have a time of
   await press("Show older");
   await see('{"n":0}');
 });
+
+test("a call that was cancelled while it waited is listed, and Back clears a time filter's box", async () => {
+  const served = await serve(project([]));
+  served.skills.register(skill("refund", { approval: true, run: () => "refunded" }));
+  await served.skills.jobs.cancel((await served.call("refund")).job.id);
+  const { page, see, field, texts } = await visit(served, "#/activity");
+  await eventually(async () => expect(await texts("tbody .badge")).toEqual(["Cancelled"]));
+  await field("From").fill("2100-01-01T00:00");
+  await see("No calls");
+  await page.goBack();
+  await eventually(async () => expect(await field("From").inputValue()).toBe(""));
+});
+
+test("trying a call again leaves out a list that the log cut short", async () => {
+  const served = await serve(project([]));
+  served.skills.register(skill("tag", { parameters: object({ name: {}, ids: {} }), run: () => "tagged" }));
+  const { callId } = await served.call("tag", { name: "a", ids: Array.from({ length: 1000 }, (_, id) => id) });
+  const { press, see } = await visit(served, `#/calls/${callId}`);
+  await press("Try it again");
+  await see("were not kept");
+  await see(`-d '{"name":"a"}'`);
+});

@@ -159,3 +159,75 @@ test("a chat's card follows a job that is approved elsewhere, with its progress"
   await press("Continue");
   await see("Done");
 });
+
+test("chats that wait for approval hold no connection, and each goes on after its decision", async () => {
+  let amount = 0;
+  const model = await scriptedModel(({ body }) =>
+    body.messages.at(-1).role === "tool" ? says("Done") : calls(toolCall("refund", { amount: ++amount })),
+  );
+  const served = await shop(model.env);
+  const { field, press, see, follow } = await visit(served, "#/chat");
+  for (let count = 0; count < 7; count++) {
+    await follow("New conversation");
+    await field("Message").fill(`Request ${count}`);
+    await press("Send");
+    await see("Needs approval");
+  }
+  await follow("Inbox");
+  await press("Approve");
+  await eventually(() => expect(served.refunded).toEqual([1]));
+  await eventually(() => expect(model.requests).toHaveLength(8));
+  await follow("Chat");
+  await follow("Request 0");
+  await see("Done");
+});
+
+test("reloading a chat does not cancel the job that someone else has approved", async () => {
+  const served = await shop((await scriptedModel(calls(toolCall("export", {})), says("Done"))).env);
+  let finish;
+  const run = () =>
+    new Promise((done) => {
+      finish = done;
+    });
+  served.skills.register(skill("export", { approval: true, run }));
+  const { page, field, press, see } = await visit(served, "#/chat");
+  await field("Message").fill("Export");
+  await press("Send");
+  await see("Needs approval");
+  await served.skills.jobs.approve((await served.skills.jobs.list())[0].id);
+  await see("Running");
+  await page.reload();
+  await see("Running");
+  finish("exported");
+  await see("exported");
+  await see("Done");
+});
+
+test("an answer does not go to a question that came after the one that was read", async () => {
+  const served = await shop();
+  const run = async (_, { ask }) => [await ask("Back up first?", ["yes"]), await ask("Wipe all?", ["yes"])];
+  served.skills.register(skill("wipe", { run }));
+  const { id } = (await served.call("wipe")).job;
+  const { page, press, see } = await visit(served, "#/inbox");
+  await page.route("**/answer", async (route) => {
+    await served.skills.jobs.answer(id, "no");
+    await eventually(async () => expect((await served.skills.jobs.get(id)).question?.question).toBe("Wipe all?"));
+    await route.continue();
+  });
+  await press("yes");
+  await see("That did not go through");
+  expect((await served.skills.jobs.get(id)).state).toBe("awaiting_input");
+});
+
+test("invisible characters are shown, and a typed reason outlasts a look at the call", async () => {
+  const served = await shop();
+  await served.ask({ to: "a\u3164b\u200dc ❤️" });
+  const { page, see, field, follow } = await visit(served, "#/inbox");
+  await see("a\\u{3164}b\\u{200d}c ❤️");
+  await field("Reason").fill("重复了");
+  await follow("refund");
+  await see("Try it again");
+  await page.goBack();
+  await see("Waiting for a person");
+  expect(await field("Reason").inputValue()).toBe("重复了");
+});

@@ -126,3 +126,28 @@ test.each([502, 504])("a proxy's %i ends the run, and says that its outcome is u
   await run();
   await see(new RegExp(`HTTP ${status}.*may have run`));
 });
+
+test("a secret of several lines keeps them through an edit, and curl has no secret of a map", async () => {
+  const secret = { type: "string", writeOnly: true };
+  const { page, field, run, press, texts } = await formOf({
+    pem: secret,
+    headers: { type: "object", additionalProperties: secret },
+  });
+  await press("JSON");
+  await field("Arguments as JSON").fill('{"pem":"a\\nb","headers":{"x":"hidden"}}');
+  await press("Form");
+  await field(/^pem/).click();
+  await page.keyboard.type("x");
+  await page.keyboard.press("Backspace");
+  expect(await run()).toBe('{"pem":"a\\nb","headers":{"x":"hidden"}}');
+  expect((await texts(".curl")).join()).not.toContain("hidden");
+});
+
+test("no branch seems chosen until it is, and choices that read alike are told apart", async () => {
+  const branch = (kind) => object({ kind: { const: kind } });
+  const { field, run, texts } = await formOf({ pay: { oneOf: ["card", "bank"].map(branch) }, n: { enum: [1, "1"] } });
+  await eventually(async () => expect(await texts(".kinds option:checked")).toEqual(["Not set"]));
+  await field("Kind of pay").selectOption("card");
+  await field(/^n /).selectOption({ label: '"1"' });
+  expect(await run()).toBe('{"pay":{"kind":"card"},"n":"1"}');
+});

@@ -3,7 +3,8 @@ import { once } from "node:events";
 import { expect, onTestFinished, test } from "vitest";
 import { blocksOf, installedProject, readPage, terminalIn } from "../support/docs.ts";
 import { calls, says, scriptedModel, toolCall } from "../support/endpoints.ts";
-import { cli, freePort } from "../support/project.ts";
+import { freePort } from "../support/free-port.ts";
+import { cli } from "../support/project.ts";
 
 const TUTORIAL = readPage("docs/start/tutorial.md");
 

@@ -2,18 +2,15 @@ import { execFileSync, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
-import { createServer } from "node:net";
 import { tmpdir, userInfo } from "node:os";
 import { join } from "node:path";
 import mysql from "mysql2/promise";
+import { freePort } from "./free-port.ts";
 import { eventually } from "./project.ts";
 
 /** A MariaDB of its own, on a free loopback port. */
 export async function startMariaDb() {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address();
-  await new Promise((done) => probe.close(done));
+  const port = await freePort();
   const folder = mkdtempSync(join(tmpdir(), "skills-maria-"));
   const env = { PATH: `${process.env.PATH}:/usr/sbin` };
   const common = ["--no-defaults", `--datadir=${folder}`, `--user=${userInfo().username}`];

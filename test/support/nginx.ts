@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { onTestFinished } from "vitest";
+import { freePort } from "./free-port.ts";
 import { eventually, project } from "./project.ts";
 
 async function listening(server) {
@@ -31,9 +32,7 @@ function delayed(port, ms) {
 
 /** The address of a service behind nginx, under a path prefix and 300 ms away. */
 export async function behindNginx(url) {
-  const probe = createServer();
-  const port = await listening(probe);
-  await once(probe.close(), "close");
+  const port = await freePort();
   const { root, path, write } = project();
   const folders = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((name) => `${name}_temp_path ${root};`);
   write(

@@ -1,18 +1,14 @@
 import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
 import { chmodSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
-import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import pg from "pg";
+import { freePort } from "./free-port.ts";
 
 /** A PostgreSQL of its own, on a free loopback port. It uses Debian's programs, or else those on the PATH. */
 export async function startPostgres({ tls = false } = {}) {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address();
-  await new Promise((done) => probe.close(done));
+  const port = await freePort();
   const folder = mkdtempSync(join(tmpdir(), "skills-pg-"));
   chmodSync(folder, 0o777);
   const [debian, data] = ["/usr/lib/postgresql", join(folder, "data")];

@@ -1,4 +1,5 @@
-import type { Job } from "../../core/job.ts";
+import { useEffect, useRef } from "preact/hooks";
+import { JOB_STATES, type Job } from "../../core/job.ts";
 import type { LoggedCall } from "../../log/call-log.ts";
 import { withQuery } from "../api.ts";
 import { type Phrase, t } from "../language.ts";
@@ -13,8 +14,6 @@ import { CallTable, JobTable } from "./tables.tsx";
 
 const PAGE = 50;
 const POLL_MS = 3000;
-const JOB_STATES =
-  "awaiting_approval awaiting_input queued running succeeded failed denied cancelled expired interrupted";
 
 const chosen = (name: string) => route.value.query.get(name) ?? "";
 
@@ -29,13 +28,20 @@ function timeSpan() {
   return { since: instant("since"), until: instant("until") };
 }
 
-/** The browser keeps a half-typed time to itself, so a redraw must not set this one's value. */
-const TimeFilter = ({ name, label }: { name: string; label: Phrase }) => (
-  <label class="row tight muted">
-    {t(label)}
-    <input type="datetime-local" defaultValue={chosen(name)} onInput={bound(name).onInput} />
-  </label>
-);
+/** The browser keeps a half-typed time to itself, so the value is set only when the address differs, as after Back. */
+function TimeFilter({ name, label }: { name: string; label: Phrase }) {
+  const input = useRef<HTMLInputElement>(null);
+  const { value, onInput } = bound(name);
+  useEffect(() => {
+    if (input.current && input.current.value !== value) input.current.value = value;
+  }, [value]);
+  return (
+    <label class="row tight muted">
+      {t(label)}
+      <input type="datetime-local" ref={input} onInput={onInput} />
+    </label>
+  );
+}
 
 const TimeFilters = () => (
   <>
@@ -86,7 +92,7 @@ function Jobs() {
       <div class="row">
         <select aria-label={t("Outcome")} {...bound("state")}>
           <option value="">{t("Any outcome")}</option>
-          {JOB_STATES.split(" ").map((state) => (
+          {JOB_STATES.map((state) => (
             <option key={state} value={state}>
               {wordsFor(state)}
             </option>

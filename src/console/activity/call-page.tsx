@@ -25,6 +25,8 @@ interface Summary {
   caller: string;
   at: string;
   args?: Json;
+  /** Its arguments have not been loaded. */
+  isClipped?: boolean;
   durationMs?: number;
   children: ComponentChildren;
 }
@@ -36,7 +38,7 @@ const Fact = ({ name, children }: { name: Phrase; children: ComponentChildren })
   </div>
 );
 
-function CallSummary({ id, skill, version, state, caller, at, args, durationMs, children }: Summary) {
+function CallSummary({ id, skill, version, state, caller, at, args, isClipped, durationMs, children }: Summary) {
   const tryAgain = () => {
     draftOf(skill).fillFromRecord(args ?? {});
     goTo(`#/skills/${encodeURIComponent(skill)}`);
@@ -47,7 +49,7 @@ function CallSummary({ id, skill, version, state, caller, at, args, durationMs, 
         <h2>
           {skill} <State name={state} />
         </h2>
-        <button type="button" onClick={tryAgain}>
+        <button type="button" disabled={isClipped} onClick={tryAgain}>
           {t("Try it again")}
         </button>
       </div>
@@ -73,7 +75,7 @@ function JobSummary({ seen, durationMs }: { seen: Job; durationMs?: number }) {
   const job = useJob(seen, true);
   useEffect(() => void refresh("calls"), [job.state]);
   return (
-    <CallSummary {...job} at={job.createdAt} durationMs={isOpen(job) ? undefined : durationMs}>
+    <CallSummary {...job} at={job.createdAt} isClipped={!job.args} durationMs={isOpen(job) ? undefined : durationMs}>
       <JobBody job={job} />
     </CallSummary>
   );

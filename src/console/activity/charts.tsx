@@ -50,6 +50,7 @@ export function Charts() {
   const bars = Array.from({ length: BARS }, (): LoggedCall[] => []);
   for (const call of calls) bars[BARS - 1 - Math.floor((ageOf(call) / spanMs) * BARS)]?.push(call);
   const recent = bars.flat();
+  const known = (figure: string) => (data ? figure : "–");
   const span =
     spanMs < 60_000
       ? t("{count} s", { count: Math.ceil(spanMs / 1000) })
@@ -58,17 +59,17 @@ export function Charts() {
     <div class="charts">
       <Chart
         title={t("Calls a minute, last {span}", { span })}
-        figure={((recent.length * 60_000) / spanMs).toFixed(1)}
+        figure={known(((recent.length * 60_000) / spanMs).toFixed(1))}
         values={bars.map(({ length }) => length)}
         tone="info"
       />
       <Chart
         title={t("Failures")}
-        figure={`${Math.round((100 * failures(recent)) / (recent.length || 1))}%`}
+        figure={known(`${Math.round((100 * failures(recent)) / (recent.length || 1))}%`)}
         values={bars.map(failures)}
         tone="bad"
       />
-      <Chart title={t("Typical time")} figure={duration(median(recent))} values={bars.map(median)} tone="good" />
+      <Chart title={t("Typical time")} figure={known(duration(median(recent)))} values={bars.map(median)} tone="good" />
     </div>
   );
 }

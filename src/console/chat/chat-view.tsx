@@ -1,6 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
 import { t } from "../language.ts";
-import { useSkills } from "../queries.ts";
 import { route } from "../route.ts";
 import { me } from "../session.ts";
 import { Teach } from "../skills/teach.tsx";
@@ -30,11 +29,9 @@ function Request({ text }: { text: string }) {
 function Messages({ conversation }: { conversation: Conversation }) {
   const { box, follows } = useFollowEnd();
   const { model } = me.value;
-  const skills = useSkills().data?.skills ?? [];
   const [messages, note, turn] = [conversation.messages.value, conversation.note.value, conversation.turn.value];
   const last = messages?.at(-1);
   const isUnfinished = last && (last.role === "user" || last.calls || last.isStopped);
-  const resume = () => conversation.send({ resumes: true, allNames: skills.map(({ name }) => name) });
   useEffect(() => {
     follows.current ||= turn === "sending";
   }, [turn]);
@@ -65,7 +62,7 @@ function Messages({ conversation }: { conversation: Conversation }) {
                   key={call.id}
                   call={call}
                   isRunning={turn !== "none"}
-                  onDecided={() => message === last && conversation.turn.value === "none" && resume()}
+                  onDecided={() => message === last && turn === "none" && conversation.resumeAfter(call.job?.id)}
                 />
               ))}
               {message.isStopped && <p class="hint">{t("This answer was cut off.")}</p>}
@@ -78,8 +75,8 @@ function Messages({ conversation }: { conversation: Conversation }) {
         )}
         {note && <Notice tone={note.tone}>{note.text}</Notice>}
         {/* Beside a message that has not gone, it would be taken for a way to send that. */}
-        {isUnfinished && turn === "none" && !conversation.draft.value && (
-          <button type="button" onClick={resume}>
+        {isUnfinished && turn === "none" && !conversation.awaited.value && !conversation.draft.value && (
+          <button type="button" onClick={() => conversation.send({ resumes: true })}>
             {t("Continue")}
           </button>
         )}

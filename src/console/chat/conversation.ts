@@ -1,10 +1,10 @@
-import { signal } from "@preact/signals";
+import { effect, signal } from "@preact/signals";
 import type { ChatEvent } from "../../agent/events.ts";
 import type { Thread } from "../../core/thread.ts";
 import { ApiError, api, sleep, stream } from "../api.ts";
-import { remember } from "../jobs/job-store.ts";
+import { isOpen, liveJob, remember } from "../jobs/job-store.ts";
 import { type Phrase, t } from "../language.ts";
-import { refresh } from "../queries.ts";
+import { knownSkills, refresh } from "../queries.ts";
 import { goTo, route } from "../route.ts";
 import { tabValue } from "../session.ts";
 import { type ShownMessage, withEvent } from "./messages.ts";
@@ -39,6 +39,8 @@ export class Conversation {
   readonly draft = signal("");
   readonly choice = signal<Choice>({});
   readonly isPlanning = signal(false);
+  /** The job after which this tab resumes the turn. */
+  readonly awaited = signal<string | undefined>(undefined);
   /** The skills that the service would go on with. */
   #turnsToolIds?: string[];
   #stop?: AbortController;
@@ -48,6 +50,8 @@ export class Conversation {
   private constructor(private id: string | undefined) {
     if (id === undefined) this.messages.value = [];
     this.choice.value = this.#keptChoice.get() ?? {};
+    this.awaited.value = this.#keptAwaited.get();
+    effect(() => this.#resumeIfDue());
   }
 
   /** Without an id, the thread that is about to be started. */
@@ -59,6 +63,19 @@ export class Conversation {
 
   get #keptChoice() {
     return tabValue<Choice>(`choice ${this.id}`);
+  }
+
+  get #keptAwaited() {
+    return tabValue<string>(`awaited ${this.id}`);
+  }
+
+  /**
+   * A turn holds no connection while its job waits or runs. A browser has only six, and losing one would cancel a job
+   * that someone else has approved.
+   */
+  resumeAfter(jobId: string | undefined): void {
+    this.#keptAwaited.set(jobId);
+    this.awaited.value = jobId;
   }
 
   choose(change: Choice): void {
@@ -82,22 +99,24 @@ export class Conversation {
     }
   }
 
-  /** Sends the draft, or with `resumes` goes on with the last turn. `allNames` are those of every skill. */
-  async send({ resumes = false, allNames = [] as string[] } = {}): Promise<void> {
+  /** Sends the draft, or with `resumes` goes on with the last turn. */
+  async send({ resumes = false } = {}): Promise<void> {
     if (this.#stop) return;
     const message = resumes ? undefined : this.draft.value;
     const { toolIds, agent, plan } = this.choice.value;
     // On a resumed turn, no list means the last one's.
-    const skills = toolIds ?? (resumes && this.#turnsToolIds ? allNames : undefined);
+    const skills = toolIds ?? (resumes && this.#turnsToolIds ? knownSkills()?.map(({ name }) => name) : undefined);
     const body = {
       message,
       threadId: this.id,
       plan,
+      pause: true,
       toolIds: agent ? undefined : skills,
       ...(!resumes && { agent: agent ?? null }),
     };
     this.#version++;
     this.#stop = new AbortController();
+    this.resumeAfter(undefined);
     this.note.value = undefined;
     this.turn.value = "sending";
     const { signal } = this.#stop;
@@ -125,6 +144,13 @@ export class Conversation {
     this.#stop?.abort();
   }
 
+  #resumeIfDue(): void {
+    const calls = this.messages.value?.at(-1)?.calls ?? [];
+    const job = calls.map((call) => call.job).find((each) => each?.id === this.awaited.value);
+    const isDue = job && !isOpen(liveJob(job)) && this.turn.value === "none";
+    if (isDue) queueMicrotask(() => void this.send({ resumes: true }));
+  }
+
   #show({ messages, isRunning, toolIds, agent, plan }: Thread): void {
     // The service stores a stopped answer only as the turn winds down, and until then the one on the screen is the fuller.
     if (!isRunning || messages.length >= (this.messages.value?.length ?? 0)) this.messages.value = messages;
@@ -137,6 +163,7 @@ export class Conversation {
   #take(event: ChatEvent, message: string | undefined): void {
     if (event.type === "start") this.#begin(event.threadId, message);
     if (event.type === "paused") remember(event.job);
+    if (event.type === "done") this.resumeAfter(event.job?.id);
     if (event.type === "done") this.isPlanning.value = event.plan === true;
     const stop = event.type === "done" && STOPS[event.stopReason];
     if (stop) this.note.value = { tone: "warn", text: t(stop) };

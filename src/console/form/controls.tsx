@@ -58,10 +58,14 @@ function TextControl({ shape, name, value, isSecret, isItem, attributes, onChang
     setLines(true);
     onChange(text.slice(0, selectionStart ?? 0) + pasted + text.slice(selectionEnd ?? 0));
   }
-  const hasLines = !isSecret && (wantsLines || /[\r\n]/.test(text));
+  const hasLines = (wantsLines && !isSecret) || /[\r\n]/.test(text);
   return (
     <>
-      {hasLines ? <textarea {...common} rows={2} /> : <input {...common} {...maskedIf(isSecret)} onPaste={paste} />}
+      {hasLines ? (
+        <textarea {...common} class={isSecret ? "masked" : undefined} spellcheck={!isSecret} rows={2} />
+      ) : (
+        <input {...common} {...maskedIf(isSecret)} onPaste={paste} />
+      )}
       <div class="row options">
         {!text && !isItem && !shape.schema.minLength && (
           <SendEmpty label="Send empty text" isOn={value === ""} onChange={(isOn) => onChange(isOn ? "" : undefined)} />
@@ -108,6 +112,7 @@ function labelOf(choice: Json): string {
 
 function ChoiceControl({ shape, value, isItem, attributes, onChange }: ControlProps) {
   const { choices = [] } = shape;
+  const isAmbiguous = new Set(choices.map(labelOf)).size < choices.length;
   const change = ({ currentTarget }: Typing) => {
     const choice = choices[Number(currentTarget.value)];
     onChange(choice === undefined ? undefined : fromJson(choice));
@@ -117,7 +122,7 @@ function ChoiceControl({ shape, value, isItem, attributes, onChange }: ControlPr
       {!isItem && <option value={-1}>{placeholderOf(shape) || t("Not set")}</option>}
       {choices.map((choice, index) => (
         <option key={index} value={index}>
-          {labelOf(choice)}
+          {isAmbiguous ? JSON.stringify(choice) : labelOf(choice)}
         </option>
       ))}
     </select>

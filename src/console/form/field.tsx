@@ -140,13 +140,17 @@ function useShape({ root, schema, path, name, value, isItem, onChange }: Props) 
     else onChange(next.kind === "null" || isItem ? blankOf(next) : undefined);
   }
 
+  // Until its constants are in the value, a branch is only on show.
+  const isUnchosen =
+    shape.kind === "object" && Object.keys(constantsOf(shape)).some((key) => !isFormObject(value) || !(key in value));
   const menu = shapes.length > 1 && (
     <select
       class="kinds"
       aria-label={t("Kind of {name}", { name })}
-      value={shapes.indexOf(shape)}
+      value={isUnchosen ? -1 : shapes.indexOf(shape)}
       onChange={(event) => pick(Number(event.currentTarget.value))}
     >
+      {isUnchosen && <option value={-1}>{t("Not set")}</option>}
       {!shapes.includes(shape) && <option value={-1}>JSON</option>}
       {shapes.map((each, index) => (
         <option key={index} value={index}>

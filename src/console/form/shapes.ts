@@ -123,10 +123,17 @@ export function withoutRemoved(
   return Object.fromEntries(kept.map(([name, item]) => [name, withoutRemoved(item, roots, [had[name], has[name]])]));
 }
 
-export const isSecret = (root: JsonObject, schema: Json | undefined): boolean =>
-  shapesOf(root, schema).some(
-    (shape) => shape.schema.writeOnly === true || valueAt(shape.schema, ["items", "writeOnly"]) === true,
-  );
+function isSecret(root: JsonObject, schema: Json | undefined): boolean {
+  const withMembers = ({ schema: own }: Shape) => [
+    own,
+    own.items,
+    own.additionalProperties,
+    ...Object.values(Object(own.patternProperties)),
+  ];
+  return shapesOf(root, schema)
+    .flatMap(withMembers)
+    .some((part) => valueAt(part, ["writeOnly"]) === true);
+}
 
 /** The names of the `writeOnly` properties, at any depth. */
 export function secretNames(root: JsonObject, node: Json = root): string[] {

@@ -6,7 +6,7 @@ import { me, shortName } from "../session.ts";
 import { Notice } from "../ui/parts.tsx";
 import { SteadyButton } from "../ui/steady-button.tsx";
 import { Markdown } from "../ui/values.tsx";
-import { isOpen, loadJob, remember } from "./job-store.ts";
+import { isOpen, isWaiting, loadJob, remember } from "./job-store.ts";
 
 interface Acting {
   job: Job;
@@ -14,10 +14,13 @@ interface Acting {
   act(action: string, body?: object): void;
 }
 
+/** By job, so that a look at another view loses none. */
+const typedReasons = new Map<string, string>();
+
 function Approval({ job, isBusy, act, isRead }: Acting & { isRead: boolean }) {
-  const [reason, setReason] = useState("");
+  const [reason, setReason] = useState(typedReasons.get(job.id) ?? "");
   const { caller } = me.value;
-  // Whoever sees another's job is an admin or its approver.
+  // Anyone else may be an approver. Only the service knows, and it refuses those who are not.
   if (!caller.admin && caller.name === job.caller)
     return (
       <div class="row">
@@ -39,7 +42,10 @@ function Approval({ job, isBusy, act, isRead }: Acting & { isRead: boolean }) {
         placeholder={t("Reason, which the caller sees")}
         maxLength={2000}
         value={reason}
-        onInput={(event) => setReason(event.currentTarget.value)}
+        onInput={({ currentTarget: { value } }) => {
+          typedReasons.set(job.id, value);
+          setReason(value);
+        }}
       />
       {!isRead && <span class="hint">{t("To approve it, show all of it first.")}</span>}
     </div>
@@ -52,21 +58,17 @@ function Question({ job, isBusy, act }: Acting) {
   const [answer, setAnswer] = useState("");
   const { question = "", options = [] } = job.question ?? {};
   const label = t(isPlan(job) ? "What should change?" : "Your answer");
+  const send = (text: string) => act("answer", { answer: text, askedAt: job.updatedAt });
   const submit = (event: Event) => {
     event.preventDefault();
-    if (!isBusy) act("answer", { answer });
+    if (!isBusy) send(answer);
   };
   return (
     <form class="stack" onSubmit={submit}>
       {isPlan(job) ? <Markdown text={question} /> : <strong class="question">{question}</strong>}
       <div class="row">
         {options.map((option) => (
-          <SteadyButton
-            key={option}
-            primary={isPlan(job)}
-            disabled={isBusy}
-            onClick={() => act("answer", { answer: option })}
-          >
+          <SteadyButton key={option} primary={isPlan(job)} disabled={isBusy} onClick={() => send(option)}>
             {isPlan(job) ? t("Accept the plan") : option}
           </SteadyButton>
         ))}
@@ -123,7 +125,7 @@ export function JobActions({ job, isRead, onDone }: { job: Job; isRead: boolean;
     <>
       {job.state === "awaiting_approval" && <Approval {...acting} isRead={isRead} />}
       {job.state === "awaiting_input" && <Question key={job.updatedAt} {...acting} />}
-      {!job.state.startsWith("awaiting") && (job.decision || mayCancel) && (
+      {!isWaiting(job) && (job.decision || mayCancel) && (
         <div class="row spread">
           <Decision job={job} />
           {mayCancel && <Cancel {...acting} />}

@@ -2,7 +2,7 @@
 
 import { batch, type Signal, signal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
-import type { Job } from "../../core/job.ts";
+import { awaitsPerson, hasEnded, type Job } from "../../core/job.ts";
 import { api, withQuery } from "../api.ts";
 
 const MAX_PAGES = 20;
@@ -14,8 +14,8 @@ export const waitingIds = signal<ReadonlySet<string>>(new Set());
 /** `data` is set once the list has been read. */
 export const waitingList = signal<{ data?: { isPartial: boolean }; error?: Error }>({});
 
-export const isWaiting = (job: Job | undefined): boolean => job?.state.startsWith("awaiting") ?? false;
-export const isOpen = (job: Job): boolean => isWaiting(job) || job.state === "queued" || job.state === "running";
+export const isWaiting = (job: Job | undefined): boolean => job !== undefined && awaitsPerson(job);
+export const isOpen = (job: Job): boolean => !hasEnded(job);
 export const jobWith = (id: string): Job | undefined => jobs.get(id)?.value;
 
 const stageOf = (job: Job) => (isWaiting(job) ? 0 : isOpen(job) ? ["queued", "running"].indexOf(job.state) + 1 : 3);
@@ -46,10 +46,15 @@ export function hearOf(job: Job): void {
 
 export const loadJob = async (id: string): Promise<void> => remember((await api<{ job: Job }>(`/jobs/${id}`)).job);
 
-/** The live state of a job that was seen somewhere. With `needsAll`, its large values and its result are fetched. */
-export function useJob(seen: Job, needsAll = false): Job {
+/** The live state of a job that was seen somewhere. */
+export function liveJob(seen: Job): Job {
   if (!jobs.has(seen.id)) jobs.set(seen.id, signal(seen));
-  const job = merged(jobWith(seen.id) as Job, seen);
+  return merged(jobWith(seen.id) as Job, seen);
+}
+
+/** With `needsAll`, the job's large values and its result are fetched. */
+export function useJob(seen: Job, needsAll = false): Job {
+  const job = liveJob(seen);
   const lacks = job.args === undefined || (job.state === "succeeded" && job.result === undefined);
   const mayBeStale = isOpen(job) && !waitingIds.peek().has(job.id);
   useEffect(() => {

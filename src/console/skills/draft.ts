@@ -2,15 +2,7 @@ import { signal } from "@preact/signals";
 import type { CallResult } from "../../core/call-result.ts";
 import type { Json, JsonObject } from "../../util/json.ts";
 import { ApiError, api } from "../api.ts";
-import {
-  type FormValue,
-  fromJson,
-  isComplete,
-  isFormObject,
-  mapMembers,
-  readValue,
-  writeValue,
-} from "../form/form-value.ts";
+import { type FormValue, fromJson, isComplete, isFormObject, readValue, writeValue } from "../form/form-value.ts";
 import { withoutRemoved } from "../form/shapes.ts";
 import { remember } from "../jobs/job-store.ts";
 import { t } from "../language.ts";
@@ -22,6 +14,20 @@ export type Run =
 
 /** How the call log and a job mark a value that they did not keep whole. */
 const NOT_KEPT = /\[redacted\]|… \(\d+ characters\)$|^…$/;
+
+const isCut = (value: FormValue) => isFormObject(value) && "…" in value;
+
+/** Undefined for a value that was not kept. A list or an object that lacks a part would pass for the whole, so it goes too. */
+function keptOf(value: FormValue): FormValue | undefined {
+  if (typeof value === "string") return NOT_KEPT.test(value) ? undefined : value;
+  if (Array.isArray(value)) {
+    const items = value.map(keptOf);
+    return items.includes(undefined) ? undefined : (items as FormValue[]);
+  }
+  if (!isFormObject(value)) return value;
+  const members = Object.entries(value).map(([name, item]) => [name, isCut(item) ? undefined : keptOf(item)]);
+  return Object.fromEntries(members.filter(([, item]) => item !== undefined));
+}
 
 /** What has been typed for one skill, and its latest run. It lasts as long as the page, and is never stored. */
 class Draft {
@@ -62,7 +68,7 @@ class Draft {
   /** A shortened or hidden value must not be sent as if it were the real one. */
   fillFromRecord(args: Json): void {
     const whole = fromJson(args);
-    const kept = mapMembers(whole, (_, item) => (typeof item === "string" && NOT_KEPT.test(item) ? undefined : item));
+    const kept = keptOf(whole) ?? {};
     this.fill(kept);
     this.hasGaps.value = writeValue(kept) !== writeValue(whole);
   }

@@ -4,8 +4,9 @@ import { t } from "../language.ts";
 import { ShowAll } from "./parts.tsx";
 
 const [SHOWN_LENGTH, SHOWN_KEYS] = [2000, 100];
-/** These draw nothing, or turn the text around them backwards. */
-const INVISIBLE = /[\u00ad\u061c\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff\u{e0000}-\u{e007f}]|[^\P{Cc}\n\t]/gu;
+/** These draw nothing, or turn the text around them backwards. An emoji's own joiner and selector are let be. */
+const INVISIBLE =
+  /(?!(?<=\p{Extended_Pictographic}\ufe0f?)(?:\u200d|\ufe0f))\p{Default_Ignorable_Code_Point}|[^\P{Cc}\n\t]/gu;
 
 const visible = (text: string) =>
   text.replace(INVISIBLE, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
