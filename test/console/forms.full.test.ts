@@ -129,7 +129,7 @@ test.each([502, 504])("a proxy's %i ends the run, and says that its outcome is u
 
 test("a secret of several lines keeps them through an edit, and curl has no secret of a map", async () => {
   const secret = { type: "string", writeOnly: true };
-  const { page, field, run, press, texts } = await formOf({
+  const { page, field, run, press } = await formOf({
     pem: secret,
     headers: { type: "object", additionalProperties: secret },
   });
@@ -140,7 +140,8 @@ test("a secret of several lines keeps them through an edit, and curl has no secr
   await page.keyboard.type("x");
   await page.keyboard.press("Backspace");
   expect(await run()).toBe('{"pem":"a\\nb","headers":{"x":"hidden"}}');
-  expect((await texts(".curl")).join()).not.toContain("hidden");
+  expect(await page.locator(".curl").innerText()).toContain('{"pem":"<pem>","headers":"<headers>"}');
+  expect(await field(/^pem/).evaluate((box) => getComputedStyle(box).webkitTextSecurity)).toBe("disc");
 });
 
 test("no branch seems chosen until it is, and choices that read alike are told apart", async () => {
