@@ -38,13 +38,13 @@ export const innerApprovals = (skill: Skill, layer: Layer): Skill[] =>
   skill.grants.length === 0 ? [] : innerSkills(skill, layer).filter(({ record }) => record.approval);
 
 /** Digests of all the records within a skill's reach. An approval is given for their `behaviour`. */
-export function fingerprintsOf(skill: Skill, layer: Layer): { fingerprint: string; behaviour: string } {
+export const fingerprintsOf = perLayer((skill, layer) => {
   const skills = reach(skill, layer);
   return {
     fingerprint: digest(skills.map(({ fingerprint }) => fingerprint).join()),
     behaviour: digest(skills.map(({ behaviour }) => behaviour).join()),
   };
-}
+});
 
 /** What an agent will call is not known. */
 const onlyReads = ({ record, code }: Skill) => record.readOnly && !code.agent;

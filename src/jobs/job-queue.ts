@@ -9,6 +9,8 @@ import type { Target } from "./job-targets.ts";
 import { runJob } from "./run-job.ts";
 
 const MANY_LANES = 50;
+/** With a backlog, jobs are chosen from the table, and their messages only have to be cleared away. */
+const CLEAR_OFFERS_MS = 250;
 
 /** Unlike `Promise.all`, it does not leave a claim under way when another has failed. */
 const allEnded = (claims: Promise<void>[]) => Promise.allSettled(claims).then(() => Promise.all(claims));
@@ -31,6 +33,7 @@ export class JobQueue {
   readonly #runs = new Set<Promise<void>>();
   /** Jobs may be waiting in the table, and go before new ones. */
   #hasBacklog = true;
+  #offeredAt = -Infinity;
   #pulling?: Promise<void>;
   /** Something happened during a pull, which may have missed it. */
   #pullAgain = false;
@@ -90,11 +93,17 @@ export class JobQueue {
 
   async #fillPlaces(db: Database, backend: Backend): Promise<void> {
     if (!backend.showsAsAlive) return;
+    if (!this.#hasBacklog || performance.now() - this.#offeredAt > CLEAR_OFFERS_MS)
+      await this.#startOffered(db, backend);
+    if (this.#hasBacklog) await this.#startInTurns(db);
+  }
+
+  async #startOffered(db: Database, backend: Backend): Promise<void> {
+    this.#offeredAt = performance.now();
     const offer = await backend.handOut();
     // With none, a job that was announced has gone to another process, which may not be able to start it.
     if (!offer) this.#hasBacklog = true;
     else await this.#startInOrder(await this.#take(db, offer));
-    if (this.#hasBacklog) await this.#startInTurns(db);
   }
 
   async #take(db: Database, { ids, take }: Offer): Promise<JobHead[]> {
@@ -181,6 +190,8 @@ export class JobQueue {
   async #start(job: JobHead, { skill, layer }: Target): Promise<void> {
     const place = { job, controller: new AbortController(), waitsFor: 0 };
     this.places.set(job.id, place);
+    // It cannot change while the job stays queued, so it is read beside the claim.
+    const input = this.parts.table.inputOf(job.id).catch(() => undefined);
     let claimed: JobHead | undefined;
     try {
       claimed = await this.parts.table.change(job, {
@@ -195,7 +206,7 @@ export class JobQueue {
       if (!claimed) this.places.delete(job.id);
     }
     if (!claimed) return;
-    const control = { signal: place.controller.signal, standAside: () => this.#standAside(place) };
+    const control = { input, signal: place.controller.signal, standAside: () => this.#standAside(place) };
     const run = runJob(this.parts, this.pipeline, claimed, control).finally(() => {
       this.#runs.delete(run);
       this.places.delete(job.id);

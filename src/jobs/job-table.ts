@@ -2,6 +2,7 @@ import { DispatchError } from "../core/errors.ts";
 import type { FairShare } from "../core/fair-share.ts";
 import type { ActOnJob, JobAct } from "../core/job.ts";
 import { BATCH_ROWS, bytesOf, inBatches } from "../store/batches.ts";
+import { kysely } from "../store/kysely.ts";
 import { isId, type Store } from "../store/store.ts";
 import type { Backend, Database, JobRow, Notice } from "../store/tables.ts";
 import { readTogether, together } from "../store/together.ts";
@@ -145,7 +146,9 @@ export class JobTable {
       // Replicas lock their rows in one order, or two that claim the same jobs could deadlock.
       const locked = () => db.selectFrom("skills_jobs").select("id").where(condition).orderBy("id").forUpdate();
       const statement = db.updateTable("skills_jobs").set(assignments).returning(HEAD);
-      return (this.store.isShared ? statement.where("id", "in", locked()) : statement.where(condition)).execute();
+      if (!this.store.isShared) return statement.where(condition).execute();
+      // As a join, it may be planned as a scan of the whole table.
+      return statement.where(kysely().sql<boolean>`id = any(array${locked()})`).execute();
     };
     return this.store.run((db, backend) => {
       if (!changes.some(({ state }) => state === "queued" || this.webhooks.wants(state))) return update(db);

@@ -102,12 +102,15 @@ export class Jobs {
     { waitMs = 0, signal }: { waitMs?: number; signal?: AbortSignal } = {},
   ): Promise<Job> {
     const deadline = performance.now() + waitMs;
-    let wake = () => {};
+    let wake: (notice?: Notice) => void = () => {};
     const isNews = (notice: Notice) => notice.id === id && (hasEnded(notice) || awaitsPerson(notice));
-    const undo = [this.parts.store.notices.add((notice) => isNews(notice) && wake()), onAbort(signal, () => wake())];
+    const undo = [
+      this.parts.store.notices.add((notice) => isNews(notice) && wake(notice)),
+      onAbort(signal, () => wake()),
+    ];
     try {
       for (let first: JobHead | undefined; ; ) {
-        const woken = new Promise<void>((resolve) => {
+        const woken = new Promise<Notice | undefined>((resolve) => {
           wake = resolve;
         });
         const job = await this.#head(caller, id);
@@ -115,7 +118,8 @@ export class Jobs {
         const left = deadline - performance.now();
         const needsPersonNow = awaitsPerson(job) && job.updated_at !== first.updated_at;
         if (hasEnded(job) || needsPersonNow || left <= 0 || signal?.aborted || this.closing) break;
-        await within(Math.min(left, LOOK_AGAIN_MS), woken);
+        const notice = await within(Math.min(left, LOOK_AGAIN_MS), woken);
+        if (notice && hasEnded(notice)) break;
       }
     } finally {
       for (const stop of undo) stop();

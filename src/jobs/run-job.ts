@@ -7,7 +7,7 @@ import { View } from "../core/view.ts";
 import type { JobRow } from "../store/tables.ts";
 import { messageOf } from "../util/text.ts";
 import type { CallTaker, JobParts } from "./job-parts.ts";
-import { admissionOf, CANCELLED_UNRUN, ending, INTERRUPTED, type JobHead } from "./job-row.ts";
+import { admissionOf, CANCELLED_UNRUN, ending, INTERRUPTED, type JobHead, type JobInput } from "./job-row.ts";
 import type { Target } from "./job-targets.ts";
 
 const PROGRESS_MS = 200;
@@ -16,7 +16,7 @@ const REST_MS = 500;
 const MAX_ATTEMPTS = 10;
 
 type Changes = Partial<JobRow>;
-type Control = Pick<RunningJob, "standAside"> & { signal: AbortSignal };
+type Control = Pick<RunningJob, "standAside"> & { signal: AbortSignal; input: Promise<JobInput | undefined> };
 
 /** What becomes of a job whose run was cut off. Only one with no side effects is safe to run again. */
 export const afterInterruption = (job: JobHead): Changes =>
@@ -44,12 +44,12 @@ function afterFailure(job: JobHead, error: ErrorInfo, isClosing: boolean): Chang
 }
 
 async function callFor(
-  { table, targets, registry, rights, settings }: JobParts,
+  { targets, registry, rights, settings }: JobParts,
   pipeline: CallTaker,
   job: JobHead,
-  { signal, standAside, onProgress }: Control & Pick<CallRequest, "onProgress">,
+  { input: reading, signal, standAside, onProgress }: Control & Pick<CallRequest, "onProgress">,
 ): Promise<Changes> {
-  const input = await table.inputOf(job.id).catch(() => undefined);
+  const input = await reading;
   // A reload may have come since the job was claimed.
   const target = targets.toRun(job);
   if (signal.aborted) return CANCELLED_UNRUN;

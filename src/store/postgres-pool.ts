@@ -7,6 +7,11 @@ const SERVER_PROCESS = "pid || ' ' || extract(epoch from backend_start)";
 const IDENTIFY = `select ${SERVER_PROCESS} as name from pg_stat_activity where pid = pg_backend_pid()`;
 const TERMINATE = `select pg_terminate_backend(pid) from pg_stat_activity where ${SERVER_PROCESS} = any($1)`;
 const TERMINATE_WAIT_MS = 3000;
+/**
+ * A queue's statistics are always stale, and its indexes are full of dead rows. Only a plain index scan marks those, so
+ * that the next one skips them. A scan that is turned off but cannot be avoided would look costly enough to compile.
+ */
+const PREFER_INDEXES = "set enable_bitmapscan = off; set enable_seqscan = off; set jit = off";
 
 const ignore = () => {};
 
@@ -37,8 +42,10 @@ export class PostgresPool {
   async connect(): Promise<{ query: Query; release(discard?: boolean): void }> {
     const client = await this.#pool.connect().catch(explainTls);
     try {
-      if (!this.#serverProcesses.has(client))
+      if (!this.#serverProcesses.has(client)) {
+        await client.query(PREFER_INDEXES);
         this.#serverProcesses.set(client, (await client.query(IDENTIFY)).rows[0].name);
+      }
       if (this.#inDoubt.size > 0) await this.#endDoubt(client);
     } catch (error) {
       client.release(true);

@@ -13,7 +13,7 @@ const { CompiledQuery, Kysely, PostgresDialect, sql } = kysely();
 
 const QUEUE = "jobs";
 const YEAR_MS = 365 * 86_400_000;
-const HANDED_OUT_AT_ONCE = 100;
+const HANDED_OUT_AT_ONCE = 1000;
 /** After a restart of the database no process has its lock, and the living need time to take theirs again. */
 const ABSENCE_MS = 5000;
 
@@ -111,7 +111,7 @@ export class PostgresBackend implements Backend {
     const messages = await this.#boss.fetch<{ id: string }>(QUEUE, { batchSize: HANDED_OUT_AT_ONCE });
     const take = async (declined: string[]) => {
       const taken = messages.filter(({ data }) => !declined.includes(data.id)).map(({ id }) => id);
-      if (taken.length > 0) await this.#boss.complete(QUEUE, taken);
+      if (taken.length > 0) await this.#boss.deleteJob(QUEUE, taken);
     };
     return messages.length > 0 ? { ids: messages.map(({ data }) => data.id), take } : undefined;
   }

@@ -12,6 +12,8 @@ import type { Backend, Database, Notice } from "./tables.ts";
 import { together } from "./together.ts";
 
 const RETRY_MS = 500;
+/** Under load, notices gather for this long, and share a statement. */
+const NOTICE_PAUSE_MS = 10;
 const LAST_NOTICES_MS = 1000;
 
 /** Ids come from callers, and PostgreSQL fails on some text that is none. */
@@ -29,6 +31,7 @@ export class Store {
   #published: Promise<unknown> = Promise.resolve();
   readonly #publish = together(async (notices: Notice[]) => {
     await this.run((_, backend) => backend.publish(notices));
+    await sleep(NOTICE_PAUSE_MS);
     return notices;
   });
 
