@@ -11,22 +11,21 @@ const LANE = ["owner", "manifest", "layer", "fingerprint", "admission"] as const
 
 /** Steps through the index from one lane to the next. */
 const laneQuery = once(() => {
-  const { sql } = kysely();
-  const laneOf = (table: string) => sql.join(LANE.map((column) => sql.ref(`${table}.${column}`)));
-  const firstWhere = (condition: unknown) => sql`(
-  select later.id from skills_jobs later where later.state = 'queued' and ${condition}
-  order by ${laneOf("later")}, later.created_at, later.id limit 1)`;
-  return sql<JobHead>`
-  with recursive firsts (id) as (
-    select ${firstWhere(sql`true`)}
-    union all
-    select ${firstWhere(sql`(${laneOf("later")}) > (${laneOf("job")})`)}
-    from firsts join skills_jobs job on job.id = firsts.id)
-  select ${sql.join(HEAD.map((column) => sql.ref(`job.${column}`)))} from firsts join skills_jobs job on job.id = firsts.id`;
+  const laneOf = (table: string) => LANE.map((column) => `${table}.${column}`).join();
+  const firstWhere = (condition: string) => `(
+    select later.id from skills_jobs later where later.state = 'queued' and ${condition}
+    order by ${laneOf("later")}, later.created_at, later.id limit 1)`;
+  return kysely().CompiledQuery.raw(`
+    with recursive firsts (id) as (
+      select ${firstWhere("true")}
+      union all
+      select ${firstWhere(`(${laneOf("later")}) > (${laneOf("job")})`)}
+      from firsts join skills_jobs job on job.id = firsts.id)
+    select ${HEAD.map((column) => `job.${column}`)} from firsts join skills_jobs job on job.id = firsts.id`);
 });
 
 export const firstOfEachLane = async (db: Database, manifest: string): Promise<JobHead[]> =>
-  (await laneQuery().execute(db)).rows.filter((job) => job.manifest === manifest);
+  (await db.executeQuery<JobHead>(laneQuery())).rows.filter((job) => job.manifest === manifest);
 
 export const inLaneOf =
   (job: JobHead): JobCondition =>

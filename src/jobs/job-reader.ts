@@ -5,8 +5,8 @@ import { bytesOf, thatFit } from "../store/batches.ts";
 import { kysely } from "../store/kysely.ts";
 import type { Store } from "../store/store.ts";
 import type { Database, Tables } from "../store/tables.ts";
-import { readTogether } from "../store/together.ts";
 import { HEAD, type JobHead, type JobValues, jobOf } from "./job-row.ts";
+import { readById } from "./read-by-id.ts";
 
 const MAX_SHOWN_BYTES = 256 * 1024;
 const ROWS_AT_ONCE = 10;
@@ -57,11 +57,11 @@ const clippedJobOf = (row: ClippedRow): Job => (row.is_clipped ? { ...jobOf(row)
 /** Jobs as callers see them. */
 export class JobReader {
   #largeReads: Promise<unknown> = Promise.resolve();
-  readonly #clippedRow = readTogether((ids) =>
-    this.store.run((db) => selectClipped(db, ALL).where("id", "in", ids).execute()),
-  );
+  readonly #clippedRow;
 
-  constructor(private readonly store: Store) {}
+  constructor(private readonly store: Store) {
+    this.#clippedRow = readById(store, (db) => selectClipped(db, ALL));
+  }
 
   async clipped(id: string): Promise<Job | undefined> {
     const row = await this.#clippedRow(id);

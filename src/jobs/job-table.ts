@@ -5,7 +5,7 @@ import { BATCH_ROWS, bytesOf, inBatches } from "../store/batches.ts";
 import { kysely } from "../store/kysely.ts";
 import { isId, type Store } from "../store/store.ts";
 import type { Backend, Database, JobRow, Notice } from "../store/tables.ts";
-import { readTogether, together } from "../store/together.ts";
+import { together } from "../store/together.ts";
 import { Listeners } from "../util/listeners.ts";
 import {
   type Assignments,
@@ -18,6 +18,7 @@ import {
 } from "./job-changes.ts";
 import { refusalsFor } from "./job-room.ts";
 import { HEAD, type JobHead, type JobInput } from "./job-row.ts";
+import { readById } from "./read-by-id.ts";
 import type { Webhooks } from "./webhooks.ts";
 
 /** The database stopped answering just as a job was committed, so the job may or may not exist. */
@@ -35,12 +36,8 @@ export class JobTable {
   /** Tells of what was done to a job, in the process that did it. */
   readonly acts = new Listeners<ActOnJob>();
 
-  readonly #head = readTogether((ids) =>
-    this.store.run((db) => db.selectFrom("skills_jobs").select(HEAD).where("id", "in", ids).execute()),
-  );
-  readonly #input = readTogether((ids) =>
-    this.store.run((db) => db.selectFrom("skills_jobs").select(["id", "input"]).where("id", "in", ids).execute()),
-  );
+  readonly #head;
+  readonly #input;
   readonly #add = together((rows: JobRow[]) => this.#insert(rows), { lengthOf });
   readonly #change = together((group: JobChange[]) => this.#changeEach(group), {
     keyOf: ({ expected }) => expected.id,
@@ -52,7 +49,10 @@ export class JobTable {
     private readonly webhooks: Webhooks,
     private readonly maxOpenJobs: number,
     private readonly shares: FairShare,
-  ) {}
+  ) {
+    this.#head = readById(store, (db) => db.selectFrom("skills_jobs").select(HEAD));
+    this.#input = readById(store, (db) => db.selectFrom("skills_jobs").select(["id", "input"]));
+  }
 
   async find(id: string): Promise<JobHead | undefined> {
     if (!isId(id) || !this.store.exists) return undefined;

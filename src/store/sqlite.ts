@@ -9,6 +9,8 @@ const { Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler, sql } = 
 
 const NOTICE_POLL_MS = 200;
 const NOTICE_LIFE_MS = 60_000;
+/** Commits are slower while an emptied write-ahead log grows again, so under load it is emptied less often. */
+const [QUIET_MS, LONGEST_UNTIDY_MS] = [100, 10_000];
 
 /** A process holds a lock on a file of its own. The system frees it at death, and not for a pause or a busy thread. */
 function lock(file: string): Sqlite.Database | undefined {
@@ -34,7 +36,8 @@ export class SqliteBackend implements Backend {
   readonly showsAsAlive = true;
   readonly #locks: string;
   readonly #driver: SqliteDriver;
-  #isTidy = true;
+  /** When the first and the last change since the last tidying were made. */
+  #changes?: { first: number; last: number };
   #ownLock?: Sqlite.Database;
   #poll?: NodeJS.Timeout;
 
@@ -94,7 +97,7 @@ export class SqliteBackend implements Backend {
   }
 
   async publish(notices: Notice[]): Promise<void> {
-    this.#isTidy = false;
+    this.#changes = { first: this.#changes?.first ?? performance.now(), last: performance.now() };
     if (readdirSync(this.#locks).length < 2) return;
     const rows = notices.map((notice) => sql`(${this.process}, ${JSON.stringify(notice)}, ${Date.now()})`);
     await sql`insert into skills_notices (process, notice, updated_at) values ${sql.join(rows)}`.execute(this.db);
@@ -108,18 +111,24 @@ export class SqliteBackend implements Backend {
   }
 
   async tidy(): Promise<void> {
-    if (this.#isTidy) return;
+    const now = performance.now();
+    const { first = now, last = now } = this.#changes ?? {};
+    if (now - last > QUIET_MS || now - first > LONGEST_UNTIDY_MS) await this.#tidyNow();
+  }
+
+  async #tidyNow(): Promise<void> {
+    if (!this.#changes) return;
     // The newest notice stays, or positions would start again from 1.
     const old = sql`updated_at < ${Date.now() - NOTICE_LIFE_MS} and position < (select max(position) from skills_notices)`;
     await sql`delete from skills_notices where ${old}`.execute(this.db);
     // Erased arguments would otherwise live on in the write-ahead log. If another process is busy, the next round does it.
     await this.#driver.exec("pragma wal_checkpoint(truncate)");
-    this.#isTidy = statSync(`${this.file}-wal`).size === 0;
+    if (statSync(`${this.file}-wal`).size === 0) this.#changes = undefined;
   }
 
   async close(): Promise<void> {
     clearInterval(this.#poll);
-    await this.tidy().catch(() => {});
+    await this.#tidyNow().catch(() => {});
     await this.db.destroy();
     if (this.#ownLock) unlock(this.#ownLock, join(this.#locks, this.process));
   }

@@ -63,10 +63,3 @@ export function together<Item, Result>(work: (items: Item[]) => Promise<Result[]
       if (!isDraining) void drain();
     });
 }
-
-/** For reading rows by their ids. */
-export const readTogether = <Row extends { id: string }>(read: (ids: string[]) => Promise<Row[]>) =>
-  together(async (ids: string[]) => {
-    const rows = new Map((await read([...new Set(ids)])).map((row) => [row.id, row]));
-    return ids.map((id) => rows.get(id));
-  });
