@@ -12,36 +12,43 @@ export interface JobChange {
   changes: Partial<JobRow>;
 }
 
-export function stamped(changes: Partial<JobRow>): Partial<JobRow> {
+/** A job that ends keeps nothing that only its run needs. */
+export function completed(changes: Partial<JobRow>): Partial<JobRow> {
   const ends = changes.state !== undefined && hasEnded({ state: changes.state });
-  return { ...changes, ...(ends && { input: null, request: null, expires_at: null }), updated_at: Date.now() };
+  return ends ? { ...changes, input: null, request: null, expires_at: null } : changes;
 }
 
 export const lengthOf = (row: Partial<JobRow>): number =>
   Object.values(row).reduce<number>((sum, value) => sum + (typeof value === "string" ? value.length : 0), 0);
 
-/** Most jobs of a group are expected to be alike, so each expectation is written once. */
-export function asExpected(group: JobChange[]): JobCondition {
-  const idsByExpectation = new Map<string, string[]>();
-  for (const { id, state, process, attempts } of group.map(({ expected }) => expected)) {
-    const expectation = JSON.stringify({ state, process, attempts });
-    idsByExpectation.set(expectation, [...(idsByExpectation.get(expectation) ?? []), id]);
+/** Most jobs of a group are alike, so a statement has each value once, with the ids of the jobs that it is for. */
+function idsBy<Value>(group: JobChange[], valueFor: (change: JobChange) => Value | undefined): [Value, string[]][] {
+  const ids = new Map<Value, string[]>();
+  for (const change of group) {
+    const value = valueFor(change);
+    if (value !== undefined) ids.set(value, [...(ids.get(value) ?? []), change.expected.id]);
   }
-  return (eb) =>
-    eb.or([...idsByExpectation].map(([expectation, ids]) => eb("id", "in", ids).and(eb.and(JSON.parse(expectation)))));
+  return [...ids];
+}
+
+export function asExpected(group: JobChange[]): JobCondition {
+  const expectations = idsBy(group, ({ expected: { state, process, attempts } }) =>
+    JSON.stringify({ state, process, attempts }),
+  );
+  return (eb) => eb.or(expectations.map(([fields, ids]) => eb("id", "in", ids).and(eb.and(JSON.parse(fields)))));
 }
 
 /** One statement's assignments, which give each job of a group its own values. */
 export function assignmentsFor(group: JobChange[]): Assignments {
-  const { sql } = kysely();
+  const { sql, expressionBuilder } = kysely();
+  const eb = expressionBuilder<Tables, "skills_jobs">();
   const columns = new Set(group.flatMap(({ changes }) => Object.keys(changes) as (keyof JobRow)[]));
   const assignment = (column: keyof JobRow) => {
-    const first = group[0]?.changes[column];
-    if (group.every(({ changes }) => changes[column] === first)) return first;
-    const cases = group
-      .filter(({ changes }) => changes[column] !== undefined)
-      .map(({ expected, changes }) => sql`when ${expected.id} then ${changes[column]}`);
-    return sql`case id ${sql.join(cases, sql` `)} else ${sql.ref(column)} end`;
+    const values = idsBy(group, ({ changes }) => changes[column]);
+    const [first, idsOfFirst = group] = values[0] ?? [];
+    if (idsOfFirst.length === group.length) return first;
+    const cases = values.map(([value, ids]) => sql`when ${eb("id", "in", ids)} then ${value}`);
+    return sql`case ${sql.join(cases, sql` `)} else ${sql.ref(column)} end`;
   };
-  return Object.fromEntries([...columns].map((column) => [column, assignment(column)]));
+  return Object.fromEntries([...columns].sort().map((column) => [column, assignment(column)]));
 }

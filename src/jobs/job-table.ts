@@ -11,10 +11,10 @@ import {
   type Assignments,
   asExpected,
   assignmentsFor,
+  completed,
   type JobChange,
   type JobCondition,
   lengthOf,
-  stamped,
 } from "./job-changes.ts";
 import { refusalsFor } from "./job-room.ts";
 import { HEAD, type JobHead, type JobInput } from "./job-row.ts";
@@ -78,7 +78,7 @@ export class JobTable {
 
   /** Gives the changed row, or undefined if the job was no longer as `expected`. */
   async change(expected: JobChange["expected"], changes: Partial<JobRow>, act?: JobAct): Promise<JobHead | undefined> {
-    const row = await this.#change({ expected, changes: stamped(changes) });
+    const row = await this.#change({ expected, changes: completed(changes) });
     if (row) this.#tell([row], act);
     return row;
   }
@@ -96,7 +96,7 @@ export class JobTable {
       () => this.store.run((db) => find(db).execute()),
       async (ids) => {
         const stillMeetsIt: JobCondition = (eb) => eb.and([eb("id", "in", ids), condition(eb)]);
-        const changed = await this.#update(stillMeetsIt, stamped(changes), [changes]);
+        const changed = await this.#update(stillMeetsIt, completed(changes), [changes]);
         this.#tell(changed, act);
         count += changed.length;
       },
@@ -145,7 +145,10 @@ export class JobTable {
     const update = (db: Database) => {
       // Replicas lock their rows in one order, or two that claim the same jobs could deadlock.
       const locked = () => db.selectFrom("skills_jobs").select("id").where(condition).orderBy("id").forUpdate();
-      const statement = db.updateTable("skills_jobs").set(assignments).returning(HEAD);
+      const statement = db
+        .updateTable("skills_jobs")
+        .set({ ...assignments, updated_at: Date.now() })
+        .returning(HEAD);
       if (!this.store.isShared) return statement.where(condition).execute();
       // As a join, it may be planned as a scan of the whole table.
       return statement.where(kysely().sql<boolean>`id = any(array${locked()})`).execute();
