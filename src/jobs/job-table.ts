@@ -114,22 +114,20 @@ export class JobTable {
   /** For each row, the id of its job, or why there is no room for it. */
   async #insert(rows: JobRow[], twinned?: JobRow): Promise<(string | DispatchError)[]> {
     let isCommitting = false;
-    const adding = this.store.run((db, backend) =>
-      db.transaction().execute(async (transaction) => {
-        if (twinned) {
-          await backend.lock(transaction, `${twinned.request}`);
-          const twin = await this.#twinOf(twinned, transaction);
-          if (twin) return [twin.id];
-        }
-        const owners = rows.map(({ owner }) => owner);
-        const refusals = await refusalsFor(transaction, owners, this.shares, this.maxOpenJobs);
-        const admitted = rows.filter((_, index) => !refusals[index]);
-        if (admitted.length > 0) await transaction.insertInto("skills_jobs").values(admitted).execute();
-        await this.#passOn(admitted, transaction, backend);
-        isCommitting = true;
-        return rows.map(({ id }, index) => refusals[index] ?? id);
-      }),
-    );
+    const adding = this.#transact(async (transaction, backend) => {
+      if (twinned) {
+        await backend.lock(transaction, `${twinned.request}`);
+        const twin = await this.#twinOf(twinned, transaction);
+        if (twin) return [twin.id];
+      }
+      const owners = rows.map(({ owner }) => owner);
+      const refusals = await refusalsFor(transaction, owners, this.shares, this.maxOpenJobs);
+      const admitted = rows.filter((_, index) => !refusals[index]);
+      if (admitted.length > 0) await transaction.insertInto("skills_jobs").values(admitted).execute();
+      await this.#passOn(admitted, transaction, backend);
+      isCommitting = true;
+      return rows.map(({ id }, index) => refusals[index] ?? id);
+    });
     return adding.catch((error: DispatchError) => {
       throw isCommitting && this.store.isShared ? new UnconfirmedJob(error.code, error.message, error.extra) : error;
     });
@@ -153,14 +151,21 @@ export class JobTable {
       // As a join, it may be planned as a scan of the whole table.
       return statement.where(kysely().sql<boolean>`id = any(array${locked()})`).execute();
     };
-    return this.store.run((db, backend) => {
-      if (!changes.some(({ state }) => state === "queued" || this.webhooks.wants(state))) return update(db);
-      return db.transaction().execute(async (transaction) => {
-        const changed = await update(transaction);
-        await this.#passOn(changed, transaction, backend);
-        return changed;
-      });
+    const hasMessages = changes.some(({ state }) => state === "queued" || this.webhooks.wants(state));
+    if (!hasMessages) return this.store.run((_, backend) => backend.write(update));
+    return this.#transact(async (transaction, backend) => {
+      const changed = await update(transaction);
+      await this.#passOn(changed, transaction, backend);
+      return changed;
     });
+  }
+
+  #transact<T>(work: (transaction: Database, backend: Backend) => Promise<T>): Promise<T> {
+    return this.store.run((_, backend) =>
+      backend.write((db) =>
+        db.isTransaction ? work(db, backend) : db.transaction().execute((own) => work(own, backend)),
+      ),
+    );
   }
 
   /** Gives the queue and the webhooks their messages, in the transaction that gave the jobs their state. */

@@ -57,6 +57,10 @@ export class PostgresBackend implements Backend {
     await sql`select pg_advisory_xact_lock(hashtext(${name}))`.execute(transaction);
   }
 
+  write<T>(work: (db: Database) => Promise<T>): Promise<T> {
+    return work(this.db);
+  }
+
   async join(onNotice: (notice: Notice) => void): Promise<void> {
     await this.db.transaction().execute(async (transaction) => {
       await this.lock(transaction, MIGRATION_LOCK);

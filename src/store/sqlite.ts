@@ -4,6 +4,7 @@ import Sqlite from "libsql";
 import { kysely } from "./kysely.ts";
 import { isLocked, SqliteDriver } from "./sqlite-driver.ts";
 import type { Backend, Database, Notice, Tables } from "./tables.ts";
+import { together } from "./together.ts";
 
 const { Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler, sql } = kysely();
 
@@ -40,6 +41,15 @@ export class SqliteBackend implements Backend {
   #changes?: { first: number; last: number };
   #ownLock?: Sqlite.Database;
   #poll?: NodeJS.Timeout;
+  readonly #write = together(
+    (works: ((db: Database) => Promise<unknown>)[]) =>
+      this.db.transaction().execute(async (transaction) => {
+        const results: unknown[] = [];
+        for (const work of works) results.push(await work(transaction));
+        return results;
+      }),
+    { isOfGroups: true },
+  );
 
   constructor(
     private readonly file: string,
@@ -61,6 +71,11 @@ export class SqliteBackend implements Backend {
 
   /** Every transaction has the write lock. */
   async lock(): Promise<void> {}
+
+  /** A commit holds the thread until the disk has it, so there should be few. */
+  write<T>(work: (db: Database) => Promise<T>): Promise<T> {
+    return this.#write(work) as Promise<T>;
+  }
 
   async join(onNotice: (notice: Notice) => void): Promise<void> {
     // Under the write lock, so that no process clears away another's file before that one has locked it.

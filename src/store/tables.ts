@@ -118,6 +118,8 @@ export interface Backend {
   readonly showsAsAlive: boolean;
   /** Makes other transactions that ask for this name wait until this one ends. */
   lock(transaction: Database, name: string): Promise<void>;
+  /** For a group's write. It may be given a transaction that it shares with other groups, and they then fail together. */
+  write<T>(work: (db: Database) => Promise<T>): Promise<T>;
   /** Shows this process as alive, and begins to pass on other processes' notices. */
   join(onNotice: (notice: Notice) => void): Promise<void>;
   isAlive(process: string): Promise<boolean>;

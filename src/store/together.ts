@@ -17,7 +17,22 @@ export interface Grouping<Item> {
   keyOf?(item: Item): string;
   /** In characters. */
   lengthOf?(item: Item): number;
+  /** Its items are other groups, which all set out at one moment, so it waits for no further turn of the event loop. */
+  isOfGroups?: boolean;
 }
+
+let turn: Promise<void> | undefined;
+
+/** The event loop's next turn, at one moment for all who wait for it. */
+function sharedTurn(): Promise<void> {
+  turn ??= nextTurn().then(() => {
+    turn = undefined;
+  });
+  return turn;
+}
+
+/** Once every promise that can go on now has done so. */
+const endOfMoment = () => new Promise<void>((resolve) => queueMicrotask(() => process.nextTick(resolve)));
 
 function takeGroup<Each extends { item: Item }, Item>(waiting: Each[], { keyOf, lengthOf }: Grouping<Item>): Each[] {
   const keys = new Set<string>();
@@ -51,7 +66,7 @@ export function together<Item, Result>(work: (items: Item[]) => Promise<Result[]
   async function drain(): Promise<void> {
     isDraining = true;
     while (waiting.length > 0) {
-      await nextTurn();
+      await (grouping.isOfGroups ? endOfMoment() : sharedTurn());
       await within(MAX_WAIT_MS, settle(takeGroup(waiting, grouping)));
     }
     isDraining = false;
