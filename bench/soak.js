@@ -1,6 +1,6 @@
-// Mixed load on loopback, with reloads, crashes, rude clients and a model that stalls. It fails if a healthy call does,
-// if memory, file handles or child processes keep growing, or if SIGTERM loses a call or a log line. Needs Linux.
-// Usage: node bench/soak.js [minutes]
+// Mixed load on loopback, with reloads, crashes, rude clients, and a model and an issuer that fail. It fails if a healthy
+// call does, if memory, handles, connections or children keep growing, or if SIGTERM loses a call or a log line.
+// Needs Linux, Python and PostgreSQL. Usage: node bench/soak.js [minutes]
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
@@ -8,57 +8,96 @@ import { createServer } from "node:http";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { median, post, scratchProject, spawnService, statusOf } from "./support.js";
+import { issuerDocument, tokenFor } from "./issuer.js";
+import { soakProject } from "./soak-project.js";
+import { median, newPostgresUrl, post, sharedPostgres, spawnService, statusOf } from "./support.js";
 
-const endAt = performance.now() + Number(process.argv[2] ?? 10) * 60_000;
-const skill = (name, entry, fields) => ({ name, description: name, entry, parameters: { type: "object" }, ...fields });
-const records = (round) => [
-  skill("inline", "a.ts:echo", { description: `Round ${round}` }),
-  skill("worker", "a.ts:echo", { isolation: "worker" }),
-  skill("python", "a.py:echo"),
-  skill("slow", "a.ts:slow"),
-  skill("large", "a.ts:large"),
-  skill("bad_worker", "a.ts:bad", { isolation: "worker", timeoutMs: 200 }),
-  skill("bad_python", "b.py:bad", { timeoutMs: 200 }),
-];
-const handlers = (round) => `// ${round}
-export const echo = (args: object) => args;
-export const slow = (args: object) => new Promise((done) => setTimeout(done, 1000, args));
-export const large = () => "x".repeat(1e6);
-export function bad({ n }: { n: number }) { if (n % 2) process.exit(1); while (true); }`;
-const place = scratchProject(records(0), {
-  "a.ts": handlers(0),
-  "a.py": "def echo(**args):\n    return args\n",
-  "b.py": "import os, time\ndef bad(n):\n    os._exit(1) if n % 2 else time.sleep(60)\n",
-});
+async function listening(answer) {
+  const server = createServer(answer).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  return `http://127.0.0.1:${server.address().port}`;
+}
 
-const model = createServer(() => {}).listen(0, "127.0.0.1");
-await once(model, "listening");
+let isIssuerUp = true;
+const issuer = await listening((_, response) =>
+  isIssuerUp ? response.end(JSON.stringify(issuerDocument(issuer))) : response.destroy(),
+);
+const postgresUrl = await newPostgresUrl();
+const place = soakProject(issuer, postgresUrl);
 const { child, url } = await spawnService(place, {
-  LLM_BASE_URL: `http://127.0.0.1:${model.address().port}`,
+  LLM_BASE_URL: await listening(() => {}),
   LLM_MODEL: "stalls",
   LLM_TIMEOUT_MS: "2000",
   SKILLS_LOG_FILE_BYTES: "500000000",
 });
+const endAt = performance.now() + Number(process.argv[2] ?? 10) * 60_000;
+
+const bearer = (user, claims) => ({ authorization: `Bearer ${tokenFor(issuer, user, claims)}` });
+const regular = bearer("regular", { exp: Math.floor(Date.now() / 1000) + 86_400 });
+const call = (name, args, headers) =>
+  post(`${url}/skills/${name}`, args, { ...regular, ...headers }).catch((error) => ({ error: `${error.cause}` }));
 
 const answered = new Set();
 const failures = [];
-async function healthy(name, n) {
-  const outcome = await post(`${url}/skills/${name}`, { n }).catch((error) => ({ error: `${error.cause}` }));
-  if (outcome.result?.n === n) answered.add(outcome.callId);
-  else failures.push([name, outcome.error]);
+function expectEcho(label, n, { result, callId, error }) {
+  if (result?.n !== n) failures.push([label, error]);
+  else answered.add(callId);
 }
+
+const healthy = async (name, n, headers) => expectEcho(name, n, await call(name, { n }, headers));
+
+async function job(n) {
+  const { job: begun, error } = await call("inline", { n }, { prefer: "respond-async", "idempotency-key": `${n}` });
+  const ended = begun && (await (await fetch(`${url}/jobs/${begun.id}?wait=20`, { headers: regular })).json()).job;
+  expectEcho("job", n, { error, ...ended, callId: begun?.id });
+}
+
+async function mcp(method, params) {
+  const _meta = {
+    "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+    "io.modelcontextprotocol/clientCapabilities": { extensions: { "io.modelcontextprotocol/tasks": {} } },
+  };
+  const headers = {
+    "mcp-protocol-version": "2026-07-28",
+    "mcp-method": method,
+    "mcp-name": params.name ?? params.taskId,
+  };
+  const body = { jsonrpc: "2.0", id: 1, method, params: { ...params, _meta } };
+  return (await post(`${url}/mcp`, body, { ...regular, ...headers, accept: "application/json" })).result;
+}
+
+/** Every third is cancelled. */
+async function task(n) {
+  const { taskId } = await mcp("tools/call", { name: "task", arguments: { n } });
+  if (n % 3 === 0) await mcp("tasks/cancel", { taskId });
+  let state;
+  do state = await sleep(200).then(() => mcp("tasks/get", { taskId }));
+  while (state.status === "working");
+  if (n % 3 === 0) assert.equal(state.status, "cancelled");
+  else expectEcho("task", n, { result: state.result?.structuredContent, callId: taskId, error: state });
+}
+
+async function runCode(n) {
+  const outcome = await call("run_code", { code: `return await skills.inline({ n: ${n} })` });
+  expectEcho("run_code", n, { ...outcome, result: outcome.result?.result });
+}
+
+const BAD_CODE = ["while (true);", "const all = []; while (true) all.push(new Array(1e5).fill(1));"];
+const fails = async (name, args, headers) => assert.equal((await call(name, args, headers)).ok, false, name);
 
 function rude(request, ms) {
   const socket = connect(new URL(url).port, "127.0.0.1")
     .on("error", () => {})
     .pause();
-  socket.write(`${request} HTTP/1.1\r\nHost: localhost\r\nContent-Length: 0\r\n\r\n`);
+  const headers = `Host: localhost\r\nAuthorization: ${regular.authorization}\r\nContent-Length: 0`;
+  socket.write(`${request} HTTP/1.1\r\n${headers}\r\n\r\n`);
   setTimeout(() => socket.destroy(), ms);
 }
 
 const samples = [];
-function sample() {
+async function sample() {
+  const sessions = "select 1 from pg_stat_activity where datname = current_database() and pid <> pg_backend_pid()";
+  const connections = await (await sharedPostgres()).query(postgresUrl, sessions);
   const children = readdirSync(`/proc/${child.pid}/task`).flatMap((task) => {
     try {
       return readFileSync(`/proc/${child.pid}/task/${task}/children`, "utf8").match(/\d+/g) ?? [];
@@ -69,6 +108,7 @@ function sample() {
   samples.push({
     mb: Math.round(statusOf(child, "VmRSS")),
     handles: readdirSync(`/proc/${child.pid}/fd`).length,
+    connections: connections.length,
     children: children.length,
   });
 }
@@ -77,21 +117,30 @@ async function every(ms, act) {
   for (let round = 1; performance.now() < endAt; round++) await Promise.all([act(round), sleep(ms)]);
 }
 
+await healthy("inline", 0);
 await Promise.all([
-  ...["inline", "inline", "worker", "python"].map((name) => every(10, (n) => healthy(name, n))),
-  every(200, async (n) => {
-    const { job } = await post(`${url}/skills/inline`, { n }, { prefer: "respond-async", "idempotency-key": `${n}` });
-    const ended = await (await fetch(`${url}/jobs/${job.id}?wait=20`)).json();
-    if (ended.job.result?.n !== n) failures.push(["job", ended]);
-  }),
-  ...["bad_worker", "bad_python"].map((name) =>
-    every(3000, async (n) => assert.equal((await post(`${url}/skills/${name}`, { n })).ok, false)),
+  ...["inline", "worker", "python", "postgres", "sqlite", "mounted_echo"].map((name) =>
+    every(20, (n) => healthy(name, n)),
   ),
-  every(2000, async () => assert.equal((await post(`${url}/chat`, { message: "hi" })).error.code, "LLM_ERROR")),
+  every(20, (n) => healthy("inline", n, bearer(`user ${n}`))),
+  every(200, job),
+  every(200, task),
+  every(200, runCode),
+  ...["bad_worker", "bad_python", "bad_hook", "bad_postgres", "bad_sqlite", "bad_mounted_fail"].map((name) =>
+    every(3000, (n) => fails(name, { n })),
+  ),
+  every(3000, (n) => fails("run_code", { code: BAD_CODE[n % 2] })),
+  every(500, (n) => fails("inline", {}, n % 2 ? bearer("late", { exp: 1 }) : { authorization: "Bearer not.a.token" })),
+  every(30_000, (round) => {
+    isIssuerUp = round % 2 === 1;
+  }),
+  every(2000, async () =>
+    assert.equal((await post(`${url}/chat`, { message: "hi" }, regular)).error.code, "LLM_ERROR"),
+  ),
   every(250, () => rude("POST /skills/slow", 50)),
   every(1000, () => ["POST /skills/large", "GET /events"].map((request) => rude(request, 10_000))),
-  every(2000, (round) => place.save(records(round))),
-  every(10_000, (round) => place.write("a.ts", handlers(round))),
+  every(2000, place.editManifest),
+  every(10_000, place.editCode),
   every(2000, sample),
 ]);
 
@@ -99,7 +148,6 @@ const last = Array.from({ length: 50 }, (_, n) => healthy("slow", n));
 await sleep(500);
 child.kill("SIGTERM");
 const [[exitCode]] = await Promise.all([once(child, "exit"), ...last]);
-model.close().closeAllConnections();
 
 const logs = join(place.root, ".data/logs");
 const logged = new Set(
@@ -111,7 +159,7 @@ const unlogged = [...answered].filter((id) => !logged.has(id)).length;
 const fifths = [0, 1, 2, 3, 4].map((fifth) => {
   const part = samples.slice((fifth * samples.length) / 5, ((fifth + 1) * samples.length) / 5);
   return Object.fromEntries(
-    ["mb", "handles", "children"].map((field) => [field, median(part.map((each) => each[field]))]),
+    ["mb", "handles", "connections", "children"].map((field) => [field, median(part.map((each) => each[field]))]),
   );
 });
 console.table(fifths);
@@ -122,6 +170,8 @@ assert.deepEqual([failures.slice(0, 5), unlogged, exitCode], [[], 0, 0]);
 for (const [field, slack] of [
   ["mb", 30],
   ["handles", 15],
+  ["connections", 2],
   ["children", 2],
 ])
   assert.ok(fifths[4][field] <= fifths[2][field] + slack, `${field} keeps growing`);
+process.exit();

@@ -1,6 +1,6 @@
 import { isObject, type Json, type JsonObject, pointerTo } from "../util/json.ts";
 
-export const MAX_DEPTH = 64;
+const MAX_DEPTH = 64;
 
 /** A value that JSON cannot carry, or that is past a limit. The path is filled in on the way out. */
 export class NotJson extends Error {

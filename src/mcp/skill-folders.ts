@@ -28,7 +28,7 @@ function foldersIn({ families }: View): Map<string, PublishedSkill> {
 
 export const publishedSkills = (view: View): PublishedSkill[] => [...view.derive(foldersIn, foldersIn).values()];
 
-export const uriOf = ({ name }: PublishedSkill, path: string): string =>
+const uriOf = ({ name }: PublishedSkill, path: string): string =>
   SCHEME + [name, ...path.split("/")].map(encodeURIComponent).join("/");
 
 /** The skill that a URI is in, and the path within it. */

@@ -16,7 +16,7 @@ const KINDS: [MediaKind, RegExp][] = [
   ["binary", /^(?!multipart\/)/i],
 ];
 
-export const isBytes = ({ type, format, contentMediaType, contentEncoding }: JsonObject): boolean =>
+const isBytes = ({ type, format, contentMediaType, contentEncoding }: JsonObject): boolean =>
   type === "file" ||
   format === "binary" ||
   (contentMediaType !== undefined && contentEncoding === undefined && !/^text\/|json/.test(`${contentMediaType}`));

@@ -6,7 +6,7 @@ import type { JsonSchema } from "./walk.ts";
 import { mapSubschemas } from "./walk.ts";
 
 /** In characters of JSON: about 5,000 tokens. */
-export const MAX_SHOWN_SCHEMA_LENGTH = 20_000;
+const MAX_SHOWN_SCHEMA_LENGTH = 20_000;
 const MAX_CHOICES = 50;
 /** How deep it goes and how long a description may be, from the most telling to the least. */
 const STEPS = [

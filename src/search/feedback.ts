@@ -13,7 +13,7 @@ export interface LabelledRequest {
   skill: string;
 }
 
-export const MAX_EXAMPLES_AT_ONCE = 10_000;
+const MAX_EXAMPLES_AT_ONCE = 10_000;
 const MAX_FOR_A_SKILL = 200;
 const MAX_REQUEST_LENGTH = 4000;
 /** In characters. Every process holds them all. */

@@ -19,7 +19,7 @@ export const clip = (text: string, length: number): string =>
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 /** The candidate that `word` is most likely a slip for, if any is close. */
-export function nearest(word: string, candidates: Iterable<string>): string | undefined {
+function nearest(word: string, candidates: Iterable<string>): string | undefined {
   const wanted = head(word, 100).toLowerCase();
   let best: string | undefined;
   let bestDistance = Math.max(2, wanted.length / 2.5) + 0.01;

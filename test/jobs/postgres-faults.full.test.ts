@@ -12,6 +12,9 @@ afterAll(() => postgres.remove());
 /** Longer than the service waits for an answer. */
 const PAUSE_MS = 11_000;
 
+/** LONG_RUN=1 makes the last test ten times as long, with 104 faults. */
+const [JOBS, FAULT_ROUNDS] = process.env.LONG_RUN ? [10_000, 13] : [1000, 1];
+
 async function throughRelay() {
   const { SKILLS_DATABASE_URL: url } = await postgres.newDatabase();
   const relay = await relayTo(postgres.port);
@@ -102,110 +105,122 @@ test("sslmode=require checks the certificate, and the error says so and what to 
   expect((await callWith("sslmode=no-verify")).ok).toBe(true);
 });
 
-test("two replicas lose no job and repeat no effect through kills, a restart, a pause and a deploy", async () => {
-  const place = statePlace();
-  place.write(
-    "slow.mjs",
-    "import { run as effect } from './a.mjs'; export const run = async (...args) => { await effect(...args); await new Promise((done) => setTimeout(done, 100)) }",
-  );
-  const deploy = (description, more = []) => {
-    const kinds = { send: {}, read: { readOnly: true }, pay: { approval: true }, ...Object.fromEntries(more) };
-    const skills = Object.entries(kinds).map(([name, fields]) =>
-      record(name, { entry: "slow.mjs", description, ...fields }),
+test(
+  "two replicas lose no job and repeat no effect through kills, a restart, a pause and a deploy",
+  async () => {
+    const place = statePlace();
+    place.write(
+      "slow.mjs",
+      "import { run as effect } from './a.mjs'; export const run = async (...args) => { await effect(...args); await new Promise((done) => setTimeout(done, 100)) }",
     );
-    place.save({ clients, skills });
-  };
-  deploy("Before");
-  const env = { ...KEYS, ...(await postgres.newDatabase()) };
-  const start = async () => withClients(await spawnServer(place, env, ["--no-watch"]));
-  const replicas = [await start(), await start()];
+    const deploy = (description, more = []) => {
+      const kinds = { send: {}, read: { readOnly: true }, pay: { approval: true }, ...Object.fromEntries(more) };
+      const skills = Object.entries(kinds).map(([name, fields]) =>
+        record(name, { entry: "slow.mjs", description, ...fields }),
+      );
+      place.save({ clients, skills });
+    };
+    deploy("Before");
+    const env = { ...KEYS, ...(await postgres.newDatabase()) };
+    const start = async () => withClients(await spawnServer(place, env, ["--no-watch"]));
+    const replicas = [await start(), await start()];
 
-  /** As a careful client does: the same request, to either replica, until there is an answer. */
-  async function insist(index, request) {
-    for (let tries = 0; tries < 600; tries++) {
-      const answer = await request(replicas[(index + tries) % 2]).catch(() => undefined);
-      const code = answer?.error?.code;
-      const isPassing =
-        ["STORE_UNAVAILABLE", "OVERLOADED", "UNKNOWN_TOOL"].includes(code) || answer?.error?.retryAfterSeconds;
-      if (answer && !isPassing) return answer;
-      await sleep(100);
+    /** As a careful client does: the same request, to either replica, until there is an answer. */
+    async function insist(index, request) {
+      for (let tries = 0; tries < 600; tries++) {
+        const answer = await request(replicas[(index + tries) % 2]).catch(() => undefined);
+        const code = answer?.error?.code;
+        const isPassing =
+          ["STORE_UNAVAILABLE", "OVERLOADED", "UNKNOWN_TOOL"].includes(code) || answer?.error?.retryAfterSeconds;
+        if (answer && !isPassing) return answer;
+        await sleep(100);
+      }
+      throw new Error(`Request ${index} got no answer.`);
     }
-    throw new Error(`Request ${index} got no answer.`);
-  }
 
-  let hasNewSkill = false;
-  async function submitJob(index, attempt = 0) {
-    const name = ["read", "pay", "send", hasNewSkill ? "fresh" : "send"][index % 4];
-    const headers = { ...ASYNC, ...keyed(`${index} ${attempt}`) };
-    const { job, error } = await insist(index, ({ desk }) => desk.call(name, { tag: `${index}` }, headers));
-    // A call that was cut off before it became a job did nothing, and needs a new key.
-    if (error?.code === "INTERRUPTED") return submitJob(index, attempt + 1);
-    if (name === "pay") await insist(index, async ({ admin }) => (await admin.post(`/jobs/${job.id}/approve`)).body);
-    return job;
-  }
+    let hasNewSkill = false;
+    async function submitJob(index, attempt = 0) {
+      const name = ["read", "pay", "send", hasNewSkill ? "fresh" : "send"][index % 4];
+      const headers = { ...ASYNC, ...keyed(`${index} ${attempt}`) };
+      const { job, error } = await insist(index, ({ desk }) => desk.call(name, { tag: `${index}` }, headers));
+      // A call that was cut off before it became a job did nothing, and needs a new key.
+      if (error?.code === "INTERRUPTED") return submitJob(index, attempt + 1);
+      if (name === "pay") await insist(index, async ({ admin }) => (await admin.post(`/jobs/${job.id}/approve`)).body);
+      return job;
+    }
 
-  async function callTwice(index) {
-    const call = ({ desk }) => desk.call("send", { tag: `direct ${index}` }, keyed(`direct ${index}`));
-    return [await insist(index, call), await insist(index + 1, call)];
-  }
+    async function callTwice(index) {
+      const call = ({ desk }) => desk.call("send", { tag: `direct ${index}` }, keyed(`direct ${index}`));
+      return [await insist(index, call), await insist(index + 1, call)];
+    }
 
-  let submitted = 0;
-  const submitting = mapParallel([...Array(1000).keys()], 8, async (index) => {
-    const [job, direct] = await Promise.all([submitJob(index), index % 5 === 0 && callTwice(index)]);
-    submitted++;
-    return { job, direct };
-  });
-  const replace = async (side, signal) => {
-    replicas[side].child.kill(signal);
-    replicas[side] = await start();
-  };
-  const faults = [
-    () => replace(0, "SIGKILL"),
-    () => replace(1, "SIGKILL"),
-    async () => {
-      postgres.stop();
-      await replace(0, "SIGKILL").finally(postgres.start);
-    },
-    async () => {
-      postgres.pause();
-      await sleep(PAUSE_MS).finally(postgres.resume);
-    },
-    () => replace(1, "SIGKILL"),
-    async () => {
-      deploy("After", [["fresh", {}]]);
-      await replace(0, "SIGTERM");
-      hasNewSkill = true;
-    },
-    () => replace(0, "SIGKILL"),
-    () => replace(1, "SIGTERM"),
-  ];
-  for (const [round, fault] of faults.entries()) {
-    await Promise.race([submitting, eventually(() => expect(submitted).toBeGreaterThan((round + 1) * 110), 90_000)]);
-    await fault();
-  }
-  const outcomes = await submitting;
-  const rows = await eventually(async () => {
-    const all = await postgres.query(env.SKILLS_DATABASE_URL, "select id, state from skills_jobs");
-    expect(all.filter(({ state }) => !["succeeded", "interrupted"].includes(state))).toEqual([]);
-    return all;
-  }, 60_000);
+    let [submitted, allowed] = [0, 0];
+    const submitting = mapParallel([...Array(JOBS).keys()], 8, async (index) => {
+      // So that the work lasts as long as the faults do.
+      while (index >= allowed) await sleep(20);
+      const [job, direct] = await Promise.all([submitJob(index), index % 5 === 0 && callTwice(index)]);
+      submitted++;
+      return { job, direct };
+    });
+    const replace = async (side, signal) => {
+      replicas[side].child.kill(signal);
+      replicas[side] = await start();
+    };
+    const round = [
+      () => replace(0, "SIGKILL"),
+      () => replace(1, "SIGKILL"),
+      async () => {
+        postgres.stop();
+        await replace(0, "SIGKILL").finally(postgres.start);
+      },
+      async () => {
+        postgres.pause();
+        await sleep(PAUSE_MS).finally(postgres.resume);
+      },
+      () => replace(1, "SIGKILL"),
+      async () => {
+        deploy(`After ${submitted}`, [["fresh", {}]]);
+        await replace(0, "SIGTERM");
+        hasNewSkill = true;
+      },
+      () => replace(0, "SIGKILL"),
+      () => replace(1, "SIGTERM"),
+    ];
+    const faults = Array(FAULT_ROUNDS).fill(round).flat();
+    const share = JOBS / (faults.length + 1);
+    for (const [index, fault] of faults.entries()) {
+      allowed = (index + 2) * share;
+      await Promise.race([
+        submitting,
+        eventually(() => expect(submitted).toBeGreaterThan((index + 1) * share), 90_000),
+      ]);
+      await fault();
+    }
+    const outcomes = await submitting;
+    const rows = await eventually(async () => {
+      const all = await postgres.query(env.SKILLS_DATABASE_URL, "select id, state from skills_jobs");
+      expect(all.filter(({ state }) => !["succeeded", "interrupted"].includes(state))).toEqual([]);
+      return all;
+    }, 60_000);
 
-  const states = new Map(rows.map(({ id, state }) => [id, state]));
-  const effects = place.effects();
-  const runsOf = (tag) => effects.filter((other) => other === tag).length;
-  expect(rows).toHaveLength(1000);
-  for (const [index, { job, direct }] of outcomes.entries()) {
-    const [state, runs] = [states.get(job.id), runsOf(`${index}`)];
-    if (job.skill === "read") expect({ state, ran: runs > 0 }).toEqual({ state: "succeeded", ran: true });
-    else expect(["succeeded 1", "interrupted 1", "interrupted 0"]).toContain(`${state} ${runs}`);
-    if (!direct) continue;
-    const [first, repeat] = direct.map(({ error }) => error?.code ?? "ok");
-    expect(["ok ok 1", "ok INTERRUPTED 1", "INTERRUPTED INTERRUPTED 1", "INTERRUPTED INTERRUPTED 0"]).toContain(
-      `${first} ${repeat} ${runsOf(`direct ${index}`)}`,
-    );
-  }
-  expect(outcomes.filter(({ job }) => job.skill === "fresh").length).toBeGreaterThan(0);
-  const interrupted = rows.filter(({ state }) => state === "interrupted").length;
-  expect(interrupted).toBeGreaterThan(0);
-  console.log(`${1000 - interrupted} jobs succeeded and ${interrupted} were interrupted.`);
-}, 400_000);
+    const states = new Map(rows.map(({ id, state }) => [id, state]));
+    const effects = place.effects();
+    const runsOf = (tag) => effects.filter((other) => other === tag).length;
+    expect(rows).toHaveLength(JOBS);
+    for (const [index, { job, direct }] of outcomes.entries()) {
+      const [state, runs] = [states.get(job.id), runsOf(`${index}`)];
+      if (job.skill === "read") expect({ state, ran: runs > 0 }).toEqual({ state: "succeeded", ran: true });
+      else expect(["succeeded 1", "interrupted 1", "interrupted 0"]).toContain(`${state} ${runs}`);
+      if (!direct) continue;
+      const [first, repeat] = direct.map(({ error }) => error?.code ?? "ok");
+      expect(["ok ok 1", "ok INTERRUPTED 1", "INTERRUPTED INTERRUPTED 1", "INTERRUPTED INTERRUPTED 0"]).toContain(
+        `${first} ${repeat} ${runsOf(`direct ${index}`)}`,
+      );
+    }
+    expect(outcomes.filter(({ job }) => job.skill === "fresh").length).toBeGreaterThan(0);
+    const interrupted = rows.filter(({ state }) => state === "interrupted").length;
+    expect(interrupted).toBeGreaterThan(0);
+    console.log(`${JOBS - interrupted} jobs succeeded and ${interrupted} were interrupted.`);
+  },
+  400_000 * FAULT_ROUNDS,
+);

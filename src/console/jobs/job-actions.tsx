@@ -94,7 +94,7 @@ const Cancel = ({ isBusy, act }: Acting) => (
   </SteadyButton>
 );
 
-export function Decision({ job: { decision } }: { job: Job }) {
+function Decision({ job: { decision } }: { job: Job }) {
   if (!decision) return null;
   const who = t(decision.approved ? "Approved by {name}" : "Denied by {name}", { name: shortName(decision.by) });
   return <span class="muted">{decision.reason ? `${who}: ${decision.reason}` : who}</span>;

@@ -3,7 +3,7 @@ import { SkillError } from "../../core/errors.ts";
 import type { Json, JsonObject } from "../../util/json.ts";
 import { uniqueName } from "../../util/text.ts";
 
-export const MAX_RESULT_BYTES = 10 * 1024 * 1024;
+const MAX_RESULT_BYTES = 10 * 1024 * 1024;
 /** A driver holds a whole row before we see it, so the socket is watched too. */
 const MAX_READ_BYTES = 64 * 1024 * 1024;
 
