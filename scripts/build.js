@@ -1,4 +1,5 @@
 import { chmodSync, cpSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { resolve } from "node:path";
 import { Ajv } from "ajv";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import standalone from "ajv/dist/standalone/index.js";
@@ -30,10 +31,22 @@ await build({
   target: "node20.19",
   sourcemap: process.argv.includes("--sourcemap"),
 });
-// Installed as they are, OpenTelemetry's packages would take 28 MB.
-const tracing = await build({
-  entryPoints: ["src/tracing/otel-tracer.ts", "src/tracing/otel-sdk.ts"],
-  outdir: "dist/tracing",
+const smallPrettier = {
+  name: "small-prettier",
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /^prettier$/ }, () => ({ path: resolve("scripts/typescript-prettier.js") })),
+};
+// Installed whole, these packages would take 47 MB.
+const bundled = await build({
+  entryPoints: {
+    "otel-tracer": "src/tracing/otel-tracer.ts",
+    "otel-sdk": "src/tracing/otel-sdk.ts",
+    "type-compiler": "json-schema-to-typescript",
+  },
+  plugins: [smallPrettier],
+  // Its ES module takes itself for CommonJS inside a bundle.
+  alias: { "@jsdevtools/ono": "@jsdevtools/ono/cjs/index.js" },
+  outdir: "dist/bundled",
   outExtension: { ".js": ".cjs" },
   bundle: true,
   platform: "node",
@@ -49,7 +62,7 @@ const webConsole = await build({
   minify: true,
   format: "esm",
 });
-writeFileSync("dist/THIRD-PARTY.txt", licencesOf(tracing, webConsole));
+writeFileSync("dist/THIRD-PARTY.txt", licencesOf(bundled, webConsole));
 cpSync("src/kinds/entry/python/host", "dist/python", { recursive: true });
 chmodSync("dist/cli.js", 0o755);
 

@@ -1,20 +1,17 @@
-import { pathToFileURL } from "node:url";
 import { tracing } from "../core/tracing.ts";
 import type { Log } from "../core/types.ts";
 import type { Settings } from "../settings/settings.ts";
 import { isTraceExporter, type TraceExporter } from "../settings/trace-exporter.ts";
-import { packagePath, packageVersion } from "../util/package.ts";
+import { packageVersion, requireBundle } from "../util/package.ts";
 import { messageOf } from "../util/text.ts";
 
 /** Where every copy of the OpenTelemetry API keeps what has been registered. */
 const OTEL_API = Symbol.for("opentelemetry.js.api.1");
 
 const hasSdk = () => Reflect.get(globalThis, OTEL_API)?.trace !== undefined;
-const importBundle = <Module>(name: string): Promise<Module> =>
-  import(pathToFileURL(packagePath(`dist/tracing/${name}.cjs`)).href).then((bundle) => bundle.default);
 
-async function startOwnSdk(exporter: TraceExporter, log: Log) {
-  const { startSdk } = await importBundle<typeof import("./otel-sdk.ts")>("otel-sdk");
+function startOwnSdk(exporter: TraceExporter, log: Log) {
+  const { startSdk } = requireBundle<typeof import("./otel-sdk.ts")>("otel-sdk");
   let lastCause: string | undefined;
   return startSdk(exporter, (error) => {
     const cause = messageOf(error) || `${Object(error).code}`;
@@ -24,15 +21,15 @@ async function startOwnSdk(exporter: TraceExporter, log: Log) {
 }
 
 /** Joins the SDK that the host has set up, or else starts one if the OTEL_ variables ask for it. */
-export async function startTracing({ traceExporter }: Settings, log: Log): Promise<void> {
+export function startTracing({ traceExporter }: Settings, log: Log): void {
   if (tracing.tracer) return;
   let flush = async () => {};
   if (!hasSdk()) {
     if (traceExporter === undefined) return;
     if (!isTraceExporter(traceExporter))
-      return log.warn(`No traces are sent: "${traceExporter}" is not supported. Use OTLP over HTTP.`);
-    flush = await startOwnSdk(traceExporter, log);
+      return void log.warn(`No traces are sent: "${traceExporter}" is not supported. Use OTLP over HTTP.`);
+    flush = startOwnSdk(traceExporter, log);
   }
-  const { createTracer } = await importBundle<typeof import("./otel-tracer.ts")>("otel-tracer");
-  tracing.tracer ??= createTracer(packageVersion(), flush);
+  const { createTracer } = requireBundle<typeof import("./otel-tracer.ts")>("otel-tracer");
+  tracing.tracer = createTracer(packageVersion(), flush);
 }
