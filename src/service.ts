@@ -147,7 +147,7 @@ export class Service {
       followAccess,
       standIns: options.standIns,
     });
-    this.readiness = new Readiness(this.reloader, log);
+    this.readiness = new Readiness(this.reloader, log, async () => store.isShared && store.run(async () => {}));
   }
 
   get catalog(): Catalog {
@@ -228,7 +228,8 @@ export class Service {
     this.jobs.closing = true;
     await Promise.all([this.pipeline.inFlight.drain(this.settings.shutdownMs), this.reloader.stopWatching()]);
     await Promise.all([this.reloader.close(), this.#closeStore()]);
-    await Promise.all([this.network.close(), tracing.tracer && within(LAST_WRITES_MS, tracing.tracer.flush())]);
+    const warn = () => this.log.warn("The last traces were not sent: the collector did not take them in time.");
+    await Promise.all([this.network.close(), tracing.tracer && within(LAST_WRITES_MS, tracing.tracer.flush(), warn)]);
     this.#keptTexts.close();
     this.#logFile.close();
     this.#tokenFile.close();

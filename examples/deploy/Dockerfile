@@ -1,5 +1,5 @@
-# Put this in your project's root. Build it with: docker build --tag skills .
-# Run it with: docker run --init --publish 3000:3000 --env SKILLS_API_KEY --volume skills-data:/data skills
+# Put this in your project's root, beside the packed skill-dispatcher-*.tgz. Build it with: docker build --tag skills .
+# Run it with: docker run --init --stop-timeout 45 --publish 3000:3000 --env SKILLS_API_KEY --volume skills-data:/data skills
 # Python skills also need python3 in the image.
 FROM node:24-slim
 WORKDIR /app

@@ -1,13 +1,14 @@
 import type { Log } from "../core/types.ts";
 import { formatProblem } from "../manifest/problem.ts";
 import { within } from "../util/async.ts";
+import { messageOf } from "../util/text.ts";
 import type { Reloader } from "./reloader.ts";
 
 const ANSWER_MS = 500;
 const LOOK_AGAIN_MS = 1000;
 const MAX_TOLD = 10;
 
-/** Whether every skill has loaded. Once so, always so: a later outage must not take every replica out at once. */
+/** Whether every skill has loaded, and a shared database has opened. Once so, always so: a later outage must not take every replica out at once. */
 export class Readiness {
   #hasLoaded = false;
   #looking?: Promise<void>;
@@ -16,6 +17,7 @@ export class Readiness {
   constructor(
     private readonly reloader: Reloader,
     private readonly log: Log,
+    private readonly openStore: () => Promise<unknown>,
   ) {}
 
   /** Begins to load them, and does not wait long. */
@@ -30,6 +32,10 @@ export class Readiness {
     const problems = await this.reloader.problems({ deep: true });
     const { catalog } = this.reloader;
     const obstacles = [
+      ...(await this.openStore().then(
+        () => [],
+        (error) => [messageOf(error)],
+      )),
       ...problems.filter(({ severity }) => severity === "error").map(formatProblem),
       ...catalog.omissions(false).flatMap((omission) => (omission.isOptional ? [] : formatProblem(omission))),
       ...catalog.providers

@@ -1,7 +1,8 @@
 import { resolve } from "node:path";
 import type { Probe } from "../llm/probes.ts";
-import { locate } from "../manifest/manifest.ts";
+import { locate, locateInMain } from "../manifest/manifest.ts";
 import { ManifestError, type Problem } from "../manifest/problem.ts";
+import { errorAt } from "../schema/finding.ts";
 import { isFile } from "../util/sources.ts";
 import { plural } from "../util/text.ts";
 import { changesSince } from "./changes-since.ts";
@@ -35,6 +36,11 @@ export async function check(
       if (options.connect && loaded) findings.push(...((await code.probe?.()) ?? []));
       for (const { message, ...rest } of findings)
         problems.push(locate(definition, { ...rest, message: service.secrets.scrub(message) }));
+    }
+    const outage = options.connect && (await service.store.whyUnreachable());
+    if (outage) {
+      const message = service.secrets.scrub(`SKILLS_DATABASE_URL cannot be reached: ${outage}`);
+      problems.push(...locateInMain(service.catalog.manifest, [errorAt("", message)]));
     }
     if (options.against) problems.push(...(await changesSince(resolve(options.against), service)));
     const model = options.model ? await (await import("../llm/probes.ts")).probeModel(service, signal) : undefined;

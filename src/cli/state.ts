@@ -7,7 +7,7 @@ import { readSettings, type Settings } from "../settings/settings.ts";
 import { backUp, setAside } from "../store/sqlite-file.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { isFile } from "../util/sources.ts";
-import { messageOf } from "../util/text.ts";
+import { causeOf, messageOf } from "../util/text.ts";
 import { say, shortPath } from "./output.ts";
 import type { CommonOptions } from "./session.ts";
 
@@ -39,14 +39,13 @@ export async function moveState(options: CommonOptions): Promise<number> {
   secrets.add(secretsIn(settings.env));
   const { copyToPostgres } = await import("../store/move-state.ts");
   const moved = await copyToPostgres(file, settings.databaseUrl, createLog(settings, secrets)).catch((error) => {
-    const cause = secrets.scrub(messageOf(error) || `${error.code}`);
+    const cause = secrets.scrub(causeOf(error));
     throw new SetupError(`The move failed, and can be tried again: ${cause}`);
   });
-  // Left in place, its jobs could run a second time.
-  const kept = `${file}.moved-${Date.now()}`;
-  setAside(file, kept);
   for (const { what, copied, skipped } of moved.filter((table) => table.copied + table.skipped > 0))
     say(`${what}: ${copied} moved${skipped > 0 ? `, ${skipped} skipped as PostgreSQL has its own` : ""}`);
+  const kept = `${file}.moved-${Date.now()}`;
+  setAside(file, kept);
   say(`The SQLite file is now ${shortPath(kept)}. Delete it once you have checked the service.`);
   return 0;
 }

@@ -45,8 +45,8 @@ export function assignmentsFor(group: JobChange[]): Assignments {
   const columns = new Set(group.flatMap(({ changes }) => Object.keys(changes) as (keyof JobRow)[]));
   const assignment = (column: keyof JobRow) => {
     const values = idsBy(group, ({ changes }) => changes[column]);
-    const [first, idsOfFirst = group] = values[0] ?? [];
-    if (idsOfFirst.length === group.length) return first;
+    const forAll = values.find(([, ids]) => ids.length === group.length);
+    if (forAll || values.length === 0) return forAll?.[0];
     const cases = values.map(([value, ids]) => sql`when ${eb("id", "in", ids)} then ${value}`);
     return sql`case ${sql.join(cases, sql` `)} else ${sql.ref(column)} end`;
   };

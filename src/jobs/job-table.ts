@@ -68,8 +68,8 @@ export class JobTable {
   /** Gives the job's id. With `joinsTwin`, that may be the id of a waiting job with the same `request`. */
   async add(row: JobRow, joinsTwin: boolean): Promise<string> {
     const twinned = joinsTwin && row.request ? row : undefined;
-    // PostgreSQL refuses a NUL, which must not cost other callers their jobs.
-    const goesAlone = twinned || row.owner.includes("\0");
+    // PostgreSQL refuses a NUL, which must not cost other callers their jobs. Every other text is ASCII or escaped JSON.
+    const goesAlone = twinned !== undefined || row.owner.includes("\0");
     const added = goesAlone ? (await this.#insert([row], twinned))[0] : await this.#add(row);
     if (added instanceof DispatchError) throw added;
     if (added === row.id) this.store.announce(noticeOf(row));

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { OPEN_STATES } from "../core/job.ts";
 import type { Log } from "../core/types.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { kysely } from "./kysely.ts";
@@ -11,7 +12,10 @@ const { sql } = kysely();
 
 const ROWS_AT_ONCE = 50;
 
-/** Each after those that it refers to. The type makes a new table be named here. */
+/**
+ * Each after those that it refers to. The type makes a new table be named here. Notices and the whole of cut results last
+ * only minutes, and stay behind.
+ */
 const TABLES: Record<Exclude<keyof Tables, "skills_migrations" | "skills_notices" | "skills_results">, string> = {
   skills_jobs: "jobs",
   skills_keys: "idempotency keys",
@@ -23,6 +27,11 @@ const TABLES: Record<Exclude<keyof Tables, "skills_migrations" | "skills_notices
   skills_embeddings: "vectors",
   skills_feedback: "lists of known requests",
 };
+
+const MOVED = {
+  state: "cancelled",
+  error: JSON.stringify({ code: "CANCELLED", message: "The job was moved to PostgreSQL." }),
+} as const;
 
 export interface Moved {
   what: string;
@@ -71,12 +80,15 @@ export async function copyToPostgres(file: string, url: string, log: Log): Promi
     // The write lock keeps out a process that starts meanwhile.
     return await sqlite.db.transaction().execute(async (source) => {
       await requireUnused();
-      return postgres.db.transaction().execute(async (target) => {
+      const all = await postgres.db.transaction().execute(async (target) => {
         const moved: Moved[] = [];
         for (const table of Object.keys(TABLES))
           moved.push(await copyTable(table as keyof typeof TABLES, source, target, postgres));
         return moved;
       });
+      // A process that starts on this file later must not run them too.
+      await source.updateTable("skills_jobs").set(MOVED).where("state", "in", OPEN_STATES).execute();
+      return all;
     });
   } finally {
     await Promise.allSettled([sqlite.close(), postgres.close()]);

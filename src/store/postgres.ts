@@ -19,6 +19,18 @@ const ABSENCE_MS = 5000;
 
 const ignore = () => {};
 
+const configOf = (url: string): pg.ClientConfig => ({
+  connectionString: url,
+  connectionTimeoutMillis: 3000,
+  query_timeout: 10_000,
+  keepAlive: true,
+});
+
+export async function ping(url: string): Promise<void> {
+  const pool = new PostgresPool(configOf(url));
+  await pool.query("select 1").finally(() => pool.end());
+}
+
 /** A database that replicas share. pg-boss hands out the jobs. */
 export class PostgresBackend implements Backend {
   readonly db: Database;
@@ -33,7 +45,7 @@ export class PostgresBackend implements Backend {
     private readonly process: string,
     private readonly log: Log,
   ) {
-    this.#config = { connectionString: url, connectionTimeoutMillis: 3000, query_timeout: 10_000, keepAlive: true };
+    this.#config = configOf(url);
     this.pool = new PostgresPool(this.#config);
     // Kysely's type also has cursors, which are not used.
     const pool = this.pool as unknown as PostgresDialectConfig["pool"];

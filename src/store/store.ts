@@ -7,7 +7,7 @@ import { within } from "../util/async.ts";
 import { Listeners } from "../util/listeners.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { isFile } from "../util/sources.ts";
-import { messageOf, plural } from "../util/text.ts";
+import { causeOf, messageOf, plural } from "../util/text.ts";
 import type { Backend, Database, Notice } from "./tables.ts";
 import { together } from "./together.ts";
 
@@ -53,11 +53,24 @@ export class Store {
 
   async warnOfJobsLeftBehind(): Promise<void> {
     if (!this.isShared || !isFile(this.#file)) return;
-    const counting = import("./sqlite-file.ts").then(({ countOpenJobs }) => countOpenJobs(this.#file));
-    const count = await counting.catch(() => 0);
+    const { countOpenJobs } = await import("./sqlite-file.ts");
+    let count: number;
+    try {
+      count = countOpenJobs(this.#file);
+    } catch (error) {
+      return this.log.warn(`${this.#file} may have unfinished jobs, but cannot be read: ${messageOf(error)}`);
+    }
     if (count === 0) return;
     const remedy = 'They do not run while SKILLS_DATABASE_URL is set. Move them with "skill-dispatcher state move".';
     this.log.warn(`${this.#file} has ${plural(count, "unfinished job")}. ${remedy}`);
+  }
+
+  /** Why a shared database cannot be reached, if it cannot. Opening it would migrate it, which a check must not do. */
+  async whyUnreachable(): Promise<string | undefined> {
+    const { databaseUrl } = this.settings;
+    if (!databaseUrl) return undefined;
+    const { ping } = await import("./postgres.ts");
+    return ping(databaseUrl).then(() => undefined, causeOf);
   }
 
   /** Any failure of the database comes out as STORE_UNAVAILABLE. */
@@ -72,7 +85,7 @@ export class Store {
       return await work(backend.db, backend);
     } catch (error) {
       if (error instanceof DispatchError) throw error;
-      const cause = messageOf(error) || `${(error as NodeJS.ErrnoException).code}`;
+      const cause = causeOf(error);
       if (cause !== this.#failure) this.log.error(`The database cannot be used: ${cause}`);
       this.#failure = cause;
       if (error instanceof SetupError) throw new DispatchError("STORE_UNAVAILABLE", cause);

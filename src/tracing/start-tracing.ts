@@ -3,7 +3,7 @@ import type { Log } from "../core/types.ts";
 import type { Settings } from "../settings/settings.ts";
 import { isTraceExporter, type TraceExporter } from "../settings/trace-exporter.ts";
 import { packageVersion, requireBundle } from "../util/package.ts";
-import { messageOf } from "../util/text.ts";
+import { causeOf } from "../util/text.ts";
 
 /** Where every copy of the OpenTelemetry API keeps what has been registered. */
 const OTEL_API = Symbol.for("opentelemetry.js.api.1");
@@ -14,7 +14,7 @@ function startOwnSdk(exporter: TraceExporter, log: Log) {
   const { startSdk } = requireBundle<typeof import("./otel-sdk.ts")>("otel-sdk");
   let lastCause: string | undefined;
   return startSdk(exporter, (error) => {
-    const cause = messageOf(error) || `${Object(error).code}`;
+    const cause = causeOf(error);
     if (cause !== lastCause) log.warn(`Traces cannot be sent: ${cause}`);
     lastCause = cause;
   });

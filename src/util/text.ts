@@ -54,6 +54,9 @@ export function messageOf(thrown: unknown): string {
   }
 }
 
+/** A failure to connect to any of a host's addresses has only a code. */
+export const causeOf = (error: unknown): string => messageOf(error) || `${Object(error).code}`;
+
 export function stackOf(thrown: unknown): string {
   try {
     const { stack } = thrown as { stack?: unknown };

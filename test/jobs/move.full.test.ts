@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync, renameSync } from "node:fs";
 import { afterAll, expect, test } from "vitest";
 import { says, scriptedModel } from "../support/endpoints.ts";
 import { startPostgres } from "../support/postgres.ts";
@@ -29,6 +29,10 @@ test("jobs, keys, threads and known requests move to a PostgreSQL that is alread
   expect((await move({ SKILLS_DATABASE_URL: "postgres://127.0.0.1:1/none" })).code).toBe(1);
   expect((await move()).stderr).toContain("jobs: 121 moved");
   expect(existsSync(place.path(".data/state.db"))).toBe(false);
+  const kept = readdirSync(place.path(".data")).find((name) => name.includes(".moved-"));
+  renameSync(place.path(`.data/${kept}`), place.path(".data/state.db"));
+  const { skills: onOldFile } = await open(place, env);
+  expect((await onOldFile.jobs.get(queued[0].job.id)).state).toBe("cancelled");
 
   await skills.jobs.approve(waiting.job.id);
   for (const { job } of [waiting, ...queued])
@@ -37,4 +41,12 @@ test("jobs, keys, threads and known requests move to a PostgreSQL that is alread
   expect(place.effects().sort()).toEqual(["keyed", "付款", ...tags].sort());
   expect((await skills.threads.get(threadId)).messages.at(-1).content).toBe("你好");
   expect(await skills.feedback.list()).toMatchObject([{ request: "寄出" }]);
+});
+
+test("check --connect reaches a new database without migrating it", async () => {
+  const env = { ...KEYS, ...(await postgres.newDatabase()) };
+  expect((await cli(["check", "--connect"], { cwd: statePlace().root, env })).code).toBe(0);
+  expect(
+    await postgres.query(env.SKILLS_DATABASE_URL, "select 1 from pg_tables where tablename like 'skills%'"),
+  ).toEqual([]);
 });

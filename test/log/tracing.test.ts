@@ -118,6 +118,13 @@ test("a command sends its spans before it exits, as protobuf by default", async 
   expect(requests[0].text).toContain("商店");
 });
 
+test("a command says so when the collector does not take its spans", async () => {
+  const env = { OTEL_EXPORTER_OTLP_ENDPOINT: (await mockServer(() => undefined)).url };
+  const { code, stderr } = await cli(["call", "echo"], { cwd: project([echo], ECHO).root, env });
+  expect(code).toBe(0);
+  expect(stderr).toContain("The last traces were not sent");
+});
+
 test("a protocol that is not supported is named, and costs no call", async () => {
   const env = { OTEL_TRACES_EXPORTER: "otlp", OTEL_EXPORTER_OTLP_PROTOCOL: "grpc" };
   const { code, stderr } = await cli(["call", "echo"], { cwd: project([echo], ECHO).root, env });

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { freePort } from "../support/free-port.ts";
 import { cli, eventually, project, serve, skill } from "../support/project.ts";
 
 const FILES = { "a.mjs": "export const run = () => 1;", "broken.mjs": "throw new Error('No database');" };
@@ -44,4 +45,17 @@ test("a service that was ready stays so after a bad edit", async () => {
   save(leftOut);
   await skills.reload();
   expect((await get("/readyz")).status).toBe(200);
+});
+
+test("a database URL that leads nowhere fails check --connect, and the service never gets ready", async () => {
+  const place = project([sound], FILES);
+  const env = { SKILLS_DATABASE_URL: `postgres://shop:hunter2@127.0.0.1:${await freePort()}/shop` };
+  const { code, stdout } = await cli(["check", "--connect"], { cwd: place.root, env });
+  expect(code).toBe(1);
+  expect(stdout).toContain("SKILLS_DATABASE_URL cannot be reached");
+  const { get, logs } = await serve(place, { ...WAITS, ...env });
+  await eventually(async () => {
+    expect((await get("/readyz")).status).toBe(503);
+    expect(logs.find((line) => line.includes("not ready"))).toContain("The database cannot be used");
+  });
 });
