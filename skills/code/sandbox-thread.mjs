@@ -82,6 +82,7 @@ function start(code, room) {
     else if (message.type === "returned") returned = { ...message, id: unanswered };
     else end(message);
   });
+  post({ type: "begun", id: 0, name: "", text: "" });
   const main = vm.unwrapResult(vm.evalCode(code, "code.js"));
   const prelude = vm.unwrapResult(vm.evalCode(PRELUDE, "prelude.js"));
   const answer = vm.unwrapResult(vm.callFunction(prelude, vm.undefined, send, main));

@@ -6,7 +6,7 @@ export type ToSandbox =
   | { type: "clean" };
 
 export interface FromSandbox {
-  type: "call" | "log" | "returned" | "failed" | "stuck" | "flooded" | "clean" | "busy" | "crashed";
+  type: "begun" | "call" | "log" | "returned" | "failed" | "stuck" | "flooded" | "clean" | "busy" | "crashed";
   /** Of a call. With a result: how many calls had not been answered by then. */
   id: number;
   /** The skill of a call, or the stack of a failure. */
@@ -52,12 +52,14 @@ export class Sandbox {
     await Promise.all([...idle].map((sandbox) => sandbox.#thread.terminate()));
   }
 
-  /** `listener` hears "busy" once the program has computed for `cpuMs`. Waiting for calls does not count. */
+  /** `listener` hears "busy" once the program has computed for `cpuMs`. Starting the thread, and waiting for calls, do not count. */
   run(code: string, { cpuMs, room }: { cpuMs: number; room: number }, listener: (message: FromSandbox) => void): void {
     const worked = () => this.#thread.performance.eventLoopUtilization().active;
-    const before = worked();
-    this.#listener = listener;
-    this.#timer = setInterval(() => worked() - before > cpuMs && this.#tell("busy"), LOOK_MS);
+    const startClock = () => {
+      const before = worked();
+      this.#timer = setInterval(() => worked() - before > cpuMs && this.#tell("busy"), LOOK_MS);
+    };
+    this.#listener = (message) => (message.type === "begun" ? startClock() : listener(message));
     this.send({ type: "run", code, room });
   }
 
