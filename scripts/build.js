@@ -6,30 +6,41 @@ import standalone from "ajv/dist/standalone/index.js";
 import { build } from "esbuild";
 import { licencesOf } from "./licences.js";
 import { manifestSchema } from "./manifest-schema.js";
+import { oneCommonChunk } from "./one-common-chunk.js";
 
 mkdirSync("dist", { recursive: true });
 // Declarations come from tsc, which a test run does not wait for.
 for (const name of readdirSync("dist")) if (name !== "types") rmSync(`dist/${name}`, { recursive: true });
 
-await build({
-  entryPoints: {
-    index: "src/index.ts",
-    cli: "src/cli/main.ts",
-    worker: "src/kinds/entry/worker/worker-main.ts",
-    "sqlite-main": "src/kinds/sql/sqlite-main.ts",
-    testing: "src/testing.ts",
-    langchain: "src/adapters/langchain.ts",
-    "ai-sdk": "src/adapters/ai-sdk.ts",
-    "hooks-thread": "src/modules/hooks-thread.ts",
-  },
+const ownCode = {
   outdir: "dist",
   bundle: true,
-  splitting: true,
   packages: "external",
   format: "esm",
   platform: "node",
   target: "node20.19",
   sourcemap: process.argv.includes("--sourcemap"),
+};
+await build({
+  ...ownCode,
+  entryPoints: {
+    index: "src/index.ts",
+    cli: "src/cli/main.ts",
+    testing: "src/testing.ts",
+    langchain: "src/adapters/langchain.ts",
+    "ai-sdk": "src/adapters/ai-sdk.ts",
+  },
+  splitting: true,
+  plugins: [oneCommonChunk],
+});
+// Each of these has a process or a thread to itself, so it has nothing to share.
+await build({
+  ...ownCode,
+  entryPoints: {
+    worker: "src/kinds/entry/worker/worker-main.ts",
+    "sqlite-main": "src/kinds/sql/sqlite-main.ts",
+    "hooks-thread": "src/modules/hooks-thread.ts",
+  },
 });
 const smallPrettier = {
   name: "small-prettier",
