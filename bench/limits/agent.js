@@ -13,6 +13,37 @@ const callsOnce =
     messages.at(-1).role === "tool" ? reply({ content: "Done" }) : calling(...call);
 
 export const AGENT_LIMITS = {
+  "Known requests": {
+    async check({ gives }) {
+      const examples = (count, length) =>
+        times(count, (index) => ({ request: `${index}`.padEnd(length, "x"), skill: "echo" }));
+      assert.equal((await gives("/feedback", { examples: examples(10_000, 10) }, "ok")).dropped, 9800);
+      await gives("/feedback", { examples: examples(10_001, 10) }, "INVALID_REQUEST");
+      await gives("/feedback", { examples: examples(1, 4001) }, "INVALID_REQUEST");
+    },
+  },
+  "Messages from an OpenAI client": {
+    check: ({ gives }) =>
+      gives(
+        "/v1/chat/completions",
+        { model: "skills", messages: Array(10_001).fill({ role: "user", content: "a" }) },
+        "invalid_request",
+      ),
+  },
+  "A thread's values": {
+    async check({ gives, mock }) {
+      for (const [args, words] of [
+        [{ count: 101, length: 1 }, /may keep 100 values/],
+        [{ count: 1, length: 100_001 }, /may have 100000 characters/],
+      ]) {
+        mock.answer = callsOnce("keep", args);
+        assert.match((await gives("/chat", HELLO, "ok")).calls[0].error.message, words);
+      }
+    },
+  },
+  "A subagent's unread messages": {
+    check: async ({ gives }) => assert.match((await gives("nag", {}, "SKILL_ERROR")).error.message, /100 unread/),
+  },
   "A message to the model": {
     check: ({ gives }) => gives("/chat", { message: "a".repeat(200_001) }, "INVALID_REQUEST"),
   },

@@ -1,19 +1,49 @@
 import assert from "node:assert/strict";
+import { execFile } from "node:child_process";
 import { once } from "node:events";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { post } from "../support.js";
-import { childrenRunning, closed, endsAfter, sendEndlessly, skill, times } from "./subject.js";
+import { promisify } from "node:util";
+import { post, REPO } from "../support.js";
+import {
+  childrenRunning,
+  closed,
+  endsAfter,
+  reportsOnSaving,
+  savesUntilListed,
+  sendEndlessly,
+  skill,
+  times,
+} from "./subject.js";
 
 const AS_JOB = { prefer: "respond-async" };
 const codesOf = async (answers) => (await Promise.all(answers)).map(({ error }) => error?.code ?? "ok");
 const countOf = (codes, code) => codes.filter((each) => each === code).length;
 
-async function reportsOnSaving({ save, manifest, get }, change, words) {
-  save({ ...manifest, ...change });
-  while (!(await get("/status")).problems.some(({ message }) => message.includes(words))) await sleep(50);
-}
-
 export const CALL_LIMITS = {
+  "A page of `GET /calls`": {
+    async check({ gives, get }) {
+      const calls = Array(100).fill({ skill: "echo", args: { text: "x".repeat(250) } });
+      for (let count = 0; count < 150; count++) await gives("/batch", { calls }, "ok");
+      const page = await get("/calls?skill=none");
+      assert.deepEqual({ calls: page.calls, goesOn: "nextCursor" in page }, { calls: [], goesOn: true });
+    },
+  },
+  "Files for `import python`": {
+    async check({ write, root }) {
+      for (let index = 0; index <= 1000; index++) write(`tools/t${index}.py`, "");
+      const args = [join(REPO, "dist/cli.js"), "import", "python", "tools", "--out", "tools.json"];
+      await assert.rejects(promisify(execFile)(process.execPath, args, { cwd: root }), /over 1000 Python files/);
+    },
+  },
+  "An Agent Skill's files": {
+    async check(subject) {
+      subject.write("guide/SKILL.md", "---\nname: guide\ndescription: A guide\n---\nRead on.");
+      for (let index = 0; index < 2000; index++) subject.write(`guide/${index}.md`, "Text");
+      await savesUntilListed(subject, { include: ["guide/SKILL.md"] }, "guide");
+      assert.match(await subject.result("guide", {}), /left out: a skill may have 512/);
+    },
+  },
   "A request's body": { check: ({ gives }) => gives("echo", { text: "a".repeat(5e6) }, "TOO_LARGE") },
   "A request's URL and headers": {
     check: async ({ url }) => assert.equal((await fetch(`${url}/skills?q=${"a".repeat(140_000)}`)).status, 431),

@@ -2,9 +2,32 @@ import assert from "node:assert/strict";
 import { readdirSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { endsAfter } from "./subject.js";
+import { endsAfter, savesUntilListed, sendEndlessly } from "./subject.js";
+
+const packs = (...names) => names.map((name) => `skill-dispatcher/registry/${name}.json`);
 
 export const PACK_LIMITS = {
+  "`run_code`, `web_fetch`": {
+    async check(subject) {
+      const { gives, mock, mockUrl } = subject;
+      const overrides = { web_fetch: { config: { allowHosts: [new URL(mockUrl).host] } } };
+      await savesUntilListed(subject, { include: packs("code", "web"), overrides }, "run_code");
+      await endsAfter(10, gives("run_code", { code: "while (true);" }, "SKILL_ERROR"));
+      await gives("run_code", { code: "for (const all = []; ; ) all.push(Array(1e5).fill(1));" }, "SKILL_ERROR");
+      mock.answer = (response) => sendEndlessly(response, "text/html", "x".repeat(10_000));
+      assert.match((await gives("web_fetch", { url: mockUrl }, "SKILL_ERROR")).error.message, /too large/);
+    },
+  },
+  "`lsp`": {
+    async check(subject) {
+      const servers = [{ command: ["cat"], languages: { ".ts": "typescript" } }];
+      await savesUntilListed(subject, { include: packs("lsp"), overrides: { lsp: { config: { servers } } } }, "lsp");
+      subject.write("workspace/large.ts", "a");
+      truncateSync(join(subject.root, "workspace/large.ts"), 1e9);
+      const { error } = await subject.gives("lsp", { operation: "diagnostics", path: "large.ts" }, "SKILL_ERROR");
+      assert.match(error.message, /too large/);
+    },
+  },
   "`read_file`": {
     async check({ write, result }) {
       write("workspace/lines", "line\n".repeat(1e6));

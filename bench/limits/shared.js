@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import Sqlite from "libsql";
 import pg from "pg";
 import { post, statusOf } from "../support.js";
-import { childrenRunning, endsAfter, skill, times } from "./subject.js";
+import { childrenRunning, endsAfter, skill, times, until } from "./subject.js";
 
 const AS_JOB = { prefer: "respond-async" };
 const LARGE = { text: "x".repeat(3.9e6) };
@@ -14,10 +14,6 @@ const { BENCH_DATABASE_URL } = process.env;
 
 const workersOf = (child) => childrenRunning(child, "worker.js");
 const sqliteOf = ({ root }) => new Sqlite(join(root, ".data/state.db"), { timeout: 10_000 });
-
-async function until(holds) {
-  while (!(await holds())) await sleep(100);
-}
 
 /** Runs statements in the service's database, and gives the rows of those that select. */
 async function databaseOf(subject) {

@@ -4,6 +4,7 @@ import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { connect } from "node:net";
 import { json } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { post, scratchProject, spawnService } from "../support.js";
 
 const HANDLERS = `
@@ -13,6 +14,12 @@ export const text = ({ length }) => "x".repeat(length);
 export const huge = () => Array(1e6).fill("x".repeat(1e4));
 export const deep = () => JSON.parse("[".repeat(1000) + "]".repeat(1000));
 export const recurse = (_, ctx) => ctx.call("recurse");
+export async function keep({ count, length }, ctx) {
+  for (let index = 0; index < count; index++) await ctx.threads.setState("v" + index, "x".repeat(length));
+}
+export async function nag(_, ctx) {
+  for (await ctx.agent.open({ id: ctx.callId, prompt: "Hello" }); ; ) await ctx.agent.send(ctx.callId, "Again");
+}
 export function hoard() { for (const all = []; ; ) all.push(all.length); }
 export async function report({ length, times = 1 }, ctx) {
   for (let done = 0; done < times; done++) {
@@ -33,7 +40,7 @@ const template = (expression) => ({ command: { argv: ["echo", `{{${expression}}}
 const query = (text) => ({ sql: { connection: "db", query: text } });
 const ENDLESS = "with recursive n(i) as (select 1 union all select i + 1 from n)";
 const skillsFor = (mockUrl) => [
-  ...["echo", "wait", "text", "huge", "deep", "report"].map((name) => skill(name)),
+  ...["echo", "wait", "text", "huge", "deep", "report", "keep", "nag"].map((name) => skill(name)),
   skill("matches", { entry: "a.mjs:echo", parameters: { type: "object", properties: patterns } }),
   skill("guarded", { entry: "a.mjs:echo", approval: true }),
   skill("nap", { entry: "a.py:nap", timeoutMs: 25_000 }),
@@ -148,3 +155,17 @@ export async function endsAfter(seconds, work) {
 export const childrenOf = ({ pid }) => readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").match(/\d+/g) ?? [];
 export const childrenRunning = (child, file) =>
   childrenOf(child).filter((pid) => readFileSync(`/proc/${pid}/cmdline`, "utf8").includes(file));
+
+export async function until(holds) {
+  while (!(await holds())) await sleep(50);
+}
+
+export function reportsOnSaving({ save, manifest, get }, change, words) {
+  save({ ...manifest, ...change });
+  return until(async () => (await get("/status")).problems.some(({ message }) => message.includes(words)));
+}
+
+export function savesUntilListed({ save, manifest, get }, change, name) {
+  save({ ...manifest, ...change });
+  return until(async () => !(await get(`/skills/${name}`)).error);
+}

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -57,6 +58,11 @@ test.each(PAGES)("the links of %s lead to a file and a heading", (page) => {
 test("the README lists every page", () => {
   for (const page of PAGES.filter((name) => name.startsWith("docs/")))
     expect(readPage("README.md")).toContain(`(${page})`);
+});
+
+test("the limits bench has a case for each documented limit", () => {
+  const run = () => execFileSync(process.execPath, [join(REPO, "bench/limits/run.js"), "^no row$"]);
+  expect(run).not.toThrow();
 });
 
 test("one module reads the environment", () => {
