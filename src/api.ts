@@ -118,7 +118,8 @@ export interface JobControl {
   /** Denies every call that awaits approval and matches, and gives how many there were. */
   denyAll(which: WaitingCalls, options?: WithReason): Promise<number>;
   cancel(id: string, options?: WithReason): Promise<Job>;
-  answer(id: string, answer: string, options?: AsCaller): Promise<Job>;
+  /** `askedAt` is the job's `updatedAt` when it asked, and keeps an answer from going to a later question. */
+  answer(id: string, answer: string, options?: AsCaller & { askedAt?: string }): Promise<Job>;
 }
 
 export interface HookDefinition<Config = Json | undefined> extends HookFields {

@@ -148,7 +148,7 @@ export class LibraryDispatcher extends LibraryScope implements Dispatcher {
       deny: (id, options) => jobs.decide(callerOf(options), id, false, options),
       denyAll: (which, options) => jobs.denyAll(callerOf(options), { ...which, reason: options?.reason }),
       cancel: (id, options) => jobs.cancel(callerOf(options), id, options),
-      answer: (id, answer, options) => jobs.answer(callerOf(options), id, { answer }),
+      answer: (id, answer, options) => jobs.answer(callerOf(options), id, { answer, askedAt: options?.askedAt }),
     };
   }
 

@@ -5,6 +5,7 @@ import { DispatchError } from "../core/errors.ts";
 import type { Job } from "../core/job.ts";
 import { renderForModel } from "../core/render.ts";
 import { clip } from "../util/text.ts";
+import { visible } from "../util/visible.ts";
 import { type Output, say } from "./output.ts";
 import { type CommonOptions, type Session, withSession } from "./session.ts";
 
@@ -27,12 +28,16 @@ function lineReader(signal: AbortSignal): Read {
 }
 
 /** False if the input ended before there was an answer. */
-async function askPerson({ id, skill, args, question }: Job, jobs: JobControl, read: Read): Promise<boolean> {
+async function askPerson(
+  { id, skill, args, question, updatedAt }: Job,
+  jobs: JobControl,
+  read: Read,
+): Promise<boolean> {
   const options = question?.options ? ` (${question.options.join(" / ")})` : "";
-  say(question ? question.question + options : `Run ${skill} ${JSON.stringify(args)}? (y/n)`);
+  say(question ? question.question + options : `Run ${skill} ${visible(JSON.stringify(args))}? (y/n)`);
   const answer = await read("? ");
   if (answer === undefined) return false;
-  if (question) await jobs.answer(id, answer);
+  if (question) await jobs.answer(id, answer, { askedAt: updatedAt });
   else if (/^(y|yes|是)$/i.test(answer.trim())) await jobs.approve(id);
   else await jobs.deny(id);
   return true;

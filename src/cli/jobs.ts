@@ -5,6 +5,7 @@ import { readSettings } from "../settings/settings.ts";
 import { parseJson } from "../util/json.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { clip, plural } from "../util/text.ts";
+import { visible } from "../util/visible.ts";
 import { type Output, say, UsageError } from "./output.ts";
 import type { CommonOptions } from "./session.ts";
 
@@ -38,7 +39,7 @@ async function request<Body>(method: string, path: string, options: RemoteOption
 }
 
 const line = ({ id, state, skill, caller, args }: Job, room: number) =>
-  `${id}  ${state}  ${skill}  ${caller}  ${args ? clip(JSON.stringify(args), room) : "(too large to list)"}`;
+  `${id}  ${state}  ${skill}  ${caller}  ${args ? visible(clip(JSON.stringify(args), room)) : "(too large to list)"}`;
 
 export async function listJobs(out: Output, options: RemoteOptions & { state?: string; cursor?: string }) {
   const { state, cursor } = options;

@@ -120,3 +120,12 @@ test("the command chats line by line, and asks before an approved skill runs", a
   expect(model.requests[2].body.messages.length).toBe(5);
   expect(stderr).toContain('Run pay {"tag":"paid"}?');
 });
+
+test("the command passes a skill's questions to the person, one after the other", async () => {
+  const model = await scriptedModel(calls(toolCall("twice", {})), says("Done"));
+  const place = project([skill("twice", { entry: "a.mjs" })], {
+    "a.mjs": "export const run = async (_, ctx) => [await ctx.ask('One?'), await ctx.ask('Two?')]",
+  });
+  await cli(["chat", "go"], { cwd: place.root, env: model.env, input: "甲\n乙\n" });
+  expect(model.requests[1].body.messages.at(-1).content).toBe('["甲","乙"]');
+});

@@ -154,3 +154,12 @@ test("stray errors leave the service up, and SIGTERM drains running calls", asyn
   expect(await exited).toEqual([0, null]);
   expect(place.callLog().map(({ skill }) => skill)).toEqual(["stray", "slow"]);
 });
+
+test("an approver at the terminal is shown the characters that would draw nothing or turn the text around", async () => {
+  const place = project([skill("pay", { approval: true, parameters: object({ to: {} }), entry: "a.mjs" })], {
+    "a.mjs": "export const run = () => 1",
+  });
+  const { url, skills } = await serve(place);
+  await skills.call("pay", { to: "张\u200b\u202e05" });
+  expect((await cli(["jobs", "--url", url], { cwd: place.root })).stdout).toContain('{"to":"张\\u{200b}\\u{202e}05"}');
+});

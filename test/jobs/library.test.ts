@@ -66,3 +66,12 @@ test("test skips an example that needs a person, checks its arguments, and leave
   expect((await cli(["test", "confirm"], { cwd: place.root })).code).toBe(0);
   expect(existsSync(place.path(".data/state.db"))).toBe(false);
 });
+
+test("an answer that names its question does not go to the next one", async () => {
+  const { skills } = await open(project([]));
+  skills.register(skill("twice", { run: async (_, ctx) => [await ctx.ask("One?"), await ctx.ask("Two?")] }));
+  const { id, updatedAt: askedAt } = (await skills.call("twice")).job;
+  await skills.jobs.answer(id, "first", { askedAt });
+  await eventually(async () => expect((await skills.jobs.get(id)).question?.question).toBe("Two?"));
+  await expect(skills.jobs.answer(id, "late", { askedAt })).rejects.toMatchObject({ code: "CONFLICT" });
+});

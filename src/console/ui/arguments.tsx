@@ -1,15 +1,10 @@
 import { useMemo, useState } from "preact/hooks";
 import { isObject, type Json } from "../../util/json.ts";
+import { visible } from "../../util/visible.ts";
 import { t } from "../language.ts";
 import { ShowAll } from "./parts.tsx";
 
 const [SHOWN_LENGTH, SHOWN_KEYS] = [2000, 100];
-/** These draw nothing, or turn the text around them backwards. An emoji's own joiner and selector are let be. */
-const INVISIBLE =
-  /(?!(?<=\p{Extended_Pictographic}\ufe0f?)(?:\u200d|\ufe0f))\p{Default_Ignorable_Code_Point}|[^\P{Cc}\n\t]/gu;
-
-const visible = (text: string) =>
-  text.replace(INVISIBLE, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
 
 /** A text of several lines is shown as lines, and all else as JSON, so that 5 and "5" differ. */
 const textOf = (value: Json) =>
