@@ -73,7 +73,7 @@ module.exports = {
       from: { path: "^src/console/" },
       to: {
         path: "^src/",
-        pathNot: "^src/(console/|core/job\\.ts|util/json|util/large-integers)",
+        pathNot: "^src/(console/|core/job\\.ts|util/(json|large-integers|visible))",
         dependencyTypesNot: ["type-only"],
       },
     },
