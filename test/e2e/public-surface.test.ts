@@ -81,7 +81,7 @@ const namesIn = (file) =>
     })
     .filter((name) => !name.endsWith(" -"));
 
-test("the public surface has all that was released", () => {
+test.each(["85c2829", "7922b70"])("the public surface has all that %s released", (release) => {
   const today = new Set(namesIn("test/e2e/public-surface.txt"));
-  expect(namesIn("test/released/85c2829/public-surface.txt").filter((name) => !today.has(name))).toEqual([]);
+  expect(namesIn(`test/released/${release}/public-surface.txt`).filter((name) => !today.has(name))).toEqual([]);
 });

@@ -2,7 +2,7 @@
 // Usage: node test/released/record.js <the release's built checkout> <folder with skills.json and its handlers>
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, mkdtempSync, writeFileSync } from "node:fs";
+import { cpSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -14,7 +14,8 @@ const { RECORD_DATABASE_URL } = process.env;
 if (!RECORD_DATABASE_URL) throw new Error("Set RECORD_DATABASE_URL to an empty PostgreSQL database.");
 
 const pay = { id: "call_1", type: "function", function: { name: "pay", arguments: '{"tag":"chat"}' } };
-const model = createServer((_, response) => {
+const model = createServer(({ url }, response) => {
+  if (url === "/hook") return response.writeHead(503).end();
   const choices = [{ message: { content: "", tool_calls: [pay] }, finish_reason: "tool_calls" }];
   response.setHeader("content-type", "application/json").end(JSON.stringify({ choices }));
 }).listen(0, "127.0.0.1");
@@ -24,6 +25,10 @@ async function serve(root, settings) {
   const env = {
     PATH: process.env.PATH,
     DESK: "desk-key",
+    SHOP: "shop-key",
+    CLERK: "clerk-key",
+    BOSS: "boss-key",
+    HOOK_URL: `http://127.0.0.1:${model.address().port}/hook`,
     SKILLS_API_KEY: "admin-key",
     SKILLS_APPROVAL_SECONDS: "2147483647",
     LLM_BASE_URL: `http://127.0.0.1:${model.address().port}`,
@@ -64,16 +69,23 @@ async function writeState(root, settings) {
   await service.ask(`/jobs/${ids.denied}/deny`, {}, admin);
   await service.ask(`/jobs/${ids.cancelled}/cancel`, {});
   ids.running = await start("send", { tag: "hang" });
+  while ((await service.ask(`/jobs/${ids.running}`)).job.state !== "running") await sleep(100);
   ids.queued = await start("checkout", {});
   await service.ask(`/jobs/${ids.queued}/approve`, {}, admin);
   const keyed = await service.ask("/skills/send", { tag: "keyed" }, { "idempotency-key": "call" });
+  const clerk = { authorization: "Bearer clerk-key" };
+  const tenant = {
+    keyed: await service.ask("/skills/refund", { amount: 5 }, { ...clerk, "idempotency-key": "call" }),
+    refund: await start("refund", { amount: 500 }, clerk),
+    bash: await start("bash", { command: "echo 你好" }, clerk),
+  };
   const { threadId } = await service.ask("/chat", { message: "请付款" });
   await sleep(1500);
   const jobs = {};
   for (const [state, id] of Object.entries(ids)) jobs[state] = (await service.ask(`/jobs/${id}`)).job;
   const [{ thread }, { skills }] = [await service.ask(`/threads/${threadId}`), await service.ask("/skills")];
   await service.kill();
-  return { skills: skills.map(({ name }) => name), jobs, keyed, thread };
+  return { skills: skills.map(({ name }) => name), jobs, keyed, thread, tenant };
 }
 
 const root = mkdtempSync(join(tmpdir(), "skills-"));
@@ -83,6 +95,7 @@ const keep = (name, answers) => writeFileSync(join(folder, name), `${JSON.string
 keep("sqlite-answers.json", await writeState(root, {}));
 new Sqlite(join(root, ".data/state.db")).exec("pragma wal_checkpoint(truncate)");
 cpSync(join(root, ".data/state.db"), join(folder, "state.db"));
+rmSync(join(root, ".data"), { recursive: true });
 
 keep("postgres-answers.json", await writeState(root, { SKILLS_DATABASE_URL: RECORD_DATABASE_URL }));
 execFileSync("pg_dump", ["--no-owner", "--file", join(folder, "postgres.sql"), RECORD_DATABASE_URL]);

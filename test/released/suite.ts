@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { JOB_STATES } from "../../src/core/job.ts";
 import { ASYNC, ended, KEYS, keyed, withClients } from "../jobs/suite.ts";
-import { says, scriptedModel } from "../support/endpoints.ts";
-import { project, serve } from "../support/project.ts";
+import { mockServer, says, scriptedModel } from "../support/endpoints.ts";
+import { eventually, project, serve } from "../support/project.ts";
 
 const RELEASES = readdirSync(import.meta.dirname).filter((name) => /^[\da-f]{7}$/.test(name));
 
@@ -18,14 +18,18 @@ export function releasedSuite(database, restore) {
       const place = project();
       cpSync(folder, place.root, { recursive: true });
       const model = await scriptedModel(says("Paid"));
+      const hook = await mockServer(() => ({}));
       const env = {
         ...KEYS,
+        CLERK: "clerk-key",
+        BOSS: "boss-key",
+        HOOK_URL: hook.url,
         ...model.env,
         ...(await restore(place)),
         SKILLS_RETENTION_SECONDS: "2147483647",
         ...settings,
       };
-      return { ...withClients(await serve({ ...place, registry: place.path("skills.json") }, env)), model };
+      return { ...withClients(await serve({ ...place, registry: place.path("skills.json") }, env)), model, hook };
     }
 
     test("opens whole", async () => {
@@ -47,7 +51,7 @@ export function releasedSuite(database, restore) {
       expect(job.id).toBe(then.jobs.awaiting_approval.id);
     });
 
-    test("has jobs that go on", async () => {
+    test("resumes its open jobs", async () => {
       const { desk, admin } = await upgraded();
       const { awaiting_approval, awaiting_input, queued, running } = then.jobs;
       await admin.post(`/jobs/${awaiting_approval.id}/approve`);
@@ -65,6 +69,23 @@ export function releasedSuite(database, restore) {
       await desk.get(`/jobs/${id}?wait=3`);
       const { body } = await desk.post("/skills/pay?repair=true", { tag: "waiting", pin: "1234" });
       expect(body.job.id).toBe(id);
+    });
+
+    test.runIf(then.tenant)("keeps a tenant's key, its jobs and their approvers", async () => {
+      const { admin } = await upgraded();
+      const [clerk, boss] = [admin.as("clerk-key"), admin.as("boss-key")];
+      const { refund, bash } = then.tenant;
+      expect(await clerk.call("refund", { amount: 5 }, keyed("call"))).toEqual(then.tenant.keyed);
+      expect((await boss.get("/jobs")).body.jobs).toMatchObject([{ id: refund }]);
+      await boss.post(`/jobs/${refund}/approve`);
+      await admin.post(`/jobs/${bash}/approve`);
+      expect((await ended(clerk, { id: refund })).result.tag).toBe("acme");
+      expect((await ended(clerk, { id: bash })).result.stdout).toBe("你好\n");
+    });
+
+    test.runIf(then.tenant)("sends the webhook messages that were pending", async () => {
+      const { hook } = await upgraded();
+      await eventually(() => expect(hook.requests.map(({ body }) => body.data.id)).toContain(then.tenant.refund));
     });
 
     test("has a paused thread that resumes", async () => {
