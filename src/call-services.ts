@@ -2,7 +2,9 @@ import { type AgentServiceParts, agentServices } from "./agent-services.ts";
 import type { Catalog } from "./catalog/catalog.ts";
 import { isServiceCode } from "./catalog/is-service-code.ts";
 import type { Call, CallServices } from "./core/call.ts";
+import { DispatchError } from "./core/errors.ts";
 import { hidePrivate } from "./core/outcome.ts";
+import { pathsFor } from "./core/paths.ts";
 import type { Registry } from "./core/registry.ts";
 import type { Secrets } from "./core/secrets.ts";
 import type { Log } from "./core/types.ts";
@@ -38,13 +40,15 @@ export const callServices = (service: Parts): CallServices => ({
   call: (call, { name, args }) => callNested(service.pipeline, call, name, args),
   callSkill: (...args) => callNested(service.pipeline, ...args),
   async complete(call, { messages }) {
-    const { message, usage } = await service.model.complete({
+    const { message, usage, cutBy } = await service.model.complete({
       messages,
       model: call.skill.record.model,
       origin: call.origin,
       signal: call.lifetime.signal,
       deadline: call.deadline,
     });
+    if (cutBy)
+      throw new DispatchError("LLM_ERROR", `The model's reply was cut short (${cutBy}). Ask for less, or try again.`);
     return { text: message.content, usage };
   },
   startJob: (call, { args }) => callAsJob(service.pipeline, call, args),
@@ -53,5 +57,6 @@ export const callServices = (service: Parts): CallServices => ({
   cancelJob: (call, { id }) => service.jobs.cancel(owner(call), id),
   ...agentServices(service),
   ask: (call, question) => service.jobSystem.intake.ask(call, defined(question)),
-  isServiceCode: async (_, { path }) => isServiceCode(service.catalog, service.settings.paths.workspace, path),
+  isServiceCode: async ({ origin }, { path }) =>
+    isServiceCode(service.catalog, pathsFor(service.settings.paths, origin.caller).workspace, path),
 });

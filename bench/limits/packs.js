@@ -85,7 +85,7 @@ export const PACK_LIMITS = {
     async check({ result, gives, save, manifest }) {
       const { output } = await result("terminal_open", { command: "seq 1000000", wait_ms: 20_000 });
       assert.match(output, /^\[The first \d+ characters are cut.*\n[\d\n]{1,7000}$/);
-      save({ ...manifest, overrides: { terminal_open: { config: { idleMs: 2000 } } } });
+      save({ ...manifest, overrides: { ...manifest.overrides, terminal_open: { config: { idleMs: 2000 } } } });
       await sleep(500);
       for (let count = 1; count < 8; count++) await result("terminal_open", { wait_ms: 0 });
       await gives("terminal_open", {}, "SKILL_ERROR");

@@ -76,6 +76,7 @@ export async function startSubject(env, hasClients) {
   const mockUrl = `http://127.0.0.1:${server.address().port}`;
   const manifest = {
     include: ["skills", "shell", "terminal", "agent"].map((pack) => `skill-dispatcher/registry/${pack}.json`),
+    overrides: { "*": { approval: false } },
     connections: { db: { sql: "sqlite:own.db" } },
     skills: skillsFor(mockUrl),
     clients: hasClients ? [{ name: "hog", keyEnv: "HOG" }] : [],

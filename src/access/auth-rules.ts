@@ -1,3 +1,4 @@
+import { presentClaims } from "../core/origin.ts";
 import type { Finding } from "../schema/finding.ts";
 import { errorAt, warningAt } from "../schema/finding.ts";
 import type { Env } from "../settings/env.ts";
@@ -27,7 +28,8 @@ export function compileRules({ rules }: AuthRecord) {
     findings: templates.findings,
     /** Those of the first rule that holds. Throws if one cannot be evaluated, since a later one may give more. */
     async rightsOf(claims: JsonObject) {
-      for (const { holds, rights } of compiled) if (isTrue(await holds({ claims }))) return rights;
+      const inputs = { claims: presentClaims(claims) };
+      for (const { holds, rights } of compiled) if (isTrue(await holds(inputs))) return rights;
       return undefined;
     },
   };

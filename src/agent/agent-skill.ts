@@ -2,7 +2,7 @@
 
 import type { Call } from "../core/call.ts";
 import { DispatchError, SkillError } from "../core/errors.ts";
-import { isSafeToRepeat } from "../core/reach.ts";
+import { isReadOnly } from "../core/reach.ts";
 import { withoutToolRoles } from "../llm/json-prompts.ts";
 import { objectTextIn } from "../llm/replies.ts";
 import { sumOf } from "../llm/types.ts";
@@ -20,6 +20,7 @@ const STOPS: Record<string, string> = {
   timeout: "ran out of time",
   length: "reached its model's token limit",
   content_filter: "was stopped by its provider's content filter",
+  incomplete: "was cut off by its model's provider",
 };
 
 /** Why a run has no answer, for whoever asked. */
@@ -85,7 +86,7 @@ export function resultOfRun(call: Call, run: RunResult): Json {
   const hasOnlyRead = run.calls.every((made) => {
     const family = call.layer.find(made.skill);
     const isHeld = !made.ok && made.error.code === "APPROVAL_REQUIRED" && made.job?.id === run.job?.id;
-    return isHeld || (family && isSafeToRepeat(family.stable, family.layer));
+    return isHeld || (family && isReadOnly(family.stable, family.layer));
   });
   // Thrown, it becomes a SKILL_ERROR, since the code would promise that nothing has been done.
   if (hasOnlyRead) call.lifetime.abort(waiting);

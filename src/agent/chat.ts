@@ -67,7 +67,10 @@ function requireResumable({ entries, request }: Transcript, agent: ChatRequest["
 }
 
 /** One turn of a thread. With `onEvent` it streams, and stays while a call waits for a person. */
-export async function chat(
+export const chat = (parts: ChatParts, input: unknown, visitor: Visitor, onEvent?: (event: ChatEvent) => void) =>
+  parts.pipeline.inFlight.during(visitor, (held) => turnOfThread(parts, input, held, onEvent));
+
+async function turnOfThread(
   parts: ChatParts,
   input: unknown,
   { origin, scope, signal }: Visitor,
@@ -103,6 +106,7 @@ export async function chat(
       parts,
       { scope, signal, origin: { ...origin, threadId: thread.id } },
       {
+        id: thread.id,
         agent,
         message: message ?? `${earlier?.content}`,
         toolIds: message === undefined ? (asked ?? earlier?.toolIds) : asked,

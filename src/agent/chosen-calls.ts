@@ -3,7 +3,7 @@ import type { CallResult } from "../core/call-result.ts";
 import { DispatchError, ERRORS, type ErrorCode } from "../core/errors.ts";
 import type { Job } from "../core/job.ts";
 import type { Family } from "../core/layer.ts";
-import { isSafeToRepeat, mayNeedApproval } from "../core/reach.ts";
+import { isReadOnly, mayNeedApproval } from "../core/reach.ts";
 import type { Registry } from "../core/registry.ts";
 import { wholeText } from "../core/render.ts";
 import { redacted } from "../core/secrets.ts";
@@ -73,7 +73,7 @@ export class ChosenCalls {
     const [skill, layer] = [view.skill(name), view.lookup(name)?.family.layer];
     const isRefused =
       !outcome.ok && (ERRORS[outcome.error.code as ErrorCode]?.refusal || outcome.error.code === "INPUT_REQUIRED");
-    if (skill && layer && !isRefused && !isSafeToRepeat(skill, layer)) {
+    if (skill && layer && !isRefused && !isReadOnly(skill, layer)) {
       const shown = JSON.stringify(redacted((args ?? {}) as Json, skill.unlogged, (text) => text));
       this.#effects.push(`\n- ${outcome.skill}(${clip(shown, 100)}) gave ${clip(wholeText(outcome), 100)}`);
     }

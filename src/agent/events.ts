@@ -10,6 +10,7 @@ export type StopReason =
   | "timeout"
   | "length"
   | "content_filter"
+  | "incomplete"
   | "cancelled"
   | "awaiting_approval"
   | "awaiting_input"

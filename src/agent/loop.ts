@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import { DispatchError } from "../core/errors.ts";
 import { awaitsPerson } from "../core/job.ts";
@@ -18,6 +19,8 @@ export interface Run extends Omit<StepContext, "viewFor" | "request"> {
   request: Omit<StepContext["request"], "signal"> & { signal?: AbortSignal };
   /** Asked anew for every step and call, so that a reload takes effect in mid-run. */
   choice(): Choice;
+  /** That of its thread, if it has one, so that a later turn counts as the same run. */
+  id?: string;
   streams: boolean;
   /** They follow the operator's system prompt. */
   instructions?: string[];
@@ -33,7 +36,7 @@ export interface Run extends Omit<StepContext, "viewFor" | "request"> {
 /** Model, calls, results, model, until it answers or has to stop. */
 export async function runLoop(parts: AgentParts, run: Run): Promise<RunResult> {
   const { settings, model } = parts;
-  const { transcript } = run;
+  const { transcript, id: runId = randomUUID() } = run;
   const stop = new AbortController();
   const { signal } = stop;
   setMaxListeners(0, signal);
@@ -106,7 +109,7 @@ export async function runLoop(parts: AgentParts, run: Run): Promise<RunResult> {
   try {
     for (let steps = 0; ; steps++) {
       standing = await run.standing?.();
-      const origin = standing?.isPlanning ? { ...run.request.origin, isPlanning: true } : run.request.origin;
+      const origin = { ...run.request.origin, runId, ...(standing?.isPlanning && { isPlanning: true }) };
       const request = { ...run.request, origin, signal };
       const step = new CallStep(parts, { ...run, emit, request, viewFor: offer.viewFor });
       const calls = await step.run(transcript.openCalls());
@@ -122,7 +125,7 @@ export async function runLoop(parts: AgentParts, run: Run): Promise<RunResult> {
   } catch (error) {
     // The person has read it, so the thread and the model should have it too.
     if (begun.trim()) await transcript.add({ role: "assistant", content: begun, isStopped: true }).catch(() => {});
-    if (signal.aborted) return stopped();
+    if (signal.aborted) return { ...stopped(), ...(begun && { text: begun }) };
     throw error;
   } finally {
     clearTimeout(timer);

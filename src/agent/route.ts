@@ -31,7 +31,7 @@ export type RoutedCall = { args: Json } & (CallResult | { ok?: undefined; skill:
 export interface RouteResult {
   calls: RoutedCall[];
   text: string;
-  /** Present if the model's reply was cut: `length` or `content_filter`. */
+  /** Present if the model's reply was cut: `length`, `content_filter` or `incomplete`. */
   stopReason?: string;
   unknownToolIds?: string[];
 }
@@ -54,7 +54,9 @@ type RouteParts = OfferParts & {
 };
 
 export const route = (parts: RouteParts, input: unknown, visitor: Visitor): Promise<RouteResult> =>
-  traceTurn("route", visitor, (inSpan) => pickAndCall(parts, input, inSpan));
+  parts.pipeline.inFlight.during(visitor, (held) =>
+    traceTurn("route", held, (inSpan) => pickAndCall(parts, input, inSpan)),
+  );
 
 /** One turn of the model, and one more if it has to correct itself. Nothing runs until the calls are settled. */
 async function pickAndCall(parts: RouteParts, input: unknown, { scope, ...request }: Visitor): Promise<RouteResult> {

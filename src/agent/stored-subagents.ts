@@ -150,6 +150,7 @@ export class StoredSubagents {
     try {
       const run = await runSubagent(this.parts, call, {
         ...conversation,
+        id,
         emit,
         standing,
         takeMessages,

@@ -15,7 +15,16 @@ export type SubagentParts = AgentParts & { registry: Registry };
 /** What is said in a run, and who hears of it. */
 export type Conversation = Pick<
   Run,
-  "transcript" | "emit" | "streams" | "waits" | "pauses" | "instructions" | "asking" | "standing" | "takeMessages"
+  | "id"
+  | "transcript"
+  | "emit"
+  | "streams"
+  | "waits"
+  | "pauses"
+  | "instructions"
+  | "asking"
+  | "standing"
+  | "takeMessages"
 > & {
   toolIds?: string[];
   /** For one that is stored: its thread, and what stops it in place of its call's own signal. */

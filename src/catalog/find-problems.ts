@@ -12,6 +12,7 @@ import { ManifestFile } from "../manifest/manifest-file.ts";
 import { mayMatchUnder } from "../manifest/overrides.ts";
 import { inOrder, type Problem } from "../manifest/problem.ts";
 import { webhookWarnings } from "../manifest/webhook-findings.ts";
+import { argumentNames } from "../schema/argument-names.ts";
 import { isAbout } from "../schema/bound.ts";
 import { errorAt, type Finding, under, warningAt } from "../schema/finding.ts";
 import { lintDefaults, lintSchema } from "../schema/lint.ts";
@@ -46,6 +47,21 @@ function grantFindings({ record, scope }: Definition, registry: Registry, { mani
           `"${name}" is disabled, left out or in another scope, so calls to it fail. Make it available.`,
         )
       : errorAt(pointer, `There is no skill "${reference}".${didYouMean(name, names) || " Add it, or remove this."}`);
+  });
+}
+
+/** The arguments that a step sends and its skill would refuse. */
+function stepArgumentFindings({ record, scope }: Definition, registry: Registry): Finding[] {
+  return referencesOf(record).flatMap(({ reference, argumentNames: sent = [] }) => {
+    const family = registry.scope(scope).layer.find(nameIn(reference));
+    const skill = family && new View([family]).skill(reference);
+    if (!skill?.refusesUnknownArguments) return [];
+    const known = argumentNames(skill.parameters);
+    const remedy = (name: string) =>
+      didYouMean(name, known) || ' Remove it, or declare it in that skill\'s "parameters".';
+    return sent
+      .filter(({ name }) => !known.has(name))
+      .map(({ name, pointer }) => errorAt(pointer, `${skill.label} has no argument "${name}".${remedy(name)}`));
   });
 }
 
@@ -165,6 +181,7 @@ export async function findProblems(
       ...(deep ? await deepFindings(slot.latest) : []),
       ...slotFindings(slot),
       ...grantFindings(definition, registry, catalog),
+      ...stepArgumentFindings(definition, registry),
       ...agentFindings(entry, registry, catalog),
       ...canaryFindings(entry, registry),
       ...approverFindings(entry, registry),

@@ -102,12 +102,15 @@ export class SourceMerger {
     }
     const isServed = ({ scope, record }: Definition) => scope === undefined && record.enabled !== false;
     const taken = new Set(definitions.filter(isServed).map(({ record }) => idOf(record)));
-    for (const offered of lastGood) {
-      const record = overrides.applyTo(offered.record);
+    const overridden = lastGood.map((offered) => ({ offered, record: overrides.applyTo(offered.record) }));
+    const bound = new Set(overridden.filter(({ record }) => record.bind).map(({ offered }) => offered.pointer));
+    for (const { offered, record: written } of overridden) {
+      const isClosed = offered.isUnfiltered && bound.has(offered.pointer) && written.enabled !== true;
+      const record: OfferedRecord = isClosed ? { ...written, isClosedToTenants: true } : written;
       const pointer = base + (offered.pointer ?? "");
       offeredNames.push(offered.record.name);
       if (record.enabled === false) continue;
-      const mistake = taken.has(idOf(record)) ? NAME_TAKEN : mistakeIn(record);
+      const mistake = taken.has(idOf(record)) ? NAME_TAKEN : mistakeIn(written);
       if (mistake) report(pointer, `"${record.name}" is left out. ${mistake}`);
       else definitions.push({ record, createRunner: offered.createRunner, file, pointer, root: rootOf(file.path) });
       taken.add(idOf(record));

@@ -38,7 +38,7 @@ export async function moveState(options: CommonOptions): Promise<number> {
   const secrets = new Secrets([]);
   secrets.add(secretsIn(settings.env));
   const { copyToPostgres } = await import("../store/move-state.ts");
-  const moved = await copyToPostgres(file, settings.databaseUrl, createLog(settings, secrets)).catch((error) => {
+  const moved = await copyToPostgres(settings, settings.databaseUrl, createLog(settings, secrets)).catch((error) => {
     const cause = secrets.scrub(causeOf(error));
     throw new SetupError(`The move failed, and can be tried again: ${cause}`);
   });

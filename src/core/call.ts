@@ -2,12 +2,13 @@ import type { Repair } from "../schema/repair.ts";
 import type { Json, JsonObject } from "../util/json.ts";
 import type { Admission } from "./admission.ts";
 import type { ContextRequests, UseService } from "./context.ts";
+import { Effects } from "./effects.ts";
 import type { DispatchError } from "./errors.ts";
 import type { Job, Question } from "./job.ts";
 import type { Layer } from "./layer.ts";
 import { type CallerSignal, Lifetime } from "./lifetime.ts";
 import type { Origin } from "./origin.ts";
-import { innerApprovals, mayOverlap } from "./reach.ts";
+import { innerApprovals, isCutAsWritten, mayOverlap } from "./reach.ts";
 import type { Invocation } from "./runner.ts";
 import type { Loaded, Skill } from "./skill.ts";
 import { nameIn } from "./skill.ts";
@@ -24,8 +25,8 @@ export interface RunningJob {
   standAside(): () => void;
   /** A question that has no answer yet is left here. */
   question?: Question;
-  /** Set at the end: its handler was entered. */
-  ran?: boolean;
+  /** Set at the end: the call can have changed something. */
+  mayHaveActed?: boolean;
 }
 
 /** What a surface says about a call, beside its name and arguments. */
@@ -76,8 +77,6 @@ export interface Particulars {
   readonly repairs?: Repair[];
   /** Those of the arguments that the service filled. */
   readonly bound?: JsonObject;
-  /** The skill's own `if` lets these arguments run with no approval. */
-  readonly isWaived?: boolean;
 }
 
 /** A call, with as much as is known of it. */
@@ -116,7 +115,11 @@ export class Call implements Attempt, Invocation {
   readonly args: JsonObject;
   readonly repairs?: Repair[];
   readonly bound?: JsonObject;
-  readonly isWaived?: boolean;
+  readonly effects: Effects;
+  /** The arguments as the handler's own types make them, where approval depends on that. */
+  converted?: JsonObject;
+  /** The skill's own `if` lets these arguments run with no approval. */
+  isWaived = false;
   job?: Job;
   deadline = Infinity;
   /** The part of its time that hooks used before the handler began. */
@@ -138,7 +141,7 @@ export class Call implements Attempt, Invocation {
     this.args = particulars.args;
     this.repairs = particulars.repairs;
     this.bound = particulars.bound;
-    this.isWaived = particulars.isWaived;
+    this.effects = new Effects(this.request.parent?.effects, this.skill.record.readOnly === true);
   }
 
   get origin(): Origin {
@@ -204,5 +207,9 @@ export class Call implements Attempt, Invocation {
 
   mayOverlap(reference: string): boolean {
     return mayOverlap(this.layer.find(nameIn(reference)));
+  }
+
+  isCutAsWritten(reference: string, result: JsonObject): boolean {
+    return isCutAsWritten(this.layer.find(nameIn(reference)), result);
   }
 }

@@ -17,6 +17,8 @@ export interface HttpConnectionRecord {
   query?: Record<string, string>;
   basic?: { username: string; password?: string };
   oauth?: OAuthRecord;
+  /** A template over `response`, for all of its skills. */
+  errorIf?: string;
 }
 
 /** A database or an API that skills share. Its texts may hold {{env.NAME}}. */

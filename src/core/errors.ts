@@ -67,6 +67,13 @@ export class SkillError extends Error {
   override readonly name = "SkillError";
 }
 
+/** A skill's own template reads a part of `caller` that is absent. */
+export class MissingClaim extends DispatchError {
+  constructor(message: string) {
+    super("FORBIDDEN", message);
+  }
+}
+
 /** The arguments met their JSON Schema, but not the handler's own types, so the handler did not run. */
 export class ArgumentsRefused extends Error {
   constructor(readonly violations: Violation[]) {

@@ -57,4 +57,9 @@ export interface JobAct {
   reason?: string;
 }
 
-export type ActOnJob = JobAct & Pick<Job, "id" | "skill" | "version" | "caller" | "state">;
+/** A failure of a job that no call of it was there to report. */
+export interface JobLoss {
+  error: ErrorInfo;
+}
+
+export type ActOnJob = (JobAct | JobLoss) & Pick<Job, "id" | "skill" | "version" | "caller" | "state">;

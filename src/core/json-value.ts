@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject, pointerTo } from "../util/json.ts";
+import { defined, isObject, type Json, type JsonObject, pointerTo } from "../util/json.ts";
 
 const MAX_DEPTH = 64;
 
@@ -72,3 +72,15 @@ export const MAX_VALUE_SIZE = 32 * 1024 * 1024;
  */
 export const toJson = (value: unknown, mapText?: (text: string) => string): Json =>
   copy(value, { room: MAX_VALUE_SIZE, mapText }, 0);
+
+/** A copy without the members that are not JSON. */
+export function jsonMembers(object: object): JsonObject {
+  const entries = Object.entries(defined(object)).flatMap(([name, value]) => {
+    try {
+      return [[name, toJson(value)]];
+    } catch {
+      return [];
+    }
+  });
+  return Object.fromEntries(entries);
+}

@@ -1,6 +1,7 @@
-import type { JsonObject } from "../util/json.ts";
-import { deepFreeze, defined, isObject } from "../util/json.ts";
-import { toJson } from "./json-value.ts";
+import type { Json, JsonObject } from "../util/json.ts";
+import { canonicalJson, deepFreeze, defined, isObject } from "../util/json.ts";
+import { digest } from "../util/text.ts";
+import { jsonMembers } from "./json-value.ts";
 import type { TraceContext } from "./tracing.ts";
 
 export interface Caller {
@@ -12,18 +13,6 @@ export interface Caller {
   readonly claims?: Readonly<JsonObject>;
 }
 
-/** A program's user object may hold more than JSON. Such a claim is left out. */
-function jsonClaims(claims: object): JsonObject {
-  const entries = Object.entries(defined(claims)).flatMap(([name, value]) => {
-    try {
-      return [[name, toJson(value)]];
-    } catch {
-      return [];
-    }
-  });
-  return Object.fromEntries(entries);
-}
-
 /** A frozen copy, which no handler or hook can change for those after it. */
 export const frozenCaller = ({
   name,
@@ -31,7 +20,36 @@ export const frozenCaller = ({
   scope,
   claims,
 }: Omit<Caller, "admin"> & { admin?: boolean }): Caller =>
-  deepFreeze(defined({ name, admin, scope, claims: isObject(claims) ? jsonClaims(claims) : undefined }));
+  deepFreeze(defined({ name, admin, scope, claims: isObject(claims) ? jsonMembers(claims) : undefined }));
+
+function unlessEmpty(value: Json | undefined): Json | undefined {
+  if (isObject(value)) return presentClaims(value);
+  if (!Array.isArray(value)) return value === null || `${value}`.trim() === "" ? undefined : value;
+  const items = value.flatMap((item) => [unlessEmpty(item)].filter((kept) => kept !== undefined));
+  return items.length > 0 ? items : undefined;
+}
+
+/** Without those that are null or empty: two people who both have no organisation are not in the same one. */
+export function presentClaims(claims: Readonly<JsonObject> = {}): JsonObject | undefined {
+  const entries = Object.entries(claims).map(([name, value]) => [name, unlessEmpty(value)]);
+  const present = entries.filter(([, value]) => value !== undefined);
+  return present.length > 0 ? Object.fromEntries(present) : undefined;
+}
+
+/** These tell one token or session of a user from the next. */
+const TOKEN_CLAIMS = new Set(
+  `iat exp nbf jti auth_time nonce sid session_state acr amr cnf at_hash c_hash s_hash
+   uti rh aio ipaddr origin_jti event_id rat`.split(/\s+/),
+);
+
+/** The same for two calls of one name that are made as the same user of the same tenant. Empty if there are no claims. */
+export function claimsDigest({ claims }: Caller): string {
+  const lasting = Object.entries(presentClaims(claims) ?? {}).filter(([name]) => !TOKEN_CLAIMS.has(name));
+  return lasting.length > 0 ? digest(canonicalJson(Object.fromEntries(lasting))) : "";
+}
+
+/** One of possibly many users, whose data is kept from the others. */
+export const isTenant = ({ admin, claims }: Caller): boolean => claims !== undefined && !admin;
 
 export const LOCAL_CALLER: Caller = Object.freeze({ name: "local", admin: true });
 
@@ -43,6 +61,8 @@ export interface Origin {
   readonly threadId?: string;
   /** The stored subagent that it is part of. */
   readonly subagentId?: string;
+  /** The agent run, or the conversation, whose model chose it. */
+  readonly runId?: string;
   /** It is made in plan mode, where only read-only skills run. */
   readonly isPlanning?: boolean;
   /** A person approved this call, or the one that it is part of. */

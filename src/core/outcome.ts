@@ -115,12 +115,20 @@ export function handlerError(call: Call, thrown: unknown, secrets: Secrets): Dis
     return new DispatchError("SKILL_FAILED", `"${call.skill.record.name}" failed: ${secrets.scrubThrown(message)}`);
   }
   const { code, extra } = thrown as DispatchError;
-  // A nested call's or a hook's refusal must not tell the caller that this skill, which did run, is safe to call again.
-  if (!ERRORS[code].refusal || !call.lifetime.ran) return new DispatchError(code, secrets.scrub(message), extra);
-  const note = `"${call.skill.record.name}" had already begun, so calling it again repeats what it did before this.`;
-  return new DispatchError(
-    "SKILL_ERROR",
-    `${secrets.scrub(message)} ${note}`,
-    extra.details && { details: extra.details },
-  );
+  return afterStart(call, new DispatchError(code, secrets.scrub(message), extra));
+}
+
+/** Adds that a failure came after some of the work. */
+export function afterWork({ skill }: Call, { code, message, extra: { details } }: DispatchError): DispatchError {
+  const note = `"${skill.record.name}" had already begun, so calling it again repeats what it did before this.`;
+  return new DispatchError(code, message.endsWith(note) ? message : `${message} ${note}`, details && { details });
+}
+
+/** A nested call's or a hook's refusal is not this skill's own, and must not say that it is safe to call again. */
+function afterStart(call: Call, error: DispatchError): DispatchError {
+  const { code, message, extra } = error;
+  const asFailure = () => new DispatchError("SKILL_ERROR", message, extra);
+  if (!call.lifetime.ran) return error;
+  if (!call.effects.arePossible) return ERRORS[code].refusal ? asFailure() : error;
+  return ERRORS[code].refusal || code === "SKILL_UNAVAILABLE" ? afterWork(call, asFailure()) : error;
 }

@@ -13,8 +13,8 @@ export interface Policy {
   inspect(): Finding[];
   /** The bound arguments. Throws FORBIDDEN if the caller has no value for one. */
   bind(caller: Caller): Promise<JsonObject>;
-  /** Whether `if` lets the call run with no approval. */
-  waives(facts: ApprovalFacts): Promise<boolean>;
+  /** Whether `if` lets the call run with no approval. `converted` are the arguments as the handler will get them. */
+  waives(caller: Caller, sent: JsonObject, converted: JsonObject): Promise<boolean>;
   /** Absent without `by`, when approving is for admins. */
   by?: {
     /** Whether it reads this argument. */

@@ -2,9 +2,10 @@ import type { Finding } from "../schema/finding.ts";
 import type { JsonSchema } from "../schema/walk.ts";
 import type { Json, JsonObject } from "../util/json.ts";
 import type { UseService } from "./context.ts";
+import type { Effects } from "./effects.ts";
 import type { Lifetime } from "./lifetime.ts";
 import type { Code } from "./loadable.ts";
-import type { Origin } from "./origin.ts";
+import type { Caller, Origin } from "./origin.ts";
 import type { Listing, SkillFolder } from "./published.ts";
 import type { AgentFields, SkillFields } from "./types.ts";
 
@@ -15,6 +16,7 @@ export interface Invocation {
   readonly args: JsonObject;
   readonly origin: Origin;
   readonly lifetime: Lifetime;
+  readonly effects: Effects;
   readonly timeoutMs: number;
   /** When the handler must have ended, on the clock of `performance.now()`. */
   readonly deadline: number;
@@ -32,16 +34,24 @@ export interface Invocation {
   runAsAgent(): Promise<Json>;
   /** Whether a call of a granted skill may run beside others. */
   mayOverlap(reference: string): boolean;
+  /** Whether the partial result of a granted skill was cut by a limit that its author wrote. */
+  isCutAsWritten(reference: string, result: JsonObject): boolean;
 }
 
 export interface Handler {
   (call: Invocation): unknown;
-  /** It has checks of its own beside the JSON Schema, and throws `ArgumentsRefused`. */
+  /** It has checks of its own beside the JSON Schema, and throws `ArgumentsRefused`. A dry run gives what it made. */
   readonly convertsArguments?: boolean;
 }
 
 /** One way to run a skill. */
 export interface Runner extends Code<Handler> {
+  /** It tells `effects` before it acts. Any other runner may have acted as soon as its handler is entered. */
+  readonly reportsEffects?: boolean;
+  /** Throws for a call that is certain to fail, so that no part of it runs and nobody is asked to approve it. */
+  admit?(args: JsonObject, caller: Caller): void;
+  /** Whether this partial result was cut by a limit in the record, and not by one of ours. */
+  isCutAsWritten?(result: JsonObject): boolean;
   /** Gets a process ready for a call, before its clock starts. Undefined if one is. A `DispatchError` refuses the call. */
   warmUp?(call: Invocation): Promise<void> | undefined;
   /** For `check`: the problems that it takes too much reading to look for at each load. */

@@ -1,16 +1,32 @@
 import { randomUUID } from "node:crypto";
 import { Listeners } from "../util/listeners.ts";
 import { type Filter, type Predicate, predicateOf } from "./filter.ts";
-import { Layer } from "./layer.ts";
+import { type Family, Layer } from "./layer.ts";
+import type { OfferedRecord } from "./types.ts";
 import { type ToolsChange, View } from "./view.ts";
+
+type Restriction = Filter & { passes: Predicate };
+
+const restrictionOf = (filter: Filter): Restriction => ({ ...filter, passes: predicateOf(filter) });
+
+const serverOf = ({ stable }: Family) => (stable.record as OfferedRecord).offeredAs?.server;
+
+/** A server's resources and prompts may hold what a hidden tool of it gives, so they go with it unless they are named. */
+function restricted(families: Family[], restriction: Restriction): Family[] {
+  const hidden = new Set(families.filter((family) => !restriction.passes(family)));
+  const servers = new Set([...hidden].filter(({ stable }) => !stable.code.listing).map(serverOf));
+  const bypasses = (family: Family) =>
+    family.stable.code.listing && servers.has(serverOf(family)) && !restriction.allow?.includes(family.name);
+  return families.filter((family) => !hidden.has(family) && !bypasses(family));
+}
 
 /** Sees what its parent sees and its filters pass, plus the skills of its own layer. */
 export class Scope {
   readonly layer: Layer;
   /** Shared by all scopes of a registry. */
   readonly changes: Listeners;
-  #filters: Predicate[] = [];
-  #cache?: { inherited?: View; revision: number; filters: Predicate[]; view: View };
+  #filters: Restriction[] = [];
+  #cache?: { inherited?: View; revision: number; filters: Restriction[]; view: View };
 
   constructor(
     readonly parent?: Scope,
@@ -31,31 +47,28 @@ export class Scope {
   }
 
   #build(inherited: View | undefined): View {
-    const passes: Predicate = (family) => this.#filters.every((filter) => filter(family));
+    const passing = (families: Family[]) => this.#filters.reduce(restricted, families);
     // The root's own layer is the global one, which its filters do apply to.
     const renewed = () => this.view();
-    if (!inherited) return new View([...this.layer.families()].filter(passes), renewed);
+    if (!inherited) return new View(passing([...this.layer.families()]), renewed);
     if (this.#filters.length === 0 && this.layer.isEmpty) return inherited;
-    return new View(
-      [...[...inherited.families, ...inherited.unlisted].filter(passes), ...this.layer.families()],
-      renewed,
-    );
+    return new View([...passing([...inherited.families, ...inherited.unlisted]), ...this.layer.families()], renewed);
   }
 
   /** Returns the exact undo. */
   restrict(filter: Filter): () => void {
-    const predicate = predicateOf(filter);
-    this.#filters = [...this.#filters, predicate];
+    const restriction = restrictionOf(filter);
+    this.#filters = [...this.#filters, restriction];
     this.changes.emit();
     return () => {
-      this.#filters = this.#filters.filter((other) => other !== predicate);
+      this.#filters = this.#filters.filter((other) => other !== restriction);
       this.changes.emit();
     };
   }
 
   /** For a reload, which announces all of its changes at once. */
   replaceFilters(filter: Filter): void {
-    this.#filters = [predicateOf(filter)];
+    this.#filters = [restrictionOf(filter)];
   }
 
   /** Tells only of changes that this scope can see. */

@@ -1,3 +1,4 @@
+import { takesAnyArgument } from "../schema/argument-names.ts";
 import { withBound, without, withoutBound } from "../schema/bound.ts";
 import { errorAt, type Finding, under } from "../schema/finding.ts";
 import { schemaErrors } from "../schema/lint.ts";
@@ -10,7 +11,7 @@ import { DispatchError } from "./errors.ts";
 import { Loadable, Mistake } from "./loadable.ts";
 import type { Policy } from "./policy.ts";
 import type { Handler, Runner } from "./runner.ts";
-import type { Example, SkillFields, SkillInfo } from "./types.ts";
+import type { Example, OfferedRecord, SkillFields, SkillInfo } from "./types.ts";
 
 export interface Loaded {
   handler: Handler;
@@ -27,6 +28,7 @@ const SHOWN_FIELDS = [
   "version",
   "aliases",
   "readOnly",
+  "idempotent",
   "approval",
   "parameters",
   "returns",
@@ -92,6 +94,12 @@ export class Skill extends Loadable<Loaded> {
     return this.#published;
   }
 
+  /** A mounted tool's schema means what it means to its server. */
+  get refusesUnknownArguments(): boolean {
+    const { offeredAs, parameters = NO_PARAMETERS } = this.record as OfferedRecord;
+    return offeredAs?.tool === undefined && !takesAnyArgument(parameters);
+  }
+
   get info(): SkillInfo {
     const { approval, examples } = this.record;
     const shown = ({ request, args, result }: Example) => defined({ request, args: without(args, this.bound), result });
@@ -140,7 +148,10 @@ export class Skill extends Loadable<Loaded> {
 
   protected async create(): Promise<Loaded> {
     deepFreeze(this.record.config);
-    const parameters = compile("/parameters", this.parameters, { useDefaults: !this.record.hasOwnDefaults });
+    const parameters = compile("/parameters", this.parameters, {
+      useDefaults: !this.record.hasOwnDefaults,
+      refusesUnknownKeys: this.refusesUnknownArguments,
+    });
     const returns = this.record.returns && compile("/returns", this.record.returns);
     return { parameters, returns, handler: await this.code.load() };
   }
@@ -159,6 +170,12 @@ export const idOf = ({ name, version }: Pick<SkillFields, "name" | "version">): 
 
 /** The name in `name` or `name@version`. */
 export const nameIn = (reference: string): string => reference.replace(/@.*/s, "");
+
+/** A reference with its name changed, if that is among those renamed. */
+export function renamedIn(renamed: Record<string, string> | undefined, reference: string): string {
+  const name = nameIn(reference);
+  return renamed && Object.hasOwn(renamed, name) ? renamed[name] + reference.slice(name.length) : reference;
+}
 
 export const parametersOf = ({ parameters = NO_PARAMETERS, bind }: SkillFields): JsonSchema =>
   bind ? withBound(parameters, Object.keys(bind)) : parameters;

@@ -3,10 +3,10 @@
 import type { Violation } from "../schema/violations.ts";
 import { summarize } from "../schema/violations.ts";
 import { type JsonSchema, parameterNames, walkSchema } from "../schema/walk.ts";
-import { isObject, pointerTo } from "../util/json.ts";
+import { isObject, type JsonObject, pointerTo } from "../util/json.ts";
 import { messageOf } from "../util/text.ts";
 import { ArgumentsRefused, DispatchError } from "./errors.ts";
-import { toJson } from "./json-value.ts";
+import { jsonMembers, toJson } from "./json-value.ts";
 import type { SkillFields } from "./types.ts";
 
 interface Issue {
@@ -30,8 +30,8 @@ export interface StandardSchema<Input = unknown, Output = Input> {
 
 export interface UserFunction {
   (...args: unknown[]): unknown;
-  /** Throws what a call with these arguments would throw before it ran. */
-  checkArguments?(args: unknown): Promise<void>;
+  /** Throws what a call with these arguments would throw before it ran. Gives what it would get, as far as that is JSON. */
+  checkArguments?(args: unknown): Promise<JsonObject>;
 }
 
 /** These refuse to describe a refinement unless told to leave it out. It runs all the same. */
@@ -128,6 +128,6 @@ export function runOf(definition: {
     return isObject(returned) && returned.$content ? { ...(result as object), $content: returned.$content } : result;
   };
   if (isStandard(parameters))
-    parsing.checkArguments = async (args) => void (await parse(parameters, args, refuseArguments));
+    parsing.checkArguments = async (args) => jsonMembers(Object(await parse(parameters, args, refuseArguments)));
   return parsing;
 }

@@ -34,7 +34,7 @@ export const modelTools = (families: readonly Family[]): Tool[] =>
 
 function mcpTool(family: Family, keepsAllOf: boolean) {
   const { record, publishedParameters } = family.stable;
-  const { name, title, description, returns, readOnly } = record;
+  const { name, title, description, returns, readOnly, idempotent } = record;
   const needsApproval = mayNeedApproval(family);
   const how = record.approval === true ? "needs" : "may need";
   return defined({
@@ -45,7 +45,7 @@ function mcpTool(family: Family, keepsAllOf: boolean) {
     outputSchema: returns && mcpOutputSchema(returns),
     annotations: readOnly
       ? { readOnlyHint: true, destructiveHint: false, idempotentHint: true }
-      : { readOnlyHint: false },
+      : defined({ readOnlyHint: false, idempotentHint: idempotent }),
     _meta: needsApproval ? { "skill-dispatcher/approval": true } : undefined,
   });
 }

@@ -23,6 +23,7 @@ export interface SkillInfo {
   examples?: Example[];
   aliases?: string[];
   readOnly?: boolean;
+  idempotent?: boolean;
   approval?: boolean;
   version?: string;
   /** It is a SKILL.md, whose text a call gives. */
@@ -48,6 +49,10 @@ export interface SkillFields extends Omit<SkillInfo, "parameters" | "approval" |
   alwaysListed?: boolean;
   /** No manifest has this: its Standard Schema fills in the defaults, since it may compute them. */
   hasOwnDefaults?: true;
+  /** No manifest has this: the skills in `uses` that an override has renamed, by the names that its code calls. */
+  renamed?: Record<string, string>;
+  /** No manifest has this: it would give a tenant what `bind` keeps from it in its server's tools. */
+  isClosedToTenants?: true;
 }
 
 export interface AgentFields {

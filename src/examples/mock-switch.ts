@@ -48,17 +48,21 @@ export class MockSwitch implements StandIns {
       if (!isIdle(call)) await real.warmUp?.(call);
     };
     const handler = (call: Invocation) => {
-      if (isIdle(call)) return null;
+      if (isIdle(call)) return call.args;
       const mocks = mocked.get(call);
+      if (mocks && real.reportsEffects) call.effects.begin();
       return mocks ? mocks.skill(name, call.args) : withMockedFetch(this.mocks, () => realHandler(call));
     };
-    const { pointer, agent, listing, folder } = real;
+    const { pointer, agent, listing, folder, reportsEffects } = real;
     return {
       pointer,
       agent,
       listing,
       folder,
+      reportsEffects,
       warmUp,
+      admit: (args, caller) => (this.mocks?.skillNames.includes(name) ? undefined : real.admit?.(args, caller)),
+      isCutAsWritten: (result) => real.isCutAsWritten?.(result) ?? false,
       load: async () => Object.assign(handler, { convertsArguments: true }),
       unwrap: (result) => real.unwrap?.(result),
       sources: () => real.sources?.(),

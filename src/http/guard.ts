@@ -37,11 +37,21 @@ export function checkHostAndOrigin({ headers }: FastifyRequest, { settings, keyr
   }
 }
 
+/** A proxy on this machine connects from loopback, whoever its own client is. */
+function isRelayedFromElsewhere(headers: FastifyRequest["headers"]): boolean {
+  const { forwarded, "x-forwarded-for": chain, "x-real-ip": client } = headers;
+  if (!(forwarded || chain || client)) return false;
+  const standard = Array.from(forwarded?.matchAll(/\bfor="?(\[[^\]]*\]|[^";,:]*)/gi) ?? [], ([, address]) => address);
+  const addresses = [chain, client, ...standard].flatMap((list) => list?.toString().split(",") ?? []);
+  return addresses.some((address) => !isLoopback(address.trim()));
+}
+
 const credentialsOf = ({ headers, socket }: FastifyRequest): Credentials => ({
   authorization: headers.authorization,
   routingKey: headers["x-routing-key"] as string | undefined,
   // A Unix socket has no address, and is as local as loopback.
-  isLocal: isLoopback(socket.remoteAddress ?? (socket.destroyed ? "" : "localhost")),
+  isLocal:
+    isLoopback(socket.remoteAddress ?? (socket.destroyed ? "" : "localhost")) && !isRelayedFromElsewhere(headers),
 });
 
 type Guarded = FastifyRequest & { skillOrigin: Origin };

@@ -1,4 +1,3 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Call } from "../core/call.ts";
 import type { Caller } from "../core/origin.ts";
 import type { ApprovalFacts } from "../core/policy.ts";
@@ -7,9 +6,6 @@ import { redacted } from "../core/secrets.ts";
 import type { Skill } from "../core/skill.ts";
 import type { Store } from "../store/store.ts";
 import type { Database, JobRow } from "../store/tables.ts";
-import { paced } from "../util/async.ts";
-import type { Position } from "./job-reader.ts";
-import { newestFirst } from "./job-reader.ts";
 import type { JobHead } from "./job-row.ts";
 import { HEAD } from "./job-row.ts";
 import type { JobTargets } from "./job-targets.ts";
@@ -24,13 +20,15 @@ interface StoredFacts extends ApprovalFacts {
 
 type Judged = JobHead & Pick<JobRow, "approval_facts">;
 
-const ROWS_AT_ONCE = 200;
+/** The jobs that have a `by`. */
+export const selectJudged = (db: Database) =>
+  db.selectFrom("skills_jobs").select(HEAD).select("approval_facts").where("approval_facts", "is not", null);
 
 /** What a job has to keep for its approvers. Null where no `by` applies, and approving is for admins. */
-export function approvalFactsOf({ skill, layer, args, origin, isWaived }: Call): string | null {
+export function approvalFactsOf({ skill, layer, args, converted, origin, isWaived }: Call): string | null {
   const own = isWaived ? undefined : skill.policy?.by;
   if (!own && !innerApprovals(skill, layer).some(({ policy }) => policy?.by)) return null;
-  const read = Object.fromEntries(Object.entries(args).filter(([name]) => own?.reads(name)));
+  const read = Object.fromEntries(Object.entries({ ...args, ...converted }).filter(([name]) => own?.reads(name)));
   const facts = {
     caller: origin.caller,
     args: redacted(read, skill.writeOnly, (text) => text),
@@ -56,31 +54,11 @@ export class Approvers {
 
   /** Undefined for a job that has no `by`. */
   async judgeOf(id: string): Promise<((approver: Caller) => Promise<boolean>) | undefined> {
-    const job = await this.store.run((db) => this.#select(db).where("id", "=", id).executeTakeFirst());
-    return job && this.#judge(job);
+    const job = await this.store.run((db) => selectJudged(db).where("id", "=", id).executeTakeFirst());
+    return job && this.judge(job);
   }
 
-  /** The newest of the jobs that wait for this approver. */
-  async waitingFor(approver: Caller, limit: number, before?: Position): Promise<string[]> {
-    const ids: string[] = [];
-    for (let after = before; ; ) {
-      const waiting = (db: Database) => this.#select(db).where("state", "=", "awaiting_approval");
-      const jobs: Judged[] = await this.store.run((db) =>
-        newestFirst(waiting(db), after).limit(ROWS_AT_ONCE).execute(),
-      );
-      for await (const job of paced(jobs))
-        if ((await this.#judge(job)(approver)) && ids.push(job.id) >= limit) return ids;
-      if (jobs.length < ROWS_AT_ONCE) return ids;
-      after = jobs.at(-1);
-      await nextTurn();
-    }
-  }
-
-  #select(db: Database) {
-    return db.selectFrom("skills_jobs").select(HEAD).select("approval_facts").where("approval_facts", "is not", null);
-  }
-
-  #judge(job: Judged): (approver: Caller) => Promise<boolean> {
+  judge(job: Judged): (approver: Caller) => Promise<boolean> {
     const { isWaived, rules, ...facts }: StoredFacts = JSON.parse(job.approval_facts as string);
     const target = this.targets.find(job);
     return async (approver) => {

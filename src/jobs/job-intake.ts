@@ -64,6 +64,8 @@ export class JobIntake {
       const message = `The database stopped answering, so job ${row.id} may or may not exist. Look it up before you try again.`;
       throw new DispatchError("INTERRUPTED", message);
     });
+    // The job is an effect of whichever call made this one.
+    call.effects.begin();
     // A twin is shown as it was found, even if it has been decided in the moment since.
     return id === row.id ? jobOf(row) : { ...((await reader.whole(id)) as Job), state };
   }
@@ -90,7 +92,9 @@ export class JobIntake {
       behaviour,
       admission: JSON.stringify(admission),
       request: null,
+      run_id: origin.runId ?? null,
       approval_facts: state === "awaiting_approval" ? approvalFactsOf(call) : null,
+      approval_order: 0,
       owner: caller.name,
       input: JSON.stringify(input),
       shown_args: JSON.stringify(redacted(args, skill.writeOnly, shown)),
@@ -107,6 +111,8 @@ export class JobIntake {
       created_at: now,
       updated_at: now,
       expires_at: state === "queued" ? null : now + settings.approvalSeconds * 1000,
+      retry_at: null,
+      unavailable_since: null,
     };
     return state === "queued" ? row : { ...row, request: requestDigest(row, input, question) };
   }

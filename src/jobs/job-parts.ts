@@ -1,5 +1,6 @@
 import type { CallRequest } from "../core/call.ts";
 import type { CallResult } from "../core/call-result.ts";
+import type { ApproverInboxes } from "./approver-inboxes.ts";
 import type { Approvers } from "./approvers.ts";
 import type { JobReader } from "./job-reader.ts";
 import type { JobTable } from "./job-table.ts";
@@ -13,6 +14,7 @@ export interface JobParts extends ServiceParts {
   reader: JobReader;
   targets: JobTargets;
   approvers: Approvers;
+  inboxes: ApproverInboxes;
   webhooks: Webhooks;
 }
 

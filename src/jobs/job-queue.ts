@@ -177,7 +177,7 @@ export class JobQueue {
 
   #startable(job: JobHead): Target | undefined {
     const { targets, shares, settings } = this.parts;
-    if (!this.#hasFreePlace || this.places.has(job.id)) return undefined;
+    if (!this.#hasFreePlace || this.places.has(job.id) || (job.retry_at ?? 0) > Date.now()) return undefined;
     if (!shares.allowsAmong(job.owner, this.#working, (place) => place.job.owner, settings.jobConcurrency))
       return undefined;
     const target = targets.toRun(job);

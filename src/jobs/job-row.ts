@@ -1,7 +1,7 @@
 import type { Admission } from "../core/admission.ts";
 import type { ErrorCode } from "../core/errors.ts";
 import type { Job, JobAct, JobState, Question } from "../core/job.ts";
-import type { Origin } from "../core/origin.ts";
+import { claimsDigest, type Origin } from "../core/origin.ts";
 import type { JobRow } from "../store/tables.ts";
 import { canonicalJson, defined, type JsonObject } from "../util/json.ts";
 import { digest } from "../util/text.ts";
@@ -39,6 +39,8 @@ export const HEAD = [
   "created_at",
   "updated_at",
   "expires_at",
+  "retry_at",
+  "unavailable_since",
 ] as const;
 
 export type JobHead = Pick<JobRow, (typeof HEAD)[number]>;
@@ -79,9 +81,12 @@ export const ending = (state: JobState, code: ErrorCode, message: string): Parti
 export const CANCELLED_UNRUN = ending("cancelled", "CANCELLED", "The job was cancelled before it ran.");
 
 /** The same for a repeat of a call that waits for a person. The same question in another thread is another question. */
-export function requestDigest(job: JobHead, { args, threadId }: JobInput, question?: Question): string {
+export function requestDigest(job: JobHead, { args, caller, threadId }: JobInput, question?: Question): string {
   const asked = question && { question, threadId };
-  return digest(canonicalJson([job.manifest, job.owner, job.layer, job.behaviour, args, asked]));
+  const claims = claimsDigest(caller);
+  return digest(
+    canonicalJson([job.manifest, job.owner, job.layer, job.behaviour, args, asked, ...(claims ? [claims] : [])]),
+  );
 }
 
 /** The change and the act, for a job that no person came to in time. */

@@ -1,4 +1,5 @@
 import type { Withdrawals } from "../store/withdrawals.ts";
+import { ApproverInboxes } from "./approver-inboxes.ts";
 import { Approvers } from "./approvers.ts";
 import { JobEvents } from "./job-events.ts";
 import { JobIntake } from "./job-intake.ts";
@@ -25,6 +26,7 @@ export class JobSystem {
   constructor(given: ServiceParts) {
     const { store, settings, registry, rights, shares } = given;
     const targets = new JobTargets(registry, rights, settings.manifestName);
+    const approvers = new Approvers(store, targets);
     this.webhooks = new Webhooks(given);
     this.parts = {
       ...given,
@@ -32,7 +34,8 @@ export class JobSystem {
       webhooks: this.webhooks,
       table: new JobTable(store, this.webhooks, settings.maxJobs, shares),
       reader: new JobReader(store),
-      approvers: new Approvers(store, targets),
+      approvers,
+      inboxes: new ApproverInboxes(store, approvers, registry),
     };
     this.jobs = new Jobs(this.parts);
     this.events = new JobEvents(this.parts);

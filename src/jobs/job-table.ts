@@ -1,12 +1,13 @@
 import { DispatchError } from "../core/errors.ts";
 import type { FairShare } from "../core/fair-share.ts";
-import type { ActOnJob, JobAct } from "../core/job.ts";
+import type { ActOnJob, JobAct, JobLoss } from "../core/job.ts";
 import { BATCH_ROWS, bytesOf, inBatches } from "../store/batches.ts";
 import { kysely } from "../store/kysely.ts";
 import { isId, type Store } from "../store/store.ts";
 import type { Backend, Database, JobRow, Notice } from "../store/tables.ts";
 import { together } from "../store/together.ts";
 import { Listeners } from "../util/listeners.ts";
+import { putInOrder } from "./approver-inboxes.ts";
 import {
   type Assignments,
   asExpected,
@@ -77,14 +78,18 @@ export class JobTable {
   }
 
   /** Gives the changed row, or undefined if the job was no longer as `expected`. */
-  async change(expected: JobChange["expected"], changes: Partial<JobRow>, act?: JobAct): Promise<JobHead | undefined> {
+  async change(
+    expected: JobChange["expected"],
+    changes: Partial<JobRow>,
+    act?: JobAct | JobLoss,
+  ): Promise<JobHead | undefined> {
     const row = await this.#change({ expected, changes: completed(changes) });
     if (row) this.#tell([row], act);
     return row;
   }
 
   /** Changes every job that meets a condition, which the change must make false. Gives how many there were. */
-  async changeAll(condition: JobCondition, changes: Partial<JobRow>, act?: JobAct): Promise<number> {
+  async changeAll(condition: JobCondition, changes: Partial<JobRow>, act?: JobAct | JobLoss): Promise<number> {
     let count = 0;
     const find = (db: Database) =>
       db
@@ -117,12 +122,13 @@ export class JobTable {
     const adding = this.#transact(async (transaction, backend) => {
       if (twinned) {
         await backend.lock(transaction, `${twinned.request}`);
-        const twin = await this.#twinOf(twinned, transaction);
-        if (twin) return [twin.id];
+        const twin = await this.#joinTwin(twinned, transaction);
+        if (twin) return [twin];
       }
       const owners = rows.map(({ owner }) => owner);
       const refusals = await refusalsFor(transaction, owners, this.shares, this.maxOpenJobs);
       const admitted = rows.filter((_, index) => !refusals[index]);
+      await putInOrder(admitted, transaction, backend);
       if (admitted.length > 0) await transaction.insertInto("skills_jobs").values(admitted).execute();
       await this.#passOn(admitted, transaction, backend);
       isCommitting = true;
@@ -175,14 +181,24 @@ export class JobTable {
     await this.webhooks.note(transaction, jobs);
   }
 
-  #tell(jobs: JobHead[], act?: JobAct): void {
+  #tell(jobs: JobHead[], act?: JobAct | JobLoss): void {
     this.store.announce(...jobs.map(noticeOf));
     for (const { id, skill, version, owner, state } of jobs)
       if (act) this.acts.emit({ id, skill, version: version ?? undefined, caller: owner, state, ...act });
   }
 
-  #twinOf({ request, state }: JobRow, db: Database) {
-    const twins = db.selectFrom("skills_jobs").select("id").where("request", "=", request);
-    return twins.where("state", "=", state).where("expires_at", ">", Date.now()).executeTakeFirst();
+  /** Two runs that each asked for a payment would both be told of one, so the first run to come keeps the job. */
+  async #joinTwin({ request, state, run_id }: JobRow, db: Database): Promise<string | undefined> {
+    const twins = db
+      .selectFrom("skills_jobs")
+      .select(["id", "run_id"])
+      .where("request", "=", request)
+      .where("state", "=", state)
+      .where("expires_at", ">", Date.now());
+    if (run_id === null) return (await twins.limit(1).executeTakeFirst())?.id;
+    const open = await twins.where((eb) => eb("run_id", "=", run_id).or("run_id", "is", null)).execute();
+    const twin = open.find((each) => each.run_id === run_id) ?? open[0];
+    if (twin?.run_id === null) await db.updateTable("skills_jobs").set({ run_id }).where("id", "=", twin.id).execute();
+    return twin?.id;
   }
 }

@@ -89,7 +89,7 @@ export class Jobs {
       before: position,
       since,
       until,
-      alsoIds: mayApprove ? await this.parts.approvers.waitingFor(caller, limit + 1, position) : [],
+      alsoIds: mayApprove ? await this.parts.inboxes.waitingFor(caller, limit + 1, position) : [],
     };
     const { jobs, hasMore } = await this.parts.reader.page(selection, limit, maxBytes);
     return { jobs, nextCursor: hasMore ? jobs.at(-1)?.id : undefined };

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { CallRequest, RunningJob } from "../core/call.ts";
 import { DispatchError, type ErrorInfo } from "../core/errors.ts";
 import type { Origin } from "../core/origin.ts";
@@ -11,7 +10,7 @@ import { admissionOf, CANCELLED_UNRUN, ending, INTERRUPTED, type JobHead, type J
 import type { Target } from "./job-targets.ts";
 
 const PROGRESS_MS = 200;
-const REST_MS = 500;
+const [SHORTEST_REST_MS, LONGEST_REST_MS] = [500, 15_000];
 /** A job that brings its process down must not do so for ever. */
 const MAX_ATTEMPTS = 10;
 
@@ -30,12 +29,25 @@ function viewFor({ skill, layer }: Target, seen: View): View {
   return !family || seen.find(family.name) === family ? seen : new View([...seen.families, family]);
 }
 
-/** Undefined unless a job that did not run may do so later, or in another process. */
-function afterRefusal(job: JobHead, { code }: ErrorInfo, target: Target): Changes | undefined {
-  if (code === "OVERLOADED" || (code === "SKILL_UNAVAILABLE" && job.attempts < MAX_ATTEMPTS))
-    return { state: "queued" };
+/** While what it needs is down or busy, a job tries again at growing intervals, for `waitMs` in all. */
+function afterOutage(job: JobHead, { retryAfterSeconds = 0 }: ErrorInfo, waitMs: number): Changes | undefined {
+  const now = Date.now();
+  const since = job.unavailable_since ?? now;
+  const [earliest, latest] = [now + retryAfterSeconds * 1000, since + waitMs];
+  if (earliest > latest) return undefined;
+  const restMs = Math.min(Math.max((now - since) / 2, SHORTEST_REST_MS), LONGEST_REST_MS);
+  return { unavailable_since: since, retry_at: Math.max(earliest, Math.min(now + restMs, latest)) };
+}
+
+/** For a job that failed with nothing done. Undefined unless it may run later, or in another process. */
+function anotherTry(job: JobHead, error: ErrorInfo, target: Target, waitMs: number): Changes | undefined {
+  const { code, retryAfterSeconds } = error;
+  // A hook may refuse at once, and the job would then go round as fast as the database allows.
+  const retry_at = Date.now() + SHORTEST_REST_MS;
+  if (code === "OVERLOADED") return { retry_at };
+  if (code === "SKILL_UNAVAILABLE" || retryAfterSeconds !== undefined) return afterOutage(job, error, waitMs);
   if (target.isUnchanged || !["INVALID_ARGS", "CONFLICT"].includes(code)) return undefined;
-  return { state: "queued", admission: JSON.stringify({ ...admissionOf(job), isPinned: true }) };
+  return { retry_at, admission: JSON.stringify({ ...admissionOf(job), isPinned: true }) };
 }
 
 function afterFailure(job: JobHead, error: ErrorInfo, isClosing: boolean): Changes {
@@ -82,14 +94,15 @@ async function callFor(
   });
   if (running.question && !signal.aborted) {
     const expires_at = Date.now() + settings.approvalSeconds * 1000;
-    return { state: "awaiting_input", question: JSON.stringify(running.question), expires_at };
+    return { state: "awaiting_input", question: JSON.stringify(running.question), expires_at, unavailable_since: null };
   }
   if (outcome.ok) return { state: "succeeded", result: JSON.stringify(outcome.result) };
   if (signal.aborted) return { state: "cancelled", error: JSON.stringify(outcome.error) };
-  const requeued = running.ran ? undefined : afterRefusal(job, outcome.error, target);
-  // A hook may refuse at once, and the job would then go round as fast as the database allows.
-  if (requeued && !pipeline.closing) await sleep(REST_MS, undefined, { signal }).catch(() => {});
-  return requeued ?? afterFailure(job, outcome.error, pipeline.closing);
+  if (running.mayHaveActed) return afterFailure(job, outcome.error, pipeline.closing);
+  const isCutOff = pipeline.closing && ["CANCELLED", "OVERLOADED"].includes(outcome.error.code);
+  const retry = isCutOff ? {} : anotherTry(job, outcome.error, target, settings.replicaWaitSeconds * 1000);
+  // Only a try that may have brought its process down counts.
+  return retry ? { ...retry, state: "queued", attempts: job.attempts - 1 } : afterFailure(job, outcome.error, false);
 }
 
 /** Runs a job that this process has claimed, and stores what became of it. */

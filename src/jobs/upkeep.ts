@@ -4,10 +4,11 @@ import { purge } from "../store/purge.ts";
 import type { Backend, Database } from "../store/tables.ts";
 import type { Withdrawals } from "../store/withdrawals.ts";
 import { completeOlderJobs } from "./complete-older-jobs.ts";
+import type { JobCondition } from "./job-changes.ts";
 import { firstOfEachLane, inLaneOf } from "./job-lanes.ts";
 import type { JobParts } from "./job-parts.ts";
 import type { JobQueue } from "./job-queue.ts";
-import { CANCELLED_UNRUN, ending, expiry, HEAD } from "./job-row.ts";
+import { CANCELLED_UNRUN, ending, expiry, HEAD, INTERRUPTED } from "./job-row.ts";
 import { afterInterruption } from "./run-job.ts";
 
 const ROUND_MS = 1000;
@@ -50,6 +51,7 @@ export class Upkeep {
       await table.changeAll((eb) => eb("state", "=", state).and("expires_at", "<", Date.now()), ...expiry({ state }));
     await this.withdrawals.follow();
     this.queue.lookAgain();
+    await this.parts.webhooks.readdress(db);
     this.parts.webhooks.sendDue();
     if (settings.jobConcurrency > 0) await this.#timeUnclaimed(db);
     await backend.tidy?.();
@@ -67,7 +69,8 @@ export class Upkeep {
     const running = await db.selectFrom("skills_jobs").select(HEAD).where("state", "=", "running").execute();
     for (const process of new Set(running.map((job) => job.process))) {
       if (await backend.isAlive(process)) continue;
-      for (const job of running) if (job.process === process) await table.change(job, afterInterruption(job));
+      for (const job of running.filter((each) => each.process === process))
+        await table.change(job, afterInterruption(job), { error: { code: "INTERRUPTED", message: INTERRUPTED } });
     }
     for (const job of running.filter(({ process }) => process === store.process)) {
       if (job.cancel_requested) this.queue.cancel(job.id);
@@ -89,7 +92,8 @@ export class Upkeep {
       else if (first.expires_at < Date.now()) {
         const clockStarted = Math.max(first.expires_at - waitMs, first.updated_at);
         const failure = ending("failed", obstacle.code, obstacle.message);
-        await table.changeAll((eb) => eb.and([inLaneOf(first)(eb), eb("updated_at", "<=", clockStarted)]), failure);
+        const hasWaited: JobCondition = (eb) => eb.and([inLaneOf(first)(eb), eb("updated_at", "<=", clockStarted)]);
+        await table.changeAll(hasWaited, failure, { error: obstacle.toJSON() });
       }
     }
   }

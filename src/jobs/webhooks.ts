@@ -7,10 +7,11 @@ import { basicHeader } from "../net/basic-header.ts";
 import type { Database, DeliveryRow } from "../store/tables.ts";
 import { fillEnv } from "../templates/env-text.ts";
 import { backoffMs } from "../util/async.ts";
-import { digest, messageOf } from "../util/text.ts";
+import { messageOf } from "../util/text.ts";
 import type { JobHead } from "./job-row.ts";
 import { jobOf, NO_VALUES } from "./job-row.ts";
 import type { ServiceParts } from "./service-parts.ts";
+import { addresseeOf, keyOf, successorOf } from "./webhook-addressee.ts";
 
 const TIMEOUT_MS = 10_000;
 /** A message whose sender has died is sent again after this. */
@@ -20,8 +21,8 @@ const AT_ONCE = 8;
 const MAX_WAIT_MS = 3_600_000;
 /** With the backoff, about a day. */
 const MAX_ATTEMPTS = 36;
-
-const keyOf = ({ url }: WebhookRecord) => digest(url);
+/** During a deploy, older replicas go on storing messages for the old URL. */
+const READDRESS_MS = 60_000;
 
 function eventOf(job: Pick<JobHead, "state">): WebhookEvent | undefined {
   if (hasEnded(job)) return "job.ended";
@@ -49,6 +50,8 @@ function signedHeaders({ id, body }: DeliveryRow, secret: string): Record<string
 /** Tells other systems of jobs. A message is stored with the change that it tells of, and any process may send it. */
 export class Webhooks {
   records: WebhookRecord[] = [];
+  /** For which records, and when, the messages of webhooks that are gone were last looked for. */
+  #readdressed?: { records: WebhookRecord[]; at: number };
   /** By webhook, so that one which is down holds up no other. */
   readonly #sending = new Map<string, Promise<void>>();
   readonly #stop = new Lifetime();
@@ -62,14 +65,35 @@ export class Webhooks {
   /** Is called in the transaction that gave the jobs their state. */
   async note(transaction: Database, jobs: JobHead[]): Promise<void> {
     const now = Date.now();
+    const addressee = JSON.stringify(addresseeOf(this.parts.settings.manifestName, this.records));
     const rows = jobs.flatMap((job) => {
       const type = eventOf(job);
       if (!type) return [];
-      const message = { body: bodyOf(type, job), attempts: 0, due_at: now, updated_at: now };
+      const message = { addressee, body: bodyOf(type, job), attempts: 0, due_at: now, updated_at: now };
       const wanting = this.records.filter(({ events }) => events?.includes(type) ?? true);
       return wanting.map((record) => ({ id: randomUUID(), webhook: keyOf(record), ...message }));
     });
     if (rows.length > 0) await transaction.insertInto("skills_deliveries").values(rows).execute();
+  }
+
+  /** Gives the pending messages of a webhook whose URL has changed to the new one, with their tries anew. */
+  async readdress(db: Database): Promise<void> {
+    const { records } = this;
+    const isRecent = this.#readdressed?.records === records && performance.now() - this.#readdressed.at < READDRESS_MS;
+    if (records.length === 0 || isRecent) return;
+    const now = addresseeOf(this.parts.settings.manifestName, records);
+    const strays = db.selectFrom("skills_deliveries").select(["webhook", "addressee"]).distinct();
+    for (const { webhook, addressee } of await strays.where("webhook", "not in", records.map(keyOf)).execute()) {
+      const successor = successorOf(webhook, addressee ? JSON.parse(addressee) : undefined, now);
+      if (!successor) continue;
+      await db
+        .updateTable("skills_deliveries")
+        .set({ webhook: successor, addressee: JSON.stringify(now), attempts: 0, due_at: Date.now() })
+        .where("webhook", "=", webhook)
+        .where("addressee", addressee === null ? "is" : "=", addressee)
+        .execute();
+    }
+    this.#readdressed = { records, at: performance.now() };
   }
 
   sendDue(): void {

@@ -23,6 +23,8 @@ export interface Host {
 export interface SkillReference {
   reference: string;
   pointer: string;
+  /** The names of the arguments that it sends, where it writes them out. */
+  argumentNames?: { name: string; pointer: string }[];
 }
 
 /** Files whose contents decide what runs, and folders in which any code may. */
@@ -42,6 +44,8 @@ export interface Kind<Fields = object> {
   defaults?: Partial<SkillFields>;
   /** The skills that a record calls by itself. They are granted to it, as those in `uses` are. */
   references?(record: Fields): SkillReference[];
+  /** Its fields, with `rename` applied to each skill that they name. */
+  withRenamed?(record: Fields, rename: (reference: string) => string): Partial<Fields>;
   /** The connection that a record names. The runner then finds it in the record, as `connected`. */
   connection?(record: Fields): { name: string; type: keyof ConnectionRecord } | undefined;
   /** For the file skills, which must not write there. */

@@ -1,6 +1,7 @@
 import { APIConnectionError, APIConnectionTimeoutError, APIError, OpenAI } from "openai";
 import { tracing } from "../core/tracing.ts";
 import type { Network } from "../net/network.ts";
+import { retryAfterMs } from "../net/retry-after.ts";
 import type { Endpoint } from "../settings/endpoints.ts";
 import type { Settings } from "../settings/settings.ts";
 import { isObject, type JsonObject, parseJson } from "../util/json.ts";
@@ -10,11 +11,8 @@ import { ModelError } from "./refusals.ts";
 import { BadReply } from "./types.ts";
 
 /** Undefined if the endpoint names no time. */
-function retryAfterMs(headers: Headers | undefined): number | undefined {
-  const text = headers?.get("retry-after") ?? "";
-  const ms = Number(headers?.get("retry-after-ms")) || Number(text) * 1000 || Date.parse(text) - Date.now();
-  return ms > 0 ? ms : undefined;
-}
+const askedWaitMs = (headers: Headers | undefined): number | undefined =>
+  Number(headers?.get("retry-after-ms")) || retryAfterMs(headers?.get("retry-after")) || undefined;
 
 /** Providers also send `[{ error }]`, `{ message }`, `{ detail }` or plain text. */
 function errorIn(text: string): JsonObject {
@@ -29,7 +27,7 @@ function errorIn(text: string): JsonObject {
 async function inStandardForm(response: Response, deadline: number): Promise<Response> {
   if (response.status < 400) return response;
   const headers = new Headers(response.headers);
-  if (performance.now() + (retryAfterMs(headers) ?? 0) > deadline) headers.set("x-should-retry", "false");
+  if (performance.now() + (askedWaitMs(headers) ?? 0) > deadline) headers.set("x-should-retry", "false");
   const text = (await response.text()).trim() || "nothing";
   return new Response(JSON.stringify({ error: errorIn(text) }), { status: response.status, headers });
 }
@@ -95,7 +93,7 @@ function explainFailure(error: unknown, { names, url = "", model }: Endpoint, se
     return `The model endpoint has no such route (HTTP ${status}), so the base URL is probably wrong. Try ${advice} ${names.url}.${otherApi}`;
   }
   if (status === 429) {
-    const waitMs = retryAfterMs(error.headers);
+    const waitMs = askedWaitMs(error.headers);
     const wait = waitMs ? ` It asks for a wait of ${Math.ceil(waitMs / 1000)} s.` : "";
     return `The model endpoint is rate-limiting this key, or its quota is spent.${wait} It said: ${said}`;
   }
@@ -105,8 +103,10 @@ function explainFailure(error: unknown, { names, url = "", model }: Endpoint, se
 export function modelError(error: unknown, endpoint: Endpoint, settings: Settings, scrub: (text: string) => string) {
   const message = scrub(explainFailure(error, endpoint, settings));
   if (error instanceof BadReply) return new ModelError(message, { said: scrub(error.message) });
+  const isUnreachable = error instanceof APIConnectionError && !(error instanceof APIConnectionTimeoutError);
+  if (isUnreachable) return new ModelError(message, undefined, 1);
   if (!(error instanceof APIError) || error instanceof APIConnectionError) return new ModelError(message);
   const said = scrub([clip(messageOf(error.error ?? error), 2000), error.code, error.param].filter(Boolean).join(" "));
-  const waitMs = retryAfterMs(error.headers);
+  const waitMs = askedWaitMs(error.headers);
   return new ModelError(message, { status: error.status, said }, waitMs && Math.ceil(waitMs / 1000));
 }

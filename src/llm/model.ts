@@ -70,6 +70,7 @@ export class Model {
     };
     const reply = await traced(request.origin, () => modelSpan("chat", request.model), ask);
     if (settings.llmTextCalls && !reply.cutBy) reply.message = withTextCalls(reply.message, request.tools ?? []);
+    if ((reply.message.calls?.length ?? 0) > MAX_CALLS_A_REPLY) reply.cutBy = "incomplete";
     reply.message.calls &&= reply.message.calls.slice(0, MAX_CALLS_A_REPLY);
     const { caller, agent } = request.origin;
     this.spent.emit({ caller: caller.name, agent, model: `${request.model}`, ...reply.usage });

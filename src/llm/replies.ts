@@ -2,7 +2,7 @@ import { hash, randomUUID } from "node:crypto";
 import type { APIPromise } from "openai";
 import { parseModelArguments } from "../schema/repair.ts";
 import { isObject, type Json, type JsonObject, listOf, parseJson } from "../util/json.ts";
-import { BadReply, type ToolCall } from "./types.ts";
+import { BadReply, type Reply, type ToolCall } from "./types.ts";
 
 const MAX_CALL_ID_LENGTH = 200;
 export const MAX_REPLY_LENGTH = 8 * 1024 * 1024;
@@ -15,6 +15,15 @@ export function soundChunk(chunk: unknown): JsonObject {
   if (!isObject(chunk)) throw new BadReply("something that is not JSON, such as a web page");
   if (chunk.error) throw new BadReply(`an error: ${isObject(chunk.error) ? chunk.error.message : chunk.error}`);
   return chunk;
+}
+
+const FINISHED = /^(stop|stop_sequence|end_turn|eos|eos_token|complete|completed|tool_calls?|tool_use|function_call)$/i;
+
+/** What cut a reply short, by the endpoint's reason for its end. One that we do not know is no proof of a whole reply. */
+export function cutByReason(reason: string): Reply["cutBy"] {
+  if (FINISHED.test(reason)) return undefined;
+  if (/^(length|model_length|max_(output_)?tokens)$/i.test(reason)) return "length";
+  return /^(content_filter|safety|sensitive)$/i.test(reason) ? "content_filter" : "incomplete";
 }
 
 export const objectsIn = (value: Json | undefined): JsonObject[] => listOf(value).filter(isObject);

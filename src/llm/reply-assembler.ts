@@ -3,6 +3,7 @@ import { CallAssembler } from "./call-assembler.ts";
 import {
   brokenOff,
   countOf,
+  cutByReason,
   DONE,
   endless,
   MAX_REPLY_LENGTH,
@@ -53,7 +54,8 @@ export class ReplyAssembler {
     const isWhole = isObject(choice.message) && !isObject(choice.delta);
     const part = isWhole ? choice.message : choice.delta;
     this.#sawChoice = true;
-    this.#finish = textOf(choice.finish_reason) || this.#finish || (isWhole ? "stop" : "");
+    // Some servers write "null" until the end.
+    this.#finish = textOf(choice.finish_reason).replace(/^null$/, "") || this.#finish || (isWhole ? "stop" : "");
     if (!isObject(part)) return;
     this.#size += JSON.stringify(part).length;
     if (this.#size > MAX_REPLY_LENGTH) throw endless();
@@ -77,7 +79,7 @@ export class ReplyAssembler {
     if (!this.#sawChoice) throw new BadReply("no choices");
     if (!this.#finish) throw brokenOff();
     this.#say(this.#thinking.end());
-    const cutBy = this.#finish === "length" || this.#finish === "content_filter" ? this.#finish : undefined;
+    const cutBy = cutByReason(this.#finish);
     const calls = cutBy ? [] : withUsableIds(this.#calls.calls());
     return {
       message: {

@@ -5,6 +5,7 @@ import {
   brokenOff,
   chunksOf,
   countOf,
+  cutByReason,
   DONE,
   endless,
   MAX_REPLY_LENGTH,
@@ -42,8 +43,8 @@ const textIn = ({ content }: JsonObject) =>
     .join("");
 
 function cutOf(response: JsonObject): Reply["cutBy"] {
-  if (response.status !== "incomplete") return undefined;
-  return valueAt(response, ["incomplete_details", "reason"]) === "content_filter" ? "content_filter" : "length";
+  if ((response.status ?? "completed") === "completed") return undefined;
+  return cutByReason(textOf(valueAt(response, ["incomplete_details", "reason"]))) ?? "incomplete";
 }
 
 function optionsOf({ max_tokens, max_completion_tokens, reasoning_effort: effort, ...rest }: JsonObject = {}) {

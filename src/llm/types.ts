@@ -58,7 +58,7 @@ export interface Reply {
   message: AssistantMessage;
   usage: Usage;
   /** Why the reply is not whole. Its calls may be incomplete, so it has none. */
-  cutBy?: "length" | "content_filter";
+  cutBy?: "length" | "content_filter" | "incomplete";
 }
 
 export type Ask = (request: ModelRequest) => Promise<Reply>;

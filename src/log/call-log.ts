@@ -26,7 +26,7 @@ export interface LoggedCall {
   event?: "requested" | JobAct["event"];
   by?: string;
   reason?: string;
-  /** On the cancelling of a running job, whose call then gets a line of its own. */
+  /** The job goes on, and its call then gets a line of its own: it was cancelled as it ran, or runs again after a crash. */
   running?: true;
 }
 
@@ -61,7 +61,12 @@ export class CallLog {
     this.file.append(`${JSON.stringify(entry)}\n`);
   };
 
-  readonly recordAct = ({ id, skill, version, caller, state, event, by, reason }: ActOnJob): void => {
+  readonly recordAct = ({ id, skill, version, caller, state, ...act }: ActOnJob): void => {
+    const outcome =
+      "error" in act
+        ? { outcome: act.error.code, error: this.secrets.scrub(act.error.message) }
+        : { outcome: act.event, event: act.event, by: act.by, reason: act.reason && this.secrets.scrub(act.reason) };
+    const goesOn = state === "running" || ("error" in act && state === "queued");
     const entry: LoggedCall = {
       time: this.#now(),
       id,
@@ -69,12 +74,10 @@ export class CallLog {
       version,
       caller,
       durationMs: 0,
-      outcome: event,
-      event,
-      by,
-      running: state === "running" || undefined,
+      ...outcome,
+      running: goesOn || undefined,
     };
-    this.file.append(`${JSON.stringify({ ...entry, reason: reason && this.secrets.scrub(reason) })}\n`);
+    this.file.append(`${JSON.stringify(entry)}\n`);
   };
 
   /** Violations quote the arguments, which are logged with more care, so what they quote is left out. */

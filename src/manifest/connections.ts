@@ -1,5 +1,6 @@
 import { relative } from "node:path";
 import type { Connected, ConnectionRecord } from "../core/connection.ts";
+import { connectionErrorIf } from "../kinds/http/error-test.ts";
 import { kindOf } from "../kinds/kinds.ts";
 import { dialectIn, UNKNOWN_DIALECT } from "../kinds/sql/driver.ts";
 import type { Finding } from "../schema/finding.ts";
@@ -32,7 +33,9 @@ function mistakesIn(record: ConnectionRecord): Finding[] {
   const { sql, http } = record;
   if ((sql === undefined) === (http === undefined))
     return [errorAt("", 'A connection has "sql" or "http". Write one of them.')];
-  const findings = textsIn(record).flatMap(([pointer, text]) => envTextErrors(text, pointer));
+  const findings = textsIn(record).flatMap(([pointer, text]) =>
+    pointer === "/http/errorIf" ? connectionErrorIf(text).findings : envTextErrors(text, pointer),
+  );
   if (sql !== undefined && !sql.startsWith("{{") && !dialectIn(sql)) findings.push(errorAt("/sql", UNKNOWN_DIALECT));
   for (const [pointer, url] of [
     ["/http/baseUrl", http?.baseUrl],

@@ -1,14 +1,26 @@
 import { predicateOf } from "../core/filter.ts";
 import type { SkillFields } from "../core/types.ts";
 import { errorAt, type Finding, warningAt } from "../schema/finding.ts";
-import { pointerTo } from "../util/json.ts";
+import { defined, pointerTo } from "../util/json.ts";
 import { didYouMean } from "../util/text.ts";
 
 const isPattern = (key: string) => key.includes("*");
 
+interface Entry {
+  key: string;
+  fields: Partial<SkillFields>;
+  matches(name: string): boolean;
+}
+
+/** A later field replaces an earlier one, except that `bind` merges by argument, so that no restriction is lost. */
+function merged(layers: Partial<SkillFields>[]): Partial<SkillFields> {
+  const binds = layers.flatMap(({ bind }) => bind ?? []);
+  return Object.assign({}, ...layers, binds.length > 1 && { bind: Object.assign({}, ...binds) });
+}
+
 /** One file's `overrides`. The patterns that match a skill apply in order, and its exact name last. */
 export class Overrides {
-  readonly #entries: { key: string; fields: Partial<SkillFields>; matches(name: string): boolean }[];
+  readonly #entries: Entry[];
 
   constructor(written: Record<string, Partial<SkillFields>> = {}) {
     this.#entries = Object.entries(written)
@@ -19,14 +31,32 @@ export class Overrides {
       });
   }
 
+  /** For a skill of another file, or of a source. */
   applyTo<Fields extends SkillFields>(record: Fields): Fields {
-    const matching = this.#entries.filter(({ matches }) => matches(record.name));
-    return matching.length > 0 ? Object.assign({}, record, ...matching.map(({ fields }) => fields)) : record;
+    const matching = this.#matching(record.name);
+    if (matching.length === 0) return record;
+    const overridden = merged([record, ...matching.map(({ fields }) => fields)]) as Fields;
+    return overridden.name === record.name ? overridden : this.guard(overridden);
   }
 
-  /** The keys that match none of these names. */
-  idleAmong(names: string[]): string[] {
-    return this.#entries.filter(({ matches }) => !names.some(matches)).map(({ key }) => key);
+  /** For the file's own skills: its patterns add the `approval` and the bound arguments that a record lacks. */
+  guard<Fields extends SkillFields>(record: Fields): Fields {
+    const patterns = this.#matching(record.name).filter(({ key }) => isPattern(key));
+    if (patterns.length === 0) return record;
+    const { approval, bind } = merged(patterns.map(({ fields }) => fields));
+    return merged([defined({ approval: approval || undefined, bind }), record]) as Fields;
+  }
+
+  /** The keys that change none of these skills. */
+  idleAmong(names: string[], ownNames: string[] = []): string[] {
+    const guards = ({ key, fields }: Entry) => isPattern(key) && Boolean(fields.approval || fields.bind);
+    return this.#entries
+      .filter((entry) => !names.some(entry.matches) && !(guards(entry) && ownNames.some(entry.matches)))
+      .map(({ key }) => key);
+  }
+
+  #matching(name: string): Entry[] {
+    return this.#entries.filter(({ matches }) => matches(name));
   }
 }
 
@@ -41,6 +71,9 @@ export function idleOverride(key: string, names: string[], mayBeAbsent = isPatte
     ? warningAt(pointer, `"${key}" matches no included or mounted skill.${guess || " Correct or remove it."}`)
     : errorAt(pointer, `No included skill is named "${key}".${guess || " Include its file, or remove this."}`);
 }
+
+export const overrideOfOwnSkill = (key: string): Finding =>
+  errorAt(pointerTo("/overrides", key), `"${key}" is a skill of this file. Write these fields in its record.`);
 
 /** Whether a key could match a name that begins with one of these prefixes. */
 export const mayMatchUnder = (key: string, prefixes: string[]): boolean => {

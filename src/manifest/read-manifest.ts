@@ -12,7 +12,8 @@ import { crossCheck } from "./cross-check.ts";
 import { expandInclude } from "./include.ts";
 import { type Definition, emptyManifest, type Manifest } from "./manifest.ts";
 import { ManifestFile } from "./manifest-file.ts";
-import { idleOverride, mayMatchUnder, Overrides } from "./overrides.ts";
+import { idleOverride, mayMatchUnder, Overrides, overrideOfOwnSkill } from "./overrides.ts";
+import { overrideIncluded } from "./renames.ts";
 import { type ManifestData, shapeErrors, wayToRunError } from "./shape.ts";
 import type { SkillFiles } from "./skill-files.ts";
 
@@ -74,18 +75,22 @@ class Reader {
       }
     }
 
-    let included: Definition[] = [];
+    let packs: Definition[][] = [];
     for (const [index, pattern] of listOf(data.include).entries()) {
       const pointer = `/include/${index}`;
       const report = (message: string, at = errorAt) => findings.push(at(pointer, message));
       if (isSound(pointer))
-        included = included.concat(await this.#include(pattern, root, [...chain, realpathSync(path)], report));
+        packs = packs.concat(await this.#include(pattern, root, [...chain, realpathSync(path)], report));
     }
-    if (isSound("/overrides")) included = await this.#override(included, data, file, chain.length === 0);
+    const hasOverrides = data.overrides !== undefined && isSound("/overrides");
+    const definitions = hasOverrides
+      ? await this.#override(own, packs, data, file, chain.length === 0)
+      : own.concat(packs.flat());
     for (const finding of findings) this.#report(file, finding);
-    return own.concat(included);
+    return definitions;
   }
 
+  /** Gives the definitions of each file apart. */
   async #include(pattern: string, root: string, chain: string[], report: Report) {
     const { paths, isGlob, inPackage, unusable } = expandInclude(pattern, root, this.manifest);
     if (unusable) report(unusable, warningAt);
@@ -108,20 +113,28 @@ class Reader {
       else if (isSkillMarkdown(path)) definitions.push(this.skillFiles.readMarkdown(path, root, this.manifest));
       else definitions.push(await this.skillFiles.read(path, root, isGlob, this.manifest));
     }
-    return inPackage ? definitions.flat().map((definition) => ({ ...definition, inPackage })) : definitions.flat();
+    return inPackage
+      ? definitions.map((pack) => pack.map((definition) => ({ ...definition, inPackage })))
+      : definitions;
   }
 
-  async #override(included: Definition[], data: ManifestData, file: ManifestFile, isMain: boolean) {
+  async #override(own: Definition[], packs: Definition[][], data: ManifestData, file: ManifestFile, isMain: boolean) {
     const { manifest } = this;
     const overrides = new Overrides(data.overrides);
-    const names = included.map(({ record }) => record.name);
-    const prefixes = isMain && data.overrides ? await sourcePrefixes(data) : [];
+    const guarded = own.map((each) => (each.malformed ? each : { ...each, record: overrides.guard(each.record) }));
+    const definitions = guarded.concat(packs.flatMap((pack) => overrideIncluded(pack, overrides)));
+    const names = packs.flat().map(({ record }) => record.name);
+    const prefixes = isMain ? await sourcePrefixes(data) : [];
     if (isMain) manifest.overrides = overrides;
-    for (const key of overrides.idleAmong(names)) {
+    for (const key of overrides.idleAmong(
+      names,
+      definitions.map(({ record }) => record.name),
+    )) {
       if (mayMatchUnder(key, prefixes)) manifest.overridesForSources.push(key);
+      else if (own.some(({ record }) => record.name === key)) this.#report(file, overrideOfOwnSkill(key));
       else this.#report(file, idleOverride(key, names));
     }
-    return included.map((definition) => ({ ...definition, record: overrides.applyTo(definition.record) }));
+    return definitions;
   }
 
   #report(file: ManifestFile, finding: Finding): void {

@@ -1,5 +1,6 @@
 import { UriTemplate } from "@modelcontextprotocol/server";
 import type { Family } from "../core/layer.ts";
+import { type Caller, isTenant } from "../core/origin.ts";
 import type { Listing } from "../core/published.ts";
 import type { View } from "../core/view.ts";
 import type { JsonObject } from "../util/json.ts";
@@ -33,16 +34,19 @@ export class MountedLists {
   readonly prompts: Index;
   readonly #readers: Family[];
 
-  private constructor({ unlisted }: View) {
-    const owners = unlisted.filter(({ stable }) => stable.inspect().every(({ severity }) => severity !== "error"));
+  private constructor({ unlisted }: View, forTenant: boolean) {
+    const owners = unlisted
+      .filter(({ stable }) => !(forTenant && stable.record.isClosedToTenants))
+      .filter(({ stable }) => stable.inspect().every(({ severity }) => severity !== "error"));
     this.resources = indexOf(owners, "resources", "uri");
     this.templates = indexOf(owners, "resourceTemplates", "uriTemplate");
     this.prompts = indexOf(owners, "prompts", "name");
     this.#readers = owners.filter(({ stable }) => stable.code.listing?.resources);
   }
 
-  static of(view: View): MountedLists {
-    return view.derive(MountedLists, () => new MountedLists(view));
+  static of(view: View, caller: Caller): MountedLists {
+    const forTenant = isTenant(caller);
+    return view.derive(`mounted lists ${forTenant}`, () => new MountedLists(view, forTenant));
   }
 
   /** A tool's result may link to a resource that its server does not list. */

@@ -2,14 +2,14 @@ import type { CompleteResult, GetPromptResult, ListPromptsResult } from "@modelc
 import { mayNeedApproval } from "../core/reach.ts";
 import { defined, type JsonObject } from "../util/json.ts";
 import { clip } from "../util/text.ts";
-import { itemsIn, MountedLists } from "./mounted-lists.ts";
+import { itemsIn } from "./mounted-lists.ts";
 import { guarded, invalidParams } from "./protocol-errors.ts";
 import type { Session } from "./session.ts";
 
 /** Mounted servers' prompts, and their suggestions for the arguments of prompts and resource templates. */
 export function servePrompts(session: Session): void {
   const { server, service } = session;
-  const lists = async () => MountedLists.of(await session.viewToList());
+  const lists = () => session.mountedLists();
 
   async function ownerOf(prompt: string) {
     const found = (await lists()).prompts.get(prompt);

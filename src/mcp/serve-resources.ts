@@ -7,7 +7,7 @@ import {
 } from "@modelcontextprotocol/server";
 import { isBinaryValue } from "../core/content.ts";
 import type { Json } from "../util/json.ts";
-import { itemsIn, MountedLists } from "./mounted-lists.ts";
+import { itemsIn } from "./mounted-lists.ts";
 import { guarded } from "./protocol-errors.ts";
 import type { Session } from "./session.ts";
 import { locate, mimeTypeOf, type PublishedSkill, publishedSkills, skillResource } from "./skill-folders.ts";
@@ -41,15 +41,15 @@ export function serveResources(session: Session): void {
       const isFile = (await found.skill.folder.files()).some(({ path }) => path === found.path);
       return isFile ? readSkillFile(found.skill, found.path, uri, context) : undefined;
     }
-    const reader = MountedLists.of(await session.viewToList()).readerOf(uri);
+    const reader = (await session.mountedLists()).readerOf(uri);
     return reader && session.read(reader.name, { uri }, context, { uri });
   }
 
   server.setRequestHandler(
     "resources/list",
     guarded(service.log, async ({ params }) => {
-      const view = await session.viewToList();
-      const all = [...publishedSkills(view).map(skillResource), ...itemsIn(MountedLists.of(view).resources)];
+      const { resources } = await session.mountedLists();
+      const all = [...publishedSkills(session.view()).map(skillResource), ...itemsIn(resources)];
       const { items, ...more } = session.page(all, params?.cursor);
       return { resources: items, ...more } as ListResourcesResult;
     }),
@@ -58,7 +58,7 @@ export function serveResources(session: Session): void {
   server.setRequestHandler(
     "resources/templates/list",
     guarded(service.log, async ({ params }) => {
-      const { templates } = MountedLists.of(await session.viewToList());
+      const { templates } = await session.mountedLists();
       const { items, ...more } = session.page(itemsIn(templates), params?.cursor);
       return { resourceTemplates: items, ...more } as ListResourceTemplatesResult;
     }),

@@ -5,6 +5,7 @@ import type { Visitor } from "../core/visitor.ts";
 import type { Service } from "../service.ts";
 import { within } from "../util/async.ts";
 import type { Json, JsonObject } from "../util/json.ts";
+import { MountedLists } from "./mounted-lists.ts";
 import { abilitiesIn, type Peer } from "./peer.ts";
 import { badCursor, protocolErrorOf } from "./protocol-errors.ts";
 
@@ -37,6 +38,10 @@ export class Session {
     const { registry } = this.service;
     if (this.traits.listsOnce && registry.awaits()) await within(LIST_WAIT_MS, registry.arrivalOf());
     return this.view();
+  }
+
+  async mountedLists(): Promise<MountedLists> {
+    return MountedLists.of(await this.viewToList(), this.visitor.origin.caller);
   }
 
   peerOf({ mcpReq: { envelope, _meta } }: ServerContext): Peer {

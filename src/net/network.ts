@@ -24,13 +24,12 @@ export interface Incoming {
 
 /** There was no whole reply. */
 export class NetworkError extends Error {
-  constructor(readonly code: string) {
+  constructor(
+    readonly code: string,
+    /** The request cannot have arrived. */
+    readonly isUnsent = false,
+  ) {
     super(code);
-  }
-
-  /** The request cannot have arrived. */
-  get isUnsent(): boolean {
-    return /REFUSED|NOTFOUND|EAI_|UNREACH|CONNECT_TIMEOUT|CERT|SSL|TLS|PROXY/.test(this.code);
   }
 }
 
@@ -40,10 +39,10 @@ const undici = once(() => require("undici") as typeof Undici);
 /** Every request has a deadline of its own, and undici's five minutes would cut a longer one short. */
 const NO_TIMEOUTS = { headersTimeout: 0, bodyTimeout: 0 };
 
-function failureOf(error: Error & { code?: string }): NetworkError {
+function failureOf(error: Error & { code?: string }, isUnsent: boolean): NetworkError {
   if (error instanceof NetworkError) return error;
   const tunnel = /^Proxy response \((\d+)\)/.exec(error.message);
-  return new NetworkError(tunnel ? `PROXY_HTTP_${tunnel[1]}` : (error.code ?? "no valid reply"));
+  return new NetworkError(tunnel ? `PROXY_HTTP_${tunnel[1]}` : (error.code ?? "no valid reply"), isUnsent);
 }
 
 function joinRepeats(headers: Record<string, string | string[] | undefined>): Record<string, string> {
@@ -101,7 +100,7 @@ export class Network {
           },
           onResponseError(_, error) {
             unfollow();
-            reject(failureOf(error));
+            reject(failureOf(error, started === undefined));
           },
         },
       );

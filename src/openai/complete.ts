@@ -18,6 +18,8 @@ const FINISH_REASONS: Record<string, string> = {
   length: "length",
   max_steps: "length",
   timeout: "length",
+  incomplete: "length",
+  cancelled: "length",
   content_filter: "content_filter",
 };
 
@@ -55,9 +57,9 @@ export async function complete(
   const content = [...(await newsOfJobs(parts, visitor.origin.caller, entries)), last.content].join("\n\n");
   const transcript = new Transcript(entries.with(-1, { ...last, content }));
   const turn = { agent, message: last.content || "…", transcript, instructions, asking: { options }, emit, streams };
-  const run = await takeTurn(parts, visitor, { ...turn, waits: false });
+  const run = await parts.pipeline.inFlight.during(visitor, (held) => takeTurn(parts, held, { ...turn, waits: false }));
 
-  const isExplained = ["done", "length", "content_filter"].includes(run.stopReason);
+  const isExplained = ["done", "length", "content_filter", "incomplete"].includes(run.stopReason);
   const note = isExplained ? "" : whyUnfinished(run, "The assistant");
   if (streams && note) emit({ type: "text", text: note });
   const { inputTokens, outputTokens } = run.usage;

@@ -1,13 +1,23 @@
 import type { Call } from "../core/call.ts";
 import type { CallResult } from "../core/call-result.ts";
 import type { Canaries } from "../core/canaries.ts";
-import { DispatchError } from "../core/errors.ts";
-import { checkResult, classify, explain, failed, handlerError, hidePrivate, succeeded } from "../core/outcome.ts";
+import { DispatchError, MissingClaim } from "../core/errors.ts";
+import {
+  afterWork,
+  checkResult,
+  classify,
+  explain,
+  failed,
+  handlerError,
+  hidePrivate,
+  succeeded,
+} from "../core/outcome.ts";
 import type { Secrets } from "../core/secrets.ts";
 import { doesNotLoad } from "../core/skill.ts";
 import type { Log } from "../core/types.ts";
 import type { Awaitable } from "../util/async.ts";
 import { isThenable } from "../util/async.ts";
+import type { Json, JsonObject } from "../util/json.ts";
 import { messageOf, stackOf } from "../util/text.ts";
 import type { Deadlines } from "./deadlines.ts";
 
@@ -39,11 +49,12 @@ export class Executor {
     );
   }
 
-  /** Has a handler with checks of its own look at the arguments, and run nothing. Gives its refusal. */
-  async refusalOf(call: Call): Promise<CallResult | undefined> {
-    if (!call.loaded.handler.convertsArguments) return undefined;
-    const result = await this.run(call.asDryRun());
-    return result.ok ? undefined : failed(call, DispatchError.from(result.error));
+  /** Has a handler with checks of its own look at the arguments, and run nothing. Gives them as it made them. */
+  async convertedArguments(call: Call): Promise<JsonObject> {
+    if (!call.loaded.handler.convertsArguments) return call.args;
+    const outcome = await this.run(call.asDryRun());
+    if (!outcome.ok) throw DispatchError.from(outcome.error);
+    return outcome.result as JsonObject;
   }
 
   #failedToStart(call: Call, error: unknown): CallResult {
@@ -58,6 +69,7 @@ export class Executor {
     if (lifetime.abortReason) throw lifetime.abortReason;
     call.deadline = performance.now() + call.timeoutMs - call.hookMs;
     lifetime.ran = true;
+    if (!call.skill.code.reportsEffects && !call.isDryRun) call.effects.begin();
     try {
       const returned = call.loaded.handler(call);
       return isThenable(returned) ? this.#waitFor(call, returned) : this.#returned(call, returned);
@@ -85,21 +97,30 @@ export class Executor {
 
   #returned(call: Call, returned: unknown): CallResult {
     const { secrets, log } = this.parts;
-    if (call.isDryRun) return this.#end(call, succeeded(call, null));
+    if (call.isDryRun) return this.#end(call, succeeded(call, (returned ?? null) as Json));
+    call.effects.confirm();
     try {
       return this.#end(call, succeeded(call, checkResult(call, returned, secrets)));
     } catch (error) {
-      return this.#end(call, failed(call, explain(error, log)));
+      return this.#fail(call, explain(error, log));
     }
   }
 
   #threw(call: Call, thrown: unknown): CallResult {
     const { secrets, log } = this.parts;
-    if (classify(thrown) === "arguments") call.lifetime.ran = false;
+    const kind = classify(thrown);
+    if (kind === "arguments") call.effects.retract();
+    const isOwnRefusal = kind === "arguments" || (kind === "passed on" && thrown instanceof MissingClaim);
+    if (isOwnRefusal && !call.effects.arePossible) call.lifetime.ran = false;
     const error = call.lifetime.abortReason ?? handlerError(call, thrown, secrets);
     if (error.code === "SKILL_FAILED")
       log.error(`${call.skill.label} threw`, { callId: call.id, stack: hidePrivate(call, stackOf(thrown)) });
-    return this.#end(call, failed(call, error));
+    return this.#fail(call, error);
+  }
+
+  #fail(call: Call, error: DispatchError): CallResult {
+    // One that has stopped for a person has told of its earlier calls already.
+    return this.#end(call, failed(call, call.effects.areCertain && !call.job ? afterWork(call, error) : error));
   }
 
   #end(call: Call, result: CallResult): CallResult {

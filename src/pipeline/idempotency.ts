@@ -5,6 +5,7 @@ import { outcomeOf } from "../core/call-result.ts";
 import { DispatchError } from "../core/errors.ts";
 import { awaitsPerson, hasEnded } from "../core/job.ts";
 import { toJson } from "../core/json-value.ts";
+import { claimsDigest } from "../core/origin.ts";
 import { failed } from "../core/outcome.ts";
 import { innerBindings } from "../core/reach.ts";
 import { nameIn } from "../core/skill.ts";
@@ -33,6 +34,9 @@ const stillRunning = () =>
 const usedOtherwise = () =>
   new DispatchError("CONFLICT", "This idempotency key was used for another skill or other arguments. Use a new key.");
 
+const usedWithOtherClaims = () =>
+  new DispatchError("CONFLICT", "This idempotency key was used when this caller had other claims. Use a new key.");
+
 const findKey = (db: Database, id: string) =>
   db.selectFrom("skills_keys").selectAll().where("id", "=", id).executeTakeFirst();
 
@@ -54,7 +58,7 @@ export class Idempotency implements Stage {
     while (performance.now() < giveUpAt) {
       const first = await this.#claim(mine);
       if (first?.call_id === call.id) return this.#runOnce(call, mine, next);
-      if (first && (first.request !== mine.request || !this.#isSameSkill(first, call))) throw usedOtherwise();
+      if (first) this.#requireRepeat(first, mine, call);
       const outcome = first && (await this.#outcomeOf(first, call));
       if (outcome) return outcome;
       await sleep(POLL_MS);
@@ -66,11 +70,16 @@ export class Idempotency implements Stage {
   /** A repeat must not be told that nothing ran because the skill has changed or gone since the first call. */
   async recall(call: Refusal): Promise<CallResult | undefined> {
     if (!this.applies(call) || call.error.code === "OVERLOADED" || !this.parts.store.exists) return undefined;
-    const { id, request } = await this.#rowFor(call);
-    const first = await this.parts.store.run((db) => findKey(db, id));
-    if (first?.request !== request) return undefined;
-    if (!this.#isSameSkill(first, call)) throw usedOtherwise();
+    const mine = await this.#rowFor(call);
+    const first = await this.parts.store.run((db) => findKey(db, mine.id));
+    if (first?.request !== mine.request) return undefined;
+    this.#requireRepeat(first, mine, call);
     return (await this.#outcomeOf(first, call)) ?? failed(call, stillRunning());
+  }
+
+  #requireRepeat(first: KeyRow, mine: KeyRow, call: Attempt): void {
+    if (first.request !== mine.request || !this.#isSameSkill(first, call)) throw usedOtherwise();
+    if (first.claims !== null && first.claims !== mine.claims) throw usedWithOtherClaims();
   }
 
   /** Two scopes may each have a skill of one name, and one may be hidden from a scope that another sees. */
@@ -107,6 +116,7 @@ export class Idempotency implements Stage {
       request: digest(JSON.stringify([key, name, args])),
       call_id: id,
       layer: layer?.id ?? null,
+      claims: claimsDigest(origin.caller),
       process: store.process,
       outcome: null,
       updated_at: Date.now(),
@@ -153,8 +163,8 @@ export class Idempotency implements Stage {
           .execute();
       // A job whose insert seemed to fail may exist all the same, and then the key must go on naming it.
       const releaseUnlessJob = async () => (await this.parts.table.find(call.id)) ?? this.#release(mine);
-      // A refusal frees the key for another try. A success with no run is a hook's own answer.
-      const isFinal = outcome && (outcome.ok || call.lifetime.ran || call.job);
+      // A failure that changed nothing frees the key for another try.
+      const isFinal = outcome && (outcome.ok || call.effects.arePossible || call.job);
       await within(STORE_WAIT_MS, store.persist(isFinal ? keep : releaseUnlessJob));
     }
   }

@@ -1,7 +1,8 @@
 import type { Arrival, CallRequest } from "../core/call.ts";
 import { DispatchError } from "../core/errors.ts";
 import type { FairShare } from "../core/fair-share.ts";
-import { within } from "../util/async.ts";
+import type { Visitor } from "../core/visitor.ts";
+import { onAbort, within } from "../util/async.ts";
 import { type Place, Roster } from "../util/roster.ts";
 
 const overloaded = (why: string) => new DispatchError("OVERLOADED", `${why} Try again.`, { retryAfterSeconds: 1 });
@@ -10,6 +11,8 @@ const shuttingDown = () => overloaded("The service is shutting down.");
 /** The calls that are under way: how many may be, and how they end at shutdown. */
 export class InFlight {
   readonly calls = new Roster<Arrival>();
+  /** The turns with a model that are under way. */
+  readonly #turns = new Set<AbortController>();
   #state: "open" | "draining" | "closed" = "open";
   #onIdle?: () => void;
 
@@ -29,13 +32,31 @@ export class InFlight {
 
   leave(place: Place<Arrival>): void {
     this.calls.remove(place);
-    if (this.calls.size === 0) this.#onIdle?.();
+    if (this.#isIdle) this.#onIdle?.();
+  }
+
+  /** Has shutdown wait for a turn with a model, and cancel it, as it does a call. */
+  async during<Result>(visitor: Visitor, turn: (visitor: Visitor) => Promise<Result>): Promise<Result> {
+    const stop = new AbortController();
+    const unfollow = onAbort(visitor.signal, () => stop.abort(visitor.signal?.reason));
+    this.#turns.add(stop);
+    try {
+      return await turn({ ...visitor, signal: stop.signal });
+    } finally {
+      unfollow();
+      this.#turns.delete(stop);
+      if (this.#isIdle) this.#onIdle?.();
+    }
+  }
+
+  get #isIdle(): boolean {
+    return this.calls.size === 0 && this.#turns.size === 0;
   }
 
   /** Refuses new calls, waits for the running ones, and cancels those that outlast the grace period. */
   async drain(graceMs: number): Promise<void> {
     this.#state = "draining";
-    if (this.calls.size === 0) return;
+    if (this.#isIdle) return;
     const idle = new Promise<void>((resolve) => {
       this.#onIdle = resolve;
     });
@@ -43,6 +64,7 @@ export class InFlight {
     this.#state = "closed";
     const cutOff = new DispatchError("CANCELLED", "The service shut down before the call ended.");
     for (const { lifetime } of this.calls.items()) lifetime.abort(lifetime.ran ? cutOff : shuttingDown());
+    for (const turn of this.#turns) turn.abort(cutOff);
     await within(1000, idle);
   }
 

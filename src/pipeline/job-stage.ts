@@ -27,8 +27,7 @@ export class JobStage implements Stage {
         `${call.skill.label} needs approval, which a chat cannot wait for. Call it as a skill.`,
       );
     // Nobody should be asked to approve a call that cannot run.
-    const refusal = await this.executor.refusalOf(call);
-    if (refusal) return refusal;
+    if (!call.converted) await this.executor.convertedArguments(call);
     call.job = await this.intake.store(call, call.lacksApproval ? "awaiting_approval" : "queued");
     return acknowledgement(call, call.job);
   }

@@ -3,7 +3,7 @@ import { DispatchError } from "../core/errors.ts";
 import type { Job } from "../core/job.ts";
 import type { Origin } from "../core/origin.ts";
 import { perLayer } from "../core/reach.ts";
-import { nameIn } from "../core/skill.ts";
+import { nameIn, renamedIn } from "../core/skill.ts";
 import { View } from "../core/view.ts";
 import type { Json } from "../util/json.ts";
 import type { Pipeline } from "./pipeline.ts";
@@ -29,10 +29,11 @@ const grantedTo = perLayer(
 export async function callNested(
   pipeline: Pipeline,
   parent: Call,
-  name: string,
+  written: string,
   args: unknown,
   within = parent.lifetime,
 ): Promise<Json> {
+  const name = renamedIn(parent.skill.record.renamed, written);
   const view = grantedTo(parent.skill, parent.layer);
   if (!view.lookup(name)) {
     const message = `"${parent.skill.record.name}" cannot call "${name}": it must be an enabled skill that is listed in "uses".`;

@@ -89,7 +89,7 @@ export class Pipeline {
     const call = preparing instanceof Promise ? await preparing : preparing;
     let result: CallResult;
     try {
-      const answering = call instanceof Call ? this.#execute(call) : this.#refuse(call);
+      const answering = call instanceof Call ? this.#start(call) : this.#refuse(call);
       result = answering instanceof Promise ? await answering : answering;
     } catch (error) {
       result = failed(call, explain(error, this.parts.log));
@@ -104,8 +104,24 @@ export class Pipeline {
     return this.#call(name, sentArgs, { ...request, view: request.view.renewed?.() ?? request.view });
   }
 
-  #execute(call: Call, from = 0): Awaitable<CallResult> {
+  #start(call: Call): Awaitable<CallResult> {
     if (call.request.dryRun) return this.#rehearse(call);
+    const hasRules = typeof call.skill.record.approval === "object" && !call.origin.approved;
+    return hasRules ? this.#judgeApproval(call) : this.#execute(call);
+  }
+
+  /** The handler's own types may fill in or change an argument, and `approval` is about what it then gets. */
+  async #judgeApproval(call: Call): Promise<CallResult> {
+    try {
+      call.converted = await this.#executor.convertedArguments(call);
+    } catch (error) {
+      return this.#refuse({ ...call, error: explain(error, this.parts.log) });
+    }
+    call.isWaived = (await call.skill.policy?.waives(call.origin.caller, call.args, call.converted)) ?? false;
+    return this.#execute(call);
+  }
+
+  #execute(call: Call, from = 0): Awaitable<CallResult> {
     for (let index = from; index < this.#stages.length; index++) {
       const stage = this.#stages[index] as Stage;
       if (stage.applies(call)) return stage.run(call, async () => this.#execute(call, index + 1));
@@ -114,7 +130,8 @@ export class Pipeline {
   }
 
   async #rehearse(call: Call): Promise<CallResult> {
-    return (await this.#executor.refusalOf(call)) ?? succeeded(call, without(call.args, call.skill.bound));
+    await this.#executor.convertedArguments(call);
+    return succeeded(call, without(call.args, call.skill.bound));
   }
 
   async #refuse(refusal: Refusal): Promise<CallResult> {
@@ -126,7 +143,7 @@ export class Pipeline {
     const { request, lifetime } = call;
     lifetime.end();
     if (call instanceof Call) call.skill.leave();
-    if (request.job) request.job.ran = lifetime.ran;
+    if (request.job) request.job.mayHaveActed = call instanceof Call && call.effects.arePossible;
     if (!request.dryRun) this.finished.emit(finished);
   }
 }

@@ -3,8 +3,9 @@ import { Call } from "../core/call.ts";
 import type { Canaries } from "../core/canaries.ts";
 import { DispatchError } from "../core/errors.ts";
 import { toJson } from "../core/json-value.ts";
+import { isTenant } from "../core/origin.ts";
 import { explain } from "../core/outcome.ts";
-import { isSafeToRepeat } from "../core/reach.ts";
+import { isReadOnly } from "../core/reach.ts";
 import type { Loaded, Skill } from "../core/skill.ts";
 import type { Log } from "../core/types.ts";
 import type { Awaitable } from "../util/async.ts";
@@ -79,9 +80,7 @@ async function prepareSlowly(
     known = await bind(arrival, sent);
     const skill = canary && (await accepts(canary, known.args)) ? canary : sent.skill;
     const loaded = await loadForCall(skill, sent.skill, parts.log);
-    const valid = validateArguments(arrival, { ...known, skill }, loaded.parameters);
-    const isWaived = await skill.policy?.waives({ caller: arrival.request.origin.caller, args: valid.args });
-    return callOf(parts, arrival, { ...valid, isWaived }, loaded);
+    return callOf(parts, arrival, validateArguments(arrival, { ...known, skill }, loaded.parameters), loaded);
   } catch (error) {
     return refuse(parts, arrival, known, error);
   } finally {
@@ -97,11 +96,21 @@ function validate(parts: PrepareParts, arrival: Arrival, sent: Particulars, load
   }
 }
 
-function callOf({ services }: PrepareParts, arrival: Arrival, valid: Particulars, loaded: Loaded): Call {
-  if (arrival.request.origin.isPlanning && !isSafeToRepeat(valid.skill, valid.layer)) {
-    const message = `"${valid.skill.record.name}" has not run: in plan mode only read-only skills do. Have a plan accepted first.`;
+function admit({ request: { origin, isGranted } }: Arrival, { skill, layer, args }: Particulars): void {
+  const { name, isClosedToTenants } = skill.record;
+  if (origin.isPlanning && !isReadOnly(skill, layer)) {
+    const message = `"${name}" has not run: in plan mode only read-only skills do. Have a plan accepted first.`;
     throw new DispatchError("FORBIDDEN", message);
   }
+  if (isClosedToTenants && isTenant(origin.caller) && !isGranted) {
+    const message = `"${name}" cannot keep to one tenant, as its server's tools do. Use those, or have an override set "enabled": true.`;
+    throw new DispatchError("FORBIDDEN", message);
+  }
+  skill.code.admit?.(args, origin.caller);
+}
+
+function callOf({ services }: PrepareParts, arrival: Arrival, valid: Particulars, loaded: Loaded): Call {
+  admit(arrival, valid);
   valid.skill.enter();
   return new Call(arrival, valid, loaded, services);
 }

@@ -1,6 +1,7 @@
 import type { ErrorObject, ValidateFunction } from "ajv";
-import { type Json, pointerKeys, valueAt } from "../util/json.ts";
+import { type Json, type JsonObject, pointerKeys, valueAt } from "../util/json.ts";
 import { createAjv } from "./ajv.ts";
+import { unknownKeyFinder } from "./argument-names.ts";
 import { INT64_TYPE, isInt64, typesOf } from "./int64.ts";
 import { compilePattern, withTimeLimit } from "./pattern.ts";
 import { type JsonSchema, walkSchema } from "./walk.ts";
@@ -46,11 +47,12 @@ export function badDefaults(schema: JsonSchema): string[] {
 export class Validator {
   readonly #compile: (allErrors: boolean) => ValidateFunction;
   readonly #firstError: ValidateFunction;
+  readonly #unknownKeys?: ReturnType<typeof unknownKeyFinder>;
   /** A pattern that needs the backtracking engine, if there is one. */
   #slowPattern?: string;
   #allErrors?: ValidateFunction;
 
-  constructor(schema: JsonSchema, { useDefaults = false } = {}) {
+  constructor(schema: JsonSchema, { useDefaults = false, refusesUnknownKeys = false } = {}) {
     const prepared = forAjv(schema);
     for (const pointer of useDefaults ? badDefaults(schema) : []) {
       delete (valueAt(prepared, pointerKeys(pointer)) as JsonSchema).default;
@@ -62,10 +64,17 @@ export class Validator {
     };
     this.#compile = (allErrors) => createAjv(schema, { useDefaults, allErrors }, notePattern).compile(prepared);
     this.#firstError = this.#compile(false);
+    if (refusesUnknownKeys && schema.additionalProperties !== false) this.#unknownKeys = unknownKeyFinder(schema);
   }
 
   /** Undefined for a valid value. With `useDefaults`, fills them into the value. */
   errors(value: unknown): ErrorObject[] | undefined {
+    const errors = this.#schemaErrors(value);
+    const unknown = this.#unknownKeys?.(value as JsonObject);
+    return unknown ? [...unknown, ...(errors ?? [])] : errors;
+  }
+
+  #schemaErrors(value: unknown): ErrorObject[] | undefined {
     try {
       if (this.#passes(this.#firstError, value)) return undefined;
       if (!isSmall(value)) return this.#firstError.errors ?? [];

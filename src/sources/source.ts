@@ -10,6 +10,8 @@ export interface OfferedSkill {
   record: OfferedRecord;
   /** Where in the source's field it comes from. */
   pointer?: string;
+  /** It gives the data of the others with its `pointer`, and no `bind` can narrow that. */
+  isUnfiltered?: boolean;
   /** Is called only when the record is new or has changed, and gets it with its overrides. */
   createRunner(record: SkillFields): Runner;
 }

@@ -3,7 +3,7 @@ import { kysely } from "./kysely.ts";
 
 /** A statement over many rows would hold SQLite's thread, or outlast PostgreSQL's timeout. */
 export const BATCH_ROWS = 200;
-const BATCH_BYTES = 8 * 1024 * 1024;
+export const BATCH_BYTES = 8 * 1024 * 1024;
 
 /** The size of some text columns together, which neither database has to read them for. */
 export function bytesOf(...columns: string[]) {

@@ -1,6 +1,6 @@
 import { SetupError } from "../util/setup-error.ts";
 import { kysely } from "./kysely.ts";
-import { type Backend, MIGRATION_LOCK } from "./tables.ts";
+import type { Database } from "./tables.ts";
 
 const { sql } = kysely();
 
@@ -56,25 +56,33 @@ const MIGRATIONS = [
    create table skills_thread_values (
      thread_id text not null references skills_threads (id) on delete cascade, name text not null, json text not null,
      primary key (thread_id, name))`,
+
+  `alter table skills_keys add column claims text;
+   alter table skills_jobs add column run_id text;
+   alter table skills_jobs add column retry_at double precision;
+   alter table skills_jobs add column unavailable_since double precision;
+   alter table skills_jobs add column approval_order double precision not null default 0;
+   create index skills_jobs_by_approval_order on skills_jobs (state, approval_order, id) where approval_facts is not null;
+   create index skills_jobs_by_last_order on skills_jobs (approval_order) where approval_facts is not null;
+   alter table skills_deliveries add column addressee text;
+   create table skills_identity (id text not null)`,
 ];
 
-export async function migrate(backend: Backend): Promise<void> {
-  await backend.db.transaction().execute(async (transaction) => {
-    await backend.lock(transaction, MIGRATION_LOCK);
-    await sql`create table if not exists skills_migrations (version integer primary key)`.execute(transaction);
-    const done = Math.max(
-      0,
-      ...(await transaction.selectFrom("skills_migrations").selectAll().execute()).map(({ version }) => version),
+/** The transaction must hold the lock on migrations. */
+export async function migrate(transaction: Database): Promise<void> {
+  await sql`create table if not exists skills_migrations (version integer primary key)`.execute(transaction);
+  const done = Math.max(
+    0,
+    ...(await transaction.selectFrom("skills_migrations").selectAll().execute()).map(({ version }) => version),
+  );
+  if (done > MIGRATIONS.length) {
+    const versions = `its format is ${done}, and this release knows ${MIGRATIONS.length}`;
+    throw new SetupError(
+      `The database is from a newer release of skill-dispatcher (${versions}). Upgrade, or use another database.`,
     );
-    if (done > MIGRATIONS.length) {
-      const versions = `its format is ${done}, and this release knows ${MIGRATIONS.length}`;
-      throw new SetupError(
-        `The database is from a newer release of skill-dispatcher (${versions}). Upgrade, or use another database.`,
-      );
-    }
-    for (let version = done + 1; version <= MIGRATIONS.length; version++) {
-      for (const statement of MIGRATIONS[version - 1]?.split(";") ?? []) await sql.raw(statement).execute(transaction);
-      await transaction.insertInto("skills_migrations").values({ version }).execute();
-    }
-  });
+  }
+  for (let version = done + 1; version <= MIGRATIONS.length; version++) {
+    for (const statement of MIGRATIONS[version - 1]?.split(";") ?? []) await sql.raw(statement).execute(transaction);
+    await transaction.insertInto("skills_migrations").values({ version }).execute();
+  }
 }

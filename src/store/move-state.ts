@@ -1,10 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { OPEN_STATES } from "../core/job.ts";
 import type { Log } from "../core/types.ts";
+import type { Settings } from "../settings/settings.ts";
 import { SetupError } from "../util/setup-error.ts";
+import { BATCH_BYTES, bytesOf, thatFit } from "./batches.ts";
 import { kysely } from "./kysely.ts";
-import { migrate } from "./migrations.ts";
 import { PostgresBackend } from "./postgres.ts";
+import { prepareDatabase } from "./prepare-database.ts";
 import { SqliteBackend } from "./sqlite.ts";
 import type { Backend, Database, Tables } from "./tables.ts";
 
@@ -16,7 +18,10 @@ const ROWS_AT_ONCE = 50;
  * Each after those that it refers to. The type makes a new table be named here. Notices and the whole of cut results last
  * only minutes, and stay behind.
  */
-const TABLES: Record<Exclude<keyof Tables, "skills_migrations" | "skills_notices" | "skills_results">, string> = {
+const TABLES: Record<
+  Exclude<keyof Tables, "skills_migrations" | "skills_identity" | "skills_notices" | "skills_results">,
+  string
+> = {
   skills_jobs: "jobs",
   skills_keys: "idempotency keys",
   skills_deliveries: "webhook messages",
@@ -40,17 +45,29 @@ export interface Moved {
   skipped: number;
 }
 
+/** One row may hold megabytes, so each batch is measured before it is read. */
+async function* batchesOf(table: string, source: Database): AsyncIterable<object[]> {
+  const columns = await sql<{ name: string }>`select name from pragma_table_info(${table})`.execute(source);
+  const bytes = bytesOf(...columns.rows.map(({ name }) => name));
+  for (let after = 0; ; ) {
+    const rest = sql`from ${sql.table(table)} where rowid > ${after} order by rowid`;
+    const sizes = sql<{
+      place: number;
+      bytes: number;
+    }>`select rowid as place, ${bytes} as bytes ${rest} limit ${ROWS_AT_ONCE}`;
+    const batch = thatFit((await sizes.execute(source)).rows, BATCH_BYTES);
+    if (batch.length === 0) return;
+    yield (await sql<object>`select * ${rest} limit ${batch.length}`.execute(source)).rows;
+    after = batch.at(-1)?.place as number;
+  }
+}
+
 async function copyTable(table: keyof typeof TABLES, source: Database, target: Database, backend: Backend) {
   const moved: Moved = { what: TABLES[table], copied: 0, skipped: 0 };
-  for (let after = 0; ; ) {
-    const next = sql<{ place: number }>`
-      select rowid as place, * from ${sql.table(table)} where rowid > ${after} order by rowid limit ${ROWS_AT_ONCE}`;
-    const { rows } = await next.execute(source);
-    if (rows.length === 0) return moved;
-    after = rows.at(-1)?.place as number;
+  for await (const rows of batchesOf(table, source)) {
     const inserting = target
       .insertInto(table)
-      .values(rows.map(({ place: _, ...row }) => row) as never)
+      .values(rows as never)
       .onConflict((conflict) => conflict.doNothing());
     const { numInsertedOrUpdatedRows } = await inserting.executeTakeFirstOrThrow();
     moved.copied += Number(numInsertedOrUpdatedRows);
@@ -62,21 +79,25 @@ async function copyTable(table: keyof typeof TABLES, source: Database, target: D
         queued.map(({ id }) => id as string),
       );
   }
+  return moved;
 }
 
 /** Copies all of a SQLite file's state, or none. Doing it again copies nothing twice. */
-export async function copyToPostgres(file: string, url: string, log: Log): Promise<Moved[]> {
+export async function copyToPostgres(settings: Settings, url: string, log: Log): Promise<Moved[]> {
   const process = randomUUID();
-  const [sqlite, postgres] = [new SqliteBackend(file, process), new PostgresBackend(url, process, log)];
+  const [sqlite, postgres] = [
+    new SqliteBackend(settings.databaseFile, process),
+    new PostgresBackend(url, process, log),
+  ];
   const requireUnused = async () => {
     if (await sqlite.hasOtherProcesses())
       throw new SetupError("A running process uses the SQLite file. Stop every serve and mcp of this project first.");
   };
   try {
     await requireUnused();
-    await migrate(postgres);
+    await prepareDatabase(postgres, settings, log);
     await postgres.join(() => {});
-    await migrate(sqlite);
+    await prepareDatabase(sqlite, settings, log);
     // The write lock keeps out a process that starts meanwhile.
     return await sqlite.db.transaction().execute(async (source) => {
       await requireUnused();

@@ -73,6 +73,19 @@ export class PostgresBackend implements Backend {
     return work(this.db);
   }
 
+  /** A table that is made from a dump gets another object id. A standby and `pg_upgrade` keep it. */
+  async wasRestored(transaction: Database): Promise<boolean> {
+    const { rows } = await sql<{ id: string }>`select 'skills_jobs'::regclass::oid::text as id`.execute(transaction);
+    const [now, known] = [
+      rows[0] as { id: string },
+      await transaction.selectFrom("skills_identity").selectAll().executeTakeFirst(),
+    ];
+    if (known?.id === now.id) return false;
+    await transaction.deleteFrom("skills_identity").execute();
+    await transaction.insertInto("skills_identity").values(now).execute();
+    return known !== undefined;
+  }
+
   async join(onNotice: (notice: Notice) => void): Promise<void> {
     await this.db.transaction().execute(async (transaction) => {
       await this.lock(transaction, MIGRATION_LOCK);

@@ -2,6 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { CompiledQuery, DatabaseConnection, Driver, QueryResult } from "kysely";
 import type Sqlite from "libsql";
 
+/** The `user_version` of a restored file whose jobs have not been held yet. */
+export const RESTORED = 1;
 const LOCK_WAIT_MS = 3000;
 const LONGEST_PAUSE_MS = 25;
 const MAX_KEPT_STATEMENTS = 500;
@@ -17,7 +19,16 @@ export class SqliteDriver implements Driver {
   constructor(private readonly sqlite: Sqlite.Database) {}
 
   async init(): Promise<void> {
+    await this.#whenFree(() => this.#markIfRestored());
     await this.exec("pragma journal_mode = wal; pragma foreign_keys = on; pragma secure_delete = on");
+  }
+
+  /** A backup is the only file with our tables and no write-ahead log, which it is about to get. */
+  #markIfRestored(): void {
+    const [mode] = this.sqlite.prepare("pragma journal_mode").raw().get() as string[];
+    if (mode === "wal") return;
+    const hasJobs = this.sqlite.prepare("select 1 from sqlite_master where name = 'skills_jobs'").all().length > 0;
+    if (hasJobs) this.sqlite.exec(`pragma user_version = ${RESTORED}`);
   }
 
   /** For statements that cannot be in a transaction. */

@@ -2,7 +2,7 @@ import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync, statSync } from 
 import { dirname, join } from "node:path";
 import Sqlite from "libsql";
 import { kysely } from "./kysely.ts";
-import { isLocked, SqliteDriver } from "./sqlite-driver.ts";
+import { isLocked, RESTORED, SqliteDriver } from "./sqlite-driver.ts";
 import type { Backend, Database, Notice, Tables } from "./tables.ts";
 import { together } from "./together.ts";
 
@@ -75,6 +75,13 @@ export class SqliteBackend implements Backend {
   /** A commit holds the thread until the disk has it, so there should be few. */
   write<T>(work: (db: Database) => Promise<T>): Promise<T> {
     return this.#write(work) as Promise<T>;
+  }
+
+  async wasRestored(transaction: Database): Promise<boolean> {
+    const { rows } = await sql<{ user_version: number }>`select * from pragma_user_version`.execute(transaction);
+    if (rows[0]?.user_version !== RESTORED) return false;
+    await sql`pragma user_version = 0`.execute(transaction);
+    return true;
   }
 
   async join(onNotice: (notice: Notice) => void): Promise<void> {

@@ -125,12 +125,12 @@ export class Store {
 
   async #open(): Promise<Backend> {
     const { databaseUrl } = this.settings;
-    const { migrate } = await import("./migrations.ts");
+    const { prepareDatabase } = await import("./prepare-database.ts");
     const backend: Backend = databaseUrl
       ? new (await import("./postgres.ts")).PostgresBackend(databaseUrl, this.process, this.log)
       : new (await import("./sqlite.ts")).SqliteBackend(this.#file, this.process);
     try {
-      await migrate(backend);
+      await prepareDatabase(backend, this.settings, this.log);
       await backend.join((notice) => this.notices.emit(notice));
       return backend;
     } catch (error) {

@@ -19,8 +19,12 @@ export interface JobRow {
   admission: string;
   /** The same for a repeat of a call that waits for a person. Erased with `input`. */
   request: string | null;
+  /** The agent run that waits for it, if one does. No other run may share it. */
+  run_id: string | null;
   /** What its `by` decides on, if it has one. Kept when the job ends, so that its approvers can still see it. */
   approval_facts: string | null;
+  /** For a job with `approval_facts`: higher than that of any job which was stored before it. */
+  approval_order: number;
   owner: string;
   /** What the call needs in order to run, `writeOnly` values included. Erased when the job ends. */
   input: string | null;
@@ -40,6 +44,10 @@ export interface JobRow {
   updated_at: number;
   /** The end of the wait for a person or, while it is queued, for a process that can run it. */
   expires_at: number | null;
+  /** It was turned away with nothing done, and does not start again before this. */
+  retry_at: number | null;
+  /** When it was first turned away because something that it needs was down. */
+  unavailable_since: number | null;
 }
 
 export interface KeyRow {
@@ -48,6 +56,8 @@ export interface KeyRow {
   call_id: string;
   /** The id of the layer that the skill was found in. Null in a key of database format 2. */
   layer: string | null;
+  /** The digest of its caller's lasting claims. Null before database format 4. */
+  claims: string | null;
   process: string;
   outcome: string | null;
   updated_at: number;
@@ -71,6 +81,8 @@ export interface DeliveryRow {
   id: string;
   /** The digest of the webhook's URL, as the manifest writes it. */
   webhook: string;
+  /** What finds the webhook again once its URL has been changed. Null before database format 4. */
+  addressee: string | null;
   body: string;
   attempts: number;
   due_at: number;
@@ -79,6 +91,8 @@ export interface DeliveryRow {
 
 export interface Tables {
   skills_migrations: { version: number };
+  /** On PostgreSQL: what tells this database from one that was restored from its dump. */
+  skills_identity: { id: string };
   skills_jobs: JobRow;
   skills_keys: KeyRow;
   skills_deliveries: DeliveryRow;
@@ -120,6 +134,8 @@ export interface Backend {
   lock(transaction: Database, name: string): Promise<void>;
   /** For a group's write. It may be given a transaction that it shares with other groups, and they then fail together. */
   write<T>(work: (db: Database) => Promise<T>): Promise<T>;
+  /** True once for a database that has been restored from a backup: in the first transaction that asks and commits. */
+  wasRestored(transaction: Database): Promise<boolean>;
   /** Shows this process as alive, and begins to pass on other processes' notices. */
   join(onNotice: (notice: Notice) => void): Promise<void>;
   isAlive(process: string): Promise<boolean>;

@@ -1,5 +1,5 @@
 import { DispatchError } from "../core/errors.ts";
-import type { Caller } from "../core/origin.ts";
+import { type Caller, presentClaims } from "../core/origin.ts";
 import type { Policy } from "../core/policy.ts";
 import type { SkillFields } from "../core/types.ts";
 import { parameterNames } from "../schema/walk.ts";
@@ -8,18 +8,13 @@ import { once } from "../util/async.ts";
 import type { Json, JsonObject } from "../util/json.ts";
 import { pointerTo } from "../util/json.ts";
 import { didYouMean } from "../util/text.ts";
+import { callerInput } from "./absence.ts";
 import { joinValues, valuesOf } from "./template.ts";
-import type { Render } from "./template-compiler.ts";
-import { CALLER_FIELDS, envFor, knownTo, TemplateCompiler } from "./template-compiler.ts";
+import type { Condition, Render } from "./template-compiler.ts";
+import { CALLER_FIELDS, envFor, knownTo, namesReadBy, TemplateCompiler } from "./template-compiler.ts";
 
 const isAbsent = (value: Json | undefined) =>
   value === undefined || value === null || value === "" || (Array.isArray(value) && value.length === 0);
-
-/** Two people who both have no organisation are not in the same one. */
-const withoutEmptyClaims = (caller: Caller): Caller => ({
-  ...caller,
-  claims: Object.fromEntries(Object.entries(caller.claims ?? {}).filter(([, value]) => !isAbsent(value))),
-});
 
 /** Unlike other templates, it is absent as a whole if any part is: a filter that lost its tenant would match all. */
 function wholeValue(templates: TemplateCompiler, value: Json, pointer: string): Render {
@@ -29,7 +24,7 @@ function wholeValue(templates: TemplateCompiler, value: Json, pointer: string): 
       templates.error(pointer, "This is text, the same for every caller. Put it in {{ }}.");
     return async (inputs) => {
       const values = await valuesOf(template, inputs);
-      return values.some(isAbsent) ? undefined : joinValues(values);
+      return values.some(isAbsent) ? undefined : joinValues(template, values);
     };
   }
   if (typeof value !== "object" || value === null) return async () => value;
@@ -43,7 +38,8 @@ function wholeValue(templates: TemplateCompiler, value: Json, pointer: string): 
 }
 
 /** A slip in a bound name would leave the real argument for the model to choose. */
-function checkBoundName(templates: TemplateCompiler, name: string, { parameters = {}, bind = {} }: SkillFields): void {
+function checkBoundName(templates: TemplateCompiler, name: string, record: SkillFields): void {
+  const { parameters = {}, bind = {}, hasOwnDefaults } = record;
   const declared = [...parameterNames(parameters)];
   const guess = declared.includes(name)
     ? ""
@@ -53,6 +49,9 @@ function checkBoundName(templates: TemplateCompiler, name: string, { parameters 
       );
   if (guess)
     templates.error(pointerTo("/bind", name), `"${name}" is not declared.${guess} If not, declare it in "parameters".`);
+  // Its library would drop it, and the handler would run without its restriction.
+  else if (hasOwnDefaults && !declared.includes(name))
+    templates.error(pointerTo("/bind", name), `"${name}" is bound, and "parameters" lacks it. Add it to the schema.`);
 }
 
 function compile(record: SkillFields) {
@@ -64,9 +63,11 @@ function compile(record: SkillFields) {
   });
   const approval = typeof record.approval === "object" ? record.approval : {};
   const approving = new TemplateCompiler(knownTo(record));
-  const by = approval.by && approving.condition(approval.by, "/approval/by", { approver: CALLER_FIELDS });
-  const argsOfBy = approving.references.filter(({ root }) => root === "args" || root === "*").map(({ name }) => name);
-  const needed = approval.if && approving.condition(approval.if, "/approval/if");
+  const [by, inBy] = approving.collecting(() =>
+    approval.by ? approving.condition(approval.by, "/approval/by", { approver: CALLER_FIELDS }) : undefined,
+  );
+  const argsOfBy = inBy.flatMap((placeholder) => namesReadBy(placeholder, "args"));
+  const needed = approval.if ? approving.condition(approval.if, "/approval/if") : undefined;
   return { binders, by, argsOfBy, needed, findings: [...binding.findings, ...approving.findings] };
 }
 
@@ -74,18 +75,27 @@ function compile(record: SkillFields) {
 export function policyOf(record: SkillFields, env: Env): Policy | undefined {
   if (!record.bind && typeof record.approval !== "object") return undefined;
   const compiled = once(() => compile(record));
-  const evaluate = (render: Render | "" | undefined, inputs: object) =>
-    render ? Promise.resolve(render({ ...inputs, env: envFor(record, env) })).catch(() => undefined) : undefined;
+  const inputsOf = (caller: Caller) => ({ caller: callerInput(caller), env: envFor(record, env) });
+  const evaluate = async (condition: Condition | undefined, ...[inputs, strictness]: Parameters<Condition>) =>
+    condition?.(inputs, strictness).catch(() => undefined);
 
   async function bind(caller: Caller): Promise<JsonObject> {
     const bound: JsonObject = {};
     for (const { name, render } of compiled().binders) {
-      const value = await evaluate(render, { caller });
-      if (value === undefined)
-        throw new DispatchError("FORBIDDEN", `"${record.name}" needs a claim that this caller does not have.`);
+      const value = await evaluate(async (inputs) => render(inputs), inputsOf(caller));
+      if (value === undefined) {
+        const message = `"${record.name}" needs a claim that this caller does not have. Call it as one who does.`;
+        throw new DispatchError("FORBIDDEN", message);
+      }
       bound[name] = value;
     }
     return bound;
+  }
+
+  async function waives(caller: Caller, sent: JsonObject, converted: JsonObject): Promise<boolean> {
+    const { needed } = compiled();
+    if ((await evaluate(needed, { ...inputsOf(caller), args: converted }, "all")) !== false) return false;
+    return converted === sent || (await evaluate(needed, { ...inputsOf(caller), args: sent })) !== true;
   }
 
   const by: Policy["by"] = {
@@ -94,14 +104,14 @@ export function policyOf(record: SkillFields, env: Env): Policy | undefined {
       return compiled().argsOfBy.some((read) => read === undefined || !Object.hasOwn(record.bind ?? {}, read));
     },
     async admits(approver, { caller, args }) {
-      const inputs = { args, caller: withoutEmptyClaims(caller), approver: withoutEmptyClaims(approver) };
-      return (await evaluate(compiled().by, inputs)) === true;
+      const inputs = { ...inputsOf(caller), args, approver: { ...approver, claims: presentClaims(approver.claims) } };
+      return (await evaluate(compiled().by, inputs, "all that could make it true")) === true;
     },
   };
   return {
     inspect: () => compiled().findings,
     bind,
-    waives: async (facts) => (await evaluate(compiled().needed, facts)) === false,
+    waives,
     by: typeof record.approval === "object" && record.approval.by ? by : undefined,
   };
 }

@@ -1,25 +1,23 @@
 import type { Invocation } from "../core/runner.ts";
 import { parametersOf } from "../core/skill.ts";
 import type { SkillFields } from "../core/types.ts";
-import { errorAt, type Finding } from "../schema/finding.ts";
+import { argumentNames, takesAnyArgument } from "../schema/argument-names.ts";
+import { errorAt, type Finding, warningAt } from "../schema/finding.ts";
 import { stringifyLike, withRoundedInt64 } from "../schema/int64.ts";
-import { parameterNames } from "../schema/walk.ts";
+import type { JsonSchema } from "../schema/walk.ts";
 import type { Env } from "../settings/env.ts";
 import type { Awaitable } from "../util/async.ts";
 import { allOf, andThen } from "../util/async.ts";
 import { type Json, pointerTo } from "../util/json.ts";
 import { didYouMean, messageOf } from "../util/text.ts";
-import {
-  type Inputs,
-  joinValues,
-  Placeholder,
-  parseTemplate,
-  type Reference,
-  type Template,
-  valuesOf,
-} from "./template.ts";
+import { callerInput, type Strictness } from "./absence.ts";
+import { isOptional } from "./needs.ts";
+import type { Subject } from "./outline.ts";
+import { type Inputs, Placeholder } from "./placeholder.ts";
+import { joinValues, parseTemplate, placeholdersIn, type Template, valuesOf } from "./template.ts";
 
 export type Render = (inputs: Inputs) => Awaitable<Json | undefined>;
+export type Condition = (inputs: Inputs, strictness?: Strictness) => Promise<Json | undefined>;
 
 /** The inputs that a template may read, each with its known names. Null allows any name. */
 type Known = Record<string, string[] | null>;
@@ -34,29 +32,39 @@ export const CALLER_FIELDS = ["name", "admin", "scope", "claims"];
 
 /** What the templates of a skill may read. */
 export function knownTo(record: SkillFields): Known {
-  const { parameters = {}, requires } = record;
-  const isOpen = Boolean(parameters.additionalProperties ?? parameters.patternProperties);
+  const { parameters, requires } = record;
   return {
-    args: isOpen ? null : [...parameterNames(parametersOf(record))],
+    args: parameters && takesAnyArgument(parameters) ? null : [...argumentNames(parametersOf(record))],
     caller: CALLER_FIELDS,
     env: requires?.env ?? [],
   };
 }
 
+/** The names under one input that a placeholder reads. Undefined among them stands for any. */
+export const namesReadBy = ({ outline }: Placeholder, input: string): (string | undefined)[] =>
+  outline.references.filter(({ path: [root] }) => root === input || root === "*").map(({ path }) => path[1]);
+
 /** Compiles the templates of one record, and collects what is wrong with them. */
 export class TemplateCompiler {
   readonly findings: Finding[] = [];
-  /** Every read so far, in order. */
-  readonly references: Reference[] = [];
+  /** All so far, in order. */
+  readonly placeholders: Placeholder[] = [];
+  /** The claims and arguments that every call needs. */
+  readonly needs: Subject[] = [];
+  /** While it compiles what runs only if a condition holds: the placeholders of that condition. */
+  #condition?: Placeholder[];
 
-  constructor(private readonly known: Known) {}
+  constructor(
+    private readonly known: Known,
+    /** With these, it warns of an optional argument that a text needs. */
+    private readonly parameters?: JsonSchema,
+  ) {}
 
+  /** The template's parts, for a kind that puts them together itself. */
   text(text: string, pointer: string, more: Known = {}): Template {
     try {
       const template = parseTemplate(text);
-      const references = template.flatMap((part) => (part instanceof Placeholder ? part.references : []));
-      this.references.push(...references);
-      for (const reference of references) this.#check(reference, { ...this.known, ...more }, pointer);
+      for (const placeholder of placeholdersIn(template)) this.#add(placeholder, { ...this.known, ...more }, pointer);
       return template;
     } catch (error) {
       this.error(pointer, `Bad template: ${messageOf(error)}. Correct it.`);
@@ -64,11 +72,31 @@ export class TemplateCompiler {
     }
   }
 
+  /** Notes that these placeholders are in a text that cannot be left out. */
+  needsValues(placeholders: Placeholder[], pointer: string): void {
+    for (const { outline } of placeholders) if (outline.subject) this.#needsArgument(outline.subject, pointer);
+  }
+
+  /** What `compile` gives, with the placeholders that it met. */
+  collecting<Compiled>(compile: () => Compiled): [Compiled, Placeholder[]] {
+    const before = this.placeholders.length;
+    return [compile(), this.placeholders.slice(before)];
+  }
+
+  /** For templates that are rendered only if a condition holds. */
+  under<Compiled>(condition: Placeholder[], compile: () => Compiled): Compiled {
+    this.#condition = condition;
+    const compiled = compile();
+    this.#condition = undefined;
+    return compiled;
+  }
+
   /** Any JSON whose strings are templates. A field or item whose value is absent is dropped. */
   value(value: Json | undefined, pointer: string, more?: Known): Render {
     if (typeof value === "string") {
       const template = this.text(value, pointer, more);
-      return (inputs) => andThen(valuesOf(template, inputs), joinValues);
+      if (template.length > 1) this.needsValues(placeholdersIn(template), pointer);
+      return (inputs) => andThen(valuesOf(template, inputs), (values) => joinValues(template, values));
     }
     if (typeof value !== "object" || value === null) return () => value;
     const keys = Object.keys(value);
@@ -81,18 +109,40 @@ export class TemplateCompiler {
   }
 
   /** One placeholder and nothing else, since any text around it would make it always true. */
-  condition(text: string, pointer: string, more?: Known): Render {
-    const template = this.text(text, pointer, more);
-    const isText = template.length > 1 || typeof template[0] === "string";
+  condition(text: string, pointer: string, more?: Known): Condition {
+    const [first, second] = this.text(text, pointer, more);
+    const isText = second !== undefined || typeof first === "string";
     if (isText) this.error(pointer, 'This is text, which is always true. Write one placeholder, as in "{{a > 0}}".');
-    return async (inputs) => joinValues(await valuesOf(template, inputs));
+    return async (inputs, strictness) =>
+      first instanceof Placeholder ? first.evaluate(inputs, strictness) : undefined;
   }
 
   error(pointer: string, message: string): void {
     this.findings.push(errorAt(pointer, message));
   }
 
-  #check({ root, name }: Reference, known: Known, pointer: string): void {
+  #add(placeholder: Placeholder, known: Known, pointer: string): void {
+    const { references, joinedSubjects } = placeholder.outline;
+    this.placeholders.push(placeholder);
+    for (const { path, isRequired } of references) {
+      this.#check(path, known, pointer);
+      if (isRequired && path[0] === "caller" && !this.#condition) this.needs.push({ path, isDirect: true });
+    }
+    for (const subject of joinedSubjects) this.#needsArgument(subject, pointer);
+  }
+
+  #needsArgument(subject: Subject, pointer: string): void {
+    const [root, ...keys] = subject.path;
+    if (root !== "args") return;
+    if (!this.#condition) this.needs.push(subject);
+    const isTested = this.#condition?.some((test) => namesReadBy(test, "args").includes(keys[0]));
+    if (isTested || !this.parameters || !isOptional(this.parameters, keys)) return;
+    const name = subject.path.join(".");
+    const remedy = `Require it, give it a default, or write ${name} ?? '…'.`;
+    this.findings.push(warningAt(pointer, `${name} may be absent or null, and this text then fails. ${remedy}`));
+  }
+
+  #check([root = "", name]: string[], known: Known, pointer: string): void {
     const names = Object.hasOwn(known, root) ? known[root] : undefined;
     if (names === undefined && root !== "*") {
       this.error(pointer, `Bad template: there is no "${root}" here. Start with ${Object.keys(known).join(", ")}.`);
@@ -113,7 +163,7 @@ export const envFor = ({ requires }: SkillFields, env: Env): Record<string, stri
 
 export const inputsOf = (call: Invocation, env: Env) => ({
   args: call.args,
-  caller: call.origin.caller,
+  caller: callerInput(call.origin.caller),
   env: envFor(call.skill.record, env),
 });
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { calls, mockServer, says, scriptedModel, toolCall } from "../support/endpoints.ts";
-import { cli, object, open, project, serve, skill } from "../support/project.ts";
+import { ANY_ARGS, cli, object, open, project, serve, skill } from "../support/project.ts";
 
 const files = {
   "a.mjs": "export const run = (args) => args; export const nested = (_, ctx) => ctx.call('orders', { tenant: '乙' })",
@@ -16,7 +16,7 @@ const asOrg = (org, more) => ({ caller: { name: "mei", claims: { org } }, ...mor
 test("a caller's value never wins, in any kind of skill and by any road", async () => {
   const { url } = await mockServer(({ body }) => body);
   const noCode = (name, fields) => skill(name, { parameters, bind, ...fields });
-  const loose = { parameters: object({}) };
+  const loose = { parameters: ANY_ARGS };
   const records = [
     record("orders", { version: "1.0.0", aliases: ["alias"] }),
     record("orders", { version: "2.0.0", canary: { percent: 100 } }),

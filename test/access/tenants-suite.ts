@@ -4,7 +4,7 @@ import { calls, mockServer, says, scriptedModel, toolCall } from "../support/end
 import { listen } from "../support/events.ts";
 import { tokenIssuer } from "../support/issuer.ts";
 import { mcpClient } from "../support/mcp.ts";
-import { cli, eventually, object, project, serve, skill } from "../support/project.ts";
+import { ANY_ARGS, cli, eventually, object, project, serve, skill } from "../support/project.ts";
 
 const refund = skill("refund", {
   entry: "a.mjs",
@@ -16,7 +16,7 @@ const files = {
   "a.mjs": `export const run = (args, { caller }) => ({ ...args, user: caller.claims.sub });
     export const peek = ({ id }, { jobs }) => jobs.get(id);`,
 };
-const peek = skill("peek", { entry: "a.mjs:peek", parameters: object({}) });
+const peek = skill("peek", { entry: "a.mjs:peek", parameters: ANY_ARGS });
 const SECRET = `whsec_${Buffer.from("a secret for the tests").toString("base64")}`;
 
 const overMcp = (kind) => async (user, args) => {

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { statePlace } from "../jobs/suite.ts";
 import { calls, says, scriptedModel, toolCall } from "../support/endpoints.ts";
 import { listen } from "../support/events.ts";
-import { cli, eventually, object, project, serve, skill } from "../support/project.ts";
+import { ANY_ARGS, cli, eventually, project, serve, skill } from "../support/project.ts";
 import { expectAcceptable, threadSuite } from "./chat-suite.ts";
 
 threadSuite(() => ({}));
@@ -18,7 +18,7 @@ async function chatting(steps, env = {}) {
       setTimeout(() => events.push(`-${tag}`) && done(size ? "😀".repeat(size) : tag), ms).unref();
     });
   for (const name of ["read", "write"])
-    served.skills.register(skill(name, { parameters: object({}), readOnly: name === "read", run }));
+    served.skills.register(skill(name, { parameters: ANY_ARGS, readOnly: name === "read", run }));
   return {
     ...served,
     events,
@@ -57,7 +57,7 @@ test("toolIds picks the turn's skills, and tools follow the registry in mid-run"
   await chat({ toolIds: [] });
   expect(Object.keys(requests[2].body)).toEqual(["model", "messages"]);
   skills.register(
-    skill("grow", { parameters: object({}), run: () => void skills.register(skill("grown", { run() {} })) }),
+    skill("grow", { parameters: ANY_ARGS, run: () => void skills.register(skill("grown", { run() {} })) }),
   );
   await chat();
   expect(requests.slice(3).map(({ body }) => body.tools.length)).toEqual([3, 4]);

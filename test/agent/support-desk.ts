@@ -1,5 +1,5 @@
 import { calls, says, scriptedModel, toolCall } from "../support/endpoints.ts";
-import { object, project, serve, skill } from "../support/project.ts";
+import { ANY_ARGS, project, serve, skill } from "../support/project.ts";
 
 const source = `import { appendFileSync } from "node:fs";
 export const find = () => ({ total: 5 });
@@ -10,7 +10,7 @@ const ORDERS = [
   skill("orders_find", { entry: "a.mjs:find", readOnly: true }),
   skill("orders_note", { entry: "a.mjs:act" }),
   skill("orders_refund", { entry: "a.mjs:act", approval: true }),
-  skill("payroll", { entry: "a.mjs:find", parameters: object({}) }),
+  skill("payroll", { entry: "a.mjs:find", parameters: ANY_ARGS }),
 ];
 export const support = (fields = {}, agent = {}) =>
   skill("support", { agent: { instructions: "你是客服。", skills: ["orders*"], ...agent }, ...fields });

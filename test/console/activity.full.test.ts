@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
-import { eventually, object, project, serve, serveStarter, skill } from "../support/project.ts";
+import { ANY_ARGS, eventually, object, project, serve, serveStarter, skill } from "../support/project.ts";
 import { visit } from "./browser.ts";
 
 test("each call counts once, an approval is no failure, and a failure shows its cause", async () => {
@@ -67,7 +67,7 @@ test("older calls and jobs are reached by paging and by time, and have a time of
   await first.skills.close();
   first.write(`.data/logs/${readdirSync(first.path(".data/logs"))[0]}`, `${JSON.stringify(line)}\n`);
   const served = await serve(first);
-  served.skills.register(skill("echo", { parameters: object({}), run: () => 1 }));
+  served.skills.register(skill("echo", { parameters: ANY_ARGS, run: () => 1 }));
   for (let n = 0; n < 60; n++) await served.call("echo", { n }, { prefer: "respond-async" });
   const { page, see, press, follow } = await visit(served, "#/activity");
   await press("Show older");

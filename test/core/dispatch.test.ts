@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { defineSkill, SkillError } from "../../dist/index.js";
 import { says, scriptedModel } from "../support/endpoints.ts";
-import { eventually, object, open, project, serve, skill } from "../support/project.ts";
+import { ANY_ARGS, eventually, object, open, project, serve, skill } from "../support/project.ts";
 
 async function outcomeOf(run, fields = {}, env = {}) {
   const { skills, logs, root } = await open(project([]), env);
@@ -80,7 +80,7 @@ test("a caller who hangs up cancels the call, and one who waits does not", async
   const signals = [];
   const run = ({ ms }, { signal }) =>
     signals.push(signal) && new Promise((done) => setTimeout(() => done(signal.aborted), ms));
-  skills.register(skill("wait", { parameters: object({}), run }));
+  skills.register(skill("wait", { parameters: ANY_ARGS, run }));
   expect((await call("wait", { ms: 50 })).result).toBe(false);
   const controller = new AbortController();
   const abandoned = post("/skills/wait", { ms: 20_000 }, {}, controller.signal).catch(() => "gone");

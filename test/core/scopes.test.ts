@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
-import { cli, object, open, project, serve, skill } from "../support/project.ts";
+import { ANY_ARGS, cli, object, open, project, serve, skill } from "../support/project.ts";
 
 const giving = (name, value, fields) => skill(name, { run: () => value, ...fields });
 const names = (scope) => scope.list().map(({ name }) => name);
@@ -46,7 +46,7 @@ test("a listener hears only of what its scope sees", async () => {
 
 test("the highest stable version is the default, and a canary gets its sticky share", async () => {
   const { skills, call, get } = await serve(project([]));
-  for (const version of ["1.10.0", "1.9.0"]) skills.register(giving("v", version, { version, parameters: object({}) }));
+  for (const version of ["1.10.0", "1.9.0"]) skills.register(giving("v", version, { version, parameters: ANY_ARGS }));
   skills.register(
     giving("v", "2.0.0", { version: "2.0.0", canary: { percent: 30 }, parameters: object({ n: { type: "number" } }) }),
   );
@@ -71,11 +71,11 @@ test("a failing canary is withdrawn, across restarts, until its record changes",
   const source = `export const run = () => "stable";
     export function canary({ mistake }) { throw Object.assign(new Error("no"), mistake && { name: "SkillError" }) }`;
   const records = (minCalls) => [
-    skill("v", { version: "1.0.0", entry: "v.mjs", parameters: object({}) }),
+    skill("v", { version: "1.0.0", entry: "v.mjs", parameters: ANY_ARGS }),
     skill("v", {
       version: "2.0.0",
       entry: "v.mjs:canary",
-      parameters: object({}),
+      parameters: ANY_ARGS,
       canary: { percent: 100, maxErrorRate: 0.5, minCalls },
     }),
   ];

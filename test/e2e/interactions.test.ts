@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { calls, says, scriptedModel, toolCall } from "../support/endpoints.ts";
 import { listen } from "../support/events.ts";
-import { cli, object, open, project, serve, skill } from "../support/project.ts";
+import { ANY_ARGS, cli, open, project, serve, skill } from "../support/project.ts";
 
 const files = { "a.mjs": "export const run = () => 'done'" };
 const record = (name, fields) => skill(name, { entry: "a.mjs", ...fields });
@@ -66,7 +66,7 @@ test("a queued job whose skill comes to need approval does not run without it", 
 });
 
 test("a keyed call's repeat gets its outcome after a reload has tightened the schema", async () => {
-  const { skills, save } = await open(project([record("pay", { parameters: object({}) })], files));
+  const { skills, save } = await open(project([record("pay", { parameters: ANY_ARGS })], files));
   const first = await skills.call("pay", { n: 1 }, { idempotencyKey: "k" });
   save([record("pay")]);
   await skills.reload();

@@ -2,7 +2,7 @@ import { get as rawGet } from "node:http";
 import fastify from "fastify";
 import { expect, onTestFinished, test } from "vitest";
 import { skillRoutes } from "../../dist/index.js";
-import { object, open, project, serve, serveStarter, skill } from "../support/project.ts";
+import { ANY_ARGS, object, open, project, serve, serveStarter, skill } from "../support/project.ts";
 
 const echo = { "echo.mjs": "export const run = (args) => args" };
 const echoing = (name, fields) =>
@@ -81,7 +81,7 @@ test("a batch runs in parallel within a bound, keeps its order, and survives a f
     if (n === 3) throw new Error("three");
     return n;
   };
-  skills.register(skill("wait", { parameters: object({}), run }));
+  skills.register(skill("wait", { parameters: ANY_ARGS, run }));
   const numbers = [...Array(40).keys()];
   const { body } = await post("/batch", { calls: numbers.map((n) => ({ skill: "wait", args: { n } })) });
   expect(body.results.map(({ result, error }) => result ?? error.code)).toEqual(
@@ -92,7 +92,7 @@ test("a batch runs in parallel within a bound, keeps its order, and survives a f
 
 test("a batch's results share one size limit, and only those that do not fit fail", async () => {
   const { post, skills } = await serve(project([]));
-  skills.register(skill("text", { parameters: object({}), run: ({ length, of = "x" }) => of.repeat(length) }));
+  skills.register(skill("text", { parameters: ANY_ARGS, run: ({ length, of = "x" }) => of.repeat(length) }));
   const escaped = await post("/batch", { calls: [{ skill: "text", args: { length: 17e6, of: "\n" } }] });
   expect(escaped.body.results[0].result.length).toBe(17e6);
   const calls = [20e6, 20e6, 3].map((length) => ({ skill: "text", args: { length } }));

@@ -11,7 +11,7 @@ export async function run({ tag = "x", hold, pin }, { paths, progress, signal })
   while (hold && !existsSync(paths.root + "/release")) await sleep(20, null, { signal });
   return { tag, pinLength: pin?.length };
 }`;
-const parameters = object({ tag: { type: "string" }, pin: { type: "string", writeOnly: true } });
+const parameters = object({ tag: { type: "string" }, hold: {}, pin: { type: "string", writeOnly: true } });
 export const record = (name, fields) => skill(name, { entry: "a.mjs", parameters, ...fields });
 export const skills = [
   record("send"),

@@ -4,7 +4,7 @@ import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import jsonata from "jsonata";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Placeholder } from "../../src/templates/template.ts";
+import { Placeholder } from "../../src/templates/placeholder.ts";
 import { mockServer, says, scriptedModel } from "../support/endpoints.ts";
 import { mcpClient } from "../support/mcp.ts";
 import { cli, eventually, object, open, project, serve, skill } from "../support/project.ts";

@@ -21,7 +21,7 @@ test("each value stays in its place, and an absent one drops its field", async (
       method: "POST",
       url: "{{env.BASE}}/u/{{args.a}}?in={{args.b}}&k=1",
       query: { q: "{{args.a}}", b: "{{args.b}}" },
-      headers: { "x-a": "{{args.a}}", "x-b": "is {{args.b}}" },
+      headers: { "x-a": "{{args.a}}", "x-b": "{{args.b}}" },
       body: { a: "{{args.a}}", b: "{{args.b}}", raw: "{{'{{'}}x}}", o: "{{ {'k': {'n': 1}} }}" },
       result: ["{{response.body.name}}", "{{response.status}}"],
     },
@@ -122,7 +122,9 @@ test("check catches bad templates and undeclared names before any call", async (
   ];
   const fine = { http: { url, result: "{{response.body.items[price > $$.args.id].{'n': name}}}" } };
   const records = [...faults.map(([fields], index) => skill(`s${index}`, fields)), skill("fine", fine)];
-  const { skills } = await open(project(records.map((record) => ({ ...record, parameters: object({ id: {} }) }))));
+  const { skills } = await open(
+    project(records.map((record) => ({ ...record, parameters: object({ id: {} }, ["id"]) }))),
+  );
   expect((await skills.check()).map(({ message }) => message)).toEqual(
     faults.map(([, message]) => expect.stringMatching(message)),
   );

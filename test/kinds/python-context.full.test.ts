@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { runExamples } from "../support/docs.ts";
 import { says, scriptedModel } from "../support/endpoints.ts";
-import { eventually, isRunning, object, open, project, skill } from "../support/project.ts";
+import { ANY_ARGS, eventually, isRunning, open, project, skill } from "../support/project.ts";
 
 const SOURCE = `import asyncio, os, pathlib, time
 arrived, everyone = 0, None
@@ -46,7 +46,7 @@ async def forget():
     forget.task = asyncio.create_task(later())
 `;
 const typed = (name, fields) =>
-  skill(name, { entry: `a.py:${name}`, typed: true, parameters: object({}), uses: ["double"], ...fields });
+  skill(name, { entry: `a.py:${name}`, typed: true, parameters: ANY_ARGS, uses: ["double"], ...fields });
 const NAMES = ["double", "nested", "refused", "confirm", "fan_out", "meet", "forget"];
 const place = () =>
   project(

@@ -115,14 +115,14 @@ def user(): return User(userId=1)
 def when(day: datetime.date): return type(day).__name__
 `;
 
-test("a record that is not typed gets plain JSON, drops keys that are not named, and is advised", async () => {
+test("a record that is not typed gets plain JSON, and is advised", async () => {
   const parameters = object({ day: { type: "string" } });
   const records = ["values", "user", "when"].map((name) => skill(name, { entry: `plain.py:${name}`, parameters }));
   const bound = skill("bound", { entry: "plain.py:user", bind: { tenant: "甲" } });
   const place = project([...records, bound], { "plain.py": PLAIN });
   const { skills } = await open(place, env);
   const expected = ["00000000-0000-0000-0000-000000000001", "1.10", 7, { "2030-01-31": [1] }];
-  expect((await skills.call("values", { other: 1 })).result).toEqual(expected);
+  expect((await skills.call("values")).result).toEqual(expected);
   expect((await skills.call("user")).result).toEqual({ user_id: 1 });
   expect((await skills.call("when", { day: "2030-01-31" })).result).toBe("str");
   expect((await skills.call("bound")).error.message).toContain("tenant");

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { runExamples } from "../support/docs.ts";
-import { eventually, isRunning, object, open, project, skill } from "../support/project.ts";
+import { ANY_ARGS, eventually, isRunning, object, open, project, skill } from "../support/project.ts";
 
 const source = `import asyncio, os, subprocess, sys, time
 from .helper import VALUE
@@ -24,8 +24,8 @@ async def later(**args):
 const place = () =>
   project(
     [
-      skill("py", { entry: "skills.tool:run", parameters: object({}), timeoutMs: 1500 }),
-      skill("later", { entry: "skills/tool.py:later", parameters: object({}) }),
+      skill("py", { entry: "skills.tool:run", parameters: ANY_ARGS, timeoutMs: 1500 }),
+      skill("later", { entry: "skills/tool.py:later", parameters: ANY_ARGS }),
     ],
     { "skills/tool.py": `\ufeff${source.replaceAll("\n", "\r\n")}`, "skills/helper.py": "VALUE = 1" },
   );

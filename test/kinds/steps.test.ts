@@ -9,7 +9,7 @@ export const run = ({ tag, ms = 20, fail }, { signal }) => new Promise((done, re
 });
 export const seen = () => events.join(" ");
 export const caller = ({ name }, ctx) => ctx.call(name, { tag: "nested", name });`;
-const parameters = object({ go: {} });
+const parameters = object({ go: {}, tag: {}, ms: {}, fail: {}, name: {} });
 const step = (id, name, args = {}, more = {}) => ({ id, skill: name, args: { tag: id, ...args }, ...more });
 
 async function pipeline(steps, fields = {}) {

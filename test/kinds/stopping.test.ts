@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { eventually, isRunning, object, open, project, skill, spawnServer } from "../support/project.ts";
+import { ANY_ARGS, eventually, isRunning, open, project, skill, spawnServer } from "../support/project.ts";
 
 const source = `import { appendFileSync, existsSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -11,8 +11,7 @@ export async function run({ tag, waits }, { paths: { root } }) {
   while (waits && !existsSync(root + "/release")) if (waits === "idly") await sleep(20);
   writeFileSync(root + "/effect-" + tag, "");
 }`;
-const worker = (name, fields) =>
-  skill(name, { entry: "a.mjs", isolation: "worker", parameters: object({}), ...fields });
+const worker = (name, fields) => skill(name, { entry: "a.mjs", isolation: "worker", parameters: ANY_ARGS, ...fields });
 const started = ({ read }) => read("started").split("\n").filter(Boolean);
 const openWorkers = (records, env) => open(project(records, { "a.mjs": source, started: "" }), env, { watch: false });
 
@@ -86,6 +85,7 @@ test.each([
   const { call, child, read, output } = await spawnServer(
     project({
       include: ["skill-dispatcher/registry/shell.json"],
+      overrides: { bash: { approval: false } },
       skills: [skill("slow", { command: { argv: ["sh", "-c", stubborn("command")] } })],
     }),
   );

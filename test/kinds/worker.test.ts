@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { says, scriptedModel } from "../support/endpoints.ts";
-import { eventually, isRunning, object, open, project, serve, skill, spawnServer } from "../support/project.ts";
+import { ANY_ARGS, eventually, isRunning, open, project, serve, skill, spawnServer } from "../support/project.ts";
 
 const source = `import { SkillError } from "skill-dispatcher";
 import { writeFileSync } from "node:fs";
@@ -31,7 +31,7 @@ const acts = {
 };
 export const run = ({ act }, ctx) => acts[act](ctx);`;
 const record = (name, fields) =>
-  skill(name, { entry: "a.ts", parameters: object({}), config: { a: 1 }, uses: ["inline"], ...fields });
+  skill(name, { entry: "a.ts", parameters: ANY_ARGS, config: { a: 1 }, uses: ["inline"], ...fields });
 const place = (timeoutMs) =>
   project(
     [record("w", { isolation: "worker", timeoutMs }), record("other", { isolation: "worker" }), record("inline")],

@@ -2,12 +2,12 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { ThinkingFilter } from "../../src/llm/thinking.ts";
 import { calls, mockServer, says, scriptedModel, sendEvents, toolCall } from "../support/endpoints.ts";
-import { object, open, project, skill } from "../support/project.ts";
+import { ANY_ARGS, open, project, skill } from "../support/project.ts";
 
 async function withModel(steps, env = {}) {
   const model = await scriptedModel(...steps);
   const { skills } = await open(project([]), { ...model.env, ...env });
-  for (const name of ["echo", "other"]) skills.register(skill(name, { parameters: object({}), run: (args) => args }));
+  for (const name of ["echo", "other"]) skills.register(skill(name, { parameters: ANY_ARGS, run: (args) => args }));
   const pieces = [];
   const chat = (request) => skills.chat(request, { onEvent: ({ type, text }) => type === "text" && pieces.push(text) });
   return { skills, chat, pieces, requests: model.requests };

@@ -8,6 +8,7 @@ const files = {
 const parameters = {
   ...object({ card: object({ pin: { $ref: "#/$defs/pin" } }) }),
   $defs: { pin: { type: "string", writeOnly: true } },
+  additionalProperties: true,
 };
 const records = [skill("a", { entry: "a.mjs", parameters })];
 

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { expect, test } from "vitest";
-import { cli, eventually, object, open, project, skill, spawnServer } from "../support/project.ts";
+import { ANY_ARGS, cli, eventually, open, project, skill, spawnServer } from "../support/project.ts";
 
 const helper = (name) => `import { appendFileSync } from "node:fs";
 const note = (event) => appendFileSync(new URL("./events", import.meta.url), event + " ${name}\\n");
@@ -18,7 +18,7 @@ export async function run({ hold }, { paths }) {
   return { tag: "${tag}", ...pool };
 }`;
 
-const record = (name, fields) => skill(name, { entry: `${name}.ts`, parameters: object({}), ...fields });
+const record = (name, fields) => skill(name, { entry: `${name}.ts`, parameters: ANY_ARGS, ...fields });
 
 async function withPool(records = [record("a"), record("b")]) {
   const opened = await open(project(records, { "db.ts": helper("one"), "a.ts": handler("a"), "b.ts": handler("b") }));

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { mockServer } from "../support/endpoints.ts";
 import { mcpClient, textOf } from "../support/mcp.ts";
-import { object, project, serve, skill } from "../support/project.ts";
+import { ANY_ARGS, object, project, serve, skill } from "../support/project.ts";
 
 const echoing = (fields) =>
   project([skill("echo", { entry: "a.mjs", ...fields })], { "a.mjs": "export const run = (args) => args" });
@@ -34,7 +34,7 @@ test.each([
     19.99,
   ],
 ])("no SDK client throws on a result of %j", async (schema, value) => {
-  const served = await serve(echoing({ parameters: object({}), returns: object({ value: schema }) }));
+  const served = await serve(echoing({ parameters: ANY_ARGS, returns: object({ value: schema }) }));
   for (const kind of ["1.x", "2025", "2026"]) {
     const { list, call } = await mcpClient(kind, served);
     expect(await list()).toMatchObject([{ outputSchema: { type: "object" } }]);

@@ -80,7 +80,6 @@ test("valid input reaches the handler unchanged, with or without repair", async 
     { text: "007" },
     { price: 19.99 },
     { price: 123456789.99 },
-    { extra: [1] },
   ]) {
     expect((await call(args)).result).toEqual(args);
     expect(await repair(args)).not.toHaveProperty("repairs");

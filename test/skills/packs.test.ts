@@ -2,9 +2,11 @@ import { expect, test } from "vitest";
 import { calls, says, scriptedModel, toolCall } from "../support/endpoints.ts";
 import { listen } from "../support/events.ts";
 import { eventually, isRunning, project, serve, skill, spawnServer } from "../support/project.ts";
+import { UNGUARDED } from "./pack-project.ts";
 
 const include = ["files", "shell", "terminal", "agent"].map((name) => `skill-dispatcher/registry/${name}.json`);
-const packs = (files, more) => project({ include, skills: [], ...more }, files);
+const packs = (files, more) =>
+  project({ include, skills: [], ...more, overrides: { ...UNGUARDED, ...more?.overrides } }, files);
 const step = (name, args) => calls(toolCall(name, args));
 
 test("a model reads a file, corrects a failed edit, runs a command and answers", async () => {

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { open } from "../support/project.ts";
-import { withPacks } from "./pack-project.ts";
+import { UNGUARDED, withPacks } from "./pack-project.ts";
 
 test("pwsh runs in the workspace, speaks Chinese, and reports failures as results", async () => {
-  const { skills, read } = await open(withPacks(["pwsh"]));
+  const { skills, read } = await open(withPacks(["pwsh"], { overrides: UNGUARDED }));
   const run = async (command, more) => (await skills.call("pwsh", { command, ...more })).result;
   expect(await run(`Set-Content a.txt '你好'; "它说 ""$(Get-Content a.txt)""" # comment`)).toMatchObject({
     exit_code: 0,

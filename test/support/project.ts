@@ -22,6 +22,7 @@ export const BASE_ENV = { PATH: process.env.PATH, HOME: process.env.HOME };
 
 export const eventually = (check, timeout = 10_000) => vi.waitFor(check, { timeout, interval: 20 });
 export const object = (properties, required = []) => ({ type: "object", properties, required });
+export const ANY_ARGS = { type: "object" };
 export const skill = (name, fields = {}) => ({ name, description: `The ${name} skill`, ...fields });
 
 /** A project in a temporary folder. Values that are not text or bytes are written as JSON. */

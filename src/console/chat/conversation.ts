@@ -15,6 +15,7 @@ const STOPS: Record<string, Phrase> = {
   timeout: "Stopped at the limit on time.",
   length: "The model reached its limit on length.",
   content_filter: "The model's provider stopped this answer.",
+  incomplete: "The model's provider stopped this answer.",
   cancelled: "Stopped.",
 };
 

@@ -4,7 +4,16 @@ import type { Kind } from "../kind.ts";
 const MESSAGE = { type: "string", minLength: 1, maxLength: 200_000, description: "What you want done" };
 
 export const agent: Kind<{ agent: AgentFields }> = {
-  open: () => (record) => ({ pointer: "/agent", agent: record.agent, load: async () => (call) => call.runAsAgent() }),
+  open: () => (record) => ({
+    pointer: "/agent",
+    agent: record.agent,
+    // Its effects are those of its calls.
+    reportsEffects: true,
+    load: async () => (call) => call.runAsAgent(),
+  }),
+  withRenamed: ({ agent }, rename) => ({
+    agent: agent.skills ? { ...agent, skills: agent.skills.map(rename) } : agent,
+  }),
   defaults: {
     parameters: {
       type: "object",

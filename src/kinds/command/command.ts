@@ -2,7 +2,9 @@ import { resolve } from "node:path";
 import { DispatchError, SkillError } from "../../core/errors.ts";
 import type { Handler } from "../../core/runner.ts";
 import { replaceAll, spellings } from "../../core/secrets.ts";
-import { asText, type Inputs, joinValues, Placeholder, type Template, valuesOf } from "../../templates/template.ts";
+import { isNothing } from "../../templates/absence.ts";
+import { type Inputs, Placeholder } from "../../templates/placeholder.ts";
+import { asText, joinValues, placeholdersIn, type Template, valuesOf } from "../../templates/template.ts";
 import { inputsOf, renderedJson, type TemplateCompiler } from "../../templates/template-compiler.ts";
 import { onAbort } from "../../util/async.ts";
 import { type Json, type JsonObject, parseReply } from "../../util/json.ts";
@@ -23,11 +25,20 @@ interface CommandSpec {
 const MAX_STDOUT_LENGTH = 10 * 1024 * 1024;
 const SHOWN_STDERR_LENGTH = 2000;
 
-/** The arguments that one template gives: several for an array, and undefined if its value is absent. */
-async function expand(template: Template, inputs: Inputs, optionsEnded: boolean): Promise<string[] | undefined> {
+/** An inner list, or a text such as "--limit={{args.limit}}". */
+const isOption = (item: string | string[]) => Array.isArray(item) || item.startsWith("-");
+
+/** The arguments that one template gives: several for an array, and undefined if it is left out. */
+async function expand(
+  template: Template,
+  inputs: Inputs,
+  { inOption, optionsEnded }: { inOption: boolean; optionsEnded: boolean },
+): Promise<string[] | undefined> {
   const values = await valuesOf(template, inputs);
-  const joined = joinValues(values);
-  if (joined === undefined || joined === null) return undefined;
+  const sent = values.filter((_, index) => template[index] instanceof Placeholder && !template[index].isOperators);
+  if (inOption && sent.length > 0 && sent.every(isNothing)) return undefined;
+  const joined = joinValues(template, values);
+  if (isNothing(joined)) return undefined;
   const texts = (Array.isArray(joined) ? joined : [joined]).map(asText);
   const leadIndex = values.findIndex((value) => value !== "");
   const lead = template[leadIndex];
@@ -35,7 +46,7 @@ async function expand(template: Template, inputs: Inputs, optionsEnded: boolean)
     if (text.includes("\0")) throw new SkillError("An argument cannot hold a NUL character.");
     if (optionsEnded || !text.startsWith("-") || !(lead instanceof Placeholder) || lead.isOperators) continue;
     // As in {{args.all ? '--all'}}, where the author wrote the option and the caller only chooses it.
-    if (lead.literals.has(values.length === 1 ? text : asText(values[leadIndex] as Json))) continue;
+    if (lead.outline.literals.has(values.length === 1 ? text : asText(values[leadIndex] as Json))) continue;
     throw new SkillError(
       `The value of ${lead.source.trim()} cannot begin with "-", since the program would read it as an option.`,
     );
@@ -45,17 +56,21 @@ async function expand(template: Template, inputs: Inputs, optionsEnded: boolean)
 
 function argvTemplate({ argv }: CommandSpec, templates: TemplateCompiler) {
   const groups = argv.map((item, index) => [item].flat().map((text) => templates.text(text, `/command/argv/${index}`)));
+  for (const [index, [template = []]] of groups.entries())
+    if (template.length > 1 && !isOption(argv[index] as string))
+      templates.needsValues(placeholdersIn(template), `/command/argv/${index}`);
   if (groups[0]?.flat().some((part) => part instanceof Placeholder && !part.isOperators)) {
     templates.error("/command/argv/0", "A caller must not choose the program. Write its name, or take it from env.");
   }
   return async (inputs: Inputs) => {
     let rendered: string[] = [];
     let optionsEnded = false;
-    for (const group of groups) {
+    for (const [index, group] of groups.entries()) {
+      const inOption = isOption(argv[index] as string);
       const parts: (string[] | undefined)[] = [];
       let ended: boolean = optionsEnded;
       for (const template of group) {
-        parts.push(await expand(template, inputs, ended));
+        parts.push(await expand(template, inputs, { inOption, optionsEnded: ended }));
         ended ||= template.length === 1 && template[0] === "--";
       }
       // A flag goes with its value, or it would take the next argument for one.
@@ -80,6 +95,7 @@ function commandHandler(spec: CommandSpec, templates: TemplateCompiler, { settin
     const stop = new AbortController();
     onAbort(call.lifetime.signal, () => stop.abort());
     const output = { stdout: "", stderr: "" };
+    call.effects.begin();
     const end = await runProcess([/[\\/]/.test(program) ? resolve(call.skill.root, program) : program, ...args], {
       cwd: resolve(call.skill.root, asText(cwd)),
       env: {
@@ -97,6 +113,7 @@ function commandHandler(spec: CommandSpec, templates: TemplateCompiler, { settin
         if (output.stdout.length > MAX_STDOUT_LENGTH) stop.abort();
       },
     }).catch((error: NodeJS.ErrnoException) => {
+      call.effects.retract();
       if (error.code === "E2BIG") throw new SkillError("The arguments are too long for a command line. Send less.");
       // Only a shell runs those, and it would read a caller's text as commands.
       const onWindows = process.platform === "win32" ? " It cannot be a .cmd or .bat file, as npm and npx are." : "";
@@ -110,6 +127,7 @@ function commandHandler(spec: CommandSpec, templates: TemplateCompiler, { settin
       const said = tail(replaceAll(output.stderr.trim(), spellings(Object.values(inputs.env))), SHOWN_STDERR_LENGTH);
       throw new SkillError(`The program ${howItEnded(end)}${said ? `: ${said}` : "."}`);
     }
+    call.effects.confirm();
     const result = spec.output === "json" ? parseReply(output.stdout.trim()) : output.stdout;
     if (result === undefined)
       throw new DispatchError("INVALID_OUTPUT", `"${call.skill.record.name}" printed something that is not JSON.`);

@@ -1,5 +1,6 @@
 import { Context } from "../../core/context.ts";
 import { toJson } from "../../core/json-value.ts";
+import { pathsFor } from "../../core/paths.ts";
 import type { Handler, Runner } from "../../core/runner.ts";
 import type { UserFunction } from "../../core/standard-schema.ts";
 import type { Entry } from "../../modules/resolve-entry.ts";
@@ -17,7 +18,8 @@ export function inlineHandler(run: UserFunction, { paths }: Settings): Handler {
     useService,
     isDryRun,
   }) => {
-    const context = new Context({ callId, caller, threadId, config: skill.record.config, paths }, lifetime, useService);
+    const data = { callId, caller, threadId, config: skill.record.config, paths: pathsFor(paths, caller) };
+    const context = new Context(data, lifetime, useService);
     // The handler gets a copy of its own, since the arguments are logged and stored after it has run.
     return isDryRun ? run.checkArguments?.(toJson(args)) : run(toJson(args), context);
   };

@@ -1,9 +1,11 @@
 import type { Connected } from "../../core/connection.ts";
 import { isBinaryValue } from "../../core/content.ts";
-import { SkillError } from "../../core/errors.ts";
-import type { Handler, Invocation } from "../../core/runner.ts";
+import { DispatchError } from "../../core/errors.ts";
+import type { Handler, Invocation, Runner } from "../../core/runner.ts";
 import { replaceAll } from "../../core/secrets.ts";
-import type { Network } from "../../net/network.ts";
+import type { SkillFields } from "../../core/types.ts";
+import { retryAfterMs } from "../../net/retry-after.ts";
+import { cutFlagOf, requireAwareness } from "../../templates/partial-results.ts";
 import { asText } from "../../templates/template.ts";
 import { inputsOf, type TemplateCompiler } from "../../templates/template-compiler.ts";
 import { Shared } from "../../util/shared.ts";
@@ -11,49 +13,76 @@ import { clip } from "../../util/text.ts";
 import { filledIn, holdConnection } from "../hold-connection.ts";
 import type { Host, Kind } from "../kind.ts";
 import { templateRunner } from "../template-runner.ts";
+import { errorTest } from "./error-test.ts";
 import { HttpConnection } from "./http-connection.ts";
 import type { OAuthToken } from "./oauth-token.ts";
 import type { Page, Turn } from "./pages.ts";
-import { pager } from "./pages.ts";
+import { isCutAsWritten, pager } from "./pages.ts";
 import { parseBody } from "./reply.ts";
 import { requestTemplate } from "./request.ts";
-import type { HttpSpec } from "./spec.ts";
-import { RESPONSE } from "./spec.ts";
-import type { UpstreamRequest } from "./upstream.ts";
-import { sendUpstream } from "./upstream.ts";
+import type { HttpSpec, UpstreamRequest } from "./spec.ts";
+import { methodOf, RESPONSE } from "./spec.ts";
+import { type Reply, type Rules, sendUpstream, UNKNOWN_OUTCOME } from "./upstream.ts";
+
+type HttpRecord = SkillFields & Connected & { http: HttpSpec };
 
 const MAX_SHOWN_BODY = 1000;
 /** A shorter one may be an ordinary word of a reply. */
 const MIN_TOKEN_LENGTH = 8;
 
+/** A method promises little: many APIs send a message by GET, and a second DELETE reports that there was nothing. */
+function rulesOf({ http, readOnly, idempotent, approval }: HttpRecord): Rules {
+  const isPlainGet = ["GET", "HEAD"].includes(methodOf(http)) && !approval && idempotent === undefined;
+  const onlyReads = readOnly ?? isPlainGet;
+  return { onlyReads, isSafeToRepeat: onlyReads || idempotent === true, accepted: http.accept ?? [] };
+}
+
 /** A refused token has not been acted on, so the request is sent once more with a new one, whatever its method. */
-async function sendWithToken(network: Network, request: UpstreamRequest, call: Invocation, holder: OAuthToken) {
+async function sendWithToken(
+  send: (request: UpstreamRequest) => Promise<Reply>,
+  request: UpstreamRequest,
+  holder: OAuthToken,
+) {
   const tokens: string[] = [];
   for (;;) {
     const token = await holder.get();
     tokens.push(token);
     const headers = { ...request.headers, authorization: `Bearer ${token}` };
-    const reply = await sendUpstream(
-      network,
-      { ...request, headers, secrets: () => [...request.secrets(), token] },
-      call,
-    );
+    const reply = await send({ ...request, headers, secrets: () => [...request.secrets(), token] });
     // Whatever redirected it has taken the token, and may have carried the request out.
     if (reply.status !== 401 || reply.wasRedirected || tokens.length > 1) return { reply, tokens };
     holder.forget(token);
   }
 }
 
-function httpHandler(spec: HttpSpec, templates: TemplateCompiler, host: Host, connection?: HttpConnection): Handler {
-  const { network, settings } = host;
-  const requestFor = requestTemplate(spec, templates, connection);
-  const followPages = spec.pages && pager(spec.pages, templates);
-  const result = templates.value(spec.result, "/http/result", RESPONSE);
+/** `what` is the status, and `said` the start of the body. */
+function failureOf({ status, headers, isInDoubt }: Reply, what: string, said: string): DispatchError {
+  const message = `The upstream service answered ${what}${said ? `: ${said}` : "."}`;
+  if (isInDoubt) return new DispatchError("INTERRUPTED", `${message} ${UNKNOWN_OUTCOME}`);
+  if (status !== 429) return new DispatchError("SKILL_ERROR", message);
+  const retryAfterSeconds = Math.ceil((retryAfterMs(headers["retry-after"]) || 1000) / 1000);
+  return new DispatchError("SKILL_ERROR", message, { retryAfterSeconds });
+}
 
-  async function send(request: UpstreamRequest, call: Invocation) {
+function httpHandler(
+  record: HttpRecord,
+  templates: TemplateCompiler,
+  host: Host,
+  connection?: HttpConnection,
+): Handler {
+  const { network, settings } = host;
+  const spec = record.http;
+  const rules = rulesOf(record);
+  const requestFor = requestTemplate(spec, templates, connection);
+  const isError = errorTest(spec, record.connected?.http?.errorIf, templates);
+  const followPages = spec.pages && pager(spec.pages, templates);
+  const [result, inResult] = templates.collecting(() => templates.value(spec.result, "/http/result", RESPONSE));
+
+  async function send(request: UpstreamRequest, call: Invocation): Promise<{ reply: Reply; tokens: string[] }> {
     const mocked = host.standIns?.http(request);
-    if (connection?.token && !mocked) return sendWithToken(network, request, call, connection.token);
-    return { reply: mocked ?? (await sendUpstream(network, request, call)), tokens: [] };
+    const upstream = (sent: UpstreamRequest) => sendUpstream(network, sent, call, rules);
+    if (connection?.token && !mocked) return sendWithToken(upstream, request, connection.token);
+    return { reply: mocked ?? (await upstream(request)), tokens: [] };
   }
 
   async function fetchPage(call: Invocation, inputs: ReturnType<typeof inputsOf>, turn?: Turn): Promise<Page> {
@@ -64,11 +93,16 @@ function httpHandler(spec: HttpSpec, templates: TemplateCompiler, host: Host, co
       reply,
       tokens.filter(({ length }) => length >= MIN_TOKEN_LENGTH),
     );
-    if (status < 300)
-      return { response: { status, headers, body }, url: request.url, sent: request.sent, bytes: bytes.length };
-    const text = isBinaryValue(body) ? bytes.toString() : asText(body);
-    const said = body === null ? "." : `: ${clip(replaceAll(text, [...request.secrets(), ...tokens]), MAX_SHOWN_BODY)}`;
-    throw new SkillError(`The upstream service answered HTTP ${status}${said}`);
+    const quote = () => {
+      const text = body === null ? "" : isBinaryValue(body) ? bytes.toString() : asText(body);
+      return clip(replaceAll(text, [...request.secrets(), ...tokens]), MAX_SHOWN_BODY);
+    };
+    const response = { status, headers, body };
+    if (status >= 300 && !rules.accepted.includes(status)) throw failureOf(reply, `HTTP ${status}`, quote());
+    if (isError && (await isError({ ...inputs, response })))
+      throw failureOf(reply, `HTTP ${status} with an error`, quote());
+    call.effects.confirm();
+    return { response, url: request.url, sent: request.sent, bytes: bytes.length, quote };
   }
 
   return async (call) => {
@@ -76,7 +110,10 @@ function httpHandler(spec: HttpSpec, templates: TemplateCompiler, host: Host, co
     const response = followPages
       ? await followPages((turn) => fetchPage(call, inputs, turn), inputs)
       : (await fetchPage(call, inputs)).response;
-    return spec.result === undefined ? response.body : result({ ...inputs, response });
+    if (spec.result === undefined) return response.body;
+    if (followPages && cutFlagOf(response.body) && !isCutAsWritten(spec.pages, response.body))
+      requireAwareness(inResult, "more", ["response", "body"]);
+    return result({ ...inputs, response });
   };
 }
 
@@ -84,8 +121,10 @@ export const http: Kind<{ http: HttpSpec } & Connected> = {
   open(host) {
     const connections = new Shared<HttpConnection>();
     return (record) => {
-      const runnerOver = (connection?: HttpConnection) =>
-        templateRunner(record, "/http", (templates) => httpHandler(record.http, templates, host, connection));
+      const runnerOver = (connection?: HttpConnection): Runner => ({
+        ...templateRunner(record, "/http", (templates) => httpHandler(record, templates, host, connection)),
+        isCutAsWritten: (result) => isCutAsWritten(record.http.pages, result),
+      });
       if (!record.connected?.http) return runnerOver();
       const { name } = record.connected;
       const settings = filledIn(record.connected.http, host.settings.env);

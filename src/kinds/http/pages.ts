@@ -1,5 +1,6 @@
 import { SkillError } from "../../core/errors.ts";
-import type { Inputs } from "../../templates/template.ts";
+import { isNothing } from "../../templates/absence.ts";
+import { type Inputs, readPath } from "../../templates/placeholder.ts";
 import { isTrue } from "../../templates/template.ts";
 import type { TemplateCompiler } from "../../templates/template-compiler.ts";
 import type { Json } from "../../util/json.ts";
@@ -9,6 +10,7 @@ import { RESPONSE } from "./spec.ts";
 import { MAX_REPLY_BYTES } from "./upstream.ts";
 
 const DEFAULT_MAX_PAGES = 10;
+const ODATA_LINK = "@odata.nextLink";
 
 export interface UpstreamResponse {
   status: number;
@@ -25,35 +27,66 @@ export interface Page {
   /** The request's body, before it was encoded. */
   sent?: Json;
   bytes: number;
+  /** The start of the reply, with no secret in it. */
+  quote(): string;
 }
 
-function nextLink({ response, url }: Page): Turn | undefined {
-  const links = response.headers.link?.matchAll(/<([^>]*)>([^<]*)/g) ?? [];
-  const target = [...links].find(([, , rest = ""]) => /rel=("([^"]* )?next( [^"]*)?"|next\b)/i.test(rest))?.[1];
-  if (target === undefined) return undefined;
+const isBlank = (value: Json | undefined): value is undefined | null | "" => isNothing(value) || value === "";
+
+function linkInHeader({ headers }: UpstreamResponse): string | undefined {
+  const links = headers.link?.matchAll(/<([^>]*)>([^<]*)/g) ?? [];
+  return [...links].find(([, , rest = ""]) => /rel=("([^"]* )?next( [^"]*)?"|next\b)/i.test(rest))?.[1];
+}
+
+function turnTo(target: Json | undefined, { url, quote }: Page): Turn | undefined {
+  if (isBlank(target) || target === false) return undefined;
+  if (typeof target !== "string") throw new SkillError(`"next" in "pages" gives no URL for this page: ${quote()}`);
   if (URL.canParse(target, url.href) && new URL(target, url).origin === url.origin)
     return { url: new URL(target, url) };
   throw new SkillError("The upstream service has its next page at another origin, where this request may not go.");
 }
 
+/** Gives what finds a page's items. A page without its list is more likely an error than the end. */
+function itemsTemplate({ items }: PagesSpec, templates: TemplateCompiler) {
+  const [render, placeholders] = templates.collecting(() =>
+    templates.value(items ?? "{{response.body}}", "/http/pages/items", RESPONSE),
+  );
+  const sources = placeholders.flatMap(({ outline }) =>
+    outline.references.filter(({ path }) => path[0] === "response"),
+  );
+  return async ({ response, quote }: Page, inputs: Inputs): Promise<Json[]> => {
+    const found = await render(inputs);
+    if (Array.isArray(found)) return found;
+    if (response.body === null) return [];
+    if (!items) throw new SkillError(`A page is no list: ${quote()}. If it holds one, set "items" in "pages".`);
+    if (!isNothing(found)) return [found];
+    // The list is there, and a filter has matched none of it.
+    if (found === undefined && sources.some(({ path }) => Array.isArray(readPath(inputs, path)))) return [];
+    const remedy = `If this API leaves out an empty list, end "items" in "pages" with ?: [].`;
+    throw new SkillError(`A page has no items: ${quote()}. ${remedy}`);
+  };
+}
+
 /** Gives what follows the pages of one call. Its response has `{ items, more }` as its body. */
 export function pager(spec: PagesSpec, templates: TemplateCompiler) {
   const { by, param = by, in: place = "query", max = DEFAULT_MAX_PAGES } = spec;
-  const render = (field: "items" | "next" | "more", fallback?: Json) =>
+  const render = (field: "next" | "more", fallback?: Json) =>
     templates.value(spec[field] ?? fallback, `/http/pages/${field}`, RESPONSE);
-  const [itemsIn, cursorIn, hasMore] = [render("items", "{{response.body}}"), render("next"), render("more", true)];
+  const [itemsOf, nextIn, hasMore] = [itemsTemplate(spec, templates), render("next"), render("more", true)];
   if (by === "cursor" && !spec.next)
     templates.error("/http/pages", 'Add "next", as in "{{response.body.next_cursor}}".');
 
   async function turnAfter(page: Page, inputs: Inputs, count: number): Promise<Turn | undefined> {
+    const { response } = page;
     if (!isTrue(await hasMore(inputs))) return undefined;
-    if (by === "link") return nextLink(page);
-    if (by === "cursor") {
-      const value = await cursorIn(inputs);
-      return value === undefined || value === null || value === "" ? undefined : { param, value, place };
+    if (by === "page") {
+      const current = place === "body" ? valueAt(page.sent, [param]) : page.url.searchParams.get(param);
+      return count === 0 ? undefined : { param, value: Number(current ?? 1) + 1, place };
     }
-    const current = place === "body" ? valueAt(page.sent, [param]) : page.url.searchParams.get(param);
-    return count === 0 ? undefined : { param, value: Number(current ?? 1) + 1, place };
+    const value = await nextIn(inputs);
+    if (by === "link") return turnTo(value ?? linkInHeader(response) ?? valueAt(response.body, [ODATA_LINK]), page);
+    if (spec.param === undefined && /^https?:\/\//i.test(`${value}`)) return turnTo(value, page);
+    return isBlank(value) ? undefined : { param, value, place };
   }
 
   return async (fetchPage: (turn?: Turn) => Promise<Page>, inputs: Inputs): Promise<UpstreamResponse> => {
@@ -62,20 +95,20 @@ export function pager(spec: PagesSpec, templates: TemplateCompiler) {
     for (let [pages, bytes] = [1, 0]; ; pages++) {
       const page = await fetchPage(turn);
       const withReply = { ...inputs, response: page.response };
-      const found = await itemsIn(withReply);
-      if (!spec.items && found !== null && !Array.isArray(found))
-        throw new Error('its reply is no list. Set "items" in "pages".');
-      const list = Array.isArray(found) ? found : [found ?? []].flat();
+      const list = await itemsOf(page, withReply);
       const next = await turnAfter(page, withReply, list.length);
       if (next && JSON.stringify(next) === JSON.stringify(turn))
         throw new Error(`the upstream service gave the same page twice. Check "param" in "pages".`);
       [items, turn, bytes] = [items.concat(list), next, bytes + page.bytes];
       if (turn && pages < max && bytes < MAX_REPLY_BYTES) continue;
       const more = turn !== undefined || (spec.more !== undefined && isTrue(await hasMore(withReply)));
-      return {
-        ...page.response,
-        body: { items, more, ...(turn && "value" in turn && { next: turn.value }) },
-      };
+      const body = { items, more, ...(turn && "value" in turn && { next: turn.value }) };
+      const fallsShort = more && spec.max !== undefined && pages < max;
+      return { ...page.response, body: fallsShort ? { ...body, truncated: true } : body };
     }
   };
 }
+
+/** `truncated` says that the pages ended before the `max` that the author wrote. */
+export const isCutAsWritten = (spec: PagesSpec | undefined, body: Json): boolean =>
+  spec?.max !== undefined && valueAt(body, ["more"]) === true && !valueAt(body, ["truncated"]);

@@ -6,9 +6,8 @@ import type { Json, JsonObject } from "../../util/json.ts";
 import type { HttpConnection } from "./http-connection.ts";
 import type { Turn } from "./pages.ts";
 import { encodePayload, headerText, withoutAbsentFiles } from "./payload.ts";
-import type { HttpSpec } from "./spec.ts";
-import { PAYLOAD_FIELDS } from "./spec.ts";
-import type { UpstreamRequest } from "./upstream.ts";
+import type { HttpSpec, UpstreamRequest } from "./spec.ts";
+import { methodOf, PAYLOAD_FIELDS } from "./spec.ts";
 import { encodeFields, urlTemplate } from "./url-template.ts";
 
 const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
@@ -24,9 +23,8 @@ function headerTemplates({ headers = {} }: HttpSpec, templates: TemplateCompiler
     const pointer = `/http/headers/${name}`;
     if (!TOKEN.test(name) || OWNED_BY_THE_CONNECTION.includes(name.toLowerCase()))
       templates.error(pointer, "This header cannot be set. Remove it.");
-    const before = templates.references.length;
-    const render = templates.value(value, pointer);
-    const isSecret = templates.references.slice(before).some(({ root }) => root === "env");
+    const [render, placeholders] = templates.collecting(() => templates.value(value, pointer));
+    const isSecret = placeholders.some(({ outline }) => outline.references.some(({ path }) => path[0] === "env"));
     return { name: name.toLowerCase(), render, isSecret };
   });
 }
@@ -51,7 +49,7 @@ function turned(url: URL, turn: Turn, always: string[]): URL {
 /** Gives what makes a call's request, or that for one of its later pages. */
 export function requestTemplate(spec: HttpSpec, templates: TemplateCompiler, connection?: HttpConnection) {
   const [field, second] = PAYLOAD_FIELDS.filter((name) => spec[name] !== undefined);
-  const method = spec.method ?? (field ? "POST" : "GET");
+  const method = methodOf(spec);
   const urlFor = urlTemplate(spec.url, templates, connection?.baseUrl);
   const query = templates.value(spec.query, "/http/query");
   const payload = templates.value(field && spec[field], `/http/${field}`);

@@ -1,3 +1,4 @@
+import type { Outgoing } from "../../net/network.ts";
 import type { Json, JsonObject } from "../../util/json.ts";
 
 export interface PagesSpec {
@@ -22,9 +23,21 @@ export interface HttpSpec {
   binary?: string;
   pages?: PagesSpec;
   result?: Json;
+  /** False turns off that of the connection. */
+  errorIf?: string | false;
+  accept?: number[];
+}
+
+export interface UpstreamRequest extends Outgoing {
+  headers: Record<string, string>;
+  /** What must not reach another origin, or a caller. */
+  secrets(): string[];
 }
 
 export const PAYLOAD_FIELDS = ["body", "form", "multipart", "binary"] as const;
 export type PayloadField = (typeof PAYLOAD_FIELDS)[number];
+
+export const methodOf = (spec: HttpSpec): string =>
+  spec.method ?? (PAYLOAD_FIELDS.some((field) => spec[field] !== undefined) ? "POST" : "GET");
 
 export const RESPONSE = { response: ["status", "headers", "body"] };

@@ -1,45 +1,41 @@
+// Sends one request of a skill, and keeps track of what can have come of it.
+
 import { setTimeout as sleep } from "node:timers/promises";
-import { SkillError } from "../../core/errors.ts";
+import { DispatchError, SkillError } from "../../core/errors.ts";
 import type { Invocation } from "../../core/runner.ts";
 import { type Span, type SpanFacts, traced } from "../../core/tracing.ts";
 import type { Incoming, Outgoing } from "../../net/network.ts";
 import { type Network, NetworkError, TOO_LARGE } from "../../net/network.ts";
+import { retryAfterMs } from "../../net/retry-after.ts";
+import { REDIRECTS, redirected } from "./redirects.ts";
+import type { UpstreamRequest } from "./spec.ts";
 
-export interface UpstreamRequest extends Outgoing {
-  headers: Record<string, string>;
-  /** What must not reach another origin, or a caller. */
-  secrets(): string[];
+export interface Rules {
+  /** It has no side effects. */
+  onlyReads: boolean;
+  /** It may be sent again though it may have arrived. */
+  isSafeToRepeat: boolean;
+  /** The statuses from 300 up that are answers. */
+  accepted: number[];
+}
+
+export interface Reply extends Incoming {
+  wasRedirected?: boolean;
+  /** The request may have been carried out, whatever the status says. */
+  isInDoubt?: boolean;
 }
 
 export const MAX_REPLY_BYTES = 10 * 1024 * 1024;
 const MAX_REDIRECTS = 5;
 const MAX_TRIES = 3;
 const FIRST_BACKOFF_MS = 200;
-const IDEMPOTENT = ["GET", "HEAD", "PUT", "DELETE", "OPTIONS", "QUERY"];
 const PASSING_FAILURES = [408, 429, 500, 502, 503, 504];
+/** A gateway has lost sight of the request. */
+const IN_DOUBT = [502, 504];
+const NOT_ACTED_ON = [301, 307, 308, 401, 429];
 
-function redirected(request: UpstreamRequest, status: number, location: string): UpstreamRequest {
-  if (!URL.canParse(location, request.url.href))
-    throw new SkillError("The upstream service redirected to something that is no URL.");
-  const url = new URL(location, request.url);
-  const keepsBody = status > 303 || (status < 303 && request.method !== "POST") || request.method === "HEAD";
-  const next = { ...request, url, ...(!keepsBody && { method: "GET", body: undefined }) };
-  if (url.origin === request.url.origin) return next;
-  const isOperatorsUrl = (secret: string) => /^https?(:|%3A)/.test(secret);
-  const carried = request
-    .secrets()
-    .some((secret) => !isOperatorsUrl(secret) && `${url.pathname}${url.search}${next.body}`.includes(secret));
-  if (carried || !/^https?:$/.test(url.protocol)) {
-    throw new SkillError(
-      `The upstream service redirected (HTTP ${status}) to another origin, where this request may not go.`,
-    );
-  }
-  // Any header of the author's may be a credential, whatever its name.
-  const headers = Object.entries(request.headers).filter(([name]) =>
-    ["accept", "accept-encoding", "content-type", "user-agent"].includes(name),
-  );
-  return { ...next, headers: Object.fromEntries(headers) };
-}
+export const UNKNOWN_OUTCOME =
+  "It may have carried the request out, so the outcome is unknown. Check before you try again.";
 
 /** The path and the query hold arguments, so the span has neither. */
 const requestSpan = ({ method, url }: Outgoing): SpanFacts => ({
@@ -48,60 +44,72 @@ const requestSpan = ({ method, url }: Outgoing): SpanFacts => ({
   attributes: { "http.request.method": method, "server.address": url.hostname },
 });
 
-function sendOnce(network: Network, request: Outgoing, { origin, lifetime }: Invocation): Promise<Incoming> {
+/** A failure of the connection is given back rather than thrown, since it may be worth another try. */
+async function sendOnce(network: Network, request: Outgoing, call: Invocation): Promise<Incoming | NetworkError> {
   const send = async (span?: Span) => {
     const sent = span ? { ...request, headers: { ...span.context, ...request.headers } } : request;
-    const reply = await network.send(sent, MAX_REPLY_BYTES, lifetime);
+    const reply = await network.send(sent, MAX_REPLY_BYTES, call.lifetime);
     const { status } = reply;
     span?.add({ "http.response.status_code": status, "error.type": status >= 400 ? `${status}` : undefined });
     return reply;
   };
-  return traced(origin, () => requestSpan(request), send);
+  return traced(call.origin, () => requestSpan(request), send).catch((error) => {
+    if (!(error instanceof NetworkError)) throw error;
+    if (error.code === TOO_LARGE)
+      throw new SkillError(`The upstream reply is over ${MAX_REPLY_BYTES} bytes. Ask for less.`);
+    return error;
+  });
 }
 
-async function follow(
-  network: Network,
-  first: UpstreamRequest,
-  call: Invocation,
-): Promise<Incoming & { wasRedirected?: true }> {
-  let request = first;
+function noReply({ code, isUnsent }: NetworkError, isInDoubt: boolean): DispatchError {
+  const what = isUnsent ? "cannot be reached" : "gave no whole reply";
+  const failure = `The upstream service ${what} (${code}).`;
+  return isInDoubt
+    ? new DispatchError("INTERRUPTED", `${failure} ${UNKNOWN_OUTCOME}`)
+    : new DispatchError("SKILL_UNAVAILABLE", `${failure} Try again later.`);
+}
+
+const mayPass = (outcome: Incoming | NetworkError, { accepted }: Rules) =>
+  outcome instanceof NetworkError
+    ? !/CERT|^PROXY_HTTP_4/.test(outcome.code)
+    : PASSING_FAILURES.includes(outcome.status) && !accepted.includes(outcome.status);
+
+/** Sends a request again where that is safe, and the wait fits within the call's deadline. */
+async function sendWithRetries(network: Network, request: Outgoing, call: Invocation, rules: Rules): Promise<Reply> {
+  const { lifetime, deadline, effects } = call;
+  let isInDoubt = false;
+  for (let tries = 1; ; tries++) {
+    if (!rules.onlyReads) effects.begin();
+    const outcome = await sendOnce(network, request, call);
+    const reply = outcome instanceof NetworkError ? undefined : outcome;
+    const didNothing = outcome instanceof NetworkError ? outcome.isUnsent : NOT_ACTED_ON.includes(outcome.status);
+    if (didNothing && !rules.onlyReads) effects.retract();
+    isInDoubt ||= !didNothing && !rules.onlyReads && (!reply || IN_DOUBT.includes(reply.status));
+
+    const isWorthAnother = mayPass(outcome, rules) && (didNothing || rules.isSafeToRepeat) && tries < MAX_TRIES;
+    const wait = isWorthAnother ? (retryAfterMs(reply?.headers["retry-after"]) ?? backoffMs(tries)) : Infinity;
+    if (performance.now() + wait < deadline) await sleep(wait, undefined, { signal: lifetime.signal });
+    else if (outcome instanceof NetworkError) throw noReply(outcome, isInDoubt);
+    else return isInDoubt ? { ...outcome, isInDoubt } : outcome;
+  }
+}
+
+const backoffMs = (tries: number) => FIRST_BACKOFF_MS * 2 ** (tries - 1) * (0.75 + Math.random() / 2);
+
+/** Each hop has its own tries, so that a failure after a redirect never repeats the request before it. */
+export async function sendUpstream(network: Network, first: UpstreamRequest, call: Invocation, given: Rules) {
+  let [request, rules] = [first, given];
   for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
-    const reply = await sendOnce(network, request, call);
-    const { location } = reply.headers;
-    if (!location || ![301, 302, 303, 307, 308].includes(reply.status))
+    const reply = await sendWithRetries(network, request, call, rules);
+    const { status, headers } = reply;
+    if (!headers.location || !REDIRECTS.includes(status) || rules.accepted.includes(status))
       return hops === 0 ? reply : { ...reply, wasRedirected: true };
-    request = redirected(request, reply.status, location);
+    if (status === 303) {
+      // The request has been carried out, and its result is elsewhere.
+      call.effects.confirm();
+      rules = { ...rules, onlyReads: true, isSafeToRepeat: true };
+    }
+    request = redirected(request, status, headers.location);
   }
   throw new SkillError(`The upstream service redirected more than ${MAX_REDIRECTS} times.`);
-}
-
-function retryAfterMs(header: string | undefined): number | undefined {
-  const ms = /^\d+$/.test(header ?? "") ? Number(header) * 1000 : Date.parse(header ?? "") - Date.now();
-  return Number.isNaN(ms) ? undefined : Math.max(0, ms);
-}
-
-/** A failure of the connection is given back rather than thrown, since it may be worth another try. */
-function asOutcome(error: unknown): SkillError {
-  if (!(error instanceof NetworkError)) throw error;
-  if (error.code === TOO_LARGE)
-    throw new SkillError(`The upstream reply is over ${MAX_REPLY_BYTES} bytes. Ask for less.`);
-  return error.isUnsent
-    ? new SkillError(`Cannot reach the upstream service (${error.code}).`)
-    : new SkillError(`The upstream service gave no whole reply (${error.code}). It may have carried the request out.`);
-}
-
-/** Sends a request, and sends it again where that is safe and the wait fits within the call's deadline. */
-export async function sendUpstream(network: Network, request: UpstreamRequest, call: Invocation) {
-  const { lifetime, deadline } = call;
-  for (let tries = 1; ; tries++) {
-    const outcome = await follow(network, request, call).catch(asOutcome);
-    const isReply = !(outcome instanceof SkillError);
-    if (isReply && !PASSING_FAILURES.includes(outcome.status)) return outcome;
-    const backoff = FIRST_BACKOFF_MS * 2 ** (tries - 1) * (0.75 + Math.random() / 2);
-    const wait = (isReply ? retryAfterMs(outcome.headers["retry-after"]) : undefined) ?? backoff;
-    if (tries < MAX_TRIES && IDEMPOTENT.includes(request.method) && performance.now() + wait < deadline) {
-      await sleep(wait, undefined, { signal: lifetime.signal });
-    } else if (isReply) return outcome;
-    else throw outcome;
-  }
 }

@@ -1,5 +1,7 @@
 import { SkillError } from "../../core/errors.ts";
-import { asText, type Inputs, Placeholder, valuesOf } from "../../templates/template.ts";
+import { holeInText, isNothing } from "../../templates/absence.ts";
+import { type Inputs, Placeholder } from "../../templates/placeholder.ts";
+import { asText, placeholdersIn, type Template, valuesOf } from "../../templates/template.ts";
 import type { TemplateCompiler } from "../../templates/template-compiler.ts";
 import type { Awaitable } from "../../util/async.ts";
 import { andThen } from "../../util/async.ts";
@@ -19,6 +21,14 @@ const encode = (value: Json): string =>
 function sectionAfter(skeleton: string): Section {
   if (/[?#]/.test(skeleton)) return "query";
   return /^(\w+:\/\/)?[^/]*[^/:]\//.test(skeleton) ? "path" : "origin";
+}
+
+/** Whether a placeholder in the query is all of a field's value, so that the field can be left out. */
+function isWholeValue(template: Template, index: number): boolean {
+  const [before, after = ""] = [template[index - 1], template[index + 1]];
+  return (
+    typeof before === "string" && typeof after === "string" && /[?&]([^&=]*=)?$/.test(before) && /^([&#]|$)/.test(after)
+  );
 }
 
 /** A URL in which only the operator's variables can name the host, and each value stays one segment or one field. */
@@ -46,14 +56,18 @@ export function urlTemplate(
     templates.error("/http/url", "This is not a URL. Start it with https://, http:// or an {{env.NAME}}.");
   }
 
+  const mayBeAbsent = (index: number) => sections[index] === "query" && isWholeValue(template, index);
+  templates.needsValues(placeholdersIn(template.filter((_, index) => !mayBeAbsent(index))), "/http/url");
+
   const assemble = (values: (Json | undefined)[]) => {
     const pieces = values.map((value, index) => {
       const part = template[index];
       if (!(part instanceof Placeholder)) return `${part}`;
       if (sections[index] === "origin") return asText(value ?? "").replace(/\/+$/, "");
-      const encoded = value === undefined || value === null ? undefined : encode(value);
-      if (sections[index] === "query") return encoded ?? ABSENT;
-      if (!encoded) throw new SkillError(`The URL needs a value for ${part.source.trim()}, which is absent or empty.`);
+      if (isNothing(value) && !mayBeAbsent(index)) throw holeInText(part.source);
+      const encoded = isNothing(value) ? ABSENT : encode(value);
+      if (!encoded && sections[index] === "path")
+        throw new SkillError(`The URL needs a value for ${part.source.trim()}, which is empty.`);
       return encoded;
     });
     const [, address = "", query = ""] = /^([^?#]*)\??([^#]*)/.exec((baseUrl ?? "") + pieces.join("")) ?? [];

@@ -1,7 +1,7 @@
 import { bytesIn } from "../../core/content.ts";
 import { SkillError } from "../../core/errors.ts";
-import type { Inputs } from "../../templates/template.ts";
-import { Placeholder, valuesOf } from "../../templates/template.ts";
+import type { Inputs, Placeholder } from "../../templates/placeholder.ts";
+import { placeholdersIn, valuesOf } from "../../templates/template.ts";
 import type { TemplateCompiler } from "../../templates/template-compiler.ts";
 import { andThen } from "../../util/async.ts";
 import type { Json, JsonObject } from "../../util/json.ts";
@@ -117,7 +117,7 @@ export function queryTemplate(text: string, pointer: string, dialect: SqlDialect
   const skeleton = parts.map((part) => (typeof part === "string" ? part : HOLE)).join("");
   for (const mistake of mistakesIn(skeleton, dialect)) templates.error(pointer, mistake);
   const texts = skeleton.split(HOLE);
-  const placeholders = parts.filter((part) => part instanceof Placeholder);
+  const placeholders = placeholdersIn(parts);
   const holes = placeholders.map((placeholder, index): Hole => {
     const [before = "", after = ""] = texts.slice(index);
     const opening = /^\s*\)/.test(after) ? LIST_OPENING.exec(before) : null;

@@ -8,6 +8,7 @@ import type { SkillFields } from "../../core/types.ts";
 import type { Finding } from "../../schema/finding.ts";
 import { errorAt, warningAt } from "../../schema/finding.ts";
 import type { Env } from "../../settings/env.ts";
+import { requireAwareness } from "../../templates/partial-results.ts";
 import { inputsOf, type TemplateCompiler } from "../../templates/template-compiler.ts";
 import { allOf } from "../../util/async.ts";
 import type { Json } from "../../util/json.ts";
@@ -47,8 +48,10 @@ function explainSqlFailure(error: unknown, { name }: SqlPool, readOnly: boolean)
         );
   }
   if (error.kind === "query") return new Error(`the database refused its query: ${error.message}`);
-  const advice = error.kind === "busy" ? "Nothing was changed. Try again." : "Nothing was changed.";
-  return new SkillError(`The database refused this: ${error.message.replace(/\.$/, "")}. ${advice}`);
+  const refused = `The database refused this: ${error.message.replace(/\.$/, "")}. Nothing was changed.`;
+  return error.kind === "busy"
+    ? new DispatchError("SKILL_ERROR", `${refused} Try again.`, { retryAfterSeconds: 1 })
+    : new SkillError(refused);
 }
 
 /** A password may hold characters that mean something in a URL. */
@@ -72,11 +75,13 @@ function compile({ sql: spec }: SqlRecord, templates: TemplateCompiler, { dialec
         "MySQL commits at each change to a table, so a failure leaves this list half done. Split it.",
       ),
     );
-  const pick = templates.value(result, "/sql/result", RESULT_INPUTS);
-  const knowsOfTruncation =
-    spec.maxRows !== undefined || templates.references.some(({ root, name }) => [root, name].includes("truncated"));
-  return { queries, pick, knowsOfTruncation };
+  const [pick, inResult] = templates.collecting(() => templates.value(result, "/sql/result", RESULT_INPUTS));
+  return { queries, pick, inResult };
 }
+
+/** The limit on bytes may have come first. */
+const isCutAsWritten = ({ maxRows }: SqlSpec, { rows }: { rows?: Json }) =>
+  Array.isArray(rows) && rows.length === maxRows;
 
 type Compiled = ReturnType<typeof compile>;
 
@@ -92,7 +97,7 @@ const querySpan = ({ name, dialect }: SqlPool, { statements }: Work): SpanFacts 
 
 function sqlHandler(
   record: SqlRecord,
-  { queries, pick, knowsOfTruncation }: Compiled,
+  { queries, pick, inResult }: Compiled,
   pool: SqlPool,
   { settings: { env }, standIns }: Host,
 ): Handler {
@@ -103,16 +108,22 @@ function sqlHandler(
   return async (call) => {
     const inputs = inputsOf(call, env);
     const work = { statements: await allOf(queries.map(({ render }) => render(inputs))), readOnly, maxRows };
-    const run = () => pool.use(call.lifetime, (connection) => connection.run(work));
+    const run = () =>
+      pool.use(call.lifetime, (connection) => {
+        call.effects.begin();
+        return connection.run(work);
+      });
     const found =
       standIns?.sql(work) ??
       (await traced(call.origin, () => querySpan(pool, work), run).catch((error) => {
+        // MySQL may have committed a part, as it does in a procedure.
+        if (error instanceof SqlError && pool.dialect !== "mysql") call.effects.retract();
         throw explainSqlFailure(error, pool, readOnly);
       }));
+    call.effects.confirm();
     if (result === undefined) return found;
-    // A total of the first thousand rows would pass for the total of all.
-    if (found.truncated && !knowsOfTruncation)
-      throw new SkillError("The query ran, and gave more rows than this skill can use. Ask for less.");
+    if (found.truncated && !isCutAsWritten(record.sql, found))
+      requireAwareness(inResult, "truncated", [], ["response"]);
     return pick({ ...inputs, ...found, response: found });
   };
 }
@@ -167,6 +178,7 @@ export const sql: Kind<SqlRecord> = {
       return {
         ...runner,
         ...holding,
+        isCutAsWritten: (result) => isCutAsWritten(record.sql, result),
         probe: () => probe(compiled.queries, pool),
         ping: () => probe([ANY_QUERY], pool),
       };

@@ -1,66 +1,106 @@
-import { DispatchError } from "../../core/errors.ts";
+import { DispatchError, MissingClaim } from "../../core/errors.ts";
 import { Lifetime } from "../../core/lifetime.ts";
 import type { Handler } from "../../core/runner.ts";
+import { type CutFlag, cutFlagOf, requireAwareness } from "../../templates/partial-results.ts";
+import type { Placeholder } from "../../templates/placeholder.ts";
 import { isTrue } from "../../templates/template.ts";
-import { inputsOf, type TemplateCompiler } from "../../templates/template-compiler.ts";
-import type { Json } from "../../util/json.ts";
+import { inputsOf, namesReadBy, type TemplateCompiler } from "../../templates/template-compiler.ts";
+import { isObject, type Json, type JsonObject, pointerTo } from "../../util/json.ts";
 import { messageOf } from "../../util/text.ts";
 import type { Host, Kind } from "../kind.ts";
 import { templateRunner } from "../template-runner.ts";
 
+interface Step {
+  id: string;
+  skill: string;
+  args?: Json;
+  if?: string | boolean;
+}
+
 interface StepsFields {
-  steps: { id: string; skill: string; args?: Json; if?: string | boolean }[];
+  steps: Step[];
   result?: Json;
+}
+
+function compileStep(step: Step, earlier: string[], templates: TemplateCompiler) {
+  const pointer = `/steps/${earlier.length}`;
+  const known = { steps: earlier };
+  if (earlier.includes(step.id)) templates.error(`${pointer}/id`, `Two steps have the id "${step.id}". Rename one.`);
+  const [condition, inCondition] = templates.collecting(() =>
+    typeof step.if === "string" ? templates.condition(step.if, `${pointer}/if`, known) : async () => step.if ?? true,
+  );
+  const compileArgs = () => templates.value(step.args, `${pointer}/args`, known);
+  const [args, inArgs] = templates.collecting(() =>
+    (step.if ?? true) === true ? compileArgs() : templates.under(inCondition, compileArgs),
+  );
+  const placeholders = [...inCondition, ...inArgs];
+  const reads = placeholders.flatMap((placeholder) => namesReadBy(placeholder, "steps"));
+  return { ...step, args, condition, inCondition, placeholders, needs: new Set(reads.flatMap((id) => id ?? earlier)) };
+}
+
+function stepFailure(id: string, error: unknown): DispatchError {
+  const message = `Step "${id}" failed: ${messageOf(error)}`;
+  if (error instanceof MissingClaim) return new MissingClaim(message);
+  const { code = "SKILL_ERROR", extra } = error instanceof DispatchError ? error : {};
+  return new DispatchError(code, message, extra);
 }
 
 function stepsHandler({ steps, result }: StepsFields, templates: TemplateCompiler, host: Host): Handler {
   const ids = steps.map(({ id }) => id);
-  const plan = steps.map((step, index) => {
-    const earlier = ids.slice(0, index);
-    if (earlier.includes(step.id))
-      templates.error(`/steps/${index}/id`, `Two steps have the id "${step.id}". Rename one.`);
-    if (typeof step.if === "string" && !/^\{\{.*\}\}$/s.test(step.if)) {
-      templates.error(
-        `/steps/${index}/if`,
-        'This is text, which is always true. Write one placeholder, as in "{{args.n > 0}}".',
-      );
-    }
-    const before = templates.references.length;
-    const args = templates.value(step.args, `/steps/${index}/args`, { steps: earlier });
-    const condition = templates.value(step.if ?? true, `/steps/${index}/if`, { steps: earlier });
-    const reads = templates.references.slice(before).filter(({ root }) => root === "steps" || root === "*");
-    return { ...step, args, condition, needs: new Set(reads.flatMap(({ name }) => name ?? earlier)) };
-  });
-  const render = templates.value(result, "/result", { steps: ids });
+  const plan = steps.map((step, index) => compileStep(step, ids.slice(0, index), templates));
+  const [render, inResult] = templates.collecting(() => templates.value(result, "/result", { steps: ids }));
 
   return async (call) => {
     const results: Record<string, Json> = Object.create(null);
     const inputs = { ...inputsOf(call, host.settings.env), steps: results };
+    const cuts = new Map<string, CutFlag>();
+    const requireWhole = (placeholders: Placeholder[]) => {
+      for (const [id, flag] of cuts) requireAwareness(placeholders, flag, ["steps", id]);
+    };
     const rest = new Lifetime(call.lifetime);
     rest.followCaller();
+
+    async function run({ id, skill, args, condition, inCondition, placeholders }: (typeof plan)[number]) {
+      requireWhole(inCondition);
+      if (!isTrue(await condition(inputs))) return;
+      requireWhole(placeholders);
+      const given = await call.callSkill(skill, await args(inputs), rest);
+      const flag = cutFlagOf(given);
+      if (flag && !call.isCutAsWritten(skill, given as JsonObject)) cuts.set(id, flag);
+      results[id] = given;
+    }
+
     const started: { id: string; overlaps: boolean; done: Promise<void> }[] = [];
-    for (const { id, skill, args, condition, needs } of plan) {
+    for (const step of plan) {
+      const { id, skill, needs } = step;
       const overlaps = call.mayOverlap(skill);
       // A step with side effects is a barrier: it waits for all before it, and all after it wait for it.
       const waitsFor = started.filter((other) => needs.has(other.id) || !overlaps || !other.overlaps);
-      const done = Promise.all(waitsFor.map((other) => other.done)).then(async () => {
-        try {
-          if (isTrue(await condition(inputs))) results[id] = await call.callSkill(skill, await args(inputs), rest);
-        } catch (error) {
+      const done = Promise.all(waitsFor.map((other) => other.done)).then(() =>
+        run(step).catch((error) => {
           rest.abort(new DispatchError("CANCELLED", `Step "${id}" failed.`));
-          const { code = "SKILL_ERROR", extra } = error instanceof DispatchError ? error : {};
-          throw new DispatchError(code, `Step "${id}" failed: ${messageOf(error)}`, extra);
-        }
-      });
+          throw stepFailure(id, error);
+        }),
+      );
       started.push({ id, overlaps, done });
     }
     await Promise.all(started.map(({ done }) => done));
-    return result === undefined ? results[ids.findLast((id) => id in results) ?? ""] : render(inputs);
+    if (result === undefined) return results[ids.findLast((id) => id in results) ?? ""];
+    requireWhole(inResult);
+    return render(inputs);
   };
 }
 
 export const steps: Kind<StepsFields> = {
   open: (host) => (record) => templateRunner(record, "/steps", (templates) => stepsHandler(record, templates, host)),
   references: (record) =>
-    record.steps.map(({ skill }, index) => ({ reference: skill, pointer: `/steps/${index}/skill` })),
+    record.steps.map(({ skill, args }, index) => ({
+      reference: skill,
+      pointer: `/steps/${index}/skill`,
+      argumentNames: Object.keys(isObject(args) ? args : {}).map((name) => ({
+        name,
+        pointer: pointerTo(`/steps/${index}/args`, name),
+      })),
+    })),
+  withRenamed: (record, rename) => ({ steps: record.steps.map((step) => ({ ...step, skill: rename(step.skill) })) }),
 };

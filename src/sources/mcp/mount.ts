@@ -93,7 +93,9 @@ export class Mount {
     if (!link) throw this.#unavailable();
     const send = (span?: Span) =>
       link.request(method, span?.context ? { ...params, _meta: span.context } : params, call, tool);
+    call.effects.begin();
     return traced(call.origin, () => requestSpan(method, tool), send).catch((failure: RequestFailure) => {
+      if (failure.fate === "not run" || failure.fate === "session lost") call.effects.retract();
       if (failure.fate === "session lost") this.#giveUp(link, "Its session has ended.");
       else if (failure.fate !== "answered" && call.lifetime.abortReason?.code !== "CANCELLED") void this.#listAgain();
       throw failure;

@@ -60,6 +60,7 @@ function runnerFor(
   return {
     ...hold(),
     pointer: "",
+    reportsEffects: true,
     unwrap: wrappedText,
     inspect: () => (lacking ? [errorAt("", mistake)] : []),
     warmUp: (call) => mount.ready(call),
@@ -119,6 +120,7 @@ function listingSkill(mounted: Mounted, record: SkillFields, listing: Listing, h
   const listed = digest(JSON.stringify(listing));
   return {
     record: { ...record, readOnly: true, offeredAs: { ...offeredAs(mounted), listed } },
+    isUnfiltered: true,
     // Their arguments are ours, so none of them can be bound.
     createRunner: (final) => ({ ...runnerFor(mounted, final, () => ({}), handler), listing }),
   };

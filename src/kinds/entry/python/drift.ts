@@ -141,7 +141,12 @@ function advice(record: SkillFields, { needsTyped, parameters }: Hinted): Findin
   if (needsTyped) return [warningAt("/entry", message)];
   const [recorded, taken] = [new Outline(parametersOf(record)), new Outline(parameters)];
   const dropped = taken.isOpen ? [] : recorded.keys.filter((key) => !taken.keys.includes(key));
-  return dropped.map((key) => warningAt("/parameters", `The function does not name "${key}", so it never gets it.`));
+  return dropped.map((key) =>
+    warningAt(
+      "/parameters",
+      `The function does not name "${key}", so a call that sends it fails. Add it there, or remove it here.`,
+    ),
+  );
 }
 
 /** Where a record and its Python function disagree. */

@@ -1,8 +1,11 @@
 import { ArgumentsRefused, DispatchError, type ErrorInfo, SkillError } from "../../../core/errors.ts";
 import { unfitResult } from "../../../core/outcome.ts";
+import { pathsFor } from "../../../core/paths.ts";
 import type { Invocation, Runner } from "../../../core/runner.ts";
+import { parametersOf } from "../../../core/skill.ts";
 import type { SkillFields } from "../../../core/types.ts";
 import { type Entry, loadFailure, missingFunction } from "../../../modules/resolve-entry.ts";
+import { argumentNames } from "../../../schema/argument-names.ts";
 import { stringifyLike, withRoundedInt64 } from "../../../schema/int64.ts";
 import type { Shared } from "../../../util/shared.ts";
 import { hasChanged } from "../../../util/sources.ts";
@@ -32,7 +35,7 @@ export function pythonRunner(
   pools: Shared<PythonPool>,
   host: Host,
 ): Runner {
-  const { typed, bind, config, name } = record;
+  const { typed, config, name } = record;
   const isFresh = (pool: PythonPool) => !pool.failed && !hasChanged(pool.sources);
   const { value: pool, release } = pools.acquire(file, () => new PythonPool(file, root, host), isFresh);
   let laneOf: (call: Invocation) => Lane;
@@ -47,12 +50,10 @@ export function pythonRunner(
       const isShared = typed && outline.isAsync;
       const canCallSkills = typed && [...outlines.values()].some(({ takesContext }) => takesContext);
       laneOf = ({ origin: { depth = 0 } }) => (isShared ? "shared" : canCallSkills ? depth : 0);
-      const head = JSON.stringify({ name: functionName, typed, isShared, bound: bind && Object.keys(bind) }).slice(
-        1,
-        -1,
-      );
+      const declared = [...argumentNames(parametersOf(record))];
+      const head = JSON.stringify({ name: functionName, typed, isShared, declared }).slice(1, -1);
       const contextOf = ({ id: callId, origin: { caller, threadId } }: Invocation) =>
-        JSON.stringify({ callId, caller, threadId, config, paths: host.settings.paths });
+        JSON.stringify({ callId, caller, threadId, config, paths: pathsFor(host.settings.paths, caller) });
       const handler = async (call: Invocation) => {
         const args = stringifyLike(call.args, withRoundedInt64(call.args, call.skill.parameters));
         const members = [head, `"args":${args}`];

@@ -4,6 +4,7 @@ import { Context } from "../../../core/context.ts";
 import { DispatchError } from "../../../core/errors.ts";
 import { toJson } from "../../../core/json-value.ts";
 import { unfitResult } from "../../../core/outcome.ts";
+import { pathsFor } from "../../../core/paths.ts";
 import { findFunction } from "../../../modules/exports.ts";
 import { moduleGraph } from "../../../modules/module-graph.ts";
 import { moduleHolds } from "../../../modules/module-holds.ts";
@@ -89,7 +90,8 @@ export async function loadSkill({ file, functionName, name, config, paths }: Wor
     }
     const abort = new LazyAbort();
     try {
-      const context = new Context({ callId, caller, threadId, config, paths }, abort, serviceFor(ticket));
+      const data = { callId, caller, threadId, config, paths: pathsFor(paths, caller) };
+      const context = new Context(data, abort, serviceFor(ticket));
       const returned = isDryRun ? run.checkArguments?.(args) : run(args, context);
       if (!isThenable(returned)) succeed(ticket, returned);
       else {

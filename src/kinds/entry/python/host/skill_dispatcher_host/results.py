@@ -48,6 +48,23 @@ def with_plain_keys(value, by_alias):
     return with_plain_keys(simplify(value, by_alias), by_alias)
 
 
+def with_numbers(value):
+    if is_instance(value, "decimal", "Decimal"):
+        return float(value)
+    if isinstance(value, dict):
+        return {key: with_numbers(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple, set, frozenset)):
+        return [with_numbers(item) for item in value]
+    if hasattr(value, "model_dump"):
+        return with_numbers(value.model_dump(by_alias=True))
+    return with_numbers(simplify(value, False)) if hasattr(value, "__dataclass_fields__") else value
+
+
+def comparable(value):
+    """As JSON in which a Decimal is a number, so that a condition can compare it."""
+    return json.loads(write_typed(with_numbers(value)))
+
+
 def writer(by_alias):
     encode = json.JSONEncoder(allow_nan=False, default=lambda value: simplify(value, by_alias)).encode
 

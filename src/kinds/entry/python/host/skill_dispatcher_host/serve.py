@@ -88,8 +88,8 @@ class Host:
         if name not in self.keywords:
             self.keywords[name] = keywords_of(function, follow_wrapped=False)
         if self.keywords[name] is not None:
-            # A bound argument is never dropped, since the function would then run without its restriction.
-            kept = self.keywords[name] + message.get("bound", [])
+            # A declared argument is never dropped, since the function would then run without that filter or restriction.
+            kept = self.keywords[name] + message["declared"]
             args = {key: value for key, value in args.items() if key in kept}
         self.reply(message["ticket"], {"value": self.finish(function(**args))})
 
@@ -97,9 +97,9 @@ class Host:
         name, ticket = message["name"], message["ticket"]
         signature = self.signatures.get(name) or self.read_signature(name)
         violations, ctx = [], None
-        arguments = signature.convert(message["args"], message.get("bound", ()), violations)
+        arguments = signature.convert(message["args"], message["declared"], violations)
         if violations or message.get("isDryRun"):
-            return self.reply(ticket, {"violations": violations} if violations else {})
+            return self.reply(ticket, {"violations": violations} if violations else {"value": signature.as_json(arguments)})
         if signature.takes_context:
             ctx = arguments["ctx"] = self.context(ticket, message["context"], message.get("isShared"))
         value = signature.call(arguments)

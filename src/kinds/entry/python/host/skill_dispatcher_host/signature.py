@@ -1,11 +1,13 @@
 """A typed function's parameters: their schema, and the values that they get."""
 
+import contextlib
 import inspect
 import sys
 import types
 import typing
 
 from .pydantic_shapes import is_field
+from .results import comparable
 from .shapes import Field, Shapes, convert_fields, object_schema
 from .violations import Unsupported, convert_under
 
@@ -79,7 +81,7 @@ class Signature:
     def schema(self):
         return self.shapes.whole(object_schema(self.fields, (self.others.schema or True) if self.others else False))
 
-    def convert(self, args, bound, violations):
+    def convert(self, args, declared, violations):
         arguments = convert_fields(self.fields, args, violations)
         for name, info in self.field_defaults.items():
             if name not in arguments:
@@ -87,9 +89,19 @@ class Signature:
         for key in args.keys() - self.keys:
             if self.others and key not in self.signature.parameters:
                 arguments[key] = convert_under(key, self.others.convert, args[key], violations)
-            elif key in bound:
-                raise TypeError(f'it does not take "{key}", which its record binds')
+            elif key in declared:
+                raise TypeError(f'it does not take "{key}", which its record declares')
         return arguments
+
+    def as_json(self, arguments):
+        """Converted arguments under the keys that callers use, for `approval`. One that JSON cannot carry is left out."""
+        keys = {field.name: field.key for field in self.fields}
+        defaults = {name: each.default for name, each in self.signature.parameters.items() if name in keys}
+        values = {}
+        for name, value in {**defaults, **arguments}.items():
+            with contextlib.suppress(TypeError, ValueError):
+                values[keys.get(name, name)] = comparable(value)
+        return values
 
     def call(self, arguments):
         if not self.positional:

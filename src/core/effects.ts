@@ -1,0 +1,38 @@
+/** Whether a call, with those that it made, can have changed anything. If not, it may be made again. */
+export class Effects {
+  /** Some of it is known to have been done. */
+  areCertain = false;
+  #own = 0;
+  #all = 0;
+
+  constructor(
+    private readonly parent: Effects | undefined,
+    private readonly isReadOnly: boolean,
+  ) {}
+
+  get arePossible(): boolean {
+    return this.#all > 0;
+  }
+
+  /** Comes just before what may change something. */
+  begin(): void {
+    if (!this.isReadOnly) this.#addOwn(1);
+  }
+
+  /** What was last begun is known to have changed nothing. */
+  retract(): void {
+    if (this.#own > 0) this.#addOwn(-1);
+  }
+
+  /** What was begun has succeeded. */
+  confirm(): void {
+    if (!this.arePossible) return;
+    this.areCertain = true;
+    this.parent?.confirm();
+  }
+
+  #addOwn(count: number): void {
+    this.#own += count;
+    for (let effects: Effects | undefined = this; effects; effects = effects.parent) effects.#all += count;
+  }
+}

@@ -1,0 +1,41 @@
+import { SkillError } from "../../core/errors.ts";
+import { replaceAll } from "../../core/secrets.ts";
+import type { UpstreamRequest } from "./spec.ts";
+
+export const REDIRECTS = [301, 302, 303, 307, 308];
+/** Any other header of the author's may be a credential, whatever its name. */
+const HARMLESS_HEADERS = ["accept", "accept-encoding", "content-type", "user-agent"];
+
+/** A browser would ask again by GET, and a 200 for that would pass for the POST's. */
+function movedPost(request: UpstreamRequest, status: number, { origin, pathname }: URL): SkillError {
+  const address = replaceAll(origin + pathname, request.secrets().filter(isNoUrl));
+  const remedy =
+    status === 301
+      ? `It did not take the request there. Correct the skill's "url".`
+      : `It may have carried the request out. Correct the skill's "url", or if this is its answer, add "accept": [${status}].`;
+  return new SkillError(`The upstream service redirected this POST (HTTP ${status}) to ${address}. ${remedy}`);
+}
+
+/** A variable may hold the API's own address. */
+const isNoUrl = (secret: string) => !/^https?(:|%3A)/.test(secret);
+
+/** The request that a redirect asks for. Throws if it may not be sent. */
+export function redirected(request: UpstreamRequest, status: number, location: string): UpstreamRequest {
+  if (!URL.canParse(location, request.url.href))
+    throw new SkillError("The upstream service redirected to something that is no URL.");
+  const url = new URL(location, request.url);
+  if (status < 303 && request.method === "POST") throw movedPost(request, status, url);
+  const asksForResult = status === 303 && request.method !== "HEAD";
+  const next = { ...request, url, ...(asksForResult && { method: "GET", body: undefined }) };
+  if (url.origin === request.url.origin) return next;
+  const carried = `${url.pathname}${url.search}${next.body}`;
+  if (
+    request.secrets().some((secret) => isNoUrl(secret) && carried.includes(secret)) ||
+    !/^https?:$/.test(url.protocol)
+  )
+    throw new SkillError(
+      `The upstream service redirected (HTTP ${status}) to another origin, where this request may not go.`,
+    );
+  const headers = Object.entries(request.headers).filter(([name]) => HARMLESS_HEADERS.includes(name));
+  return { ...next, headers: Object.fromEntries(headers) };
+}

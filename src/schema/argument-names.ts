@@ -1,0 +1,51 @@
+// JSON Schema lets a misspelt argument through, and the skill would then run without it.
+
+import type { ErrorObject } from "ajv";
+import { isObject, type JsonObject, listOf } from "../util/json.ts";
+import { MAX_VIOLATIONS } from "./violations.ts";
+import { branchesOf, type JsonSchema, propertiesOf, resolveRef } from "./walk.ts";
+
+function rootBranches(schema: JsonSchema): Set<JsonSchema> {
+  const branches = branchesOf(schema, schema);
+  for (const branch of branches) branchesOf(schema, branch.if, branches);
+  return branches;
+}
+
+function namesIn(branch: JsonSchema): string[] {
+  const dependents = [branch.dependentRequired, branch.dependentSchemas, branch.dependencies]
+    .filter(isObject)
+    .flatMap((map) => Object.entries(map).flatMap(([name, needs]) => [name, ...listOf(needs)]));
+  return [...propertiesOf(branch).map(([name]) => name), ...listOf(branch.required), ...dependents].map(String);
+}
+
+/** Every top-level argument that a schema names, in any branch. */
+export const argumentNames = (schema: JsonSchema): Set<string> => new Set([...rootBranches(schema)].flatMap(namesIn));
+
+/** Whether a schema says that it takes arguments which it does not name, or says nothing of arguments at all. */
+export function takesAnyArgument(schema: JsonSchema): boolean {
+  const branches = [...rootBranches(schema)];
+  const optsOut = ({ additionalProperties = false, unevaluatedProperties = false, patternProperties }: JsonSchema) =>
+    additionalProperties !== false || unevaluatedProperties !== false || patternProperties !== undefined;
+  const namesMoreElsewhere = ({ $ref, $dynamicRef }: JsonSchema) =>
+    $dynamicRef !== undefined || ($ref !== undefined && resolveRef(schema, $ref) === undefined);
+  const speaksOfArguments = (branch: JsonSchema) =>
+    "properties" in branch || "additionalProperties" in branch || namesIn(branch).length > 0;
+  return branches.some(optsOut) || branches.some(namesMoreElsewhere) || !branches.some(speaksOfArguments);
+}
+
+/** Gives what finds the keys that a schema does not name, as the errors that Ajv has for `additionalProperties`. */
+export function unknownKeyFinder(schema: JsonSchema): (value: JsonObject) => ErrorObject[] | undefined {
+  const names = argumentNames(schema);
+  const parentSchema = { properties: Object.fromEntries([...names].map((name) => [name, {}])) };
+  const errorFor = (additionalProperty: string): ErrorObject => ({
+    keyword: "additionalProperties",
+    instancePath: "",
+    schemaPath: "#/additionalProperties",
+    params: { additionalProperty },
+    parentSchema,
+  });
+  return (value) => {
+    const unknown = Object.keys(value).filter((key) => !names.has(key));
+    return unknown.length > 0 ? unknown.slice(0, MAX_VIOLATIONS).map(errorFor) : undefined;
+  };
+}

@@ -1,0 +1,41 @@
+import { WAITING_STATES } from "../core/job.ts";
+import type { Log } from "../core/types.ts";
+import type { Settings } from "../settings/settings.ts";
+import { plural } from "../util/text.ts";
+import { migrate } from "./migrations.ts";
+import { type Backend, type Database, MIGRATION_LOCK } from "./tables.ts";
+
+const NOTE = { done: 0, message: "This job is from a backup, and may have run since. Check before it goes on." };
+
+/** Has the queued jobs with side effects wait for an admin, and warns whoever comes to those that wait already. */
+async function holdOpenJobs(transaction: Database, waitMs: number): Promise<number> {
+  const now = Date.now();
+  const jobs = transaction
+    .updateTable("skills_jobs")
+    .set({ progress: JSON.stringify(NOTE) })
+    .where("read_only", "=", 0);
+  await jobs.where("state", "in", WAITING_STATES).execute();
+  const { numUpdatedRows } = await jobs
+    .set({
+      state: "awaiting_approval",
+      approval_facts: null,
+      decision: null,
+      updated_at: now,
+      expires_at: now + waitMs,
+    })
+    .where("state", "=", "queued")
+    .executeTakeFirstOrThrow();
+  return Number(numUpdatedRows);
+}
+
+/** Brings a database to today's format, and keeps a restored one from running its jobs a second time. */
+export async function prepareDatabase(backend: Backend, { approvalSeconds }: Settings, log: Log): Promise<void> {
+  const held = await backend.db.transaction().execute(async (transaction) => {
+    await backend.lock(transaction, MIGRATION_LOCK);
+    await migrate(transaction);
+    return (await backend.wasRestored(transaction)) ? holdOpenJobs(transaction, approvalSeconds * 1000) : 0;
+  });
+  if (held === 0) return;
+  const remedy = 'List them with "skill-dispatcher jobs --state awaiting_approval", and approve or deny each.';
+  log.warn(`The database is from a backup, so ${plural(held, "queued job")} may have run since. ${remedy}`);
+}

@@ -1,0 +1,32 @@
+// The claims and arguments without which a skill's templates are certain to fail.
+
+import type { JsonSchema } from "../schema/walk.ts";
+import { branchesOf } from "../schema/walk.ts";
+import { isObject, type Json, listOf, valueAt } from "../util/json.ts";
+import { holeInText, missingClaim } from "./absence.ts";
+import type { Subject } from "./outline.ts";
+import { type Inputs, readPath } from "./placeholder.ts";
+
+/** Throws what the templates would throw later, when an earlier step may have run or a person have approved. */
+export function requireNeeds(needs: Subject[], inputs: Inputs): void {
+  const unmet = needs.filter(({ path, isDirect }) => {
+    const value = readPath(inputs, path);
+    return value === undefined || (value === null && isDirect);
+  });
+  const claim = unmet.find(({ path }) => path[0] === "caller");
+  if (claim) throw missingClaim(claim.path);
+  if (unmet[0]) throw holeInText(unmet[0].path.join("."));
+}
+
+const takesNull = ({ type, nullable }: JsonSchema) => nullable === true || [type].flat().includes("null");
+
+/** Whether valid arguments may have nothing at this path. False where the schema does not tell. */
+export function isOptional(parameters: JsonSchema, keys: string[], node: Json = parameters): boolean {
+  const branches = [...branchesOf(parameters, node)];
+  const [key, ...rest] = keys;
+  if (key === undefined) return branches.some(takesNull);
+  const property = branches.map((branch) => valueAt(branch, ["properties", key])).find(isObject);
+  if (!property) return false;
+  const isGiven = "default" in property || branches.some(({ required }) => listOf(required).includes(key));
+  return !isGiven || isOptional(parameters, rest, property);
+}

@@ -1,0 +1,109 @@
+import { expect, test } from "vitest";
+import { open, project, skill } from "../support/project.ts";
+import { api, effectsIn, FILES, handler } from "./support.ts";
+
+const pageOf = ({ url }) => Number(/page=(\d+)/.exec(url)?.[1] ?? 1);
+const pagesOfOne = (count) => (request) => ({ data: pageOf(request) <= count ? [{ amount: 1 }] : [] });
+const pages = { by: "page", items: "{{response.body.data}}" };
+const total = "{{$sum(response.body.items.amount)}}";
+
+test("a result from unfinished pages is an error, unless it knows of them", async () => {
+  const resultOf = async (http) => {
+    const { result, error } = await (await api({ pages, ...http }, pagesOfOne(25))).it();
+    return result ?? error.message;
+  };
+  expect(await resultOf({ result: total })).toMatch(/more pages.*"max".*response.body.more/);
+  expect(await resultOf({ result: "{{response.body.items}}" })).toContain("more pages");
+  expect(await resultOf({ result: { total, more: "{{response.body.more}}" } })).toEqual({ total: 10, more: true });
+  expect(await resultOf({ result: "{{response.body.{'n': $count(items), 'more': more} }}" })).toEqual({
+    n: 10,
+    more: true,
+  });
+  expect(await resultOf({ result: "{{response.body}}" })).toMatchObject({ more: true });
+  expect(await resultOf({ result: "{{response.status}}" })).toBe(200);
+  expect(await resultOf({ result: total, pages: { ...pages, max: 3 } })).toBe(3);
+  expect(await resultOf({ result: total, pages: { ...pages, max: 30 } })).toBe(25);
+});
+
+test("the limit on bytes is not the max that the author wrote", async () => {
+  const large = () => ({ data: [{ amount: 1, text: "x".repeat(6e6) }] });
+  const { it } = await api({ pages: { ...pages, max: 5 }, result: total }, large);
+  expect((await it()).error.message).toContain("more pages");
+});
+
+test.each([
+  [1, { errcode: 45009 }],
+  [2, { errcode: 45009 }],
+  [2, { errcode: 45009, data: null }],
+])("page %i that is %j is an error that quotes it", async (bad, body) => {
+  const { it } = await api({ pages }, (request) => (pageOf(request) === bad ? body : pagesOfOne(3)(request)));
+  expect((await it()).error.message).toContain(JSON.stringify(body));
+});
+
+test("errorIf is tested on every page", async () => {
+  const answer = (request) => ({ ...pagesOfOne(1)(request), errcode: pageOf(request) === 2 ? 45009 : 0 });
+  const { it } = await api({ pages, errorIf: "{{response.body.errcode != 0}}" }, answer);
+  expect((await it()).error.message).toContain("45009");
+});
+
+test.each([
+  ["{{response.body.data ?: []}}", {}],
+  ["{{response.body.data ?: []}}", { data: null }],
+  ["{{response.body.data[amount > 5]}}", { data: [{ amount: 1 }] }],
+])("items of %s find none in %j", async (items, body) => {
+  const { it } = await api({ pages: { by: "link", items } }, () => body);
+  expect((await it()).result).toEqual({ items: [], more: false });
+});
+
+test.each([
+  { by: "link", next: "{{response.body.`@odata.nextLink`}}" },
+  { by: "cursor", next: "{{response.body.`@odata.nextLink`}}" },
+  { by: "link" },
+])("the next page's URL in the body is followed within the origin, with %j", async (how) => {
+  let host;
+  const { it, requests } = await api({ pages: { ...how, items: "{{response.body.value}}" } }, (request) => {
+    const page = pageOf(request);
+    return {
+      value: [page],
+      "@odata.nextLink": page < 3 ? `http://${host ?? request.headers.host}/x?page=${page + 1}` : undefined,
+    };
+  });
+  expect((await it()).result).toEqual({ items: [1, 2, 3], more: false });
+  host = "other.invalid";
+  expect((await it()).error.message).toContain("another origin");
+  expect(requests).toHaveLength(4);
+});
+
+test("a later step that computes from unfinished pages does not run", async () => {
+  const steps = [
+    { id: "all", skill: "it" },
+    { id: "bill", skill: "write", args: { total: "{{$sum(steps.all.items.amount)}}" } },
+  ];
+  const place = await api({ pages }, pagesOfOne(25), { others: [handler("write"), skill("flow", { steps })] });
+  expect((await place.skills.call("flow")).error.message).toMatch(/Step "bill".*more pages/);
+  expect(effectsIn(place)).toEqual([]);
+});
+
+test("cut rows are an error in a result or a step, unless it knows of them", async () => {
+  const numbers = (count, value = "1") =>
+    `with recursive n (i) as (select 1 union all select i + 1 from n where i < ${count}) select ${value} as v from n`;
+  const sql = (name, fields) =>
+    skill(name, { readOnly: true, sql: { connection: "db", query: numbers(2000), ...fields } });
+  const flow = (name, inner, result) => skill(name, { steps: [{ id: "q", skill: inner }], result });
+  const count = "{{$count(steps.q.rows)}}";
+  const records = [
+    { ...sql("create", { query: "create table t (a)" }), readOnly: false },
+    sql("all"),
+    sql("top", { maxRows: 5 }),
+    sql("large", { query: numbers(30, "hex(zeroblob(300000))"), maxRows: 100, result: "{{$count(rows)}}" }),
+    flow("counts", "all", count),
+    flow("knows", "all", [count, "{{steps.q.truncated}}"]),
+    flow("passes", "top"),
+    flow("counts_top", "passes", count),
+  ];
+  const { skills } = await open(project({ connections: { db: { sql: "sqlite:a.db" } }, skills: records }, FILES));
+  await skills.call("create");
+  for (const name of ["counts", "large"]) expect((await skills.call(name)).error.message).toContain("more rows");
+  expect((await skills.call("knows")).result).toEqual([1000, true]);
+  expect((await skills.call("counts_top")).result).toBe(5);
+});

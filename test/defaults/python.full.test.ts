@@ -1,0 +1,50 @@
+import { expect, test } from "vitest";
+import { object, open, project, skill } from "../support/project.ts";
+import { pythonWith } from "../support/python.ts";
+import { as, outcomeOf, TEXT } from "./support.ts";
+
+const env = { SKILLS_PYTHON: pythonWith("pydantic") };
+const source = `import os
+from decimal import Decimal
+from typing import Annotated
+from pydantic import AfterValidator, BaseModel
+
+class Order(BaseModel):
+    amount: Decimal
+
+def plain(status=None): return status
+def typed(status: str = ""): return status
+def deploy(env: Annotated[str, AfterValidator(str.lower)] = "PROD".lower()): return env
+def pay(order: Order): return "paid"
+def where(ctx): return ctx.paths.workspace
+`;
+const python = (name, fields) => skill(name, { entry: `a.py:${name}`, typed: name !== "plain", ...fields });
+const openWith = (...records) => open(project(records, { "a.py": source }), env);
+
+test.each(["plain", "typed"])("a %s function never runs without an argument that was sent", async (name) => {
+  const { skills } = await openWith(python(name, { parameters: object({ status: TEXT, owner: TEXT }) }));
+  expect((await skills.call(name, { state: "open" })).error.message).toContain('Did you mean "status"');
+  expect((await skills.call(name, { owner: "mei" })).error.message).toContain("owner");
+  expect((await skills.call(name, { status: "open" })).result).toBe("open");
+});
+
+test("approval looks at what Python makes of the arguments", async () => {
+  const { skills } = await openWith(
+    python("deploy", { parameters: object({ env: TEXT }), approval: { if: "{{args.env = 'prod'}}" } }),
+    python("pay", { parameters: object({ order: {} }), approval: { if: "{{args.order.amount > 50}}" } }),
+  );
+  const outcomes = [
+    await skills.call("deploy", {}),
+    await skills.call("deploy", { env: "Prod" }),
+    await skills.call("pay", { order: { amount: "500.00" } }),
+  ];
+  expect(outcomes.map(outcomeOf)).toEqual(Array(3).fill("APPROVAL_REQUIRED"));
+  expect((await skills.call("deploy", { env: "Dev" })).result).toBe("dev");
+  expect((await skills.call("pay", { order: { amount: 19.99 } })).result).toBe("paid");
+});
+
+test("a tenant has its own workspace in Python too", async () => {
+  const { skills, path } = await openWith(python("where"));
+  expect((await skills.call("where", {}, as({}))).result).toContain(path(".data/workspaces/"));
+  expect((await skills.call("where")).result).toBe(path("workspace"));
+});
