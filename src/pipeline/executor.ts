@@ -113,6 +113,8 @@ export class Executor {
     const isOwnRefusal = kind === "arguments" || (kind === "passed on" && thrown instanceof MissingClaim);
     if (isOwnRefusal && !call.effects.arePossible) call.lifetime.ran = false;
     const error = call.lifetime.abortReason ?? handlerError(call, thrown, secrets);
+    // Another process finds its result unfit by itself, when the work is done.
+    if (error.code === "INVALID_OUTPUT") call.effects.confirm();
     if (error.code === "SKILL_FAILED")
       log.error(`${call.skill.label} threw`, { callId: call.id, stack: hidePrivate(call, stackOf(thrown)) });
     return this.#fail(call, error);

@@ -31,6 +31,7 @@ export function deploySuite(database) {
     const old = await start();
     const parameters = object({
       tag: { type: "string", description: "标签" },
+      hold: {},
       pin: { writeOnly: true, type: "string" },
     });
     const wording = { description: "Pay now", title: "付款", tags: ["money"], examples: [{ args: {} }], parameters };

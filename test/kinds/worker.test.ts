@@ -75,7 +75,7 @@ test("ctx, errors and cancellation are the same as inline", async () => {
     const seen = [];
     for (const act of ["context", "expected", "bigint"]) {
       const { result, error } = await skills.call(name, { act }, { onProgress: (progress) => seen.push(progress) });
-      seen.push(result ?? { ...error, message: error.message.replace(`"${name}"`, "") });
+      seen.push(result ?? { ...error, message: error.message.replaceAll(`"${name}"`, "") });
     }
     return seen;
   };

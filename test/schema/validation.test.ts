@@ -72,6 +72,7 @@ test("valid input reaches the handler unchanged, with or without repair", async 
       text: { type: "string" },
       price: { multipleOf: 0.01 },
       constructor: { type: "string" },
+      extra: {},
     }),
   );
   for (const args of [

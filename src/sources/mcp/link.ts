@@ -12,7 +12,6 @@ import {
 } from "@modelcontextprotocol/client";
 import type { Invocation } from "../../core/runner.ts";
 import type { Host } from "../../kinds/kind.ts";
-import { NetworkError } from "../../net/network.ts";
 import { onAbort, once, within } from "../../util/async.ts";
 import { isObject, type JsonObject, listOf } from "../../util/json.ts";
 import { packageVersion } from "../../util/package.ts";
@@ -31,6 +30,8 @@ const LISTEN_AGAIN_MS = 2000;
 /** The call's own deadline ends a request. */
 const NEVER_MS = 2 ** 31 - 1;
 const LISTS = ["tools", "resources", "prompts"] as const;
+/** Codes that only opening a connection can give. */
+const NOT_CONNECTED = /REFUSED|NOTFOUND|EAI_|CONNECT_TIMEOUT|CERT/;
 
 /** The system's code for why a request failed, if it has one. */
 function codeOf(error: unknown): string | undefined {
@@ -201,7 +202,7 @@ export class Link {
         return "session lost";
       return error.status < 500 ? "not run" : "unknown";
     }
-    return new NetworkError(codeOf(error) ?? "").isUnsent ? "not run" : "unknown";
+    return NOT_CONNECTED.test(codeOf(error) ?? "") ? "not run" : "unknown";
   }
 
   #explain(error: unknown): string {
