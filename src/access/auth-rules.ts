@@ -1,4 +1,4 @@
-import { presentClaims } from "../core/origin.ts";
+import { isPresent } from "../core/origin.ts";
 import type { Finding } from "../schema/finding.ts";
 import { errorAt, warningAt } from "../schema/finding.ts";
 import type { Env } from "../settings/env.ts";
@@ -18,6 +18,9 @@ export interface AuthRecord {
 
 const TEXT_FIELDS = ["issuer", "audience", "resource"] as const;
 
+/** A rule gets the claims as they are, since it may restrict a user for one that is null or empty. Those do not exist. */
+const RULE_FUNCTIONS = { exists: isPresent };
+
 export function compileRules({ rules }: AuthRecord) {
   const templates = new TemplateCompiler({ claims: null });
   const compiled = rules.map(({ if: condition, admin, scope }, index) => ({
@@ -28,8 +31,10 @@ export function compileRules({ rules }: AuthRecord) {
     findings: templates.findings,
     /** Those of the first rule that holds. Throws if one cannot be evaluated, since a later one may give more. */
     async rightsOf(claims: JsonObject) {
-      const inputs = { claims: presentClaims(claims) };
-      for (const { holds, rights } of compiled) if (isTrue(await holds(inputs))) return rights;
+      for (const { holds, rights } of compiled) {
+        const value = await holds({ claims }, { functions: RULE_FUNCTIONS });
+        if (isPresent(value) && isTrue(value)) return rights;
+      }
       return undefined;
     },
   };

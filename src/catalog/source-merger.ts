@@ -106,7 +106,7 @@ export class SourceMerger {
     const bound = new Set(overridden.filter(({ record }) => record.bind).map(({ offered }) => offered.pointer));
     for (const { offered, record: written } of overridden) {
       const isClosed = offered.isUnfiltered && bound.has(offered.pointer) && written.enabled !== true;
-      const record: OfferedRecord = isClosed ? { ...written, isClosedToTenants: true } : written;
+      const record: OfferedRecord = isClosed ? { ...written, isForAdmins: true } : written;
       const pointer = base + (offered.pointer ?? "");
       offeredNames.push(offered.record.name);
       if (record.enabled === false) continue;

@@ -8,8 +8,8 @@ import type { Job, Question } from "./job.ts";
 import type { Layer } from "./layer.ts";
 import { type CallerSignal, Lifetime } from "./lifetime.ts";
 import type { Origin } from "./origin.ts";
-import { innerApprovals, isCutAsWritten, mayOverlap } from "./reach.ts";
-import type { Invocation } from "./runner.ts";
+import { innerApprovals, mayOverlap } from "./reach.ts";
+import type { Cut, Invocation, Nesting } from "./runner.ts";
 import type { Loaded, Skill } from "./skill.ts";
 import { nameIn } from "./skill.ts";
 import type { Progress } from "./types.ts";
@@ -43,6 +43,8 @@ export interface CallRequest {
   onProgress?: (progress: Progress) => void;
   /** Hears of a job that a nested agent run waits for. */
   onPause?: (job: Job) => void;
+  /** Hears that the result comes of cut rows or unfinished pages. */
+  onCut?: (cut: Cut) => void;
   /** The call whose handler makes this one. */
   parent?: Call;
   /** It is made through `uses` or `steps`. */
@@ -97,7 +99,7 @@ export type CallServices = {
     params: Parameters<ContextRequests[Method]>[0],
   ) => ReturnType<ContextRequests[Method]>;
 } & {
-  callSkill(call: Call, reference: string, args: unknown, within: Lifetime): Promise<Json>;
+  callSkill(call: Call, reference: string, args: unknown, nesting: Nesting): Promise<Json>;
   runAsAgent(call: Call): Promise<Json>;
 };
 
@@ -197,8 +199,8 @@ export class Call implements Attempt, Invocation {
     );
   }
 
-  callSkill(reference: string, args: unknown, within: Lifetime): Promise<Json> {
-    return this.services.callSkill(this, reference, args, within);
+  callSkill(reference: string, args: unknown, nesting: Nesting): Promise<Json> {
+    return this.services.callSkill(this, reference, args, nesting);
   }
 
   runAsAgent(): Promise<Json> {
@@ -209,7 +211,7 @@ export class Call implements Attempt, Invocation {
     return mayOverlap(this.layer.find(nameIn(reference)));
   }
 
-  isCutAsWritten(reference: string, result: JsonObject): boolean {
-    return isCutAsWritten(this.layer.find(nameIn(reference)), result);
+  reportCut(cut: Cut): void {
+    this.request.onCut?.(cut);
   }
 }

@@ -73,13 +73,13 @@ export const MAX_VALUE_SIZE = 32 * 1024 * 1024;
 export const toJson = (value: unknown, mapText?: (text: string) => string): Json =>
   copy(value, { room: MAX_VALUE_SIZE, mapText }, 0);
 
-/** A copy without the members that are not JSON. */
-export function jsonMembers(object: object): JsonObject {
+/** A copy in which each member that is not JSON is left out, or is `standIn`. */
+export function jsonMembers(object: object, standIn?: Json): JsonObject {
   const entries = Object.entries(defined(object)).flatMap(([name, value]) => {
     try {
       return [[name, toJson(value)]];
     } catch {
-      return [];
+      return standIn === undefined ? [] : [[name, standIn]];
     }
   });
   return Object.fromEntries(entries);

@@ -29,6 +29,8 @@ function unlessEmpty(value: Json | undefined): Json | undefined {
   return items.length > 0 ? items : undefined;
 }
 
+export const isPresent = (claim: Json | undefined): boolean => claim !== undefined && unlessEmpty(claim) !== undefined;
+
 /** Without those that are null or empty: two people who both have no organisation are not in the same one. */
 export function presentClaims(claims: Readonly<JsonObject> = {}): JsonObject | undefined {
   const entries = Object.entries(claims).map(([name, value]) => [name, unlessEmpty(value)]);
@@ -42,14 +44,18 @@ const TOKEN_CLAIMS = new Set(
    uti rh aio ipaddr origin_jti event_id rat`.split(/\s+/),
 );
 
+/** Issuers list a user's groups and roles in any order. */
+function inOneOrder(value: Json): Json {
+  if (Array.isArray(value)) return value.map((item) => canonicalJson(inOneOrder(item))).sort();
+  if (!isObject(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, inOneOrder(item)]));
+}
+
 /** The same for two calls of one name that are made as the same user of the same tenant. Empty if there are no claims. */
 export function claimsDigest({ claims }: Caller): string {
   const lasting = Object.entries(presentClaims(claims) ?? {}).filter(([name]) => !TOKEN_CLAIMS.has(name));
-  return lasting.length > 0 ? digest(canonicalJson(Object.fromEntries(lasting))) : "";
+  return lasting.length > 0 ? digest(canonicalJson(inOneOrder(Object.fromEntries(lasting)))) : "";
 }
-
-/** One of possibly many users, whose data is kept from the others. */
-export const isTenant = ({ admin, claims }: Caller): boolean => claims !== undefined && !admin;
 
 export const LOCAL_CALLER: Caller = Object.freeze({ name: "local", admin: true });
 

@@ -2,6 +2,9 @@ import type { Finding } from "../schema/finding.ts";
 import type { JsonObject } from "../util/json.ts";
 import type { Caller } from "./origin.ts";
 
+/** Stands for a converted argument that JSON cannot carry, so that it does not pass for an absent one. Python has it too. */
+export const NOT_JSON = "<not JSON>";
+
 /** What `by` decides on. An inner skill's arguments are not known before it is called, but for the bound ones. */
 export interface ApprovalFacts {
   caller: Caller;

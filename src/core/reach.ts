@@ -1,4 +1,4 @@
-import { canonicalJson, type JsonObject } from "../util/json.ts";
+import { canonicalJson } from "../util/json.ts";
 import { digest } from "../util/text.ts";
 import type { Family, Layer } from "./layer.ts";
 import type { Caller } from "./origin.ts";
@@ -55,11 +55,6 @@ export const isReadOnly = (skill: Skill, layer: Layer): boolean => reach(skill, 
 /** Whether a second call does no more than the first did. */
 export const isSafeToRepeat = (skill: Skill, layer: Layer): boolean =>
   reach(skill, layer).every((each) => onlyReads(each) || (each.record.idempotent && !each.code.agent));
-
-/** A skill may pass on the partial result of one that it calls. */
-export const isCutAsWritten = (family: Family | undefined, result: JsonObject): boolean =>
-  family?.versions.some((skill) => reach(skill, family.layer).some(({ code }) => code.isCutAsWritten?.(result))) ??
-  false;
 
 /** Whether a call may run beside others that were asked for with it, whichever version it gets. */
 export const mayOverlap = (family: Family | undefined): boolean =>

@@ -9,6 +9,9 @@ import type { Caller, Origin } from "./origin.ts";
 import type { Listing, SkillFolder } from "./published.ts";
 import type { AgentFields, SkillFields } from "./types.ts";
 
+/** What one of our limits, and not one that the author wrote, has left unread. */
+export type Cut = "rows" | "pages";
+
 /** What a runner knows of the call that it runs. */
 export interface Invocation {
   readonly id: string;
@@ -29,13 +32,19 @@ export interface Invocation {
   /** The service's side of `ctx`. */
   readonly useService: UseService;
   /** The result of a skill that this one is granted. Throws its error. */
-  callSkill(reference: string, args: unknown, within: Lifetime): Promise<Json>;
+  callSkill(reference: string, args: unknown, nesting: Nesting): Promise<Json>;
   /** Has the model answer this call, as its runner's `agent` says. */
   runAsAgent(): Promise<Json>;
   /** Whether a call of a granted skill may run beside others. */
   mayOverlap(reference: string): boolean;
-  /** Whether the partial result of a granted skill was cut by a limit that its author wrote. */
-  isCutAsWritten(reference: string, result: JsonObject): boolean;
+  /** Tells the step that made this call, if one did, that its result comes of a part. */
+  reportCut(cut: Cut): void;
+}
+
+export interface Nesting {
+  /** The call ends when this does. */
+  within?: Lifetime;
+  onCut?: (cut: Cut) => void;
 }
 
 export interface Handler {
@@ -50,8 +59,6 @@ export interface Runner extends Code<Handler> {
   readonly reportsEffects?: boolean;
   /** Throws for a call that is certain to fail, so that no part of it runs and nobody is asked to approve it. */
   admit?(args: JsonObject, caller: Caller): void;
-  /** Whether this partial result was cut by a limit in the record, and not by one of ours. */
-  isCutAsWritten?(result: JsonObject): boolean;
   /** Gets a process ready for a call, before its clock starts. Undefined if one is. A `DispatchError` refuses the call. */
   warmUp?(call: Invocation): Promise<void> | undefined;
   /** For `check`: the problems that it takes too much reading to look for at each load. */

@@ -7,6 +7,7 @@ import { isObject, type JsonObject, pointerTo } from "../util/json.ts";
 import { messageOf } from "../util/text.ts";
 import { ArgumentsRefused, DispatchError } from "./errors.ts";
 import { jsonMembers, toJson } from "./json-value.ts";
+import { NOT_JSON } from "./policy.ts";
 import type { SkillFields } from "./types.ts";
 
 interface Issue {
@@ -128,6 +129,7 @@ export function runOf(definition: {
     return isObject(returned) && returned.$content ? { ...(result as object), $content: returned.$content } : result;
   };
   if (isStandard(parameters))
-    parsing.checkArguments = async (args) => jsonMembers(Object(await parse(parameters, args, refuseArguments)));
+    parsing.checkArguments = async (args) =>
+      jsonMembers(Object(await parse(parameters, args, refuseArguments)), NOT_JSON);
   return parsing;
 }

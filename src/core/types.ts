@@ -52,7 +52,7 @@ export interface SkillFields extends Omit<SkillInfo, "parameters" | "approval" |
   /** No manifest has this: the skills in `uses` that an override has renamed, by the names that its code calls. */
   renamed?: Record<string, string>;
   /** No manifest has this: it would give a tenant what `bind` keeps from it in its server's tools. */
-  isClosedToTenants?: true;
+  isForAdmins?: true;
 }
 
 export interface AgentFields {

@@ -62,7 +62,6 @@ export class MockSwitch implements StandIns {
       reportsEffects,
       warmUp,
       admit: (args, caller) => (this.mocks?.skillNames.includes(name) ? undefined : real.admit?.(args, caller)),
-      isCutAsWritten: (result) => real.isCutAsWritten?.(result) ?? false,
       load: async () => Object.assign(handler, { convertsArguments: true }),
       unwrap: (result) => real.unwrap?.(result),
       sources: () => real.sources?.(),

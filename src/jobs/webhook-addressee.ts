@@ -16,15 +16,12 @@ export const addresseeOf = (manifest: string, records: WebhookRecord[]): Address
   webhooks: records.map((record) => ({ key: keyOf(record), secretEnv: record.secretEnv })),
 });
 
-/** The key of the webhook that has taken the place of one that is gone, if one has. */
-export function successorOf(key: string, then: Addressee | undefined, now: Addressee): string | undefined {
-  if (!then) return now.webhooks.length === 1 ? now.webhooks[0]?.key : undefined;
+/** The key of the webhook that has taken the place of one that is gone: a new one with its secret, in the same order. */
+export function successorOf(key: string, then: Addressee, now: Addressee): string | undefined {
   if (then.manifest !== now.manifest) return undefined;
+  const secret = then.webhooks.find((each) => each.key === key)?.secretEnv;
   const onlyIn = (one: Addressee, other: Addressee) =>
-    one.webhooks.filter((each) => !other.webhooks.some((kept) => kept.key === each.key));
+    one.webhooks.filter((each) => each.secretEnv === secret && !other.webhooks.some((kept) => kept.key === each.key));
   const [gone, added] = [onlyIn(then, now), onlyIn(now, then)];
-  const index = gone.findIndex((each) => each.key === key);
-  const withItsSecret = added.filter(({ secretEnv }) => secretEnv === gone[index]?.secretEnv);
-  if (withItsSecret.length === 1) return withItsSecret[0]?.key;
-  return gone.length === added.length ? added[index]?.key : undefined;
+  return gone.length === added.length ? added[gone.findIndex((each) => each.key === key)]?.key : undefined;
 }

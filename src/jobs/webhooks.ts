@@ -84,13 +84,15 @@ export class Webhooks {
     const now = addresseeOf(this.parts.settings.manifestName, records);
     const strays = db.selectFrom("skills_deliveries").select(["webhook", "addressee"]).distinct();
     for (const { webhook, addressee } of await strays.where("webhook", "not in", records.map(keyOf)).execute()) {
-      const successor = successorOf(webhook, addressee ? JSON.parse(addressee) : undefined, now);
+      const successor = addressee && successorOf(webhook, JSON.parse(addressee), now);
       if (!successor) continue;
+      const { events = ["%"] } = records.find((record) => keyOf(record) === successor) as WebhookRecord;
       await db
         .updateTable("skills_deliveries")
         .set({ webhook: successor, addressee: JSON.stringify(now), attempts: 0, due_at: Date.now() })
         .where("webhook", "=", webhook)
-        .where("addressee", addressee === null ? "is" : "=", addressee)
+        .where("addressee", "=", addressee)
+        .where((eb) => eb.or(events.map((type) => eb("body", "like", `{"type":"${type}"%`))))
         .execute();
     }
     this.#readdressed = { records, at: performance.now() };

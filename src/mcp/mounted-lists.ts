@@ -1,6 +1,6 @@
 import { UriTemplate } from "@modelcontextprotocol/server";
 import type { Family } from "../core/layer.ts";
-import { type Caller, isTenant } from "../core/origin.ts";
+import type { Caller } from "../core/origin.ts";
 import type { Listing } from "../core/published.ts";
 import type { View } from "../core/view.ts";
 import type { JsonObject } from "../util/json.ts";
@@ -34,9 +34,9 @@ export class MountedLists {
   readonly prompts: Index;
   readonly #readers: Family[];
 
-  private constructor({ unlisted }: View, forTenant: boolean) {
+  private constructor({ unlisted }: View, isAdmin: boolean) {
     const owners = unlisted
-      .filter(({ stable }) => !(forTenant && stable.record.isClosedToTenants))
+      .filter(({ stable }) => isAdmin || !stable.record.isForAdmins)
       .filter(({ stable }) => stable.inspect().every(({ severity }) => severity !== "error"));
     this.resources = indexOf(owners, "resources", "uri");
     this.templates = indexOf(owners, "resourceTemplates", "uriTemplate");
@@ -44,9 +44,8 @@ export class MountedLists {
     this.#readers = owners.filter(({ stable }) => stable.code.listing?.resources);
   }
 
-  static of(view: View, caller: Caller): MountedLists {
-    const forTenant = isTenant(caller);
-    return view.derive(`mounted lists ${forTenant}`, () => new MountedLists(view, forTenant));
+  static of(view: View, { admin }: Caller): MountedLists {
+    return view.derive(`mounted lists ${admin}`, () => new MountedLists(view, admin));
   }
 
   /** A tool's result may link to a resource that its server does not list. */

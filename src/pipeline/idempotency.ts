@@ -35,7 +35,10 @@ const usedOtherwise = () =>
   new DispatchError("CONFLICT", "This idempotency key was used for another skill or other arguments. Use a new key.");
 
 const usedWithOtherClaims = () =>
-  new DispatchError("CONFLICT", "This idempotency key was used when this caller had other claims. Use a new key.");
+  new DispatchError(
+    "CONFLICT",
+    "This idempotency key was used when this caller had other claims, and that call may have run. Use a new key only for new work.",
+  );
 
 const findKey = (db: Database, id: string) =>
   db.selectFrom("skills_keys").selectAll().where("id", "=", id).executeTakeFirst();

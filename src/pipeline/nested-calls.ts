@@ -3,6 +3,7 @@ import { DispatchError } from "../core/errors.ts";
 import type { Job } from "../core/job.ts";
 import type { Origin } from "../core/origin.ts";
 import { perLayer } from "../core/reach.ts";
+import type { Nesting } from "../core/runner.ts";
 import { nameIn, renamedIn } from "../core/skill.ts";
 import { View } from "../core/view.ts";
 import type { Json } from "../util/json.ts";
@@ -31,7 +32,7 @@ export async function callNested(
   parent: Call,
   written: string,
   args: unknown,
-  within = parent.lifetime,
+  { within = parent.lifetime, onCut }: Nesting = {},
 ): Promise<Json> {
   const name = renamedIn(parent.skill.record.renamed, written);
   const view = grantedTo(parent.skill, parent.layer);
@@ -46,6 +47,7 @@ export async function callNested(
     view,
     timeoutMs,
     signal: within,
+    onCut,
     isGranted: true,
   });
   if (outcome.ok) return outcome.result;

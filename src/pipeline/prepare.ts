@@ -3,7 +3,6 @@ import { Call } from "../core/call.ts";
 import type { Canaries } from "../core/canaries.ts";
 import { DispatchError } from "../core/errors.ts";
 import { toJson } from "../core/json-value.ts";
-import { isTenant } from "../core/origin.ts";
 import { explain } from "../core/outcome.ts";
 import { isReadOnly } from "../core/reach.ts";
 import type { Loaded, Skill } from "../core/skill.ts";
@@ -97,12 +96,12 @@ function validate(parts: PrepareParts, arrival: Arrival, sent: Particulars, load
 }
 
 function admit({ request: { origin, isGranted } }: Arrival, { skill, layer, args }: Particulars): void {
-  const { name, isClosedToTenants } = skill.record;
+  const { name, isForAdmins } = skill.record;
   if (origin.isPlanning && !isReadOnly(skill, layer)) {
     const message = `"${name}" has not run: in plan mode only read-only skills do. Have a plan accepted first.`;
     throw new DispatchError("FORBIDDEN", message);
   }
-  if (isClosedToTenants && isTenant(origin.caller) && !isGranted) {
+  if (isForAdmins && !origin.caller.admin && !isGranted) {
     const message = `"${name}" cannot keep to one tenant, as its server's tools do. Use those, or have an override set "enabled": true.`;
     throw new DispatchError("FORBIDDEN", message);
   }

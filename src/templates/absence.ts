@@ -46,34 +46,37 @@ export function missingClaim(path: string[]): MissingClaim {
 }
 
 /** `source` is the part of the template that has no value. */
-export function holeInText(source: string): DispatchError {
+export function holeInText(source: string, value: undefined | null): DispatchError {
   const name = clip(source.trim(), 100);
+  const [what, fallback] =
+    value === null ? ["null", " with ?:, since ?? keeps a null"] : ["absent", `: ${name} ?? '…'`];
   const argument = /^args\.([^\s()]+)$/.exec(name)?.[1];
   const remedy = argument ? `Send "${argument}"` : "Check what it is made from";
   return new DispatchError(
     "SKILL_ERROR",
-    `This skill writes ${name} into a text, and that is absent or null. ${remedy}, or give its template a fallback: ${name} ?? '…'.`,
+    `This skill writes ${name} into a text, and that is ${what}. ${remedy}, or give its template a fallback${fallback}.`,
   );
 }
 
 /** Ends an evaluation that needs `Strictness`, and whose answer would rest on what is not there. */
 const undecided = () => new Error("It reads a value that is absent, or compares a list with a single value.");
 
-function strictObserver({ guarded, positive, compared, nullTested }: Outline, strictness: Strictness): Observer {
-  const isTolerated = (node: Node) => guarded.has(node) || (strictness !== "all" && positive.has(node));
+function strictObserver({ guarded, positive, compared, nullHandled }: Outline, strictness: Strictness): Observer {
+  const canOnlyBeFalse = (node: Node) => strictness !== "all" && positive.has(node);
+  const isTolerated = (node: Node) => guarded.has(node) || canOnlyBeFalse(node);
   const leftIsList = new Map<Node, boolean>();
 
   function compare(operand: Node, comparison: Node, value: unknown): void {
     if (value === undefined && !isTolerated(operand)) throw undecided();
     if (operand === comparison.lhs) return void leftIsList.set(comparison, Array.isArray(value));
     const isMismatch = leftIsList.get(comparison) !== (comparison.value !== "in" && Array.isArray(value));
-    const staysFalse = strictness !== "all" && positive.has(comparison) && comparison.value !== "!=";
+    const staysFalse = canOnlyBeFalse(comparison) && comparison.value !== "!=";
     if (isMismatch && !staysFalse) throw undecided();
   }
 
   return (node, _, value) => {
-    const isAbsent = value === undefined || (value === null && !nullTested.has(node));
-    if (node.type === "name" && isAbsent && !isTolerated(node)) throw undecided();
+    if (node.type === "name" && isNothing(value) && !canOnlyBeFalse(node))
+      if (!(value === null ? nullHandled : guarded).has(node)) throw undecided();
     const comparison = compared.get(node);
     if (comparison) compare(node, comparison, value);
   };
@@ -92,7 +95,7 @@ export function absenceObserver(outline: Outline, source: string, strictness?: S
       if (path) throw missingClaim(path);
     }
     if (isNothing(value) && joined.has(node))
-      throw holeInText(joined.get(node)?.path.join(".") ?? `a part of (${source.trim()})`);
+      throw holeInText(joined.get(node)?.path.join(".") ?? `a part of (${source.trim()})`, value);
     strictly?.(node, input, value);
   };
 }

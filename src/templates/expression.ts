@@ -54,6 +54,7 @@ export interface Node {
   lhs?: Node;
   rhs?: Node;
   condition?: Node;
+  then?: Node;
   procedure?: Node;
   arguments?: Node[];
   expressions?: Node[];
@@ -79,7 +80,13 @@ function afterNode(node: Node, input: unknown, environment: jsonata.Environment,
   (environment.lookup(OBSERVER) as Observer | undefined)?.(node, input, unwrapped(value));
 }
 
-export function evaluateObserved(expression: jsonata.Expression, inputs: object, observer: Observer): Promise<unknown> {
+export function evaluate(
+  expression: jsonata.Expression,
+  inputs: object,
+  observer?: Observer,
+  functions?: object,
+): Promise<unknown> {
+  if (!observer) return expression.evaluate(inputs, functions);
   expression.assign(Symbol.for("jsonata.__evaluate_exit") as never, afterNode);
-  return expression.evaluate(inputs, { [OBSERVER]: observer });
+  return expression.evaluate(inputs, { ...functions, [OBSERVER]: observer });
 }

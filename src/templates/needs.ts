@@ -15,7 +15,7 @@ export function requireNeeds(needs: Subject[], inputs: Inputs): void {
   });
   const claim = unmet.find(({ path }) => path[0] === "caller");
   if (claim) throw missingClaim(claim.path);
-  if (unmet[0]) throw holeInText(unmet[0].path.join("."));
+  if (unmet[0]) throw holeInText(unmet[0].path.join("."), readPath(inputs, unmet[0].path) as undefined | null);
 }
 
 const takesNull = ({ type, nullable }: JsonSchema) => nullable === true || [type].flat().includes("null");

@@ -19,8 +19,10 @@ export interface Subject {
 interface Place {
   /** A bare name means one of our inputs only here. Further along a path, it is a field of what came before. */
   atTop: boolean;
-  /** Inside `$exists`, or left of `??`. */
+  /** Inside `$exists`, or left of `??` or `?:`. */
   isGuarded: boolean;
+  /** Left of `?:`, the one guard that replaces a null. */
+  isNullHandled: boolean;
   isConditional: boolean;
   /** JSONata makes an absent value false here, and nothing above can turn that into true. */
   isPositive: boolean;
@@ -67,6 +69,15 @@ function guardedChild(node: Node): string | undefined {
   return test?.value === "exists" && test.position === undefined ? "then" : undefined;
 }
 
+const startOf = (node?: Node) => (node?.steps?.[0] ?? node)?.position;
+
+/** The parser turns `a ?: b` into `a ? a : b`, with both from one place in the source. */
+const isLeftOfElvis = (node: Node, key: string) =>
+  node.type === "condition" &&
+  (key === "condition" || key === "then") &&
+  startOf(node.then) !== undefined &&
+  startOf(node.then) === startOf(node.condition);
+
 function placeOfChild(node: Node, key: string, place: Place): Place {
   const isLogical = isOperator(node, ["and", "or"]);
   const isOperand = key === "lhs" || key === "rhs";
@@ -74,7 +85,8 @@ function placeOfChild(node: Node, key: string, place: Place): Place {
     isLogical || key === "expressions" || (isOperand && isOperator(node, COMPARISONS) && node[key]?.type === "path");
   return {
     atTop: place.atTop && !PER_ITEM.includes(key),
-    isGuarded: place.isGuarded || key === guardedChild(node),
+    isGuarded: place.isGuarded || key === guardedChild(node) || isLeftOfElvis(node, key),
+    isNullHandled: place.isNullHandled || isLeftOfElvis(node, key),
     isConditional:
       place.isConditional || SOMETIMES.includes(key) || PER_ITEM.includes(key) || (isLogical && key === "rhs"),
     isPositive: place.isPositive && passesPositive && node.type !== "unary",
@@ -104,12 +116,12 @@ export class Outline {
   readonly compared = new Map<Node, Node>();
   readonly guarded = new Set<Node>();
   readonly positive = new Set<Node>();
-  /** The names that are compared with `null`. */
-  readonly nullTested = new Set<Node>();
+  /** The names that are compared with `null`, or have a fallback for it. */
+  readonly nullHandled = new Set<Node>();
 
   constructor(tree: Node) {
     this.subject = subjectOf(tree, true);
-    this.#visit(tree, { atTop: true, isGuarded: false, isConditional: false, isPositive: true });
+    this.#visit(tree, { atTop: true, isGuarded: false, isNullHandled: false, isConditional: false, isPositive: true });
     const isOfCaller = this.references.every(({ path: [root] }) => root === "caller" || root === "env");
     // A condition with no "else" means to give nothing.
     if (isOfCaller && (tree.expressions?.at(-1) ?? tree).type !== "condition")
@@ -132,6 +144,7 @@ export class Outline {
   #note(node: Node, place: Place): void {
     const { type, value, lhs, rhs } = node;
     if (place.isGuarded) this.guarded.add(node);
+    if (place.isNullHandled) this.nullHandled.add(node);
     if (place.isPositive) this.positive.add(node);
     if (type === "string") this.literals.add(`${value}`);
     if (type === "number") this.numberEnds.push(node.position ?? 0);
@@ -144,7 +157,7 @@ export class Outline {
     if (!isOperator(node, COMPARISONS)) return;
     this.compared.set(lhs, node).set(rhs, node);
     if ([lhs, rhs].some((operand) => operand.type === "value" && operand.value === null))
-      for (const operand of [lhs, rhs]) this.nullTested.add(operand.steps?.at(-1) ?? operand);
+      for (const operand of [lhs, rhs]) this.nullHandled.add(operand.steps?.at(-1) ?? operand);
   }
 
   #noteJoined(operand: Node, { atTop, isConditional }: Place): void {
@@ -169,8 +182,8 @@ export class Outline {
     for (const [index, step] of steps.slice(start).entries()) {
       if (step.type === "name" && index >= path.length) this.fields.add(`${step.value}`);
       this.#visit(step, {
+        ...place,
         atTop: place.atTop && index + start === 0,
-        isGuarded: place.isGuarded,
         isConditional: place.isConditional || index > 0,
         isPositive: place.isPositive && step.type === "name",
       });

@@ -1,22 +1,35 @@
 // A total of the first thousand rows would pass for the total of all.
 
 import { SkillError } from "../core/errors.ts";
+import type { Cut } from "../core/runner.ts";
 import { isObject, type Json } from "../util/json.ts";
 import type { Placeholder } from "./placeholder.ts";
 
-/** The field by which a result says that it is only a part. */
-export type CutFlag = "truncated" | "more";
+const CUTS = {
+  rows: { flag: "truncated", limit: '"maxRows"' },
+  pages: { flag: "more", limit: '"max" in "pages"' },
+};
 
-const LIMITS = { truncated: '"maxRows"', more: '"max" in "pages"' };
-
-/** Undefined unless the value is cut rows or unfinished pages. */
-export function cutFlagOf(value: Json | undefined): CutFlag | undefined {
-  if (!isObject(value)) return undefined;
-  if (value.truncated === true && Array.isArray(value.rows)) return "truncated";
-  return value.more === true && Array.isArray(value.items) ? "more" : undefined;
+/** A value that comes of a cut. `places` are the paths by which a template reaches it. */
+export interface PartialValue {
+  cut: Cut;
+  value: Json;
+  places: string[][];
 }
 
 const startsWith = (path: string[], start: string[]) => start.every((key, index) => path[index] === key);
+
+function booleansIn(value: Json | undefined, path: string[] = []): string[][] {
+  if (typeof value === "boolean") return [path];
+  return isObject(value) ? Object.entries(value).flatMap(([key, item]) => booleansIn(item, [...path, key])) : [];
+}
+
+/** The fields by which it says that it is only a part. A `result` may have moved or renamed the flag. */
+function flagsOf({ cut, value }: PartialValue): string[][] {
+  const booleans = booleansIn(value);
+  const named = booleans.filter((path) => path.at(-1) === CUTS[cut].flag);
+  return named.length > 0 ? named : booleans;
+}
 
 function readsFlag({ outline, plainPath }: Placeholder, flagPath: string[]): boolean {
   const passesItOn = plainPath !== undefined && startsWith(flagPath, plainPath);
@@ -30,14 +43,14 @@ function readsFlag({ outline, plainPath }: Placeholder, flagPath: string[]): boo
 const readsFrom = ({ outline }: Placeholder, at: string[]) =>
   outline.references.some(({ path }) => path[0] === "*" || startsWith(path, at) || startsWith(at, path));
 
-/** Throws if the placeholders compute from a cut value and do not know it. `places` are the paths that lead to that value. */
-export function requireAwareness(placeholders: Placeholder[], flag: CutFlag, ...places: string[][]): void {
-  const any = (test: (placeholder: Placeholder, at: string[]) => boolean) =>
-    placeholders.some((placeholder) => places.some((at) => test(placeholder, at)));
-  if (!any(readsFrom) || any((placeholder, at) => readsFlag(placeholder, [...at, flag]))) return;
-  const found = flag === "more" ? "There are more pages" : "There are more rows";
-  const name = [...(places[0] ?? []), flag].join(".");
+/** Whether the placeholders read a partial value. Throws if they do and pass over its flag. */
+export function readsKnowingly(placeholders: Placeholder[], partial: PartialValue): boolean {
+  const { cut, places } = partial;
+  if (!placeholders.some((placeholder) => places.some((at) => readsFrom(placeholder, at)))) return false;
+  const flags = places.flatMap((at) => flagsOf(partial).map((flag) => [...at, ...flag]));
+  // With no flag left, an inner `result` has read it and dealt with the cut.
+  if (!flags[0] || flags.some((flag) => placeholders.some((placeholder) => readsFlag(placeholder, flag)))) return true;
   throw new SkillError(
-    `${found} than were read, and a template would take the part for the whole. Ask for less. The skill's author can set ${LIMITS[flag]}, or have the template read ${name}.`,
+    `There are more ${cut} than were read, and a template would take the part for the whole. Ask for less. The skill's author can set ${CUTS[cut].limit}, or have the template read ${flags[0].join(".")}.`,
   );
 }

@@ -8,11 +8,17 @@ import { isObject } from "../util/json.ts";
 import { isLargeInteger, wouldChange } from "../util/large-integers.ts";
 import { clip, messageOf } from "../util/text.ts";
 import { absenceObserver, missingClaim, type Strictness } from "./absence.ts";
-import { compileExpression, evaluateObserved, type Node } from "./expression.ts";
+import { compileExpression, evaluate, type Node } from "./expression.ts";
 import { Outline } from "./outline.ts";
 
 /** What placeholders can read: `args`, `caller`, `env`, and `steps` or `response`. */
 export type Inputs = Record<string, unknown>;
+
+export interface Evaluation {
+  strictness?: Strictness;
+  /** In place of JSONata's own of these names. */
+  functions?: object;
+}
 
 const PLAIN_PATH = /^\s*[A-Za-z_]\w*(\.[A-Za-z_]\w*)*\s*$/;
 const KEYWORD = /\b(true|false|null|and|or|in|function)\b/;
@@ -49,24 +55,24 @@ export class Placeholder {
   }
 
   /** Nothing that a caller sends can change it. */
-  get isOperators(): boolean {
+  get isSetByOperator(): boolean {
     return this.outline.references.every(({ path: [root] }) => root === "env");
   }
 
-  evaluate(inputs: Inputs, strictness?: Strictness): Awaitable<Json | undefined> {
+  evaluate(inputs: Inputs, how?: Evaluation): Awaitable<Json | undefined> {
     const { plainPath } = this;
-    if (!plainPath || strictness) return this.#evaluateInEngine(inputs, strictness);
+    if (!plainPath || how?.strictness) return this.#evaluateInEngine(inputs, how);
     const value = readPath(inputs, plainPath);
     if (value === THROUGH_LIST) return this.#evaluateInEngine(inputs);
     if (value === undefined && plainPath[0] === "caller") return Promise.reject(missingClaim(plainPath));
     return value;
   }
 
-  async #evaluateInEngine(inputs: Inputs, strictness?: Strictness): Promise<Json | undefined> {
+  async #evaluateInEngine(inputs: Inputs, { strictness, functions }: Evaluation = {}): Promise<Json | undefined> {
     const { expression, outline } = this.#engine();
     const observer = absenceObserver(outline, this.source, strictness);
     try {
-      const value = await (observer ? evaluateObserved(expression, inputs, observer) : expression.evaluate(inputs));
+      const value = await evaluate(expression, inputs, observer, functions);
       if (value === undefined && outline.callerSource) throw missingClaim(outline.callerSource);
       return value === undefined ? undefined : toJson(value);
     } catch (error) {

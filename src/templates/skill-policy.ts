@@ -1,6 +1,6 @@
 import { DispatchError } from "../core/errors.ts";
 import { type Caller, presentClaims } from "../core/origin.ts";
-import type { Policy } from "../core/policy.ts";
+import { NOT_JSON, type Policy } from "../core/policy.ts";
 import type { SkillFields } from "../core/types.ts";
 import { parameterNames } from "../schema/walk.ts";
 import type { Env } from "../settings/env.ts";
@@ -8,12 +8,13 @@ import { once } from "../util/async.ts";
 import type { Json, JsonObject } from "../util/json.ts";
 import { pointerTo } from "../util/json.ts";
 import { didYouMean } from "../util/text.ts";
-import { callerInput } from "./absence.ts";
+import { callerInput, type Strictness } from "./absence.ts";
+import type { Inputs } from "./placeholder.ts";
 import { joinValues, valuesOf } from "./template.ts";
-import type { Condition, Render } from "./template-compiler.ts";
+import type { Known, Render } from "./template-compiler.ts";
 import { CALLER_FIELDS, envFor, knownTo, namesReadBy, TemplateCompiler } from "./template-compiler.ts";
 
-const isAbsent = (value: Json | undefined) =>
+const isEmpty = (value: Json | undefined) =>
   value === undefined || value === null || value === "" || (Array.isArray(value) && value.length === 0);
 
 /** Unlike other templates, it is absent as a whole if any part is: a filter that lost its tenant would match all. */
@@ -24,7 +25,7 @@ function wholeValue(templates: TemplateCompiler, value: Json, pointer: string): 
       templates.error(pointer, "This is text, the same for every caller. Put it in {{ }}.");
     return async (inputs) => {
       const values = await valuesOf(template, inputs);
-      return values.some(isAbsent) ? undefined : joinValues(template, values);
+      return values.some(isEmpty) ? undefined : joinValues(template, values);
     };
   }
   if (typeof value !== "object" || value === null) return async () => value;
@@ -54,21 +55,34 @@ function checkBoundName(templates: TemplateCompiler, name: string, record: Skill
     templates.error(pointerTo("/bind", name), `"${name}" is bound, and "parameters" lacks it. Add it to the schema.`);
 }
 
+/** Its verdict is undefined where it cannot be decided. Undefined among `argumentsRead` stands for any. */
+function approvalRule(templates: TemplateCompiler, text: string | undefined, pointer: string, more?: Known) {
+  const [holds, placeholders] = templates.collecting(() =>
+    text ? templates.condition(text, pointer, more) : undefined,
+  );
+  const argumentsRead = placeholders.flatMap((placeholder) => namesReadBy(placeholder, "args"));
+  const reads = (name: string) => argumentsRead.some((read) => read === undefined || read === name);
+  async function verdict(inputs: Inputs & { args: JsonObject }, strictness?: Strictness) {
+    if (Object.entries(inputs.args).some(([name, value]) => value === NOT_JSON && reads(name))) return undefined;
+    return holds?.(inputs, { strictness }).catch(() => undefined);
+  }
+  return { argumentsRead, reads, verdict };
+}
+
 function compile(record: SkillFields) {
   const { args: _, ...withoutArgs } = knownTo(record);
   const binding = new TemplateCompiler(withoutArgs);
   const binders = Object.entries(record.bind ?? {}).map(([name, value]) => {
     checkBoundName(binding, name, record);
-    return { name, render: wholeValue(binding, value, pointerTo("/bind", name)) };
+    const [render, placeholders] = binding.collecting(() => wholeValue(binding, value, pointerTo("/bind", name)));
+    const reads = placeholders.flatMap(({ outline }) => outline.references.map(({ path }) => path.join(".")));
+    return { name, render, reads };
   });
   const approval = typeof record.approval === "object" ? record.approval : {};
   const approving = new TemplateCompiler(knownTo(record));
-  const [by, inBy] = approving.collecting(() =>
-    approval.by ? approving.condition(approval.by, "/approval/by", { approver: CALLER_FIELDS }) : undefined,
-  );
-  const argsOfBy = inBy.flatMap((placeholder) => namesReadBy(placeholder, "args"));
-  const needed = approval.if ? approving.condition(approval.if, "/approval/if") : undefined;
-  return { binders, by, argsOfBy, needed, findings: [...binding.findings, ...approving.findings] };
+  const by = approvalRule(approving, approval.by, "/approval/by", { approver: CALLER_FIELDS });
+  const needed = approvalRule(approving, approval.if, "/approval/if");
+  return { binders, by, needed, findings: [...binding.findings, ...approving.findings] };
 }
 
 /** Undefined for a record that has none. An expression that fails counts as absent, which is the safe side of each. */
@@ -76,15 +90,13 @@ export function policyOf(record: SkillFields, env: Env): Policy | undefined {
   if (!record.bind && typeof record.approval !== "object") return undefined;
   const compiled = once(() => compile(record));
   const inputsOf = (caller: Caller) => ({ caller: callerInput(caller), env: envFor(record, env) });
-  const evaluate = async (condition: Condition | undefined, ...[inputs, strictness]: Parameters<Condition>) =>
-    condition?.(inputs, strictness).catch(() => undefined);
 
   async function bind(caller: Caller): Promise<JsonObject> {
     const bound: JsonObject = {};
-    for (const { name, render } of compiled().binders) {
-      const value = await evaluate(async (inputs) => render(inputs), inputsOf(caller));
+    for (const { name, render, reads } of compiled().binders) {
+      const value = await Promise.resolve(render(inputsOf(caller))).catch(() => undefined);
       if (value === undefined) {
-        const message = `"${record.name}" needs a claim that this caller does not have. Call it as one who does.`;
+        const message = `"${record.name}" needs ${[...new Set(reads)].join(" and ")}, which this caller does not have. Call it as one who does.`;
         throw new DispatchError("FORBIDDEN", message);
       }
       bound[name] = value;
@@ -94,18 +106,18 @@ export function policyOf(record: SkillFields, env: Env): Policy | undefined {
 
   async function waives(caller: Caller, sent: JsonObject, converted: JsonObject): Promise<boolean> {
     const { needed } = compiled();
-    if ((await evaluate(needed, { ...inputsOf(caller), args: converted }, "all")) !== false) return false;
-    return converted === sent || (await evaluate(needed, { ...inputsOf(caller), args: sent })) !== true;
+    if ((await needed.verdict({ ...inputsOf(caller), args: converted }, "all")) !== false) return false;
+    return converted === sent || (await needed.verdict({ ...inputsOf(caller), args: sent })) !== true;
   }
 
   const by: Policy["by"] = {
-    reads: (name) => compiled().argsOfBy.some((read) => read === undefined || read === name),
+    reads: (name) => compiled().by.reads(name),
     get readsSentArgs() {
-      return compiled().argsOfBy.some((read) => read === undefined || !Object.hasOwn(record.bind ?? {}, read));
+      return compiled().by.argumentsRead.some((read) => read === undefined || !Object.hasOwn(record.bind ?? {}, read));
     },
     async admits(approver, { caller, args }) {
       const inputs = { ...inputsOf(caller), args, approver: { ...approver, claims: presentClaims(approver.claims) } };
-      return (await evaluate(compiled().by, inputs, "all that could make it true")) === true;
+      return (await compiled().by.verdict(inputs, "all that could make it true")) === true;
     },
   };
   return {

@@ -10,17 +10,17 @@ import type { Awaitable } from "../util/async.ts";
 import { allOf, andThen } from "../util/async.ts";
 import { type Json, pointerTo } from "../util/json.ts";
 import { didYouMean, messageOf } from "../util/text.ts";
-import { callerInput, type Strictness } from "./absence.ts";
+import { callerInput } from "./absence.ts";
 import { isOptional } from "./needs.ts";
 import type { Subject } from "./outline.ts";
-import { type Inputs, Placeholder } from "./placeholder.ts";
+import { type Evaluation, type Inputs, Placeholder } from "./placeholder.ts";
 import { joinValues, parseTemplate, placeholdersIn, type Template, valuesOf } from "./template.ts";
 
 export type Render = (inputs: Inputs) => Awaitable<Json | undefined>;
-export type Condition = (inputs: Inputs, strictness?: Strictness) => Promise<Json | undefined>;
+export type Condition = (inputs: Inputs, how?: Evaluation) => Promise<Json | undefined>;
 
 /** The inputs that a template may read, each with its known names. Null allows any name. */
-type Known = Record<string, string[] | null>;
+export type Known = Record<string, string[] | null>;
 
 const REMEDIES: Record<string, string> = {
   args: ' Declare it in "parameters".',
@@ -113,8 +113,7 @@ export class TemplateCompiler {
     const [first, second] = this.text(text, pointer, more);
     const isText = second !== undefined || typeof first === "string";
     if (isText) this.error(pointer, 'This is text, which is always true. Write one placeholder, as in "{{a > 0}}".');
-    return async (inputs, strictness) =>
-      first instanceof Placeholder ? first.evaluate(inputs, strictness) : undefined;
+    return async (inputs, how) => (first instanceof Placeholder ? first.evaluate(inputs, how) : undefined);
   }
 
   error(pointer: string, message: string): void {
@@ -138,7 +137,7 @@ export class TemplateCompiler {
     const isTested = this.#condition?.some((test) => namesReadBy(test, "args").includes(keys[0]));
     if (isTested || !this.parameters || !isOptional(this.parameters, keys)) return;
     const name = subject.path.join(".");
-    const remedy = `Require it, give it a default, or write ${name} ?? '…'.`;
+    const remedy = `Require it, give it a default, or write ${name} ?? '…', with ?: if it may be null.`;
     this.findings.push(warningAt(pointer, `${name} may be absent or null, and this text then fails. ${remedy}`));
   }
 

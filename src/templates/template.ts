@@ -52,8 +52,9 @@ export const placeholdersIn = (template: Template): Placeholder[] =>
 /** One placeholder alone keeps its type, and may be absent. A longer text needs every value. */
 export function joinValues(template: Template, values: (Json | undefined)[]): Json | undefined {
   if (values.length === 1) return values[0];
-  const hole = template[values.findIndex(isNothing)];
-  if (hole instanceof Placeholder) throw holeInText(hole.source);
+  const index = values.findIndex(isNothing);
+  const hole = template[index];
+  if (hole instanceof Placeholder) throw holeInText(hole.source, values[index] as undefined | null);
   return (values as Json[]).map(asText).join("");
 }
 

@@ -6,7 +6,7 @@ import { visit } from "./browser.ts";
 async function shop(env = {}, manifest = []) {
   const served = await serve(project(manifest), env);
   const refunded = [];
-  const parameters = object({ amount: { type: "number" } });
+  const parameters = object({ amount: { type: "number" }, note: {}, to: {} });
   const run = ({ amount }) => refunded.push(amount) && `refunded ${amount}`;
   const approval = manifest.clients ? { by: "{{approver.claims.org = caller.claims.org}}" } : true;
   served.skills.register(skill("refund", { approval, parameters, run }));

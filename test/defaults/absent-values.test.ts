@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { compileRules } from "../../src/access/auth-rules.ts";
 import { object, open, project, skill } from "../support/project.ts";
 import { api, as, effectsIn, FILES, handler, outcomeOf, problemsOf, TEXT } from "./support.ts";
 
@@ -137,4 +138,32 @@ test("a hole in a later step names what the earlier one lacked", async () => {
   const place = await open(project(records, FILES));
   expect((await place.skills.call("it")).error.message).toMatch(/Step "mail".*steps.user.name/);
   expect(effectsIn(place)).toEqual([]);
+});
+
+test("?: is a fallback for an absent claim and for a null, and the error for a null says so", async () => {
+  const { it, requests } = await api({ body: { text: "{{caller.claims.org ?: 'none'}}: {{args.a ?: 'you'}}" } });
+  await it({ a: null }, as({}));
+  expect(requests[0].body).toEqual({ text: "none: you" });
+  const keepsNull = await api({ body: { text: "Dear {{args.a ?? 'you'}}" } });
+  expect((await keepsNull.it({ a: null })).error.message).toMatch(/that is null.*fallback with \?:/);
+});
+
+test("a bound argument's refusal names the claim", async () => {
+  const { it } = await api({}, undefined, { bind: { a: "{{caller.claims.org}}" } });
+  expect((await it({}, as({}))).error.message).toContain("needs caller.claims.org");
+});
+
+test.each([
+  ["claims.plan = null", { plan: null }, "matched"],
+  ["claims.plan = ''", { plan: "" }, "matched"],
+  ["claims.roles = []", { roles: [] }, "matched"],
+  ["$not(claims.plan)", { plan: "" }, "matched"],
+  ["$not($exists(claims.plan))", { plan: null }, "matched"],
+  ["(claims.plan ?? 'free') = 'free'", { plan: "" }, "matched"],
+  ["$exists(claims.org)", { org: "甲" }, "matched"],
+  ["$exists(claims.org)", { org: "" }, "other"],
+  ["claims.org", { org: " " }, "other"],
+])("the auth rule {{%s}}, for %j, gives the scope %s", async (condition, claims, scope) => {
+  const rules = [{ if: `{{${condition}}}`, scope: "matched" }, { scope: "other" }];
+  expect((await compileRules({ rules }).rightsOf(claims)).scope).toBe(scope);
 });

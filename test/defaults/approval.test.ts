@@ -26,6 +26,11 @@ test.each([
   ["args.env = 'prod'", { env: null }, {}, WAITS],
   ["args.env != null", { env: null }, {}, "ok"],
   ["(args.env ?? 'dev') = 'prod'", {}, {}, "ok"],
+  ["(args.env ?? 'prod') = 'prod'", { env: null }, {}, WAITS],
+  ["$not($exists(args.ticket))", { ticket: null }, {}, WAITS],
+  ["(args.env ?: 'dev') = 'prod'", { env: null }, {}, "ok"],
+  ["(args.env ?: 'dev') = 'prod'", {}, {}, "ok"],
+  ["(args.env ? args.env : 'dev') = 'prod'", {}, {}, WAITS],
   ["$exists(args.force)", {}, {}, "ok"],
   ["args.items.kind = 'giftcard'", { items: [giftcard, giftcard] }, {}, WAITS],
   ["args.items.kind = 'giftcard'", { items: [book] }, {}, "ok"],
@@ -51,6 +56,19 @@ test.each([
   const { pay } = await guarded({ if: "{{args.env = 'prod'}}" }, z.object({ env }));
   expect(await pay(args)).toBe(outcome);
 });
+
+test.each(["??", "?:"])(
+  "an argument that zod makes into no JSON does not pass for an absent one, with %s",
+  async (or) => {
+    const envs = z.string().transform((text) => new Set(text.toLowerCase().split(",")));
+    const parameters = z.object({ envs, amount: z.number().optional() });
+    const byEnv = await guarded({ if: `{{'prod' in (args.envs ${or} [])}}` }, parameters);
+    expect(await byEnv.pay({ envs: "Prod" })).toBe(WAITS);
+    const { skills } = await open(project([]));
+    skills.register(skill("pay", { parameters, approval: { if: "{{args.amount > 50}}" }, run: () => "paid" }));
+    expect((await skills.call("pay", { envs: "Prod", amount: 5 })).result).toBe("paid");
+  },
+);
 
 test("so it does in a worker", async () => {
   const place = installedProject();

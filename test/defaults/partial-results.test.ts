@@ -35,9 +35,20 @@ test.each([
   [1, { errcode: 45009 }],
   [2, { errcode: 45009 }],
   [2, { errcode: 45009, data: null }],
+  [2, { data: { error: "quota" } }],
 ])("page %i that is %j is an error that quotes it", async (bad, body) => {
   const { it } = await api({ pages }, (request) => (pageOf(request) === bad ? body : pagesOfOne(3)(request)));
   expect((await it()).error.message).toContain(JSON.stringify(body));
+});
+
+test.each([
+  [200, false],
+  [204, true],
+])("an empty page with status %i is the end: %s", async (status, isEnd) => {
+  const { it } = await api({ pages }, (request, response) =>
+    pageOf(request) === 2 ? response.writeHead(status).end() : pagesOfOne(3)(request),
+  );
+  expect((await it()).ok).toBe(isEnd);
 });
 
 test("errorIf is tested on every page", async () => {
@@ -82,6 +93,32 @@ test("a later step that computes from unfinished pages does not run", async () =
   const place = await api({ pages }, pagesOfOne(25), { others: [handler("write"), skill("flow", { steps })] });
   expect((await place.skills.call("flow")).error.message).toMatch(/Step "bill".*more pages/);
   expect(effectsIn(place)).toEqual([]);
+});
+
+test("a cut goes with the result that it made, whatever its shape, and with no other", async () => {
+  const paged = (name, fields) => skill(name, { http: { connection: "api", url: "/x", pages, ...fields } });
+  const shaped = (flag) => ({ result: { items: "{{response.body.items}}", [flag]: "{{response.body.more}}" } });
+  const [all, recent] = ["it", "recent"].map((name) => ({ id: name, skill: name }));
+  const inner = [
+    paged("recent", { pages: { ...pages, max: 1 } }),
+    paged("renamed", shaped("hasMore")),
+    paged("own_flag", { pages: undefined, result: { items: [{ amount: 1 }], more: true } }),
+    skill("all_last", { steps: [recent, all] }),
+    skill("recent_last", { steps: [all, recent] }),
+  ];
+  const sum = "{{$sum(steps.q.items.amount)}}";
+  const over = (name, result = sum, prefix = "sum") =>
+    skill(`${prefix}_${name}`, { steps: [{ id: "q", skill: name }], result });
+  const others = [
+    ...inner,
+    ...inner.map(({ name }) => over(name)),
+    over("renamed", [sum, "{{steps.q.hasMore}}"], "knows"),
+  ];
+  const { skills } = await api({ pages }, pagesOfOne(25), { others });
+  expect((await skills.call("sum_all_last")).error.message).toContain("read steps.q.more");
+  expect((await skills.call("sum_renamed")).error.message).toContain("read steps.q.hasMore");
+  expect((await skills.call("knows_renamed")).result).toEqual([10, true]);
+  for (const name of ["sum_recent_last", "sum_own_flag"]) expect((await skills.call(name)).result).toBe(1);
 });
 
 test("cut rows are an error in a result or a step, unless it knows of them", async () => {

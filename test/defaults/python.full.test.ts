@@ -15,6 +15,7 @@ class Order(BaseModel):
 def plain(status=None): return status
 def typed(status: str = ""): return status
 def deploy(env: Annotated[str, AfterValidator(str.lower)] = "PROD".lower()): return env
+def tag(env: Annotated[str, AfterValidator(lambda text: object())]): return "tagged"
 def pay(order: Order): return "paid"
 def where(ctx): return ctx.paths.workspace
 `;
@@ -31,14 +32,16 @@ test.each(["plain", "typed"])("a %s function never runs without an argument that
 test("approval looks at what Python makes of the arguments", async () => {
   const { skills } = await openWith(
     python("deploy", { parameters: object({ env: TEXT }), approval: { if: "{{args.env = 'prod'}}" } }),
+    python("tag", { parameters: object({ env: TEXT }), approval: { if: "{{(args.env ?? 'dev') = 'prod'}}" } }),
     python("pay", { parameters: object({ order: {} }), approval: { if: "{{args.order.amount > 50}}" } }),
   );
   const outcomes = [
     await skills.call("deploy", {}),
+    await skills.call("tag", { env: "Prod" }),
     await skills.call("deploy", { env: "Prod" }),
     await skills.call("pay", { order: { amount: "500.00" } }),
   ];
-  expect(outcomes.map(outcomeOf)).toEqual(Array(3).fill("APPROVAL_REQUIRED"));
+  expect(outcomes.map(outcomeOf)).toEqual(Array(4).fill("APPROVAL_REQUIRED"));
   expect((await skills.call("deploy", { env: "Dev" })).result).toBe("dev");
   expect((await skills.call("pay", { order: { amount: 19.99 } })).result).toBe("paid");
 });

@@ -37,7 +37,8 @@ test("a thread that asks again gets its own waiting job, and another thread gets
 
 test("one user under two tenants shares no waiting job and no key, and a new token changes nothing", async () => {
   const place = await open(project(records, FILES));
-  const token = (org, jti) => as({ sub: "mei", org, jti, iat: jti, exp: jti + 60 });
+  const token = (org, jti) =>
+    as({ sub: "mei", org, groups: jti === 1 ? ["x", "y"] : ["y", "x"], jti, iat: jti, exp: jti + 60 });
   const waiting = async (who) => (await place.skills.call("pay", {}, { ...who, repair: true })).job.id;
   const keyed = (who) => place.skills.call("send", {}, { ...who, idempotencyKey: "k" });
   const [job, first] = [await waiting(token("acme", 1)), await keyed(token("acme", 1))];

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { retryAfterMs } from "../../src/net/retry-after.ts";
-import { cli, project } from "../support/project.ts";
-import { api, outcomeOf, statuses } from "./support.ts";
+import { cli, project, skill } from "../support/project.ts";
+import { api, handler, outcomeOf, statuses } from "./support.ts";
 
 test.each([
   ["GET", {}, [504, 200], 2, "ok"],
@@ -49,6 +49,40 @@ test.each([301, 302])("a POST that is redirected by %i is an error that names th
   expect(requests).toHaveLength(1);
 });
 
+test.each(["PUT", "PATCH", "DELETE"])("a %s is not sent again after a 302, and is after a 301", async (method) => {
+  const found = await api({ method }, redirecting(302));
+  expect((await found.it()).error.message).toContain("may have carried the request out");
+  expect(found.requests).toHaveLength(1);
+  const moved = await api({ method }, redirecting(301, statuses(200)));
+  expect((await moved.it()).ok).toBe(true);
+  expect(moved.requests.map((request) => request.method)).toEqual([method, method]);
+});
+
+test.each([
+  [{}, 1],
+  [{ readOnly: true }, 2],
+])(
+  "after a GET with %j is answered and a later step is refused, its key has it sent %i times",
+  async (fields, sent) => {
+    const steps = [
+      { id: "sms", skill: "it" },
+      { id: "log", skill: "log", args: { unknown: 1 } },
+    ];
+    const others = [
+      handler("log", { parameters: { type: "object", required: ["unknown", "text"] } }),
+      skill("notify", { steps }),
+    ];
+    const { skills, requests } = await api({}, undefined, { ...fields, others });
+    for (const _ of [1, 2]) expect((await skills.call("notify", {}, { idempotencyKey: "k" })).ok).toBe(false);
+    expect(requests).toHaveLength(sent);
+  },
+);
+
+test("a write whose reply is too large says that it may have been carried out", async () => {
+  const { it } = await api({ body: {} }, () => ({ text: "x".repeat(11e6) }));
+  expect((await it()).error.message).toMatch(/is over.*may have carried the request out/);
+});
+
 test("a failure after a 303 never sends the POST again, and says that it was carried out", async () => {
   const { it, requests } = await api({ body: {} }, redirecting(303, statuses(429)));
   expect((await it({}, { idempotencyKey: "k" })).error.message).toContain("had already begun");
@@ -83,6 +117,21 @@ test.each([
   const { it } = await api(http, (_request, _response, index) => replies[index], { connection });
   expect([(await it()).ok, (await it()).ok]).toEqual([true, true]);
   expect(await it()).toMatchObject(isOk ? { ok: true } : { error: { message: expect.stringContaining("超过限制") } });
+});
+
+test("a web page is a failure where errorIf reads the body's fields, and a download is not", async () => {
+  const types = ["text/html; charset=utf-8", "image/png"];
+  const answer = (_, response, index) =>
+    response.writeHead(200, { "content-type": types[index] }).end("<h1>维护中</h1>");
+  const { it } = await api({}, answer, { connection: { errorIf } });
+  expect((await it()).error.message).toContain("维护中");
+  expect((await it()).ok).toBe(true);
+});
+
+test("errorIf can require a field", async () => {
+  const replies = [{ ok: true }, { ok: false }, {}];
+  const { it } = await api({ errorIf: "{{(response.body.ok ?? false) != true}}" }, (...[, , index]) => replies[index]);
+  expect([(await it()).ok, (await it()).ok, (await it()).ok]).toEqual([true, false, false]);
 });
 
 test("check reports a connection's bad errorIf at its line", async () => {

@@ -41,17 +41,17 @@ export function strictStateSuite(database) {
     const manifest = (...webhooks) => ({ skills: [handler("pay", { approval: true })], webhooks });
     const place = project(manifest(hook("/old-removed", "OTHER"), hook("/kept"), hook("/old")), FILES);
     const { env, query } = await database(place);
-    const { skills } = await open(place, { ...env, SECRET: "a secret", OTHER: "another secret" });
+    const { skills } = await open(place, { ...env, SECRET: "a secret", OTHER: "another secret", THIRD: "a third" });
     const { job } = await skills.call("pay");
     await eventually(() => expect(requests).toHaveLength(3));
     await eventually(async () => expect(await query("select id from skills_deliveries")).toHaveLength(2));
     await query("update skills_deliveries set due_at = 9e15");
-    place.save(manifest(hook("/kept"), hook("/new")));
+    place.save(manifest(hook("/unrelated", "THIRD"), hook("/kept"), hook("/new")));
     await skills.reload();
     const sentTo = (path) => requests.filter((request) => request.url === path).map(({ body }) => body.data.id);
     await eventually(() => expect(sentTo("/new")).toEqual([job.id]));
     await skills.close();
-    expect([sentTo("/new"), sentTo("/kept")]).toEqual([[job.id], [job.id]]);
+    expect(["/new", "/kept", "/unrelated"].map(sentTo)).toEqual([[job.id], [job.id], []]);
   });
 
   test("an approver's list judges each waiting job once, and follows new and decided ones from any process", async () => {

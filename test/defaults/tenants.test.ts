@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { serveReady, shopProject } from "../mounting/shop.ts";
 import { withPacks } from "../skills/pack-project.ts";
@@ -37,6 +38,7 @@ test("a tenant's workspace is the same inline, in a worker and in a shell", asyn
   );
   const { result } = await skills.call("inline", {}, as({}));
   expect(result).toContain(path(".data/workspaces/"));
+  expect(existsSync(result)).toBe(true);
   expect((await skills.call("worker", {}, as({}))).result).toBe(result);
   expect((await skills.call("bash", { command: "pwd" }, as({}))).result.stdout.trim()).toBe(result);
 });
@@ -53,18 +55,22 @@ async function reachOf(user) {
 }
 
 const OPEN = { resources: 1, prompts: 1, overMcp: true, overRest: "ok" };
-const KEYS = { TENANT: "tenant-key", SKILLS_API_KEY: "admin-key" };
+const KEYS = { TENANT: "tenant-key", PROGRAM: "program-key", SKILLS_API_KEY: "admin-key" };
 
 test("a server with a bound tool shows tenants no resources or prompts until an override enables them", async () => {
-  const clients = [{ name: "tenant", keyEnv: "TENANT", claims: { org: "甲" } }];
+  const clients = [
+    { name: "tenant", keyEnv: "TENANT", claims: { org: "甲" } },
+    { name: "program", keyEnv: "PROGRAM" },
+  ];
   const bound = { shop_orders: { bind: { tenant: "{{caller.claims.org}}" } } };
   const closed = await serveReady(shopProject({ clients, overrides: bound }), KEYS);
-  expect(await reachOf(closed.as("tenant-key"))).toEqual({
-    resources: 0,
-    prompts: 0,
-    overMcp: false,
-    overRest: "FORBIDDEN",
-  });
+  for (const key of ["tenant-key", "program-key"])
+    expect(await reachOf(closed.as(key))).toEqual({
+      resources: 0,
+      prompts: 0,
+      overMcp: false,
+      overRest: "FORBIDDEN",
+    });
   expect(await reachOf(closed.as("admin-key"))).toEqual(OPEN);
   const opened = await serveReady(
     shopProject({ clients, overrides: { ...bound, shop_resources: { enabled: true } } }),

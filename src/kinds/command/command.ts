@@ -35,7 +35,7 @@ async function expand(
   { inOption, optionsEnded }: { inOption: boolean; optionsEnded: boolean },
 ): Promise<string[] | undefined> {
   const values = await valuesOf(template, inputs);
-  const sent = values.filter((_, index) => template[index] instanceof Placeholder && !template[index].isOperators);
+  const sent = values.filter((_, index) => template[index] instanceof Placeholder && !template[index].isSetByOperator);
   if (inOption && sent.length > 0 && sent.every(isNothing)) return undefined;
   const joined = joinValues(template, values);
   if (isNothing(joined)) return undefined;
@@ -44,7 +44,7 @@ async function expand(
   const lead = template[leadIndex];
   for (const text of texts) {
     if (text.includes("\0")) throw new SkillError("An argument cannot hold a NUL character.");
-    if (optionsEnded || !text.startsWith("-") || !(lead instanceof Placeholder) || lead.isOperators) continue;
+    if (optionsEnded || !text.startsWith("-") || !(lead instanceof Placeholder) || lead.isSetByOperator) continue;
     // As in {{args.all ? '--all'}}, where the author wrote the option and the caller only chooses it.
     if (lead.outline.literals.has(values.length === 1 ? text : asText(values[leadIndex] as Json))) continue;
     throw new SkillError(
@@ -59,7 +59,7 @@ function argvTemplate({ argv }: CommandSpec, templates: TemplateCompiler) {
   for (const [index, [template = []]] of groups.entries())
     if (template.length > 1 && !isOption(argv[index] as string))
       templates.needsValues(placeholdersIn(template), `/command/argv/${index}`);
-  if (groups[0]?.flat().some((part) => part instanceof Placeholder && !part.isOperators)) {
+  if (groups[0]?.flat().some((part) => part instanceof Placeholder && !part.isSetByOperator)) {
     templates.error("/command/argv/0", "A caller must not choose the program. Write its name, or take it from env.");
   }
   return async (inputs: Inputs) => {

@@ -1,11 +1,11 @@
 import { Context } from "../../core/context.ts";
 import { toJson } from "../../core/json-value.ts";
-import { pathsFor } from "../../core/paths.ts";
 import type { Handler, Runner } from "../../core/runner.ts";
 import type { UserFunction } from "../../core/standard-schema.ts";
 import type { Entry } from "../../modules/resolve-entry.ts";
 import type { Settings } from "../../settings/settings.ts";
 import type { Host } from "../kind.ts";
+import { pathsFor } from "./paths.ts";
 
 /** Calls a function of this thread as `run(args, ctx)`. */
 export function inlineHandler(run: UserFunction, { paths }: Settings): Handler {

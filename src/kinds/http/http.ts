@@ -5,7 +5,7 @@ import type { Handler, Invocation, Runner } from "../../core/runner.ts";
 import { replaceAll } from "../../core/secrets.ts";
 import type { SkillFields } from "../../core/types.ts";
 import { retryAfterMs } from "../../net/retry-after.ts";
-import { cutFlagOf, requireAwareness } from "../../templates/partial-results.ts";
+import { readsKnowingly } from "../../templates/partial-results.ts";
 import { asText } from "../../templates/template.ts";
 import { inputsOf, type TemplateCompiler } from "../../templates/template-compiler.ts";
 import { Shared } from "../../util/shared.ts";
@@ -17,7 +17,7 @@ import { errorTest } from "./error-test.ts";
 import { HttpConnection } from "./http-connection.ts";
 import type { OAuthToken } from "./oauth-token.ts";
 import type { Page, Turn } from "./pages.ts";
-import { isCutAsWritten, pager } from "./pages.ts";
+import { isCutShort, pager } from "./pages.ts";
 import { parseBody } from "./reply.ts";
 import { requestTemplate } from "./request.ts";
 import type { HttpSpec, UpstreamRequest } from "./spec.ts";
@@ -110,10 +110,13 @@ function httpHandler(
     const response = followPages
       ? await followPages((turn) => fetchPage(call, inputs, turn), inputs)
       : (await fetchPage(call, inputs)).response;
-    if (spec.result === undefined) return response.body;
-    if (followPages && cutFlagOf(response.body) && !isCutAsWritten(spec.pages, response.body))
-      requireAwareness(inResult, "more", ["response", "body"]);
-    return result({ ...inputs, response });
+    // A plain GET is tried again when it fails. Once it is answered, only `readOnly` says that it changed nothing.
+    if (rules.onlyReads) call.effects.begin();
+    if (spec.pages && isCutShort(spec.pages, response.body)) {
+      const partial = { cut: "pages" as const, value: response.body, places: [["response", "body"]] };
+      if (spec.result === undefined || readsKnowingly(inResult, partial)) call.reportCut("pages");
+    }
+    return spec.result === undefined ? response.body : result({ ...inputs, response });
   };
 }
 
@@ -121,10 +124,8 @@ export const http: Kind<{ http: HttpSpec } & Connected> = {
   open(host) {
     const connections = new Shared<HttpConnection>();
     return (record) => {
-      const runnerOver = (connection?: HttpConnection): Runner => ({
-        ...templateRunner(record, "/http", (templates) => httpHandler(record, templates, host, connection)),
-        isCutAsWritten: (result) => isCutAsWritten(record.http.pages, result),
-      });
+      const runnerOver = (connection?: HttpConnection): Runner =>
+        templateRunner(record, "/http", (templates) => httpHandler(record, templates, host, connection));
       if (!record.connected?.http) return runnerOver();
       const { name } = record.connected;
       const settings = filledIn(record.connected.http, host.settings.env);

@@ -1,6 +1,6 @@
 import { SkillError } from "../../core/errors.ts";
 import { isNothing } from "../../templates/absence.ts";
-import { type Inputs, readPath } from "../../templates/placeholder.ts";
+import { type Inputs, readPath, THROUGH_LIST } from "../../templates/placeholder.ts";
 import { isTrue } from "../../templates/template.ts";
 import type { TemplateCompiler } from "../../templates/template-compiler.ts";
 import type { Json } from "../../util/json.ts";
@@ -51,19 +51,24 @@ function itemsTemplate({ items }: PagesSpec, templates: TemplateCompiler) {
   const [render, placeholders] = templates.collecting(() =>
     templates.value(items ?? "{{response.body}}", "/http/pages/items", RESPONSE),
   );
+  const plainPath = placeholders[0]?.plainPath;
   const sources = placeholders.flatMap(({ outline }) =>
     outline.references.filter(({ path }) => path[0] === "response"),
   );
   return async ({ response, quote }: Page, inputs: Inputs): Promise<Json[]> => {
     const found = await render(inputs);
     if (Array.isArray(found)) return found;
-    if (response.body === null) return [];
-    if (!items) throw new SkillError(`A page is no list: ${quote()}. If it holds one, set "items" in "pages".`);
-    if (!isNothing(found)) return [found];
+    // A 204, or a status that the author accepts.
+    if (response.body === null && response.status !== 200) return [];
+    if (!isNothing(found)) {
+      // Of a list of one, an expression gives the item.
+      if (!plainPath || readPath(inputs, plainPath) === THROUGH_LIST) return [found];
+      throw new SkillError(`A page is no list: ${quote()}. If it holds one, point "items" in "pages" at it.`);
+    }
     // The list is there, and a filter has matched none of it.
     if (found === undefined && sources.some(({ path }) => Array.isArray(readPath(inputs, path)))) return [];
-    const remedy = `If this API leaves out an empty list, end "items" in "pages" with ?: [].`;
-    throw new SkillError(`A page has no items: ${quote()}. ${remedy}`);
+    const remedy = `If this API leaves out an empty list, set "errorIf" for its errors, and end "items" in "pages" with ?: [].`;
+    throw new SkillError(`A page has no items: ${quote() || "it is empty"}. ${remedy}`);
   };
 }
 
@@ -109,6 +114,6 @@ export function pager(spec: PagesSpec, templates: TemplateCompiler) {
   };
 }
 
-/** `truncated` says that the pages ended before the `max` that the author wrote. */
-export const isCutAsWritten = (spec: PagesSpec | undefined, body: Json): boolean =>
-  spec?.max !== undefined && valueAt(body, ["more"]) === true && !valueAt(body, ["truncated"]);
+/** Whether pages remain that no `max` of the author's accounts for. */
+export const isCutShort = ({ max }: PagesSpec, body: Json): boolean =>
+  valueAt(body, [max === undefined ? "more" : "truncated"]) === true;

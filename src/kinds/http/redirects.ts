@@ -6,14 +6,19 @@ export const REDIRECTS = [301, 302, 303, 307, 308];
 /** Any other header of the author's may be a credential, whatever its name. */
 const HARMLESS_HEADERS = ["accept", "accept-encoding", "content-type", "user-agent"];
 
-/** A browser would ask again by GET, and a 200 for that would pass for the POST's. */
-function movedPost(request: UpstreamRequest, status: number, { origin, pathname }: URL): SkillError {
+/** Clients follow a POST's with a GET, whose 200 would pass for its own. A 302 often comes after the work is done. */
+const cannotFollow = ({ method }: UpstreamRequest, status: number) =>
+  status === 301 ? method === "POST" : status === 302 && method !== "GET" && method !== "HEAD";
+
+function notFollowed(request: UpstreamRequest, status: number, { origin, pathname }: URL): SkillError {
   const address = replaceAll(origin + pathname, request.secrets().filter(isNoUrl));
   const remedy =
     status === 301
       ? `It did not take the request there. Correct the skill's "url".`
       : `It may have carried the request out. Correct the skill's "url", or if this is its answer, add "accept": [${status}].`;
-  return new SkillError(`The upstream service redirected this POST (HTTP ${status}) to ${address}. ${remedy}`);
+  return new SkillError(
+    `The upstream service redirected this ${request.method} (HTTP ${status}) to ${address}. ${remedy}`,
+  );
 }
 
 /** A variable may hold the API's own address. */
@@ -24,7 +29,7 @@ export function redirected(request: UpstreamRequest, status: number, location: s
   if (!URL.canParse(location, request.url.href))
     throw new SkillError("The upstream service redirected to something that is no URL.");
   const url = new URL(location, request.url);
-  if (status < 303 && request.method === "POST") throw movedPost(request, status, url);
+  if (cannotFollow(request, status)) throw notFollowed(request, status, url);
   const asksForResult = status === 303 && request.method !== "HEAD";
   const next = { ...request, url, ...(asksForResult && { method: "GET", body: undefined }) };
   if (url.origin === request.url.origin) return next;

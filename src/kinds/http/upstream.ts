@@ -55,9 +55,9 @@ async function sendOnce(network: Network, request: Outgoing, call: Invocation): 
   };
   return traced(call.origin, () => requestSpan(request), send).catch((error) => {
     if (!(error instanceof NetworkError)) throw error;
-    if (error.code === TOO_LARGE)
-      throw new SkillError(`The upstream reply is over ${MAX_REPLY_BYTES} bytes. Ask for less.`);
-    return error;
+    if (error.code !== TOO_LARGE) return error;
+    const advice = call.effects.arePossible ? UNKNOWN_OUTCOME : "Ask for less.";
+    throw new SkillError(`The upstream reply is over ${MAX_REPLY_BYTES} bytes. ${advice}`);
   });
 }
 

@@ -44,7 +44,7 @@ export function urlTemplate(
   const sections = template.map((part) => {
     const section = sectionAfter(skeleton);
     skeleton += typeof part === "string" ? part : "x";
-    if (part instanceof Placeholder && section === "origin" && !part.isOperators) {
+    if (part instanceof Placeholder && section === "origin" && !part.isSetByOperator) {
       templates.error(
         "/http/url",
         `{{${part.source}}} could choose the host. Only env may be used before the path's first "/".`,
@@ -64,7 +64,7 @@ export function urlTemplate(
       const part = template[index];
       if (!(part instanceof Placeholder)) return `${part}`;
       if (sections[index] === "origin") return asText(value ?? "").replace(/\/+$/, "");
-      if (isNothing(value) && !mayBeAbsent(index)) throw holeInText(part.source);
+      if (isNothing(value) && !mayBeAbsent(index)) throw holeInText(part.source, value);
       const encoded = isNothing(value) ? ABSENT : encode(value);
       if (!encoded && sections[index] === "path")
         throw new SkillError(`The URL needs a value for ${part.source.trim()}, which is empty.`);

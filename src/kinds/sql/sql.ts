@@ -8,7 +8,7 @@ import type { SkillFields } from "../../core/types.ts";
 import type { Finding } from "../../schema/finding.ts";
 import { errorAt, warningAt } from "../../schema/finding.ts";
 import type { Env } from "../../settings/env.ts";
-import { requireAwareness } from "../../templates/partial-results.ts";
+import { readsKnowingly } from "../../templates/partial-results.ts";
 import { inputsOf, type TemplateCompiler } from "../../templates/template-compiler.ts";
 import { allOf } from "../../util/async.ts";
 import type { Json } from "../../util/json.ts";
@@ -79,10 +79,6 @@ function compile({ sql: spec }: SqlRecord, templates: TemplateCompiler, { dialec
   return { queries, pick, inResult };
 }
 
-/** The limit on bytes may have come first. */
-const isCutAsWritten = ({ maxRows }: SqlSpec, { rows }: { rows?: Json }) =>
-  Array.isArray(rows) && rows.length === maxRows;
-
 type Compiled = ReturnType<typeof compile>;
 
 /** The text has placeholders, and no values. */
@@ -121,10 +117,12 @@ function sqlHandler(
         throw explainSqlFailure(error, pool, readOnly);
       }));
     call.effects.confirm();
-    if (result === undefined) return found;
-    if (found.truncated && !isCutAsWritten(record.sql, found))
-      requireAwareness(inResult, "truncated", [], ["response"]);
-    return pick({ ...inputs, ...found, response: found });
+    // The limit on bytes may have come before the author's.
+    if (found.truncated && found.rows.length !== record.sql.maxRows) {
+      const partial = { cut: "rows" as const, value: { truncated: true }, places: [[], ["response"]] };
+      if (result === undefined || readsKnowingly(inResult, partial)) call.reportCut("rows");
+    }
+    return result === undefined ? found : pick({ ...inputs, ...found, response: found });
   };
 }
 
@@ -178,7 +176,6 @@ export const sql: Kind<SqlRecord> = {
       return {
         ...runner,
         ...holding,
-        isCutAsWritten: (result) => isCutAsWritten(record.sql, result),
         probe: () => probe(compiled.queries, pool),
         ping: () => probe([ANY_QUERY], pool),
       };

@@ -1,11 +1,11 @@
 import { DispatchError, MissingClaim } from "../../core/errors.ts";
 import { Lifetime } from "../../core/lifetime.ts";
-import type { Handler } from "../../core/runner.ts";
-import { type CutFlag, cutFlagOf, requireAwareness } from "../../templates/partial-results.ts";
+import type { Cut, Handler } from "../../core/runner.ts";
+import { readsKnowingly } from "../../templates/partial-results.ts";
 import type { Placeholder } from "../../templates/placeholder.ts";
 import { isTrue } from "../../templates/template.ts";
 import { inputsOf, namesReadBy, type TemplateCompiler } from "../../templates/template-compiler.ts";
-import { isObject, type Json, type JsonObject, pointerTo } from "../../util/json.ts";
+import { isObject, type Json, pointerTo } from "../../util/json.ts";
 import { messageOf } from "../../util/text.ts";
 import type { Host, Kind } from "../kind.ts";
 import { templateRunner } from "../template-runner.ts";
@@ -53,21 +53,25 @@ function stepsHandler({ steps, result }: StepsFields, templates: TemplateCompile
   return async (call) => {
     const results: Record<string, Json> = Object.create(null);
     const inputs = { ...inputsOf(call, host.settings.env), steps: results };
-    const cuts = new Map<string, CutFlag>();
-    const requireWhole = (placeholders: Placeholder[]) => {
-      for (const [id, flag] of cuts) requireAwareness(placeholders, flag, ["steps", id]);
-    };
+    const cuts = new Map<string, Cut>();
+    /** Throws for a cut that they read and do not know of. */
+    const cutsReadBy = (placeholders: Placeholder[]) =>
+      [...cuts]
+        .filter(([id, cut]) =>
+          readsKnowingly(placeholders, { cut, value: results[id] ?? null, places: [["steps", id]] }),
+        )
+        .map(([, cut]) => cut);
     const rest = new Lifetime(call.lifetime);
     rest.followCaller();
 
     async function run({ id, skill, args, condition, inCondition, placeholders }: (typeof plan)[number]) {
-      requireWhole(inCondition);
+      cutsReadBy(inCondition);
       if (!isTrue(await condition(inputs))) return;
-      requireWhole(placeholders);
-      const given = await call.callSkill(skill, await args(inputs), rest);
-      const flag = cutFlagOf(given);
-      if (flag && !call.isCutAsWritten(skill, given as JsonObject)) cuts.set(id, flag);
-      results[id] = given;
+      cutsReadBy(placeholders);
+      results[id] = await call.callSkill(skill, await args(inputs), {
+        within: rest,
+        onCut: (cut) => cuts.set(id, cut),
+      });
     }
 
     const started: { id: string; overlaps: boolean; done: Promise<void> }[] = [];
@@ -85,9 +89,10 @@ function stepsHandler({ steps, result }: StepsFields, templates: TemplateCompile
       started.push({ id, overlaps, done });
     }
     await Promise.all(started.map(({ done }) => done));
-    if (result === undefined) return results[ids.findLast((id) => id in results) ?? ""];
-    requireWhole(inResult);
-    return render(inputs);
+    const last = ids.findLast((id) => id in results) ?? "";
+    const cut = result === undefined ? cuts.get(last) : cutsReadBy(inResult)[0];
+    if (cut) call.reportCut(cut);
+    return result === undefined ? results[last] : render(inputs);
   };
 }
 

@@ -1,6 +1,5 @@
 import { ArgumentsRefused, DispatchError, type ErrorInfo, SkillError } from "../../../core/errors.ts";
 import { unfitResult } from "../../../core/outcome.ts";
-import { pathsFor } from "../../../core/paths.ts";
 import type { Invocation, Runner } from "../../../core/runner.ts";
 import { parametersOf } from "../../../core/skill.ts";
 import type { SkillFields } from "../../../core/types.ts";
@@ -10,6 +9,7 @@ import { stringifyLike, withRoundedInt64 } from "../../../schema/int64.ts";
 import type { Shared } from "../../../util/shared.ts";
 import { hasChanged } from "../../../util/sources.ts";
 import type { Host } from "../../kind.ts";
+import { pathsFor } from "../paths.ts";
 import { driftFindings } from "./drift.ts";
 import type { PythonReply } from "./interpreter.ts";
 import { type Lane, PythonPool } from "./python-pool.ts";

@@ -4,7 +4,6 @@ import { Context } from "../../../core/context.ts";
 import { DispatchError } from "../../../core/errors.ts";
 import { toJson } from "../../../core/json-value.ts";
 import { unfitResult } from "../../../core/outcome.ts";
-import { pathsFor } from "../../../core/paths.ts";
 import { findFunction } from "../../../modules/exports.ts";
 import { moduleGraph } from "../../../modules/module-graph.ts";
 import { moduleHolds } from "../../../modules/module-holds.ts";
@@ -12,6 +11,7 @@ import { loadFailure } from "../../../modules/resolve-entry.ts";
 import { isThenable } from "../../../util/async.ts";
 import { deepFreeze } from "../../../util/json.ts";
 import { stackOf } from "../../../util/text.ts";
+import { pathsFor } from "../paths.ts";
 import { pack, unpack } from "../thrown.ts";
 import type { FromWorker, Outbox, ToWorker, WorkerSetup } from "./worker-channel.ts";
 

@@ -1,6 +1,5 @@
 """A typed function's parameters: their schema, and the values that they get."""
 
-import contextlib
 import inspect
 import sys
 import types
@@ -10,6 +9,8 @@ from .pydantic_shapes import is_field
 from .results import comparable
 from .shapes import Field, Shapes, convert_fields, object_schema
 from .violations import Unsupported, convert_under
+
+NOT_JSON = "<not JSON>"
 
 
 def resolve_hint(function, hint, subject):
@@ -94,13 +95,17 @@ class Signature:
         return arguments
 
     def as_json(self, arguments):
-        """Converted arguments under the keys that callers use, for `approval`. One that JSON cannot carry is left out."""
+        """Converted arguments under the keys that callers use, for `approval`."""
         keys = {field.name: field.key for field in self.fields}
         defaults = {name: each.default for name, each in self.signature.parameters.items() if name in keys}
         values = {}
         for name, value in {**defaults, **arguments}.items():
-            with contextlib.suppress(TypeError, ValueError):
+            if value is inspect.Parameter.empty:
+                continue
+            try:
                 values[keys.get(name, name)] = comparable(value)
+            except (TypeError, ValueError):
+                values[keys.get(name, name)] = NOT_JSON
         return values
 
     def call(self, arguments):

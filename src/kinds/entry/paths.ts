@@ -1,0 +1,28 @@
+import { hash } from "node:crypto";
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import type { Caller } from "../../core/origin.ts";
+import type { Paths } from "../../core/types.ts";
+
+/** Nobody else can make the folder, since its user is not known beforehand. */
+function ownWorkspace({ data }: Paths, { name }: Caller): string {
+  // A name may hold any character, and some file systems do not tell cases apart.
+  const folder = join(data, "workspaces", hash("sha256", name).slice(0, 32));
+  try {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+  } catch {
+    // A handler that writes there gets the cause, and one that does not needs no folder.
+  }
+  return folder;
+}
+
+/** A caller with claims is one of many users, and has a workspace outside the one that other callers share. */
+export function pathsFor(paths: Paths, caller: Caller): Paths {
+  if (caller.claims === undefined || caller.admin) return paths;
+  return Object.freeze({
+    ...paths,
+    get workspace() {
+      return ownWorkspace(paths, caller);
+    },
+  });
+}
