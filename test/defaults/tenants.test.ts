@@ -45,11 +45,11 @@ test("a tenant's workspace is the same inline, in a worker and in a shell", asyn
 
 async function reachOf(user) {
   const { client } = await mcpClient("2026", user);
-  const reading = client.readResource({ uri: "shop://orders/1" });
+  const read = await client.readResource({ uri: "shop://orders/1" }).catch(() => undefined);
   return {
     resources: (await client.listResources()).resources.length,
     prompts: (await client.listPrompts()).prompts.length,
-    overMcp: (await reading.catch(() => undefined)) !== undefined,
+    overMcp: read !== undefined,
     overRest: outcomeOf(await user.call("shop_resources", { uri: "shop://orders/1" })),
   };
 }
