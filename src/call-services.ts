@@ -13,6 +13,9 @@ import { callAsJob, callNested } from "./pipeline/nested-calls.ts";
 import { defined } from "./util/json.ts";
 import { messageOf, tail } from "./util/text.ts";
 
+/** Where a handler puts a cut result that it was given is not known. */
+const ANYWHERE = { parts: [[]], flags: [[]] };
+
 const MAX_PROGRESS_LENGTH = 16_000;
 
 /** A handler sees its caller's own jobs only, even if that caller is an admin. */
@@ -37,7 +40,8 @@ export const callServices = (service: Parts): CallServices => ({
     const text = message && tail(service.secrets.scrub(hidePrivate(call, `${message}`)), MAX_PROGRESS_LENGTH);
     call.request.onProgress(defined({ done: Number(done), total: total && Number(total), message: text }));
   },
-  call: (call, { name, args }) => callNested(service.pipeline, call, name, args),
+  call: (call, { name, args }) =>
+    callNested(service.pipeline, call, name, args, { onCut: ({ of }) => call.reportCut({ of, ...ANYWHERE }) }),
   callSkill: (...args) => callNested(service.pipeline, ...args),
   async complete(call, { messages }) {
     const { message, usage, cutBy } = await service.model.complete({

@@ -211,7 +211,7 @@ export class Call implements Attempt, Invocation {
     return mayOverlap(this.layer.find(nameIn(reference)));
   }
 
-  reportCut(cut: Cut): void {
-    this.request.onCut?.(cut);
+  reportCut(cut: Cut | undefined): void {
+    if (cut) this.request.onCut?.(cut);
   }
 }

@@ -10,7 +10,13 @@ import type { Listing, SkillFolder } from "./published.ts";
 import type { AgentFields, SkillFields } from "./types.ts";
 
 /** What one of our limits, and not one that the author wrote, has left unread. */
-export type Cut = "rows" | "pages";
+export interface Cut {
+  of: "rows" | "pages";
+  /** The paths, in a result, to what comes of the part that was read. */
+  parts: string[][];
+  /** The paths to what says so. */
+  flags: string[][];
+}
 
 /** What a runner knows of the call that it runs. */
 export interface Invocation {
@@ -38,7 +44,7 @@ export interface Invocation {
   /** Whether a call of a granted skill may run beside others. */
   mayOverlap(reference: string): boolean;
   /** Tells the step that made this call, if one did, that its result comes of a part. */
-  reportCut(cut: Cut): void;
+  reportCut(cut: Cut | undefined): void;
 }
 
 export interface Nesting {

@@ -3,7 +3,7 @@ import type { CallResult } from "../core/call-result.ts";
 import { DispatchError, SkillError } from "../core/errors.ts";
 import type { Job, JobState, Question } from "../core/job.ts";
 import { failed, hidePrivate, succeeded } from "../core/outcome.ts";
-import { fingerprintsOf, innerBindings, isSafeToRepeat } from "../core/reach.ts";
+import { fingerprintsOf, innerBindings, isReadOnly, isSafeToRepeat } from "../core/reach.ts";
 import { redacted } from "../core/secrets.ts";
 import type { JobRow } from "../store/tables.ts";
 import { digest } from "../util/text.ts";
@@ -98,7 +98,8 @@ export class JobIntake {
       owner: caller.name,
       input: JSON.stringify(input),
       shown_args: JSON.stringify(redacted(args, skill.writeOnly, shown)),
-      read_only: Number(isSafeToRepeat(skill, layer)),
+      read_only: Number(isReadOnly(skill, layer)),
+      idempotent: Number(isSafeToRepeat(skill, layer)),
       state,
       process: store.process,
       attempts: 0,

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { DispatchError } from "../core/errors.ts";
-import { isSafeToRepeat } from "../core/reach.ts";
+import { isReadOnly, isSafeToRepeat } from "../core/reach.ts";
 import type { Backend, Database, Offer } from "../store/tables.ts";
 import { firstOfEachLane, frontOfLane } from "./job-lanes.ts";
 import type { CallTaker, JobParts } from "./job-parts.ts";
@@ -199,8 +199,10 @@ export class JobQueue {
         process: this.parts.store.process,
         attempts: job.attempts + 1,
         question: null,
+        progress: null,
         expires_at: null,
-        read_only: Number(isSafeToRepeat(skill, layer)),
+        read_only: Number(isReadOnly(skill, layer)),
+        idempotent: Number(isSafeToRepeat(skill, layer)),
       });
     } finally {
       if (!claimed) this.places.delete(job.id);

@@ -31,6 +31,7 @@ export const HEAD = [
   "admission",
   "owner",
   "read_only",
+  "idempotent",
   "state",
   "process",
   "attempts",

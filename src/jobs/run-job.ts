@@ -17,9 +17,9 @@ const MAX_ATTEMPTS = 10;
 type Changes = Partial<JobRow>;
 type Control = Pick<RunningJob, "standAside"> & { signal: AbortSignal; input: Promise<JobInput | undefined> };
 
-/** What becomes of a job whose run was cut off. Only one with no side effects is safe to run again. */
+/** What becomes of a job whose run was cut off. Only one that is read-only or idempotent is safe to run again. */
 export const afterInterruption = (job: JobHead): Changes =>
-  job.read_only && !job.cancel_requested && job.attempts < MAX_ATTEMPTS
+  (job.read_only || job.idempotent) && !job.cancel_requested && job.attempts < MAX_ATTEMPTS
     ? { state: "queued" }
     : ending("interrupted", "INTERRUPTED", INTERRUPTED);
 

@@ -32,7 +32,7 @@ export async function callNested(
   parent: Call,
   written: string,
   args: unknown,
-  { within = parent.lifetime, onCut }: Nesting = {},
+  { within = parent.lifetime, onCut }: Nesting,
 ): Promise<Json> {
   const name = renamedIn(parent.skill.record.renamed, written);
   const view = grantedTo(parent.skill, parent.layer);

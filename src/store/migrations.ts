@@ -59,6 +59,7 @@ const MIGRATIONS = [
 
   `alter table skills_keys add column claims text;
    alter table skills_jobs add column run_id text;
+   alter table skills_jobs add column idempotent integer not null default 0;
    alter table skills_jobs add column retry_at double precision;
    alter table skills_jobs add column unavailable_since double precision;
    alter table skills_jobs add column approval_order double precision not null default 0;

@@ -73,16 +73,17 @@ export class PostgresBackend implements Backend {
     return work(this.db);
   }
 
-  /** A table that is made from a dump gets another object id. A standby and `pg_upgrade` keep it. */
+  /** A row that comes from a dump has another table and transaction behind it. A standby and `pg_upgrade` keep both. */
   async wasRestored(transaction: Database): Promise<boolean> {
-    const { rows } = await sql<{ id: string }>`select 'skills_jobs'::regclass::oid::text as id`.execute(transaction);
-    const [now, known] = [
-      rows[0] as { id: string },
-      await transaction.selectFrom("skills_identity").selectAll().executeTakeFirst(),
-    ];
-    if (known?.id === now.id) return false;
+    const birth = sql<string>`tableoid::text || ':' || xmin::text`;
+    const known = await transaction
+      .selectFrom("skills_identity")
+      .select(["id", birth.as("birth")])
+      .executeTakeFirst();
+    if (known && known.id === known.birth) return false;
     await transaction.deleteFrom("skills_identity").execute();
-    await transaction.insertInto("skills_identity").values(now).execute();
+    await transaction.insertInto("skills_identity").values({ id: "" }).execute();
+    await transaction.updateTable("skills_identity").set({ id: birth }).execute();
     return known !== undefined;
   }
 

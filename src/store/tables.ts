@@ -30,6 +30,8 @@ export interface JobRow {
   input: string | null;
   shown_args: string;
   read_only: number;
+  /** A second run does no more than the first did. */
+  idempotent: number;
   state: JobState;
   /** The process that runs it, or else the one that took it in. */
   process: string;

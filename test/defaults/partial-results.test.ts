@@ -144,3 +144,63 @@ test("cut rows are an error in a result or a step, unless it knows of them", asy
   expect((await skills.call("knows")).result).toEqual([1000, true]);
   expect((await skills.call("counts_top")).result).toBe(5);
 });
+
+const [SUM, ERROR] = ["{{$sum(steps.q.rows.v)}}", /more rows/];
+
+test.each([
+  ["a handler", "passes", undefined, SUM, ERROR],
+  ["a handler that deals with it", "counts", undefined, "{{steps.q.count}}", "1000+"],
+  [
+    "a result with another boolean",
+    "all",
+    { rows: "{{rows}}", cut: "{{truncated}}", ok: true },
+    "{{steps.q.ok ? $sum(steps.q.rows.v)}}",
+    ERROR,
+  ],
+  ["a result with a note", "all", { rows: "{{rows}}", note: "{{truncated ? 'more'}}" }, SUM, ERROR],
+  [
+    "a result that deals with it",
+    "all",
+    { any: "{{rowCount > 0}}", count: "{{truncated ? '1000+' : rowCount}}" },
+    "{{steps.q.count}}",
+    "1000+",
+  ],
+  ["one expression", "all", "{{ {'rows': rows, 'truncated': truncated} }}", SUM, ERROR],
+  ["a field that has none of it", "all", { page: "{{response}}", name: "甲" }, "{{steps.q.name}}", "甲"],
+  [
+    "a result that nests it",
+    "all",
+    { page: "{{response}}" },
+    "{{$count(steps.q.page.rows)}}",
+    /steps.q.page.truncated/,
+  ],
+  ["a step's arguments", "hands_on", undefined, "{{steps.q}}", ERROR],
+  ["a read's count", "all", undefined, "{{steps.q.rowCount}}", ERROR],
+  ["a write's count", "fill", undefined, "{{steps.q.rowCount}}", 2000],
+])("cut rows that pass through %s", async (_, inner, shape, result, expected) => {
+  const numbers =
+    "with recursive n (i) as (select 1 union all select i + 1 from n where i < 2000) select 1 as v from n";
+  const sql = (name, query, more) => skill(name, { sql: { connection: "db", query, ...more } });
+  const records = [
+    sql("create", "create table t (v)"),
+    sql("fill", `insert into t ${numbers} returning v`),
+    sql("all", numbers, { result: shape }),
+    ...["passes", "counts"].map((name) => skill(name, { entry: `b.mjs:${name}`, uses: ["all"] })),
+    handler("write"),
+    skill("hands_on", {
+      steps: [
+        { id: "a", skill: "all" },
+        { id: "b", skill: "write", args: { data: "{{steps.a}}" } },
+      ],
+    }),
+    skill("flow", { steps: [{ id: "q", skill: inner }], result }),
+  ];
+  const code = `export const passes = (_, ctx) => ctx.call("all");
+    export const counts = async (_, ctx) => ({ ok: true, count: (await ctx.call("all")).rowCount + "+" });`;
+  const manifest = { connections: { db: { sql: "sqlite:a.db" } }, skills: records };
+  const { skills } = await open(project(manifest, { ...FILES, "b.mjs": code }));
+  await skills.call("create");
+  const outcome = await skills.call("flow");
+  if (expected instanceof RegExp) expect(outcome.error.message).toMatch(expected);
+  else expect(outcome.result).toBe(expected);
+});

@@ -22,6 +22,24 @@ strictStateSuite(async () => {
   return { env, backUp, query: (text) => postgres.query(env.SKILLS_DATABASE_URL, text) };
 });
 
+test("a restore is noticed where the tables get the ids that they had, and a vacuum is none", async () => {
+  const place = project([handler("pay")], FILES);
+  const env = { ...(await postgres.newDatabase()), SKILLS_JOB_CONCURRENCY: "0" };
+  const url = env.SKILLS_DATABASE_URL;
+  async function withSkills(work) {
+    const { skills } = await open(place, env);
+    return work(skills).finally(() => skills.close());
+  }
+  const { job } = await withSkills((skills) => skills.call("pay", {}, { async: true }));
+  const state = async () => (await withSkills((skills) => skills.jobs.get(job.id))).state;
+  await postgres.query(url, "vacuum (full, freeze)");
+  expect(await state()).toBe("queued");
+  const input = execFileSync(`${postgres.bin}pg_dump`, ["--data-only", "--table=skills_identity", url]);
+  await postgres.query(url, "truncate skills_identity");
+  execFileSync(`${postgres.bin}psql`, ["-v", "ON_ERROR_STOP=1", url], { input });
+  expect(await state()).toBe("awaiting_approval");
+});
+
 test("state move copies 50 jobs of 3 MB under a heap of 256 MB", async () => {
   const place = project([handler("pay", { approval: true })], FILES);
   const { skills } = await open(place);

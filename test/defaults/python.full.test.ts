@@ -7,11 +7,17 @@ const env = { SKILLS_PYTHON: pythonWith("pydantic") };
 const source = `import os
 from decimal import Decimal
 from typing import Annotated
-from pydantic import AfterValidator, BaseModel
+from pydantic import AfterValidator, BaseModel, Field
 
 class Order(BaseModel):
     amount: Decimal
 
+class Transfer(BaseModel):
+    amount: Decimal = Field(Decimal(100), exclude=True)
+    env: str = Field("prod", serialization_alias="Env")
+    fee: int = Field(0, validation_alias="cents")
+
+def transfer(it: Transfer): return "sent"
 def plain(status=None): return status
 def typed(status: str = ""): return status
 def deploy(env: Annotated[str, AfterValidator(str.lower)] = "PROD".lower()): return env
@@ -44,6 +50,18 @@ test("approval looks at what Python makes of the arguments", async () => {
   expect(outcomes.map(outcomeOf)).toEqual(Array(4).fill("APPROVAL_REQUIRED"));
   expect((await skills.call("deploy", { env: "Dev" })).result).toBe("dev");
   expect((await skills.call("pay", { order: { amount: 19.99 } })).result).toBe("paid");
+});
+
+test.each([
+  ["(args.it.amount ?? 0) > 50", {}, "APPROVAL_REQUIRED"],
+  ["(args.it.amount ?? 0) > 50", { amount: "500" }, "APPROVAL_REQUIRED"],
+  ["(args.it.env ?? 'dev') = 'prod'", {}, "APPROVAL_REQUIRED"],
+  ["args.it.cents > 5000", { cents: 1 }, "ok"],
+])("{{%s}} reads a model's fields as the function does, for %j", async (condition, it, outcome) => {
+  const { skills } = await openWith(
+    python("transfer", { parameters: object({ it: {} }), approval: { if: `{{${condition}}}` } }),
+  );
+  expect(outcomeOf(await skills.call("transfer", { it }))).toBe(outcome);
 });
 
 test("a tenant has its own workspace in Python too", async () => {

@@ -6,12 +6,19 @@ import { as, effectsIn, FILES, handler } from "./support.ts";
 /** `database(place)` gives the settings for a new one, a way to query it, and `backUp`, which gives what restores it. */
 export function strictStateSuite(database) {
   test("after a restore, a job that was queued waits for an admin, once", async () => {
-    const place = project([handler("pay"), handler("read", { entry: "a.mjs:echo", readOnly: true })], FILES);
+    const place = project(
+      [
+        handler("pay"),
+        handler("read", { entry: "a.mjs:echo", readOnly: true }),
+        handler("set", { entry: "a.mjs:echo", idempotent: true }),
+      ],
+      FILES,
+    );
     const { env, backUp } = await database(place);
     const start = async (settings) => open(place, { ...env, ...settings });
     const { skills: intake } = await start({ SKILLS_JOB_CONCURRENCY: "0" });
     const queue = async (name) => (await intake.call(name, {}, { async: true })).job.id;
-    const [pay, read] = [await queue("pay"), await queue("read")];
+    const [pay, read, set] = [await queue("pay"), await queue("read"), await queue("set")];
     const restore = await backUp();
     await intake.close();
     const { skills: since } = await start();
@@ -25,12 +32,14 @@ export function strictStateSuite(database) {
       state: "awaiting_approval",
       progress: { message: expect.stringContaining("may have run since") },
     });
-    expect(logs.join()).toContain("1 queued job may have run since");
+    expect((await skills.jobs.get(set)).state).toBe("awaiting_approval");
+    expect(logs.join()).toContain("2 queued jobs may have run since");
     expect(effectsIn(place)).toHaveLength(1);
     await skills.close();
     const { skills: admin } = await start({ ...restored, SKILLS_JOB_CONCURRENCY: "0" });
     await admin.jobs.approve(pay);
-    expect((await (await start(restored)).skills.jobs.get(pay, { waitMs: 10_000 })).state).toBe("succeeded");
+    const ended = await (await start(restored)).skills.jobs.get(pay, { waitMs: 10_000 });
+    expect([ended.state, ended.progress]).toEqual(["succeeded", undefined]);
   });
 
   test("pending messages go to a webhook's corrected URL, and those of a removed one to nobody", async () => {

@@ -1,11 +1,11 @@
 import type { Connected } from "../../core/connection.ts";
 import { isBinaryValue } from "../../core/content.ts";
 import { DispatchError } from "../../core/errors.ts";
-import type { Handler, Invocation, Runner } from "../../core/runner.ts";
+import type { Cut, Handler, Invocation, Runner } from "../../core/runner.ts";
 import { replaceAll } from "../../core/secrets.ts";
 import type { SkillFields } from "../../core/types.ts";
 import { retryAfterMs } from "../../net/retry-after.ts";
-import { readsKnowingly } from "../../templates/partial-results.ts";
+import { cutAfter, cutAt } from "../../templates/partial-results.ts";
 import { asText } from "../../templates/template.ts";
 import { inputsOf, type TemplateCompiler } from "../../templates/template-compiler.ts";
 import { Shared } from "../../util/shared.ts";
@@ -29,6 +29,7 @@ type HttpRecord = SkillFields & Connected & { http: HttpSpec };
 const MAX_SHOWN_BODY = 1000;
 /** A shorter one may be an ordinary word of a reply. */
 const MIN_TOKEN_LENGTH = 8;
+const UNFINISHED: Cut = { of: "pages", parts: [["items"]], flags: [["more"]] };
 
 /** A method promises little: many APIs send a message by GET, and a second DELETE reports that there was nothing. */
 function rulesOf({ http, readOnly, idempotent, approval }: HttpRecord): Rules {
@@ -76,7 +77,7 @@ function httpHandler(
   const requestFor = requestTemplate(spec, templates, connection);
   const isError = errorTest(spec, record.connected?.http?.errorIf, templates);
   const followPages = spec.pages && pager(spec.pages, templates);
-  const [result, inResult] = templates.collecting(() => templates.value(spec.result, "/http/result", RESPONSE));
+  const result = templates.value(spec.result, "/http/result", RESPONSE);
 
   async function send(request: UpstreamRequest, call: Invocation): Promise<{ reply: Reply; tokens: string[] }> {
     const mocked = host.standIns?.http(request);
@@ -112,10 +113,10 @@ function httpHandler(
       : (await fetchPage(call, inputs)).response;
     // A plain GET is tried again when it fails. Once it is answered, only `readOnly` says that it changed nothing.
     if (rules.onlyReads) call.effects.begin();
-    if (spec.pages && isCutShort(spec.pages, response.body)) {
-      const partial = { cut: "pages" as const, value: response.body, places: [["response", "body"]] };
-      if (spec.result === undefined || readsKnowingly(inResult, partial)) call.reportCut("pages");
-    }
+    if (spec.pages && isCutShort(spec.pages, response.body))
+      call.reportCut(
+        spec.result === undefined ? UNFINISHED : cutAfter(spec.result, cutAt(UNFINISHED, ["response", "body"])),
+      );
     return spec.result === undefined ? response.body : result({ ...inputs, response });
   };
 }

@@ -2,13 +2,13 @@ import { resolve } from "node:path";
 import type { Connected } from "../../core/connection.ts";
 import { DispatchError, SkillError } from "../../core/errors.ts";
 import { Lifetime } from "../../core/lifetime.ts";
-import type { Handler } from "../../core/runner.ts";
+import type { Cut, Handler } from "../../core/runner.ts";
 import { type SpanFacts, traced } from "../../core/tracing.ts";
 import type { SkillFields } from "../../core/types.ts";
 import type { Finding } from "../../schema/finding.ts";
 import { errorAt, warningAt } from "../../schema/finding.ts";
 import type { Env } from "../../settings/env.ts";
-import { readsKnowingly } from "../../templates/partial-results.ts";
+import { cutAfter, cutAt } from "../../templates/partial-results.ts";
 import { inputsOf, type TemplateCompiler } from "../../templates/template-compiler.ts";
 import { allOf } from "../../util/async.ts";
 import type { Json } from "../../util/json.ts";
@@ -75,8 +75,7 @@ function compile({ sql: spec }: SqlRecord, templates: TemplateCompiler, { dialec
         "MySQL commits at each change to a table, so a failure leaves this list half done. Split it.",
       ),
     );
-  const [pick, inResult] = templates.collecting(() => templates.value(result, "/sql/result", RESULT_INPUTS));
-  return { queries, pick, inResult };
+  return { queries, pick: templates.value(result, "/sql/result", RESULT_INPUTS) };
 }
 
 type Compiled = ReturnType<typeof compile>;
@@ -93,7 +92,7 @@ const querySpan = ({ name, dialect }: SqlPool, { statements }: Work): SpanFacts 
 
 function sqlHandler(
   record: SqlRecord,
-  { queries, pick, inResult }: Compiled,
+  { queries, pick }: Compiled,
   pool: SqlPool,
   { settings: { env }, standIns }: Host,
 ): Handler {
@@ -119,8 +118,10 @@ function sqlHandler(
     call.effects.confirm();
     // The limit on bytes may have come before the author's.
     if (found.truncated && found.rows.length !== record.sql.maxRows) {
-      const partial = { cut: "rows" as const, value: { truncated: true }, places: [[], ["response"]] };
-      if (result === undefined || readsKnowingly(inResult, partial)) call.reportCut("rows");
+      // A write counts all the rows that it changed.
+      const parts = found.rowCount > found.rows.length ? [["rows"]] : [["rows"], ["rowCount"]];
+      const cut: Cut = { of: "rows", parts, flags: [["truncated"]] };
+      call.reportCut(result === undefined ? cut : cutAfter(result, cutAt(cut, [], ["response"])));
     }
     return result === undefined ? found : pick({ ...inputs, ...found, response: found });
   };

@@ -1,7 +1,7 @@
 import { DispatchError, MissingClaim } from "../../core/errors.ts";
 import { Lifetime } from "../../core/lifetime.ts";
 import type { Cut, Handler } from "../../core/runner.ts";
-import { readsKnowingly } from "../../templates/partial-results.ts";
+import { cutAfter, cutAt, cutWithin, requireAwareness } from "../../templates/partial-results.ts";
 import type { Placeholder } from "../../templates/placeholder.ts";
 import { isTrue } from "../../templates/template.ts";
 import { inputsOf, namesReadBy, type TemplateCompiler } from "../../templates/template-compiler.ts";
@@ -48,30 +48,27 @@ function stepFailure(id: string, error: unknown): DispatchError {
 function stepsHandler({ steps, result }: StepsFields, templates: TemplateCompiler, host: Host): Handler {
   const ids = steps.map(({ id }) => id);
   const plan = steps.map((step, index) => compileStep(step, ids.slice(0, index), templates));
-  const [render, inResult] = templates.collecting(() => templates.value(result, "/result", { steps: ids }));
+  const render = templates.value(result, "/result", { steps: ids });
 
   return async (call) => {
     const results: Record<string, Json> = Object.create(null);
     const inputs = { ...inputsOf(call, host.settings.env), steps: results };
-    const cuts = new Map<string, Cut>();
-    /** Throws for a cut that they read and do not know of. */
-    const cutsReadBy = (placeholders: Placeholder[]) =>
-      [...cuts]
-        .filter(([id, cut]) =>
-          readsKnowingly(placeholders, { cut, value: results[id] ?? null, places: [["steps", id]] }),
-        )
-        .map(([, cut]) => cut);
+    const cuts: { id: string; cut: Cut }[] = [];
+    const requireWhole = (placeholders: Placeholder[]) => {
+      for (const { id, cut } of cuts) requireAwareness(placeholders, cutAt(cut, ["steps", id]));
+    };
     const rest = new Lifetime(call.lifetime);
     rest.followCaller();
 
     async function run({ id, skill, args, condition, inCondition, placeholders }: (typeof plan)[number]) {
-      cutsReadBy(inCondition);
+      requireWhole(inCondition);
       if (!isTrue(await condition(inputs))) return;
-      cutsReadBy(placeholders);
-      results[id] = await call.callSkill(skill, await args(inputs), {
-        within: rest,
-        onCut: (cut) => cuts.set(id, cut),
-      });
+      requireWhole(placeholders);
+      const reported: Cut[] = [];
+      const onCut = (cut: Cut) => reported.push(cut);
+      const given = await call.callSkill(skill, await args(inputs), { within: rest, onCut });
+      results[id] = given;
+      for (const cut of reported.flatMap((each) => cutWithin(given, each) ?? [])) cuts.push({ id, cut });
     }
 
     const started: { id: string; overlaps: boolean; done: Promise<void> }[] = [];
@@ -90,8 +87,10 @@ function stepsHandler({ steps, result }: StepsFields, templates: TemplateCompile
     }
     await Promise.all(started.map(({ done }) => done));
     const last = ids.findLast((id) => id in results) ?? "";
-    const cut = result === undefined ? cuts.get(last) : cutsReadBy(inResult)[0];
-    if (cut) call.reportCut(cut);
+    for (const { id, cut } of cuts) {
+      if (result !== undefined) call.reportCut(cutAfter(result, cutAt(cut, ["steps", id])));
+      else if (id === last) call.reportCut(cut);
+    }
     return result === undefined ? results[last] : render(inputs);
   };
 }

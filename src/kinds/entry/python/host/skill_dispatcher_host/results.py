@@ -48,6 +48,19 @@ def with_plain_keys(value, by_alias):
     return with_plain_keys(simplify(value, by_alias), by_alias)
 
 
+def attributes(model):
+    """What a function reads from a pydantic value, under each name that a caller may use. A dump may hide or rename it."""
+    values = dict(getattr(model, "__pydantic_extra__", None) or {})
+    for name, field in model_fields(model).items():
+        aliases = getattr(field.validation_alias, "choices", [field.validation_alias])
+        values.update({key: getattr(model, name) for key in [name, field.alias, *aliases] if isinstance(key, str)})
+    return values
+
+
+def model_fields(value):
+    return getattr(type(value), "model_fields", None) or getattr(type(value), "__pydantic_fields__", None)
+
+
 def with_numbers(value):
     if is_instance(value, "decimal", "Decimal"):
         return float(value)
@@ -55,8 +68,10 @@ def with_numbers(value):
         return {key: with_numbers(item) for key, item in value.items()}
     if isinstance(value, (list, tuple, set, frozenset)):
         return [with_numbers(item) for item in value]
-    if hasattr(value, "model_dump"):
-        return with_numbers(value.model_dump(by_alias=True))
+    if is_instance(value, "pydantic.root_model", "RootModel"):
+        return with_numbers(value.root)
+    if model_fields(value):
+        return with_numbers(attributes(value))
     return with_numbers(simplify(value, False)) if hasattr(value, "__dataclass_fields__") else value
 
 
