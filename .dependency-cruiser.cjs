@@ -6,7 +6,7 @@ const features = {
   net: ["settings"],
   access: ["net", "templates", "settings"],
   llm: ["net", "settings"],
-  store: ["settings"],
+  store: ["net", "settings"],
   templates: ["settings"],
   modules: ["settings"],
   kinds: ["net", "modules", "templates", "settings"],

@@ -38,7 +38,7 @@ await build({
   ...ownCode,
   entryPoints: {
     worker: "src/kinds/entry/worker/worker-main.ts",
-    "sqlite-main": "src/kinds/sql/sqlite-main.ts",
+    "sqlite-main": "src/kinds/sql/sqlite/main.ts",
     "hooks-thread": "src/modules/hooks-thread.ts",
   },
 });

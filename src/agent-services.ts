@@ -29,7 +29,7 @@ async function trace({ callHistory, registry }: AgentServiceParts, call: Call, i
   const family = await callHistory.familyOf(id);
   const own = family?.lines.find(({ event }) => !event) ?? family?.lines[0];
   if (!family || own?.caller !== call.origin.caller.name) return undefined;
-  const visible = registry.scope(call.origin.caller.scope).view();
+  const visible = registry.scopeOf(call.origin.caller).view();
   const shown = ({ id, parentId, skill, outcome, time, durationMs }: LoggedCall) =>
     defined({ id, parentId, skill: visible.find(skill) ? skill : "an inner skill", outcome, time, durationMs });
   return { call: shown(own), parents: family.parents.map(shown), children: family.children.map(shown) };

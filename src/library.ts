@@ -117,7 +117,7 @@ class LibraryScope implements SkillScope {
 
   #visitor(options: RequestOptions): Visitor {
     const origin = { caller: callerOf(options), routingKey: options.routingKey, trace: tracing.tracer?.active() };
-    return { origin, scope: this.#scope, signal: options.signal };
+    return { origin, scope: this.#scope.for(origin.caller), signal: options.signal };
   }
 }
 

@@ -9,7 +9,7 @@ import type { Keyring } from "./keyring.ts";
 import type { SignIn } from "./sign-in.ts";
 
 /** Says why a call that was let in earlier may not go on, if it may not. */
-export type Objection = (caller: string, admission: Admission) => string | undefined;
+export type Objection = (caller: string, admission: Admission, isAdmin?: boolean) => string | undefined;
 
 /** Who may call what, for work that outlasts the moment at which it was let in. */
 export class Rights {
@@ -46,7 +46,7 @@ export class Rights {
     if (isClient) return this.keyring.withClaims(caller.name, caller.claims) ?? frozenCaller(caller);
     if (!issuer) return frozenCaller(caller);
     const user = await this.signIn.userWith(caller.claims ?? {});
-    const objection = this.objection(user.name, { scope: user.scope, called });
+    const objection = this.objection(user.name, { scope: user.scope, called }, user.admin);
     if (objection) throw new DispatchError("FORBIDDEN", objection);
     return user;
   }
@@ -62,19 +62,23 @@ export class Rights {
   }
 
   readonly objection: Objection = (...args) =>
-    this.#judge(this.keyring.clients, (scope) => this.registry.scope(scope).view())(...args);
+    this.#judge(this.keyring.clients, (scope, admin) => this.registry.scopeOf({ scope, admin }).view())(...args);
 
   /** What `objection` says at this moment, to compare with after a reload. */
   snapshot(): Objection {
-    const views = new Map(
-      [undefined, ...this.registry.named.keys()].map((name) => [name, this.registry.scope(name).view()]),
-    );
-    return this.#judge(this.keyring.clients, (scope) => views.get(scope));
+    const scopes = [undefined, ...this.registry.named.keys()];
+    const viewsFor = (admin: boolean) =>
+      new Map(scopes.map((scope) => [scope, this.registry.scopeOf({ scope, admin }).view()]));
+    const [ofAdmins, ofOthers] = [viewsFor(true), viewsFor(false)];
+    return this.#judge(this.keyring.clients, (scope, admin) => (admin ? ofAdmins : ofOthers).get(scope));
   }
 
-  #judge(clients: Map<string, Caller>, viewOf: (scope: string | undefined) => View | undefined): Objection {
+  #judge(
+    clients: Map<string, Caller>,
+    viewOf: (scope: string | undefined, admin: boolean) => View | undefined,
+  ): Objection {
     const trusted = this.signIn.settings?.issuer;
-    return (name, { isClient, issuer, scope, called }) => {
+    return (name, { isClient, issuer, scope, called }, isAdmin = true) => {
       // A user's rights follow from claims, which only `refresh` has.
       if (issuer) return issuer === trusted ? undefined : "The caller's issuer is no longer trusted.";
       const client = clients.get(name);
@@ -84,7 +88,9 @@ export class Rights {
       const family = called && this.registry.layer(called.layer)?.find(called.name);
       // A skill that is gone altogether is no matter of rights.
       if (!called || family?.layer.id !== called.layer) return undefined;
-      const seen = viewOf(isClient ? client?.scope : scope)?.find(called.name);
+      const seen = (client && isClient ? viewOf(client.scope, client.admin) : viewOf(scope, isAdmin))?.find(
+        called.name,
+      );
       return seen?.layer === family.layer ? undefined : `The caller's scope no longer has "${called.name}".`;
     };
   }

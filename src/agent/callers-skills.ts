@@ -8,7 +8,7 @@ const seenBy = ({ request }: Call): View =>
 
 /** Those skills as they are now, less any that the caller's scope has since lost, and perhaps less the call's own. */
 export function callersSkills(call: Call, registry: Registry, withoutOwn: boolean): View {
-  const scope = registry.scope(call.origin.caller.scope).view();
+  const scope = registry.scopeOf(call.origin.caller).view();
   const seen = seenBy(call);
   const build = () => {
     const families = seen.families.flatMap(({ name, layer }) => {

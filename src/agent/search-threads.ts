@@ -1,8 +1,8 @@
 import type { Caller } from "../core/origin.ts";
 import type { ThreadMatch } from "../core/thread.ts";
-import { eachTerm } from "../search/terms.ts";
 import type { Threads } from "../store/threads.ts";
 import { paced } from "../util/async.ts";
+import { eachTerm } from "../util/terms.ts";
 import { head, tail } from "../util/text.ts";
 import type { Entry } from "./transcript.ts";
 

@@ -1,6 +1,7 @@
 import type { Call } from "../core/call.ts";
 import { SkillError } from "../core/errors.ts";
-import { predicateOf } from "../core/filter.ts";
+import { namesExactly, predicateOf } from "../core/filter.ts";
+import { type Family, isReserved } from "../core/layer.ts";
 import { perLayer } from "../core/reach.ts";
 import type { Registry } from "../core/registry.ts";
 import { View } from "../core/view.ts";
@@ -36,7 +37,8 @@ const MAX_DEPTH = 3;
 /** The skills that an agent's author named, whatever its caller's scope hides. */
 const delegatedTo = perLayer(({ code, record }, layer) => {
   const isNamed = predicateOf({ allow: code.agent?.skills });
-  return new View(layer.reachable().filter((family) => isNamed(family) && family.name !== record.name));
+  const isGiven = (family: Family) => (isReserved(family) ? namesExactly(code.agent?.skills, family) : isNamed(family));
+  return new View(layer.reachable().filter((family) => isGiven(family) && family.name !== record.name));
 });
 
 /** One request with a fresh history. The call's own caller hears of its progress. */

@@ -29,7 +29,7 @@ export async function call(
   return withSession(options, async ({ service, signal }) => {
     await service.recallWithdrawals();
     const caller = await chosenCaller(service, options);
-    const view = service.registry.scope(caller.scope).view();
+    const view = service.registry.scopeOf(caller).view();
     const result = await service.pipeline.call(name, args, {
       origin: { caller },
       view,

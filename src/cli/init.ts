@@ -7,9 +7,11 @@ import { readTextFile } from "../util/text-file.ts";
 import { generateTypes } from "./generate-types.ts";
 import { say, shortPath } from "./output.ts";
 
-const MANIFEST = "registry/skills.json";
+export const MANIFEST = "registry/skills.json";
 const COPIED_SKILLS = ["currency_convert", "current_time", "text_stats"];
-const COPIED = ["registry/skills.schema.json", ...COPIED_SKILLS.map((name) => `skills/${name}.ts`), ".env.example"];
+const IGNORED = ".env\n.data\nnode_modules\n/workspace\n";
+
+const copied = (path: string): [string, string] => [path, readTextFile(packagePath(path))];
 
 /** In a clone, the shipped manifest is also the one that its user edits, so only the starters are taken from it. */
 function starterManifest(): string {
@@ -32,16 +34,18 @@ function starterManifest(): string {
 `;
 }
 
-/** Starts a project from the starter skills. Never replaces a file. */
-export async function init(folder = "."): Promise<number> {
-  if (existsSync(join(folder, MANIFEST))) {
+export function requireNoProject(folder: string): void {
+  if (existsSync(join(folder, MANIFEST)))
     throw new SetupError(`${shortPath(join(folder, MANIFEST))} exists already. Edit it, or name another folder.`);
-  }
-  const files = new Map(COPIED.map((path) => [path, readTextFile(packagePath(path))]));
-  const manifest = starterManifest();
-  files.set(MANIFEST, manifest);
-  files.set("skills/types.generated.ts", await generateTypes(jsonc().parse(manifest).skills));
-  files.set(".gitignore", ".env\n.data\nnode_modules\n/workspace\n");
+}
+
+/** Writes these files, and those that every project has. Never replaces one. */
+export function writeProject(folder: string, own: [name: string, text: string][]): void {
+  const files = [
+    ...own,
+    ...["registry/skills.schema.json", ".env.example"].map(copied),
+    [".gitignore", IGNORED],
+  ] as const;
   for (const [name, text] of files) {
     const path = join(folder, name);
     const exists = existsSync(path);
@@ -50,6 +54,20 @@ export async function init(folder = "."): Promise<number> {
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, text);
   }
-  say(`\nNext: ${folder === "." ? "" : `cd ${folder} && `}npx skill-dispatcher serve`);
+}
+
+export const serveCommand = (folder: string): string =>
+  `${folder === "." ? "" : `cd ${folder} && `}npx skill-dispatcher serve`;
+
+/** Starts a project from the starter skills. */
+export async function init(folder = "."): Promise<number> {
+  requireNoProject(folder);
+  const manifest = starterManifest();
+  writeProject(folder, [
+    [MANIFEST, manifest],
+    ...COPIED_SKILLS.map((name) => copied(`skills/${name}.ts`)),
+    ["skills/types.generated.ts", await generateTypes(jsonc().parse(manifest).skills)],
+  ]);
+  say(`\nNext: ${serveCommand(folder)}`);
   return 0;
 }

@@ -55,7 +55,14 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
   program
     .command("init [dir]")
     .description("start a project with a few skills")
-    .action(async (dir) => finish(await (await import("./init.ts")).init(dir)));
+    .option("--sql <url>", "start one that explores this database instead")
+    .action(async (dir, { sql }) =>
+      finish(
+        await (sql === undefined
+          ? (await import("./init.ts")).init(dir)
+          : (await import("./init-sql.ts")).initSql(sql, dir)),
+      ),
+    );
   servingCommand("serve", "serve the skills over HTTP")
     .option("--port <number>", "default: PORT, or 3000", port)
     .option("--host <address>", "default: SKILLS_HOST, or 127.0.0.1")

@@ -39,7 +39,9 @@ const serveInner = (options: McpOptions) =>
   withSession({ ...options, watch: watchMode(options), runsJobs: true }, async ({ service, signal }) => {
     const chosen = await chosenCaller(service, options);
     const caller = options.scope ? frozenCaller({ ...chosen, scope: options.scope }) : chosen;
-    const scope = caller.scope === undefined ? service.registry.root : service.reloader.scope(caller.scope);
+    const scope = (caller.scope === undefined ? service.registry.root : service.reloader.scope(caller.scope)).for(
+      caller,
+    );
     const { serveOnPipes } = await import("../mcp/stdio.ts");
     const input = new Socket({ fd: INPUT_FD, writable: false });
     const output = new Socket({ fd: OUTPUT_FD, readable: false });

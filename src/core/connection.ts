@@ -24,6 +24,7 @@ export interface HttpConnectionRecord {
 /** A database or an API that skills share. Its texts may hold {{env.NAME}}. */
 export interface ConnectionRecord {
   sql?: string;
+  explore?: boolean;
   http?: HttpConnectionRecord;
 }
 

@@ -22,6 +22,10 @@ export function predicateOf({ allow = ["*"], deny = [] }: Filter): Predicate {
   return (family) => allowed(family) && !denied(family);
 }
 
+/** Whether a list has a skill by its very name, and not by a pattern. */
+export const namesExactly = (list: string[] | undefined, { name, aliases }: Named): boolean =>
+  list?.some((entry) => entry === name || aliases.includes(entry)) ?? false;
+
 /** The patterns that match nothing, which are likely to be slips. Pointers start at the lists' holder. */
 export function idlePatterns(
   lists: Filter | Record<string, string[] | undefined>,

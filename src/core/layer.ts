@@ -13,6 +13,8 @@ export interface Family {
   readonly layer: Layer;
 }
 
+export const isReserved = ({ versions }: Family): boolean => versions.some(({ record }) => record.isReserved);
+
 /** Two records may share a name only as different versions. */
 export const clashes = (a: SkillFields, b: SkillFields): boolean =>
   a.name !== b.name || !a.version || !b.version || a.version === b.version;

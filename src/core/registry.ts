@@ -1,6 +1,7 @@
 import { DispatchError } from "./errors.ts";
 import { HookList } from "./hook-list.ts";
 import type { Layer } from "./layer.ts";
+import type { Caller } from "./origin.ts";
 import { Scope } from "./scope.ts";
 
 /** The global skills, the scopes that the manifest names, and the hooks around them all. */
@@ -34,6 +35,10 @@ export class Registry {
   /** The global layer, or that of one of the manifest's scopes. */
   layer(id: string): Layer | undefined {
     return id === "" ? this.root.layer : this.named.get(id)?.layer;
+  }
+
+  scopeOf(caller: Pick<Caller, "admin" | "scope">): Scope {
+    return this.scope(caller.scope).for(caller);
   }
 
   /** A name that the manifest does not define sees nothing, until a reload defines it. */

@@ -75,6 +75,8 @@ export interface Runner extends Code<Handler> {
   ping?(): Promise<Finding[]>;
   /** The text that a result only wraps, which a model is given in its place. */
   unwrap?(result: Json): string | undefined;
+  /** The part of its record that is kept in a file of its own, and so is part of what an approval is for. */
+  readonly filedText?: string;
   readonly agent?: AgentFields;
   readonly listing?: Listing;
   readonly folder?: SkillFolder;

@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { Listeners } from "../util/listeners.ts";
-import { type Filter, type Predicate, predicateOf } from "./filter.ts";
-import { type Family, Layer } from "./layer.ts";
+import { type Filter, namesExactly, predicateOf } from "./filter.ts";
+import { type Family, isReserved, Layer } from "./layer.ts";
 import type { OfferedRecord } from "./types.ts";
 import { type ToolsChange, View } from "./view.ts";
 
-type Restriction = Filter & { passes: Predicate };
+type Restriction = Filter & { passes(family: Family): boolean };
 
 const restrictionOf = (filter: Filter): Restriction => ({ ...filter, passes: predicateOf(filter) });
 
@@ -26,6 +26,7 @@ export class Scope {
   /** Shared by all scopes of a registry. */
   readonly changes: Listeners;
   #filters: Restriction[] = [];
+  #forOthers?: Scope;
   #cache?: { inherited?: View; revision: number; filters: Restriction[]; view: View };
 
   constructor(
@@ -34,6 +35,21 @@ export class Scope {
   ) {
     this.changes = parent?.changes ?? new Listeners();
     this.layer = new Layer(id, parent?.layer, () => this.changes.emit());
+  }
+
+  /** What a caller gets of it. One who is no admin gets a reserved skill only where a filter names it exactly. */
+  for({ admin }: { admin?: boolean }): Scope {
+    if (admin) return this;
+    if (!this.#forOthers) {
+      this.#forOthers = new Scope(this);
+      this.#forOthers.#filters = [{ passes: (family) => !isReserved(family) || this.#grants(family) }];
+    }
+    return this.#forOthers;
+  }
+
+  #grants(family: Family): boolean {
+    if (this.#filters.some(({ allow }) => namesExactly(allow, family))) return true;
+    return this.parent ? this.parent.#grants(family) : false;
   }
 
   view(): View {

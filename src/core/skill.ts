@@ -125,15 +125,19 @@ export class Skill extends Loadable<Loaded> {
     return this.#unlogged;
   }
 
+  get #wholeRecord(): SkillFields & { filedText?: string } {
+    return defined({ ...this.record, filedText: this.code.filedText });
+  }
+
   /** The same for the same record, in any process. */
   get fingerprint(): string {
-    this.#fingerprint ??= digest(JSON.stringify(this.record));
+    this.#fingerprint ??= digest(JSON.stringify(this.#wholeRecord));
     return this.#fingerprint;
   }
 
   /** The same, but for the record's wording. */
   get behaviour(): string {
-    this.#behaviour ??= behaviourDigest(this.record, this.root);
+    this.#behaviour ??= behaviourDigest(this.#wholeRecord, this.root);
     return this.#behaviour;
   }
 

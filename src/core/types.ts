@@ -53,6 +53,8 @@ export interface SkillFields extends Omit<SkillInfo, "parameters" | "approval" |
   renamed?: Record<string, string>;
   /** No manifest has this: it would give a tenant what `bind` keeps from it in its server's tools. */
   isForAdmins?: true;
+  /** No manifest has this: it has no tenant filter, so beside admins only those who name it exactly see it. */
+  isReserved?: true;
 }
 
 export interface AgentFields {

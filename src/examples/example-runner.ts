@@ -86,7 +86,10 @@ export class ExampleRunner {
     if (unmet) return { ok: true, skipped: "requires", message: unmet };
     const chosen = typeof example.caller === "string" ? { name: example.caller } : example.caller;
     const caller = chosen ? await callerLike(service, chosen) : fallback;
-    const view = service.registry.scope(caller === LOCAL_CALLER ? scope : caller.scope).view();
+    const view = service.registry
+      .scope(caller === LOCAL_CALLER ? scope : caller.scope)
+      .for(caller)
+      .view();
     const origin = { caller, approved: example.approved };
     const mocks = example.mocks && this.mockSet(example.mocks);
     const { intake } = service.jobSystem;

@@ -51,7 +51,7 @@ export function addRoute(app: FastifyInstance, route: Route, { registry }: Servi
     const origin = originOf(request);
     if (route.access === "admins" && !origin.caller.admin)
       throw new DispatchError("FORBIDDEN", "This is for admins. Use an admin's key.");
-    const scope = registry.scope(origin.caller.scope);
+    const scope = registry.scopeOf(origin.caller);
     const params = request.params as Exchange["params"];
     return route.handle({ origin, scope, request, reply, params, query: readQuery(request, route.query) });
   };

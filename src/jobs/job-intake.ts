@@ -75,7 +75,7 @@ export class JobIntake {
     const { skill, layer, args, origin } = call;
     const { caller, approved } = origin;
     const { view, parent } = call.request;
-    const toolIds = view === registry.scope(caller.scope).view() ? undefined : view.families.map(({ name }) => name);
+    const toolIds = view === registry.scopeOf(caller).view() ? undefined : view.families.map(({ name }) => name);
     // Replicas of database format 2 expect a depth.
     const input: JobInput = { depth: 0, ...origin, args, toolIds, answers: [] };
     const admission: JobAdmission = { ...rights.admissionOf(call), isPinned: approved || undefined };

@@ -86,7 +86,7 @@ async function callFor(
   };
   const outcome = await pipeline.call(target.skill.id, args, {
     origin,
-    view: viewFor(target, registry.scope(origin.caller.scope).view().narrow(toolIds)),
+    view: viewFor(target, registry.scopeOf(origin.caller).view().narrow(toolIds)),
     signal,
     onProgress,
     job: running,

@@ -2,7 +2,8 @@ import { relative } from "node:path";
 import type { Connected, ConnectionRecord } from "../core/connection.ts";
 import { connectionErrorIf } from "../kinds/http/error-test.ts";
 import { kindOf } from "../kinds/kinds.ts";
-import { dialectIn, UNKNOWN_DIALECT } from "../kinds/sql/driver.ts";
+import { dialectIn, UNKNOWN_DIALECT } from "../kinds/sql/databases.ts";
+import { exploringRecords } from "../kinds/sql/explore/records.ts";
 import type { Finding } from "../schema/finding.ts";
 import { errorAt, under } from "../schema/finding.ts";
 import { envTextErrors, variablesIn } from "../templates/env-text.ts";
@@ -28,6 +29,21 @@ export const credentialsIn = (record: ConnectionRecord): string[] => [
   ),
   ...variablesIn(/:\/\/[^:@]*:([^@]*)@/.exec(record.sql ?? "")?.[1] ?? ""),
 ];
+
+const MAX_EXPLORED_NAME = 64 - "_tables".length;
+
+function exploreMistakes({ name, record: { sql, explore } }: DeclaredConnection): Finding[] {
+  if (!explore) return [];
+  if (sql === undefined) return [errorAt("/explore", 'Only a connection that has "sql" can be explored. Remove this.')];
+  const message = `Its skills are named after this connection. Name it with up to ${MAX_EXPLORED_NAME} letters a to z, digits, "_" and "-".`;
+  return /^[\w-]+$/.test(name) && name.length <= MAX_EXPLORED_NAME ? [] : [errorAt("/explore", message)];
+}
+
+/** The skills that a connection brings with it. */
+export function skillsOf({ name, record, file, root }: DeclaredConnection): Definition[] {
+  const records = record.explore && record.sql !== undefined ? exploringRecords(name) : [];
+  return records.map((skill) => ({ record: skill, file, root, pointer: pointerTo("/connections", name) }));
+}
 
 function mistakesIn(record: ConnectionRecord): Finding[] {
   const { sql, http } = record;
@@ -70,7 +86,9 @@ function connect(definition: Definition, byName: Map<string, DeclaredConnection>
   // Some APIs take a key as the user's name, with an empty password.
   const needed = variablesAt(found.record, (pointer) => pointer !== "/http/basic/password");
   const requires = { ...record.requires, env: [...new Set([...(record.requires?.env ?? []), ...needed])] };
-  const connected: Connected = { connected: { ...found.record, name, root: relative(root, found.root) } };
+  // Exploring changes nothing for the connection's other skills, whose approvals are for their records.
+  const { explore: _, ...settings } = found.record;
+  const connected: Connected = { connected: { ...settings, name, root: relative(root, found.root) } };
   return { ...definition, record: { ...record, requires, ...connected } };
 }
 
@@ -82,7 +100,7 @@ export function attachConnections(manifest: Manifest): void {
     const rival = byName.get(name);
     const findings = rival
       ? [errorAt("", `${rival.file.path} has a connection "${name}" too. Rename one.`)]
-      : mistakesIn(record);
+      : [...mistakesIn(record), ...exploreMistakes(connection)];
     manifest.errors.push(...under(pointerTo("/connections", name), findings).map((finding) => file.locate(finding)));
     byName.set(name, rival ?? connection);
   }

@@ -37,7 +37,8 @@ export class ManifestFile {
     this.value = parseJson(this.#text, (digits, offset) => this.#keepsAsText(digits, offset)) ?? this.#parseLeniently();
   }
 
-  locate({ severity, pointer, message }: Finding): Problem {
+  locate({ severity, pointer, message, place }: Finding): Problem {
+    if (place) return { severity, ...place, message };
     this.#tree ??= jsonc().parseTree(this.#text);
     let node = this.#tree;
     for (const key of pointerKeys(pointer)) {

@@ -7,7 +7,7 @@ import { rootOf } from "../settings/settings.ts";
 import { SOURCES } from "../sources/table.ts";
 import { isObject, listOf, pointerTo, valueAt } from "../util/json.ts";
 import { isFile, signatureOf } from "../util/sources.ts";
-import { attachConnections } from "./connections.ts";
+import { attachConnections, skillsOf } from "./connections.ts";
 import { crossCheck } from "./cross-check.ts";
 import { expandInclude } from "./include.ts";
 import { type Definition, emptyManifest, type Manifest } from "./manifest.ts";
@@ -54,8 +54,10 @@ class Reader {
           ? [{ record: withDefaults(record), file, pointer, root, scope, malformed: !isSound(pointer) }]
           : [];
       });
-    for (const [name, record] of entriesOf(data.connections))
-      if (isSound(pointerTo("/connections", name))) manifest.connections.push({ name, record, file, root });
+    const connections = entriesOf(data.connections)
+      .filter(([name]) => isSound(pointerTo("/connections", name)))
+      .map(([name, record]) => ({ name, record, file, root }));
+    manifest.connections.push(...connections);
 
     let own = define(data.skills, "/skills");
     if (chain.length === 0) {
@@ -75,7 +77,8 @@ class Reader {
       }
     }
 
-    let packs: Definition[][] = [];
+    // Nobody wrote the records of these, so `overrides` reach them as they do an included file's.
+    let packs: Definition[][] = connections.map(skillsOf);
     for (const [index, pattern] of listOf(data.include).entries()) {
       const pointer = `/include/${index}`;
       const report = (message: string, at = errorAt) => findings.push(at(pointer, message));

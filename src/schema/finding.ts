@@ -1,8 +1,16 @@
+export interface Place {
+  file: string;
+  line: number;
+  column: number;
+}
+
 /** Something wrong at a JSON Pointer. The message ends with the remedy. */
 export interface Finding {
   severity: "error" | "warning";
   pointer: string;
   message: string;
+  /** Where it is in the file that the pointer's value names. */
+  place?: Place;
 }
 
 export const errorAt = (pointer: string, message: string): Finding => ({ severity: "error", pointer, message });

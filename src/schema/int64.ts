@@ -47,7 +47,7 @@ const checkType: { (types: Json[], value: Json, node?: object): boolean; errors?
 export const INT64_TYPE = { keyword: "int64Type", validate: checkType } satisfies FuncKeywordDefinition;
 
 /** The schemas that may apply to the value at a path. */
-function schemasAt(root: JsonSchema, path: string[]): JsonSchema[] {
+export function schemasAt(root: JsonSchema, path: string[]): JsonSchema[] {
   let nodes = [...branchesOf(root, root)];
   for (const key of path) {
     const children = nodes.flatMap(({ properties, patternProperties, additionalProperties, prefixItems, items }) => {

@@ -1,6 +1,6 @@
 import type { Skill } from "../core/skill.ts";
 import type { KnownRequest, KnownRequests } from "../store/known-requests.ts";
-import type { Terms } from "./keyword-index.ts";
+import type { Terms } from "../util/keyword-index.ts";
 
 /** All that search knows of a skill. There is a new one whenever the skill or its known requests change. */
 export interface Profile {

@@ -1,8 +1,9 @@
 import type { View } from "../core/view.ts";
 import { paced } from "../util/async.ts";
-import { KeywordIndex, termsOf } from "./keyword-index.ts";
+import { KeywordIndex } from "../util/keyword-index.ts";
+import type { Stems } from "../util/terms.ts";
 import type { Profile, Profiles } from "./profile.ts";
-import type { Stems } from "./terms.ts";
+import { termsOf } from "./skill-terms.ts";
 import type { Vectors } from "./vectors.ts";
 
 /** What one view's skills are searched by. It follows the known requests, at the cost of those that changed. */

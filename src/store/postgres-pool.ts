@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
-import { SetupError } from "../util/setup-error.ts";
+import { PostgresClient } from "../net/databases/postgres-client.ts";
+import type { PostgresTarget } from "../net/databases/postgres-url.ts";
+import { connectSession } from "./postgres-connect.ts";
 
 /** A process id alone may come round again. */
 const SERVER_PROCESS = "pid || ' ' || extract(epoch from backend_start)";
@@ -17,14 +19,6 @@ const ignore = () => {};
 
 type Query = (query: string | pg.QueryConfig, values?: unknown[]) => Promise<pg.QueryResult>;
 
-function explainTls(error: unknown): never {
-  if (!/CERT|UNABLE_TO_VERIFY/.test(`${(error as NodeJS.ErrnoException).code}`)) throw error;
-  throw new SetupError(
-    `The database's certificate is not trusted (${(error as NodeJS.ErrnoException).code}). Unlike in psql, sslmode=require checks the certificate and the host name here. ` +
-      "In SKILLS_DATABASE_URL, add sslrootcert=<file of its authority>, or use sslmode=no-verify to encrypt without checking.",
-  );
-}
-
 /**
  * A statement that got no answer may still run when the database wakes, and may have opened a transaction. So its
  * connection is never used again, and its server process is ended before anything else is sent.
@@ -33,16 +27,17 @@ export class PostgresPool {
   readonly #pool: pg.Pool;
   readonly #serverProcesses = new WeakMap<pg.PoolClient, string>();
   readonly #inDoubt = new Set<string>();
+  #surveying?: Promise<void>;
 
-  constructor(config: pg.ClientConfig) {
-    // A lost connection also fails its query, which is where it is handled.
-    this.#pool = new pg.Pool(config).on("error", ignore).on("connect", (client) => client.on("error", ignore));
+  constructor(private readonly target: PostgresTarget) {
+    this.#pool = new pg.Pool({ Client: PostgresClient }).on("error", ignore);
   }
 
   async connect(): Promise<{ query: Query; release(discard?: boolean): void }> {
-    const client = await this.#pool.connect().catch(explainTls);
+    const client = await this.#checkOut();
     try {
       if (!this.#serverProcesses.has(client)) {
+        await (client as unknown as PostgresClient).verify(this.target);
         await client.query(PREFER_INDEXES);
         this.#serverProcesses.set(client, (await client.query(IDENTIFY)).rows[0].name);
       }
@@ -77,6 +72,25 @@ export class PostgresPool {
 
   end(): Promise<void> {
     return this.#pool.end();
+  }
+
+  /** The server is looked at before the first connection, and again after one has failed. */
+  async #checkOut(): Promise<pg.PoolClient> {
+    try {
+      this.#surveying ??= this.#survey();
+      await this.#surveying;
+      return await this.#pool.connect();
+    } catch (error) {
+      this.#surveying = undefined;
+      throw error;
+    }
+  }
+
+  /** Finds the settings that the server takes, with TLS or without, and gives them to the pool. */
+  async #survey(): Promise<void> {
+    const client = await connectSession(this.target);
+    Object.assign(this.#pool.options, client.config);
+    client.end().catch(ignore);
   }
 
   async #endDoubt(client: pg.PoolClient): Promise<void> {

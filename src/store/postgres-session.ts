@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import pg from "pg";
+import type pg from "pg";
+import type { PostgresTarget } from "../net/databases/postgres-url.ts";
 import { within } from "../util/async.ts";
+import { connectSession } from "./postgres-connect.ts";
 
 export const CHANNEL = "skills_notices";
 
@@ -31,7 +33,7 @@ export class PostgresSession {
   #closed = false;
 
   constructor(
-    private readonly config: pg.ClientConfig,
+    private readonly target: PostgresTarget,
     private readonly process: string,
     private readonly events: Events,
   ) {}
@@ -69,10 +71,9 @@ export class PostgresSession {
 
   /** The old session stays until the new one stands: if the database is only paused, it still holds the lock. */
   async #connect(): Promise<void> {
-    const client = new pg.Client(this.config).on("error", ignore);
+    const client = await connectSession(this.target);
     client.on("notification", ({ payload = "" }) => this.events.onMessage(payload));
     try {
-      await client.connect();
       const key = `hashtextextended(${client.escapeLiteral(this.process)}, 0)`;
       await client.query(`${KEEP_ALIVE}; listen ${CHANNEL}; ${takeLock(key)}`);
       if (this.#closed) throw new Error("The database was closed.");

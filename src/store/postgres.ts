@@ -1,9 +1,10 @@
 import type { PostgresDialectConfig } from "kysely";
-import type pg from "pg";
 import PgBoss from "pg-boss";
 import type { Log } from "../core/types.ts";
+import type { PostgresTarget } from "../net/databases/postgres-url.ts";
 import { within } from "../util/async.ts";
 import { kysely } from "./kysely.ts";
+import { storeTarget } from "./postgres-connect.ts";
 import { PostgresPool } from "./postgres-pool.ts";
 import { CHANNEL, PostgresSession } from "./postgres-session.ts";
 import type { Offer } from "./tables.ts";
@@ -19,15 +20,8 @@ const ABSENCE_MS = 5000;
 
 const ignore = () => {};
 
-const configOf = (url: string): pg.ClientConfig => ({
-  connectionString: url,
-  connectionTimeoutMillis: 3000,
-  query_timeout: 10_000,
-  keepAlive: true,
-});
-
 export async function ping(url: string): Promise<void> {
-  const pool = new PostgresPool(configOf(url));
+  const pool = new PostgresPool(storeTarget(url));
   await pool.query("select 1").finally(() => pool.end());
 }
 
@@ -35,7 +29,7 @@ export async function ping(url: string): Promise<void> {
 export class PostgresBackend implements Backend {
   readonly db: Database;
   readonly pool: PostgresPool;
-  readonly #config: pg.ClientConfig;
+  readonly #target: PostgresTarget;
   readonly #boss: PgBoss;
   #session?: PostgresSession;
   readonly #absentSince = new Map<string, number>();
@@ -45,8 +39,8 @@ export class PostgresBackend implements Backend {
     private readonly process: string,
     private readonly log: Log,
   ) {
-    this.#config = configOf(url);
-    this.pool = new PostgresPool(this.#config);
+    this.#target = storeTarget(url);
+    this.pool = new PostgresPool(this.#target);
     // Kysely's type also has cursors, which are not used.
     const pool = this.pool as unknown as PostgresDialectConfig["pool"];
     this.db = new Kysely<Tables>({ dialect: new PostgresDialect({ pool }) });
@@ -93,7 +87,7 @@ export class PostgresBackend implements Backend {
       await this.#boss.start();
       await this.#boss.createQueue(QUEUE);
     });
-    this.#session = new PostgresSession(this.#config, this.process, {
+    this.#session = new PostgresSession(this.#target, this.process, {
       onMessage: (payload) => {
         const { process, ...notice } = JSON.parse(payload);
         if (process !== this.process) onNotice(notice);

@@ -58,6 +58,7 @@ export interface Node {
   procedure?: Node;
   arguments?: Node[];
   expressions?: Node[];
+  terms?: { expression: Node }[];
   parts?: (string | { expression: Node })[];
 }
 
@@ -79,6 +80,14 @@ function unwrapped(value: unknown): unknown {
 function afterNode(node: Node, input: unknown, environment: jsonata.Environment, value: unknown): void {
   (environment.lookup(OBSERVER) as Observer | undefined)?.(node, input, unwrapped(value));
 }
+
+export const bothOf = (first?: Observer, second?: Observer): Observer | undefined =>
+  first && second
+    ? (...heard) => {
+        first(...heard);
+        second(...heard);
+      }
+    : (first ?? second);
 
 export function evaluate(
   expression: jsonata.Expression,

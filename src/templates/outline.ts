@@ -114,6 +114,10 @@ export class Outline {
   readonly callerParts = new Map<Node, string[]>();
   /** Each operand of a comparison, with that comparison. */
   readonly compared = new Map<Node, Node>();
+  /** What `^( )` sorts by. */
+  readonly sortKeys = new Set<Node>();
+  /** The calls of `$sort` that bring no order of their own. */
+  readonly sorts = new Set<Node>();
   readonly guarded = new Set<Node>();
   readonly positive = new Set<Node>();
   /** The names that are compared with `null`, or have a fallback for it. */
@@ -152,6 +156,10 @@ export class Outline {
       this.references.push({ path: ["*"], isRequired: false });
     if (type === "function" && functionName(node) === "lookup") this.#noteCallerPart(node, node.arguments?.[0], place);
     for (const part of node.parts ?? []) if (typeof part !== "string") this.#noteJoined(part.expression, place);
+    for (const { expression } of node.terms ?? []) this.sortKeys.add(expression);
+    const call = type === "apply" ? rhs : node;
+    const isSort = (type === "apply" || type === "function") && functionName(call) === "sort";
+    if (isSort && !call?.arguments?.some((argument) => argument.type === "lambda")) this.sorts.add(node);
     if (!lhs || !rhs) return;
     if (isOperator(node, ["&"])) for (const operand of [lhs, rhs]) this.#noteJoined(operand, place);
     if (!isOperator(node, COMPARISONS)) return;

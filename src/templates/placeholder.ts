@@ -8,7 +8,8 @@ import { isObject } from "../util/json.ts";
 import { isLargeInteger, wouldChange } from "../util/large-integers.ts";
 import { clip, messageOf } from "../util/text.ts";
 import { absenceObserver, missingClaim, type Strictness } from "./absence.ts";
-import { compileExpression, evaluate, type Node } from "./expression.ts";
+import { decimalAdvice, decimalObserver } from "./decimal-texts.ts";
+import { bothOf, compileExpression, evaluate, type Node } from "./expression.ts";
 import { Outline } from "./outline.ts";
 
 /** What placeholders can read: `args`, `caller`, `env`, and `steps` or `response`. */
@@ -54,6 +55,11 @@ export class Placeholder {
       throw new SyntaxError(`{{${clip(source, 80)}}} has an integer past 2^53, which needs quotes to keep its digits`);
   }
 
+  /** With its braces. */
+  get writtenLength(): number {
+    return this.source.length + 4;
+  }
+
   /** Nothing that a caller sends can change it. */
   get isSetByOperator(): boolean {
     return this.outline.references.every(({ path: [root] }) => root === "env");
@@ -70,14 +76,16 @@ export class Placeholder {
 
   async #evaluateInEngine(inputs: Inputs, { strictness, functions }: Evaluation = {}): Promise<Json | undefined> {
     const { expression, outline } = this.#engine();
-    const observer = absenceObserver(outline, this.source, strictness);
+    const observer = bothOf(absenceObserver(outline, this.source, strictness), decimalObserver(outline));
     try {
       const value = await evaluate(expression, inputs, observer, functions);
       if (value === undefined && outline.callerSource) throw missingClaim(outline.callerSource);
       return value === undefined ? undefined : toJson(value);
     } catch (error) {
       if (error instanceof DispatchError) throw error;
-      throw new SkillError(`A template of this skill cannot take these values: ${messageOf(error)}`);
+      throw new SkillError(
+        `A template of this skill cannot take these values: ${messageOf(error)}${decimalAdvice(error)}`,
+      );
     }
   }
 

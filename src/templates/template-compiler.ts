@@ -2,7 +2,7 @@ import type { Invocation } from "../core/runner.ts";
 import { parametersOf } from "../core/skill.ts";
 import type { SkillFields } from "../core/types.ts";
 import { argumentNames, takesAnyArgument } from "../schema/argument-names.ts";
-import { errorAt, type Finding, warningAt } from "../schema/finding.ts";
+import { errorAt, type Finding, type Place, warningAt } from "../schema/finding.ts";
 import { stringifyLike, withRoundedInt64 } from "../schema/int64.ts";
 import type { JsonSchema } from "../schema/walk.ts";
 import type { Env } from "../settings/env.ts";
@@ -60,11 +60,17 @@ export class TemplateCompiler {
     private readonly parameters?: JsonSchema,
   ) {}
 
-  /** The template's parts, for a kind that puts them together itself. */
-  text(text: string, pointer: string, more: Known = {}): Template {
+  /** The template's parts, for a kind that puts them together itself. `placeOf` is for a text from a file of its own. */
+  text(text: string, pointer: string, more: Known = {}, placeOf?: (offset: number) => Place | undefined): Template {
     try {
       const template = parseTemplate(text);
-      for (const placeholder of placeholdersIn(template)) this.#add(placeholder, { ...this.known, ...more }, pointer);
+      let offset = 0;
+      for (const part of template) {
+        const earlier = this.findings.length;
+        if (typeof part !== "string") this.#add(part, { ...this.known, ...more }, pointer);
+        for (const finding of this.findings.slice(earlier)) finding.place = placeOf?.(offset);
+        offset += typeof part === "string" ? part.length : part.writtenLength;
+      }
       return template;
     } catch (error) {
       this.error(pointer, `Bad template: ${messageOf(error)}. Correct it.`);

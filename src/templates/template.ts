@@ -25,14 +25,22 @@ function closingBraces(text: string, from: number): number {
 
 export type Template = (string | Placeholder)[];
 
-/** Throws a SyntaxError for a bad template. */
+function placeholderAt(text: string, offset: number): Placeholder {
+  try {
+    return new Placeholder(text.slice(offset + 2, closingBraces(text, offset + 2)));
+  } catch (error) {
+    throw Object.assign(error as SyntaxError, { offset });
+  }
+}
+
+/** Throws a SyntaxError for a bad template, with the `offset` of its placeholder. */
 export function parseTemplate(text: string): Template {
   const parts: Template = [];
   let done = 0;
   for (let start = text.indexOf("{{"); start >= 0; start = text.indexOf("{{", done)) {
-    const end = closingBraces(text, start + 2);
-    parts.push(text.slice(done, start), new Placeholder(text.slice(start + 2, end)));
-    done = end + 2;
+    const placeholder = placeholderAt(text, start);
+    parts.push(text.slice(done, start), placeholder);
+    done = start + placeholder.writtenLength;
   }
   return [...parts, text.slice(done)].filter((part) => part !== "");
 }

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { open, project } from "../support/project.ts";
-import { query } from "./suite.ts";
+import { query } from "./shop.ts";
 
 async function problemsOf(text, sql = "postgres://db.example.com/shop") {
   const { skills } = await open(project({ connections: { db: { sql } }, skills: [query("it", text)] }));
@@ -22,6 +22,8 @@ test.each([
   ["select * from t order by a {{args.a}}", "cannot stand for"],
   ["select * from t order by ({{args.a}})", "cannot stand for"],
   ["select 1; select 2", "several statements"],
+  ["create table a (x int); create table b (x int)", "several statements"],
+  ["create trigger a after insert on t begin select 1; end; create table b (x int)", "several statements"],
   ["select * from t where a = $1", "as a placeholder"],
   ["begin", "a transaction already"],
 ])("check reports %s", async (text, words) => {
@@ -32,6 +34,8 @@ test.each([
   "select extract(year from {{args.a}}::date), {{args.b}} as b;",
   "select 1 from t where a is distinct from {{args.a}} /* it's; fine */",
   "select 1 from t order by case when {{args.a}} = 'x' then x end, v <-> {{args.v}} limit {{args.n}} offset {{args.m}}",
+  "create function f() returns int begin atomic select 1; select case when true then 2 end; end;",
+  "create rule r as on insert to t do also (select 1; select 2)",
   "update t set a = {{args.a}}, b = doc ? 'key' where c = E'\\'' and d = {{args.d}}",
 ])("check accepts %s", async (text) => {
   expect(await problemsOf(text)).toBe("");

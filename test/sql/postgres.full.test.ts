@@ -1,30 +1,18 @@
 import { afterAll, expect, test } from "vitest";
 import { startPostgres } from "../support/postgres.ts";
-import { open, project } from "../support/project.ts";
-import { query, sqlSuite } from "./suite.ts";
+import { cli, open, project } from "../support/project.ts";
+import { onPostgres } from "./on-postgres.ts";
+import { query, READ, shopOn, taking } from "./shop.ts";
+import { sqlSuite } from "./suite.ts";
 
 const postgres = await startPostgres();
 afterAll(() => postgres.remove());
 
-const create = async () => (await postgres.newDatabase()).SKILLS_DATABASE_URL;
-const RUNNING = "select 1 from pg_stat_activity where state = 'active' and query like 'select pg_sleep%'";
+const database = await onPostgres(postgres);
+const shop = shopOn(database);
+sqlSuite({ ...database, session: "pg_backend_pid()", warmsUp: true, stop: postgres.stop, start: postgres.start });
 
-sqlSuite({
-  create,
-  run: postgres.query,
-  bytes: "bytea",
-  timestamp: "timestamp",
-  slow: "select pg_sleep(60)",
-  running: async (url) => (await postgres.query(url, RUNNING)).length,
-  warmsUp: true,
-  stop: postgres.stop,
-  start: postgres.start,
-});
-
-async function callOnce(text, args, fields) {
-  const manifest = { connections: { db: { sql: await create() } }, skills: [query("it", text, fields)] };
-  return (await open(project(manifest))).skills.call("it", args);
-}
+const callOnce = async (text, args, fields) => (await shop([query("it", text, fields)])).call("it", args);
 
 test("arrays, booleans and times with a zone come as JSON", async () => {
   const text =
@@ -35,10 +23,107 @@ test("arrays, booleans and times with a zone come as JSON", async () => {
   ]);
 });
 
-test("one huge value is refused while it is read", async () => {
-  expect((await callOnce("select repeat('x', 200000000)")).error.message).toContain("sent too much");
+test.each([
+  ["to_jsonb({{args.text}})", "a"],
+  ["to_jsonb({{args.list}})", [1, "a"]],
+  ["{{args.n}} + {{args.n}}", 4],
+  ["concat({{args.text}}, {{args.n}}, {{args.yes}})", "a2t"],
+  ["jsonb_build_array({{args.list}}, {{args.yes}}, {{args.n}})", [[1, "a"], true, 2]],
+  ["substr('abc', {{args.n}})", "bc"],
+  ["(select count(*) from generate_series({{args.n}}, {{args.n}} + {{args.n}}))", 3],
+  ["(select count(*) from orders where status = {{args.n}})", 0],
+])("%s needs no cast", async (expression, value) => {
+  const args = { text: "a", n: 2, yes: true, list: [1, "a"] };
+  expect(await callOnce(`select ${expression} as value`, args)).toMatchObject({ result: { rows: [{ value }] } });
+});
+
+test("a statement's types are found after those before it have run", async () => {
+  const statements = ["create temporary table mine (doc jsonb)", "insert into mine values ({{args.v}}) returning doc"];
+  expect((await callOnce(statements, { v: [1] })).result.rows).toEqual([{ doc: [1] }]);
+});
+
+test("a fraction is not rounded into a column of integers", async () => {
+  const fields = taking({ v: { type: "number" } });
+  expect((await callOnce("update orders set total = {{args.v}}", { v: 1.5 }, fields)).error.code).toBe("SKILL_ERROR");
+});
+
+test("an exclusion constraint is only named", async () => {
+  const setUp = `create table stays (days daterange, constraint no_overlap exclude using gist (days with &&));
+    insert into stays values ('[2030-01-01,2030-03-17)')`;
+  const { rows } = await shop([query("book", "insert into stays values ('[2030-01-05,2030-01-06)')")], { setUp });
+  const { message } = await rows("book");
+  expect(message).toContain("no_overlap");
+  expect(message).not.toContain("2030");
+});
+
+test("a write with one huge value is refused while it is read, and undone", async () => {
+  const skills = [
+    query("it", "delete from orders returning repeat('x', 100000000)"),
+    query("all", "select id from orders"),
+  ];
+  const { ids } = await shop(skills);
+  expect((await ids("it")).message).toMatch(/sent too much.*Nothing was changed/);
+  expect(await ids("all")).toHaveLength(3);
 });
 
 test("a write whose connection is lost has an unknown outcome", async () => {
   expect((await callOnce("select pg_terminate_backend(pg_backend_pid())")).error.code).toBe("INTERRUPTED");
+});
+
+test("a view that writes can be read by a skill that says it has side effects", async () => {
+  const setUp = "create sequence counter; create view tickets as select nextval('counter') as id";
+  const text = "select id from tickets";
+  const { ids } = await shop([query("unmarked", text), query("marked", text, { readOnly: false })], { setUp });
+  expect((await ids("unmarked")).message).toContain("read-only");
+  expect(await ids("marked")).toEqual([1]);
+});
+
+test("a notice from a skill that only reads is sent", async () => {
+  const { url, call } = await shop([query("tell", "select pg_notify('news', 'hello')", READ)]);
+  const listener = new (await import("pg")).default.Client(url);
+  await listener.connect();
+  await listener.query("listen news");
+  const heard = new Promise((resolve) => listener.on("notification", resolve));
+  await call("tell");
+  expect((await heard).payload).toBe("hello");
+  await listener.end();
+});
+
+test.each([
+  "alter role {role} superuser",
+  "alter role {role} replication",
+  "grant pg_read_server_files to {role}",
+  "grant pg_execute_server_program to {role}",
+  "alter role {role} noinherit; grant postgres to {role}",
+  "grant execute on function lo_export to {role}",
+])("a role is refused after %j, with statements that make a fit one", async (grant) => {
+  const url = await database.create();
+  const role = `role_${new URL(url).pathname.slice(1)}`;
+  await database.run(url, `create table t (id int); insert into t values (1); create role ${role} login`);
+  const explore = (user) =>
+    open(project({ connections: { db: { sql: url.replace("postgres@", `${user}@`), explore: true } } }));
+  const { skills, root } = await explore(role);
+  expect((await skills.call("db_query", { sql: "select 1" })).ok).toBe(true);
+  await database.run(url, grant.replaceAll("{role}", role));
+  const { message } = (await skills.call("db_query", { sql: "select 1" })).error;
+  expect((await skills.call("db_tables")).error.message).toBe(message);
+  expect((await cli(["check", "--connect"], { cwd: root })).stdout).toContain(message);
+  await database.run(url, message.slice(message.indexOf("create role")).replaceAll("explorer", `fit_${role}`));
+  expect((await (await explore(`fit_${role}`)).skills.call("db_query", { sql: "table t" })).result.rows).toEqual([
+    { id: 1 },
+  ]);
+});
+
+test("a description has only what the role may read, with names as a query has to write them", async () => {
+  const setUp = `create schema sales; create type mood as enum ('好', 'bad');
+    create table sales."Order" ("Mood" mood, secret text); create table sales.hidden (id int);
+    create table events (at int) partition by range (at); create table events_1 partition of events for values from (0) to (9);
+    insert into events values (1), (2); analyze;
+    grant usage on schema sales to explorer; grant select ("Mood") on sales."Order" to explorer`;
+  const { call } = await shop([], { explore: true, setUp });
+  const { tables } = (await call("db_tables")).result;
+  expect(tables.map(({ name }) => name)).toEqual(["events", "orders", "things", 'sales."Order"']);
+  expect(tables[0].estimatedRows).toBe(2);
+  expect(tables[3].columns).toEqual([`"Mood" enum('好','bad')`]);
+  expect((await call("db_tables", { search: "secret" })).result.tables).toEqual([]);
 });

@@ -1,5 +1,7 @@
 import { renameSync } from "node:fs";
 import Sqlite from "libsql";
+import { expect, test } from "vitest";
+import { query, shopOn } from "./shop.ts";
 import { sqlSuite } from "./suite.ts";
 
 const fileOf = (url) => url.slice("sqlite:".length);
@@ -13,7 +15,9 @@ function run(url, text) {
   }
 }
 
-sqlSuite({
+const database = {
+  dialect: "sqlite",
+  explorer: (url) => url,
   create: (place) => `sqlite:${place.path("商店.db")}`,
   run,
   // SQLite has no exact decimals but text.
@@ -29,4 +33,39 @@ sqlSuite({
   },
   stop: (url) => renameSync(fileOf(url), `${fileOf(url)}.away`),
   start: (url) => renameSync(`${fileOf(url)}.away`, fileOf(url)),
+};
+const shop = shopOn(database);
+sqlSuite(database);
+
+test("a text with a NUL is refused by returning, and the write undone", async () => {
+  const add = query("add", "insert into things (note) values ({{args.v}}) returning note as text; -- the same");
+  const { rows } = await shop([add, query("all", "select note from things")]);
+  expect((await rows("add", { v: "a\0b" })).message).toContain("NUL");
+  expect(await rows("add", { v: "a" })).toEqual([{ text: "a" }]);
+  expect(await rows("all")).toEqual([{ note: "a" }]);
+});
+
+test("a query works out each value once", async () => {
+  const text = "select iif(random() % 2, 'text', 5) as id from orders a, orders b, orders c, orders d";
+  const { ids } = await shop([query("it", text)]);
+  expect(new Set(await ids("it"))).toEqual(new Set(["text", 5]));
+});
+
+test("a trigger is one statement, and runs whole", async () => {
+  const trigger = `create trigger noted after delete on orders begin
+    insert into things (n) values (case when old.id > 0 then 1 end); insert into things (n) values (2); end;`;
+  const { ids } = await shop([query("it", [trigger, "delete from orders where id = 1", "select n as id from things"])]);
+  expect(await ids("it")).toEqual([1, 2]);
+});
+
+test("a view of a table that is gone leaves the others described", async () => {
+  const { call } = await shop([], {
+    explore: true,
+    setUp: "create view lost as select * from things; drop table things",
+  });
+  const { tables } = (await call("db_tables")).result;
+  expect(tables).toMatchObject([
+    { name: "lost", columns: [] },
+    { name: "orders", estimatedRows: 3 },
+  ]);
 });

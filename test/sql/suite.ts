@@ -1,35 +1,21 @@
-import { expect, test } from "vitest";
-import { cli, eventually, object, open, project, skill, spawnServer } from "../support/project.ts";
+import { describe, expect, test } from "vitest";
+import { cli, eventually, spawnServer } from "../support/project.ts";
+import { bindingSuite } from "./binding-suite.ts";
+import { exploreSuite } from "./explore-suite.ts";
+import { outcomesSuite } from "./outcomes-suite.ts";
+import { query, READ, shopOn } from "./shop.ts";
 
-const parameters = { ...object({}), additionalProperties: true };
-export const query = (name, text, fields, more) =>
-  skill(name, { parameters, sql: { connection: "db", query: text, ...more }, ...fields });
-const READ = { readOnly: true };
-
-/**
- * The same cases for each database. It gives `create(place)` for a new one's URL, `run(url, text)`, the names of its
- * types, a `slow` query, and a count of the slow queries that are `running`.
- */
+/** The same cases for each database. shop.ts says what `database` has. */
 export function sqlSuite(database) {
-  const { bytes = "blob", timestamp = "datetime", decimal = "decimal(30, 10)", slow } = database;
-  const tables = `
-    create table orders (id bigint primary key, status varchar(50) not null, total integer check (total >= 0));
-    insert into orders values (1, 'open', 10), (2, '已发货', 20), (3, 'open', 30);
-    create table things (n bigint, price ${decimal}, day date, at ${timestamp}, data ${bytes}, doc json, note text)`;
+  describe("queries", () => querySuite(database));
+  describe("bound values", () => bindingSuite(database));
+  describe("outcomes", () => outcomesSuite(database));
+  describe("explore", () => exploreSuite(database));
+}
 
-  async function shop(skills, start = open, env = {}) {
-    const manifest = { connections: { db: { sql: "{{env.DB}}" } }, skills };
-    const place = project(manifest);
-    const url = await database.create(place);
-    await database.run(url, tables);
-    const opened = await start(place, { DB: url, ...env });
-    const call = opened.call ?? ((...args) => opened.skills.call(...args));
-    const ids = async (...args) => {
-      const { result, error } = await call(...args);
-      return result?.rows.map(({ id }) => id) ?? error;
-    };
-    return { ...opened, url, manifest, call, ids };
-  }
+function querySuite(database) {
+  const { decimal, slow } = database;
+  const shop = shopOn(database);
   const all = query("all", "select id from orders order by id", READ);
 
   test("a value is bound, and never becomes SQL", async () => {
@@ -66,7 +52,10 @@ export function sqlSuite(database) {
     const insert = `insert into things values ({{args.n}}, {{args.price}}, {{args.day}}, {{args.at}},
       {{ {'base64': args.data} }}, {{args.doc}}, {{args.note}})`;
     const find = query("find", "select * from things where n = {{args.n}}", READ, { result: "{{rows}}" });
-    const { call } = await shop([query("add", insert), find], spawnServer, { TZ: "America/Los_Angeles" });
+    const { call } = await shop([query("add", insert), find], {
+      start: spawnServer,
+      env: { TZ: "America/Los_Angeles" },
+    });
     const thing = {
       n: "9007199254740993",
       price: "12345678901234567890.0123456789",
@@ -125,7 +114,8 @@ export function sqlSuite(database) {
   ])("a violation is a SKILL_ERROR, and undoes the whole list: %j", async (args, words) => {
     const statements = [
       "delete from orders where id = 3",
-      "insert into orders values ({{args.id}}, {{args.status}}, {{args.total}}) returning id",
+      "insert into orders values ({{args.id}}, {{args.status}}, {{args.total}})",
+      "select id from orders where id = {{args.id}}",
     ];
     const { call, ids } = await shop([all, query("add", statements)]);
     expect((await call("add", args)).error).toEqual({ code: "SKILL_ERROR", message: expect.stringMatching(words) });
@@ -184,14 +174,13 @@ export function sqlSuite(database) {
     expect((await call("first")).result).toEqual({ id: 1, status: "open", total: 10, note: null });
   });
 
-  test("a connection outlives a reload that leaves it unchanged", async () => {
-    const { call, skills, save, manifest } = await shop([
-      query("make", "create temporary table mine as select 7 as id"),
-    ]);
-    await call("make");
-    save({ ...manifest, skills: [query("read", "select id from mine")] });
+  test.skipIf(!database.session)("a connection outlives a reload that leaves it unchanged", async () => {
+    const session = `select ${database.session} as id`;
+    const { ids, skills, save, manifest } = await shop([query("before", session, READ)]);
+    const before = await ids("before");
+    save({ ...manifest, skills: [query("after", session, READ)] });
     await skills.reload();
-    expect((await call("read")).result.rows).toEqual([{ id: 7 }]);
+    expect(await ids("after")).toEqual(before);
   });
 
   test("check --connect prepares each query, and runs none", async () => {
@@ -209,17 +198,21 @@ export function sqlSuite(database) {
     expect(await ids("all")).toEqual([1, 2, 3]);
   });
 
-  test("a database that is down gives a clear error, and recovers by itself", async () => {
-    const { ids, url } = await shop([all]);
-    if (database.warmsUp) await ids("all");
-    await database.stop(url);
-    await eventually(async () =>
-      expect(await ids("all")).toEqual({
-        code: "SKILL_UNAVAILABLE",
-        message: expect.stringContaining("nothing was run"),
-      }),
-    );
-    await database.start(url);
-    expect(await ids("all")).toEqual([1, 2, 3]);
-  }, 60_000);
+  test.skipIf(!database.stop)(
+    "a database that is down gives a clear error, and recovers by itself",
+    async () => {
+      const { ids, url } = await shop([all]);
+      if (database.warmsUp) await ids("all");
+      await database.stop(url);
+      await eventually(async () =>
+        expect(await ids("all")).toEqual({
+          code: "SKILL_UNAVAILABLE",
+          message: expect.stringContaining("nothing was run"),
+        }),
+      );
+      await database.start(url);
+      expect(await ids("all")).toEqual([1, 2, 3]);
+    },
+    60_000,
+  );
 }

@@ -3,61 +3,76 @@ import type { SqlResult } from "./rows.ts";
 
 export type SqlDialect = "postgres" | "mysql" | "sqlite";
 
-const SCHEMES: Record<string, SqlDialect> = {
-  postgres: "postgres",
-  postgresql: "postgres",
-  mysql: "mysql",
-  mariadb: "mysql",
-  sqlite: "sqlite",
-};
-
-export const dialectIn = (url: string): SqlDialect | undefined =>
-  SCHEMES[/^(postgres|postgresql|mysql|mariadb|sqlite):/.exec(url)?.[1] ?? ""];
-
-export const UNKNOWN_DIALECT = "A database's URL begins postgres://, mysql:// or sqlite:. Correct it.";
-
-export const CONNECT_TIMEOUT_MS = 5000;
-
 /** A bigint is a whole number, of any size. */
 export type SqlValue = Json | bigint | Buffer;
 
-export const changesTables = (text: string): boolean =>
-  /^\s*(create|drop|alter|truncate|rename)\s+(?!temp)/i.test(text);
+/** What a value is bound as. An integer or a decimal may come as a text of its digits. */
+export type SqlType = "text" | "integer" | "decimal" | "boolean" | "json" | "bytes" | "instant";
 
 export interface Statement {
   text: string;
   values: SqlValue[];
+  types: SqlType[];
+  /** A plain read is a query that calls nothing which could write, or leave something on its connection. */
+  form: "plain read" | "query" | "other";
 }
+
+/** A statement of our own, whose values are all texts. */
+export const statementOf = (text: string, values: SqlValue[] = []): Statement => ({
+  text,
+  values,
+  types: values.map(() => "text"),
+  form: "query",
+});
 
 /** One statement, or several as one transaction. Only the last one's rows are kept. */
 export interface Work {
   statements: Statement[];
-  readOnly: boolean;
+  /**
+   * The database refuses to write in all but "write". A "lookup" is one plain read, and alone needs no cleaning up after
+   * it. What a caller wrote runs as "explore": it must be one query, and is always rolled back.
+   */
+  mode: "lookup" | "read" | "write" | "explore";
   maxRows: number;
 }
 
-/** The database's own refusal. The connection is sound after it, and nothing has changed. */
+/** Whether a statement may be stopped once it has given enough rows. One that may write does all of it. */
+export const mayStop = ({ form }: Statement, { mode }: Work): boolean =>
+  mode === "explore" || form === "plain read" || (form === "query" && mode === "read");
+
+interface Refusal {
+  /** A caller can act on "values", "size" and "busy". A "standby" is a server that takes no writes. */
+  kind: "values" | "size" | "busy" | "standby" | "query";
+  statement?: Statement;
+  /** Where in that statement's text the fault is. */
+  offset?: number;
+  /** The database may have kept some of the work. Otherwise nothing has changed. */
+  isPartial?: boolean;
+}
+
+/** A refusal, as opposed to a loss of the connection. */
 export class SqlError extends Error {
   constructor(
     message: string,
-    /** A caller can act on all but the last. */
-    readonly kind: "values" | "busy" | "query",
+    readonly refusal: Refusal,
   ) {
     super(message);
   }
 }
 
+export const notQuery = () => new SqlError("Only one query can run here, such as a select", { kind: "query" });
+
+export const hasParameters = () =>
+  new SqlError("A query here has no parameters. Write its values out", { kind: "query" });
+
 /** A connection that runs one piece of work at a time. Any error but a `SqlError` leaves it in doubt. */
 export interface SqlConnection {
-  readonly isAlive: boolean;
+  /** It is open, and holds nothing of the work that it has done. */
+  readonly isUsable: boolean;
   run(work: Work): Promise<SqlResult>;
   /** Has the database read a statement, and runs nothing. */
-  prepare(text: string): Promise<unknown>;
+  prepare(statement: Statement): Promise<void>;
   /** Stops what it is running, on the server too, and closes it. */
   abandon(): Promise<void>;
   close(): Promise<void>;
-}
-
-export interface SqlDriver {
-  connect(url: string, root: string): Promise<SqlConnection>;
 }

@@ -2,20 +2,15 @@ import { DispatchError } from "../../core/errors.ts";
 import type { Lifetime } from "../../core/lifetime.ts";
 import type { Log } from "../../core/types.ts";
 import { once, within } from "../../util/async.ts";
+import { SetupError } from "../../util/setup-error.ts";
 import { messageOf } from "../../util/text.ts";
-import type { SqlConnection, SqlDialect, SqlDriver } from "./driver.ts";
-import { dialectIn, SqlError, UNKNOWN_DIALECT } from "./driver.ts";
+import { type Database, databaseAt, dialectIn } from "./databases.ts";
+import { type SqlConnection, type SqlDialect, SqlError } from "./driver.ts";
 
 const IDLE_MS = 60_000;
+/** Under steady traffic, a connection would otherwise never follow an address that has moved. */
+const MAX_AGE_MS = 10 * 60_000;
 const CLOSE_MS = 3000;
-
-const LOADERS: Record<SqlDialect, () => Promise<SqlDriver>> = {
-  postgres: () => import("./postgres.ts"),
-  mysql: () => import("./mysql.ts"),
-  sqlite: () => import("./sqlite.ts"),
-};
-/** SQLite's are processes. */
-const SIZES: Record<SqlDialect, number> = { postgres: 10, mysql: 10, sqlite: 4 };
 
 interface Waiter {
   resolve(connection: SqlConnection): void;
@@ -25,6 +20,12 @@ interface Waiter {
 /** The connections to one database. They are opened as calls need them, and closed when they have stood idle. */
 export class SqlPool {
   readonly dialect: SqlDialect;
+  /** What is wrong with its URL. */
+  readonly mistake?: string;
+  readonly #database: Database;
+  readonly #openedAt = new WeakMap<SqlConnection, number>();
+  /** When a connection was last found to lead to a standby. */
+  #demotedAt = -Infinity;
   readonly #idle: { connection: SqlConnection; since: number }[] = [];
   #waiting: Waiter[] = [];
   /** Those that are opening, in use or being abandoned count too. */
@@ -36,11 +37,17 @@ export class SqlPool {
 
   constructor(
     readonly name: string,
-    private readonly url: string,
-    private readonly root: string,
+    url: string,
+    root: string,
     private readonly log: Log,
   ) {
     this.dialect = dialectIn(url) ?? "postgres";
+    try {
+      this.#database = databaseAt(url, root);
+    } catch (error) {
+      this.mistake = `The URL of the connection "${name}" cannot be used. ${messageOf(error)}`;
+      this.#database = { maxConnections: 1, connect: () => Promise.reject(error) };
+    }
   }
 
   /** Runs `work` on a connection of its own. An abort stops it on the server, and that connection is not used again. */
@@ -57,6 +64,7 @@ export class SqlPool {
       return await work(connection);
     } catch (error) {
       isSound = error instanceof SqlError;
+      if (error instanceof SqlError && error.refusal.kind === "standby") this.#demotedAt = performance.now();
       throw error;
     } finally {
       unfollow();
@@ -72,9 +80,14 @@ export class SqlPool {
     await Promise.all(this.#closing);
   }
 
+  #isFit(connection: SqlConnection): boolean {
+    const oldest = Math.max(this.#demotedAt, performance.now() - MAX_AGE_MS);
+    return connection.isUsable && (this.#openedAt.get(connection) as number) > oldest;
+  }
+
   #takeIdle(): SqlConnection | undefined {
     for (let idle = this.#idle.pop(); idle; idle = this.#idle.pop()) {
-      if (idle.connection.isAlive) return idle.connection;
+      if (this.#isFit(idle.connection)) return idle.connection;
       this.#discard(idle.connection.close());
     }
     return undefined;
@@ -94,14 +107,14 @@ export class SqlPool {
 
   /** To the call that has waited longest, or else back to the pool. */
   #offer(connection: SqlConnection): void {
-    if (!connection.isAlive || this.#isClosed) return void this.#discard(connection.close());
+    if (!this.#isFit(connection) || this.#isClosed) return void this.#discard(connection.close());
     const waiter = this.#waiting.shift();
     if (waiter) waiter.resolve(connection);
     else this.#idle.push({ connection, since: performance.now() });
   }
 
   #grow(): void {
-    if (this.#opening < this.#waiting.length && this.#size < SIZES[this.dialect]) void this.#open();
+    if (this.#opening < this.#waiting.length && this.#size < this.#database.maxConnections) void this.#open();
   }
 
   async #open(): Promise<void> {
@@ -118,18 +131,17 @@ export class SqlPool {
   }
 
   async #connect(): Promise<SqlConnection> {
-    if (!dialectIn(this.url)) throw new Error(UNKNOWN_DIALECT);
-    return (await LOADERS[this.dialect]()).connect(this.url, this.root);
+    const connection = await this.#database.connect();
+    this.#openedAt.set(connection, performance.now());
+    return connection;
   }
 
   #unreachable(error: NodeJS.ErrnoException): DispatchError {
     // The system's message has the host's address.
     const cause = /^E[A-Z_]+$/.test(`${error.code}`) && !error.code?.startsWith("ER_") ? error.code : messageOf(error);
     this.log.debug(`The database "${this.name}" cannot be reached: ${messageOf(error)}`);
-    return new DispatchError(
-      "SKILL_UNAVAILABLE",
-      `The database "${this.name}" cannot be reached (${cause}), so nothing was run.`,
-    );
+    const what = error instanceof SetupError ? `, so nothing was run. ${cause}` : ` (${cause}), so nothing was run.`;
+    return new DispatchError("SKILL_UNAVAILABLE", `The database "${this.name}" cannot be reached${what}`);
   }
 
   #discard(ending: Promise<void>): Promise<void> {

@@ -1,11 +1,17 @@
 import type { Readable } from "node:stream";
-import { SkillError } from "../../core/errors.ts";
 import type { Json, JsonObject } from "../../util/json.ts";
 import { uniqueName } from "../../util/text.ts";
+import { SqlError } from "./driver.ts";
 
+export const DEFAULT_MAX_ROWS = 1000;
 const MAX_RESULT_BYTES = 10 * 1024 * 1024;
+/** Each row repeats the names of its columns, and a result has to stay below the limit on any value. */
+const MAX_NAME_BYTES = 16 * 1024 * 1024;
+/** A list or an object takes two bytes to write, and about a hundred to hold. */
+const MAX_NESTED_VALUES = 500_000;
+const MAX_DROPPED_ROWS = 10_000;
 /** A driver holds a whole row before we see it, so the socket is watched too. */
-const MAX_READ_BYTES = 64 * 1024 * 1024;
+const MAX_ROW_BYTES = 64 * 1024 * 1024;
 
 export interface SqlResult {
   rows: JsonObject[];
@@ -13,23 +19,19 @@ export interface SqlResult {
   truncated?: true;
 }
 
-export const tooMuchRead = () => new SkillError("The database sent too much. Ask for fewer or smaller values.");
-
-/** Whether a statement may be stopped once it has given enough rows. */
-export const isQuery = (text: string): boolean =>
-  /^[\s(]*(select|with|values|table)\b/i.test(text) &&
-  !/\b(insert|update|delete|merge|replace\s+into)\b/i.test(text.replace(/'[^']*'|"[^"]*"/g, ""));
+export const rowTooLarge = () =>
+  new SqlError("The database sent too much in one row. Ask for smaller values", { kind: "size" });
 
 /** A number where one holds it exactly, and otherwise its digits. */
 export const exactInteger = (digits: string | bigint): Json =>
   Number.isSafeInteger(Number(digits)) ? Number(digits) : `${digits}`;
 
-/** Calls `onFlood` if one piece of work reads too much. Returns what starts the count anew. */
+/** Calls `onFlood` if too much is read with no row's end. Returns what starts the count anew. */
 export function watchReads(socket: Readable, onFlood: () => void): () => void {
   let read = 0;
   socket.on("data", ({ length }: Buffer) => {
     read += length;
-    if (read > MAX_READ_BYTES) onFlood();
+    if (read > MAX_ROW_BYTES) onFlood();
   });
   return () => {
     read = 0;
@@ -38,31 +40,50 @@ export function watchReads(socket: Readable, onFlood: () => void): () => void {
 
 const sizeOf = (value: unknown) => (typeof value === "string" || value instanceof Uint8Array ? value.length : 8);
 
+/** Counts the brackets inside quotes too, which errs on the safe side. */
+function openingsIn(text: string): number {
+  let count = 0;
+  for (const bracket of "[{") for (let at = text.indexOf(bracket); at >= 0; at = text.indexOf(bracket, at + 1)) count++;
+  return count;
+}
+
 export interface Column<Raw> {
   name: string;
   read(value: Raw): Json;
+  /** It is read as JSON or as an array. */
+  isNested?: boolean;
 }
 
-/** Keeps a statement's rows as they arrive, up to a number and a size, and counts the rest. */
+/** Keeps a statement's rows as they arrive, up to a number and a size. */
 export class Rows<Raw> {
   readonly #rows: JsonObject[] = [];
   readonly #names: string[];
+  readonly #maxRows: number;
   #bytes = 0;
+  #nestedValues = 0;
+  #dropped = 0;
   isFull = false;
 
   constructor(
     private readonly columns: Column<Raw>[],
-    private readonly maxRows: number,
+    maxRows: number,
   ) {
-    // A join often has two columns of one name, and an object would lose the first.
-    const taken = new Set<string>();
+    // A join often has two columns of one name, and an object would lose the first, as it would one named __proto__.
+    const taken = new Set(["__proto__"]);
     this.#names = columns.map(({ name }) => uniqueName(name, taken, Infinity));
+    const nameBytes = this.#names.reduce((sum, name) => sum + name.length + 2, 0);
+    this.#maxRows = Math.min(maxRows, Math.floor(MAX_NAME_BYTES / nameBytes));
+  }
+
+  /** So much has come since it was full that ending the connection is cheaper than waiting for the rest. */
+  get isOverrun(): boolean {
+    return this.#dropped > MAX_DROPPED_ROWS || this.#bytes > 2 * MAX_RESULT_BYTES;
   }
 
   add(values: (Raw | null)[]): void {
     for (const value of values) this.#bytes += sizeOf(value);
-    this.isFull ||= this.#rows.length >= this.maxRows || this.#bytes > MAX_RESULT_BYTES;
-    if (this.isFull) return;
+    this.isFull ||= !this.#hasRoomFor(values);
+    if (this.isFull) return void this.#dropped++;
     const row: JsonObject = {};
     for (const [index, value] of values.entries())
       row[this.#names[index] as string] = value === null ? null : (this.columns[index] as Column<Raw>).read(value);
@@ -74,5 +95,12 @@ export class Rows<Raw> {
     const rows = this.#rows;
     const rowCount = changed ?? rows.length;
     return this.isFull ? { rows, rowCount, truncated: true } : { rows, rowCount };
+  }
+
+  #hasRoomFor(values: (Raw | null)[]): boolean {
+    if (this.#rows.length >= this.#maxRows || this.#bytes > MAX_RESULT_BYTES) return false;
+    for (const [index, { isNested }] of this.columns.entries())
+      if (isNested) this.#nestedValues += openingsIn(`${values[index]}`);
+    return this.#nestedValues <= MAX_NESTED_VALUES;
   }
 }

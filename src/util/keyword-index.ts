@@ -1,42 +1,11 @@
-import type { Skill } from "../core/skill.ts";
-import { propertiesOf, walkSchema } from "../schema/walk.ts";
-import { eachTerm, type Stems } from "./terms.ts";
+import { eachTerm } from "./terms.ts";
 
-const WEIGHTS = { name: 3, description: 2, tag: 2, example: 1.5, known: 1, parameter: 1 };
 const [K1, B] = [1.5, 0.75];
+/** The weight of a term in a document's ordinary text. */
+const ORDINARY_WEIGHT = 2;
 
-/** Each term of a skill, with its weighted count. */
+/** Each term of a document, with its weighted count. */
 export type Terms = Map<string, number>;
-
-export function termsOf(
-  { record, publishedParameters: parameters }: Skill,
-  known: readonly { request: string }[],
-  stems: Stems,
-): Terms {
-  const terms: Terms = new Map();
-  const add = (field: keyof typeof WEIGHTS, texts: unknown[]) =>
-    eachTerm(
-      texts.join(" "),
-      (term, weight) => terms.set(term, (terms.get(term) ?? 0) + weight * WEIGHTS[field]),
-      stems,
-    );
-  add("name", [record.name, record.title, ...(record.aliases ?? [])]);
-  add("description", [record.description]);
-  add("tag", record.tags ?? []);
-  add("example", record.examples?.map(({ request }) => request) ?? []);
-  add(
-    "known",
-    known.map(({ request }) => request),
-  );
-  walkSchema(parameters, (node) => {
-    const texts = [node.description, ...propertiesOf(node).map(([name]) => name), ...[node.enum].flat()];
-    add(
-      "parameter",
-      texts.filter((text) => typeof text === "string"),
-    );
-  });
-  return terms;
-}
 
 interface Posting {
   documents: number[];
@@ -90,7 +59,7 @@ export class KeywordIndex {
 
   #saturate(): Float32Array {
     const average = this.#lengths.reduce((sum, length) => sum + length, 0) / this.size;
-    return this.#lengths.map((length) => WEIGHTS.description * K1 * (1 - B + (B * length) / average));
+    return this.#lengths.map((length) => ORDINARY_WEIGHT * K1 * (1 - B + (B * length) / average));
   }
 
   #withdraw(document: number, term: string): void {

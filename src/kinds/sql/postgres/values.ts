@@ -1,10 +1,10 @@
 import pg from "pg";
-import { binaryValue } from "../../core/content.ts";
-import { asText } from "../../templates/template.ts";
-import type { Json } from "../../util/json.ts";
-import { parseReply } from "../../util/json.ts";
-import type { SqlValue } from "./driver.ts";
-import { exactInteger } from "./rows.ts";
+import { binaryValue } from "../../../core/content.ts";
+import { asText } from "../../../templates/template.ts";
+import type { Json } from "../../../util/json.ts";
+import { parseReply } from "../../../util/json.ts";
+import type { SqlValue } from "../driver.ts";
+import { type Column, exactInteger } from "../rows.ts";
 
 type Read = (text: string) => Json;
 
@@ -39,7 +39,8 @@ const TYPES: [number, number, Read][] = [
   [1700, 1231, text],
   [2950, 2951, text],
 ];
-export const JSON_TYPES = [114, 3802];
+const JSON_TYPES = [114, 3802];
+const NESTED_TYPES = new Set([...JSON_TYPES, ...TYPES.map(([, array]) => array)]);
 
 const splitArray = pg.types.getTypeParser(1009 as number) as (text: string) => Json;
 const mapItems = (value: Json, read: Read): Json =>
@@ -52,7 +53,11 @@ const READERS = new Map(
   ]),
 );
 
-export const readerFor = (type: number): Read => READERS.get(type) ?? text;
+export const columnOf = ({ name, dataTypeID: type }: pg.FieldDef): Column<string> => ({
+  name,
+  read: READERS.get(type) ?? text,
+  isNested: NESTED_TYPES.has(type),
+});
 
 function arrayLiteral(value: Json): string {
   if (value === null) return "NULL";
@@ -60,8 +65,8 @@ function arrayLiteral(value: Json): string {
 }
 
 /** A list is JSON for a JSON parameter, and an array for any other. */
-export function toWire(value: SqlValue, isJson: boolean): string | Buffer | null {
+export function toWire(value: SqlValue, type = 0): string | Buffer | null {
   if (value === null || Buffer.isBuffer(value)) return value;
   if (typeof value === "bigint") return `${value}`;
-  return Array.isArray(value) && !isJson ? arrayLiteral(value) : asText(value);
+  return Array.isArray(value) && !JSON_TYPES.includes(type) ? arrayLiteral(value) : asText(value);
 }

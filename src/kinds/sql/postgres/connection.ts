@@ -1,0 +1,162 @@
+import { LRUCache } from "lru-cache";
+import { CONNECT_TIMEOUT_MS } from "../../../net/databases/database-url.ts";
+import { connectPostgres } from "../../../net/databases/postgres-client.ts";
+import type { PostgresTarget } from "../../../net/databases/postgres-url.ts";
+import { within } from "../../../util/async.ts";
+import type { SqlConnection, Statement, Work } from "../driver.ts";
+import { mayStop, SqlError } from "../driver.ts";
+import { Rows, type SqlResult } from "../rows.ts";
+import { requireConfined } from "./confine.ts";
+import { findTypes, type ParameterTypes, typesKey } from "./parameter-types.ts";
+import { isStalePlan, refusalOf } from "./refusals.ts";
+import { columnOf, toWire } from "./values.ts";
+import { type Command, PostgresWire } from "./wire.ts";
+
+const MAX_KNOWN_TYPES = 1000;
+const NO_PARAMETERS: ParameterTypes = { declared: [], taken: [] };
+const CHANGED_ROWS = /^(?:INSERT \d+|UPDATE|DELETE|MERGE) (\d+)$/;
+
+const ROLLBACK = { text: "rollback" };
+const RESET = { text: "discard all" };
+/** A view or a policy may call a function. Of what that can leave, only this outlasts a rollback. */
+const UNLOCK = { text: "select pg_advisory_unlock_all()" };
+
+/** How far a piece of work has come. */
+interface Progress {
+  statement?: Statement;
+  rows: Rows<string>;
+  changed?: number;
+  /** The result stands, whatever happens to the connection. */
+  isSettled?: boolean;
+}
+
+/**
+ * A transaction is ended and cleaned up after in one round trip, since a pooler may hand its server to another client
+ * as soon as the server has answered.
+ */
+class PostgresConnection implements SqlConnection {
+  readonly #types = new LRUCache<string, ParameterTypes>({ max: MAX_KNOWN_TYPES });
+
+  constructor(
+    private readonly wire: PostgresWire,
+    /** Each transaction may then be on another server, which has none of our prepared statements. */
+    private readonly isBehindPooler: boolean,
+  ) {}
+
+  get isUsable(): boolean {
+    return this.wire.isOpen;
+  }
+
+  async run(work: Work, isRetry = false): Promise<SqlResult> {
+    const progress: Progress = { rows: new Rows([], work.maxRows) };
+    try {
+      await this.#transact(work, progress);
+    } catch (error) {
+      const refusal = refusalOf(error, work.mode, progress.statement);
+      if (progress.isSettled) await this.abandon();
+      else if (!(refusal instanceof SqlError)) throw error;
+      else {
+        await this.#recover(refusal);
+        if (isStalePlan(error) && !isRetry) return this.run(work, true);
+        throw refusal;
+      }
+    }
+    return progress.rows.result(progress.changed);
+  }
+
+  async prepare(statement: Statement): Promise<void> {
+    try {
+      await this.wire.send([{ text: "begin read only" }]);
+      await findTypes(this.wire, statement);
+    } catch (error) {
+      throw refusalOf(error, "read", statement);
+    } finally {
+      await this.#recover();
+    }
+  }
+
+  abandon(): Promise<void> {
+    return this.wire.abandon();
+  }
+
+  close(): Promise<void> {
+    return this.wire.close();
+  }
+
+  async #transact(work: Work, progress: Progress): Promise<void> {
+    const { statements, mode } = work;
+    const keep = mode === "lookup" && !this.isBehindPooler;
+    const start = (statement?: Statement) => () => Object.assign(progress, { statement });
+    const pending: Command[] = [{ text: mode === "write" ? "begin" : "begin read only", onEnd: start(statements[0]) }];
+    const flush = () => this.wire.send(pending.splice(0), keep);
+    for (const [index, statement] of statements.entries()) {
+      const known = this.#knownTypes(statement, work);
+      // What the server makes of a statement may depend on those before it.
+      if (!known) await flush();
+      const types = known ?? (await this.#learn(statement, work));
+      const values = statement.values.map((value, at) => toWire(value, types.taken[at]));
+      const next = statements[index + 1];
+      const listeners = next ? { onEnd: start(next) } : this.#collector(statement, work, progress);
+      pending.push({ text: statement.text, values, types: types.declared, ...listeners });
+    }
+    const onEnd = () => Object.assign(progress, { isSettled: true });
+    if (mode === "write") {
+      // A commit that failed would end the transaction uncleaned, and one sent now would go through though a row cannot be read.
+      pending.push({ text: "set constraints all immediate" });
+      await flush();
+    }
+    if (mode === "lookup") pending.push({ ...ROLLBACK, onEnd }, UNLOCK);
+    else pending.push({ text: mode === "explore" ? "rollback" : "commit", onEnd }, RESET);
+    await flush();
+    if (mode !== "lookup") this.wire.forgetStatements();
+  }
+
+  #knownTypes(statement: Statement, { mode }: Work): ParameterTypes | undefined {
+    if (mode === "explore") return undefined;
+    return statement.values.length === 0 ? NO_PARAMETERS : this.#types.get(typesKey(statement));
+  }
+
+  async #learn(statement: Statement, { mode }: Work): Promise<ParameterTypes> {
+    if (mode === "explore") return requireConfined(this.wire, statement.text).then(() => NO_PARAMETERS);
+    const types = await findTypes(this.wire, statement);
+    this.#types.set(typesKey(statement), types);
+    return types;
+  }
+
+  #collector(statement: Statement, work: Work, progress: Progress): Partial<Command> {
+    const { maxRows, mode } = work;
+    const limit = mayStop(statement, work) ? maxRows + 1 : undefined;
+    return {
+      limit,
+      onColumns: (fields) => Object.assign(progress, { rows: new Rows(fields.map(columnOf), maxRows) }),
+      onRow: (values) => {
+        progress.rows.add(values);
+        // The rows are too large, and the server would go on sending them up to its limit.
+        if (!progress.rows.isOverrun || mode === "write" || progress.isSettled) return;
+        progress.isSettled = true;
+        void this.abandon();
+      },
+      onEnd(tag = "") {
+        const changed = CHANGED_ROWS.exec(tag)?.[1];
+        if (changed) progress.changed = Number(changed);
+      },
+    };
+  }
+
+  async #recover(refusal?: SqlError): Promise<void> {
+    // A column may have changed its type.
+    if (refusal?.refusal.kind === "query") this.#types.clear();
+    this.wire.forgetStatements();
+    await this.wire.send([ROLLBACK, RESET]).catch(() => this.abandon());
+  }
+}
+
+export async function connect(target: PostgresTarget): Promise<SqlConnection> {
+  const client = await connectPostgres(target);
+  const wire = new PostgresWire(client);
+  const isBehindPooler = await within(CONNECT_TIMEOUT_MS, client.isBehindPooler(), () => true).catch(async (error) => {
+    await wire.abandon();
+    throw error;
+  });
+  return new PostgresConnection(wire, isBehindPooler);
+}

@@ -1,0 +1,104 @@
+// A skill whose statements its author wrote.
+
+import { relative, resolve } from "node:path";
+import type { Cut, Handler, Runner } from "../../core/runner.ts";
+import type { SkillFields } from "../../core/types.ts";
+import { errorAt, warningAt } from "../../schema/finding.ts";
+import { cutAfter, cutAt } from "../../templates/partial-results.ts";
+import { inputsOf, type TemplateCompiler } from "../../templates/template-compiler.ts";
+import { allOf } from "../../util/async.ts";
+import type { Json } from "../../util/json.ts";
+import { type Sources, signatureOf } from "../../util/sources.ts";
+import type { Host } from "../kind.ts";
+import { templateRunner } from "../template-runner.ts";
+import { SqlError, type Statement, type Work } from "./driver.ts";
+import { explainFailure } from "./failures.ts";
+import type { SqlPool } from "./pool.ts";
+import { prepareEach } from "./probe.ts";
+import { inlineQueries, type Queries, queriesInFile } from "./query-source.ts";
+import { QueryTemplate } from "./query-template.ts";
+import { DEFAULT_MAX_ROWS, type SqlResult } from "./rows.ts";
+import { runWork } from "./run-work.ts";
+import { changesTables } from "./sql-text.ts";
+
+export interface QuerySpec {
+  connection: string;
+  query?: string | string[];
+  file?: string;
+  maxRows?: number;
+  result?: Json;
+}
+
+type QueryRecord = SkillFields & { sql: QuerySpec };
+
+const RESULT_FIELDS = ["rows", "rowCount", "truncated"];
+const RESULT_INPUTS = { ...Object.fromEntries(RESULT_FIELDS.map((field) => [field, null])), response: RESULT_FIELDS };
+
+function compile(
+  record: QueryRecord,
+  { sources, mistakes }: Queries,
+  { dialect }: SqlPool,
+  templates: TemplateCompiler,
+): QueryTemplate[] {
+  const { query, file } = record.sql;
+  if ((query === undefined) === (file === undefined))
+    templates.findings.push(errorAt("/sql", 'A sql skill has "query" or "file". Write one of them.'));
+  templates.findings.push(...mistakes);
+  const queries = sources.map((source) => new QueryTemplate(source, record, dialect, templates));
+  if (dialect === "mysql" && queries.length > 1 && queries.some(({ code }) => changesTables(code))) {
+    const message = "MySQL commits at each change to a table, so a failure leaves this list half done. Split it.";
+    templates.findings.push(warningAt(file === undefined ? "/sql/query" : "/sql/file", message));
+  }
+  return queries;
+}
+
+/** A plain read needs no `readOnly` to be run as one. Only a view could make it write, and its author can say so. */
+function modeOf({ readOnly }: QueryRecord, [first, second]: QueryTemplate[]): Work["mode"] {
+  if (readOnly !== false && first?.form === "plain read" && !second) return "lookup";
+  return readOnly ? "read" : "write";
+}
+
+/** What one of our limits has cut, if any has. The limit on bytes may come before the author's. */
+function cutOf(found: SqlResult, { maxRows, result }: QuerySpec): Cut | undefined {
+  if (!found.truncated || found.rows.length === maxRows) return undefined;
+  // A write counts all the rows that it changed.
+  const parts = found.rowCount > found.rows.length ? [["rows"]] : [["rows"], ["rowCount"]];
+  const cut: Cut = { of: "rows", parts, flags: [["truncated"]] };
+  return result === undefined ? cut : cutAfter(result, cutAt(cut, [], ["response"]));
+}
+
+export function queryRunner(record: QueryRecord, root: string, pool: SqlPool, host: Host): Runner {
+  const { query = [], file, result, maxRows = DEFAULT_MAX_ROWS } = record.sql;
+  const sources: Sources = new Map();
+  if (file !== undefined) sources.set(resolve(root, file), signatureOf(resolve(root, file)));
+  const written = file === undefined ? inlineQueries(query) : queriesInFile(file, root, pool.dialect);
+  let queries: QueryTemplate[] = [];
+
+  function placeOf(error: unknown, statements: Statement[]): string | undefined {
+    if (!(error instanceof SqlError)) return undefined;
+    const place = queries[statements.indexOf(error.refusal.statement as Statement)]?.explain(error, "").place;
+    return place && `${relative(root, place.file)}:${place.line}`;
+  }
+
+  function createHandler(templates: TemplateCompiler): Handler {
+    queries = compile(record, written, pool, templates);
+    const pick = templates.value(result, "/sql/result", RESULT_INPUTS);
+    const mode = modeOf(record, queries);
+    return async (call) => {
+      const inputs = inputsOf(call, host.settings.env);
+      const work = { statements: await allOf(queries.map((each) => each.render(inputs))), mode, maxRows };
+      const found =
+        host.standIns?.sql(work) ??
+        (await runWork(call, pool, work).catch((error) => {
+          throw explainFailure(error, pool.name, mode, placeOf(error, work.statements));
+        }));
+      call.effects.confirm();
+      if (found.truncated) call.reportCut(cutOf(found, record.sql));
+      return result === undefined ? found : pick({ ...inputs, ...found, response: found });
+    };
+  }
+
+  const runner = templateRunner(record, "/sql", createHandler);
+  const filedText = file && written.sources.map(({ text }) => text).join(";");
+  return { ...runner, filedText, sources: () => sources, probe: () => prepareEach(pool, queries) };
+}

@@ -1,0 +1,77 @@
+// The statements of a skill, from its record or from a .sql file, each with a way back to where it was written.
+
+import { resolve } from "node:path";
+import type { Finding, Place } from "../../schema/finding.ts";
+import { errorAt } from "../../schema/finding.ts";
+import { parseTemplate } from "../../templates/template.ts";
+import { SetupError } from "../../util/setup-error.ts";
+import { messageOf } from "../../util/text.ts";
+import { readTextFile } from "../../util/text-file.ts";
+import type { SqlDialect } from "./driver.ts";
+import { codeIn, HOLE, statementsIn } from "./sql-text.ts";
+
+const MAX_FILE_LENGTH = 1_000_000;
+const MAX_STATEMENTS = 100;
+const FILE_POINTER = "/sql/file";
+
+export interface QuerySource {
+  text: string;
+  pointer: string;
+  /** Only in a file of its own does an offset in the text have a place. */
+  placeOf(offset: number): Place | undefined;
+}
+
+export interface Queries {
+  sources: QuerySource[];
+  mistakes: Finding[];
+}
+
+export function inlineQueries(query: string | string[]): Queries {
+  const pointerOf = (index: number) => (Array.isArray(query) ? `/sql/query/${index}` : "/sql/query");
+  const sources = [query].flat().map((text, index) => ({ text, pointer: pointerOf(index), placeOf: () => undefined }));
+  return { sources, mistakes: [] };
+}
+
+function unreadable(error: unknown, file: string, root: string): string {
+  if (error instanceof SetupError) return error.message;
+  const { code } = error as NodeJS.ErrnoException;
+  return code === "ENOENT"
+    ? `There is no file ${file}. Paths start from ${root}.`
+    : `${file} cannot be read (${code}). Name a file.`;
+}
+
+export function queriesInFile(file: string, root: string, dialect: SqlDialect): Queries {
+  const path = resolve(root, file);
+  const refused = (message: string, place?: Place): Queries => ({
+    sources: [],
+    mistakes: [{ ...errorAt(FILE_POINTER, message), place }],
+  });
+  let text: string;
+  try {
+    // A line break inside a quoted text would otherwise depend on who saved the file.
+    text = readTextFile(path, file).replace(/\r\n?/g, "\n");
+  } catch (error) {
+    return refused(unreadable(error, file, root));
+  }
+  if (text.length > MAX_FILE_LENGTH) return refused(`${file} has more than ${MAX_FILE_LENGTH} characters. Shorten it.`);
+  const placeOf = (offset: number): Place => {
+    const lines = text.slice(0, offset).split("\n");
+    return { file: path, line: lines.length, column: (lines.at(-1) as string).length + 1 };
+  };
+  let masked: string;
+  try {
+    const parts = parseTemplate(text);
+    masked = parts.map((part) => (typeof part === "string" ? part : HOLE.repeat(part.writtenLength))).join("");
+  } catch (error) {
+    return refused(`Bad template: ${messageOf(error)}. Correct it.`, placeOf((error as { offset: number }).offset));
+  }
+  const ranges = statementsIn(codeIn(masked, dialect));
+  if (ranges.length === 0 || ranges.length > MAX_STATEMENTS)
+    return refused(`${file} has ${ranges.length} statements. Write from 1 to ${MAX_STATEMENTS}.`, placeOf(0));
+  const sources = ranges.map(([start, end]) => ({
+    text: text.slice(start, end),
+    pointer: FILE_POINTER,
+    placeOf: (offset: number) => placeOf(start + offset),
+  }));
+  return { sources, mistakes: [] };
+}

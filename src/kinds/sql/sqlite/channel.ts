@@ -1,0 +1,33 @@
+import type { SqlType, SqlValue, Statement, Work } from "../driver.ts";
+import type { SqlResult } from "../rows.ts";
+
+/** JSON has neither bigints nor bytes. */
+export type PackedValue = string | number | null | { integer: string } | { base64: string };
+
+export type PackedStatement = Pick<Statement, "text" | "form"> & { values: PackedValue[] };
+
+export type SqliteWork = Omit<Work, "statements"> & { statements: PackedStatement[] };
+
+export type SqliteRequest = { prepare: string } | SqliteWork;
+
+export interface SqliteReply {
+  result?: SqlResult;
+  /** The process has to be ended now. */
+  isLast?: boolean;
+  /** `index` is that of the statement that failed. */
+  error?: { code: string; message: string; index: number };
+}
+
+const fitsInteger = (digits: string) => /^-?\d+$/.test(digits) && BigInt.asIntN(64, BigInt(digits)) === BigInt(digits);
+
+export function packValue(value: SqlValue, type: SqlType | undefined): PackedValue {
+  if (typeof value === "bigint" || typeof value === "boolean") return { integer: `${BigInt(value)}` };
+  if (typeof value === "string" && type === "integer" && fitsInteger(value)) return { integer: value };
+  if (Buffer.isBuffer(value)) return { base64: value.toString("base64") };
+  return typeof value === "object" && value !== null ? JSON.stringify(value) : value;
+}
+
+export function unpackValue(value: PackedValue): unknown {
+  if (typeof value !== "object" || value === null) return value;
+  return "integer" in value ? BigInt(value.integer) : Buffer.from(value.base64, "base64");
+}

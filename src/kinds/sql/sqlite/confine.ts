@@ -1,0 +1,43 @@
+// SQLite has no roles, and this build of it can read and write files from inside a query.
+
+import type Sqlite from "libsql";
+import { inBrackets } from "../sql-text.ts";
+
+/** SQLite's own mark on the functions that are not safe in a schema that someone else wrote. */
+const DIRECT_ONLY = 0x80000;
+const UNSAFE_FUNCTIONS = `select name from pragma_function_list where flags & ${DIRECT_ONLY} or name glob 'sqlite3mc_*'`;
+
+const PARAMETER = "?";
+
+type Instruction = [address: number, opcode: string, p1: number, p2: number, p3: number, operand: string | null];
+
+const refusal = (code: string, message = "") => Object.assign(new Error(message), { code });
+
+/** The functions and virtual tables that the compiled statement uses, through views too. */
+function partsUsedBy(db: Sqlite.Database, query: string): string[] {
+  const program = db.prepare(`explain ${query}`).raw(true).all() as Instruction[];
+  if (program.some(([, opcode]) => opcode === "Variable")) return [PARAMETER];
+  const calls = program.filter(([, opcode]) => /^(Function|PureFunc|VOpen)$/.test(opcode));
+  return calls.map(([, , , , , operand]) => `${operand}`.replace(/\(.*/, ""));
+}
+
+/** Throws unless the text is one query, which alone can stand in brackets. */
+export function requireQuery(db: Sqlite.Database, text: string): void {
+  try {
+    db.prepare(`select * from ${inBrackets(text, "sqlite")}`);
+  } catch {
+    // A mistake in a query is best told with no brackets in it. But to prepare a pragma is to run it.
+    if (!/\bpragma\b/i.test(text)) db.prepare(text);
+    throw refusal("NOT_QUERY");
+  }
+}
+
+/** Throws unless a query, exactly as it will be run, keeps to its database. */
+export function requireConfined(db: Sqlite.Database, query: string): void {
+  const used = partsUsedBy(db, query);
+  if (used.includes(PARAMETER)) throw refusal("HAS_PARAMETERS");
+  const functions = db.prepare(UNSAFE_FUNCTIONS).raw(true).all().flat() as string[];
+  const unsafe = [...functions, ...partsUsedBy(db, "select * from fsdir where path = ''")];
+  if (used.some((part) => unsafe.includes(part)))
+    throw refusal("SQLITE_AUTH", "A query here cannot reach files or code outside the database");
+}

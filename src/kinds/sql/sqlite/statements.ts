@@ -1,0 +1,80 @@
+// The driver ends a text at its first NUL, so each statement is run in a form that gives the text whole, or shows the cut.
+
+import type Sqlite from "libsql";
+import { binaryValue } from "../../../core/content.ts";
+import { type Json, parseReply } from "../../../util/json.ts";
+import { type Column, exactInteger, Rows, type SqlResult } from "../rows.ts";
+import { firstStatement, inBrackets } from "../sql-text.ts";
+
+type Raw = string | number | bigint | Uint8Array | ArrayBuffer;
+type Declared = ReturnType<Sqlite.Statement["columns"]>[number];
+
+const quoted = (name: string) => `"${name.replaceAll('"', '""')}"`;
+
+function columnOf({ name, type }: Declared, readText: (text: string) => string): Column<Raw> {
+  const isNested = /^jsonb?$/i.test(type ?? "");
+  const read = (value: Raw): Json => {
+    if (typeof value === "bigint") return exactInteger(value);
+    if (typeof value === "object") return binaryValue(new Uint8Array(value));
+    if (typeof value === "number") return Number.isFinite(value) ? value : `${value}`;
+    const text = readText(value);
+    const parsed = isNested ? parseReply(text) : undefined;
+    return parsed === undefined ? text : parsed;
+  };
+  return { name, read, isNested };
+}
+
+/** The query, with each text as JSON. The offset keeps SQLite from merging the two, and working out a value twice. */
+function wrapped(text: string, count: number, limit: number): string {
+  const names = Array.from({ length: count }, (_, index) => `c${index}`);
+  const values = names.map((name) => `iif(typeof(${name}) = 'text', json_quote(${name} || ''), ${name})`);
+  const query = `with skills_rows(${names}) as ${inBrackets(text, "sqlite")}`;
+  return `${query} select ${values} from (select * from skills_rows limit ${limit} offset 0)`;
+}
+
+const rowsOf = (db: Sqlite.Database, text: string, values: unknown[]) =>
+  db.prepare(text).safeIntegers(true).raw(true).iterate(values) as Iterable<Raw[]>;
+
+export interface Query {
+  text: string;
+  rows: Rows<Raw>;
+}
+
+export function wrapQuery(db: Sqlite.Database, text: string, maxRows: number): Query {
+  const columns = db
+    .prepare(text)
+    .columns()
+    .map((column) => columnOf(column, JSON.parse));
+  return { text: wrapped(text, columns.length, maxRows + 1), rows: new Rows(columns, maxRows) };
+}
+
+/** It is left in mid-run if its rows are overrun. */
+export function runQuery(db: Sqlite.Database, { text, rows }: Query, values: unknown[]): SqlResult {
+  for (const row of rowsOf(db, text, values)) {
+    rows.add(row);
+    if (rows.isOverrun) break;
+  }
+  return rows.result();
+}
+
+/** Any statement but a query. It runs to its end. */
+export function runCommand(db: Sqlite.Database, text: string, values: unknown[], maxRows: number): SqlResult {
+  const statement = db.prepare(text).safeIntegers(true);
+  const columns = statement.columns();
+  if (columns.length === 0) return { rows: [], rowCount: Number(statement.run(values).changes) };
+  const rows = new Rows(
+    columns.map((column) => columnOf(column, (value) => value)),
+    maxRows,
+  );
+  const stored = /\breturning\b/i.test(text) ? columns.flatMap(({ column }) => (column ? quoted(column) : [])) : [];
+  const hasNul = stored.map((name) => `(typeof(${name}) = 'text' and instr(${name}, char(0)))`).join(" + ");
+  let [count, isCut] = [0, false];
+  for (const row of rowsOf(db, hasNul ? `${firstStatement(text, "sqlite")}, ${hasNul}` : text, values)) {
+    if (hasNul && row.pop()) isCut = true;
+    rows.add(row);
+    count++;
+  }
+  if (!isCut) return rows.result(count);
+  const message = '"returning" cannot give a text that has a NUL. Read it with a select after the write';
+  throw Object.assign(new Error(message), { code: "SQLITE_MISMATCH" });
+}

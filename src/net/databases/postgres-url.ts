@@ -1,0 +1,101 @@
+// A PostgreSQL URL, read as libpq reads it, except that sslmode=require checks the certificate.
+
+import type { ClientConfig } from "pg";
+import { SetupError } from "../../util/setup-error.ts";
+import type { TlsMode, TlsSettings } from "./database-url.ts";
+import { choice, flag, splitUrl, unknownOption, wholeNumber } from "./database-url.ts";
+
+export interface PostgresTarget {
+  config: ClientConfig;
+  tls: TlsSettings;
+  channelBinding: "disable" | "prefer" | "require";
+  needsPrimary: boolean;
+  maxConnections?: number;
+}
+
+const MODES: Record<string, TlsMode> = {
+  disable: "disable",
+  allow: "allow",
+  prefer: "prefer",
+  require: "verify-full",
+  "verify-ca": "verify-ca",
+  "verify-full": "verify-full",
+  "no-verify": "no-verify",
+};
+const SSL = { true: "require", 1: "require", false: "disable", 0: "disable", "no-verify": "no-verify" };
+
+/** Where nothing else takes the option's place, the reader only checks its value. */
+function readersFor(target: PostgresTarget): Record<string, (value: string, name: string) => unknown> {
+  const { config, tls } = target;
+  const set = (fields: object) => Object.assign(config, fields);
+  const same = (value: string, name: string) => set({ [name]: value });
+  const milliseconds = (value: string, name: string) => set({ [name]: wholeNumber(name, value) });
+  const setTls = (fields: TlsSettings) => Object.assign(tls, fields);
+  return {
+    host: same,
+    user: same,
+    password: same,
+    port: (value, name) => set({ port: wholeNumber(name, value, 65_535) }),
+    dbname: (database) => set({ database }),
+    application_name: same,
+    fallback_application_name: same,
+    // Many libraries write its spaces as a form does.
+    options: (value) => set({ options: value.replace(/(?<=^|\+)-c\+|\+(?=-[c-])/g, (part) => part.replace("+", " ")) }),
+    client_encoding: (value, name) => choice(name, value, { utf8: true, "utf-8": true, auto: true }),
+    connect_timeout: (value, name) => set({ connectionTimeoutMillis: 1000 * wholeNumber(name, value, 3600) }),
+    keepalives: (value, name) => set({ keepAlive: flag(name, value) }),
+    keepalives_idle: (value, name) => set({ keepAliveInitialDelayMillis: 1000 * wholeNumber(name, value, 86_400) }),
+    statement_timeout: milliseconds,
+    lock_timeout: milliseconds,
+    idle_in_transaction_session_timeout: milliseconds,
+    target_session_attrs(value, name) {
+      target.needsPrimary = choice(name, value, { any: false, "read-write": true, primary: true });
+    },
+    ssl: (value, name) => setTls({ mode: MODES[choice(name, value, SSL)] }),
+    sslmode: (value, name) => setTls({ mode: choice(name, value, MODES) }),
+    sslrootcert: (ca) => setTls(ca === "system" ? { mode: tls.mode ?? "verify-full" } : { ca }),
+    sslcert: (cert) => setTls({ cert }),
+    sslkey: (key) => setTls({ key }),
+    sslpassword: (passphrase) => setTls({ passphrase }),
+    sslnegotiation(value, name) {
+      if (!choice(name, value, { postgres: false, direct: true })) return;
+      same("direct", name);
+      setTls({ mode: tls.mode ?? "verify-full" });
+    },
+    channel_binding(value, name) {
+      target.channelBinding = choice(name, value, {
+        disable: "disable",
+        prefer: "prefer",
+        require: "require",
+      } as const);
+    },
+    gssencmode: (value, name) => choice(name, value, { disable: true, prefer: true }),
+    // These come with the URLs of hosted databases. A pooler is noticed with or without the first two.
+    pgbouncer: (value, name) => flag(name, value),
+    supa: () => {},
+    connection_limit(value, name) {
+      target.maxConnections = wholeNumber(name, value, 1000) || undefined;
+    },
+    schema(value) {
+      if (value !== "public")
+        throw new SetupError('"schema" is no option of PostgreSQL. In the URL, write options=-csearch_path%3D<name>.');
+    },
+  };
+}
+
+/** Throws a `SetupError` for a URL that is not wholly understood. */
+export function readPostgresUrl(url: string): PostgresTarget {
+  const { options, ...config } = splitUrl(url);
+  const target: PostgresTarget = { config, tls: {}, channelBinding: "prefer", needsPrimary: false };
+  const readers = readersFor(target);
+  for (const [name, value] of options) {
+    if (!Object.hasOwn(readers, name)) throw unknownOption(name, Object.keys(readers));
+    readers[name]?.(value, name);
+  }
+  const { PGSSLMODE } = process.env;
+  if (PGSSLMODE) target.tls.mode ??= choice("sslmode, which PGSSLMODE sets,", PGSSLMODE, MODES);
+  const trustsSystem = options.some(([name, value]) => name === "sslrootcert" && value === "system");
+  if (trustsSystem && target.tls.mode !== "verify-full")
+    throw new SetupError("With sslrootcert=system, this sslmode would check nothing. Use sslmode=verify-full.");
+  return target;
+}

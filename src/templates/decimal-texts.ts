@@ -1,0 +1,54 @@
+// A decimal travels as a text, to keep its digits. JSONata would put "5.99" above "20.99", and say nothing.
+
+import type { Node, Observer } from "./expression.ts";
+import type { Outline } from "./outline.ts";
+
+/** With a zero in front, it is a code. */
+const NUMERAL = /^-?(0|[1-9]\d*)(\.\d+)?$/;
+/** JSONata's codes for an operand or an argument of the wrong type. */
+const TYPE_ERRORS = /^T(041[02]|200[129]|2007)$/;
+
+const isNumeral = (value: unknown): value is string => typeof value === "string" && NUMERAL.test(value);
+
+const ADVICE =
+  "A decimal comes as a text, to keep its digits. Write $number(total), as in rows^(>$number(total)) or $sum(rows.$number(total)), or for exact sums do it in SQL.";
+
+/** What to add to one of JSONata's own errors. */
+export function decimalAdvice(error: unknown): string {
+  const { code, value } = error as { code?: string; value?: unknown };
+  return TYPE_ERRORS.test(`${code}`) && [value].flat().some(isNumeral) ? `. ${ADVICE}` : "";
+}
+
+function requireOneOrder(a: unknown, b: unknown): void {
+  if (!isNumeral(a) || !isNumeral(b) || Number(a) === Number(b) || a < b === Number(a) < Number(b)) return;
+  throw new Error(
+    `it orders numbers that are texts by their characters. ${ADVICE} To order as text, write $string(…).`,
+  );
+}
+
+function requireOneType(a: unknown, b: unknown): void {
+  const [text, number] = typeof a === "string" ? [a, b] : [b, a];
+  if (isNumeral(text) && text.includes(".") && Number(text) === number)
+    throw new Error(`it compares a number with a text that spells it, and those are never equal. ${ADVICE}`);
+}
+
+/** The author has asked for a text. */
+const isString = (node?: Node) => node?.type === "function" && node.procedure?.value === "string";
+
+/** For one evaluation. It ends one whose answer would differ if its numerals were numbers. */
+export function decimalObserver({ compared, sortKeys, sorts }: Outline): Observer | undefined {
+  if (compared.size + sortKeys.size + sorts.size === 0) return undefined;
+  const earlier = new Map<Node, unknown>();
+  return (node, _, value) => {
+    if (sorts.has(node) && Array.isArray(value))
+      for (const [index, item] of value.entries()) requireOneOrder(value[index - 1], item);
+    // A sort works out its key for the two items of each pair in turn.
+    if (sortKeys.has(node) && !isString(node)) requireOneOrder(earlier.get(node), value);
+    const comparison = compared.get(node);
+    if (comparison?.rhs === node && ![comparison.lhs, node].some(isString)) {
+      const check = /[<>]/.test(`${comparison.value}`) ? requireOneOrder : requireOneType;
+      check(earlier.get(comparison.lhs as Node), value);
+    }
+    if (comparison || sortKeys.has(node)) earlier.set(node, value);
+  };
+}

@@ -1,0 +1,3 @@
+import { mySqlSuite } from "./on-mysql.ts";
+
+await mySqlSuite("MySQL");
