@@ -1,5 +1,7 @@
+import { existsSync } from "node:fs";
+import { basename } from "node:path";
 import { expect, test } from "vitest";
-import { open, project } from "../support/project.ts";
+import { object, open, project, skill } from "../support/project.ts";
 import { query } from "./shop.ts";
 
 async function problemsOf(text, sql = "postgres://db.example.com/shop") {
@@ -69,4 +71,80 @@ test("a SQLite path starts from the root of the manifest that has the connection
   await skills.reload();
   await skills.call("make");
   for (const name of ["a", "b"]) expect(read(`数据/${name}.db`)).toMatch(/^SQLite format/);
+});
+
+test.each([
+  ["postgres://u:50%off@h/db", "Encode"],
+  ["postgres://u:hunter#two@h/db", "Encode"],
+  ["postgres://u:12/hunter@h/db", "Encode"],
+  ["postgres://u:12?hunter@h/db", "Encode"],
+  ["mysql://u:hunter%@h/db", "Encode"],
+  ["mysql://u:hunter#@h/db", "Encode"],
+  ["postgres://h/db?sslmod=require", 'Did you mean "sslmode"'],
+  ["postgres://h/db?sslmode=required", "Use disable, allow"],
+  ["postgres://h/db?sslmode=", "Use disable, allow"],
+  ["postgres://h/db?sslmode=prefer&sslrootcert=system", "would check nothing"],
+  ["postgres://h/db?gssencmode=require", "not supported"],
+  ["postgres://h/db?schema=sales", "search_path"],
+  ["postgres://h/db?constructor=1", "not supported"],
+  ["postgres://a:5432,b:5432/db", "several hosts"],
+  ["mysql://h/db?ssl-mod=REQUIRED", 'Did you mean "ssl-mode"'],
+  ["mysql://h/db?multipleStatements=true", "not supported"],
+  ['mysql://h/db?ssl={"ca":"x"}', "ssl-ca"],
+  ["sqlite:a.db?mode=ro", "no options"],
+])("check refuses the URL %s, and quotes no password", async (url, words) => {
+  const problems = await problemsOf("select 1", url);
+  expect(problems).toContain(words);
+  expect(problems).not.toContain("hunter");
+});
+
+test.each([
+  "postgresql://u.ref:p@w@pooler.example.com:6543/postgres?pgbouncer=true&connection_limit=1&supa=base-pooler.x",
+  "postgres://u:p@h/db?sslmode=require&channel_binding=require&options=endpoint%3Dcool&schema=public",
+  "postgres:///db?host=/var/run/postgresql",
+  "postgres://[::1]:5433/商店?connect_timeout=10&application_name=a@b",
+  "mysql://u:p@h:25060/db?ssl-mode=REQUIRED",
+  'mysql://u:p@h/db?ssl={"rejectUnauthorized":true}&charset=utf8mb4',
+  "mariadb://u@h/db?sslaccept=strict&connectTimeout=2000",
+])("check accepts the URL %s", async (url) => {
+  expect(await problemsOf("select 1", url)).toBe("");
+});
+
+async function problemsOfFile(content, more = {}) {
+  const record = skill("it", { parameters: object({ id: {} }), sql: { connection: "db", file: "q.sql", ...more } });
+  const place = project(
+    { connections: { db: { sql: "sqlite:a.db" } }, skills: [record] },
+    content === undefined ? {} : { "q.sql": content },
+  );
+  const problems = await (await open(place)).skills.check();
+  return problems.map(({ file, line, column, message }) => `${basename(file)}:${line}:${column} ${message}`).join();
+}
+
+test.each([
+  ["select 1;\r\nselect {{args.id}},\r\n  {{args.di}}", /^q.sql:3:3 .*args.di is not declared/],
+  ["-- 说明\nselect {{\nargs.id}}, '{{args.id}}'", /^q.sql:3:13 .*inside quotes/],
+  ["select 1;\n\n  select {{args.id +}}", /^q.sql:3:10 .*not JSONata/],
+  ["select 1,\n{{args.id", /^q.sql:2:1 .*never closed/],
+  ["select 1;\ncommit;", /^q.sql:2:1 .*a transaction already/],
+  ["-- nothing yet\n", /^q.sql:1:1 .*0 statements/],
+  [Buffer.from("\ufeffselect 1", "utf16le"), /^skills.json:.*Save it as UTF-8/],
+  [undefined, /^skills.json:.*no file q.sql/],
+])("check places the mistake of the file %j", async (content, expected) => {
+  expect(await problemsOfFile(content)).toMatch(expected);
+});
+
+test("a skill has a query or a file, and not both", async () => {
+  expect(await problemsOfFile("select 1", { query: "select 1" })).toContain("Write one of them");
+  expect(await problemsOfFile("select 1", { file: undefined })).toContain("Write one of them");
+});
+
+test("a call that waits for approval is not run with a file that has changed since", async () => {
+  const record = skill("it", { approval: true, sql: { connection: "db", file: "q.sql" } });
+  const manifest = { connections: { db: { sql: "sqlite:a.db" } }, skills: [record] };
+  const { skills, write, path } = await open(project(manifest, { "q.sql": "create table asked (a)" }));
+  const { job } = await skills.call("it");
+  write("q.sql", "create table other (a)");
+  await skills.reload();
+  await expect(skills.jobs.approve(job.id)).rejects.toThrow(/changed/);
+  expect(existsSync(path("a.db"))).toBe(false);
 });

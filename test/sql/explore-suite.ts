@@ -227,7 +227,9 @@ export function exploreSuite(database) {
   test("a huge query is cut short, and leaves nothing running", async () => {
     const from = Array.from({ length: 19 }, (_, index) => `orders o${index}`).join(", ");
     const large = dialect === "sqlite" ? "hex(zeroblob(500000))" : "repeat('x', 1000000)";
-    const { call } = await explore(undefined, [query("wipe", ["drop table orders"])]);
+    const { call } = await explore(undefined, [
+      query("wipe", dialect === "sqlite" ? "delete from orders" : "truncate orders"),
+    ]);
     for (const sql of [
       `select o0.id from ${from}`,
       `select o0.id from ${from} limit 1000000000`,

@@ -58,10 +58,12 @@ export async function mySqlSuite(flavour) {
       create procedure fails() begin delete from orders; ${fail}; end;
       create procedure commits() begin delete from orders; commit; ${fail}; end`;
     const { call, ids } = await shop([all, query("it", text)], { setUp });
-    const options = { idempotencyKey: "once" };
-    expect((await call("it", {}, options)).error.message).toContain(words);
+    const once = () => call("it", {}, { idempotencyKey: "once" });
+    const { error, callId } = await once();
+    expect(error.message).toContain(words);
     expect(await ids("all")).toEqual(left);
-    expect(Boolean((await call("it", {}, options)).replayed)).toBe(words !== "Nothing was changed");
+    // The key is free again only if nothing was changed.
+    expect((await once()).callId === callId).toBe(words !== "Nothing was changed");
   });
 
   test("a deadlock has changed nothing, and can be tried again", async () => {

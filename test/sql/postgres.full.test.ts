@@ -1,6 +1,8 @@
-import { afterAll, expect, test } from "vitest";
+import pg from "pg";
+import { afterAll, expect, onTestFinished, test } from "vitest";
 import { startPostgres } from "../support/postgres.ts";
-import { cli, open, project } from "../support/project.ts";
+import { cli, eventually, open, project } from "../support/project.ts";
+import { relayTo } from "../support/relay.ts";
 import { onPostgres } from "./on-postgres.ts";
 import { query, READ, shopOn, taking } from "./shop.ts";
 import { sqlSuite } from "./suite.ts";
@@ -70,6 +72,34 @@ test("a write whose connection is lost has an unknown outcome", async () => {
   expect((await callOnce("select pg_terminate_backend(pg_backend_pid())")).error.code).toBe("INTERRUPTED");
 });
 
+test("writes follow an address that moves, once the old primary takes none", async () => {
+  const next = await startPostgres();
+  onTestFinished(() => next.remove());
+  const [relay, url] = [await relayTo(postgres.port), await database.create()];
+  const name = new URL(url).pathname.slice(1);
+  const nextUrl = url.replace(`:${postgres.port}/`, `:${next.port}/`);
+  await next.query(nextUrl.replace(name, "postgres"), `create database ${name}`);
+  for (const each of [url, nextUrl]) await postgres.query(each, "create table t (id int)");
+  const sql = url.replace(`:${postgres.port}/`, `:${relay.port}/`);
+  const { skills } = await open(
+    project({ connections: { db: { sql } }, skills: [query("add", "insert into t values (1)")] }),
+  );
+  const burst = async () =>
+    (await Promise.all([1, 2, 3, 4, 5].map(() => skills.call("add")))).map(({ error }) => error?.code);
+  await burst();
+  const configure = async (text) => {
+    for (const each of [`alter system ${text}`, "select pg_reload_conf()"]) await postgres.query(url, each);
+  };
+  await configure("set default_transaction_read_only = on");
+  onTestFinished(() => configure("reset all"));
+  await eventually(async () =>
+    expect(await postgres.query(url, "show transaction_read_only")).toEqual([{ transaction_read_only: "on" }]),
+  );
+  relay.target = next.port;
+  expect(await burst()).toEqual(Array(5).fill(undefined));
+  expect(await next.query(nextUrl, "select count(*)::int from t")).toEqual([{ count: 5 }]);
+});
+
 test("a view that writes can be read by a skill that says it has side effects", async () => {
   const setUp = "create sequence counter; create view tickets as select nextval('counter') as id";
   const text = "select id from tickets";
@@ -80,7 +110,7 @@ test("a view that writes can be read by a skill that says it has side effects", 
 
 test("a notice from a skill that only reads is sent", async () => {
   const { url, call } = await shop([query("tell", "select pg_notify('news', 'hello')", READ)]);
-  const listener = new (await import("pg")).default.Client(url);
+  const listener = new pg.Client(url);
   await listener.connect();
   await listener.query("listen news");
   const heard = new Promise((resolve) => listener.on("notification", resolve));

@@ -11,7 +11,7 @@ import { eventually } from "./project.ts";
 const SERVERS = {
   MariaDB: {
     program: "mariadbd",
-    install: ["mariadb-install-db", "--auth-root-authentication-method=normal"],
+    install: ["mariadb-install-db", "--auth-root-authentication-method=normal", "--skip-test-db"],
     flags: [],
   },
   // Debian's mysqld is MariaDB, so MYSQLD names the real one.
@@ -29,7 +29,7 @@ export async function startMySql(flavour, moreFlags = []) {
   const folder = mkdtempSync(join(tmpdir(), "skills-mysql-"));
   const env = { PATH: `${process.env.PATH}:/usr/sbin` };
   const common = ["--no-defaults", `--datadir=${folder}`, `--user=${userInfo().username}`];
-  execFileSync(install[0], [...common, install[1]], { env, stdio: "ignore" });
+  execFileSync(install[0], [...common, ...install.slice(1)], { env, stdio: "ignore" });
   const urlOf = (name) => `mysql://root@127.0.0.1:${port}/${name}`;
   const query = async (url, text) => {
     const connection = await mysql.createConnection({ uri: url, multipleStatements: true, dateStrings: true });

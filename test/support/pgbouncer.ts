@@ -7,7 +7,7 @@ import { freePort } from "./free-port.ts";
 import { eventually } from "./project.ts";
 
 /** A PgBouncer in front of every database of a PostgreSQL, on a free loopback port. */
-export async function startPgBouncer(postgres, { mode = "transaction", size = 4 } = {}) {
+export async function startPgBouncer(postgres, { mode = "transaction", size = 6 } = {}) {
   const port = await freePort();
   const folder = mkdtempSync(join(tmpdir(), "skills-bouncer-"));
   chmodSync(folder, 0o755);

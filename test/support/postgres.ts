@@ -4,6 +4,7 @@ import { chmodSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync }
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import pg from "pg";
+import { makeCertificate } from "./certificate.ts";
 import { freePort } from "./free-port.ts";
 
 /** A PostgreSQL of its own, on a free loopback port. It uses Debian's programs, or else those on the PATH. */
@@ -27,15 +28,7 @@ export async function startPostgres({ tls = false } = {}) {
     return (await client.query(text).finally(() => client.end())).rows;
   };
   run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync");
-  if (tls) {
-    const files = ["-keyout", join(data, "server.key"), "-out", join(data, "server.crt")];
-    const subject = ["-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost"];
-    execFileSync("openssl", ["req", "-x509", "-newkey", "rsa:2048", "-nodes", ...subject, ...files], {
-      ...user,
-      cwd: folder,
-      stdio: "ignore",
-    });
-  }
+  if (tls) makeCertificate(data, "DNS:localhost", user);
   start();
   /** The main process comes first, so that it starts no other meanwhile. */
   const signalAll = (signal) => {
@@ -47,6 +40,7 @@ export async function startPostgres({ tls = false } = {}) {
   return {
     port,
     bin,
+    data,
     certificate: join(data, "server.crt"),
     pause: () => signalAll("SIGSTOP"),
     resume: () => signalAll("SIGCONT"),

@@ -2,12 +2,12 @@ import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { onTestFinished } from "vitest";
 
-/** Passes connections on to a loopback port, and can fail as a network does: with no word to the client. */
+/** Passes connections on to a loopback port, its `target`, and can fail as a network does: with no word to the client. */
 export async function relayTo(port) {
   const links = [];
-  const relay = { links, intercept: () => false };
+  const relay = { links, target: port, intercept: () => false };
   const server = createServer((client) => {
-    const upstream = connect(port, "127.0.0.1");
+    const upstream = connect(relay.target, "127.0.0.1");
     const link = { upstream, client, sent: "", isMute: false };
     links.push(link);
     client.on("data", (bytes) => {

@@ -40,6 +40,8 @@ export class SqlPool {
     url: string,
     root: string,
     private readonly log: Log,
+    /** For a pool that is smaller than its database allows. */
+    private readonly maxSize = Infinity,
   ) {
     this.dialect = dialectIn(url) ?? "postgres";
     try {
@@ -114,7 +116,8 @@ export class SqlPool {
   }
 
   #grow(): void {
-    if (this.#opening < this.#waiting.length && this.#size < this.#database.maxConnections) void this.#open();
+    const hasRoom = this.#size < Math.min(this.maxSize, this.#database.maxConnections);
+    if (hasRoom && this.#opening < this.#waiting.length) void this.#open();
   }
 
   async #open(): Promise<void> {

@@ -75,6 +75,11 @@ export class Rows<Raw> {
     this.#maxRows = Math.min(maxRows, Math.floor(MAX_NAME_BYTES / nameBytes));
   }
 
+  /** Those that were not kept count too. */
+  get count(): number {
+    return this.#rows.length + this.#dropped;
+  }
+
   /** So much has come since it was full that ending the connection is cheaper than waiting for the rest. */
   get isOverrun(): boolean {
     return this.#dropped > MAX_DROPPED_ROWS || this.#bytes > 2 * MAX_RESULT_BYTES;

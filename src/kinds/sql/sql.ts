@@ -14,6 +14,8 @@ import { type QuerySpec, queryRunner } from "./query-runner.ts";
 
 type SqlRecord = SkillFields & Connected & { sql: QuerySpec & Partial<ExploreSpec> };
 
+const EXPLORING_CONNECTIONS = 4;
+
 /** A password may hold characters that mean something in a URL. */
 const urlOf = (written: string, env: Env) =>
   filledIn(
@@ -31,8 +33,9 @@ export const sql: Kind<SqlRecord> = {
       const { explore } = record.sql;
       const settings = [name, urlOf(written, host.settings.env), resolve(root, from)] as const;
       // What callers write has connections of its own, so that it cannot keep the other skills waiting.
-      const key = [...settings, explore !== undefined];
-      const { connection: pool, holding } = holdConnection(pools, key, () => new SqlPool(...settings, host.log), host);
+      const maxSize = explore && EXPLORING_CONNECTIONS;
+      const openPool = () => new SqlPool(...settings, host.log, maxSize);
+      const { connection: pool, holding } = holdConnection(pools, [...settings, maxSize], openPool, host);
       const runner = explore ? exploreRunner(explore, pool, host) : queryRunner(record, root, pool, host);
       // Under test, a skill is kept though its URL is not set.
       const mistakes = pool.mistake && !host.standIns ? [errorAt("/sql/connection", pool.mistake)] : [];

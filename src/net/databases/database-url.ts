@@ -122,8 +122,13 @@ export async function firstConnection<Connection>(
   }
 }
 
-export const untrustedCertificate = (cause: string, caOption: string, modeOption: string): SetupError =>
+export const untrustedCertificate = (
+  cause: string,
+  caOption: string,
+  modeOption: string,
+  required: string,
+): SetupError =>
   new SetupError(
-    `The database's certificate is not trusted (${cause}). Unlike in its own client, requiring TLS checks the certificate and the host name here. ` +
+    `The database's certificate is not trusted (${cause}). Unlike in its own client, ${modeOption}=${required} checks the certificate and the host name here. ` +
       `In the URL, add ${caOption}=<file of its authority>, or use ${modeOption}=no-verify to encrypt without checking.`,
   );

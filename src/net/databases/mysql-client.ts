@@ -35,7 +35,7 @@ export function connectMySql(target: MySqlTarget, more: mysql.ConnectionOptions 
       const { code, message } = error as NodeJS.ErrnoException;
       if (code !== "HANDSHAKE_SSL_ERROR" || !tls?.rejectUnauthorized || !/certificate/i.test(message)) throw error;
       // The rest of the message has the host's address.
-      throw untrustedCertificate(message.replace(/[:;].*/s, ""), "ssl-ca", "ssl-mode");
+      throw untrustedCertificate(message.replace(/[:;].*/s, ""), "ssl-ca", "ssl-mode", "REQUIRED");
     }
   };
   return firstConnection(target.config.socketPath ? [undefined] : tlsAttempts(target.tls), attempt, isAboutTls);

@@ -85,7 +85,9 @@ export async function connectPostgres(target: PostgresTarget): Promise<PostgresC
     } catch (error) {
       client.end().catch(ignore);
       const { code } = error as NodeJS.ErrnoException;
-      throw /CERT|UNABLE_TO_VERIFY/.test(`${code}`) ? untrustedCertificate(`${code}`, "sslrootcert", "sslmode") : error;
+      throw /CERT|UNABLE_TO_VERIFY/.test(`${code}`)
+        ? untrustedCertificate(`${code}`, "sslrootcert", "sslmode", "require")
+        : error;
     }
   };
   const isSocket = (target.config.host ?? process.env.PGHOST)?.startsWith("/");

@@ -102,19 +102,19 @@ class MySqlConnection implements SqlConnection {
       if (mode === "explore") await this.#requireQuery(statement);
       const mayCut = mode !== "write" && statement === statements.at(-1);
       const parameters = await this.#parametersOf(statement);
-      const { result, mayHaveWarned } = await this.session.execute(statement.text, parameters, maxRows, mayCut);
+      const { result, count, mayHaveWarned } = await this.session.execute(statement.text, parameters, maxRows, mayCut);
       if (mayHaveWarned) await this.#requireWholeValues(statement);
-      return result;
+      return statement.form === "other" && mode === "write" ? { ...result, rowCount: count } : result;
     } catch (error) {
       throw refusalOf(error, mode, statement);
     }
   }
 
-  /** Only a query can stand in brackets. A read-only transaction alone is not enough: MariaDB's SET STATEMENT lifts it. */
+  /** Only a query can be a subquery. A read-only transaction alone is not enough: MariaDB's SET STATEMENT lifts it. */
   async #requireQuery({ text }: Statement): Promise<void> {
     const { columns, parameters } = await this.session.describe(text);
     if (parameters.length > 0) throw hasParameters();
-    const parses = await this.session.describe(inBrackets(text, "mysql")).catch((error) => {
+    const parses = await this.session.describe(`select exists ${inBrackets(text, "mysql")}`).catch((error) => {
       if (error.fatal || !error.sqlState) throw error;
     });
     if (!parses || columns.length === 0) throw notQuery();

@@ -32,6 +32,8 @@ export interface Settings {
 
 export interface Execution {
   result: SqlResult;
+  /** All the rows that it gave, or else that it changed. */
+  count: number;
   /** False only where the server is known to have given no warning. */
   mayHaveWarned: boolean;
 }
@@ -122,7 +124,12 @@ export class MySqlSession {
         this.abandon().then(stopped, stopped);
       };
       const onEnd = () => {
-        if (sets <= 1) return resolve({ result: rows.result(changed), mayHaveWarned: this.isOpen && warnings !== 0 });
+        if (sets <= 1)
+          return resolve({
+            result: rows.result(changed),
+            count: changed ?? rows.count,
+            mayHaveWarned: this.isOpen && warnings !== 0,
+          });
         const message = `It gave ${sets} sets of rows, and a skill returns one. Write a skill for each`;
         reject(new SqlError(message, { kind: "query" }));
       };

@@ -15,7 +15,10 @@ const refusal = (code: string, message = "") => Object.assign(new Error(message)
 
 /** The functions and virtual tables that the compiled statement uses, through views too. */
 function partsUsedBy(db: Sqlite.Database, query: string): string[] {
-  const program = db.prepare(`explain ${query}`).raw(true).all() as Instruction[];
+  const explanation = db.prepare(`explain ${query}`).raw(true);
+  const program = explanation.all() as Instruction[];
+  // It would keep the file locked until it is reset, which only this does.
+  explanation.get();
   if (program.some(([, opcode]) => opcode === "Variable")) return [PARAMETER];
   const calls = program.filter(([, opcode]) => /^(Function|PureFunc|VOpen)$/.test(opcode));
   return calls.map(([, , , , , operand]) => `${operand}`.replace(/\(.*/, ""));

@@ -68,13 +68,12 @@ export function runCommand(db: Sqlite.Database, text: string, values: unknown[],
   );
   const stored = /\breturning\b/i.test(text) ? columns.flatMap(({ column }) => (column ? quoted(column) : [])) : [];
   const hasNul = stored.map((name) => `(typeof(${name}) = 'text' and instr(${name}, char(0)))`).join(" + ");
-  let [count, isCut] = [0, false];
+  let isCut = false;
   for (const row of rowsOf(db, hasNul ? `${firstStatement(text, "sqlite")}, ${hasNul}` : text, values)) {
     if (hasNul && row.pop()) isCut = true;
     rows.add(row);
-    count++;
   }
-  if (!isCut) return rows.result(count);
+  if (!isCut) return rows.result(rows.count);
   const message = '"returning" cannot give a text that has a NUL. Read it with a select after the write';
   throw Object.assign(new Error(message), { code: "SQLITE_MISMATCH" });
 }
