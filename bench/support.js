@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
 import { createDispatcher } from "skill-dispatcher";
@@ -25,7 +25,7 @@ export function scratchProject(manifest, files = {}) {
 
 /** A module that the package does not export. */
 export async function importSource(path) {
-  const outfile = join(REPO, "dist", "bench-source.js");
+  const outfile = join(REPO, "dist", `bench-${basename(path, ".ts")}.js`);
   await build({
     entryPoints: [join(REPO, path)],
     outfile,

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { once } from "node:events";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
@@ -155,6 +156,20 @@ export const CALL_LIMITS = {
     },
   },
   "A list in a query": { check: ({ gives }) => gives("among", { list: Array(10_001).fill(1) }, "SKILL_ERROR") },
+  "A `.sql` file": {
+    async check(subject) {
+      writeFileSync(join(subject.root, "long.sql"), "select 1;".repeat(101));
+      const skills = [skill("filed", { sql: { connection: "db", file: "long.sql" } })];
+      await reportsOnSaving(subject, { skills }, "101 statements");
+    },
+  },
+  "Exploring a database": {
+    prepare: ({ result }) => result("set_up", {}),
+    async check({ gives }) {
+      await gives("db_query", { sql: "select 1".padEnd(100_001) }, "INVALID_ARGS");
+      await gives("db_query", { sql: "select length(randomblob(900000000))" }, "SKILL_ERROR");
+    },
+  },
   "Connections to a database": {
     prepare: ({ result }) => result("set_up", {}),
     async check({ gives, child }) {

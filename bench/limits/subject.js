@@ -77,7 +77,7 @@ export async function startSubject(env, hasClients) {
   const manifest = {
     include: ["skills", "shell", "terminal", "agent"].map((pack) => `skill-dispatcher/registry/${pack}.json`),
     overrides: { "*": { approval: false } },
-    connections: { db: { sql: "sqlite:own.db" } },
+    connections: { db: { sql: "sqlite:own.db", explore: true } },
     skills: skillsFor(mockUrl),
     clients: hasClients ? [{ name: "hog", keyEnv: "HOG" }] : [],
   };

@@ -14,7 +14,7 @@ import { withSession } from "./session.ts";
 
 /** The URL as the project will hold it, and what its database is called. Throws for one that cannot be used. */
 function readUrl(typed: string): { url: string; database: string } {
-  databaseAt(typed, ".");
+  databaseAt(typed, ".", {});
   if (dialectIn(typed) !== "sqlite") return { url: typed, database: splitUrl(typed).database ?? "" };
   // It was typed from here, and would be read from the project's root.
   const file = resolve(sqlitePathIn(typed));
@@ -62,10 +62,10 @@ export async function initSql(typed: string, folder = "."): Promise<number> {
   appendFileSync(envFile, line, { mode: 0o600 });
   if (!/^\/?\.env\*?\s*$/m.test(readTextFile(join(folder, ".gitignore"))))
     appendFileSync(join(folder, ".gitignore"), "\n.env\n");
-  if (process.env[variable] !== undefined && process.env[variable] !== url)
-    throw new SetupError(`${variable} is set to another URL in your environment, which wins over .env. Unset it.`);
 
-  return withSession({ registry }, async ({ skills }) => {
+  return withSession({ registry }, async ({ service, skills }) => {
+    if (service.settings.env[variable] !== url)
+      throw new SetupError(`${variable} is set to another URL in your environment, which wins over .env. Unset it.`);
     const outcome = await skills.call<{ database: string; tableCount: number }>(`${name}_tables`);
     if (!outcome.ok) {
       say(

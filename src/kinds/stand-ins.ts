@@ -1,8 +1,7 @@
 import type { Runner } from "../core/runner.ts";
 import type { SkillFields } from "../core/types.ts";
 import type { Incoming, Outgoing } from "../net/network.ts";
-import type { Work } from "./sql/driver.ts";
-import type { SqlResult } from "./sql/rows.ts";
+import type { SqlResult, Work } from "./sql/driver.ts";
 
 /** What a service under test consults before it runs a skill or reaches out. Undefined lets the real thing happen. */
 export interface StandIns {

@@ -1,9 +1,10 @@
 import { connectPostgres, type PostgresClient } from "../net/databases/postgres-client.ts";
 import { type PostgresTarget, readPostgresUrl } from "../net/databases/postgres-url.ts";
+import type { Env } from "../settings/env.ts";
 import { SetupError } from "../util/setup-error.ts";
 
-export function storeTarget(url: string): PostgresTarget {
-  const target = readPostgresUrl(url);
+export function storeTarget(url: string, env: Env): PostgresTarget {
+  const target = readPostgresUrl(url, env);
   return { ...target, config: { connectionTimeoutMillis: 3000, query_timeout: 10_000, ...target.config } };
 }
 

@@ -2,6 +2,7 @@ import type { PostgresDialectConfig } from "kysely";
 import PgBoss from "pg-boss";
 import type { Log } from "../core/types.ts";
 import type { PostgresTarget } from "../net/databases/postgres-url.ts";
+import type { Env } from "../settings/env.ts";
 import { within } from "../util/async.ts";
 import { kysely } from "./kysely.ts";
 import { storeTarget } from "./postgres-connect.ts";
@@ -20,8 +21,8 @@ const ABSENCE_MS = 5000;
 
 const ignore = () => {};
 
-export async function ping(url: string): Promise<void> {
-  const pool = new PostgresPool(storeTarget(url));
+export async function ping(url: string, env: Env): Promise<void> {
+  const pool = new PostgresPool(storeTarget(url, env));
   await pool.query("select 1").finally(() => pool.end());
 }
 
@@ -36,10 +37,11 @@ export class PostgresBackend implements Backend {
 
   constructor(
     url: string,
+    env: Env,
     private readonly process: string,
     private readonly log: Log,
   ) {
-    this.#target = storeTarget(url);
+    this.#target = storeTarget(url, env);
     this.pool = new PostgresPool(this.#target);
     // Kysely's type also has cursors, which are not used.
     const pool = this.pool as unknown as PostgresDialectConfig["pool"];

@@ -70,7 +70,7 @@ export class Store {
     const { databaseUrl } = this.settings;
     if (!databaseUrl) return undefined;
     const { ping } = await import("./postgres.ts");
-    return ping(databaseUrl).then(() => undefined, causeOf);
+    return ping(databaseUrl, this.settings.env).then(() => undefined, causeOf);
   }
 
   /** Any failure of the database comes out as STORE_UNAVAILABLE. */
@@ -127,7 +127,7 @@ export class Store {
     const { databaseUrl } = this.settings;
     const { prepareDatabase } = await import("./prepare-database.ts");
     const backend: Backend = databaseUrl
-      ? new (await import("./postgres.ts")).PostgresBackend(databaseUrl, this.process, this.log)
+      ? new (await import("./postgres.ts")).PostgresBackend(databaseUrl, this.settings.env, this.process, this.log)
       : new (await import("./sqlite.ts")).SqliteBackend(this.#file, this.process);
     try {
       await prepareDatabase(backend, this.settings, this.log);

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { says, scriptedModel } from "../support/endpoints.ts";
 import { mcpClient } from "../support/mcp.ts";
 import { eventually, open, project, serve, skill } from "../support/project.ts";
 
@@ -58,6 +59,18 @@ test("a waiting job is cancelled when its scope no longer names the skill", asyn
   served.save(manifest(["db_*"]));
   await served.skills.reload();
   await eventually(async () => expect((await served.skills.jobs.get(job.id)).state).toBe("cancelled"));
+});
+
+test.each([
+  [undefined, []],
+  [["db_*"], []],
+  [["*", "db_query"], ["db_query"]],
+])("an agent whose skills are %j offers a caller who is no admin %j", async (named, offered) => {
+  const model = await scriptedModel(says("ok"));
+  const agent = skill("helper", { agent: { instructions: "Help.", skills: named } });
+  const { skills } = await open(place({ skills: [agent] }), model.env);
+  expect((await skills.call("helper", { message: "hi" }, { caller: { name: "mei" } })).ok).toBe(true);
+  expect(model.requests[0].body.tools?.map((tool) => tool.function.name) ?? []).toEqual(offered);
 });
 
 test("a step may name one, and cannot take its cut rows for all", async () => {

@@ -35,6 +35,7 @@ function merged(manifest, part) {
 const INSTALLED = [
   "fastify",
   "jose",
+  "libsql",
   "pg",
   "zod",
   "@modelcontextprotocol",

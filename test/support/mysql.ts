@@ -4,9 +4,9 @@ import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir, userInfo } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import mysql from "mysql2/promise";
 import { freePort } from "./free-port.ts";
-import { eventually } from "./project.ts";
 
 const SERVERS = {
   MariaDB: {
@@ -35,6 +35,10 @@ export async function startMySql(flavour, moreFlags = []) {
     const connection = await mysql.createConnection({ uri: url, multipleStatements: true, dateStrings: true });
     return (await connection.query(text).finally(() => connection.end()))[0];
   };
+  const answering = (tries = 600) =>
+    query(urlOf(""), "select 1").catch((error) =>
+      tries > 0 ? sleep(50).then(() => answering(tries - 1)) : Promise.reject(error),
+    );
   let server;
   const start = (...extra) => {
     const address = [`--port=${port}`, "--bind-address=127.0.0.1", `--socket=${folder}/socket`];
@@ -43,7 +47,7 @@ export async function startMySql(flavour, moreFlags = []) {
       env,
       stdio: "ignore",
     });
-    return eventually(() => query(urlOf(""), "select 1"), 30_000);
+    return answering();
   };
   const stop = () => server.kill("SIGKILL") && once(server, "exit");
   await start();

@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { readMySqlUrl } from "../../net/databases/mysql-url.ts";
 import { readPostgresUrl } from "../../net/databases/postgres-url.ts";
+import type { Env } from "../../settings/env.ts";
 import { SetupError } from "../../util/setup-error.ts";
 import type { SqlConnection, SqlDialect } from "./driver.ts";
 
@@ -37,7 +38,7 @@ function sqliteAt(url: string, root: string): Database {
 }
 
 /** Throws a `SetupError` for a URL that is not wholly understood. */
-export function databaseAt(url: string, root: string): Database {
+export function databaseAt(url: string, root: string, env: Env): Database {
   const dialect = dialectIn(url);
   if (!dialect) throw new SetupError(UNKNOWN_DIALECT);
   if (dialect === "sqlite") return sqliteAt(url, root);
@@ -46,7 +47,7 @@ export function databaseAt(url: string, root: string): Database {
     const { maxConnections = SERVER_CONNECTIONS } = target;
     return { maxConnections, connect: async () => (await import("./mysql/connection.ts")).connect(target) };
   }
-  const target = readPostgresUrl(url);
+  const target = readPostgresUrl(url, env);
   const { maxConnections = SERVER_CONNECTIONS } = target;
   return { maxConnections, connect: async () => (await import("./postgres/connection.ts")).connect(target) };
 }

@@ -1,5 +1,4 @@
-import type { Json } from "../../util/json.ts";
-import type { SqlResult } from "./rows.ts";
+import type { Json, JsonObject } from "../../util/json.ts";
 
 export type SqlDialect = "postgres" | "mysql" | "sqlite";
 
@@ -34,6 +33,12 @@ export interface Work {
    */
   mode: "lookup" | "read" | "write" | "explore";
   maxRows: number;
+}
+
+export interface SqlResult {
+  rows: JsonObject[];
+  rowCount: number;
+  truncated?: true;
 }
 
 /** Whether a statement may be stopped once it has given enough rows. One that may write does all of it. */

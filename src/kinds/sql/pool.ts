@@ -1,9 +1,9 @@
 import { DispatchError } from "../../core/errors.ts";
 import type { Lifetime } from "../../core/lifetime.ts";
-import type { Log } from "../../core/types.ts";
 import { once, within } from "../../util/async.ts";
 import { SetupError } from "../../util/setup-error.ts";
 import { messageOf } from "../../util/text.ts";
+import type { Host } from "../kind.ts";
 import { type Database, databaseAt, dialectIn } from "./databases.ts";
 import { type SqlConnection, type SqlDialect, SqlError } from "./driver.ts";
 
@@ -39,13 +39,13 @@ export class SqlPool {
     readonly name: string,
     url: string,
     root: string,
-    private readonly log: Log,
+    private readonly host: Pick<Host, "log" | "settings">,
     /** For a pool that is smaller than its database allows. */
     private readonly maxSize = Infinity,
   ) {
     this.dialect = dialectIn(url) ?? "postgres";
     try {
-      this.#database = databaseAt(url, root);
+      this.#database = databaseAt(url, root, host.settings.env);
     } catch (error) {
       this.mistake = `The URL of the connection "${name}" cannot be used. ${messageOf(error)}`;
       this.#database = { maxConnections: 1, connect: () => Promise.reject(error) };
@@ -142,7 +142,7 @@ export class SqlPool {
   #unreachable(error: NodeJS.ErrnoException): DispatchError {
     // The system's message has the host's address.
     const cause = /^E[A-Z_]+$/.test(`${error.code}`) && !error.code?.startsWith("ER_") ? error.code : messageOf(error);
-    this.log.debug(`The database "${this.name}" cannot be reached: ${messageOf(error)}`);
+    this.host.log.debug(`The database "${this.name}" cannot be reached: ${messageOf(error)}`);
     const what = error instanceof SetupError ? `, so nothing was run. ${cause}` : ` (${cause}), so nothing was run.`;
     return new DispatchError("SKILL_UNAVAILABLE", `The database "${this.name}" cannot be reached${what}`);
   }

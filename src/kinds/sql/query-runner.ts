@@ -11,13 +11,14 @@ import type { Json } from "../../util/json.ts";
 import { type Sources, signatureOf } from "../../util/sources.ts";
 import type { Host } from "../kind.ts";
 import { templateRunner } from "../template-runner.ts";
+import type { SqlResult } from "./driver.ts";
 import { SqlError, type Statement, type Work } from "./driver.ts";
 import { explainFailure } from "./failures.ts";
 import type { SqlPool } from "./pool.ts";
 import { prepareEach } from "./probe.ts";
 import { inlineQueries, type Queries, queriesInFile } from "./query-source.ts";
 import { QueryTemplate } from "./query-template.ts";
-import { DEFAULT_MAX_ROWS, type SqlResult } from "./rows.ts";
+import { DEFAULT_MAX_ROWS } from "./rows.ts";
 import { runWork } from "./run-work.ts";
 import { changesTables } from "./sql-text.ts";
 

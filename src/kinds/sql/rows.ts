@@ -1,7 +1,7 @@
 import type { Readable } from "node:stream";
 import type { Json, JsonObject } from "../../util/json.ts";
 import { uniqueName } from "../../util/text.ts";
-import { SqlError } from "./driver.ts";
+import { SqlError, type SqlResult } from "./driver.ts";
 
 export const DEFAULT_MAX_ROWS = 1000;
 const MAX_RESULT_BYTES = 10 * 1024 * 1024;
@@ -12,12 +12,6 @@ const MAX_NESTED_VALUES = 500_000;
 const MAX_DROPPED_ROWS = 10_000;
 /** A driver holds a whole row before we see it, so the socket is watched too. */
 const MAX_ROW_BYTES = 64 * 1024 * 1024;
-
-export interface SqlResult {
-  rows: JsonObject[];
-  rowCount: number;
-  truncated?: true;
-}
 
 export const rowTooLarge = () =>
   new SqlError("The database sent too much in one row. Ask for smaller values", { kind: "size" });

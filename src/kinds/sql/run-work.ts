@@ -1,8 +1,8 @@
 import type { Invocation } from "../../core/runner.ts";
 import { type SpanFacts, traced } from "../../core/tracing.ts";
+import type { SqlResult } from "./driver.ts";
 import { type SqlConnection, SqlError, type Work } from "./driver.ts";
 import type { SqlPool } from "./pool.ts";
-import type { SqlResult } from "./rows.ts";
 
 /** The text has placeholders, and no values. */
 const querySpan = ({ name, dialect }: SqlPool, { statements }: Work): SpanFacts => ({

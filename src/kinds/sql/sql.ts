@@ -34,7 +34,7 @@ export const sql: Kind<SqlRecord> = {
       const settings = [name, urlOf(written, host.settings.env), resolve(root, from)] as const;
       // What callers write has connections of its own, so that it cannot keep the other skills waiting.
       const maxSize = explore && EXPLORING_CONNECTIONS;
-      const openPool = () => new SqlPool(...settings, host.log, maxSize);
+      const openPool = () => new SqlPool(...settings, host, maxSize);
       const { connection: pool, holding } = holdConnection(pools, [...settings, maxSize], openPool, host);
       const runner = explore ? exploreRunner(explore, pool, host) : queryRunner(record, root, pool, host);
       // Under test, a skill is kept though its URL is not set.

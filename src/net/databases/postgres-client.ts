@@ -90,6 +90,6 @@ export async function connectPostgres(target: PostgresTarget): Promise<PostgresC
         : error;
     }
   };
-  const isSocket = (target.config.host ?? process.env.PGHOST)?.startsWith("/");
+  const isSocket = target.config.host?.startsWith("/");
   return firstConnection(isSocket ? [undefined] : tlsAttempts(target.tls), attempt, isAboutTls);
 }

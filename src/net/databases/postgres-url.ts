@@ -1,6 +1,7 @@
 // A PostgreSQL URL, read as libpq reads it, except that sslmode=require checks the certificate.
 
 import type { ClientConfig } from "pg";
+import type { Env } from "../../settings/env.ts";
 import { SetupError } from "../../util/setup-error.ts";
 import type { TlsMode, TlsSettings } from "./database-url.ts";
 import { choice, flag, splitUrl, unknownOption, wholeNumber } from "./database-url.ts";
@@ -84,7 +85,7 @@ function readersFor(target: PostgresTarget): Record<string, (value: string, name
 }
 
 /** Throws a `SetupError` for a URL that is not wholly understood. */
-export function readPostgresUrl(url: string): PostgresTarget {
+export function readPostgresUrl(url: string, { PGHOST, PGSSLMODE }: Env): PostgresTarget {
   const { options, ...config } = splitUrl(url);
   const target: PostgresTarget = { config, tls: {}, channelBinding: "prefer", needsPrimary: false };
   const readers = readersFor(target);
@@ -92,7 +93,7 @@ export function readPostgresUrl(url: string): PostgresTarget {
     if (!Object.hasOwn(readers, name)) throw unknownOption(name, Object.keys(readers));
     readers[name]?.(value, name);
   }
-  const { PGSSLMODE } = process.env;
+  target.config.host ||= PGHOST;
   if (PGSSLMODE) target.tls.mode ??= choice("sslmode, which PGSSLMODE sets,", PGSSLMODE, MODES);
   const trustsSystem = options.some(([name, value]) => name === "sslrootcert" && value === "system");
   if (trustsSystem && target.tls.mode !== "verify-full")

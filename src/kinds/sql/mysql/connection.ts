@@ -1,9 +1,8 @@
 import type mysql from "mysql2";
 import type { MySqlTarget } from "../../../net/databases/mysql-url.ts";
 import { hasZone, isDecimal } from "../declared-types.ts";
-import type { SqlConnection, SqlType, Statement, Work } from "../driver.ts";
+import type { SqlConnection, SqlResult, SqlType, Statement, Work } from "../driver.ts";
 import { hasParameters, mayStop, notQuery, SqlError } from "../driver.ts";
-import type { SqlResult } from "../rows.ts";
 import { codeIn, inBrackets } from "../sql-text.ts";
 import { misreadIn, refusalOf } from "./refusals.ts";
 import { MySqlSession } from "./session.ts";

@@ -4,8 +4,9 @@ import type { Socket } from "node:net";
 import type mysql from "mysql2";
 import { connectMySql } from "../../../net/databases/mysql-client.ts";
 import type { MySqlTarget } from "../../../net/databases/mysql-url.ts";
+import type { SqlResult } from "../driver.ts";
 import { SqlError } from "../driver.ts";
-import { Rows, rowTooLarge, type SqlResult, watchReads } from "../rows.ts";
+import { Rows, rowTooLarge, watchReads } from "../rows.ts";
 import { inSessionZone } from "./instants.ts";
 import { columnOf, type Field, type Raw } from "./values.ts";
 

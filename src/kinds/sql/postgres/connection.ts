@@ -3,9 +3,9 @@ import { CONNECT_TIMEOUT_MS } from "../../../net/databases/database-url.ts";
 import { connectPostgres } from "../../../net/databases/postgres-client.ts";
 import type { PostgresTarget } from "../../../net/databases/postgres-url.ts";
 import { within } from "../../../util/async.ts";
-import type { SqlConnection, Statement, Work } from "../driver.ts";
+import type { SqlConnection, SqlResult, Statement, Work } from "../driver.ts";
 import { mayStop, SqlError } from "../driver.ts";
-import { Rows, type SqlResult } from "../rows.ts";
+import { Rows } from "../rows.ts";
 import { requireConfined } from "./confine.ts";
 import { findTypes, type ParameterTypes, typesKey } from "./parameter-types.ts";
 import { isStalePlan, refusalOf } from "./refusals.ts";
@@ -105,7 +105,7 @@ class PostgresConnection implements SqlConnection {
       pending.push({ text: "set constraints all immediate" });
       await flush();
     }
-    if (mode === "lookup") pending.push({ ...ROLLBACK, onEnd }, UNLOCK);
+    if (mode === "lookup") pending.push(UNLOCK, { text: "rollback", onEnd });
     else pending.push({ text: mode === "explore" ? "rollback" : "commit", onEnd }, RESET);
     await flush();
     if (mode !== "lookup") this.wire.forgetStatements();

@@ -1,5 +1,4 @@
-import type { SqlType, SqlValue, Statement, Work } from "../driver.ts";
-import type { SqlResult } from "../rows.ts";
+import type { SqlResult, SqlType, SqlValue, Statement, Work } from "../driver.ts";
 
 /** JSON has neither bigints nor bytes. */
 export type PackedValue = string | number | null | { integer: string } | { base64: string };

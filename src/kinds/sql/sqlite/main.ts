@@ -6,7 +6,7 @@ import Sqlite from "libsql";
 import { readLines } from "../../../util/lines.ts";
 import { isFile } from "../../../util/sources.ts";
 import { messageOf } from "../../../util/text.ts";
-import type { SqlResult } from "../rows.ts";
+import type { SqlResult } from "../driver.ts";
 import { codeIn } from "../sql-text.ts";
 import type { PackedStatement, SqliteReply, SqliteRequest, SqliteWork } from "./channel.ts";
 import { unpackValue } from "./channel.ts";

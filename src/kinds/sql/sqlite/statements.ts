@@ -3,7 +3,8 @@
 import type Sqlite from "libsql";
 import { binaryValue } from "../../../core/content.ts";
 import { type Json, parseReply } from "../../../util/json.ts";
-import { type Column, exactInteger, Rows, type SqlResult } from "../rows.ts";
+import type { SqlResult } from "../driver.ts";
+import { type Column, exactInteger, Rows } from "../rows.ts";
 import { firstStatement, inBrackets } from "../sql-text.ts";
 
 type Raw = string | number | bigint | Uint8Array | ArrayBuffer;
