@@ -87,7 +87,7 @@ export async function copyToPostgres(settings: Settings, url: string, log: Log):
   const process = randomUUID();
   const [sqlite, postgres] = [
     new SqliteBackend(settings.databaseFile, process),
-    new PostgresBackend(url, process, log),
+    new PostgresBackend(url, settings.env, process, log),
   ];
   const requireUnused = async () => {
     if (await sqlite.hasOtherProcesses())
