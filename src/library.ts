@@ -107,7 +107,7 @@ class LibraryScope implements SkillScope {
 
     if (this.#scope !== registry.root) throw new Error("Only the dispatcher itself can open a scope of the manifest.");
 
-    return new LibraryScope(this.#service, new Scope(reloader.scope(name)));
+    return new LibraryScope(this.#service, new Scope(reloader.scope(name).for({ admin: false })));
   }
 
   on(event: "tools/change", listener: (change: ToolsChange) => void) {

@@ -8,7 +8,7 @@ import { SetupError } from "../util/setup-error.ts";
 import { isFile } from "../util/sources.ts";
 import { plural } from "../util/text.ts";
 import { readTextFile } from "../util/text-file.ts";
-import { MANIFEST, requireNoProject, serveCommand, writeProject } from "./init.ts";
+import { commandIn, MANIFEST, requireNoProject, writeProject } from "./init.ts";
 import { say, shortPath } from "./output.ts";
 import { withSession } from "./session.ts";
 
@@ -69,7 +69,7 @@ export async function initSql(typed: string, folder = "."): Promise<number> {
     const outcome = await skills.call<{ database: string; tableCount: number }>(`${name}_tables`);
     if (!outcome.ok) {
       say(
-        `\n${outcome.error.message}\n\nThe URL is in ${shortPath(envFile)}. Try it again with: npx skill-dispatcher check --connect`,
+        `\n${outcome.error.message}\n\nThe URL is in ${shortPath(envFile)}. Edit it there, and try it with: ${commandIn(folder, "check --connect")}`,
       );
       return 1;
     }
@@ -77,7 +77,7 @@ export async function initSql(typed: string, folder = "."): Promise<number> {
     const server = { command: process.execPath, args: [packagePath("dist/cli.js"), "mcp", "--registry", registry] };
     say(`\n${name}_tables and ${name}_query can read ${plural(tableCount, "table")} of ${product}.`);
     say(`\nGive an MCP client this:\n${JSON.stringify({ mcpServers: { [name]: server } })}`);
-    say(`\nOr, for HTTP and the console: ${serveCommand(folder)}`);
+    say(`\nOr, for HTTP and the console: ${commandIn(folder, "serve")}`);
     return 0;
   });
 }

@@ -56,8 +56,9 @@ export function writeProject(folder: string, own: [name: string, text: string][]
   }
 }
 
-export const serveCommand = (folder: string): string =>
-  `${folder === "." ? "" : `cd ${folder} && `}npx skill-dispatcher serve`;
+/** As it has to be typed from here. */
+export const commandIn = (folder: string, command: string): string =>
+  `${folder === "." ? "" : `cd ${folder} && `}npx skill-dispatcher ${command}`;
 
 /** Starts a project from the starter skills. */
 export async function init(folder = "."): Promise<number> {
@@ -68,6 +69,6 @@ export async function init(folder = "."): Promise<number> {
     ...COPIED_SKILLS.map((name) => copied(`skills/${name}.ts`)),
     ["skills/types.generated.ts", await generateTypes(jsonc().parse(manifest).skills)],
   ]);
-  say(`\nNext: ${serveCommand(folder)}`);
+  say(`\nNext: ${commandIn(folder, "serve")}`);
   return 0;
 }

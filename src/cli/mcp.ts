@@ -39,9 +39,9 @@ const serveInner = (options: McpOptions) =>
   withSession({ ...options, watch: watchMode(options), runsJobs: true }, async ({ service, signal }) => {
     const chosen = await chosenCaller(service, options);
     const caller = options.scope ? frozenCaller({ ...chosen, scope: options.scope }) : chosen;
-    const scope = (caller.scope === undefined ? service.registry.root : service.reloader.scope(caller.scope)).for(
-      caller,
-    );
+    const whole = caller.scope === undefined ? service.registry.root : service.reloader.scope(caller.scope);
+    // Whoever asks for a scope means to confine the client, though this machine's user is an admin.
+    const scope = whole.for({ admin: caller.admin && !options.scope });
     const { serveOnPipes } = await import("../mcp/stdio.ts");
     const input = new Socket({ fd: INPUT_FD, writable: false });
     const output = new Socket({ fd: OUTPUT_FD, readable: false });

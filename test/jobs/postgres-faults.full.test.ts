@@ -20,7 +20,9 @@ async function throughRelay() {
   const relay = await relayTo(postgres.port);
   const place = statePlace();
   const start = async (SKILLS_DATABASE_URL) => withClients(await serve(place, { ...KEYS, SKILLS_DATABASE_URL }));
-  return { ...(await start(url.replace(`:${postgres.port}`, `:${relay.port}`))), relay, direct: () => start(url) };
+  // The relay has to read what passes.
+  const relayed = `${url.replace(`:${postgres.port}`, `:${relay.port}`)}?sslmode=disable`;
+  return { ...(await start(relayed)), relay, direct: () => start(url) };
 }
 
 test("after a pause of the database, keyed calls run once", async () => {

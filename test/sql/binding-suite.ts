@@ -109,6 +109,33 @@ export function bindingSuite(database) {
     expect(await rows("add", { at })).toEqual([{ at: "2030-01-02T04:00:00" }]);
   });
 
+  test
+    .skipIf(dialect === "sqlite")
+    .each([
+      "at in ({{[args.at]}})",
+      "({{args.at}} is null or at = {{args.at}})",
+      "at between {{args.at}} and {{args.at}}",
+    ])("a time with a zone is the same instant in %s", async (condition) => {
+    const zone = dialect === "postgres" ? "set local time zone 'UTC'" : "set time_zone = '+00:00'";
+    const setUp = "insert into things (n, at) values (1, '2030-01-02 18:00:00'), (2, '2030-01-03 02:00:00')";
+    const { ids } = await shop([query("find", [zone, `select n as id from things where ${condition}`])], { setUp });
+    expect(await ids("find", { at: "2030-01-03T02:00:00+08:00" })).toEqual([1]);
+  });
+
+  test("a number divides alike whether or not it is whole, and no earlier value changes a sum", async () => {
+    const text = "select total / {{args.n}} as part, total + {{args.n}} as more from orders where id = 1";
+    const { rows } = await shop([query("it", text, taking({ n: { type: "number" } }))]);
+    const [whole] = await rows("it", { n: 4 });
+    expect([Number(whole.part), whole.more]).toEqual([2.5, 14]);
+    expect(`${(await rows("it", { n: 2.5 }))[0].more}`).toBe("12.5");
+    expect(await rows("it", { n: 4 })).toEqual([whole]);
+  });
+
+  test.skipIf(dialect === "sqlite")("a query that locks its rows may have no limit", async () => {
+    const { ids } = await shop([query("lock", "select id from orders order by id limit {{args.limit}} for update")]);
+    expect(await ids("lock", {})).toEqual([1, 2, 3]);
+  });
+
   test("a text that looks like a time is stored as it is", async () => {
     const { rows } = await shop([
       query("add", ["insert into things (note) values ({{args.v}})", "select note from things"]),

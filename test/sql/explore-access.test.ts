@@ -47,6 +47,21 @@ test("a host program's own callers get them only as admins, or from a scope that
   expect(await code(scope, { name: "mei" })).toBeUndefined();
 });
 
+test.each([
+  ["star", []],
+  ["named", ["db_query"]],
+])("this machine's user, confined to the scope %s, sees %j", async (name, seen) => {
+  const { skills, registry } = await open(place({ scopes }));
+  expect(
+    skills
+      .scope(name)
+      .list()
+      .map((each) => each.name),
+  ).toEqual(seen);
+  const { names } = await mcpClient("2026", ["--registry", registry, "--scope", name]);
+  expect((await names()).filter((tool) => tool.startsWith("db_"))).toEqual(seen);
+});
+
 test("a waiting job is cancelled when its scope no longer names the skill", async () => {
   const manifest = (allow) => ({
     connections,

@@ -40,6 +40,7 @@ const REFUSED = {
     `copy orders to '${file}'`,
     "select pg_read_file('PG_VERSION')",
     "select pg_terminate_backend(pid) from pg_stat_activity where usename = user",
+    "select pg_logical_emit_message(false, 'a', 'b')",
     "select $1",
   ],
   mysql: (file) => [
@@ -199,6 +200,11 @@ export function exploreSuite(database) {
       ["select * frm orders", "frm"],
     ])
       expect(await rows("db_query", { sql })).toEqual({ code: "SKILL_ERROR", message: expect.stringContaining(word) });
+  });
+
+  test("a name may hold that of a function which is refused", async () => {
+    const { rows } = await explore("create table payments_status (asset_config integer, writefile integer)");
+    expect(await rows("db_query", { sql: "select asset_config, writefile from payments_status" })).toEqual([]);
   });
 
   test("all but a read is refused, and changes nothing", async () => {

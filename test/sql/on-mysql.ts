@@ -1,6 +1,7 @@
 import { afterAll, expect, test } from "vitest";
 import { startMySql } from "../support/mysql.ts";
 import { open, project } from "../support/project.ts";
+import { relayTo } from "../support/relay.ts";
 import { query, shopOn, taking } from "./shop.ts";
 import { sqlSuite } from "./suite.ts";
 
@@ -64,6 +65,19 @@ export async function mySqlSuite(flavour) {
     expect(await ids("all")).toEqual(left);
     // The key is free again only if nothing was changed.
     expect((await once()).callId === callId).toBe(words !== "Nothing was changed");
+  });
+
+  test("a server that hangs after its commit does not keep the result from the caller", async () => {
+    const CHANGE_USER = 0x11;
+    const [relay, url] = [await relayTo(server.port), await server.newDatabase()];
+    await server.query(url, "create table t (id int)");
+    relay.intercept = (bytes) => bytes[3] === 0 && bytes[4] === CHANGE_USER;
+    const sql = `${url.replace(`:${server.port}/`, `:${relay.port}/`)}?ssl-mode=DISABLED`;
+    const { skills } = await open(
+      project({ connections: { db: { sql } }, skills: [query("add", "insert into t values (1)")] }),
+    );
+    for (const _ of [1, 2]) expect((await skills.call("add")).result.rowCount).toBe(1);
+    expect(relay.links.filter(({ sent }) => sent.includes("insert into t"))).toHaveLength(2);
   });
 
   test("a deadlock has changed nothing, and can be tried again", async () => {

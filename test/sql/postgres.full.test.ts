@@ -129,7 +129,10 @@ test.each([
 ])("a role is refused after %j, with statements that make a fit one", async (grant) => {
   const url = await database.create();
   const role = `role_${new URL(url).pathname.slice(1)}`;
-  await database.run(url, `create table t (id int); insert into t values (1); create role ${role} login`);
+  await database.run(
+    url,
+    `create schema s; create table s.t as select 1 as id; create role ${role} login in role pg_read_all_data`,
+  );
   const explore = (user) =>
     open(project({ connections: { db: { sql: url.replace("postgres@", `${user}@`), explore: true } } }));
   const { skills, root } = await explore(role);
@@ -139,7 +142,7 @@ test.each([
   expect((await skills.call("db_tables")).error.message).toBe(message);
   expect((await cli(["check", "--connect"], { cwd: root })).stdout).toContain(message);
   await database.run(url, message.slice(message.indexOf("create role")).replaceAll("explorer", `fit_${role}`));
-  expect((await (await explore(`fit_${role}`)).skills.call("db_query", { sql: "table t" })).result.rows).toEqual([
+  expect((await (await explore(`fit_${role}`)).skills.call("db_query", { sql: "table s.t" })).result.rows).toEqual([
     { id: 1 },
   ]);
 });

@@ -1,6 +1,7 @@
 import { renameSync } from "node:fs";
 import Sqlite from "libsql";
 import { expect, test } from "vitest";
+import { eventually } from "../support/project.ts";
 import { query, shopOn } from "./shop.ts";
 import { sqlSuite } from "./suite.ts";
 
@@ -56,6 +57,19 @@ test("a trigger is one statement, and runs whole", async () => {
     insert into things (n) values (case when old.id > 0 then 1 end); insert into things (n) values (2); end;`;
   const { ids } = await shop([query("it", [trigger, "delete from orders where id = 1", "select n as id from things"])]);
   expect(await ids("it")).toEqual([1, 2]);
+});
+
+test("an endless query gives way to a write", async () => {
+  const { call, url } = await shop([query("wipe", "delete from orders")], { explore: true });
+  const sql = "with recursive n(i) as (select id from orders union all select i + 1 from n) select count(*) from n";
+  const endless = call("db_query", { sql });
+  const isBeingRead = () => expect(() => run(url, "begin exclusive; rollback")).toThrow("locked");
+  await eventually(isBeingRead);
+  expect((await call("wipe")).result.rowCount).toBe(3);
+  expect((await endless).error).toMatchObject({
+    retryAfterSeconds: 1,
+    message: expect.stringContaining("a write was waiting"),
+  });
 });
 
 test("a view of a table that is gone leaves the others described", async () => {

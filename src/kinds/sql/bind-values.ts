@@ -12,14 +12,15 @@ const MAX_LIST_LENGTH = 10_000;
 const NO_LIMIT = 2n ** 63n - 1n;
 
 /** The places in SQL's grammar at which a parameter cannot simply stand. */
-export type Position = "list" | "among items" | "null test" | "limit" | "offset" | "operand" | "value";
+export type Position = "list" | "among items" | "null test" | "limit" | "offset" | "quotient" | "operand" | "value";
 
 /** `before` and `after` are the statement's code on each side. */
 export function positionBetween(before: string, after: string): Position {
   if (/\bin\s*\(\s*$/i.test(before) && /^\s*\)/.test(after)) return "list";
   if (/^\s+is\s+(not\s+)?null\b/i.test(after) && /(\(|\b(where|and|or|when|not|on|select))\s*$/i.test(before))
     return "null test";
-  if (/[-+*/]\s*$/.test(before) || /^\s*(-(?!>)|[+*/])/.test(after)) return "operand";
+  if (/\/\s*$/.test(before) || /^\s*\//.test(after)) return "quotient";
+  if (/[-+*]\s*$/.test(before) || /^\s*(-(?!>)|[+*])/.test(after)) return "operand";
   if (/\boffset\s*$/i.test(before) || (/\blimit\s*$/i.test(before) && /^\s*,/.test(after))) return "offset";
   if (/\b(limit(\s*[\d\0]+\s*,)?|fetch\s+(first|next))\s*$/i.test(before)) return "limit";
   return /\bin\s*\((?!\s*(select|with|values)\b)[^()]*$/i.test(before) ? "among items" : "value";
@@ -55,14 +56,20 @@ function countOf(value: Json | undefined, { position, placeholder }: Hole, { for
 function add(statement: Statement, value: SqlValue, type: SqlType, dialect: SqlDialect): string {
   statement.types.push(type);
   const count = statement.values.push(value);
-  return dialect === "postgres" ? `$${count}` : "?";
+  if (dialect === "postgres") return `$${count}`;
+  // MySQL would take a fraction for a double, and a parameter that is typed as a decimal for one with 30 places.
+  const isCast = dialect === "mysql" && type === "decimal" && isDecimal(value);
+  return isCast ? `cast(? as decimal(65, ${`${value}`.split(".")[1]?.length ?? 0}))` : "?";
 }
 
 function typeFor(value: SqlValue, { type: declared, position, isClaim }: Hole, dialect: SqlDialect): SqlType {
+  if (position === "null test") return "presence";
   const type = typeOf(value, declared);
+  // A number that happens to be whole must not make it a division of integers.
+  if (position === "quotient" && declared === "decimal" && type === "integer") return "decimal";
   if (dialect !== "mysql" || !isDecimal(value)) return type;
   // MySQL does arithmetic with a text in floating point.
-  if (position === "operand") return typeof value === "bigint" ? "integer" : "decimal";
+  if (position === "operand" || position === "quotient") return typeof value === "bigint" ? "integer" : "decimal";
   // It compares a text column with a number as numbers, so that 7 would match "007" and "7f3a".
   return isClaim ? "text" : type;
 }
@@ -78,7 +85,7 @@ export function bindValue(statement: Statement, hole: Hole, value: Json | undefi
     return add(statement, countOf(value, hole, statement), "integer", dialect);
   // PostgreSQL could not tell this one's type, and would log an error for each such filter before it was told.
   if (position === "null test" && dialect === "postgres")
-    return `${add(statement, value === undefined || value === null ? null : "", "text", dialect)}::text`;
+    return `${add(statement, value === undefined || value === null ? null : "", "presence", dialect)}::text`;
   if (position === "among items" && Array.isArray(value))
     throw new Error('a list must stand alone in "in (…)". Join the items in the placeholder.');
   if (position !== "list") return addOne(value);

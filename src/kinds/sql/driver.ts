@@ -5,8 +5,8 @@ export type SqlDialect = "postgres" | "mysql" | "sqlite";
 /** A bigint is a whole number, of any size. */
 export type SqlValue = Json | bigint | Buffer;
 
-/** What a value is bound as. An integer or a decimal may come as a text of its digits. */
-export type SqlType = "text" | "integer" | "decimal" | "boolean" | "json" | "bytes" | "instant";
+/** What a value is bound as. An integer or a decimal may come as a text of its digits. A "presence" is only tested for null. */
+export type SqlType = "text" | "integer" | "decimal" | "boolean" | "json" | "bytes" | "instant" | "presence";
 
 export interface Statement {
   text: string;
@@ -46,8 +46,8 @@ export const mayStop = ({ form }: Statement, { mode }: Work): boolean =>
   mode === "explore" || form === "plain read" || (form === "query" && mode === "read");
 
 interface Refusal {
-  /** A caller can act on "values", "size" and "busy". A "standby" is a server that takes no writes. */
-  kind: "values" | "size" | "busy" | "standby" | "query";
+  /** "ours" is by a rule of this service. A "standby" is a server that takes no writes. */
+  kind: "values" | "ours" | "busy" | "standby" | "query";
   statement?: Statement;
   /** Where in that statement's text the fault is. */
   offset?: number;
@@ -65,10 +65,10 @@ export class SqlError extends Error {
   }
 }
 
-export const notQuery = () => new SqlError("Only one query can run here, such as a select", { kind: "query" });
+export const notQuery = () => new SqlError("Only one query can run here, such as a select", { kind: "ours" });
 
 export const hasParameters = () =>
-  new SqlError("A query here has no parameters. Write its values out", { kind: "query" });
+  new SqlError("A query here has no parameters. Write its values out", { kind: "ours" });
 
 /** A connection that runs one piece of work at a time. Any error but a `SqlError` leaves it in doubt. */
 export interface SqlConnection {

@@ -24,7 +24,7 @@ export function explainFailure(error: unknown, name: string, mode: Work["mode"],
     return new Error(
       `the database refused its query${place ? ` at ${place}` : ""}: ${isPartial ? `${words} ${partly}` : error.message}`,
     );
-  const refused = kind === "size" ? words : `The database refused this: ${words}`;
+  const refused = kind === "ours" ? words : `The database refused this: ${words}`;
   if (isPartial) return new SkillError(`${refused} ${partly}`);
   if (kind === "standby")
     return new DispatchError(

@@ -14,7 +14,7 @@ const MAX_DROPPED_ROWS = 10_000;
 const MAX_ROW_BYTES = 64 * 1024 * 1024;
 
 export const rowTooLarge = () =>
-  new SqlError("The database sent too much in one row. Ask for smaller values", { kind: "size" });
+  new SqlError("The database sent too much in one row. Ask for smaller values", { kind: "ours" });
 
 /** A number where one holds it exactly, and otherwise its digits. */
 export const exactInteger = (digits: string | bigint): Json =>

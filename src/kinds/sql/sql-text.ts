@@ -74,11 +74,11 @@ const HARMLESS = new Set(
 );
 const BEFORE_BRACKET = /(?<![^\s(),=<>+*/%|:-])([^\s(),=<>+*/%|:-]+)\s*\(/g;
 /** Variables, sequences and locks. */
-const KEEPS_STATE = /:=|\b(into|share|nextval|next\s+value|sql_calc_found_rows)\b/i;
+const KEEPS_STATE = /:=|\b(into|update|share|nextval|next\s+value|sql_calc_found_rows)\b/i;
 
 export function formOf(text: string, dialect: SqlDialect): Statement["form"] {
   const code = codeIn(text, dialect);
-  const writes = /\b(insert|update|delete|merge|replace\s+into)\b/i.test(code);
+  const writes = /\b(insert|(?<!\bfor\s+(no\s+key\s+)?)update|delete|merge|replace\s+into)\b/i.test(code);
   if (writes || !/^[\s(]*(select|with|values|table)\b/i.test(code)) return "other";
   // It has no functions but its own.
   if (dialect === "sqlite") return "plain read";

@@ -51,7 +51,7 @@ export const mySqlCatalog: Catalog = {
     const grants = await ask<Record<string, string>>("show grants");
     if (!grants.flatMap(Object.values).some((grant) => REACHES_FILES.test(grant))) return undefined;
     const { user, name } = await sessionOf(ask);
-    const remedy = `create user explorer identified by '…'; grant select, show view on ${quote(name ?? "shop")}.* to explorer;`;
+    const remedy = `create user explorer identified by '…'; grant select, show view on ${name === null ? "<database>" : quote(name)}.* to explorer;`;
     return { role: user, remedy };
   },
   async tables(ask) {

@@ -1,5 +1,6 @@
 import type mysql from "mysql2";
 import type { MySqlTarget } from "../../../net/databases/mysql-url.ts";
+import { within } from "../../../util/async.ts";
 import { hasZone, isDecimal } from "../declared-types.ts";
 import type { SqlConnection, SqlResult, SqlType, Statement, Work } from "../driver.ts";
 import { hasParameters, mayStop, notQuery, SqlError } from "../driver.ts";
@@ -9,6 +10,7 @@ import { MySqlSession } from "./session.ts";
 import { isTime, toParameter } from "./values.ts";
 
 const MAX_TIME_PLACES = 1000;
+const RESET_MS = 2000;
 const ignore = () => {};
 
 /** Any other statement may commit: one that changes a table does, and so may a procedure. */
@@ -91,8 +93,11 @@ class MySqlConnection implements SqlConnection {
     }
   }
 
+  /** The outcome is known by now, and a server that hangs must not keep it from the caller. */
   async #cleanUp(): Promise<void> {
-    if (this.isUsable) await this.session.reset().catch(() => this.abandon().catch(ignore));
+    if (!this.isUsable) return;
+    const resetting = this.session.reset().then(() => true, ignore);
+    if (!(await within(RESET_MS, resetting))) this.abandon().catch(ignore);
   }
 
   async #execute(statement: Statement, work: Work): Promise<SqlResult> {
@@ -143,17 +148,20 @@ class MySqlConnection implements SqlConnection {
   }
 
   /** Whether the work can be tried again, now that the server has taken a text with a zone for a faulty time. */
-  #learnsTimeFrom({ message, refusal: { statement, isPartial } }: SqlError): boolean {
-    if (!statement || isPartial || this.#timePlaces.size > MAX_TIME_PLACES) return false;
-    const { type, indexes } = misreadIn(message, statement);
+  #learnsTimeFrom(error: SqlError): boolean {
+    const { statement, isPartial } = error.refusal;
+    if (!statement) return false;
+    const { type, indexes } = misreadIn(error.message, statement);
     const places = indexes
       .filter((index) => hasZone(statement.values[index]))
       .map((index) => placeOf(statement, index));
-    const [place] = places;
-    // With one value in two places, there is no telling which is meant.
-    if (!/^(datetime|timestamp)$/.test(type) || !place || places.length > 1 || this.#timePlaces.has(place))
+    if (!/^(datetime|timestamp)$/.test(type) || places.every((place) => this.#timePlaces.has(place))) return false;
+    // With one value in two places of a write, the other may be stored as a text.
+    if (isPartial || this.#timePlaces.size > MAX_TIME_PLACES || (places.length > 1 && statement.form === "other")) {
+      error.message += `. The skill's author can give its parameter "format": "date-time"`;
       return false;
-    this.#timePlaces.add(place);
+    }
+    for (const place of places) this.#timePlaces.add(place);
     return true;
   }
 }

@@ -29,9 +29,12 @@ export function refusalOf(thrown: unknown, mode: Work["mode"], statement?: State
 }
 
 /** The bound texts that a message says are not of the type that their place needs, and that type. */
-export function misreadIn(message: string, { values }: Statement): { type: string; indexes: number[] } {
+export function misreadIn(message: string, { values, types }: Statement): { type: string; indexes: number[] } {
   const [, type = "", quoted] = MISREAD.exec(message) ?? [];
   const isQuoted = (value: unknown) =>
     typeof value === "string" && quoted?.startsWith(`${value}'`.slice(0, quoted.length));
-  return { type: type.toLowerCase(), indexes: [...values.keys()].filter((index) => isQuoted(values[index])) };
+  return {
+    type: type.toLowerCase(),
+    indexes: [...values.keys()].filter((index) => types[index] !== "presence" && isQuoted(values[index])),
+  };
 }

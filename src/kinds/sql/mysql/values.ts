@@ -37,7 +37,7 @@ export function columnOf(field: Field): Column<Raw> {
 /** The driver would send any number as a double. An integer past 2^53 stays a text, which every column reads exactly. */
 export function toParameter(value: SqlValue, type: SqlType): unknown {
   if (value === null || Buffer.isBuffer(value)) return value;
-  if (type === "decimal" && isDecimal(value)) return TypedParameter.NEWDECIMAL(`${value}`);
+  if (type === "decimal" && isDecimal(value)) return `${value}`;
   if (typeof value === "bigint") return type === "text" ? `${value}` : TypedParameter.BIGINT(value);
-  return type === "text" || type === "json" ? asText(value) : value;
+  return type === "text" || typeof value === "object" ? asText(value) : value;
 }

@@ -19,6 +19,8 @@ const READABLE = `
     and n.nspname <> 'information_schema' and n.nspname !~ '^pg_'
     and has_schema_privilege(n.oid, 'usage') and has_any_column_privilege(c.oid, 'select')`;
 
+const SCHEMAS = `select distinct quote_ident(n.nspname) as name from ${READABLE} order by name limit 20`;
+
 const TABLES = `
   select c.oid as id, c.oid::regclass::text as name, c.relkind in ('v', 'm') as "isView",
     obj_description(c.oid, 'pg_class') as comment
@@ -65,16 +67,15 @@ export const postgresCatalog: Catalog = {
   },
   async unfitRole(ask) {
     const [found] = await ask<{ role: string; database: string }>(UNFIT_ROLE);
+    if (!found) return undefined;
+    const schemas = (await ask<{ name: string }>(SCHEMAS)).map(({ name }) => name).join(", ") || "public";
     const grants = [
-      `connect on database ${found?.database}`,
-      "usage on schema public",
-      "select on all tables in schema public",
+      `connect on database ${found.database}`,
+      `usage on schema ${schemas}`,
+      `select on all tables in schema ${schemas}`,
     ];
-    const remedy = [
-      "create role explorer login password '…';",
-      ...grants.map((grant) => `grant ${grant} to explorer;`),
-    ];
-    return found && { role: found.role, remedy: remedy.join(" ") };
+    const granting = grants.map((grant) => `grant ${grant} to explorer;`).join(" ");
+    return { role: found.role, remedy: `create role explorer login password '…'; ${granting}` };
   },
   tables: (ask) => ask(TABLES),
   words: (ask) => ask(WORDS),

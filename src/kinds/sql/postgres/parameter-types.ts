@@ -14,7 +14,10 @@ const NATURAL: Record<SqlType, number> = {
   json: JSONB,
   bytes: BYTEA,
   instant: TIMESTAMPTZ,
+  presence: TEXT,
 };
+/** A time, and an array of times. */
+const WITH_ZONE: Record<number, number> = { [TIMESTAMP]: TIMESTAMPTZ, 1115: 1185 };
 const INTEGERS: number[] = [INT2, INT4, INT8];
 const [UNDETERMINED, AMBIGUOUS, MISMATCH] = ["42P18", "42725", "42804"];
 
@@ -25,15 +28,17 @@ export interface ParameterTypes {
   taken: number[];
 }
 
+const holdsZone = (value: unknown): boolean => (Array.isArray(value) ? value.some(holdsZone) : hasZone(value));
+
 /** The same for statements that get the same types. */
 export const typesKey = ({ text, types, values }: Statement): string =>
-  `${types.map((type, index) => (hasZone(values[index]) ? `zoned ${type}` : type))} ${text}`;
+  `${types.map((type, index) => (holdsZone(values[index]) ? `zoned ${type}` : type))} ${text}`;
 
 /** The type to try for a parameter, where the one that the server chose would change its value or its meaning. */
 function betterType({ types, values, form }: Statement, index: number, taken: number): number | undefined {
   const type = types[index] as SqlType;
   if (taken === TEXT && ["integer", "decimal", "boolean"].includes(type)) return NATURAL[type];
-  if (taken === TIMESTAMP && hasZone(values[index])) return TIMESTAMPTZ;
+  if (Object.hasOwn(WITH_ZONE, taken) && holdsZone(values[index])) return WITH_ZONE[taken];
   // In a write, the column would round it.
   return INTEGERS.includes(taken) && type === "decimal" && form !== "other" ? NUMERIC : undefined;
 }

@@ -20,6 +20,7 @@ export interface SqliteReply {
 const fitsInteger = (digits: string) => /^-?\d+$/.test(digits) && BigInt.asIntN(64, BigInt(digits)) === BigInt(digits);
 
 export function packValue(value: SqlValue, type: SqlType | undefined): PackedValue {
+  if (typeof value === "bigint" && type === "decimal") return Number(value);
   if (typeof value === "bigint" || typeof value === "boolean") return { integer: `${BigInt(value)}` };
   if (typeof value === "string" && type === "integer" && fitsInteger(value)) return { integer: value };
   if (Buffer.isBuffer(value)) return { base64: value.toString("base64") };

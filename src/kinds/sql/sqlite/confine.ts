@@ -42,5 +42,5 @@ export function requireConfined(db: Sqlite.Database, query: string): void {
   const functions = db.prepare(UNSAFE_FUNCTIONS).raw(true).all().flat() as string[];
   const unsafe = [...functions, ...partsUsedBy(db, "select * from fsdir where path = ''")];
   if (used.some((part) => unsafe.includes(part)))
-    throw refusal("SQLITE_AUTH", "A query here cannot reach files or code outside the database");
+    throw refusal("NOT_CONFINED", "A query here cannot reach files or code outside the database");
 }

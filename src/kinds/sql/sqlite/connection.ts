@@ -7,6 +7,7 @@ import { hasParameters, notQuery, SqlError } from "../driver.ts";
 import { offsetOfMention } from "../sql-text.ts";
 import type { SqliteReply, SqliteRequest } from "./channel.ts";
 import { packValue } from "./channel.ts";
+import { givingWay } from "./give-way.ts";
 
 const MENTION = /near "(.+?)"|no such \w+: (\S+)/;
 
@@ -14,6 +15,7 @@ function refusalOf({ code, message, index }: NonNullable<SqliteReply["error"]>, 
   if (code === "NO_FILE") return new DispatchError("SKILL_UNAVAILABLE", message);
   if (code === "NOT_QUERY") return notQuery();
   if (code === "HAS_PARAMETERS") return hasParameters();
+  if (code === "NOT_CONFINED") return new SqlError(message, { kind: "ours" });
   if (/BUSY|LOCKED/.test(code)) return new SqlError(message, { kind: "busy" });
   const isOfValues = /CONSTRAINT|MISMATCH|TOOBIG/.test(code) || message === "malformed JSON";
   const statement = statements[index];
@@ -26,7 +28,7 @@ export class SqliteConnection implements SqlConnection {
   readonly #process: HostProcess;
   #onReply?: (reply?: SqliteReply) => void;
 
-  constructor(file: string) {
+  constructor(private readonly file: string) {
     this.#process = new HostProcess(process.execPath, ["--expose-gc", packagePath("dist/sqlite-main.js"), file], {
       stdio: ["pipe", "pipe", "inherit"],
     });
@@ -44,7 +46,8 @@ export class SqliteConnection implements SqlConnection {
       form,
       values: values.map((value, index) => packValue(value, types[index])),
     }));
-    return this.#ask({ ...work, statements }, work.statements);
+    const asking = this.#ask({ ...work, statements }, work.statements);
+    return work.mode === "explore" ? givingWay(asking, this.file, () => this.abandon()) : asking;
   }
 
   async prepare(statement: Statement): Promise<void> {
