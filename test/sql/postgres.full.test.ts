@@ -131,7 +131,8 @@ test.each([
   const role = `role_${new URL(url).pathname.slice(1)}`;
   await database.run(
     url,
-    `create schema s; create table s.t as select 1 as id; create role ${role} login in role pg_read_all_data`,
+    `create schema s; create table s.t as select 1 as id; create role ${role} login;
+    grant usage on schema s to ${role}; grant select on s.t to ${role}`,
   );
   const explore = (user) =>
     open(project({ connections: { db: { sql: url.replace("postgres@", `${user}@`), explore: true } } }));

@@ -66,7 +66,7 @@ class MySqlConnection implements SqlConnection {
     });
     let result: SqlResult | undefined;
     try {
-      await session.command("begin");
+      // With autocommit off, the first statement begins the transaction.
       if (mode === "write") await session.command("savepoint skills_start");
       for (const statement of statements) result = await this.#execute(statement, work);
       if (mode === "write") await session.command("commit");

@@ -78,8 +78,10 @@ export class MySqlSession {
   async set({ isReadOnly, autocommit, selectLimit }: Settings): Promise<void> {
     const settings = `${isReadOnly} ${autocommit} ${selectLimit}`;
     if (settings === this.#settings) return;
-    this.#settings = "";
-    await this.command(`set session transaction ${isReadOnly ? "read only" : "read write"}`);
+    const isFresh = this.#settings === "";
+    this.#settings = "unknown";
+    if (isReadOnly || !isFresh)
+      await this.command(`set session transaction ${isReadOnly ? "read only" : "read write"}`);
     await this.command(
       `set names utf8mb4, collation_connection = ${COLLATION}, autocommit = ${Number(autocommit)}, sql_select_limit = ${selectLimit ?? "default"}`,
     );
