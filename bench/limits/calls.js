@@ -159,7 +159,7 @@ export const CALL_LIMITS = {
   "A `.sql` file": {
     async check(subject) {
       writeFileSync(join(subject.root, "long.sql"), "select 1;".repeat(101));
-      const skills = [skill("filed", { sql: { connection: "db", file: "long.sql" } })];
+      const skills = [...subject.manifest.skills, skill("filed", { sql: { connection: "db", file: "long.sql" } })];
       await reportsOnSaving(subject, { skills }, "101 statements");
     },
   },

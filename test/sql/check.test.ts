@@ -27,6 +27,7 @@ test.each([
   ["create table a (x int); create table b (x int)", "several statements"],
   ["create trigger a after insert on t begin select 1; end; create table b (x int)", "several statements"],
   ["select * from t where a = $1", "as a placeholder"],
+  ["delete from t \0 where a = 1", "a NUL character"],
   ["begin", "a transaction already"],
 ])("check reports %s", async (text, words) => {
   expect(await problemsOf(text)).toContain(words);

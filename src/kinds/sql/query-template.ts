@@ -45,6 +45,9 @@ export class QueryTemplate {
       const offset = earlier.reduce((sum, { writtenLength }) => sum + writtenLength - 1, index);
       templates.findings.push(this.#errorAt(offset, message));
     }
+    // It would be taken for a hole.
+    if (source.text.includes(HOLE))
+      templates.findings.push(this.#errorAt(source.text.indexOf(HOLE), "This query has a NUL character. Remove it."));
     this.code = code;
     this.form = formOf(skeleton, dialect);
     this.#holes = placeholders.map((placeholder, count) => {
