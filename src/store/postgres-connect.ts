@@ -11,7 +11,7 @@ export function storeTarget(url: string, env: Env): PostgresTarget {
 /** Two clients keep a server process each, unless a pooler hands those out by the transaction. */
 async function sharesServers(first: PostgresClient, target: PostgresTarget): Promise<boolean> {
   const second = await connectPostgres(target);
-  const [ofFirst, ofSecond] = [new Set<number>(), new Set<number>()];
+  const [ofFirst, ofSecond] = [new Set(), new Set()];
   try {
     // The turns are uneven, since a pooler may take its servers in rotation.
     for (const isFirst of [true, true, false, false, true, false, true, true, false])

@@ -32,23 +32,28 @@ function requireOneType(a: unknown, b: unknown): void {
     throw new Error(`it compares a number with a text that spells it, and those are never equal. ${ADVICE}`);
 }
 
-/** The author has asked for a text. */
-const isString = (node?: Node) => node?.type === "function" && node.procedure?.value === "string";
+/** The author has made a text of it, as with `$string` or `$lowercase`. */
+const isMade = (node?: Node) => node?.type === "function" || node?.type === "binary";
+
+function requireSoundComparison({ value: operator, lhs, rhs }: Node, left: unknown, right: unknown): void {
+  if (isMade(lhs) || isMade(rhs)) return;
+  if (!/[<>]/.test(`${operator}`))
+    for (const item of operator === "in" ? [right].flat() : [right]) requireOneType(left, item);
+  // Digits in quotes, such as a year, are meant as a text unless a fraction is involved.
+  else if (![lhs?.type, rhs?.type].includes("string") || `${left}${right}`.includes(".")) requireOneOrder(left, right);
+}
 
 /** For one evaluation. It ends one whose answer would differ if its numerals were numbers. */
-export function decimalObserver({ compared, sortKeys, sorts }: Outline): Observer | undefined {
+export function decimalObserver({ compared, sortKeys, sorts }: Outline, source: string): Observer | undefined {
   if (compared.size + sortKeys.size + sorts.size === 0) return undefined;
-  const earlier = new Map<Node, unknown>();
+  const earlier = new Map<Node | undefined, unknown>();
   return (node, _, value) => {
-    if (sorts.has(node) && Array.isArray(value))
+    if (sorts.has(node) && Array.isArray(value) && !/\$(string|keys)\b/.test(source))
       for (const [index, item] of value.entries()) requireOneOrder(value[index - 1], item);
     // A sort works out its key for the two items of each pair in turn.
-    if (sortKeys.has(node) && !isString(node)) requireOneOrder(earlier.get(node), value);
+    if (sortKeys.has(node) && !isMade(node)) requireOneOrder(earlier.get(node), value);
     const comparison = compared.get(node);
-    if (comparison?.rhs === node && ![comparison.lhs, node].some(isString)) {
-      const check = /[<>]/.test(`${comparison.value}`) ? requireOneOrder : requireOneType;
-      check(earlier.get(comparison.lhs as Node), value);
-    }
+    if (comparison?.rhs === node) requireSoundComparison(comparison, earlier.get(comparison.lhs), value);
     if (comparison || sortKeys.has(node)) earlier.set(node, value);
   };
 }

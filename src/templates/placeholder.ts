@@ -76,7 +76,7 @@ export class Placeholder {
 
   async #evaluateInEngine(inputs: Inputs, { strictness, functions }: Evaluation = {}): Promise<Json | undefined> {
     const { expression, outline } = this.#engine();
-    const observer = bothOf(absenceObserver(outline, this.source, strictness), decimalObserver(outline));
+    const observer = bothOf(absenceObserver(outline, this.source, strictness), decimalObserver(outline, this.source));
     try {
       const value = await evaluate(expression, inputs, observer, functions);
       if (value === undefined && outline.callerSource) throw missingClaim(outline.callerSource);

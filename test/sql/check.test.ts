@@ -25,7 +25,7 @@ test.each([
   ["select * from t order by ({{args.a}})", "cannot stand for"],
   ["select 1; select 2", "several statements"],
   ["create table a (x int); create table b (x int)", "several statements"],
-  ["create trigger a after insert on t begin select 1; end; create table b (x int)", "several statements"],
+  ["create table event (begin date); select 1", "several statements"],
   ["select * from t where a = $1", "as a placeholder"],
   ["delete from t \0 where a = 1", "a NUL character"],
   ["begin", "a transaction already"],
@@ -42,6 +42,18 @@ test.each([
   "update t set a = {{args.a}}, b = doc ? 'key' where c = E'\\'' and d = {{args.d}}",
 ])("check accepts %s", async (text) => {
   expect(await problemsOf(text)).toBe("");
+});
+
+test.each([
+  [
+    "sqlite:a.db",
+    "create trigger a after insert on t begin select 1; end; create table b (x int)",
+    /several statements/,
+  ],
+  ["mysql://h/db", "create trigger a before insert on t for each row if new.a < 0 then set new.a = 0; end if;", /^$/],
+  ["mysql://h/db", "DELIMITER //\ncreate procedure p() begin select 1; end//", /DELIMITER is a command/],
+])("check reads the routine of %s: %j", async (url, text, problems) => {
+  expect(await problemsOf(text, url)).toMatch(problems);
 });
 
 test("a backslash ends a text in PostgreSQL, and not in MySQL", async () => {

@@ -80,6 +80,11 @@ export async function mySqlSuite(flavour) {
     expect(relay.links.filter(({ sent }) => sent.includes("insert into t"))).toHaveLength(2);
   });
 
+  test.each([[[1.5]], [{ a: 1 }]])("the JSON %j is never taken for a number", async (v) => {
+    const { ids } = await shop([query("it", "select id from orders where total * {{args.v}} = 0")]);
+    expect((await ids("it", { v })).code).toBe("SKILL_ERROR");
+  });
+
   test("a deadlock has changed nothing, and can be tried again", async () => {
     const change = (id) => `update orders set total = total + 1 where id = ${id}`;
     const crossing = (name, a, b) => query(name, [change(a), "select sleep(0.5)", change(b)]);

@@ -131,6 +131,8 @@ export function outcomesSuite(database) {
       filter: "rows[price > 10].n",
       pair: "rows[0].price < rows[1].price",
       equal: "rows[price = 5.99].n",
+      among: "rows[price in [5.99]].n",
+      quoted: "rows[price > '10'].n",
     };
     const advised = { top: "rows^(>$number(price))[0].n", total: "$round($sum(rows.$number(price)), 2)" };
     const skills = Object.entries({ ...results, ...advised }).map(([name, result]) =>
@@ -140,6 +142,17 @@ export function outcomesSuite(database) {
     const { call } = await shop(skills, { setUp });
     for (const name of Object.keys(results)) expect((await call(name)).error?.message, name).toContain("$number(");
     expect([(await call("top")).result, (await call("total")).result]).toEqual([3, 327.97]);
+  });
+
+  test("numerals that the author treats as texts are ordered as texts", async () => {
+    const result = {
+      sorted: "{{$sort(rows.note.$string())}}",
+      lowered: "{{rows^($lowercase(note)).note}}",
+      after: "{{rows[note >= '2024'].note}}",
+    };
+    const setUp = "insert into things (note) values ('300'), ('1917')";
+    const { call } = await shop([query("it", "select note from things", READ, { result })], { setUp });
+    expect((await call("it")).result).toEqual({ sorted: ["1917", "300"], lowered: ["1917", "300"], after: "300" });
   });
 
   const filed = skill("sales", { parameters: { type: "object" }, sql: { connection: "db", file: "查询/销售.sql" } });
@@ -153,15 +166,30 @@ export function outcomesSuite(database) {
     await eventually(async () => expect(await rows("sales", { total: 1 })).toHaveLength(2));
   });
 
-  test.each([
-    ["nothing", "nothing"],
-    ["total total total", "total"],
-  ])("the database's error about %j has the line of the file", async (mistake) => {
-    const text = `-- A report\nselect 1;\n\nselect id\nfrom orders\nwhere id in (\n{{\nargs.ids}})\n  and ${mistake} > 0`;
-    const { call, root, url } = await shop([filed], { files: { "查询/销售.sql": text } });
-    expect((await call("sales")).error.message).toContain("at 查询/销售.sql:9:");
-    expect((await cli(["check", "--connect"], { cwd: root, env: { DB: url } })).stdout).toMatch(
-      /^查询\/销售.sql:9:3: error: sales: /,
-    );
+  const BODIES = {
+    postgres: `create function f() returns int begin atomic select 1; select case when true then 2 end; end;
+      create rule r as on insert to things do also (select 1; select (2));
+      /* a /* nested */ comment; */ select 1 as a$b$, $标$;$标$;`,
+    mysql: "# it's; a comment\nselect 1--1;",
+    sqlite: 'create table spans ("end"); create trigger t after insert on things begin update spans set end = 1; end;',
+  };
+
+  test("no line or statement of a file is lost", async () => {
+    const text = `create table event (id integer, begin integer);\n${BODIES[dialect]}
+      --\ndelete from orders\n-- Only the open ones.\n--\nwhere status = 'open';\n--\nselect id from orders`;
+    const { ids } = await shop([filed], { files: { "查询/销售.sql": text } });
+    expect(await ids("sales")).toEqual([2]);
   });
+
+  test.each(["nothing", "total total total"])(
+    "the database's error about %j has the line of the file",
+    async (mistake) => {
+      const text = `-- A report\nselect 1;\n-- of nothing\nselect id\nfrom orders\nwhere id in (\n{{\nargs.ids}})\n  and ${mistake} > 0`;
+      const { call, root, url } = await shop([filed], { files: { "查询/销售.sql": text } });
+      expect((await call("sales")).error.message).toContain("at 查询/销售.sql:9:");
+      expect((await cli(["check", "--connect"], { cwd: root, env: { DB: url } })).stdout).toMatch(
+        /^查询\/销售.sql:9:3: error: sales: /,
+      );
+    },
+  );
 }

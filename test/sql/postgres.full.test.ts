@@ -100,6 +100,34 @@ test("writes follow an address that moves, once the old primary takes none", asy
   expect(await next.query(nextUrl, "select count(*)::int from t")).toEqual([{ count: 5 }]);
 });
 
+test.each(["transaction_read_only", "pg_backend_pid"])(
+  "a server that falls silent at %s costs no place in the pool",
+  async (words) => {
+    const relay = await relayTo(postgres.port);
+    relay.intercept = (bytes) => bytes.includes(words);
+    const options = "connection_limit=1&connect_timeout=1&target_session_attrs=read-write";
+    const sql = `postgres://postgres@127.0.0.1:${relay.port}/postgres?${options}`;
+    const { skills } = await open(project({ connections: { db: { sql } }, skills: [query("it", "select 1")] }));
+    expect((await skills.call("it")).error).toMatchObject({
+      code: "SKILL_UNAVAILABLE",
+      message: expect.stringContaining("does not answer"),
+    });
+    relay.intercept = () => false;
+    expect((await skills.call("it")).ok).toBe(true);
+  },
+);
+
+test("variables fill in what a URL leaves out", async () => {
+  const place = project({
+    connections: { db: { sql: "postgres://postgres@/postgres" } },
+    skills: [query("it", "select user")],
+  });
+  const env = { PGHOST: "127.0.0.1", PGPORT: `${postgres.port}`, PGUSER: "explorer" };
+  const call = async (more) => (await open(place, { ...env, ...more })).skills.call("it");
+  expect((await call()).result.rows).toEqual([{ user: "postgres" }]);
+  expect((await call({ PGCHANNELBINDING: "require" })).error.message).toContain("channel binding");
+});
+
 test("a view that writes can be read by a skill that says it has side effects", async () => {
   const setUp = "create sequence counter; create view tickets as select nextval('counter') as id";
   const text = "select id from tickets";

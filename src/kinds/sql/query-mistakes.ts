@@ -29,10 +29,17 @@ export function mistakesIn(skeleton: string, code: string, dialect: SqlDialect):
       "A placeholder is a value, and cannot stand for a table, a column or a keyword. Choose with CASE, or write a skill for each.",
       holes.find((index) => code[index] === HOLE && standsForName(code.slice(0, index), code.slice(index + 1))),
     ],
-    ["This is several statements. Write them as a list, which is one transaction.", statementsIn(code)[1]?.[0]],
+    [
+      "This is several statements. Write them as a list, which is one transaction.",
+      statementsIn(code, dialect)[1]?.[0],
+    ],
     [
       "A skill's statements are a transaction already. Remove this one.",
-      /^\s*(begin|start|commit|rollback|end|abort|prepare\s+transaction)\b/i.test(code) ? 0 : undefined,
+      /^\s*(begin|start|commit|rollback|end|abort|prepare\s+transaction)\b/i.test(code) ? code.search(/\S/) : undefined,
+    ],
+    [
+      "DELIMITER is a command of MySQL's client, and no SQL. Remove it, and give the routine a file of its own.",
+      /(?<=^\s*)delimiter\b/i.exec(code)?.index,
     ],
     ["Write each parameter as a placeholder, as in {{args.id}}.", OWN_PARAMETER[dialect].exec(code)?.index],
   ];

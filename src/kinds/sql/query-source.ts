@@ -65,7 +65,7 @@ export function queriesInFile(file: string, root: string, dialect: SqlDialect): 
   } catch (error) {
     return refused(`Bad template: ${messageOf(error)}. Correct it.`, placeOf((error as { offset: number }).offset));
   }
-  const ranges = statementsIn(codeIn(masked, dialect));
+  const ranges = statementsIn(codeIn(masked, dialect), dialect);
   if (ranges.length === 0 || ranges.length > MAX_STATEMENTS)
     return refused(`${file} has ${ranges.length} statements. Write from 1 to ${MAX_STATEMENTS}.`, placeOf(0));
   const sources = ranges.map(([start, end]) => ({

@@ -74,10 +74,12 @@ export class QueryTemplate {
   }
 
   /** A finding at the line of which the database spoke, or else at the statement's start. */
-  explain({ refusal: { statement, offset = 0 } }: SqlError, message: string): Finding {
-    const linesBefore = lineBreaksIn(statement?.text.slice(0, offset) ?? "").length;
-    const [before = ""] = new RegExp(`^([^\\n]*\\n){${linesBefore}}[ \\t]*`).exec(this.source.text) ?? [];
-    return this.#errorAt(before.length, message);
+  explain({ refusal: { statement, offset } }: SqlError, message: string): Finding {
+    const before =
+      offset === undefined ? this.source.text.slice(0, this.code.search(/\S/)) : statement?.text.slice(0, offset);
+    const linesBefore = lineBreaksIn(before ?? "").length;
+    const [upToLine = ""] = new RegExp(`^([^\\n]*\\n){${linesBefore}}[ \\t]*`).exec(this.source.text) ?? [];
+    return this.#errorAt(upToLine.length, message);
   }
 
   #errorAt(offset: number, message: string): Finding {

@@ -9,54 +9,64 @@ export const HOLE = "\0";
 function opaqueParts(dialect: SqlDialect): RegExp {
   const plain = ["'[^']*'?", '"[^"]*"?'];
   const escaping = (quote: string) => String.raw`${quote}(?:\\.|[^${quote}\\])*${quote}?`;
+  const inDollars = String.raw`(?<![\w$\x80-\uffff])\$([\w\x80-\uffff]*)\$.*?(?:\$\1\$|$)`;
   const own = {
-    postgres: [String.raw`\b[eE]${escaping("'")}`, ...plain, String.raw`\$(\w*)\$.*?(?:\$\1\$|$)`, "--[^\\n]*"],
-    mysql: [escaping("'"), escaping('"'), "`[^`]*`?", String.raw`(?:#|--\s)[^\n]*`],
-    sqlite: [...plain, "`[^`]*`?", String.raw`\[[^\]]*\]?`, "--[^\\n]*"],
+    postgres: [String.raw`\b[eE]${escaping("'")}`, ...plain, inDollars, String.raw`--[^\r\n]*`],
+    mysql: [escaping("'"), escaping('"'), "`[^`]*`?", String.raw`(?:#|--(?=\s|$))[^\n]*`],
+    sqlite: [...plain, "`[^`]*`?", String.raw`\[[^\]]*\]?`, String.raw`--[^\n]*`],
   }[dialect];
   return new RegExp([...own, String.raw`/\*.*?(?:\*/|$)`].join("|"), "gs");
 }
 
-/** A text of the same length, with spaces for comments, and quote marks for all that is quoted. MySQL runs `/*!`. */
-export const codeIn = (text: string, dialect: SqlDialect): string =>
-  text.replace(opaqueParts(dialect), (part) => (/^(--|#|\/\*(?!M?!))/.test(part) ? " " : '"').repeat(part.length));
-
-const ROUTINE = /^\s*create\b[^(;]*?\b(trigger|procedure|function|event|rule)\b/i;
-/** `begin` and `case` are closed by `end`, and MySQL's `end if` and its like close what is not counted here. */
-const NESTING = /;|[()]|(?<![\w.])(?:end\s+(?:if|loop|while|repeat|for)|end\s+case|end|begin|case)\b/gi;
-
-/** Where the first statement ends, before its semicolon. A routine's body has semicolons of its own. */
-function endOfStatement(code: string): number {
-  if (!ROUTINE.test(code)) return code.includes(";") ? code.indexOf(";") : code.length;
+/** PostgreSQL's comments nest. */
+function endOfNestedComment(text: string, start: number): number {
   let depth = 0;
-  for (const { 0: token, index } of code.matchAll(NESTING)) {
-    if (token === ";" && depth <= 0) return index;
-    if (/^(\(|begin|case)$/i.test(token)) depth++;
-    else if (/^(\)|end(\s+case)?)$/i.test(token)) depth--;
+  for (const { 0: mark, index } of text.slice(start).matchAll(/\/\*|\*\//g)) {
+    depth += mark === "/*" ? 1 : -1;
+    if (depth === 0) return start + index + mark.length;
   }
-  return code.length;
+  return text.length;
 }
 
-/** Where each statement starts and ends, less the comments and spaces around it. */
-export function statementsIn(code: string): [start: number, end: number][] {
+/** A text of the same length, with spaces for comments, and quote marks for all that is quoted. MySQL runs `/*!`. */
+export function codeIn(text: string, dialect: SqlDialect): string {
+  const opaque = opaqueParts(dialect);
+  let code = "";
+  for (let part = opaque.exec(text); part; part = opaque.exec(text)) {
+    if (dialect === "postgres" && part[0].startsWith("/*")) opaque.lastIndex = endOfNestedComment(text, part.index);
+    const isComment = /^(--|#|\/\*)/.test(part[0]) && !(dialect === "mysql" && /^\/\*M?!/.test(part[0]));
+    code += text.slice(code.length, part.index) + (isComment ? " " : '"').repeat(opaque.lastIndex - part.index);
+  }
+  return code + text.slice(code.length);
+}
+
+/** The statements that have semicolons of their own, up to their last. Only MySQL itself can tell where its routines end. */
+const WITH_BODY: Record<SqlDialect, RegExp> = {
+  postgres:
+    /^\s*create\s+(or\s+replace\s+)?((function|procedure)\b[^;]*\bbegin\s+atomic\b.*?;\s*end\b|rule\b[^;]*\bdo\s+(\w+\s*)?\(.*?\)(?=\s*(;|$)))/is,
+  mysql:
+    /^\s*create\s+(or\s+replace\s+)?(definer\s*=\s*\S+\s+)?(aggregate\s+)?(trigger|procedure|function|event)\b.*[^\s;]/is,
+  sqlite: /^\s*create\s+(temp\w*\s+)?trigger\b.*?;\s*end\b/is,
+};
+
+/** Where each statement starts and ends, with its comments and without its semicolon. */
+export function statementsIn(code: string, dialect: SqlDialect): [start: number, end: number][] {
   const ranges: [number, number][] = [];
-  for (let from = 0; from < code.length; ) {
-    const text = code.slice(from, from + endOfStatement(code.slice(from)));
-    if (text.trim()) ranges.push([from + text.search(/\S/), from + text.trimEnd().length]);
-    from += text.length + 1;
+  for (let start = 0; start < code.length; ) {
+    const semicolon = code.indexOf(";", start + (WITH_BODY[dialect].exec(code.slice(start))?.[0].length ?? 0));
+    const end = semicolon < 0 ? code.length : semicolon;
+    if (code.slice(start, end).trim()) ranges.push([start, end]);
+    start = end + 1;
   }
   return ranges;
 }
 
-/** Without the comments and the semicolon after it. */
-export const firstStatement = (text: string, dialect: SqlDialect): string =>
-  text.slice(0, statementsIn(codeIn(text, dialect))[0]?.[1]);
+/** All of the text but a last semicolon, with a line break after it, so that more can be added. */
+export const unended = (text: string, dialect: SqlDialect): string =>
+  `${text.slice(0, statementsIn(codeIn(text, dialect), dialect).at(-1)?.[1] ?? 0)}\n`;
 
-/** All of the text, less a last semicolon, as a subquery. The database reads that only if it is one query. */
-export function inBrackets(text: string, dialect: SqlDialect): string {
-  const end = statementsIn(codeIn(text, dialect)).at(-1)?.[1] ?? 0;
-  return `(${text.slice(0, end)}\n)`;
-}
+/** The database reads this only if the text is one query. */
+export const inBrackets = (text: string, dialect: SqlDialect): string => `(${unended(text, dialect)})`;
 
 const words = (text: string) => text.trim().split(/\s+/);
 
@@ -89,8 +99,10 @@ export function formOf(text: string, dialect: SqlDialect): Statement["form"] {
 export const changesTables = (code: string): boolean =>
   /^\s*(create|drop|alter|truncate|rename)\s+(?!temp)/i.test(code);
 
-/** Where a statement has the words that an error quotes from it. */
-export function offsetOfMention(text: string, mention: string | undefined): number | undefined {
-  const whole = mention && new RegExp(`(?<!\\w)${mention.replace(/[^\w\s]/g, "\\$&")}`, "i").exec(text);
-  return whole ? whole.index : undefined;
+/** Where a statement has the words that an error quotes from it, outside its comments. */
+export function offsetOfMention(text: string, mention: string | undefined, dialect: SqlDialect): number | undefined {
+  if (!mention) return undefined;
+  const code = codeIn(text, dialect);
+  const mentions = text.matchAll(new RegExp(`(?<!\\w)${mention.replace(/[^\w\s]/g, "\\$&")}`, "gi"));
+  return [...mentions].find(({ index }) => code[index] !== " ")?.index;
 }

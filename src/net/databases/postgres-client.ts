@@ -1,6 +1,7 @@
 import type { EventEmitter } from "node:events";
 import type { Socket } from "node:net";
 import pg from "pg";
+import { within } from "../../util/async.ts";
 import { SetupError } from "../../util/setup-error.ts";
 import type { TlsAttempt } from "./database-url.ts";
 import { CONNECT_TIMEOUT_MS, firstConnection, tlsAttempts, untrustedCertificate } from "./database-url.ts";
@@ -44,17 +45,27 @@ export class PostgresClient extends pg.Client {
   /** Throws unless the server is one that the URL allows. */
   async verify({ needsPrimary }: PostgresTarget): Promise<void> {
     if (this.#lacksBinding) throw notBound();
-    if (needsPrimary && (await this.query("show transaction_read_only")).rows[0].transaction_read_only === "on")
+    if (needsPrimary && (await this.#valueOf("show transaction_read_only")) === "on")
       throw new Error("It takes no writes, which the URL's target_session_attrs asks for");
   }
 
-  async serverProcess(): Promise<number> {
-    return (await this.query("select pg_backend_pid() as pid")).rows[0].pid;
+  serverProcess(): Promise<unknown> {
+    return this.#valueOf("select pg_backend_pid()");
   }
 
   /** A pooler greets its clients with a process id of its own making. */
   async isBehindPooler(): Promise<boolean> {
     return (await this.serverProcess()) !== (this as unknown as Internals).processID;
+  }
+
+  /** pg's timeout for connecting ends at sign-in, and a server may fall silent after that. */
+  async #valueOf(text: string): Promise<unknown> {
+    const giveUp = () => {
+      (this as unknown as Internals).connection.stream.destroy();
+      throw new Error("It does not answer");
+    };
+    const waitMs = this.config.connectionTimeoutMillis || CONNECT_TIMEOUT_MS;
+    return (await within(waitMs, this.query({ text, rowMode: "array" }), giveUp)).rows[0]?.[0];
   }
 }
 

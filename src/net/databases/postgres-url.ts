@@ -25,6 +25,24 @@ const MODES: Record<string, TlsMode> = {
 };
 const SSL = { true: "require", 1: "require", false: "disable", 0: "disable", "no-verify": "no-verify" };
 
+/** They fill in what a URL leaves out. */
+const VARIABLES = {
+  PGHOST: "host",
+  PGPORT: "port",
+  PGUSER: "user",
+  PGPASSWORD: "password",
+  PGDATABASE: "dbname",
+  PGOPTIONS: "options",
+  PGAPPNAME: "application_name",
+  PGCONNECT_TIMEOUT: "connect_timeout",
+  PGTARGETSESSIONATTRS: "target_session_attrs",
+  PGSSLMODE: "sslmode",
+  PGSSLROOTCERT: "sslrootcert",
+  PGSSLCERT: "sslcert",
+  PGSSLKEY: "sslkey",
+  PGCHANNELBINDING: "channel_binding",
+};
+
 /** Where nothing else takes the option's place, the reader only checks its value. */
 function readersFor(target: PostgresTarget): Record<string, (value: string, name: string) => unknown> {
   const { config, tls } = target;
@@ -85,18 +103,18 @@ function readersFor(target: PostgresTarget): Record<string, (value: string, name
 }
 
 /** Throws a `SetupError` for a URL that is not wholly understood. */
-export function readPostgresUrl(url: string, { PGHOST, PGSSLMODE }: Env): PostgresTarget {
-  const { options, ...config } = splitUrl(url);
-  const target: PostgresTarget = { config, tls: {}, channelBinding: "prefer", needsPrimary: false };
+export function readPostgresUrl(url: string, env: Env): PostgresTarget {
+  const { options, database: dbname, ...address } = splitUrl(url);
+  const fromEnv = Object.entries(VARIABLES).map(([variable, name]) => [name, env[variable] || undefined]);
+  const given = [...fromEnv, ...Object.entries({ ...address, dbname }), ...options];
+  const settings = new Map(given.flatMap(([name, value]) => (value === undefined ? [] : [[`${name}`, `${value}`]])));
+  const target: PostgresTarget = { config: {}, tls: {}, channelBinding: "prefer", needsPrimary: false };
   const readers = readersFor(target);
-  for (const [name, value] of options) {
+  for (const [name, value] of settings) {
     if (!Object.hasOwn(readers, name)) throw unknownOption(name, Object.keys(readers));
     readers[name]?.(value, name);
   }
-  target.config.host ||= PGHOST;
-  if (PGSSLMODE) target.tls.mode ??= choice("sslmode, which PGSSLMODE sets,", PGSSLMODE, MODES);
-  const trustsSystem = options.some(([name, value]) => name === "sslrootcert" && value === "system");
-  if (trustsSystem && target.tls.mode !== "verify-full")
+  if (settings.get("sslrootcert") === "system" && target.tls.mode !== "verify-full")
     throw new SetupError("With sslrootcert=system, this sslmode would check nothing. Use sslmode=verify-full.");
   return target;
 }

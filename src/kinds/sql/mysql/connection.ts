@@ -1,11 +1,11 @@
 import type mysql from "mysql2";
 import type { MySqlTarget } from "../../../net/databases/mysql-url.ts";
 import { within } from "../../../util/async.ts";
-import { hasZone, isDecimal } from "../declared-types.ts";
+import { hasZone } from "../declared-types.ts";
 import type { SqlConnection, SqlResult, SqlType, Statement, Work } from "../driver.ts";
 import { hasParameters, mayStop, notQuery, SqlError } from "../driver.ts";
 import { codeIn, inBrackets } from "../sql-text.ts";
-import { misreadIn, refusalOf } from "./refusals.ts";
+import { isWords, misreadIn, refusalOf } from "./refusals.ts";
 import { MySqlSession } from "./session.ts";
 import { isTime, toParameter } from "./values.ts";
 
@@ -141,7 +141,7 @@ class MySqlConnection implements SqlConnection {
 
   /** MySQL takes "7f3a" for the number 7, with no more than a warning. */
   async #requireWholeValues(statement: Statement): Promise<void> {
-    if (!statement.values.some((value) => typeof value === "string" && !isDecimal(value))) return;
+    if (!statement.values.some(isWords)) return;
     const warnings = await this.session.command<[level: string, code: number, message: string][]>("show warnings");
     const misread = warnings.find(([, , message]) => misreadIn(message, statement).indexes.length > 0);
     if (misread) throw new SqlError(misread[2], { kind: "values", statement });

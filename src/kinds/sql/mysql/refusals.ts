@@ -1,5 +1,8 @@
 import type mysql from "mysql2";
-import { SqlError, type Statement, type Work } from "../driver.ts";
+import { asText } from "../../../templates/template.ts";
+import type { Json } from "../../../util/json.ts";
+import { isDecimal } from "../declared-types.ts";
+import { SqlError, type SqlValue, type Statement, type Work } from "../driver.ts";
 import { offsetOfMention } from "../sql-text.ts";
 
 /** Refusals of a value whose SQL state is the general one: no default, cut short, wrong for its column, a failed check. */
@@ -23,18 +26,24 @@ export function refusalOf(thrown: unknown, mode: Work["mode"], statement?: State
   const { fatal, sqlState = "", errno, message } = error;
   // MariaDB's limit on a statement's time has the state of a kill.
   if (fatal || !sqlState || (/^(08|70100)/.test(sqlState) && errno !== 1969)) return error;
-  const offset = offsetOfMention(statement?.text ?? "", MENTION.exec(message)?.slice(1).find(Boolean));
+  const offset = offsetOfMention(statement?.text ?? "", MENTION.exec(message)?.slice(1).find(Boolean), "mysql");
   // Its line is the statement's, and not the file's.
   return new SqlError(message.replace(/ at line \d+$/, ""), { kind: kindOf(error, mode), statement, offset });
 }
 
+/** Whether a value is sent as a text that is no number. */
+export const isWords = (value: SqlValue): value is Json =>
+  typeof value === "string"
+    ? !isDecimal(value)
+    : typeof value === "object" && value !== null && !Buffer.isBuffer(value);
+
 /** The bound texts that a message says are not of the type that their place needs, and that type. */
 export function misreadIn(message: string, { values, types }: Statement): { type: string; indexes: number[] } {
   const [, type = "", quoted] = MISREAD.exec(message) ?? [];
-  const isQuoted = (value: unknown) =>
-    typeof value === "string" && quoted?.startsWith(`${value}'`.slice(0, quoted.length));
+  const isQuoted = (value: SqlValue) =>
+    isWords(value) && quoted?.startsWith(`${asText(value)}'`.slice(0, quoted.length));
   return {
     type: type.toLowerCase(),
-    indexes: [...values.keys()].filter((index) => types[index] !== "presence" && isQuoted(values[index])),
+    indexes: [...values.keys()].filter((index) => types[index] !== "presence" && isQuoted(values[index] ?? null)),
   };
 }

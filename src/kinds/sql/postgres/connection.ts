@@ -1,8 +1,6 @@
 import { LRUCache } from "lru-cache";
-import { CONNECT_TIMEOUT_MS } from "../../../net/databases/database-url.ts";
 import { connectPostgres } from "../../../net/databases/postgres-client.ts";
 import type { PostgresTarget } from "../../../net/databases/postgres-url.ts";
-import { within } from "../../../util/async.ts";
 import type { SqlConnection, SqlResult, Statement, Work } from "../driver.ts";
 import { mayStop, SqlError } from "../driver.ts";
 import { Rows } from "../rows.ts";
@@ -154,7 +152,7 @@ class PostgresConnection implements SqlConnection {
 export async function connect(target: PostgresTarget): Promise<SqlConnection> {
   const client = await connectPostgres(target);
   const wire = new PostgresWire(client);
-  const isBehindPooler = await within(CONNECT_TIMEOUT_MS, client.isBehindPooler(), () => true).catch(async (error) => {
+  const isBehindPooler = await client.isBehindPooler().catch(async (error) => {
     await wire.abandon();
     throw error;
   });

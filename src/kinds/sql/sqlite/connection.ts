@@ -19,7 +19,7 @@ function refusalOf({ code, message, index }: NonNullable<SqliteReply["error"]>, 
   if (/BUSY|LOCKED/.test(code)) return new SqlError(message, { kind: "busy" });
   const isOfValues = /CONSTRAINT|MISMATCH|TOOBIG/.test(code) || message === "malformed JSON";
   const statement = statements[index];
-  const offset = offsetOfMention(statement?.text ?? "", MENTION.exec(message)?.slice(1).find(Boolean));
+  const offset = offsetOfMention(statement?.text ?? "", MENTION.exec(message)?.slice(1).find(Boolean), "sqlite");
   return new SqlError(message, { kind: isOfValues ? "values" : "query", statement, offset });
 }
 

@@ -5,7 +5,7 @@ import { binaryValue } from "../../../core/content.ts";
 import { type Json, parseReply } from "../../../util/json.ts";
 import type { SqlResult } from "../driver.ts";
 import { type Column, exactInteger, Rows } from "../rows.ts";
-import { firstStatement, inBrackets } from "../sql-text.ts";
+import { inBrackets, unended } from "../sql-text.ts";
 
 type Raw = string | number | bigint | Uint8Array | ArrayBuffer;
 type Declared = ReturnType<Sqlite.Statement["columns"]>[number];
@@ -70,7 +70,7 @@ export function runCommand(db: Sqlite.Database, text: string, values: unknown[],
   const stored = /\breturning\b/i.test(text) ? columns.flatMap(({ column }) => (column ? quoted(column) : [])) : [];
   const hasNul = stored.map((name) => `(typeof(${name}) = 'text' and instr(${name}, char(0)))`).join(" + ");
   let isCut = false;
-  for (const row of rowsOf(db, hasNul ? `${firstStatement(text, "sqlite")}, ${hasNul}` : text, values)) {
+  for (const row of rowsOf(db, hasNul ? `${unended(text, "sqlite")}, ${hasNul}` : text, values)) {
     if (hasNul && row.pop()) isCut = true;
     rows.add(row);
   }
