@@ -29,6 +29,8 @@ const STATES = {
     ["select 'acme' into @tenant", "select 1 from dual where @tenant is not null"],
     ["select /*! @tenant := */ 'acme'", "select 1 from dual where @tenant is not null"],
     ["select get_lock(database(), 0)", "select 1 from dual where is_used_lock(database())"],
+    ["select * from sets_tenant", "select 1 from dual where @tenant is not null"],
+    ["select * from `takes_lock`", "select 1 from dual where is_used_lock(database())"],
     ["select last_insert_id(5)", "select 1 from dual where last_insert_id() = 5"],
     ["set foreign_key_checks = 0", "select 1 from dual where not @@foreign_key_checks"],
     ["create temporary table orders as select 77 as id", "select 1 from orders where id = 77"],
@@ -39,8 +41,12 @@ const STATES = {
     ["update orders set total = 1", "select 1 where total_changes() > 0"],
   ],
 };
-const VIEWS = `create view sets_tenant as select set_config('app.tenant', 'acme', false);
-  create view takes_lock as select pg_advisory_lock(1)::text`;
+const VIEWS = {
+  postgres: `create view sets_tenant as select set_config('app.tenant', 'acme', false);
+  create view takes_lock as select pg_advisory_lock(1)::text`,
+  mysql: `create function set_tenant() returns int no sql begin set @tenant = 'acme'; return 1; end;
+    create view sets_tenant as select set_tenant() as id; create view takes_lock as select get_lock(database(), 0) as id`,
+};
 
 export function outcomesSuite(database) {
   const { dialect } = database;
@@ -62,7 +68,7 @@ export function outcomesSuite(database) {
       query(`leave${index}`, leaves, fields),
       query(`find${index}`, finds, fields),
     ]);
-    const { call, rows } = await shop(skills, { setUp: dialect === "postgres" ? VIEWS : undefined });
+    const { call, rows } = await shop(skills, { setUp: VIEWS[dialect] });
     const left = new Set();
     for (const [index, [leaves]] of cases.entries()) {
       const { ok, error } = await call(`leave${index}`);

@@ -38,11 +38,16 @@ const database = {
 const shop = shopOn(database);
 sqlSuite(database);
 
-test("a text with a NUL is refused by returning, and the write undone", async () => {
-  const add = query("add", "insert into things (note) values ({{args.v}}) returning note as text; -- the same");
+test.each([
+  ["note as text; -- the same", { text: "a" }],
+  ["*", { note: "a", n: null }],
+  ["1 one, coalesce(null, note || ', b') text -- two, in all", { one: 1, text: "a, b" }],
+  ["things.note || '', *", { "things.note || ''": "a", note: "a" }],
+])("a text with a NUL is refused by returning %s, and the write undone", async (list, row) => {
+  const add = query("add", `insert into things (note) values ({{args.v}}) returning ${list}`);
   const { rows } = await shop([add, query("all", "select note from things")]);
   expect((await rows("add", { v: "a\0b" })).message).toContain("NUL");
-  expect(await rows("add", { v: "a" })).toEqual([{ text: "a" }]);
+  expect(await rows("add", { v: "a" })).toMatchObject([row]);
   expect(await rows("all")).toEqual([{ note: "a" }]);
 });
 

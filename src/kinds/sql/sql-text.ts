@@ -99,10 +99,30 @@ export function formOf(text: string, dialect: SqlDialect): Statement["form"] {
 export const changesTables = (code: string): boolean =>
   /^\s*(create|drop|alter|truncate|rename)\s+(?!temp)/i.test(code);
 
+/** Each place at which a word of the text starts with these, in any case. */
+export function offsetsOfWords(text: string, sought: string): number[] {
+  const pattern = new RegExp(`(?<!\\w)${sought.replace(/[^\w\s]/g, "\\$&")}`, "gi");
+  return Array.from(text.matchAll(pattern), ({ index }) => index);
+}
+
 /** Where a statement has the words that an error quotes from it, outside its comments. */
 export function offsetOfMention(text: string, mention: string | undefined, dialect: SqlDialect): number | undefined {
-  if (!mention) return undefined;
   const code = codeIn(text, dialect);
-  const mentions = text.matchAll(new RegExp(`(?<!\\w)${mention.replace(/[^\w\s]/g, "\\$&")}`, "gi"));
-  return [...mentions].find(({ index }) => code[index] !== " ")?.index;
+  return mention ? offsetsOfWords(text, mention).find((offset) => code[offset] !== " ") : undefined;
+}
+
+/** The items of a statement's `returning`, as they are written. */
+export function returnedItems(text: string, dialect: SqlDialect): string[] {
+  const code = codeIn(text, dialect);
+  const keyword = /\breturning\b/i.exec(code);
+  if (!keyword) return [];
+  const items: string[] = [];
+  let [start, depth] = [keyword.index + keyword[0].length, 0];
+  for (const { 0: mark, index } of `${code},`.matchAll(/[(),]/g)) {
+    if (mark !== ",") depth += mark === "(" ? 1 : -1;
+    if (mark !== "," || depth > 0 || index < start) continue;
+    items.push(text.slice(start, index));
+    start = index + 1;
+  }
+  return items;
 }

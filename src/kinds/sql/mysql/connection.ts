@@ -8,6 +8,7 @@ import { codeIn, inBrackets } from "../sql-text.ts";
 import { isWords, misreadIn, refusalOf } from "./refusals.ts";
 import { MySqlSession } from "./session.ts";
 import { isTime, toParameter } from "./values.ts";
+import { viewFinder } from "./views.ts";
 
 const MAX_TIME_PLACES = 1000;
 const RESET_MS = 2000;
@@ -22,8 +23,11 @@ const placeOf = ({ text }: Statement, index: number) => `${index} ${text}`;
 class MySqlConnection implements SqlConnection {
   /** The parameters that the server has shown to be times, though their schemas do not say so. */
   readonly #timePlaces = new Set<string>();
+  readonly #mayReadView: (text: string) => Promise<boolean>;
 
-  constructor(private readonly session: MySqlSession) {}
+  constructor(private readonly session: MySqlSession) {
+    this.#mayReadView = viewFinder(session);
+  }
 
   get isUsable(): boolean {
     return this.session.isOpen;
@@ -52,7 +56,8 @@ class MySqlConnection implements SqlConnection {
 
   async #lookUp(work: Work): Promise<SqlResult> {
     await this.session.set({ isReadOnly: true, autocommit: true, selectLimit: work.maxRows + 1 });
-    return this.#execute(work.statements[0] as Statement, work);
+    const statement = work.statements[0] as Statement;
+    return (await this.#mayReadView(statement.text)) ? this.#transact(work) : this.#execute(statement, work);
   }
 
   async #transact(work: Work): Promise<SqlResult> {

@@ -5,7 +5,7 @@ import { binaryValue } from "../../../core/content.ts";
 import { type Json, parseReply } from "../../../util/json.ts";
 import type { SqlResult } from "../driver.ts";
 import { type Column, exactInteger, Rows } from "../rows.ts";
-import { inBrackets, unended } from "../sql-text.ts";
+import { codeIn, inBrackets, returnedItems, unended } from "../sql-text.ts";
 
 type Raw = string | number | bigint | Uint8Array | ArrayBuffer;
 type Declared = ReturnType<Sqlite.Statement["columns"]>[number];
@@ -58,6 +58,17 @@ export function runQuery(db: Sqlite.Database, { text, rows }: Query, values: unk
   return rows.result();
 }
 
+/** An expression that is true if an item of `returning` is a text with a NUL. Empty if there are none. */
+function nulTest(items: string[], columns: Declared[]): string {
+  const stored = columns.flatMap(({ column }) => (column ? quoted(column) : []));
+  const values = items.flatMap((item) => (codeIn(item, "sqlite").trim() === "*" ? stored : item));
+  // In a query of its own, an item may keep its alias.
+  const tests = values.map(
+    (value) => `(with item(v) as (select ${value}\n) select typeof(v) = 'text' and instr(v, char(0)) from item)`,
+  );
+  return tests.length > 0 ? `1 in (${tests})` : "";
+}
+
 /** Any statement but a query. It runs to its end. */
 export function runCommand(db: Sqlite.Database, text: string, values: unknown[], maxRows: number): SqlResult {
   const statement = db.prepare(text).safeIntegers(true);
@@ -67,10 +78,10 @@ export function runCommand(db: Sqlite.Database, text: string, values: unknown[],
     columns.map((column) => columnOf(column, (value) => value)),
     maxRows,
   );
-  const stored = /\breturning\b/i.test(text) ? columns.flatMap(({ column }) => (column ? quoted(column) : [])) : [];
-  const hasNul = stored.map((name) => `(typeof(${name}) = 'text' and instr(${name}, char(0)))`).join(" + ");
+  const whole = unended(text, "sqlite");
+  const hasNul = nulTest(returnedItems(whole, "sqlite"), columns);
   let isCut = false;
-  for (const row of rowsOf(db, hasNul ? `${unended(text, "sqlite")}, ${hasNul}` : text, values)) {
+  for (const row of rowsOf(db, hasNul ? `${whole}, ${hasNul}` : text, values)) {
     if (hasNul && row.pop()) isCut = true;
     rows.add(row);
   }
