@@ -1,8 +1,7 @@
 // The features that each feature may import.
 const features = {
   settings: [],
-  log: [],
-  tracing: ["settings"],
+  telemetry: ["settings"],
   net: ["settings"],
   access: ["net", "templates", "settings"],
   llm: ["net", "settings"],
@@ -11,15 +10,14 @@ const features = {
   modules: ["settings"],
   kinds: ["net", "modules", "templates", "settings"],
   sources: ["net", "kinds", "settings"],
-  "agent-skills": [],
-  openapi: ["net", "templates", "kinds"],
-  manifest: ["sources", "agent-skills", "kinds", "modules", "access", "templates", "settings"],
+  "skill-md": [],
+  importers: ["net", "templates", "kinds", "settings"],
+  manifest: ["sources", "skill-md", "kinds", "modules", "access", "templates", "settings"],
   catalog: ["manifest", "sources", "kinds", "modules", "access", "templates", "settings"],
   jobs: ["net", "store", "access", "templates", "settings"],
   pipeline: ["jobs", "store"],
   search: ["llm", "store", "settings"],
   agent: ["pipeline", "jobs", "search", "llm", "store", "settings"],
-  openai: ["agent", "settings"],
 };
 
 const anyOf = (names) => `^src/(${names.join("|")})`;
@@ -27,8 +25,8 @@ const folders = (names) => names.map((name) => `${name}/`);
 
 // Each layer may import the ones after it, never the ones before.
 const layers = [
-  ["index.ts", "testing.ts", "cli/", "examples/", "http/", "mcp/", "adapters/"],
-  ["service.ts", "library.ts", "api.ts", "call-services.ts", "agent-services.ts", "caller-like.ts"],
+  ["index.ts", "testing.ts", "cli/", "example-runner/", "http/", "mcp-server/", "adapters/"],
+  ["service/"],
   folders(Object.keys(features)),
   ["core/"],
   ["schema/"],
@@ -73,7 +71,7 @@ module.exports = {
       from: { path: "^src/console/" },
       to: {
         path: "^src/",
-        pathNot: "^src/(console/|core/job\\.ts|util/(json|large-integers|visible))",
+        pathNot: "^src/(console/|core/call/job\\.ts|util/(json|large-integers|visible))",
         dependencyTypesNot: ["type-only"],
       },
     },

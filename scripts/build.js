@@ -50,8 +50,8 @@ const smallPrettier = {
 // Installed whole, these packages would take 47 MB.
 const bundled = await build({
   entryPoints: {
-    "otel-tracer": "src/tracing/otel-tracer.ts",
-    "otel-sdk": "src/tracing/otel-sdk.ts",
+    "otel-tracer": "src/telemetry/otel-tracer.ts",
+    "otel-sdk": "src/telemetry/otel-sdk.ts",
     "type-compiler": "json-schema-to-typescript",
   },
   plugins: [smallPrettier],
@@ -74,7 +74,7 @@ const webConsole = await build({
   format: "esm",
 });
 writeFileSync("dist/THIRD-PARTY.txt", licencesOf(bundled, webConsole));
-cpSync("src/kinds/entry/python/host", "dist/python", { recursive: true });
+cpSync("python", "dist/python", { recursive: true });
 chmodSync("dist/cli.js", 0o755);
 
 // Compiling these three at start-up would cost more than everything else that start-up does.

@@ -1,16 +1,23 @@
 export type { ChatRequest } from "./agent/chat.ts";
 export type { ChatEvent, ChatResult } from "./agent/events.ts";
 export type { RouteRequest, RouteResult } from "./agent/route.ts";
-export type { CallEvent, CallOptions, Dispatcher, DispatcherOptions, SkillDefinition, SkillScope } from "./api.ts";
-export { defineSkill } from "./api.ts";
-export type { CallResult } from "./core/call-result.ts";
-export { content } from "./core/content.ts";
-export type { SkillContext } from "./core/context.ts";
-export { SkillError } from "./core/errors.ts";
-export type { HookCall, HookFunction } from "./core/hook.ts";
-export type { Job } from "./core/job.ts";
-export type { SkillInfo } from "./core/types.ts";
+export type { CallResult } from "./core/call/call-result.ts";
+export type { SkillContext } from "./core/call/context.ts";
+export { SkillError } from "./core/call/errors.ts";
+export type { HookCall, HookFunction } from "./core/call/hook.ts";
+export type { Job } from "./core/call/job.ts";
+export { content } from "./core/values/content.ts";
+export type { SkillInfo } from "./core/values/types.ts";
 export { createServer, skillRoutes } from "./http/server.ts";
-export { createDispatcher } from "./library.ts";
+export type {
+  CallEvent,
+  CallOptions,
+  Dispatcher,
+  DispatcherOptions,
+  SkillDefinition,
+  SkillScope,
+} from "./service/api.ts";
+export { defineSkill } from "./service/api.ts";
+export { createDispatcher } from "./service/library.ts";
 
 export { minimalEnv, runProcess } from "./util/run-process.ts";

@@ -2,17 +2,17 @@ import { AssertionError } from "node:assert";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { Dispatcher, DispatcherOptions } from "./api.ts";
-import type { Mocks } from "./core/expectations.ts";
-import { toJson } from "./core/json-value.ts";
-import { idOf } from "./core/skill.ts";
-import type { TestedExample } from "./core/types.ts";
-import { ExampleRunner, type Subject } from "./examples/example-runner.ts";
-import type { MockCalls } from "./examples/mock-set.ts";
-import { MockSwitch } from "./examples/mock-switch.ts";
-import { LibraryDispatcher } from "./library.ts";
+import type { Mocks } from "./core/registry/expectations.ts";
+import { idOf } from "./core/registry/skill.ts";
+import { toJson } from "./core/values/json-value.ts";
+import type { TestedExample } from "./core/values/types.ts";
+import { ExampleRunner, type Subject } from "./example-runner/example-runner.ts";
+import type { MockCalls } from "./example-runner/mock-set.ts";
+import { MockSwitch } from "./example-runner/mock-switch.ts";
 import { definitionErrors } from "./manifest/shape.ts";
-import { Service } from "./service.ts";
+import type { Dispatcher, DispatcherOptions } from "./service/api.ts";
+import { LibraryDispatcher } from "./service/library.ts";
+import { Service } from "./service/service.ts";
 
 export type { Mocks, TestedExample as Example };
 

@@ -1,4 +1,4 @@
-import { isPresent } from "../core/origin.ts";
+import { isPresent } from "../core/call/origin.ts";
 import type { Finding } from "../schema/finding.ts";
 import { errorAt, warningAt } from "../schema/finding.ts";
 import type { Env } from "../settings/env.ts";

@@ -1,6 +1,6 @@
-import type { Arrival } from "../core/call.ts";
-import { DispatchError } from "../core/errors.ts";
-import { LOCAL_CALLER } from "../core/origin.ts";
+import type { Arrival } from "../core/call/call.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import { LOCAL_CALLER } from "../core/call/origin.ts";
 import { messageOf } from "../util/text.ts";
 import type { Rights } from "./rights.ts";
 

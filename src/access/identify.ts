@@ -1,6 +1,6 @@
-import { DispatchError } from "../core/errors.ts";
-import type { Caller, Origin } from "../core/origin.ts";
-import { frozenCaller, LOCAL_CALLER } from "../core/origin.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import type { Caller, Origin } from "../core/call/origin.ts";
+import { frozenCaller, LOCAL_CALLER } from "../core/call/origin.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { Awaitable } from "../util/async.ts";
 import type { JsonObject } from "../util/json.ts";

@@ -1,6 +1,6 @@
 import { createLocalJWKSet, errors, type JSONWebKeySet, type JWTVerifyGetKey } from "jose";
-import { DispatchError } from "../core/errors.ts";
-import type { Log } from "../core/types.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import type { Log } from "../core/values/types.ts";
 import type { Network } from "../net/network.ts";
 import type { JsonObject } from "../util/json.ts";
 import { isObject, parseJson } from "../util/json.ts";

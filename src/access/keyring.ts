@@ -1,7 +1,7 @@
 import { hash, timingSafeEqual } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import type { Caller } from "../core/origin.ts";
-import { frozenCaller, LOCAL_CALLER } from "../core/origin.ts";
+import type { Caller } from "../core/call/origin.ts";
+import { frozenCaller, LOCAL_CALLER } from "../core/call/origin.ts";
 import type { Env } from "../settings/env.ts";
 import type { JsonObject } from "../util/json.ts";
 import { Listeners } from "../util/listeners.ts";

@@ -1,10 +1,10 @@
-import type { Admission } from "../core/admission.ts";
-import type { Arrival } from "../core/call.ts";
-import { DispatchError } from "../core/errors.ts";
-import type { Caller } from "../core/origin.ts";
-import { frozenCaller, LOCAL_CALLER } from "../core/origin.ts";
-import type { Registry } from "../core/registry.ts";
-import type { View } from "../core/view.ts";
+import type { Admission } from "../core/call/admission.ts";
+import type { Arrival } from "../core/call/call.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import type { Caller } from "../core/call/origin.ts";
+import { frozenCaller, LOCAL_CALLER } from "../core/call/origin.ts";
+import type { Registry } from "../core/registry/registry.ts";
+import type { View } from "../core/registry/view.ts";
 import type { Keyring } from "./keyring.ts";
 import type { SignIn } from "./sign-in.ts";
 

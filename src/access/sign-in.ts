@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import type { LRUCache } from "lru-cache";
-import { DispatchError } from "../core/errors.ts";
-import type { Caller } from "../core/origin.ts";
-import { frozenCaller } from "../core/origin.ts";
-import type { Log } from "../core/types.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import type { Caller } from "../core/call/origin.ts";
+import { frozenCaller } from "../core/call/origin.ts";
+import type { Log } from "../core/values/types.ts";
 import type { Network } from "../net/network.ts";
 import type { Env } from "../settings/env.ts";
 import { fillEnv } from "../templates/env-text.ts";

@@ -1,6 +1,6 @@
 import { errors, type JWTPayload, type JWTVerifyOptions, jwtVerify } from "jose";
-import { DispatchError } from "../core/errors.ts";
-import type { Log } from "../core/types.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import type { Log } from "../core/values/types.ts";
 import type { Network } from "../net/network.ts";
 import type { JsonObject } from "../util/json.ts";
 import { parseJson } from "../util/json.ts";

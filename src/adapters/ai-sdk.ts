@@ -1,6 +1,6 @@
 import { jsonSchema, type Tool, tool } from "ai";
-import type { SkillScope } from "../api.ts";
-import type { CallResult } from "../core/call-result.ts";
+import type { CallResult } from "../core/call/call-result.ts";
+import type { SkillScope } from "../service/api.ts";
 import { type AdapterOptions, bridge } from "./bridge.ts";
 
 /** The AI SDK's `tools`. Each one's output is the tagged result, of which the model sees bounded text. */

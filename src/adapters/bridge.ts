@@ -1,7 +1,7 @@
-import type { CallOptions, SkillScope } from "../api.ts";
-import type { CallResult } from "../core/call-result.ts";
-import { renderForModel } from "../core/render.ts";
-import type { Tool } from "../core/tools.ts";
+import type { CallResult } from "../core/call/call-result.ts";
+import type { Tool } from "../core/registry/tools.ts";
+import { renderForModel } from "../core/values/render.ts";
+import type { CallOptions, SkillScope } from "../service/api.ts";
 
 export interface AdapterOptions extends Pick<CallOptions, "caller" | "routingKey"> {
   /** The most characters of a result that the model sees: 8000 by default. */

@@ -1,5 +1,5 @@
 import { DynamicStructuredTool } from "@langchain/core/tools";
-import type { SkillScope } from "../api.ts";
+import type { SkillScope } from "../service/api.ts";
 import { type AdapterOptions, bridge } from "./bridge.ts";
 
 /** LangChain's tools. A tool message has bounded text as its content, and the tagged result as its artifact. */

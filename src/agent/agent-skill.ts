@@ -1,8 +1,8 @@
 // How the call of an `agent` skill becomes a run, and the run its result.
 
-import type { Call } from "../core/call.ts";
-import { DispatchError, SkillError } from "../core/errors.ts";
-import { isReadOnly } from "../core/reach.ts";
+import type { Call } from "../core/call/call.ts";
+import { DispatchError, SkillError } from "../core/call/errors.ts";
+import { isReadOnly } from "../core/registry/reach.ts";
 import { withoutToolRoles } from "../llm/json-prompts.ts";
 import { objectTextIn } from "../llm/replies.ts";
 import { sumOf } from "../llm/types.ts";

@@ -1,6 +1,6 @@
-import type { Call } from "../core/call.ts";
-import type { Registry } from "../core/registry.ts";
-import { View } from "../core/view.ts";
+import type { Call } from "../core/call/call.ts";
+import type { Registry } from "../core/registry/registry.ts";
+import { View } from "../core/registry/view.ts";
 
 /** What the caller saw. A view that `uses` or `steps` granted is the author's, and not to be handed to a model. */
 const seenBy = ({ request }: Call): View =>

@@ -1,9 +1,9 @@
-import { DispatchError } from "../core/errors.ts";
-import { awaitsPerson, hasEnded } from "../core/job.ts";
-import type { Caller } from "../core/origin.ts";
-import { requestShape } from "../core/request-shape.ts";
-import type { ChatCall } from "../core/thread.ts";
-import type { Visitor } from "../core/visitor.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import { awaitsPerson, hasEnded } from "../core/call/job.ts";
+import type { Caller } from "../core/call/origin.ts";
+import type { ChatCall } from "../core/call/thread.ts";
+import type { Visitor } from "../core/call/visitor.ts";
+import { requestShape } from "../core/values/request-shape.ts";
 import type { Threads } from "../store/threads.ts";
 import { outcomeAfter, resultEntry } from "./call-step.ts";
 import type { ChatEvent, ChatResult } from "./events.ts";

@@ -1,8 +1,8 @@
-import { SkillError } from "../core/errors.ts";
-import type { Caller } from "../core/origin.ts";
-import { bounded } from "../core/render.ts";
-import type { Skill } from "../core/skill.ts";
-import type { View } from "../core/view.ts";
+import { SkillError } from "../core/call/errors.ts";
+import type { Caller } from "../core/call/origin.ts";
+import type { Skill } from "../core/registry/skill.ts";
+import type { View } from "../core/registry/view.ts";
+import { bounded } from "../core/values/render.ts";
 import { KEPT_MS, type KeptTexts } from "../store/kept-texts.ts";
 import { once } from "../util/async.ts";
 import { builtIn } from "./built-in.ts";

@@ -1,6 +1,6 @@
-import type { Job } from "../core/job.ts";
-import type { ChatCall } from "../core/thread.ts";
-import type { Progress, Usage } from "../core/types.ts";
+import type { Job } from "../core/call/job.ts";
+import type { ChatCall } from "../core/call/thread.ts";
+import type { Progress, Usage } from "../core/values/types.ts";
 import type { Json } from "../util/json.ts";
 
 /** An open set. `length` means that the model hit its own token limit. */

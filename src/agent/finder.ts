@@ -1,6 +1,6 @@
-import type { Family } from "../core/layer.ts";
-import { modelTools, type Tool } from "../core/tools.ts";
-import type { View } from "../core/view.ts";
+import type { Family } from "../core/registry/layer.ts";
+import { modelTools, type Tool } from "../core/registry/tools.ts";
+import type { View } from "../core/registry/view.ts";
 import { builtIn } from "./built-in.ts";
 import type { Choice, OfferParts } from "./shortlist.ts";
 

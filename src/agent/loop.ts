@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
-import { DispatchError } from "../core/errors.ts";
-import { awaitsPerson } from "../core/job.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import { awaitsPerson } from "../core/call/job.ts";
 import type { Model } from "../llm/model.ts";
 import { isTooLong } from "../llm/refusals.ts";
 import { withUsableIds } from "../llm/replies.ts";

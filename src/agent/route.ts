@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
-import type { CallResult } from "../core/call-result.ts";
-import { mayOverlap } from "../core/reach.ts";
-import { requestShape } from "../core/request-shape.ts";
-import { modelTools } from "../core/tools.ts";
-import type { Visitor } from "../core/visitor.ts";
+import type { CallResult } from "../core/call/call-result.ts";
+import type { Visitor } from "../core/call/visitor.ts";
+import { mayOverlap } from "../core/registry/reach.ts";
+import { modelTools } from "../core/registry/tools.ts";
+import { requestShape } from "../core/values/request-shape.ts";
 import type { Model } from "../llm/model.ts";
 import { argumentsOf } from "../llm/replies.ts";
 import type { Message, ToolCall } from "../llm/types.ts";

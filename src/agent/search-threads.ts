@@ -1,5 +1,5 @@
-import type { Caller } from "../core/origin.ts";
-import type { ThreadMatch } from "../core/thread.ts";
+import type { Caller } from "../core/call/origin.ts";
+import type { ThreadMatch } from "../core/call/thread.ts";
 import type { Threads } from "../store/threads.ts";
 import { paced } from "../util/async.ts";
 import { eachTerm } from "../util/terms.ts";

@@ -1,5 +1,5 @@
-import type { Family } from "../core/layer.ts";
-import type { View } from "../core/view.ts";
+import type { Family } from "../core/registry/layer.ts";
+import type { View } from "../core/registry/view.ts";
 import type { Search } from "../search/search.ts";
 
 /** What the model may call at this moment: a scope's view, and its narrowing by `toolIds`. */

@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Call } from "../core/call.ts";
-import type { AgentOpening } from "../core/context.ts";
-import { DispatchError, SkillError } from "../core/errors.ts";
-import { awaitsPerson } from "../core/job.ts";
-import type { Caller } from "../core/origin.ts";
-import type { Subagent } from "../core/thread.ts";
+import type { Call } from "../core/call/call.ts";
+import type { AgentOpening } from "../core/call/context.ts";
+import { DispatchError, SkillError } from "../core/call/errors.ts";
+import { awaitsPerson } from "../core/call/job.ts";
+import type { Caller } from "../core/call/origin.ts";
+import type { Subagent } from "../core/call/thread.ts";
 import { isId } from "../store/store.ts";
 import { type ThreadValues, threadDeleted } from "../store/thread-values.ts";
 import { ThreadBusy, type Threads } from "../store/threads.ts";

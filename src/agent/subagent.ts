@@ -1,10 +1,10 @@
-import type { Call } from "../core/call.ts";
-import { SkillError } from "../core/errors.ts";
-import { namesExactly, predicateOf } from "../core/filter.ts";
-import { type Family, isReserved } from "../core/layer.ts";
-import { perLayer } from "../core/reach.ts";
-import type { Registry } from "../core/registry.ts";
-import { View } from "../core/view.ts";
+import type { Call } from "../core/call/call.ts";
+import { SkillError } from "../core/call/errors.ts";
+import { namesExactly, predicateOf } from "../core/registry/filter.ts";
+import { type Family, isReserved } from "../core/registry/layer.ts";
+import { perLayer } from "../core/registry/reach.ts";
+import type { Registry } from "../core/registry/registry.ts";
+import { View } from "../core/registry/view.ts";
 import { callersSkills } from "./callers-skills.ts";
 import type { ChatEvent, RunResult } from "./events.ts";
 import { type AgentParts, type Run, runLoop } from "./loop.ts";

@@ -1,4 +1,4 @@
-import { SkillError } from "../core/errors.ts";
+import { SkillError } from "../core/call/errors.ts";
 import type { ThreadValues } from "../store/thread-values.ts";
 import type { Json } from "../util/json.ts";
 

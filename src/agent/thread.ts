@@ -1,5 +1,5 @@
-import type { Caller } from "../core/origin.ts";
-import type { Thread } from "../core/thread.ts";
+import type { Caller } from "../core/call/origin.ts";
+import type { Thread } from "../core/call/thread.ts";
 import type { Threads } from "../store/threads.ts";
 import { defined } from "../util/json.ts";
 import { ThreadState } from "./thread-state.ts";

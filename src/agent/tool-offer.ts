@@ -1,5 +1,5 @@
-import { modelTools, type Tool } from "../core/tools.ts";
-import type { View } from "../core/view.ts";
+import { modelTools, type Tool } from "../core/registry/tools.ts";
+import type { View } from "../core/registry/view.ts";
 import { type CutResults, READ_RESULT } from "./cut-results.ts";
 import { finder } from "./finder.ts";
 import { alwaysListedIn, type Choice, type OfferParts, type Shortlist, shortlist } from "./shortlist.ts";

@@ -1,5 +1,5 @@
-import { inTrace, type SpanFacts, traced } from "../core/tracing.ts";
-import type { Visitor } from "../core/visitor.ts";
+import { inTrace, type SpanFacts, traced } from "../core/call/tracing.ts";
+import type { Visitor } from "../core/call/visitor.ts";
 
 /** One span around a model's requests and the calls that it chooses, where no agent's skill gives them one. */
 export function traceTurn<T>(name: "skills" | "route", visitor: Visitor, work: (visitor: Visitor) => Promise<T>) {

@@ -1,6 +1,6 @@
-import type { CallResult } from "../core/call-result.ts";
-import { awaitsPerson } from "../core/job.ts";
-import type { ChatCall } from "../core/thread.ts";
+import type { CallResult } from "../core/call/call-result.ts";
+import { awaitsPerson } from "../core/call/job.ts";
+import type { ChatCall } from "../core/call/thread.ts";
 import type { AssistantMessage, Message, ToolCall } from "../llm/types.ts";
 
 /** A call has an entry from the moment that it starts, and a later entry for the same call replaces the earlier. */

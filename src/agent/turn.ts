@@ -1,8 +1,8 @@
-import type { Call } from "../core/call.ts";
-import { DispatchError } from "../core/errors.ts";
-import type { Family } from "../core/layer.ts";
-import type { View } from "../core/view.ts";
-import type { Visitor } from "../core/visitor.ts";
+import type { Call } from "../core/call/call.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import type { Visitor } from "../core/call/visitor.ts";
+import type { Family } from "../core/registry/layer.ts";
+import type { View } from "../core/registry/view.ts";
 import { parameterNames } from "../schema/walk.ts";
 import { listOf } from "../util/json.ts";
 import { clip, didYouMean } from "../util/text.ts";

@@ -1,6 +1,6 @@
-import { predicateOf } from "../core/filter.ts";
-import { namesOf } from "../core/layer.ts";
-import { idOf } from "../core/skill.ts";
+import { predicateOf } from "../core/registry/filter.ts";
+import { namesOf } from "../core/registry/layer.ts";
+import { idOf } from "../core/registry/skill.ts";
 import { type Definition, locate, type Manifest } from "../manifest/manifest.ts";
 import type { Problem } from "../manifest/problem.ts";
 import { resolver } from "../manifest/resolver.ts";

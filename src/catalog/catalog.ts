@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
-import type { Registry } from "../core/registry.ts";
-import type { Skill } from "../core/skill.ts";
+import type { Registry } from "../core/registry/registry.ts";
+import type { Skill } from "../core/registry/skill.ts";
 import type { Host } from "../kinds/kind.ts";
 import { Kinds } from "../kinds/kinds.ts";
 import type { Definition, Manifest } from "../manifest/manifest.ts";

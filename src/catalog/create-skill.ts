@@ -1,6 +1,6 @@
-import type { Runner } from "../core/runner.ts";
-import { Skill } from "../core/skill.ts";
-import type { SkillFields } from "../core/types.ts";
+import type { Runner } from "../core/call/runner.ts";
+import { Skill } from "../core/registry/skill.ts";
+import type { SkillFields } from "../core/values/types.ts";
 import type { Host } from "../kinds/kind.ts";
 import { referencesOf } from "../kinds/kinds.ts";
 import { policyOf } from "../templates/skill-policy.ts";

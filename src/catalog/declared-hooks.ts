@@ -1,7 +1,7 @@
-import type { HookFunction } from "../core/hook.ts";
-import { Hook, HookCode } from "../core/hook.ts";
-import type { Code } from "../core/loadable.ts";
-import { Mistake } from "../core/loadable.ts";
+import type { HookFunction } from "../core/call/hook.ts";
+import { Hook, HookCode } from "../core/call/hook.ts";
+import type { Code } from "../core/registry/loadable.ts";
+import { Mistake } from "../core/registry/loadable.ts";
 import type { Host } from "../kinds/kind.ts";
 import type { HookRecord } from "../manifest/shape.ts";
 import { EntryCode } from "../modules/entry-code.ts";

@@ -1,9 +1,9 @@
 import { authWarnings } from "../access/auth-rules.ts";
-import { idlePatterns } from "../core/filter.ts";
-import { innerApprovals } from "../core/reach.ts";
-import type { Registry } from "../core/registry.ts";
-import { nameIn, type Skill } from "../core/skill.ts";
-import { View } from "../core/view.ts";
+import { idlePatterns } from "../core/registry/filter.ts";
+import { innerApprovals } from "../core/registry/reach.ts";
+import type { Registry } from "../core/registry/registry.ts";
+import { nameIn, type Skill } from "../core/registry/skill.ts";
+import { View } from "../core/registry/view.ts";
 import type { Host } from "../kinds/kind.ts";
 import { referencesOf } from "../kinds/kinds.ts";
 import type { Definition } from "../manifest/manifest.ts";

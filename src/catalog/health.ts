@@ -1,5 +1,5 @@
-import type { Connected } from "../core/connection.ts";
-import type { Secrets } from "../core/secrets.ts";
+import type { Connected } from "../core/registry/connection.ts";
+import type { Secrets } from "../core/values/secrets.ts";
 import type { Finding } from "../schema/finding.ts";
 import { mapParallel } from "../util/parallel.ts";
 import type { Catalog } from "./catalog.ts";

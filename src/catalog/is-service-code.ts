@@ -1,6 +1,6 @@
 import { realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
-import type { SkillFields } from "../core/types.ts";
+import type { SkillFields } from "../core/values/types.ts";
 import type { CodePlaces } from "../kinds/kind.ts";
 import { KIND_FIELDS, kindOf } from "../kinds/kinds.ts";
 import type { Manifest } from "../manifest/manifest.ts";

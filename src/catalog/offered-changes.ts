@@ -1,4 +1,4 @@
-import { Skill } from "../core/skill.ts";
+import { Skill } from "../core/registry/skill.ts";
 import { type Definition, locate, type Manifest } from "../manifest/manifest.ts";
 import type { Problem } from "../manifest/problem.ts";
 import { errorAt } from "../schema/finding.ts";

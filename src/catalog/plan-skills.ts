@@ -1,5 +1,5 @@
-import type { Loadable } from "../core/loadable.ts";
-import { idOf, nameIn, type Skill } from "../core/skill.ts";
+import type { Loadable } from "../core/registry/loadable.ts";
+import { idOf, nameIn, type Skill } from "../core/registry/skill.ts";
 import type { Definition } from "../manifest/manifest.ts";
 import type { Env } from "../settings/env.ts";
 import { unmetRequirements } from "./requirements.ts";

@@ -1,4 +1,4 @@
-import type { Log } from "../core/types.ts";
+import type { Log } from "../core/values/types.ts";
 import { formatProblem } from "../manifest/problem.ts";
 import { within } from "../util/async.ts";
 import { messageOf } from "../util/text.ts";

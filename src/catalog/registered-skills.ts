@@ -1,10 +1,10 @@
-import type { SkillFunction } from "../core/context.ts";
-import { toJson } from "../core/json-value.ts";
-import type { Layer } from "../core/layer.ts";
-import type { Runner } from "../core/runner.ts";
-import { bindsAlike, idOf, schemaErrorsOf } from "../core/skill.ts";
-import { marksOf, runOf, withJsonSchemas } from "../core/standard-schema.ts";
-import type { SkillFields } from "../core/types.ts";
+import type { SkillFunction } from "../core/call/context.ts";
+import type { Runner } from "../core/call/runner.ts";
+import type { Layer } from "../core/registry/layer.ts";
+import { bindsAlike, idOf, schemaErrorsOf } from "../core/registry/skill.ts";
+import { marksOf, runOf, withJsonSchemas } from "../core/registry/standard-schema.ts";
+import { toJson } from "../core/values/json-value.ts";
+import type { SkillFields } from "../core/values/types.ts";
 import { inlineHandler } from "../kinds/entry/inline.ts";
 import type { Host } from "../kinds/kind.ts";
 import { UNLIKE_BINDING } from "../manifest/cross-check.ts";

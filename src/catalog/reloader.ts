@@ -1,6 +1,6 @@
-import type { Registry } from "../core/registry.ts";
-import type { Scope } from "../core/scope.ts";
-import type { ToolsChange } from "../core/view.ts";
+import type { Registry } from "../core/registry/registry.ts";
+import type { Scope } from "../core/registry/scope.ts";
+import type { ToolsChange } from "../core/registry/view.ts";
 import type { Host } from "../kinds/kind.ts";
 import type { Manifest } from "../manifest/manifest.ts";
 import { ManifestFile } from "../manifest/manifest-file.ts";

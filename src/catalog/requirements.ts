@@ -1,5 +1,5 @@
 import { delimiter, resolve } from "node:path";
-import type { SkillFields } from "../core/types.ts";
+import type { SkillFields } from "../core/values/types.ts";
 import type { Env } from "../settings/env.ts";
 import { isFile } from "../util/sources.ts";
 

@@ -1,4 +1,4 @@
-import type { Loadable } from "../core/loadable.ts";
+import type { Loadable } from "../core/registry/loadable.ts";
 import type { Slot } from "./slot.ts";
 import { servingIn } from "./slot.ts";
 

@@ -1,4 +1,4 @@
-import type { Loadable } from "../core/loadable.ts";
+import type { Loadable } from "../core/registry/loadable.ts";
 import { isError } from "../schema/finding.ts";
 import { hasChanged } from "../util/sources.ts";
 

@@ -1,6 +1,6 @@
-import { toJson } from "../core/json-value.ts";
-import { idOf } from "../core/skill.ts";
-import type { OfferedRecord } from "../core/types.ts";
+import { idOf } from "../core/registry/skill.ts";
+import { toJson } from "../core/values/json-value.ts";
+import type { OfferedRecord } from "../core/values/types.ts";
 import type { Host } from "../kinds/kind.ts";
 import type { Definition, Manifest } from "../manifest/manifest.ts";
 import { locateInMain } from "../manifest/manifest.ts";

@@ -1,6 +1,6 @@
 import { existsSync, type FSWatcher, lstatSync, realpathSync, statSync, watch } from "node:fs";
 import { dirname } from "node:path";
-import type { Log } from "../core/types.ts";
+import type { Log } from "../core/values/types.ts";
 import { hasChanged, type Sources } from "../util/sources.ts";
 import { messageOf } from "../util/text.ts";
 

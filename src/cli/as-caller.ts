@@ -1,7 +1,7 @@
-import { callerLike } from "../caller-like.ts";
-import type { Caller } from "../core/origin.ts";
-import { LOCAL_CALLER } from "../core/origin.ts";
-import type { Service } from "../service.ts";
+import type { Caller } from "../core/call/origin.ts";
+import { LOCAL_CALLER } from "../core/call/origin.ts";
+import { callerLike } from "../service/caller-like.ts";
+import type { Service } from "../service/service.ts";
 import type { JsonObject } from "../util/json.ts";
 import { isObject, parseJson } from "../util/json.ts";
 import { UsageError } from "./output.ts";

@@ -1,14 +1,14 @@
 import { breakingChanges } from "../catalog/breaking-changes.ts";
 import { offeredChanges } from "../catalog/offered-changes.ts";
 import { SourceMerger } from "../catalog/source-merger.ts";
-import type { SkillFields } from "../core/types.ts";
+import type { SkillFields } from "../core/values/types.ts";
 import { KIND_FIELDS } from "../kinds/kinds.ts";
 import { emptyManifest, type Manifest } from "../manifest/manifest.ts";
 import { ManifestFile } from "../manifest/manifest-file.ts";
 import type { Problem } from "../manifest/problem.ts";
 import { readManifest } from "../manifest/read-manifest.ts";
 import { definitionErrors } from "../manifest/shape.ts";
-import type { Service } from "../service.ts";
+import type { Service } from "../service/service.ts";
 import { isObject, type Json, listOf } from "../util/json.ts";
 import { Listeners } from "../util/listeners.ts";
 

@@ -1,9 +1,9 @@
 import { createInterface } from "node:readline";
 import type { ChatEvent } from "../agent/events.ts";
-import type { JobControl } from "../api.ts";
-import { DispatchError } from "../core/errors.ts";
-import type { Job } from "../core/job.ts";
-import { renderForModel } from "../core/render.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import type { Job } from "../core/call/job.ts";
+import { renderForModel } from "../core/values/render.ts";
+import type { JobControl } from "../service/api.ts";
 import { clip } from "../util/text.ts";
 import { visible } from "../util/visible.ts";
 import { type Output, say } from "./output.ts";

@@ -1,6 +1,6 @@
 import type { JSONSchema } from "json-schema-to-typescript";
-import { parametersOf } from "../core/skill.ts";
-import type { SkillFields } from "../core/types.ts";
+import { parametersOf } from "../core/registry/skill.ts";
+import type { SkillFields } from "../core/values/types.ts";
 import { isInt64, typesOf } from "../schema/int64.ts";
 import { badDefaults } from "../schema/validator.ts";
 import { type JsonSchema, propertiesOf, walkSchema } from "../schema/walk.ts";

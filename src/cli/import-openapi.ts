@@ -1,9 +1,9 @@
 import { parse } from "node:path";
+import { locationOf, readDocument } from "../importers/openapi/document.ts";
+import type { ImportOptions } from "../importers/openapi/import.ts";
+import { importOperations } from "../importers/openapi/import.ts";
+import type { HttpRecord } from "../importers/openapi/names.ts";
 import { Network } from "../net/network.ts";
-import { locationOf, readDocument } from "../openapi/document.ts";
-import type { ImportOptions } from "../openapi/import.ts";
-import { importOperations } from "../openapi/import.ts";
-import type { HttpRecord } from "../openapi/names.ts";
 import { readSettings } from "../settings/settings.ts";
 import { variablesIn } from "../templates/env-text.ts";
 import { SetupError } from "../util/setup-error.ts";

@@ -1,7 +1,7 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, relative, resolve } from "node:path";
 import { globSync } from "tinyglobby";
-import type { SkillFields } from "../core/types.ts";
+import type { SkillFields } from "../core/values/types.ts";
 import { type Described, describeModule, type Hinted } from "../kinds/entry/python/describe-module.ts";
 import { readSettings, rootOf, type Settings } from "../settings/settings.ts";
 import { defined } from "../util/json.ts";

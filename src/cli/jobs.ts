@@ -1,5 +1,5 @@
-import { DispatchError, type ErrorInfo } from "../core/errors.ts";
-import type { Job } from "../core/job.ts";
+import { DispatchError, type ErrorInfo } from "../core/call/errors.ts";
+import type { Job } from "../core/call/job.ts";
 import type { WaitingCalls } from "../jobs/jobs.ts";
 import { readSettings } from "../settings/settings.ts";
 import { parseJson } from "../util/json.ts";

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
-import { DispatchError } from "../core/errors.ts";
+import { DispatchError } from "../core/call/errors.ts";
 import { ManifestError } from "../manifest/problem.ts";
 import { packageVersion } from "../util/package.ts";
 import { SetupError } from "../util/setup-error.ts";

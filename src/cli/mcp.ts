@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { Socket } from "node:net";
 import type { Readable, Writable } from "node:stream";
-import { frozenCaller } from "../core/origin.ts";
+import { frozenCaller } from "../core/call/origin.ts";
 import { onAbort } from "../util/async.ts";
 import type { CallerOptions } from "./as-caller.ts";
 import { chosenCaller } from "./as-caller.ts";
@@ -42,7 +42,7 @@ const serveInner = (options: McpOptions) =>
     const whole = caller.scope === undefined ? service.registry.root : service.reloader.scope(caller.scope);
     // Whoever asks for a scope means to confine the client, though this machine's user is an admin.
     const scope = whole.for({ admin: caller.admin && !options.scope });
-    const { serveOnPipes } = await import("../mcp/stdio.ts");
+    const { serveOnPipes } = await import("../mcp-server/stdio.ts");
     const input = new Socket({ fd: INPUT_FD, writable: false });
     const output = new Socket({ fd: OUTPUT_FD, readable: false });
     const ended = new Promise<void>((resolve) => {

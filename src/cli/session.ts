@@ -1,8 +1,8 @@
 import { constants } from "node:os";
-import type { Dispatcher } from "../api.ts";
-import { LibraryDispatcher } from "../library.ts";
-import { surviveStrayErrors } from "../log/stray-errors.ts";
-import { Service, type ServiceOptions } from "../service.ts";
+import type { Dispatcher } from "../service/api.ts";
+import { LibraryDispatcher } from "../service/library.ts";
+import { Service, type ServiceOptions } from "../service/service.ts";
+import { surviveStrayErrors } from "../telemetry/stray-errors.ts";
 
 export interface CommonOptions {
   registry?: string;

@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { Secrets } from "../core/secrets.ts";
-import { createLog } from "../log/service-log.ts";
+import { Secrets } from "../core/values/secrets.ts";
 import { secretsIn } from "../settings/secrets-in-env.ts";
 import { readSettings, type Settings } from "../settings/settings.ts";
 import { backUp, setAside } from "../store/sqlite-file.ts";
+import { createLog } from "../telemetry/service-log.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { isFile } from "../util/sources.ts";
 import { causeOf, messageOf } from "../util/text.ts";

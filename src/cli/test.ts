@@ -1,11 +1,11 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { LOCAL_CALLER } from "../core/origin.ts";
-import { idOf } from "../core/skill.ts";
-import { ExampleRunner } from "../examples/example-runner.ts";
-import { junitXml, type TestResult } from "../examples/junit.ts";
-import { MockSwitch } from "../examples/mock-switch.ts";
+import { LOCAL_CALLER } from "../core/call/origin.ts";
+import { idOf } from "../core/registry/skill.ts";
+import { ExampleRunner } from "../example-runner/example-runner.ts";
+import { junitXml, type TestResult } from "../example-runner/junit.ts";
+import { MockSwitch } from "../example-runner/mock-switch.ts";
 import { plural } from "../util/text.ts";
 import { type CallerOptions, chosenCaller } from "./as-caller.ts";
 import { type Output, say } from "./output.ts";

@@ -1,6 +1,6 @@
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { schemaErrorsOf } from "../core/skill.ts";
+import { schemaErrorsOf } from "../core/registry/skill.ts";
 import { locate } from "../manifest/manifest.ts";
 import { packagePath } from "../util/package.ts";
 import { generateTypes } from "./generate-types.ts";

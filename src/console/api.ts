@@ -1,4 +1,4 @@
-import type { ErrorInfo } from "../core/errors.ts";
+import type { ErrorInfo } from "../core/call/errors.ts";
 import { t } from "./language.ts";
 import { BASE, credentials } from "./session.ts";
 

@@ -1,5 +1,5 @@
 import { signal } from "@preact/signals";
-import type { Job } from "../core/job.ts";
+import type { Job } from "../core/call/job.ts";
 import { sleep, stream } from "./api.ts";
 import { hearOf, loadWaiting, reloadOpenJobs } from "./jobs/job-store.ts";
 import { refresh } from "./queries.ts";

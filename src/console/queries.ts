@@ -1,5 +1,5 @@
 import { QueryClient, useInfiniteQuery, useQuery } from "@tanstack/preact-query";
-import type { SkillInfo } from "../core/types.ts";
+import type { SkillInfo } from "../core/values/types.ts";
 import { api, sleep } from "./api.ts";
 
 const PAUSE_MS = 300;

@@ -1,5 +1,5 @@
 import { signal } from "@preact/signals";
-import type { Caller } from "../core/origin.ts";
+import type { Caller } from "../core/call/origin.ts";
 
 /** The routes may be mounted under a prefix, which the script's own address tells. */
 export const BASE = import.meta.url.replace(/\/console\/[^/]*$/, "");

@@ -1,7 +1,7 @@
-import type { CallResult } from "../core/call-result.ts";
-import { DispatchError } from "../core/errors.ts";
-import { MAX_VALUE_SIZE } from "../core/json-value.ts";
-import { requestShape } from "../core/request-shape.ts";
+import type { CallResult } from "../core/call/call-result.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import { MAX_VALUE_SIZE } from "../core/values/json-value.ts";
+import { requestShape } from "../core/values/request-shape.ts";
 import { mapParallel } from "../util/parallel.ts";
 import { JSON_TYPE } from "./failures.ts";
 import { trueOrFalse } from "./query.ts";

@@ -1,5 +1,5 @@
 import type { FastifyInstance } from "fastify";
-import { DispatchError } from "../core/errors.ts";
+import { DispatchError } from "../core/call/errors.ts";
 import { quoteLargeIntegers } from "../util/large-integers.ts";
 import { decodeUtf8 } from "../util/text.ts";
 

@@ -1,8 +1,8 @@
-import { pageOf } from "../core/paging.ts";
-import type { Scope } from "../core/scope.ts";
-import { TOOL_FORMATS, toolsAs } from "../core/tools.ts";
-import type { View } from "../core/view.ts";
-import type { Service } from "../service.ts";
+import { pageOf } from "../core/registry/paging.ts";
+import type { Scope } from "../core/registry/scope.ts";
+import { TOOL_FORMATS, toolsAs } from "../core/registry/tools.ts";
+import type { View } from "../core/registry/view.ts";
+import type { Service } from "../service/service.ts";
 import { sendWithEtag, withEtag } from "./etag.ts";
 import { send } from "./failures.ts";
 import { anyText, badQuery, choice, trueOrFalse, whole } from "./query.ts";

@@ -1,7 +1,7 @@
 import { chat, chatShape } from "../agent/chat.ts";
 import { route, routeShape } from "../agent/route.ts";
 import { readThread } from "../agent/thread.ts";
-import { explain } from "../core/outcome.ts";
+import { explain } from "../core/call/outcome.ts";
 import type { EventStream } from "./event-streams.ts";
 import { anyText, whole } from "./query.ts";
 import { visitorOf } from "./requests.ts";

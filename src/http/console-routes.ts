@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import type { FastifyInstance } from "fastify";
-import type { Service } from "../service.ts";
+import type { Service } from "../service/service.ts";
 import { packagePath } from "../util/package.ts";
 import { checkHostAndOrigin } from "./guard.ts";
 

@@ -1,9 +1,9 @@
 import type { OutgoingHttpHeaders } from "node:http";
 import { finished } from "node:stream";
 import type { FastifyReply } from "fastify";
-import { DispatchError } from "../core/errors.ts";
-import type { FairShare } from "../core/fair-share.ts";
-import type { Caller } from "../core/origin.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import type { FairShare } from "../core/call/fair-share.ts";
+import type { Caller } from "../core/call/origin.ts";
 import type { UnreadResponses } from "./unread-responses.ts";
 
 const MAX_STREAMS = 1000;

@@ -1,7 +1,7 @@
 import type { FastifyError, FastifyReply } from "fastify";
-import { DispatchError, type ErrorInfo, statusOf } from "../core/errors.ts";
-import { explain } from "../core/outcome.ts";
-import type { Service } from "../service.ts";
+import { DispatchError, type ErrorInfo, statusOf } from "../core/call/errors.ts";
+import { explain } from "../core/call/outcome.ts";
+import type { Service } from "../service/service.ts";
 import { clip } from "../util/text.ts";
 import { challengeFor } from "./challenge.ts";
 

@@ -1,4 +1,4 @@
-import { DispatchError } from "../core/errors.ts";
+import { DispatchError } from "../core/call/errors.ts";
 import { feedbackShape } from "../search/feedback.ts";
 import { clip } from "../util/text.ts";
 import { anyText, choice, whole } from "./query.ts";

@@ -1,6 +1,6 @@
-import type { Job } from "../core/job.ts";
-import { JOB_STATES } from "../core/job.ts";
-import type { Caller } from "../core/origin.ts";
+import type { Job } from "../core/call/job.ts";
+import { JOB_STATES } from "../core/call/job.ts";
+import type { Caller } from "../core/call/origin.ts";
 import { answerShape, denyAllShape, reasonShape } from "../jobs/jobs.ts";
 import { anyText, choice, instant, whole } from "./query.ts";
 import { hangUpSignal } from "./requests.ts";

@@ -1,10 +1,10 @@
 import type { FastifyReply } from "fastify";
-import { DispatchError } from "../core/errors.ts";
-import { explain } from "../core/outcome.ts";
-import { callTool } from "../mcp/call-tool.ts";
-import { abilitiesIn } from "../mcp/peer.ts";
-import { asPlainCall, plainResponse } from "../mcp/plain-call.ts";
-import type { Service } from "../service.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import { explain } from "../core/call/outcome.ts";
+import { callTool } from "../mcp-server/call-tool.ts";
+import { abilitiesIn } from "../mcp-server/peer.ts";
+import { asPlainCall, plainResponse } from "../mcp-server/plain-call.ts";
+import type { Service } from "../service/service.ts";
 import { once, within } from "../util/async.ts";
 import { isObject } from "../util/json.ts";
 import { JSON_TYPE, sendThrown } from "./failures.ts";
@@ -44,7 +44,7 @@ function sendParseError(service: Service, error: unknown, reply: FastifyReply): 
 
 export function mcpRoute(surface: Surface): Route {
   const { service, app, unread } = surface;
-  const handlers = once(async () => new (await import("../mcp/mcp-handlers.ts")).McpHandlers(service));
+  const handlers = once(async () => new (await import("../mcp-server/mcp-handlers.ts")).McpHandlers(service));
   const exchanges = new Set<Promise<void>>();
 
   function passToSdk({ request: { raw, body }, reply, origin, scope }: Exchange): void {

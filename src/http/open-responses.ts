@@ -3,7 +3,7 @@ import { Socket } from "node:net";
 import type { Keyring } from "../access/keyring.ts";
 import type { Rights } from "../access/rights.ts";
 import { expiryOf, type SignIn } from "../access/sign-in.ts";
-import type { Caller } from "../core/origin.ts";
+import type { Caller } from "../core/call/origin.ts";
 
 const LOOK_MS = 500;
 

@@ -1,4 +1,4 @@
-import type { View } from "../core/view.ts";
+import type { View } from "../core/registry/view.ts";
 import { embeddedSchemas } from "../schema/embedded.ts";
 import type { JsonSchema } from "../schema/walk.ts";
 import { packageVersion } from "../util/package.ts";

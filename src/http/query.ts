@@ -1,5 +1,5 @@
 import type { FastifyRequest } from "fastify";
-import { DispatchError } from "../core/errors.ts";
+import { DispatchError } from "../core/call/errors.ts";
 import { BOOLEAN, TEXT } from "./schemas.ts";
 
 export interface QueryParameter<Value = unknown> {

@@ -1,8 +1,8 @@
 import { setMaxListeners } from "node:events";
 import type { FastifyReply, FastifyRequest } from "fastify";
-import { DispatchError } from "../core/errors.ts";
-import { cancellation, Lifetime } from "../core/lifetime.ts";
-import type { Visitor } from "../core/visitor.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import { cancellation, Lifetime } from "../core/call/lifetime.ts";
+import type { Visitor } from "../core/call/visitor.ts";
 import type { Exchange } from "./route.ts";
 
 /** Tells if the client leaves before its answer. Fastify's `request.signal` also aborts when it has not. */

@@ -1,7 +1,7 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest, RouteOptions } from "fastify";
-import { DispatchError } from "../core/errors.ts";
-import type { Visitor } from "../core/visitor.ts";
-import type { Service } from "../service.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import type { Visitor } from "../core/call/visitor.ts";
+import type { Service } from "../service/service.ts";
 import { originOf } from "./guard.ts";
 import type { QueryParameters, QueryValues } from "./query.ts";
 import { readQuery } from "./query.ts";

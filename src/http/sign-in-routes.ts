@@ -1,6 +1,6 @@
 import type { FastifyReply, FastifyRequest } from "fastify";
-import { DispatchError } from "../core/errors.ts";
-import type { Service } from "../service.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import type { Service } from "../service/service.ts";
 import { baseUrlOf, isWebUrl, METADATA_PATH } from "./challenge.ts";
 import type { Route } from "./route.ts";
 import { defineRoute } from "./route.ts";

@@ -1,8 +1,8 @@
 import { isAbsolute, relative } from "node:path";
 import { agentsIn } from "../agent/turn.ts";
 import { healthOf } from "../catalog/health.ts";
-import { DispatchError } from "../core/errors.ts";
-import type { Service } from "../service.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import type { Service } from "../service/service.ts";
 import { isId } from "../store/store.ts";
 import { packageVersion } from "../util/package.ts";
 import { anyText, instant, trueOrFalse, whole } from "./query.ts";

@@ -1,5 +1,5 @@
 import type { FastifyInstance } from "fastify";
-import type { Service } from "../service.ts";
+import type { Service } from "../service/service.ts";
 import type { Answers } from "./answers.ts";
 import type { EventStreams } from "./event-streams.ts";
 import type { UnreadResponses } from "./unread-responses.ts";

@@ -2,15 +2,15 @@
 // approver instead, and a later look goes on from where the last one ended.
 
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { Caller } from "../core/origin.ts";
-import type { Registry } from "../core/registry.ts";
+import type { Caller } from "../core/call/origin.ts";
+import type { Registry } from "../core/registry/registry.ts";
 import type { Store } from "../store/store.ts";
 import type { Backend, Database, JobRow } from "../store/tables.ts";
 import { once, paced } from "../util/async.ts";
 import { require } from "../util/package.ts";
 import { digest } from "../util/text.ts";
 import { type Approvers, selectJudged } from "./approvers.ts";
-import type { Position } from "./job-reader.ts";
+import type { Position } from "./reader.ts";
 
 const ROWS_AT_ONCE = 200;
 const MAX_KEPT_JOBS = 200_000;

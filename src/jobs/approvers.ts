@@ -1,14 +1,14 @@
-import type { Call } from "../core/call.ts";
-import type { Caller } from "../core/origin.ts";
-import type { ApprovalFacts } from "../core/policy.ts";
-import { approversDigest, innerApprovals } from "../core/reach.ts";
-import { redacted } from "../core/secrets.ts";
-import type { Skill } from "../core/skill.ts";
+import type { Call } from "../core/call/call.ts";
+import type { Caller } from "../core/call/origin.ts";
+import type { ApprovalFacts } from "../core/registry/policy.ts";
+import { approversDigest, innerApprovals } from "../core/registry/reach.ts";
+import type { Skill } from "../core/registry/skill.ts";
+import { redacted } from "../core/values/secrets.ts";
 import type { Store } from "../store/store.ts";
 import type { Database, JobRow } from "../store/tables.ts";
-import type { JobHead } from "./job-row.ts";
-import { HEAD } from "./job-row.ts";
-import type { JobTargets } from "./job-targets.ts";
+import type { JobHead } from "./row.ts";
+import { HEAD } from "./row.ts";
+import type { JobTargets } from "./targets.ts";
 
 /** As it is stored with a job. */
 interface StoredFacts extends ApprovalFacts {

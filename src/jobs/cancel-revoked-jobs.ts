@@ -1,7 +1,7 @@
 import type { Objection } from "../access/rights.ts";
-import { OPEN_STATES, WAITING_STATES } from "../core/job.ts";
-import type { JobParts } from "./job-parts.ts";
-import { admissionOf, ending } from "./job-row.ts";
+import { OPEN_STATES, WAITING_STATES } from "../core/call/job.ts";
+import type { JobParts } from "./parts.ts";
+import { admissionOf, ending } from "./row.ts";
 
 /**
  * Cancels the open jobs that a reload has taken their callers' right to. One that this process had no grounds for

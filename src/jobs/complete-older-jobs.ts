@@ -1,8 +1,8 @@
-import { OPEN_STATES } from "../core/job.ts";
-import { fingerprintsOf } from "../core/reach.ts";
+import { OPEN_STATES } from "../core/call/job.ts";
+import { fingerprintsOf } from "../core/registry/reach.ts";
 import { paced } from "../util/async.ts";
-import type { JobParts } from "./job-parts.ts";
-import { HEAD, requestDigest } from "./job-row.ts";
+import type { JobParts } from "./parts.ts";
+import { HEAD, requestDigest } from "./row.ts";
 
 /**
  * Gives the open jobs of database format 2 the digests that they lack, while their records are still as they were.

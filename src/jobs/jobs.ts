@@ -1,15 +1,15 @@
-import { DispatchError } from "../core/errors.ts";
-import type { JobAct } from "../core/job.ts";
-import { awaitsPerson, hasEnded, JOB_STATES, type Job, type JobState } from "../core/job.ts";
-import type { Caller } from "../core/origin.ts";
-import { requestShape } from "../core/request-shape.ts";
-import { replaceAll, spellings, textsUnder } from "../core/secrets.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import type { JobAct } from "../core/call/job.ts";
+import { awaitsPerson, hasEnded, JOB_STATES, type Job, type JobState } from "../core/call/job.ts";
+import type { Caller } from "../core/call/origin.ts";
+import { requestShape } from "../core/values/request-shape.ts";
+import { replaceAll, spellings, textsUnder } from "../core/values/secrets.ts";
 import type { JobRow, Notice } from "../store/tables.ts";
 import { onAbort, within } from "../util/async.ts";
 import { defined, valueAt } from "../util/json.ts";
 import { clip } from "../util/text.ts";
-import type { JobParts } from "./job-parts.ts";
-import { CANCELLED_UNRUN, ending, expiry, type JobHead, jobOf } from "./job-row.ts";
+import type { JobParts } from "./parts.ts";
+import { CANCELLED_UNRUN, ending, expiry, type JobHead, jobOf } from "./row.ts";
 
 export interface JobFilter {
   state?: string;

@@ -1,13 +1,13 @@
-import type { CallRequest, RunningJob } from "../core/call.ts";
-import { DispatchError, type ErrorInfo } from "../core/errors.ts";
-import type { Origin } from "../core/origin.ts";
-import type { Progress } from "../core/types.ts";
-import { View } from "../core/view.ts";
+import type { CallRequest, RunningJob } from "../core/call/call.ts";
+import { DispatchError, type ErrorInfo } from "../core/call/errors.ts";
+import type { Origin } from "../core/call/origin.ts";
+import { View } from "../core/registry/view.ts";
+import type { Progress } from "../core/values/types.ts";
 import type { JobRow } from "../store/tables.ts";
 import { messageOf } from "../util/text.ts";
-import type { CallTaker, JobParts } from "./job-parts.ts";
-import { admissionOf, CANCELLED_UNRUN, ending, INTERRUPTED, type JobHead, type JobInput } from "./job-row.ts";
-import type { Target } from "./job-targets.ts";
+import type { CallTaker, JobParts } from "./parts.ts";
+import { admissionOf, CANCELLED_UNRUN, ending, INTERRUPTED, type JobHead, type JobInput } from "./row.ts";
+import type { Target } from "./targets.ts";
 
 const PROGRESS_MS = 200;
 const [SHORTEST_REST_MS, LONGEST_REST_MS] = [500, 15_000];

@@ -1,8 +1,8 @@
 import type { Rights } from "../access/rights.ts";
-import type { FairShare } from "../core/fair-share.ts";
-import type { Registry } from "../core/registry.ts";
-import type { Secrets } from "../core/secrets.ts";
-import type { Log } from "../core/types.ts";
+import type { FairShare } from "../core/call/fair-share.ts";
+import type { Registry } from "../core/registry/registry.ts";
+import type { Secrets } from "../core/values/secrets.ts";
+import type { Log } from "../core/values/types.ts";
 import type { Network } from "../net/network.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { Store } from "../store/store.ts";

@@ -1,14 +1,14 @@
-import { DispatchError } from "../core/errors.ts";
-import { WAITING_STATES } from "../core/job.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import { WAITING_STATES } from "../core/call/job.ts";
 import { purge } from "../store/purge.ts";
 import type { Backend, Database } from "../store/tables.ts";
 import type { Withdrawals } from "../store/withdrawals.ts";
+import type { JobCondition } from "./changes.ts";
 import { completeOlderJobs } from "./complete-older-jobs.ts";
-import type { JobCondition } from "./job-changes.ts";
-import { firstOfEachLane, inLaneOf } from "./job-lanes.ts";
-import type { JobParts } from "./job-parts.ts";
-import type { JobQueue } from "./job-queue.ts";
-import { CANCELLED_UNRUN, ending, expiry, HEAD, INTERRUPTED } from "./job-row.ts";
+import { firstOfEachLane, inLaneOf } from "./lanes.ts";
+import type { JobParts } from "./parts.ts";
+import type { JobQueue } from "./queue.ts";
+import { CANCELLED_UNRUN, ending, expiry, HEAD, INTERRUPTED } from "./row.ts";
 import { afterInterruption } from "./run-job.ts";
 
 const ROUND_MS = 1000;

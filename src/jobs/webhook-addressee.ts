@@ -1,6 +1,6 @@
 // A webhook has no name, so one whose URL was corrected has to be told from one that was removed.
 
-import type { WebhookRecord } from "../core/webhook.ts";
+import type { WebhookRecord } from "../core/call/webhook.ts";
 import { digest } from "../util/text.ts";
 
 export const keyOf = ({ url }: WebhookRecord): string => digest(url);

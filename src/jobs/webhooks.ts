@@ -1,15 +1,15 @@
 import { createHmac, randomUUID } from "node:crypto";
-import type { JobState } from "../core/job.ts";
-import { awaitsPerson, hasEnded } from "../core/job.ts";
-import { cancellation, Lifetime } from "../core/lifetime.ts";
-import type { WebhookEvent, WebhookRecord } from "../core/webhook.ts";
+import type { JobState } from "../core/call/job.ts";
+import { awaitsPerson, hasEnded } from "../core/call/job.ts";
+import { cancellation, Lifetime } from "../core/call/lifetime.ts";
+import type { WebhookEvent, WebhookRecord } from "../core/call/webhook.ts";
 import { basicHeader } from "../net/basic-header.ts";
 import type { Database, DeliveryRow } from "../store/tables.ts";
 import { fillEnv } from "../templates/env-text.ts";
 import { backoffMs } from "../util/async.ts";
 import { messageOf } from "../util/text.ts";
-import type { JobHead } from "./job-row.ts";
-import { jobOf, NO_VALUES } from "./job-row.ts";
+import type { JobHead } from "./row.ts";
+import { jobOf, NO_VALUES } from "./row.ts";
 import type { ServiceParts } from "./service-parts.ts";
 import { addresseeOf, keyOf, successorOf } from "./webhook-addressee.ts";
 

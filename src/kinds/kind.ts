@@ -1,7 +1,7 @@
-import type { ConnectionRecord } from "../core/connection.ts";
-import type { Runner } from "../core/runner.ts";
-import type { Secrets } from "../core/secrets.ts";
-import type { Log, SkillFields } from "../core/types.ts";
+import type { Runner } from "../core/call/runner.ts";
+import type { ConnectionRecord } from "../core/registry/connection.ts";
+import type { Secrets } from "../core/values/secrets.ts";
+import type { Log, SkillFields } from "../core/values/types.ts";
 import type { Modules } from "../modules/modules.ts";
 import type { Network } from "../net/network.ts";
 import type { Settings } from "../settings/settings.ts";

@@ -1,5 +1,5 @@
-import type { Runner } from "../core/runner.ts";
-import type { SkillFields } from "../core/types.ts";
+import type { Runner } from "../core/call/runner.ts";
+import type { SkillFields } from "../core/values/types.ts";
 import type { Host, Kind, SkillReference } from "./kind.ts";
 import * as table from "./table.ts";
 

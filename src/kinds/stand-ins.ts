@@ -1,5 +1,5 @@
-import type { Runner } from "../core/runner.ts";
-import type { SkillFields } from "../core/types.ts";
+import type { Runner } from "../core/call/runner.ts";
+import type { SkillFields } from "../core/values/types.ts";
 import type { Incoming, Outgoing } from "../net/network.ts";
 import type { SqlResult, Work } from "./sql/driver.ts";
 

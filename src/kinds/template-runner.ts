@@ -1,6 +1,6 @@
-import type { Handler, Runner } from "../core/runner.ts";
-import { parametersOf } from "../core/skill.ts";
-import type { SkillFields } from "../core/types.ts";
+import type { Handler, Runner } from "../core/call/runner.ts";
+import { parametersOf } from "../core/registry/skill.ts";
+import type { SkillFields } from "../core/values/types.ts";
 import { callerInput } from "../templates/absence.ts";
 import { requireNeeds } from "../templates/needs.ts";
 import { knownTo, TemplateCompiler } from "../templates/template-compiler.ts";

@@ -1,5 +1,5 @@
 import { APIConnectionError, APIConnectionTimeoutError, APIError, OpenAI } from "openai";
-import { tracing } from "../core/tracing.ts";
+import { tracing } from "../core/call/tracing.ts";
 import type { Network } from "../net/network.ts";
 import { retryAfterMs } from "../net/retry-after.ts";
 import type { Endpoint } from "../settings/endpoints.ts";

@@ -1,7 +1,7 @@
 import type { OpenAI } from "openai";
-import { DispatchError } from "../core/errors.ts";
-import { cancellation } from "../core/lifetime.ts";
-import type { Secrets } from "../core/secrets.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import { cancellation } from "../core/call/lifetime.ts";
+import type { Secrets } from "../core/values/secrets.ts";
 import type { Network } from "../net/network.ts";
 import type { Endpoint } from "../settings/endpoints.ts";
 import type { Settings } from "../settings/settings.ts";

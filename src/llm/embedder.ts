@@ -1,4 +1,4 @@
-import { traced } from "../core/tracing.ts";
+import { traced } from "../core/call/tracing.ts";
 import { listOf } from "../util/json.ts";
 import { type ConnectionParts, withClient } from "./connection.ts";
 import { modelSpan } from "./model-span.ts";

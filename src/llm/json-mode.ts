@@ -1,6 +1,6 @@
 // Tool calling for a model that has none: it picks a tool, and then fills in that tool's arguments.
-import { DispatchError } from "../core/errors.ts";
-import type { Tool } from "../core/tools.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import type { Tool } from "../core/registry/tools.ts";
 import { type JsonSchema, propertiesOf } from "../schema/walk.ts";
 import { canonicalJson, parseJson, valueAt } from "../util/json.ts";
 import { clip } from "../util/text.ts";

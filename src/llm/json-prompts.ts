@@ -1,5 +1,5 @@
 // What a model with no tool calling is told. Measure any change of wording with bench/model.js.
-import type { Tool } from "../core/tools.ts";
+import type { Tool } from "../core/registry/tools.ts";
 import { propertiesOf } from "../schema/walk.ts";
 import { argumentsForHistory } from "./replies.ts";
 import type { Message, ModelRequest } from "./types.ts";

@@ -1,4 +1,4 @@
-import type { SpanFacts } from "../core/tracing.ts";
+import type { SpanFacts } from "../core/call/tracing.ts";
 
 export const modelSpan = (operation: "chat" | "embeddings", model: string | undefined): SpanFacts => ({
   name: `${operation} ${model}`,

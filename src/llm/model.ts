@@ -1,6 +1,6 @@
-import type { DispatchError } from "../core/errors.ts";
-import { type Span, traced } from "../core/tracing.ts";
-import type { Log, Spending } from "../core/types.ts";
+import type { DispatchError } from "../core/call/errors.ts";
+import { type Span, traced } from "../core/call/tracing.ts";
+import type { Log, Spending } from "../core/values/types.ts";
 import { Listeners } from "../util/listeners.ts";
 import { type ConnectionParts, missingSettings } from "./connection.ts";
 import { Dialect } from "./dialect.ts";

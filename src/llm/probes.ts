@@ -1,4 +1,4 @@
-import { LOCAL_CALLER } from "../core/origin.ts";
+import { LOCAL_CALLER } from "../core/call/origin.ts";
 import { messageOf } from "../util/text.ts";
 import type { ConnectionParts } from "./connection.ts";
 import { Dialect } from "./dialect.ts";

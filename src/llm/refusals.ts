@@ -1,4 +1,4 @@
-import { DispatchError } from "../core/errors.ts";
+import { DispatchError } from "../core/call/errors.ts";
 
 /** What an endpoint said of a request that it did not take. */
 export interface Refusal {

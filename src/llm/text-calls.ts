@@ -1,4 +1,4 @@
-import type { Tool } from "../core/tools.ts";
+import type { Tool } from "../core/registry/tools.ts";
 import { isObject, parseJson } from "../util/json.ts";
 import { withUsableIds } from "./replies.ts";
 import type { AssistantMessage, ToolCall } from "./types.ts";

@@ -1,4 +1,4 @@
-import type { Tool } from "../core/tools.ts";
+import type { Tool } from "../core/registry/tools.ts";
 import { propertiesOf } from "../schema/walk.ts";
 import { isObject } from "../util/json.ts";
 import { type ModelError, refusesTools } from "./refusals.ts";

@@ -1,7 +1,7 @@
-import type { Caller } from "../core/origin.ts";
-import type { Tool } from "../core/tools.ts";
-import type { TraceContext } from "../core/tracing.ts";
-import type { Usage } from "../core/types.ts";
+import type { Caller } from "../core/call/origin.ts";
+import type { TraceContext } from "../core/call/tracing.ts";
+import type { Tool } from "../core/registry/tools.ts";
+import type { Usage } from "../core/values/types.ts";
 import type { JsonSchema } from "../schema/walk.ts";
 import type { JsonObject } from "../util/json.ts";
 

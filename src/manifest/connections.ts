@@ -1,5 +1,5 @@
 import { relative } from "node:path";
-import type { Connected, ConnectionRecord } from "../core/connection.ts";
+import type { Connected, ConnectionRecord } from "../core/registry/connection.ts";
 import { connectionErrorIf } from "../kinds/http/error-test.ts";
 import { kindOf } from "../kinds/kinds.ts";
 import { dialectIn, UNKNOWN_DIALECT } from "../kinds/sql/databases.ts";

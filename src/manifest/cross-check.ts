@@ -1,7 +1,7 @@
 import { authMistakes } from "../access/auth-rules.ts";
-import { clashes, namesOf } from "../core/layer.ts";
-import { bindsAlike } from "../core/skill.ts";
-import type { SkillFields } from "../core/types.ts";
+import { clashes, namesOf } from "../core/registry/layer.ts";
+import { bindsAlike } from "../core/registry/skill.ts";
+import type { SkillFields } from "../core/values/types.ts";
 import { referencesOf } from "../kinds/kinds.ts";
 import { errorAt, type Finding } from "../schema/finding.ts";
 import { didYouMean } from "../util/text.ts";

@@ -1,5 +1,5 @@
 import { dirname, join, resolve } from "node:path";
-import { isSkillMarkdown, SKILL_FILE } from "../agent-skills/skill-markdown.ts";
+import { isSkillMarkdown, SKILL_FILE } from "../skill-md/skill-markdown.ts";
 import { require, resolvePackage } from "../util/package.ts";
 import { isFile, signatureOf } from "../util/sources.ts";
 import type { Manifest } from "./manifest.ts";

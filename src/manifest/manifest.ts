@@ -1,10 +1,10 @@
 import type { AuthRecord } from "../access/auth-rules.ts";
 import type { ClientRecord } from "../access/keyring.ts";
-import type { ConnectionRecord } from "../core/connection.ts";
-import type { Filter } from "../core/filter.ts";
-import type { Runner } from "../core/runner.ts";
-import type { OfferedRecord, SkillFields } from "../core/types.ts";
-import type { WebhookRecord } from "../core/webhook.ts";
+import type { Runner } from "../core/call/runner.ts";
+import type { WebhookRecord } from "../core/call/webhook.ts";
+import type { ConnectionRecord } from "../core/registry/connection.ts";
+import type { Filter } from "../core/registry/filter.ts";
+import type { OfferedRecord, SkillFields } from "../core/values/types.ts";
 import type { Finding } from "../schema/finding.ts";
 import type { Sources } from "../util/sources.ts";
 import type { ManifestFile } from "./manifest-file.ts";

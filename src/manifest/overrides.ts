@@ -1,5 +1,5 @@
-import { predicateOf } from "../core/filter.ts";
-import type { SkillFields } from "../core/types.ts";
+import { predicateOf } from "../core/registry/filter.ts";
+import type { SkillFields } from "../core/values/types.ts";
 import { errorAt, type Finding, warningAt } from "../schema/finding.ts";
 import { defined, pointerTo } from "../util/json.ts";
 import { didYouMean } from "../util/text.ts";

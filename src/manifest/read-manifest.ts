@@ -1,9 +1,9 @@
 import { realpathSync } from "node:fs";
-import { isSkillMarkdown } from "../agent-skills/skill-markdown.ts";
-import type { SkillFields } from "../core/types.ts";
+import type { SkillFields } from "../core/values/types.ts";
 import { withDefaults } from "../kinds/kinds.ts";
 import { errorAt, type Finding, isError, warningAt } from "../schema/finding.ts";
 import { rootOf } from "../settings/settings.ts";
+import { isSkillMarkdown } from "../skill-md/skill-markdown.ts";
 import { SOURCES } from "../sources/table.ts";
 import { isObject, listOf, pointerTo, valueAt } from "../util/json.ts";
 import { isFile, signatureOf } from "../util/sources.ts";

@@ -1,8 +1,8 @@
 // An override may rename a pack's skill, often since another has its name. The pack must go on calling its own.
 
-import { namesOf } from "../core/layer.ts";
-import { nameIn, renamedIn } from "../core/skill.ts";
-import type { SkillFields, TestedExample } from "../core/types.ts";
+import { namesOf } from "../core/registry/layer.ts";
+import { nameIn, renamedIn } from "../core/registry/skill.ts";
+import type { SkillFields, TestedExample } from "../core/values/types.ts";
 import { kindOf } from "../kinds/kinds.ts";
 import { defined } from "../util/json.ts";
 import type { Definition } from "./manifest.ts";

@@ -1,6 +1,6 @@
-import { Layer } from "../core/layer.ts";
-import { Skill } from "../core/skill.ts";
-import { View } from "../core/view.ts";
+import { Layer } from "../core/registry/layer.ts";
+import { Skill } from "../core/registry/skill.ts";
+import { View } from "../core/registry/view.ts";
 import type { Definition } from "./manifest.ts";
 
 /** A manifest's records, resolved by name and version as calls are, but with nothing to run. */

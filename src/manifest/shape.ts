@@ -1,11 +1,11 @@
 import type { AuthRecord } from "../access/auth-rules.ts";
 import type { ClientRecord } from "../access/keyring.ts";
-import type { ConnectionRecord } from "../core/connection.ts";
-import type { Filter } from "../core/filter.ts";
-import type { HookFields } from "../core/hook.ts";
-import { toJson } from "../core/json-value.ts";
-import type { SkillFields } from "../core/types.ts";
-import type { WebhookRecord } from "../core/webhook.ts";
+import type { HookFields } from "../core/call/hook.ts";
+import type { WebhookRecord } from "../core/call/webhook.ts";
+import type { ConnectionRecord } from "../core/registry/connection.ts";
+import type { Filter } from "../core/registry/filter.ts";
+import { toJson } from "../core/values/json-value.ts";
+import type { SkillFields } from "../core/values/types.ts";
 import { KIND_FIELDS } from "../kinds/kinds.ts";
 import { precompiledErrors } from "../schema/ajv.ts";
 import { errorAt, type Finding } from "../schema/finding.ts";

@@ -1,12 +1,12 @@
 import { realpathSync } from "node:fs";
-import { type AgentSkill, readAgentSkill } from "../agent-skills/agent-skill.ts";
-import { MarkdownError, type Remark } from "../agent-skills/skill-markdown.ts";
-import { toJson } from "../core/json-value.ts";
-import { marksOf, withJsonSchemas } from "../core/standard-schema.ts";
-import type { SkillFields } from "../core/types.ts";
+import { marksOf, withJsonSchemas } from "../core/registry/standard-schema.ts";
+import { toJson } from "../core/values/json-value.ts";
+import type { SkillFields } from "../core/values/types.ts";
 import type { Modules } from "../modules/modules.ts";
 import { loadFailure } from "../modules/resolve-entry.ts";
 import { errorAt, type Finding } from "../schema/finding.ts";
+import { type AgentSkill, readAgentSkill } from "../skill-md/agent-skill.ts";
+import { MarkdownError, type Remark } from "../skill-md/skill-markdown.ts";
 import { within } from "../util/async.ts";
 import type { JsonObject } from "../util/json.ts";
 import { signatureOf } from "../util/sources.ts";

@@ -1,4 +1,4 @@
-import type { WebhookRecord } from "../core/webhook.ts";
+import type { WebhookRecord } from "../core/call/webhook.ts";
 import type { Finding } from "../schema/finding.ts";
 import { errorAt, warningAt } from "../schema/finding.ts";
 import type { Env } from "../settings/env.ts";

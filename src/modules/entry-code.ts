@@ -1,4 +1,4 @@
-import type { Code } from "../core/loadable.ts";
+import type { Code } from "../core/registry/loadable.ts";
 import type { Finding } from "../schema/finding.ts";
 import { errorAt } from "../schema/finding.ts";
 import type { Sources } from "../util/sources.ts";

@@ -1,4 +1,4 @@
-import { runOf, type UserFunction } from "../core/standard-schema.ts";
+import { runOf, type UserFunction } from "../core/registry/standard-schema.ts";
 import { missingFunction } from "./resolve-entry.ts";
 
 const isDefinition = (value: unknown): value is { run: UserFunction } => typeof Object(value).run === "function";

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
-import type { Code } from "../core/loadable.ts";
-import type { Log } from "../core/types.ts";
+import type { Code } from "../core/registry/loadable.ts";
+import type { Log } from "../core/values/types.ts";
 import { secretsIn } from "../settings/secrets-in-env.ts";
 import type { Settings } from "../settings/settings.ts";
 import { isFile } from "../util/sources.ts";

@@ -1,8 +1,8 @@
 import { promisify } from "node:util";
 import { brotliDecompress, unzip } from "node:zlib";
 import type * as Undici from "undici";
-import { DispatchError } from "../core/errors.ts";
-import { Lifetime } from "../core/lifetime.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import { Lifetime } from "../core/call/lifetime.ts";
 import type { Env } from "../settings/env.ts";
 import type { Awaitable } from "../util/async.ts";
 import { once } from "../util/async.ts";

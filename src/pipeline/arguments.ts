@@ -1,8 +1,8 @@
-import type { Arrival, Particulars } from "../core/call.ts";
-import { DispatchError } from "../core/errors.ts";
-import { NotJson, toJson } from "../core/json-value.ts";
-import { hidePrivate, invalidArguments, unfitClaim } from "../core/outcome.ts";
-import type { Skill } from "../core/skill.ts";
+import type { Arrival, Particulars } from "../core/call/call.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import { hidePrivate, invalidArguments, unfitClaim } from "../core/call/outcome.ts";
+import type { Skill } from "../core/registry/skill.ts";
+import { NotJson, toJson } from "../core/values/json-value.ts";
 import { asPublished, isAbout } from "../schema/bound.ts";
 import { doubtfulInteger, withExactNumbers } from "../schema/int64.ts";
 import { parseModelArguments, repair } from "../schema/repair.ts";

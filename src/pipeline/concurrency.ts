@@ -1,7 +1,7 @@
-import type { Call } from "../core/call.ts";
-import type { CallResult } from "../core/call-result.ts";
-import { DispatchError } from "../core/errors.ts";
-import type { FairShare } from "../core/fair-share.ts";
+import type { Call } from "../core/call/call.ts";
+import type { CallResult } from "../core/call/call-result.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import type { FairShare } from "../core/call/fair-share.ts";
 import type { Stage } from "./stage.ts";
 
 const MAX_WAITING = 100;

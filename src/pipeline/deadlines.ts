@@ -1,4 +1,4 @@
-import type { Lifetime } from "../core/lifetime.ts";
+import type { Lifetime } from "../core/call/lifetime.ts";
 import { Roster } from "../util/roster.ts";
 
 const ARM_AFTER_MS = 25;

@@ -1,7 +1,6 @@
-import type { Call } from "../core/call.ts";
-import type { CallResult } from "../core/call-result.ts";
-import type { Canaries } from "../core/canaries.ts";
-import { DispatchError, MissingClaim } from "../core/errors.ts";
+import type { Call } from "../core/call/call.ts";
+import type { CallResult } from "../core/call/call-result.ts";
+import { DispatchError, MissingClaim } from "../core/call/errors.ts";
 import {
   afterWork,
   checkResult,
@@ -11,10 +10,11 @@ import {
   handlerError,
   hidePrivate,
   succeeded,
-} from "../core/outcome.ts";
-import type { Secrets } from "../core/secrets.ts";
-import { doesNotLoad } from "../core/skill.ts";
-import type { Log } from "../core/types.ts";
+} from "../core/call/outcome.ts";
+import type { Canaries } from "../core/registry/canaries.ts";
+import { doesNotLoad } from "../core/registry/skill.ts";
+import type { Secrets } from "../core/values/secrets.ts";
+import type { Log } from "../core/values/types.ts";
 import type { Awaitable } from "../util/async.ts";
 import { isThenable } from "../util/async.ts";
 import type { Json, JsonObject } from "../util/json.ts";

@@ -1,8 +1,8 @@
-import type { Call } from "../core/call.ts";
-import type { CallResult } from "../core/call-result.ts";
-import type { Hook } from "../core/hook.ts";
-import type { HookList } from "../core/hook-list.ts";
-import type { Family } from "../core/layer.ts";
+import type { Call } from "../core/call/call.ts";
+import type { CallResult } from "../core/call/call-result.ts";
+import type { Hook } from "../core/call/hook.ts";
+import type { HookList } from "../core/call/hook-list.ts";
+import type { Family } from "../core/registry/layer.ts";
 import type { HookRunParts } from "./hook-run.ts";
 import { HookRun } from "./hook-run.ts";
 import { loadForCall } from "./load-for-call.ts";

@@ -1,7 +1,7 @@
-import type { Arrival, CallRequest } from "../core/call.ts";
-import { DispatchError } from "../core/errors.ts";
-import type { FairShare } from "../core/fair-share.ts";
-import type { Visitor } from "../core/visitor.ts";
+import type { Arrival, CallRequest } from "../core/call/call.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import type { FairShare } from "../core/call/fair-share.ts";
+import type { Visitor } from "../core/call/visitor.ts";
 import { onAbort, within } from "../util/async.ts";
 import { type Place, Roster } from "../util/roster.ts";
 

@@ -1,7 +1,7 @@
-import type { Call } from "../core/call.ts";
-import type { CallResult } from "../core/call-result.ts";
-import { DispatchError } from "../core/errors.ts";
-import { acknowledgement, type JobIntake } from "../jobs/job-intake.ts";
+import type { Call } from "../core/call/call.ts";
+import type { CallResult } from "../core/call/call-result.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import { acknowledgement, type JobIntake } from "../jobs/intake.ts";
 import type { Executor } from "./executor.ts";
 import type { Stage } from "./stage.ts";
 

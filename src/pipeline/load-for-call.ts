@@ -1,6 +1,6 @@
-import type { Loadable } from "../core/loadable.ts";
-import { doesNotLoad, type Skill } from "../core/skill.ts";
-import type { Log } from "../core/types.ts";
+import type { Loadable } from "../core/registry/loadable.ts";
+import { doesNotLoad, type Skill } from "../core/registry/skill.ts";
+import type { Log } from "../core/values/types.ts";
 
 /** Loads a skill, or one of its hooks. Throws what the caller is told if that fails, and logs each cause once. */
 export async function loadForCall<Loaded>(loadable: Loadable<Loaded>, skill: Skill, log: Log): Promise<Loaded> {

@@ -1,11 +1,11 @@
-import type { Call } from "../core/call.ts";
-import { DispatchError } from "../core/errors.ts";
-import type { Job } from "../core/job.ts";
-import type { Origin } from "../core/origin.ts";
-import { perLayer } from "../core/reach.ts";
-import type { Nesting } from "../core/runner.ts";
-import { nameIn, renamedIn } from "../core/skill.ts";
-import { View } from "../core/view.ts";
+import type { Call } from "../core/call/call.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import type { Job } from "../core/call/job.ts";
+import type { Origin } from "../core/call/origin.ts";
+import type { Nesting } from "../core/call/runner.ts";
+import { perLayer } from "../core/registry/reach.ts";
+import { nameIn, renamedIn } from "../core/registry/skill.ts";
+import { View } from "../core/registry/view.ts";
 import type { Json } from "../util/json.ts";
 import type { Pipeline } from "./pipeline.ts";
 

@@ -1,7 +1,7 @@
 import type { RateLimiterAbstract } from "rate-limiter-flexible";
-import type { Call } from "../core/call.ts";
-import type { CallResult } from "../core/call-result.ts";
-import { DispatchError } from "../core/errors.ts";
+import type { Call } from "../core/call/call.ts";
+import type { CallResult } from "../core/call/call-result.ts";
+import { DispatchError } from "../core/call/errors.ts";
 import type { Store } from "../store/store.ts";
 import { require } from "../util/package.ts";
 import { plural } from "../util/text.ts";

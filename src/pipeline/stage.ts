@@ -1,5 +1,5 @@
-import type { Call } from "../core/call.ts";
-import type { CallResult } from "../core/call-result.ts";
+import type { Call } from "../core/call/call.ts";
+import type { CallResult } from "../core/call/call-result.ts";
 
 /** A step between validation and running. It may refuse by throwing, answer by itself, or go on with `next`. */
 export interface Stage {

@@ -1,6 +1,6 @@
-import type { CallRequest } from "../core/call.ts";
-import type { CallResult } from "../core/call-result.ts";
-import { inTrace, type SpanFacts, traced } from "../core/tracing.ts";
+import type { CallRequest } from "../core/call/call.ts";
+import type { CallResult } from "../core/call/call-result.ts";
+import { inTrace, type SpanFacts, traced } from "../core/call/tracing.ts";
 
 const WAITS = ["APPROVAL_REQUIRED", "INPUT_REQUIRED"];
 

@@ -1,10 +1,10 @@
-import { DispatchError } from "../core/errors.ts";
-import type { Family } from "../core/layer.ts";
-import type { Caller } from "../core/origin.ts";
-import { unloggedWithin } from "../core/reach.ts";
-import type { Registry } from "../core/registry.ts";
-import { requestShape } from "../core/request-shape.ts";
-import type { Secrets } from "../core/secrets.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import type { Caller } from "../core/call/origin.ts";
+import type { Family } from "../core/registry/layer.ts";
+import { unloggedWithin } from "../core/registry/reach.ts";
+import type { Registry } from "../core/registry/registry.ts";
+import { requestShape } from "../core/values/request-shape.ts";
+import type { Secrets } from "../core/values/secrets.ts";
 import type { KnownRequest, KnownRequests } from "../store/known-requests.ts";
 import { clip, digest } from "../util/text.ts";
 

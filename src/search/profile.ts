@@ -1,4 +1,4 @@
-import type { Skill } from "../core/skill.ts";
+import type { Skill } from "../core/registry/skill.ts";
 import type { KnownRequest, KnownRequests } from "../store/known-requests.ts";
 import type { Terms } from "../util/keyword-index.ts";
 

@@ -1,6 +1,6 @@
-import type { Family } from "../core/layer.ts";
-import type { Log } from "../core/types.ts";
-import type { View } from "../core/view.ts";
+import type { Family } from "../core/registry/layer.ts";
+import type { View } from "../core/registry/view.ts";
+import type { Log } from "../core/values/types.ts";
 import type { Model } from "../llm/model.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { KnownRequests } from "../store/known-requests.ts";

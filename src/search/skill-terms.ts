@@ -1,4 +1,4 @@
-import type { Skill } from "../core/skill.ts";
+import type { Skill } from "../core/registry/skill.ts";
 import { propertiesOf, walkSchema } from "../schema/walk.ts";
 import type { Terms } from "../util/keyword-index.ts";
 import { eachTerm, type Stems } from "../util/terms.ts";

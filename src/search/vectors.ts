@@ -1,4 +1,4 @@
-import type { Skill } from "../core/skill.ts";
+import type { Skill } from "../core/registry/skill.ts";
 import type { Embedder } from "../llm/embedder.ts";
 import { propertiesOf } from "../schema/walk.ts";
 import type { Store } from "../store/store.ts";

@@ -1,4 +1,4 @@
-import type { View } from "../core/view.ts";
+import type { View } from "../core/registry/view.ts";
 import { paced } from "../util/async.ts";
 import { KeywordIndex } from "../util/keyword-index.ts";
 import type { Stems } from "../util/terms.ts";

@@ -1,6 +1,6 @@
 import { basename, dirname, join, resolve } from "node:path";
-import { DEFAULT_MODEL_TEXT_LENGTH } from "../core/render.ts";
-import type { Paths } from "../core/types.ts";
+import { DEFAULT_MODEL_TEXT_LENGTH } from "../core/values/render.ts";
+import type { Paths } from "../core/values/types.ts";
 import { embeddingEndpoint, modelEndpoint } from "./endpoints.ts";
 import { type Env, EnvFile } from "./env.ts";
 import { traceExporterIn } from "./trace-exporter.ts";

@@ -1,5 +1,5 @@
-import type { Runner } from "../core/runner.ts";
-import type { OfferedRecord, SkillFields } from "../core/types.ts";
+import type { Runner } from "../core/call/runner.ts";
+import type { OfferedRecord, SkillFields } from "../core/values/types.ts";
 import type { Host } from "../kinds/kind.ts";
 import type { Finding } from "../schema/finding.ts";
 import type { Awaitable } from "../util/async.ts";

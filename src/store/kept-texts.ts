@@ -1,4 +1,4 @@
-import { MAX_VALUE_SIZE } from "../core/json-value.ts";
+import { MAX_VALUE_SIZE } from "../core/values/json-value.ts";
 import { within } from "../util/async.ts";
 import type { Store } from "./store.ts";
 

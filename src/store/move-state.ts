@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { OPEN_STATES } from "../core/job.ts";
-import type { Log } from "../core/types.ts";
+import { OPEN_STATES } from "../core/call/job.ts";
+import type { Log } from "../core/values/types.ts";
 import type { Settings } from "../settings/settings.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { BATCH_BYTES, bytesOf, thatFit } from "./batches.ts";

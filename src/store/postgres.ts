@@ -1,6 +1,6 @@
 import type { PostgresDialectConfig } from "kysely";
 import PgBoss from "pg-boss";
-import type { Log } from "../core/types.ts";
+import type { Log } from "../core/values/types.ts";
 import type { PostgresTarget } from "../net/databases/postgres-url.ts";
 import type { Env } from "../settings/env.ts";
 import { within } from "../util/async.ts";

@@ -1,5 +1,5 @@
-import { WAITING_STATES } from "../core/job.ts";
-import type { Log } from "../core/types.ts";
+import { WAITING_STATES } from "../core/call/job.ts";
+import type { Log } from "../core/values/types.ts";
 import type { Settings } from "../settings/settings.ts";
 import { plural } from "../util/text.ts";
 import { migrate } from "./migrations.ts";

@@ -1,4 +1,4 @@
-import { OPEN_STATES } from "../core/job.ts";
+import { OPEN_STATES } from "../core/call/job.ts";
 import { BATCH_ROWS, bytesOf, inBatches } from "./batches.ts";
 import { KEPT_MS } from "./kept-texts.ts";
 import { kysely } from "./kysely.ts";

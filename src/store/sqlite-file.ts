@@ -1,7 +1,7 @@
 // What is done to the SQLite file as it stands, with no migration.
 import { closeSync, fsyncSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import Sqlite from "libsql";
-import { OPEN_STATES } from "../core/job.ts";
+import { OPEN_STATES } from "../core/call/job.ts";
 
 const LOCK_WAIT_MS = 10_000;
 

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { DispatchError } from "../core/errors.ts";
-import type { Log } from "../core/types.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import type { Log } from "../core/values/types.ts";
 import type { Settings } from "../settings/settings.ts";
 import { within } from "../util/async.ts";
 import { Listeners } from "../util/listeners.ts";

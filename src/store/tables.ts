@@ -1,5 +1,5 @@
 import type { Kysely } from "kysely";
-import type { JobState } from "../core/job.ts";
+import type { JobState } from "../core/call/job.ts";
 
 // Times are milliseconds since the epoch, and structured values are JSON text, which both databases treat alike.
 

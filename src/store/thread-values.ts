@@ -1,4 +1,4 @@
-import { DispatchError } from "../core/errors.ts";
+import { DispatchError } from "../core/call/errors.ts";
 import type { Store } from "./store.ts";
 
 export const threadDeleted = () => new DispatchError("CANCELLED", "The thread has been deleted.");

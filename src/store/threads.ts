@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { DispatchError } from "../core/errors.ts";
-import type { Caller } from "../core/origin.ts";
-import type { ThreadSummary } from "../core/thread.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import type { Caller } from "../core/call/origin.ts";
+import type { ThreadSummary } from "../core/call/thread.ts";
 import { within } from "../util/async.ts";
 import { clip } from "../util/text.ts";
 import { bytesOf, thatFit } from "./batches.ts";

@@ -1,4 +1,4 @@
-import type { Canaries, CanaryId } from "../core/canaries.ts";
+import type { Canaries, CanaryId } from "../core/registry/canaries.ts";
 import type { Store } from "./store.ts";
 
 /** Keeps a canary's withdrawal across restarts, and shares it between processes. */

@@ -1,8 +1,8 @@
 // JSONata passes over a value that is not there. These are the rules by which a template does not.
 
-import { DispatchError, MissingClaim } from "../core/errors.ts";
-import type { Caller } from "../core/origin.ts";
-import { presentClaims } from "../core/origin.ts";
+import { DispatchError, MissingClaim } from "../core/call/errors.ts";
+import type { Caller } from "../core/call/origin.ts";
+import { presentClaims } from "../core/call/origin.ts";
 import { defined, type JsonObject } from "../util/json.ts";
 import { clip } from "../util/text.ts";
 import type { Node, Observer } from "./expression.ts";

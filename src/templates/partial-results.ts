@@ -1,7 +1,7 @@
 // A total of the first thousand rows would pass for the total of all.
 
-import { SkillError } from "../core/errors.ts";
-import type { Cut } from "../core/runner.ts";
+import { SkillError } from "../core/call/errors.ts";
+import type { Cut } from "../core/call/runner.ts";
 import { isObject, type Json, valueAt } from "../util/json.ts";
 import type { Placeholder } from "./placeholder.ts";
 import { parseTemplate, placeholdersIn } from "./template.ts";

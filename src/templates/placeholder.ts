@@ -1,6 +1,6 @@
 import type jsonata from "jsonata";
-import { DispatchError, SkillError } from "../core/errors.ts";
-import { toJson } from "../core/json-value.ts";
+import { DispatchError, SkillError } from "../core/call/errors.ts";
+import { toJson } from "../core/values/json-value.ts";
 import type { Awaitable } from "../util/async.ts";
 import { once } from "../util/async.ts";
 import type { Json } from "../util/json.ts";

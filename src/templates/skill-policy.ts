@@ -1,7 +1,7 @@
-import { DispatchError } from "../core/errors.ts";
-import { type Caller, presentClaims } from "../core/origin.ts";
-import { NOT_JSON, type Policy } from "../core/policy.ts";
-import type { SkillFields } from "../core/types.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import { type Caller, presentClaims } from "../core/call/origin.ts";
+import { NOT_JSON, type Policy } from "../core/registry/policy.ts";
+import type { SkillFields } from "../core/values/types.ts";
 import { parameterNames } from "../schema/walk.ts";
 import type { Env } from "../settings/env.ts";
 import { once } from "../util/async.ts";

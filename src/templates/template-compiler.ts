@@ -1,6 +1,6 @@
-import type { Invocation } from "../core/runner.ts";
-import { parametersOf } from "../core/skill.ts";
-import type { SkillFields } from "../core/types.ts";
+import type { Invocation } from "../core/call/runner.ts";
+import { parametersOf } from "../core/registry/skill.ts";
+import type { SkillFields } from "../core/values/types.ts";
 import { argumentNames, takesAnyArgument } from "../schema/argument-names.ts";
 import { errorAt, type Finding, type Place, warningAt } from "../schema/finding.ts";
 import { stringifyLike, withRoundedInt64 } from "../schema/int64.ts";

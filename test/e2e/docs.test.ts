@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { ERRORS } from "../../src/core/errors.ts";
+import { ERRORS } from "../../src/core/call/errors.ts";
 import { NUMBERS } from "../../src/settings/settings.ts";
 import { PAGES, readPage, runExamples, SETTINGS_SOURCE } from "../support/docs.ts";
 import { calls, says, scriptedModel, toolCall } from "../support/endpoints.ts";

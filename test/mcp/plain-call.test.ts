@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { asPlainCall } from "../../src/mcp/plain-call.ts";
+import { asPlainCall } from "../../src/mcp-server/plain-call.ts";
 import { object, project, serve, skill } from "../support/project.ts";
 
 const META = "io.modelcontextprotocol/";

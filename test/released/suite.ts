@@ -1,7 +1,7 @@
 import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { JOB_STATES } from "../../src/core/job.ts";
+import { JOB_STATES } from "../../src/core/call/job.ts";
 import { ASYNC, ended, KEYS, keyed, withClients } from "../jobs/suite.ts";
 import { mockServer, says, scriptedModel } from "../support/endpoints.ts";
 import { eventually, project, serve } from "../support/project.ts";

@@ -99,7 +99,7 @@ test("a direct call that a refinement refuses frees its key", async () => {
 
 test("a handler's arguments and result are inferred", async () => {
   const source = `import { z } from "zod";
-import { defineSkill } from "${join(REPO, "src/api.ts")}";
+import { defineSkill } from "${join(REPO, "src/service/api.ts")}";
 const about = { name: "a", description: "b", parameters: z.object({ n: z.string().transform(Number) }), returns: z.string() };
 defineSkill({ ...about, run: ({ n }) => n.toFixed() });
 // @ts-expect-error

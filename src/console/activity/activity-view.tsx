@@ -1,6 +1,6 @@
 import { useEffect, useRef } from "preact/hooks";
-import { JOB_STATES, type Job } from "../../core/job.ts";
-import type { LoggedCall } from "../../log/call-log.ts";
+import { JOB_STATES, type Job } from "../../core/call/job.ts";
+import type { LoggedCall } from "../../telemetry/call-log.ts";
 import { withQuery } from "../api.ts";
 import { type Phrase, t } from "../language.ts";
 import { byCursor, usePages } from "../queries.ts";

@@ -1,8 +1,8 @@
 import type { ComponentChildren } from "preact";
 import { useEffect } from "preact/hooks";
-import type { Job } from "../../core/job.ts";
-import type { CallFamily } from "../../log/call-history.ts";
-import type { LoggedCall } from "../../log/call-log.ts";
+import type { Job } from "../../core/call/job.ts";
+import type { CallFamily } from "../../telemetry/call-history.ts";
+import type { LoggedCall } from "../../telemetry/call-log.ts";
 import type { Json } from "../../util/json.ts";
 import type { ApiError } from "../api.ts";
 import { JobBody } from "../jobs/job-body.tsx";

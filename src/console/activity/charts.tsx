@@ -1,4 +1,4 @@
-import type { LoggedCall } from "../../log/call-log.ts";
+import type { LoggedCall } from "../../telemetry/call-log.ts";
 import { t } from "../language.ts";
 import { useApi } from "../queries.ts";
 import { duration } from "../ui/parts.tsx";

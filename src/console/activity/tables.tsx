@@ -1,5 +1,5 @@
-import type { Job } from "../../core/job.ts";
-import type { LoggedCall } from "../../log/call-log.ts";
+import type { Job } from "../../core/call/job.ts";
+import type { LoggedCall } from "../../telemetry/call-log.ts";
 import { ProgressBar } from "../jobs/job-body.tsx";
 import { useJob } from "../jobs/job-store.ts";
 import { t } from "../language.ts";

@@ -1,4 +1,4 @@
-import type { Job } from "../../core/job.ts";
+import type { Job } from "../../core/call/job.ts";
 import { JobBody, ProgressBar } from "../jobs/job-body.tsx";
 import { isWaiting, useJob } from "../jobs/job-store.ts";
 import { t } from "../language.ts";

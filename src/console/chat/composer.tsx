@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import type { SkillInfo } from "../../core/types.ts";
+import type { SkillInfo } from "../../core/values/types.ts";
 import { t } from "../language.ts";
 import { useSkills } from "../queries.ts";
 import { me } from "../session.ts";

@@ -1,6 +1,6 @@
 import { effect, signal } from "@preact/signals";
 import type { ChatEvent } from "../../agent/events.ts";
-import type { Thread } from "../../core/thread.ts";
+import type { Thread } from "../../core/call/thread.ts";
 import { ApiError, api, sleep, stream } from "../api.ts";
 import { isOpen, liveJob, remember } from "../jobs/job-store.ts";
 import { type Phrase, t } from "../language.ts";

@@ -1,7 +1,7 @@
 import type { ChatEvent } from "../../agent/events.ts";
-import type { Job } from "../../core/job.ts";
-import type { Thread } from "../../core/thread.ts";
-import type { Progress } from "../../core/types.ts";
+import type { Job } from "../../core/call/job.ts";
+import type { Thread } from "../../core/call/thread.ts";
+import type { Progress } from "../../core/values/types.ts";
 
 type StoredMessage = Thread["messages"][number];
 

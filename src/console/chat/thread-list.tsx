@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import type { ThreadSummary } from "../../core/thread.ts";
+import type { ThreadSummary } from "../../core/call/thread.ts";
 import { api } from "../api.ts";
 import { t } from "../language.ts";
 import { refresh, usePages } from "../queries.ts";

@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Job } from "../../core/job.ts";
+import type { Job } from "../../core/call/job.ts";
 import { t } from "../language.ts";
 import { useSkills } from "../queries.ts";
 import { Empty, LoadState, Notice, Person, Time } from "../ui/parts.tsx";

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import type { Job } from "../../core/job.ts";
+import type { Job } from "../../core/call/job.ts";
 import { api } from "../api.ts";
 import { t } from "../language.ts";
 import { me, shortName } from "../session.ts";

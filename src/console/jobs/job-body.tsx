@@ -1,5 +1,5 @@
-import type { Job } from "../../core/job.ts";
-import type { Progress } from "../../core/types.ts";
+import type { Job } from "../../core/call/job.ts";
+import type { Progress } from "../../core/values/types.ts";
 import { t } from "../language.ts";
 import { useArguments } from "../ui/arguments.tsx";
 import { Notice } from "../ui/parts.tsx";

@@ -2,7 +2,7 @@
 
 import { batch, type Signal, signal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
-import { awaitsPerson, hasEnded, type Job } from "../../core/job.ts";
+import { awaitsPerson, hasEnded, type Job } from "../../core/call/job.ts";
 import { api, withQuery } from "../api.ts";
 
 const MAX_PAGES = 20;

@@ -1,5 +1,5 @@
 import { signal } from "@preact/signals";
-import type { CallResult } from "../../core/call-result.ts";
+import type { CallResult } from "../../core/call/call-result.ts";
 import type { Json, JsonObject } from "../../util/json.ts";
 import { ApiError, api } from "../api.ts";
 import { type FormValue, fromJson, isComplete, isFormObject, readValue, writeValue } from "../form/form-value.ts";

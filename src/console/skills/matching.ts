@@ -1,4 +1,4 @@
-import type { SkillInfo } from "../../core/types.ts";
+import type { SkillInfo } from "../../core/values/types.ts";
 
 /** The skills whose name, title or tags hold a text: that very name first, then those that begin with it. */
 export function matching(skills: SkillInfo[], text: string): SkillInfo[] {

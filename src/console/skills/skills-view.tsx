@@ -1,6 +1,6 @@
 import { useQuery } from "@tanstack/preact-query";
 import { useMemo, useState } from "preact/hooks";
-import type { SkillInfo } from "../../core/types.ts";
+import type { SkillInfo } from "../../core/values/types.ts";
 import type { serviceStatus } from "../../http/status-routes.ts";
 import { api, withQuery } from "../api.ts";
 import { t } from "../language.ts";

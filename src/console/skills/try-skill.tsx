@@ -1,6 +1,6 @@
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
-import type { Job } from "../../core/job.ts";
-import type { SkillInfo } from "../../core/types.ts";
+import type { Job } from "../../core/call/job.ts";
+import type { SkillInfo } from "../../core/values/types.ts";
 import { Field } from "../form/field.tsx";
 import { type FormValue, fromJson, mapMembers, writeValue } from "../form/form-value.ts";
 import { secretNames } from "../form/shapes.ts";

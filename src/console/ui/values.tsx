@@ -1,7 +1,7 @@
 import DOMPurify from "dompurify";
 import { Marked } from "marked";
 import { useMemo, useState } from "preact/hooks";
-import type { CallResult } from "../../core/call-result.ts";
+import type { CallResult } from "../../core/call/call-result.ts";
 import { isObject, type Json } from "../../util/json.ts";
 import { t } from "../language.ts";
 import { Code, Notice, ShowAll } from "./parts.tsx";

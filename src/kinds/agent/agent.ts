@@ -1,4 +1,4 @@
-import type { AgentFields } from "../../core/types.ts";
+import type { AgentFields } from "../../core/values/types.ts";
 import type { Kind } from "../kind.ts";
 
 const MESSAGE = { type: "string", minLength: 1, maxLength: 200_000, description: "What you want done" };

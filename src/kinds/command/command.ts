@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
-import { DispatchError, SkillError } from "../../core/errors.ts";
-import type { Handler } from "../../core/runner.ts";
-import { replaceAll, spellings } from "../../core/secrets.ts";
+import { DispatchError, SkillError } from "../../core/call/errors.ts";
+import type { Handler } from "../../core/call/runner.ts";
+import { replaceAll, spellings } from "../../core/values/secrets.ts";
 import { isNothing } from "../../templates/absence.ts";
 import { type Inputs, Placeholder } from "../../templates/placeholder.ts";
 import { asText, joinValues, placeholdersIn, type Template, valuesOf } from "../../templates/template.ts";

@@ -1,4 +1,4 @@
-import type { Handler, Invocation, Runner } from "../../core/runner.ts";
+import type { Handler, Invocation, Runner } from "../../core/call/runner.ts";
 import { EntryCode } from "../../modules/entry-code.ts";
 import type { Entry } from "../../modules/resolve-entry.ts";
 import { entryFiles } from "../../modules/resolve-entry.ts";

@@ -1,7 +1,7 @@
-import { Context } from "../../core/context.ts";
-import { toJson } from "../../core/json-value.ts";
-import type { Handler, Runner } from "../../core/runner.ts";
-import type { UserFunction } from "../../core/standard-schema.ts";
+import { Context } from "../../core/call/context.ts";
+import type { Handler, Runner } from "../../core/call/runner.ts";
+import type { UserFunction } from "../../core/registry/standard-schema.ts";
+import { toJson } from "../../core/values/json-value.ts";
 import type { Entry } from "../../modules/resolve-entry.ts";
 import type { Settings } from "../../settings/settings.ts";
 import type { Host } from "../kind.ts";

@@ -1,8 +1,8 @@
 import { hash } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import type { Caller } from "../../core/origin.ts";
-import type { Paths } from "../../core/types.ts";
+import type { Caller } from "../../core/call/origin.ts";
+import type { Paths } from "../../core/values/types.ts";
 
 /** Nobody else can make the folder, since its user is not known beforehand. */
 function ownWorkspace({ data }: Paths, { name }: Caller): string {

@@ -1,5 +1,5 @@
-import { ArgumentsRefused, DispatchError, type ErrorInfo, SkillError } from "../../core/errors.ts";
-import { classify } from "../../core/outcome.ts";
+import { ArgumentsRefused, DispatchError, type ErrorInfo, SkillError } from "../../core/call/errors.ts";
+import { classify } from "../../core/call/outcome.ts";
 import { messageOf, stackOf } from "../../util/text.ts";
 
 /** An error on its way between the service and a process that runs a handler. */

@@ -1,5 +1,5 @@
-import type { HttpConnectionRecord } from "../../core/connection.ts";
-import { DispatchError } from "../../core/errors.ts";
+import { DispatchError } from "../../core/call/errors.ts";
+import type { HttpConnectionRecord } from "../../core/registry/connection.ts";
 import { basicHeader } from "../../net/basic-header.ts";
 import type { Network } from "../../net/network.ts";
 import type { Finding } from "../../schema/finding.ts";

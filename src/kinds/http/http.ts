@@ -1,9 +1,9 @@
-import type { Connected } from "../../core/connection.ts";
-import { isBinaryValue } from "../../core/content.ts";
-import { DispatchError } from "../../core/errors.ts";
-import type { Cut, Handler, Invocation, Runner } from "../../core/runner.ts";
-import { replaceAll } from "../../core/secrets.ts";
-import type { SkillFields } from "../../core/types.ts";
+import { DispatchError } from "../../core/call/errors.ts";
+import type { Cut, Handler, Invocation, Runner } from "../../core/call/runner.ts";
+import type { Connected } from "../../core/registry/connection.ts";
+import { isBinaryValue } from "../../core/values/content.ts";
+import { replaceAll } from "../../core/values/secrets.ts";
+import type { SkillFields } from "../../core/values/types.ts";
 import { retryAfterMs } from "../../net/retry-after.ts";
 import { cutAfter, cutAt } from "../../templates/partial-results.ts";
 import { asText } from "../../templates/template.ts";

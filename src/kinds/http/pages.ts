@@ -1,4 +1,4 @@
-import { SkillError } from "../../core/errors.ts";
+import { SkillError } from "../../core/call/errors.ts";
 import { isNothing } from "../../templates/absence.ts";
 import { type Inputs, readPath, THROUGH_LIST } from "../../templates/placeholder.ts";
 import { isTrue } from "../../templates/template.ts";

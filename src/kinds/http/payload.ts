@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { bytesIn, OCTETS } from "../../core/content.ts";
-import { SkillError } from "../../core/errors.ts";
+import { SkillError } from "../../core/call/errors.ts";
+import { bytesIn, OCTETS } from "../../core/values/content.ts";
 import { without } from "../../schema/bound.ts";
 import { asText } from "../../templates/template.ts";
 import type { Json, JsonObject } from "../../util/json.ts";

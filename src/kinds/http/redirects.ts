@@ -1,5 +1,5 @@
-import { SkillError } from "../../core/errors.ts";
-import { replaceAll } from "../../core/secrets.ts";
+import { SkillError } from "../../core/call/errors.ts";
+import { replaceAll } from "../../core/values/secrets.ts";
 import type { UpstreamRequest } from "./spec.ts";
 
 export const REDIRECTS = [301, 302, 303, 307, 308];

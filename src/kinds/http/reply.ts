@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
-import { binaryValue, OCTETS } from "../../core/content.ts";
-import { replaceAll } from "../../core/secrets.ts";
+import { binaryValue, OCTETS } from "../../core/values/content.ts";
+import { replaceAll } from "../../core/values/secrets.ts";
 import type { Incoming } from "../../net/network.ts";
 import type { Json } from "../../util/json.ts";
 import { parseReply } from "../../util/json.ts";

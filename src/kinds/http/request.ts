@@ -1,5 +1,5 @@
-import type { Invocation } from "../../core/runner.ts";
-import { spellings } from "../../core/secrets.ts";
+import type { Invocation } from "../../core/call/runner.ts";
+import { spellings } from "../../core/values/secrets.ts";
 import { type inputsOf, renderedJson, type TemplateCompiler } from "../../templates/template-compiler.ts";
 import { once } from "../../util/async.ts";
 import type { Json, JsonObject } from "../../util/json.ts";

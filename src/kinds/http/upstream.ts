@@ -1,9 +1,9 @@
 // Sends one request of a skill, and keeps track of what can have come of it.
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { DispatchError, SkillError } from "../../core/errors.ts";
-import type { Invocation } from "../../core/runner.ts";
-import { type Span, type SpanFacts, traced } from "../../core/tracing.ts";
+import { DispatchError, SkillError } from "../../core/call/errors.ts";
+import type { Invocation } from "../../core/call/runner.ts";
+import { type Span, type SpanFacts, traced } from "../../core/call/tracing.ts";
 import type { Incoming, Outgoing } from "../../net/network.ts";
 import { type Network, NetworkError, TOO_LARGE } from "../../net/network.ts";
 import { retryAfterMs } from "../../net/retry-after.ts";

@@ -1,4 +1,4 @@
-import { SkillError } from "../../core/errors.ts";
+import { SkillError } from "../../core/call/errors.ts";
 import { holeInText, isNothing } from "../../templates/absence.ts";
 import { type Inputs, Placeholder } from "../../templates/placeholder.ts";
 import { asText, placeholdersIn, type Template, valuesOf } from "../../templates/template.ts";

@@ -1,7 +1,7 @@
 // How the value of one placeholder becomes parameters, and what is written in its place.
 
-import { bytesIn } from "../../core/content.ts";
-import { SkillError } from "../../core/errors.ts";
+import { SkillError } from "../../core/call/errors.ts";
+import { bytesIn } from "../../core/values/content.ts";
 import type { Placeholder } from "../../templates/placeholder.ts";
 import type { Json, JsonObject } from "../../util/json.ts";
 import { clip } from "../../util/text.ts";

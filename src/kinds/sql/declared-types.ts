@@ -1,7 +1,7 @@
 // What a skill's record says about the value of a placeholder, and the type that the value is then bound as.
 
-import { parametersOf } from "../../core/skill.ts";
-import type { SkillFields } from "../../core/types.ts";
+import { parametersOf } from "../../core/registry/skill.ts";
+import type { SkillFields } from "../../core/values/types.ts";
 import { schemasAt, typesOf } from "../../schema/int64.ts";
 import type { Placeholder } from "../../templates/placeholder.ts";
 import type { SqlType, SqlValue } from "./driver.ts";

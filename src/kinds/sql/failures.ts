@@ -1,6 +1,6 @@
 // What a caller is told when a query fails.
 
-import { DispatchError, SkillError } from "../../core/errors.ts";
+import { DispatchError, SkillError } from "../../core/call/errors.ts";
 import { messageOf } from "../../util/text.ts";
 import { SqlError, type Work } from "./driver.ts";
 

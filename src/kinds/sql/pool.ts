@@ -1,5 +1,5 @@
-import { DispatchError } from "../../core/errors.ts";
-import type { Lifetime } from "../../core/lifetime.ts";
+import { DispatchError } from "../../core/call/errors.ts";
+import type { Lifetime } from "../../core/call/lifetime.ts";
 import { once, within } from "../../util/async.ts";
 import { SetupError } from "../../util/setup-error.ts";
 import { messageOf } from "../../util/text.ts";

@@ -1,7 +1,7 @@
 // Tries for `check --connect` and for a connection's health, which run nothing.
 
-import { DispatchError } from "../../core/errors.ts";
-import { Lifetime } from "../../core/lifetime.ts";
+import { DispatchError } from "../../core/call/errors.ts";
+import { Lifetime } from "../../core/call/lifetime.ts";
 import { errorAt, type Finding } from "../../schema/finding.ts";
 import { messageOf } from "../../util/text.ts";
 import { type SqlConnection, SqlError, statementOf } from "./driver.ts";

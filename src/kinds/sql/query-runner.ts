@@ -1,8 +1,8 @@
 // A skill whose statements its author wrote.
 
 import { relative, resolve } from "node:path";
-import type { Cut, Handler, Runner } from "../../core/runner.ts";
-import type { SkillFields } from "../../core/types.ts";
+import type { Cut, Handler, Runner } from "../../core/call/runner.ts";
+import type { SkillFields } from "../../core/values/types.ts";
 import { errorAt, warningAt } from "../../schema/finding.ts";
 import { cutAfter, cutAt } from "../../templates/partial-results.ts";
 import { inputsOf, type TemplateCompiler } from "../../templates/template-compiler.ts";

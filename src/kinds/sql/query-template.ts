@@ -1,4 +1,4 @@
-import type { SkillFields } from "../../core/types.ts";
+import type { SkillFields } from "../../core/values/types.ts";
 import { errorAt, type Finding } from "../../schema/finding.ts";
 import type { Inputs } from "../../templates/placeholder.ts";
 import { placeholdersIn, valuesOf } from "../../templates/template.ts";

@@ -1,5 +1,5 @@
-import type { Invocation } from "../../core/runner.ts";
-import { type SpanFacts, traced } from "../../core/tracing.ts";
+import type { Invocation } from "../../core/call/runner.ts";
+import { type SpanFacts, traced } from "../../core/call/tracing.ts";
 import type { SqlResult } from "./driver.ts";
 import { type SqlConnection, SqlError, type Work } from "./driver.ts";
 import type { SqlPool } from "./pool.ts";

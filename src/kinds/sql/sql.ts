@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
-import type { Connected } from "../../core/connection.ts";
-import type { SkillFields } from "../../core/types.ts";
+import type { Connected } from "../../core/registry/connection.ts";
+import type { SkillFields } from "../../core/values/types.ts";
 import { errorAt } from "../../schema/finding.ts";
 import type { Env } from "../../settings/env.ts";
 import { Shared } from "../../util/shared.ts";

@@ -1,6 +1,6 @@
-import { DispatchError, MissingClaim } from "../../core/errors.ts";
-import { Lifetime } from "../../core/lifetime.ts";
-import type { Cut, Handler } from "../../core/runner.ts";
+import { DispatchError, MissingClaim } from "../../core/call/errors.ts";
+import { Lifetime } from "../../core/call/lifetime.ts";
+import type { Cut, Handler } from "../../core/call/runner.ts";
 import { cutAfter, cutAt, cutWithin, requireAwareness } from "../../templates/partial-results.ts";
 import type { Placeholder } from "../../templates/placeholder.ts";
 import { isTrue } from "../../templates/template.ts";

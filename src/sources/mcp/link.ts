@@ -10,7 +10,7 @@ import {
   type Tool,
   type Transport,
 } from "@modelcontextprotocol/client";
-import type { Invocation } from "../../core/runner.ts";
+import type { Invocation } from "../../core/call/runner.ts";
 import type { Host } from "../../kinds/kind.ts";
 import { onAbort, once, within } from "../../util/async.ts";
 import { isObject, type JsonObject, listOf } from "../../util/json.ts";

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { DispatchError, SkillError } from "../../core/errors.ts";
-import type { Invocation } from "../../core/runner.ts";
-import { type Span, type SpanFacts, traced } from "../../core/tracing.ts";
+import { DispatchError, SkillError } from "../../core/call/errors.ts";
+import type { Invocation } from "../../core/call/runner.ts";
+import { type Span, type SpanFacts, traced } from "../../core/call/tracing.ts";
 import type { Host } from "../../kinds/kind.ts";
 import { backoffMs, onAbort, within } from "../../util/async.ts";
 import type { JsonObject } from "../../util/json.ts";

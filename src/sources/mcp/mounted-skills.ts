@@ -1,7 +1,7 @@
-import { DispatchError } from "../../core/errors.ts";
-import type { Listing } from "../../core/published.ts";
-import type { Handler, Runner } from "../../core/runner.ts";
-import type { OfferedRecord, SkillFields } from "../../core/types.ts";
+import { DispatchError } from "../../core/call/errors.ts";
+import type { Handler, Runner } from "../../core/call/runner.ts";
+import type { Listing } from "../../core/registry/published.ts";
+import type { OfferedRecord, SkillFields } from "../../core/values/types.ts";
 import { errorAt, type Finding, warningAt } from "../../schema/finding.ts";
 import { schemaErrors } from "../../schema/lint.ts";
 import { type JsonSchema, parameterNames } from "../../schema/walk.ts";

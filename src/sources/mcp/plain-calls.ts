@@ -1,7 +1,7 @@
 // The official client spends more on a request than the service does on a whole call. So a `tools/call` that needs none of
 // its help, to a program of the 2025 era, is written here. The client does everything else on the same connection.
 import type { JSONRPCMessage } from "@modelcontextprotocol/client";
-import type { Lifetime } from "../../core/lifetime.ts";
+import type { Lifetime } from "../../core/call/lifetime.ts";
 import { isObject, type JsonObject } from "../../util/json.ts";
 import { RequestFailure } from "./offer.ts";
 

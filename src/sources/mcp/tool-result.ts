@@ -1,5 +1,5 @@
-import { isBlock } from "../../core/content.ts";
-import { SkillError } from "../../core/errors.ts";
+import { SkillError } from "../../core/call/errors.ts";
+import { isBlock } from "../../core/values/content.ts";
 import { canonicalJson, isObject, type Json, type JsonObject, listOf, parseReply } from "../../util/json.ts";
 
 /** The keys under which the official SDKs put a value that is no object. */

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { MAX_VALUE_SIZE } from "../../core/json-value.ts";
+import { MAX_VALUE_SIZE } from "../../core/values/json-value.ts";
 import { stringifyLike, withRoundedInt64 } from "../../schema/int64.ts";
 import type { JsonSchema } from "../../schema/walk.ts";
 import type { JsonObject } from "../../util/json.ts";

@@ -1,4 +1,4 @@
-import { LOAD_TIMEOUT_MS } from "../../../core/loadable.ts";
+import { LOAD_TIMEOUT_MS } from "../../../core/registry/loadable.ts";
 import { knownFormats } from "../../../schema/ajv.ts";
 import { type JsonSchema, propertiesOf, walkSchema } from "../../../schema/walk.ts";
 import type { Settings } from "../../../settings/settings.ts";

@@ -1,5 +1,5 @@
-import { parametersOf } from "../../../core/skill.ts";
-import type { SkillFields } from "../../../core/types.ts";
+import { parametersOf } from "../../../core/registry/skill.ts";
+import type { SkillFields } from "../../../core/values/types.ts";
 import { errorAt, type Finding, warningAt } from "../../../schema/finding.ts";
 import { typesOf } from "../../../schema/int64.ts";
 import { branchesOf, type JsonSchema, propertiesOf } from "../../../schema/walk.ts";

@@ -1,8 +1,8 @@
 import { join } from "node:path";
-import type { ContextRequests } from "../../../core/context.ts";
-import type { ErrorInfo } from "../../../core/errors.ts";
-import { MAX_VALUE_SIZE } from "../../../core/json-value.ts";
-import type { Invocation } from "../../../core/runner.ts";
+import type { ContextRequests } from "../../../core/call/context.ts";
+import type { ErrorInfo } from "../../../core/call/errors.ts";
+import type { Invocation } from "../../../core/call/runner.ts";
+import { MAX_VALUE_SIZE } from "../../../core/values/json-value.ts";
 import type { Violation } from "../../../schema/violations.ts";
 import type { Settings } from "../../../settings/settings.ts";
 import { within } from "../../../util/async.ts";

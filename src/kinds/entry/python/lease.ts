@@ -1,4 +1,4 @@
-import type { Invocation } from "../../../core/runner.ts";
+import type { Invocation } from "../../../core/call/runner.ts";
 import type { Interpreter } from "./interpreter.ts";
 
 /** How long an async function has to end once it is cancelled. */

@@ -1,6 +1,6 @@
-import { DispatchError } from "../../../core/errors.ts";
-import { LOAD_TIMEOUT_MS } from "../../../core/loadable.ts";
-import type { Invocation } from "../../../core/runner.ts";
+import { DispatchError } from "../../../core/call/errors.ts";
+import type { Invocation } from "../../../core/call/runner.ts";
+import { LOAD_TIMEOUT_MS } from "../../../core/registry/loadable.ts";
 import { loadError } from "../../../modules/resolve-entry.ts";
 import { once } from "../../../util/async.ts";
 import { type Sources, signatureOf } from "../../../util/sources.ts";

@@ -1,8 +1,8 @@
-import { ArgumentsRefused, DispatchError, type ErrorInfo, SkillError } from "../../../core/errors.ts";
-import { unfitResult } from "../../../core/outcome.ts";
-import type { Invocation, Runner } from "../../../core/runner.ts";
-import { parametersOf } from "../../../core/skill.ts";
-import type { SkillFields } from "../../../core/types.ts";
+import { ArgumentsRefused, DispatchError, type ErrorInfo, SkillError } from "../../../core/call/errors.ts";
+import { unfitResult } from "../../../core/call/outcome.ts";
+import type { Invocation, Runner } from "../../../core/call/runner.ts";
+import { parametersOf } from "../../../core/registry/skill.ts";
+import type { SkillFields } from "../../../core/values/types.ts";
 import { type Entry, loadFailure, missingFunction } from "../../../modules/resolve-entry.ts";
 import { argumentNames } from "../../../schema/argument-names.ts";
 import { stringifyLike, withRoundedInt64 } from "../../../schema/int64.ts";

@@ -1,9 +1,9 @@
 import { format } from "node:util";
-import type { UseService } from "../../../core/context.ts";
-import { Context } from "../../../core/context.ts";
-import { DispatchError } from "../../../core/errors.ts";
-import { toJson } from "../../../core/json-value.ts";
-import { unfitResult } from "../../../core/outcome.ts";
+import type { UseService } from "../../../core/call/context.ts";
+import { Context } from "../../../core/call/context.ts";
+import { DispatchError } from "../../../core/call/errors.ts";
+import { unfitResult } from "../../../core/call/outcome.ts";
+import { toJson } from "../../../core/values/json-value.ts";
 import { findFunction } from "../../../modules/exports.ts";
 import { moduleGraph } from "../../../modules/module-graph.ts";
 import { moduleHolds } from "../../../modules/module-holds.ts";

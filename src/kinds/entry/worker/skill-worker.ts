@@ -1,5 +1,5 @@
-import { LOAD_TIMEOUT_MS } from "../../../core/loadable.ts";
-import type { Invocation } from "../../../core/runner.ts";
+import type { Invocation } from "../../../core/call/runner.ts";
+import { LOAD_TIMEOUT_MS } from "../../../core/registry/loadable.ts";
 import { within } from "../../../util/async.ts";
 import { DISPOSE_MS } from "../../../util/dispose.ts";
 import { packagePath } from "../../../util/package.ts";

@@ -1,6 +1,6 @@
-import type { ContextData, ContextRequests } from "../../../core/context.ts";
-import type { ErrorInfo } from "../../../core/errors.ts";
-import type { Paths } from "../../../core/types.ts";
+import type { ContextData, ContextRequests } from "../../../core/call/context.ts";
+import type { ErrorInfo } from "../../../core/call/errors.ts";
+import type { Paths } from "../../../core/values/types.ts";
 import type { Json, JsonObject } from "../../../util/json.ts";
 import type { Thrown } from "../thrown.ts";
 

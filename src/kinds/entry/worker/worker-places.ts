@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { DispatchError } from "../../../core/errors.ts";
+import { DispatchError } from "../../../core/call/errors.ts";
 import type { SkillWorker } from "./skill-worker.ts";
 
 const WAIT_MS = 10_000;

@@ -1,5 +1,5 @@
-import type { Invocation, Runner } from "../../../core/runner.ts";
-import type { SkillFields } from "../../../core/types.ts";
+import type { Invocation, Runner } from "../../../core/call/runner.ts";
+import type { SkillFields } from "../../../core/values/types.ts";
 import type { Entry } from "../../../modules/resolve-entry.ts";
 import type { Host } from "../../kind.ts";
 import { NeverBegan, SkillWorker } from "./skill-worker.ts";

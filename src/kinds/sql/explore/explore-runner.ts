@@ -1,7 +1,7 @@
 // The skills with which a caller looks at a database, and asks it anything that only reads.
 
-import { DispatchError, SkillError } from "../../../core/errors.ts";
-import type { Invocation, Runner } from "../../../core/runner.ts";
+import { DispatchError, SkillError } from "../../../core/call/errors.ts";
+import type { Invocation, Runner } from "../../../core/call/runner.ts";
 import { errorAt } from "../../../schema/finding.ts";
 import type { Host } from "../../kind.ts";
 import { type SqlConnection, type SqlDialect, statementOf, type Work } from "../driver.ts";

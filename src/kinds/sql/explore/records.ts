@@ -1,4 +1,4 @@
-import type { SkillFields } from "../../../core/types.ts";
+import type { SkillFields } from "../../../core/values/types.ts";
 
 const MAX_SQL_LENGTH = 100_000;
 

@@ -1,4 +1,4 @@
-import { SkillError } from "../../../core/errors.ts";
+import { SkillError } from "../../../core/call/errors.ts";
 import type { Ask, Catalog, Table, TableColumn } from "../explore/catalog.ts";
 import { type KeyPart, keysFrom } from "../explore/keys.ts";
 import { quoting } from "../explore/names.ts";

@@ -1,5 +1,5 @@
 import mysql from "mysql2";
-import { binaryValue } from "../../../core/content.ts";
+import { binaryValue } from "../../../core/values/content.ts";
 import { asText } from "../../../templates/template.ts";
 import { type Json, parseReply } from "../../../util/json.ts";
 import { isDecimal } from "../declared-types.ts";

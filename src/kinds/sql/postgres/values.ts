@@ -1,5 +1,5 @@
 import pg from "pg";
-import { binaryValue } from "../../../core/content.ts";
+import { binaryValue } from "../../../core/values/content.ts";
 import { asText } from "../../../templates/template.ts";
 import type { Json } from "../../../util/json.ts";
 import { parseReply } from "../../../util/json.ts";

@@ -1,4 +1,4 @@
-import { DispatchError } from "../../../core/errors.ts";
+import { DispatchError } from "../../../core/call/errors.ts";
 import { within } from "../../../util/async.ts";
 import { packagePath } from "../../../util/package.ts";
 import { HostProcess } from "../../host-process.ts";

@@ -1,7 +1,7 @@
 // The driver ends a text at its first NUL, so each statement is run in a form that gives the text whole, or shows the cut.
 
 import type Sqlite from "libsql";
-import { binaryValue } from "../../../core/content.ts";
+import { binaryValue } from "../../../core/values/content.ts";
 import { type Json, parseReply } from "../../../util/json.ts";
 import type { SqlResult } from "../driver.ts";
 import { type Column, exactInteger, Rows } from "../rows.ts";

@@ -1,0 +1,65 @@
+import type { Json, JsonObject } from "../../util/json.ts";
+import type { Progress } from "../values/types.ts";
+import type { ErrorInfo } from "./errors.ts";
+
+export const WAITING_STATES = ["awaiting_approval", "awaiting_input"] as const;
+export const OPEN_STATES = [...WAITING_STATES, "queued", "running"] as const;
+export const JOB_STATES = [
+  ...OPEN_STATES,
+  "succeeded",
+  "failed",
+  "denied",
+  "expired",
+  "cancelled",
+  "interrupted",
+] as const;
+export type JobState = (typeof JOB_STATES)[number];
+
+export interface Question {
+  question: string;
+  options?: string[];
+}
+
+/** A call that is stored, and runs later. */
+export interface Job {
+  /** Also the `callId` of its call. */
+  id: string;
+  skill: string;
+  version?: string;
+  caller: string;
+  /** Less the `writeOnly` values. Absent if `clipped` for their size. */
+  args: JsonObject;
+  /** An open set: expect more states in later releases. */
+  state: JobState | (string & {});
+  progress?: Progress;
+  question?: Question;
+  decision?: { approved: boolean; by: string; at: string; reason?: string };
+  result?: Json;
+  error?: ErrorInfo;
+  /** In a list or an event: a value over 256 kB is left out. Read the job by its id for all of it. */
+  clipped?: true;
+  createdAt: string;
+  updatedAt: string;
+  expiresAt?: string;
+}
+
+export const hasEnded = ({ state }: Pick<Job, "state">): boolean => !(OPEN_STATES as readonly string[]).includes(state);
+export const awaitsPerson = ({ state }: Pick<Job, "state">): boolean =>
+  (WAITING_STATES as readonly string[]).includes(state);
+
+export const JOB_ACTS = ["approved", "denied", "answered", "expired", "cancelled"] as const;
+
+/** What a person, a deadline or a reload did to a job. */
+export interface JobAct {
+  event: (typeof JOB_ACTS)[number];
+  /** Absent where the service did it. */
+  by?: string;
+  reason?: string;
+}
+
+/** A failure of a job that no call of it was there to report. */
+export interface JobLoss {
+  error: ErrorInfo;
+}
+
+export type ActOnJob = (JobAct | JobLoss) & Pick<Job, "id" | "skill" | "version" | "caller" | "state">;

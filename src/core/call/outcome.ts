@@ -1,0 +1,134 @@
+import { withExactNumbers } from "../../schema/int64.ts";
+import type { Violation } from "../../schema/violations.ts";
+import { describeErrors, MAX_VIOLATIONS, summarize } from "../../schema/violations.ts";
+import type { JsonSchema } from "../../schema/walk.ts";
+import { type Json, pointerKeys } from "../../util/json.ts";
+import { clip, messageOf, stackOf } from "../../util/text.ts";
+import type { Skill } from "../registry/skill.ts";
+import { dataBesideBlocks } from "../values/content.ts";
+import { NotJson, toJson } from "../values/json-value.ts";
+import { replaceAll, type Secrets, spellings, textsUnder } from "../values/secrets.ts";
+import type { Log } from "../values/types.ts";
+import type { Attempt, Call } from "./call.ts";
+import type { CallResult } from "./call-result.ts";
+import { ArgumentsRefused, DispatchError, ERRORS } from "./errors.ts";
+
+const MAX_VIOLATION_LENGTH = 1000;
+const MAX_SKILL_ERROR_LENGTH = 16_000;
+
+function tagged({ skill, repairs, job }: Attempt, result: CallResult): CallResult {
+  if (skill?.record.version) result.version = skill.record.version;
+  if (repairs?.length) result.repairs = repairs;
+  if (job) result.job = job;
+  return result;
+}
+
+const nameOf = ({ skill, name }: Attempt) => skill?.record.name ?? clip(name, 100);
+
+export const succeeded = (call: Attempt, result: Json): CallResult =>
+  tagged(call, { ok: true, skill: nameOf(call), callId: call.id, result });
+
+export const failed = (call: Attempt, error: DispatchError): CallResult =>
+  tagged(call, { ok: false, skill: nameOf(call), callId: call.id, error: error.toJSON() });
+
+/** Any error as one that a caller may see. What we did not foresee goes to the log instead. */
+export function explain(error: unknown, log: Log): DispatchError {
+  if (error instanceof DispatchError) return error;
+  log.error("Internal error", { stack: stackOf(error) });
+  return new DispatchError("INTERNAL", "The service failed unexpectedly. Its log has the cause.");
+}
+
+export function unfitResult(name: string, error: unknown): DispatchError {
+  const where = error instanceof NotJson && error.path ? `${error.path} ` : "";
+  return new DispatchError(
+    "INVALID_OUTPUT",
+    `"${name}" returned a result that cannot be sent: ${where}${messageOf(error)}.`,
+  );
+}
+
+/** What a handler returned, as JSON that meets `returns`. */
+export function checkResult(call: Call, returned: unknown, secrets: Secrets): Json {
+  const { skill } = call;
+  let result: Json;
+  try {
+    result = toJson(returned, secrets.scrubResult);
+  } catch (error) {
+    throw unfitResult(skill.record.name, error);
+  }
+  const errors = call.loaded.returns?.errors(result);
+  if (!errors) return result;
+  const data = dataBesideBlocks(result, skill.record.returns);
+  if (data && !call.loaded.returns?.errors(data)) return result;
+  const withNumbers = withExactNumbers(result, skill.record.returns as JsonSchema);
+  if (withNumbers !== undefined) return checkResult(call, withNumbers, secrets);
+  const details = describeErrors(errors).map(({ path, message }) => ({ path, message: hidePrivate(call, message) }));
+  const message = `"${skill.record.name}" returned a result that fails its "returns" schema: ${summarize(details)}`;
+  throw new DispatchError("INVALID_OUTPUT", message, { details });
+}
+
+/** Even looking at what a handler threw can throw. */
+export function classify(thrown: unknown): "expected" | "passed on" | "arguments" | "unexpected" {
+  try {
+    if (thrown instanceof ArgumentsRefused) return "arguments";
+    if (thrown instanceof DispatchError) return "passed on";
+    return (thrown as Error).name === "SkillError" ? "expected" : "unexpected";
+  } catch {
+    return "unexpected";
+  }
+}
+
+type Marking = "unlogged" | "writeOnly";
+
+function markedTexts({ skill, args, request: { parent } }: Attempt, marking: Marking): string[] {
+  const own = skill && args ? textsUnder(args, skill[marking]) : [];
+  return parent ? [...own, ...markedTexts(parent, marking)] : own;
+}
+
+/** Takes the private values of a call, and of the calls that it is nested in, out of a text. */
+export const hidePrivate = (call: Attempt, text: string, marking: Marking = "unlogged"): string =>
+  replaceAll(text, spellings(markedTexts(call, marking)));
+
+export const unfitClaim = ({ record }: Skill) =>
+  new DispatchError("FORBIDDEN", `A claim of this caller has a value that "${record.name}" does not take.`);
+
+export const invalidArguments = ({ record }: Skill, details: Violation[]) =>
+  new DispatchError("INVALID_ARGS", `Invalid arguments for "${record.name}": ${summarize(details)}`, { details });
+
+function refusalOf(call: Call, { violations }: ArgumentsRefused, secrets: Secrets): DispatchError {
+  if (violations.some(({ path }) => call.skill.bound.includes(pointerKeys(path)[0] ?? "")))
+    return unfitClaim(call.skill);
+  const shown = (text: string) => clip(secrets.scrub(hidePrivate(call, text)), MAX_VIOLATION_LENGTH);
+  const details = violations
+    .slice(0, MAX_VIOLATIONS)
+    .map(({ path, message }) => ({ path: shown(path), message: shown(message) }));
+  return invalidArguments(call.skill, details);
+}
+
+/** What a handler or a hook threw, as an error that is fit for the caller. */
+export function handlerError(call: Call, thrown: unknown, secrets: Secrets): DispatchError {
+  const message = hidePrivate(call, messageOf(thrown));
+  const kind = classify(thrown);
+  if (kind === "arguments") return refusalOf(call, thrown as ArgumentsRefused, secrets);
+  if (kind === "expected")
+    return new DispatchError("SKILL_ERROR", clip(secrets.scrub(message), MAX_SKILL_ERROR_LENGTH));
+  if (kind === "unexpected") {
+    return new DispatchError("SKILL_FAILED", `"${call.skill.record.name}" failed: ${secrets.scrubThrown(message)}`);
+  }
+  const { code, extra } = thrown as DispatchError;
+  return afterStart(call, new DispatchError(code, secrets.scrub(message), extra));
+}
+
+/** Adds that a failure came after some of the work. */
+export function afterWork({ skill }: Call, { code, message, extra: { details } }: DispatchError): DispatchError {
+  const note = `"${skill.record.name}" had already begun, so calling it again repeats what it did before this.`;
+  return new DispatchError(code, message.endsWith(note) ? message : `${message} ${note}`, details && { details });
+}
+
+/** A nested call's or a hook's refusal is not this skill's own, and must not say that it is safe to call again. */
+function afterStart(call: Call, error: DispatchError): DispatchError {
+  const { code, message, extra } = error;
+  const asFailure = () => new DispatchError("SKILL_ERROR", message, extra);
+  if (!call.lifetime.ran) return error;
+  if (!call.effects.arePossible) return ERRORS[code].refusal ? asFailure() : error;
+  return ERRORS[code].refusal || code === "SKILL_UNAVAILABLE" ? afterWork(call, asFailure()) : error;
+}

@@ -1,0 +1,83 @@
+import type { Finding } from "../../schema/finding.ts";
+import type { JsonSchema } from "../../schema/walk.ts";
+import type { Json, JsonObject } from "../../util/json.ts";
+import type { Code } from "../registry/loadable.ts";
+import type { Listing, SkillFolder } from "../registry/published.ts";
+import type { AgentFields, SkillFields } from "../values/types.ts";
+import type { UseService } from "./context.ts";
+import type { Effects } from "./effects.ts";
+import type { Lifetime } from "./lifetime.ts";
+import type { Caller, Origin } from "./origin.ts";
+
+/** What one of our limits, and not one that the author wrote, has left unread. */
+export interface Cut {
+  of: "rows" | "pages";
+  /** The paths, in a result, to what comes of the part that was read. */
+  parts: string[][];
+  /** The paths to what says so. */
+  flags: string[][];
+}
+
+/** What a runner knows of the call that it runs. */
+export interface Invocation {
+  readonly id: string;
+  readonly skill: { record: SkillFields; root: string; parameters: JsonSchema };
+  readonly args: JsonObject;
+  readonly origin: Origin;
+  readonly lifetime: Lifetime;
+  readonly effects: Effects;
+  readonly timeoutMs: number;
+  /** When the handler must have ended, on the clock of `performance.now()`. */
+  readonly deadline: number;
+  /** What keeps its outcome beyond the caller's connection, if anything does. */
+  readonly keptAs?: "job" | "key";
+  /** Only its arguments are to be checked. Just a handler that `convertsArguments` gets such a call. */
+  readonly isDryRun?: boolean;
+  /** Whether anyone is told of its progress. */
+  readonly hearsProgress: boolean;
+  /** The service's side of `ctx`. */
+  readonly useService: UseService;
+  /** The result of a skill that this one is granted. Throws its error. */
+  callSkill(reference: string, args: unknown, nesting: Nesting): Promise<Json>;
+  /** Has the model answer this call, as its runner's `agent` says. */
+  runAsAgent(): Promise<Json>;
+  /** Whether a call of a granted skill may run beside others. */
+  mayOverlap(reference: string): boolean;
+  /** Tells the step that made this call, if one did, that its result comes of a part. */
+  reportCut(cut: Cut | undefined): void;
+}
+
+export interface Nesting {
+  /** The call ends when this does. */
+  within?: Lifetime;
+  onCut?: (cut: Cut) => void;
+}
+
+export interface Handler {
+  (call: Invocation): unknown;
+  /** It has checks of its own beside the JSON Schema, and throws `ArgumentsRefused`. A dry run gives what it made. */
+  readonly convertsArguments?: boolean;
+}
+
+/** One way to run a skill. */
+export interface Runner extends Code<Handler> {
+  /** It tells `effects` before it acts. Any other runner may have acted as soon as its handler is entered. */
+  readonly reportsEffects?: boolean;
+  /** Throws for a call that is certain to fail, so that no part of it runs and nobody is asked to approve it. */
+  admit?(args: JsonObject, caller: Caller): void;
+  /** Gets a process ready for a call, before its clock starts. Undefined if one is. A `DispatchError` refuses the call. */
+  warmUp?(call: Invocation): Promise<void> | undefined;
+  /** For `check`: the problems that it takes too much reading to look for at each load. */
+  survey?(): Promise<Finding[]>;
+  /** For `check --connect`: tries what it depends on, and runs nothing. Comes after `load`. */
+  probe?(): Promise<Finding[]>;
+  /** Tries its connection now, and nothing else. */
+  ping?(): Promise<Finding[]>;
+  /** The text that a result only wraps, which a model is given in its place. */
+  unwrap?(result: Json): string | undefined;
+  /** The part of its record that is kept in a file of its own, and so is part of what an approval is for. */
+  readonly filedText?: string;
+  readonly agent?: AgentFields;
+  readonly listing?: Listing;
+  readonly folder?: SkillFolder;
+}

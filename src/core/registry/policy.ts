@@ -1,0 +1,29 @@
+import type { Finding } from "../../schema/finding.ts";
+import type { JsonObject } from "../../util/json.ts";
+import type { Caller } from "../call/origin.ts";
+
+/** Stands for a converted argument that JSON cannot carry, so that it does not pass for an absent one. Python has it too. */
+export const NOT_JSON = "<not JSON>";
+
+/** What `by` decides on. An inner skill's arguments are not known before it is called, but for the bound ones. */
+export interface ApprovalFacts {
+  caller: Caller;
+  args: JsonObject;
+}
+
+/** A record's `bind` and `approval`, compiled. */
+export interface Policy {
+  inspect(): Finding[];
+  /** The bound arguments. Throws FORBIDDEN if the caller has no value for one. */
+  bind(caller: Caller): Promise<JsonObject>;
+  /** Whether `if` lets the call run with no approval. `converted` are the arguments as the handler will get them. */
+  waives(caller: Caller, sent: JsonObject, converted: JsonObject): Promise<boolean>;
+  /** Absent without `by`, when approving is for admins. */
+  by?: {
+    /** Whether it reads this argument. */
+    reads(name: string): boolean;
+    /** Whether it reads any argument that is not bound. */
+    readonly readsSentArgs: boolean;
+    admits(approver: Caller, facts: ApprovalFacts): Promise<boolean>;
+  };
+}

@@ -1,0 +1,88 @@
+import { canonicalJson } from "../../util/json.ts";
+import { digest } from "../../util/text.ts";
+import type { Caller } from "../call/origin.ts";
+import type { Family, Layer } from "./layer.ts";
+import { nameIn, type Skill } from "./skill.ts";
+
+/** Works something out for a skill, and again only once its layer has changed. */
+export function perLayer<Value>(compute: (skill: Skill, layer: Layer) => Value): (skill: Skill, layer: Layer) => Value {
+  const known = new WeakMap<Skill, { layer: Layer; stamp: number; value: Value }>();
+  return (skill, layer) => {
+    const entry = known.get(skill);
+    if (entry?.layer === layer && entry.stamp === layer.stamp) return entry.value;
+    const value = compute(skill, layer);
+    known.set(skill, { layer, stamp: layer.stamp, value });
+    return value;
+  };
+}
+
+/** Every skill that a skill may call, in any version, however indirectly. That may include itself. */
+const innerSkills = perLayer((skill, layer): Skill[] => {
+  const found = new Map([[skill, layer]]);
+  const inner = new Set<Skill>();
+  for (const [{ grants }, home] of found) {
+    for (const family of grants.flatMap((reference) => home.find(nameIn(reference)) ?? [])) {
+      for (const version of family.versions) {
+        found.set(version, family.layer);
+        inner.add(version);
+      }
+    }
+  }
+  return [...inner];
+});
+
+const reach = perLayer((skill, layer): Skill[] => [...new Set([skill, ...innerSkills(skill, layer)])]);
+
+/** The skills that it may call and that have `approval`. It is then approved as a whole, whatever their `if` says. */
+export const innerApprovals = (skill: Skill, layer: Layer): Skill[] =>
+  skill.grants.length === 0 ? [] : innerSkills(skill, layer).filter(({ record }) => record.approval);
+
+/** Digests of all the records within a skill's reach. An approval is given for their `behaviour`. */
+export const fingerprintsOf = perLayer((skill, layer) => {
+  const skills = reach(skill, layer);
+  return {
+    fingerprint: digest(skills.map(({ fingerprint }) => fingerprint).join()),
+    behaviour: digest(skills.map(({ behaviour }) => behaviour).join()),
+  };
+});
+
+/** What an agent will call is not known. */
+const onlyReads = ({ record, code }: Skill) => record.readOnly && !code.agent;
+
+/** A skill that calls one with side effects has them too, whatever its record says. */
+export const isReadOnly = (skill: Skill, layer: Layer): boolean => reach(skill, layer).every(onlyReads);
+
+/** Whether a second call does no more than the first did. */
+export const isSafeToRepeat = (skill: Skill, layer: Layer): boolean =>
+  reach(skill, layer).every((each) => onlyReads(each) || (each.record.idempotent && !each.code.agent));
+
+/** Whether a call may run beside others that were asked for with it, whichever version it gets. */
+export const mayOverlap = (family: Family | undefined): boolean =>
+  family?.versions.every((skill) =>
+    reach(skill, family.layer).every((inner) => onlyReads(inner) && !inner.record.approval),
+  ) ?? false;
+
+/** What the skills that a skill may call would bind for a caller. Two calls that differ in this are not the same call. */
+export async function innerBindings(skill: Skill, layer: Layer, caller: Caller): Promise<string> {
+  const binding = skill.grants.length === 0 ? [] : innerSkills(skill, layer).filter(({ record }) => record.bind);
+  const values = await Promise.all(binding.map(({ policy }) => policy?.bind(caller).catch(() => null)));
+  return [...new Set(values.map(canonicalJson))].sort().join();
+}
+
+/** The properties to keep out of a call's log line: its own, and those of that name in the skills that it may call. */
+export const unloggedWithin = perLayer(
+  (skill, layer) => new Set(reach(skill, layer).flatMap(({ unlogged }) => [...unlogged])),
+);
+
+/** The same for two skills that have the same approvers. */
+export const approversDigest = perLayer((skill, layer) =>
+  digest(canonicalJson(reach(skill, layer).map(({ record: { approval, bind } }) => [approval, bind]))),
+);
+
+/** The names that a skill may call, however indirectly, and that no skill has. */
+export const missingWithin = (skill: Skill, layer: Layer): string[] =>
+  reach(skill, layer).flatMap(({ grants }) => grants.map(nameIn).filter((name) => !layer.find(name)));
+
+/** Whether any call of it may have to wait for an approver. */
+export const mayNeedApproval = ({ versions, layer }: Family): boolean =>
+  versions.some((skill) => skill.record.approval || innerApprovals(skill, layer).length > 0);

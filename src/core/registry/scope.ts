@@ -1,0 +1,100 @@
+import { randomUUID } from "node:crypto";
+import { Listeners } from "../../util/listeners.ts";
+import type { OfferedRecord } from "../values/types.ts";
+import { type Filter, namesExactly, predicateOf } from "./filter.ts";
+import { type Family, isReserved, Layer } from "./layer.ts";
+import { type ToolsChange, View } from "./view.ts";
+
+type Restriction = Filter & { passes(family: Family): boolean };
+
+const restrictionOf = (filter: Filter): Restriction => ({ ...filter, passes: predicateOf(filter) });
+
+const serverOf = ({ stable }: Family) => (stable.record as OfferedRecord).offeredAs?.server;
+
+/** A server's resources and prompts may hold what a hidden tool of it gives, so they go with it unless they are named. */
+function restricted(families: Family[], restriction: Restriction): Family[] {
+  const hidden = new Set(families.filter((family) => !restriction.passes(family)));
+  const servers = new Set([...hidden].filter(({ stable }) => !stable.code.listing).map(serverOf));
+  const bypasses = (family: Family) =>
+    family.stable.code.listing && servers.has(serverOf(family)) && !restriction.allow?.includes(family.name);
+  return families.filter((family) => !hidden.has(family) && !bypasses(family));
+}
+
+/** Sees what its parent sees and its filters pass, plus the skills of its own layer. */
+export class Scope {
+  readonly layer: Layer;
+  /** Shared by all scopes of a registry. */
+  readonly changes: Listeners;
+  #filters: Restriction[] = [];
+  #forOthers?: Scope;
+  #cache?: { inherited?: View; revision: number; filters: Restriction[]; view: View };
+
+  constructor(
+    readonly parent?: Scope,
+    id: string = parent ? randomUUID() : "",
+  ) {
+    this.changes = parent?.changes ?? new Listeners();
+    this.layer = new Layer(id, parent?.layer, () => this.changes.emit());
+  }
+
+  /** What a caller gets of it. One who is no admin gets a reserved skill only where a filter names it exactly. */
+  for({ admin }: { admin?: boolean }): Scope {
+    if (admin) return this;
+    if (!this.#forOthers) {
+      this.#forOthers = new Scope(this);
+      this.#forOthers.#filters = [{ passes: (family) => !isReserved(family) || this.#grants(family) }];
+    }
+    return this.#forOthers;
+  }
+
+  #grants(family: Family): boolean {
+    if (this.#filters.some(({ allow }) => namesExactly(allow, family))) return true;
+    return this.parent ? this.parent.#grants(family) : false;
+  }
+
+  view(): View {
+    const inherited = this.parent?.view();
+    const [cache, filters, { revision }] = [this.#cache, this.#filters, this.layer];
+    if (cache && cache.inherited === inherited && cache.revision === revision && cache.filters === filters)
+      return cache.view;
+    const view = this.#build(inherited);
+    this.#cache = { inherited, revision, filters, view };
+    return view;
+  }
+
+  #build(inherited: View | undefined): View {
+    const passing = (families: Family[]) => this.#filters.reduce(restricted, families);
+    // The root's own layer is the global one, which its filters do apply to.
+    const renewed = () => this.view();
+    if (!inherited) return new View(passing([...this.layer.families()]), renewed);
+    if (this.#filters.length === 0 && this.layer.isEmpty) return inherited;
+    return new View([...passing([...inherited.families, ...inherited.unlisted]), ...this.layer.families()], renewed);
+  }
+
+  /** Returns the exact undo. */
+  restrict(filter: Filter): () => void {
+    const restriction = restrictionOf(filter);
+    this.#filters = [...this.#filters, restriction];
+    this.changes.emit();
+    return () => {
+      this.#filters = this.#filters.filter((other) => other !== restriction);
+      this.changes.emit();
+    };
+  }
+
+  /** For a reload, which announces all of its changes at once. */
+  replaceFilters(filter: Filter): void {
+    this.#filters = [restrictionOf(filter)];
+  }
+
+  /** Tells only of changes that this scope can see. */
+  onChange(listener: (change: ToolsChange) => void): () => void {
+    let seen = this.view();
+    return this.changes.add(() => {
+      const before = seen;
+      seen = this.view();
+      const change = seen === before ? undefined : seen.changesSince(before);
+      if (change) listener(change);
+    });
+  }
+}

@@ -1,0 +1,204 @@
+import { takesAnyArgument } from "../../schema/argument-names.ts";
+import { withBound, without, withoutBound } from "../../schema/bound.ts";
+import { errorAt, type Finding, under } from "../../schema/finding.ts";
+import { schemaErrors } from "../../schema/lint.ts";
+import { Validator } from "../../schema/validator.ts";
+import { type JsonSchema, namesMarked } from "../../schema/walk.ts";
+import { canonicalJson, deepFreeze, defined } from "../../util/json.ts";
+import { digest, messageOf } from "../../util/text.ts";
+import { DispatchError } from "../call/errors.ts";
+import type { Handler, Runner } from "../call/runner.ts";
+import type { Example, OfferedRecord, SkillFields, SkillInfo } from "../values/types.ts";
+import { behaviourDigest } from "./behaviour.ts";
+import { Loadable, Mistake } from "./loadable.ts";
+import type { Policy } from "./policy.ts";
+
+export interface Loaded {
+  handler: Handler;
+  parameters: Validator;
+  returns?: Validator;
+}
+
+const SHOWN_FIELDS = [
+  "name",
+  "title",
+  "description",
+  "icon",
+  "tags",
+  "version",
+  "aliases",
+  "readOnly",
+  "idempotent",
+  "approval",
+  "parameters",
+  "returns",
+  "examples",
+  "isInstructions",
+] satisfies (keyof SkillInfo)[];
+const NO_PARAMETERS: JsonSchema = { type: "object", properties: {}, additionalProperties: false };
+
+const NONE: string[] = [];
+
+interface SkillExtras {
+  /** Skills that its kind calls by itself, beside those in `uses`. */
+  references?: string[];
+  policy?: Policy;
+}
+
+/** One definition of a skill. It never changes: a reload makes a new one, and running calls finish on the old. */
+export class Skill extends Loadable<Loaded> {
+  /** The skills that the author lets this one call. */
+  readonly grants: readonly string[];
+  /** The names of the arguments that the service fills. */
+  readonly bound: string[];
+  readonly policy?: Policy;
+  #parameters?: JsonSchema;
+  #published?: JsonSchema;
+  #unlogged?: Set<string>;
+  #schemaErrors?: Finding[];
+  #writeOnly?: Set<string>;
+  #fingerprint?: string;
+  #behaviour?: string;
+
+  constructor(
+    readonly record: SkillFields,
+    readonly code: Runner,
+    /** The folder that the record's paths start from. */
+    readonly root: string,
+    { references = [], policy }: SkillExtras = {},
+  ) {
+    super();
+    this.grants = record.uses?.concat(references) ?? references;
+    this.bound = record.bind ? Object.keys(record.bind) : NONE;
+    this.policy = policy;
+  }
+
+  get label(): string {
+    return `"${this.id}"`;
+  }
+
+  /** `name`, or `name@version`. */
+  get id(): string {
+    return idOf(this.record);
+  }
+
+  /** Of all that its handler gets. */
+  get parameters(): JsonSchema {
+    this.#parameters ??= parametersOf(this.record);
+    return this.#parameters;
+  }
+
+  /** Of what callers send. */
+  get publishedParameters(): JsonSchema {
+    this.#published ??= this.record.bind ? withoutBound(this.parameters, this.bound) : this.parameters;
+    return this.#published;
+  }
+
+  /** A mounted tool's schema means what it means to its server. */
+  get refusesUnknownArguments(): boolean {
+    const { offeredAs, parameters = NO_PARAMETERS } = this.record as OfferedRecord;
+    return offeredAs?.tool === undefined && !takesAnyArgument(parameters);
+  }
+
+  get info(): SkillInfo {
+    const { approval, examples } = this.record;
+    const shown = ({ request, args, result }: Example) => defined({ request, args: without(args, this.bound), result });
+    const fields = {
+      ...this.record,
+      parameters: this.publishedParameters,
+      approval: approval && true,
+      isInstructions: this.code.folder && true,
+      examples: examples?.filter(({ error }) => !error).map(shown),
+    };
+    return defined(Object.fromEntries(SHOWN_FIELDS.map((field) => [field, fields[field]]))) as unknown as SkillInfo;
+  }
+
+  /** The properties that nobody is shown. */
+  get writeOnly(): ReadonlySet<string> {
+    this.#writeOnly ??= namesMarked(this.parameters, "writeOnly");
+    return this.#writeOnly;
+  }
+
+  /** The properties that no log or message holds: those, and the ones that an approver still sees. */
+  get unlogged(): ReadonlySet<string> {
+    this.#unlogged ??= new Set([...this.writeOnly, ...namesMarked(this.parameters, "x-sensitive")]);
+    return this.#unlogged;
+  }
+
+  get #wholeRecord(): SkillFields & { filedText?: string } {
+    return defined({ ...this.record, filedText: this.code.filedText });
+  }
+
+  /** The same for the same record, in any process. */
+  get fingerprint(): string {
+    this.#fingerprint ??= digest(JSON.stringify(this.#wholeRecord));
+    return this.#fingerprint;
+  }
+
+  /** The same, but for the record's wording. */
+  get behaviour(): string {
+    this.#behaviour ??= behaviourDigest(this.#wholeRecord, this.root);
+    return this.#behaviour;
+  }
+
+  get schemaErrors(): Finding[] {
+    this.#schemaErrors ??= schemaErrorsOf(this.record);
+    return this.#schemaErrors;
+  }
+
+  protected override findings(): Finding[] {
+    return [...this.schemaErrors, ...(this.policy?.inspect() ?? []), ...super.findings()];
+  }
+
+  protected async create(): Promise<Loaded> {
+    deepFreeze(this.record.config);
+    const parameters = compile("/parameters", this.parameters, {
+      useDefaults: !this.record.hasOwnDefaults,
+      refusesUnknownKeys: this.refusesUnknownArguments,
+    });
+    const returns = this.record.returns && compile("/returns", this.record.returns);
+    return { parameters, returns, handler: await this.code.load() };
+  }
+}
+
+function compile(pointer: string, ...schemaAndOptions: ConstructorParameters<typeof Validator>): Validator {
+  try {
+    return new Validator(...schemaAndOptions);
+  } catch (error) {
+    throw new Mistake(errorAt(pointer, `Bad schema: ${messageOf(error)}. Correct it.`));
+  }
+}
+
+export const idOf = ({ name, version }: Pick<SkillFields, "name" | "version">): string =>
+  version ? `${name}@${version}` : name;
+
+/** The name in `name` or `name@version`. */
+export const nameIn = (reference: string): string => reference.replace(/@.*/s, "");
+
+/** A reference with its name changed, if that is among those renamed. */
+export function renamedIn(renamed: Record<string, string> | undefined, reference: string): string {
+  const name = nameIn(reference);
+  return renamed && Object.hasOwn(renamed, name) ? renamed[name] + reference.slice(name.length) : reference;
+}
+
+export const parametersOf = ({ parameters = NO_PARAMETERS, bind }: SkillFields): JsonSchema =>
+  bind ? withBound(parameters, Object.keys(bind)) : parameters;
+
+export const bindsAlike = (a: SkillFields, b: SkillFields): boolean =>
+  canonicalJson(a.bind ?? {}) === canonicalJson(b.bind ?? {});
+
+export function schemaErrorsOf({ parameters, returns }: SkillFields): Finding[] {
+  const errors = [
+    ...(parameters ? under("/parameters", schemaErrors(parameters)) : []),
+    ...(returns ? under("/returns", schemaErrors(returns)) : []),
+  ];
+  if (errors.length > 0 || [parameters?.type ?? "object"].flat().includes("object")) return errors;
+  return [errorAt("/parameters/type", 'Bad schema: arguments are always an object. Set "type" to "object".')];
+}
+
+/** `part` is the skill itself, or one of its hooks. */
+export function doesNotLoad(skill: Skill, part: Loadable = skill): DispatchError {
+  const subject = `"${skill.record.name}" ${part === skill ? "does" : "has a hook that does"} not load`;
+  const message = `${subject}, so it cannot run until that is fixed. "skill-dispatcher check" shows the cause.`;
+  return new DispatchError("SKILL_UNAVAILABLE", message);
+}

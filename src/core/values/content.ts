@@ -1,0 +1,101 @@
+import { isObject, type Json, type JsonObject, valueAt } from "../../util/json.ts";
+import { isBase64 } from "../../util/text.ts";
+import { SkillError } from "../call/errors.ts";
+
+/** As MCP has them. Bytes are turned into base64. */
+export type ContentBlock =
+  | { type: "text"; text: string }
+  | { type: "image" | "audio"; data: string | Uint8Array; mimeType: string }
+  | { type: "resource"; resource: { uri: string; mimeType?: string } & ({ text: string } | { blob: string }) }
+  | { type: "resource_link"; uri: string; name: string; mimeType?: string };
+
+/** A result made of text, images and other blocks. It is plain JSON: `{ "$content": [...] }`. */
+export const content = (...blocks: (string | ContentBlock)[]): { $content: ContentBlock[] } => ({
+  $content: blocks.map((block) => {
+    if (typeof block === "string") return { type: "text", text: block };
+    return "data" in block && typeof block.data !== "string"
+      ? { ...block, data: Buffer.from(block.data).toString("base64") }
+      : block;
+  }),
+});
+
+/** Exactly these keys, and perhaps a `mimeType`, each with text that an MCP client will take. */
+function hasTexts(value: Json | undefined, ...keys: string[]): boolean {
+  const fits = ([key, text]: [string, Json]) =>
+    typeof text === "string" &&
+    (keys.includes(key) || key === "mimeType") &&
+    (!["data", "blob"].includes(key) || isBase64(text));
+  return isObject(value) && keys.every((key) => key in value) && Object.entries(value).every(fits);
+}
+
+/** What MCP lets a block say of itself, and what its clients take for each. */
+const REMARKS: Record<string, (value: Json) => boolean> = {
+  audience: (roles) => Array.isArray(roles) && roles.every((role) => role === "user" || role === "assistant"),
+  priority: (priority) => typeof priority === "number" && priority >= 0 && priority <= 1,
+  lastModified: (time) => /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/.test(`${time}`),
+};
+
+const areAnnotations = (value: Json) =>
+  isObject(value) && Object.entries(value).every(([key, item]) => Object.hasOwn(REMARKS, key) && REMARKS[key]?.(item));
+
+function isLink({ title = "", description = "", size = 0, ...rest }: JsonObject): boolean {
+  const isDescribed = typeof title === "string" && typeof description === "string" && Number.isInteger(size);
+  return isDescribed && hasTexts(rest, "uri", "name");
+}
+
+export function isBlock(block: Json): block is JsonObject {
+  if (!isObject(block)) return false;
+  const { type, annotations = {}, ...rest } = block;
+  if (!areAnnotations(annotations)) return false;
+  if (type === "text") return hasTexts(rest, "text") && !("mimeType" in rest);
+  if (type === "image" || type === "audio") return hasTexts(rest, "data", "mimeType");
+  if (type === "resource_link") return isLink(rest);
+  return (
+    type === "resource" &&
+    Object.keys(rest).length === 1 &&
+    ["text", "blob"].some((key) => hasTexts(rest.resource, "uri", key))
+  );
+}
+
+export const OCTETS = "application/octet-stream";
+
+/** Bytes as a result: an upstream's reply, or a column's value. */
+export const binaryValue = (bytes: Uint8Array, contentType = OCTETS) => ({
+  contentType,
+  base64: Buffer.from(bytes).toString("base64"),
+});
+
+export const isBinaryValue = (result: Json): result is { contentType: string; base64: string } =>
+  isObject(result) &&
+  typeof result.base64 === "string" &&
+  hasTexts(result, "contentType", "base64") &&
+  isBase64(result.base64);
+
+function binaryBlock({ contentType, base64 }: { contentType: string; base64: string }): JsonObject {
+  const mimeType = contentType.replace(/\s*;.*/s, "");
+  const type = /^(image|audio)\//.exec(mimeType)?.[1];
+  return type
+    ? { type, data: base64, mimeType }
+    : { type: "resource", resource: { uri: "result:bytes", mimeType, blob: base64 } };
+}
+
+export function blocksOf(result: Json): JsonObject[] | undefined {
+  if (isBinaryValue(result)) return [binaryBlock(result)];
+  const blocks = isObject(result) ? result.$content : undefined;
+  return Array.isArray(blocks) && blocks.every(isBlock) ? blocks : undefined;
+}
+
+/** The keys that a result has beside its blocks, if it has both and `returns` does not describe the blocks too. */
+export function dataBesideBlocks(result: Json, returns: JsonObject | undefined): JsonObject | undefined {
+  if (!isObject(result) || !result.$content || valueAt(returns, ["properties", "$content"]) || !blocksOf(result))
+    return undefined;
+  const { $content: _, ...data } = result;
+  return Object.keys(data).length > 0 ? data : undefined;
+}
+
+/** The bytes that a caller sent. */
+export function bytesIn(base64: Json): Buffer {
+  const text = `${base64}`.replace(/\s/g, "");
+  if (typeof base64 !== "string" || !/^[\w+/-]*={0,2}$/.test(text)) throw new SkillError("Bytes must be in base64.");
+  return Buffer.from(text, "base64");
+}

@@ -1,0 +1,54 @@
+import type { Expression, ExpressionBuilder, SqlBool, UpdateObject } from "kysely";
+import { hasEnded } from "../core/call/job.ts";
+import { kysely } from "../store/kysely.ts";
+import type { JobRow, Tables } from "../store/tables.ts";
+
+export type JobCondition = (builder: ExpressionBuilder<Tables, "skills_jobs">) => Expression<SqlBool>;
+export type Assignments = UpdateObject<Tables, "skills_jobs">;
+
+/** A change to one job, which holds only if the job is still as `expected`. */
+export interface JobChange {
+  expected: Pick<JobRow, "id" | "state"> & Partial<Pick<JobRow, "process" | "attempts">>;
+  changes: Partial<JobRow>;
+}
+
+/** A job that ends keeps nothing that only its run needs. */
+export function completed(changes: Partial<JobRow>): Partial<JobRow> {
+  const ends = changes.state !== undefined && hasEnded({ state: changes.state });
+  return ends ? { ...changes, input: null, request: null, expires_at: null } : changes;
+}
+
+export const lengthOf = (row: Partial<JobRow>): number =>
+  Object.values(row).reduce<number>((sum, value) => sum + (typeof value === "string" ? value.length : 0), 0);
+
+/** Most jobs of a group are alike, so a statement has each value once, with the ids of the jobs that it is for. */
+function idsBy<Value>(group: JobChange[], valueFor: (change: JobChange) => Value | undefined): [Value, string[]][] {
+  const ids = new Map<Value, string[]>();
+  for (const change of group) {
+    const value = valueFor(change);
+    if (value !== undefined) ids.set(value, [...(ids.get(value) ?? []), change.expected.id]);
+  }
+  return [...ids];
+}
+
+export function asExpected(group: JobChange[]): JobCondition {
+  const expectations = idsBy(group, ({ expected: { state, process, attempts } }) =>
+    JSON.stringify({ state, process, attempts }),
+  );
+  return (eb) => eb.or(expectations.map(([fields, ids]) => eb("id", "in", ids).and(eb.and(JSON.parse(fields)))));
+}
+
+/** One statement's assignments, which give each job of a group its own values. */
+export function assignmentsFor(group: JobChange[]): Assignments {
+  const { sql, expressionBuilder } = kysely();
+  const eb = expressionBuilder<Tables, "skills_jobs">();
+  const columns = new Set(group.flatMap(({ changes }) => Object.keys(changes) as (keyof JobRow)[]));
+  const assignment = (column: keyof JobRow) => {
+    const values = idsBy(group, ({ changes }) => changes[column]);
+    const forAll = values.find(([, ids]) => ids.length === group.length);
+    if (forAll || values.length === 0) return forAll?.[0];
+    const cases = values.map(([value, ids]) => sql`when ${eb("id", "in", ids)} then ${value}`);
+    return sql`case ${sql.join(cases, sql` `)} else ${sql.ref(column)} end`;
+  };
+  return Object.fromEntries([...columns].sort().map((column) => [column, assignment(column)]));
+}

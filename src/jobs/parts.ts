@@ -1,0 +1,25 @@
+import type { CallRequest } from "../core/call/call.ts";
+import type { CallResult } from "../core/call/call-result.ts";
+import type { ApproverInboxes } from "./approver-inboxes.ts";
+import type { Approvers } from "./approvers.ts";
+import type { JobReader } from "./reader.ts";
+import type { ServiceParts } from "./service-parts.ts";
+import type { JobTable } from "./table.ts";
+import type { JobTargets } from "./targets.ts";
+import type { Webhooks } from "./webhooks.ts";
+
+/** What the parts of the job system share. */
+export interface JobParts extends ServiceParts {
+  table: JobTable;
+  reader: JobReader;
+  targets: JobTargets;
+  approvers: Approvers;
+  inboxes: ApproverInboxes;
+  webhooks: Webhooks;
+}
+
+/** What runs a job's call. */
+export interface CallTaker {
+  readonly closing: boolean;
+  call(name: string, args: unknown, request: CallRequest): Promise<CallResult>;
+}

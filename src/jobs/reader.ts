@@ -1,0 +1,119 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { SelectQueryBuilder } from "kysely";
+import type { Job, JobState } from "../core/call/job.ts";
+import { bytesOf, thatFit } from "../store/batches.ts";
+import { kysely } from "../store/kysely.ts";
+import type { Store } from "../store/store.ts";
+import type { Database, Tables } from "../store/tables.ts";
+import { readById } from "./read-by-id.ts";
+import { HEAD, type JobHead, type JobValues, jobOf } from "./row.ts";
+
+const MAX_SHOWN_BYTES = 256 * 1024;
+const ROWS_AT_ONCE = 10;
+
+type Column = keyof JobValues;
+const LISTED: Column[] = ["shown_args", "progress", "question", "error"];
+const ALL: Column[] = [...LISTED, "result"];
+
+export interface Selection {
+  owner?: string;
+  state?: JobState;
+  /** Only jobs older than this one. */
+  before?: Position;
+  since?: number;
+  until?: number;
+  /** Jobs that count whoever their owner is. */
+  alsoIds?: string[];
+}
+
+export type Position = Pick<JobHead, "id" | "created_at">;
+
+export function newestFirst<Row>(query: SelectQueryBuilder<Tables, "skills_jobs", Row>, before?: Position) {
+  const ordered = query.orderBy("created_at", "desc").orderBy("id", "desc");
+  if (!before) return ordered;
+  return ordered.where(({ eb, refTuple, tuple }) =>
+    eb(refTuple("created_at", "id"), "<", tuple(before.created_at, before.id)),
+  );
+}
+
+type ClippedRow = JobHead & JobValues & { is_clipped: number };
+
+/** Reads the values in `columns` where they are small, so that a large one never leaves the database. */
+function selectClipped(db: Database, columns: Column[]) {
+  const { sql } = kysely();
+  const fits = (column: Column) => sql`${bytesOf(column)} <= ${sql.lit(MAX_SHOWN_BYTES)}`;
+  const value = (column: Column) =>
+    columns.includes(column) ? sql`case when ${fits(column)} then ${sql.ref(column)} end` : sql`null`;
+  return db
+    .selectFrom("skills_jobs")
+    .select(HEAD)
+    .select(ALL.map((column) => value(column).as(column)))
+    .select(sql`case when ${sql.join(columns.map(fits), sql` and `)} then 0 else 1 end`.as("is_clipped"))
+    .$castTo<ClippedRow>();
+}
+
+const clippedJobOf = (row: ClippedRow): Job => (row.is_clipped ? { ...jobOf(row), clipped: true } : jobOf(row));
+
+/** Jobs as callers see them. */
+export class JobReader {
+  #largeReads: Promise<unknown> = Promise.resolve();
+  readonly #clippedRow;
+
+  constructor(private readonly store: Store) {
+    this.#clippedRow = readById(store, (db) => selectClipped(db, ALL));
+  }
+
+  async clipped(id: string): Promise<Job | undefined> {
+    const row = await this.#clippedRow(id);
+    return row && clippedJobOf(row);
+  }
+
+  async whole(id: string): Promise<Job | undefined> {
+    const row = await this.wholeRow(id);
+    return row && jobOf(row);
+  }
+
+  /** Large jobs are read one at a time, since hundreds of callers may be waiting for the same one. */
+  async wholeRow(id: string): Promise<(JobHead & JobValues) | undefined> {
+    const row = await this.#clippedRow(id);
+    if (!row?.is_clipped) return row;
+    const read = (db: Database) => db.selectFrom("skills_jobs").select(HEAD).select(ALL).where("id", "=", id);
+    const reading = this.#largeReads.then(() => this.store.run((db) => read(db).executeTakeFirst()));
+    const pause = () => nextTurn();
+    this.#largeReads = reading.then(pause, pause);
+    return reading;
+  }
+
+  /** Newest first, clipped, and without results. It stops at `limit` jobs or at about `maxBytes`. */
+  async page(selection: Selection, limit: number, maxBytes: number): Promise<{ jobs: Job[]; hasMore: boolean }> {
+    const jobs: Job[] = [];
+    let room = maxBytes;
+    let { before } = selection;
+    for (;;) {
+      const wanted = limit - jobs.length;
+      const rows = await this.#slice({ ...selection, before }, Math.min(wanted + 1, ROWS_AT_ONCE));
+      const taken = room > 0 ? thatFit(rows.slice(0, wanted), room) : [];
+      for (const row of taken) {
+        jobs.push(clippedJobOf(row));
+        room -= row.bytes;
+      }
+      if (taken.length < ROWS_AT_ONCE) return { jobs, hasMore: taken.length < rows.length };
+      before = taken.at(-1);
+      await nextTurn();
+    }
+  }
+
+  async #slice({ owner, state, before, since, until, alsoIds = [] }: Selection, count: number) {
+    const rows = await this.store.run((db) => {
+      let query = newestFirst(selectClipped(db, LISTED), before).limit(count);
+      if (since !== undefined) query = query.where("created_at", ">=", since);
+      if (until !== undefined) query = query.where("created_at", "<", until);
+      if (owner !== undefined)
+        query = query.where((eb) =>
+          alsoIds.length > 0 ? eb("owner", "=", owner).or("id", "in", alsoIds) : eb("owner", "=", owner),
+        );
+      return (state ? query.where("state", "=", state) : query).execute();
+    });
+    return rows.map((row) => ({ ...row, bytes: Buffer.byteLength(LISTED.map((column) => row[column]).join("")) }));
+  }
+}

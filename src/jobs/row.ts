@@ -1,0 +1,100 @@
+import type { Admission } from "../core/call/admission.ts";
+import type { ErrorCode } from "../core/call/errors.ts";
+import type { Job, JobAct, JobState, Question } from "../core/call/job.ts";
+import { claimsDigest, type Origin } from "../core/call/origin.ts";
+import type { JobRow } from "../store/tables.ts";
+import { canonicalJson, defined, type JsonObject } from "../util/json.ts";
+import { digest } from "../util/text.ts";
+
+/** What a job needs in order to run. */
+export interface JobInput extends Origin {
+  args: JsonObject;
+  /** The caller's view, where that was narrower than its scope. */
+  toolIds?: string[];
+  answers: string[];
+}
+
+export interface JobAdmission extends Admission {
+  /** Only a process whose records behave as those that took the job in may run it. */
+  isPinned?: boolean;
+}
+
+/** The small columns. The others may each hold megabytes, so they are read only where they are needed. */
+export const HEAD = [
+  "id",
+  "manifest",
+  "skill",
+  "version",
+  "layer",
+  "fingerprint",
+  "behaviour",
+  "admission",
+  "owner",
+  "read_only",
+  "idempotent",
+  "state",
+  "process",
+  "attempts",
+  "cancel_requested",
+  "decision",
+  "created_at",
+  "updated_at",
+  "expires_at",
+  "retry_at",
+  "unavailable_since",
+] as const;
+
+export type JobHead = Pick<JobRow, (typeof HEAD)[number]>;
+
+/** The values that callers see, and that may be large. */
+export type JobValues = Record<"shown_args" | "progress" | "question" | "result" | "error", string | null>;
+
+export const NO_VALUES: JobValues = { shown_args: null, progress: null, question: null, result: null, error: null };
+
+const parsed = (text: string | null) => (text === null ? undefined : JSON.parse(text));
+const time = (ms: number) => new Date(ms).toISOString();
+
+export const admissionOf = ({ admission }: Pick<JobRow, "admission">): JobAdmission => JSON.parse(admission || "{}");
+
+export const jobOf = (row: JobHead & JobValues): Job =>
+  defined({
+    id: row.id,
+    skill: row.skill,
+    version: row.version ?? undefined,
+    caller: row.owner,
+    args: parsed(row.shown_args),
+    state: row.state,
+    progress: parsed(row.progress),
+    question: parsed(row.question),
+    decision: parsed(row.decision),
+    result: parsed(row.result),
+    error: parsed(row.error),
+    createdAt: time(row.created_at),
+    updatedAt: time(row.updated_at),
+    expiresAt: row.expires_at === null ? undefined : time(row.expires_at),
+  });
+
+export const ending = (state: JobState, code: ErrorCode, message: string): Partial<JobRow> => ({
+  state,
+  error: JSON.stringify({ code, message }),
+});
+
+export const CANCELLED_UNRUN = ending("cancelled", "CANCELLED", "The job was cancelled before it ran.");
+
+/** The same for a repeat of a call that waits for a person. The same question in another thread is another question. */
+export function requestDigest(job: JobHead, { args, caller, threadId }: JobInput, question?: Question): string {
+  const asked = question && { question, threadId };
+  const claims = claimsDigest(caller);
+  return digest(
+    canonicalJson([job.manifest, job.owner, job.layer, job.behaviour, args, asked, ...(claims ? [claims] : [])]),
+  );
+}
+
+/** The change and the act, for a job that no person came to in time. */
+export function expiry({ state }: Pick<JobRow, "state">): [Partial<JobRow>, JobAct] {
+  const reason = `Nobody ${state === "awaiting_input" ? "answered" : "decided"} in time, so the call did not go on.`;
+  return [ending("expired", "DENIED", reason), { event: "expired", reason }];
+}
+
+export const INTERRUPTED =
+  "The service stopped while this was running, so its outcome is unknown. Check before you try again.";

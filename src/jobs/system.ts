@@ -1,0 +1,56 @@
+import type { Withdrawals } from "../store/withdrawals.ts";
+import { ApproverInboxes } from "./approver-inboxes.ts";
+import { Approvers } from "./approvers.ts";
+import { JobEvents } from "./events.ts";
+import { JobIntake } from "./intake.ts";
+import { Jobs } from "./jobs.ts";
+import type { CallTaker, JobParts } from "./parts.ts";
+import { JobQueue } from "./queue.ts";
+import { JobReader } from "./reader.ts";
+import type { ServiceParts } from "./service-parts.ts";
+import { JobTable } from "./table.ts";
+import { JobTargets } from "./targets.ts";
+import { Upkeep } from "./upkeep.ts";
+import { Webhooks } from "./webhooks.ts";
+
+/** Joins the parts of the job system. None of them opens the database before it is used. */
+export class JobSystem {
+  readonly parts: JobParts;
+  readonly jobs: Jobs;
+  readonly events: JobEvents;
+  readonly intake: JobIntake;
+  readonly webhooks: Webhooks;
+  #queue?: JobQueue;
+  #upkeep?: Upkeep;
+
+  constructor(given: ServiceParts) {
+    const { store, settings, registry, rights, shares } = given;
+    const targets = new JobTargets(registry, rights, settings.manifestName);
+    const approvers = new Approvers(store, targets);
+    this.webhooks = new Webhooks(given);
+    this.parts = {
+      ...given,
+      targets,
+      webhooks: this.webhooks,
+      table: new JobTable(store, this.webhooks, settings.maxJobs, shares),
+      reader: new JobReader(store),
+      approvers,
+      inboxes: new ApproverInboxes(store, approvers, registry),
+    };
+    this.jobs = new Jobs(this.parts);
+    this.events = new JobEvents(this.parts);
+    this.intake = new JobIntake(this.parts);
+  }
+
+  /** A process that will soon exit does not call this, and leaves its jobs to others. */
+  startRunning(pipeline: CallTaker, withdrawals: Withdrawals): void {
+    this.#queue = new JobQueue(this.parts, pipeline);
+    this.#upkeep = new Upkeep(this.parts, this.#queue, withdrawals);
+    this.#upkeep.start();
+  }
+
+  /** Resolves once the outcome of every job that began has been stored. */
+  async stopRunning(): Promise<void> {
+    await Promise.all([this.#upkeep?.stop(), this.#queue?.settled(), this.webhooks.stop()]);
+  }
+}

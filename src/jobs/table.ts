@@ -1,0 +1,204 @@
+import { DispatchError } from "../core/call/errors.ts";
+import type { FairShare } from "../core/call/fair-share.ts";
+import type { ActOnJob, JobAct, JobLoss } from "../core/call/job.ts";
+import { BATCH_ROWS, bytesOf, inBatches } from "../store/batches.ts";
+import { kysely } from "../store/kysely.ts";
+import { isId, type Store } from "../store/store.ts";
+import type { Backend, Database, JobRow, Notice } from "../store/tables.ts";
+import { together } from "../store/together.ts";
+import { Listeners } from "../util/listeners.ts";
+import { putInOrder } from "./approver-inboxes.ts";
+import {
+  type Assignments,
+  asExpected,
+  assignmentsFor,
+  completed,
+  type JobChange,
+  type JobCondition,
+  lengthOf,
+} from "./changes.ts";
+import { readById } from "./read-by-id.ts";
+import { refusalsFor } from "./room.ts";
+import { HEAD, type JobHead, type JobInput } from "./row.ts";
+import type { Webhooks } from "./webhooks.ts";
+
+/** The database stopped answering just as a job was committed, so the job may or may not exist. */
+export class UnconfirmedJob extends DispatchError {}
+
+const noticeOf = ({ id, owner, state, cancel_requested }: JobHead): Notice => ({
+  id,
+  owner,
+  state,
+  cancel: cancel_requested > 0,
+});
+
+/** Every write to a job. Each change is conditional, so of several that race, one wins. */
+export class JobTable {
+  /** Tells of what was done to a job, in the process that did it. */
+  readonly acts = new Listeners<ActOnJob>();
+
+  readonly #head;
+  readonly #input;
+  readonly #add = together((rows: JobRow[]) => this.#insert(rows), { lengthOf });
+  readonly #change = together((group: JobChange[]) => this.#changeEach(group), {
+    keyOf: ({ expected }) => expected.id,
+    lengthOf: ({ changes }) => lengthOf(changes),
+  });
+
+  constructor(
+    private readonly store: Store,
+    private readonly webhooks: Webhooks,
+    private readonly maxOpenJobs: number,
+    private readonly shares: FairShare,
+  ) {
+    this.#head = readById(store, (db) => db.selectFrom("skills_jobs").select(HEAD));
+    this.#input = readById(store, (db) => db.selectFrom("skills_jobs").select(["id", "input"]));
+  }
+
+  async find(id: string): Promise<JobHead | undefined> {
+    if (!isId(id) || !this.store.exists) return undefined;
+    return this.#head(id);
+  }
+
+  /** Undefined once the job has ended. */
+  async inputOf(id: string): Promise<JobInput | undefined> {
+    const row = await this.#input(id);
+    return row?.input ? JSON.parse(row.input) : undefined;
+  }
+
+  /** Gives the job's id. With `joinsTwin`, that may be the id of a waiting job with the same `request`. */
+  async add(row: JobRow, joinsTwin: boolean): Promise<string> {
+    const twinned = joinsTwin && row.request ? row : undefined;
+    // PostgreSQL refuses a NUL, which must not cost other callers their jobs. Every other text is ASCII or escaped JSON.
+    const goesAlone = twinned !== undefined || row.owner.includes("\0");
+    const added = goesAlone ? (await this.#insert([row], twinned))[0] : await this.#add(row);
+    if (added instanceof DispatchError) throw added;
+    if (added === row.id) this.store.announce(noticeOf(row));
+    return added as string;
+  }
+
+  /** Gives the changed row, or undefined if the job was no longer as `expected`. */
+  async change(
+    expected: JobChange["expected"],
+    changes: Partial<JobRow>,
+    act?: JobAct | JobLoss,
+  ): Promise<JobHead | undefined> {
+    const row = await this.#change({ expected, changes: completed(changes) });
+    if (row) this.#tell([row], act);
+    return row;
+  }
+
+  /** Changes every job that meets a condition, which the change must make false. Gives how many there were. */
+  async changeAll(condition: JobCondition, changes: Partial<JobRow>, act?: JobAct | JobLoss): Promise<number> {
+    let count = 0;
+    const find = (db: Database) =>
+      db
+        .selectFrom("skills_jobs")
+        .select(["id", bytesOf("input").as("bytes")])
+        .where(condition)
+        .limit(BATCH_ROWS);
+    await inBatches(
+      () => this.store.run((db) => find(db).execute()),
+      async (ids) => {
+        const stillMeetsIt: JobCondition = (eb) => eb.and([eb("id", "in", ids), condition(eb)]);
+        const changed = await this.#update(stillMeetsIt, completed(changes), [changes]);
+        this.#tell(changed, act);
+        count += changed.length;
+      },
+    );
+    return count;
+  }
+
+  /** Starts or stops the clock of a queued job's wait for a process. Nobody is told, since two may take turns at it. */
+  async setWait({ id }: JobHead, expires_at: number | null): Promise<void> {
+    await this.store.run((db) =>
+      db.updateTable("skills_jobs").set({ expires_at }).where("id", "=", id).where("state", "=", "queued").execute(),
+    );
+  }
+
+  /** For each row, the id of its job, or why there is no room for it. */
+  async #insert(rows: JobRow[], twinned?: JobRow): Promise<(string | DispatchError)[]> {
+    let isCommitting = false;
+    const adding = this.#transact(async (transaction, backend) => {
+      if (twinned) {
+        await backend.lock(transaction, `${twinned.request}`);
+        const twin = await this.#joinTwin(twinned, transaction);
+        if (twin) return [twin];
+      }
+      const owners = rows.map(({ owner }) => owner);
+      const refusals = await refusalsFor(transaction, owners, this.shares, this.maxOpenJobs);
+      const admitted = rows.filter((_, index) => !refusals[index]);
+      await putInOrder(admitted, transaction, backend);
+      if (admitted.length > 0) await transaction.insertInto("skills_jobs").values(admitted).execute();
+      await this.#passOn(admitted, transaction, backend);
+      isCommitting = true;
+      return rows.map(({ id }, index) => refusals[index] ?? id);
+    });
+    return adding.catch((error: DispatchError) => {
+      throw isCommitting && this.store.isShared ? new UnconfirmedJob(error.code, error.message, error.extra) : error;
+    });
+  }
+
+  async #changeEach(group: JobChange[]): Promise<(JobHead | undefined)[]> {
+    const changes = group.map((each) => each.changes);
+    const rows = await this.#update(asExpected(group), assignmentsFor(group), changes);
+    return group.map(({ expected }) => rows.find(({ id }) => id === expected.id));
+  }
+
+  #update(condition: JobCondition, assignments: Assignments, changes: Partial<JobRow>[]): Promise<JobHead[]> {
+    const update = (db: Database) => {
+      // Replicas lock their rows in one order, or two that claim the same jobs could deadlock.
+      const locked = () => db.selectFrom("skills_jobs").select("id").where(condition).orderBy("id").forUpdate();
+      const statement = db
+        .updateTable("skills_jobs")
+        .set({ ...assignments, updated_at: Date.now() })
+        .returning(HEAD);
+      if (!this.store.isShared) return statement.where(condition).execute();
+      // As a join, it may be planned as a scan of the whole table.
+      return statement.where(kysely().sql<boolean>`id = any(array${locked()})`).execute();
+    };
+    const hasMessages = changes.some(({ state }) => state === "queued" || this.webhooks.wants(state));
+    if (!hasMessages) return this.store.run((_, backend) => backend.write(update));
+    return this.#transact(async (transaction, backend) => {
+      const changed = await update(transaction);
+      await this.#passOn(changed, transaction, backend);
+      return changed;
+    });
+  }
+
+  #transact<T>(work: (transaction: Database, backend: Backend) => Promise<T>): Promise<T> {
+    return this.store.run((_, backend) =>
+      backend.write((db) =>
+        db.isTransaction ? work(db, backend) : db.transaction().execute((own) => work(own, backend)),
+      ),
+    );
+  }
+
+  /** Gives the queue and the webhooks their messages, in the transaction that gave the jobs their state. */
+  async #passOn(jobs: JobHead[], transaction: Database, backend: Backend): Promise<void> {
+    const queued = jobs.filter(({ state }) => state === "queued").map(({ id }) => id);
+    if (queued.length > 0) await backend.enqueue(transaction, queued);
+    await this.webhooks.note(transaction, jobs);
+  }
+
+  #tell(jobs: JobHead[], act?: JobAct | JobLoss): void {
+    this.store.announce(...jobs.map(noticeOf));
+    for (const { id, skill, version, owner, state } of jobs)
+      if (act) this.acts.emit({ id, skill, version: version ?? undefined, caller: owner, state, ...act });
+  }
+
+  /** Two runs that each asked for a payment would both be told of one, so the first run to come keeps the job. */
+  async #joinTwin({ request, state, run_id }: JobRow, db: Database): Promise<string | undefined> {
+    const twins = db
+      .selectFrom("skills_jobs")
+      .select(["id", "run_id"])
+      .where("request", "=", request)
+      .where("state", "=", state)
+      .where("expires_at", ">", Date.now());
+    if (run_id === null) return (await twins.limit(1).executeTakeFirst())?.id;
+    const open = await twins.where((eb) => eb("run_id", "=", run_id).or("run_id", "is", null)).execute();
+    const twin = open.find((each) => each.run_id === run_id) ?? open[0];
+    if (twin?.run_id === null) await db.updateTable("skills_jobs").set({ run_id }).where("id", "=", twin.id).execute();
+    return twin?.id;
+  }
+}

@@ -1,0 +1,50 @@
+import { type CallRequest, DEFAULT_TIMEOUT_MS } from "../core/call/call.ts";
+import { explain } from "../core/call/outcome.ts";
+import { WAIT_FOR_JOB, type WaitRequest } from "./helper-tools.ts";
+import type { Peer } from "./peer.ts";
+import { toolResult } from "./tool-result.ts";
+import { handOver, type ToolAnswer, waitForJob } from "./waiting.ts";
+
+export interface ToolCall extends Pick<CallRequest, "view" | "signal" | "onProgress"> {
+  name: string;
+  args: unknown;
+  /** The client called another tool, which has no output schema. */
+  isInner?: boolean;
+}
+
+/** A `tools/call`, whether or not it came through the SDK. Never rejects. */
+export async function callTool(
+  peer: Peer,
+  { name, args, view, signal, onProgress, isInner }: ToolCall,
+): Promise<ToolAnswer> {
+  const { service, origin } = peer;
+  const known = view.skill(name);
+  const isLong = peer.takesTasks && (known?.record.timeoutMs ?? 0) > DEFAULT_TIMEOUT_MS;
+  const outcome = await service.pipeline.call(name, args, {
+    origin,
+    view,
+    signal,
+    onProgress,
+    repair: true,
+    async: isLong,
+    isOverMcp: true,
+  });
+  if (outcome.job) return handOver(peer, outcome.job, outcome);
+  // The call may have waited for a server's skills.
+  const skill = known ?? peer.scope.view().skill(name);
+  return toolResult(peer, outcome, skill, isInner ? undefined : skill?.record.returns);
+}
+
+export async function callWaiter(peer: Peer, { args, view }: ToolCall, signal: AbortSignal): Promise<ToolAnswer> {
+  const { service, origin } = peer;
+  const checked = await service.pipeline.call(WAIT_FOR_JOB, args, { origin, view, repair: true, dryRun: true });
+  if (!checked.ok) return toolResult(peer, checked);
+  return waitForJob(peer, checked.result as unknown as WaitRequest, signal).catch((error) =>
+    toolResult(peer, {
+      ok: false,
+      skill: WAIT_FOR_JOB,
+      callId: checked.callId,
+      error: explain(error, service.log).toJSON(),
+    }),
+  );
+}

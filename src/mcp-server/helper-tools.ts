@@ -1,0 +1,97 @@
+import { builtIn } from "../agent/built-in.ts";
+import { READ_RESULT } from "../agent/cut-results.ts";
+import type { Family } from "../core/registry/layer.ts";
+import { mayNeedApproval } from "../core/registry/reach.ts";
+import type { Scope } from "../core/registry/scope.ts";
+import type { View } from "../core/registry/view.ts";
+import type { Service } from "../service/service.ts";
+import { once } from "../util/async.ts";
+import { Listeners } from "../util/listeners.ts";
+
+export const WAIT_FOR_JOB = "wait_for_job";
+/** Stock clients give up on a request after a minute. */
+export const MAX_WAIT_SECONDS = 50;
+
+export interface WaitRequest {
+  id: string;
+  question?: number;
+  answer?: string;
+  seconds: number;
+}
+
+const WAITER = {
+  name: WAIT_FOR_JOB,
+  description:
+    "Wait for a job that one of your calls became, and get that call's result. It cannot approve anything: a person does that.",
+  parameters: {
+    type: "object",
+    properties: {
+      id: { type: "string", description: "The job's id" },
+      question: { type: "integer", description: "With an answer: the number that came with the question" },
+      answer: { type: "string", description: "The user's answer, if the job asks a question" },
+      seconds: {
+        type: "number",
+        minimum: 0,
+        default: MAX_WAIT_SECONDS,
+        description: `How long to wait, up to ${MAX_WAIT_SECONDS}`,
+      },
+    },
+    required: ["id"],
+    additionalProperties: false,
+  },
+};
+
+/** Only ever validated: waiting is no work for hooks or for the log. */
+const waiter = once(() => builtIn(WAITER, () => null));
+
+const mayWait = ({ families }: View) =>
+  families.some((family) => mayNeedApproval(family) || family.versions.some(({ record }) => record.asks));
+
+const byScope = new WeakMap<Scope, HelperTools>();
+
+/** The tools that MCP adds to a scope's skills. They can always be called, and are listed where they are needed. */
+export class HelperTools {
+  /** Tells when one more is listed. */
+  readonly added = new Listeners();
+  readonly #needed = new Set<string>();
+  readonly #views: Map<string, () => View>;
+
+  private constructor(
+    service: Service,
+    private readonly scope: Scope,
+  ) {
+    this.#views = new Map([
+      [WAIT_FOR_JOB, waiter],
+      [READ_RESULT, service.cutResults.reader],
+    ]);
+  }
+
+  static of(service: Service, scope: Scope): HelperTools {
+    const helpers = byScope.get(scope) ?? new HelperTools(service, scope);
+    byScope.set(scope, helpers);
+    return helpers;
+  }
+
+  /** Undefined for any other name, and for one that a skill has. */
+  viewOf(name: string): View | undefined {
+    const view = this.#views.get(name);
+    return view && !this.scope.view().find(name) ? view() : undefined;
+  }
+
+  listed(): Family[] {
+    return [...this.#views.keys()].flatMap((name) => (this.#isListed(name) && this.viewOf(name)?.families) || []);
+  }
+
+  /** For a result that names one. False if a skill has taken its name. */
+  need(name: string): boolean {
+    if (!this.viewOf(name)) return false;
+    const wasListed = this.#isListed(name);
+    this.#needed.add(name);
+    if (!wasListed) this.added.emit();
+    return true;
+  }
+
+  #isListed(name: string): boolean {
+    return this.#needed.has(name) || (name === WAIT_FOR_JOB && this.scope.view().derive(mayWait, mayWait));
+  }
+}

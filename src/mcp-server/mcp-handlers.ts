@@ -1,0 +1,44 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { toNodeHandler } from "@modelcontextprotocol/node";
+import { createMcpHandler } from "@modelcontextprotocol/server";
+import type { Visitor } from "../core/call/visitor.ts";
+import type { Scope } from "../core/registry/scope.ts";
+import type { Service } from "../service/service.ts";
+import { serveAsAccepted } from "./accept.ts";
+import { followLists } from "./list-changes.ts";
+import { createMcpServer } from "./server.ts";
+
+/** The SDK's HTTP handlers: one for each scope, so that a listener hears only of changes that it can see. */
+export class McpHandlers {
+  readonly #byScope = new Map<Scope, { handle: ReturnType<typeof toNodeHandler>; close(): Promise<void> }>();
+
+  constructor(private readonly service: Service) {}
+
+  handle(visitor: Visitor, request: IncomingMessage, response: ServerResponse, body: unknown): Promise<void> {
+    const entry = this.#byScope.get(visitor.scope) ?? this.#create(visitor.scope);
+    const auth = { token: "", clientId: visitor.origin.caller.name, scopes: [], extra: { visitor } };
+    return entry.handle(Object.assign(request, { auth }), response, body);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#byScope.values()].map(({ close }) => close()));
+  }
+
+  #create(scope: Scope) {
+    const handler = createMcpHandler(
+      ({ era, authInfo }) =>
+        createMcpServer(this.service, authInfo?.extra?.visitor as Visitor, {
+          isLegacyHttp: era === "legacy",
+          listsOnce: era === "legacy",
+        }),
+      { maxRequestBodySize: this.service.settings.maxBodyBytes },
+    );
+    const stopListening = followLists(this.service, scope, handler.notify);
+    const handle = toNodeHandler({
+      fetch: (request, options) => serveAsAccepted(request, (asked) => handler.fetch(asked, options)),
+    });
+    const entry = { handle, close: () => handler.close().finally(stopListening) };
+    this.#byScope.set(scope, entry);
+    return entry;
+  }
+}

@@ -1,0 +1,82 @@
+import { CLIENT_CAPABILITIES_META_KEY, type Server, type ServerContext } from "@modelcontextprotocol/server";
+import { inTrace, tracing } from "../core/call/tracing.ts";
+import type { Visitor } from "../core/call/visitor.ts";
+import type { View } from "../core/registry/view.ts";
+import type { Service } from "../service/service.ts";
+import { within } from "../util/async.ts";
+import type { Json, JsonObject } from "../util/json.ts";
+import { MountedLists } from "./mounted-lists.ts";
+import { abilitiesIn, type Peer } from "./peer.ts";
+import { badCursor, protocolErrorOf } from "./protocol-errors.ts";
+
+export interface TransportTraits {
+  /** A 2025 client over stateless HTTP hears of no changes, and by its revision a dropped connection cancels no call. */
+  isLegacyHttp?: boolean;
+  maxBytes?: number;
+  /** Its client may list only once, so a list waits a moment for mounted servers that are starting. */
+  listsOnce?: boolean;
+}
+
+/** Stock clients give up after 64 pages. */
+const MAX_PAGES = 50;
+const LIST_WAIT_MS = 3000;
+
+/** One caller's use of one SDK server: what its handlers share. */
+export class Session {
+  constructor(
+    readonly server: Server,
+    readonly service: Service,
+    readonly visitor: Visitor,
+    readonly traits: TransportTraits,
+  ) {}
+
+  view(): View {
+    return this.visitor.scope.view();
+  }
+
+  async viewToList(): Promise<View> {
+    const { registry } = this.service;
+    if (this.traits.listsOnce && registry.awaits()) await within(LIST_WAIT_MS, registry.arrivalOf());
+    return this.view();
+  }
+
+  async mountedLists(): Promise<MountedLists> {
+    return MountedLists.of(await this.viewToList(), this.visitor.origin.caller);
+  }
+
+  peerOf({ mcpReq: { envelope, _meta } }: ServerContext): Peer {
+    const { service, visitor, traits, server } = this;
+    const declared = (envelope as JsonObject | undefined)?.[CLIENT_CAPABILITIES_META_KEY];
+    const { elicits, takesTasks } = abilitiesIn(declared ?? (server.getClientCapabilities() as Json));
+    return {
+      ...visitor,
+      origin: inTrace(visitor.origin, tracing.tracer?.read(_meta)),
+      service,
+      maxBytes: traits.maxBytes,
+      elicits,
+      takesTasks: takesTasks && envelope !== undefined,
+    };
+  }
+
+  signalOf({ mcpReq }: ServerContext): AbortSignal | undefined {
+    return this.traits.isLegacyHttp ? undefined : mcpReq.signal;
+  }
+
+  pageSizeFor(count: number): number {
+    return Math.max(this.service.settings.mcpPageSize, Math.ceil(count / MAX_PAGES));
+  }
+
+  page<Item>(all: Item[], cursor = "0", size = this.pageSizeFor(all.length)): { items: Item[]; nextCursor?: string } {
+    if (!/^\d*$/.test(cursor)) throw badCursor();
+    const end = Number(cursor) + size;
+    return { items: all.slice(Number(cursor), end), ...(end < all.length && { nextCursor: `${end}` }) };
+  }
+
+  /** A skill's result, for a request that is no `tools/call`. `about` goes into its error. */
+  async read(name: string, args: JsonObject, context: ServerContext, about?: object): Promise<Json> {
+    const request = { origin: this.peerOf(context).origin, view: this.view(), signal: this.signalOf(context) };
+    const outcome = await this.service.pipeline.call(name, args, request);
+    if (outcome.ok) return outcome.result;
+    throw protocolErrorOf(outcome.error, about);
+  }
+}

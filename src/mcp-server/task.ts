@@ -1,0 +1,48 @@
+import { hasEnded, type Job } from "../core/call/job.ts";
+import { defined, type JsonObject } from "../util/json.ts";
+import { inputRequestsOf } from "./elicitation.ts";
+import { OwnJobs } from "./own-jobs.ts";
+import type { Peer } from "./peer.ts";
+
+const INTERNAL_ERROR = -32603;
+/** A task fails only where there is no outcome. A skill's own failure is its result. */
+const NO_OUTCOME = ["INTERRUPTED", "INTERNAL"];
+const POLL_MS = { least: 250, most: 5000 };
+
+function statusOf(job: Job, { elicits }: Peer): string {
+  if (!hasEnded(job)) return job.state === "awaiting_input" && elicits ? "input_required" : "working";
+  if (job.state === "cancelled") return "cancelled";
+  return NO_OUTCOME.includes(`${job.error?.code}`) ? "failed" : "completed";
+}
+
+function statusMessageOf({ id, state, question, progress, error }: Job): string | undefined {
+  if (state === "awaiting_approval") return `Waiting for a person to approve job ${id}.`;
+  if (state === "awaiting_input") return `Waiting for a person to answer job ${id}: ${question?.question}`;
+  if (state !== "running" || !progress) return error?.message;
+  return progress.message ?? [progress.done, progress.total ?? []].flat().join(" of ");
+}
+
+/** A job as a task of MCP's Tasks extension. */
+export function taskOf(job: Job, peer: Peer): JsonObject {
+  const ageMs = Date.now() - Date.parse(job.createdAt);
+  return defined({
+    taskId: job.id,
+    status: statusOf(job, peer),
+    statusMessage: statusMessageOf(job),
+    createdAt: job.createdAt,
+    lastUpdatedAt: job.updatedAt,
+    ttlMs: peer.service.settings.retentionSeconds * 1000,
+    pollIntervalMs: Math.min(Math.max(Math.round(ageMs / 10), POLL_MS.least), POLL_MS.most),
+  }) as JsonObject;
+}
+
+/** With its question, its result or its error. */
+export async function detailedTaskOf(job: Job, peer: Peer): Promise<object> {
+  const task = taskOf(job, peer);
+  if (task.status === "input_required") return { ...task, inputRequests: inputRequestsOf(job) };
+  if (task.status === "failed") return { ...task, error: { code: INTERNAL_ERROR, message: job.error?.message } };
+  if (task.status !== "completed") return task;
+  const jobs = new OwnJobs(peer);
+  const result = await jobs.resultOf(job, jobs.skillOf(job)?.record.returns);
+  return { ...task, result: { resultType: "complete", ...result } };
+}

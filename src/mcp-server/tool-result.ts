@@ -1,0 +1,99 @@
+import { READ_RESULT } from "../agent/cut-results.ts";
+import type { CallResult } from "../core/call/call-result.ts";
+import type { ErrorInfo } from "../core/call/errors.ts";
+import type { Skill } from "../core/registry/skill.ts";
+import { blocksOf, dataBesideBlocks, isBinaryValue } from "../core/values/content.ts";
+import { wholeText } from "../core/values/render.ts";
+import type { JsonSchema } from "../schema/walk.ts";
+import { defined, type Json, type JsonObject } from "../util/json.ts";
+import { HelperTools } from "./helper-tools.ts";
+import type { Peer } from "./peer.ts";
+
+export const RESULT_SCHEME = "result://";
+const CALL = "skill-dispatcher/call";
+const LEAST_SHARE = 200;
+
+/** `whole` has the URIs of the texts that were cut. */
+type CallFacts = Omit<CallResult, "result"> & { error?: ErrorInfo; whole?: string[] };
+
+export interface ToolResult {
+  content: JsonObject[];
+  structuredContent?: Json;
+  isError?: boolean;
+  _meta: { [CALL]: CallFacts };
+}
+
+function factsOf(outcome: CallResult): CallFacts {
+  const { ok, skill, callId, version, repairs, job } = outcome;
+  if (ok && !version && !repairs && !job) return { ok, skill, callId };
+  const error = outcome.ok ? undefined : outcome.error;
+  return defined({ ok, skill, callId, error, version, repairs, job: job && defined({ ...job, result: undefined }) });
+}
+
+/** `returns` is that of the tool that the client named. */
+function wholeResult(outcome: CallResult, skill: Skill | undefined, returns: JsonSchema | undefined): ToolResult {
+  const _meta = { [CALL]: factsOf(outcome) };
+  const blocks = outcome.ok ? blocksOf(outcome.result) : undefined;
+  const content = blocks ?? [{ type: "text", text: wholeText(outcome, skill) }];
+  // Some clients hold even an error's structured content to the output schema.
+  if (!outcome.ok) return { content, isError: true, _meta };
+  const { result } = outcome;
+  if (!blocks) return { content, structuredContent: result, _meta };
+  const structuredContent =
+    dataBesideBlocks(result, returns) ?? (returns || isBinaryValue(result) ? result : undefined);
+  return defined({ content, structuredContent, _meta });
+}
+
+/** The texts share the room that a model has. */
+async function withCutTexts(result: ToolResult, { service, origin, scope }: Peer, share: number): Promise<ToolResult> {
+  const facts = result._meta[CALL];
+  const whole: string[] = [];
+  const cut = async (block: JsonObject, index: number) => {
+    if (!isTextOver(block, share)) return block;
+    const id = index === 0 ? `${facts.callId}` : `${facts.callId}.${index}`;
+    whole.push(RESULT_SCHEME + id);
+    return { ...block, text: await service.cutResults.cut(origin.caller, scope.view(), id, `${block.text}`, share) };
+  };
+  const content = await Promise.all(result.content.map(cut));
+  HelperTools.of(service, scope).need(READ_RESULT);
+  return { ...result, content, _meta: { [CALL]: { ...facts, whole } } };
+}
+
+const isTextOver = ({ type, text }: JsonObject, length: number) => type === "text" && (text as string).length > length;
+const bytesOf = (value: object) => Buffer.byteLength(JSON.stringify(value));
+
+/** Leaves out the structured content, and then the blocks that there is no room for. */
+function fitted(result: ToolResult, maxBytes: number, needsStructure: boolean): ToolResult {
+  const bytes = bytesOf(result);
+  if (bytes <= maxBytes) return result;
+  const { job: _, ...facts } = result._meta[CALL];
+  let room = maxBytes - bytesOf(facts);
+  const content = result.content.filter((block, index) => {
+    const size = bytesOf(block);
+    const isKept = size <= room || (index === 0 && block.type === "text");
+    if (isKept) room -= size;
+    return isKept;
+  });
+  const isWhole = content.length === result.content.length;
+  const isError = result.isError || needsStructure || content.length === 0;
+  const excess = `its result has ${bytes} bytes, and ${maxBytes} can be sent`;
+  const note = `[The call has run, but ${excess}, so ${isWhole ? "this is its text alone" : "a part is left out"}.]`;
+  const notes = isWhole && !needsStructure ? [] : [{ type: "text", text: note }];
+  return { content: [...content, ...notes], ...(isError && { isError }), _meta: { [CALL]: facts } };
+}
+
+/** The text is for the model and is bounded. The structured content is for programs, and is whole if it can be sent. */
+export async function toolResult(
+  peer: Peer,
+  outcome: CallResult,
+  skill?: Skill,
+  returns?: JsonSchema,
+): Promise<ToolResult> {
+  const { cutResults, settings } = peer.service;
+  let result = wholeResult(outcome, skill, returns);
+  const texts = result.content.filter(({ type }) => type === "text");
+  const share = Math.max(LEAST_SHARE, Math.floor(cutResults.limitFor(skill) / texts.length));
+  if (texts.some((block) => isTextOver(block, share))) result = await withCutTexts(result, peer, share);
+  const maxBytes = Math.min(peer.maxBytes ?? Infinity, settings.mcpResultBytes || Infinity);
+  return maxBytes === Infinity ? result : fitted(result, maxBytes, outcome.ok && returns !== undefined);
+}

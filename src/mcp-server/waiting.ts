@@ -1,0 +1,79 @@
+import { earlierCallsIn } from "../agent/chosen-calls.ts";
+import type { CallResult } from "../core/call/call-result.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import { awaitsPerson, hasEnded, type Job } from "../core/call/job.ts";
+import type { JsonSchema } from "../schema/walk.ts";
+import type { JsonObject } from "../util/json.ts";
+import { askedAt, inputRequestsOf } from "./elicitation.ts";
+import { HelperTools, MAX_WAIT_SECONDS, WAIT_FOR_JOB, type WaitRequest } from "./helper-tools.ts";
+import { OwnJobs } from "./own-jobs.ts";
+import type { Peer } from "./peer.ts";
+import { taskOf } from "./task.ts";
+import { type ToolResult, toolResult } from "./tool-result.ts";
+
+/** What a `tools/call` answers with: a result, a task, or a question for the user. */
+export type ToolAnswer = ToolResult | (JsonObject & { resultType: "task" | "input_required" });
+
+/** What a model should do about a job that has not ended. */
+function adviceOn(job: Job, hasWaiter: boolean): DispatchError {
+  const { id, skill, state, question } = job;
+  const next = (args: object, what: string) =>
+    hasWaiter
+      ? `call ${WAIT_FOR_JOB} with ${JSON.stringify({ id, ...args })} to get its result`
+      : `leave it to ${what}`;
+  const once = `Do not call "${skill}" again for this.`;
+  if (state === "awaiting_input") {
+    const options = question?.options?.length ? ` (${question.options.join(" / ")})` : "";
+    const step = next({ question: askedAt(job), answer: "…" }, "them to answer the job in the console");
+    const message = `A person must answer job ${id} first: ${question?.question}${options}\nAsk the user, then ${step}. ${once}`;
+    return new DispatchError("INPUT_REQUIRED", message);
+  }
+  const step = `Tell the user, then ${next({}, "them to look up the job in the console")}. ${once}`;
+  if (state !== "awaiting_approval") return new DispatchError("CONFLICT", `Job ${id} is still ${state}. ${step}`);
+  const message = `"${skill}" has not run: a person must approve job ${id}, which then runs by itself. ${step}`;
+  return new DispatchError("APPROVAL_REQUIRED", message);
+}
+
+/** Hands a job that has not ended to the client, in the best way that it has. `outcome` is the call's own, if any. */
+export async function handOver(peer: Peer, job: Job, outcome?: CallResult): Promise<ToolAnswer> {
+  const asks = job.state === "awaiting_input";
+  if (peer.takesTasks && (!asks || peer.elicits)) return { resultType: "task", ...taskOf(job, peer) };
+  if (asks && peer.elicits)
+    return {
+      resultType: "input_required",
+      inputRequests: inputRequestsOf(job),
+      requestState: `${job.id}@${askedAt(job)}`,
+    };
+  const hasWaiter = HelperTools.of(peer.service, peer.scope).need(WAIT_FOR_JOB);
+  const error = adviceOn(job, hasWaiter).toJSON();
+  if (outcome && outcome.skill !== job.skill)
+    error.message += ` "${outcome.skill}" has stopped at that call and will not go on. Calling it again repeats what it did before.${earlierCallsIn(outcome)}`;
+  return toolResult(peer, { skill: job.skill, callId: job.id, ...outcome, ok: false, error, job });
+}
+
+const answerFor = (peer: Peer, job: Job, returns?: JsonSchema) =>
+  hasEnded(job) ? new OwnJobs(peer).resultOf(job, returns) : handOver(peer, job);
+
+/** The `wait_for_job` tool. An answer names its question, so that a repeated call does not answer the next one. */
+export async function waitForJob(peer: Peer, { id, question, answer, seconds }: WaitRequest, signal?: AbortSignal) {
+  const jobs = new OwnJobs(peer);
+  let job = await jobs.get(id);
+  if (answer && job.state === "awaiting_input" && question === askedAt(job)) job = await jobs.answer(job, answer);
+  return answerFor(peer, await jobs.wait(job, Math.min(seconds, MAX_WAIT_SECONDS) * 1000, signal));
+}
+
+/** A call that comes back with the answer to a question. Its state holds no right: the job must be its caller's. */
+export async function resume(
+  peer: Peer,
+  state: string,
+  responses: unknown,
+  returns?: JsonSchema,
+  signal?: AbortSignal,
+) {
+  const id = /^([\w-]+)@\d+$/.exec(state)?.[1];
+  if (!id) throw new DispatchError("INVALID_REQUEST", "This requestState is not one of ours. Make the call anew.");
+  const jobs = new OwnJobs(peer);
+  const job = await jobs.wait(await jobs.take(await jobs.get(id), responses), MAX_WAIT_SECONDS * 1000, signal);
+  const isAbandoned = signal?.aborted && !hasEnded(job) && !awaitsPerson(job) && !peer.service.jobs.closing;
+  return answerFor(peer, isAbandoned ? await jobs.cancel(job) : job, returns);
+}

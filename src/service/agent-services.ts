@@ -1,0 +1,76 @@
+import { runAsAgent } from "../agent/agent-skill.ts";
+import { callersSkills } from "../agent/callers-skills.ts";
+import { ChosenCalls } from "../agent/chosen-calls.ts";
+import { StoredSubagents } from "../agent/stored-subagents.ts";
+import { newConversation, runSubagent, type SubagentParts } from "../agent/subagent.ts";
+import { readThread } from "../agent/thread.ts";
+import { ThreadState } from "../agent/thread-state.ts";
+import type { Entry } from "../agent/transcript.ts";
+import type { Call, CallServices } from "../core/call/call.ts";
+import { SkillError } from "../core/call/errors.ts";
+import type { Trace } from "../core/call/thread.ts";
+import { toJson } from "../core/values/json-value.ts";
+import type { Threads } from "../store/threads.ts";
+import type { CallHistory } from "../telemetry/call-history.ts";
+import type { LoggedCall } from "../telemetry/call-log.ts";
+import { defined } from "../util/json.ts";
+
+export type AgentServiceParts = SubagentParts & { threads: Threads<Entry>; callHistory: CallHistory };
+
+const DEFAULT_MATCHES = 20;
+
+async function stateOf({ threads }: AgentServiceParts, { origin }: Call): Promise<ThreadState> {
+  const id = origin.subagentId ?? origin.threadId;
+  if (id === undefined) throw new SkillError("This works only in a chat, since it is kept with the thread.");
+  return new ThreadState((await threads.find(origin.caller, id)).values);
+}
+
+async function trace({ callHistory, registry }: AgentServiceParts, call: Call, id: string): Promise<Trace | undefined> {
+  const family = await callHistory.familyOf(id);
+  const own = family?.lines.find(({ event }) => !event) ?? family?.lines[0];
+  if (!family || own?.caller !== call.origin.caller.name) return undefined;
+  const visible = registry.scopeOf(call.origin.caller).view();
+  const shown = ({ id, parentId, skill, outcome, time, durationMs }: LoggedCall) =>
+    defined({ id, parentId, skill: visible.find(skill) ? skill : "an inner skill", outcome, time, durationMs });
+  return { call: shown(own), parents: family.parents.map(shown), children: family.children.map(shown) };
+}
+
+/** The part of `ctx` that an agent's tools need: the caller's skills, subagents and threads. */
+export function agentServices(service: AgentServiceParts) {
+  const subagents = new StoredSubagents(service);
+  const chosen = new WeakMap<Call, ChosenCalls>();
+  const visibleTo = (call: Call) => callersSkills(call, service.registry, true);
+  return {
+    runAsAgent: (call) => runAsAgent(service, call),
+    async runAgent(call, request) {
+      const { text, stopReason, usage, job } =
+        "prompt" in request
+          ? await runSubagent(service, call, { ...newConversation(call, request.prompt), toolIds: request.skills })
+          : await subagents.run(call, request.id);
+      return defined({ text, stopReason, usage, job });
+    },
+    openAgent: (call, opening) => subagents.open(call, opening),
+    sendToAgent: ({ origin }, { id, message }) => subagents.send(origin.caller, id, message),
+    interruptAgent: ({ origin }, { id }) => subagents.interrupt(origin.caller, id),
+    listAgents: ({ origin }, { threadId }) =>
+      subagents.list(origin.caller, threadId ?? origin.subagentId ?? origin.threadId ?? null),
+    async listSkills(call, { query, limit }) {
+      const view = visibleTo(call);
+      const found = query ? await (await service.search()).rank(view, query, limit ?? DEFAULT_MATCHES) : view;
+      return structuredClone(found.families.slice(0, limit).map(({ stable }) => stable.info));
+    },
+    getSkill: async (call, { name }) => structuredClone(visibleTo(call).skill(name)?.info),
+    callAsCaller(call, { name, args }) {
+      const calls = chosen.get(call) ?? new ChosenCalls(service, call);
+      chosen.set(call, calls);
+      return calls.call(name, args);
+    },
+    getThread: ({ origin }, { id }) => readThread(service.threads, origin.caller, id),
+    searchThreads: async ({ origin }, { query }) =>
+      (await import("../agent/search-threads.ts")).searchThreads(service.threads, origin.caller, query),
+    traceCall: (call, { id }) => trace(service, call, id),
+    getState: async (call, { name }) => (await stateOf(service, call)).get(name),
+    setState: async (call, { name, value, reminder }) =>
+      (await stateOf(service, call)).set(name, toJson(value), reminder),
+  } satisfies Partial<CallServices>;
+}

@@ -1,0 +1,205 @@
+import { type ChatRequest, chat } from "../agent/chat.ts";
+import { type RouteRequest, route } from "../agent/route.ts";
+import { readThread } from "../agent/thread.ts";
+import type { CodeDefinition } from "../catalog/registered-skills.ts";
+import type { CallResult } from "../core/call/call-result.ts";
+import type { HookFields, HookFunction } from "../core/call/hook.ts";
+import { Hook, HookCode } from "../core/call/hook.ts";
+import { frozenCaller, LOCAL_CALLER } from "../core/call/origin.ts";
+import { tracing } from "../core/call/tracing.ts";
+import type { Visitor } from "../core/call/visitor.ts";
+import { type Filter, idlePatterns } from "../core/registry/filter.ts";
+import { Scope } from "../core/registry/scope.ts";
+import { type ToolFormat, toolsAs } from "../core/registry/tools.ts";
+import type { ToolsChange } from "../core/registry/view.ts";
+import { fieldsAsJson, shapeErrors } from "../manifest/shape.ts";
+import type { JsonObject } from "../util/json.ts";
+import type {
+  AsCaller,
+  CallEvent,
+  CallOptions,
+  ChatOptions,
+  Dispatcher,
+  DispatcherOptions,
+  HookDefinition,
+  JobControl,
+  RequestOptions,
+  SkillScope,
+} from "./api.ts";
+import { Service } from "./service.ts";
+
+const callerOf = ({ caller }: AsCaller = {}) =>
+  caller ? frozenCaller({ name: caller.name, admin: caller.admin, claims: caller.claims as JsonObject }) : LOCAL_CALLER;
+
+const asRequest = (request: string | object) => (typeof request === "string" ? { message: request } : request);
+
+/** Throws for a malformed definition, since a slip in `skills` could leave a skill without its policy. */
+function hookFromCode(hook: HookFunction | HookDefinition): Hook {
+  const { run, ...rest } = typeof hook === "function" ? { run: hook } : hook;
+  const fields = fieldsAsJson(rest);
+  const mistakes = shapeErrors({ skills: [], hooks: [{ ...fields, entry: "run" }] }).map(({ message }) => message);
+  if (typeof run !== "function") mistakes.push('It must be a function, or have one as "run".');
+  if (mistakes.length > 0) throw new TypeError(`Cannot use this hook: ${mistakes.join(" ")}`);
+  const code = { pointer: "/run", load: async () => run.bind(hook) };
+  return new Hook(new HookCode(`The hook ${run.name || "that use() was given"}`, code), fields);
+}
+
+/** The library's surface. What it hands out is a copy, so that a caller cannot change what others see. */
+class LibraryScope implements SkillScope {
+  readonly #service: Service;
+  readonly #scope: Scope;
+
+  constructor(service: Service, scope: Scope) {
+    this.#service = service;
+    this.#scope = scope;
+  }
+
+  call<Result>(name: string, args?: unknown, options: CallOptions = {}) {
+    const { scope, origin, signal } = this.#visitor(options);
+    const { repair, onProgress, idempotencyKey, async } = options;
+    const request = { origin, signal, view: scope.view(), repair, onProgress, idempotencyKey, async };
+    return this.#service.pipeline.call(String(name), args, request) as Promise<CallResult<Result>>;
+  }
+
+  list() {
+    return structuredClone(this.#scope.view().list());
+  }
+
+  get(name: string) {
+    return structuredClone(this.#scope.view().skill(name)?.info);
+  }
+
+  schemas() {
+    return this.list().map(({ name, description, parameters }) => ({ name, description, parameters }));
+  }
+
+  tools(format: ToolFormat) {
+    return structuredClone(toolsAs(this.#scope.view().families, format));
+  }
+
+  route(request: string | RouteRequest, options: RequestOptions = {}) {
+    return route(this.#service, asRequest(request), this.#visitor(options));
+  }
+
+  async search(query: string, { limit }: { limit?: number } = {}) {
+    return structuredClone(await this.#service.findSkills(this.#scope, query, limit));
+  }
+
+  chat(request: string | ChatRequest, options: ChatOptions = {}) {
+    return chat(this.#service, asRequest(request), this.#visitor(options), options.onEvent);
+  }
+
+  register(definition: object) {
+    return this.#service.catalog.registered.add(this.#scope.layer, definition as CodeDefinition);
+  }
+
+  restrict(filter: Filter) {
+    const stray = Object.keys(filter).find((key) => key !== "allow" && key !== "deny");
+    if (stray) throw new TypeError(`A filter has "allow" and "deny", not "${stray}".`);
+    const known = [...this.#service.registry.root.layer.families(), ...this.#scope.view().families];
+    for (const { message } of idlePatterns(filter, known)) this.#service.log.warn(`restrict(): ${message}`);
+    return this.#scope.restrict(filter);
+  }
+
+  scope(name?: string): SkillScope {
+    const { registry, reloader } = this.#service;
+    if (name === undefined) return new LibraryScope(this.#service, new Scope(this.#scope));
+
+    if (this.#scope !== registry.root) throw new Error("Only the dispatcher itself can open a scope of the manifest.");
+
+    return new LibraryScope(this.#service, new Scope(reloader.scope(name).for({ admin: false })));
+  }
+
+  on(event: "tools/change", listener: (change: ToolsChange) => void) {
+    if (event === "tools/change") return this.#scope.onChange(listener);
+    throw new TypeError(`There is no event "${event}" here. Listen to "tools/change", or on the dispatcher to "call".`);
+  }
+
+  #visitor(options: RequestOptions): Visitor {
+    const origin = { caller: callerOf(options), routingKey: options.routingKey, trace: tracing.tracer?.active() };
+    return { origin, scope: this.#scope.for(origin.caller), signal: options.signal };
+  }
+}
+
+export class LibraryDispatcher extends LibraryScope implements Dispatcher {
+  readonly jobs: JobControl;
+  readonly threads: Dispatcher["threads"];
+  readonly feedback: Dispatcher["feedback"];
+  readonly #service: Service;
+
+  constructor(service: Service) {
+    super(service, service.registry.root);
+    this.#service = service;
+    this.threads = {
+      list: (options) => service.threads.list(callerOf(options), { limit: options?.limit, before: options?.before }),
+      get: (id, options) => readThread(service.threads, callerOf(options), id),
+      delete: (id, options) => service.threads.delete(callerOf(options), id),
+    };
+    const { jobs, feedback } = service;
+    this.feedback = {
+      add: (examples, options) => feedback.add(callerOf(options), { examples }),
+      list: async (options) => structuredClone(await feedback.list(callerOf(options), options?.skill)),
+      remove: (which, options) => feedback.remove(callerOf(options), which),
+    };
+    this.jobs = {
+      list: (options) => jobs.list(callerOf(options), options),
+      get: (id, options) => jobs.get(callerOf(options), id, options),
+      approve: (id, options) => jobs.decide(callerOf(options), id, true, options),
+      deny: (id, options) => jobs.decide(callerOf(options), id, false, options),
+      denyAll: (which, options) => jobs.denyAll(callerOf(options), { ...which, reason: options?.reason }),
+      cancel: (id, options) => jobs.cancel(callerOf(options), id, options),
+      answer: (id, answer, options) => jobs.answer(callerOf(options), id, { answer, askedAt: options?.askedAt }),
+    };
+  }
+
+  /** For the other surfaces. */
+  static serviceOf(dispatcher: Dispatcher): Service {
+    if (dispatcher instanceof LibraryDispatcher) return dispatcher.#service;
+    throw new TypeError("Expected the dispatcher that createDispatcher() gives. Did you await it?");
+  }
+
+  use<Config>(hook: HookFunction<Config> | HookDefinition<Config>) {
+    const { registry, log } = this.#service;
+    const undo = registry.hooks.use(hookFromCode(hook as HookFunction | HookDefinition));
+    const known = [registry.root, ...registry.named.values()].flatMap(({ layer }) => [...layer.families()]);
+    const { skills } = hook as HookFields;
+    for (const { message } of idlePatterns({ skills }, known)) log.warn(`use(): ${message}`);
+    return undo;
+  }
+
+  override on(event: "tools/change" | "call", listener: (event: never) => unknown) {
+    if (event !== "call") return super.on(event, listener as (change: ToolsChange) => void);
+    return this.#service.pipeline.finished.add(({ call, result, durationMs }) => {
+      const heard: CallEvent = {
+        skill: result.skill,
+        caller: call.request.origin.caller,
+        result: structuredClone(result),
+        durationMs,
+      };
+      return listener(heard as never);
+    });
+  }
+
+  check() {
+    return this.#service.reloader.problems({ deep: true });
+  }
+
+  ready() {
+    return this.#service.registry.arrivalOf();
+  }
+
+  reload() {
+    return this.#service.reloader.reload();
+  }
+
+  close() {
+    return this.#service.close();
+  }
+}
+
+/** Loads a manifest. Throws an error that lists every problem, also as `problems`, if it is malformed. */
+export async function createDispatcher(options: DispatcherOptions = {}): Promise<Dispatcher> {
+  const service = await Service.start(options);
+  service.reloader.reportAfterStart();
+  return new LibraryDispatcher(service);
+}

@@ -1,0 +1,237 @@
+import { join, sep } from "node:path";
+import { cancelRevokedCalls } from "../access/cancel-revoked-calls.ts";
+import { Keyring } from "../access/keyring.ts";
+import { Rights } from "../access/rights.ts";
+import { SignIn } from "../access/sign-in.ts";
+import { CutResults } from "../agent/cut-results.ts";
+import type { Entry } from "../agent/transcript.ts";
+import type { Catalog } from "../catalog/catalog.ts";
+import { Readiness } from "../catalog/readiness.ts";
+import { Reloader } from "../catalog/reloader.ts";
+import { FairShare } from "../core/call/fair-share.ts";
+import { tracing } from "../core/call/tracing.ts";
+import { Canaries } from "../core/registry/canaries.ts";
+import { Registry } from "../core/registry/registry.ts";
+import type { Scope } from "../core/registry/scope.ts";
+import { Secrets } from "../core/values/secrets.ts";
+import type { Log } from "../core/values/types.ts";
+import { cancelRevokedJobs } from "../jobs/cancel-revoked-jobs.ts";
+import type { Jobs } from "../jobs/jobs.ts";
+import { JobSystem } from "../jobs/system.ts";
+import type { StandIns } from "../kinds/stand-ins.ts";
+import { Model } from "../llm/model.ts";
+import { credentialsIn } from "../manifest/connections.ts";
+import type { Manifest } from "../manifest/manifest.ts";
+import { emptyManifest } from "../manifest/manifest.ts";
+import { Modules } from "../modules/modules.ts";
+import { Network } from "../net/network.ts";
+import { Pipeline } from "../pipeline/pipeline.ts";
+import { Feedback } from "../search/feedback.ts";
+import { secretsIn } from "../settings/secrets-in-env.ts";
+import { readSettings, type Settings } from "../settings/settings.ts";
+import { KeptTexts } from "../store/kept-texts.ts";
+import { KnownRequests } from "../store/known-requests.ts";
+import { Store } from "../store/store.ts";
+import { Threads } from "../store/threads.ts";
+import { Withdrawals } from "../store/withdrawals.ts";
+import { CallHistory } from "../telemetry/call-history.ts";
+import { CallLog } from "../telemetry/call-log.ts";
+import { Metrics } from "../telemetry/metrics.ts";
+import { RotatingFile } from "../telemetry/rotating-file.ts";
+import { createLog } from "../telemetry/service-log.ts";
+import { startTracing } from "../telemetry/start-tracing.ts";
+import { once, within } from "../util/async.ts";
+import { packagePath } from "../util/package.ts";
+import { isFile } from "../util/sources.ts";
+import type { DispatcherOptions } from "./api.ts";
+import { callServices } from "./call-services.ts";
+
+export interface ServiceOptions extends DispatcherOptions {
+  allowAnonymous?: boolean;
+  /** MCP lists only a search tool and a call tool. */
+  search?: boolean;
+  /** False for a process that will soon exit. */
+  runsJobs?: boolean;
+  /** A missing manifest is an error even if none was named. */
+  needsManifest?: boolean;
+  /** A malformed manifest's error also has what only loading its skills can show. */
+  thorough?: boolean;
+  standIns?: StandIns;
+  /** Keeps all state here, whatever the settings say. */
+  stateFolder?: string;
+  /** The same, for the database alone. */
+  storeFolder?: string;
+}
+
+const FIRST_READ_MS = 3000;
+const LAST_WRITES_MS = 3000;
+
+/** Wires the parts together, and owns their shutdown. Surfaces are adapters over this. */
+export class Service {
+  readonly settings: Settings;
+  readonly secrets: Secrets;
+  readonly log: Log;
+  readonly registry = new Registry();
+  readonly keyring = new Keyring();
+  readonly signIn: SignIn;
+  readonly rights: Rights;
+  readonly shares = new FairShare(this.keyring.isOnlyCaller);
+  readonly metrics = new Metrics();
+  readonly canaries = new Canaries();
+  readonly network: Network;
+  readonly store: Store;
+  readonly jobSystem: JobSystem;
+  readonly pipeline: Pipeline;
+  readonly threads: Threads<Entry>;
+  readonly cutResults: CutResults;
+  readonly model: Model;
+  readonly knownRequests: KnownRequests;
+  readonly feedback: Feedback;
+  readonly callHistory: CallHistory;
+  readonly reloader: Reloader;
+  readonly readiness: Readiness;
+  readonly #withdrawals: Withdrawals;
+  readonly #keptTexts: KeptTexts;
+  readonly #logFile: RotatingFile;
+  readonly #tokenFile: RotatingFile;
+
+  constructor(options: ServiceOptions) {
+    const { registry, keyring, shares, canaries } = this;
+    const settings = readSettings(options);
+    const { paths } = settings;
+    const folders = [paths.workspace, paths.data, paths.root, packagePath(".")].filter((folder) => folder.length > 3);
+    const secrets = new Secrets(folders.map((folder) => folder + sep));
+    const log = createLog(settings, secrets, options.log);
+    const store = new Store(settings, log);
+    this.settings = settings;
+    this.secrets = secrets;
+    this.log = log;
+    this.store = store;
+    const network = new Network(settings.env);
+    this.network = network;
+    this.signIn = new SignIn(log, network);
+    this.rights = new Rights(keyring, this.signIn, registry);
+    this.jobSystem = new JobSystem({ store, settings, secrets, log, network, registry, rights: this.rights, shares });
+    this.#followAccess(emptyManifest());
+    const { parts, intake } = this.jobSystem;
+    this.pipeline = new Pipeline({ ...parts, intake, canaries, log, services: callServices(this) });
+    this.#withdrawals = new Withdrawals(store, canaries);
+    canaries.withdrawals.add(({ key }) => log.warn(`The canary ${key} fails too often and is withdrawn.`));
+    this.threads = new Threads(store);
+    this.#keptTexts = new KeptTexts(store);
+    this.cutResults = new CutResults(this.#keptTexts, settings.modelTextLength);
+    this.knownRequests = new KnownRequests(store, settings.manifestName);
+    this.feedback = new Feedback({ knownRequests: this.knownRequests, registry, secrets });
+    this.model = new Model({ settings, secrets, network, log });
+    this.#tokenFile = new RotatingFile(join(paths.data, "usage"), settings.logFileBytes, log, "token");
+    this.model.spent.add((spent) => this.#tokenFile.append(`${JSON.stringify({ time: new Date(), ...spent })}\n`));
+    this.model.spent.add(this.metrics.tokens.record);
+    this.#logFile = new RotatingFile(join(paths.data, "logs"), settings.logFileBytes, log);
+    const callLog = new CallLog(this.#logFile, secrets);
+    this.callHistory = new CallHistory(this.#logFile);
+    this.pipeline.finished.add(callLog.record);
+    this.pipeline.finished.add(this.metrics.record);
+    parts.table.acts.add(callLog.recordAct);
+
+    const sourcesGrew = () => this.reloader.sourcesGrew();
+    const modules = new Modules(settings, log, sourcesGrew);
+    const followAccess = (manifest: Manifest) => this.#followAccess(manifest);
+    this.reloader = new Reloader({
+      settings,
+      secrets,
+      log,
+      network,
+      registry,
+      modules,
+      sourcesGrew,
+      followAccess,
+      standIns: options.standIns,
+    });
+    this.readiness = new Readiness(this.reloader, log, async () => store.isShared && store.run(async () => {}));
+  }
+
+  get catalog(): Catalog {
+    return this.reloader.catalog;
+  }
+
+  get jobs(): Jobs {
+    return this.jobSystem.jobs;
+  }
+
+  static async start(options: ServiceOptions): Promise<Service> {
+    const service = new Service(options);
+    const { registry, registryIsDefault } = service.settings;
+    try {
+      startTracing(service.settings, service.log);
+      if (options.needsManifest || !registryIsDefault || isFile(registry))
+        await service.reloader.start(options.thorough ?? false);
+    } catch (error) {
+      await service.close();
+      throw error;
+    }
+    if (options.runsJobs ?? true) {
+      service.#followRights();
+      await service.store.warnOfJobsLeftBehind();
+      await service.recallWithdrawals();
+      service.#withdrawals.startSaving();
+      service.jobSystem.startRunning(service.pipeline, service.#withdrawals);
+    }
+    return service;
+  }
+
+  #followAccess({ clients, auth, webhooks, connections }: Manifest): void {
+    const { env } = this.settings;
+    const named = [
+      ...clients.map(({ keyEnv }) => keyEnv),
+      ...webhooks.map(({ secretEnv }) => secretEnv),
+      ...connections.flatMap(({ record }) => credentialsIn(record)),
+    ];
+    this.secrets.add([...secretsIn(env), ...named.map((name) => env[name] ?? "")]);
+    this.signIn.update(auth, env);
+    this.keyring.update(clients, env, this.signIn.isOn);
+    this.jobSystem.webhooks.records = webhooks;
+  }
+
+  async #closeStore(): Promise<void> {
+    await within(LAST_WRITES_MS, Promise.all([this.jobSystem.stopRunning(), this.#withdrawals.saved]));
+    await this.store.close();
+  }
+
+  /** Ends the calls and jobs that a reload takes away the right to. */
+  #followRights(): void {
+    let before = this.rights.snapshot();
+    this.reloader.events.add(() => {
+      cancelRevokedCalls(this.pipeline.inFlight.calls.items(), this.rights);
+      void cancelRevokedJobs(this.jobSystem.parts, before);
+      before = this.rights.snapshot();
+    });
+  }
+
+  /** Comes before a call by name, which could otherwise fall to a canary that was withdrawn. */
+  async recallWithdrawals(): Promise<void> {
+    if (!this.catalog.skills.some(({ definition }) => definition.record.canary)) return;
+    // A database that is down must not keep the service from starting. Upkeep reads them again.
+    await within(FIRST_READ_MS, this.#withdrawals.follow()).catch(() => {});
+  }
+
+  readonly search = once(async () => {
+    return new (await import("../search/search.ts")).Search(this);
+  });
+
+  /** Search as callers get it. */
+  async findSkills(scope: Scope, query: string, limit = 20) {
+    const { families, ...how } = await (await this.search()).rank(scope.view(), query, limit);
+    return { skills: families.map(({ stable }) => stable.info), ...how };
+  }
+
+  readonly close = once(async () => {
+    this.jobs.closing = true;
+    await Promise.all([this.pipeline.inFlight.drain(this.settings.shutdownMs), this.reloader.stopWatching()]);
+    await Promise.all([this.reloader.close(), this.#closeStore()]);
+    const warn = () => this.log.warn("The last traces were not sent: the collector did not take them in time.");
+    await Promise.all([this.network.close(), tracing.tracer && within(LAST_WRITES_MS, tracing.tracer.flush(), warn)]);
+    this.#keptTexts.close();
+    this.#logFile.close();
+    this.#tokenFile.close();
+  });
+}

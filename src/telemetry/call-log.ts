@@ -1,0 +1,120 @@
+import type { Attempt } from "../core/call/call.ts";
+import type { ErrorInfo } from "../core/call/errors.ts";
+import type { FinishedCall } from "../core/call/finished-call.ts";
+import { outcomeName } from "../core/call/finished-call.ts";
+import type { ActOnJob, JobAct } from "../core/call/job.ts";
+import { hidePrivate } from "../core/call/outcome.ts";
+import { unloggedWithin } from "../core/registry/reach.ts";
+import { REDACTED, replaceAll, type Secrets, spellings, textsUnder } from "../core/values/secrets.ts";
+import { summarize } from "../schema/violations.ts";
+import type { Json, JsonObject } from "../util/json.ts";
+import { clip, head } from "../util/text.ts";
+import type { RotatingFile } from "./rotating-file.ts";
+
+export interface LoggedCall {
+  time: string;
+  id: string;
+  parentId?: string;
+  skill: string;
+  version?: string;
+  caller: string;
+  args?: Json;
+  durationMs: number;
+  outcome: string;
+  error?: string;
+  /** On a request for approval, and on each act on a job. */
+  event?: "requested" | JobAct["event"];
+  by?: string;
+  reason?: string;
+  /** The job goes on, and its call then gets a line of its own: it was cancelled as it ran, or runs again after a crash. */
+  running?: true;
+}
+
+const MAX_TEXT_LENGTH = 256;
+const MAX_ARGS_LENGTH = 2048;
+const SECRET_KEY = /password|passwd|secret|token$|api.?key|private.?key|authorization|cookie|密码|密钥/i;
+
+/** One JSON line for each call, and for each act on a job. */
+export class CallLog {
+  #clock = { at: 0, text: "" };
+
+  constructor(
+    private readonly file: RotatingFile,
+    private readonly secrets: Secrets,
+  ) {}
+
+  readonly record = (finished: FinishedCall): void => {
+    const { call, result, durationMs } = finished;
+    const entry: LoggedCall = {
+      time: this.#now(),
+      id: call.id,
+      parentId: call.request.parent?.id,
+      skill: call.skill ? result.skill : this.secrets.scrub(result.skill),
+      version: result.version,
+      caller: call.request.origin.caller.name,
+      args: call.args && this.#loggable(call.args, call, { room: MAX_ARGS_LENGTH }),
+      durationMs: Math.round(durationMs * 100) / 100,
+      outcome: outcomeName(finished),
+      error: result.ok ? undefined : this.#causeOf(result.error, call),
+    };
+    if (call.job?.state === "awaiting_approval" && call.job.id === call.id) entry.event = "requested";
+    this.file.append(`${JSON.stringify(entry)}\n`);
+  };
+
+  readonly recordAct = ({ id, skill, version, caller, state, ...act }: ActOnJob): void => {
+    const outcome =
+      "error" in act
+        ? { outcome: act.error.code, error: this.secrets.scrub(act.error.message) }
+        : { outcome: act.event, event: act.event, by: act.by, reason: act.reason && this.secrets.scrub(act.reason) };
+    const goesOn = state === "running" || ("error" in act && state === "queued");
+    const entry: LoggedCall = {
+      time: this.#now(),
+      id,
+      skill,
+      version,
+      caller,
+      durationMs: 0,
+      ...outcome,
+      running: goesOn || undefined,
+    };
+    this.file.append(`${JSON.stringify(entry)}\n`);
+  };
+
+  /** Violations quote the arguments, which are logged with more care, so what they quote is left out. */
+  #causeOf({ message, details }: ErrorInfo, call: Attempt): string {
+    const cause =
+      details && summarize(details.map((each) => ({ ...each, message: each.message.replace(/,? got .*/s, "") })));
+    const hidden = spellings(textsUnder(call.args ?? {}, { has: (key) => SECRET_KEY.test(key) }));
+    return clip(this.secrets.scrub(replaceAll(hidePrivate(call, cause ?? message), hidden)), MAX_TEXT_LENGTH);
+  }
+
+  /** Formatting the time once a millisecond takes a fifth off the time of a trivial call in the library. */
+  #now(): string {
+    const at = Date.now();
+    if (at !== this.#clock.at) this.#clock = { at, text: new Date(at).toISOString() };
+    return this.#clock.text;
+  }
+
+  #loggable(value: Json, call: Attempt, budget: { room: number }): Json {
+    if (typeof value === "string") {
+      const text = this.secrets.scrub(call.request.parent ? hidePrivate(call.request.parent, value) : value);
+      budget.room -= Math.min(text.length, MAX_TEXT_LENGTH);
+      return text.length > MAX_TEXT_LENGTH ? `${head(text, MAX_TEXT_LENGTH)}… (${text.length} characters)` : text;
+    }
+    const { parent } = call.request;
+    if (parent && typeof value === "number" && hidePrivate(parent, `${value}`) === REDACTED) return REDACTED;
+    if (typeof value !== "object" || value === null) return value;
+    const unlogged = call.skill && call.layer && unloggedWithin(call.skill, call.layer);
+    const copy: JsonObject = {};
+    for (const key in value) {
+      budget.room -= key.length + 8;
+      if (budget.room < 0) {
+        copy["…"] = "…";
+        break;
+      }
+      const isHidden = unlogged?.has(key) || SECRET_KEY.test(key);
+      copy[key] = isHidden ? REDACTED : this.#loggable((value as JsonObject)[key] as Json, call, budget);
+    }
+    return Array.isArray(value) ? Object.values(copy) : copy;
+  }
+}
