@@ -4,8 +4,9 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Caller } from "../core/call/origin.ts";
 import type { Registry } from "../core/registry/registry.ts";
+import type { Backend } from "../store/backend.ts";
 import type { Store } from "../store/store.ts";
-import type { Backend, Database, JobRow } from "../store/tables.ts";
+import type { Database, JobRow } from "../store/tables.ts";
 import { once, paced } from "../util/async.ts";
 import { require } from "../util/package.ts";
 import { digest } from "../util/text.ts";

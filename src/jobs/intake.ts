@@ -112,7 +112,7 @@ export class JobIntake {
       created_at: now,
       updated_at: now,
       expires_at: state === "queued" ? null : now + settings.approvalSeconds * 1000,
-      retry_at: null,
+      run_at: null,
       unavailable_since: null,
     };
     return state === "queued" ? row : { ...row, request: requestDigest(row, input, question) };

@@ -4,7 +4,8 @@ import { awaitsPerson, hasEnded, JOB_STATES, type Job, type JobState } from "../
 import type { Caller } from "../core/call/origin.ts";
 import { requestShape } from "../core/values/request-shape.ts";
 import { replaceAll, spellings, textsUnder } from "../core/values/secrets.ts";
-import type { JobRow, Notice } from "../store/tables.ts";
+import type { Notice } from "../store/backend.ts";
+import type { JobRow } from "../store/tables.ts";
 import { onAbort, within } from "../util/async.ts";
 import { defined, valueAt } from "../util/json.ts";
 import { clip } from "../util/text.ts";

@@ -1,7 +1,8 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { DispatchError } from "../core/call/errors.ts";
 import { isReadOnly, isSafeToRepeat } from "../core/registry/reach.ts";
-import type { Backend, Database, Offer } from "../store/tables.ts";
+import type { Backend, Offer } from "../store/backend.ts";
+import type { Database } from "../store/tables.ts";
 import { firstOfEachLane, frontOfLane } from "./lanes.ts";
 import type { CallTaker, JobParts } from "./parts.ts";
 import { HEAD, type JobHead } from "./row.ts";
@@ -177,7 +178,7 @@ export class JobQueue {
 
   #startable(job: JobHead): Target | undefined {
     const { targets, shares, settings } = this.parts;
-    if (!this.#hasFreePlace || this.places.has(job.id) || (job.retry_at ?? 0) > Date.now()) return undefined;
+    if (!this.#hasFreePlace || this.places.has(job.id) || (job.run_at ?? 0) > Date.now()) return undefined;
     if (!shares.allowsAmong(job.owner, this.#working, (place) => place.job.owner, settings.jobConcurrency))
       return undefined;
     const target = targets.toRun(job);

@@ -1,7 +1,7 @@
 import type { CompiledQuery, SelectQueryBuilder } from "kysely";
+import { batched } from "../store/batched.ts";
 import type { Store } from "../store/store.ts";
 import type { Database, Tables } from "../store/tables.ts";
-import { together } from "../store/together.ts";
 
 type Selection<Row> = (db: Database) => SelectQueryBuilder<Tables, "skills_jobs", Row>;
 
@@ -9,7 +9,7 @@ type Selection<Row> = (db: Database) => SelectQueryBuilder<Tables, "skills_jobs"
 export function readById<Row extends { id: string }>(store: Store, select: Selection<Row>) {
   /** By the number of ids. Building one is a large part of its cost. */
   const statements: CompiledQuery<Row>[] = [];
-  return together(async (ids: string[]) => {
+  return batched(async (ids: string[]) => {
     const parameters = [...new Set(ids)];
     const { rows } = await store.run((db) => {
       const statement = statements[parameters.length] ?? select(db).where("id", "in", parameters).compile();

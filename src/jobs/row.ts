@@ -40,7 +40,7 @@ export const HEAD = [
   "created_at",
   "updated_at",
   "expires_at",
-  "retry_at",
+  "run_at",
   "unavailable_since",
 ] as const;
 

@@ -36,18 +36,18 @@ function afterOutage(job: JobHead, { retryAfterSeconds = 0 }: ErrorInfo, waitMs:
   const [earliest, latest] = [now + retryAfterSeconds * 1000, since + waitMs];
   if (earliest > latest) return undefined;
   const restMs = Math.min(Math.max((now - since) / 2, SHORTEST_REST_MS), LONGEST_REST_MS);
-  return { unavailable_since: since, retry_at: Math.max(earliest, Math.min(now + restMs, latest)) };
+  return { unavailable_since: since, run_at: Math.max(earliest, Math.min(now + restMs, latest)) };
 }
 
 /** For a job that failed with nothing done. Undefined unless it may run later, or in another process. */
 function anotherTry(job: JobHead, error: ErrorInfo, target: Target, waitMs: number): Changes | undefined {
   const { code, retryAfterSeconds } = error;
   // A hook may refuse at once, and the job would then go round as fast as the database allows.
-  const retry_at = Date.now() + SHORTEST_REST_MS;
-  if (code === "OVERLOADED") return { retry_at };
+  const run_at = Date.now() + SHORTEST_REST_MS;
+  if (code === "OVERLOADED") return { run_at };
   if (code === "SKILL_UNAVAILABLE" || retryAfterSeconds !== undefined) return afterOutage(job, error, waitMs);
   if (target.isUnchanged || !["INVALID_ARGS", "CONFLICT"].includes(code)) return undefined;
-  return { retry_at, admission: JSON.stringify({ ...admissionOf(job), isPinned: true }) };
+  return { run_at, admission: JSON.stringify({ ...admissionOf(job), isPinned: true }) };
 }
 
 function afterFailure(job: JobHead, error: ErrorInfo, isClosing: boolean): Changes {

@@ -1,4 +1,4 @@
-import type { Withdrawals } from "../store/withdrawals.ts";
+import type { CanaryRollbacks } from "../store/canary-rollbacks.ts";
 import { ApproverInboxes } from "./approver-inboxes.ts";
 import { Approvers } from "./approvers.ts";
 import { JobEvents } from "./events.ts";
@@ -43,9 +43,9 @@ export class JobSystem {
   }
 
   /** A process that will soon exit does not call this, and leaves its jobs to others. */
-  startRunning(pipeline: CallTaker, withdrawals: Withdrawals): void {
+  startRunning(pipeline: CallTaker, rollbacks: CanaryRollbacks): void {
     this.#queue = new JobQueue(this.parts, pipeline);
-    this.#upkeep = new Upkeep(this.parts, this.#queue, withdrawals);
+    this.#upkeep = new Upkeep(this.parts, this.#queue, rollbacks);
     this.#upkeep.start();
   }
 

@@ -1,11 +1,12 @@
 import { DispatchError } from "../core/call/errors.ts";
 import type { FairShare } from "../core/call/fair-share.ts";
 import type { ActOnJob, JobAct, JobLoss } from "../core/call/job.ts";
+import type { Backend, Notice } from "../store/backend.ts";
+import { batched } from "../store/batched.ts";
 import { BATCH_ROWS, bytesOf, inBatches } from "../store/batches.ts";
 import { kysely } from "../store/kysely.ts";
 import { isId, type Store } from "../store/store.ts";
-import type { Backend, Database, JobRow, Notice } from "../store/tables.ts";
-import { together } from "../store/together.ts";
+import type { Database, JobRow } from "../store/tables.ts";
 import { Listeners } from "../util/listeners.ts";
 import { putInOrder } from "./approver-inboxes.ts";
 import {
@@ -39,8 +40,8 @@ export class JobTable {
 
   readonly #head;
   readonly #input;
-  readonly #add = together((rows: JobRow[]) => this.#insert(rows), { lengthOf });
-  readonly #change = together((group: JobChange[]) => this.#changeEach(group), {
+  readonly #add = batched((rows: JobRow[]) => this.#insert(rows), { lengthOf });
+  readonly #change = batched((group: JobChange[]) => this.#changeEach(group), {
     keyOf: ({ expected }) => expected.id,
     lengthOf: ({ changes }) => lengthOf(changes),
   });

@@ -1,8 +1,9 @@
 import { DispatchError } from "../core/call/errors.ts";
 import { WAITING_STATES } from "../core/call/job.ts";
+import type { Backend } from "../store/backend.ts";
+import type { CanaryRollbacks } from "../store/canary-rollbacks.ts";
 import { purge } from "../store/purge.ts";
-import type { Backend, Database } from "../store/tables.ts";
-import type { Withdrawals } from "../store/withdrawals.ts";
+import type { Database } from "../store/tables.ts";
 import type { JobCondition } from "./changes.ts";
 import { completeOlderJobs } from "./complete-older-jobs.ts";
 import { firstOfEachLane, inLaneOf } from "./lanes.ts";
@@ -24,7 +25,7 @@ export class Upkeep {
   constructor(
     private readonly parts: JobParts,
     private readonly queue: JobQueue,
-    private readonly withdrawals: Withdrawals,
+    private readonly rollbacks: CanaryRollbacks,
   ) {}
 
   start(): void {
@@ -49,7 +50,7 @@ export class Upkeep {
     await this.#recoverRunning(db, backend);
     for (const state of WAITING_STATES)
       await table.changeAll((eb) => eb("state", "=", state).and("expires_at", "<", Date.now()), ...expiry({ state }));
-    await this.withdrawals.follow();
+    await this.rollbacks.follow();
     this.queue.lookAgain();
     await this.parts.webhooks.readdress(db);
     this.parts.webhooks.sendDue();

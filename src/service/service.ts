@@ -29,11 +29,11 @@ import { Pipeline } from "../pipeline/pipeline.ts";
 import { Feedback } from "../search/feedback.ts";
 import { secretsIn } from "../settings/secrets-in-env.ts";
 import { readSettings, type Settings } from "../settings/settings.ts";
+import { CanaryRollbacks } from "../store/canary-rollbacks.ts";
 import { KeptTexts } from "../store/kept-texts.ts";
 import { KnownRequests } from "../store/known-requests.ts";
 import { Store } from "../store/store.ts";
 import { Threads } from "../store/threads.ts";
-import { Withdrawals } from "../store/withdrawals.ts";
 import { CallHistory } from "../telemetry/call-history.ts";
 import { CallLog } from "../telemetry/call-log.ts";
 import { Metrics } from "../telemetry/metrics.ts";
@@ -90,7 +90,7 @@ export class Service {
   readonly callHistory: CallHistory;
   readonly reloader: Reloader;
   readonly readiness: Readiness;
-  readonly #withdrawals: Withdrawals;
+  readonly #rollbacks: CanaryRollbacks;
   readonly #keptTexts: KeptTexts;
   readonly #logFile: RotatingFile;
   readonly #tokenFile: RotatingFile;
@@ -115,8 +115,8 @@ export class Service {
     this.#followAccess(emptyManifest());
     const { parts, intake } = this.jobSystem;
     this.pipeline = new Pipeline({ ...parts, intake, canaries, log, services: callServices(this) });
-    this.#withdrawals = new Withdrawals(store, canaries);
-    canaries.withdrawals.add(({ key }) => log.warn(`The canary ${key} fails too often and is withdrawn.`));
+    this.#rollbacks = new CanaryRollbacks(store, canaries);
+    canaries.rollbacks.add(({ key }) => log.warn(`The canary ${key} fails too often and is withdrawn.`));
     this.threads = new Threads(store);
     this.#keptTexts = new KeptTexts(store);
     this.cutResults = new CutResults(this.#keptTexts, settings.modelTextLength);
@@ -172,9 +172,9 @@ export class Service {
     if (options.runsJobs ?? true) {
       service.#followRights();
       await service.store.warnOfJobsLeftBehind();
-      await service.recallWithdrawals();
-      service.#withdrawals.startSaving();
-      service.jobSystem.startRunning(service.pipeline, service.#withdrawals);
+      await service.recallCanaryRollbacks();
+      service.#rollbacks.startSaving();
+      service.jobSystem.startRunning(service.pipeline, service.#rollbacks);
     }
     return service;
   }
@@ -193,7 +193,7 @@ export class Service {
   }
 
   async #closeStore(): Promise<void> {
-    await within(LAST_WRITES_MS, Promise.all([this.jobSystem.stopRunning(), this.#withdrawals.saved]));
+    await within(LAST_WRITES_MS, Promise.all([this.jobSystem.stopRunning(), this.#rollbacks.saved]));
     await this.store.close();
   }
 
@@ -208,10 +208,10 @@ export class Service {
   }
 
   /** Comes before a call by name, which could otherwise fall to a canary that was withdrawn. */
-  async recallWithdrawals(): Promise<void> {
+  async recallCanaryRollbacks(): Promise<void> {
     if (!this.catalog.skills.some(({ definition }) => definition.record.canary)) return;
     // A database that is down must not keep the service from starting. Upkeep reads them again.
-    await within(FIRST_READ_MS, this.#withdrawals.follow()).catch(() => {});
+    await within(FIRST_READ_MS, this.#rollbacks.follow()).catch(() => {});
   }
 
   readonly search = once(async () => {

@@ -60,7 +60,7 @@ const MIGRATIONS = [
   `alter table skills_keys add column claims text;
    alter table skills_jobs add column run_id text;
    alter table skills_jobs add column idempotent integer not null default 0;
-   alter table skills_jobs add column retry_at double precision;
+   alter table skills_jobs add column run_at double precision;
    alter table skills_jobs add column unavailable_since double precision;
    alter table skills_jobs add column approval_order double precision not null default 0;
    create index skills_jobs_by_approval_order on skills_jobs (state, approval_order, id) where approval_facts is not null;

@@ -3,12 +3,13 @@ import { OPEN_STATES } from "../core/call/job.ts";
 import type { Log } from "../core/values/types.ts";
 import type { Settings } from "../settings/settings.ts";
 import { SetupError } from "../util/setup-error.ts";
+import type { Backend } from "./backend.ts";
 import { BATCH_BYTES, bytesOf, thatFit } from "./batches.ts";
 import { kysely } from "./kysely.ts";
 import { PostgresBackend } from "./postgres.ts";
 import { prepareDatabase } from "./prepare-database.ts";
 import { SqliteBackend } from "./sqlite.ts";
-import type { Backend, Database, Tables } from "./tables.ts";
+import type { Database, Tables } from "./tables.ts";
 
 const { sql } = kysely();
 

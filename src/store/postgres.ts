@@ -4,12 +4,12 @@ import type { Log } from "../core/values/types.ts";
 import type { PostgresTarget } from "../net/databases/postgres-url.ts";
 import type { Env } from "../settings/env.ts";
 import { within } from "../util/async.ts";
+import { type Backend, MIGRATION_LOCK, type Notice, type Offer } from "./backend.ts";
 import { kysely } from "./kysely.ts";
 import { storeTarget } from "./postgres-connect.ts";
 import { PostgresPool } from "./postgres-pool.ts";
 import { CHANNEL, PostgresSession } from "./postgres-session.ts";
-import type { Offer } from "./tables.ts";
-import { type Backend, type Database, MIGRATION_LOCK, type Notice, type Tables } from "./tables.ts";
+import type { Database, Tables } from "./tables.ts";
 
 const { CompiledQuery, Kysely, PostgresDialect, sql } = kysely();
 

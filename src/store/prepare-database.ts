@@ -2,8 +2,9 @@ import { WAITING_STATES } from "../core/call/job.ts";
 import type { Log } from "../core/values/types.ts";
 import type { Settings } from "../settings/settings.ts";
 import { plural } from "../util/text.ts";
+import { type Backend, MIGRATION_LOCK } from "./backend.ts";
 import { migrate } from "./migrations.ts";
-import { type Backend, type Database, MIGRATION_LOCK } from "./tables.ts";
+import type { Database } from "./tables.ts";
 
 const NOTE = { done: 0, message: "This job is from a backup, and may have run since. Check before it goes on." };
 

@@ -1,10 +1,11 @@
 import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import Sqlite from "libsql";
+import type { Backend, Notice } from "./backend.ts";
+import { batched } from "./batched.ts";
 import { kysely } from "./kysely.ts";
 import { isLocked, RESTORED, SqliteDriver } from "./sqlite-driver.ts";
-import type { Backend, Database, Notice, Tables } from "./tables.ts";
-import { together } from "./together.ts";
+import type { Database, Tables } from "./tables.ts";
 
 const { Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler, sql } = kysely();
 
@@ -41,14 +42,14 @@ export class SqliteBackend implements Backend {
   #changes?: { first: number; last: number };
   #ownLock?: Sqlite.Database;
   #poll?: NodeJS.Timeout;
-  readonly #write = together(
+  readonly #write = batched(
     (works: ((db: Database) => Promise<unknown>)[]) =>
       this.db.transaction().execute(async (transaction) => {
         const results: unknown[] = [];
         for (const work of works) results.push(await work(transaction));
         return results;
       }),
-    { isOfGroups: true },
+    { isNested: true },
   );
 
   constructor(

@@ -8,8 +8,9 @@ import { Listeners } from "../util/listeners.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { isFile } from "../util/sources.ts";
 import { causeOf, messageOf, plural } from "../util/text.ts";
-import type { Backend, Database, Notice } from "./tables.ts";
-import { together } from "./together.ts";
+import type { Backend, Notice } from "./backend.ts";
+import { batched } from "./batched.ts";
+import type { Database } from "./tables.ts";
 
 const RETRY_MS = 500;
 /** Under load, notices gather for this long, and share a statement. */
@@ -29,7 +30,7 @@ export class Store {
   #failure?: string;
   #closed = false;
   #published: Promise<unknown> = Promise.resolve();
-  readonly #publish = together(async (notices: Notice[]) => {
+  readonly #publish = batched(async (notices: Notice[]) => {
     await this.run((_, backend) => backend.publish(notices));
     await sleep(NOTICE_PAUSE_MS);
     return notices;

@@ -24,7 +24,7 @@ interface Tally extends CanaryId {
 
 /** Decides which calls a canary gets, and withdraws one that fails too often. */
 export class Canaries {
-  readonly withdrawals = new Listeners<CanaryId>();
+  readonly rollbacks = new Listeners<CanaryId>();
   readonly #tallies = new Map<string, Tally>();
 
   /** The canary, if this call falls in its share. */
@@ -49,7 +49,7 @@ export class Canaries {
     const { maxErrorRate = 1, minCalls = DEFAULT_MIN_CALLS } = rules;
     if (tally.withdrawn || tally.calls < minCalls || tally.errors / tally.calls <= maxErrorRate) return;
     tally.withdrawn = true;
-    this.withdrawals.emit({ key: tally.key, fingerprint: tally.fingerprint });
+    this.rollbacks.emit({ key: tally.key, fingerprint: tally.fingerprint });
   }
 
   /** Follows another process's withdrawal. */

@@ -3,7 +3,7 @@ import { within } from "../util/async.ts";
 
 const MAX_ITEMS = 100;
 const MAX_LENGTH = 1024 * 1024;
-/** A database that does not answer must not make each group wait out the one before it. */
+/** A database that does not answer must not make each batch wait out the one before it. */
 const MAX_WAIT_MS = 10;
 
 interface Waiting<Item, Result> {
@@ -12,18 +12,18 @@ interface Waiting<Item, Result> {
   reject(error: unknown): void;
 }
 
-export interface Grouping<Item> {
-  /** Two items with the same key are never in one group. */
+export interface BatchOptions<Item> {
+  /** Two items with the same key are never in one batch. */
   keyOf?(item: Item): string;
   /** In characters. */
   lengthOf?(item: Item): number;
-  /** Its items are other groups, which all set out at one moment, so it waits for no further turn of the event loop. */
-  isOfGroups?: boolean;
+  /** Its items are batches themselves. A nested batch is flushed in the same tick. */
+  isNested?: boolean;
 }
 
 let turn: Promise<void> | undefined;
 
-/** The event loop's next turn, at one moment for all who wait for it. */
+/** The event loop's next turn. All batchers share it, so that they flush in one tick. */
 function sharedTurn(): Promise<void> {
   turn ??= nextTurn().then(() => {
     turn = undefined;
@@ -32,9 +32,12 @@ function sharedTurn(): Promise<void> {
 }
 
 /** Once every promise that can go on now has done so. */
-const endOfMoment = () => new Promise<void>((resolve) => queueMicrotask(() => process.nextTick(resolve)));
+const endOfTick = () => new Promise<void>((resolve) => queueMicrotask(() => process.nextTick(resolve)));
 
-function takeGroup<Each extends { item: Item }, Item>(waiting: Each[], { keyOf, lengthOf }: Grouping<Item>): Each[] {
+function takeBatch<Each extends { item: Item }, Item>(
+  waiting: Each[],
+  { keyOf, lengthOf }: BatchOptions<Item>,
+): Each[] {
   const keys = new Set<string>();
   let length = 0;
   const end = waiting.findIndex(({ item }, index) => {
@@ -50,24 +53,24 @@ function takeGroup<Each extends { item: Item }, Item>(waiting: Each[], { keyOf, 
  * Gives `work` the items that come at about the same time, so that they share a statement and a write to disk. It gives
  * a result for each, in order. No caller is answered before its own item has been done.
  */
-export function together<Item, Result>(work: (items: Item[]) => Promise<Result[]>, grouping: Grouping<Item> = {}) {
+export function batched<Item, Result>(work: (items: Item[]) => Promise<Result[]>, options: BatchOptions<Item> = {}) {
   const waiting: Waiting<Item, Result>[] = [];
   let isDraining = false;
 
-  async function settle(group: Waiting<Item, Result>[]): Promise<void> {
+  async function settle(batch: Waiting<Item, Result>[]): Promise<void> {
     try {
-      const results = await work(group.map(({ item }) => item));
-      for (const [index, { resolve }] of group.entries()) resolve(results[index] as Result);
+      const results = await work(batch.map(({ item }) => item));
+      for (const [index, { resolve }] of batch.entries()) resolve(results[index] as Result);
     } catch (error) {
-      for (const { reject } of group) reject(error);
+      for (const { reject } of batch) reject(error);
     }
   }
 
   async function drain(): Promise<void> {
     isDraining = true;
     while (waiting.length > 0) {
-      await (grouping.isOfGroups ? endOfMoment() : sharedTurn());
-      await within(MAX_WAIT_MS, settle(takeGroup(waiting, grouping)));
+      await (options.isNested ? endOfTick() : sharedTurn());
+      await within(MAX_WAIT_MS, settle(takeBatch(waiting, options)));
     }
     isDraining = false;
   }

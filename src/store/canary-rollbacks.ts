@@ -2,7 +2,7 @@ import type { Canaries, CanaryId } from "../core/registry/canaries.ts";
 import type { Store } from "./store.ts";
 
 /** Keeps a canary's withdrawal across restarts, and shares it between processes. */
-export class Withdrawals {
+export class CanaryRollbacks {
   /** Settles once all that were seen here are stored. */
   saved: Promise<void> = Promise.resolve();
 
@@ -13,7 +13,7 @@ export class Withdrawals {
 
   /** Only for a process that serves: what fails in somebody's shell says nothing about the service's canary. */
   startSaving(): void {
-    this.canaries.withdrawals.add((id) => {
+    this.canaries.rollbacks.add((id) => {
       this.saved = this.saved.then(() => this.#save(id));
     });
   }

@@ -1,0 +1,43 @@
+import type { JobState } from "../core/call/job.ts";
+import type { Database } from "./tables.ts";
+
+/** Tells every process that a job has changed. */
+export interface Notice {
+  id: string;
+  owner: string;
+  state: JobState;
+  cancel?: boolean;
+}
+
+export interface Offer {
+  ids: string[];
+  /** The jobs that are `declined` are handed out again, which a replica of database format 2 depends on. */
+  take(declined: string[]): Promise<void>;
+}
+
+export const MIGRATION_LOCK = "skills_migrations";
+
+/** What SQLite and PostgreSQL each do in a way of their own. */
+export interface Backend {
+  readonly db: Database;
+  /** False while other processes could take this one for dead. */
+  readonly showsAsAlive: boolean;
+  /** Makes other transactions that ask for this name wait until this one ends. */
+  lock(transaction: Database, name: string): Promise<void>;
+  /** For a batch's write. It may be given a transaction that it shares with other batches, and they then fail together. */
+  write<T>(work: (db: Database) => Promise<T>): Promise<T>;
+  /** True once for a database that has been restored from a backup: in the first transaction that asks and commits. */
+  wasRestored(transaction: Database): Promise<boolean>;
+  /** Shows this process as alive, and begins to pass on other processes' notices. */
+  join(onNotice: (notice: Notice) => void): Promise<void>;
+  isAlive(process: string): Promise<boolean>;
+  publish(notices: Notice[]): Promise<void>;
+  /** Called in the transaction that makes jobs `queued`. */
+  enqueue(transaction: Database, ids: string[]): Promise<void>;
+  /** Newly queued jobs, each to one process. Those that it takes and does not start are found in the table. */
+  handOut(): Promise<Offer | undefined>;
+  /** For the rate limiter, where counts are shared. */
+  readonly pool?: unknown;
+  tidy?(): Promise<void>;
+  close(): Promise<void>;
+}
