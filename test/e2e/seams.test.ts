@@ -11,7 +11,7 @@ const run = (args, cwd) => promisify(execFile)(process.execPath, args, { cwd }).
 /** A copy of the source, for a contributor to work in. */
 function checkout() {
   const copy = project();
-  for (const name of ["src", "scripts", "package.json", "tsconfig.json", ".dependency-cruiser.cjs"])
+  for (const name of ["src", "python", "scripts", "package.json", "tsconfig.json", ".dependency-cruiser.cjs"])
     cpSync(join(REPO, name), copy.path(name), { recursive: true });
   symlinkSync(join(REPO, "node_modules"), copy.path("node_modules"));
   return copy;
