@@ -1,4 +1,4 @@
-// Trivial Python functions, called one at a time: from the warm pool, typed, and by starting Python for each call.
+// Trivial Python functions, called one at a time: from the warm pool, and by starting Python for each call.
 // Given the folder of another build, it also compares each with that build's pool.
 import { execFileSync } from "node:child_process";
 import { resolve } from "node:path";
@@ -17,8 +17,7 @@ async def wait(n: int): await asyncio.sleep(1)
 const python = execFileSync("python3", ["-c", "import sys; print(sys.executable)"], { encoding: "utf8" }).trim();
 const common = { description: "Add one", parameters: { type: "object", properties: { n: { type: "number" } } } };
 const script = "import json, sys, add; print(json.dumps(add.run(**json.load(sys.stdin))))";
-const plain = ["run", "later"].map((name) => ({ name, ...common, entry: `add:${name}` }));
-const typed = ["run", "later", "wait"].map((name) => ({ name, ...common, entry: `add:${name}`, typed: true }));
+const pooled = ["run", "later", "wait"].map((name) => ({ name, ...common, entry: `add:${name}` }));
 const spawn = {
   name: "spawn",
   ...common,
@@ -46,22 +45,17 @@ async function compare(label, ours, theirs) {
   console.log(`${label}: ${median(rounds.map(([a]) => a)).toFixed(0)} calls/s, ${ratio.toFixed(2)} times`);
 }
 
-const [withPlain, withTyped] = [await open(createDispatcher, [...plain, spawn]), await open(createDispatcher, typed)];
-await compare("pool / a process for each call", [withPlain, "run"], [withPlain, "spawn"]);
+const skills = await open(createDispatcher, [...pooled, spawn]);
+for (const name of ["run", "later"])
+  await compare(`${name}: pool / a process for each call`, [skills, name], [skills, "spawn"]);
 const other =
-  process.argv[2] && (await open((await import(resolve(process.argv[2], "dist/index.js"))).createDispatcher, plain));
-for (const name of ["run", "later"]) {
-  if (other) await compare(`${name}: plain / the other build`, [withPlain, name], [other, name]);
-  await compare(
-    `${name}: typed / ${other ? "the other build" : "plain"}`,
-    [withTyped, name],
-    [other || withPlain, name],
-  );
-}
+  process.argv[2] && (await open((await import(resolve(process.argv[2], "dist/index.js"))).createDispatcher, pooled));
+if (other)
+  for (const name of ["run", "later"]) await compare(`${name}: this / the other build`, [skills, name], [other, name]);
 
 const began = performance.now();
-const outcomes = await Promise.all(Array.from({ length: 200 }, () => withTyped.call("wait", { n: 0 })));
+const outcomes = await Promise.all(Array.from({ length: 200 }, () => skills.call("wait", { n: 0 })));
 console.log(
   `${outcomes.filter(({ ok }) => ok).length} async calls that wait a second: ${(performance.now() - began).toFixed(0)} ms`,
 );
-await Promise.all([withPlain, withTyped, other].map((skills) => skills?.close()));
+await Promise.all([skills.close(), other?.close()]);

@@ -1,4 +1,4 @@
-"""A typed function's `ctx`."""
+"""A function's `ctx`."""
 
 from types import SimpleNamespace
 

@@ -6,9 +6,8 @@ import inspect
 import textwrap
 
 from .docstrings import read_docstring
-from .modules import keywords_of
 from .shapes import Shapes
-from .signature import Signature, resolve_hint, shape_for
+from .signature import Signature, resolve_hint
 
 
 def written_defaults(function):
@@ -36,6 +35,15 @@ def defaults_of(signature):
             yield field.key, default
 
 
+def result_schema(signature):
+    shapes = Shapes(is_result=True)
+    try:
+        return shapes.whole(shapes.of(resolve_hint(signature.function, signature.signature.return_annotation)).schema)
+    except Exception:
+        # A hint that cannot be converted promises nothing about the result.
+        return {}
+
+
 def describe_function(function):
     description, notes, result_note = read_docstring(inspect.getdoc(function) or "")
     if inspect.isgeneratorfunction(inspect.unwrap(function)) or inspect.isasyncgenfunction(inspect.unwrap(function)):
@@ -46,11 +54,11 @@ def describe_function(function):
         "parameters": signature.schema(),
         "notes": {field.key: notes[field.name] for field in signature.fields if notes.get(field.name)},
         "defaults": dict(defaults_of(signature)),
-        "needsTyped": signature.takes_context or signature.shapes.converts,
+        "isDecorated": signature.is_decorated,
+        "unconverted": signature.unconverted,
     }
     if signature.signature.return_annotation is not inspect.Signature.empty:
-        shapes, hint = Shapes(is_result=True), resolve_hint(function, signature.signature.return_annotation, "its result")
-        schema = shapes.whole(shape_for(shapes, hint, "its result").schema)
+        schema = result_schema(signature)
         described["returns"] = {**schema, "description": result_note} if result_note else schema
     return described
 
@@ -69,6 +77,6 @@ def describe(module):
         try:
             functions[name] = describe_function(member)
         except Exception as error:
-            functions[name] = {"unusable": str(error), "keywords": keywords_of(member, True)}
+            functions[name] = {"unusable": str(error)}
         functions[name]["isPublic"] = is_public
     return functions

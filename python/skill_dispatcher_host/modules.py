@@ -61,13 +61,12 @@ def is_async(function):
     return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(inspect.unwrap(function))
 
 
-def keywords_of(function, follow_wrapped):
-    """The names that a function takes, or None where it takes any, or cannot say."""
+def takes_context(function):
     try:
-        parameters = inspect.signature(function, follow_wrapped=follow_wrapped).parameters
-    except (TypeError, ValueError):
-        return None
-    return None if any(each.kind is each.VAR_KEYWORD for each in parameters.values()) else list(parameters)
+        return any("ctx" in inspect.signature(function, follow_wrapped=follow).parameters for follow in (True, False))
+    except Exception:
+        # Reading a signature can evaluate its hints. A context that is sent in vain does no harm.
+        return True
 
 
 def outline(module):
@@ -79,4 +78,4 @@ def outline_of(member):
     # Another object may be a proxy, which does anything when it is looked at.
     if type(member).__name__ not in ("function", "method", "partial"):
         return {}
-    return {"isAsync": is_async(member), "takesContext": "ctx" in (keywords_of(member, True) or ["ctx"])}
+    return {"isAsync": is_async(member), "takesContext": takes_context(member)}

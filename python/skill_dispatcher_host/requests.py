@@ -7,7 +7,7 @@ import json
 import threading
 
 from .context import CallError, Context, Sent, as_records
-from .results import write_typed
+from .results import write_json
 
 
 def without_none(params):
@@ -16,7 +16,7 @@ def without_none(params):
 
 def loggable(value):
     try:
-        return json.loads(write_typed(value))
+        return json.loads(write_json(value))
     except Exception:
         return repr(value)
 
@@ -48,7 +48,7 @@ class Requests:
         return Context(data, request, notify)
 
     def send(self, request_id, ticket, method, params):
-        self.channel.write(write_typed({"id": request_id, "ticket": ticket, "method": method, "params": without_none(params)}))
+        self.channel.write(write_json({"id": request_id, "ticket": ticket, "method": method, "params": without_none(params)}))
 
     def outcome(self, answer):
         """While async calls run, the main thread reads the answers."""

@@ -12,10 +12,10 @@ def is_instance(value, module, name):
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
-def simplify(value, by_alias):
+def simplify(value):
     if hasattr(value, "model_dump"):
-        return value.model_dump(mode="json", by_alias=True) if by_alias else value.model_dump(mode="json")
-    if by_alias and hasattr(value, "__pydantic_serializer__"):
+        return value.model_dump(mode="json", by_alias=True)
+    if hasattr(value, "__pydantic_serializer__"):
         return value.__pydantic_serializer__.to_python(value, mode="json", by_alias=True)
     if hasattr(value, "__dataclass_fields__"):
         return {name: getattr(value, name) for name in value.__dataclass_fields__}
@@ -38,14 +38,14 @@ def simplify(value, by_alias):
     raise TypeError(f"expected JSON, got {type(value).__name__}")
 
 
-def with_plain_keys(value, by_alias):
+def with_plain_keys(value):
     if value is None or isinstance(value, (str, int, float)):
         return value
     if isinstance(value, dict):
-        return {with_plain_keys(key, by_alias): with_plain_keys(item, by_alias) for key, item in value.items()}
+        return {with_plain_keys(key): with_plain_keys(item) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
-        return [with_plain_keys(item, by_alias) for item in value]
-    return with_plain_keys(simplify(value, by_alias), by_alias)
+        return [with_plain_keys(item) for item in value]
+    return with_plain_keys(simplify(value))
 
 
 def attributes(model):
@@ -72,27 +72,22 @@ def with_numbers(value):
         return with_numbers(value.root)
     if model_fields(value):
         return with_numbers(attributes(value))
-    return with_numbers(simplify(value, False)) if hasattr(value, "__dataclass_fields__") else value
+    return with_numbers(simplify(value)) if hasattr(value, "__dataclass_fields__") else value
 
 
 def comparable(value):
     """As JSON in which a Decimal is a number, so that a condition can compare it."""
-    return json.loads(write_typed(with_numbers(value)))
+    return json.loads(write_json(with_numbers(value)))
 
 
-def writer(by_alias):
-    encode = json.JSONEncoder(allow_nan=False, default=lambda value: simplify(value, by_alias)).encode
-
-    def write(value):
-        try:
-            return encode(value)
-        except TypeError as error:
-            # The encoder does not ask about keys, such as a UUID or a date.
-            if "keys must be" not in str(error):
-                raise
-            return encode(with_plain_keys(value, by_alias))
-
-    return write
+encode = json.JSONEncoder(allow_nan=False, default=simplify).encode
 
 
-write_plain, write_typed = writer(by_alias=False), writer(by_alias=True)
+def write_json(value):
+    try:
+        return encode(value)
+    except TypeError as error:
+        # The encoder does not ask about keys, such as a UUID or a date.
+        if "keys must be" not in str(error):
+            raise
+        return encode(with_plain_keys(value))

@@ -6,8 +6,8 @@ import traceback
 
 from .channel import Channel
 from .context import CallError
-from .modules import explain_import_error, import_module, keywords_of, outline, project_files
-from .results import write_plain, write_typed
+from .modules import explain_import_error, import_module, outline, project_files
+from .results import write_json
 
 
 def failure(error):
@@ -24,7 +24,7 @@ class Host:
         self.path, self.root, self.max_reply_length = path, root, max_reply_length
         self.module = self.loop = self.requests = None
         self.modules_seen = 0
-        self.keywords, self.signatures = {}, {}
+        self.signatures = {}
         # By ticket: the task and the `ctx` of each async call that has not ended.
         self.running = {}
 
@@ -49,15 +49,13 @@ class Host:
             if "describe" in message:
                 from .describe import describe
 
-                self.reply(message["ticket"], {"value": describe(self.module)}, write_typed)
-            elif message.get("typed"):
-                self.call_typed(message)
+                self.reply(message["ticket"], {"value": describe(self.module)})
             else:
-                self.call_plain(message)
+                self.call(message)
         except BaseException as error:
             self.reply(message["ticket"], failure(error))
 
-    def reply(self, ticket, reply, write=write_plain):
+    def reply(self, ticket, reply):
         if len(sys.modules) != self.modules_seen:
             self.modules_seen = len(sys.modules)
             reply.setdefault("files", project_files(self.root))
@@ -65,11 +63,11 @@ class Host:
             self.requests.reader = None
         reply["ticket"] = ticket
         try:
-            line = write(reply)
+            line = write_json(reply)
             if len(line) > self.max_reply_length:
                 raise ValueError("it is past the size limit")
         except Exception as error:
-            line = write_plain({"ticket": ticket, "unfit": str(error), "files": reply.get("files")})
+            line = write_json({"ticket": ticket, "unfit": str(error), "files": reply.get("files")})
         self.channel.write(line)
 
     def event_loop(self):
@@ -82,18 +80,7 @@ class Host:
     def finish(self, value):
         return self.event_loop().run_until_complete(value) if hasattr(value, "__await__") else value
 
-    def call_plain(self, message):
-        name, args = message["name"], message["args"]
-        function = getattr(self.module, name)
-        if name not in self.keywords:
-            self.keywords[name] = keywords_of(function, follow_wrapped=False)
-        if self.keywords[name] is not None:
-            # A declared argument is never dropped, since the function would then run without that filter or restriction.
-            kept = self.keywords[name] + message["declared"]
-            args = {key: value for key, value in args.items() if key in kept}
-        self.reply(message["ticket"], {"value": self.finish(function(**args))})
-
-    def call_typed(self, message):
+    def call(self, message):
         name, ticket = message["name"], message["ticket"]
         signature = self.signatures.get(name) or self.read_signature(name)
         violations, ctx = [], None
@@ -105,7 +92,7 @@ class Host:
         value = signature.call(arguments)
         if message.get("isShared") and hasattr(value, "__await__"):
             return self.start(ticket, value, ctx)
-        self.reply(ticket, {"value": self.finish(value)}, write_typed)
+        self.reply(ticket, {"value": self.finish(value)})
 
     def read_signature(self, name):
         from .signature import Signature
@@ -127,7 +114,7 @@ class Host:
             except BaseException as error:
                 reply = failure(error)
             del self.running[ticket]
-            self.reply(ticket, reply, write_typed)
+            self.reply(ticket, reply)
 
         if not self.channel.loop:
             self.channel.run_while_reading(self.event_loop())

@@ -114,8 +114,6 @@ class Shapes:
     def __init__(self, is_result=False):
         self.is_result = is_result
         self.definitions = {}
-        # Whether any hint asks for more than JSON's own types.
-        self.converts = False
         self.unfinished = {}
         # What the type variables of the generic class that is being read stand for.
         self.variables = {}
@@ -133,7 +131,6 @@ class Shapes:
         if isinstance(hint, dataclasses.InitVar):
             return self.of(hint.type)
         if pydantic_shapes.is_for_pydantic(hint):
-            self.converts = True
             return Shape(*pydantic_shapes.shape_of(hint, self.definitions, self.is_result))
         if origin is typing.Annotated:
             return self.annotated(args[0], args[1:])
@@ -164,9 +161,10 @@ class Shapes:
             return self.choice(list(kind))
         if dataclasses.is_dataclass(kind) or hasattr(kind, "__total__"):
             outer, self.variables = self.variables, dict(zip(getattr(kind, "__parameters__", ()), map(self.of, args)))
-            shape = self.named(kind, lambda: self.record(kind))
-            self.variables = outer
-            return shape
+            try:
+                return self.named(kind, lambda: self.record(kind))
+            finally:
+                self.variables = outer
         if issubclass(kind, tuple) and hasattr(kind, "_fields"):
             hints = typing.get_type_hints(kind, include_extras=True)
             return self.fixed_tuple([self.of(hints.get(name, typing.Any)) for name in kind._fields], kind._make)
@@ -178,7 +176,6 @@ class Shapes:
 
     def scalar(self, kind):
         schema, sources, make, wanted = SCALARS[kind]
-        self.converts |= kind not in JSON_TYPES
 
         def convert(value):
             try:
@@ -212,7 +209,6 @@ class Shapes:
         values = [member.value if isinstance(member, enum.Enum) else member for member in members]
         if not all(type(value) in JSON_TYPES for value in values):
             raise Unsupported(type(members[0]))
-        self.converts |= any(isinstance(member, enum.Enum) for member in members)
         kinds = {JSON_TYPES[type(value)] for value in values}
 
         def convert(sent):
@@ -224,16 +220,12 @@ class Shapes:
         return Shape({**({"type": kinds.pop()} if len(kinds) == 1 else {}), "enum": values}, convert)
 
     def collection(self, make, item):
-        self.converts |= make is not list
-
         def convert(value):
             return make(convert_items((index, item, each) for index, each in enumerate(expect(value, (list,), "an array"))))
 
         return Shape({"type": "array", "items": item.schema}, convert)
 
     def fixed_tuple(self, items, make):
-        self.converts = True
-
         def convert(value):
             if type(value) is not list or len(value) != len(items):
                 raise Violation(f"expected an array of {len(items)} items")
@@ -245,7 +237,6 @@ class Shapes:
     def mapping(self, key_hint, item_hint):
         key, item = self.of(key_hint), self.of(item_hint)
         is_number = key.schema.get("type") in ("integer", "number")
-        self.converts |= is_number
         # JSON's keys are text, whatever they stand for.
         read_key = Shape({}, lambda text: key.convert(number_in(text))) if is_number else key
 
@@ -259,7 +250,6 @@ class Shapes:
         """A dataclass or a TypedDict."""
         hints = typing.get_type_hints(kind, include_extras=True)
         if dataclasses.is_dataclass(kind):
-            self.converts = True
             taken = [field for field in dataclasses.fields(kind) if field.init or self.is_result]
             if not self.is_result:
                 taken += [kind.__dataclass_fields__[name] for name, hint in hints.items() if isinstance(hint, dataclasses.InitVar)]
@@ -289,8 +279,10 @@ class Shapes:
             reference.schema["$ref"] = f"#/$defs/{hint.__name__}"
             return Shape(reference.schema, lambda value: reference.convert(value))
         reference = self.unfinished[key] = Shape({}, None)
-        shape = make()
-        del self.unfinished[key]
+        try:
+            shape = make()
+        finally:
+            del self.unfinished[key]
         reference.convert = shape.convert
         if not reference.schema:
             return shape

@@ -1,4 +1,4 @@
-"""A typed function's parameters: their schema, and the values that they get."""
+"""A function's parameters: their schema, and the values that they get."""
 
 import inspect
 import sys
@@ -7,51 +7,55 @@ import typing
 
 from .pydantic_shapes import is_field
 from .results import comparable
-from .shapes import Field, Shapes, convert_fields, object_schema
-from .violations import Unsupported, convert_under
+from .shapes import ANY, Field, Shape, Shapes, convert_fields, object_schema
+from .violations import convert_under
 
 NOT_JSON = "<not JSON>"
+ANY_KEYWORDS = inspect.signature(lambda **arguments: None)
 
 
-def resolve_hint(function, hint, subject):
+def resolve_hint(function, hint):
     """One at a time, since that of `ctx` may name what is imported only for type checkers."""
     inner = inspect.unwrap(getattr(function, "func", function))
     names = getattr(inner, "__globals__", None) or vars(sys.modules[inner.__module__])
-    try:
-        holder = types.SimpleNamespace(__annotations__={"hint": hint})
-        return typing.get_type_hints(holder, names, include_extras=True)["hint"]
-    except Exception as error:
-        raise TypeError(f"the hint of {subject} cannot be read ({error})") from None
+    holder = types.SimpleNamespace(__annotations__={"hint": hint})
+    return typing.get_type_hints(holder, names, include_extras=True)["hint"]
 
 
-def shape_for(shapes, hint, subject):
-    try:
-        return shapes.of(hint)
-    except (Unsupported, NameError) as error:
-        raise TypeError(f"the hint of {subject} cannot be used ({error})") from None
-
-
-def inspect_signature(function):
+def inspect_signature(function, **options):
     # From 3.14 on, a hint that names something undefined would otherwise fail the whole signature.
-    if sys.version_info < (3, 14):
-        return inspect.signature(function)
-    import annotationlib
+    if sys.version_info >= (3, 14):
+        import annotationlib
 
-    return inspect.signature(function, annotation_format=annotationlib.Format.FORWARDREF)
+        options["annotation_format"] = annotationlib.Format.FORWARDREF
+    try:
+        return inspect.signature(function, **options)
+    except (TypeError, ValueError):
+        # Some functions written in C have none.
+        return ANY_KEYWORDS
+
+
+def takes_any_keyword(signature):
+    return any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
 
 
 class Signature:
     def __init__(self, function):
         self.function = function
-        self.signature = inspect_signature(function)
+        own = inspect_signature(function, follow_wrapped=False)
+        self.signature = inspect_signature(function) if takes_any_keyword(own) else own
+        # A decorator that passes on any keyword may also supply arguments, or take some for itself.
+        self.is_decorated = takes_any_keyword(own) and not takes_any_keyword(self.signature)
         parameters = self.signature.parameters.values()
-        self.takes_context = "ctx" in self.signature.parameters
+        self.takes_context = "ctx" in self.signature.parameters or "ctx" in own.parameters
         self.positional = [each for each in parameters if each.kind is each.POSITIONAL_ONLY]
         self.shapes = Shapes()
         self.fields = []
         # Pydantic's Field() as a default is no value, so its own default is passed in its place.
         self.field_defaults = {}
         self.others = None
+        # For each parameter that gets plain JSON in spite of its hint, the reason.
+        self.unconverted = []
         for parameter in parameters:
             if parameter.name != "ctx" and parameter.kind is not parameter.VAR_POSITIONAL:
                 self.add(parameter)
@@ -59,14 +63,18 @@ class Signature:
 
     def add(self, parameter):
         name, default = parameter.name, parameter.default
-        hint = resolve_hint(self.function, parameter.annotation, f'"{name}"')
-        hint = typing.Any if hint is parameter.empty else hint
-        if is_field(default):
-            hint = typing.Annotated[hint, default]
-        infos = [note for note in getattr(hint, "__metadata__", ()) if is_field(note)]
-        if default is None and hint is not typing.Any and not infos and type(None) not in typing.get_args(hint):
-            hint = typing.Optional[hint]
-        shape = shape_for(self.shapes, hint, f'"{name}"')
+        infos = [default] if is_field(default) else []
+        try:
+            hint = typing.Any if parameter.annotation is parameter.empty else resolve_hint(self.function, parameter.annotation)
+            if is_field(default):
+                hint = typing.Annotated[hint, default]
+            infos = [note for note in getattr(hint, "__metadata__", ()) if is_field(note)]
+            if default is None and hint is not typing.Any and not infos and type(None) not in typing.get_args(hint):
+                hint = typing.Optional[hint]
+            shape = self.shapes.of(hint)
+        except Exception as error:
+            self.unconverted.append(f'the hint of "{name}" cannot be used ({error})')
+            shape = Shape({}, ANY.convert)
         if parameter.kind is parameter.VAR_KEYWORD:
             self.others = shape
             return
@@ -83,14 +91,18 @@ class Signature:
         return self.shapes.whole(object_schema(self.fields, (self.others.schema or True) if self.others else False))
 
     def convert(self, args, declared, violations):
-        arguments = convert_fields(self.fields, args, violations)
+        fields = [field for field in self.fields if field.key in args] if self.is_decorated else self.fields
+        arguments = convert_fields(fields, args, violations)
         for name, info in self.field_defaults.items():
             if name not in arguments:
                 arguments[name] = info.get_default(call_default_factory=True)
         for key in args.keys() - self.keys:
             if self.others and key not in self.signature.parameters:
                 arguments[key] = convert_under(key, self.others.convert, args[key], violations)
+            elif key in declared and self.is_decorated and key not in self.signature.parameters:
+                arguments[key] = args[key]
             elif key in declared:
+                # Dropping it would run the function without that filter or restriction.
                 raise TypeError(f'it does not take "{key}", which its record declares')
         return arguments
 

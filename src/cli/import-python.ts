@@ -1,6 +1,7 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, relative, resolve } from "node:path";
 import { globSync } from "tinyglobby";
+import { withoutTyped } from "../core/registry/typed-key.ts";
 import type { SkillFields } from "../core/values/types.ts";
 import { type Described, describeModule, type Hinted } from "../kinds/entry/python/describe-module.ts";
 import { readSettings, rootOf, type Settings } from "../settings/settings.ts";
@@ -11,7 +12,7 @@ import { legalName, messageOf, uniqueName } from "../util/text.ts";
 import { earlierSkills, type ImportTarget, writeImported } from "./imported-manifest.ts";
 import { say, shortPath } from "./output.ts";
 
-type PythonRecord = SkillFields & { entry: string; typed: true };
+type PythonRecord = SkillFields & { entry: string };
 
 interface Found {
   file: string;
@@ -52,7 +53,8 @@ async function functionsIn(file: string, root: string, settings: Settings, unrea
   );
   return [...functions].flatMap(([functionName, described]) => {
     if (!described.isPublic) return [];
-    const reason = "unusable" in described ? described.unusable : NOT_SKILLS[functionName];
+    const reason =
+      "unusable" in described ? described.unusable : (described.unconverted[0] ?? NOT_SKILLS[functionName]);
     if (typeof reason !== "string") return { file, functionName, hinted: described as Hinted };
     say(`Skipped ${shortPath(file)}:${functionName}: ${reason}.`);
     unread.add(entryOf(root, file, functionName));
@@ -79,7 +81,6 @@ function recordsOf(found: Found[], root: string, earlier: PythonRecord[]): Pytho
       ...before,
       description: description || before?.description || functionName.replaceAll("_", " "),
       entry,
-      typed: true as const,
       parameters,
       returns: Object.keys(returns ?? {}).length > 0 ? returns : undefined,
     };
@@ -88,7 +89,7 @@ function recordsOf(found: Found[], root: string, earlier: PythonRecord[]): Pytho
 }
 
 export async function importPython(source: string, target: ImportTarget): Promise<number> {
-  const earlier = earlierSkills<PythonRecord>(target, ["name"]);
+  const earlier = earlierSkills<PythonRecord>(target, ["name"]).map(withoutTyped);
   const written = rootOf(resolve(target.out));
   const root = existsSync(written) ? realpathSync(written) : written;
   const settings = readSettings({});

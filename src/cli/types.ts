@@ -1,13 +1,17 @@
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { schemaErrorsOf } from "../core/registry/skill.ts";
-import { locate } from "../manifest/manifest.ts";
+import { type Definition, locate } from "../manifest/manifest.ts";
+import { isPython, resolveEntry } from "../modules/resolve-entry.ts";
 import { packagePath } from "../util/package.ts";
 import { generateTypes } from "./generate-types.ts";
 import { problemLine, say, shortPath } from "./output.ts";
 import { type CommonOptions, withSession } from "./session.ts";
 
 const PYTHON_STUBS = "skill_dispatcher.pyi";
+
+const runsPython = ({ record, root }: Definition) =>
+  "entry" in record && typeof record.entry === "string" && isPython(resolveEntry(record.entry, root));
 
 async function isCurrent(file: string, text: string): Promise<boolean> {
   const isSame = (await readFile(file, "utf8").catch(() => "")).replaceAll("\r\n", "\n").trim() === text.trim();
@@ -35,7 +39,7 @@ export const types = (options: CommonOptions & { out?: string; check?: boolean }
     if (problems.length > 0) return 1;
     const records = definitions.map(({ record }) => record);
     const files = new Map([[options.out ?? join(root, "skills", "types.generated.ts"), await generateTypes(records)]]);
-    if (records.some((record) => "typed" in record && record.typed))
+    if (definitions.some(runsPython))
       files.set(join(root, PYTHON_STUBS), await readFile(packagePath(`dist/python/${PYTHON_STUBS}`), "utf8"));
     const outcomes = await Promise.all(
       [...files].map(([file, text]) => (options.check ? isCurrent : write)(file, text)),

@@ -1,7 +1,7 @@
 import type { Rights } from "../access/rights.ts";
 import { DispatchError } from "../core/call/errors.ts";
 import type { Family, Layer } from "../core/registry/layer.ts";
-import { fingerprintsOf, missingWithin } from "../core/registry/reach.ts";
+import { equivalentBehaviours, fingerprintsOf, missingWithin } from "../core/registry/reach.ts";
 import type { Registry } from "../core/registry/registry.ts";
 import type { Skill } from "../core/registry/skill.ts";
 import { doesNotLoad } from "../core/registry/skill.ts";
@@ -36,7 +36,11 @@ export class JobTargets {
     const skill = family?.versions.find(({ record }) => (record.version ?? null) === job.version);
     if (job.manifest !== this.manifestName || !layer || !skill || family?.layer !== layer) return undefined;
     const { fingerprint, behaviour } = fingerprintsOf(skill, layer);
-    return { skill, layer, isUnchanged: behaviour === job.behaviour || fingerprint === job.fingerprint };
+    const isUnchanged =
+      behaviour === job.behaviour ||
+      fingerprint === job.fingerprint ||
+      (job.behaviour !== null && equivalentBehaviours(skill, layer).has(job.behaviour));
+    return { skill, layer, isUnchanged };
   }
 
   /** Why it cannot be told now whether the job's skill has changed. */

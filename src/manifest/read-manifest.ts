@@ -14,7 +14,7 @@ import { type Definition, emptyManifest, type Manifest } from "./manifest.ts";
 import { ManifestFile } from "./manifest-file.ts";
 import { idleOverride, mayMatchUnder, Overrides, overrideOfOwnSkill } from "./overrides.ts";
 import { overrideIncluded } from "./renames.ts";
-import { type ManifestData, shapeErrors, wayToRunError } from "./shape.ts";
+import { fileShapeErrors, type ManifestData, wayToRunError } from "./shape.ts";
 import type { SkillFiles } from "./skill-files.ts";
 
 const INCLUDABLE_FIELDS = ["$schema", "version", "include", "overrides", "connections", "skills"];
@@ -40,7 +40,7 @@ class Reader {
     manifest.errors.push(...file.problems);
     manifest.problems.push(...file.warnings);
     if (file.value === undefined) return [];
-    const findings = shapeErrors(file.value);
+    const findings = fileShapeErrors(file.value);
     const data = (isObject(file.value) ? file.value : {}) as unknown as ManifestData;
     const isSound = (pointer: string) => !findings.some((finding) => `${finding.pointer}/`.startsWith(`${pointer}/`));
     const root = rootOf(path);

@@ -4,6 +4,7 @@ import type { HookFields } from "../core/call/hook.ts";
 import type { WebhookRecord } from "../core/call/webhook.ts";
 import type { ConnectionRecord } from "../core/registry/connection.ts";
 import type { Filter } from "../core/registry/filter.ts";
+import { withoutTyped } from "../core/registry/typed-key.ts";
 import { toJson } from "../core/values/json-value.ts";
 import type { SkillFields } from "../core/values/types.ts";
 import { KIND_FIELDS } from "../kinds/kinds.ts";
@@ -51,6 +52,16 @@ export const shapeErrors = (manifest: Json): Finding[] =>
   describeErrors(precompiledErrors("manifest", manifest), HIDDEN, 500).map(({ path, message }) =>
     errorAt(path, explain(path, message, manifest)),
   );
+
+const withoutTypedSkills = (holder: Json): Json =>
+  isObject(holder) && Array.isArray(holder.skills) ? { ...holder, skills: holder.skills.map(withoutTyped) } : holder;
+
+/** The same check for a manifest's file, whose records may still have `typed`. */
+export function fileShapeErrors(manifest: Json): Finding[] {
+  if (!isObject(manifest) || !isObject(manifest.scopes)) return shapeErrors(withoutTypedSkills(manifest));
+  const scopes = Object.entries(manifest.scopes).map(([name, scope]) => [name, withoutTypedSkills(scope)]);
+  return shapeErrors(withoutTypedSkills({ ...manifest, scopes: Object.fromEntries(scopes) }));
+}
 
 /** Checked here because a schema's `oneOf` would bury the one useful sentence. */
 export function wayToRunError(record: unknown): string | undefined {

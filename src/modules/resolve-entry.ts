@@ -32,6 +32,8 @@ export function resolveEntry(entry: string, root: string): Entry {
   return { module, functionName, file: found && realpathSync(found), sources };
 }
 
+export const isPython = ({ file }: Entry): boolean => file?.endsWith(".py") === true;
+
 /** The paths that an entry may mean, and the folder of its module. */
 export function entryFiles(entry: string, root: string): { files: string[]; folders: string[] } {
   const { file, sources } = resolveEntry(entry, root);

@@ -19,16 +19,16 @@ class Transfer(BaseModel):
 
 def transfer(it: Transfer): return "sent"
 def plain(status=None): return status
-def typed(status: str = ""): return status
+def hinted(status: str = ""): return status
 def deploy(env: Annotated[str, AfterValidator(str.lower)] = "PROD".lower()): return env
 def tag(env: Annotated[str, AfterValidator(lambda text: object())]): return "tagged"
 def pay(order: Order): return "paid"
 def where(ctx): return ctx.paths.workspace
 `;
-const python = (name, fields) => skill(name, { entry: `a.py:${name}`, typed: name !== "plain", ...fields });
+const python = (name, fields) => skill(name, { entry: `a.py:${name}`, ...fields });
 const openWith = (...records) => open(project(records, { "a.py": source }), env);
 
-test.each(["plain", "typed"])("a %s function never runs without an argument that was sent", async (name) => {
+test.each(["plain", "hinted"])("a %s function never runs without an argument that was sent", async (name) => {
   const { skills } = await openWith(python(name, { parameters: object({ status: TEXT, owner: TEXT }) }));
   expect((await skills.call(name, { state: "open" })).error.message).toContain('Did you mean "status"');
   expect((await skills.call(name, { owner: "mei" })).error.message).toContain("owner");

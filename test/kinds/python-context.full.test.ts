@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
-import { runExamples } from "../support/docs.ts";
 import { says, scriptedModel } from "../support/endpoints.ts";
 import { ANY_ARGS, eventually, isRunning, open, project, skill } from "../support/project.ts";
 
@@ -45,15 +44,15 @@ async def forget():
         pathlib.Path("later").touch()
     forget.task = asyncio.create_task(later())
 `;
-const typed = (name, fields) =>
-  skill(name, { entry: `a.py:${name}`, typed: true, parameters: ANY_ARGS, uses: ["double"], ...fields });
+const python = (name, fields) =>
+  skill(name, { entry: `a.py:${name}`, parameters: ANY_ARGS, uses: ["double"], ...fields });
 const NAMES = ["double", "nested", "refused", "confirm", "fan_out", "meet", "forget"];
 const place = () =>
   project(
     [
-      ...NAMES.map((name) => typed(name)),
-      typed("who", { config: { size: 3 } }),
-      ...["hang", "block"].map((name) => typed(name, { timeoutMs: 1000 })),
+      ...NAMES.map((name) => python(name)),
+      python("who", { config: { size: 3 } }),
+      ...["hang", "block"].map((name) => python(name, { timeoutMs: 1000 })),
     ],
     { "a.py": SOURCE },
   );
@@ -118,5 +117,3 @@ test("a task that a call leaves behind goes on", async () => {
   await skills.call("forget");
   await eventually(() => expect(existsSync(path("later"))).toBe(true));
 });
-
-test("the examples of the page on typed functions run", () => runExamples("docs/guides/typed-python.md"), 60_000);

@@ -11,14 +11,14 @@ const ORDER = { lines: [{ sku: "A1", unitPrice: 19.99, count: 3 }], when: "2030-
 
 async function imported() {
   const place = project({ include: ["registry/shop.json"], skills: [] });
-  cpSync(join(import.meta.dirname, "typed-python"), place.root, { recursive: true });
+  cpSync(join(import.meta.dirname, "hinted-python"), place.root, { recursive: true });
   const command = (...args) => cli(args, { cwd: place.root, env });
   const { stderr } = await command(...IMPORT);
   const records = () => JSON.parse(place.read("registry/shop.json")).skills;
   return { ...place, stderr, command, records, record: (name) => records().find((each) => each.name === name) };
 }
 
-test("a folder of typed functions becomes an MCP server that passes check", async () => {
+test("a folder of functions with hints becomes an MCP server that passes check", async () => {
   const place = await imported();
   expect((await place.command("check")).stderr).toContain("5 skills: 0 errors");
   const { client } = await mcpClient("2025", await serve(place, env));
@@ -115,7 +115,7 @@ def user(): return User(userId=1)
 def when(day: datetime.date): return type(day).__name__
 `;
 
-test("a record that is not typed gets plain JSON, and is advised", async () => {
+test("a record that was written by hand gets its hinted types, and is compared with its function", async () => {
   const parameters = object({ day: { type: "string" } });
   const records = ["values", "user", "when"].map((name) => skill(name, { entry: `plain.py:${name}`, parameters }));
   const bound = skill("bound", { entry: "plain.py:user", bind: { tenant: "甲" } });
@@ -123,13 +123,12 @@ test("a record that is not typed gets plain JSON, and is advised", async () => {
   const { skills } = await open(place, env);
   const expected = ["00000000-0000-0000-0000-000000000001", "1.10", 7, { "2030-01-31": [1] }];
   expect((await skills.call("values")).result).toEqual(expected);
-  expect((await skills.call("user")).result).toEqual({ user_id: 1 });
-  expect((await skills.call("when", { day: "2030-01-31" })).result).toBe("str");
+  expect((await skills.call("user")).result).toEqual({ userId: 1 });
+  expect((await skills.call("when", { day: "2030-01-31" })).result).toBe("date");
   expect((await skills.call("bound")).error.message).toContain("tenant");
   const { code, stdout } = await cli(["check"], { cwd: place.root, env });
-  expect(code).toBe(0);
-  expect(stdout).toMatch(/when.*Add "typed": true/);
-  expect(stdout).toContain('does not name "day"');
+  expect(code).toBe(1);
+  expect(stdout).toContain("does not take /day");
 });
 
 test("the stubs let a type checker judge ctx", async () => {
@@ -138,7 +137,7 @@ def who(ctx: Context) -> str: return ctx.caller.name
 async def asks(ctx: AsyncContext) -> str: return await ctx.ask("?")
 def wrong(ctx: Context) -> int: return ctx.caller.name
 `;
-  const { root: cwd } = project([skill("who", { entry: "a.py:who", typed: true })], { "a.py": source });
+  const { root: cwd } = project([skill("who", { entry: "a.py:who" })], { "a.py": source });
   await cli(["types"], { cwd });
   const { stdout } = await run(env.SKILLS_PYTHON, ["-m", "mypy", "--strict", "a.py"], { cwd }).catch((error) => error);
   expect(stdout).toMatch(/^a.py:4: error.*\nFound 1 error/);

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { runExamples } from "../support/docs.ts";
-import { ANY_ARGS, eventually, isRunning, object, open, project, skill } from "../support/project.ts";
+import { ANY_ARGS, cli, eventually, isRunning, object, open, project, skill } from "../support/project.ts";
 
 const source = `import asyncio, os, subprocess, sys, time
 from .helper import VALUE
@@ -108,4 +108,43 @@ test("a module whose first import failed is tried again", async () => {
   expect((await skills.call("a")).error.code).toBe("SKILL_UNAVAILABLE");
   write("state/up", "");
   await eventually(async () => expect((await skills.call("a")).result).toBe(1));
+});
+
+test("a hint that cannot be converted gets plain JSON, and the other parameters get their types", async () => {
+  const source = `import dataclasses, datetime, socket
+@dataclasses.dataclass
+class Holder:
+    on: socket.socket
+def run(a: socket.socket, b: "Undefined", c: Holder, d: list[Holder], day: datetime.date) -> socket.socket:
+    return [a, b, c, d, type(day).__name__]
+`;
+  const args = { a: 1, b: "乙", c: { on: 2 }, d: [{ on: 3 }], day: "2030-01-31" };
+  const parameters = object({ a: {}, b: {}, c: {}, d: {}, day: {} }, Object.keys(args));
+  const { skills, root } = await open(project([skill("py", { entry: "a.py", parameters })], { "a.py": source }));
+  expect((await skills.call("py", args)).result).toEqual([1, "乙", { on: 2 }, [{ on: 3 }], "date"]);
+  const { code, stdout } = await cli(["check"], { cwd: root });
+  expect(code).toBe(0);
+  expect(stdout.match(/(?<=plain JSON, since the hint of ")\w/g)).toEqual(["a", "b", "c", "d"]);
+});
+
+test("a decorator may supply an argument, or take one for itself", async () => {
+  const source = `import datetime, functools
+def with_db(function):
+    @functools.wraps(function)
+    def wrapper(tenant, **args): return function(db=tenant + ".db", **args)
+    return wrapper
+def with_fixed_db(function):
+    @functools.wraps(function)
+    def wrapper(tenant, day): return function(tenant + ".db", day)
+    return wrapper
+def read(db, day: datetime.date): return [db, day.year]
+open_wrapper, fixed_wrapper = with_db(read), with_fixed_db(read)
+`;
+  const parameters = object({ tenant: { type: "string" }, day: { type: "string" } }, ["tenant", "day"]);
+  const names = ["open_wrapper", "fixed_wrapper"];
+  const records = names.map((name) => skill(name, { entry: `a.py:${name}`, parameters }));
+  const { skills, root } = await open(project(records, { "a.py": source }));
+  for (const name of names)
+    expect((await skills.call(name, { tenant: "shop", day: "2030-01-31" })).result).toEqual(["shop.db", 2030]);
+  expect((await cli(["check"], { cwd: root })).code).toBe(0);
 });

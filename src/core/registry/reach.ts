@@ -3,6 +3,7 @@ import { digest } from "../../util/text.ts";
 import type { Caller } from "../call/origin.ts";
 import type { Family, Layer } from "./layer.ts";
 import { nameIn, type Skill } from "./skill.ts";
+import { typedCombinations } from "./typed-key.ts";
 
 /** Works something out for a skill, and again only once its layer has changed. */
 export function perLayer<Value>(compute: (skill: Skill, layer: Layer) => Value): (skill: Skill, layer: Layer) => Value {
@@ -44,6 +45,23 @@ export const fingerprintsOf = perLayer((skill, layer) => {
     fingerprint: digest(skills.map(({ fingerprint }) => fingerprint).join()),
     behaviour: digest(skills.map(({ behaviour }) => behaviour).join()),
   };
+});
+
+/** Each `behaviour` that these same records had before `typed` was removed from them, which changes nothing. */
+export const equivalentBehaviours = perLayer((skill, layer): Set<string> => {
+  const skills = reach(skill, layer);
+  const mayBePython = skills.filter(({ record, code }) => "entry" in record && code.startsProcess);
+  const variants = mayBePython.map(
+    (each) => new Map([undefined, true, false].map((typed) => [typed, each.behaviourWithTyped(typed)])),
+  );
+  const digestWith = (values: (boolean | undefined)[]) => {
+    const behaviours = skills.map((each) => {
+      const index = mayBePython.indexOf(each);
+      return variants[index]?.get(values[index]) ?? each.behaviour;
+    });
+    return digest(behaviours.join());
+  };
+  return new Set(typedCombinations(mayBePython.length).map(digestWith));
 });
 
 /** What an agent will call is not known. */

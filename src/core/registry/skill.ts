@@ -12,6 +12,7 @@ import type { Example, OfferedRecord, SkillFields, SkillInfo } from "../values/t
 import { behaviourDigest } from "./behaviour.ts";
 import { Loadable, Mistake } from "./loadable.ts";
 import type { Policy } from "./policy.ts";
+import { withoutTyped } from "./typed-key.ts";
 
 export interface Loaded {
   handler: Handler;
@@ -47,11 +48,14 @@ interface SkillExtras {
 
 /** One definition of a skill. It never changes: a reload makes a new one, and running calls finish on the old. */
 export class Skill extends Loadable<Loaded> {
+  readonly record: SkillFields;
   /** The skills that the author lets this one call. */
   readonly grants: readonly string[];
   /** The names of the arguments that the service fills. */
   readonly bound: string[];
   readonly policy?: Policy;
+  /** The record as its file has it. Stored jobs and canary rollbacks know a skill by digests of this. */
+  readonly #written: SkillFields;
   #parameters?: JsonSchema;
   #published?: JsonSchema;
   #unlogged?: Set<string>;
@@ -61,13 +65,15 @@ export class Skill extends Loadable<Loaded> {
   #behaviour?: string;
 
   constructor(
-    readonly record: SkillFields,
+    record: SkillFields,
     readonly code: Runner,
     /** The folder that the record's paths start from. */
     readonly root: string,
     { references = [], policy }: SkillExtras = {},
   ) {
     super();
+    this.record = withoutTyped(record);
+    this.#written = record;
     this.grants = record.uses?.concat(references) ?? references;
     this.bound = record.bind ? Object.keys(record.bind) : NONE;
     this.policy = policy;
@@ -126,7 +132,7 @@ export class Skill extends Loadable<Loaded> {
   }
 
   get #wholeRecord(): SkillFields & { filedText?: string } {
-    return defined({ ...this.record, filedText: this.code.filedText });
+    return defined({ ...this.#written, filedText: this.code.filedText });
   }
 
   /** The same for the same record, in any process. */
@@ -139,6 +145,11 @@ export class Skill extends Loadable<Loaded> {
   get behaviour(): string {
     this.#behaviour ??= behaviourDigest(this.#wholeRecord, this.root);
     return this.#behaviour;
+  }
+
+  /** What `behaviour` was while the record had this value for `typed`. */
+  behaviourWithTyped(typed: boolean | undefined): string {
+    return behaviourDigest(defined({ ...this.#wholeRecord, typed }), this.root);
   }
 
   get schemaErrors(): Finding[] {

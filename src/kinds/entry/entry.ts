@@ -1,8 +1,8 @@
 import type { Handler, Invocation, Runner } from "../../core/call/runner.ts";
 import { EntryCode } from "../../modules/entry-code.ts";
 import type { Entry } from "../../modules/resolve-entry.ts";
-import { entryFiles } from "../../modules/resolve-entry.ts";
-import { errorAt, type Finding } from "../../schema/finding.ts";
+import { entryFiles, isPython } from "../../modules/resolve-entry.ts";
+import type { Finding } from "../../schema/finding.ts";
 import { Shared } from "../../util/shared.ts";
 import type { Host, Kind } from "../kind.ts";
 import { inlineRunner } from "./inline.ts";
@@ -14,10 +14,7 @@ import { workerRunner } from "./worker/worker-runner.ts";
 interface EntryFields {
   entry: string;
   isolation?: "inline" | "worker";
-  typed?: boolean;
 }
-
-const isPython = ({ file }: Entry) => file?.endsWith(".py") === true;
 
 class EntryRunner extends EntryCode<Handler, Runner> implements Runner {
   constructor(
@@ -31,12 +28,6 @@ class EntryRunner extends EntryCode<Handler, Runner> implements Runner {
 
   get startsProcess(): boolean {
     return this.record.isolation === "worker" || isPython(this.resolve());
-  }
-
-  override inspect(): Finding[] {
-    const findings = super.inspect();
-    if (findings.length > 0 || !this.record.typed || isPython(this.resolve())) return findings;
-    return [errorAt("/typed", '"typed" is for Python functions. Remove it.')];
   }
 
   async survey(): Promise<Finding[]> {

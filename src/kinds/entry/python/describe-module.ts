@@ -12,8 +12,10 @@ export interface Hinted {
   description: string;
   parameters: JsonSchema;
   returns?: JsonSchema;
-  /** It takes `ctx`, or a type that JSON does not have. */
-  needsTyped: boolean;
+  /** A decorator stands between the call and these parameters. */
+  isDecorated: boolean;
+  /** For each parameter that gets plain JSON in spite of its hint, the reason. */
+  unconverted: string[];
 }
 
 export type Described = Hinted | { isPublic: boolean; unusable: string };

@@ -6,7 +6,8 @@ import { branchesOf, type JsonSchema, propertiesOf } from "../../../schema/walk.
 import { type Json, listOf } from "../../../util/json.ts";
 import type { Described, Hinted } from "./describe-module.ts";
 
-const REMEDY = 'Run "skill-dispatcher import python" again with --force, or correct the record.';
+const REMEDY =
+  'Correct the record or the function. If it was imported, run "skill-dispatcher import python" again with --force.';
 const LIMITS = "minimum maximum exclusiveMinimum exclusiveMaximum minLength maxLength minItems maxItems".split(" ");
 
 /** What a schema says of one value, however it is spread over references and unions. */
@@ -123,36 +124,27 @@ function* differences(
     yield* differences(compare, record.under(keyword), hint.under(keyword), `${path}/*`, seen);
 }
 
-function drift(record: SkillFields, { parameters, returns = {} }: Hinted): Finding[] {
+function drift(record: SkillFields, { parameters, returns = {}, isDecorated }: Hinted): Finding[] {
   const sides = [
     ["/parameters", differences(inArguments, new Outline(parametersOf(record)), new Outline(parameters))],
     ["/returns", differences(inResult, new Outline(record.returns ?? {}), new Outline(returns))],
   ] as const;
+  // A decorator may make up the difference.
+  const failureAt = isDecorated ? warningAt : errorAt;
   return sides.flatMap(([pointer, found]) =>
     [...found].map(({ text, fails }) =>
-      (fails ? errorAt : warningAt)(pointer, `This record has drifted from its function: ${text}. ${REMEDY}`),
-    ),
-  );
-}
-
-/** For a record that is not typed, whose function gets plain JSON. */
-function advice(record: SkillFields, { needsTyped, parameters }: Hinted): Finding[] {
-  const message = 'This function takes ctx, or has hints that JSON lacks. Add "typed": true, and it gets them.';
-  if (needsTyped) return [warningAt("/entry", message)];
-  const [recorded, taken] = [new Outline(parametersOf(record)), new Outline(parameters)];
-  const dropped = taken.isOpen ? [] : recorded.keys.filter((key) => !taken.keys.includes(key));
-  return dropped.map((key) =>
-    warningAt(
-      "/parameters",
-      `The function does not name "${key}", so a call that sends it fails. Add it there, or remove it here.`,
+      (fails ? failureAt : warningAt)(pointer, `This record has drifted from its function: ${text}. ${REMEDY}`),
     ),
   );
 }
 
 /** Where a record and its Python function disagree. */
-export function driftFindings(record: SkillFields & { typed?: boolean }, described?: Described): Finding[] {
+export function driftFindings(record: SkillFields, described?: Described): Finding[] {
   if (!described) return [];
-  if (!("unusable" in described)) return record.typed ? drift(record, described) : advice(record, described);
-  const message = `This function cannot be typed: ${described.unusable}. Correct it, or remove "typed".`;
-  return record.typed ? [errorAt("/typed", message)] : [];
+  if ("unusable" in described)
+    return [warningAt("/entry", `This function cannot be compared with its record: ${described.unusable}.`)];
+  const unconverted = described.unconverted.map((reason) =>
+    warningAt("/entry", `An argument arrives as plain JSON, since ${reason}. Correct or remove that hint.`),
+  );
+  return [...unconverted, ...drift(record, described)];
 }

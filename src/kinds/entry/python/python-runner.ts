@@ -30,12 +30,12 @@ function resultOf(name: string, { value, error, expected, stack, passedOn, viola
 /** Calls a Python function as `run(**args)`. The skills of one module share its interpreters. */
 export function pythonRunner(
   { file = "", functionName }: Entry,
-  record: SkillFields & { typed?: boolean },
+  record: SkillFields,
   root: string,
   pools: Shared<PythonPool>,
   host: Host,
 ): Runner {
-  const { typed, config, name } = record;
+  const { config, name } = record;
   const isFresh = (pool: PythonPool) => !pool.failed && !hasChanged(pool.sources);
   const { value: pool, release } = pools.acquire(file, () => new PythonPool(file, root, host), isFresh);
   let laneOf: (call: Invocation) => Lane;
@@ -47,21 +47,21 @@ export function pythonRunner(
       const outlines = new Map(Object.entries(value as Record<string, FunctionOutline>));
       const outline = outlines.get(functionName);
       if (!outline) throw missingFunction(functionName, [...outlines.keys()]);
-      const isShared = typed && outline.isAsync;
-      const canCallSkills = typed && [...outlines.values()].some(({ takesContext }) => takesContext);
+      const isShared = outline.isAsync;
+      const canCallSkills = [...outlines.values()].some(({ takesContext }) => takesContext);
       laneOf = ({ origin: { depth = 0 } }) => (isShared ? "shared" : canCallSkills ? depth : 0);
       const declared = [...argumentNames(parametersOf(record))];
-      const head = JSON.stringify({ name: functionName, typed, isShared, declared }).slice(1, -1);
+      const head = JSON.stringify({ name: functionName, isShared, declared }).slice(1, -1);
       const contextOf = ({ id: callId, origin: { caller, threadId } }: Invocation) =>
         JSON.stringify({ callId, caller, threadId, config, paths: pathsFor(host.settings.paths, caller) });
       const handler = async (call: Invocation) => {
         const args = stringifyLike(call.args, withRoundedInt64(call.args, call.skill.parameters));
         const members = [head, `"args":${args}`];
         if (call.isDryRun) members.push('"isDryRun":true');
-        if (typed && outline.takesContext !== false) members.push(`"context":${contextOf(call)}`);
+        if (outline.takesContext !== false) members.push(`"context":${contextOf(call)}`);
         return resultOf(name, await pool.call(members.join(), call));
       };
-      return Object.assign(handler, { convertsArguments: typed });
+      return Object.assign(handler, { convertsArguments: true });
     },
     warmUp: (call) => pool.reserve(call, laneOf(call)),
     // A module that does not load is reported as that.

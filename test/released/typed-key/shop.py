@@ -1,0 +1,2 @@
+def pay(amount: int):
+    return amount
