@@ -34,14 +34,12 @@ export const jobRoutes = ({ service: { jobs } }: Surface): Route[] => [
     query: {
       state: choice(JOB_STATES),
       limit: whole(1, 1000),
-      before: anyText,
       cursor: anyText,
       since: instant,
       until: instant,
     },
     gives: objectOf({ jobs: arrayOf(ref("Job")) }, { nextCursor: TEXT }),
-    handle: ({ origin, query: { before, cursor, ...filter } }) =>
-      jobs.page(origin.caller, { ...filter, before: cursor ?? before }, MAX_PAGE_BYTES),
+    handle: ({ origin, query }) => jobs.page(origin.caller, query, MAX_PAGE_BYTES),
   }),
   defineRoute({
     id: "denyJobs",

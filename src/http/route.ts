@@ -26,8 +26,6 @@ interface Description<Parameters> {
   gives: object | string;
   /** It calls the skill that its path names, and is described once for each. */
   isCall?: boolean;
-  /** A host app may have had this path before we did, and then keeps it. */
-  givesWay?: boolean;
   fastify?: Partial<RouteOptions>;
 }
 
@@ -41,9 +39,6 @@ export type Route<Parameters extends QueryParameters = QueryParameters> = Descri
 /** Gives the handler the types of its query. */
 export const defineRoute = <Parameters extends QueryParameters>(route: Route<Parameters>) => route as unknown as Route;
 
-/** The same path as a pattern. Fastify prefers a plain path to that, whichever is added first, where two plain ones would clash. */
-const asPattern = (path: string) => path.replace(/^\/(\w+)/, "/:first(^$1$$)");
-
 /** Only a public route may be added to an app that has no guard. */
 export function addRoute(app: FastifyInstance, route: Route, { registry }: Service): void {
   const handler = (request: FastifyRequest, reply: FastifyReply) => {
@@ -55,10 +50,5 @@ export function addRoute(app: FastifyInstance, route: Route, { registry }: Servi
     const params = request.params as Exchange["params"];
     return route.handle({ origin, scope, request, reply, params, query: readQuery(request, route.query) });
   };
-  app.route({
-    method: route.method,
-    url: route.givesWay ? asPattern(route.path) : route.path,
-    handler,
-    ...route.fastify,
-  });
+  app.route({ method: route.method, url: route.path, handler, ...route.fastify });
 }

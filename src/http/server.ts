@@ -21,7 +21,7 @@ import { mcpRoute } from "./mcp-route.ts";
 import { errorBody } from "./openai/error-body.ts";
 import { openAiRoutes } from "./openai/routes.ts";
 import { openApiRoute } from "./openapi-route.ts";
-import { addRoute, type Route } from "./route.ts";
+import { addRoute } from "./route.ts";
 import { answerToGuess, signInRoutes } from "./sign-in-routes.ts";
 import { statusRoutes } from "./status-routes.ts";
 import type { Surface } from "./surface.ts";
@@ -38,9 +38,6 @@ function watchLargeBodies({ app, unread }: Surface): void {
     done(null, typeof body === "string" ? Buffer.from(body) : body);
   });
 }
-
-const givingWay = (group: (surface: Surface) => Route[]) => (surface: Surface) =>
-  group(surface).map((route) => ({ ...route, givesWay: true }));
 
 interface PluginOptions {
   dispatcher: Dispatcher;
@@ -79,7 +76,7 @@ export const skillRoutes: FastifyPluginAsync<PluginOptions> = async (
     guarded.addHook("preClose", async () => streams.endEndless());
     const groups = [catalogRoutes, batchRoute, jobRoutes, chatRoutes, statusRoutes, mcpRoute];
     // Like "/", these paths may be the app's own.
-    if (console || app.prefix !== "") groups.push(givingWay(feedbackRoutes), givingWay(openAiRoutes));
+    if (console || app.prefix !== "") groups.push(feedbackRoutes, openAiRoutes);
     if (console || service.signIn.isOn) groups.push(signInRoutes);
     const routes = groups.flatMap((group) => group(surface));
     for (const route of [...routes, openApiRoute(surface, routes)])

@@ -91,7 +91,6 @@ export function statusRoutes(surface: Surface): Route[] {
       summary: "One call with its parents and children, for admins",
       method: "GET",
       path: "/calls/:id",
-      givesWay: true,
       access: "admins",
       gives: objectOf({ lines: arrayOf(OBJECT), parents: arrayOf(OBJECT), children: arrayOf(OBJECT) }),
       async handle({ params: { id } }) {

@@ -7,7 +7,7 @@ import { replaceAll, spellings, textsUnder } from "../core/values/secrets.ts";
 import type { Notice } from "../store/backend.ts";
 import type { JobRow } from "../store/tables.ts";
 import { onAbort, within } from "../util/async.ts";
-import { defined, valueAt } from "../util/json.ts";
+import { defined } from "../util/json.ts";
 import { clip } from "../util/text.ts";
 import type { JobParts } from "./parts.ts";
 import { CANCELLED_UNRUN, ending, expiry, type JobHead, jobOf } from "./row.ts";
@@ -17,11 +17,19 @@ export interface JobFilter {
   /** 100 by default. */
   limit?: number;
   /** Only jobs older than the one with this id. */
-  before?: string;
+  cursor?: string;
   /** Only jobs made from this time on, and before that, in milliseconds since 1970. */
   since?: number;
   until?: number;
 }
+
+export const jobFilterShape = requestShape<JobFilter>({
+  state: { type: "string" },
+  limit: { type: "integer", minimum: 1 },
+  cursor: { type: "string" },
+  since: { type: "number" },
+  until: { type: "number" },
+});
 
 /** The waiting calls that match all that is given. */
 export interface WaitingCalls {
@@ -53,9 +61,6 @@ const notFound = (id: string) => new DispatchError("NOT_FOUND", `There is no job
 const changedSince = ({ skill }: JobHead) =>
   new DispatchError("CONFLICT", `"${skill}" has changed since this call was made. Deny it, and have it made again.`);
 const forbidden = (message: string) => new DispatchError("FORBIDDEN", message);
-/** These routes have always taken any body, so only the one field is looked at. */
-const reasonIn = (body: unknown) =>
-  reasonShape.parse({ reason: valueAt(body, ["reason"]) ?? undefined }).reason || undefined;
 
 function decision({ name: by }: Caller, approved: boolean, reason?: string): Partial<JobRow> {
   const denial = `The call was denied, so it did not run.${reason ? ` The reason: ${reason}` : ""}`;
@@ -76,13 +81,13 @@ export class Jobs {
     return (await this.page(caller, filter, Infinity)).jobs;
   }
 
-  /** `nextCursor` is the `before` of the next page, if there is one. */
-  async page(caller: Viewer, { state, limit = 100, before, since, until }: JobFilter = {}, maxBytes: number) {
+  /** `nextCursor` is the `cursor` of the next page, if there is one. */
+  async page(caller: Viewer, { state, limit = 100, cursor, since, until }: JobFilter = {}, maxBytes: number) {
     if (state !== undefined && !JOB_STATES.includes(state as JobState)) {
       throw new DispatchError("INVALID_REQUEST", `The state must be one of ${JOB_STATES.join(", ")}.`);
     }
     if (!this.parts.store.exists) return { jobs: [] };
-    const position = before === undefined ? undefined : await this.#head(caller, before);
+    const position = cursor === undefined ? undefined : await this.#head(caller, cursor);
     const mayApprove = !caller.admin && !caller.seesOwnOnly && (state ?? "awaiting_approval") === "awaiting_approval";
     const selection = {
       owner: caller.admin ? undefined : caller.name,
@@ -129,7 +134,7 @@ export class Jobs {
   }
 
   async decide(caller: Caller, id: string, approved: boolean, body?: unknown): Promise<Job> {
-    const reason = reasonIn(body);
+    const reason = reasonShape.parse(body).reason || undefined;
     const job = await this.#head(caller, id);
     await this.#requireDecider(caller, job, approved);
     if (approved && job.state === "awaiting_approval" && !(await this.#mayStillRun(job)))
@@ -177,7 +182,7 @@ export class Jobs {
 
   /** A running job is told to stop by whichever process runs it, and this waits a moment for that. */
   async cancel(caller: Viewer, id: string, body?: unknown): Promise<Job> {
-    const reason = reasonIn(body);
+    const reason = reasonShape.parse(body).reason || undefined;
     const job = await this.#head(caller, id);
     if (!isOwnerOrAdmin(caller, job)) throw forbidden("Only the job's owner or an admin may cancel it.");
     if (hasEnded(job)) throw new DispatchError("CONFLICT", `The job has ended already: it is ${job.state}.`);

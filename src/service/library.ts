@@ -12,6 +12,7 @@ import { type Filter, idlePatterns } from "../core/registry/filter.ts";
 import { Scope } from "../core/registry/scope.ts";
 import { type ToolFormat, toolsAs } from "../core/registry/tools.ts";
 import type { ToolsChange } from "../core/registry/view.ts";
+import { jobFilterShape } from "../jobs/jobs.ts";
 import { fieldsAsJson, shapeErrors } from "../manifest/shape.ts";
 import type { JsonObject } from "../util/json.ts";
 import type {
@@ -30,6 +31,8 @@ import { Service } from "./service.ts";
 
 const callerOf = ({ caller }: AsCaller = {}) =>
   caller ? frozenCaller({ name: caller.name, admin: caller.admin, claims: caller.claims as JsonObject }) : LOCAL_CALLER;
+
+const withoutCaller = ({ caller: _, ...rest }: AsCaller = {}) => rest;
 
 const asRequest = (request: string | object) => (typeof request === "string" ? { message: request } : request);
 
@@ -142,12 +145,12 @@ export class LibraryDispatcher extends LibraryScope implements Dispatcher {
       remove: (which, options) => feedback.remove(callerOf(options), which),
     };
     this.jobs = {
-      list: (options) => jobs.list(callerOf(options), options),
+      list: async (options) => jobs.list(callerOf(options), jobFilterShape.parse(withoutCaller(options))),
       get: (id, options) => jobs.get(callerOf(options), id, options),
-      approve: (id, options) => jobs.decide(callerOf(options), id, true, options),
-      deny: (id, options) => jobs.decide(callerOf(options), id, false, options),
+      approve: (id, options) => jobs.decide(callerOf(options), id, true, withoutCaller(options)),
+      deny: (id, options) => jobs.decide(callerOf(options), id, false, withoutCaller(options)),
       denyAll: (which, options) => jobs.denyAll(callerOf(options), { ...which, reason: options?.reason }),
-      cancel: (id, options) => jobs.cancel(callerOf(options), id, options),
+      cancel: (id, options) => jobs.cancel(callerOf(options), id, withoutCaller(options)),
       answer: (id, answer, options) => jobs.answer(callerOf(options), id, { answer, askedAt: options?.askedAt }),
     };
   }

@@ -40,10 +40,10 @@ const SURFACES = {
 
 /** Each way to get at another's job. It gives the error's code. */
 const post = (action) => async (user, id) =>
-  (await user.post(`/jobs/${id}/${action}`, { answer: "a" })).body.error?.code;
+  (await user.post(`/jobs/${id}/${action}`, action === "answer" ? { answer: "a" } : {})).body.error?.code;
 const ATTEMPTS = {
   read: async (user, id) => (await user.get(`/jobs/${id}`)).body.error?.code,
-  "page from": async (user, id) => (await user.get(`/jobs?before=${id}`)).body.error?.code,
+  "page from": async (user, id) => (await user.get(`/jobs?cursor=${id}`)).body.error?.code,
   ...Object.fromEntries(["approve", "deny", "cancel", "answer"].map((action) => [action, post(action)])),
   "read through a skill": async (user, id) =>
     /no job/.test((await user.call("peek", { id })).error?.message) && "NOT_FOUND",

@@ -128,18 +128,6 @@ test("a foreign Host or Origin is refused", async () => {
   for (const path of ["/healthz", "/readyz"]) expect(await status({ host: "pod.internal" }, path)).toBe(200);
 });
 
-test("an app keeps its own /feedback and /v1 routes, whenever it adds them", async () => {
-  const { skills } = await open(project([]));
-  const app = fastify().post("/api/feedback", async () => "mine");
-  app.register(skillRoutes, { dispatcher: skills, prefix: "/api" });
-  app.register(async (later) => later.post("/api/v1/chat/completions", async () => "mine"));
-  for (const url of ["/api/feedback", "/api/v1/chat/completions"])
-    expect((await app.inject({ method: "POST", url })).body).toBe("mine");
-  expect((await app.inject("/api/feedback")).json()).toEqual({ examples: [] });
-  expect((await app.inject("/api/v1/models/skills")).json()).toMatchObject({ id: "skills" });
-  expect((await app.inject("/api/feedbacks")).statusCode).toBe(404);
-});
-
 test("the routes are a plugin that leaves the rest of an app alone", async () => {
   const { skills } = await open(project([echoing("echo")], echo));
   const app = fastify().post("/own", async (request) => request.body);

@@ -96,7 +96,7 @@ export function stateSuite(database) {
     const listed = async (who, filter = "") => (await who.get(`/jobs${filter}`)).body.jobs.map(({ caller }) => caller);
     expect(await listed(two.shop)).toEqual(["shop"]);
     expect(await listed(two.admin)).toEqual(["desk", "shop"]);
-    expect(await listed(two.admin, `?before=${job.id}&state=succeeded`)).toEqual(["shop"]);
+    expect(await listed(two.admin, `?cursor=${job.id}&state=succeeded`)).toEqual(["shop"]);
     expect(JSON.stringify([await query("select * from skills_jobs"), own.events])).not.toContain("hunter2");
     expect(others.of("job").filter((event) => event.job.id === job.id)).toEqual([]);
   });
