@@ -1,12 +1,14 @@
 import type { CanaryRollbacks } from "../store/canary-rollbacks.ts";
 import { ApproverInboxes } from "./approver-inboxes.ts";
 import { Approvers } from "./approvers.ts";
+import { EmbeddedQueue } from "./embedded-queue.ts";
 import { JobEvents } from "./events.ts";
 import { JobIntake } from "./intake.ts";
 import { Jobs } from "./jobs.ts";
 import type { CallTaker, JobParts } from "./parts.ts";
-import { JobQueue } from "./queue.ts";
+import type { Queue } from "./queue.ts";
 import { JobReader } from "./reader.ts";
+import { JobRunner } from "./runner.ts";
 import type { ServiceParts } from "./service-parts.ts";
 import { JobTable } from "./table.ts";
 import { JobTargets } from "./targets.ts";
@@ -20,7 +22,8 @@ export class JobSystem {
   readonly events: JobEvents;
   readonly intake: JobIntake;
   readonly webhooks: Webhooks;
-  #queue?: JobQueue;
+  readonly #queue: Queue;
+  #runner?: JobRunner;
   #upkeep?: Upkeep;
 
   constructor(given: ServiceParts) {
@@ -28,11 +31,12 @@ export class JobSystem {
     const targets = new JobTargets(registry, rights, settings.manifestName);
     const approvers = new Approvers(store, targets);
     this.webhooks = new Webhooks(given);
+    this.#queue = new EmbeddedQueue(settings.manifestName);
     this.parts = {
       ...given,
       targets,
       webhooks: this.webhooks,
-      table: new JobTable(store, this.webhooks, settings.maxJobs, shares),
+      table: new JobTable(store, this.#queue, this.webhooks, settings.maxJobs, shares),
       reader: new JobReader(store),
       approvers,
       inboxes: new ApproverInboxes(store, approvers, registry),
@@ -44,13 +48,13 @@ export class JobSystem {
 
   /** A process that will soon exit does not call this, and leaves its jobs to others. */
   startRunning(pipeline: CallTaker, rollbacks: CanaryRollbacks): void {
-    this.#queue = new JobQueue(this.parts, pipeline);
-    this.#upkeep = new Upkeep(this.parts, this.#queue, rollbacks);
+    this.#runner = new JobRunner(this.parts, pipeline, this.#queue);
+    this.#upkeep = new Upkeep(this.parts, this.#runner, rollbacks);
     this.#upkeep.start();
   }
 
   /** Resolves once the outcome of every job that began has been stored. */
   async stopRunning(): Promise<void> {
-    await Promise.all([this.#upkeep?.stop(), this.#queue?.settled(), this.webhooks.stop()]);
+    await Promise.all([this.#upkeep?.stop(), this.#runner?.settled(), this.webhooks.stop()]);
   }
 }

@@ -18,6 +18,7 @@ import {
   type JobCondition,
   lengthOf,
 } from "./changes.ts";
+import type { Queue } from "./queue.ts";
 import { readById } from "./read-by-id.ts";
 import { refusalsFor } from "./room.ts";
 import { HEAD, type JobHead, type JobInput } from "./row.ts";
@@ -48,6 +49,7 @@ export class JobTable {
 
   constructor(
     private readonly store: Store,
+    private readonly queue: Queue,
     private readonly webhooks: Webhooks,
     private readonly maxOpenJobs: number,
     private readonly shares: FairShare,
@@ -177,8 +179,8 @@ export class JobTable {
 
   /** Gives the queue and the webhooks their messages, in the transaction that gave the jobs their state. */
   async #passOn(jobs: JobHead[], transaction: Database, backend: Backend): Promise<void> {
-    const queued = jobs.filter(({ state }) => state === "queued").map(({ id }) => id);
-    if (queued.length > 0) await backend.enqueue(transaction, queued);
+    const queued = jobs.filter(({ state }) => state === "queued");
+    if (queued.length > 0) await this.queue.enqueue(backend, transaction, queued);
     await this.webhooks.note(transaction, jobs);
   }
 

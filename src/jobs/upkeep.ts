@@ -8,9 +8,9 @@ import type { JobCondition } from "./changes.ts";
 import { completeOlderJobs } from "./complete-older-jobs.ts";
 import { firstOfEachLane, inLaneOf } from "./lanes.ts";
 import type { JobParts } from "./parts.ts";
-import type { JobQueue } from "./queue.ts";
 import { CANCELLED_UNRUN, ending, expiry, HEAD, INTERRUPTED } from "./row.ts";
 import { afterInterruption } from "./run-job.ts";
+import type { JobRunner } from "./runner.ts";
 
 const ROUND_MS = 1000;
 const ROUNDS_BETWEEN_PURGES = 60;
@@ -24,7 +24,7 @@ export class Upkeep {
 
   constructor(
     private readonly parts: JobParts,
-    private readonly queue: JobQueue,
+    private readonly runner: JobRunner,
     private readonly rollbacks: CanaryRollbacks,
   ) {}
 
@@ -51,7 +51,7 @@ export class Upkeep {
     for (const state of WAITING_STATES)
       await table.changeAll((eb) => eb("state", "=", state).and("expires_at", "<", Date.now()), ...expiry({ state }));
     await this.rollbacks.follow();
-    this.queue.lookAgain();
+    await this.runner.poll();
     await this.parts.webhooks.readdress(db);
     this.parts.webhooks.sendDue();
     if (settings.jobConcurrency > 0) await this.#timeUnclaimed(db);
@@ -66,7 +66,7 @@ export class Upkeep {
 
   async #recoverRunning(db: Database, backend: Backend): Promise<void> {
     const { store, table } = this.parts;
-    const heldBefore = new Set(this.queue.places.keys());
+    const heldBefore = new Set(this.runner.slots.taken.keys());
     const running = await db.selectFrom("skills_jobs").select(HEAD).where("state", "=", "running").execute();
     for (const process of new Set(running.map((job) => job.process))) {
       if (await backend.isAlive(process)) continue;
@@ -74,8 +74,8 @@ export class Upkeep {
         await table.change(job, afterInterruption(job), { error: { code: "INTERRUPTED", message: INTERRUPTED } });
     }
     for (const job of running.filter(({ process }) => process === store.process)) {
-      if (job.cancel_requested) this.queue.cancel(job.id);
-      if (heldBefore.has(job.id) || this.queue.places.has(job.id)) continue;
+      if (job.cancel_requested) this.runner.cancel(job.id);
+      if (heldBefore.has(job.id) || this.runner.slots.taken.has(job.id)) continue;
       // The claim was stored but its reply was lost, so the job never began.
       await table.change(job, job.cancel_requested ? CANCELLED_UNRUN : { state: "queued" });
     }

@@ -9,12 +9,6 @@ export interface Notice {
   cancel?: boolean;
 }
 
-export interface Offer {
-  ids: string[];
-  /** The jobs that are `declined` are handed out again, which a replica of database format 2 depends on. */
-  take(declined: string[]): Promise<void>;
-}
-
 export const MIGRATION_LOCK = "skills_migrations";
 
 /** What SQLite and PostgreSQL each do in a way of their own. */
@@ -32,10 +26,6 @@ export interface Backend {
   join(onNotice: (notice: Notice) => void): Promise<void>;
   isAlive(process: string): Promise<boolean>;
   publish(notices: Notice[]): Promise<void>;
-  /** Called in the transaction that makes jobs `queued`. */
-  enqueue(transaction: Database, ids: string[]): Promise<void>;
-  /** Newly queued jobs, each to one process. Those that it takes and does not start are found in the table. */
-  handOut(): Promise<Offer | undefined>;
   /** For the rate limiter, where counts are shared. */
   readonly pool?: unknown;
   tidy?(): Promise<void>;

@@ -3,7 +3,6 @@ import { OPEN_STATES } from "../core/call/job.ts";
 import type { Log } from "../core/values/types.ts";
 import type { Settings } from "../settings/settings.ts";
 import { SetupError } from "../util/setup-error.ts";
-import type { Backend } from "./backend.ts";
 import { BATCH_BYTES, bytesOf, thatFit } from "./batches.ts";
 import { kysely } from "./kysely.ts";
 import { PostgresBackend } from "./postgres.ts";
@@ -63,7 +62,7 @@ async function* batchesOf(table: string, source: Database): AsyncIterable<object
   }
 }
 
-async function copyTable(table: keyof typeof TABLES, source: Database, target: Database, backend: Backend) {
+async function copyTable(table: keyof typeof TABLES, source: Database, target: Database) {
   const moved: Moved = { what: TABLES[table], copied: 0, skipped: 0 };
   for await (const rows of batchesOf(table, source)) {
     const inserting = target
@@ -73,12 +72,6 @@ async function copyTable(table: keyof typeof TABLES, source: Database, target: D
     const { numInsertedOrUpdatedRows } = await inserting.executeTakeFirstOrThrow();
     moved.copied += Number(numInsertedOrUpdatedRows);
     moved.skipped += rows.length - Number(numInsertedOrUpdatedRows);
-    const queued = (rows as Partial<Tables["skills_jobs"]>[]).filter(({ state }) => state === "queued");
-    if (queued.length > 0)
-      await backend.enqueue(
-        target,
-        queued.map(({ id }) => id as string),
-      );
   }
   return moved;
 }
@@ -88,7 +81,7 @@ export async function copyToPostgres(settings: Settings, url: string, log: Log):
   const process = randomUUID();
   const [sqlite, postgres] = [
     new SqliteBackend(settings.databaseFile, process),
-    new PostgresBackend(url, settings.env, process, log),
+    new PostgresBackend(url, settings, process, log),
   ];
   const requireUnused = async () => {
     if (await sqlite.hasOtherProcesses())
@@ -105,7 +98,7 @@ export async function copyToPostgres(settings: Settings, url: string, log: Log):
       const all = await postgres.db.transaction().execute(async (target) => {
         const moved: Moved[] = [];
         for (const table of Object.keys(TABLES))
-          moved.push(await copyTable(table as keyof typeof TABLES, source, target, postgres));
+          moved.push(await copyTable(table as keyof typeof TABLES, source, target));
         return moved;
       });
       // A process that starts on this file later must not run them too.

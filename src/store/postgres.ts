@@ -3,19 +3,18 @@ import PgBoss from "pg-boss";
 import type { Log } from "../core/values/types.ts";
 import type { PostgresTarget } from "../net/databases/postgres-url.ts";
 import type { Env } from "../settings/env.ts";
+import type { Settings } from "../settings/settings.ts";
 import { within } from "../util/async.ts";
-import { type Backend, MIGRATION_LOCK, type Notice, type Offer } from "./backend.ts";
+import { type Backend, MIGRATION_LOCK, type Notice } from "./backend.ts";
 import { kysely } from "./kysely.ts";
 import { storeTarget } from "./postgres-connect.ts";
 import { PostgresPool } from "./postgres-pool.ts";
 import { CHANNEL, PostgresSession } from "./postgres-session.ts";
 import type { Database, Tables } from "./tables.ts";
 
-const { CompiledQuery, Kysely, PostgresDialect, sql } = kysely();
+const { Kysely, PostgresDialect, sql } = kysely();
 
 const QUEUE = "jobs";
-const YEAR_MS = 365 * 86_400_000;
-const HANDED_OUT_AT_ONCE = 1000;
 /** After a restart of the database no process has its lock, and the living need time to take theirs again. */
 const ABSENCE_MS = 5000;
 
@@ -37,7 +36,7 @@ export class PostgresBackend implements Backend {
 
   constructor(
     url: string,
-    env: Env,
+    { env }: Settings,
     private readonly process: string,
     private readonly log: Log,
   ) {
@@ -115,31 +114,6 @@ export class PostgresBackend implements Backend {
   async publish(notices: Notice[]): Promise<void> {
     const payloads = notices.map((notice) => JSON.stringify({ ...notice, process: this.process }));
     await this.pool.query("select pg_notify($1, payload) from unnest($2::text[]) payload", [CHANNEL, payloads]);
-  }
-
-  /** A message only says which job to claim. If its taker dies first, it expires and is handed out again. */
-  async enqueue(transaction: Database, ids: string[]): Promise<void> {
-    const db = {
-      executeSql: (text: string, values: unknown[]) => transaction.executeQuery(CompiledQuery.raw(text, values)),
-    };
-    const keepUntil = new Date(Date.now() + YEAR_MS);
-    const messages = ids.map((id) => ({
-      name: QUEUE,
-      data: { id },
-      expireInSeconds: 5,
-      retryLimit: 1_000_000,
-      keepUntil,
-    }));
-    await this.#boss.insert(messages, { db });
-  }
-
-  async handOut(): Promise<Offer | undefined> {
-    const messages = await this.#boss.fetch<{ id: string }>(QUEUE, { batchSize: HANDED_OUT_AT_ONCE });
-    const take = async (declined: string[]) => {
-      const taken = messages.filter(({ data }) => !declined.includes(data.id)).map(({ id }) => id);
-      if (taken.length > 0) await this.#boss.deleteJob(QUEUE, taken);
-    };
-    return messages.length > 0 ? { ids: messages.map(({ data }) => data.id), take } : undefined;
   }
 
   async close(): Promise<void> {

@@ -126,13 +126,6 @@ export class SqliteBackend implements Backend {
     await sql`insert into skills_notices (process, notice, updated_at) values ${sql.join(rows)}`.execute(this.db);
   }
 
-  /** The jobs' own table is the queue. */
-  async enqueue(): Promise<void> {}
-
-  async handOut(): Promise<undefined> {
-    return undefined;
-  }
-
   async tidy(): Promise<void> {
     const now = performance.now();
     const { first = now, last = now } = this.#changes ?? {};

@@ -128,7 +128,7 @@ export class Store {
     const { databaseUrl } = this.settings;
     const { prepareDatabase } = await import("./prepare-database.ts");
     const backend: Backend = databaseUrl
-      ? new (await import("./postgres.ts")).PostgresBackend(databaseUrl, this.settings.env, this.process, this.log)
+      ? new (await import("./postgres.ts")).PostgresBackend(databaseUrl, this.settings, this.process, this.log)
       : new (await import("./sqlite.ts")).SqliteBackend(this.#file, this.process);
     try {
       await prepareDatabase(backend, this.settings, this.log);

@@ -63,13 +63,3 @@ test("while the database is down, stateless calls work and the rest get 503, unt
   ]);
   await eventually(async () => expect((await ended(desk, job)).state).toBe("succeeded"));
 });
-
-// A replica of database format 2 finds its work through these messages alone.
-test("a replica leaves the queue's message of a job that it cannot run", async () => {
-  const env = { ...KEYS, ...(await postgres.newDatabase()) };
-  const front = withClients(await serve(statePlace([record("other")]), { ...env, SKILLS_JOB_CONCURRENCY: "0" }));
-  await serve(statePlace(), env);
-  await front.desk.call("other", {}, ASYNC);
-  const messages = () => postgres.query(env.SKILLS_DATABASE_URL, "select retry_count from skills_queue.job");
-  await eventually(async () => expect(await messages()).toEqual([{ retry_count: 1 }]), 20_000);
-});

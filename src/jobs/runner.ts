@@ -1,0 +1,97 @@
+import { DispatchError } from "../core/call/errors.ts";
+import { isReadOnly, isSafeToRepeat } from "../core/registry/reach.ts";
+import type { CallTaker, JobParts } from "./parts.ts";
+import type { Queue } from "./queue.ts";
+import type { JobHead } from "./row.ts";
+import { runJob } from "./run-job.ts";
+import { type Slot, Slots } from "./slots.ts";
+import type { Target } from "./targets.ts";
+
+/** Asks the queue for jobs while a slot is free, and claims and runs them. */
+export class JobRunner {
+  readonly slots: Slots;
+  readonly #runs = new Set<Promise<void>>();
+  #pulling?: Promise<void>;
+  /** Something happened during a pull, which may have missed it. */
+  #pullAgain = false;
+
+  constructor(
+    private readonly parts: JobParts,
+    private readonly pipeline: CallTaker,
+    private readonly queue: Queue,
+  ) {
+    this.slots = new Slots(parts, pipeline);
+    parts.store.notices.add(({ id, state, cancel }) => {
+      if (cancel) this.cancel(id);
+      if (state === "queued") this.#pull();
+    });
+  }
+
+  cancel(id: string): void {
+    const message = "The job was cancelled while it ran. It may have done part of its work.";
+    this.slots.taken.get(id)?.controller.abort(new DispatchError("CANCELLED", message));
+  }
+
+  /** Looks for jobs that have become due, that another process passed over, or whose notice was lost. */
+  async poll(): Promise<void> {
+    await this.parts.store.run(async (_, backend) => this.queue.maintain?.(backend)).finally(() => this.#pull());
+  }
+
+  /** Resolves once the outcome of every job that began has been stored. */
+  async settled(): Promise<void> {
+    await this.#pulling;
+    await Promise.all(this.#runs);
+  }
+
+  #standAside(slot: Slot): () => void {
+    slot.waitsFor++;
+    this.#pull();
+    return () => slot.waitsFor--;
+  }
+
+  #pull(): void {
+    this.#pullAgain = this.#pulling !== undefined;
+    if (this.#pulling || this.slots.free === 0) return;
+    this.#pulling = this.parts.store
+      .run(async (_, backend) => {
+        if (backend.showsAsAlive) await this.queue.deliver(backend, this.slots, (job) => this.#start(job));
+      })
+      .catch(() => {})
+      .then(() => {
+        this.#pulling = undefined;
+        if (this.#pullAgain) setImmediate(() => this.#pull());
+      });
+  }
+
+  /** Does nothing if another process claims the job first. */
+  async #start(job: JobHead): Promise<void> {
+    const { skill, layer } = this.parts.targets.find(job) as Target;
+    const slot = { job, controller: new AbortController(), waitsFor: 0 };
+    this.slots.taken.set(job.id, slot);
+    // It cannot change while the job stays queued, so it is read beside the claim.
+    const input = this.parts.table.inputOf(job.id).catch(() => undefined);
+    let claimed: JobHead | undefined;
+    try {
+      claimed = await this.parts.table.change(job, {
+        state: "running",
+        process: this.parts.store.process,
+        attempts: job.attempts + 1,
+        question: null,
+        progress: null,
+        expires_at: null,
+        read_only: Number(isReadOnly(skill, layer)),
+        idempotent: Number(isSafeToRepeat(skill, layer)),
+      });
+    } finally {
+      if (!claimed) this.slots.taken.delete(job.id);
+    }
+    if (!claimed) return;
+    const control = { input, signal: slot.controller.signal, standAside: () => this.#standAside(slot) };
+    const run = runJob(this.parts, this.pipeline, claimed, control).finally(() => {
+      this.#runs.delete(run);
+      this.slots.taken.delete(job.id);
+      this.#pull();
+    });
+    this.#runs.add(run);
+  }
+}
