@@ -4,11 +4,10 @@ import { MAX_VALUE_SIZE } from "../core/values/json-value.ts";
 import { requestShape } from "../core/values/request-shape.ts";
 import { mapParallel } from "../util/parallel.ts";
 import { JSON_TYPE } from "./failures.ts";
-import { trueOrFalse } from "./query.ts";
 import { visitorOf } from "./requests.ts";
 import type { Route } from "./route.ts";
 import { defineRoute } from "./route.ts";
-import { arrayOf, objectOf, ref } from "./schemas.ts";
+import { arrayOf, BOOLEAN, objectOf, ref } from "./schemas.ts";
 import type { Surface } from "./surface.ts";
 
 const MAX_CALLS = 100;
@@ -53,7 +52,7 @@ export const batchRoute = ({ service }: Surface): Route =>
     summary: "Call several skills",
     method: "POST",
     path: "/batch",
-    query: { repair: trueOrFalse },
+    query: { repair: BOOLEAN },
     body: batchShape.schema,
     gives: objectOf({ results: arrayOf(ref("Result")) }),
     async handle(exchange) {

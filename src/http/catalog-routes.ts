@@ -5,11 +5,11 @@ import type { View } from "../core/registry/view.ts";
 import type { Service } from "../service/service.ts";
 import { sendWithEtag, withEtag } from "./etag.ts";
 import { send } from "./failures.ts";
-import { anyText, badQuery, choice, trueOrFalse, whole } from "./query.ts";
+import { badQuery } from "./query-validation.ts";
 import { header, untilHangUp } from "./requests.ts";
 import type { Exchange, Route } from "./route.ts";
 import { defineRoute } from "./route.ts";
-import { arrayOf, OBJECT, objectOf, ref, TEXT } from "./schemas.ts";
+import { arrayOf, BOOLEAN, integer, OBJECT, objectOf, ref, TEXT } from "./schemas.ts";
 import type { Surface } from "./surface.ts";
 
 const wholeList = (view: View) => withEtag({ skills: view.list() });
@@ -59,7 +59,7 @@ export const catalogRoutes = (surface: Surface): Route[] => [
     method: "POST",
     path: "/skills/:name",
     isCall: true,
-    query: { repair: trueOrFalse },
+    query: { repair: BOOLEAN },
     gives: ref("Result"),
     handle: (exchange) => callSkill(surface, exchange, exchange.query.repair),
   }),
@@ -68,7 +68,7 @@ export const catalogRoutes = (surface: Surface): Route[] => [
     summary: "List or search the skills",
     method: "GET",
     path: "/skills",
-    query: { limit: whole(1, 100_000), cursor: anyText, q: anyText },
+    query: { limit: integer(1, 100_000), cursor: TEXT, q: TEXT },
     gives: objectOf({ skills: arrayOf(ref("Skill")) }, { nextCursor: TEXT }),
     async handle({ request, reply, scope, query }) {
       sendWithEtag(request, reply, await listing(surface.service, scope, query));
@@ -92,7 +92,7 @@ export const catalogRoutes = (surface: Surface): Route[] => [
     summary: "The skills as a provider takes them",
     method: "GET",
     path: "/tools",
-    query: { format: choice(TOOL_FORMATS) },
+    query: { format: { enum: TOOL_FORMATS } },
     gives: objectOf({ tools: arrayOf(OBJECT) }),
     handle({ request, reply, scope, query: { format = "openai" } }) {
       const tools = ({ families }: View) => withEtag({ tools: toolsAs(families, format) });

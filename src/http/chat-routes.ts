@@ -3,11 +3,10 @@ import { route, routeShape } from "../agent/route.ts";
 import { readThread } from "../agent/thread.ts";
 import { explain } from "../core/call/outcome.ts";
 import type { EventStream } from "./event-streams.ts";
-import { anyText, whole } from "./query.ts";
 import { visitorOf } from "./requests.ts";
 import type { Exchange, Route } from "./route.ts";
 import { defineRoute } from "./route.ts";
-import { arrayOf, BOOLEAN, OBJECT, objectOf, TEXT } from "./schemas.ts";
+import { arrayOf, BOOLEAN, integer, OBJECT, objectOf, TEXT } from "./schemas.ts";
 import type { Surface } from "./surface.ts";
 
 async function streamChat({ service, streams }: Surface, exchange: Exchange): Promise<void> {
@@ -56,7 +55,7 @@ export function chatRoutes(surface: Surface): Route[] {
       summary: "List the caller's threads",
       method: "GET",
       path: "/threads",
-      query: { limit: whole(1, 1000), before: anyText },
+      query: { limit: integer(1, 1000), before: TEXT },
       gives: objectOf({ threads: arrayOf(OBJECT) }),
       handle: async ({ origin, query }) => ({ threads: await service.threads.list(origin.caller, query) }),
     }),

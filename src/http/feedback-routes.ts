@@ -1,9 +1,8 @@
 import { DispatchError } from "../core/call/errors.ts";
 import { feedbackShape } from "../search/feedback.ts";
 import { clip } from "../util/text.ts";
-import { anyText, choice, whole } from "./query.ts";
 import { defineRoute, type Route } from "./route.ts";
-import { arrayOf, objectOf, TEXT } from "./schemas.ts";
+import { arrayOf, integer, objectOf, TEXT } from "./schemas.ts";
 import type { Surface } from "./surface.ts";
 
 const COUNT = { type: "integer" };
@@ -26,7 +25,7 @@ export const feedbackRoutes = ({ service: { feedback } }: Surface): Route[] => [
     method: "GET",
     path: "/feedback",
     access: "admins",
-    query: { skill: anyText, limit: whole(1, PAGE_SIZE), cursor: whole(0, Number.MAX_SAFE_INTEGER) },
+    query: { skill: TEXT, limit: integer(1, PAGE_SIZE), cursor: integer(0, Number.MAX_SAFE_INTEGER) },
     gives: objectOf({ examples: arrayOf(objectOf({ id: TEXT, request: TEXT, skill: TEXT })) }, { nextCursor: TEXT }),
     async handle({ origin, query: { skill, limit = PAGE_SIZE, cursor = 0 } }) {
       const all = await feedback.list(origin.caller, skill);
@@ -40,7 +39,7 @@ export const feedbackRoutes = ({ service: { feedback } }: Surface): Route[] => [
     method: "DELETE",
     path: "/feedback",
     access: "admins",
-    query: { skill: anyText, source: choice(["admin", "route"]) },
+    query: { skill: TEXT, source: { enum: ["admin", "route"] } },
     gives: objectOf({ removed: COUNT }),
     handle: async ({ origin, query }) => ({ removed: await feedback.remove(origin.caller, query) }),
   }),

@@ -2,11 +2,10 @@ import type { Job } from "../core/call/job.ts";
 import { JOB_STATES } from "../core/call/job.ts";
 import type { Caller } from "../core/call/origin.ts";
 import { answerShape, denyAllShape, reasonShape } from "../jobs/jobs.ts";
-import { anyText, choice, instant, whole } from "./query.ts";
-import { hangUpSignal } from "./requests.ts";
+import { hangUpSignal, periodOf } from "./requests.ts";
 import type { Route } from "./route.ts";
 import { defineRoute } from "./route.ts";
-import { A_JOB, arrayOf, objectOf, ref, TEXT } from "./schemas.ts";
+import { A_JOB, arrayOf, DATE_TIME, integer, objectOf, ref, TEXT } from "./schemas.ts";
 import type { Surface } from "./surface.ts";
 
 const MAX_PAGE_BYTES = 4 * 1024 * 1024;
@@ -32,14 +31,14 @@ export const jobRoutes = ({ service: { jobs } }: Surface): Route[] => [
     method: "GET",
     path: "/jobs",
     query: {
-      state: choice(JOB_STATES),
-      limit: whole(1, 1000),
-      cursor: anyText,
-      since: instant,
-      until: instant,
+      state: { enum: JOB_STATES },
+      limit: integer(1, 1000),
+      cursor: TEXT,
+      since: DATE_TIME,
+      until: DATE_TIME,
     },
     gives: objectOf({ jobs: arrayOf(ref("Job")) }, { nextCursor: TEXT }),
-    handle: ({ origin, query }) => jobs.page(origin.caller, query, MAX_PAGE_BYTES),
+    handle: ({ origin, query }) => jobs.page(origin.caller, { ...query, ...periodOf(query) }, MAX_PAGE_BYTES),
   }),
   defineRoute({
     id: "denyJobs",
@@ -55,7 +54,7 @@ export const jobRoutes = ({ service: { jobs } }: Surface): Route[] => [
     summary: "Read a job, or wait for it",
     method: "GET",
     path: "/jobs/:id",
-    query: { wait: whole(0, 120) },
+    query: { wait: integer(0, 120) },
     gives: A_JOB,
     handle: async ({ origin, params, reply, query: { wait = 0 } }) => ({
       job: await jobs.get(origin.caller, params.id, { waitMs: wait * 1000, signal: hangUpSignal(reply) }),

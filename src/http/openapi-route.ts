@@ -14,7 +14,7 @@ const FAILURE = { $ref: "#/components/responses/Failure" };
 function operation(path: string, { query = {}, body, gives, access, isCall, isBodyOptional }: Route) {
   const parameters = [
     ...Array.from(path.matchAll(/\{(\w+)\}/g), ([, name]) => ({ name, in: "path", required: true, schema: TEXT })),
-    ...Object.entries(query).map(([name, { schema }]) => ({ name, in: "query", schema })),
+    ...Object.entries(query).map(([name, schema]) => ({ name, in: "query", schema })),
     ...(isCall ? ["Prefer", "Idempotency-Key", "X-Routing-Key"] : []).map((name) => ({
       name,
       in: "header",

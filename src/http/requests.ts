@@ -40,3 +40,9 @@ export function visitorOf({ origin, scope, request, reply }: Exchange): Visitor 
   refuseIdempotencyKey(request);
   return { origin, scope, signal: hangUpSignal(reply) };
 }
+
+/** `?since=` and `?until=`, in milliseconds since 1970. */
+export const periodOf = ({ since, until }: { since?: string; until?: string }) => ({
+  since: since === undefined ? undefined : Date.parse(since),
+  until: until === undefined ? undefined : Date.parse(until),
+});

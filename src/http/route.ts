@@ -3,11 +3,10 @@ import { DispatchError } from "../core/call/errors.ts";
 import type { Visitor } from "../core/call/visitor.ts";
 import type { Service } from "../service/service.ts";
 import { originOf } from "./guard.ts";
-import type { QueryParameters, QueryValues } from "./query.ts";
-import { readQuery } from "./query.ts";
+import { type QuerySchemas, type QueryValues, queryValidation } from "./query-validation.ts";
 
 /** One request, as a route's handler gets it. */
-export interface Exchange<Parameters extends QueryParameters = QueryParameters> extends Visitor {
+export interface Exchange<Parameters extends QuerySchemas = QuerySchemas> extends Visitor {
   request: FastifyRequest;
   reply: FastifyReply;
   params: { id: string; name: string };
@@ -30,14 +29,15 @@ interface Description<Parameters> {
 }
 
 /** Everything about a route. Fastify and the OpenAPI document both get it from here. */
-export type Route<Parameters extends QueryParameters = QueryParameters> = Description<Parameters> &
+export type Route<Parameters extends QuerySchemas = QuerySchemas> = Description<Parameters> &
   (
     | { access?: "admins"; handle(exchange: Exchange<Parameters>): unknown }
     | { access: "public"; handle(request: FastifyRequest, reply: FastifyReply): unknown }
   );
 
 /** Gives the handler the types of its query. */
-export const defineRoute = <Parameters extends QueryParameters>(route: Route<Parameters>) => route as unknown as Route;
+export const defineRoute = <const Parameters extends QuerySchemas>(route: Route<Parameters>) =>
+  route as unknown as Route;
 
 /** Only a public route may be added to an app that has no guard. */
 export function addRoute(app: FastifyInstance, route: Route, { registry }: Service): void {
@@ -48,7 +48,13 @@ export function addRoute(app: FastifyInstance, route: Route, { registry }: Servi
       throw new DispatchError("FORBIDDEN", "This is for admins. Use an admin's key.");
     const scope = registry.scopeOf(origin.caller);
     const params = request.params as Exchange["params"];
-    return route.handle({ origin, scope, request, reply, params, query: readQuery(request, route.query) });
+    return route.handle({ origin, scope, request, reply, params, query: request.query as Exchange["query"] });
   };
-  app.route({ method: route.method, url: route.path, handler, ...route.fastify });
+  app.route({
+    method: route.method,
+    url: route.path,
+    handler,
+    ...(route.query && queryValidation(route.query)),
+    ...route.fastify,
+  });
 }

@@ -1,4 +1,6 @@
-export const [TEXT, OBJECT, BOOLEAN] = [{ type: "string" }, { type: "object" }, { type: "boolean" }];
+export const [TEXT, OBJECT, BOOLEAN] = [{ type: "string" }, { type: "object" }, { type: "boolean" }] as const;
+export const DATE_TIME = { type: "string", format: "date-time" } as const;
+export const integer = (minimum: number, maximum: number) => ({ type: "integer", minimum, maximum }) as const;
 export const ref = (name: string) => ({ $ref: `#/components/schemas/${name}` });
 export const arrayOf = (items: object) => ({ type: "array", items });
 export const objectOf = (required: Record<string, object>, optional = {}) => ({

@@ -5,10 +5,10 @@ import { DispatchError } from "../core/call/errors.ts";
 import type { Service } from "../service/service.ts";
 import { isId } from "../store/store.ts";
 import { packageVersion } from "../util/package.ts";
-import { anyText, instant, trueOrFalse, whole } from "./query.ts";
+import { periodOf } from "./requests.ts";
 import type { Exchange, Route } from "./route.ts";
 import { defineRoute } from "./route.ts";
-import { arrayOf, BOOLEAN, OBJECT, objectOf, TEXT } from "./schemas.ts";
+import { arrayOf, BOOLEAN, DATE_TIME, integer, OBJECT, objectOf, TEXT } from "./schemas.ts";
 import type { Surface } from "./surface.ts";
 
 export async function serviceStatus({ reloader, registry, pipeline, canaries, secrets, settings, catalog }: Service) {
@@ -73,18 +73,19 @@ export function statusRoutes(surface: Surface): Route[] {
       path: "/calls",
       access: "admins",
       query: {
-        skill: anyText,
-        caller: anyText,
-        outcome: anyText,
-        limit: whole(1, 5000),
-        q: anyText,
-        since: instant,
-        until: instant,
-        ended: trueOrFalse,
-        cursor: anyText,
+        skill: TEXT,
+        caller: TEXT,
+        outcome: TEXT,
+        limit: integer(1, 5000),
+        q: TEXT,
+        since: DATE_TIME,
+        until: DATE_TIME,
+        ended: BOOLEAN,
+        cursor: TEXT,
       },
       gives: objectOf({ calls: arrayOf(OBJECT) }, { nextCursor: TEXT }),
-      handle: ({ query: { limit = 100, cursor, ...filter } }) => callHistory.page(filter, limit, cursor),
+      handle: ({ query: { limit = 100, cursor, ...filter } }) =>
+        callHistory.page({ ...filter, ...periodOf(filter) }, limit, cursor),
     }),
     defineRoute({
       id: "getCall",
@@ -105,7 +106,7 @@ export function statusRoutes(surface: Surface): Route[] {
       method: "GET",
       path: "/status",
       access: "admins",
-      query: { connect: trueOrFalse },
+      query: { connect: BOOLEAN },
       gives: OBJECT,
       handle: async ({ query }) => ({
         ...(await serviceStatus(service)),
