@@ -1,5 +1,4 @@
 import { chmodSync, cpSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
-import { resolve } from "node:path";
 import { Ajv } from "ajv";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import standalone from "ajv/dist/standalone/index.js";
@@ -42,29 +41,6 @@ await build({
     "hooks-thread": "src/modules/hooks-thread.ts",
   },
 });
-const smallPrettier = {
-  name: "small-prettier",
-  setup: ({ onResolve }) =>
-    onResolve({ filter: /^prettier$/ }, () => ({ path: resolve("scripts/typescript-prettier.js") })),
-};
-// Installed whole, these packages would take 47 MB.
-const bundled = await build({
-  entryPoints: {
-    "otel-tracer": "src/telemetry/otel-tracer.ts",
-    "otel-sdk": "src/telemetry/otel-sdk.ts",
-    "type-compiler": "json-schema-to-typescript",
-  },
-  plugins: [smallPrettier],
-  // Its ES module takes itself for CommonJS inside a bundle.
-  alias: { "@jsdevtools/ono": "@jsdevtools/ono/cjs/index.js" },
-  outdir: "dist/bundled",
-  outExtension: { ".js": ".cjs" },
-  bundle: true,
-  platform: "node",
-  mainFields: ["module", "main"],
-  target: "node20.19",
-  metafile: true,
-});
 const webConsole = await build({
   metafile: true,
   entryPoints: ["src/console/app.tsx", "src/console/app.css"],
@@ -73,7 +49,7 @@ const webConsole = await build({
   minify: true,
   format: "esm",
 });
-writeFileSync("dist/THIRD-PARTY.txt", licencesOf(bundled, webConsole));
+writeFileSync("dist/THIRD-PARTY.txt", licencesOf(webConsole));
 cpSync("python", "dist/python", { recursive: true });
 chmodSync("dist/cli.js", 0o755);
 

@@ -2,8 +2,8 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 
 /** The licences of the packages that esbuild has bundled, which have to go with their code. */
-export function licencesOf(...builds) {
-  const files = builds.flatMap(({ metafile }) => Object.keys(metafile.inputs));
+export function licencesOf({ metafile }) {
+  const files = Object.keys(metafile.inputs);
   const folders = new Set(files.flatMap((file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []));
   const notices = [...folders].sort().map((folder) => {
     const { name, version, license } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));

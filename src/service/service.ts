@@ -162,7 +162,7 @@ export class Service {
     const service = new Service(options);
     const { registry, registryIsDefault } = service.settings;
     try {
-      startTracing(service.settings, service.log);
+      await startTracing(service.settings, service.log);
       if (options.needsManifest || !registryIsDefault || isFile(registry))
         await service.reloader.start(options.thorough ?? false);
     } catch (error) {

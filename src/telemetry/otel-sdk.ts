@@ -1,4 +1,3 @@
-// The build bundles this file with the OpenTelemetry packages, so it imports nothing of ours but types.
 import { setGlobalErrorHandler } from "@opentelemetry/core";
 import { OTLPTraceExporter as JsonExporter } from "@opentelemetry/exporter-trace-otlp-http";
 import { OTLPTraceExporter as ProtobufExporter } from "@opentelemetry/exporter-trace-otlp-proto";

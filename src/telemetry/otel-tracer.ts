@@ -1,4 +1,3 @@
-// The build bundles this file with the OpenTelemetry packages, so it imports nothing of ours but types.
 import {
   type Context,
   context,

@@ -11,9 +11,6 @@ const packageFile = require.resolve("skill-dispatcher/package.json");
 /** A path inside this package, wherever it was installed. */
 export const packagePath = (path: string): string => join(packageFile, "..", path);
 
-/** Packages that the build has bundled, since they are large to install. */
-export const requireBundle = <Module>(name: string): Module => require(packagePath(`dist/bundled/${name}.cjs`));
-
 export const packageVersion = (): string => (require(packageFile) as { version: string }).version;
 
 export type ResolveImport = (specifier: string, parentUrl: string) => string;
