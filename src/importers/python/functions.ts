@@ -1,0 +1,39 @@
+import { describeModule, type Hinted } from "../../kinds/entry/python/describe-module.ts";
+import type { Settings } from "../../settings/settings.ts";
+import { messageOf } from "../../util/text.ts";
+
+export interface PythonFunction {
+  file: string;
+  functionName: string;
+  hinted: Hinted;
+}
+
+/** A function that cannot be a skill or, with no `functionName`, a module that does not load. */
+export interface Skipped {
+  file: string;
+  functionName?: string;
+  reason: string;
+}
+
+const NOT_SKILLS = new Map([
+  ["main", "it starts a program"],
+  ["dispose", "it runs at shutdown"],
+]);
+
+/** Runs a module, and reads its public functions. */
+export async function functionsIn(
+  file: string,
+  cwd: string,
+  settings: Settings,
+): Promise<(PythonFunction | Skipped)[]> {
+  try {
+    const functions = [...(await describeModule(file, cwd, settings))].filter(([, { isPublic }]) => isPublic);
+    return functions.map(([functionName, described]) => {
+      if ("unusable" in described) return { file, functionName, reason: described.unusable };
+      const reason = described.unconverted[0] ?? NOT_SKILLS.get(functionName);
+      return reason ? { file, functionName, reason } : { file, functionName, hinted: described };
+    });
+  } catch (error) {
+    return [{ file, reason: `it does not load. ${messageOf(error).replace(/\.$/, "")}` }];
+  }
+}
