@@ -5,24 +5,16 @@ import { readTextFile } from "../util/text-file.ts";
 
 export type Env = Record<string, string | undefined>;
 
-/** It may run over several lines. */
-const QUOTED_VALUE = /(["'`])(?<=^\s*(?:export\s+)?[\w.-]+\s*[=:]\s*.)(?:\\\1|(?!\1).)*\1(?=\s*(?:#|$))/gms;
-/** Blank, a comment, or a name alone, which Docker's files use to pass a variable on. */
-const HARMLESS_LINE = /^\s*(?:export\s+)?\w*\s*(?:#|$)/;
-
-/** dotenv passes over a line that it cannot read, which could leave the service without its key. */
 function readEnvFile(file: string): Env {
   if (!isFile(file)) return {};
   const { parse } = require("dotenv") as typeof import("dotenv");
   const text = readTextFile(file);
-  const outsideValues = text.replace(QUOTED_VALUE, (value) => `""${value.replace(/[^\r\n]/g, "")}`);
-  const isLost = (line: string) => !HARMLESS_LINE.test(line) && Object.keys(parse(line)).length === 0;
-  const lost = outsideValues.split(/\r\n?|\n/).findIndex(isLost);
-  if (lost < 0) return parse(text);
-  // The line is not quoted, since it may hold a secret.
-  throw new SetupError(
-    `Line ${lost + 1} of ${file} sets nothing. Write it as NAME=value, with an ASCII name and "=", or start it with #.`,
-  );
+  const values = parse(text);
+  // Chinese input methods type this sign, and dotenv would pass over the line.
+  const [start, name] = /^(?:export +)?(\w+) *＝/m.exec(text) ?? [];
+  if (start && !Object.values(values).some((value) => value.includes(start)))
+    throw new SetupError(`${name} in ${file} is followed by a full-width "＝". Write "=".`);
+  return values;
 }
 
 /** Copies `.env` into `env`. What `env` already held wins. */

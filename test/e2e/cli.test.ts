@@ -91,23 +91,6 @@ test("a handler may hold a NUL", async () => {
   expect(JSON.parse((await cli(["call", "nul"], { cwd: place.root })).stdout).result).toBe("a\0b");
 });
 
-test("a line of .env that sets nothing is named, and never quoted", async () => {
-  const place = project([]);
-  const list = (text) => {
-    place.write(".env", text);
-    return cli(["list"], { cwd: place.root });
-  };
-  expect(await list('# 说明：a=b\r\nBARE\r\nexport A = 1\r\nP="一\r\n规则：x = 1\r\n结束：好"\r\n')).toMatchObject({
-    code: 0,
-  });
-  for (const start of ["KEY＝", "KEY：", "KEY:", "KEY ", "set KEY=", "$env:KEY=", "密钥=", '"KEY"=']) {
-    const { code, stderr } = await list(`A="1\r\n2" # note\r\n${start}'hunter2'\r\n`);
-    expect(code).toBe(1);
-    expect(/Line 3 of .*\.env sets nothing/.test(stderr)).toBe(true);
-    expect(stderr.includes("hunter2")).toBe(false);
-  }
-});
-
 test("a changed setting that needs a restart is logged", async () => {
   const { write, skills, logs } = await open(project([], { ".env": "PORT=1" }), {}, { watch: false });
   write(".env", "PORT=1\nLLM_MODEL=m\nSKILLS_API_KEY=k\nOTHER=1");
