@@ -29,15 +29,17 @@ export class Upkeep {
   ) {}
 
   start(): void {
-    const { store } = this.parts;
+    const { store, settings } = this.parts;
+    const { intervalMs = ROUND_MS, onRound } = settings.upkeep;
     const round = () => {
       if (this.#round || !store.exists) return;
       this.#round = store
         .run((db, backend) => this.#work(db, backend))
+        .then(onRound)
         .catch(() => {})
         .finally(() => (this.#round = undefined));
     };
-    this.#timer = setInterval(round, ROUND_MS).unref();
+    this.#timer = setInterval(round, intervalMs).unref();
   }
 
   async stop(): Promise<void> {

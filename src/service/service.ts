@@ -28,7 +28,7 @@ import { Network } from "../net/network.ts";
 import { Pipeline } from "../pipeline/pipeline.ts";
 import { Feedback } from "../search/feedback.ts";
 import { secretsIn } from "../settings/secrets-in-env.ts";
-import { readSettings, type Settings } from "../settings/settings.ts";
+import { readSettings, type Settings, type UpkeepOptions } from "../settings/settings.ts";
 import { CanaryRollbacks } from "../store/canary-rollbacks.ts";
 import { KeptTexts } from "../store/kept-texts.ts";
 import { KnownRequests } from "../store/known-requests.ts";
@@ -61,6 +61,7 @@ export interface ServiceOptions extends DispatcherOptions {
   stateFolder?: string;
   /** The same, for the database alone. */
   storeFolder?: string;
+  upkeep?: UpkeepOptions;
 }
 
 const FIRST_READ_MS = 3000;

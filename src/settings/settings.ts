@@ -43,6 +43,12 @@ export const needsRestart = (name: string): boolean =>
 
 const WATCH_MODES = { true: "events", false: "off", poll: "poll" } as const;
 
+/** Lets a test shorten the interval of the jobs' upkeep, and await its rounds. No variable sets these. */
+export interface UpkeepOptions {
+  intervalMs?: number;
+  onRound?: () => void;
+}
+
 export function readSettings(options: {
   registry?: string;
   env?: Env;
@@ -51,6 +57,7 @@ export function readSettings(options: {
   search?: boolean;
   stateFolder?: string;
   storeFolder?: string;
+  upkeep?: UpkeepOptions;
 }) {
   const { stateFolder, storeFolder = stateFolder } = options;
   const env: Env = options.env ? { ...options.env } : process.env;
@@ -79,6 +86,7 @@ export function readSettings(options: {
     python: env.SKILLS_PYTHON || undefined,
     databaseFile: join(storeFolder ?? paths.data, "state.db"),
     databaseUrl: storeFolder ? undefined : postgresUrl(env.SKILLS_DATABASE_URL),
+    upkeep: options.upkeep ?? {},
     host: env.SKILLS_HOST || "127.0.0.1",
     allowedHosts: nameList(env.SKILLS_ALLOWED_HOSTS),
     allowedOrigins: nameList(env.SKILLS_ALLOWED_ORIGINS).map((origin) => origin.replace(/\/$/, "")),
