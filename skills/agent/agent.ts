@@ -2,7 +2,7 @@ import { type SkillContext, SkillError } from "skill-dispatcher";
 import type { AskUserQuestionArgs, SubagentArgs, TodoWriteArgs } from "./types.generated.ts";
 
 export async function runToAnswer(request: Parameters<SkillContext["agent"]["run"]>[0], ctx: SkillContext) {
-  const { text, stopReason, job } = await ctx.agent.run(request);
+  const { text, stopReason, job } = await ctx.agent.run("id" in request ? { ...request, resumable: true } : request);
   const agent_id = "id" in request ? request.id : undefined;
   return { agent_id, stop_reason: stopReason, waiting_job_id: job?.id, question: job?.question, text };
 }

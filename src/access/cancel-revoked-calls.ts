@@ -6,10 +6,10 @@ import type { Rights } from "./rights.ts";
 
 /** Why a call may not go on, if it may not. A job outlasts a change of key or of rights; other calls do not. */
 async function objectionTo(call: Arrival, rights: Rights): Promise<string | undefined> {
-  const { origin, parent, job } = call.request;
+  const { origin, parent, mode } = call.request;
   const { caller } = origin;
   const admission = rights.admissionOf(call);
-  const mayBeRevoked = !parent && !job && caller !== LOCAL_CALLER;
+  const mayBeRevoked = !parent && mode?.kind !== "job" && caller !== LOCAL_CALLER;
   if (mayBeRevoked && !(await rights.stillAdmits(caller))) return "The caller's key or rights were changed or removed.";
   return rights.objection(caller.name, admission) ?? rights.refresh(caller, admission).then(() => undefined, messageOf);
 }

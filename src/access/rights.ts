@@ -1,5 +1,5 @@
 import type { Admission } from "../core/call/admission.ts";
-import type { Arrival } from "../core/call/call.ts";
+import { type Arrival, runningJobIn } from "../core/call/call.ts";
 import { DispatchError } from "../core/call/errors.ts";
 import type { Caller } from "../core/call/origin.ts";
 import { frozenCaller, LOCAL_CALLER } from "../core/call/origin.ts";
@@ -24,13 +24,10 @@ export class Rights {
       origin: { caller },
       view,
       parent,
-      isGranted,
-      isDelegated,
-      async,
-      job,
     } = request;
+    const job = runningJobIn(request);
     if (job) return job.admission;
-    if (parent && (isGranted || isDelegated || async)) return this.admissionOf(parent);
+    if (parent && parent.relation !== "chosen") return this.admissionOf(parent.call);
     const isClient = this.keyring.isClient(caller);
     const issuer = this.signIn.issuerOf(caller);
     if (!isClient && !issuer && caller.scope === undefined) return {};

@@ -1,7 +1,8 @@
 // How the call of an `agent` skill becomes a run, and the run its result.
 
 import type { Call } from "../core/call/call.ts";
-import { DispatchError, SkillError } from "../core/call/errors.ts";
+import { SkillError } from "../core/call/errors.ts";
+import { endWaiting } from "../core/call/outcome.ts";
 import { isReadOnly } from "../core/registry/reach.ts";
 import { withoutToolRoles } from "../llm/json-prompts.ts";
 import { objectTextIn } from "../llm/replies.ts";
@@ -12,8 +13,11 @@ import type { Validator } from "../schema/validator.ts";
 import { describeErrors, summarize } from "../schema/violations.ts";
 import type { JsonSchema } from "../schema/walk.ts";
 import { isObject, type Json, parseJson } from "../util/json.ts";
+import { type Agent, agentFor } from "./agent.ts";
 import type { RunResult } from "./events.ts";
-import { type Conversation, newConversation, runSubagent, type SubagentParts } from "./subagent.ts";
+import { type AgentParts, runAgent } from "./loop.ts";
+import { type SuspendParts, suspendFor } from "./suspend.ts";
+import { type AgentThread, journaledTranscript, newTranscript, type Turn, threadFor } from "./thread.ts";
 
 const STOPS: Record<string, string> = {
   max_steps: "used all its steps",
@@ -39,16 +43,17 @@ function valueIn(text: string, returns: Validator): Json {
 }
 
 /** One more request, with no tools, if the answer does not meet `returns`. */
-async function structured(parts: SubagentParts, call: Call, conversation: Conversation, run: RunResult) {
+async function structured(parts: AgentParts, call: Call, agent: Agent, thread: AgentThread, run: RunResult) {
   const returns = call.loaded.returns as Validator;
   const schema = call.skill.record.returns as JsonSchema;
   const value = valueIn(run.text, returns);
   const errors = returns.errors(value);
   if (!errors) return { ...run, text: JSON.stringify(value) };
   const content = `Give that answer as only JSON that meets this schema: ${JSON.stringify(schema)}\n${summarize(describeErrors(errors))}`;
-  const history = conversation.transcript.history(parts.settings.historyLength);
+  const history = thread.transcript.history(parts.settings.historyLength);
   const { message, usage, cutBy } = await parts.model.complete({
-    ...conversation.asking,
+    model: agent.model,
+    options: thread.options,
     messages: withoutToolRoles([...history, { role: "user", content }]),
     format: schema.type === "object" ? portableSchema(schema).schema : undefined,
     isExact: true,
@@ -60,41 +65,40 @@ async function structured(parts: SubagentParts, call: Call, conversation: Conver
 }
 
 /** With `returns`, the text of a run that is done is JSON. */
-export async function runAgent(parts: SubagentParts, call: Call, given: Conversation): Promise<RunResult> {
-  const { record, code } = call.skill;
-  const { returns } = record;
-  const form = returns && `When you are done, answer with only JSON that meets this schema: ${JSON.stringify(returns)}`;
-  const conversation = {
-    ...given,
-    streams: given.streams && !returns,
-    instructions: [code.agent?.instructions, ...(given.instructions ?? []), form].flatMap((text) => text ?? []),
-    asking: { ...given.asking, model: code.agent?.model ?? record.model },
-  };
+async function answer(parts: SuspendParts, call: Call, thread: Turn): Promise<RunResult> {
+  await thread.begin?.();
   await parts.registry.arrivalOf();
-  const run = await runSubagent(parts, call, conversation);
-  return returns && run.stopReason === "done" ? structured(parts, call, conversation, run) : run;
+  const agent = agentFor(call, parts.registry);
+  const run = await runAgent(parts, agent, thread);
+  return agent.answerFormat && run.stopReason === "done" ? structured(parts, call, agent, thread, run) : run;
 }
 
-/** A run as its call's result. Throws if it has no answer. */
-export function resultOfRun(call: Call, run: RunResult): Json {
-  const { name, returns } = call.skill.record;
-  if (run.stopReason === "done") return returns ? JSON.parse(run.text) : run.text;
-  if (!run.job) throw new SkillError(`${whyUnfinished(run, `"${name}"`)} It may have done part of its work.`);
-  call.job = run.job;
-  const code = run.job.question ? "INPUT_REQUIRED" : "APPROVAL_REQUIRED";
-  const waiting = new DispatchError(code, `${whyUnfinished(run, "")} "${name}" has stopped there.`);
-  const hasOnlyRead = run.calls.every((made) => {
-    const family = call.layer.find(made.skill);
-    const isHeld = !made.ok && made.error.code === "APPROVAL_REQUIRED" && made.job?.id === run.job?.id;
+function hasOnlyRead({ layer }: Call, { transcript }: AgentThread, run: RunResult): boolean {
+  return run.calls.every((made) => {
+    const family = layer.find(made.skill);
+    const stop = transcript.results().get(made.id)?.stop;
+    const isHeld = made.job?.id === run.job?.id && made.job?.state === "awaiting_approval" && !stop?.hasActed;
     return isHeld || (family && isReadOnly(family.stable, family.layer));
   });
-  // Thrown, it becomes a SKILL_ERROR, since the code would promise that nothing has been done.
-  if (hasOnlyRead) call.lifetime.abort(waiting);
-  throw waiting;
 }
 
-export async function runAsAgent(parts: SubagentParts, call: Call): Promise<Json> {
+function ownThread(call: Call): Turn {
   const { message, ...others } = call.args;
   const prompt = typeof message === "string" && Object.keys(others).length === 0 ? message : JSON.stringify(call.args);
-  return resultOfRun(call, await runAgent(parts, call, newConversation(call, prompt)));
+  const transcript = call.maySuspend ? journaledTranscript(call, prompt) : newTranscript(prompt);
+  return { ...threadFor(call, transcript, true), id: call.id, message: prompt };
+}
+
+/** The handler of an `agent` skill. It runs on the thread of a chat's turn, or else on one of its own. */
+export async function runAsAgent(parts: SuspendParts, call: Call): Promise<Json> {
+  const { mode } = call.request;
+  const { name, returns } = call.skill.record;
+  const thread = mode?.kind === "turn" ? (mode.thread as Turn) : ownThread(call);
+  thread.run = answer(parts, call, thread);
+  const run = await thread.run;
+  if (run.stopReason === "done") return returns ? JSON.parse(run.text) : run.text;
+  if (!run.job) throw new SkillError(`${whyUnfinished(run, `"${name}"`)} It may have done part of its work.`);
+  if (thread.onWait === "suspend") await suspendFor(parts, call, run.job);
+  const isResumed = Boolean(call.runningJob?.journal.length);
+  throw endWaiting(call, run.job, { hasActed: isResumed || !hasOnlyRead(call, thread, run) });
 }

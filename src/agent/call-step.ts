@@ -1,9 +1,10 @@
-import type { Call, CallRequest, RunningJob } from "../core/call/call.ts";
+import type { Parent } from "../core/call/call.ts";
 import type { CallResult } from "../core/call/call-result.ts";
-import { outcomeOf } from "../core/call/call-result.ts";
+import { resultOfJob } from "../core/call/call-result.ts";
 import { awaitsPerson, hasEnded, type Job } from "../core/call/job.ts";
-import type { Caller } from "../core/call/origin.ts";
+import type { Caller, Origin } from "../core/call/origin.ts";
 import type { ChatCall } from "../core/call/thread.ts";
+import { describeEarlierCalls, isWaiting, type Outcome, toResult } from "../core/call/waiting.ts";
 import { mayOverlap } from "../core/registry/reach.ts";
 import type { View } from "../core/registry/view.ts";
 import { blocksOf } from "../core/values/content.ts";
@@ -17,14 +18,14 @@ import type { Pipeline } from "../pipeline/pipeline.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { Json } from "../util/json.ts";
 import { mapWithBarriers } from "../util/parallel.ts";
-import { earlierCallsIn } from "./chosen-calls.ts";
 import type { CutResults } from "./cut-results.ts";
 import type { ChatEvent } from "./events.ts";
-import { isWaiting, type ToolEntry, type Transcript } from "./transcript.ts";
+import { followJob, releaseSlotOf } from "./follow-job.ts";
+import type { AgentThread } from "./thread.ts";
+import { isPending, type ToolEntry } from "./transcript.ts";
 
 /** A larger result is kept in a thread as the text that the model saw. */
 const MAX_KEPT_RESULT_LENGTH = 200_000;
-const JOB_WAIT_MS = 30_000;
 
 export interface StepParts {
   pipeline: Pipeline;
@@ -34,27 +35,22 @@ export interface StepParts {
 }
 
 export interface StepContext {
-  transcript: Transcript;
-  request: Pick<CallRequest, "origin" | "parent" | "isDelegated"> & { signal: AbortSignal };
+  thread: AgentThread;
+  origin: Origin;
+  parent?: Parent;
+  signal: AbortSignal;
   viewFor(name: string): View;
   emit(event: ChatEvent): void;
-  /** Stay while a call waits for a person. Otherwise the run stops there, and can be resumed. */
-  waits: boolean;
-  /** Stop at a call of this run's own even so. A nested agent, which could not be resumed, still waits. */
-  pauses?: boolean;
 }
 
-/** What a call has come to, now that its job has ended. An agent's job may be that of the one call at which it stopped. */
-export function outcomeAfter(call: CallResult, job: Job): CallResult {
+/** What a call has come to, now that its job has ended. That may be the job of an inner call at which it stopped. */
+export function resultAfter({ call, stop }: Pick<ToolEntry, "call" | "stop">, job: Job): CallResult {
   const { skill, callId } = call;
-  const outcome = outcomeOf(job);
-  if (job.skill === skill) return outcome;
-  const message = `"${skill}" stopped at its call of "${job.skill}", and did nothing after that. Calling it again repeats what it did before. That call has since given: ${wholeText(outcome)}${earlierCallsIn(call)}`;
+  const result = resultOfJob(job);
+  if (job.skill === skill) return result;
+  const message = `"${skill}" stopped at its call of "${job.skill}", and did nothing after that. Calling it again repeats what it did before. That call has since given: ${wholeText(result)}${describeEarlierCalls(stop?.earlierCalls)}`;
   return { ok: false, skill, callId, error: { code: "SKILL_ERROR", message } };
 }
-
-export const runningJobOf = (call: Call | undefined): RunningJob | undefined =>
-  call && (call.request.job ?? runningJobOf(call.request.parent));
 
 /** `view` is what the model may call. */
 export async function resultEntry(
@@ -85,7 +81,7 @@ export async function resultEntry(
 
 /** Runs the calls of one message: read-only ones together, any other alone. Results keep the model's order. */
 export class CallStep {
-  /** Set once a call waits for a person and the run has to stop. */
+  /** Set once a call waits and the run has to stop. */
   pausedFor?: Job;
 
   constructor(
@@ -102,65 +98,68 @@ export class CallStep {
   }
 
   async #run(toolCall: ToolCall): Promise<ChatCall> {
-    const { transcript, request, viewFor, emit } = this.context;
+    const { thread, origin, viewFor, emit } = this.context;
     const { id, name } = toolCall;
     const args: Json = redacted(
       argumentsOf(toolCall),
       viewFor(name).skill(name)?.writeOnly ?? new Set(),
       (text) => text,
     );
-    const note = async (outcome: CallResult) => {
-      await transcript.add(
-        await resultEntry(this.parts, { ...outcome, id, args }, request.origin.caller, viewFor(name)),
-      );
-      return { ...outcome, id, args };
+    const note = async (outcome: Outcome) => {
+      const call = { ...toResult(outcome), id, args };
+      const stop = isWaiting(outcome) ? outcome.stop : undefined;
+      await thread.transcript.add({ ...(await resultEntry(this.parts, call, origin.caller, viewFor(name))), stop });
+      return { call, stop };
     };
-    let call = transcript.results().get(id)?.call;
-    if (!call) {
+    let noted: Pick<ToolEntry, "call" | "stop"> | undefined = thread.transcript.results().get(id);
+    if (!noted) {
       emit({ type: "call", id, skill: name, args });
       // What the thread says if the process dies before there is a result.
       await note({ ok: false, skill: name, callId: "", error: { code: "INTERRUPTED", message: INTERRUPTED } });
-      const outcome = await this.parts.pipeline.call(name, toolCall.arguments, {
-        ...request,
-        view: viewFor(name),
-        repair: true,
-        onProgress: (progress) => emit({ type: "progress", id, ...progress }),
-        onPause: this.context.waits ? (job) => emit({ type: "paused", id, job }) : undefined,
-      });
-      call = await note(outcome);
+      noted = await note(await this.#dispatch(toolCall));
     }
-    if (call.job && isWaiting(call)) {
-      const takePlace = runningJobOf(request.parent)?.standAside();
-      const job = await this.#follow(id, call.job, call.callId).finally(takePlace);
+    if (isPending(noted.call)) {
+      const job = await this.#waitFor(noted.call);
       if (!hasEnded(job)) {
         this.pausedFor = job;
-        return { ...call, job };
+        return { ...noted.call, job };
       }
-      call = await note(outcomeAfter(call, job));
+      noted = await note(resultAfter(noted, job));
     }
-    emit({ type: "result", ...call });
-    return call;
+    emit({ type: "result", ...noted.call });
+    return noted.call;
   }
 
-  /** Follows a job until it has ended, or the run can wait no longer. */
-  async #follow(id: string, { id: jobId }: Job, callId: string): Promise<Job> {
-    const { request, emit, waits, pauses } = this.context;
+  #dispatch({ id, name, arguments: args }: ToolCall): Promise<Outcome> {
+    const { thread, origin, parent, signal, viewFor, emit } = this.context;
+    return this.parts.pipeline.dispatch(name, args, {
+      origin,
+      signal,
+      view: viewFor(name),
+      author: "model",
+      parent: parent && { ...parent, suspends: thread.onWait === "suspend" },
+      onProgress: (progress) => emit({ type: "progress", id, ...progress }),
+      onPause: thread.onWait === "stop" ? undefined : (job) => emit({ type: "paused", id, job }),
+    });
+  }
+
+  /** Gives the call's job if that has ended, and otherwise the job at which the run stops. */
+  async #waitFor({ id, callId, job: known }: ChatCall): Promise<Job> {
+    const { thread, origin, parent, signal, emit } = this.context;
     const { jobs } = this.parts;
-    let job = await jobs.get(request.origin.caller, jobId);
-    let announced = "";
-    while (!hasEnded(job) && !request.signal.aborted && !jobs.closing) {
-      if (awaitsPerson(job) && announced !== job.updatedAt) emit({ type: "paused", id, job });
-      if (awaitsPerson(job) && (pauses || !waits)) break;
-      announced = job.updatedAt;
-      job = await jobs.get(request.origin.caller, jobId, { waitMs: JOB_WAIT_MS, signal: request.signal });
-    }
-    // One that still waits for a person is left for a thread to resume, and an agent that was called as a skill has none.
-    const hasNoThread = request.parent?.skill.code.agent && !request.parent.request.converse;
-    // A job with another id was waiting already, for an earlier call.
-    const isAbandoned = hasNoThread && jobId === callId;
-    const mustStop = request.signal.aborted && !hasEnded(job) && (isAbandoned || !awaitsPerson(job));
-    return mustStop
-      ? jobs.cancel(request.origin.caller, jobId).catch(() => jobs.get(request.origin.caller, jobId))
-      : job;
+    const { caller } = origin;
+    const jobId = (known as Job).id;
+    if (thread.onWait === "suspend" && !signal.aborted) return jobs.get(caller, jobId);
+
+    const onPerson = (job: Job) => {
+      emit({ type: "paused", id, job });
+      return thread.onWait === "stay";
+    };
+    const takeSlot = releaseSlotOf(parent?.call);
+    const { job, blocker } = await followJob(jobs, jobId, { caller, signal, onPerson }).finally(takeSlot);
+    // No later run can take it up. A job with another id was waiting already, for an earlier call.
+    const isAbandoned = !thread.isStored && jobId === callId;
+    if (!signal.aborted || hasEnded(job) || (awaitsPerson(blocker) && !isAbandoned)) return blocker;
+    return jobs.cancel(caller, jobId).catch(() => jobs.get(caller, jobId));
   }
 }

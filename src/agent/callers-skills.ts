@@ -4,7 +4,7 @@ import { View } from "../core/registry/view.ts";
 
 /** What the caller saw. A view that `uses` or `steps` granted is the author's, and not to be handed to a model. */
 const seenBy = ({ request }: Call): View =>
-  request.isGranted && request.parent ? seenBy(request.parent) : request.view;
+  request.parent?.relation === "granted" ? seenBy(request.parent.call) : request.view;
 
 /** Those skills as they are now, less any that the caller's scope has since lost, and perhaps less the call's own. */
 export function callersSkills(call: Call, registry: Registry, withoutOwn: boolean): View {

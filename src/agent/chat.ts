@@ -1,16 +1,17 @@
 import { DispatchError } from "../core/call/errors.ts";
-import { awaitsPerson, hasEnded } from "../core/call/job.ts";
+import { hasEnded, isSuspended } from "../core/call/job.ts";
 import type { Caller } from "../core/call/origin.ts";
 import type { ChatCall } from "../core/call/thread.ts";
 import type { Visitor } from "../core/call/visitor.ts";
 import { requestShape } from "../core/values/request-shape.ts";
 import type { Threads } from "../store/threads.ts";
-import { outcomeAfter, resultEntry } from "./call-step.ts";
+import { resultAfter, resultEntry } from "./call-step.ts";
 import type { ChatEvent, ChatResult } from "./events.ts";
+import type { AgentParts } from "./loop.ts";
 import { MESSAGE, TOOL_IDS } from "./request-fields.ts";
-import type { SubagentParts } from "./subagent.ts";
+import type { OnWait } from "./thread.ts";
 import { ThreadState } from "./thread-state.ts";
-import { type Entry, isWaiting, Transcript } from "./transcript.ts";
+import { type Entry, isPending, Transcript } from "./transcript.ts";
 import { requireAgent, takeTurn } from "./turn.ts";
 
 export interface ChatRequest {
@@ -27,7 +28,7 @@ export interface ChatRequest {
   pause?: boolean;
 }
 
-type ChatParts = SubagentParts & { threads: Threads<Entry> };
+type ChatParts = AgentParts & { threads: Threads<Entry> };
 
 export const chatShape = requestShape<ChatRequest>({
   message: MESSAGE,
@@ -41,9 +42,10 @@ export const chatShape = requestShape<ChatRequest>({
 /** The calls whose jobs have moved on since the thread last heard of them. */
 async function decidedCalls({ jobs }: ChatParts, transcript: Transcript, caller: Caller): Promise<ChatCall[]> {
   const decided: ChatCall[] = [];
-  for (const { call } of transcript.results().values()) {
-    const job = call.job && isWaiting(call) && (await jobs.get(caller, call.job.id).catch(() => undefined));
-    if (!job || awaitsPerson(job)) continue;
+  for (const entry of transcript.results().values()) {
+    const { call } = entry;
+    const job = call.job && isPending(call) && (await jobs.get(caller, call.job.id).catch(() => undefined));
+    if (!job || isSuspended(job)) continue;
     // With its old `job` kept, a call that is still running is looked at again on the next turn.
     const stillRunning = {
       code: "CONFLICT",
@@ -51,7 +53,7 @@ async function decidedCalls({ jobs }: ChatParts, transcript: Transcript, caller:
     };
     decided.push(
       hasEnded(job)
-        ? { ...outcomeAfter(call, job), id: call.id, args: call.args }
+        ? { ...resultAfter(entry, job), id: call.id, args: call.args }
         : { ...call, ok: false, error: stillRunning },
     );
   }
@@ -102,11 +104,13 @@ async function turnOfThread(
       emit({ type: "start", threadId: thread.id });
     };
     const streams = onEvent !== undefined;
+    const whenStreaming: OnWait = pause ? "pause" : "stay";
     const run = await takeTurn(
       parts,
       { scope, signal, origin: { ...origin, threadId: thread.id } },
       {
         id: thread.id,
+        isStored: true,
         agent,
         message: message ?? `${earlier?.content}`,
         toolIds: message === undefined ? (asked ?? earlier?.toolIds) : asked,
@@ -115,8 +119,7 @@ async function turnOfThread(
         standing: () => state.standing(),
         emit,
         streams,
-        waits: streams,
-        pauses: pause,
+        onWait: streams ? whenStreaming : "stop",
       },
     );
     // An agent's skills need not be among its caller's.

@@ -2,41 +2,27 @@ import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import { DispatchError } from "../core/call/errors.ts";
 import { awaitsPerson } from "../core/call/job.ts";
+import type { Registry } from "../core/registry/registry.ts";
 import type { Model } from "../llm/model.ts";
 import { isTooLong } from "../llm/refusals.ts";
 import { withUsableIds } from "../llm/replies.ts";
-import { type ModelRequest, sumOf } from "../llm/types.ts";
+import { sumOf } from "../llm/types.ts";
 import { onAbort } from "../util/async.ts";
-import { CallStep, type StepContext, type StepParts } from "./call-step.ts";
+import type { Agent } from "./agent.ts";
+import { CallStep, type StepParts } from "./call-step.ts";
 import type { ChatEvent, RunResult, StopReason } from "./events.ts";
-import type { Choice, OfferParts } from "./shortlist.ts";
+import { choiceOf, type OfferParts } from "./shortlist.ts";
+import type { AgentThread } from "./thread.ts";
 import type { Standing } from "./thread-state.ts";
 import { toolOffer } from "./tool-offer.ts";
 
-export type AgentParts = StepParts & OfferParts & { model: Model };
-
-export interface Run extends Omit<StepContext, "viewFor" | "request"> {
-  request: Omit<StepContext["request"], "signal"> & { signal?: AbortSignal };
-  /** Asked anew for every step and call, so that a reload takes effect in mid-run. */
-  choice(): Choice;
-  /** That of its thread, if it has one, so that a later turn counts as the same run. */
-  id?: string;
-  streams: boolean;
-  /** They follow the operator's system prompt. */
-  instructions?: string[];
-  maxSteps?: number;
-  /** Asked anew for every step, since a call may change it. */
-  standing?(): Promise<Standing>;
-  /** Adds what has been sent to a run while it works, and says whether there was anything. */
-  takeMessages?(): Promise<boolean>;
-  /** For each request to the model. */
-  asking?: Pick<ModelRequest, "model" | "options" | "deadline">;
-}
+export type AgentParts = StepParts & OfferParts & { model: Model; registry: Registry };
 
 /** Model, calls, results, model, until it answers or has to stop. */
-export async function runLoop(parts: AgentParts, run: Run): Promise<RunResult> {
+export async function runAgent(parts: AgentParts, agent: Agent, thread: AgentThread): Promise<RunResult> {
   const { settings, model } = parts;
-  const { transcript, id: runId = randomUUID() } = run;
+  const { transcript, id: runId = randomUUID() } = thread;
+  const suspends = thread.onWait === "suspend";
   const stop = new AbortController();
   const { signal } = stop;
   setMaxListeners(0, signal);
@@ -49,10 +35,10 @@ export async function runLoop(parts: AgentParts, run: Run): Promise<RunResult> {
       clearTimeout(timer);
       timer = undefined;
     } else if (event.type === "result") timer ??= startClock();
-    run.emit(event);
+    thread.emit(event);
   };
-  const unfollow = onAbort(run.request.signal, () => stop.abort(run.request.signal?.reason));
-  const offer = toolOffer(parts, run.choice, transcript);
+  const unfollow = onAbort(agent.signal, () => stop.abort(agent.signal?.reason));
+  const offer = toolOffer(parts, () => choiceOf(agent.skills(), thread.toolIds), transcript);
   const result: RunResult = { text: "", calls: [], stopReason: "done", usage: { inputTokens: 0, outputTokens: 0 } };
   const end = (stopReason: StopReason) => ({ ...result, stopReason });
   const stopped = () => end(signal.reason === timeUp ? "timeout" : "cancelled");
@@ -70,13 +56,16 @@ export async function runLoop(parts: AgentParts, run: Run): Promise<RunResult> {
   /** Only the endpoint knows how much its model can read, so the history is halved until it fits. */
   async function complete() {
     const request = {
-      ...run.asking,
+      model: agent.model,
+      options: thread.options,
+      deadline: agent.parent?.call.deadline,
       ...(await offer.now()),
-      origin: run.request.origin,
+      origin: agent.origin,
       signal,
-      onText: run.streams ? onText : undefined,
+      onText: thread.streams && !agent.answerFormat ? onText : undefined,
     };
-    const prompt = [settings.systemPrompt, ...(run.instructions ?? []), ...(standing?.reminders ?? [])];
+    const instructions = [agent.instructions, ...(thread.instructions ?? []), agent.answerFormat];
+    const prompt = [settings.systemPrompt, ...instructions, ...(standing?.reminders ?? [])];
     const system = prompt.some(Boolean)
       ? [{ role: "system" as const, content: prompt.filter(Boolean).join("\n\n") }]
       : [];
@@ -107,20 +96,22 @@ export async function runLoop(parts: AgentParts, run: Run): Promise<RunResult> {
   }
 
   try {
-    for (let steps = 0; ; steps++) {
-      standing = await run.standing?.();
-      const origin = { ...run.request.origin, runId, ...(standing?.isPlanning && { isPlanning: true }) };
-      const request = { ...run.request, origin, signal };
-      const step = new CallStep(parts, { ...run, emit, request, viewFor: offer.viewFor });
+    // A run that is resumed by its job is the same run, and has used some of its steps.
+    for (let steps = suspends ? transcript.stepsTaken : 0; ; steps++) {
+      standing = await thread.standing?.();
+      const origin = { ...agent.origin, runId, ...(standing?.isPlanning && { isPlanning: true }) };
+      const step = new CallStep(parts, { thread, origin, parent: agent.parent, signal, emit, viewFor: offer.viewFor });
       const calls = await step.run(transcript.openCalls());
       result.calls.push(...calls);
-      if (step.pausedFor && awaitsPerson(step.pausedFor)) return { ...end(step.pausedFor.state), job: step.pausedFor };
-      if (signal.aborted || step.pausedFor || parts.pipeline.closing) return stopped();
-      if (steps >= (run.maxSteps ?? settings.maxSteps)) return end("max_steps");
-      if (calls.length > 0) standing = await run.standing?.();
-      await run.takeMessages?.();
+      const job = step.pausedFor;
+      if (job && awaitsPerson(job)) return { ...end(job.state), job };
+      if (job && suspends && !signal.aborted) return { ...end("waiting"), job };
+      if (signal.aborted || job || parts.pipeline.closing) return stopped();
+      if (steps >= (agent.maxSteps ?? settings.maxSteps)) return end("max_steps");
+      if (calls.length > 0) standing = await thread.standing?.();
+      await thread.takeMessages?.();
       const answer = await askModel();
-      if (answer && !(await run.takeMessages?.())) return answer;
+      if (answer && !(await thread.takeMessages?.())) return answer;
     }
   } catch (error) {
     // The person has read it, so the thread and the model should have it too.

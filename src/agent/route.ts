@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { DIRECT, DRY_RUN, type Mode } from "../core/call/call.ts";
 import type { CallResult } from "../core/call/call-result.ts";
 import type { Visitor } from "../core/call/visitor.ts";
 import { mayOverlap } from "../core/registry/reach.ts";
@@ -63,8 +64,8 @@ async function pickAndCall(parts: RouteParts, input: unknown, { scope, ...reques
   const { message, toolIds, execute = true } = routeShape.parse(input);
   parts.model.requireConfigured();
   const view = () => scope.view().narrow(toolIds);
-  const dispatch = (call: ToolCall, dryRun: boolean) =>
-    parts.pipeline.call(call.name, call.arguments, { ...request, view: view(), repair: true, dryRun });
+  const dispatch = (call: ToolCall, mode: Mode) =>
+    parts.pipeline.call(call.name, call.arguments, { ...request, view: view(), author: "model", mode });
   const { families, likeliest } = await shortlist(parts, choiceOf(scope.view(), toolIds), message);
   const tools = modelTools(families);
   const messages: Message[] = [
@@ -75,7 +76,7 @@ async function pickAndCall(parts: RouteParts, input: unknown, { scope, ...reques
     const { origin, signal } = request;
     const { message: reply, cutBy } = await parts.model.complete({ messages, tools, likeliest, origin, signal });
     const proposals = await Promise.all(
-      (reply.calls ?? []).map(async (call) => ({ call, check: await dispatch(call, true) })),
+      (reply.calls ?? []).map(async (call) => ({ call, check: await dispatch(call, DRY_RUN) })),
     );
     return { reply, proposals, cutBy };
   };
@@ -104,7 +105,7 @@ async function pickAndCall(parts: RouteParts, input: unknown, { scope, ...reques
   const overlaps = ({ call }: { call: ToolCall }) => mayOverlap(view().lookup(call.name)?.family);
   const calls = await mapWithBarriers(proposals, overlaps, async ({ call, check }): Promise<RoutedCall> => {
     const args = check.ok ? check.result : argumentsOf(call);
-    if (execute) return { ...(await dispatch(call, false)), args };
+    if (execute) return { ...(await dispatch(call, DIRECT)), args };
     return check.ok ? defined({ skill: check.skill, args, repairs: check.repairs }) : { ...check, args };
   });
   if (parts.settings.learnsRoutes) {

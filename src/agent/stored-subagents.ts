@@ -12,11 +12,13 @@ import { ThreadBusy, type Threads } from "../store/threads.ts";
 import { onAbort } from "../util/async.ts";
 import { defined } from "../util/json.ts";
 import { clip } from "../util/text.ts";
-import { runningJobOf } from "./call-step.ts";
+import { agentFor, requireRoomForAgent } from "./agent.ts";
 import type { RunResult } from "./events.ts";
-import { newConversation, requireRoomForAgent, runSubagent, type SubagentParts } from "./subagent.ts";
+import { releaseSlotOf } from "./follow-job.ts";
+import { type AgentParts, runAgent } from "./loop.ts";
+import { type AgentThread, onWaitFor, threadFor } from "./thread.ts";
 import { ThreadState } from "./thread-state.ts";
-import { type Entry, isWaiting, Transcript } from "./transcript.ts";
+import { type Entry, isPending, Transcript } from "./transcript.ts";
 
 /** How soon a run, or a wait for one, sees what another process has done. */
 const LOOK_MS = 250;
@@ -25,7 +27,7 @@ const MAX_UNREAD = 100;
 const MAX_KEPT_ANSWER = 200_000;
 const [SKILLS, STATUS, INTERRUPTED, INBOX] = ["skills", "status", "interrupted", "inbox/"];
 
-type Parts = SubagentParts & { threads: Threads<Entry> };
+type Parts = AgentParts & { threads: Threads<Entry> };
 type Status = Pick<Subagent, "state" | "text" | "job">;
 type Turn = Awaited<ReturnType<Threads<Entry>["beginTurn"]>>;
 
@@ -96,15 +98,14 @@ export class StoredSubagents {
     for (const { id: callId } of transcript.openCalls()) {
       const made = transcript.results().get(callId)?.call;
       // It may have ended in the meantime.
-      if (made?.job && isWaiting(made)) await jobs.cancel(caller, made.job.id).catch(() => {});
+      if (made?.job && isPending(made)) await jobs.cancel(caller, made.job.id).catch(() => {});
     }
     return this.#describe(caller, id);
   }
 
   /** Waits for any other run of it to end, and then does what is left to do. */
-  async run(call: Call, id: string): Promise<RunResult> {
-    const conversation = newConversation(call, "");
-    const turn = await this.#take(call, id, conversation.waits);
+  async run(call: Call, id: string, isReplayable: boolean): Promise<RunResult> {
+    const turn = await this.#take(call, id, onWaitFor(call, isReplayable) === "stay");
     if ("state" in turn) return withoutRun(turn);
     try {
       const transcript = new Transcript(turn.entries, turn.append);
@@ -114,26 +115,31 @@ export class StoredSubagents {
       if (values.has(INTERRUPTED)) return withoutRun({ state: "cancelled" });
       if (hasAnswered) return withoutRun({ state: "done", text: last.content });
       const toolIds = (values.get(SKILLS) as string[] | null) ?? undefined;
-      return await this.#work(call, turn, { ...conversation, transcript, toolIds });
+      return await this.#work(call, turn, {
+        ...threadFor(call, transcript, isReplayable),
+        id,
+        isStored: true,
+        toolIds,
+      });
     } finally {
       await turn.release();
     }
   }
 
-  async #work(call: Call, { id, values }: Turn, conversation: ReturnType<typeof newConversation>): Promise<RunResult> {
+  async #work(call: Call, { id, values }: Turn, thread: AgentThread): Promise<RunResult> {
     let noting: Promise<unknown> = Promise.resolve();
     const note = (status: Status) => {
       noting = noting.then(() => values.set(STATUS, status)).catch(() => {});
     };
-    const emit: typeof conversation.emit = (event) => {
+    const emit: AgentThread["emit"] = (event) => {
       if (event.type === "paused") note({ state: event.job.state, job: event.job });
       if (event.type === "result" && event.job) note({ state: "running" });
-      conversation.emit(event);
+      thread.emit(event);
     };
     const takeMessages = async () => {
       const unread = unreadIn(await values.all());
       for (const [key, content] of unread) {
-        await conversation.transcript.add({ role: "user", content });
+        await thread.transcript.add({ role: "user", content });
         await values.remove(key);
       }
       return unread.length > 0;
@@ -148,14 +154,9 @@ export class StoredSubagents {
     const { signal, stopWatching } = untilInterrupted(values, call.lifetime.signal);
     note({ state: "running" });
     try {
-      const run = await runSubagent(this.parts, call, {
-        ...conversation,
-        id,
-        emit,
-        standing,
-        takeMessages,
-        stored: { id, signal },
-      });
+      const agent = agentFor(call, this.parts.registry);
+      const origin = { ...agent.origin, subagentId: id };
+      const run = await runAgent(this.parts, { ...agent, origin, signal }, { ...thread, emit, standing, takeMessages });
       note({ state: run.stopReason, text: clip(run.text, MAX_KEPT_ANSWER), job: run.job });
       return run;
     } catch (error) {
@@ -170,17 +171,17 @@ export class StoredSubagents {
   /** Gives the status in place of the turn where the run that has it waits for a person, and this caller cannot. */
   async #take(call: Call, id: string, waits: boolean): Promise<Turn | Status> {
     const { caller, subagentId } = call.origin;
-    if (id === subagentId && !call.request.job) throw new SkillError("A subagent cannot wait for itself.");
+    if (id === subagentId && !call.runningJob) throw new SkillError("A subagent cannot wait for itself.");
     const { values } = await this.#find(caller, id);
     let announced: string | undefined;
-    let takePlace: (() => void) | undefined;
+    let takeSlot: (() => void) | undefined;
     try {
       for (;;) {
         const turn = await this.parts.threads.beginTurn(caller, id, "").catch((error) => {
           if (!(error instanceof ThreadBusy)) throw error;
         });
         if (turn) return turn;
-        takePlace ??= runningJobOf(call)?.standAside();
+        takeSlot ??= releaseSlotOf(call);
         const status = await values.get<Status>(STATUS);
         const job = status?.job && (await this.parts.jobs.get(caller, status.job.id));
         if (job && awaitsPerson(job) && !waits) return { state: job.state, job };
@@ -189,7 +190,7 @@ export class StoredSubagents {
         await sleep(LOOK_MS, undefined, { signal: call.lifetime.signal });
       }
     } finally {
-      takePlace?.();
+      takeSlot?.();
     }
   }
 

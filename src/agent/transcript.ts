@@ -1,13 +1,14 @@
 import type { CallResult } from "../core/call/call-result.ts";
-import { awaitsPerson } from "../core/call/job.ts";
+import { isSuspended } from "../core/call/job.ts";
 import type { ChatCall } from "../core/call/thread.ts";
+import type { Stop } from "../core/call/waiting.ts";
 import type { AssistantMessage, Message, ToolCall } from "../llm/types.ts";
 
 /** A call has an entry from the moment that it starts, and a later entry for the same call replaces the earlier. */
 export type Entry =
   | { role: "user"; content: string; images?: string[]; toolIds?: string[]; agent?: string }
   | (AssistantMessage & { isStopped?: true })
-  | { role: "tool"; callId: string; content: string; isCut?: true; images?: string[]; call: ChatCall };
+  | { role: "tool"; callId: string; content: string; isCut?: true; images?: string[]; call: ChatCall; stop?: Stop };
 
 export type ToolEntry = Entry & { role: "tool" };
 
@@ -30,16 +31,24 @@ export class Transcript {
     return this.entries.findLast((entry) => entry.role === "user");
   }
 
+  /** The model's replies since the last request, unless it has answered that. */
+  get stepsTaken(): number {
+    const replies = this.entries
+      .slice(this.entries.indexOf(this.request as Entry) + 1)
+      .filter((entry) => entry.role === "assistant");
+    return replies.at(-1)?.calls ? replies.length : 0;
+  }
+
   results(): Map<string, ToolEntry> {
     return new Map(this.entries.flatMap((entry) => (entry.role === "tool" ? [[entry.callId, entry]] : [])));
   }
 
-  /** The calls of the model's last message that have not begun, or that wait for a person. */
+  /** The calls of the model's last message that have not begun, or that wait. */
   openCalls(): ToolCall[] {
     const last = this.entries.findLast(({ role }) => role !== "tool");
     const results = this.results();
     const calls = (last?.role === "assistant" && last.calls) || [];
-    return calls.filter(({ id }) => !results.has(id) || isWaiting(results.get(id)?.call));
+    return calls.filter(({ id }) => !results.has(id) || isPending(results.get(id)?.call));
   }
 
   /** The latest messages that fit in `budget` characters. A call and its results stay or go together. */
@@ -68,7 +77,8 @@ export class Transcript {
   }
 }
 
-export const isWaiting = (call: CallResult | undefined): boolean => call?.job !== undefined && awaitsPerson(call.job);
+/** Its job was waiting when the thread last heard of it. */
+export const isPending = (call: CallResult | undefined): boolean => call?.job !== undefined && isSuspended(call.job);
 
 /** A turn that failed or was stopped leaves a user's message after another, or after a result. Some providers refuse both. */
 function inTurns(messages: Message[]): Message[] {

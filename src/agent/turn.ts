@@ -1,4 +1,4 @@
-import type { Call } from "../core/call/call.ts";
+import type { CallRequest } from "../core/call/call.ts";
 import { DispatchError } from "../core/call/errors.ts";
 import type { Visitor } from "../core/call/visitor.ts";
 import type { Family } from "../core/registry/layer.ts";
@@ -6,21 +6,11 @@ import type { View } from "../core/registry/view.ts";
 import { parameterNames } from "../schema/walk.ts";
 import { listOf } from "../util/json.ts";
 import { clip, didYouMean } from "../util/text.ts";
-import { resultOfRun, runAgent } from "./agent-skill.ts";
+import { defaultAgent } from "./agent.ts";
 import type { RunResult } from "./events.ts";
-import { runLoop } from "./loop.ts";
-import { choiceOf } from "./shortlist.ts";
-import type { Conversation, SubagentParts } from "./subagent.ts";
+import { type AgentParts, runAgent } from "./loop.ts";
+import type { Turn } from "./thread.ts";
 import { traceTurn } from "./trace-turn.ts";
-
-export interface Turn extends Conversation {
-  /** Without one, the plain loop runs over the caller's skills. */
-  agent?: string;
-  /** What the user last said. */
-  message: string;
-  /** Comes once the turn has been let in, and before the model is asked. */
-  begin?(): Promise<void>;
-}
 
 function takesMessage({ stable: { code, publishedParameters: parameters } }: Family): boolean {
   if (!code.agent) return false;
@@ -46,21 +36,17 @@ export function requireAgent(view: View, reference: string): void {
 }
 
 /** It is a call of the agent's skill, so that the agent's own hooks, limits and approval apply. */
-async function turnWithAgent(parts: SubagentParts, { scope, ...visitor }: Visitor, agent: string, turn: Turn) {
-  let running: Promise<RunResult> | undefined;
+async function turnWithAgent(parts: AgentParts, { scope, ...visitor }: Visitor, agent: string, turn: Turn) {
   let hasStreamed = false;
   const emit: Turn["emit"] = (event) => {
     hasStreamed ||= event.type === "text";
     turn.emit(event);
   };
-  const converse = async (call: Call) => {
-    running = Promise.resolve(turn.begin?.()).then(() => runAgent(parts, call, { ...turn, emit }));
-    return resultOfRun(call, await running);
-  };
-  const request = { ...visitor, view: scope.view(), converse, repair: true };
+  const thread: Turn = { ...turn, emit };
+  const request: CallRequest = { ...visitor, view: scope.view(), author: "model", mode: { kind: "turn", thread } };
   const outcome = await parts.pipeline.call(agent, { message: turn.message }, request);
   // A call that is aborted does not wait for its handler, which may still be writing to the thread.
-  const run = await running;
+  const run = await thread.run;
   if (run && run.stopReason !== "done") {
     const family = request.view.lookup(agent)?.family;
     // An unfinished answer is no result, so a hook that masks has not seen it.
@@ -79,10 +65,8 @@ async function turnWithAgent(parts: SubagentParts, { scope, ...visitor }: Visito
 }
 
 /** One turn of a conversation, for `/chat` and for OpenAI's clients. */
-export async function takeTurn(parts: SubagentParts, visitor: Visitor, turn: Turn): Promise<RunResult> {
+export async function takeTurn(parts: AgentParts, visitor: Visitor, turn: Turn): Promise<RunResult> {
   if (turn.agent !== undefined) return turnWithAgent(parts, visitor, turn.agent, turn);
   await turn.begin?.();
-  return traceTurn("skills", visitor, ({ scope, origin, signal }) =>
-    runLoop(parts, { ...turn, choice: () => choiceOf(scope.view(), turn.toolIds), request: { origin, signal } }),
-  );
+  return traceTurn("skills", visitor, (traced) => runAgent(parts, defaultAgent(traced), turn));
 }

@@ -34,7 +34,7 @@ export async function call(
       origin: { caller },
       view,
       signal,
-      repair: options.repair,
+      author: options.repair ? "model" : "program",
     });
     out.json(result, options.json);
     for (const reason of service.catalog.omissions(false))

@@ -85,6 +85,7 @@ export const CHINESE = {
   "That did not go through. {cause}": "操作没有生效。{cause}",
   Progress: "进度",
   "Its arguments are large, and have not been loaded yet.": "参数较大，尚未加载。",
+  Waiting: "等待中",
   "Waiting for a person": "等待处理",
   "Clear the decided ones": "清除已处理的",
   "Nothing waits": "没有待办事项",

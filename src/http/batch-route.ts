@@ -64,7 +64,14 @@ export const batchRoute = ({ service }: Surface): Route =>
       } = exchange;
       const write = resultWriter();
       const results = await mapParallel(batchShape.parse(request.body).calls, WIDTH, async ({ skill, args }) =>
-        write(await service.pipeline.call(skill, args, { origin, view: scope.view(), signal, repair })),
+        write(
+          await service.pipeline.call(skill, args, {
+            origin,
+            view: scope.view(),
+            signal,
+            author: repair ? "model" : "program",
+          }),
+        ),
       );
       return reply.type(JSON_TYPE).send(`{"results":[${results.join()}]}`);
     },

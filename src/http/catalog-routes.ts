@@ -1,3 +1,4 @@
+import { ASYNC, DIRECT } from "../core/call/call.ts";
 import { pageOf } from "../core/registry/paging.ts";
 import type { Scope } from "../core/registry/scope.ts";
 import { TOOL_FORMATS, toolsAs } from "../core/registry/tools.ts";
@@ -40,8 +41,10 @@ function callSkill({ service, answers, app }: Surface, exchange: Exchange, repai
   const async = header(request, "prefer")?.toLowerCase().includes("respond-async");
   // A keyed call outlives its connection, so that a retry finds its outcome.
   const signal = idempotencyKey === undefined ? () => untilHangUp(reply) : undefined;
+  const author = repair ? "model" : "program";
+  const mode = async ? ASYNC : DIRECT;
   const call = () =>
-    service.pipeline.call(name, request.body, { origin, view: scope.view(), signal, repair, idempotencyKey, async });
+    service.pipeline.call(name, request.body, { origin, view: scope.view(), signal, author, idempotencyKey, mode });
   answers.give(name, reply, call, (result) => {
     if (!async || !result.job) return send(reply, result);
     reply

@@ -1,6 +1,6 @@
 import { chat, chatShape } from "../agent/chat.ts";
+import { readThread } from "../agent/read-thread.ts";
 import { route, routeShape } from "../agent/route.ts";
-import { readThread } from "../agent/thread.ts";
 import { explain } from "../core/call/outcome.ts";
 import type { EventStream } from "./event-streams.ts";
 import { visitorOf } from "./requests.ts";

@@ -1,7 +1,8 @@
 import type { Objection } from "../access/rights.ts";
-import { OPEN_STATES, WAITING_STATES } from "../core/call/job.ts";
+import { OPEN_STATES } from "../core/call/job.ts";
+import { cancelAll } from "./cancel.ts";
 import type { JobParts } from "./parts.ts";
-import { admissionOf, ending } from "./row.ts";
+import { admissionOf } from "./row.ts";
 
 /**
  * Cancels the open jobs that a reload has taken their callers' right to. One that this process had no grounds for
@@ -12,7 +13,7 @@ export async function cancelRevokedJobs({ store, table, rights, settings }: JobP
   await store.persist(async (db) => {
     const groups = await db
       .selectFrom("skills_jobs")
-      .select(["owner", "manifest", "layer", "skill", "admission"])
+      .select(["owner", "manifest", "admission"])
       .distinct()
       .where("state", "in", OPEN_STATES)
       .where("manifest", "=", settings.manifestName)
@@ -20,24 +21,10 @@ export async function cancelRevokedJobs({ store, table, rights, settings }: JobP
     for (const group of groups) {
       // Its key may be gone only while .env is being written. Until it is back, its jobs do not start.
       if (rights.isLockedOut(group.owner)) continue;
-      // A job of database format 2 does not say what let it in.
-      const likely = { isClient: true, called: { layer: group.layer, name: group.skill } };
-      const admission = group.admission ? admissionOf(group) : likely;
+      const admission = admissionOf(group);
       const objection = rights.objection(group.owner, admission);
       if (!objection || before(group.owner, admission)) continue;
-      const act = { event: "cancelled", reason: objection } as const;
-      await table.changeAll(
-        (eb) => eb.and(group).and("state", "in", ["queued", ...WAITING_STATES]),
-        ending("cancelled", "CANCELLED", `${objection} The job did not go on.`),
-        act,
-      );
-      await table.changeAll(
-        (eb) => eb.and({ ...group, state: "running", cancel_requested: 0 }),
-        {
-          cancel_requested: 1,
-        },
-        act,
-      );
+      await cancelAll(table, (eb) => eb.and(group), objection);
     }
   });
 }

@@ -1,65 +1,79 @@
-import type { Attempt, Call } from "../core/call/call.ts";
-import type { CallResult } from "../core/call/call-result.ts";
+import type { Attempt, Call, RunningJob } from "../core/call/call.ts";
 import { DispatchError, SkillError } from "../core/call/errors.ts";
-import type { Job, JobState, Question } from "../core/call/job.ts";
-import { failed, hidePrivate, succeeded } from "../core/call/outcome.ts";
+import { awaitsPerson, type Job, type Question, type Wait } from "../core/call/job.ts";
+import { ANSWER } from "../core/call/journal.ts";
+import { cancellation } from "../core/call/lifetime.ts";
+import { endWaiting, hidePrivate, succeeded, waiting } from "../core/call/outcome.ts";
+import type { Outcome } from "../core/call/waiting.ts";
 import { fingerprintsOf, innerBindings, isReadOnly, isSafeToRepeat } from "../core/registry/reach.ts";
 import { redacted } from "../core/values/secrets.ts";
 import type { JobRow } from "../store/tables.ts";
+import type { JsonObject } from "../util/json.ts";
 import { digest } from "../util/text.ts";
 import { approvalFactsOf } from "./approvers.ts";
 import type { JobParts } from "./parts.ts";
 import { type JobAdmission, type JobInput, jobOf, requestDigest } from "./row.ts";
 import { UnconfirmedJob } from "./table.ts";
 
-const waitsFor = ({ id, skill, state, question }: Job) =>
-  state === "awaiting_input"
-    ? new DispatchError("INPUT_REQUIRED", `A person must answer job ${id} first: ${question?.question}`)
-    : new DispatchError(
-        "APPROVAL_REQUIRED",
-        `"${skill}" has not run: a person must approve job ${id}, which then runs by itself. Do not call it again.`,
-      );
+/** The state that a new job starts in. */
+type Start = Wait | { state: "queued" };
 
-/** What a call answers once it has become a job. */
-export function acknowledgement(attempt: Attempt, job: Job): CallResult {
-  const call = { ...attempt, job };
-  return call.request.async ? succeeded(call, null) : failed(call, waitsFor(job));
+/** The outcome of a call that has become a job. */
+export const acknowledgement = (call: Attempt, job: Job): Outcome =>
+  call.request.mode?.kind === "async" ? succeeded({ ...call, job }, null) : waiting(call, job);
+
+/** The nearest call above that is a job, or that becomes one when this has to wait. */
+function parentJobId({ request: { parent } }: Call): string | null {
+  if (!parent) return null;
+  return parent.suspends || parent.call.runningJob ? parent.call.id : parentJobId(parent.call);
 }
 
-/** Turns calls into jobs: those that ask for it, those that need approval, and those that ask a person a question. */
+/** Turns calls into jobs: those that ask for it, those that need approval, and those that have to wait half way. */
 export class JobIntake {
   /** False where a call that needs a person is refused, so that no job is left for someone to find. */
   waitsForPeople = true;
 
   constructor(private readonly parts: JobParts) {}
 
-  /** Gives the answer if there is one. Otherwise the call ends here, and runs again from its start once there is. */
+  /** Gives the answer if the journal has one. Otherwise the call is suspended. */
   async ask(call: Call, question: Question): Promise<string> {
-    const { job: running, isGranted } = call.request;
-    const answer = running?.answers.shift();
-    if (answer !== undefined) return answer;
-    if (isGranted) throw new SkillError("A step or a nested call cannot ask a person.");
-    if (running) running.question = question;
-    else call.job = await this.store(call, "awaiting_input", question);
-    call.lifetime.abort(waitsFor({ id: call.job?.id ?? call.id, state: "awaiting_input", question } as Job));
-    throw call.lifetime.abortReason;
+    const answered = call.journal.match(ANSWER);
+    if (answered) return answered.result as string;
+    if (call.request.parent?.relation === "granted")
+      throw new SkillError("A step or a nested call cannot ask a person.");
+    return this.suspend(call, { state: "awaiting_input", question });
   }
 
-  async store(call: Call, state: JobState, question?: Question): Promise<Job> {
+  /** Ends a call's run as waiting, with its journal kept for the replay. If that cannot be stored, the call may go on. */
+  suspend(call: Call, wait: Wait): Promise<never> {
+    const { journal, lifetime, runningJob } = call;
+    return journal.close(async (entries) => {
+      if (lifetime.abortReason || lifetime.ended) return cancellation(lifetime.abortReason);
+      const suspended = { journal: entries, hasActed: journal.hasWrites || wait.state === "waiting" };
+      if (!runningJob) return endWaiting(call, await this.store(call, wait, suspended));
+      // The row is changed when the run is over, since hooks still have the call.
+      runningJob.suspended = suspended;
+      return endWaiting(call, { ...runningJob.claimed, args: this.#shownArgs(call), ...wait });
+    });
+  }
+
+  async store(call: Call, start: Start, suspended?: RunningJob["suspended"]): Promise<Job> {
     const { table, reader, targets } = this.parts;
-    const { repair: isModels = false, idempotencyKey } = call.request;
-    if (state !== "queued" && !this.waitsForPeople) {
-      const [code, needs] = question
-        ? (["INPUT_REQUIRED", "answer"] as const)
-        : (["APPROVAL_REQUIRED", "approval"] as const);
+    const { author, idempotencyKey } = call.request;
+    const { state } = start;
+    if (awaitsPerson(start) && !this.waitsForPeople) {
+      const [code, needs] =
+        state === "awaiting_input"
+          ? (["INPUT_REQUIRED", "answer"] as const)
+          : (["APPROVAL_REQUIRED", "approval"] as const);
       throw new DispatchError(code, `It needs a person's ${needs}.`);
     }
     targets.remember(call.layer);
-    const row = this.#rowFor(call, state, question);
+    const row = this.#rowFor(call, start, suspended);
     const bindings = await innerBindings(call.skill, call.layer, call.origin.caller);
     if (row.request && bindings) row.request = digest(row.request + bindings);
     // A program that calls twice means it, or says otherwise by a key. A model only tries again.
-    const id = await table.add(row, isModels && idempotencyKey === undefined).catch((error) => {
+    const id = await table.add(row, author === "model" && idempotencyKey === undefined).catch((error) => {
       if (!(error instanceof UnconfirmedJob) || idempotencyKey !== undefined) throw error;
       const message = `The database stopped answering, so job ${row.id} may or may not exist. Look it up before you try again.`;
       throw new DispatchError("INTERRUPTED", message);
@@ -70,17 +84,23 @@ export class JobIntake {
     return id === row.id ? jobOf(row) : { ...((await reader.whole(id)) as Job), state };
   }
 
-  #rowFor(call: Call, state: JobState, question?: Question): JobRow {
-    const { store, registry, rights, settings, secrets } = this.parts;
+  #shownArgs({ args, skill, parent }: Call): JsonObject {
+    const shown = (text: string) =>
+      this.parts.secrets.scrubResult(parent ? hidePrivate(parent, text, "writeOnly") : text);
+    return redacted(args, skill.writeOnly, shown) as JsonObject;
+  }
+
+  #rowFor(call: Call, start: Start, suspended?: RunningJob["suspended"]): JobRow {
+    const { store, registry, rights, settings } = this.parts;
+    const { state } = start;
+    const question = "question" in start ? start.question : undefined;
     const { skill, layer, args, origin } = call;
     const { caller, approved } = origin;
-    const { view, parent } = call.request;
+    const { view } = call.request;
     const toolIds = view === registry.scopeOf(caller).view() ? undefined : view.families.map(({ name }) => name);
-    // Replicas of database format 2 expect a depth.
-    const input: JobInput = { depth: 0, ...origin, args, toolIds, answers: [] };
+    const input: JobInput = { ...origin, args, toolIds, journal: suspended?.journal ?? [] };
     const admission: JobAdmission = { ...rights.admissionOf(call), isPinned: approved || undefined };
     const { fingerprint, behaviour } = fingerprintsOf(skill, layer);
-    const shown = (text: string) => secrets.scrubResult(parent ? hidePrivate(parent, text, "writeOnly") : text);
     const now = Date.now();
     const row: JobRow = {
       id: call.id,
@@ -92,12 +112,15 @@ export class JobIntake {
       behaviour,
       admission: JSON.stringify(admission),
       request: null,
+      parent_id: parentJobId(call),
+      waits_for: "waitsFor" in start ? start.waitsFor : null,
+      has_acted: Number(suspended?.hasActed ?? false),
       run_id: origin.runId ?? null,
       approval_facts: state === "awaiting_approval" ? approvalFactsOf(call) : null,
       approval_order: 0,
       owner: caller.name,
       input: JSON.stringify(input),
-      shown_args: JSON.stringify(redacted(args, skill.writeOnly, shown)),
+      shown_args: JSON.stringify(this.#shownArgs(call)),
       read_only: Number(isReadOnly(skill, layer)),
       idempotent: Number(isSafeToRepeat(skill, layer)),
       state,
@@ -111,10 +134,11 @@ export class JobIntake {
       error: null,
       created_at: now,
       updated_at: now,
-      expires_at: state === "queued" ? null : now + settings.approvalSeconds * 1000,
+      expires_at: awaitsPerson(start) ? now + settings.approvalSeconds * 1000 : null,
       run_at: null,
       unavailable_since: null,
     };
-    return state === "queued" ? row : { ...row, request: requestDigest(row, input, question) };
+    // A call that has changed something is no repeat of another: its job has to go on from what it did.
+    return awaitsPerson(start) && !row.has_acted ? { ...row, request: requestDigest(row, input, question) } : row;
   }
 }

@@ -1,6 +1,7 @@
 import { DispatchError } from "../core/call/errors.ts";
 import type { JobAct } from "../core/call/job.ts";
 import { awaitsPerson, hasEnded, JOB_STATES, type Job, type JobState } from "../core/call/job.ts";
+import { ANSWER } from "../core/call/journal.ts";
 import type { Caller } from "../core/call/origin.ts";
 import { requestShape } from "../core/values/request-shape.ts";
 import { replaceAll, spellings, textsUnder } from "../core/values/secrets.ts";
@@ -171,7 +172,10 @@ export class Jobs {
     if (askedAt !== undefined && Date.parse(askedAt) !== job.updated_at)
       throw new DispatchError("CONFLICT", "That question has been answered already.");
     const input = await this.parts.table.inputOf(id);
-    const answered = JSON.stringify({ ...input, answers: [...(input?.answers ?? []), answer] });
+    const answered = JSON.stringify({
+      ...input,
+      journal: [...(input?.journal ?? []), { key: ANSWER, result: answer }],
+    });
     return this.#move(
       job,
       "awaiting_input",

@@ -1,7 +1,8 @@
 import type { CallRequest } from "../core/call/call.ts";
-import type { CallResult } from "../core/call/call-result.ts";
+import type { Outcome } from "../core/call/waiting.ts";
 import type { ApproverInboxes } from "./approver-inboxes.ts";
 import type { Approvers } from "./approvers.ts";
+import type { JobDependencies } from "./dependencies.ts";
 import type { JobReader } from "./reader.ts";
 import type { ServiceParts } from "./service-parts.ts";
 import type { JobTable } from "./table.ts";
@@ -11,6 +12,7 @@ import type { Webhooks } from "./webhooks.ts";
 /** What the parts of the job system share. */
 export interface JobParts extends ServiceParts {
   table: JobTable;
+  dependencies: JobDependencies;
   reader: JobReader;
   targets: JobTargets;
   approvers: Approvers;
@@ -21,5 +23,5 @@ export interface JobParts extends ServiceParts {
 /** What runs a job's call. */
 export interface CallTaker {
   readonly closing: boolean;
-  call(name: string, args: unknown, request: CallRequest): Promise<CallResult>;
+  dispatch(name: string, args: unknown, request: CallRequest): Promise<Outcome>;
 }

@@ -1,6 +1,7 @@
 import type { Admission } from "../core/call/admission.ts";
-import type { ErrorCode } from "../core/call/errors.ts";
+import { ERRORS, type ErrorCode, type ErrorInfo } from "../core/call/errors.ts";
 import type { Job, JobAct, JobState, Question } from "../core/call/job.ts";
+import type { JournalEntry } from "../core/call/journal.ts";
 import { claimsDigest, type Origin } from "../core/call/origin.ts";
 import type { JobRow } from "../store/tables.ts";
 import { canonicalJson, defined, type JsonObject } from "../util/json.ts";
@@ -11,7 +12,7 @@ export interface JobInput extends Origin {
   args: JsonObject;
   /** The caller's view, where that was narrower than its scope. */
   toolIds?: string[];
-  answers: string[];
+  journal: JournalEntry[];
 }
 
 export interface JobAdmission extends Admission {
@@ -30,6 +31,10 @@ export const HEAD = [
   "behaviour",
   "admission",
   "owner",
+  "parent_id",
+  "run_id",
+  "waits_for",
+  "has_acted",
   "read_only",
   "idempotent",
   "state",
@@ -54,7 +59,19 @@ export const NO_VALUES: JobValues = { shown_args: null, progress: null, question
 const parsed = (text: string | null) => (text === null ? undefined : JSON.parse(text));
 const time = (ms: number) => new Date(ms).toISOString();
 
-export const admissionOf = ({ admission }: Pick<JobRow, "admission">): JobAdmission => JSON.parse(admission || "{}");
+export const admissionOf = ({ admission }: Pick<JobRow, "admission">): JobAdmission => JSON.parse(admission);
+
+/** However a job ends after a wait, its error must not say that nothing was done if something was. */
+function errorOf({ error, has_acted }: JobHead & JobValues): ErrorInfo | undefined {
+  const info: ErrorInfo | undefined = parsed(error);
+  if (!info || !has_acted) return info;
+  const code = ERRORS[info.code as ErrorCode]?.refusal ? "SKILL_ERROR" : info.code;
+  return {
+    ...info,
+    code,
+    message: `Part of the job was done before it waited, and stands. As for the rest: ${info.message}`,
+  };
+}
 
 export const jobOf = (row: JobHead & JobValues): Job =>
   defined({
@@ -62,13 +79,15 @@ export const jobOf = (row: JobHead & JobValues): Job =>
     skill: row.skill,
     version: row.version ?? undefined,
     caller: row.owner,
+    parentId: row.parent_id ?? undefined,
     args: parsed(row.shown_args),
     state: row.state,
     progress: parsed(row.progress),
     question: parsed(row.question),
+    waitsFor: (row.state === "waiting" && row.waits_for) || undefined,
     decision: parsed(row.decision),
     result: parsed(row.result),
-    error: parsed(row.error),
+    error: errorOf(row),
     createdAt: time(row.created_at),
     updatedAt: time(row.updated_at),
     expiresAt: row.expires_at === null ? undefined : time(row.expires_at),

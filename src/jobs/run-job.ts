@@ -1,12 +1,23 @@
 import type { CallRequest, RunningJob } from "../core/call/call.ts";
 import { DispatchError, type ErrorInfo } from "../core/call/errors.ts";
+import { awaitsPerson, isSuspended, type Job, type JobState } from "../core/call/job.ts";
 import type { Origin } from "../core/call/origin.ts";
+import { isWaiting, toResult } from "../core/call/waiting.ts";
 import { View } from "../core/registry/view.ts";
 import type { Progress } from "../core/values/types.ts";
 import type { JobRow } from "../store/tables.ts";
 import { messageOf } from "../util/text.ts";
 import type { CallTaker, JobParts } from "./parts.ts";
-import { admissionOf, CANCELLED_UNRUN, ending, INTERRUPTED, type JobHead, type JobInput } from "./row.ts";
+import {
+  admissionOf,
+  CANCELLED_UNRUN,
+  ending,
+  INTERRUPTED,
+  type JobHead,
+  type JobInput,
+  jobOf,
+  NO_VALUES,
+} from "./row.ts";
 import type { Target } from "./targets.ts";
 
 const PROGRESS_MS = 200;
@@ -15,7 +26,7 @@ const [SHORTEST_REST_MS, LONGEST_REST_MS] = [500, 15_000];
 const MAX_ATTEMPTS = 10;
 
 type Changes = Partial<JobRow>;
-type Control = Pick<RunningJob, "standAside"> & { signal: AbortSignal; input: Promise<JobInput | undefined> };
+type Control = Pick<RunningJob, "releaseSlot"> & { signal: AbortSignal; input: Promise<JobInput | undefined> };
 
 /** What becomes of a job whose run was cut off. Only one that is read-only or idempotent is safe to run again. */
 export const afterInterruption = (job: JobHead): Changes =>
@@ -55,47 +66,62 @@ function afterFailure(job: JobHead, error: ErrorInfo, isClosing: boolean): Chang
   return { state: error.code === "CANCELLED" ? "cancelled" : "failed", error: JSON.stringify(error) };
 }
 
+const CANCELLED_WAITING = ending("cancelled", "CANCELLED", "The job was cancelled as it began to wait.");
+
+function suspension(
+  job: Job,
+  input: JobInput,
+  suspended: Required<RunningJob>["suspended"],
+  patienceMs: number,
+): Changes {
+  return {
+    state: job.state as JobState,
+    input: JSON.stringify({ ...input, journal: suspended.journal }),
+    question: job.question ? JSON.stringify(job.question) : null,
+    waits_for: job.waitsFor ?? null,
+    // A wait for another job ends with that job, which has a limit of its own.
+    expires_at: awaitsPerson(job) ? Date.now() + patienceMs : null,
+    unavailable_since: null,
+    ...(suspended.hasActed && { has_acted: 1 }),
+  };
+}
+
 async function callFor(
   { targets, registry, rights, settings }: JobParts,
   pipeline: CallTaker,
   job: JobHead,
-  { input: reading, signal, standAside, onProgress }: Control & Pick<CallRequest, "onProgress">,
+  { input: reading, signal, releaseSlot, onProgress }: Control & Pick<CallRequest, "onProgress">,
 ): Promise<Changes> {
   const input = await reading;
   // A reload may have come since the job was claimed.
   const target = targets.toRun(job);
-  if (signal.aborted) return CANCELLED_UNRUN;
+  if (signal.aborted || job.cancel_requested) return CANCELLED_UNRUN;
   if (!input || target instanceof DispatchError) return { state: "queued" };
 
-  const { args, toolIds, answers, ...stored } = input;
+  const { args, toolIds, journal, ...stored } = input;
   const running: RunningJob = {
-    id: job.id,
+    claimed: jobOf({ ...job, ...NO_VALUES }),
     admission: admissionOf(job),
-    answers,
+    journal,
     isBound: target.isUnchanged,
-    standAside,
+    releaseSlot,
   };
   const caller = await rights.refresh(stored.caller, running.admission).catch(messageOf);
   if (typeof caller === "string") return ending("failed", "FORBIDDEN", `${caller} The job did not run.`);
-  const origin: Origin = {
-    ...stored,
-    caller,
-    // A job of database format 2 that an approved handler started is not pinned.
-    approved: (stored.approved || job.decision !== null) && target.isUnchanged,
-    agents: job.admission ? stored.agents : stored.depth,
-  };
-  const outcome = await pipeline.call(target.skill.id, args, {
+  const origin: Origin = { ...stored, caller, approved: stored.approved || job.decision !== null };
+  const dispatched = await pipeline.dispatch(target.skill.id, args, {
     origin,
     view: viewFor(target, registry.scopeOf(origin.caller).view().narrow(toolIds)),
     signal,
     onProgress,
-    job: running,
+    mode: { kind: "job", job: running },
     timeoutMs: settings.jobTimeoutMs,
   });
-  if (running.question && !signal.aborted) {
-    const expires_at = Date.now() + settings.approvalSeconds * 1000;
-    return { state: "awaiting_input", question: JSON.stringify(running.question), expires_at, unavailable_since: null };
+  if (isWaiting(dispatched) && running.suspended) {
+    const changes = suspension(dispatched.job, input, running.suspended, settings.approvalSeconds * 1000);
+    return signal.aborted ? { ...changes, ...CANCELLED_WAITING } : changes;
   }
+  const outcome = toResult(dispatched);
   if (outcome.ok) return { state: "succeeded", result: JSON.stringify(outcome.result) };
   if (signal.aborted) return { state: "cancelled", error: JSON.stringify(outcome.error) };
   if (running.mayHaveActed) return afterFailure(job, outcome.error, pipeline.closing);
@@ -121,7 +147,10 @@ export async function runJob(parts: JobParts, pipeline: CallTaker, job: JobHead,
   const changes = await callFor(parts, pipeline, job, { ...control, onProgress });
   clearTimeout(timer);
   await store.persist(async () => {
-    if (await table.change(job, { ...changes, progress })) return;
+    const changed = await table.change(job, { ...changes, progress });
+    // A cancellation that was asked for as the run ended has nobody else to act on it.
+    if (changed?.cancel_requested && isSuspended(changed)) await table.change(changed, CANCELLED_WAITING);
+    if (changed) return;
     // A process that was wrongly taken for dead still knows the true outcome.
     if (changes.result) await table.change({ ...job, state: "interrupted" }, { ...changes, error: null });
   });

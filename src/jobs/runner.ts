@@ -43,7 +43,7 @@ export class JobRunner {
     await Promise.all(this.#runs);
   }
 
-  #standAside(slot: Slot): () => void {
+  #releaseSlot(slot: Slot): () => void {
     slot.waitsFor++;
     this.#pull();
     return () => slot.waitsFor--;
@@ -86,7 +86,7 @@ export class JobRunner {
       if (!claimed) this.slots.taken.delete(job.id);
     }
     if (!claimed) return;
-    const control = { input, signal: slot.controller.signal, standAside: () => this.#standAside(slot) };
+    const control = { input, signal: slot.controller.signal, releaseSlot: () => this.#releaseSlot(slot) };
     const run = runJob(this.parts, this.pipeline, claimed, control).finally(() => {
       this.#runs.delete(run);
       this.slots.taken.delete(job.id);

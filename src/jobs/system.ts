@@ -1,6 +1,7 @@
 import type { CanaryRollbacks } from "../store/canary-rollbacks.ts";
 import { ApproverInboxes } from "./approver-inboxes.ts";
 import { Approvers } from "./approvers.ts";
+import { JobDependencies } from "./dependencies.ts";
 import { EmbeddedQueue } from "./embedded-queue.ts";
 import { JobEvents } from "./events.ts";
 import { JobIntake } from "./intake.ts";
@@ -32,11 +33,13 @@ export class JobSystem {
     const approvers = new Approvers(store, targets);
     this.webhooks = new Webhooks(given);
     this.#queue = new EmbeddedQueue(settings.manifestName);
+    const table = new JobTable(store, this.#queue, this.webhooks, settings.maxJobs, shares);
     this.parts = {
       ...given,
       targets,
       webhooks: this.webhooks,
-      table: new JobTable(store, this.#queue, this.webhooks, settings.maxJobs, shares),
+      table,
+      dependencies: new JobDependencies(store, table),
       reader: new JobReader(store),
       approvers,
       inboxes: new ApproverInboxes(store, approvers, registry),

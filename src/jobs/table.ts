@@ -39,6 +39,9 @@ export class JobTable {
   /** Tells of what was done to a job, in the process that did it. */
   readonly acts = new Listeners<ActOnJob>();
 
+  /** Tells of each job that this process has added or changed. */
+  readonly changed = new Listeners<JobHead>();
+
   readonly #head;
   readonly #input;
   readonly #add = batched((rows: JobRow[]) => this.#insert(rows), { lengthOf });
@@ -76,7 +79,7 @@ export class JobTable {
     const goesAlone = twinned !== undefined || row.owner.includes("\0");
     const added = goesAlone ? (await this.#insert([row], twinned))[0] : await this.#add(row);
     if (added instanceof DispatchError) throw added;
-    if (added === row.id) this.store.announce(noticeOf(row));
+    if (added === row.id) this.#tell([row]);
     return added as string;
   }
 
@@ -186,6 +189,7 @@ export class JobTable {
 
   #tell(jobs: JobHead[], act?: JobAct | JobLoss): void {
     this.store.announce(...jobs.map(noticeOf));
+    for (const job of jobs) this.changed.emit(job);
     for (const { id, skill, version, owner, state } of jobs)
       if (act) this.acts.emit({ id, skill, version: version ?? undefined, caller: owner, state, ...act });
   }

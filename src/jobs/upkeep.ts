@@ -1,11 +1,10 @@
 import { DispatchError } from "../core/call/errors.ts";
-import { WAITING_STATES } from "../core/call/job.ts";
+import { AWAITING_PERSON_STATES } from "../core/call/job.ts";
 import type { Backend } from "../store/backend.ts";
 import type { CanaryRollbacks } from "../store/canary-rollbacks.ts";
 import { purge } from "../store/purge.ts";
 import type { Database } from "../store/tables.ts";
 import type { JobCondition } from "./changes.ts";
-import { completeOlderJobs } from "./complete-older-jobs.ts";
 import { firstOfEachLane, inLaneOf } from "./lanes.ts";
 import type { JobParts } from "./parts.ts";
 import { CANCELLED_UNRUN, ending, expiry, HEAD, INTERRUPTED } from "./row.ts";
@@ -50,7 +49,7 @@ export class Upkeep {
   async #work(db: Database, backend: Backend): Promise<void> {
     const { store, table, settings } = this.parts;
     await this.#recoverRunning(db, backend);
-    for (const state of WAITING_STATES)
+    for (const state of AWAITING_PERSON_STATES)
       await table.changeAll((eb) => eb("state", "=", state).and("expires_at", "<", Date.now()), ...expiry({ state }));
     await this.rollbacks.follow();
     await this.runner.poll();
@@ -60,7 +59,8 @@ export class Upkeep {
     await backend.tidy?.();
     if (this.#rounds++ % Math.min(ROUNDS_BETWEEN_PURGES, settings.retentionSeconds) > 0) return;
     // Long work must not hold up the rounds.
-    this.#purge ??= completeOlderJobs(this.parts)
+    this.#purge ??= this.parts.dependencies
+      .settleAll()
       .then(() => purge(store, Date.now() - settings.retentionSeconds * 1000))
       .catch(() => {})
       .finally(() => (this.#purge = undefined));

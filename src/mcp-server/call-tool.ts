@@ -1,5 +1,6 @@
-import { type CallRequest, DEFAULT_TIMEOUT_MS } from "../core/call/call.ts";
+import { ASYNC, type CallRequest, DEFAULT_TIMEOUT_MS, DIRECT, DRY_RUN } from "../core/call/call.ts";
 import { explain } from "../core/call/outcome.ts";
+import { toResult } from "../core/call/waiting.ts";
 import { WAIT_FOR_JOB, type WaitRequest } from "./helper-tools.ts";
 import type { Peer } from "./peer.ts";
 import { toolResult } from "./tool-result.ts";
@@ -20,24 +21,24 @@ export async function callTool(
   const { service, origin } = peer;
   const known = view.skill(name);
   const isLong = peer.takesTasks && (known?.record.timeoutMs ?? 0) > DEFAULT_TIMEOUT_MS;
-  const outcome = await service.pipeline.call(name, args, {
+  const outcome = await service.pipeline.dispatch(name, args, {
     origin,
     view,
     signal,
     onProgress,
-    repair: true,
-    async: isLong,
-    isOverMcp: true,
+    author: "model",
+    mode: isLong ? ASYNC : DIRECT,
+    mcpMethod: "tools/call",
   });
   if (outcome.job) return handOver(peer, outcome.job, outcome);
   // The call may have waited for a server's skills.
   const skill = known ?? peer.scope.view().skill(name);
-  return toolResult(peer, outcome, skill, isInner ? undefined : skill?.record.returns);
+  return toolResult(peer, toResult(outcome), skill, isInner ? undefined : skill?.record.returns);
 }
 
 export async function callWaiter(peer: Peer, { args, view }: ToolCall, signal: AbortSignal): Promise<ToolAnswer> {
   const { service, origin } = peer;
-  const checked = await service.pipeline.call(WAIT_FOR_JOB, args, { origin, view, repair: true, dryRun: true });
+  const checked = await service.pipeline.call(WAIT_FOR_JOB, args, { origin, view, author: "model", mode: DRY_RUN });
   if (!checked.ok) return toolResult(peer, checked);
   return waitForJob(peer, checked.result as unknown as WaitRequest, signal).catch((error) =>
     toolResult(peer, {

@@ -1,4 +1,4 @@
-import { outcomeOf } from "../core/call/call-result.ts";
+import { resultOfJob } from "../core/call/call-result.ts";
 import { DispatchError } from "../core/call/errors.ts";
 import { hasEnded, type Job } from "../core/call/job.ts";
 import type { Viewer } from "../jobs/jobs.ts";
@@ -48,7 +48,7 @@ export class OwnJobs {
 
   /** For a job that has ended. */
   resultOf(job: Job, returns: JsonSchema | undefined): Promise<ToolResult> {
-    return toolResult(this.peer, outcomeOf(job), this.skillOf(job), returns);
+    return toolResult(this.peer, resultOfJob(job), this.skillOf(job), returns);
   }
 
   #orAsItIs({ id }: Job, acting: Promise<Job>): Promise<Job> {

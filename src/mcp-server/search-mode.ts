@@ -1,7 +1,7 @@
 import { builtIn } from "../agent/built-in.ts";
 import { finder } from "../agent/finder.ts";
 import { choiceOf } from "../agent/shortlist.ts";
-import type { CallRequest } from "../core/call/call.ts";
+import { type CallRequest, DRY_RUN } from "../core/call/call.ts";
 import type { Scope } from "../core/registry/scope.ts";
 import { View } from "../core/registry/view.ts";
 import type { Service } from "../service/service.ts";
@@ -33,6 +33,6 @@ export function searchTools(service: Service, scope: Scope): View {
 /** The call inside a `call_skill`, or undefined for any other call and for one that is malformed. */
 export async function innerCall(service: Service, name: string, args: unknown, request: CallRequest) {
   if (name !== CALL_TOOL.name) return undefined;
-  const checked = await service.pipeline.call(name, args, { ...request, repair: true, dryRun: true });
+  const checked = await service.pipeline.call(name, args, { ...request, author: "model", mode: DRY_RUN });
   return checked.ok ? (checked.result as { name: string; args?: JsonObject }) : undefined;
 }

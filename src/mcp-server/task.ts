@@ -15,9 +15,10 @@ function statusOf(job: Job, { elicits }: Peer): string {
   return NO_OUTCOME.includes(`${job.error?.code}`) ? "failed" : "completed";
 }
 
-function statusMessageOf({ id, state, question, progress, error }: Job): string | undefined {
+function statusMessageOf({ id, state, question, waitsFor, progress, error }: Job): string | undefined {
   if (state === "awaiting_approval") return `Waiting for a person to approve job ${id}.`;
   if (state === "awaiting_input") return `Waiting for a person to answer job ${id}: ${question?.question}`;
+  if (state === "waiting") return `Waiting for job ${waitsFor} to end.`;
   if (state !== "running" || !progress) return error?.message;
   return progress.message ?? [progress.done, progress.total ?? []].flat().join(" of ");
 }

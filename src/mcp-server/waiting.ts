@@ -1,7 +1,6 @@
-import { earlierCallsIn } from "../agent/chosen-calls.ts";
-import type { CallResult } from "../core/call/call-result.ts";
 import { DispatchError } from "../core/call/errors.ts";
 import { awaitsPerson, hasEnded, type Job } from "../core/call/job.ts";
+import { describeEarlierCalls, isWaiting, type Outcome, toResult } from "../core/call/waiting.ts";
 import type { JsonSchema } from "../schema/walk.ts";
 import type { JsonObject } from "../util/json.ts";
 import { askedAt, inputRequestsOf } from "./elicitation.ts";
@@ -35,10 +34,12 @@ function adviceOn(job: Job, hasWaiter: boolean): DispatchError {
 }
 
 /** Hands a job that has not ended to the client, in the best way that it has. `outcome` is the call's own, if any. */
-export async function handOver(peer: Peer, job: Job, outcome?: CallResult): Promise<ToolAnswer> {
+export async function handOver(peer: Peer, job: Job, outcome?: Outcome): Promise<ToolAnswer> {
+  // A task or a form would end with the inner call's result, as if it were that of the call that stopped.
+  const stop = outcome && isWaiting(outcome) ? outcome.stop : undefined;
   const asks = job.state === "awaiting_input";
-  if (peer.takesTasks && (!asks || peer.elicits)) return { resultType: "task", ...taskOf(job, peer) };
-  if (asks && peer.elicits)
+  if (!stop && peer.takesTasks && (!asks || peer.elicits)) return { resultType: "task", ...taskOf(job, peer) };
+  if (!stop && asks && peer.elicits)
     return {
       resultType: "input_required",
       inputRequests: inputRequestsOf(job),
@@ -46,9 +47,16 @@ export async function handOver(peer: Peer, job: Job, outcome?: CallResult): Prom
     };
   const hasWaiter = HelperTools.of(peer.service, peer.scope).need(WAIT_FOR_JOB);
   const error = adviceOn(job, hasWaiter).toJSON();
-  if (outcome && outcome.skill !== job.skill)
-    error.message += ` "${outcome.skill}" has stopped at that call and will not go on. Calling it again repeats what it did before.${earlierCallsIn(outcome)}`;
-  return toolResult(peer, { skill: job.skill, callId: job.id, ...outcome, ok: false, error, job });
+  if (outcome && stop)
+    error.message += ` "${outcome.skill}" has stopped at that call and will not go on. Calling it again repeats what it did before.${describeEarlierCalls(stop.earlierCalls)}`;
+  return toolResult(peer, {
+    skill: job.skill,
+    callId: job.id,
+    ...(outcome && toResult(outcome)),
+    ok: false,
+    error,
+    job,
+  });
 }
 
 const answerFor = (peer: Peer, job: Job, returns?: JsonSchema) =>

@@ -1,4 +1,4 @@
-import type { Arrival, Particulars } from "../core/call/call.ts";
+import type { Arrival, ResolvedCall } from "../core/call/call.ts";
 import { DispatchError } from "../core/call/errors.ts";
 import { hidePrivate, invalidArguments, unfitClaim } from "../core/call/outcome.ts";
 import type { Skill } from "../core/registry/skill.ts";
@@ -12,18 +12,19 @@ import type { Json } from "../util/json.ts";
 import { isObject, type JsonObject } from "../util/json.ts";
 import { messageOf } from "../util/text.ts";
 
-type Arguments = Pick<Particulars, "args" | "repairs">;
+type Arguments = Pick<ResolvedCall, "args" | "repairs">;
 
 function invalid({ request: { parent } }: Arrival, skill: Skill, violations: Violation[]): DispatchError {
   const details = parent
-    ? violations.map(({ path, message }) => ({ path, message: hidePrivate(parent, message) }))
+    ? violations.map(({ path, message }) => ({ path, message: hidePrivate(parent.call, message) }))
     : violations;
   return invalidArguments(skill, details);
 }
 
 /** A private copy of the arguments as a JSON object, so that defaults never land in the caller's own object. */
 export function readArguments(arrival: Arrival, skill: Skill, sent: unknown): Arguments {
-  if (typeof sent !== "string" || !(arrival.request.repair || sent === "")) return { args: copy(arrival, skill, sent) };
+  if (typeof sent !== "string" || !(arrival.request.author === "model" || sent === ""))
+    return { args: copy(arrival, skill, sent) };
   const { value, repairs } = parseModelArguments(sent);
   if (value !== undefined) return { args: copy(arrival, skill, value), repairs };
   throw invalid(arrival, skill, [{ path: "", message: "expected one JSON object, got text that is not valid JSON" }]);
@@ -44,7 +45,7 @@ function copy(arrival: Arrival, skill: Skill, sent: unknown): JsonObject {
 }
 
 /** A model's arguments have often been through an MCP client or a framework that rounds large integers. */
-function refuseRounded(arrival: Arrival, { skill, args }: Particulars): void {
+function refuseRounded(arrival: Arrival, { skill, args }: ResolvedCall): void {
   const path = doubtfulInteger(args, skill.parameters);
   if (path === undefined) return;
   const message = "is an integer past 2^53, which may have lost digits on its way here. Send its digits as a string";
@@ -52,8 +53,9 @@ function refuseRounded(arrival: Arrival, { skill, args }: Particulars): void {
 }
 
 /** Fills in defaults, repairs what a model got wrong, and throws if the arguments still fail. */
-export function validateArguments(arrival: Arrival, sent: Particulars, validator: Validator): Particulars {
-  const { repair: isModels, parent } = arrival.request;
+export function validateArguments(arrival: Arrival, sent: ResolvedCall, validator: Validator): ResolvedCall {
+  const { author, parent } = arrival.request;
+  const isModels = author === "model";
   const { skill, args, repairs = [] } = sent;
   if (isModels) refuseRounded(arrival, sent);
   const errors = validator.errors(args);

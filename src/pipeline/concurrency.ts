@@ -1,7 +1,7 @@
 import type { Call } from "../core/call/call.ts";
-import type { CallResult } from "../core/call/call-result.ts";
 import { DispatchError } from "../core/call/errors.ts";
 import type { FairShare } from "../core/call/fair-share.ts";
+import type { Outcome } from "../core/call/waiting.ts";
 import type { Stage } from "./stage.ts";
 
 const MAX_WAITING = 100;
@@ -19,7 +19,7 @@ function waitTurn({ waiting }: Gate, call: Call, shares: FairShare): Promise<voi
   const busy = new DispatchError("OVERLOADED", `"${name}" runs ${concurrency} at a time and is busy. Try again.`, {
     retryAfterSeconds: 1,
   });
-  const isJob = call.request.job !== undefined;
+  const isJob = call.runningJob !== undefined;
   const caller = call.request.origin.caller.name;
   if (!isJob && !shares.allowsAmong(caller, waiting.values(), (holder) => holder, MAX_WAITING)) throw busy;
   return new Promise((resolve, reject) => {
@@ -45,7 +45,7 @@ export class Concurrency implements Stage {
     return skill.record.concurrency !== undefined;
   }
 
-  async run(call: Call, next: () => Promise<CallResult>): Promise<CallResult> {
+  async run(call: Call, next: () => Promise<Outcome>): Promise<Outcome> {
     const { name, concurrency = Infinity } = call.skill.record;
     const key = `${call.layer.id}/${name}`;
     const gate = this.#gates.get(key) ?? { running: 0, waiting: new Map() };

@@ -11,6 +11,7 @@ import {
   hidePrivate,
   succeeded,
 } from "../core/call/outcome.ts";
+import { type Outcome, toResult } from "../core/call/waiting.ts";
 import type { Canaries } from "../core/registry/canaries.ts";
 import { doesNotLoad } from "../core/registry/skill.ts";
 import type { Secrets } from "../core/values/secrets.ts";
@@ -33,14 +34,14 @@ const timeout = ({ skill, timeoutMs }: Call) =>
     `"${skill.record.name}" did not finish within ${timeoutMs} ms and was told to stop. It may have done part of its work.`,
   );
 
-/** Runs a call's handler within its deadline, and turns what that returns or throws into a result. */
+/** Runs a call's handler within its deadline, and turns what that returns or throws into an outcome. */
 export class Executor {
   constructor(
     private readonly parts: ExecutorParts,
     private readonly deadlines: Deadlines,
   ) {}
 
-  run(call: Call): Awaitable<CallResult> {
+  run(call: Call): Awaitable<Outcome> {
     const warming = call.skill.code.warmUp?.(call);
     if (!warming) return this.#enterHandler(call);
     return warming.then(
@@ -52,7 +53,7 @@ export class Executor {
   /** Has a handler with checks of its own look at the arguments, and run nothing. Gives them as it made them. */
   async convertedArguments(call: Call): Promise<JsonObject> {
     if (!call.loaded.handler.convertsArguments) return call.args;
-    const outcome = await this.run(call.asDryRun());
+    const outcome = toResult(await this.run(call.asDryRun()));
     if (!outcome.ok) throw DispatchError.from(outcome.error);
     return outcome.result as JsonObject;
   }
@@ -63,7 +64,7 @@ export class Executor {
     return failed(call, doesNotLoad(call.skill));
   }
 
-  #enterHandler(call: Call): Awaitable<CallResult> {
+  #enterHandler(call: Call): Awaitable<Outcome> {
     const { lifetime, request } = call;
     if (typeof request.signal === "object") lifetime.followCaller();
     if (lifetime.abortReason) throw lifetime.abortReason;
@@ -79,7 +80,7 @@ export class Executor {
   }
 
   /** Settles with the handler's promise, or as soon as the call is aborted. */
-  async #waitFor(call: Call, work: PromiseLike<unknown>): Promise<CallResult> {
+  async #waitFor(call: Call, work: PromiseLike<unknown>): Promise<Outcome> {
     const { deadline, lifetime } = call;
     const stopClock = this.deadlines.start({ deadline, lifetime, expire: () => lifetime.abort(timeout(call)) });
     try {
@@ -89,7 +90,9 @@ export class Executor {
       });
       return this.#returned(call, returned);
     } catch (thrown) {
-      return this.#threw(call, thrown);
+      if (!call.waiting) return this.#threw(call, thrown);
+      lifetime.end();
+      return call.waiting;
     } finally {
       stopClock();
     }
@@ -121,8 +124,7 @@ export class Executor {
   }
 
   #fail(call: Call, error: DispatchError): CallResult {
-    // One that has stopped for a person has told of its earlier calls already.
-    return this.#end(call, failed(call, call.effects.areCertain && !call.job ? afterWork(call, error) : error));
+    return this.#end(call, failed(call, call.effects.areCertain ? afterWork(call, error) : error));
   }
 
   #end(call: Call, result: CallResult): CallResult {

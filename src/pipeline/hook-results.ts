@@ -4,6 +4,7 @@ import type { ErrorCode, ErrorInfo } from "../core/call/errors.ts";
 import { DispatchError, ERRORS } from "../core/call/errors.ts";
 import type { Hook, HookCall, HookResult } from "../core/call/hook.ts";
 import { checkResult, classify, failed, handlerError, hidePrivate, succeeded } from "../core/call/outcome.ts";
+import { WAITING_CODES } from "../core/call/waiting.ts";
 import { toJson } from "../core/values/json-value.ts";
 import type { Secrets } from "../core/values/secrets.ts";
 import type { Log } from "../core/values/types.ts";
@@ -29,7 +30,7 @@ function errorFrom(
   });
   // The codes are a closed set here, since they become the labels of metrics.
   const isKnown = Object.hasOwn(ERRORS, code);
-  const lacksItsJob = ["APPROVAL_REQUIRED", "INPUT_REQUIRED"].includes(code) && !call.becomesJob && !call.lifetime.ran;
+  const lacksItsJob = WAITING_CODES.includes(code) && !call.becomesJob && !call.lifetime.ran;
   const fitting = isKnown && !lacksItsJob ? (code as ErrorCode) : "SKILL_ERROR";
   return handlerError(call, new DispatchError(fitting, message, extra), secrets);
 }

@@ -5,10 +5,10 @@ import type { Hook, HookCall, HookFunction } from "../core/call/hook.ts";
 import { cancellation, Lifetime } from "../core/call/lifetime.ts";
 import type { Caller } from "../core/call/origin.ts";
 import { explain, failed } from "../core/call/outcome.ts";
+import { type Outcome, toResult } from "../core/call/waiting.ts";
 import { toJson } from "../core/values/json-value.ts";
 import type { Secrets } from "../core/values/secrets.ts";
 import type { Log } from "../core/values/types.ts";
-import { acknowledgement } from "../jobs/intake.ts";
 import type { Json, JsonObject } from "../util/json.ts";
 import { deepFreeze } from "../util/json.ts";
 import type { Deadlines, Timed } from "./deadlines.ts";
@@ -43,7 +43,7 @@ class CallForHook implements HookCall {
     this.version = call.skill.record.version;
     this.caller = call.origin.caller;
     this.callId = call.id;
-    this.parentId = call.request.parent?.id;
+    this.parentId = call.parent?.id;
     this.#run = run;
   }
 
@@ -54,7 +54,7 @@ class CallForHook implements HookCall {
 
 function phaseOf(call: Call): HookCall["phase"] {
   if (call.becomesJob) return "intake";
-  return call.request.job ? "run" : "direct";
+  return call.runningJob ? "run" : "direct";
 }
 
 /**
@@ -68,14 +68,14 @@ export class HookRun implements Timed {
   readonly #startedAt = performance.now();
   readonly #args: JsonObject;
   readonly #phase: HookCall["phase"];
-  #inner?: Promise<CallResult>;
+  #inner?: Promise<Outcome>;
   #isInside = false;
   #stopClock?: () => void;
 
   constructor(
     private readonly call: Call,
     private readonly hooks: Hook[],
-    private readonly innerStages: () => Promise<CallResult>,
+    private readonly innerStages: () => Promise<Outcome>,
     private readonly parts: HookRunParts,
   ) {
     this.#args = deepFreeze(toJson(call.args) as JsonObject);
@@ -98,19 +98,18 @@ export class HookRun implements Timed {
     this.#own.abort(new DispatchError("TIMEOUT", message));
   }
 
-  async run(): Promise<CallResult> {
+  async run(): Promise<Outcome> {
     const { call } = this;
     call.lifetime.whenAborted((reason) => this.#inner || this.#own.abort(reason));
     this.#startClock(this.#startedAt + call.timeoutMs);
     const result = await this.#through(0);
     this.#own.end();
     this.#stopClock?.();
-    if (this.#isInside) {
+    if (this.#isInside)
       call.lifetime.abort(new DispatchError("CANCELLED", "A hook answered without waiting for the skill."));
-      await this.#inner;
-    }
+    const inner = await this.#inner;
     // Whatever a hook says now, the job is there and will go on.
-    return call.job ? acknowledgement(call, call.job) : result;
+    return inner?.job ? inner : result;
   }
 
   #startClock(deadline: number): void {
@@ -126,7 +125,7 @@ export class HookRun implements Timed {
       return Promise.resolve(failed(call, cancellation(this.#own.abortReason)));
     if (!hook) {
       this.#inner = this.#goInside();
-      return this.#inner;
+      return this.#inner.then(toResult);
     }
     return new Promise((resolve) => {
       this.#own.whenAborted((reason) => resolve(failed(call, reason)));
@@ -134,7 +133,7 @@ export class HookRun implements Timed {
     });
   }
 
-  async #goInside(): Promise<CallResult> {
+  async #goInside(): Promise<Outcome> {
     const { call } = this;
     this.#stopClock?.();
     this.#isInside = true;

@@ -1,7 +1,7 @@
 import type { Call } from "../core/call/call.ts";
-import type { CallResult } from "../core/call/call-result.ts";
 import type { Hook } from "../core/call/hook.ts";
 import type { HookList } from "../core/call/hook-list.ts";
+import type { Outcome } from "../core/call/waiting.ts";
 import type { Family } from "../core/registry/layer.ts";
 import type { HookRunParts } from "./hook-run.ts";
 import { HookRun } from "./hook-run.ts";
@@ -19,7 +19,7 @@ export class HookStage implements Stage {
     return !this.hooks.isEmpty && this.#covering(call).length > 0;
   }
 
-  async run(call: Call, next: () => Promise<CallResult>): Promise<CallResult> {
+  async run(call: Call, next: () => Promise<Outcome>): Promise<Outcome> {
     const hooks = this.#covering(call);
     for (const { code } of hooks) code.enter();
     try {

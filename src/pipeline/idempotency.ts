@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Attempt, Call, Refusal } from "../core/call/call.ts";
 import type { CallResult } from "../core/call/call-result.ts";
-import { outcomeOf } from "../core/call/call-result.ts";
+import { resultOfJob } from "../core/call/call-result.ts";
 import { DispatchError } from "../core/call/errors.ts";
 import { awaitsPerson, hasEnded } from "../core/call/job.ts";
 import { claimsDigest } from "../core/call/origin.ts";
 import { failed } from "../core/call/outcome.ts";
+import { type Outcome, toResult } from "../core/call/waiting.ts";
 import { innerBindings } from "../core/registry/reach.ts";
 import { nameIn } from "../core/registry/skill.ts";
 import { toJson } from "../core/values/json-value.ts";
@@ -51,7 +52,7 @@ export class Idempotency implements Stage {
     return request.idempotencyKey !== undefined;
   }
 
-  async run(call: Call, next: () => Promise<CallResult>): Promise<CallResult> {
+  async run(call: Call, next: () => Promise<Outcome>): Promise<Outcome> {
     const { idempotencyKey: key = "" } = call.request;
     if (key === "" || key.length > MAX_KEY_LENGTH) {
       throw new DispatchError("INVALID_REQUEST", `An idempotency key has 1 to ${MAX_KEY_LENGTH} characters.`);
@@ -71,7 +72,7 @@ export class Idempotency implements Stage {
   }
 
   /** A repeat must not be told that nothing ran because the skill has changed or gone since the first call. */
-  async recall(call: Refusal): Promise<CallResult | undefined> {
+  async recall(call: Refusal): Promise<Outcome | undefined> {
     if (!this.applies(call) || call.error.code === "OVERLOADED" || !this.parts.store.exists) return undefined;
     const mine = await this.#rowFor(call);
     const first = await this.parts.store.run((db) => findKey(db, mine.id));
@@ -87,7 +88,6 @@ export class Idempotency implements Stage {
 
   /** Two scopes may each have a skill of one name, and one may be hidden from a scope that another sees. */
   #isSameSkill({ layer: id }: KeyRow, { layer, name, request }: Attempt): boolean {
-    if (id === null) return true;
     if (layer) return layer.id === id;
     const isCallers = id === "" || id === request.origin.caller.scope;
     const isHidden = !request.view.find(nameIn(name)) && this.parts.registry.layer(id)?.find(nameIn(name));
@@ -118,7 +118,7 @@ export class Idempotency implements Stage {
       // The key is not stored, so it keeps a guessable argument from being found by its hash.
       request: digest(JSON.stringify([key, name, args])),
       call_id: id,
-      layer: layer?.id ?? null,
+      layer: layer?.id ?? "",
       claims: claimsDigest(origin.caller),
       process: store.process,
       outcome: null,
@@ -151,9 +151,9 @@ export class Idempotency implements Stage {
     );
   }
 
-  async #runOnce(call: Call, mine: KeyRow, next: () => Promise<CallResult>): Promise<CallResult> {
+  async #runOnce(call: Call, mine: KeyRow, next: () => Promise<Outcome>): Promise<Outcome> {
     const { store } = this.parts;
-    let outcome: CallResult | undefined;
+    let outcome: Outcome | undefined;
     try {
       outcome = await next();
       return outcome;
@@ -161,7 +161,7 @@ export class Idempotency implements Stage {
       const keep = (db: Database) =>
         db
           .updateTable("skills_keys")
-          .set({ outcome: JSON.stringify(outcome), updated_at: Date.now() })
+          .set({ outcome: JSON.stringify(outcome && toResult(outcome)), updated_at: Date.now() })
           .where("id", "=", mine.id)
           .execute();
       // A job whose insert seemed to fail may exist all the same, and then the key must go on naming it.
@@ -173,16 +173,17 @@ export class Idempotency implements Stage {
   }
 
   /** Undefined while the first call is still running. */
-  async #outcomeOf(first: KeyRow, call: Attempt): Promise<CallResult | undefined> {
+  async #outcomeOf(first: KeyRow, call: Attempt): Promise<Outcome | undefined> {
     const { store, table, reader } = this.parts;
     const stored: CallResult | undefined = first.outcome ? JSON.parse(first.outcome) : undefined;
     if (stored && !stored.job) return stored;
     const head = await table.find(first.call_id);
-    if (head && !(call.request.async || awaitsPerson(head) || hasEnded(head))) return undefined;
+    const isAsync = call.request.mode?.kind === "async";
+    if (head && !(isAsync || awaitsPerson(head) || hasEnded(head))) return undefined;
     const job = head && (await reader.whole(head.id));
     if (job) {
-      if (call.request.async || awaitsPerson(job)) return acknowledgement({ ...call, id: job.id }, job);
-      return hasEnded(job) ? outcomeOf(job) : undefined;
+      if (isAsync || awaitsPerson(job)) return acknowledgement({ ...call, id: job.id }, job);
+      return hasEnded(job) ? resultOfJob(job) : undefined;
     }
     if (stored || (await store.run((_, backend) => backend.isAlive(first.process)))) return stored;
     // It may have stored its outcome just before it stopped.

@@ -69,10 +69,10 @@ export class InFlight {
   }
 
   /** Why a call that is about to enter has to be turned away, if it has to. */
-  overload({ parent, job, origin }: CallRequest): DispatchError | undefined {
+  overload({ parent, mode, origin }: CallRequest): DispatchError | undefined {
     if (this.#state === "closed" || (this.#state === "draining" && !parent)) return shuttingDown();
     // What is part of a call that was already let in is not shed.
-    if (parent || job || this.#hasRoomFor(origin.caller.name)) return undefined;
+    if (parent || mode?.kind === "job" || this.#hasRoomFor(origin.caller.name)) return undefined;
     return overloaded("The service has too many calls under way.");
   }
 

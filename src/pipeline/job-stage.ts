@@ -1,6 +1,6 @@
 import type { Call } from "../core/call/call.ts";
-import type { CallResult } from "../core/call/call-result.ts";
 import { DispatchError } from "../core/call/errors.ts";
+import type { Outcome } from "../core/call/waiting.ts";
 import { acknowledgement, type JobIntake } from "../jobs/intake.ts";
 import type { Executor } from "./executor.ts";
 import type { Stage } from "./stage.ts";
@@ -16,19 +16,19 @@ export class JobStage implements Stage {
     return call.becomesJob;
   }
 
-  async run(call: Call): Promise<CallResult> {
+  async run(call: Call): Promise<Outcome> {
     // A job that was queued before its skill came to need approval cannot become a second job of the same id.
-    if (call.request.job)
+    if (call.runningJob)
       throw new DispatchError("CONFLICT", `${call.skill.label} has come to need approval. Call it again.`);
     // Its job would run without the conversation.
-    if (call.request.converse)
+    if (call.request.mode?.kind === "turn")
       throw new DispatchError(
         "FORBIDDEN",
         `${call.skill.label} needs approval, which a chat cannot wait for. Call it as a skill.`,
       );
     // Nobody should be asked to approve a call that cannot run.
     if (!call.converted) await this.executor.convertedArguments(call);
-    call.job = await this.intake.store(call, call.lacksApproval ? "awaiting_approval" : "queued");
+    call.job = await this.intake.store(call, { state: call.lacksApproval ? "awaiting_approval" : "queued" });
     return acknowledgement(call, call.job);
   }
 }

@@ -1,4 +1,4 @@
-import type { Call } from "../core/call/call.ts";
+import { ASYNC, type Call } from "../core/call/call.ts";
 import { DispatchError } from "../core/call/errors.ts";
 import type { Job } from "../core/call/job.ts";
 import type { Origin } from "../core/call/origin.ts";
@@ -19,7 +19,9 @@ export function originUnder(parent: Call): Origin {
   return { ...parent.origin, depth };
 }
 
-const outermost = (call: Call): Call => (call.request.parent ? outermost(call.request.parent) : call);
+/** Whether the caller at the top sees a skill, so that a message may name it. */
+export const isVisibleAbove = (call: Call, name: string): boolean =>
+  call.parent ? isVisibleAbove(call.parent, name) : call.request.view.find(name) !== undefined;
 
 /** The skills that a call's author granted it, whatever its caller's scope hides. */
 const grantedTo = perLayer(
@@ -43,15 +45,14 @@ export async function callNested(
   const { timeoutMs } = parent.request;
   const outcome = await pipeline.call(name, args, {
     origin: originUnder(parent),
-    parent,
+    parent: { call: parent, relation: "granted" },
     view,
     timeoutMs,
     signal: within,
     onCut,
-    isGranted: true,
   });
   if (outcome.ok) return outcome.result;
-  if (outermost(parent).request.view.find(outcome.skill)) throw DispatchError.from(outcome.error);
+  if (isVisibleAbove(parent, outcome.skill)) throw DispatchError.from(outcome.error);
   // The error may reach a caller whose scope hides the skill.
   const { code, message } = outcome.error;
   throw DispatchError.from({ code, message: message.replaceAll(`"${outcome.skill}"`, "an inner skill") });
@@ -62,8 +63,8 @@ export async function callAsJob(pipeline: Pipeline, parent: Call, args: unknown)
   const outcome = await pipeline.call(parent.skill.id, args, {
     origin: originUnder(parent),
     view: parent.request.view,
-    parent,
-    async: true,
+    parent: { call: parent, relation: "started" },
+    mode: ASYNC,
   });
   if (outcome.ok) return outcome.job as Job;
   throw DispatchError.from(outcome.error);

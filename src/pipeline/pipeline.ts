@@ -1,11 +1,12 @@
 import { randomUUID } from "node:crypto";
 import type { Arrival, CallRequest, Refusal } from "../core/call/call.ts";
-import { Call } from "../core/call/call.ts";
+import { Call, runningJobIn } from "../core/call/call.ts";
 import type { CallResult } from "../core/call/call-result.ts";
 import type { FinishedCall } from "../core/call/finished-call.ts";
 import { Lifetime } from "../core/call/lifetime.ts";
 import { explain, failed, succeeded } from "../core/call/outcome.ts";
 import { tracing } from "../core/call/tracing.ts";
+import { type Outcome, toResult } from "../core/call/waiting.ts";
 import { missingWithin } from "../core/registry/reach.ts";
 import type { View } from "../core/registry/view.ts";
 import type { JobIntake } from "../jobs/intake.ts";
@@ -65,53 +66,55 @@ export class Pipeline {
     return this.inFlight.closing;
   }
 
-  /**
-   * Never rejects: a failure is a result. A call that waits for nothing runs before this returns, which takes a third off
-   * the time of a trivial call in the library.
-   */
+  /** For those who pass the result on to a caller. */
   call(name: string, sentArgs: unknown, request: CallRequest): Promise<CallResult> {
-    if (!tracing.tracer || request.dryRun) return this.#call(name, sentArgs, request);
+    return this.dispatch(name, sentArgs, request).then(toResult);
+  }
+
+  /** Never rejects: a failure is an outcome. For speed, a call that waits for nothing runs before this returns. */
+  dispatch(name: string, sentArgs: unknown, request: CallRequest): Promise<Outcome> {
+    if (!tracing.tracer || request.mode?.kind === "dry-run") return this.#call(name, sentArgs, request);
     return traceCall(name, request, (inSpan) => this.#call(name, sentArgs, inSpan));
   }
 
-  async #call(name: string, sentArgs: unknown, request: CallRequest): Promise<CallResult> {
+  async #call(name: string, sentArgs: unknown, request: CallRequest): Promise<Outcome> {
     const { registry } = this.parts;
     const missing = registry.unknownPrefixes.length > 0 ? missingFor(name, request.view) : undefined;
     if (missing && request.view.renewed && registry.awaits(missing))
       return this.#callOnArrival(missing, name, sentArgs, request);
     const startedAt = performance.now();
-    const id = request.job?.id ?? randomUUID();
+    const id = runningJobIn(request)?.claimed.id ?? randomUUID();
     const arrival: Arrival = { id, name, sentArgs, request, lifetime: new Lifetime(request.signal) };
     const obstacle = this.inFlight.overload(request) ?? (missing && registry.outageOf(missing));
     const place = this.inFlight.enter(arrival);
 
     const preparing = prepare(this.parts, arrival, obstacle);
     const call = preparing instanceof Promise ? await preparing : preparing;
-    let result: CallResult;
+    let outcome: Outcome;
     try {
       const answering = call instanceof Call ? this.#start(call) : this.#refuse(call);
-      result = answering instanceof Promise ? await answering : answering;
+      outcome = answering instanceof Promise ? await answering : answering;
     } catch (error) {
-      result = failed(call, explain(error, this.parts.log));
+      outcome = failed(call, explain(error, this.parts.log));
     }
-    this.#finalize({ call, result, durationMs: performance.now() - startedAt });
+    this.#finalize({ call, result: toResult(outcome), durationMs: performance.now() - startedAt });
     this.inFlight.leave(place);
-    return result;
+    return outcome;
   }
 
-  async #callOnArrival(awaited: string[], name: string, sentArgs: unknown, request: CallRequest): Promise<CallResult> {
+  async #callOnArrival(awaited: string[], name: string, sentArgs: unknown, request: CallRequest): Promise<Outcome> {
     await this.parts.registry.arrivalOf(awaited);
     return this.#call(name, sentArgs, { ...request, view: request.view.renewed?.() ?? request.view });
   }
 
-  #start(call: Call): Awaitable<CallResult> {
-    if (call.request.dryRun) return this.#rehearse(call);
+  #start(call: Call): Awaitable<Outcome> {
+    if (call.isDryRun) return this.#dryRun(call);
     const hasRules = typeof call.skill.record.approval === "object" && !call.origin.approved;
     return hasRules ? this.#judgeApproval(call) : this.#execute(call);
   }
 
   /** The handler's own types may fill in or change an argument, and `approval` is about what it then gets. */
-  async #judgeApproval(call: Call): Promise<CallResult> {
+  async #judgeApproval(call: Call): Promise<Outcome> {
     try {
       call.converted = await this.#executor.convertedArguments(call);
     } catch (error) {
@@ -121,7 +124,7 @@ export class Pipeline {
     return this.#execute(call);
   }
 
-  #execute(call: Call, from = 0): Awaitable<CallResult> {
+  #execute(call: Call, from = 0): Awaitable<Outcome> {
     for (let index = from; index < this.#stages.length; index++) {
       const stage = this.#stages[index] as Stage;
       if (stage.applies(call)) return stage.run(call, async () => this.#execute(call, index + 1));
@@ -129,12 +132,12 @@ export class Pipeline {
     return this.#executor.run(call);
   }
 
-  async #rehearse(call: Call): Promise<CallResult> {
+  async #dryRun(call: Call): Promise<CallResult> {
     await this.#executor.convertedArguments(call);
     return succeeded(call, without(call.args, call.skill.bound));
   }
 
-  async #refuse(refusal: Refusal): Promise<CallResult> {
+  async #refuse(refusal: Refusal): Promise<Outcome> {
     return (await this.#idempotency.recall(refusal)) ?? failed(refusal, refusal.error);
   }
 
@@ -143,7 +146,8 @@ export class Pipeline {
     const { request, lifetime } = call;
     lifetime.end();
     if (call instanceof Call) call.skill.leave();
-    if (request.job) request.job.mayHaveActed = call instanceof Call && call.effects.arePossible;
-    if (!request.dryRun) this.finished.emit(finished);
+    const job = runningJobIn(request);
+    if (job) job.mayHaveActed = call instanceof Call && call.effects.arePossible;
+    if (request.mode?.kind !== "dry-run") this.finished.emit(finished);
   }
 }

@@ -1,5 +1,5 @@
-import type { Arrival, CallServices, Particulars, Refusal } from "../core/call/call.ts";
-import { Call } from "../core/call/call.ts";
+import type { Arrival, CallServices, Refusal, ResolvedCall } from "../core/call/call.ts";
+import { Call, runningJobIn } from "../core/call/call.ts";
 import { DispatchError } from "../core/call/errors.ts";
 import { explain } from "../core/call/outcome.ts";
 import type { Canaries } from "../core/registry/canaries.ts";
@@ -20,7 +20,7 @@ export interface PrepareParts {
 
 type Prepared = Call | Refusal;
 
-const refuse = ({ log }: PrepareParts, arrival: Arrival, known: Partial<Particulars>, error: unknown): Refusal => ({
+const refuse = ({ log }: PrepareParts, arrival: Arrival, known: Partial<ResolvedCall>, error: unknown): Refusal => ({
   ...arrival,
   ...known,
   error: explain(error, log),
@@ -36,7 +36,7 @@ export function prepare(parts: PrepareParts, arrival: Arrival, obstacle?: Dispat
   const skill = pinned ?? family.stable;
   if (obstacle) return refuse(parts, arrival, { layer, skill }, obstacle);
 
-  let sent: Particulars;
+  let sent: ResolvedCall;
   try {
     const { args, repairs } = readArguments(arrival, skill, arrival.sentArgs);
     sent = { layer, skill, args, repairs };
@@ -44,8 +44,9 @@ export function prepare(parts: PrepareParts, arrival: Arrival, obstacle?: Dispat
     return refuse(parts, arrival, { layer, skill }, error);
   }
   const canary = pinned ? undefined : parts.canaries.offer(family, origin);
-  if (skill.loaded && !canary && !skill.policy) return validate(parts, arrival, sent, skill.loaded);
-  return prepareSlowly(parts, arrival, sent, canary);
+  // The fast path: with nothing to load, choose or bind, the call need not wait a turn.
+  if (skill.loaded && !canary && !skill.policy) return admit(parts, arrival, sent, skill.loaded);
+  return loadAndAdmit(parts, arrival, sent, canary);
 }
 
 /** A canary gets only the calls that it would accept. */
@@ -55,18 +56,18 @@ async function accepts(canary: Skill, args: JsonObject): Promise<boolean> {
 }
 
 /** Puts the bound values over whatever was sent in their place. A job has them from when it was taken in. */
-async function bind({ request: { origin, job } }: Arrival, sent: Particulars): Promise<Particulars> {
+async function bind({ request }: Arrival, sent: ResolvedCall): Promise<ResolvedCall> {
   const { policy, record } = sent.skill;
-  if (!policy || !record.bind || job?.isBound) return sent;
-  const bound = await policy.bind(origin.caller);
+  if (!policy || !record.bind || runningJobIn(request)?.isBound) return sent;
+  const bound = await policy.bind(request.origin.caller);
   return { ...sent, bound, args: { ...sent.args, ...(toJson(bound) as JsonObject) } };
 }
 
-/** For a call that has to wait: for its skill to load, for a canary, or for a policy. */
-async function prepareSlowly(
+/** Binds the arguments, chooses between the skill and its canary, and loads the one chosen. */
+async function loadAndAdmit(
   parts: PrepareParts,
   arrival: Arrival,
-  sent: Particulars,
+  sent: ResolvedCall,
   canary?: Skill,
 ): Promise<Prepared> {
   // A reload must not let go of them in the meantime.
@@ -79,7 +80,7 @@ async function prepareSlowly(
     known = await bind(arrival, sent);
     const skill = canary && (await accepts(canary, known.args)) ? canary : sent.skill;
     const loaded = await loadForCall(skill, sent.skill, parts.log);
-    return callOf(parts, arrival, validateArguments(arrival, { ...known, skill }, loaded.parameters), loaded);
+    return admit(parts, arrival, { ...known, skill }, loaded);
   } catch (error) {
     return refuse(parts, arrival, known, error);
   } finally {
@@ -87,29 +88,27 @@ async function prepareSlowly(
   }
 }
 
-function validate(parts: PrepareParts, arrival: Arrival, sent: Particulars, loaded: Loaded): Prepared {
-  try {
-    return callOf(parts, arrival, validateArguments(arrival, sent, loaded.parameters), loaded);
-  } catch (error) {
-    return refuse(parts, arrival, sent, error);
-  }
-}
-
-function admit({ request: { origin, isGranted } }: Arrival, { skill, layer, args }: Particulars): void {
+function requireAllowed({ request: { origin, parent } }: Arrival, { skill, layer, args }: ResolvedCall): void {
   const { name, isForAdmins } = skill.record;
   if (origin.isPlanning && !isReadOnly(skill, layer)) {
     const message = `"${name}" has not run: in plan mode only read-only skills do. Have a plan accepted first.`;
     throw new DispatchError("FORBIDDEN", message);
   }
-  if (isForAdmins && !origin.caller.admin && !isGranted) {
+  if (isForAdmins && !origin.caller.admin && parent?.relation !== "granted") {
     const message = `"${name}" cannot keep to one tenant, as its server's tools do. Use those, or have an override set "enabled": true.`;
     throw new DispatchError("FORBIDDEN", message);
   }
   skill.code.admit?.(args, origin.caller);
 }
 
-function callOf({ services }: PrepareParts, arrival: Arrival, valid: Particulars, loaded: Loaded): Call {
-  admit(arrival, valid);
-  valid.skill.enter();
-  return new Call(arrival, valid, loaded, services);
+/** Every call is validated and let in here. */
+function admit(parts: PrepareParts, arrival: Arrival, sent: ResolvedCall, loaded: Loaded): Prepared {
+  try {
+    const valid = validateArguments(arrival, sent, loaded.parameters);
+    requireAllowed(arrival, valid);
+    valid.skill.enter();
+    return new Call(arrival, valid, loaded, parts.services);
+  } catch (error) {
+    return refuse(parts, arrival, sent, error);
+  }
 }

@@ -1,7 +1,7 @@
 import type { RateLimiterAbstract } from "rate-limiter-flexible";
 import type { Call } from "../core/call/call.ts";
-import type { CallResult } from "../core/call/call-result.ts";
 import { DispatchError } from "../core/call/errors.ts";
+import type { Outcome } from "../core/call/waiting.ts";
 import type { Store } from "../store/store.ts";
 import { require } from "../util/package.ts";
 import { plural } from "../util/text.ts";
@@ -14,11 +14,11 @@ export class RateLimits implements Stage {
   constructor(private readonly store: Store) {}
 
   /** A job was counted when it was taken in. */
-  applies({ skill, request }: Call): boolean {
-    return skill.record.rateLimit !== undefined && !request.job;
+  applies({ skill, runningJob }: Call): boolean {
+    return skill.record.rateLimit !== undefined && !runningJob;
   }
 
-  async run({ skill, layer, origin }: Call, next: () => Promise<CallResult>): Promise<CallResult> {
+  async run({ skill, layer, origin }: Call, next: () => Promise<Outcome>): Promise<Outcome> {
     const { calls, perSeconds } = skill.record.rateLimit ?? { calls: 0, perSeconds: 0 };
     const count = (pool?: unknown) =>
       this.#limiter(perSeconds, pool).penalty(`${layer.id}/${skill.record.name}/${origin.caller.name}`, 1);

@@ -1,15 +1,14 @@
-import type { CallRequest } from "../core/call/call.ts";
-import type { CallResult } from "../core/call/call-result.ts";
+import { type CallRequest, runningJobIn } from "../core/call/call.ts";
 import { inTrace, type SpanFacts, traced } from "../core/call/tracing.ts";
+import type { Outcome } from "../core/call/waiting.ts";
 
-const WAITS = ["APPROVAL_REQUIRED", "INPUT_REQUIRED"];
-
-function factsOf(name: string, { view, origin, job, isOverMcp }: CallRequest): SpanFacts {
+function factsOf(name: string, request: CallRequest): SpanFacts {
+  const { view, origin, mcpMethod: method } = request;
+  const job = runningJobIn(request)?.claimed;
   // A name that no skill has is the caller's own text.
   const skill = view.skill(name);
   const known = skill?.record.name;
   const operation = skill?.code.agent ? "invoke_agent" : "execute_tool";
-  const method = isOverMcp ? "tools/call" : undefined;
   const ownKind = job ? "CONSUMER" : "INTERNAL";
   return {
     name: `${method ?? operation} ${known ?? ""}`.trim(),
@@ -26,18 +25,17 @@ function factsOf(name: string, { view, origin, job, isOverMcp }: CallRequest): S
 }
 
 /** Makes a call in a span, which all that the call goes on to do has as its parent. */
-export const traceCall = (name: string, request: CallRequest, call: (request: CallRequest) => Promise<CallResult>) =>
+export const traceCall = (name: string, request: CallRequest, call: (request: CallRequest) => Promise<Outcome>) =>
   traced(
     request.origin,
     () => factsOf(name, request),
     async (span) => {
       const result = await call({ ...request, origin: inTrace(request.origin, span?.context) });
-      const code = result.ok ? undefined : result.error.code;
       span?.add({
         "gen_ai.tool.call.id": result.callId,
         "skills.version": result.version,
         "skills.job.id": result.job?.id,
-        "error.type": WAITS.includes(`${code}`) ? undefined : code,
+        "error.type": result.ok === false ? result.error.code : undefined,
       });
       return result;
     },

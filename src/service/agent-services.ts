@@ -1,21 +1,27 @@
+import { agentFor } from "../agent/agent.ts";
 import { runAsAgent } from "../agent/agent-skill.ts";
 import { callersSkills } from "../agent/callers-skills.ts";
 import { ChosenCalls } from "../agent/chosen-calls.ts";
+import { runAgent } from "../agent/loop.ts";
+import { readThread } from "../agent/read-thread.ts";
 import { StoredSubagents } from "../agent/stored-subagents.ts";
-import { newConversation, runSubagent, type SubagentParts } from "../agent/subagent.ts";
-import { readThread } from "../agent/thread.ts";
+import { type SuspendParts, suspendFor } from "../agent/suspend.ts";
+import { newTranscript, threadFor } from "../agent/thread.ts";
 import { ThreadState } from "../agent/thread-state.ts";
 import type { Entry } from "../agent/transcript.ts";
 import type { Call, CallServices } from "../core/call/call.ts";
+import type { AgentRequest, InStep } from "../core/call/context.ts";
 import { SkillError } from "../core/call/errors.ts";
+import type { Job } from "../core/call/job.ts";
 import type { Trace } from "../core/call/thread.ts";
 import { toJson } from "../core/values/json-value.ts";
 import type { Threads } from "../store/threads.ts";
 import type { CallHistory } from "../telemetry/call-history.ts";
 import type { LoggedCall } from "../telemetry/call-log.ts";
 import { defined } from "../util/json.ts";
+import { journaled } from "./journaled-services.ts";
 
-export type AgentServiceParts = SubagentParts & { threads: Threads<Entry>; callHistory: CallHistory };
+export type AgentServiceParts = SuspendParts & { threads: Threads<Entry>; callHistory: CallHistory };
 
 const DEFAULT_MATCHES = 20;
 
@@ -35,19 +41,44 @@ async function trace({ callHistory, registry }: AgentServiceParts, call: Call, i
   return { call: shown(own), parents: family.parents.map(shown), children: family.children.map(shown) };
 }
 
+const isResumable = (request: AgentRequest & InStep) =>
+  !("prompt" in request) && request.resumable === true && !request.inStep;
+
+/** The job that the call is to be suspended for, if its agent stopped at one. */
+const suspendsFor = (call: Call, request: AgentRequest, { job }: { job?: Job }) =>
+  isResumable(request) && call.maySuspend ? job : undefined;
+
 /** The part of `ctx` that an agent's tools need: the caller's skills, subagents and threads. */
 export function agentServices(service: AgentServiceParts) {
   const subagents = new StoredSubagents(service);
   const chosen = new WeakMap<Call, ChosenCalls>();
   const visibleTo = (call: Call) => callersSkills(call, service.registry, true);
+
+  async function runNested(call: Call, request: AgentRequest) {
+    const onNewThread = ({ prompt, skills }: { prompt: string; skills?: string[] }) =>
+      runAgent(service, agentFor(call, service.registry), {
+        ...threadFor(call, newTranscript(prompt), false),
+        toolIds: skills,
+      });
+    const { text, stopReason, usage, job } =
+      "prompt" in request ? await onNewThread(request) : await subagents.run(call, request.id, isResumable(request));
+    return defined({ text, stopReason, usage, job });
+  }
+  // A run that suspends its call has not ended, so the replay has to come to it again.
+  const runOnce = journaled(
+    "runAgent",
+    runNested,
+    () => "ctx.agent.run",
+    (call, request, run) => !suspendsFor(call, request, run),
+  );
+
   return {
     runAsAgent: (call) => runAsAgent(service, call),
     async runAgent(call, request) {
-      const { text, stopReason, usage, job } =
-        "prompt" in request
-          ? await runSubagent(service, call, { ...newConversation(call, request.prompt), toolIds: request.skills })
-          : await subagents.run(call, request.id);
-      return defined({ text, stopReason, usage, job });
+      const run = await runOnce(call, request);
+      const job = suspendsFor(call, request, run);
+      if (job) await suspendFor(service, call, job);
+      return run;
     },
     openAgent: (call, opening) => subagents.open(call, opening),
     sendToAgent: ({ origin }, { id, message }) => subagents.send(origin.caller, id, message),

@@ -1,7 +1,7 @@
 import type { Catalog } from "../catalog/catalog.ts";
 import { isServiceCode } from "../catalog/is-service-code.ts";
 import type { Call, CallServices } from "../core/call/call.ts";
-import { DispatchError } from "../core/call/errors.ts";
+import { DispatchError, SkillError } from "../core/call/errors.ts";
 import { hidePrivate } from "../core/call/outcome.ts";
 import type { Registry } from "../core/registry/registry.ts";
 import type { Secrets } from "../core/values/secrets.ts";
@@ -9,9 +9,11 @@ import type { Log } from "../core/values/types.ts";
 import type { JobSystem } from "../jobs/system.ts";
 import { pathsFor } from "../kinds/entry/paths.ts";
 import { callAsJob, callNested } from "../pipeline/nested-calls.ts";
+import { beginStep, endStep } from "../pipeline/replay.ts";
 import { defined } from "../util/json.ts";
 import { messageOf, tail } from "../util/text.ts";
 import { type AgentServiceParts, agentServices } from "./agent-services.ts";
+import { withJournal } from "./journaled-services.ts";
 
 /** Where a handler puts a cut result that it was given is not known. */
 const ANYWHERE = { parts: [[]], flags: [[]] };
@@ -30,37 +32,44 @@ type Parts = AgentServiceParts & {
 };
 
 /** Does what handlers want through `ctx`, inline or from a worker. */
-export const callServices = (service: Parts): CallServices => ({
-  log(call, { level, message, fields }) {
-    const hide = (text: string) => hidePrivate(call, text);
-    service.log[level](`${call.skill.id}: ${messageOf(message)}`, { ...fields, callId: call.id }, hide);
-  },
-  progress(call, { done, total, message }) {
-    if (call.lifetime.ended || !call.request.onProgress) return;
-    const text = message && tail(service.secrets.scrub(hidePrivate(call, `${message}`)), MAX_PROGRESS_LENGTH);
-    call.request.onProgress(defined({ done: Number(done), total: total && Number(total), message: text }));
-  },
-  call: (call, { name, args }) =>
-    callNested(service.pipeline, call, name, args, { onCut: ({ of }) => call.reportCut({ of, ...ANYWHERE }) }),
-  callSkill: (...args) => callNested(service.pipeline, ...args),
-  async complete(call, { messages }) {
-    const { message, usage, cutBy } = await service.model.complete({
-      messages,
-      model: call.skill.record.model,
-      origin: call.origin,
-      signal: call.lifetime.signal,
-      deadline: call.deadline,
-    });
-    if (cutBy)
-      throw new DispatchError("LLM_ERROR", `The model's reply was cut short (${cutBy}). Ask for less, or try again.`);
-    return { text: message.content, usage };
-  },
-  startJob: (call, { args }) => callAsJob(service.pipeline, call, args),
-  listJobs: (call) => service.jobs.list(owner(call)),
-  getJob: (call, { id, waitMs }) => service.jobs.get(owner(call), id, { waitMs, signal: call.lifetime.signal }),
-  cancelJob: (call, { id }) => service.jobs.cancel(owner(call), id),
-  ...agentServices(service),
-  ask: (call, question) => service.jobSystem.intake.ask(call, defined(question)),
-  isServiceCode: async ({ origin }, { path }) =>
-    isServiceCode(service.catalog, pathsFor(service.settings.paths, origin.caller).workspace, path),
-});
+export const callServices = (service: Parts): CallServices =>
+  withJournal({
+    log(call, { level, message, fields }) {
+      const hide = (text: string) => hidePrivate(call, text);
+      service.log[level](`${call.skill.id}: ${messageOf(message)}`, { ...fields, callId: call.id }, hide);
+    },
+    progress(call, { done, total, message }) {
+      if (call.lifetime.ended || !call.request.onProgress) return;
+      const text = message && tail(service.secrets.scrub(hidePrivate(call, `${message}`)), MAX_PROGRESS_LENGTH);
+      call.request.onProgress(defined({ done: Number(done), total: total && Number(total), message: text }));
+    },
+    call: (call, { name, args }) =>
+      callNested(service.pipeline, call, name, args, { onCut: ({ of }) => call.reportCut({ of, ...ANYWHERE }) }),
+    callSkill: (...args) => callNested(service.pipeline, ...args),
+    async complete(call, { messages }) {
+      const { message, usage, cutBy } = await service.model.complete({
+        messages,
+        model: call.skill.record.model,
+        origin: call.origin,
+        signal: call.lifetime.signal,
+        deadline: call.deadline,
+      });
+      if (cutBy)
+        throw new DispatchError("LLM_ERROR", `The model's reply was cut short (${cutBy}). Ask for less, or try again.`);
+      return { text: message.content, usage };
+    },
+    startJob: (call, { args }) => callAsJob(service.pipeline, call, args),
+    listJobs: (call) => service.jobs.list(owner(call)),
+    getJob: (call, { id, waitMs }) => service.jobs.get(owner(call), id, { waitMs, signal: call.lifetime.signal }),
+    cancelJob: (call, { id }) => service.jobs.cancel(owner(call), id),
+    ...agentServices(service),
+    beginStep,
+    endStep,
+    async ask(call, { inStep, ...question }) {
+      if (inStep)
+        throw new SkillError("ctx.ask cannot be used inside a ctx.step. Ask first, and use the answer there.");
+      return service.jobSystem.intake.ask(call, defined(question));
+    },
+    isServiceCode: async ({ origin }, { path }) =>
+      isServiceCode(service.catalog, pathsFor(service.settings.paths, origin.caller).workspace, path),
+  });

@@ -1,7 +1,8 @@
 import { type ChatRequest, chat } from "../agent/chat.ts";
+import { readThread } from "../agent/read-thread.ts";
 import { type RouteRequest, route } from "../agent/route.ts";
-import { readThread } from "../agent/thread.ts";
 import type { CodeDefinition } from "../catalog/registered-skills.ts";
+import { ASYNC, type CallRequest, DIRECT } from "../core/call/call.ts";
 import type { CallResult } from "../core/call/call-result.ts";
 import type { HookFields, HookFunction } from "../core/call/hook.ts";
 import { Hook, HookCode } from "../core/call/hook.ts";
@@ -60,7 +61,9 @@ class LibraryScope implements SkillScope {
   call<Result>(name: string, args?: unknown, options: CallOptions = {}) {
     const { scope, origin, signal } = this.#visitor(options);
     const { repair, onProgress, idempotencyKey, async } = options;
-    const request = { origin, signal, view: scope.view(), repair, onProgress, idempotencyKey, async };
+    const author = repair ? "model" : "program";
+    const mode = async ? ASYNC : DIRECT;
+    const request: CallRequest = { origin, signal, view: scope.view(), author, onProgress, idempotencyKey, mode };
     return this.#service.pipeline.call(String(name), args, request) as Promise<CallResult<Result>>;
   }
 

@@ -103,7 +103,7 @@ export class Service {
     const folders = [paths.workspace, paths.data, paths.root, packagePath(".")].filter((folder) => folder.length > 3);
     const secrets = new Secrets(folders.map((folder) => folder + sep));
     const log = createLog(settings, secrets, options.log);
-    const store = new Store(settings, log);
+    const store = new Store(settings, log, (name) => keyring.clients.has(name));
     this.settings = settings;
     this.secrets = secrets;
     this.log = log;

@@ -25,6 +25,8 @@ export interface Backend {
   /** Shows this process as alive, and begins to pass on other processes' notices. */
   join(onNotice: (notice: Notice) => void): Promise<void>;
   isAlive(process: string): Promise<boolean>;
+  /** Whether a process of any release has joined, and is alive. Is asked before this one joins. */
+  hasOtherProcesses(transaction: Database): Promise<boolean>;
   publish(notices: Notice[]): Promise<void>;
   /** For the rate limiter, where counts are shared. */
   readonly pool?: unknown;

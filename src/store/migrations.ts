@@ -1,5 +1,7 @@
 import { SetupError } from "../util/setup-error.ts";
+import type { Backend } from "./backend.ts";
 import { kysely } from "./kysely.ts";
+import { type IsClient, migrateRows } from "./migrate-rows.ts";
 import type { Database } from "./tables.ts";
 
 const { sql } = kysely();
@@ -58,6 +60,12 @@ const MIGRATIONS = [
      primary key (thread_id, name))`,
 
   `alter table skills_keys add column claims text;
+   update skills_keys set layer = coalesce((select layer from skills_jobs where skills_jobs.id = call_id), '') where layer is null;
+   update skills_jobs set admission = '{}' where admission = '' and input is null;
+   alter table skills_jobs add column parent_id text;
+   alter table skills_jobs add column waits_for text;
+   alter table skills_jobs add column has_acted integer not null default 0;
+   create index skills_jobs_by_awaited on skills_jobs (waits_for) where waits_for is not null;
    alter table skills_jobs add column run_id text;
    alter table skills_jobs add column idempotent integer not null default 0;
    alter table skills_jobs add column run_at double precision;
@@ -69,8 +77,11 @@ const MIGRATIONS = [
    create table skills_identity (id text not null)`,
 ];
 
+/** An older process would ignore a job's journal, and repeat what the job had done. */
+const FIRST_WITH_JOURNAL = 4;
+
 /** The transaction must hold the lock on migrations. */
-export async function migrate(transaction: Database): Promise<void> {
+export async function migrate(transaction: Database, backend: Backend, isClient: IsClient): Promise<void> {
   await sql`create table if not exists skills_migrations (version integer primary key)`.execute(transaction);
   const done = Math.max(
     0,
@@ -82,8 +93,13 @@ export async function migrate(transaction: Database): Promise<void> {
       `The database is from a newer release of skill-dispatcher (${versions}). Upgrade, or use another database.`,
     );
   }
+  if (done > 0 && done < FIRST_WITH_JOURNAL && (await backend.hasOtherProcesses(transaction)))
+    throw new SetupError(
+      "A process of an older release is using the database, and cannot run beside this one. Stop every older serve and mcp first.",
+    );
   for (let version = done + 1; version <= MIGRATIONS.length; version++) {
     for (const statement of MIGRATIONS[version - 1]?.split(";") ?? []) await sql.raw(statement).execute(transaction);
+    if (version === FIRST_WITH_JOURNAL) await migrateRows(transaction, isClient);
     await transaction.insertInto("skills_migrations").values({ version }).execute();
   }
 }

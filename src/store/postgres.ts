@@ -111,6 +111,17 @@ export class PostgresBackend implements Backend {
     return !isAbsent || performance.now() - since < ABSENCE_MS;
   }
 
+  /** Other programs may hold such locks too. Ours is known by its session's last statement, or by the jobs that name it. */
+  async hasOtherProcesses(transaction: Database): Promise<boolean> {
+    const holders = sql`
+      select 1 from pg_locks join pg_stat_activity using (pid)
+      where locktype = 'advisory' and mode = 'ExclusiveLock' and granted and objsubid = 1 and pid <> pg_backend_pid()
+        and datname = current_database()
+        and (query = 'select 1' or query ~ ${`${CHANNEL}|pg_advisory_lock.hashtextextended`}
+          or (classid::bigint << 32 | objid::bigint) in (select distinct hashtextextended(process, 0) from skills_jobs))`;
+    return (await holders.execute(transaction)).rows.length > 0;
+  }
+
   async publish(notices: Notice[]): Promise<void> {
     const payloads = notices.map((notice) => JSON.stringify({ ...notice, process: this.process }));
     await this.pool.query("select pg_notify($1, payload) from unnest($2::text[]) payload", [CHANNEL, payloads]);

@@ -1,39 +1,46 @@
-import { WAITING_STATES } from "../core/call/job.ts";
+import { AWAITING_PERSON_STATES } from "../core/call/job.ts";
 import type { Log } from "../core/values/types.ts";
 import type { Settings } from "../settings/settings.ts";
 import { plural } from "../util/text.ts";
 import { type Backend, MIGRATION_LOCK } from "./backend.ts";
+import type { IsClient } from "./migrate-rows.ts";
 import { migrate } from "./migrations.ts";
 import type { Database } from "./tables.ts";
 
 const NOTE = { done: 0, message: "This job is from a backup, and may have run since. Check before it goes on." };
 
-/** Has the queued jobs with side effects wait for an admin, and warns whoever comes to those that wait already. */
+/** Holds for an admin the jobs with side effects that would go on by themselves, and marks those that wait for a person. */
 async function holdOpenJobs(transaction: Database, waitMs: number): Promise<number> {
   const now = Date.now();
   const jobs = transaction
     .updateTable("skills_jobs")
     .set({ progress: JSON.stringify(NOTE) })
     .where("read_only", "=", 0);
-  await jobs.where("state", "in", WAITING_STATES).execute();
+  await jobs.where("state", "in", AWAITING_PERSON_STATES).execute();
   const { numUpdatedRows } = await jobs
     .set({
       state: "awaiting_approval",
       approval_facts: null,
       decision: null,
+      waits_for: null,
       updated_at: now,
       expires_at: now + waitMs,
     })
-    .where("state", "=", "queued")
+    .where("state", "in", ["queued", "waiting"])
     .executeTakeFirstOrThrow();
   return Number(numUpdatedRows);
 }
 
 /** Brings a database to today's format, and keeps a restored one from running its jobs a second time. */
-export async function prepareDatabase(backend: Backend, { approvalSeconds }: Settings, log: Log): Promise<void> {
+export async function prepareDatabase(
+  backend: Backend,
+  { approvalSeconds }: Settings,
+  log: Log,
+  isClient: IsClient = () => false,
+): Promise<void> {
   const held = await backend.db.transaction().execute(async (transaction) => {
     await backend.lock(transaction, MIGRATION_LOCK);
-    await migrate(transaction);
+    await migrate(transaction, backend, isClient);
     return (await backend.wasRestored(transaction)) ? holdOpenJobs(transaction, approvalSeconds * 1000) : 0;
   });
   if (held === 0) return;

@@ -10,6 +10,7 @@ import { isFile } from "../util/sources.ts";
 import { causeOf, messageOf, plural } from "../util/text.ts";
 import type { Backend, Notice } from "./backend.ts";
 import { batched } from "./batched.ts";
+import type { IsClient } from "./migrate-rows.ts";
 import type { Database } from "./tables.ts";
 
 const RETRY_MS = 500;
@@ -39,6 +40,7 @@ export class Store {
   constructor(
     private readonly settings: Settings,
     private readonly log: Log,
+    private readonly isClient?: IsClient,
   ) {
     this.#file = settings.databaseFile;
   }
@@ -131,7 +133,7 @@ export class Store {
       ? new (await import("./postgres.ts")).PostgresBackend(databaseUrl, this.settings, this.process, this.log)
       : new (await import("./sqlite.ts")).SqliteBackend(this.#file, this.process);
     try {
-      await prepareDatabase(backend, this.settings, this.log);
+      await prepareDatabase(backend, this.settings, this.log, this.isClient);
       await backend.join((notice) => this.notices.emit(notice));
       return backend;
     } catch (error) {

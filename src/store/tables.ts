@@ -15,10 +15,16 @@ export interface JobRow {
   fingerprint: string;
   /** The same, less their wording. Null in a job of database format 2. */
   behaviour: string | null;
-  /** What let the call in, and what else a process needs to know before it claims the job. Empty in format 2. */
+  /** What let the call in, and what else a process needs to know before it claims the job. */
   admission: string;
   /** The same for a repeat of a call that waits for a person. Erased with `input`. */
   request: string | null;
+  /** The job whose handler or agent made this call. */
+  parent_id: string | null;
+  /** While it is `waiting`: the job that has to end first. If it ends so, this stays until that child is cancelled. */
+  waits_for: string | null;
+  /** It may have changed something before it waited. */
+  has_acted: number;
   /** The agent run that waits for it, if one does. No other run may share it. */
   run_id: string | null;
   /** What its `by` decides on, if it has one. Kept when the job ends, so that its approvers can still see it. */
@@ -26,7 +32,7 @@ export interface JobRow {
   /** For a job with `approval_facts`: higher than that of any job which was stored before it. */
   approval_order: number;
   owner: string;
-  /** What the call needs in order to run, `writeOnly` values included. Erased when the job ends. */
+  /** What the call needs in order to run, with its journal and its `writeOnly` values. Erased when the job ends. */
   input: string | null;
   shown_args: string;
   read_only: number;
@@ -56,9 +62,9 @@ export interface KeyRow {
   id: string;
   request: string;
   call_id: string;
-  /** The id of the layer that the skill was found in. Null in a key of database format 2. */
-  layer: string | null;
-  /** The digest of its caller's lasting claims. Null before database format 4. */
+  /** The id of the layer that the skill was found in. */
+  layer: string;
+  /** The digest of its caller's lasting claims. Null where they are not known: no format before 4 stored them. */
   claims: string | null;
   process: string;
   outcome: string | null;

@@ -1,4 +1,5 @@
 import { JOB_ACTS } from "../core/call/job.ts";
+import { WAITING_CODES } from "../core/call/waiting.ts";
 import { parseJson } from "../util/json.ts";
 import type { LoggedCall } from "./call-log.ts";
 import type { RotatingFile } from "./rotating-file.ts";
@@ -28,7 +29,7 @@ export interface CallFamily {
 }
 
 /** Outcomes after which the call gets another line. */
-const ON_THE_WAY = ["accepted", "approved", "answered", "APPROVAL_REQUIRED", "INPUT_REQUIRED"];
+const ON_THE_WAY = ["accepted", "approved", "answered", ...WAITING_CODES];
 
 const isOnTheWay = ({ outcome, running }: LoggedCall) => running === true || ON_THE_WAY.includes(outcome);
 const isFailure = (call: LoggedCall) => !isOnTheWay(call) && !["ok", ...JOB_ACTS].includes(call.outcome);

@@ -48,7 +48,7 @@ export class CallLog {
     const entry: LoggedCall = {
       time: this.#now(),
       id: call.id,
-      parentId: call.request.parent?.id,
+      parentId: call.request.parent?.call.id,
       skill: call.skill ? result.skill : this.secrets.scrub(result.skill),
       version: result.version,
       caller: call.request.origin.caller.name,
@@ -96,12 +96,12 @@ export class CallLog {
   }
 
   #loggable(value: Json, call: Attempt, budget: { room: number }): Json {
+    const parent = call.request.parent?.call;
     if (typeof value === "string") {
-      const text = this.secrets.scrub(call.request.parent ? hidePrivate(call.request.parent, value) : value);
+      const text = this.secrets.scrub(parent ? hidePrivate(parent, value) : value);
       budget.room -= Math.min(text.length, MAX_TEXT_LENGTH);
       return text.length > MAX_TEXT_LENGTH ? `${head(text, MAX_TEXT_LENGTH)}… (${text.length} characters)` : text;
     }
-    const { parent } = call.request;
     if (parent && typeof value === "number" && hidePrivate(parent, `${value}`) === REDACTED) return REDACTED;
     if (typeof value !== "object" || value === null) return value;
     const unlogged = call.skill && call.layer && unloggedWithin(call.skill, call.layer);

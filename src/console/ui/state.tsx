@@ -16,6 +16,8 @@ const STATES: Record<string, [Phrase, string]> = {
   APPROVAL_REQUIRED: ["Needs approval", "warn"],
   awaiting_input: ["Needs an answer", "warn"],
   INPUT_REQUIRED: ["Needs an answer", "warn"],
+  waiting: ["Waiting", "info"],
+  WAITING: ["Waiting", "info"],
   "left out": ["Not set up", "warn"],
   cancelled: ["Cancelled", "plain"],
   CANCELLED: ["Cancelled", "plain"],

@@ -3,7 +3,7 @@ import type { Json } from "../../util/json.ts";
 import type { ErrorInfo } from "./errors.ts";
 import type { Job } from "./job.ts";
 
-interface ResultBase {
+export interface ResultBase {
   skill: string;
   callId: string;
   version?: string;
@@ -16,7 +16,7 @@ export type CallResult<Result = Json> =
   (ResultBase & { ok: true; result: Result }) | (ResultBase & { ok: false; error: ErrorInfo });
 
 /** A job that has ended, as the result of its call. */
-export function outcomeOf(job: Job): CallResult {
+export function resultOfJob(job: Job): CallResult {
   const base = { skill: job.skill, callId: job.id, ...(job.version && { version: job.version }), job };
   return job.error ? { ok: false, ...base, error: job.error } : { ok: true, ...base, result: job.result ?? null };
 }

@@ -7,60 +7,87 @@ import { nameIn } from "../registry/skill.ts";
 import type { View } from "../registry/view.ts";
 import type { Progress } from "../values/types.ts";
 import type { Admission } from "./admission.ts";
-import type { ContextRequests, UseService } from "./context.ts";
+import type { ContextRequests, InStep, UseService } from "./context.ts";
 import { Effects } from "./effects.ts";
 import type { DispatchError } from "./errors.ts";
-import type { Job, Question } from "./job.ts";
+import type { Job } from "./job.ts";
+import { Journal, type JournalEntry } from "./journal.ts";
 import { type CallerSignal, Lifetime } from "./lifetime.ts";
 import type { Origin } from "./origin.ts";
 import type { Cut, Invocation, Nesting } from "./runner.ts";
+import type { Waiting } from "./waiting.ts";
 
+/** The job that a call is the run of. */
 export interface RunningJob {
-  id: string;
+  /** As it was claimed, without its arguments. */
+  claimed: Job;
   admission: Admission;
-  answers: string[];
+  journal: JournalEntry[];
   /** Its stored arguments have the values that its skill binds. */
   isBound: boolean;
-  /** Frees its place while it waits for another job. Returns the undo. */
-  standAside(): () => void;
-  /** A question that has no answer yet is left here. */
-  question?: Question;
+  /** For a handler that cannot be replayed, while it waits for another job. Returns the undo. */
+  releaseSlot(): () => void;
+  /** Set when it is suspended: its journal, for the next run. */
+  suspended?: { journal: JournalEntry[]; hasActed: boolean };
   /** Set at the end: the call can have changed something. */
   mayHaveActed?: boolean;
 }
+
+/** Who wrote the arguments. A model's are repaired, and its repeat of a waiting call gets the job that exists. */
+export type Author = "program" | "model";
+
+/** The call whose handler, step or agent makes this one. */
+export interface Parent {
+  call: Call;
+  /**
+   * Whose right it is made by. `granted`: its author's, through `uses` or `steps`. `delegated`: the author's too, but an
+   * agent chose it. `chosen`: the caller's own. `started`: the parent's, which runs its own skill as a job.
+   */
+  relation: "granted" | "delegated" | "chosen" | "started";
+  /** If this call has to wait, the parent is suspended as a job until it has ended. */
+  suspends?: boolean;
+}
+
+/** What the pipeline does with a valid call. */
+export type Mode =
+  /** Runs it now, unless it needs approval. */
+  | { kind: "direct" }
+  /** Runs nothing, and gives the arguments as the result. */
+  | { kind: "dry-run" }
+  /** Stores it as a job, and answers at once. */
+  | { kind: "async" }
+  | { kind: "job"; job: RunningJob }
+  /** Runs an `agent` skill on a thread that is open already. Only the agent looks into it. */
+  | { kind: "turn"; thread: unknown };
+
+export const DIRECT: Mode = { kind: "direct" };
+export const DRY_RUN: Mode = { kind: "dry-run" };
+export const ASYNC: Mode = { kind: "async" };
 
 /** What a surface says about a call, beside its name and arguments. */
 export interface CallRequest {
   origin: Origin;
   view: View;
   signal?: CallerSignal;
-  /** The arguments come from a model. */
-  repair?: boolean;
-  /** It is an MCP client's `tools/call`. */
-  isOverMcp?: boolean;
-  /** Stop after validation, and give the arguments as the result. */
-  dryRun?: boolean;
+  /** By default a program. */
+  author?: Author;
+  parent?: Parent;
+  /** By default direct. */
+  mode?: Mode;
+  idempotencyKey?: string;
+  /** A deadline to use where the skill's own is shorter. */
+  timeoutMs?: number;
+  /** The protocol's own name for the request, where traces follow a convention for it. */
+  mcpMethod?: "tools/call";
   onProgress?: (progress: Progress) => void;
   /** Hears of a job that a nested agent run waits for. */
   onPause?: (job: Job) => void;
   /** Hears that the result comes of cut rows or unfinished pages. */
   onCut?: (cut: Cut) => void;
-  /** The call whose handler makes this one. */
-  parent?: Call;
-  /** It is made through `uses` or `steps`. */
-  isGranted?: boolean;
-  /** An agent chose it from the skills that its author granted. */
-  isDelegated?: boolean;
-  /** For an `agent` skill that is chatted with: goes on with that conversation, in place of a new one. */
-  converse?: (call: Call) => Promise<Json>;
-  /** Store the call as a job, and answer at once. */
-  async?: boolean;
-  idempotencyKey?: string;
-  /** The job that this call is the run of. */
-  job?: RunningJob;
-  /** A deadline to use where the skill's own is shorter. */
-  timeoutMs?: number;
 }
+
+export const runningJobIn = ({ mode }: CallRequest): RunningJob | undefined =>
+  mode?.kind === "job" ? mode.job : undefined;
 
 /** A call as it came in. */
 export interface Arrival {
@@ -72,7 +99,7 @@ export interface Arrival {
 }
 
 /** What preparing a call finds out. */
-export interface Particulars {
+export interface ResolvedCall {
   readonly layer: Layer;
   readonly skill: Skill;
   readonly args: JsonObject;
@@ -82,8 +109,8 @@ export interface Particulars {
 }
 
 /** A call, with as much as is known of it. */
-export interface Attempt extends Arrival, Partial<Particulars> {
-  /** The job that it became. */
+export interface Attempt extends Arrival, Partial<ResolvedCall> {
+  /** The job that it became, or stopped at. */
   readonly job?: Job;
 }
 
@@ -96,7 +123,7 @@ export interface Refusal extends Attempt {
 export type CallServices = {
   [Method in keyof ContextRequests]: (
     call: Call,
-    params: Parameters<ContextRequests[Method]>[0],
+    params: Parameters<ContextRequests[Method]>[0] & InStep,
   ) => ReturnType<ContextRequests[Method]>;
 } & {
   callSkill(call: Call, reference: string, args: unknown, nesting: Nesting): Promise<Json>;
@@ -123,13 +150,16 @@ export class Call implements Attempt, Invocation {
   /** The skill's own `if` lets these arguments run with no approval. */
   isWaived = false;
   job?: Job;
+  /** Set when its handler is stopped because the call has to wait. It is then the outcome. */
+  waiting?: Waiting;
   deadline = Infinity;
   /** The part of its time that hooks used before the handler began. */
   hookMs = 0;
+  #journal?: Journal;
 
   constructor(
     arrival: Arrival,
-    particulars: Particulars,
+    resolved: ResolvedCall,
     readonly loaded: Loaded,
     private readonly services: CallServices,
   ) {
@@ -138,16 +168,35 @@ export class Call implements Attempt, Invocation {
     this.sentArgs = arrival.sentArgs;
     this.request = arrival.request;
     this.lifetime = arrival.lifetime;
-    this.layer = particulars.layer;
-    this.skill = particulars.skill;
-    this.args = particulars.args;
-    this.repairs = particulars.repairs;
-    this.bound = particulars.bound;
-    this.effects = new Effects(this.request.parent?.effects, this.skill.record.readOnly === true);
+    this.layer = resolved.layer;
+    this.skill = resolved.skill;
+    this.args = resolved.args;
+    this.repairs = resolved.repairs;
+    this.bound = resolved.bound;
+    this.effects = new Effects(this.request.parent?.call.effects, this.skill.record.readOnly === true);
   }
 
   get origin(): Origin {
     return this.request.origin;
+  }
+
+  get parent(): Call | undefined {
+    return this.request.parent?.call;
+  }
+
+  get runningJob(): RunningJob | undefined {
+    return runningJobIn(this.request);
+  }
+
+  /** Made on first use, since most calls do nothing through `ctx`. */
+  get journal(): Journal {
+    this.#journal ??= new Journal(this.runningJob?.journal);
+    return this.#journal;
+  }
+
+  /** Whoever called it can wait for a job, so it may be suspended until another job has ended. */
+  get maySuspend(): boolean {
+    return this.runningJob !== undefined || this.request.parent?.suspends === true;
   }
 
   get timeoutMs(): number {
@@ -155,12 +204,12 @@ export class Call implements Attempt, Invocation {
   }
 
   get keptAs(): Invocation["keptAs"] {
-    if (this.request.job) return "job";
+    if (this.runningJob) return "job";
     return this.request.idempotencyKey === undefined ? undefined : "key";
   }
 
-  get isDryRun(): boolean | undefined {
-    return this.request.dryRun;
+  get isDryRun(): boolean {
+    return this.request.mode?.kind === "dry-run";
   }
 
   get hearsProgress(): boolean {
@@ -174,7 +223,7 @@ export class Call implements Attempt, Invocation {
 
   /** It is stored now, and runs later. */
   get becomesJob(): boolean {
-    return this.request.async === true || this.lacksApproval;
+    return this.request.mode?.kind === "async" || this.lacksApproval;
   }
 
   get useService(): UseService {
@@ -189,7 +238,7 @@ export class Call implements Attempt, Invocation {
       view: this.request.view,
       parent: this.request.parent,
       signal: lifetime,
-      dryRun: true,
+      mode: DRY_RUN,
     };
     return new Call(
       { id, name, sentArgs, request, lifetime: new Lifetime(lifetime) },
@@ -204,7 +253,7 @@ export class Call implements Attempt, Invocation {
   }
 
   runAsAgent(): Promise<Json> {
-    return this.request.converse?.(this) ?? this.services.runAsAgent(this);
+    return this.services.runAsAgent(this);
   }
 
   mayOverlap(reference: string): boolean {

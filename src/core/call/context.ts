@@ -2,6 +2,7 @@ import type { Json, JsonObject } from "../../util/json.ts";
 import type { LogFields, LogLevel, Paths, Progress, SkillInfo, Usage } from "../values/types.ts";
 import type { Job, Question } from "./job.ts";
 import type { Caller } from "./origin.ts";
+import { isInStepOf, runStep, type StepRequests } from "./step.ts";
 import type { Subagent, Thread, ThreadMatch, Trace } from "./thread.ts";
 
 export interface PromptMessage {
@@ -16,6 +17,14 @@ export interface AgentOpening {
   skills?: string[];
   /** Starts from the conversation so far. */
   fork?: boolean;
+}
+
+/** With `resumable`, the handler is safe to replay, so a job need not stay running while the agent waits for a person. */
+export type AgentRequest = { prompt: string; skills?: string[] } | { id: string; resumable?: boolean };
+
+/** Added to a request that is made inside a `ctx.step`. */
+export interface InStep {
+  inStep?: true;
 }
 
 type LogFunction = (message: string, fields?: LogFields) => void;
@@ -34,6 +43,8 @@ export interface SkillContext<Config = Json | undefined> {
   readonly progress: (done: number, total?: number, message?: string) => void;
   /** The result of a skill in `uses`. Throws its error, which has a `code`. */
   readonly call: <Result = Json>(name: string, args?: object) => Promise<Result>;
+  /** Runs `work` once for this call, however often a wait has it replayed. Its result must be JSON. */
+  readonly step: <Result>(name: string, work: () => Result | Promise<Result>) => Promise<Result>;
   readonly llm: { complete(request: { messages: PromptMessage[] }): Promise<{ text: string; usage: Usage }> };
   /** The caller's own jobs. */
   readonly jobs: {
@@ -73,14 +84,14 @@ export interface SkillContext<Config = Json | undefined> {
     /** Null removes it. The model is shown a `reminder` at every step. */
     setState(name: string, value: unknown, options?: { reminder?: string }): Promise<void>;
   };
-  /** A person's answer. Until there is one, this throws and the call becomes a job, which then runs from its start. */
+  /** A person's answer. Until there is one, this throws and the call waits as a job, which is then replayed. */
   readonly ask: (question: string, options?: string[]) => Promise<string>;
   /** Whether writing this file, which is in the workspace, could change what the service runs. */
   readonly isServiceCode: (path: string) => Promise<boolean>;
 }
 
 /** What a handler can have the service do. Everything in and out is JSON, so that it can cross to a worker. */
-export interface ContextRequests {
+export interface ContextRequests extends StepRequests {
   log(entry: { level: LogLevel; message: string; fields?: Record<string, unknown> }): void;
   progress(progress: Progress): void;
   call(request: { name: string; args?: object }): Promise<Json>;
@@ -89,9 +100,7 @@ export interface ContextRequests {
   listJobs(request: object): Promise<Job[]>;
   getJob(request: { id: string; waitMs?: number }): Promise<Job>;
   cancelJob(request: { id: string }): Promise<Job>;
-  runAgent(
-    request: { prompt: string; skills?: string[] } | { id: string },
-  ): Promise<{ text: string; stopReason: string; usage: Usage; job?: Job }>;
+  runAgent(request: AgentRequest): Promise<{ text: string; stopReason: string; usage: Usage; job?: Job }>;
   openAgent(request: AgentOpening): Promise<void>;
   sendToAgent(request: { id: string; message: string }): Promise<void>;
   interruptAgent(request: { id: string }): Promise<Subagent>;
@@ -110,7 +119,7 @@ export interface ContextRequests {
 
 export type UseService = <Method extends keyof ContextRequests>(
   method: Method,
-  params: Parameters<ContextRequests[Method]>[0],
+  params: Parameters<ContextRequests[Method]>[0] & InStep,
 ) => ReturnType<ContextRequests[Method]>;
 
 export type ContextData = Pick<SkillContext, "callId" | "caller" | "config" | "threadId" | "paths">;
@@ -123,7 +132,7 @@ export class Context implements SkillContext {
   readonly threadId?: string;
   readonly paths: Paths;
   readonly #source: { readonly signal: AbortSignal };
-  readonly #useService: UseService;
+  readonly #service: UseService;
 
   constructor(data: ContextData, source: { readonly signal: AbortSignal }, useService: UseService) {
     this.callId = data.callId;
@@ -132,7 +141,12 @@ export class Context implements SkillContext {
     this.threadId = data.threadId;
     this.paths = data.paths;
     this.#source = source;
-    this.#useService = useService;
+    this.#service = useService;
+  }
+
+  #useService<Method extends keyof ContextRequests>(method: Method, params: Parameters<ContextRequests[Method]>[0]) {
+    const marked = isInStepOf(this) ? { ...params, inStep: true } : params;
+    return this.#service(method, marked as typeof params & InStep);
   }
 
   get signal() {
@@ -141,16 +155,24 @@ export class Context implements SkillContext {
 
   get log(): SkillContext["log"] {
     const at = (level: LogLevel) => (message: string, fields?: Record<string, unknown>) =>
-      void this.#useService("log", { level, message, fields });
+      void this.#service("log", { level, message, fields });
     return Object.assign(at("info"), { debug: at("debug"), info: at("info"), warn: at("warn"), error: at("error") });
   }
 
   get progress(): SkillContext["progress"] {
-    return (done, total, message) => void this.#useService("progress", { done, total, message });
+    return (done, total, message) => void this.#service("progress", { done, total, message });
   }
 
   get call(): SkillContext["call"] {
     return <Result>(name: string, args?: object) => this.#useService("call", { name, args }) as Promise<Result>;
+  }
+
+  get step(): SkillContext["step"] {
+    const service: StepRequests = {
+      beginStep: (request) => this.#service("beginStep", request),
+      endStep: (request) => this.#service("endStep", request),
+    };
+    return <Result>(name: string, work: () => unknown) => runStep(this, service, name, work) as Promise<Result>;
   }
 
   get jobs(): SkillContext["jobs"] {

@@ -12,6 +12,7 @@ export const ERRORS = {
   NOT_FOUND: { status: 404, refusal: true },
   CONFLICT: { status: 409, refusal: true },
   INPUT_REQUIRED: { status: 409, refusal: false },
+  WAITING: { status: 409, refusal: false },
   CANCELLED: { status: 409, refusal: false },
   TOO_LARGE: { status: 413, refusal: true },
   SKILL_ERROR: { status: 422, refusal: false },

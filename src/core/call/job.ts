@@ -2,7 +2,9 @@ import type { Json, JsonObject } from "../../util/json.ts";
 import type { Progress } from "../values/types.ts";
 import type { ErrorInfo } from "./errors.ts";
 
-export const WAITING_STATES = ["awaiting_approval", "awaiting_input"] as const;
+export const AWAITING_PERSON_STATES = ["awaiting_approval", "awaiting_input"] as const;
+/** In these a job is only a row: it holds no slot, timer or connection. */
+export const WAITING_STATES = [...AWAITING_PERSON_STATES, "waiting"] as const;
 export const OPEN_STATES = [...WAITING_STATES, "queued", "running"] as const;
 export const JOB_STATES = [
   ...OPEN_STATES,
@@ -20,6 +22,12 @@ export interface Question {
   options?: string[];
 }
 
+/** What a job waits for. */
+export type Wait =
+  | { state: "awaiting_approval" }
+  | { state: "awaiting_input"; question: Question }
+  | { state: "waiting"; waitsFor: string };
+
 /** A call that is stored, and runs later. */
 export interface Job {
   /** Also the `callId` of its call. */
@@ -27,12 +35,16 @@ export interface Job {
   skill: string;
   version?: string;
   caller: string;
+  /** The job whose handler or agent made this call. */
+  parentId?: string;
   /** Less the `writeOnly` values. Absent if `clipped` for their size. */
   args: JsonObject;
   /** An open set: expect more states in later releases. */
   state: JobState | (string & {});
   progress?: Progress;
   question?: Question;
+  /** While it is `waiting`: the id of the job that has to end first. */
+  waitsFor?: string;
   decision?: { approved: boolean; by: string; at: string; reason?: string };
   result?: Json;
   error?: ErrorInfo;
@@ -45,6 +57,8 @@ export interface Job {
 
 export const hasEnded = ({ state }: Pick<Job, "state">): boolean => !(OPEN_STATES as readonly string[]).includes(state);
 export const awaitsPerson = ({ state }: Pick<Job, "state">): boolean =>
+  (AWAITING_PERSON_STATES as readonly string[]).includes(state);
+export const isSuspended = ({ state }: Pick<Job, "state">): boolean =>
   (WAITING_STATES as readonly string[]).includes(state);
 
 export const JOB_ACTS = ["approved", "denied", "answered", "expired", "cancelled"] as const;

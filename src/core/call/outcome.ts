@@ -10,13 +10,15 @@ import { NotJson, toJson } from "../values/json-value.ts";
 import { replaceAll, type Secrets, spellings, textsUnder } from "../values/secrets.ts";
 import type { Log } from "../values/types.ts";
 import type { Attempt, Call } from "./call.ts";
-import type { CallResult } from "./call-result.ts";
+import type { CallResult, ResultBase } from "./call-result.ts";
 import { ArgumentsRefused, DispatchError, ERRORS } from "./errors.ts";
+import type { Job } from "./job.ts";
+import { type Stop, type Waiting, waitingError } from "./waiting.ts";
 
 const MAX_VIOLATION_LENGTH = 1000;
 const MAX_SKILL_ERROR_LENGTH = 16_000;
 
-function tagged({ skill, repairs, job }: Attempt, result: CallResult): CallResult {
+function tagged<Result extends ResultBase>({ skill, repairs, job }: Attempt, result: Result): Result {
   if (skill?.record.version) result.version = skill.record.version;
   if (repairs?.length) result.repairs = repairs;
   if (job) result.job = job;
@@ -30,6 +32,19 @@ export const succeeded = (call: Attempt, result: Json): CallResult =>
 
 export const failed = (call: Attempt, error: DispatchError): CallResult =>
   tagged(call, { ok: false, skill: nameOf(call), callId: call.id, error: error.toJSON() });
+
+export const waiting = (call: Attempt, job: Job, stop?: Stop): Waiting =>
+  tagged(call, { skill: nameOf(call), callId: call.id, job, ...(stop && { stop }) });
+
+/** Makes waiting the call's outcome, whatever its handler does next. Gives the error to unwind the handler with. */
+export function endWaiting(call: Call, job: Job, stop?: Stop): DispatchError {
+  call.job = job;
+  const outcome = waiting(call, job, stop);
+  if (!call.lifetime.abortReason) call.waiting = outcome;
+  const error = waitingError(outcome);
+  call.lifetime.abort(error);
+  return error;
+}
 
 /** Any error as one that a caller may see. What we did not foresee goes to the log instead. */
 export function explain(error: unknown, log: Log): DispatchError {
@@ -81,7 +96,7 @@ type Marking = "unlogged" | "writeOnly";
 
 function markedTexts({ skill, args, request: { parent } }: Attempt, marking: Marking): string[] {
   const own = skill && args ? textsUnder(args, skill[marking]) : [];
-  return parent ? [...own, ...markedTexts(parent, marking)] : own;
+  return parent ? [...own, ...markedTexts(parent.call, marking)] : own;
 }
 
 /** Takes the private values of a call, and of the calls that it is nested in, out of a text. */

@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
 import { Listeners } from "../../util/listeners.ts";
-import type { Particulars } from "../call/call.ts";
+import type { ResolvedCall } from "../call/call.ts";
 import type { CallResult } from "../call/call-result.ts";
 import { statusOf } from "../call/errors.ts";
 import type { Origin } from "../call/origin.ts";
@@ -38,7 +38,7 @@ export class Canaries {
   }
 
   /** For a call whose handler ran. */
-  count({ skill, layer }: Pick<Particulars, "skill" | "layer">, result: CallResult): void {
+  count({ skill, layer }: Pick<ResolvedCall, "skill" | "layer">, result: CallResult): void {
     const rules = skill.record.canary;
     if (!rules || layer.find(skill.record.name)?.stable === skill) return;
     // A caller's mistake says nothing about the canary.

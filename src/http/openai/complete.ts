@@ -1,9 +1,9 @@
 import { whyUnfinished } from "../../agent/agent-skill.ts";
 import type { ChatEvent } from "../../agent/events.ts";
-import type { SubagentParts } from "../../agent/subagent.ts";
+import type { AgentParts } from "../../agent/loop.ts";
 import { type Entry, Transcript } from "../../agent/transcript.ts";
 import { agentsIn, requireAgent, takeTurn } from "../../agent/turn.ts";
-import { outcomeOf } from "../../core/call/call-result.ts";
+import { resultOfJob } from "../../core/call/call-result.ts";
 import { hasEnded } from "../../core/call/job.ts";
 import type { Caller } from "../../core/call/origin.ts";
 import type { Visitor } from "../../core/call/visitor.ts";
@@ -26,7 +26,7 @@ const FINISH_REASONS: Record<string, string> = {
 export const modelsIn = (view: View): string[] => [...new Set([...agentsIn(view), PLAIN_LOOP])];
 
 /** The client's history has no results, so without this the model would ask again for a call that has since run. */
-async function newsOfJobs({ jobs, settings }: SubagentParts, caller: Caller, entries: Entry[]): Promise<string[]> {
+async function newsOfJobs({ jobs, settings }: AgentParts, caller: Caller, entries: Entry[]): Promise<string[]> {
   const answers = entries.filter(({ role }) => role === "assistant").map(({ content }) => content);
   const ids = new Set(
     answers
@@ -37,14 +37,14 @@ async function newsOfJobs({ jobs, settings }: SubagentParts, caller: Caller, ent
   const owner = { ...caller, admin: false, seesOwnOnly: true };
   const found = await Promise.all([...ids].map((id) => jobs.get(owner, id).catch(() => [])));
   return found.flat().map((job) => {
-    const outcome = hasEnded(job) ? ` It gave: ${renderForModel(outcomeOf(job), settings.modelTextLength)}` : "";
+    const outcome = hasEnded(job) ? ` It gave: ${renderForModel(resultOfJob(job), settings.modelTextLength)}` : "";
     return `[The state of job ${job.id}, a call of ${job.skill}, is now ${job.state}. Do not repeat it.${outcome}]`;
   });
 }
 
 /** One turn for an OpenAI client. `emit` hears of all of the answer's text if it streams, and of each call. */
 export async function complete(
-  parts: SubagentParts,
+  parts: AgentParts,
   { model, entries, instructions, options, streams }: CompletionRequest,
   visitor: Visitor,
   emit: (event: ChatEvent) => void,
@@ -56,8 +56,10 @@ export async function complete(
   const last = entries.at(-1) as Entry;
   const content = [...(await newsOfJobs(parts, visitor.origin.caller, entries)), last.content].join("\n\n");
   const transcript = new Transcript(entries.with(-1, { ...last, content }));
-  const turn = { agent, message: last.content || "…", transcript, instructions, asking: { options }, emit, streams };
-  const run = await parts.pipeline.inFlight.during(visitor, (held) => takeTurn(parts, held, { ...turn, waits: false }));
+  const turn = { agent, message: last.content || "…", transcript, instructions, options, emit, streams };
+  const run = await parts.pipeline.inFlight.during(visitor, (held) =>
+    takeTurn(parts, held, { ...turn, onWait: "stop" }),
+  );
 
   const isExplained = ["done", "length", "content_filter", "incomplete"].includes(run.stopReason);
   const note = isExplained ? "" : whyUnfinished(run, "The assistant");

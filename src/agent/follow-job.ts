@@ -1,0 +1,38 @@
+import type { Call } from "../core/call/call.ts";
+import { awaitsPerson, hasEnded, type Job } from "../core/call/job.ts";
+import type { Caller } from "../core/call/origin.ts";
+import type { Jobs } from "../jobs/jobs.ts";
+
+/** A job that waits for another tells nobody when that one comes to need a person, so this looks again. */
+const LOOK_AGAIN_MS = 1000;
+
+/** Gives up the slot of the job that a call is part of, if it is part of one. Returns the undo. */
+export function releaseSlotOf(call: Call | undefined): (() => void) | undefined {
+  return call && (call.runningJob?.releaseSlot() ?? releaseSlotOf(call.parent));
+}
+
+/** The open job that holds this one up: itself, or the last in its chain of children. */
+async function blockerOf(jobs: Jobs, caller: Caller, job: Job): Promise<Job> {
+  const child = job.waitsFor === undefined ? undefined : await jobs.get(caller, job.waitsFor).catch(() => undefined);
+  return child && !hasEnded(child) ? blockerOf(jobs, caller, child) : job;
+}
+
+interface Following {
+  caller: Caller;
+  signal: AbortSignal;
+  /** Hears of each new wait for a person. Returns whether to go on following. */
+  onPerson(job: Job): boolean;
+}
+
+/** Follows a job until it has ended or is followed no longer. Gives it, and the job that holds it up. */
+export async function followJob(jobs: Jobs, id: string, { caller, signal, onPerson }: Following) {
+  for (let announced = ""; ; ) {
+    const job = await jobs.get(caller, id);
+    const blocker = await blockerOf(jobs, caller, job);
+    if (hasEnded(job) || signal.aborted || jobs.closing) return { job, blocker };
+    const version = `${blocker.id} ${blocker.updatedAt}`;
+    if (awaitsPerson(blocker) && version !== announced && !onPerson(blocker)) return { job, blocker };
+    announced = version;
+    await jobs.get(caller, blocker.id, { waitMs: LOOK_AGAIN_MS, signal });
+  }
+}

@@ -1,0 +1,69 @@
+import type { CallResult, ResultBase } from "./call-result.ts";
+import { DispatchError } from "./errors.ts";
+import type { Job } from "./job.ts";
+
+/** A call that ended at an inner call which has to wait. The inner call's job goes on, and the outer call does not. */
+export interface Stop {
+  /** It may have changed something before it stopped. */
+  hasActed: boolean;
+  /** Its calls with side effects, as its caller may see them. */
+  earlierCalls?: string[];
+}
+
+/** A call that is neither done nor failed. `job` is what it has become or, with `stop`, what it stopped at. */
+export interface Waiting extends ResultBase {
+  ok?: undefined;
+  job: Job;
+  stop?: Stop;
+}
+
+/** How a call leaves the pipeline: done, failed or waiting. */
+export type Outcome = CallResult | Waiting;
+
+export const isWaiting = (outcome: Outcome): outcome is Waiting => outcome.ok === undefined;
+
+/** The error codes that callers see in place of a waiting outcome. */
+export const WAITING_CODES: readonly string[] = ["APPROVAL_REQUIRED", "INPUT_REQUIRED", "WAITING"];
+
+const MAX_LISTED_CALLS = 30;
+
+/** Empty if there were none. */
+export function describeEarlierCalls(calls: string[] = []): string {
+  if (calls.length === 0) return "";
+  const omitted = calls.length - MAX_LISTED_CALLS;
+  const lines = [...calls.slice(-MAX_LISTED_CALLS), ...(omitted > 0 ? [`and, before those, ${omitted} more`] : [])];
+  return `\nBefore that it made these calls, which must not be made again:\n- ${lines.join("\n- ")}`;
+}
+
+function reasonFor({ id, skill, state, question, waitsFor }: Job): DispatchError {
+  if (state === "awaiting_input")
+    return new DispatchError("INPUT_REQUIRED", `A person must answer job ${id} first: ${question?.question}`);
+  if (state === "awaiting_approval") {
+    const message = `"${skill}" has not run: a person must approve job ${id}, which then runs by itself. Do not call it again.`;
+    return new DispatchError("APPROVAL_REQUIRED", message);
+  }
+  const cause = waitsFor ? `, once job ${waitsFor} has ended` : "";
+  return new DispatchError("WAITING", `"${skill}" goes on by itself as job ${id}${cause}. Do not call it again.`);
+}
+
+export function waitingError({ skill, job, stop }: Waiting): DispatchError {
+  const reason = reasonFor(job);
+  if (!stop) return reason;
+  const stopped = `"${skill}" has stopped at its call of "${job.skill}", and will not go on.`;
+  // APPROVAL_REQUIRED would promise that nothing has been done.
+  const code = stop.hasActed ? "SKILL_ERROR" : reason.code;
+  return new DispatchError(code, `${stopped} ${reason.message}${describeEarlierCalls(stop.earlierCalls)}`);
+}
+
+/** An outcome as callers get it. They have only `ok` and `error`, so waiting is an error that comes with its job. */
+export function toResult(outcome: Outcome): CallResult {
+  if (!isWaiting(outcome)) return outcome;
+  const { skill, callId, stop: _, ...tags } = outcome;
+  return {
+    ok: false as const,
+    skill,
+    callId,
+    error: waitingError(outcome).toJSON(),
+    ...(tags as Pick<Waiting, "job">),
+  };
+}
