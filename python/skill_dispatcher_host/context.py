@@ -47,8 +47,8 @@ class Log:
 
 
 class Context:
-    def __init__(self, data, request, notify):
-        self._request, self._notify = request, notify
+    def __init__(self, data, request, notify, step):
+        self._request, self._notify, self.step = request, notify, step
         self.call_id = self.callId = data["callId"]
         self.thread_id = self.threadId = data.get("threadId")
         self.caller = as_records({"scope": None, "claims": {}, **data["caller"]})
@@ -76,7 +76,9 @@ class Context:
     @property
     def agent(self):
         return SimpleNamespace(
-            run=lambda prompt=None, skills=None, id=None: self._request("runAgent", prompt=prompt, skills=skills, id=id),
+            run=lambda prompt=None, skills=None, id=None, resumable=None: self._request(
+                "runAgent", prompt=prompt, skills=skills, id=id, resumable=resumable
+            ),
             open=lambda id, prompt, skills=None, fork=None: self._request("openAgent", id=id, prompt=prompt, skills=skills, fork=fork),
             send=lambda id, message: self._request("sendToAgent", id=id, message=message),
             interrupt=lambda id: self._request("interruptAgent", id=id),

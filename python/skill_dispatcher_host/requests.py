@@ -8,6 +8,7 @@ import threading
 
 from .context import CallError, Context, Sent, as_records
 from .results import write_json
+from .steps import enclosing, run_step
 
 
 def without_none(params):
@@ -41,11 +42,11 @@ class Requests:
                 raise CallError({"message": "The call has ended."})
             request_id, answer = next(self.ids), concurrent.futures.Future()
             self.unanswered[request_id] = answer
-            self.send(request_id, ticket, method, params)
+            self.send(request_id, ticket, method, {**params, "inStep": enclosing.get() == ticket or None})
             return self.outcome(answer) if is_async else self.read_until(answer)
 
         self.reader = None if is_async else ticket
-        return Context(data, request, notify)
+        return Context(data, request, notify, lambda name, work: run_step(request, ticket, name, work))
 
     def send(self, request_id, ticket, method, params):
         self.channel.write(write_json({"id": request_id, "ticket": ticket, "method": method, "params": without_none(params)}))

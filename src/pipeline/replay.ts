@@ -1,6 +1,7 @@
 // Keeps what a handler does through `ctx` from being done again when its job runs anew after a wait.
 
 import type { Call } from "../core/call/call.ts";
+import type { InStep } from "../core/call/context.ts";
 import { DispatchError, ERRORS, type ErrorCode, SkillError } from "../core/call/errors.ts";
 import type { Ending, Operation } from "../core/call/journal.ts";
 import { recordedError, replayed } from "../core/call/step.ts";
@@ -9,6 +10,8 @@ import { canonicalJson, type Json } from "../util/json.ts";
 import { digest } from "../util/text.ts";
 
 const MAX_STEP_NAME_LENGTH = 200;
+/** A position that no operation has, so that its ending is dropped. */
+const UNRECORDED = -1;
 
 function divergence({ skill }: Call, write: string, unmatched: string): DispatchError {
   const what = `it was about to do ${write}, and had not come again to ${unmatched}, which it did before`;
@@ -64,9 +67,14 @@ export async function once<Result>(
   }
 }
 
-export async function beginStep(call: Call, { name }: { name: string }): Promise<{ position?: number } & Ending> {
+export async function beginStep(
+  call: Call,
+  { name, inStep }: { name: string } & InStep,
+): Promise<{ position?: number } & Ending> {
   if (typeof name !== "string" || name === "" || name.length > MAX_STEP_NAME_LENGTH)
     throw new SkillError(`A step's name is a text of 1 to ${MAX_STEP_NAME_LENGTH} characters.`);
+  // The outer step's ending stands for all that is inside it.
+  if (inStep) return { position: UNRECORDED };
   if (call.journal.closed) await call.journal.closed;
   const entered = enter(call, { key: `step ${name}`, write: `ctx.step(${JSON.stringify(name)})` });
   return typeof entered === "number" ? { position: entered } : { result: entered.result, error: entered.error };

@@ -16,6 +16,31 @@ def nested(n: int, ctx): return ctx.call("double", {"n": n})
 def refused(ctx): return ctx.call("double", {"n": "x"})
 def confirm(ctx): return ctx.ask("Sure?", ["yes", "no"])
 
+def note(text):
+    with open("effects", "a") as file: file.write(text + " ")
+    return {"id": 2 ** 60 + 1}
+def fail():
+    note("fail")
+    raise FileNotFoundError("gone")
+def order(ctx):
+    printed = ctx.step("打印", lambda: [note("print"), ctx.call("charge", {"at": time.time()}), ctx.step("inner", lambda: note("inner"))])
+    ctx.call("charge")
+    try: ctx.step("risky", fail)
+    except FileNotFoundError as error: caught = str(error)
+    answer = ctx.ask("Sure?")
+    ctx.step("ship", lambda: note("ship"))
+    return [str(printed[0].id), caught, answer]
+async def order_async(ctx):
+    async def work(): return [note("print"), await ctx.call("charge", {"at": time.time()}), await ctx.step("inner", lambda: note("inner"))]
+    printed = await ctx.step("打印", work)
+    await ctx.call("charge")
+    try: await ctx.step("risky", fail)
+    except FileNotFoundError as error: caught = str(error)
+    answer = await ctx.ask("Sure?")
+    await asyncio.to_thread(ctx.step, "ship", lambda: note("ship"))
+    return [str(printed[0].id), caught, answer]
+def charge(**rest): note("charge")
+
 async def fan_out(ctx):
     doubled = await asyncio.gather(*(ctx.call("double", {"n": n}) for n in range(3)))
     in_thread = await asyncio.to_thread(ctx.call, "double", {"n": 5})
@@ -51,6 +76,8 @@ const place = () =>
   project(
     [
       ...NAMES.map((name) => python(name)),
+      ...["order", "order_async"].map((name) => python(name, { uses: ["charge"] })),
+      python("charge"),
       python("who", { config: { size: 3 } }),
       ...["hang", "block"].map((name) => python(name, { timeoutMs: 1000 })),
     ],
@@ -65,6 +92,17 @@ test("ctx has the caller, and no argument can fill it", async () => {
   expect(result).toEqual(["mei", "甲", 3, callId, { other: 1 }]);
   expect(heard).toEqual([{ done: 1, total: 2, message: "half" }]);
   expect(logs.join()).toMatch(/warn .*你好/);
+});
+
+test.each(["order", "order_async"])("%s does each call and step once, across a restart", async (name) => {
+  const shop = place();
+  const first = (await open(shop)).skills;
+  const { job } = await first.call(name);
+  await first.close();
+  const { skills } = await open(shop);
+  await skills.jobs.answer(job.id, "好");
+  expect((await skills.jobs.get(job.id, { waitMs: 20_000 })).result).toEqual(["1152921504606846977", "gone", "好"]);
+  expect(shop.read("effects")).toBe("print charge inner charge fail ship ");
 });
 
 test("functions that hold every interpreter can still call skills of their own module", async () => {

@@ -1,7 +1,6 @@
 import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { JOB_STATES } from "../../src/core/call/job.ts";
 import { ASYNC, ended, KEYS, keyed, withClients } from "../jobs/suite.ts";
 import { mockServer, says, scriptedModel } from "../support/endpoints.ts";
 import { eventually, project, serve } from "../support/project.ts";
@@ -36,7 +35,8 @@ export function releasedSuite(database, restore) {
       const { desk, skills } = await upgraded({ SKILLS_JOB_CONCURRENCY: "0" });
       expect(await skills.check()).toEqual([]);
       expect(await desk.names()).toEqual(then.skills);
-      for (const state of JOB_STATES) {
+      expect(Object.keys(then.jobs)).toHaveLength(10);
+      for (const state of Object.keys(then.jobs)) {
         expect(then.jobs[state].state).toBe(state);
         if (state !== "running")
           expect((await desk.get(`/jobs/${then.jobs[state].id}`)).body.job).toEqual(then.jobs[state]);
@@ -62,11 +62,10 @@ export function releasedSuite(database, restore) {
       expect(await ended(desk, running)).toMatchObject({ state: "interrupted", progress: running.progress });
     });
 
-    test("gives a model that tries again the job that has waited since", async () => {
+    // Format 2 has no digest of a call to find it by.
+    test.runIf(then.tenant)("gives a model that tries again the job that has waited since", async () => {
       const { desk } = await upgraded();
       const { id } = then.jobs.awaiting_approval;
-      // The first round of upkeep gives the job its digests.
-      await desk.get(`/jobs/${id}?wait=3`);
       const { body } = await desk.post("/skills/pay?repair=true", { tag: "waiting", pin: "1234" });
       expect(body.job.id).toBe(id);
     });

@@ -169,7 +169,7 @@ export class Context implements SkillContext {
 
   get step(): SkillContext["step"] {
     const service: StepRequests = {
-      beginStep: (request) => this.#service("beginStep", request),
+      beginStep: (request) => this.#useService("beginStep", request),
       endStep: (request) => this.#service("endStep", request),
     };
     return <Result>(name: string, work: () => unknown) => runStep(this, service, name, work) as Promise<Result>;

@@ -55,8 +55,6 @@ export function replayed({ result, error }: Ending): Json | undefined {
 
 export async function runStep(context: object, service: StepRequests, name: string, work: () => unknown) {
   if (typeof work !== "function") throw new TypeError("ctx.step takes a name and a function.");
-  // The outer step's ending stands for all that is inside it.
-  if (isInStepOf(context)) return asResult(name, await work());
   const { position, ...ending } = await service.beginStep({ name });
   if (position === undefined) return replayed(ending);
   let result: Json;

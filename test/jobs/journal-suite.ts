@@ -1,0 +1,286 @@
+import { describe, expect, test } from "vitest";
+import { calls, says, scriptedModel, toolCall } from "../support/endpoints.ts";
+import { ANY_ARGS, eventually, open, project, skill, spawnServer } from "../support/project.ts";
+
+const SOURCE = `import { appendFileSync, existsSync } from "node:fs";
+import { SkillError } from "skill-dispatcher";
+const note = ({ paths }, text) => appendFileSync(paths.root + "/effects", text + " ");
+export const charge = ({ amount }, ctx) => (note(ctx, "charge"), { amount, receipt: Math.random() });
+export const look = (_, ctx) => (note(ctx, "look"), Math.random());
+export const decline = (_, ctx) => { note(ctx, "decline"); throw new SkillError("No funds"); };
+export const large = () => "x".repeat(6e6);
+
+export async function order(_, ctx) {
+  const { receipt } = await ctx.call("charge", { amount: 5 });
+  const label = await ctx.step("打印", () => (note(ctx, "print"), Math.random()));
+  const address = await ctx.ask([receipt, label].join());
+  await ctx.step("ship", () => note(ctx, "ship"));
+  return { asked: [receipt, label].join(), address, wrapped: await ctx.ask("Wrap it?") };
+}
+export async function repeats(_, ctx) {
+  const [first, second] = await Promise.all([ctx.call("look"), ctx.call("look")]);
+  const steps = [];
+  for (const n of [1, 2]) steps.push(await ctx.step("same", () => (note(ctx, "step"), n)));
+  const seen = [first, second, ...steps].join();
+  await ctx.ask(seen);
+  return seen;
+}
+export async function nested(_, ctx) {
+  const inner = () => ctx.call("charge", { amount: Math.random() });
+  await ctx.step("outer", async () => [await inner(), await ctx.step("inner", () => note(ctx, "inner"))]);
+  await ctx.ask("Go on?");
+  await ctx.step("after", () => note(ctx, "after"));
+}
+export async function overlapping(_, ctx) {
+  const slow = ctx.step("slow", async () => note(ctx, await ctx.call("look").then(() => "slow")));
+  const [answer] = await Promise.all([ctx.ask("Go on?"), slow, ctx.call("charge", { amount: 1 })]);
+  return answer;
+}
+export async function failing(_, ctx) {
+  const fromCall = await ctx.call("decline").catch(({ code, message }) => [code, message]);
+  const work = () => { note(ctx, "throw"); throw Object.assign(new RangeError("Too far"), { code: "E_FAR" }); };
+  const fromStep = await ctx.step("risky", work).catch(({ name, code, message }) => [name, code, message]);
+  await ctx.ask("Go on?");
+  return [fromCall, fromStep];
+}
+export async function varying(_, ctx) {
+  await ctx.call("charge", { amount: Math.random() }).catch(() => {});
+  await ctx.step("cleanup", () => note(ctx, "cleanup")).catch(() => {});
+  return ctx.ask("Go on?");
+}
+export async function catching(_, ctx) {
+  await ctx.ask("Go on?").catch(() => ctx.step("anyway", () => note(ctx, "anyway"))).catch(() => {});
+  return "done";
+}
+export const inside = (_, ctx) => ctx.step("ask", () => ctx.ask("Go on?"));
+export const unfit = (_, ctx) => ctx.step("map", () => new Map());
+export async function drafting(_, ctx) {
+  const { text } = await ctx.llm.complete({ messages: [{ role: "user", content: "Draft it" }] });
+  await ctx.ask(text);
+  return text;
+}
+export async function reading({ asks }, ctx) {
+  for (const page of [1, 2, 3]) await ctx.call("large", { page });
+  return asks ? ctx.ask("Go on?") : "read";
+}`;
+
+const entry = (name, fields) => skill(name, { entry: `a.mjs:${name}`, parameters: ANY_ARGS, ...fields });
+const HANDLERS = "order repeats nested overlapping failing varying catching inside unfit drafting reading".split(" ");
+const shop = (fields = {}) =>
+  project(
+    [
+      entry("charge"),
+      entry("decline"),
+      entry("look", { readOnly: true }),
+      entry("large", { readOnly: true }),
+      entry("refund", { entry: "a.mjs:charge", approval: true }),
+      ...HANDLERS.map((name) => entry(name, { uses: ["charge", "look", "decline", "large"], ...fields })),
+      skill("clerk", { agent: { instructions: "Help.", skills: ["charge", "refund", "order"], maxSteps: 3 } }),
+      skill("manager", { agent: { instructions: "Manage.", skills: ["clerk"] } }),
+      skill("delegating", { entry: "b.mjs:delegating" }),
+    ],
+    {
+      "a.mjs": SOURCE,
+      "b.mjs": `import { appendFileSync } from "node:fs";
+export async function delegating(_, ctx) {
+  appendFileSync(ctx.paths.root + "/effects", "begin ");
+  return (await ctx.agent.run({ prompt: "refund", skills: ["refund"] })).text;
+}`,
+      effects: "",
+    },
+  );
+
+/** Calls in turn each skill that the user names, and then says how many results it has had. */
+function obedient({ body: { messages } }) {
+  const request = messages.find(({ role }) => role === "user").content;
+  const done = messages.filter(({ role }) => role === "tool").length;
+  if (messages[0].content === "Manage.")
+    return done ? says(messages.at(-1).content) : calls(toolCall("clerk", { message: request }));
+  const next = request.split(" ")[done];
+  return next ? calls(toolCall(next, { amount: done })) : says(`Made ${done} calls`);
+}
+
+const settled = (skills, { id }) => skills.jobs.get(id, { waitMs: 20_000 });
+const inState = (skills, state, count = 1) =>
+  eventually(async () => {
+    const jobs = await skills.jobs.list({ state, limit: count + 1 });
+    expect(jobs).toHaveLength(count);
+    return jobs;
+  }, 60_000);
+
+/** `database` gives the settings for an empty one. */
+export function journalSuite(database) {
+  describe.each([
+    ["inline", {}],
+    ["in a worker", { isolation: "worker" }],
+  ])("a handler that waits, %s", (_, fields) => {
+    /** Calls a skill, answers its question, and gives the job before and after. */
+    async function answered(name, env) {
+      const { skills, read } = await open(shop(fields), { ...(await database()), ...env });
+      const { job: asking } = await skills.call(name);
+      await skills.jobs.answer(asking.id, "yes");
+      return { asking, job: await settled(skills, asking), effects: read("effects").trim().split(" ") };
+    }
+
+    test("does each call and step once, though the service is killed while it waits", async () => {
+      const [place, env] = [shop(fields), await database()];
+      let server = await spawnServer(place, env);
+      const { job, error } = await server.call("order");
+      expect([error.code, place.read("effects")]).toEqual(["INPUT_REQUIRED", "charge print "]);
+      for (const [answer, state] of [
+        ["北京", "awaiting_input"],
+        ["no", "succeeded"],
+      ]) {
+        server.child.kill("SIGKILL");
+        await server.exited;
+        server = await spawnServer(place, env);
+        await server.post(`/jobs/${job.id}/answer`, { answer });
+        await eventually(async () => expect((await server.get(`/jobs/${job.id}`)).body.job.state).toBe(state));
+      }
+      const { result } = (await server.get(`/jobs/${job.id}`)).body.job;
+      expect(result).toEqual({ asked: job.question.question, address: "北京", wrapped: "no" });
+      expect(place.read("effects")).toBe("charge print ship ");
+    });
+
+    test("gets the results of equal calls and steps in their order", async () => {
+      const { asking, job, effects } = await answered("repeats");
+      expect(job.result).toBe(asking.question.question);
+      expect(effects).toEqual(["look", "look", "step", "step"]);
+    });
+
+    test("skips all that was inside a step", async () => {
+      const { job, effects } = await answered("nested");
+      expect([job.state, effects]).toEqual(["succeeded", ["charge", "inner", "after"]]);
+    });
+
+    test("waits only once the calls and steps under way have ended", async () => {
+      const { job, effects } = await answered("overlapping");
+      expect([job.result, effects.sort()]).toEqual(["yes", ["charge", "look", "slow"]]);
+    });
+
+    test("gets the errors that it caught again, with no second try", async () => {
+      const { job, effects } = await answered("failing");
+      expect(job.result).toEqual([
+        ["SKILL_ERROR", "No funds"],
+        ["RangeError", "E_FAR", "Too far"],
+      ]);
+      expect(effects).toEqual(["decline", "throw"]);
+    });
+
+    test("fails, whatever it catches, if it would write again with other arguments", async () => {
+      const { job, effects } = await answered("varying");
+      expect(job).toMatchObject({ state: "failed", error: { code: "SKILL_FAILED" } });
+      expect(job.error.message).toMatch(/about to do ctx.call\("charge"\).*again to ctx.call\("charge"\)/);
+      expect(effects).toEqual(["charge", "cleanup"]);
+    });
+
+    test("cannot go on by catching the wait", async () => {
+      const { job, effects } = await answered("catching");
+      expect([job.result, effects]).toEqual(["done", [""]]);
+    });
+
+    test("goes on with the model's text that the person saw", async () => {
+      const model = await scriptedModel(says("First draft"), says("Second draft"));
+      const { job } = await answered("drafting", model.env);
+      expect([job.result, model.requests.length]).toEqual(["First draft", 1]);
+    });
+
+    test.each([
+      ["inside", "cannot be used inside a ctx.step"],
+      ["unfit", 'The step "map" has run, but its result cannot be kept'],
+    ])("is told what is wrong with its step: %s", async (name, message) => {
+      const { skills } = await open(shop(fields), await database());
+      expect((await skills.call(name)).error).toEqual({
+        code: "SKILL_ERROR",
+        message: expect.stringContaining(message),
+      });
+    });
+  });
+
+  describe("a journal", () => {
+    test("past its limit keeps a call from waiting, and from nothing else", async () => {
+      const { skills } = await open(shop(), await database());
+      expect((await skills.call("reading")).result).toBe("read");
+      expect((await skills.call("reading", { asks: true })).error.message).toContain("The call cannot wait");
+      expect(await skills.jobs.list()).toEqual([]);
+    });
+
+    test("with a write keeps a model's repeat from sharing the job", async () => {
+      const { skills } = await open(shop(), await database());
+      const idOf = async (name) => (await skills.call(name, {}, { repair: true })).job.id;
+      expect(await idOf("overlapping")).not.toBe(await idOf("overlapping"));
+      expect(await idOf("catching")).toBe(await idOf("catching"));
+    });
+
+    test("with a write keeps a cancelled or expired job from saying that nothing ran", async () => {
+      const { skills } = await open(shop(), { ...(await database()), SKILLS_APPROVAL_SECONDS: "1" });
+      const stands = expect.stringContaining("was done before it waited");
+      const cancelled = await skills.jobs.cancel((await skills.call("order")).job.id);
+      expect(cancelled.error).toEqual({ code: "CANCELLED", message: stands });
+      const expired = await settled(skills, (await skills.call("order")).job);
+      expect(expired).toMatchObject({ state: "expired", error: { code: "SKILL_ERROR", message: stands } });
+    });
+  });
+
+  describe("an agent's job", () => {
+    async function office(env) {
+      const model = await scriptedModel(obedient);
+      const [place, settings] = [shop(), { ...(await database()), ...model.env, SKILLS_JOB_CONCURRENCY: "1", ...env }];
+      const opened = await open(place, settings);
+      const start = async (name, message) => (await opened.skills.call(name, { message }, { async: true })).job;
+      return { ...opened, model, start, reopen: () => open(place, settings) };
+    }
+
+    test("waits for its child, and goes on after a restart with nothing repeated", async () => {
+      const { skills, start, reopen, read, model } = await office();
+      const job = await start("clerk", "charge refund");
+      const [{ waitsFor }] = await inState(skills, "waiting");
+      expect(await skills.jobs.get(waitsFor)).toMatchObject({ skill: "refund", parentId: job.id });
+      await skills.close();
+      const next = (await reopen()).skills;
+      await next.jobs.approve(waitsFor);
+      expect(await settled(next, job)).toMatchObject({ state: "succeeded", result: "Made 2 calls" });
+      expect([read("effects"), model.requests.length]).toEqual(["charge charge ", 3]);
+    });
+
+    test("keeps to its steps across waits", async () => {
+      const { skills, start, model } = await office();
+      const job = await start("clerk", "refund refund refund refund");
+      for (let denied = 0; denied < 3; denied++)
+        await skills.jobs.deny((await inState(skills, "awaiting_approval"))[0].id);
+      expect((await settled(skills, job)).error.message).toContain("used all its steps");
+      expect(model.requests).toHaveLength(3);
+    });
+
+    test("has an inner agent become its child, which waits for a handler's questions", async () => {
+      const { skills, start, read } = await office();
+      const job = await start("manager", "order");
+      const [clerk, manager] = await inState(skills, "waiting", 2).then((jobs) =>
+        jobs.sort((a, b) => a.skill.localeCompare(b.skill)),
+      );
+      expect([manager.waitsFor, clerk.parentId]).toEqual([clerk.id, job.id]);
+      for (const answer of ["北京", "no"]) {
+        await inState(skills, "awaiting_input");
+        await skills.jobs.answer(clerk.waitsFor, answer);
+      }
+      expect([(await settled(skills, job)).result, read("effects")]).toEqual(["Made 1 calls", "charge print ship "]);
+    });
+
+    test("takes its children with it when it is cancelled", async () => {
+      const { skills, start } = await office();
+      const job = await start("manager", "refund");
+      await inState(skills, "waiting", 2);
+      await skills.jobs.cancel(job.id);
+      await inState(skills, "cancelled", 3);
+    });
+
+    test("does not replay a handler that runs an agent, and frees that handler's slot", async () => {
+      const { skills, read } = await office();
+      const { job } = await skills.call("delegating", {}, { async: true });
+      await skills.jobs.approve((await inState(skills, "awaiting_approval"))[0].id);
+      expect([(await settled(skills, job)).result, read("effects")]).toEqual(["Made 1 calls", "begin charge "]);
+    });
+  });
+}
+
+export { inState, obedient, settled, shop };
