@@ -18,7 +18,7 @@ interface Submissions {
   latest?: string;
 }
 
-/** It runs twice under one call id: to ask, and again with the answer. */
+/** It is replayed under the same call id, and must then see whether a later plan has come. */
 export async function exit_plan_mode({ plan }: ExitPlanModeArgs, ctx: SkillContext) {
   const digest = createHash("sha256").update(plan).digest("hex");
   const { callIds, latest } = (await ctx.threads.getState<Submissions>("plans")) ?? { callIds: [] as string[] };

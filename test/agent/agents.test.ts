@@ -97,6 +97,15 @@ describe("approval", () => {
     expect(textOf(await call("support", HELP))).toMatch(/wait_for_job.*"support" has stopped at that call/s);
   });
 
+  test("an MCP client with forms is not given an inner call's result as the agent's", async () => {
+    const asking = skill("orders_ask", { entry: "a.mjs:ask" });
+    const { desk } = await supportDesk(relaying("orders_ask"), { agents: [support(), asking] });
+    const { call } = await mcpClient("2026", desk, {
+      elicit: () => ({ action: "accept", content: { answer: "Yes" } }),
+    });
+    expect(textOf(await call("support", HELP))).toMatch(/INPUT_REQUIRED.*"support" has stopped at that call/s);
+  });
+
   test("after a side effect, the error does not promise that nothing ran", async () => {
     const { desk } = await supportDesk([calling("orders_note"), calling("orders_refund")]);
     expect(await desk.call("support", HELP)).toMatchObject({

@@ -4,6 +4,7 @@ import { ANY_ARGS, project, serve, skill } from "../support/project.ts";
 const source = `import { appendFileSync } from "node:fs";
 export const find = () => ({ total: 5 });
 export const act = (_, { paths }) => (appendFileSync(paths.root + "/effects", "x"), "refunded");
+export const ask = (_, ctx) => ctx.ask("Sure?");
 export const shout = async (_, next) => { const outcome = await next(); return { ...outcome, result: outcome.result?.toUpperCase() } };`;
 
 const ORDERS = [

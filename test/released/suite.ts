@@ -7,13 +7,14 @@ import { eventually, project, serve } from "../support/project.ts";
 
 const RELEASES = readdirSync(import.meta.dirname).filter((name) => /^[\da-f]{7}$/.test(name));
 
-/** What each release wrote, by record.js. None of it is ever edited. `restore` gives the settings for a copy. */
-export function releasedSuite(database, restore) {
+/** What each release wrote, by record.js. None of it is ever edited. `restore` gives the settings for a copy, and
+ * `joinAsOlder` shows a process as alive in the way of those releases, and gives the undo. */
+export function releasedSuite(database, restore, joinAsOlder) {
   describe.each(RELEASES)(`what %s stored in ${database}`, (release) => {
     const folder = join(import.meta.dirname, release);
     const then = JSON.parse(readFileSync(join(folder, `${database}-answers.json`), "utf8"));
 
-    async function upgraded(settings) {
+    async function upgraded(settings, beforeStart = async () => {}) {
       const place = project();
       cpSync(folder, place.root, { recursive: true });
       const model = await scriptedModel(says("Paid"));
@@ -28,6 +29,7 @@ export function releasedSuite(database, restore) {
         SKILLS_RETENTION_SECONDS: "2147483647",
         ...settings,
       };
+      await beforeStart(place, env);
       return { ...withClients(await serve({ ...place, registry: place.path("skills.json") }, env)), model, hook };
     }
 
@@ -42,6 +44,27 @@ export function releasedSuite(database, restore) {
           expect((await desk.get(`/jobs/${then.jobs[state].id}`)).body.job).toEqual(then.jobs[state]);
       }
       expect((await desk.get(`/threads/${then.thread.id}`)).body.thread).toEqual(then.thread);
+    });
+
+    test("is not migrated while an older process is alive", async () => {
+      let leave;
+      const { desk } = await upgraded({}, async (place, env) => {
+        leave = await joinAsOlder(place, env);
+      });
+      const read = async () => (await desk.get(`/jobs/${then.jobs.succeeded.id}`)).body;
+      expect((await read()).error).toEqual({ code: "STORE_UNAVAILABLE", message: expect.stringContaining("older release") });
+      await leave();
+      await eventually(async () => expect((await read()).job).toEqual(then.jobs.succeeded));
+    });
+
+    test("cancels the open jobs of a client that is removed afterwards", async () => {
+      const { admin, skills, read, write } = await upgraded();
+      const stateOf = async () => (await admin.get(`/jobs/${then.jobs.awaiting_approval.id}`)).body.job.state;
+      expect(await stateOf()).toBe("awaiting_approval");
+      const manifest = JSON.parse(read("skills.json"));
+      write("skills.json", { ...manifest, clients: manifest.clients.filter(({ name }) => name !== "desk") });
+      await skills.reload();
+      await eventually(async () => expect(await stateOf()).toBe("cancelled"));
     });
 
     test("keeps its idempotency keys", async () => {

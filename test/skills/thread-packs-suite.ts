@@ -261,6 +261,16 @@ export function threadPackSuite(database) {
     expect((await first.skills.jobs.get(waiting_job_id)).state).toBe("cancelled");
   });
 
+  test("a background subagent waits as a job, which another replica takes up", async () => {
+    const { first, second, use } = await replicas(await scriptedModel(obedient));
+    const { result } = await use(first, undefined, "subagent", { prompt: '["pay"]', run_in_background: true });
+    const job = () => second.skills.jobs.get(result.job_id);
+    await eventually(async () => expect((await job()).state).toBe("waiting"));
+    await first.skills.close();
+    await second.skills.jobs.approve((await job()).waitsFor);
+    expect((await second.skills.jobs.get(result.job_id, { waitMs: 9000 })).result.text).toBe("Heard: paid");
+  });
+
   test("a fork starts from the thread so far, and is traced to it", async () => {
     const model = await scriptedModel(obedient);
     const { first, use } = await replicas(model);
