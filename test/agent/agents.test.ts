@@ -101,7 +101,7 @@ describe("approval", () => {
     const asking = skill("orders_ask", { entry: "a.mjs:ask" });
     const { desk } = await supportDesk(relaying("orders_ask"), { agents: [support(), asking] });
     const { call } = await mcpClient("2026", desk, {
-      elicit: () => ({ action: "accept", content: { answer: "Yes" } }),
+      onForm: () => ({ action: "accept", content: { answer: "Yes" } }),
     });
     expect(textOf(await call("support", HELP))).toMatch(/INPUT_REQUIRED.*"support" has stopped at that call/s);
   });
