@@ -1,5 +1,4 @@
 import { randomUUID } from "node:crypto";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Call } from "../core/call/call.ts";
 import type { AgentOpening } from "../core/call/context.ts";
 import { DispatchError, SkillError } from "../core/call/errors.ts";
@@ -7,6 +6,7 @@ import { awaitsPerson } from "../core/call/job.ts";
 import type { Caller } from "../core/call/origin.ts";
 import type { Subagent } from "../core/call/thread.ts";
 import { isId } from "../store/store.ts";
+import type { ThreadChanges } from "../store/thread-changes.ts";
 import { type ThreadValues, threadDeleted } from "../store/thread-values.ts";
 import { ThreadBusy, type Threads } from "../store/threads.ts";
 import { onAbort } from "../util/async.ts";
@@ -20,8 +20,6 @@ import { type AgentThread, onWaitFor, threadFor } from "./thread.ts";
 import { ThreadState } from "./thread-state.ts";
 import { type Entry, isPending, Transcript } from "./transcript.ts";
 
-/** How soon a run, or a wait for one, sees what another process has done. */
-const LOOK_MS = 250;
 const STOP_WAIT_MS = 5000;
 const MAX_UNREAD = 100;
 const MAX_KEPT_ANSWER = 200_000;
@@ -92,8 +90,10 @@ export class StoredSubagents {
     const { values } = await this.#find(caller, id);
     await values.set(INTERRUPTED, true);
     for (const [key] of unreadIn(await values.all())) await values.remove(key);
-    const giveUpAt = performance.now() + STOP_WAIT_MS;
-    while ((await this.#find(caller, id)).isRunning && performance.now() < giveUpAt) await sleep(LOOK_MS / 2);
+    threads.changes.announce(caller);
+    const patience = AbortSignal.timeout(STOP_WAIT_MS);
+    const hasStopped = async () => !(await this.#find(caller, id)).isRunning || patience.aborted || undefined;
+    await threads.changes.until(caller, patience, hasStopped);
     const transcript = new Transcript((await threads.read(caller, id)).entries);
     for (const { id: callId } of transcript.openCalls()) {
       const made = transcript.results().get(callId)?.call;
@@ -123,13 +123,17 @@ export class StoredSubagents {
       });
     } finally {
       await turn.release();
+      this.parts.threads.changes.announce(call.origin.caller);
     }
   }
 
   async #work(call: Call, { id, values }: Turn, thread: AgentThread): Promise<RunResult> {
+    const { caller, threadId } = call.origin;
+    const { changes } = this.parts.threads;
     let noting: Promise<unknown> = Promise.resolve();
     const note = (status: Status) => {
       noting = noting.then(() => values.set(STATUS, status)).catch(() => {});
+      if (status.job) void noting.then(() => changes.announce(caller));
     };
     const emit: AgentThread["emit"] = (event) => {
       if (event.type === "paused") note({ state: event.job.state, job: event.job });
@@ -144,14 +148,13 @@ export class StoredSubagents {
       }
       return unread.length > 0;
     };
-    const { caller, threadId } = call.origin;
     const chat = threadId && new ThreadState((await this.parts.threads.find(caller, threadId)).values);
     // Its goal is its own, but its chat may enter plan mode while it works.
     const standing = async () => ({
       ...(await new ThreadState(values).standing()),
       isPlanning: chat ? (await chat.standing()).isPlanning : false,
     });
-    const { signal, stopWatching } = untilInterrupted(values, call.lifetime.signal);
+    const { signal, stopWatching } = untilInterrupted(call, values, changes);
     note({ state: "running" });
     try {
       const agent = agentFor(call, this.parts.registry);
@@ -170,28 +173,27 @@ export class StoredSubagents {
 
   /** Gives the status in place of the turn where the run that has it waits for a person, and this caller cannot. */
   async #take(call: Call, id: string, waits: boolean): Promise<Turn | Status> {
+    const { threads, jobs } = this.parts;
     const { caller, subagentId } = call.origin;
     if (id === subagentId && !call.runningJob) throw new SkillError("A subagent cannot wait for itself.");
     const { values } = await this.#find(caller, id);
     let announced: string | undefined;
     let takeSlot: (() => void) | undefined;
-    try {
-      for (;;) {
-        const turn = await this.parts.threads.beginTurn(caller, id, "").catch((error) => {
-          if (!(error instanceof ThreadBusy)) throw error;
-        });
-        if (turn) return turn;
-        takeSlot ??= releaseSlotOf(call);
-        const status = await values.get<Status>(STATUS);
-        const job = status?.job && (await this.parts.jobs.get(caller, status.job.id));
-        if (job && awaitsPerson(job) && !waits) return { state: job.state, job };
-        if (job && awaitsPerson(job) && job.id !== announced) call.request.onPause?.(job);
-        announced = job?.id;
-        await sleep(LOOK_MS, undefined, { signal: call.lifetime.signal });
-      }
-    } finally {
-      takeSlot?.();
-    }
+    const tryToTake = async () => {
+      const turn = await threads.beginTurn(caller, id, "").catch((error) => {
+        if (!(error instanceof ThreadBusy)) throw error;
+      });
+      if (turn) return turn;
+      takeSlot ??= releaseSlotOf(call);
+      const status = await values.get<Status>(STATUS);
+      const job = status?.job && (await jobs.get(caller, status.job.id));
+      if (!job || !awaitsPerson(job)) return undefined;
+      if (!waits) return { state: job.state, job };
+      if (job.id !== announced) call.request.onPause?.(job);
+      announced = job.id;
+      return undefined;
+    };
+    return threads.changes.until<Turn | Status>(caller, call.lifetime.signal, tryToTake).finally(() => takeSlot?.());
   }
 
   async #find(caller: Caller, id: string) {
@@ -213,16 +215,19 @@ export class StoredSubagents {
   }
 }
 
-function untilInterrupted(values: ThreadValues, callersSignal: AbortSignal) {
+function untilInterrupted({ origin, lifetime }: Call, values: ThreadValues, changes: ThreadChanges) {
   const stop = new AbortController();
-  const unfollow = onAbort(callersSignal, () => stop.abort(callersSignal.reason));
+  const { signal } = lifetime;
+  const unfollow = onAbort(signal, () => stop.abort(signal.reason));
   const look = async () => {
     if (await values.get(INTERRUPTED)) stop.abort(new DispatchError("CANCELLED", "The subagent was interrupted."));
     else if ((await values.get(SKILLS)) === undefined) stop.abort(threadDeleted());
   };
-  const timer = setInterval(() => look().catch(() => {}), LOOK_MS);
+  const unwatch = changes.watch(origin.caller, () => void look().catch(() => {}));
+  // An interruption may have come since the run last looked.
+  void look().catch(() => {});
   const stopWatching = () => {
-    clearInterval(timer);
+    unwatch();
     unfollow();
   };
   return { signal: stop.signal, stopWatching };

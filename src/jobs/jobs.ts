@@ -5,7 +5,7 @@ import { ANSWER } from "../core/call/journal.ts";
 import type { Caller } from "../core/call/origin.ts";
 import { requestShape } from "../core/values/request-shape.ts";
 import { replaceAll, spellings, textsUnder } from "../core/values/secrets.ts";
-import type { Notice } from "../store/backend.ts";
+import type { JobNotice } from "../store/backend.ts";
 import type { JobRow } from "../store/tables.ts";
 import { onAbort, within } from "../util/async.ts";
 import { defined } from "../util/json.ts";
@@ -109,15 +109,15 @@ export class Jobs {
     { waitMs = 0, signal }: { waitMs?: number; signal?: AbortSignal } = {},
   ): Promise<Job> {
     const deadline = performance.now() + waitMs;
-    let wake: (notice?: Notice) => void = () => {};
-    const isNews = (notice: Notice) => notice.id === id && (hasEnded(notice) || awaitsPerson(notice));
+    let wake: (notice?: JobNotice) => void = () => {};
+    const isNews = (notice: JobNotice) => notice.id === id && (hasEnded(notice) || awaitsPerson(notice));
     const undo = [
       this.parts.store.notices.add((notice) => isNews(notice) && wake(notice)),
       onAbort(signal, () => wake()),
     ];
     try {
       for (let first: JobHead | undefined; ; ) {
-        const woken = new Promise<Notice | undefined>((resolve) => {
+        const woken = new Promise<JobNotice | undefined>((resolve) => {
           wake = resolve;
         });
         const job = await this.#head(caller, id);

@@ -1,7 +1,7 @@
 import { DispatchError } from "../core/call/errors.ts";
 import type { FairShare } from "../core/call/fair-share.ts";
 import type { ActOnJob, JobAct, JobLoss } from "../core/call/job.ts";
-import type { Backend, Notice } from "../store/backend.ts";
+import type { Backend, JobNotice } from "../store/backend.ts";
 import { batched } from "../store/batched.ts";
 import { BATCH_ROWS, bytesOf, inBatches } from "../store/batches.ts";
 import { kysely } from "../store/kysely.ts";
@@ -27,7 +27,7 @@ import type { Webhooks } from "./webhooks.ts";
 /** The database stopped answering just as a job was committed, so the job may or may not exist. */
 export class UnconfirmedJob extends DispatchError {}
 
-const noticeOf = ({ id, owner, state, cancel_requested }: JobHead): Notice => ({
+const noticeOf = ({ id, owner, state, cancel_requested }: JobHead): JobNotice => ({
   id,
   owner,
   state,

@@ -2,12 +2,19 @@ import type { JobState } from "../core/call/job.ts";
 import type { Database } from "./tables.ts";
 
 /** Tells every process that a job has changed. */
-export interface Notice {
+export interface JobNotice {
   id: string;
   owner: string;
   state: JobState;
   cancel?: boolean;
 }
+
+/** The same, for the threads of the caller that it names. */
+export interface ThreadNotice {
+  threadsOf: string;
+}
+
+export type Notice = JobNotice | ThreadNotice;
 
 export const MIGRATION_LOCK = "skills_migrations";
 

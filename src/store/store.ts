@@ -8,7 +8,7 @@ import { Listeners } from "../util/listeners.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { isFile } from "../util/sources.ts";
 import { causeOf, messageOf, plural } from "../util/text.ts";
-import type { Backend, Notice } from "./backend.ts";
+import type { Backend, JobNotice, Notice, ThreadNotice } from "./backend.ts";
 import { batched } from "./batched.ts";
 import type { IsClient } from "./migrate-rows.ts";
 import type { Database } from "./tables.ts";
@@ -25,7 +25,8 @@ export const isId = (text: string): boolean => /^[\da-f-]{36}$/.test(text);
 export class Store {
   /** Names this process in the rows that it holds. */
   readonly process = randomUUID();
-  readonly notices = new Listeners<Notice>();
+  readonly notices = new Listeners<JobNotice>();
+  readonly threadNotices = new Listeners<ThreadNotice>();
   readonly #file: string;
   #opening?: Promise<Backend>;
   #failure?: string;
@@ -112,7 +113,7 @@ export class Store {
   /** A notice only speeds things up: whoever waits for one also looks again by itself. */
   announce(...notices: Notice[]): void {
     for (const notice of notices) {
-      this.notices.emit(notice);
+      this.#deliver(notice);
       this.#published = this.#publish(notice).catch(() => {});
     }
   }
@@ -126,6 +127,11 @@ export class Store {
     );
   }
 
+  #deliver(notice: Notice): void {
+    if ("threadsOf" in notice) this.threadNotices.emit(notice);
+    else this.notices.emit(notice);
+  }
+
   async #open(): Promise<Backend> {
     const { databaseUrl } = this.settings;
     const { prepareDatabase } = await import("./prepare-database.ts");
@@ -134,7 +140,7 @@ export class Store {
       : new (await import("./sqlite.ts")).SqliteBackend(this.#file, this.process);
     try {
       await prepareDatabase(backend, this.settings, this.log, this.isClient);
-      await backend.join((notice) => this.notices.emit(notice));
+      await backend.join((notice) => this.#deliver(notice));
       return backend;
     } catch (error) {
       await backend.close().catch(() => {});

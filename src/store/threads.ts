@@ -8,6 +8,7 @@ import { bytesOf, thatFit } from "./batches.ts";
 import { kysely } from "./kysely.ts";
 import { isId, type Store } from "./store.ts";
 import type { ThreadRow } from "./tables.ts";
+import { ThreadChanges } from "./thread-changes.ts";
 import { ifDeleted, ThreadValues } from "./thread-values.ts";
 
 /** How much of a long thread is read back. */
@@ -59,7 +60,11 @@ function newRow(owner: string, message: string): ThreadRow {
 
 /** Conversations, as lists of entries. Each is its client's alone: not even an admin reads another's. */
 export class Threads<Entry> {
-  constructor(private readonly store: Store) {}
+  readonly changes: ThreadChanges;
+
+  constructor(private readonly store: Store) {
+    this.changes = new ThreadChanges(store);
+  }
 
   async list(caller: Caller, { limit = 100, before, parentId }: Listing = {}): Promise<ThreadSummary[]> {
     if (!this.store.exists) return [];
@@ -144,6 +149,7 @@ export class Threads<Entry> {
   async delete(caller: Caller, id: string): Promise<void> {
     const release = await this.#hold(await this.#row(caller, id));
     await this.store.run((db) => db.deleteFrom("skills_threads").where("id", "=", id).execute()).finally(release);
+    this.changes.announce(caller);
   }
 
   /** Takes a thread for one turn, or starts one. The caller must `release` it. */
