@@ -4,17 +4,25 @@ const common = {
   setupFiles: ["test/support/coverage.ts"],
   // The built package and users' skill files must be loaded by Node itself, as they are in real use.
   server: { deps: { external: [/\/dist\//] } },
-  testTimeout: 30_000,
+  testTimeout: 60_000,
   hookTimeout: 60_000,
 };
 
+const basic = {
+  name: "basic",
+  include: ["test/**/*.test.ts"],
+  exclude: ["test/**/*.full.test.ts"],
+  // Loading and warming up the code takes longer than most files' tests, so a worker runs one file after another.
+  isolate: false,
+  // More than a small machine has cores, since many tests wait for a deadline or a child process.
+  maxWorkers: 4,
+  // Nothing here leaves the machine, and Node 20 would parse these certificates at every start.
+  env: { NODE_EXTRA_CA_CERTS: "" },
+};
+
+// These need more than Node, such as Python, a database server or a browser, or are slow by nature.
+const full = { name: "full", include: ["test/**/*.full.test.ts"], maxWorkers: 2, sequence: { groupOrder: 1 } };
+
 export default defineConfig({
-  test: {
-    maxWorkers: 2,
-    projects: [
-      { test: { ...common, name: "basic", include: ["test/**/*.test.ts"], exclude: ["test/**/*.full.test.ts"] } },
-      // These need more than Node: Python, a database server or a browser.
-      { test: { ...common, name: "full", include: ["test/**/*.full.test.ts"] } },
-    ],
-  },
+  test: { projects: [basic, full].map((project) => ({ test: { ...common, ...project } })) },
 });
