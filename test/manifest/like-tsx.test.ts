@@ -1,9 +1,11 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
 import { cli, project, REPO, skill } from "../support/project.ts";
 
+const TSX = pathToFileURL(join(REPO, "node_modules/tsx/dist/loader.mjs")).href;
 const tsconfig = (compilerOptions) => ({ "tsconfig.json": { compilerOptions } });
 const giving = (head, value = "value") => `${head}\nexport const run = () => ${value};`;
 const VALUE = "export const value: number = 7;";
@@ -68,8 +70,10 @@ test.each(Object.entries(CASES))("code with %s gives what it gives under tsx", a
   const place = project([skill("main", { entry: "main.ts" })], { ...files, "driver.mts": driver });
   mkdirSync(place.path("node_modules"));
   symlinkSync(place.path("packages/lib"), place.path("node_modules/lib"));
-  const tsx = join(REPO, "node_modules/tsx/dist/cli.mjs");
-  const expected = execFileSync(process.execPath, [tsx, "driver.mts"], { cwd: place.root, encoding: "utf8" });
+  const expected = execFileSync(process.execPath, ["--import", TSX, "driver.mts"], {
+    cwd: place.root,
+    encoding: "utf8",
+  });
   const { stdout, stderr } = await cli(["call", "main"], { cwd: place.root });
   expect(JSON.parse(stdout).result, stderr).toEqual(JSON.parse(expected));
 });

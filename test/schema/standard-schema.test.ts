@@ -1,5 +1,5 @@
-import { execFile } from "node:child_process";
 import { mkdirSync, symlinkSync } from "node:fs";
+import { createRequire } from "node:module";
 import { join } from "node:path";
 import { toStandardJsonSchema } from "@valibot/to-json-schema";
 import { type } from "arktype";
@@ -97,7 +97,7 @@ test("a direct call that a refinement refuses frees its key", async () => {
   expect((await skills.call("refund", { amount: 5 }, { idempotencyKey: "k" })).result).toBe(5);
 });
 
-test("a handler's arguments and result are inferred", async () => {
+test("a handler's arguments and result are inferred", () => {
   const source = `import { z } from "zod";
 import { defineSkill } from "${join(REPO, "src/service/api.ts")}";
 const about = { name: "a", description: "b", parameters: z.object({ n: z.string().transform(Number) }), returns: z.string() };
@@ -108,14 +108,15 @@ defineSkill({ ...about, run: ({ n }) => n.trim() });
 defineSkill({ ...about, run: async ({ n }) => n });
 defineSkill<{ n: number }>({ name: "a", description: "b", parameters: { type: "object" }, run: ({ n }) => n }).parameters?.type;
 `;
-  const compilerOptions = { typeRoots: [join(REPO, "node_modules/@types")] };
-  const tsconfig = { extends: join(REPO, "tsconfig.json"), compilerOptions, include: ["a.mts"] };
-  const { root } = projectWith({ "a.mts": source, "tsconfig.json": tsconfig });
-  const tsc = join(REPO, "node_modules/typescript/bin/tsc");
-  expect(await new Promise((done) => execFile(process.execPath, [tsc, "-p", root], (_, stdout) => done(stdout)))).toBe(
-    "",
-  );
-}, 90_000);
+  const file = projectWith({ "a.mts": source }).path("a.mts");
+  const ts = createRequire(import.meta.url)("typescript");
+  const { config } = ts.readConfigFile(join(REPO, "tsconfig.json"), ts.sys.readFile);
+  const { options } = ts.convertCompilerOptionsFromJson(config.compilerOptions, REPO);
+  const program = ts.createProgram([file], { ...options, typeRoots: [join(REPO, "node_modules/@types")] });
+  // Only this file is checked, since the linter checks all that it imports.
+  const problems = ts.getPreEmitDiagnostics(program, program.getSourceFile(file));
+  expect(problems.map(({ messageText }) => ts.flattenDiagnosticMessageText(messageText, "\n"))).toEqual([]);
+});
 
 test("a computed default is new for each call, and is not published", async () => {
   const { skills } = await open(project([]));

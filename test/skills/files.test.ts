@@ -1,25 +1,9 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { chmodSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync, truncateSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { applyPatch } from "diff";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { open, project, skill } from "../support/project.ts";
-
-async function withFiles(files, env = {}, manifest = {}) {
-  const place = await open(
-    project({ include: ["skill-dispatcher/registry/files.json", "skills/*.skill.ts"], skills: [], ...manifest }, files),
-    env,
-    { watch: false },
-  );
-  const use = async (name, args) =>
-    place.skills.call(name, args).then(({ result, error }) => result ?? `${error.code}: ${error.message}`);
-  return {
-    ...place,
-    use,
-    edit: (old_string, new_string, replace_all) => use("edit_file", { path: "a", old_string, new_string, replace_all }),
-  };
-}
+import { skill } from "../support/project.ts";
+import { withFiles } from "./pack-project.ts";
 
 test("read_file numbers lines, says where to go on, and names what is not text", async () => {
   const { use } = await withFiles({
@@ -50,16 +34,6 @@ test("read_file numbers lines, says where to go on, and names what is not text",
   expect((await use("read_image", { path: "png" })).$content).toEqual([
     { type: "image", mimeType: "image/png", data: "iVBORwA=" },
   ]);
-});
-
-test("reading ten lines of a 1 GB file keeps memory flat", async () => {
-  const { use, path } = await withFiles({ "workspace/huge": "line\n".repeat(5000) });
-  await use("read_file", { path: "huge" });
-  truncateSync(path("workspace/huge"), 2 ** 30);
-  const before = process.resourceUsage().maxRSS;
-  // The last of them is the rest of the file, as one line.
-  expect((await use("read_file", { path: "huge", start_line: 4992, end_line: 5001 })).split("\n")).toHaveLength(10);
-  expect((process.resourceUsage().maxRSS - before) / 1024).toBeLessThan(50);
 });
 
 test("write_file makes folders and keeps a backup", async () => {
@@ -241,35 +215,6 @@ test("search finds text behind a byte-order mark, in UTF-8 and UTF-16", async ()
     { path: "b", line: 2, text: "找到" },
   ]);
 });
-
-test.runIf(process.platform === "linux")(
-  "no skill leaves the workspace while a folder is swapped for a link",
-  async () => {
-    const { use, path, read } = await withFiles({
-      "workspace/d/a": "inside",
-      "outside/a": "private",
-      "outside/private": "",
-    });
-    symlinkSync(path("outside"), path("workspace/link"));
-    // A write may make `d` anew while it is away, which is then moved aside.
-    const swapping = `const { renameSync: move } = require("node:fs");
-    const into = (from) => { for (;;) try { return move(from, "d") } catch { try { move("d", "made" + Math.random()) } catch {} } };
-    for (const end = Date.now() + 20000; Date.now() < end; ) { move("d", "real"); into("link"); move("d", "link"); into("real") }`;
-    const swapper = spawn(process.execPath, ["-e", swapping], { cwd: path("workspace") });
-    const seen = [];
-    for (let round = 0; round < 300; round++) {
-      seen.push(await use("read_file", { path: "d/a" }), await use("list_directory", { path: "d" }));
-      await use("write_file", { path: `d/${round % 2 ? "a" : `new${round}/a`}`, content: "inside" });
-      if (round % 5 > 0) continue;
-      seen.push(await use("search_in_files", { pattern: "i" }), await use("glob", { pattern: "**" }));
-    }
-    expect(swapper.kill()).toBe(true);
-    await once(swapper, "exit");
-    expect(seen.filter((result) => JSON.stringify(result).includes("private"))).toEqual([]);
-    expect(readdirSync(path("outside"))).toEqual(["a", "private"]);
-    expect(read("outside/a")).toBe("private");
-  },
-);
 
 test("write_file keeps a file's byte-order mark and CRLF", async () => {
   const { use, read } = await withFiles({ "workspace/a": "\ufeff旧\r\n行\r\n", "workspace/mixed": "a\r\nb\n" });
