@@ -1,11 +1,22 @@
 import { execFileSync } from "node:child_process";
 import { cpSync, existsSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
-import { cli, eventually, object, open, project, REPO, serve, skill, spawnServer } from "../support/project.ts";
+import {
+  cli,
+  eventually,
+  object,
+  open,
+  project,
+  REPO,
+  serve,
+  skill,
+  spawnCli,
+  spawnServer,
+} from "../support/project.ts";
 
 test("init gives a project that checks, tests, lists and calls, and takes a new record", async () => {
   const place = project();
-  const run = (args, input) => cli(args, { cwd: place.root, input });
+  const run = (args) => cli(args, { cwd: place.root });
   expect((await cli(["init", place.root])).code).toBe(0);
   expect((await run(["init"])).code).toBe(1);
   for (const args of [["check"], ["test"], ["types", "--check"]]) expect(await run(args)).toMatchObject({ code: 0 });
@@ -19,7 +30,8 @@ test("init gives a project that checks, tests, lists and calls, and takes a new 
     }),
   );
   place.save(manifest);
-  expect(JSON.parse((await run(["call", "hi", "-"], '\ufeff{"who":"世界"}')).stdout)).toMatchObject({
+  const called = await spawnCli(["call", "hi", "-"], { cwd: place.root, input: '\ufeff{"who":"世界"}' });
+  expect(JSON.parse(called.stdout)).toMatchObject({
     ok: true,
     result: "hi 世界",
   });
@@ -47,7 +59,7 @@ test("exit codes tell failure from wrong usage", async () => {
   const { root: cwd, save } = project([]);
   const codes = await Promise.all(
     [["--help"], ["call", "nope"], ["nope"], ["call", "a", "{"], ["serve", "--port", "x"]].map((args) =>
-      cli(args, { cwd }),
+      spawnCli(args, { cwd }),
     ),
   );
   expect(codes.map(({ code }) => code)).toEqual([0, 1, 2, 2, 2]);
@@ -80,7 +92,7 @@ test(".env is read from the root, under the real environment, or its encoding is
     "env.mjs": "export const run = () => [process.env.A, process.env.B]",
     ".env": "\ufeffA=文件\r\nB=file\r\n",
   });
-  const call = () => cli(["call", "env", "--registry", place.registry], { env: { B: "real" } });
+  const call = () => spawnCli(["call", "env", "--registry", place.registry], { env: { B: "real" } });
   expect(JSON.parse((await call()).stdout).result).toEqual(["文件", "real"]);
   place.write(".env", Buffer.from("\ufeffA=1", "utf16le"));
   expect(await call()).toMatchObject({ code: 1, stderr: expect.stringContaining("UTF-16") });

@@ -8,7 +8,8 @@ import { PAGES, readPage, runExamples, SETTINGS_SOURCE } from "../support/docs.t
 import { calls, says, scriptedModel, toolCall } from "../support/endpoints.ts";
 import { REPO } from "../support/project.ts";
 
-const hasExamples = (page) => readPage(page).includes("```console") && !/python|tutorial/.test(page);
+// The pages that are left out have tests of their own.
+const hasExamples = (page) => readPage(page).includes("```console") && !/python|tutorial|mounting/.test(page);
 
 test.each(PAGES.filter(hasExamples))(
   "the examples of %s run",

@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { blocksOf, installedProject, readPage, terminalIn } from "../support/docs.ts";
 import { calls, says, scriptedModel, toolCall } from "../support/endpoints.ts";
 import { freePort } from "../support/free-port.ts";
-import { cli } from "../support/project.ts";
+import { cli, spawnServer } from "../support/project.ts";
 
 const TUTORIAL = readPage("docs/start/tutorial.md");
 
@@ -19,7 +19,7 @@ test("the tutorial works from an empty folder, and ends with a project that pass
     body.messages.at(-1).role === "tool" ? says("已经退款了。") : calls(toolCall("my_orders", {})),
   );
   const place = installedProject();
-  const type = terminalIn(place, model.env);
+  const type = terminalIn(place, model.env, spawnServer);
   for (const { language, path, body } of blocksOf(TUTORIAL.replaceAll(":4000", `:${await freePort()}`))) {
     if (path) place.write(path, body);
     if (body === "node issuer.mjs\n") await startIssuer(place);

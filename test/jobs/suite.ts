@@ -57,8 +57,9 @@ export function stateSuite(database) {
     const place = statePlace();
     const { env, query } = await database(place);
     const all = { ...KEYS, ...env, ...settings };
-    const another = async () => withClients(await start(place, all));
-    return { ...place, query, another, env: all, servers: await Promise.all(Array.from({ length: count }, another)) };
+    const another = async () => withClients(await serve(place, all));
+    const started = Array.from({ length: count }, async () => withClients(await start(place, all)));
+    return { ...place, query, another, env: all, servers: await Promise.all(started) };
   }
 
   test("a job is its owner's, outlasts its skill's deadline, and is seen from any process", async () => {
@@ -158,7 +159,9 @@ export function stateSuite(database) {
     await new Promise((done) => setTimeout(done, 1600));
     first.child.kill("SIGSTOP");
     const second = await another();
-    expect((await second.desk.get(`/jobs/${job.id}?wait=8`)).body.job.state).toBe("running");
+    // On PostgreSQL these outlast the absence after which a process counts as dead.
+    await second.rounds(8);
+    expect((await second.desk.get(`/jobs/${job.id}`)).body.job.state).toBe("running");
     first.child.kill("SIGCONT");
     release();
     expect((await ended(second.desk, job)).state).toBe("succeeded");
@@ -288,8 +291,10 @@ export function stateSuite(database) {
     } = await replicas(1, { SKILLS_JOB_CONCURRENCY: "0" });
     const [first, { job }] = [await desk.call("send", {}, keyed("k")), await desk.call("send", {}, ASYNC)];
     place.write("registry/other.json", { skills });
-    await serve({ ...place, registry: place.path("registry/other.json") }, { ...env, SKILLS_JOB_CONCURRENCY: "1" });
-    expect((await desk.get(`/jobs/${job.id}?wait=2`)).body.job.state).toBe("queued");
+    const registry = place.path("registry/other.json");
+    const other = await serve({ ...place, registry }, { ...env, SKILLS_JOB_CONCURRENCY: "1" });
+    await other.rounds(2);
+    expect((await desk.get(`/jobs/${job.id}`)).body.job.state).toBe("queued");
     place.save({ clients, skills: [] });
     await dispatcher.reload();
     expect(await desk.call("send", {}, keyed("k"))).toEqual(first);

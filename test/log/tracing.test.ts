@@ -3,7 +3,17 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { calls, mockServer, says, scriptedModel, toolCall } from "../support/endpoints.ts";
-import { BASE_ENV, cli, eventually, object, project, REPO, serve, skill, spawnServer } from "../support/project.ts";
+import {
+  BASE_ENV,
+  eventually,
+  object,
+  project,
+  REPO,
+  serve,
+  skill,
+  spawnCli,
+  spawnServer,
+} from "../support/project.ts";
 
 const CALLERS_SPAN = "00f067aa0ba902b7";
 const traceId = (digit) => `${digit}`.repeat(32);
@@ -113,21 +123,21 @@ test("a chat, an agent and routing have their model's requests and their calls u
 test("a command sends its spans before it exits, as protobuf by default", async () => {
   const { url, requests } = await mockServer(() => ({}));
   const place = project([echo], { ...ECHO, ".env": `OTEL_EXPORTER_OTLP_ENDPOINT=${url}\nOTEL_SERVICE_NAME=商店` });
-  await cli(["call", "echo"], { cwd: place.root });
+  await spawnCli(["call", "echo"], { cwd: place.root });
   expect(requests).toMatchObject([{ url: "/v1/traces", headers: { "content-type": "application/x-protobuf" } }]);
   expect(requests[0].text).toContain("商店");
 });
 
 test("a command says so when the collector does not take its spans", async () => {
   const env = { OTEL_EXPORTER_OTLP_ENDPOINT: (await mockServer(() => undefined)).url };
-  const { code, stderr } = await cli(["call", "echo"], { cwd: project([echo], ECHO).root, env });
+  const { code, stderr } = await spawnCli(["call", "echo"], { cwd: project([echo], ECHO).root, env });
   expect(code).toBe(0);
   expect(stderr).toContain("The last traces were not sent");
 });
 
 test("a protocol that is not supported is named, and costs no call", async () => {
   const env = { OTEL_TRACES_EXPORTER: "otlp", OTEL_EXPORTER_OTLP_PROTOCOL: "grpc" };
-  const { code, stderr } = await cli(["call", "echo"], { cwd: project([echo], ECHO).root, env });
+  const { code, stderr } = await spawnCli(["call", "echo"], { cwd: project([echo], ECHO).root, env });
   expect(code).toBe(0);
   expect(stderr).toContain('"grpc" is not supported');
 });

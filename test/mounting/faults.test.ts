@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { expect, test } from "vitest";
 import { mcpClient } from "../support/mcp.ts";
-import { cli, eventually, isRunning, serve, skill, spawnServer } from "../support/project.ts";
+import { eventually, isRunning, serve, skill, spawnCli, spawnServer } from "../support/project.ts";
 import { SHOP_KEY, serveReady, shop, shopOverHttp, shopProject } from "./shop.ts";
 
 const ours = skill("ours", { entry: "a.mjs" });
@@ -126,7 +126,7 @@ test.each(["SIGTERM", "SIGKILL"])("no child or grandchild outlives %s", async (s
 
 test("a command ends its servers with it", async () => {
   const place = shopProject();
-  const { stdout } = await cli(["call", "shop_pid", "--json"], { cwd: place.root });
+  const { stdout } = await spawnCli(["call", "shop_pid", "--json"], { cwd: place.root });
   expect(JSON.parse(stdout).result).toBe(place.pids()[0]);
   await eventually(() => expect(place.pids().filter(isRunning)).toEqual([]));
 });

@@ -1,8 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
-import { onTestFinished } from "vitest";
 import { project, serve } from "../support/project.ts";
+import { cleanUp } from "../support/shared.ts";
 
 const SERVER = join(import.meta.dirname, "shop-server.mjs");
 export const SHOP_KEY = "shop-secret-0123456789";
@@ -29,7 +29,7 @@ export async function serveReady(place, env) {
 export async function shopOverHttp({ root }, port = 0) {
   const child = spawn(process.execPath, [SERVER, "http", `${port}`], { cwd: root });
   const exited = once(child, "exit");
-  onTestFinished(() => (child.kill("SIGKILL") ? exited : undefined));
+  cleanUp(() => (child.kill("SIGKILL") ? exited : undefined));
   const [bound] = await once(child.stdout, "data");
   const entry = { url: `http://127.0.0.1:${Number(bound)}/mcp`, headers: { Authorization: `Bearer ${SHOP_KEY}` } };
   return { entry, port: Number(bound), exited };

@@ -3,19 +3,19 @@ import { describe, expect, test } from "vitest";
 import { calls, says, scriptedModel, toolCall } from "../support/endpoints.ts";
 import { mcpClient } from "../support/mcp.ts";
 import { cli, eventually, project, REPO, skill } from "../support/project.ts";
+import { shared } from "../support/shared.ts";
 import { serveReady, shop, shopOverHttp, shopProject } from "./shop.ts";
 
 const messagesOf = async ({ skills }) => (await skills.check()).map(({ message }) => message).join("\n");
 
 describe.each(["stdio", "2026", "banner", "http"])("a server in the mode %s", (mode) => {
-  async function mounted() {
+  const served = shared(async () => {
     const place = shopProject();
     place.save({ skills: [], mcpServers: { shop: mode === "http" ? (await shopOverHttp(place)).entry : shop(mode) } });
     return serveReady(place);
-  }
+  });
 
   test("gives structured results, texts, blocks and errors", async () => {
-    const served = await mounted();
     expect((await served.call("shop_add", { a: 1, b: 2 })).result).toEqual({ sum: 3 });
     expect((await served.call("shop_orders", { tenant: "甲😀" })).result).toBe("甲😀");
     expect((await served.call("shop_refuse")).error).toMatchObject({ code: "SKILL_ERROR", message: "库存不足" });
@@ -26,7 +26,6 @@ describe.each(["stdio", "2026", "banner", "http"])("a server in the mode %s", (m
   });
 
   test("reports progress to a client, and hears of its cancellation", async () => {
-    const served = await mounted();
     const controller = new AbortController();
     const options = { signal: controller.signal, onprogress: (progress) => controller.abort(progress.message) };
     await expect((await mcpClient("2026", served)).call("shop_wait", {}, options)).rejects.toThrow("half");
@@ -34,7 +33,6 @@ describe.each(["stdio", "2026", "banner", "http"])("a server in the mode %s", (m
   });
 
   test("adds a skill when it adds a tool, and our clients hear of it", async () => {
-    const served = await mounted();
     const { seen } = await mcpClient("2026", served);
     await served.call("shop_grow");
     await eventually(async () => expect((await served.call("shop_grown")).result).toBe("grown"));

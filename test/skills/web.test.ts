@@ -8,6 +8,7 @@ import { createTestDispatcher } from "../../dist/testing.js";
 import { addressesFor, isPublic } from "../../skills/web/address-rule.ts";
 import { mockServer } from "../support/endpoints.ts";
 import { BASE_ENV, open, spawnServer } from "../support/project.ts";
+import { shared } from "../support/shared.ts";
 import { withPacks } from "./pack-project.ts";
 
 // The rule is tested as a function: nothing here is ever sent to these addresses.
@@ -35,10 +36,18 @@ const allowing = (allowHosts) => withPacks(["web"], { overrides: { web_fetch: { 
 const sending = (type, body, more) => (_, response) =>
   response.writeHead(200, { "content-type": type, ...more }).end(body);
 
-async function fetcher(answer) {
-  const site = await mockServer(answer);
-  const { skills } = await open(allowing([new URL(site.url).host]));
-  return { site, fetchPage: (args) => skills.call("web_fetch", { url: `${site.url}/a/b`, ...args }) };
+// The skill's worker is slow to start, so it reads every page, each at a path of its own.
+const answers = [];
+const web = shared(async () => {
+  const site = await mockServer((...exchange) => answers.at(-1)(...exchange));
+  return { site, ...(await open(allowing([new URL(site.url).host]))) };
+});
+
+function fetcher(answer) {
+  const { site, skills } = web;
+  const url = `${site.url}/a/${answers.push(answer)}`;
+  site.requests.length = 0;
+  return { site, fetchPage: (args) => skills.call("web_fetch", { url, ...args }) };
 }
 
 const article = (
@@ -51,7 +60,7 @@ test.each([
   ["a meta tag", sending("text/html", iconv.encode(article('<meta charset="gb2312">'), "gbk"))],
   ["nothing, and gzip", sending("text/html", gzipSync(article()), { "content-encoding": "gzip" })],
 ])("a page's main text comes as Markdown, where %s gives the charset", async (_, answer) => {
-  const { fetchPage, site } = await fetcher(answer);
+  const { fetchPage, site } = fetcher(answer);
   const { title, text } = (await fetchPage()).result;
   expect(title).toBe("退货说明");
   expect(text).toContain("## 七天无理由");
@@ -62,7 +71,7 @@ test.each([
 test("what a page marks as its main text is kept whole, and the rest can be asked for", async () => {
   const html = `<html><body><nav>菜单</nav><main><p>10<sup>6</sup> <A HREF="c">link</A></p><aside>警告</aside>
     <table><tr><th>n</th></tr><tr><td>2<sup>8</sup></td></tr></table></main></body><p>附注</p></html>`;
-  const { fetchPage, site } = await fetcher(sending("text/html", html));
+  const { fetchPage, site } = fetcher(sending("text/html", html));
   const { text, note } = (await fetchPage()).result;
   for (const part of ["10<sup>6</sup>", "2<sup>8</sup>", `[link](${site.url}/a/c)`, "警告"])
     expect(text).toContain(part);
@@ -72,7 +81,7 @@ test("what a page marks as its main text is kept whole, and the rest can be aske
 
 test("a long page comes in parts, from one download", async () => {
   const whole = '行 "😀"\n'.repeat(4000);
-  const { fetchPage, site } = await fetcher(sending("text/plain", whole));
+  const { fetchPage, site } = fetcher(sending("text/plain", whole));
   let text = "";
   for (let offset = 0; offset !== undefined; ) {
     const { result } = await fetchPage({ offset });
@@ -90,7 +99,7 @@ test.each([
   [(_, response) => response.writeHead(404).end(), "HTTP 404"],
   [(_, response) => response.writeHead(302, { location: "/again" }).end(), "redirected more than"],
 ])("what cannot be read is a clear error (%#)", async (answer, message) => {
-  expect((await (await fetcher(answer)).fetchPage()).error).toMatchObject({
+  expect((await fetcher(answer).fetchPage()).error).toMatchObject({
     code: "SKILL_ERROR",
     message: expect.stringContaining(message),
   });
@@ -98,7 +107,7 @@ test.each([
 
 test("a host that is not allowed is refused, by name and after a redirect", async () => {
   const inside = await mockServer(() => "secret");
-  const { fetchPage } = await fetcher((_, response) => response.writeHead(302, { location: inside.url }).end());
+  const { fetchPage } = fetcher((_, response) => response.writeHead(302, { location: inside.url }).end());
   for (const args of [{}, { url: inside.url }, { url: inside.url.replace("127.0.0.1", "localhost") }])
     expect((await fetchPage(args)).error.message).toContain("no public address");
   expect(inside.requests).toEqual([]);

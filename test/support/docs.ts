@@ -2,7 +2,7 @@ import { exec } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect } from "vitest";
-import { BASE_ENV, CLI, cli, eventually, project, REPO, spawnServer } from "./project.ts";
+import { BASE_ENV, CLI, cli, eventually, project, REPO, serve } from "./project.ts";
 
 const under = (folder) => readdirSync(join(REPO, folder), { recursive: true }).map((name) => `${folder}/${name}`);
 export const PAGES = [...readdirSync(REPO), ...under("docs"), "examples/shop/README.md"].filter((name) =>
@@ -62,23 +62,36 @@ export const blocksOf = (text) =>
     path: title ?? /^(?:\/\/|#) (\S+)\n/.exec(body)?.[1],
   }));
 
+const shell = (line, options) =>
+  new Promise((done) => exec(line, options, (_, stdout, stderr) => done({ stdout, stderr })));
+
+/** The command alone, with no pipe, redirection or substitution outside its quotes. */
+const PLAIN_COMMAND = /^skill-dispatcher((?: (?:'[^']*'|[^\s'"$`|&;<>]+))+)$/;
+
+/** Only a line that needs a shell pays for a new process. */
+function runLine(line, options) {
+  const words = PLAIN_COMMAND.exec(line)?.[1].match(/'[^']*'|\S+/g);
+  const args = words?.map((word) => word.replaceAll("'", ""));
+  return args ? cli(args, options) : shell(line, options);
+}
+
 /**
  * Gives what runs a `console` block. Each `$` line must print what follows it, where … stands for anything, and
  * `NAME=$(…)` sets a variable for the later ones. The service is started when a line first needs it.
  */
-export function terminalIn(place, env) {
+export function terminalIn(place, env, start = serve) {
   const PATH = [place.path("node_modules/.bin"), dirname(process.execPath), BASE_ENV.PATH].join(":");
   const variables = { ...BASE_ENV, ...env, PATH };
   let server;
   return async (body) => {
     for (const [, command, shown] of body.matchAll(/^\$ (.*)\n((?:(?!\$ ).*\n)*)/gm)) {
-      if (/localhost:3000|dispatcher (jobs|approve|deny)/.test(command)) server ??= await spawnServer(place, env);
+      if (/localhost:3000|dispatcher (jobs|approve|deny)/.test(command)) server ??= await start(place, env);
       const [, assigned, rest = command] = /^(\w+)=\$\((.*)\)$/.exec(command) ?? [];
       const options = { cwd: place.root, env: { ...variables, PORT: server && new URL(server.url).port } };
       const line = rest.replace(/(http:\/\/)?localhost:3000/, server?.url);
       // A save takes a moment to reach a running server.
       await eventually(async () => {
-        const [stdout, stderr] = await new Promise((done) => exec(line, options, (_, ...output) => done(output)));
+        const { stdout, stderr } = await runLine(line, options);
         expect(stdout.trim(), `${command}\n${stderr}`).toMatch(assigned ? /./ : toPattern(shown));
         if (assigned) variables[assigned] = stdout.trim();
       });

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { buffer } from "node:stream/consumers";
-import { onTestFinished } from "vitest";
+import { cleanUp } from "./shared.ts";
 
 /** A server on loopback that records requests. What `answer` returns is sent as JSON, unless it has answered itself. */
 export async function mockServer(answer) {
@@ -27,7 +27,7 @@ export async function mockServer(answer) {
   }).listen(0, "127.0.0.1");
   await once(server, "listening");
   const close = () => new Promise((done) => server.close(done).closeAllConnections());
-  onTestFinished(close);
+  cleanUp(close);
   return { url: `http://127.0.0.1:${server.address().port}`, requests, close };
 }
 

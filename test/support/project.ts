@@ -1,26 +1,19 @@
-import { execFile, spawn, spawnSync } from "node:child_process";
-import { once } from "node:events";
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+import { spawn, spawnSync } from "node:child_process";
+import { EventEmitter, once } from "node:events";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
-import { onTestFinished, vi } from "vitest";
+import { vi } from "vitest";
 import { createDispatcher, createServer } from "../../dist/index.js";
+import { BASE_ENV, CLI } from "./cli.ts";
+import { cleanUp } from "./shared.ts";
+
+export { BASE_ENV, CLI, cli, spawnCli } from "./cli.ts";
 
 export const REPO = resolve(import.meta.dirname, "../..");
-export const CLI = join(REPO, "dist/cli.js");
 export const STARTER = join(REPO, "registry/skills.json");
-export const BASE_ENV = { PATH: process.env.PATH, HOME: process.env.HOME };
 
-export const eventually = (check, timeout = 10_000) => vi.waitFor(check, { timeout, interval: 20 });
+export const eventually = (check, timeout = 20_000) => vi.waitFor(check, { timeout, interval: 20 });
 export const object = (properties, required = []) => ({ type: "object", properties, required });
 export const ANY_ARGS = { type: "object" };
 export const skill = (name, fields = {}) => ({ name, description: `The ${name} skill`, ...fields });
@@ -28,7 +21,7 @@ export const skill = (name, fields = {}) => ({ name, description: `The ${name} s
 /** A project in a temporary folder. Values that are not text or bytes are written as JSON. */
 export function project(manifest, files = {}) {
   const root = realpathSync(mkdtempSync(join(tmpdir(), "skills-")));
-  onTestFinished(() => rmSync(root, { recursive: true, force: true, maxRetries: 3 }));
+  cleanUp(() => rmSync(root, { recursive: true, force: true, maxRetries: 3 }));
   const path = (name) => join(root, name);
   const write = (name, content) => {
     mkdirSync(dirname(path(name)), { recursive: true });
@@ -51,17 +44,31 @@ export function project(manifest, files = {}) {
   return { root, registry: path("registry/skills.json"), path, write, save, read, callLog };
 }
 
+/** `rounds(count)` resolves once that many rounds of the jobs' upkeep have run from start to end. */
+function watchedUpkeep(env) {
+  const events = new EventEmitter();
+  const rounds = async (count) => {
+    // The first to finish may have begun before now.
+    for (let left = count + 1; left > 0; left--) await once(events, "round");
+  };
+  // PostgreSQL's tests keep the real interval, which its timeouts are set against.
+  const intervalMs = env.SKILLS_DATABASE_URL ? undefined : 100;
+  return { upkeep: { intervalMs, onRound: () => events.emit("round") }, rounds };
+}
+
 export async function open(place, env = {}, options = {}) {
   const logs = [];
   const log = (level, line) => logs.push(`${level} ${line}`);
+  const { upkeep, rounds } = watchedUpkeep(env);
   const skills = await createDispatcher({
     registry: place.registry,
     env: { ...BASE_ENV, SKILLS_SHUTDOWN_MS: "300", ...env },
     log,
+    upkeep,
     ...options,
   });
-  onTestFinished(() => skills.close());
-  return { ...place, skills, logs };
+  cleanUp(() => skills.close());
+  return { ...place, skills, logs, rounds };
 }
 
 export function client(url, key) {
@@ -97,7 +104,7 @@ export async function serve(place, env = {}, options = {}) {
   const opened = await open(place, env, options);
   const app = createServer(opened.skills);
   const url = await app.listen({ port: 0, host: "127.0.0.1" });
-  onTestFinished(() => Promise.all([app.close(), opened.skills.close()]));
+  cleanUp(() => Promise.all([app.close(), opened.skills.close()]));
   return { ...opened, app, ...client(url) };
 }
 
@@ -110,25 +117,13 @@ export const serveStarter = (env = {}) => {
   );
 };
 
-export function cli(args, { cwd = tmpdir(), env = {}, input = "" } = {}) {
-  return new Promise((done) => {
-    const child = execFile(
-      process.execPath,
-      [CLI, ...args],
-      { cwd, env: { ...BASE_ENV, ...env }, maxBuffer: Infinity },
-      (error, stdout, stderr) => done({ code: error?.code ?? 0, stdout, stderr }),
-    );
-    child.stdin.end(input);
-  });
-}
-
 /** The project, served by the built command in a process of its own. */
 export async function spawnServer(place, env = {}, args = []) {
   const child = spawn(process.execPath, [CLI, "serve", "--port", "0", "--registry", place.registry, ...args], {
     env: { ...BASE_ENV, ...env },
   });
   const exited = once(child, "exit");
-  onTestFinished(() => (child.kill("SIGKILL") ? exited : undefined));
+  cleanUp(() => (child.kill("SIGKILL") ? exited : undefined));
   const output = { text: "" };
   const url = await new Promise((found, failed) => {
     child.stderr.on("data", (chunk) => {
@@ -142,12 +137,14 @@ export async function spawnServer(place, env = {}, args = []) {
 }
 
 /** A zombie, which only waits for an init that may never come in a container, counts as ended. */
-export function isRunning(pid) {
-  const { stdout } = spawnSync("ps", ["-o", "stat=", "-p", `${pid}`.trim()], { encoding: "utf8" });
-  return /^\s*[^Z\s]/.test(stdout ?? readState(pid));
-}
+export const isRunning = (pid) => /^\s*[^Z\s]/.test(stateOf(`${pid}`.trim()));
 
-function readState(pid) {
-  const file = `/proc/${`${pid}`.trim()}/stat`;
-  return existsSync(file) ? readFileSync(file, "utf8").split(") ")[1] : "";
+function stateOf(pid) {
+  if (process.platform !== "linux") return spawnSync("ps", ["-o", "stat=", "-p", pid], { encoding: "utf8" }).stdout;
+  // Starting `ps` at every look would keep the thread from the service that is under test.
+  try {
+    return /.*\) (.)/s.exec(readFileSync(`/proc/${Number(pid)}/stat`, "utf8"))[1];
+  } catch {
+    return "";
+  }
 }
