@@ -1,10 +1,11 @@
 import type { Job, SkillContext } from "skill-dispatcher";
 import type { JobKillArgs, JobOutputArgs } from "./types.generated.ts";
 
-const report = ({ id, state, progress, question, result, error }: Job) => ({
+const report = ({ id, state, progress, question, waitsFor, result, error }: Job) => ({
   job_id: id,
   state,
   question,
+  waiting_job_id: waitsFor,
   result,
   error,
   output: result === undefined ? progress?.message : undefined,

@@ -86,6 +86,7 @@ export const CHINESE = {
   Progress: "进度",
   "Its arguments are large, and have not been loaded yet.": "参数较大，尚未加载。",
   Waiting: "等待中",
+  "Open the call that it waits for": "查看它正在等待的调用",
   "Waiting for a person": "等待处理",
   "Clear the decided ones": "清除已处理的",
   "Nothing waits": "没有待办事项",

@@ -1,5 +1,7 @@
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
+import { relaying, support } from "../agent/support-desk.ts";
+import { scriptedModel } from "../support/endpoints.ts";
 import { ANY_ARGS, eventually, object, project, serve, serveStarter, skill } from "../support/project.ts";
 import { visit } from "./browser.ts";
 
@@ -57,6 +59,18 @@ test("a running job shows its progress, and is cancelled", async () => {
   await follow("export");
   await press("Cancel");
   await see("cancelled while it ran");
+});
+
+test("a waiting agent's job links to the call that it waits for", async () => {
+  const served = await serve(project([support()]), (await scriptedModel(relaying("orders_refund"))).env);
+  served.skills.register(skill("orders_refund", { approval: true, run: () => "refunded" }));
+  const { job } = await served.call("support", { message: "退款" }, { prefer: "respond-async" });
+  await eventually(async () => expect((await served.skills.jobs.get(job.id)).state).toBe("waiting"));
+  const { see, follow, press } = await visit(served, `#/calls/${job.id}`);
+  await follow("Open the call that it waits for");
+  await press("Approve");
+  await see("refunded");
+  expect((await served.skills.jobs.get(job.id, { waitMs: 9000 })).result).toBe("It gave refunded");
 });
 
 test("older calls and jobs are reached by paging and by time, and have a time of day", async () => {

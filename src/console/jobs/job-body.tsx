@@ -35,6 +35,11 @@ export function JobBody({ job, isBrief, onDone }: { job: Job; isBrief?: boolean;
         </p>
       )}
       <JobActions job={job} isRead={isWhole && job.args !== undefined} onDone={onDone} />
+      {job.waitsFor && (
+        <p>
+          <a href={`#/calls/${job.waitsFor}`}>{t("Open the call that it waits for")}</a>
+        </p>
+      )}
       {!isBrief && job.state === "running" && <ProgressBar progress={job.progress} />}
       {!isBrief && job.error && job.state !== "denied" && <Notice>{job.error.message}</Notice>}
       {!isBrief && job.result !== undefined && <Value value={job.result} />}
