@@ -1,7 +1,7 @@
 import type { Caller } from "../core/call/origin.ts";
 import type { ThreadMatch } from "../core/call/thread.ts";
 import type { Threads } from "../store/threads.ts";
-import { paced } from "../util/async.ts";
+import { timeSliced } from "../util/async.ts";
 import { eachTerm } from "../util/terms.ts";
 import { head, tail } from "../util/text.ts";
 import type { Entry } from "./transcript.ts";
@@ -50,7 +50,7 @@ export async function searchThreads(threads: Threads<Entry>, caller: Caller, que
   const summaries = terms.length > 0 ? await threads.list(caller, { limit: MAX_THREADS }) : [];
   const starts = summaries.flatMap((_, index) => (index % THREADS_AT_ONCE === 0 ? index : []));
   const matches: (ThreadMatch & { found: number })[] = [];
-  for await (const start of paced(starts)) {
+  for await (const start of timeSliced(starts)) {
     const group = summaries.slice(start, start + THREADS_AT_ONCE);
     const found = await matchesAmong(
       threads,

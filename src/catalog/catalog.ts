@@ -8,7 +8,7 @@ import { emptyManifest, locate } from "../manifest/manifest.ts";
 import type { Problem } from "../manifest/problem.ts";
 import { errorAt, warningAt } from "../schema/finding.ts";
 import type { Provider, Source } from "../sources/source.ts";
-import { paced, within } from "../util/async.ts";
+import { timeSliced, within } from "../util/async.ts";
 import { runDispose } from "../util/dispose.ts";
 import { packagePath } from "../util/package.ts";
 import type { Sources } from "../util/sources.ts";
@@ -172,7 +172,9 @@ const slotsOf = ({ skills }: Plan, hooks: HookSlots): Slot[] => [
 /** Waits a moment for the edits among the slots to load, and gives the loads that take longer. */
 async function loadEdits(slots: Slot[]): Promise<Set<Promise<void>>> {
   const pending = new Set<Promise<void>>();
-  for await (const { latest } of paced(slots.filter(({ state, latest }) => state !== "serving" && !latest.loaded))) {
+  for await (const { latest } of timeSliced(
+    slots.filter(({ state, latest }) => state !== "serving" && !latest.loaded),
+  )) {
     const loading = latest.load().finally(() => pending.delete(loading));
     pending.add(loading);
   }

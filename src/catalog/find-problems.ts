@@ -13,13 +13,13 @@ import { mayMatchUnder } from "../manifest/overrides.ts";
 import { inOrder, type Problem } from "../manifest/problem.ts";
 import { webhookWarnings } from "../manifest/webhook-findings.ts";
 import { argumentNames } from "../schema/argument-names.ts";
-import { isAbout } from "../schema/bound.ts";
+import { concernsProperty } from "../schema/bound.ts";
 import { errorAt, type Finding, under, warningAt } from "../schema/finding.ts";
 import { lintDefaults, lintSchema } from "../schema/lint.ts";
 import { providerWarnings } from "../schema/provider-warnings.ts";
 import { describeErrors, summarize } from "../schema/violations.ts";
 import type { Env } from "../settings/env.ts";
-import { paced } from "../util/async.ts";
+import { timeSliced } from "../util/async.ts";
 import { pointerTo } from "../util/json.ts";
 import { didYouMean } from "../util/text.ts";
 import type { Catalog } from "./catalog.ts";
@@ -125,7 +125,9 @@ async function deepFindings(skill: Skill): Promise<Finding[]> {
   if (!skill.loaded) return findings;
   findings.push(...under("/parameters", lintDefaults(skill.parameters)));
   for (const [index, { args, error }] of examples.entries()) {
-    const errors = skill.loaded.parameters.errors(structuredClone(args))?.filter((each) => !isAbout(each, skill.bound));
+    const errors = skill.loaded.parameters
+      .errors(structuredClone(args))
+      ?.filter((each) => !concernsProperty(each, skill.bound));
     const message =
       errors?.length && `This example fails "parameters": ${summarize(describeErrors(errors, skill.writeOnly))}`;
     if (message && !error) findings.push(warningAt(`/examples/${index}/args`, message));
@@ -175,7 +177,7 @@ export async function findProblems(
 ): Promise<Problem[]> {
   const { manifest } = catalog;
   const problems = [...manifest.problems, ...catalog.omissions(deep), ...catalog.problems];
-  for await (const entry of paced(catalog.skills)) {
+  for await (const entry of timeSliced(catalog.skills)) {
     const { slot, definition } = entry;
     const findings = [
       ...(deep ? await deepFindings(slot.latest) : []),

@@ -9,7 +9,7 @@ import { inlineHandler } from "../kinds/entry/inline.ts";
 import type { Host } from "../kinds/kind.ts";
 import { UNLIKE_BINDING } from "../manifest/cross-check.ts";
 import { definitionErrors, fieldsAsJson } from "../manifest/shape.ts";
-import { moduleHolds } from "../modules/module-holds.ts";
+import { moduleRefs } from "../modules/module-refs.ts";
 import { stackOf } from "../util/text.ts";
 import { createSkill } from "./create-skill.ts";
 import { unmetRequirements } from "./requirements.ts";
@@ -69,7 +69,7 @@ export class RegisteredSkills {
     const onError = (error: unknown) => log.error(`dispose() of ${skill.label} threw`, { stack: stackOf(error) });
     // A class's method is one function for many objects, each of which has something of its own to close.
     const own = Object.hasOwn(definition, "dispose") ? dispose : dispose.bind(definition);
-    runner.release = moduleHolds().keep(own, definition, onError);
+    runner.release = moduleRefs().retainDisposer(own, definition, onError);
     this.#retirement.track(skill);
     return () => {
       unregister();

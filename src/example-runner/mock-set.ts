@@ -4,7 +4,7 @@ import type { HttpMock, Mocks, SqlMock } from "../core/registry/expectations.ts"
 import { toJson } from "../core/values/json-value.ts";
 import type { SqlResult, Work } from "../kinds/sql/driver.ts";
 import { exactInteger } from "../kinds/sql/rows.ts";
-import type { Incoming, Outgoing } from "../net/network.ts";
+import type { HttpRequest, HttpResponse } from "../net/network.ts";
 import { type Json, type JsonObject, parseJson } from "../util/json.ts";
 import { clip } from "../util/text.ts";
 import { hasPart } from "./differences.ts";
@@ -29,7 +29,7 @@ function matchesUrl(pattern: string, url: URL): boolean {
   return hasFields && (expression.test(actual) || expression.test(unescapeUri(actual)));
 }
 
-function replyOf({ status = 200, headers = {}, body }: HttpMock): Incoming {
+function replyOf({ status = 200, headers = {}, body }: HttpMock): HttpResponse {
   const isText = typeof body === "string";
   const named = Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]);
   return {
@@ -84,7 +84,7 @@ export class MockSet {
     throw typeof error === "string" ? new SkillError(error) : DispatchError.from(error as ErrorInfo);
   }
 
-  http({ method, url, headers = {}, body: sent }: Outgoing): Incoming | undefined {
+  http({ method, url, headers = {}, body: sent }: HttpRequest): HttpResponse | undefined {
     if (!this.mocks.http) return undefined;
     const text = sent?.toString();
     const isForm = /urlencoded/.test(headers["content-type"] ?? "");

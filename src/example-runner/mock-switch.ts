@@ -4,7 +4,7 @@ import { LOAD_TIMEOUT_MS } from "../core/registry/loadable.ts";
 import type { SkillFields } from "../core/values/types.ts";
 import type { Work } from "../kinds/sql/driver.ts";
 import type { StandIns } from "../kinds/stand-ins.ts";
-import type { Outgoing } from "../net/network.ts";
+import type { HttpRequest } from "../net/network.ts";
 import { isError } from "../schema/finding.ts";
 import { once, within } from "../util/async.ts";
 import { messageOf } from "../util/text.ts";
@@ -19,7 +19,7 @@ export class MockSwitch implements StandIns {
     prepareFetch();
   }
 
-  http(request: Outgoing) {
+  http(request: HttpRequest) {
     return this.mocks?.http(request);
   }
 

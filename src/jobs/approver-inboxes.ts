@@ -7,7 +7,7 @@ import type { Registry } from "../core/registry/registry.ts";
 import type { Backend } from "../store/backend.ts";
 import type { Store } from "../store/store.ts";
 import type { Database, JobRow } from "../store/tables.ts";
-import { once, paced } from "../util/async.ts";
+import { once, timeSliced } from "../util/async.ts";
 import { require } from "../util/package.ts";
 import { digest } from "../util/text.ts";
 import { type Approvers, selectJudged } from "./approvers.ts";
@@ -92,7 +92,7 @@ export class ApproverInboxes {
           .limit(ROWS_AT_ONCE)
           .execute(),
       );
-      for await (const row of paced(rows)) {
+      for await (const row of timeSliced(rows)) {
         const { id, created_at, approval_order } = row;
         if (await this.approvers.judge(row)(approver)) jobs.push({ id, created_at });
         last = { approval_order, id };
@@ -106,7 +106,7 @@ export class ApproverInboxes {
   async #stillWaiting(ids: string[], approver: Caller): Promise<Set<string>> {
     const rows = await this.store.run((db) => selectJudged(db).where("id", "in", ids).execute());
     const still = new Set<string>();
-    for await (const row of paced(rows))
+    for await (const row of timeSliced(rows))
       if (row.state === "awaiting_approval" && (await this.approvers.judge(row)(approver))) still.add(row.id);
     return still;
   }

@@ -1,6 +1,6 @@
 import type { Job } from "../core/call/job.ts";
 import type { Caller } from "../core/call/origin.ts";
-import { paced } from "../util/async.ts";
+import { timeSliced } from "../util/async.ts";
 import type { JobParts } from "./parts.ts";
 
 interface Subscriber {
@@ -37,7 +37,7 @@ export class JobEvents {
     const admits = await this.parts.approvers.judgeOf(id).catch(() => undefined);
     if (!admits) return subscribers.filter(seesAnyway);
     const audience: Subscriber[] = [];
-    for await (const each of paced(subscribers))
+    for await (const each of timeSliced(subscribers))
       if (seesAnyway(each) || (await admits(each.caller))) audience.push(each);
     return audience;
   }
@@ -45,13 +45,13 @@ export class JobEvents {
   async #tell(): Promise<void> {
     this.#isTelling = true;
     while (this.#changed.size > 0) {
-      for await (const [id, owner] of paced(this.#changed)) {
+      for await (const [id, owner] of timeSliced(this.#changed)) {
         this.#changed.delete(id);
         const audience = await this.#audienceOf(id, owner);
         const job = audience.length > 0 && (await this.parts.reader.clipped(id).catch(() => undefined));
         if (!job) continue;
         const event = { job };
-        for await (const { listener } of paced(audience)) listener(event);
+        for await (const { listener } of timeSliced(audience)) listener(event);
       }
     }
     this.#isTelling = false;

@@ -1,6 +1,6 @@
 import type { Env } from "../settings/env.ts";
 import { fillEnv } from "../templates/env-text.ts";
-import type { Shared } from "../util/shared.ts";
+import type { RefCountedMap } from "../util/ref-counted-map.ts";
 import type { Host } from "./kind.ts";
 
 type Closable = { close(): Promise<void> };
@@ -15,7 +15,7 @@ export function filledIn<Value>(value: Value, env: Env): Value {
  * has its variables filled in, and so a change to `.env` makes the skill anew.
  */
 export function holdConnection<Connection extends Closable>(
-  shared: Shared<Connection>,
+  shared: RefCountedMap<Connection>,
   settings: object,
   open: () => Connection,
   { settings: { envFile } }: Host,

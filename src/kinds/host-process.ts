@@ -3,12 +3,12 @@ import type { Socket } from "node:net";
 import type { LineLimit } from "../util/lines.ts";
 import { readLines } from "../util/lines.ts";
 import { guardGroup, IN_OWN_GROUP, signalGroup } from "../util/process-groups.ts";
-import type { ProcessEnd } from "../util/run-process.ts";
+import type { ExitStatus } from "../util/run-process.ts";
 
 /** A lasting process that runs skills' code. Of its two pipes, the first leads to it and the second back. */
 export class HostProcess {
   /** Comes after the last of its output. `startError` is the system's code for why it never ran. */
-  readonly ended: Promise<ProcessEnd & { startError?: string }>;
+  readonly ended: Promise<ExitStatus & { startError?: string }>;
   readonly #child: ChildProcess;
   readonly #input?: Socket;
   readonly #output?: Socket;

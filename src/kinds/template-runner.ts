@@ -2,8 +2,8 @@ import type { Handler, Runner } from "../core/call/runner.ts";
 import { parametersOf } from "../core/registry/skill.ts";
 import type { SkillFields } from "../core/values/types.ts";
 import { callerInput } from "../templates/absence.ts";
-import { requireNeeds } from "../templates/needs.ts";
-import { knownTo, TemplateCompiler } from "../templates/template-compiler.ts";
+import { assertRequiredInputs } from "../templates/required-inputs.ts";
+import { scopeOf, TemplateCompiler } from "../templates/template-compiler.ts";
 import { once } from "../util/async.ts";
 
 /** For a skill that is JSON alone. Compiling its templates is both its check and its loading. Its handler reports its effects. */
@@ -13,8 +13,12 @@ export function templateRunner(
   createHandler: (templates: TemplateCompiler) => Handler,
 ): Runner {
   const compiled = once(() => {
-    const templates = new TemplateCompiler(knownTo(record), parametersOf(record));
-    return { handler: createHandler(templates), findings: templates.findings, needs: templates.needs };
+    const templates = new TemplateCompiler(scopeOf(record), parametersOf(record));
+    return {
+      handler: createHandler(templates),
+      findings: templates.findings,
+      requiredInputs: templates.requiredInputs,
+    };
   });
   return {
     pointer,
@@ -22,8 +26,8 @@ export function templateRunner(
     inspect: () => compiled().findings,
     load: async () => compiled().handler,
     admit(args, caller) {
-      const { needs } = compiled();
-      if (needs.length > 0) requireNeeds(needs, { args, caller: callerInput(caller) });
+      const { requiredInputs } = compiled();
+      if (requiredInputs.length > 0) assertRequiredInputs(requiredInputs, { args, caller: callerInput(caller) });
     },
   };
 }

@@ -1,7 +1,7 @@
 import type { Node, ParseError } from "jsonc-parser";
 import { errorAt, type Finding, warningAt } from "../schema/finding.ts";
 import { type Json, parseJson, pointerKeys, pointerTo } from "../util/json.ts";
-import { wouldChange } from "../util/large-integers.ts";
+import { losesPrecision } from "../util/large-integers.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { messageOf } from "../util/text.ts";
 import { readTextFile } from "../util/text-file.ts";
@@ -72,7 +72,7 @@ export class ManifestFile {
 
   #keepsAsText(digits: string, offset: number): boolean {
     const before = this.#text.slice(Math.max(0, offset - 100), offset);
-    if (!wouldChange(digits) || BOUND.test(before)) return false;
+    if (!losesPrecision(digits) || BOUND.test(before)) return false;
     const message = "This integer is past 2^53, so it is read as a string to keep its digits. Put it in quotes.";
     this.warnings.push(this.#at(offset, "warning", message));
     return true;

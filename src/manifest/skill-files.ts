@@ -6,7 +6,7 @@ import type { Modules } from "../modules/modules.ts";
 import { loadFailure } from "../modules/resolve-entry.ts";
 import { errorAt, type Finding } from "../schema/finding.ts";
 import { type AgentSkill, readAgentSkill } from "../skill-md/agent-skill.ts";
-import { MarkdownError, type Remark } from "../skill-md/skill-markdown.ts";
+import { type LineMessage, MarkdownError } from "../skill-md/skill-markdown.ts";
 import { within } from "../util/async.ts";
 import type { JsonObject } from "../util/json.ts";
 import { signatureOf } from "../util/sources.ts";
@@ -40,7 +40,7 @@ export class SkillFiles {
 
   readMarkdown(path: string, root: string, manifest: Manifest): Definition[] {
     manifest.sources.set(path, signatureOf(path));
-    const report = (severity: Problem["severity"], { line, message }: Remark) =>
+    const report = (severity: Problem["severity"], { line, message }: LineMessage) =>
       manifest.problems.push({ severity, file: path, line, column: 1, message });
     try {
       const { warnings, ...skill } = readAgentSkill(path, root);
@@ -56,7 +56,7 @@ export class SkillFiles {
   async read(path: string, root: string, byGlob: boolean, manifest: Manifest): Promise<Definition[]> {
     const file = new ManifestFile(path, {});
     manifest.sources.set(path, signatureOf(path));
-    const { module, release } = this.modules.hold(realpathSync(path));
+    const { module, release } = this.modules.acquire(realpathSync(path));
     this.#held.push(release);
     let findings: Finding[] = [];
     try {

@@ -16,8 +16,8 @@ const MAX_RESULT_BYTES = MAX_MESSAGE_BYTES - 128 * 1024;
 /** The SDK's parser would round them. */
 function withExactIntegers(input: Readable): Readable {
   const output = new PassThrough();
-  const onPassed = () => output.destroy(new Error(`A message is over ${MAX_VALUE_SIZE} characters.`));
-  readLines(input, (line) => output.write(`${quoteLargeIntegers(line)}\n`), { maxLength: MAX_VALUE_SIZE, onPassed });
+  const onExceeded = () => output.destroy(new Error(`A message is over ${MAX_VALUE_SIZE} characters.`));
+  readLines(input, (line) => output.write(`${quoteLargeIntegers(line)}\n`), { maxLength: MAX_VALUE_SIZE, onExceeded });
   return output;
 }
 

@@ -25,15 +25,18 @@ const LOADERS: Record<string, Loader> = {
   ".tsx": "tsx",
   ".jsx": "jsx",
 };
-const OPTIONS_THAT_COUNT = /^(experimentalDecorators|useDefineForClassFields|target|jsx.*)$/;
+const RUNTIME_OPTIONS = /^(experimentalDecorators|useDefineForClassFields|target|jsx.*)$/;
 
-/** What the nearest tsconfig.json says of how code runs. That is only of classes and JSX, so other files are spared the look. */
+/**
+ * The options of the nearest tsconfig.json that affect run time. They concern only classes and JSX, so other files skip
+ * the lookup.
+ */
 function tsconfigOptions(file: string, text: string): TransformOptions {
   if (!/\.[jt]sx$/.test(file) && !(/\.[cm]?ts$/.test(file) && /\bclass\b/.test(text))) return {};
   const { getTsconfig } = require("get-tsconfig") as typeof import("get-tsconfig");
   const options = Object.entries(getTsconfig(dirname(file))?.config.compilerOptions ?? {});
   return {
-    tsconfigRaw: { compilerOptions: Object.fromEntries(options.filter(([name]) => OPTIONS_THAT_COUNT.test(name))) },
+    tsconfigRaw: { compilerOptions: Object.fromEntries(options.filter(([name]) => RUNTIME_OPTIONS.test(name))) },
   };
 }
 
@@ -70,13 +73,13 @@ export function transpile(file: string, text: string, options: TransformOptions 
 export const transpileForRequire = (file: string, text: string): string =>
   transpile(file, text, { ...tsconfigOptions(file, text), format: "cjs", define: {}, banner: "" });
 
-/** Starting the compiler takes longer than the rest of a start, so each file's latest output is kept. */
-function transpileOnce(file: string, text: string, folder: string): string {
+/** Starting the compiler dominates start-up time, so each file's latest output is cached on disk. */
+function transpileCached(file: string, text: string, folder: string): string {
   const path = join(folder, `${hash("sha256", file).slice(0, 32)}.js`);
   const options = tsconfigOptions(file, text);
   const stamp = `\n// ${packageVersion()} ${hash("sha256", JSON.stringify(options) + text)}`;
-  const kept = isFile(path) ? readFileSync(path, "utf8") : "";
-  if (kept.endsWith(stamp)) return kept.slice(0, -stamp.length);
+  const cached = isFile(path) ? readFileSync(path, "utf8") : "";
+  if (cached.endsWith(stamp)) return cached.slice(0, -stamp.length);
   const code = transpile(file, text, options);
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -93,6 +96,6 @@ function transpileOnce(file: string, text: string, folder: string): string {
 export function compileModule(file: string, text: string, cacheFolder: string): string | undefined {
   if (file.endsWith(".cjs")) return undefined;
   if (!/\.m?js$/.test(file))
-    return transpileOnce(file, isTypeScript(file) ? markTypeExports(file, text) : text, cacheFolder);
+    return transpileCached(file, isTypeScript(file) ? markTypeExports(file, text) : text, cacheFolder);
   return file.endsWith(".js") && isCommonJs(text) ? undefined : text;
 }

@@ -27,7 +27,7 @@ export class EntryCode<Run, Inner extends Code<Run> = Code<Run>> implements Code
   }
 
   load(): Promise<Run> {
-    // What a failed try left behind.
+    // Releases whatever a failed load left behind.
     void this.inner?.release?.();
     this.inner = undefined;
     this.#entry = resolveEntry(this.written, this.root);

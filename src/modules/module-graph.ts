@@ -11,7 +11,7 @@ import { createHooks } from "./import-hooks.ts";
 import type { DisposeReport } from "./module-url.ts";
 import { type ImportReport, isProjectFile, type VersionNotice } from "./module-url.ts";
 import { ModuleVersion } from "./module-version.ts";
-import { teachRequire } from "./require-hooks.ts";
+import { installRequireHooks } from "./require-hooks.ts";
 
 export interface ImportedModule {
   version: ModuleVersion;
@@ -20,7 +20,7 @@ export interface ImportedModule {
 }
 
 /** In earlier releases, `registerHooks` fails on CommonJS as soon as a loader such as tsx is there too. */
-function hasSoundSyncHooks(): boolean {
+function hasWorkingSyncHooks(): boolean {
   const [major = 0, minor = 0] = process.versions.node.split(".").map(Number);
   return major >= 26 || (major === 24 && minor >= 12);
 }
@@ -37,11 +37,11 @@ function withImporters(versions: Iterable<ModuleVersion>, among: ModuleVersion[]
  * has changed; every other module keeps its state.
  */
 class ModuleGraph {
-  /** Tells of files that have come into use. */
-  readonly growth = new Listeners();
+  /** Notified when a module imports another file. */
+  readonly importListeners = new Listeners();
   readonly #current = new Map<string, ModuleVersion>();
   readonly #installed = new Map<string, ModuleVersion>();
-  /** The URLs of the ES modules that were loaded and have that word in them. */
+  /** The URLs of the loaded ES modules whose source contains "dispose". */
   readonly #mayExportDispose = new Set<string>();
   readonly #port;
 
@@ -49,11 +49,11 @@ class ModuleGraph {
     const { port1, port2 } = new MessageChannel();
     // `register` is all that Node 20 has, and later releases deprecate it.
     const { register, registerHooks } = nodeModule as typeof nodeModule & { registerHooks?: (hooks: object) => void };
-    if (registerHooks && hasSoundSyncHooks()) registerHooks(createHooks(port2));
+    if (registerHooks && hasWorkingSyncHooks()) registerHooks(createHooks(port2));
     else register(pathToFileURL(packagePath("dist/hooks-thread.js")), { data: port2, transferList: [port2] });
-    teachRequire();
+    installRequireHooks();
     process.setSourceMapsEnabled(true);
-    this.#port = port1.on("message", (report: ImportReport) => this.#note(report));
+    this.#port = port1.on("message", (report: ImportReport) => this.#handleReport(report));
     this.#port.unref();
   }
 
@@ -72,16 +72,16 @@ class ModuleGraph {
         return namespace;
       },
       (error) => {
-        node.spent = true;
-        this.#forgetFailedUnder(node);
-        throw this.#locate(error, node);
+        node.failed = true;
+        this.#markFailedImports(node);
+        throw this.#locateSyntaxError(error, node);
       },
     );
     return { version: node, exports, sources: () => this.#sourcesOf(node) };
   }
 
   /** Makes the next import of these modules, and of all that import them, run afresh. */
-  renew(versions: Iterable<ModuleVersion>): void {
+  invalidate(versions: Iterable<ModuleVersion>): void {
     for (const node of withImporters(versions, [...this.#current.values()])) {
       if (!this.#isCurrent(node)) continue;
       delete require.cache[node.file];
@@ -89,11 +89,11 @@ class ModuleGraph {
     }
   }
 
-  /** Treats the files that `dependOnIt` as having an edit of `source` still to take up. */
-  outdate(dependOnIt: (file: string) => boolean, source: string): void {
-    const nodes = [...this.#current.values()].filter(({ file }) => dependOnIt(file));
+  /** Invalidates the affected modules, and marks `source` as changed for them so that a reload picks them up. */
+  markStale(isAffected: (file: string) => boolean, source: string): void {
+    const nodes = [...this.#current.values()].filter(({ file }) => isAffected(file));
     for (const node of nodes) node.sources.set(source, "outdated");
-    this.renew(nodes);
+    this.invalidate(nodes);
   }
 
   /** What a module that has run exports as `dispose`. This never runs one that has not. */
@@ -107,13 +107,15 @@ class ModuleGraph {
     return this.#current.get(node.file) === node;
   }
 
-  /** Node also remembers the failure of each module that it came through, and tells which those are only if asked. */
-  #forgetFailedUnder(entry: ModuleVersion): void {
+  /**
+   * Node also caches the failure in each module on the import chain. Importing each again is the only way to find them.
+   */
+  #markFailedImports(entry: ModuleVersion): void {
     this.#sourcesOf(entry);
     for (const node of entry.closure()) {
-      if (node.spent || require.cache[node.file]?.loaded) continue;
+      if (node.failed || require.cache[node.file]?.loaded) continue;
       import(node.url).catch(() => {
-        node.spent = true;
+        node.failed = true;
       });
     }
   }
@@ -129,12 +131,12 @@ class ModuleGraph {
   #refresh(entry: ModuleVersion): ModuleVersion {
     this.#sourcesOf(entry);
     const nodes = [...entry.closure()];
-    const changed = nodes.filter((node) => node.spent || !this.#isCurrent(node) || hasChanged(node.sources));
-    if (changed.length > 0) this.renew(withImporters(changed, nodes));
+    const changed = nodes.filter((node) => node.failed || !this.#isCurrent(node) || hasChanged(node.sources));
+    if (changed.length > 0) this.invalidate(withImporters(changed, nodes));
     return this.#current.get(entry.file) as ModuleVersion;
   }
 
-  #note(report: ImportReport | DisposeReport): void {
+  #handleReport(report: ImportReport | DisposeReport): void {
     if ("mayExportDispose" in report) return void this.#mayExportDispose.add(report.mayExportDispose);
     const { importer, imported, sources } = report;
     const node = this.#current.get(importer);
@@ -142,8 +144,8 @@ class ModuleGraph {
     for (const [path, signature] of sources) node.sources.set(path, signature);
     // The file may have been edited since it was imported, so the signature of that moment counts.
     if (imported) this.#link(node, imported, sources[0]?.[1]);
-    else node.spent = true;
-    this.growth.emit();
+    else node.failed = true;
+    this.importListeners.emit();
   }
 
   #link(importer: ModuleVersion, file: string, signature?: string): ModuleVersion {
@@ -165,7 +167,7 @@ class ModuleGraph {
 
   #sourcesOf(entry: ModuleVersion): Sources {
     for (let next = receiveMessageOnPort(this.#port); next; next = receiveMessageOnPort(this.#port))
-      this.#note(next.message);
+      this.#handleReport(next.message);
     const nodes = entry.closure();
     // The hooks do not see `require`, whose own cache knows who loaded what.
     for (const node of nodes) {
@@ -179,7 +181,7 @@ class ModuleGraph {
   }
 
   /** Node says neither file nor line for a syntax error in JavaScript; the compiler does. */
-  #locate(error: unknown, entry: ModuleVersion): unknown {
+  #locateSyntaxError(error: unknown, entry: ModuleVersion): unknown {
     if (!(error instanceof SyntaxError)) return error;
     const files = [...this.#sourcesOf(entry).keys()].filter((path) => /\.[cm]?js$/.test(path) && isFile(path));
     try {

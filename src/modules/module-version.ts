@@ -4,8 +4,8 @@ import { moduleUrl } from "./module-url.ts";
 /** One version of one file. */
 export class ModuleVersion {
   readonly imports = new Set<ModuleVersion>();
-  /** It must not be handed out again, since an import of its own failed. */
-  spent = false;
+  /** One of its imports failed, so this version must not be reused. */
+  failed = false;
 
   constructor(
     readonly file: string,
@@ -18,7 +18,7 @@ export class ModuleVersion {
     return moduleUrl(this.file, this.number);
   }
 
-  /** Itself, and then all that it imports, however indirectly. */
+  /** This module, followed by its transitive imports. */
   closure(): Set<ModuleVersion> {
     const versions = new Set<ModuleVersion>([this]);
     for (const { imports } of versions) for (const imported of imports) versions.add(imported);

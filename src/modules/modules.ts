@@ -8,8 +8,8 @@ import { stackOf } from "../util/text.ts";
 import { findFunction } from "./exports.ts";
 import type { ImportedModule } from "./module-graph.ts";
 import { moduleGraph } from "./module-graph.ts";
-import type { Hold } from "./module-holds.ts";
-import { moduleHolds } from "./module-holds.ts";
+import type { ModuleRef } from "./module-refs.ts";
+import { moduleRefs } from "./module-refs.ts";
 import type { Entry } from "./resolve-entry.ts";
 import { loadFailure } from "./resolve-entry.ts";
 
@@ -17,7 +17,7 @@ type AnyFunction = ReturnType<typeof findFunction>;
 
 /** The JavaScript and TypeScript modules that one service has imported into its own thread. */
 export class Modules {
-  readonly #held = new Set<ImportedModule>();
+  readonly #acquired = new Set<ImportedModule>();
   #stopListening?: () => void;
 
   constructor(
@@ -27,38 +27,38 @@ export class Modules {
   ) {}
 
   /** Imports a module. Neither it nor what it imports is disposed of before its `release`. */
-  hold(file: string): Hold {
-    this.#stopListening ??= moduleGraph().growth.add(this.sourcesGrew);
+  acquire(file: string): ModuleRef {
+    this.#stopListening ??= moduleGraph().importListeners.add(this.sourcesGrew);
     const onError = (error: unknown) => this.log.error(`dispose() threw, after ${file}`, { stack: stackOf(error) });
-    const { module, release } = moduleHolds().hold(file, this.settings.paths.data, onError);
-    this.#held.add(module);
-    return { module, release: () => release().finally(() => this.#held.delete(module)) };
+    const { module, release } = moduleRefs().acquire(file, this.settings.paths.data, onError);
+    this.#acquired.add(module);
+    return { module, release: () => release().finally(() => this.#acquired.delete(module)) };
   }
 
   functionAt({ file = "", functionName }: Entry): Code<AnyFunction> {
-    let hold: Hold | undefined;
+    let ref: ModuleRef | undefined;
     return {
       pointer: "/entry",
       load: async () => {
-        hold = this.hold(file);
-        return findFunction(await hold.module.exports.catch(loadFailure), functionName);
+        ref = this.acquire(file);
+        return findFunction(await ref.module.exports.catch(loadFailure), functionName);
       },
-      sources: () => hold?.module.sources(),
-      release: async () => hold?.release(),
+      sources: () => ref?.module.sources(),
+      release: async () => ref?.release(),
     };
   }
 
   /** The files that export a `dispose` which would never run. */
   async neverDisposed(): Promise<string[]> {
-    return this.#held.size > 0 ? moduleHolds().neverDisposed(this.#held) : [];
+    return this.#acquired.size > 0 ? moduleRefs().neverDisposed(this.#acquired) : [];
   }
 
-  /** Has the modules that may have read one of the `changed` variables run again. */
+  /** Invalidates the modules that may have read one of the `changed` variables. */
   followEnvFile(changed: string[]): void {
     if (!this.#stopListening) return;
     const { env, envFile } = this.settings;
     const hasSecret = secretsIn(Object.fromEntries(changed.map((name) => [name, env[name]]))).length > 0;
-    moduleGraph().outdate((file) => mayRead(file, changed, hasSecret), envFile.path);
+    moduleGraph().markStale((file) => mayRead(file, changed, hasSecret), envFile.path);
   }
 
   close(): void {
@@ -69,7 +69,7 @@ export class Modules {
 const READS_ANY_VARIABLE = /process[.]env\b(?!\??\.\w|\[["'])/;
 const IMPORTS_PACKAGE = /\b(from|import|require)[\s(]*["'`](?![./]|node:|skill-dispatcher["'`])/;
 
-/** A package, such as a provider's client, may read its secret by a name that the project never spells. */
+/** A package, such as a provider's client, may read a secret whose name appears nowhere in the project. */
 function mayRead(file: string, names: string[], hasSecret: boolean): boolean {
   const text = isFile(file) && !file.endsWith(".json") ? readFileSync(file, "utf8") : "";
   const words = new Set(text.match(/\w+/g));

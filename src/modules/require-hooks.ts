@@ -11,7 +11,7 @@ type ResolveFilename = (request: string, parent?: Module, ...rest: unknown[]) =>
 type Compiling = Module & { _compile(code: string, file: string): void };
 
 /** Lets TypeScript `require` TypeScript. It changes only what would otherwise fail, and leaves another loader's hooks alone. */
-export function teachRequire(): void {
+export function installRequireHooks(): void {
   if (require.extensions[".ts"]) return;
   for (const extension of [".ts", ".cts", ".tsx"]) {
     const value = (module: Compiling, file: string) =>

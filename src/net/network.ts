@@ -9,20 +9,20 @@ import { once } from "../util/async.ts";
 import { isLoopback } from "../util/loopback.ts";
 import { require } from "../util/package.ts";
 
-export interface Outgoing {
+export interface HttpRequest {
   method: string;
   url: URL;
   headers?: Record<string, string>;
   body?: string | Buffer;
 }
 
-export interface Incoming {
+export interface HttpResponse {
   status: number;
   headers: Record<string, string>;
   bytes: Buffer;
 }
 
-/** There was no whole reply. */
+/** The request ended without a complete response. */
 export class NetworkError extends Error {
   constructor(
     readonly code: string,
@@ -50,7 +50,7 @@ function joinRepeats(headers: Record<string, string | string[] | undefined>): Re
   return headers as Record<string, string>;
 }
 
-function decompressed(reply: Incoming, maxOutputLength: number): Awaitable<Incoming> {
+function decompressed(reply: HttpResponse, maxOutputLength: number): Awaitable<HttpResponse> {
   const encoding = reply.headers["content-encoding"]?.toLowerCase() ?? "";
   if (reply.bytes.length === 0 || !/^((x-)?gzip|deflate|br)$/.test(encoding)) return reply;
   const decompress = encoding === "br" ? promisify(brotliDecompress) : promisify(unzip);
@@ -60,7 +60,7 @@ function decompressed(reply: Incoming, maxOutputLength: number): Awaitable<Incom
   );
 }
 
-/** Every HTTP request that the service makes, with its kept connections and its proxy. */
+/** Sends all of the service's HTTP requests, with keep-alive connections and proxy support. */
 export class Network {
   readonly #direct = once(() => new (undici().Agent)(NO_TIMEOUTS));
   readonly #proxied = once(() => this.#openProxy());
@@ -68,13 +68,13 @@ export class Network {
   constructor(private readonly env: Env) {}
 
   /** Follows no redirect. Rejects with a `NetworkError`, or with the reason for which `lifetime` was aborted. */
-  send({ method, url, headers, body }: Outgoing, maxBytes: number, lifetime: Lifetime): Promise<Incoming> {
+  send({ method, url, headers, body }: HttpRequest, maxBytes: number, lifetime: Lifetime): Promise<HttpResponse> {
     return new Promise((resolve, reject) => {
       if (lifetime.abortReason) throw lifetime.abortReason;
       const chunks: Buffer[] = [];
       let [size, status, replyHeaders] = [0, 0, {}];
       let started: Undici.Dispatcher.DispatchController | undefined;
-      const unfollow = lifetime.whenAborted((reason) => {
+      const unsubscribe = lifetime.whenAborted((reason) => {
         reject(reason);
         started?.abort(reason);
       });
@@ -95,11 +95,11 @@ export class Network {
             else chunks.push(chunk);
           },
           onResponseEnd() {
-            unfollow();
+            unsubscribe();
             resolve(decompressed({ status, headers: replyHeaders, bytes: Buffer.concat(chunks, size) }, maxBytes));
           },
           onResponseError(_, error) {
-            unfollow();
+            unsubscribe();
             reject(failureOf(error, started === undefined));
           },
         },
@@ -108,7 +108,12 @@ export class Network {
   }
 
   /** For a request that belongs to no call. */
-  async sendWithin(timeoutMs: number, request: Outgoing, maxBytes: number, within?: Lifetime): Promise<Incoming> {
+  async sendWithin(
+    timeoutMs: number,
+    request: HttpRequest,
+    maxBytes: number,
+    within?: Lifetime,
+  ): Promise<HttpResponse> {
     const lifetime = new Lifetime(within);
     lifetime.followCaller();
     const timer = setTimeout(
@@ -135,7 +140,7 @@ export class Network {
 
   #openProxy(): Undici.Dispatcher {
     const read = (name: string) => (this.env[name.toLowerCase()] || this.env[name] || "").trim();
-    // As curl has it, a proxy needs no scheme.
+    // As in curl, a proxy URL needs no scheme.
     const urlIn = (name: string) => read(name).replace(/^(?!\w+:\/\/|$)/, "http://");
     const [httpProxy, httpsProxy] = [urlIn("HTTP_PROXY"), urlIn("HTTPS_PROXY")];
     if (!httpProxy && !httpsProxy) return this.#direct();

@@ -3,8 +3,8 @@ import { DispatchError } from "../core/call/errors.ts";
 import { hidePrivate, invalidArguments, unfitClaim } from "../core/call/outcome.ts";
 import type { Skill } from "../core/registry/skill.ts";
 import { NotJson, toJson } from "../core/values/json-value.ts";
-import { asPublished, isAbout } from "../schema/bound.ts";
-import { doubtfulInteger, withExactNumbers } from "../schema/int64.ts";
+import { asPublished, concernsProperty } from "../schema/bound.ts";
+import { findUnsafeInteger, withExactNumbers } from "../schema/int64.ts";
 import { parseModelArguments, repair } from "../schema/repair.ts";
 import type { Validator } from "../schema/validator.ts";
 import { describeErrors, type Violation } from "../schema/violations.ts";
@@ -46,7 +46,7 @@ function copy(arrival: Arrival, skill: Skill, sent: unknown): JsonObject {
 
 /** A model's arguments have often been through an MCP client or a framework that rounds large integers. */
 function refuseRounded(arrival: Arrival, { skill, args }: ResolvedCall): void {
-  const path = doubtfulInteger(args, skill.parameters);
+  const path = findUnsafeInteger(args, skill.parameters);
   if (path === undefined) return;
   const message = "is an integer past 2^53, which may have lost digits on its way here. Send its digits as a string";
   throw invalid(arrival, skill, [{ path, message }]);
@@ -60,7 +60,7 @@ export function validateArguments(arrival: Arrival, sent: ResolvedCall, validato
   if (isModels) refuseRounded(arrival, sent);
   const errors = validator.errors(args);
   if (!errors) return sent;
-  if (errors.some((error) => isAbout(error, skill.bound))) throw unfitClaim(skill);
+  if (errors.some((error) => concernsProperty(error, skill.bound))) throw unfitClaim(skill);
   const withNumbers = parent && (withExactNumbers(args, skill.parameters) as JsonObject | undefined);
   if (withNumbers) return validateArguments(arrival, { ...sent, args: withNumbers }, validator);
   const repaired = isModels ? repair(args, validator) : undefined;

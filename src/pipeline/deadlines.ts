@@ -1,5 +1,5 @@
 import type { Lifetime } from "../core/call/lifetime.ts";
-import { Roster } from "../util/roster.ts";
+import { Bag } from "../util/bag.ts";
 
 const ARM_AFTER_MS = 25;
 
@@ -17,7 +17,7 @@ export interface Timed {
  * running after that. A trivial async skill gets 1.4 times the calls for it.
  */
 export class Deadlines {
-  readonly #unarmed = new Roster<() => void>();
+  readonly #unarmed = new Bag<() => void>();
   #sweep?: NodeJS.Timeout;
 
   /** Returns what stops the clock. */

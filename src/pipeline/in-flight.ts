@@ -3,14 +3,14 @@ import { DispatchError } from "../core/call/errors.ts";
 import type { FairShare } from "../core/call/fair-share.ts";
 import type { Visitor } from "../core/call/visitor.ts";
 import { onAbort, within } from "../util/async.ts";
-import { type Place, Roster } from "../util/roster.ts";
+import { Bag, type BagEntry } from "../util/bag.ts";
 
 const overloaded = (why: string) => new DispatchError("OVERLOADED", `${why} Try again.`, { retryAfterSeconds: 1 });
 const shuttingDown = () => overloaded("The service is shutting down.");
 
 /** The calls that are under way: how many may be, and how they end at shutdown. */
 export class InFlight {
-  readonly calls = new Roster<Arrival>();
+  readonly calls = new Bag<Arrival>();
   /** The turns with a model that are under way. */
   readonly #turns = new Set<AbortController>();
   #state: "open" | "draining" | "closed" = "open";
@@ -26,11 +26,11 @@ export class InFlight {
   }
 
   /** A call counts until it leaves, even one that is turned away. */
-  enter(arrival: Arrival): Place<Arrival> {
+  enter(arrival: Arrival): BagEntry<Arrival> {
     return this.calls.add(arrival);
   }
 
-  leave(place: Place<Arrival>): void {
+  leave(place: BagEntry<Arrival>): void {
     this.calls.remove(place);
     if (this.#isIdle) this.#onIdle?.();
   }

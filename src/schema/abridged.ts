@@ -8,7 +8,7 @@ import { mapSubschemas } from "./walk.ts";
 /** In characters of JSON: about 5,000 tokens. */
 const MAX_SHOWN_SCHEMA_LENGTH = 20_000;
 const MAX_CHOICES = 50;
-/** How deep it goes and how long a description may be, from the most telling to the least. */
+/** The maximum depth and description length to try, from the most detailed to the least. */
 const STEPS = [
   [12, 300],
   [6, 150],
@@ -19,35 +19,35 @@ const STEPS = [
   [1, 60],
   [1, 0],
 ] as const;
-const KEPT_AT_THE_CUT = ["type", "description", "enum", "format"];
+const KEPT_AT_MAX_DEPTH = ["type", "description", "enum", "format"];
 
 const fits = (schema: JsonSchema) => JSON.stringify(schema).length <= MAX_SHOWN_SCHEMA_LENGTH;
 
-function cut(node: JsonSchema, levels: number, length: number): JsonSchema {
+function truncate(node: JsonSchema, levels: number, length: number): JsonSchema {
   const { description, examples: _, title: __, ...rest } = node;
   if (Array.isArray(rest.enum) && rest.enum.length > MAX_CHOICES) delete rest.enum;
   if (typeof description === "string" && length > 0) rest.description = clip(description, length);
-  // What is cut from one branch may make a value fit two.
+  // After truncation a value may match two branches, which `oneOf` would reject.
   if (rest.oneOf) rest.anyOf = rest.oneOf;
   for (const keyword of ["oneOf", "not", "if", "then", "else"]) delete rest[keyword];
   if (levels > 0)
     return mapSubschemas(rest, (child, step) =>
-      isObject(child) ? cut(child, levels - Number(step.startsWith("/properties/")), length) : child,
+      isObject(child) ? truncate(child, levels - Number(step.startsWith("/properties/")), length) : child,
     );
-  const stub = Object.fromEntries(Object.entries(rest).filter(([keyword]) => KEPT_AT_THE_CUT.includes(keyword)));
+  const stub = Object.fromEntries(Object.entries(rest).filter(([keyword]) => KEPT_AT_MAX_DEPTH.includes(keyword)));
   return [stub.type].flat().includes("array") ? { ...stub, items: {} } : stub;
 }
 
-const known = new WeakMap<JsonSchema, JsonSchema>();
+const cache = new WeakMap<JsonSchema, JsonSchema>();
 
-/** A schema that a model has room for. It has every parameter, and allows all that the whole one does. */
+/** Shortens a schema to fit a model's context. It keeps every parameter, and accepts all that the original does. */
 export function abridged(schema: JsonSchema): JsonSchema {
-  let shown = known.get(schema);
+  let shown = cache.get(schema);
   if (shown) return shown;
   shown = schema;
   const whole = once(() => portableSchema(schema).schema);
   if (JSON.stringify(schema).includes('"$ref"') && !fits(whole())) shown = whole();
-  for (const [levels, length] of STEPS) if (!fits(shown)) shown = cut(whole(), levels, length);
-  known.set(schema, shown);
+  for (const [levels, length] of STEPS) if (!fits(shown)) shown = truncate(whole(), levels, length);
+  cache.set(schema, shown);
   return shown;
 }

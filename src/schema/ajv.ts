@@ -21,7 +21,7 @@ export function precompiledErrors(name: Dialect | "manifest", value: unknown): E
   return validate(value) ? [] : (validate.errors ?? []);
 }
 
-/** Ajv's own compares every pair of objects, which a long array turns into a stall. */
+/** Ajv's `uniqueItems` compares every pair of objects, which blocks the event loop on a long array. */
 const hasUniqueItems = (wanted: boolean, items: Json[]) =>
   !wanted || new Set(items.map(canonicalJson)).size === items.length;
 

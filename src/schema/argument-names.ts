@@ -21,19 +21,19 @@ function namesIn(branch: JsonSchema): string[] {
 /** Every top-level argument that a schema names, in any branch. */
 export const argumentNames = (schema: JsonSchema): Set<string> => new Set([...rootBranches(schema)].flatMap(namesIn));
 
-/** Whether a schema says that it takes arguments which it does not name, or says nothing of arguments at all. */
+/** Whether a schema allows undeclared arguments, or does not describe its arguments at all. */
 export function takesAnyArgument(schema: JsonSchema): boolean {
   const branches = [...rootBranches(schema)];
   const optsOut = ({ additionalProperties = false, unevaluatedProperties = false, patternProperties }: JsonSchema) =>
     additionalProperties !== false || unevaluatedProperties !== false || patternProperties !== undefined;
-  const namesMoreElsewhere = ({ $ref, $dynamicRef }: JsonSchema) =>
+  const hasExternalRef = ({ $ref, $dynamicRef }: JsonSchema) =>
     $dynamicRef !== undefined || ($ref !== undefined && resolveRef(schema, $ref) === undefined);
-  const speaksOfArguments = (branch: JsonSchema) =>
+  const declaresArguments = (branch: JsonSchema) =>
     "properties" in branch || "additionalProperties" in branch || namesIn(branch).length > 0;
-  return branches.some(optsOut) || branches.some(namesMoreElsewhere) || !branches.some(speaksOfArguments);
+  return branches.some(optsOut) || branches.some(hasExternalRef) || !branches.some(declaresArguments);
 }
 
-/** Gives what finds the keys that a schema does not name, as the errors that Ajv has for `additionalProperties`. */
+/** Returns a function that reports undeclared keys in the form of Ajv's `additionalProperties` errors. */
 export function unknownKeyFinder(schema: JsonSchema): (value: JsonObject) => ErrorObject[] | undefined {
   const names = argumentNames(schema);
   const parentSchema = { properties: Object.fromEntries([...names].map((name) => [name, {}])) };

@@ -40,8 +40,8 @@ export function withoutBound(schema: JsonSchema, names: string[]): JsonSchema {
   return copy;
 }
 
-/** Whether a violation is in one of these top-level properties, or is that one is missing. */
-export const isAbout = ({ instancePath, params }: ErrorObject, names: string[]): boolean =>
+/** Whether an error is inside one of these top-level properties, or reports one as missing. */
+export const concernsProperty = ({ instancePath, params }: ErrorObject, names: string[]): boolean =>
   names.includes(pointerKeys(instancePath)[0] ?? params.missingProperty);
 
 /** The violation as the published schema would have given it, so that its advice names no bound property. */

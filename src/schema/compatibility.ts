@@ -9,10 +9,10 @@ const valuesOf = (node: JsonSchema) => ("const" in node ? [node.const as Json] :
 const typeOf = (value: Json) =>
   value === null ? "null" : Array.isArray(value) ? "array" : Number.isInteger(value) ? "integer" : typeof value;
 
-/** A node with its reference and its `allOf` parts folded in. */
-function folded(root: JsonSchema, node: Json | undefined, depth = 0): JsonSchema {
+/** A node merged with its `$ref` target and its `allOf` parts. */
+function flatten(root: JsonSchema, node: Json | undefined, depth = 0): JsonSchema {
   if (!isObject(node) || depth > 8) return node === false ? { enum: [] } : {};
-  const parts = [resolveRef(root, node.$ref), ...listOf(node.allOf)].map((part) => folded(root, part, depth + 1));
+  const parts = [resolveRef(root, node.$ref), ...listOf(node.allOf)].map((part) => flatten(root, part, depth + 1));
   const all = [
     ...parts,
     node.nullable === true && node.type ? { ...node, nullable: false, type: [node.type, "null"].flat() } : node,
@@ -47,8 +47,8 @@ function ownChanges(old: JsonSchema, now: JsonSchema): string[] {
 }
 
 /** Each branch of a union, or each of several types, as a schema of its own. None for any other node. */
-function formsOf(root: JsonSchema, { anyOf, oneOf, allOf: _, $ref: __, ...rest }: JsonSchema): Json[] {
-  const branches = listOf(anyOf ?? oneOf).map((branch) => folded(root, { ...rest, allOf: [branch] }));
+function variantsOf(root: JsonSchema, { anyOf, oneOf, allOf: _, $ref: __, ...rest }: JsonSchema): Json[] {
+  const branches = listOf(anyOf ?? oneOf).map((branch) => flatten(root, { ...rest, allOf: [branch] }));
   return branches.length > 0 ? branches : listOf(rest.type).map((type) => ({ ...rest, type }));
 }
 
@@ -76,20 +76,22 @@ function memberChanges(old: JsonSchema, now: JsonSchema, path: string, compare: 
 
 /** The ways in which `after` refuses a value that `before` accepted. Conditionals and `not` are not compared. */
 export function narrowings(before: JsonSchema, after: JsonSchema): string[] {
-  /** `trail` holds the pairs that led here, which is how a recursive schema ends. */
+  /** `trail` holds the pairs being compared further up, which stops the recursion on a recursive schema. */
   function compare(oldNode: Json | undefined, newNode: Json | undefined, path: string, trail: unknown[][]): string[] {
     if (trail.some(([a, b]) => a === oldNode && b === newNode)) return [];
     const deeper: Compare = (a, b, at) => compare(a, b, at, [...trail, [oldNode, newNode]]);
-    const [old, now] = [folded(before, oldNode), folded(after, newNode)];
-    const [oldForms, newForms] = [formsOf(before, old), formsOf(after, now)];
-    // Each old form must fit some new one. Where none does, the nearest miss is the one to report.
-    if (oldForms.length > 0) return oldForms.flatMap((form) => deeper(form, newNode, path));
-    if (newForms.length > 0) {
+    const [old, now] = [flatten(before, oldNode), flatten(after, newNode)];
+    const [oldVariants, newVariants] = [variantsOf(before, old), variantsOf(after, now)];
+    // Each old variant must fit some new one. If none does, the closest match is reported.
+    if (oldVariants.length > 0) return oldVariants.flatMap((variant) => deeper(variant, newNode, path));
+    if (newVariants.length > 0) {
       const weight = (changes: string[]) =>
         changes.length + (changes[0]?.startsWith(`${path} no longer takes the type`.trim()) ? 1000 : 0);
-      return newForms.map((form) => deeper(oldNode, form, path)).sort((a, b) => weight(a) - weight(b))[0] ?? [];
+      return (
+        newVariants.map((variant) => deeper(oldNode, variant, path)).sort((a, b) => weight(a) - weight(b))[0] ?? []
+      );
     }
-    const isFilled = (name: Json) => "default" in folded(after, valueAt(now.properties, [`${name}`]));
+    const isFilled = (name: Json) => "default" in flatten(after, valueAt(now.properties, [`${name}`]));
     const newlyRequired = listOf(now.required).filter(
       (name) => !listOf(old.required).includes(name) && !isFilled(name),
     );

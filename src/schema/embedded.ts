@@ -2,8 +2,8 @@ import { isObject, type Json } from "../util/json.ts";
 import { legalName, uniqueName } from "../util/text.ts";
 import { type JsonSchema, resolveRef, walkSchema } from "./walk.ts";
 
-/** Moves each definition out under a name of its own, since generators of clients follow references to nothing else. */
-function withDefinitionsApart(schema: JsonSchema, name: string): Map<string, JsonSchema> {
+/** Hoists each definition into a named schema, since client generators resolve references only to those. */
+function hoistDefinitions(schema: JsonSchema, name: string): Map<string, JsonSchema> {
   const named = new Map([[name, schema]]);
   const taken = new Set([name]);
   for (const holder of named.values()) {
@@ -16,7 +16,7 @@ function withDefinitionsApart(schema: JsonSchema, name: string): Map<string, Jso
   return named;
 }
 
-/** A schema as named ones in the 2020-12 dialect, whose references hold when each sits at `base` and its name. */
+/** Splits a schema into named 2020-12 schemas, whose references resolve when each is placed at `base` + its name. */
 export function embeddedSchemas(schema: JsonSchema, name: string, base: string): Record<string, JsonSchema> {
   const copy = structuredClone(schema);
   const targets = new Map<JsonSchema, Json | undefined>();
@@ -28,13 +28,13 @@ export function embeddedSchemas(schema: JsonSchema, name: string, base: string):
     if (Array.isArray(node.items)) Object.assign(node, { prefixItems: node.items, items: node.additionalItems ?? {} });
     delete node.additionalItems;
   });
-  const named = withDefinitionsApart(copy, name);
-  const places = new Map<Json | undefined, string>();
-  for (const [key, part] of named) walkSchema(part, (node, pointer) => places.set(node, key + pointer));
+  const named = hoistDefinitions(copy, name);
+  const locations = new Map<Json | undefined, string>();
+  for (const [key, part] of named) walkSchema(part, (node, pointer) => locations.set(node, key + pointer));
   for (const [node, target] of targets) {
-    const place = places.get(target);
-    if (place === undefined) delete node.$ref;
-    else node.$ref = base + encodeURI(place).replaceAll("#", "%23");
+    const location = locations.get(target);
+    if (location === undefined) delete node.$ref;
+    else node.$ref = base + encodeURI(location).replaceAll("#", "%23");
   }
   return Object.fromEntries(named);
 }

@@ -1,4 +1,4 @@
-export interface Place {
+export interface SourceLocation {
   file: string;
   line: number;
   column: number;
@@ -9,8 +9,8 @@ export interface Finding {
   severity: "error" | "warning";
   pointer: string;
   message: string;
-  /** Where it is in the file that the pointer's value names. */
-  place?: Place;
+  /** The position in another file, when the value at `pointer` names that file. */
+  place?: SourceLocation;
 }
 
 export const errorAt = (pointer: string, message: string): Finding => ({ severity: "error", pointer, message });

@@ -42,10 +42,10 @@ function foldNullBranch(schema: JsonSchema): void {
   Object.assign(schema, branches.length > 1 ? { anyOf: branches } : branches[0]);
 }
 
-/** Any other enum is said in words. */
+/** Gemini supports only string enums, so any other is moved into the description. */
 function keepTextEnum(schema: JsonSchema): void {
   if (!Array.isArray(schema.enum)) return;
-  // An empty text among them fails the whole request.
+  // An empty string in an enum fails the whole request.
   const values = schema.enum.filter((value) => value !== null && value !== "");
   delete schema.enum;
   if (values.length === 0) return;

@@ -1,8 +1,8 @@
-// An integer past 2^53 travels as a string of its digits. A schema takes one as an integer by "format": "int64".
+// An integer past 2^53 is kept as a string. A schema with "format": "int64" accepts that string as an integer.
 
 import type { ErrorObject, FuncKeywordDefinition } from "ajv";
 import { isObject, type Json, type JsonObject, listOf, pointerTo, valueAt } from "../util/json.ts";
-import { isLargeInteger, wouldChange } from "../util/large-integers.ts";
+import { isLargeInteger, losesPrecision } from "../util/large-integers.ts";
 import { branchesOf, type JsonSchema } from "./walk.ts";
 
 const RANGES: Record<string, [bigint, bigint]> = {
@@ -43,7 +43,7 @@ const checkType: { (types: Json[], value: Json, node?: object): boolean; errors?
   return false;
 };
 
-/** Stands in for `type` in a node that `isInt64`, and fails as that would. */
+/** Replaces `type` in a node that `isInt64`, and reports the same error. */
 export const INT64_TYPE = { keyword: "int64Type", validate: checkType } satisfies FuncKeywordDefinition;
 
 /** The schemas that may apply to the value at a path. */
@@ -70,8 +70,8 @@ function walkLeaves(value: Json, visit: (leaf: Json, path: string[]) => void, pa
   }
 }
 
-/** Where the schema asks for an integer and one past 2^53 came as a number, which may have been rounded. */
-export function doubtfulInteger(args: JsonObject, schema: JsonSchema): string | undefined {
+/** The pointer to an integer argument past 2^53 that arrived as a number, and so may have been rounded. */
+export function findUnsafeInteger(args: JsonObject, schema: JsonSchema): string | undefined {
   let pointer: string | undefined;
   walkLeaves(args, (leaf, path) => {
     if (typeof leaf !== "number" || Math.abs(leaf) <= Number.MAX_SAFE_INTEGER || pointer) return;
@@ -98,7 +98,7 @@ function withNumbers(value: Json, chosen: (digits: string, path: string[]) => bo
 /** Where the schema asks for a number, a large integer that a number holds exactly need not stay a string. */
 export const withExactNumbers = (value: Json, schema: JsonSchema): Json | undefined =>
   withNumbers(value, (digits, path) => {
-    const nodes = wouldChange(digits) ? [] : schemasAt(schema, path);
+    const nodes = losesPrecision(digits) ? [] : schemasAt(schema, path);
     const types = nodes.flatMap(typesOf);
     return (types.includes("number") || types.includes("integer")) && !types.includes("string") && !nodes.some(isInt64);
   });

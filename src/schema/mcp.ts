@@ -4,13 +4,13 @@ import { flattenRoot, portableSchema } from "./portable.ts";
 import { type JsonSchema, propertiesOf, resolveRef, walkSchema } from "./walk.ts";
 
 /** The formats on which clients' validators agree with ours. */
-const AGREED_FORMATS = "date date-time time email uri uuid hostname ipv4 ipv6 int32 int64 float double".split(" ");
+const PORTABLE_FORMATS = "date date-time time email uri uuid hostname ipv4 ipv6 int32 int64 float double".split(" ");
 /** What JavaScript and Python read differently, or only one of them reads. */
 const UNPORTABLE_PATTERN = /\\[bBcDkpPSW]|\\u\{|\(\?<|\[\^[^\]]*\\[dsw]|\[\^?\]/;
-/** Where a subschema that allows more makes the whole allow less. */
+/** Keywords under which loosening a subschema can make the whole schema stricter. */
 const INVERTING = ["not", "if", "then", "else", "maxContains", "unevaluatedItems", "unevaluatedProperties"];
 
-/** The schema as it was written, but for what MCP clients refuse or would act on. */
+/** A copy of the schema without the parts that MCP clients reject or would act on. */
 function copyOf(schema: JsonSchema): JsonSchema {
   const copy = structuredClone(schema);
   // Clients keep compiled schemas by `$id`, which two skills may share.
@@ -52,7 +52,7 @@ function loosen(node: JsonSchema): void {
   if (isInt64(node)) node.type = [...typesOf(node), "string"];
   if (node.nullable === true && node.type) node.type = [...new Set([...typesOf(node), "null"])];
   if (typeof node.pattern === "string" && !isPortable(node.pattern)) delete node.pattern;
-  if (!AGREED_FORMATS.includes(`${node.format}`)) delete node.format;
+  if (!PORTABLE_FORMATS.includes(`${node.format}`)) delete node.format;
   if (!Number.isInteger(node.multipleOf)) delete node.multipleOf;
   if (node.minContains === 0) delete node.contains;
   if (isObject(node.patternProperties) && !Object.keys(node.patternProperties).every(isPortable)) {
@@ -70,7 +70,10 @@ function dropInverting(node: JsonSchema): void {
   delete node.oneOf;
 }
 
-/** Clients hold a result to this after the call has run, so it must allow all that `returns` does, in any validator. */
+/**
+ * Clients validate a result against this after the call has run, so in any validator it must accept all that `returns`
+ * does.
+ */
 export function mcpOutputSchema(schema: JsonSchema): JsonSchema {
   const copy = copyOf(schema);
   // Some clients refuse any dialect but their own.

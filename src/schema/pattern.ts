@@ -55,16 +55,16 @@ export function compilePattern(source: string): Pattern {
   }
 }
 
-const LEAST_LIMIT_MS = 100;
-const CHARACTERS_A_MS = 5000;
-const limited = once(() => ({ script: new Script("work()"), context: createContext() }));
+const MIN_TIMEOUT_MS = 100;
+const CHARACTERS_PER_MS = 5000;
+const sandbox = once(() => ({ script: new Script("work()"), context: createContext() }));
 
 /** Throws if the work is not done in time. It covers a whole validation, so that many texts cannot add up. */
 export function withTimeLimit<T>(size: number, work: () => T): T {
-  const { script, context } = limited();
+  const { script, context } = sandbox();
   try {
     return script.runInContext(Object.assign(context, { work }), {
-      timeout: LEAST_LIMIT_MS + Math.floor(size / CHARACTERS_A_MS),
+      timeout: MIN_TIMEOUT_MS + Math.floor(size / CHARACTERS_PER_MS),
     });
   } finally {
     context.work = undefined;

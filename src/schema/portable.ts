@@ -18,7 +18,7 @@ const ROOT_COMBINATORS = ["allOf", "anyOf", "oneOf", "not", "if", "then", "else"
 
 export interface Portable {
   schema: JsonSchema;
-  /** What the copy no longer says. */
+  /** The constraints that were lost in the conversion. */
   losses: Set<string>;
 }
 const union = (options: Json[]): Json => {

@@ -12,7 +12,9 @@ const MAX_ROUNDS = 6;
 const escapeControls = (text: string) =>
   text.replace(/[\n\r\t]/g, (character) => JSON.stringify(character).slice(1, -1));
 
-/** JSON whose strings may hold raw line breaks and tabs. Nothing else is mended, so a text that was cut short stays invalid. */
+/**
+ * Parses JSON, allowing raw line breaks and tabs in strings. Nothing else is fixed, so truncated text stays invalid.
+ */
 function parseLoosely(text: string): Json | undefined {
   const strict = parseJson(text);
   if (strict !== undefined) return strict;
@@ -34,7 +36,7 @@ export function parseModelArguments(text: string): { value: Json | undefined; re
   return { value, repairs: [{ path: "", message: "unwrapped the arguments from a string" }] };
 }
 
-/** The number that a text spells, unless reading it would lose something: a leading zero, or digits. */
+/** Parses a number, unless that would lose a leading zero or some digits. */
 function exactNumber(text: string): number | undefined {
   if (!/^-?(0|[1-9]\d*)(\.\d+)?$/.test(text)) return undefined;
   const number = Number(text);
@@ -58,7 +60,7 @@ function asType(value: Json, type: string): Json | undefined {
   return Array.isArray(parsed) ? parsed : /^(null)?$|[,，、;；\n[]/.test(text) ? undefined : [value];
 }
 
-function readings({ keyword, schema }: ErrorObject, value: Json): Json[] {
+function coercions({ keyword, schema }: ErrorObject, value: Json): Json[] {
   if (keyword === "type") {
     return [schema as string | string[]]
       .flat()
@@ -76,14 +78,14 @@ function repairAt(args: JsonObject, path: string, errors: ErrorObject[]): string
   const parent = valueAt(args, keys) as JsonObject | undefined;
   const value = key === undefined ? undefined : valueAt(parent, [key]);
   if (!parent || key === undefined || value === undefined) return undefined;
-  // An author who forbids an empty text by its length means a refusal, and not a missing filter.
+  // If `minLength` or `pattern` forbids an empty string, the author wants it rejected, not treated as omitted.
   const isBlank = value === "" && !errors.some(({ keyword }) => keyword === "minLength" || keyword === "pattern");
   if ((value === null || isBlank) && !Array.isArray(parent)) {
     delete parent[key];
     return `read ${JSON.stringify(value)} as not given`;
   }
   const candidates = new Map(
-    errors.flatMap((error) => readings(error, value)).map((read) => [JSON.stringify(read), read]),
+    errors.flatMap((error) => coercions(error, value)).map((read) => [JSON.stringify(read), read]),
   );
   const [only] = candidates.values();
   if (only === undefined || candidates.size > 1) return undefined;
@@ -93,8 +95,8 @@ function repairAt(args: JsonObject, path: string, errors: ErrorObject[]): string
 }
 
 /**
- * Mends only the values that failed, and only where one reading is possible. Works on a copy, and gives it back only
- * if it then validates.
+ * Coerces only the values that failed, and only where that is unambiguous. Works on a copy, and returns it only if it
+ * then validates.
  */
 export function repair(
   original: JsonObject,

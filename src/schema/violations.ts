@@ -3,7 +3,7 @@ import { isObject, pointerKeys, pointerTo } from "../util/json.ts";
 import { isLargeInteger } from "../util/large-integers.ts";
 import { clip, didYouMean, plural } from "../util/text.ts";
 import { INT64_TYPE } from "./int64.ts";
-import { ofMeantBranches } from "./meant-branch.ts";
+import { dropRuledOutBranches } from "./union-errors.ts";
 
 export interface Violation {
   /** A JSON Pointer into the value, such as `/items/0/price`. */
@@ -96,8 +96,8 @@ export function describeErrors(errors: ErrorObject[], hidden?: ReadonlySet<strin
   const isUnion = ({ keyword, params }: ErrorObject) =>
     keyword === "anyOf" || (keyword === "oneOf" && !params.passingSchemas);
   const unions = new Set(errors.filter(isUnion).map((error) => error.instancePath));
-  const meant = ofMeantBranches(errors, errors.filter(isUnion).slice(0, MAX_VIOLATIONS));
-  const causes = meant.filter((error) => !isUnion(error) && !["if", "propertyNames"].includes(error.keyword));
+  const relevant = dropRuledOutBranches(errors, errors.filter(isUnion).slice(0, MAX_VIOLATIONS));
+  const causes = relevant.filter((error) => !isUnion(error) && !["if", "propertyNames"].includes(error.keyword));
   const violations = new Map<string, Violation>();
   for (const error of causes) {
     if (violations.size >= limit) break;
@@ -108,7 +108,7 @@ export function describeErrors(errors: ErrorObject[], hidden?: ReadonlySet<strin
       const peers = unions.has(path)
         ? causes.filter((other) => `${other.instancePath}/`.startsWith(`${path}/`))
         : [error];
-      // A branch that fails on something finer than its type is the one that the caller meant.
+      // A branch that fails on something more specific than its type is the one that the caller intended.
       if (peers.some((peer) => peer.instancePath !== path || !choices(peer))) continue;
       violation = {
         path,

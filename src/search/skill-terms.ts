@@ -1,14 +1,14 @@
 import type { Skill } from "../core/registry/skill.ts";
 import { propertiesOf, walkSchema } from "../schema/walk.ts";
 import type { Terms } from "../util/keyword-index.ts";
-import { eachTerm, type Stems } from "../util/terms.ts";
+import { eachTerm, type StemCache } from "../util/terms.ts";
 
 const WEIGHTS = { name: 3, description: 2, tag: 2, example: 1.5, known: 1, parameter: 1 };
 
 export function termsOf(
   { record, publishedParameters: parameters }: Skill,
   known: readonly { request: string }[],
-  stems: Stems,
+  stems: StemCache,
 ): Terms {
   const terms: Terms = new Map();
   const add = (field: keyof typeof WEIGHTS, texts: unknown[]) =>

@@ -1,7 +1,7 @@
 import type { View } from "../core/registry/view.ts";
-import { paced } from "../util/async.ts";
+import { timeSliced } from "../util/async.ts";
 import { KeywordIndex } from "../util/keyword-index.ts";
-import type { Stems } from "../util/terms.ts";
+import type { StemCache } from "../util/terms.ts";
 import type { Profile, Profiles } from "./profile.ts";
 import { termsOf } from "./skill-terms.ts";
 import type { Vectors } from "./vectors.ts";
@@ -37,10 +37,10 @@ export class ViewIndex {
   }
 
   async #follow(): Promise<void> {
-    const stems: Stems = new Map();
+    const stems: StemCache = new Map();
     const profiles = this.view.families.map(({ stable }) => this.profiles.of(stable));
     const changed = [...profiles.entries()].filter(([position, profile]) => profile !== this.#profiles[position]);
-    for await (const [position, profile] of paced(changed)) {
+    for await (const [position, profile] of timeSliced(changed)) {
       profile.terms ??= termsOf(profile.skill, profile.known, stems);
       this.keywords.set(position, profile.terms);
     }

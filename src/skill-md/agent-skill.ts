@@ -9,7 +9,7 @@ import { defined } from "../util/json.ts";
 import { decodeUtf8, digest } from "../util/text.ts";
 import { readTextFile } from "../util/text-file.ts";
 import { Folder, MAX_BYTES, MAX_FILES } from "./folder.ts";
-import { MarkdownError, parseSkillMarkdown, type Remark, SKILL_FILE } from "./skill-markdown.ts";
+import { type LineMessage, MarkdownError, parseSkillMarkdown, SKILL_FILE } from "./skill-markdown.ts";
 
 const PARAMETERS = {
   type: "object",
@@ -41,9 +41,9 @@ async function withFileList(folder: Folder, instructions: string): Promise<strin
 }
 
 /** A SKILL.md as a read-only skill. Throws for a file that cannot be used. */
-export function readAgentSkill(path: string, root: string): AgentSkill & { warnings: Remark[] } {
-  const holdsProject = relative(realpathSync(dirname(path)), realpathSync(root)).split(sep)[0] !== "..";
-  if (holdsProject)
+export function readAgentSkill(path: string, root: string): AgentSkill & { warnings: LineMessage[] } {
+  const containsProject = relative(realpathSync(dirname(path)), realpathSync(root)).split(sep)[0] !== "..";
+  if (containsProject)
     throw new MarkdownError(1, "Callers could read the whole project through it. Move it into a folder of its own.");
   const text = readTextFile(path, "This file");
   const { name, frontmatter, instructions, warnings } = parseSkillMarkdown(text, path);

@@ -9,10 +9,10 @@ import { signatureOf } from "../util/sources.ts";
 import { clip, didYouMean } from "../util/text.ts";
 import { SKILL_FILE } from "./skill-markdown.ts";
 
-/** What MCP's Skills extension obliges a client to take. */
+/** The limits that MCP's Skills extension requires clients to support. */
 export const MAX_FILES = 512;
 export const MAX_BYTES = 16 * 1024 * 1024;
-const MAX_LOOKED_AT = 5000;
+const MAX_SCANNED = 5000;
 const PRIVATE = /^(\.|node_modules$|__pycache__$)/;
 const BYTE_ORDER_MARK = Buffer.from("\uFEFF");
 
@@ -29,21 +29,21 @@ export class Folder implements SkillFolder {
     return (await this.survey()).files;
   }
 
-  /** The nearest files come first. `isWhole` is false where some are left out for the limits. */
+  /** Lists the files breadth first. `isWhole` is false if a limit left some out. */
   async survey(): Promise<{ files: FolderFile[]; isWhole: boolean }> {
     const files: FolderFile[] = [];
-    let room = MAX_BYTES;
+    let bytesLeft = MAX_BYTES;
     let isWhole = true;
-    let looked = 0;
+    let scanned = 0;
     for await (const path of this.#walk()) {
-      if (++looked > MAX_LOOKED_AT) return { files, isWhole: false };
+      if (++scanned > MAX_SCANNED) return { files, isWhole: false };
       const stats = await this.#statInside(path);
       if (!stats?.isFile()) continue;
       if (files.length === MAX_FILES) return { files, isWhole: false };
-      if (stats.size > room) isWhole = false;
+      if (stats.size > bytesLeft) isWhole = false;
       else {
         files.push({ path, size: stats.size });
-        room -= stats.size;
+        bytesLeft -= stats.size;
       }
     }
     return { files, isWhole };
@@ -51,8 +51,8 @@ export class Folder implements SkillFolder {
 
   async read(wanted: string): Promise<Buffer> {
     const paths = (await this.files()).map(({ path }) => path);
-    const spelled = (path: string) => path.replaceAll("\\", "/").replace(/^\.\//, "").normalize();
-    const path = paths.find((each) => each === wanted) ?? paths.find((each) => spelled(each) === spelled(wanted));
+    const normalize = (path: string) => path.replaceAll("\\", "/").replace(/^\.\//, "").normalize();
+    const path = paths.find((each) => each === wanted) ?? paths.find((each) => normalize(each) === normalize(wanted));
     if (path) return this.#readListed(path);
     const advice = didYouMean(wanted, paths) || ' Call it with no "file" for the list.';
     throw new SkillError(`This skill has no file ${JSON.stringify(clip(wanted, 200))}.${advice}`);
@@ -83,13 +83,16 @@ export class Folder implements SkillFolder {
     }
   }
 
-  /** Undefined for what a link leads to elsewhere, or to a hidden file. Kubernetes keeps a volume's files under `..name`. */
+  /**
+   * Undefined for a symlink that leads outside the folder or to a hidden file. `..<digit>` is allowed, since Kubernetes
+   * keeps a volume's files there.
+   */
   async #statInside(path: string) {
     try {
       const real = await realpath(join(this.path, path));
       const steps = relative(await realpath(this.path), real).split(sep);
       const isInside = steps.every((step) => !PRIVATE.test(step) || /^\.\.\d/.test(step));
-      // The manifest has named SKILL.md itself, wherever that leads.
+      // The manifest names SKILL.md explicitly, so it may be a symlink to anywhere.
       return isInside || path === SKILL_FILE ? await stat(real) : undefined;
     } catch {
       return undefined;

@@ -13,12 +13,12 @@ const LOOKALIKE = /^[\w-]+(：|:[\u00a0\u3000])/m;
 
 export const isSkillMarkdown = (path: string): boolean => basename(path) === SKILL_FILE;
 
-export interface Remark {
+export interface LineMessage {
   line: number;
   message: string;
 }
 
-export class MarkdownError extends Error implements Remark {
+export class MarkdownError extends Error implements LineMessage {
   constructor(
     readonly line: number,
     message: string,
@@ -32,7 +32,7 @@ export interface SkillMarkdown {
   name: string;
   frontmatter: JsonObject & { name: string; description: string };
   instructions: string;
-  warnings: Remark[];
+  warnings: LineMessage[];
 }
 
 function parseYaml(yaml: string): JsonObject {
@@ -79,12 +79,12 @@ export function parseSkillMarkdown(text: string, path: string): SkillMarkdown {
   const folder = basename(dirname(path));
   const name = nameFor(frontmatter.name, folder);
 
-  const warnings: Remark[] = [];
+  const warnings: LineMessage[] = [];
   const warn = (key: string, message: string) => warnings.push({ line: lineOf(key), message });
-  for (const [key, most] of Object.entries(MAX_LENGTHS)) {
+  for (const [key, max] of Object.entries(MAX_LENGTHS)) {
     const { length } = [...`${fields[key] ?? ""}`];
-    if (length > most)
-      warn(key, `"${key}" has ${length} characters, and other programs may refuse over ${most}. Shorten it.`);
+    if (length > max)
+      warn(key, `"${key}" has ${length} characters, and other programs may refuse over ${max}. Shorten it.`);
   }
   if (/^description: *[^"'>|\s].* #/.test(lines[lineOf("description") - 1] ?? ""))
     warn("description", 'YAML reads " #" as the start of a comment, so the description ends there. Put it in quotes.');

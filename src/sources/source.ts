@@ -10,7 +10,7 @@ export interface OfferedSkill {
   record: OfferedRecord;
   /** Where in the source's field it comes from. */
   pointer?: string;
-  /** It gives the data of the others with its `pointer`, and no `bind` can narrow that. */
+  /** It exposes the same data as the other skills with its `pointer`, and `bind` cannot restrict it. */
   isUnfiltered?: boolean;
   /** Is called only when the record is new or has changed, and gets it with its overrides. */
   createRunner(record: SkillFields): Runner;
@@ -26,17 +26,17 @@ export interface Provider {
   list: "known" | "awaited" | "missing";
   /** Pointers start at the source's field. */
   findings: Finding[];
-  /** Those that it runs, which the file skills must not write. */
+  /** The files that the server runs, which the file skills must not write. */
   files: string[];
 }
 
 /** Skills that come from somewhere else than the manifest's own records. */
 export interface Source {
-  /** For the value of its field in the main manifest. If this throws, the last good list goes on serving. */
+  /** Lists the skills for its field of the main manifest. If this throws, the previous list stays in use. */
   list(setting: Json): Awaitable<OfferedSkill[]>;
   /** As they were at the latest `list`. */
   providers?(): Provider[];
-  /** Comes once its field is gone and its skills' last calls have ended, and at shutdown. */
+  /** Called at shutdown, or once its field is removed and its skills' last calls have ended. */
   close?(): Awaitable<void>;
 }
 

@@ -15,7 +15,7 @@ async function sharesServers(first: PostgresClient, target: PostgresTarget): Pro
   try {
     // The turns are uneven, since a pooler may take its servers in rotation.
     for (const isFirst of [true, true, false, false, true, false, true, true, false])
-      (isFirst ? ofFirst : ofSecond).add(await (isFirst ? first : second).serverProcess());
+      (isFirst ? ofFirst : ofSecond).add(await (isFirst ? first : second).backendPid());
   } finally {
     await second.end();
   }

@@ -1,12 +1,12 @@
-// JSONata passes over a value that is not there. These are the rules by which a template does not.
+// JSONata silently ignores an absent value. These checks make it an error in a template.
 
 import { DispatchError, MissingClaim } from "../core/call/errors.ts";
 import type { Caller } from "../core/call/origin.ts";
 import { presentClaims } from "../core/call/origin.ts";
 import { defined, type JsonObject } from "../util/json.ts";
 import { clip } from "../util/text.ts";
+import type { Analysis } from "./analysis.ts";
 import type { Node, Observer } from "./expression.ts";
-import type { Outline } from "./outline.ts";
 
 /**
  * What else must be there, beside the parts of `caller` and the operands of `&`:
@@ -15,27 +15,27 @@ import type { Outline } from "./outline.ts";
  */
 export type Strictness = "all" | "all that could make it true";
 
-export const isNothing = (value: unknown): value is undefined | null => value === undefined || value === null;
+export const isNullish = (value: unknown): value is undefined | null => value === undefined || value === null;
 
-const views = new WeakMap<Caller, JsonObject>();
-/** The objects inside each of those, with their paths, which an expression may reach by a variable. */
+const callerInputs = new WeakMap<Caller, JsonObject>();
+/** The path of each object inside a caller, since an expression may reach one through a variable. */
 const callerPaths = new WeakMap<object, string[]>();
 
-function notePaths(value: unknown, path: string[]): void {
+function recordPaths(value: unknown, path: string[]): void {
   if (typeof value !== "object" || value === null) return;
   callerPaths.set(value, path);
-  for (const [key, item] of Object.entries(value)) notePaths(item, Array.isArray(value) ? path : [...path, key]);
+  for (const [key, item] of Object.entries(value)) recordPaths(item, Array.isArray(value) ? path : [...path, key]);
 }
 
 /** A caller as templates read it, with no null or empty claim. */
 export function callerInput(caller: Caller): JsonObject {
-  let view = views.get(caller);
-  if (!view) {
-    view = defined({ ...caller, claims: presentClaims(caller.claims) }) as JsonObject;
-    notePaths(view, ["caller"]);
-    views.set(caller, view);
+  let input = callerInputs.get(caller);
+  if (!input) {
+    input = defined({ ...caller, claims: presentClaims(caller.claims) }) as JsonObject;
+    recordPaths(input, ["caller"]);
+    callerInputs.set(caller, input);
   }
-  return view;
+  return input;
 }
 
 export function missingClaim(path: string[]): MissingClaim {
@@ -46,7 +46,7 @@ export function missingClaim(path: string[]): MissingClaim {
 }
 
 /** `source` is the part of the template that has no value. */
-export function holeInText(source: string, value: undefined | null): DispatchError {
+export function missingValueError(source: string, value: undefined | null): DispatchError {
   const name = clip(source.trim(), 100);
   const [what, fallback] =
     value === null ? ["null", " with ?:, since ?? keeps a null"] : ["absent", `: ${name} ?? '…'`];
@@ -58,44 +58,44 @@ export function holeInText(source: string, value: undefined | null): DispatchErr
   );
 }
 
-/** Ends an evaluation that needs `Strictness`, and whose answer would rest on what is not there. */
-const undecided = () => new Error("It reads a value that is absent, or compares a list with a single value.");
+/** Thrown by a strict evaluation whose result would depend on an absent value. */
+const undecidableError = () => new Error("It reads a value that is absent, or compares a list with a single value.");
 
-function strictObserver({ guarded, positive, compared, nullHandled }: Outline, strictness: Strictness): Observer {
+function strictObserver({ guarded, positive, compared, nullHandled }: Analysis, strictness: Strictness): Observer {
   const canOnlyBeFalse = (node: Node) => strictness !== "all" && positive.has(node);
   const isTolerated = (node: Node) => guarded.has(node) || canOnlyBeFalse(node);
   const leftIsList = new Map<Node, boolean>();
 
   function compare(operand: Node, comparison: Node, value: unknown): void {
-    if (value === undefined && !isTolerated(operand)) throw undecided();
+    if (value === undefined && !isTolerated(operand)) throw undecidableError();
     if (operand === comparison.lhs) return void leftIsList.set(comparison, Array.isArray(value));
     const isMismatch = leftIsList.get(comparison) !== (comparison.value !== "in" && Array.isArray(value));
     const staysFalse = canOnlyBeFalse(comparison) && comparison.value !== "!=";
-    if (isMismatch && !staysFalse) throw undecided();
+    if (isMismatch && !staysFalse) throw undecidableError();
   }
 
   return (node, _, value) => {
-    if (node.type === "name" && isNothing(value) && !canOnlyBeFalse(node))
-      if (!(value === null ? nullHandled : guarded).has(node)) throw undecided();
+    if (node.type === "name" && isNullish(value) && !canOnlyBeFalse(node))
+      if (!(value === null ? nullHandled : guarded).has(node)) throw undecidableError();
     const comparison = compared.get(node);
     if (comparison) compare(node, comparison, value);
   };
 }
 
-/** For one evaluation. Undefined if there is nothing to look out for. */
-export function absenceObserver(outline: Outline, source: string, strictness?: Strictness): Observer | undefined {
-  const { references, joined, callerParts, guarded } = outline;
+/** Creates the observer for one evaluation. Undefined if there is nothing to check. */
+export function absenceObserver(analysis: Analysis, source: string, strictness?: Strictness): Observer | undefined {
+  const { references, concatenated, callerParts, guarded } = analysis;
   const mayReadCaller = references.some(({ path: [root] }) => root === "caller" || root === "*");
-  if (!strictness && !mayReadCaller && joined.size === 0 && !source.includes("$eval")) return undefined;
-  const strictly = strictness && strictObserver(outline, strictness);
+  if (!strictness && !mayReadCaller && concatenated.size === 0 && !source.includes("$eval")) return undefined;
+  const strictly = strictness && strictObserver(analysis, strictness);
   return (node, input, value) => {
     if (value === undefined && !guarded.has(node)) {
       const holder = node.type === "name" ? callerPaths.get(input as object) : undefined;
       const path = callerParts.get(node) ?? (holder && [...holder, `${node.value}`]);
       if (path) throw missingClaim(path);
     }
-    if (isNothing(value) && joined.has(node))
-      throw holeInText(joined.get(node)?.path.join(".") ?? `a part of (${source.trim()})`, value);
+    if (isNullish(value) && concatenated.has(node))
+      throw missingValueError(concatenated.get(node)?.path.join(".") ?? `a part of (${source.trim()})`, value);
     strictly?.(node, input, value);
   };
 }

@@ -18,7 +18,7 @@ export const envTextErrors = (text: string, pointer: string): Finding[] =>
     ? [errorAt(pointer, "Only {{env.NAME}} can be used here. Correct it.")]
     : [];
 
-/** `effect` says what happens for want of the variable. */
+/** `effect` describes what happens while the variable is unset. */
 export const unsetVariables = (text: string, pointer: string, env: Env, effect: string): Finding[] =>
   variablesIn(text)
     .filter((name) => !env[name])

@@ -2,26 +2,26 @@
 
 import type jsonata from "jsonata";
 import { once } from "../util/async.ts";
-import { isLargeInteger, wouldChange } from "../util/large-integers.ts";
+import { isLargeInteger, losesPrecision } from "../util/large-integers.ts";
 import { require } from "../util/package.ts";
 import { clip, messageOf } from "../util/text.ts";
 
 /** JSONata never yields the thread, so a call's deadline alone would not stop it. */
 const LIMITS = { timeout: 1000, stack: 500, sequence: 1_000_000 };
 
-const ownNumber = once(() => (require("jsonata") as typeof jsonata)("$number($value)"));
+const builtInNumber = once(() => (require("jsonata") as typeof jsonata)("$number($value)"));
 
 /** JSONata's own `$number` would round. */
 function exactNumber(value: unknown): Promise<unknown> {
-  if (isLargeInteger(value) && wouldChange(value)) throw new Error("$number() would change an integer past 2^53.");
-  return ownNumber().evaluate({}, { value });
+  if (isLargeInteger(value) && losesPrecision(value)) throw new Error("$number() would change an integer past 2^53.");
+  return builtInNumber().evaluate({}, { value });
 }
 
-/** JSONata's own would mangle what is beyond Latin-1. */
+/** JSONata's `$base64encode` corrupts characters outside Latin-1. */
 const base64Of = (text?: string) =>
   text && Buffer.from(text, /[^\0-\xff]/.test(text) ? "utf8" : "latin1").toString("base64");
 
-/** Each list in a value as an object by position, which a form or a query then writes as tags[0]=a. */
+/** Turns each array into an object keyed by index, which a form or query string then encodes as tags[0]=a. */
 const indexed = (value: unknown): unknown =>
   typeof value === "object" && value !== null
     ? Object.fromEntries(
@@ -62,15 +62,15 @@ export interface Node {
   parts?: (string | { expression: Node })[];
 }
 
-/** Hears of each node's value, and ends the evaluation by throwing. `input` is what the node was applied to. */
+/** Called with each node's value, and may throw to end the evaluation. `input` is what the node was applied to. */
 export type Observer = (node: Node, input: unknown, value: unknown) => void;
 
-/** No expression can spell this name. */
+/** The observer's binding. The space keeps it apart from the names that expressions use. */
 const OBSERVER = "the observer";
 
 type Sequence = unknown[] & { sequence?: true; keepSingleton?: true };
 
-/** Inside the engine, no value and one value may each be a sequence. */
+/** JSONata may represent no value, or a single value, as a sequence. */
 function unwrapped(value: unknown): unknown {
   const list = value as Sequence | undefined;
   if (!list?.sequence || list.length > 1) return value;
@@ -81,11 +81,11 @@ function afterNode(node: Node, input: unknown, environment: jsonata.Environment,
   (environment.lookup(OBSERVER) as Observer | undefined)?.(node, input, unwrapped(value));
 }
 
-export const bothOf = (first?: Observer, second?: Observer): Observer | undefined =>
+export const combineObservers = (first?: Observer, second?: Observer): Observer | undefined =>
   first && second
-    ? (...heard) => {
-        first(...heard);
-        second(...heard);
+    ? (...args) => {
+        first(...args);
+        second(...args);
       }
     : (first ?? second);
 

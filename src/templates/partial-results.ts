@@ -1,4 +1,4 @@
-// A total of the first thousand rows would pass for the total of all.
+// Keeps templates from treating a truncated result as complete, such as summing only the first thousand rows.
 
 import { SkillError } from "../core/call/errors.ts";
 import type { Cut } from "../core/call/runner.ts";
@@ -15,21 +15,21 @@ const NAMES = {
 
 const startsWith = (path: Path, start: Path) => start.every((key, index) => path[index] === key);
 
-const readsPart = ({ outline }: Placeholder, part: Path) =>
-  outline.references.some(({ path }) => path[0] === "*" || startsWith(path, part) || startsWith(part, path));
+const readsPart = ({ analysis }: Placeholder, part: Path) =>
+  analysis.references.some(({ path }) => path[0] === "*" || startsWith(path, part) || startsWith(part, path));
 
-const readsFlag = ({ outline }: Placeholder, flag: Path) =>
-  outline.fields.has(flag.at(-1) as string) || outline.references.some(({ path }) => startsWith(path, flag));
+const readsFlag = ({ analysis }: Placeholder, flag: Path) =>
+  analysis.fields.has(flag.at(-1) as string) || analysis.references.some(({ path }) => startsWith(path, flag));
 
-function tookPartForWhole({ of, flags: [flag = []] }: Cut): SkillError {
+function partialResultError({ of, flags: [flag = []] }: Cut): SkillError {
   return new SkillError(
     `There are more ${of} than were read, and a template would take the part for the whole. Ask for less. The skill's author can set ${NAMES[of].limit}, or have the template read ${flag.join(".")}.`,
   );
 }
 
-/** The cut as templates see it, when they reach its value by these paths. */
-export function cutAt({ of, parts, flags }: Cut, ...places: Path[]): Cut {
-  const moved = (paths: Path[]) => places.flatMap((place) => paths.map((path) => [...place, ...path]));
+/** Prefixes a truncation's paths with each path by which templates reach the value. */
+export function cutAt({ of, parts, flags }: Cut, ...prefixes: Path[]): Cut {
+  const moved = (paths: Path[]) => prefixes.flatMap((prefix) => paths.map((path) => [...prefix, ...path]));
   return { of, parts: moved(parts), flags: moved(flags) };
 }
 
@@ -38,7 +38,10 @@ function pathsNamed(name: string, value: Json | undefined, path: Path): Path[] {
   return isObject(value) ? Object.entries(value).flatMap(([key, item]) => pathsNamed(name, item, [...path, key])) : [];
 }
 
-/** Finds the flag inside what code or one expression gave. Undefined if it is gone: the author has dealt with the cut. */
+/**
+ * Finds the truncation flag in the result of code or of one expression. Undefined if it is gone, which means that the
+ * author has handled it.
+ */
 export function cutWithin(result: Json, cut: Cut): Cut | undefined {
   const flags = cut.flags.flatMap((flag) => {
     const named = pathsNamed(NAMES[cut.of].flag, valueAt(result, flag), flag);
@@ -47,11 +50,11 @@ export function cutWithin(result: Json, cut: Cut): Cut | undefined {
   return flags.length > 0 ? { ...cut, flags } : undefined;
 }
 
-/** Throws if the placeholders compute from a cut value and do not know it. */
-export function requireAwareness(placeholders: Placeholder[], cut: Cut): void {
+/** Throws if the placeholders read truncated data without reading its flag. */
+export function assertTruncationHandled(placeholders: Placeholder[], cut: Cut): void {
   const anyReads = (paths: Path[], reads: typeof readsPart) =>
     placeholders.some((placeholder) => paths.some((path) => reads(placeholder, path)));
-  if (anyReads(cut.parts, readsPart) && !anyReads(cut.flags, readsFlag)) throw tookPartForWhole(cut);
+  if (anyReads(cut.parts, readsPart) && !anyReads(cut.flags, readsFlag)) throw partialResultError(cut);
 }
 
 /** Each placeholder of a JSON template, with the field that it goes into. */
@@ -62,7 +65,10 @@ function fieldsOf(template: Json, field: Path = []): { field: Path; placeholder:
   return isObject(template) ? Object.entries(template).flatMap(([key, item]) => fieldsOf(item, [...field, key])) : [];
 }
 
-/** The cut in what a `result` template makes, if it has any of it. Throws if it has the part and drops the flag. */
+/**
+ * Maps a truncation through a `result` template. Undefined if the template uses none of the truncated data. Throws if
+ * it uses the data and drops the flag.
+ */
 export function cutAfter(result: Json, cut: Cut): Cut | undefined {
   const fields = fieldsOf(result);
   const carried = (paths: Path[], reads: typeof readsPart) =>
@@ -75,6 +81,6 @@ export function cutAfter(result: Json, cut: Cut): Cut | undefined {
     );
   const [parts, flags] = [carried(cut.parts, readsPart), carried(cut.flags, readsFlag)];
   if (parts.length === 0) return undefined;
-  if (flags.length === 0) throw tookPartForWhole(cut);
+  if (flags.length === 0) throw partialResultError(cut);
   return { of: cut.of, parts, flags };
 }

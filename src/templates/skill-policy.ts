@@ -11,14 +11,16 @@ import { didYouMean } from "../util/text.ts";
 import { callerInput, type Strictness } from "./absence.ts";
 import type { Inputs } from "./placeholder.ts";
 import { joinValues, valuesOf } from "./template.ts";
-import type { Known, Render } from "./template-compiler.ts";
-import { CALLER_FIELDS, envFor, knownTo, namesReadBy, TemplateCompiler } from "./template-compiler.ts";
+import type { Render, TemplateScope } from "./template-compiler.ts";
+import { CALLER_FIELDS, envFor, namesReadBy, scopeOf, TemplateCompiler } from "./template-compiler.ts";
 
 const isEmpty = (value: Json | undefined) =>
   value === undefined || value === null || value === "" || (Array.isArray(value) && value.length === 0);
 
-/** Unlike other templates, it is absent as a whole if any part is: a filter that lost its tenant would match all. */
-function wholeValue(templates: TemplateCompiler, value: Json, pointer: string): Render {
+/**
+ * Unlike other templates, the whole value is absent if any part is: a filter without its tenant would match everything.
+ */
+function compileBoundValue(templates: TemplateCompiler, value: Json, pointer: string): Render {
   if (typeof value === "string") {
     const template = templates.text(value, pointer);
     if (/^\{?\s*(caller|claims|env)\./.test(value))
@@ -30,7 +32,9 @@ function wholeValue(templates: TemplateCompiler, value: Json, pointer: string): 
   }
   if (typeof value !== "object" || value === null) return async () => value;
   const keys = Object.keys(value);
-  const members = Object.entries(value).map(([key, item]) => wholeValue(templates, item, pointerTo(pointer, key)));
+  const members = Object.entries(value).map(([key, item]) =>
+    compileBoundValue(templates, item, pointerTo(pointer, key)),
+  );
   return async (inputs) => {
     const items = (await Promise.all(members.map((render) => render(inputs)))) as Json[];
     if (items.some((item) => item === undefined)) return undefined;
@@ -38,7 +42,7 @@ function wholeValue(templates: TemplateCompiler, value: Json, pointer: string): 
   };
 }
 
-/** A slip in a bound name would leave the real argument for the model to choose. */
+/** A typo in a bound name would leave the real argument for the model to choose. */
 function checkBoundName(templates: TemplateCompiler, name: string, record: SkillFields): void {
   const { parameters = {}, bind = {}, hasOwnDefaults } = record;
   const declared = [...parameterNames(parameters)];
@@ -50,13 +54,13 @@ function checkBoundName(templates: TemplateCompiler, name: string, record: Skill
       );
   if (guess)
     templates.error(pointerTo("/bind", name), `"${name}" is not declared.${guess} If not, declare it in "parameters".`);
-  // Its library would drop it, and the handler would run without its restriction.
+  // The skill's schema library would strip the argument, and the handler would run without its restriction.
   else if (hasOwnDefaults && !declared.includes(name))
     templates.error(pointerTo("/bind", name), `"${name}" is bound, and "parameters" lacks it. Add it to the schema.`);
 }
 
-/** Its verdict is undefined where it cannot be decided. Undefined among `argumentsRead` stands for any. */
-function approvalRule(templates: TemplateCompiler, text: string | undefined, pointer: string, more?: Known) {
+/** `verdict` is undefined if the rule cannot be decided. An undefined in `argumentsRead` means any argument. */
+function approvalRule(templates: TemplateCompiler, text: string | undefined, pointer: string, more?: TemplateScope) {
   const [holds, placeholders] = templates.collecting(() =>
     text ? templates.condition(text, pointer, more) : undefined,
   );
@@ -70,22 +74,27 @@ function approvalRule(templates: TemplateCompiler, text: string | undefined, poi
 }
 
 function compile(record: SkillFields) {
-  const { args: _, ...withoutArgs } = knownTo(record);
+  const { args: _, ...withoutArgs } = scopeOf(record);
   const binding = new TemplateCompiler(withoutArgs);
   const binders = Object.entries(record.bind ?? {}).map(([name, value]) => {
     checkBoundName(binding, name, record);
-    const [render, placeholders] = binding.collecting(() => wholeValue(binding, value, pointerTo("/bind", name)));
-    const reads = placeholders.flatMap(({ outline }) => outline.references.map(({ path }) => path.join(".")));
+    const [render, placeholders] = binding.collecting(() =>
+      compileBoundValue(binding, value, pointerTo("/bind", name)),
+    );
+    const reads = placeholders.flatMap(({ analysis }) => analysis.references.map(({ path }) => path.join(".")));
     return { name, render, reads };
   });
   const approval = typeof record.approval === "object" ? record.approval : {};
-  const approving = new TemplateCompiler(knownTo(record));
+  const approving = new TemplateCompiler(scopeOf(record));
   const by = approvalRule(approving, approval.by, "/approval/by", { approver: CALLER_FIELDS });
   const needed = approvalRule(approving, approval.if, "/approval/if");
   return { binders, by, needed, findings: [...binding.findings, ...approving.findings] };
 }
 
-/** Undefined for a record that has none. An expression that fails counts as absent, which is the safe side of each. */
+/**
+ * Undefined if the record has no `bind` or approval rule. An expression that throws counts as absent, so it fails
+ * closed.
+ */
 export function policyOf(record: SkillFields, env: Env): Policy | undefined {
   if (!record.bind && typeof record.approval !== "object") return undefined;
   const compiled = once(() => compile(record));

@@ -2,7 +2,7 @@ import type { Invocation } from "../core/call/runner.ts";
 import { parametersOf } from "../core/registry/skill.ts";
 import type { SkillFields } from "../core/values/types.ts";
 import { argumentNames, takesAnyArgument } from "../schema/argument-names.ts";
-import { errorAt, type Finding, type Place, warningAt } from "../schema/finding.ts";
+import { errorAt, type Finding, type SourceLocation, warningAt } from "../schema/finding.ts";
 import { stringifyLike, withRoundedInt64 } from "../schema/int64.ts";
 import type { JsonSchema } from "../schema/walk.ts";
 import type { Env } from "../settings/env.ts";
@@ -11,16 +11,16 @@ import { allOf, andThen } from "../util/async.ts";
 import { type Json, pointerTo } from "../util/json.ts";
 import { didYouMean, messageOf } from "../util/text.ts";
 import { callerInput } from "./absence.ts";
-import { isOptional } from "./needs.ts";
-import type { Subject } from "./outline.ts";
-import { type Evaluation, type Inputs, Placeholder } from "./placeholder.ts";
+import type { InputUse } from "./analysis.ts";
+import { type EvaluationOptions, type Inputs, Placeholder } from "./placeholder.ts";
+import { isOptional } from "./required-inputs.ts";
 import { joinValues, parseTemplate, placeholdersIn, type Template, valuesOf } from "./template.ts";
 
 export type Render = (inputs: Inputs) => Awaitable<Json | undefined>;
-export type Condition = (inputs: Inputs, how?: Evaluation) => Promise<Json | undefined>;
+export type Condition = (inputs: Inputs, how?: EvaluationOptions) => Promise<Json | undefined>;
 
 /** The inputs that a template may read, each with its known names. Null allows any name. */
-export type Known = Record<string, string[] | null>;
+export type TemplateScope = Record<string, string[] | null>;
 
 const REMEDIES: Record<string, string> = {
   args: ' Declare it in "parameters".',
@@ -31,7 +31,7 @@ const REMEDIES: Record<string, string> = {
 export const CALLER_FIELDS = ["name", "admin", "scope", "claims"];
 
 /** What the templates of a skill may read. */
-export function knownTo(record: SkillFields): Known {
+export function scopeOf(record: SkillFields): TemplateScope {
   const { parameters, requires } = record;
   return {
     args: parameters && takesAnyArgument(parameters) ? null : [...argumentNames(parametersOf(record))],
@@ -41,8 +41,8 @@ export function knownTo(record: SkillFields): Known {
 }
 
 /** The names under one input that a placeholder reads. Undefined among them stands for any. */
-export const namesReadBy = ({ outline }: Placeholder, input: string): (string | undefined)[] =>
-  outline.references.filter(({ path: [root] }) => root === input || root === "*").map(({ path }) => path[1]);
+export const namesReadBy = ({ analysis }: Placeholder, input: string): (string | undefined)[] =>
+  analysis.references.filter(({ path: [root] }) => root === input || root === "*").map(({ path }) => path[1]);
 
 /** Compiles the templates of one record, and collects what is wrong with them. */
 export class TemplateCompiler {
@@ -50,25 +50,32 @@ export class TemplateCompiler {
   /** All so far, in order. */
   readonly placeholders: Placeholder[] = [];
   /** The claims and arguments that every call needs. */
-  readonly needs: Subject[] = [];
-  /** While it compiles what runs only if a condition holds: the placeholders of that condition. */
+  readonly requiredInputs: InputUse[] = [];
+  /** The placeholders of the enclosing condition, while `withCondition` runs. */
   #condition?: Placeholder[];
 
   constructor(
-    private readonly known: Known,
-    /** With these, it warns of an optional argument that a text needs. */
+    private readonly scope: TemplateScope,
+    /** If given, it warns when a string interpolates an optional argument. */
     private readonly parameters?: JsonSchema,
   ) {}
 
-  /** The template's parts, for a kind that puts them together itself. `placeOf` is for a text from a file of its own. */
-  text(text: string, pointer: string, more: Known = {}, placeOf?: (offset: number) => Place | undefined): Template {
+  /**
+   * Parses a template, for a kind that joins the parts itself. `locationOf` is for a template that has its own file.
+   */
+  text(
+    text: string,
+    pointer: string,
+    more: TemplateScope = {},
+    locationOf?: (offset: number) => SourceLocation | undefined,
+  ): Template {
     try {
       const template = parseTemplate(text);
       let offset = 0;
       for (const part of template) {
         const earlier = this.findings.length;
-        if (typeof part !== "string") this.#add(part, { ...this.known, ...more }, pointer);
-        for (const finding of this.findings.slice(earlier)) finding.place = placeOf?.(offset);
+        if (typeof part !== "string") this.#add(part, { ...this.scope, ...more }, pointer);
+        for (const finding of this.findings.slice(earlier)) finding.place = locationOf?.(offset);
         offset += typeof part === "string" ? part.length : part.writtenLength;
       }
       return template;
@@ -78,19 +85,20 @@ export class TemplateCompiler {
     }
   }
 
-  /** Notes that these placeholders are in a text that cannot be left out. */
-  needsValues(placeholders: Placeholder[], pointer: string): void {
-    for (const { outline } of placeholders) if (outline.subject) this.#needsArgument(outline.subject, pointer);
+  /** Marks these placeholders as required, since their string cannot be omitted. */
+  requireValues(placeholders: Placeholder[], pointer: string): void {
+    for (const { analysis } of placeholders)
+      if (analysis.requiredInput) this.#requireArgument(analysis.requiredInput, pointer);
   }
 
-  /** What `compile` gives, with the placeholders that it met. */
+  /** Returns the result of `compile`, and the placeholders that it compiled. */
   collecting<Compiled>(compile: () => Compiled): [Compiled, Placeholder[]] {
     const before = this.placeholders.length;
     return [compile(), this.placeholders.slice(before)];
   }
 
   /** For templates that are rendered only if a condition holds. */
-  under<Compiled>(condition: Placeholder[], compile: () => Compiled): Compiled {
+  withCondition<Compiled>(condition: Placeholder[], compile: () => Compiled): Compiled {
     this.#condition = condition;
     const compiled = compile();
     this.#condition = undefined;
@@ -98,10 +106,10 @@ export class TemplateCompiler {
   }
 
   /** Any JSON whose strings are templates. A field or item whose value is absent is dropped. */
-  value(value: Json | undefined, pointer: string, more?: Known): Render {
+  value(value: Json | undefined, pointer: string, more?: TemplateScope): Render {
     if (typeof value === "string") {
       const template = this.text(value, pointer, more);
-      if (template.length > 1) this.needsValues(placeholdersIn(template), pointer);
+      if (template.length > 1) this.requireValues(placeholdersIn(template), pointer);
       return (inputs) => andThen(valuesOf(template, inputs), (values) => joinValues(template, values));
     }
     if (typeof value !== "object" || value === null) return () => value;
@@ -115,7 +123,7 @@ export class TemplateCompiler {
   }
 
   /** One placeholder and nothing else, since any text around it would make it always true. */
-  condition(text: string, pointer: string, more?: Known): Condition {
+  condition(text: string, pointer: string, more?: TemplateScope): Condition {
     const [first, second] = this.text(text, pointer, more);
     const isText = second !== undefined || typeof first === "string";
     if (isText) this.error(pointer, 'This is text, which is always true. Write one placeholder, as in "{{a > 0}}".');
@@ -126,31 +134,31 @@ export class TemplateCompiler {
     this.findings.push(errorAt(pointer, message));
   }
 
-  #add(placeholder: Placeholder, known: Known, pointer: string): void {
-    const { references, joinedSubjects } = placeholder.outline;
+  #add(placeholder: Placeholder, scope: TemplateScope, pointer: string): void {
+    const { references, concatenatedInputs } = placeholder.analysis;
     this.placeholders.push(placeholder);
     for (const { path, isRequired } of references) {
-      this.#check(path, known, pointer);
-      if (isRequired && path[0] === "caller" && !this.#condition) this.needs.push({ path, isDirect: true });
+      this.#check(path, scope, pointer);
+      if (isRequired && path[0] === "caller" && !this.#condition) this.requiredInputs.push({ path, isDirect: true });
     }
-    for (const subject of joinedSubjects) this.#needsArgument(subject, pointer);
+    for (const input of concatenatedInputs) this.#requireArgument(input, pointer);
   }
 
-  #needsArgument(subject: Subject, pointer: string): void {
-    const [root, ...keys] = subject.path;
+  #requireArgument(input: InputUse, pointer: string): void {
+    const [root, ...keys] = input.path;
     if (root !== "args") return;
-    if (!this.#condition) this.needs.push(subject);
+    if (!this.#condition) this.requiredInputs.push(input);
     const isTested = this.#condition?.some((test) => namesReadBy(test, "args").includes(keys[0]));
     if (isTested || !this.parameters || !isOptional(this.parameters, keys)) return;
-    const name = subject.path.join(".");
+    const name = input.path.join(".");
     const remedy = `Require it, give it a default, or write ${name} ?? '…', with ?: if it may be null.`;
     this.findings.push(warningAt(pointer, `${name} may be absent or null, and this text then fails. ${remedy}`));
   }
 
-  #check([root = "", name]: string[], known: Known, pointer: string): void {
-    const names = Object.hasOwn(known, root) ? known[root] : undefined;
+  #check([root = "", name]: string[], scope: TemplateScope, pointer: string): void {
+    const names = Object.hasOwn(scope, root) ? scope[root] : undefined;
     if (names === undefined && root !== "*") {
-      this.error(pointer, `Bad template: there is no "${root}" here. Start with ${Object.keys(known).join(", ")}.`);
+      this.error(pointer, `Bad template: there is no "${root}" here. Start with ${Object.keys(scope).join(", ")}.`);
     } else if (name !== undefined && names && !names.includes(name)) {
       // JSONata reads page-size as a subtraction, and a.b as a path.
       const cutShort = names.find((whole) => whole.startsWith(`${name}-`) || whole.startsWith(`${name}.`));
@@ -172,7 +180,7 @@ export const inputsOf = (call: Invocation, env: Env) => ({
   env: envFor(call.skill.record, env),
 });
 
-/** What a template gave, as JSON. Rendering it again with numbers for the 64-bit integers shows which stay numbers. */
+/** Serializes a rendered value. A second render, with 64-bit integers as numbers, shows which to write unquoted. */
 export async function renderedJson(value: Json, render: Render, call: Invocation, inputs: Inputs): Promise<string> {
   const args = withRoundedInt64(call.args, call.skill.parameters);
   return stringifyLike(value, args && (await render({ ...inputs, args })));

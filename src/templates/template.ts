@@ -4,7 +4,7 @@ import type { Json } from "../util/json.ts";
 import { isObject } from "../util/json.ts";
 import { digitsOf } from "../util/large-integers.ts";
 import { clip } from "../util/text.ts";
-import { holeInText, isNothing } from "./absence.ts";
+import { isNullish, missingValueError } from "./absence.ts";
 import { type Inputs, Placeholder } from "./placeholder.ts";
 
 /** Where the placeholder that starts at `from` ends: at the first `}}` outside its own braces and quotes. */
@@ -60,12 +60,12 @@ export const placeholdersIn = (template: Template): Placeholder[] =>
 /** One placeholder alone keeps its type, and may be absent. A longer text needs every value. */
 export function joinValues(template: Template, values: (Json | undefined)[]): Json | undefined {
   if (values.length === 1) return values[0];
-  const index = values.findIndex(isNothing);
-  const hole = template[index];
-  if (hole instanceof Placeholder) throw holeInText(hole.source, values[index] as undefined | null);
+  const index = values.findIndex(isNullish);
+  const missing = template[index];
+  if (missing instanceof Placeholder) throw missingValueError(missing.source, values[index] as undefined | null);
   return (values as Json[]).map(asText).join("");
 }
 
-/** As JSONata has it: an empty array or object is false too. */
+/** JSONata's truthiness: an empty array or object is false too. */
 export const isTrue = (value: Json | undefined): boolean =>
   Array.isArray(value) ? value.some(isTrue) : isObject(value) ? Object.keys(value).length > 0 : Boolean(value);

@@ -1,21 +1,21 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 
-const TURN_MS = 10;
+const TIME_SLICE_MS = 10;
 
-/** Remembers what `create` gave. */
+/** Calls `create` on first use, and caches its result. */
 export function once<T>(create: () => T): (() => T) & { readonly value?: T } {
   const get: (() => T) & { value?: T } = () => (get.value ??= create());
   return get;
 }
 
-/** The work's outcome, or what `late` gives or throws once `ms` have passed. The work itself goes on. */
-export async function within<T, L = undefined>(ms: number, work: Promise<T>, late?: () => L): Promise<T | L> {
+/** Settles as `work` does, or as `onTimeout` does once `ms` have passed. The work is not cancelled. */
+export async function within<T, L = undefined>(ms: number, work: Promise<T>, onTimeout?: () => L): Promise<T | L> {
   let timer: NodeJS.Timeout | undefined;
   const expiry = new Promise((resolve) => {
     timer = setTimeout(resolve, ms);
   });
   try {
-    return await Promise.race([work, expiry.then(() => late?.() as L)]);
+    return await Promise.race([work, expiry.then(() => onTimeout?.() as L)]);
   } finally {
     clearTimeout(timer);
   }
@@ -31,12 +31,12 @@ export function onAbort(signal: AbortSignal | undefined, listener: () => void): 
 export const isThenable = (value: unknown): value is PromiseLike<unknown> =>
   typeof (value as PromiseLike<unknown> | undefined)?.then === "function";
 
-/** For a long loop: gives the thread to waiting calls whenever the loop has held it for a few milliseconds. */
-export async function* paced<T>(items: Iterable<T>): AsyncIterable<T> {
+/** For a long loop: yields to the event loop every few milliseconds, so that other calls are not blocked. */
+export async function* timeSliced<T>(items: Iterable<T>): AsyncIterable<T> {
   let since = performance.now();
   for (const item of items) {
     yield item;
-    if (performance.now() - since < TURN_MS) continue;
+    if (performance.now() - since < TIME_SLICE_MS) continue;
     await nextTurn();
     since = performance.now();
   }

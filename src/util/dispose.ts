@@ -2,7 +2,7 @@ import { within } from "./async.ts";
 
 export const DISPOSE_MS = 5000;
 
-/** Waits for users' clean-up code for a while, and no longer. */
+/** Runs a user's clean-up code, and stops waiting for it after `DISPOSE_MS`. */
 export async function runDispose(dispose: () => unknown): Promise<void> {
   await within(DISPOSE_MS, Promise.resolve(dispose()));
 }

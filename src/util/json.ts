@@ -1,4 +1,4 @@
-import { type Quotes, quoteLargeIntegers } from "./large-integers.ts";
+import { quoteLargeIntegers, type ShouldQuote } from "./large-integers.ts";
 
 export type Json = null | boolean | number | string | Json[] | JsonObject;
 export interface JsonObject {
@@ -11,10 +11,10 @@ export const isObject = (value: unknown): value is JsonObject =>
 /** For a field that should be an array, in JSON that has not been validated. */
 export const listOf = <T = Json>(value: T[] | Json | undefined): T[] => (Array.isArray(value) ? (value as T[]) : []);
 
-/** Undefined for text that is not JSON. An integer that a number would change comes as a string of its digits. */
-export function parseJson(text: string, quotes?: Quotes): Json | undefined {
+/** Undefined for invalid JSON. An integer that would lose precision is returned as a string. */
+export function parseJson(text: string, shouldQuote?: ShouldQuote): Json | undefined {
   try {
-    return JSON.parse(quoteLargeIntegers(text, quotes));
+    return JSON.parse(quoteLargeIntegers(text, shouldQuote));
   } catch {
     return undefined;
   }

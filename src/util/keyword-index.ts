@@ -12,12 +12,12 @@ interface Posting {
   counts: number[];
 }
 
-/** BM25 with weighted fields. A document can be replaced, so that a new request costs no new index. */
+/** BM25 with weighted fields. Documents can be replaced, so the index need not be rebuilt for each request. */
 export class KeywordIndex {
   readonly #postings = new Map<string, Posting>();
   readonly #documents: Terms[] = [];
   readonly #lengths: Float32Array;
-  #saturations?: Float32Array;
+  #lengthNorms?: Float32Array;
 
   constructor(private readonly size: number) {
     this.#lengths = new Float32Array(size);
@@ -25,7 +25,7 @@ export class KeywordIndex {
 
   set(document: number, terms: Terms): void {
     if (this.#documents[document] === terms) return;
-    for (const term of this.#documents[document]?.keys() ?? []) this.#withdraw(document, term);
+    for (const term of this.#documents[document]?.keys() ?? []) this.#removePosting(document, term);
     let length = 0;
     for (const [term, count] of terms) {
       const posting = this.#postings.get(term) ?? { documents: [], counts: [] };
@@ -35,38 +35,38 @@ export class KeywordIndex {
     }
     this.#documents[document] = terms;
     this.#lengths[document] = length;
-    this.#saturations = undefined;
+    this.#lengthNorms = undefined;
   }
 
   /** A score for each document, which is 0 where no term matches. */
   score(query: string): Float32Array {
     const wanted = new Map<string, number>();
     eachTerm(query, (term, weight) => wanted.set(term, weight));
-    this.#saturations ??= this.#saturate();
-    const saturations = this.#saturations;
+    this.#lengthNorms ??= this.#computeLengthNorms();
+    const lengthNorms = this.#lengthNorms;
     const totals = new Float32Array(this.size);
     for (const [term, weight] of wanted) {
       const { documents = [], counts = [] } = this.#postings.get(term) ?? {};
-      const rarity = weight * Math.log(1 + (this.size - documents.length + 0.5) / (documents.length + 0.5));
+      const idf = weight * Math.log(1 + (this.size - documents.length + 0.5) / (documents.length + 0.5));
       for (let index = 0; index < documents.length; index++) {
         const document = documents[index] as number;
         const count = counts[index] as number;
-        (totals[document] as number) += (rarity * count) / (count + (saturations[document] as number));
+        (totals[document] as number) += (idf * count) / (count + (lengthNorms[document] as number));
       }
     }
     return totals;
   }
 
-  #saturate(): Float32Array {
+  #computeLengthNorms(): Float32Array {
     const average = this.#lengths.reduce((sum, length) => sum + length, 0) / this.size;
     return this.#lengths.map((length) => ORDINARY_WEIGHT * K1 * (1 - B + (B * length) / average));
   }
 
-  #withdraw(document: number, term: string): void {
+  #removePosting(document: number, term: string): void {
     const { documents, counts } = this.#postings.get(term) as Posting;
-    const place = documents.indexOf(document);
-    documents.splice(place, 1);
-    counts.splice(place, 1);
+    const index = documents.indexOf(document);
+    documents.splice(index, 1);
+    counts.splice(index, 1);
     if (documents.length === 0) this.#postings.delete(term);
   }
 }

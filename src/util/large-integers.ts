@@ -1,7 +1,7 @@
-// JSON.parse rounds an integer past 2^53, which turns one id into another. Such an integer travels as its digits.
+// JSON.parse rounds an integer past 2^53, which turns one id into another. Such integers are kept as strings.
 
 /** Decides, for the digits of one integer past 2^53, whether they become a string. */
-export type Quotes = (digits: string, offset: number) => boolean;
+export type ShouldQuote = (digits: string, offset: number) => boolean;
 
 export const isLargeInteger = (value: unknown): value is string =>
   typeof value === "string" && /^-?[1-9]\d{15,}$/.test(value) && !Number.isSafeInteger(Number(value));
@@ -17,8 +17,8 @@ export function digitsOf(number: string): string | undefined {
     : sign + all.slice(0, length).replace(/^0+(?=.)/, "");
 }
 
-/** False for one such as 10^18, which comes out of a number with the digits that went in. */
-export const wouldChange = (digits: string): boolean => digitsOf(String(Number(digits))) !== digits;
+/** Whether converting to a number changes the digits. False for 10^18, for example. */
+export const losesPrecision = (digits: string): boolean => digitsOf(String(Number(digits))) !== digits;
 
 /** Whether a number with an exponent is only a double as C prints one, with up to 17 digits. */
 function isPrintedDouble(number: string): boolean {
@@ -27,11 +27,11 @@ function isPrintedDouble(number: string): boolean {
 }
 
 /** The digits to put in a number's place, if it is to become a string. */
-function quotedDigits(number: string, offset: number, quotes: Quotes): string | undefined {
+function quotedDigits(number: string, offset: number, shouldQuote: ShouldQuote): string | undefined {
   const digits = number.length < 16 ? undefined : digitsOf(number);
   if (!isLargeInteger(digits)) return undefined;
-  const isMeantAsFloat = digits !== number && (!wouldChange(digits) || isPrintedDouble(number));
-  return !isMeantAsFloat && quotes(digits, offset) ? digits : undefined;
+  const isMeantAsFloat = digits !== number && (!losesPrecision(digits) || isPrintedDouble(number));
+  return !isMeantAsFloat && shouldQuote(digits, offset) ? digits : undefined;
 }
 
 /** The position after the string that opens at `start`. */
@@ -44,7 +44,7 @@ function endOfString(text: string, start: number): number {
 }
 
 /** JSON text in which integers past 2^53 are strings. */
-export function quoteLargeIntegers(text: string, quotes: Quotes = wouldChange): string {
+export function quoteLargeIntegers(text: string, shouldQuote: ShouldQuote = losesPrecision): string {
   if (!/(?<![\d".])(\d{16}|[\d.]{17,}[eE])/.test(text)) return text;
   const tokens = /"|-?\d[\d.eE+-]*/g;
   let quoted = "";
@@ -52,7 +52,7 @@ export function quoteLargeIntegers(text: string, quotes: Quotes = wouldChange): 
   for (let token = tokens.exec(text); token; token = tokens.exec(text)) {
     const { 0: written, index } = token;
     if (written === '"') tokens.lastIndex = endOfString(text, index);
-    const digits = quotedDigits(written, index, quotes);
+    const digits = quotedDigits(written, index, shouldQuote);
     if (digits) {
       quoted += `${text.slice(copied, index)}"${digits}"`;
       copied = tokens.lastIndex;

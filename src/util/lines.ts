@@ -2,7 +2,7 @@ import type { Readable } from "node:stream";
 
 export interface LineLimit {
   maxLength: number;
-  onPassed(): void;
+  onExceeded(): void;
 }
 
 /** Unlike `readline`, this splits at "\n" alone, and gives up on a line that grows past its limit. */
@@ -15,6 +15,6 @@ export function readLines(stream: Readable, onLine: (line: string) => void, limi
     for (const line of lines) onLine(line);
     if (!limit || partial.length <= limit.maxLength) return;
     partial = "";
-    limit.onPassed();
+    limit.onExceeded();
   });
 }

@@ -1,13 +1,13 @@
-import { paced } from "./async.ts";
+import { timeSliced } from "./async.ts";
 
-/** Maps with at most `width` items under way. Results keep the items' order. */
-export async function mapParallel<T, R>(items: readonly T[], width: number, map: (item: T) => Promise<R>) {
+/** Maps at most `concurrency` items at a time. Results keep the items' order. */
+export async function mapParallel<T, R>(items: readonly T[], concurrency: number, map: (item: T) => Promise<R>) {
   const results: R[] = [];
   const queue = items.entries();
-  const lane = async () => {
-    for await (const [index, item] of paced(queue)) results[index] = await map(item);
+  const worker = async () => {
+    for await (const [index, item] of timeSliced(queue)) results[index] = await map(item);
   };
-  await Promise.all(Array.from({ length: Math.min(width, items.length) }, lane));
+  await Promise.all(Array.from({ length: Math.min(concurrency, items.length) }, worker));
   return results;
 }
 

@@ -2,8 +2,8 @@ import { type ChildProcess, execFile, spawn } from "node:child_process";
 import type { Socket } from "node:net";
 import { once } from "./async.ts";
 
-/** Keeps a list of groups, and kills them when its input ends, which it does however this process ends. */
-const GUARDIAN = `groups=" "
+/** Tracks process groups and kills them when its stdin closes, which happens however this process ends. */
+const WATCHDOG_SCRIPT = `groups=" "
 while read -r change id; do
   case $change in
     add) groups="$groups$id " ;;
@@ -17,7 +17,7 @@ const guarded = new Set<ChildProcess>();
 /** Spawn options that give a child a process group of its own, where the system has those. */
 export const IN_OWN_GROUP = { detached: process.platform !== "win32", windowsHide: true };
 
-/** Windows has no groups, and finds what a process started only while that process lives. */
+/** Windows has no process groups, and can find a process's children only while it is alive. */
 function killTree(child: ChildProcess): boolean {
   if (child.pid === undefined || child.exitCode !== null || child.signalCode !== null) return false;
   execFile("taskkill", ["/pid", `${child.pid}`, "/t", "/f"], { windowsHide: true }, () => child.kill());
@@ -33,12 +33,12 @@ export function signalGroup(child: ChildProcess, signal: NodeJS.Signals): boolea
   }
 }
 
-/** The guardian's input. Where there is no `/bin/sh`, the groups are killed only at an orderly exit. */
-const guardian = once(() => {
+/** Starts the watchdog on first use. Without `/bin/sh`, the groups are killed only on a normal exit. */
+const watchdog = once(() => {
   process.on("exit", () => {
     for (const child of guarded) signalGroup(child, "SIGKILL");
   });
-  const shell = spawn("/bin/sh", ["-c", GUARDIAN], {
+  const shell = spawn("/bin/sh", ["-c", WATCHDOG_SCRIPT], {
     cwd: "/",
     env: {},
     detached: true,
@@ -55,8 +55,8 @@ const guardian = once(() => {
 export function guardGroup(child: ChildProcess): () => void {
   if (child.pid === undefined) return () => {};
   guarded.add(child);
-  guardian().tell(`add ${child.pid}`);
+  watchdog().tell(`add ${child.pid}`);
   return () => {
-    if (guarded.delete(child)) guardian().tell(`remove ${child.pid}`);
+    if (guarded.delete(child)) watchdog().tell(`remove ${child.pid}`);
   };
 }

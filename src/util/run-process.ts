@@ -17,12 +17,12 @@ export interface ProcessOptions {
   onOutput(text: string, stream: "stdout" | "stderr"): void;
 }
 
-export interface ProcessEnd {
+export interface ExitStatus {
   exitCode: number | null;
   signal: string | null;
 }
 
-export const howItEnded = ({ exitCode, signal }: ProcessEnd): string =>
+export const describeExit = ({ exitCode, signal }: ExitStatus): string =>
   signal ? `was ended by ${signal}` : `exited with code ${exitCode}`;
 
 function endGroup(child: ChildProcess, unguard: () => void): void {
@@ -38,7 +38,7 @@ function endGroup(child: ChildProcess, unguard: () => void): void {
  * Runs a program with no shell, in a process group of its own. The group gets SIGTERM, and SIGKILL 3 seconds later,
  * when `signal` aborts or the program itself has exited. Rejects only if the program cannot be started.
  */
-export async function runProcess([program = "", ...args]: string[], options: ProcessOptions): Promise<ProcessEnd> {
+export async function runProcess([program = "", ...args]: string[], options: ProcessOptions): Promise<ExitStatus> {
   const { cwd, env, stdin, signal, onOutput } = options;
   signal?.throwIfAborted();
   const child = spawn(program, args, { cwd, env, ...IN_OWN_GROUP });
@@ -49,9 +49,9 @@ export async function runProcess([program = "", ...args]: string[], options: Pro
     child[name].setEncoding("utf8").on("data", (text) => onOutput(text, name));
   // A program is free to exit without reading its input.
   child.stdin.on("error", () => {}).end(stdin);
-  const unfollow = onAbort(signal, () => endGroup(child, unguard));
+  const unsubscribe = onAbort(signal, () => endGroup(child, unguard));
   const [exitCode, exitSignal] = await once(child, "exit");
-  unfollow();
+  unsubscribe();
   await within(PIPE_WAIT_MS, closed);
   // Output that is already in the pipes must be read even if the timer won a race on a busy machine.
   await new Promise(setImmediate);
@@ -61,10 +61,12 @@ export async function runProcess([program = "", ...args]: string[], options: Pro
   return { exitCode, signal: exitSignal };
 }
 
-const HARMLESS = /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LC_\w+|TZ|TMPDIR|TEMP|TMP|(HTTPS?|ALL|NO)_PROXY)$/i;
-const HARMLESS_ON_WINDOWS =
+const ALLOWED_ENV = /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LC_\w+|TZ|TMPDIR|TEMP|TMP|(HTTPS?|ALL|NO)_PROXY)$/i;
+const ALLOWED_ENV_ON_WINDOWS =
   /^(SYSTEM(ROOT|DRIVE)|WINDIR|PATHEXT|COMSPEC|USER(PROFILE|NAME)|HOME(DRIVE|PATH)|(LOCAL)?APPDATA|PROGRAM(FILES|DATA))$/i;
 
 /** The variables that any program needs, and no others. */
 export const minimalEnv = (env: ProcessOptions["env"]): ProcessOptions["env"] =>
-  Object.fromEntries(Object.entries(env).filter(([name]) => HARMLESS.test(name) || HARMLESS_ON_WINDOWS.test(name)));
+  Object.fromEntries(
+    Object.entries(env).filter(([name]) => ALLOWED_ENV.test(name) || ALLOWED_ENV_ON_WINDOWS.test(name)),
+  );

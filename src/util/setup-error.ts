@@ -1,2 +1,2 @@
-/** Something that the operator has to put right. Its message says what. */
+/** A configuration error. Its message tells the operator how to fix it. */
 export class SetupError extends Error {}

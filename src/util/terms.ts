@@ -1,7 +1,7 @@
 import { stemmer } from "stemmer";
 import { eng } from "stopword";
 
-/** The library's list, and the words with which people ask for anything at all. */
+/** The library's stop words, plus filler words that are common in requests. */
 const STOP_WORDS = new Set([
   ...eng,
   ..."please want need help tell give let know will does why when any just am not no so its s t m d ll ve re".split(
@@ -12,14 +12,18 @@ const UNSPACED = "\\p{Script=Han}\\p{Script=Hiragana}\\p{Script=Katakana}\\p{Scr
 const RUNS = new RegExp(`([${UNSPACED}]+)|(?:(?![${UNSPACED}])[\\p{L}\\p{M}])+|\\p{N}+`, "gu");
 const CAMEL_HUMP = /(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u;
 
-/** One character says less than a pair, but is all that a very short query has. */
+/** The weight of a single character: less specific than a pair, but all that a very short query has. */
 const SINGLE_CHARACTER = 0.3;
 
-/** The terms of the words that have been met, since stemming is slow. */
-export type Stems = Map<string, string[]>;
+/** Each word's terms, cached because stemming is slow. */
+export type StemCache = Map<string, string[]>;
 
 /** Calls `add` with each term of a text: stems of words, and characters and pairs where a script has no spaces. */
-export function eachTerm(text: string, add: (term: string, weight: number) => void, stems: Stems = new Map()): void {
+export function eachTerm(
+  text: string,
+  add: (term: string, weight: number) => void,
+  stems: StemCache = new Map(),
+): void {
   for (const [run, unspaced] of text.normalize("NFKC").matchAll(RUNS)) {
     if (unspaced) {
       let previous = "";

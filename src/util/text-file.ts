@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { SetupError } from "./setup-error.ts";
 import { decodeUtf8 } from "./text.ts";
 
-/** A file that a person wrote, less its byte-order mark. `shownAs` names it in the error for another encoding. */
+/** Reads a UTF-8 file without its byte-order mark. `shownAs` names the file in the error for other encodings. */
 export function readTextFile(path: string, shownAs = path): string {
   const bytes = readFileSync(path);
   // UTF-16 with no byte-order mark can be valid UTF-8, with a NUL in its first character.

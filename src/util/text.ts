@@ -18,7 +18,7 @@ export const clip = (text: string, length: number): string =>
 
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
-/** The candidate that `word` is most likely a slip for, if any is close. */
+/** The candidate that `word` is most likely a typo of, if any is close. */
 function nearest(word: string, candidates: Iterable<string>): string | undefined {
   const wanted = head(word, 100).toLowerCase();
   let best: string | undefined;
@@ -78,10 +78,10 @@ export function uniqueName(name: string, taken: Set<string>, length = 64): strin
   return unique;
 }
 
-/** A name that any model takes. Where letters are lost, a tag made from the whole name keeps it apart from others. */
-export function legalName(name: string, length = 64, { isTagged = false } = {}): string {
+/** A tool name that every model accepts. If letters are lost, a hash of the original keeps the name unique. */
+export function legalName(name: string, length = 64, { forceHash = false } = {}): string {
   const plain = name.replace(/[^\w-]+/g, "_");
-  if (!isTagged && plain.length <= length && /^[ -~]+$/.test(name)) return plain;
-  const tag = hash("sha256", name).slice(0, 6);
-  return `${plain.slice(0, length - tag.length - 1).replace(/_+$/, "") || "x"}_${tag}`;
+  if (!forceHash && plain.length <= length && /^[ -~]+$/.test(name)) return plain;
+  const suffix = hash("sha256", name).slice(0, 6);
+  return `${plain.slice(0, length - suffix.length - 1).replace(/_+$/, "") || "x"}_${suffix}`;
 }

@@ -1,5 +1,5 @@
 import { onAbort } from "../../util/async.ts";
-import { Roster } from "../../util/roster.ts";
+import { Bag } from "../../util/bag.ts";
 import { DispatchError } from "./errors.ts";
 
 /** An abort's reason as one of our errors, so that a parent's timeout stays a timeout in its children. */
@@ -16,7 +16,7 @@ export class Lifetime {
   /** The handler has ended, or is no longer waited for. */
   ended = false;
   abortReason?: DispatchError;
-  #onAbort?: Roster<(reason: DispatchError) => void>;
+  #onAbort?: Bag<(reason: DispatchError) => void>;
   #controller?: AbortController;
   #unfollow?: () => void;
 
@@ -43,7 +43,7 @@ export class Lifetime {
   /** Like listening to `signal`, without making one. Returns the undo. */
   whenAborted(listener: (reason: DispatchError) => void): () => void {
     if (this.abortReason) listener(this.abortReason);
-    this.#onAbort ??= new Roster();
+    this.#onAbort ??= new Bag();
     const listeners = this.#onAbort;
     const place = listeners.add(listener);
     return () => listeners.remove(place);

@@ -2,13 +2,13 @@ import { resolve } from "node:path";
 import { DispatchError, SkillError } from "../../core/call/errors.ts";
 import type { Handler } from "../../core/call/runner.ts";
 import { replaceAll, spellings } from "../../core/values/secrets.ts";
-import { isNothing } from "../../templates/absence.ts";
+import { isNullish } from "../../templates/absence.ts";
 import { type Inputs, Placeholder } from "../../templates/placeholder.ts";
 import { asText, joinValues, placeholdersIn, type Template, valuesOf } from "../../templates/template.ts";
 import { inputsOf, renderedJson, type TemplateCompiler } from "../../templates/template-compiler.ts";
 import { onAbort } from "../../util/async.ts";
 import { type Json, type JsonObject, parseReply } from "../../util/json.ts";
-import { howItEnded, minimalEnv, runProcess } from "../../util/run-process.ts";
+import { describeExit, minimalEnv, runProcess } from "../../util/run-process.ts";
 import { isFile } from "../../util/sources.ts";
 import { tail } from "../../util/text.ts";
 import type { Host, Kind } from "../kind.ts";
@@ -36,9 +36,9 @@ async function expand(
 ): Promise<string[] | undefined> {
   const values = await valuesOf(template, inputs);
   const sent = values.filter((_, index) => template[index] instanceof Placeholder && !template[index].isSetByOperator);
-  if (inOption && sent.length > 0 && sent.every(isNothing)) return undefined;
+  if (inOption && sent.length > 0 && sent.every(isNullish)) return undefined;
   const joined = joinValues(template, values);
-  if (isNothing(joined)) return undefined;
+  if (isNullish(joined)) return undefined;
   const texts = (Array.isArray(joined) ? joined : [joined]).map(asText);
   const leadIndex = values.findIndex((value) => value !== "");
   const lead = template[leadIndex];
@@ -46,7 +46,7 @@ async function expand(
     if (text.includes("\0")) throw new SkillError("An argument cannot hold a NUL character.");
     if (optionsEnded || !text.startsWith("-") || !(lead instanceof Placeholder) || lead.isSetByOperator) continue;
     // As in {{args.all ? '--all'}}, where the author wrote the option and the caller only chooses it.
-    if (lead.outline.literals.has(values.length === 1 ? text : asText(values[leadIndex] as Json))) continue;
+    if (lead.analysis.literals.has(values.length === 1 ? text : asText(values[leadIndex] as Json))) continue;
     throw new SkillError(
       `The value of ${lead.source.trim()} cannot begin with "-", since the program would read it as an option.`,
     );
@@ -58,7 +58,7 @@ function argvTemplate({ argv }: CommandSpec, templates: TemplateCompiler) {
   const groups = argv.map((item, index) => [item].flat().map((text) => templates.text(text, `/command/argv/${index}`)));
   for (const [index, [template = []]] of groups.entries())
     if (template.length > 1 && !isOption(argv[index] as string))
-      templates.needsValues(placeholdersIn(template), `/command/argv/${index}`);
+      templates.requireValues(placeholdersIn(template), `/command/argv/${index}`);
   if (groups[0]?.flat().some((part) => part instanceof Placeholder && !part.isSetByOperator)) {
     templates.error("/command/argv/0", "A caller must not choose the program. Write its name, or take it from env.");
   }
@@ -125,7 +125,7 @@ function commandHandler(spec: CommandSpec, templates: TemplateCompiler, { settin
       throw new SkillError(`The program printed over ${MAX_STDOUT_LENGTH} characters. Ask for less.`);
     if (end.exitCode !== 0) {
       const said = tail(replaceAll(output.stderr.trim(), spellings(Object.values(inputs.env))), SHOWN_STDERR_LENGTH);
-      throw new SkillError(`The program ${howItEnded(end)}${said ? `: ${said}` : "."}`);
+      throw new SkillError(`The program ${describeExit(end)}${said ? `: ${said}` : "."}`);
     }
     call.effects.confirm();
     const result = spec.output === "json" ? parseReply(output.stdout.trim()) : output.stdout;

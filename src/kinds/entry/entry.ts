@@ -3,7 +3,7 @@ import { EntryCode } from "../../modules/entry-code.ts";
 import type { Entry } from "../../modules/resolve-entry.ts";
 import { entryFiles, isPython } from "../../modules/resolve-entry.ts";
 import type { Finding } from "../../schema/finding.ts";
-import { Shared } from "../../util/shared.ts";
+import { RefCountedMap } from "../../util/ref-counted-map.ts";
 import type { Host, Kind } from "../kind.ts";
 import { inlineRunner } from "./inline.ts";
 import type { PythonPool } from "./python/python-pool.ts";
@@ -42,7 +42,7 @@ class EntryRunner extends EntryCode<Handler, Runner> implements Runner {
 /** A function in a file: JavaScript or TypeScript, inline or in a worker, or Python. */
 export const entry: Kind<EntryFields> = {
   open(host) {
-    const pools = new Shared<PythonPool>();
+    const pools = new RefCountedMap<PythonPool>();
     const workers = new WorkerPlaces(host.settings.maxWorkers);
     return (record, root) => {
       const runnerFor = (found: Entry) => {

@@ -10,7 +10,7 @@ type ReplyInputs = Inputs & { response: UpstreamResponse };
 /** A web page, such as a gateway's notice or a sign-in form, has none of the fields that would tell of an error. */
 function failureTest(errorIf: string, templates: TemplateCompiler) {
   const [holds, placeholders] = templates.collecting(() => templates.condition(errorIf, "/http/errorIf", RESPONSE));
-  const paths = placeholders.flatMap(({ outline }) => outline.references.map(({ path }) => path));
+  const paths = placeholders.flatMap(({ analysis }) => analysis.references.map(({ path }) => path));
   const readsFields = paths.some(([root, part, field]) => root === "response" && part === "body" && field);
   return async (inputs: ReplyInputs) => {
     const { body, headers } = inputs.response;

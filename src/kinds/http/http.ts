@@ -8,7 +8,7 @@ import { retryAfterMs } from "../../net/retry-after.ts";
 import { cutAfter, cutAt } from "../../templates/partial-results.ts";
 import { asText } from "../../templates/template.ts";
 import { inputsOf, type TemplateCompiler } from "../../templates/template-compiler.ts";
-import { Shared } from "../../util/shared.ts";
+import { RefCountedMap } from "../../util/ref-counted-map.ts";
 import { clip } from "../../util/text.ts";
 import { filledIn, holdConnection } from "../hold-connection.ts";
 import type { Host, Kind } from "../kind.ts";
@@ -123,7 +123,7 @@ function httpHandler(
 
 export const http: Kind<{ http: HttpSpec } & Connected> = {
   open(host) {
-    const connections = new Shared<HttpConnection>();
+    const connections = new RefCountedMap<HttpConnection>();
     return (record) => {
       const runnerOver = (connection?: HttpConnection): Runner =>
         templateRunner(record, "/http", (templates) => httpHandler(record, templates, host, connection));

@@ -1,5 +1,5 @@
 import { SkillError } from "../../core/call/errors.ts";
-import { isNothing } from "../../templates/absence.ts";
+import { isNullish } from "../../templates/absence.ts";
 import { type Inputs, readPath, THROUGH_LIST } from "../../templates/placeholder.ts";
 import { isTrue } from "../../templates/template.ts";
 import type { TemplateCompiler } from "../../templates/template-compiler.ts";
@@ -31,7 +31,7 @@ export interface Page {
   quote(): string;
 }
 
-const isBlank = (value: Json | undefined): value is undefined | null | "" => isNothing(value) || value === "";
+const isBlank = (value: Json | undefined): value is undefined | null | "" => isNullish(value) || value === "";
 
 function linkInHeader({ headers }: UpstreamResponse): string | undefined {
   const links = headers.link?.matchAll(/<([^>]*)>([^<]*)/g) ?? [];
@@ -52,15 +52,15 @@ function itemsTemplate({ items }: PagesSpec, templates: TemplateCompiler) {
     templates.value(items ?? "{{response.body}}", "/http/pages/items", RESPONSE),
   );
   const plainPath = placeholders[0]?.plainPath;
-  const sources = placeholders.flatMap(({ outline }) =>
-    outline.references.filter(({ path }) => path[0] === "response"),
+  const sources = placeholders.flatMap(({ analysis }) =>
+    analysis.references.filter(({ path }) => path[0] === "response"),
   );
   return async ({ response, quote }: Page, inputs: Inputs): Promise<Json[]> => {
     const found = await render(inputs);
     if (Array.isArray(found)) return found;
     // A 204, or a status that the author accepts.
     if (response.body === null && response.status !== 200) return [];
-    if (!isNothing(found)) {
+    if (!isNullish(found)) {
       // Of a list of one, an expression gives the item.
       if (!plainPath || readPath(inputs, plainPath) === THROUGH_LIST) return [found];
       throw new SkillError(`A page is no list: ${quote()}. If it holds one, point "items" in "pages" at it.`);

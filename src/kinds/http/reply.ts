@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { binaryValue, OCTETS } from "../../core/values/content.ts";
 import { replaceAll } from "../../core/values/secrets.ts";
-import type { Incoming } from "../../net/network.ts";
+import type { HttpResponse } from "../../net/network.ts";
 import type { Json } from "../../util/json.ts";
 import { parseReply } from "../../util/json.ts";
 import { require } from "../../util/package.ts";
@@ -18,7 +18,7 @@ function decodeText(bytes: Buffer, contentType: string): string | undefined {
 }
 
 /** A reply's body as JSON, as text, or as bytes where it is neither. `secrets` are taken out of it. */
-export function parseBody({ bytes, headers }: Incoming, secrets: string[]): Json {
+export function parseBody({ bytes, headers }: HttpResponse, secrets: string[]): Json {
   if (bytes.length === 0) return null;
   const contentType = headers["content-type"] ?? "";
   const decoded = !contentType || TEXT_TYPE.test(contentType) ? decodeText(bytes, contentType) : undefined;

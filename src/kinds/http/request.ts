@@ -24,7 +24,7 @@ function headerTemplates({ headers = {} }: HttpSpec, templates: TemplateCompiler
     if (!TOKEN.test(name) || OWNED_BY_THE_CONNECTION.includes(name.toLowerCase()))
       templates.error(pointer, "This header cannot be set. Remove it.");
     const [render, placeholders] = templates.collecting(() => templates.value(value, pointer));
-    const isSecret = placeholders.some(({ outline }) => outline.references.some(({ path }) => path[0] === "env"));
+    const isSecret = placeholders.some(({ analysis }) => analysis.references.some(({ path }) => path[0] === "env"));
     return { name: name.toLowerCase(), render, isSecret };
   });
 }

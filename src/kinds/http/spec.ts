@@ -1,4 +1,4 @@
-import type { Outgoing } from "../../net/network.ts";
+import type { HttpRequest } from "../../net/network.ts";
 import type { Json, JsonObject } from "../../util/json.ts";
 
 export interface PagesSpec {
@@ -28,7 +28,7 @@ export interface HttpSpec {
   accept?: number[];
 }
 
-export interface UpstreamRequest extends Outgoing {
+export interface UpstreamRequest extends HttpRequest {
   headers: Record<string, string>;
   /** What must not reach another origin, or a caller. */
   secrets(): string[];

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { DispatchError, SkillError } from "../../core/call/errors.ts";
 import type { Invocation } from "../../core/call/runner.ts";
 import { type Span, type SpanFacts, traced } from "../../core/call/tracing.ts";
-import type { Incoming, Outgoing } from "../../net/network.ts";
+import type { HttpRequest, HttpResponse } from "../../net/network.ts";
 import { type Network, NetworkError, TOO_LARGE } from "../../net/network.ts";
 import { retryAfterMs } from "../../net/retry-after.ts";
 import { REDIRECTS, redirected } from "./redirects.ts";
@@ -19,7 +19,7 @@ export interface Rules {
   accepted: number[];
 }
 
-export interface Reply extends Incoming {
+export interface Reply extends HttpResponse {
   wasRedirected?: boolean;
   /** The request may have been carried out, whatever the status says. */
   isInDoubt?: boolean;
@@ -38,14 +38,18 @@ export const UNKNOWN_OUTCOME =
   "It may have carried the request out, so the outcome is unknown. Check before you try again.";
 
 /** The path and the query hold arguments, so the span has neither. */
-const requestSpan = ({ method, url }: Outgoing): SpanFacts => ({
+const requestSpan = ({ method, url }: HttpRequest): SpanFacts => ({
   name: method,
   kind: "CLIENT",
   attributes: { "http.request.method": method, "server.address": url.hostname },
 });
 
 /** A failure of the connection is given back rather than thrown, since it may be worth another try. */
-async function sendOnce(network: Network, request: Outgoing, call: Invocation): Promise<Incoming | NetworkError> {
+async function sendOnce(
+  network: Network,
+  request: HttpRequest,
+  call: Invocation,
+): Promise<HttpResponse | NetworkError> {
   const send = async (span?: Span) => {
     const sent = span ? { ...request, headers: { ...span.context, ...request.headers } } : request;
     const reply = await network.send(sent, MAX_REPLY_BYTES, call.lifetime);
@@ -69,13 +73,13 @@ function noReply({ code, isUnsent }: NetworkError, isInDoubt: boolean): Dispatch
     : new DispatchError("SKILL_UNAVAILABLE", `${failure} Try again later.`);
 }
 
-const mayPass = (outcome: Incoming | NetworkError, { accepted }: Rules) =>
+const mayPass = (outcome: HttpResponse | NetworkError, { accepted }: Rules) =>
   outcome instanceof NetworkError
     ? !/CERT|^PROXY_HTTP_4/.test(outcome.code)
     : PASSING_FAILURES.includes(outcome.status) && !accepted.includes(outcome.status);
 
 /** Sends a request again where that is safe, and the wait fits within the call's deadline. */
-async function sendWithRetries(network: Network, request: Outgoing, call: Invocation, rules: Rules): Promise<Reply> {
+async function sendWithRetries(network: Network, request: HttpRequest, call: Invocation, rules: Rules): Promise<Reply> {
   const { lifetime, deadline, effects } = call;
   let isInDoubt = false;
   for (let tries = 1; ; tries++) {

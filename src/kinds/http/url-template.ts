@@ -1,5 +1,5 @@
 import { SkillError } from "../../core/call/errors.ts";
-import { holeInText, isNothing } from "../../templates/absence.ts";
+import { isNullish, missingValueError } from "../../templates/absence.ts";
 import { type Inputs, Placeholder } from "../../templates/placeholder.ts";
 import { asText, placeholdersIn, type Template, valuesOf } from "../../templates/template.ts";
 import type { TemplateCompiler } from "../../templates/template-compiler.ts";
@@ -57,15 +57,15 @@ export function urlTemplate(
   }
 
   const mayBeAbsent = (index: number) => sections[index] === "query" && isWholeValue(template, index);
-  templates.needsValues(placeholdersIn(template.filter((_, index) => !mayBeAbsent(index))), "/http/url");
+  templates.requireValues(placeholdersIn(template.filter((_, index) => !mayBeAbsent(index))), "/http/url");
 
   const assemble = (values: (Json | undefined)[]) => {
     const pieces = values.map((value, index) => {
       const part = template[index];
       if (!(part instanceof Placeholder)) return `${part}`;
       if (sections[index] === "origin") return asText(value ?? "").replace(/\/+$/, "");
-      if (isNothing(value) && !mayBeAbsent(index)) throw holeInText(part.source, value);
-      const encoded = isNothing(value) ? ABSENT : encode(value);
+      if (isNullish(value) && !mayBeAbsent(index)) throw missingValueError(part.source, value);
+      const encoded = isNullish(value) ? ABSENT : encode(value);
       if (!encoded && sections[index] === "path")
         throw new SkillError(`The URL needs a value for ${part.source.trim()}, which is empty.`);
       return encoded;

@@ -33,8 +33,8 @@ export const isDecimal = (value: unknown): boolean => typeof value !== "object" 
 export const hasZone = (value: unknown): value is string => typeof value === "string" && ZONED_TIME.test(value);
 
 /** The input that a placeholder gives as it is, or with a fallback. */
-function inputOf({ outline, source }: Placeholder): string[] {
-  if (outline.subject?.isDirect) return outline.subject.path;
+function inputOf({ analysis, source }: Placeholder): string[] {
+  if (analysis.requiredInput?.isDirect) return analysis.requiredInput.path;
   return /^\s*([\w.]+)\s*\?[?:]/.exec(source)?.[1]?.split(".") ?? [];
 }
 
@@ -45,7 +45,7 @@ export function declaredFor(placeholder: Placeholder, record: SkillFields, ofIte
   const isList = ofItems && at(keys).flatMap(typesOf).includes("array");
   const schemas = at(isList ? [...keys, "0"] : keys);
   const [types, formats] = [schemas.flatMap(typesOf), schemas.map(({ format }) => format)];
-  const { references } = placeholder.outline;
+  const { references } = placeholder.analysis;
   const isBound = ([input, name = ""]: string[]) => input === "args" && Object.hasOwn(record.bind ?? {}, name);
   const isOfCaller = (path: string[]) => path[0] === "caller" || isBound(path);
   return {

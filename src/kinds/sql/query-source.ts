@@ -1,7 +1,7 @@
 // The statements of a skill, from its record or from a .sql file, each with a way back to where it was written.
 
 import { resolve } from "node:path";
-import type { Finding, Place } from "../../schema/finding.ts";
+import type { Finding, SourceLocation } from "../../schema/finding.ts";
 import { errorAt } from "../../schema/finding.ts";
 import { parseTemplate } from "../../templates/template.ts";
 import { SetupError } from "../../util/setup-error.ts";
@@ -18,7 +18,7 @@ export interface QuerySource {
   text: string;
   pointer: string;
   /** Only in a file of its own does an offset in the text have a place. */
-  placeOf(offset: number): Place | undefined;
+  placeOf(offset: number): SourceLocation | undefined;
 }
 
 export interface Queries {
@@ -42,7 +42,7 @@ function unreadable(error: unknown, file: string, root: string): string {
 
 export function queriesInFile(file: string, root: string, dialect: SqlDialect): Queries {
   const path = resolve(root, file);
-  const refused = (message: string, place?: Place): Queries => ({
+  const refused = (message: string, place?: SourceLocation): Queries => ({
     sources: [],
     mistakes: [{ ...errorAt(FILE_POINTER, message), place }],
   });
@@ -54,7 +54,7 @@ export function queriesInFile(file: string, root: string, dialect: SqlDialect): 
     return refused(unreadable(error, file, root));
   }
   if (text.length > MAX_FILE_LENGTH) return refused(`${file} has more than ${MAX_FILE_LENGTH} characters. Shorten it.`);
-  const placeOf = (offset: number): Place => {
+  const placeOf = (offset: number): SourceLocation => {
     const lines = text.slice(0, offset).split("\n");
     return { file: path, line: lines.length, column: (lines.at(-1) as string).length + 1 };
   };

@@ -3,7 +3,7 @@ import type { Connected } from "../../core/registry/connection.ts";
 import type { SkillFields } from "../../core/values/types.ts";
 import { errorAt } from "../../schema/finding.ts";
 import type { Env } from "../../settings/env.ts";
-import { Shared } from "../../util/shared.ts";
+import { RefCountedMap } from "../../util/ref-counted-map.ts";
 import { filledIn, holdConnection } from "../hold-connection.ts";
 import type { Kind } from "../kind.ts";
 import { exploreRunner } from "./explore/explore-runner.ts";
@@ -27,7 +27,7 @@ const urlOf = (written: string, env: Env) =>
 
 export const sql: Kind<SqlRecord> = {
   open(host) {
-    const pools = new Shared<SqlPool>();
+    const pools = new RefCountedMap<SqlPool>();
     return (record, root) => {
       const { name = "", sql: written = "", root: from = "" } = record.connected ?? {};
       const { explore } = record.sql;

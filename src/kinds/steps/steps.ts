@@ -1,7 +1,7 @@
 import { DispatchError, MissingClaim } from "../../core/call/errors.ts";
 import { Lifetime } from "../../core/call/lifetime.ts";
 import type { Cut, Handler } from "../../core/call/runner.ts";
-import { cutAfter, cutAt, cutWithin, requireAwareness } from "../../templates/partial-results.ts";
+import { assertTruncationHandled, cutAfter, cutAt, cutWithin } from "../../templates/partial-results.ts";
 import type { Placeholder } from "../../templates/placeholder.ts";
 import { isTrue } from "../../templates/template.ts";
 import { inputsOf, namesReadBy, type TemplateCompiler } from "../../templates/template-compiler.ts";
@@ -31,7 +31,7 @@ function compileStep(step: Step, earlier: string[], templates: TemplateCompiler)
   );
   const compileArgs = () => templates.value(step.args, `${pointer}/args`, known);
   const [args, inArgs] = templates.collecting(() =>
-    (step.if ?? true) === true ? compileArgs() : templates.under(inCondition, compileArgs),
+    (step.if ?? true) === true ? compileArgs() : templates.withCondition(inCondition, compileArgs),
   );
   const placeholders = [...inCondition, ...inArgs];
   const reads = placeholders.flatMap((placeholder) => namesReadBy(placeholder, "steps"));
@@ -55,7 +55,7 @@ function stepsHandler({ steps, result }: StepsFields, templates: TemplateCompile
     const inputs = { ...inputsOf(call, host.settings.env), steps: results };
     const cuts: { id: string; cut: Cut }[] = [];
     const requireWhole = (placeholders: Placeholder[]) => {
-      for (const { id, cut } of cuts) requireAwareness(placeholders, cutAt(cut, ["steps", id]));
+      for (const { id, cut } of cuts) assertTruncationHandled(placeholders, cutAt(cut, ["steps", id]));
     };
     const rest = new Lifetime(call.lifetime);
     rest.followCaller();

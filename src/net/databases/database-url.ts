@@ -32,7 +32,7 @@ function decoded(text: string | undefined): string | undefined {
   }
 }
 
-/** Not by `URL`, which wants a host, and would take what follows a "#" in a password for a fragment. */
+/** Does not use `URL`, which requires a host and would treat a "#" in a password as the start of a fragment. */
 export function splitUrl(url: string): DatabaseUrl {
   const parts = URL_PARTS.exec(url.trim());
   if (!parts) throw new SetupError("The URL lacks its two slashes. Write it as scheme://user:password@host/database.");
@@ -46,32 +46,32 @@ export function splitUrl(url: string): DatabaseUrl {
     user: decoded(user),
     password: decoded(password),
     host: ipv6 ?? decoded(name),
-    port: port ? wholeNumber("The port", port, 65_535) : undefined,
+    port: port ? parseWholeNumber("The port", port, 65_535) : undefined,
     database: decoded(database),
     options: options.map(([key, value]) => [decoded(key) ?? "", decoded(value) ?? ""]),
   };
 }
 
-export function wholeNumber(name: string, text: string, most = 2 ** 31 - 1): number {
-  if (/^\d+$/.test(text) && Number(text) <= most) return Number(text);
-  throw new SetupError(`${name} in the URL is not a whole number up to ${most}. Correct it.`);
+export function parseWholeNumber(name: string, text: string, max = 2 ** 31 - 1): number {
+  if (/^\d+$/.test(text) && Number(text) <= max) return Number(text);
+  throw new SetupError(`${name} in the URL is not a whole number up to ${max}. Correct it.`);
 }
 
-export function choice<Value>(name: string, text: string, choices: Record<string, Value>): Value {
+export function parseChoice<Value>(name: string, text: string, choices: Record<string, Value>): Value {
   const key = text.toLowerCase();
   if (Object.hasOwn(choices, key)) return choices[key] as Value;
   throw new SetupError(`${name} in the URL has a value that is not supported. Use ${Object.keys(choices).join(", ")}.`);
 }
 
-export const flag = (name: string, text: string): boolean =>
-  choice(name, text || "true", { true: true, false: false, 1: true, 0: false });
+export const parseFlag = (name: string, text: string): boolean =>
+  parseChoice(name, text || "true", { true: true, false: false, 1: true, 0: false });
 
 export const unknownOption = (name: string, known: string[]): SetupError =>
   new SetupError(`The URL's option "${name}" is not supported.${didYouMean(name, known) || " Remove it."}`);
 
 export type TlsMode = "disable" | "allow" | "prefer" | "no-verify" | "verify-ca" | "verify-full";
 
-/** The files are paths. */
+/** `ca`, `cert` and `key` are file paths. */
 export interface TlsSettings {
   mode?: TlsMode;
   ca?: string;
@@ -80,7 +80,7 @@ export interface TlsSettings {
   passphrase?: string;
 }
 
-/** Undefined is plain text. */
+/** Undefined means no TLS. */
 export type TlsAttempt = (ConnectionOptions & { checksName: boolean }) | undefined;
 
 function readPem(path: string | undefined): string | undefined {
@@ -102,22 +102,22 @@ export function tlsAttempts({ ca, cert, key, passphrase, ...settings }: TlsSetti
     key: readPem(key),
     passphrase,
     rejectUnauthorized: mode === "verify-ca" || mode === "verify-full",
-    // Anyone can have a certificate from a public authority.
+    // Anyone can get a certificate from a public CA, so without a private CA the host name must be checked too.
     checksName: mode === "verify-full" || (mode === "verify-ca" && !ca),
   };
   return { allow: [undefined, secure], prefer: [secure, undefined] }[mode as string] ?? [secure];
 }
 
-/** The first attempt that works. Another is made only after a failure that it could mend. */
-export async function firstConnection<Connection>(
+/** Tries the first attempt, and falls back to the second only after a TLS error. */
+export async function connectWithFallback<Connection>(
   attempts: TlsAttempt[],
   connect: (tls: TlsAttempt) => Promise<Connection>,
-  isAboutTls: (error: NodeJS.ErrnoException) => boolean,
+  isTlsError: (error: NodeJS.ErrnoException) => boolean,
 ): Promise<Connection> {
   try {
     return await connect(attempts[0]);
   } catch (error) {
-    if (attempts.length === 1 || !isAboutTls(error as Error)) throw error;
+    if (attempts.length === 1 || !isTlsError(error as Error)) throw error;
     return connect(attempts[1]);
   }
 }

@@ -1,12 +1,12 @@
 import { connect, isIP } from "node:net";
 import mysql from "mysql2";
 import type { TlsAttempt } from "./database-url.ts";
-import { CONNECT_TIMEOUT_MS, firstConnection, tlsAttempts, untrustedCertificate } from "./database-url.ts";
+import { CONNECT_TIMEOUT_MS, connectWithFallback, tlsAttempts, untrustedCertificate } from "./database-url.ts";
 import type { MySqlTarget } from "./mysql-url.ts";
 
 const ignore = () => {};
 
-/** mysql2 tells TLS of no host that is an address, which is then checked as "localhost" unless its socket names it. */
+/** mysql2 does not pass an IP address to TLS, which then verifies against "localhost" unless the socket has `_host`. */
 const namedSocket = (host: string, port = 3306) =>
   Object.assign(connect({ host, port, noDelay: true, keepAlive: true }), { _host: host });
 
@@ -22,7 +22,7 @@ function configOf({ config, tls: { mode } }: MySqlTarget, tls: TlsAttempt): mysq
   };
 }
 
-const isAboutTls = ({ code }: NodeJS.ErrnoException) => /^HANDSHAKE_(NO_SSL_SUPPORT|SSL_ERROR)$/.test(`${code}`);
+const isTlsError = ({ code }: NodeJS.ErrnoException) => /^HANDSHAKE_(NO_SSL_SUPPORT|SSL_ERROR)$/.test(`${code}`);
 
 export function connectMySql(target: MySqlTarget, more: mysql.ConnectionOptions = {}): Promise<mysql.Connection> {
   const attempt = async (tls: TlsAttempt) => {
@@ -38,5 +38,5 @@ export function connectMySql(target: MySqlTarget, more: mysql.ConnectionOptions 
       throw untrustedCertificate(message.replace(/[:;].*/s, ""), "ssl-ca", "ssl-mode", "REQUIRED");
     }
   };
-  return firstConnection(target.config.socketPath ? [undefined] : tlsAttempts(target.tls), attempt, isAboutTls);
+  return connectWithFallback(target.config.socketPath ? [undefined] : tlsAttempts(target.tls), attempt, isTlsError);
 }

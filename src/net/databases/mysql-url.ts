@@ -4,7 +4,7 @@ import type { ConnectionOptions } from "mysql2";
 import { isObject, parseJson } from "../../util/json.ts";
 import { SetupError } from "../../util/setup-error.ts";
 import type { TlsMode, TlsSettings } from "./database-url.ts";
-import { choice, flag, splitUrl, unknownOption, wholeNumber } from "./database-url.ts";
+import { parseChoice, parseFlag, parseWholeNumber, splitUrl, unknownOption } from "./database-url.ts";
 
 export interface MySqlTarget {
   config: ConnectionOptions;
@@ -12,7 +12,7 @@ export interface MySqlTarget {
   maxConnections?: number;
 }
 
-/** PostgreSQL's words are common here too. */
+/** PostgreSQL's mode names are accepted too, since they are common in MySQL URLs. */
 const MODES: Record<string, TlsMode> = {
   disabled: "disable",
   preferred: "prefer",
@@ -26,10 +26,10 @@ const MODES: Record<string, TlsMode> = {
   "verify-full": "verify-full",
 };
 
-/** Providers give the option of Node's driver: a flag, or JSON. */
+/** Hosting providers use the `ssl` option of Node's driver, which is a boolean or JSON. */
 function modeOfSsl(value: string, name: string): TlsMode {
   const settings = parseJson(value);
-  if (!isObject(settings)) return flag(name, value) ? "verify-full" : "disable";
+  if (!isObject(settings)) return parseFlag(name, value) ? "verify-full" : "disable";
   const { rejectUnauthorized, verifyIdentity: _, ...others } = settings;
   if (Object.keys(others).length === 0) return rejectUnauthorized === false ? "no-verify" : "verify-full";
   throw new SetupError(
@@ -37,14 +37,14 @@ function modeOfSsl(value: string, name: string): TlsMode {
   );
 }
 
-function readersFor(target: MySqlTarget): Record<string, (value: string, name: string) => unknown> {
+function optionParsers(target: MySqlTarget): Record<string, (value: string, name: string) => unknown> {
   const { config, tls } = target;
   const set = (fields: ConnectionOptions) => Object.assign(config, fields);
   const setTls = (fields: TlsSettings) => Object.assign(tls, fields);
   const setMode = (value: string, name: string) => setTls({ mode: modeOfSsl(value, name) });
   const setSocket = (socketPath: string) => set({ socketPath: socketPath.replace(/^\((.*)\)$/, "$1") });
-  const checkCharset = (value: string, name: string) => choice(name, value, { utf8mb4: true, utf8: true });
-  const allowKey = (value: string, name: string) => set({ allowPublicKeyRetrieval: flag(name, value) });
+  const checkCharset = (value: string, name: string) => parseChoice(name, value, { utf8mb4: true, utf8: true });
+  const allowKey = (value: string, name: string) => set({ allowPublicKeyRetrieval: parseFlag(name, value) });
   return {
     user: (user) => set({ user }),
     password: (password) => set({ password }),
@@ -52,42 +52,42 @@ function readersFor(target: MySqlTarget): Record<string, (value: string, name: s
     "socket-path": setSocket,
     // Seconds for MySQL's client, and milliseconds for Node's driver.
     "connect-timeout": (value, name) =>
-      set({ connectTimeout: wholeNumber(name, value, 3_600_000) * (name === "connectTimeout" ? 1 : 1000) }),
+      set({ connectTimeout: parseWholeNumber(name, value, 3_600_000) * (name === "connectTimeout" ? 1 : 1000) }),
     charset: checkCharset,
     "default-character-set": checkCharset,
-    compress: (value, name) => set({ compress: flag(name, value) }),
-    "ssl-mode": (value, name) => setTls({ mode: choice(name, value.replace("_", "-"), MODES) }),
+    compress: (value, name) => set({ compress: parseFlag(name, value) }),
+    "ssl-mode": (value, name) => setTls({ mode: parseChoice(name, value.replace("_", "-"), MODES) }),
     "ssl-ca": (ca) => setTls({ ca }),
     "ssl-cert": (cert) => setTls({ cert }),
     "ssl-key": (key) => setTls({ key }),
     "get-server-public-key": allowKey,
     "allow-public-key-retrieval": allowKey,
-    "enable-cleartext-plugin": (value, name) => set({ enableCleartextPlugin: flag(name, value) }),
+    "enable-cleartext-plugin": (value, name) => set({ enableCleartextPlugin: parseFlag(name, value) }),
     // These come with the URLs of hosted databases.
     ssl: setMode,
     tls: setMode,
     "use-ssl": setMode,
     sslaccept: (value, name) =>
-      setTls({ mode: choice(name, value, { strict: "verify-full", accept_invalid_certs: "no-verify" } as const) }),
+      setTls({ mode: parseChoice(name, value, { strict: "verify-full", accept_invalid_certs: "no-verify" } as const) }),
     "connection-limit"(value, name) {
-      target.maxConnections = wholeNumber(name, value, 1000) || undefined;
+      target.maxConnections = parseWholeNumber(name, value, 1000) || undefined;
     },
   };
 }
 
 /** Clients write one option as ssl-mode, ssl_mode, sslMode and sslmode. */
-const folded = (name: string) => name.toLowerCase().replace(/[-_]/g, "");
+const normalizeName = (name: string) => name.toLowerCase().replace(/[-_]/g, "");
 
 /** Throws a `SetupError` for a URL that is not wholly understood. */
 export function readMySqlUrl(url: string): MySqlTarget {
   const { options, ...config } = splitUrl(url);
   const target: MySqlTarget = { config, tls: {} };
-  const readers = readersFor(target);
-  const names = Object.keys(readers);
+  const parsers = optionParsers(target);
+  const names = Object.keys(parsers);
   for (const [name, value] of options) {
-    const known = names.find((each) => folded(each) === folded(name));
+    const known = names.find((each) => normalizeName(each) === normalizeName(name));
     if (!known) throw unknownOption(name, names);
-    readers[known]?.(value, name);
+    parsers[known]?.(value, name);
   }
   return target;
 }

@@ -4,15 +4,15 @@ import pg from "pg";
 import { within } from "../../util/async.ts";
 import { SetupError } from "../../util/setup-error.ts";
 import type { TlsAttempt } from "./database-url.ts";
-import { CONNECT_TIMEOUT_MS, firstConnection, tlsAttempts, untrustedCertificate } from "./database-url.ts";
+import { CONNECT_TIMEOUT_MS, connectWithFallback, tlsAttempts, untrustedCertificate } from "./database-url.ts";
 import type { PostgresTarget } from "./postgres-url.ts";
 
-const NO_RULE_FOR_CLIENT = "28000";
+const INVALID_AUTHORIZATION = "28000";
 const ignore = () => {};
 
 type Config = pg.ClientConfig & { requiresBinding?: boolean };
 
-/** What pg has and its types leave out. */
+/** Members of pg's client that its type declarations leave out. */
 interface Internals {
   connection: EventEmitter & { stream: Socket };
   saslSession?: { mechanism: string };
@@ -45,21 +45,21 @@ export class PostgresClient extends pg.Client {
   /** Throws unless the server is one that the URL allows. */
   async verify({ needsPrimary }: PostgresTarget): Promise<void> {
     if (this.#lacksBinding) throw notBound();
-    if (needsPrimary && (await this.#valueOf("show transaction_read_only")) === "on")
+    if (needsPrimary && (await this.#queryValue("show transaction_read_only")) === "on")
       throw new Error("It takes no writes, which the URL's target_session_attrs asks for");
   }
 
-  serverProcess(): Promise<unknown> {
-    return this.#valueOf("select pg_backend_pid()");
+  backendPid(): Promise<unknown> {
+    return this.#queryValue("select pg_backend_pid()");
   }
 
-  /** A pooler greets its clients with a process id of its own making. */
+  /** A pooler reports a made-up process id at start-up, which differs from the backend's. */
   async isBehindPooler(): Promise<boolean> {
-    return (await this.serverProcess()) !== (this as unknown as Internals).processID;
+    return (await this.backendPid()) !== (this as unknown as Internals).processID;
   }
 
-  /** pg's timeout for connecting ends at sign-in, and a server may fall silent after that. */
-  async #valueOf(text: string): Promise<unknown> {
+  /** pg's connection timeout ends at authentication, and a server may stop responding after that. */
+  async #queryValue(text: string): Promise<unknown> {
     const giveUp = () => {
       (this as unknown as Internals).connection.stream.destroy();
       throw new Error("It does not answer");
@@ -80,10 +80,10 @@ function configOf({ config, channelBinding }: PostgresTarget, tls: TlsAttempt): 
   };
 }
 
-/** A rule of the server may be for connections with TLS alone, or without. */
-const isAboutTls = ({ code, message }: NodeJS.ErrnoException) =>
+/** A pg_hba rule may apply only to connections with TLS, or only to those without. */
+const isTlsError = ({ code, message }: NodeJS.ErrnoException) =>
   /does not support SSL/.test(message) ||
-  (code === NO_RULE_FOR_CLIENT && message.includes("pg_hba")) ||
+  (code === INVALID_AUTHORIZATION && message.includes("pg_hba")) ||
   /^(ERR_SSL|EPROTO)/.test(`${code}`);
 
 export async function connectPostgres(target: PostgresTarget): Promise<PostgresClient> {
@@ -102,5 +102,5 @@ export async function connectPostgres(target: PostgresTarget): Promise<PostgresC
     }
   };
   const isSocket = target.config.host?.startsWith("/");
-  return firstConnection(isSocket ? [undefined] : tlsAttempts(target.tls), attempt, isAboutTls);
+  return connectWithFallback(isSocket ? [undefined] : tlsAttempts(target.tls), attempt, isTlsError);
 }

@@ -4,7 +4,7 @@ import type { ClientConfig } from "pg";
 import type { Env } from "../../settings/env.ts";
 import { SetupError } from "../../util/setup-error.ts";
 import type { TlsMode, TlsSettings } from "./database-url.ts";
-import { choice, flag, splitUrl, unknownOption, wholeNumber } from "./database-url.ts";
+import { parseChoice, parseFlag, parseWholeNumber, splitUrl, unknownOption } from "./database-url.ts";
 
 export interface PostgresTarget {
   config: ClientConfig;
@@ -25,7 +25,7 @@ const MODES: Record<string, TlsMode> = {
 };
 const SSL = { true: "require", 1: "require", false: "disable", 0: "disable", "no-verify": "no-verify" };
 
-/** They fill in what a URL leaves out. */
+/** Environment variables that supply the options a URL leaves out. */
 const VARIABLES = {
   PGHOST: "host",
   PGPORT: "port",
@@ -43,57 +43,58 @@ const VARIABLES = {
   PGCHANNELBINDING: "channel_binding",
 };
 
-/** Where nothing else takes the option's place, the reader only checks its value. */
-function readersFor(target: PostgresTarget): Record<string, (value: string, name: string) => unknown> {
+/** An option that has no equivalent in pg is only validated. */
+function optionParsers(target: PostgresTarget): Record<string, (value: string, name: string) => unknown> {
   const { config, tls } = target;
   const set = (fields: object) => Object.assign(config, fields);
   const same = (value: string, name: string) => set({ [name]: value });
-  const milliseconds = (value: string, name: string) => set({ [name]: wholeNumber(name, value) });
+  const milliseconds = (value: string, name: string) => set({ [name]: parseWholeNumber(name, value) });
   const setTls = (fields: TlsSettings) => Object.assign(tls, fields);
   return {
     host: same,
     user: same,
     password: same,
-    port: (value, name) => set({ port: wholeNumber(name, value, 65_535) }),
+    port: (value, name) => set({ port: parseWholeNumber(name, value, 65_535) }),
     dbname: (database) => set({ database }),
     application_name: same,
     fallback_application_name: same,
-    // Many libraries write its spaces as a form does.
+    // Many libraries encode its spaces as "+".
     options: (value) => set({ options: value.replace(/(?<=^|\+)-c\+|\+(?=-[c-])/g, (part) => part.replace("+", " ")) }),
-    client_encoding: (value, name) => choice(name, value, { utf8: true, "utf-8": true, auto: true }),
-    connect_timeout: (value, name) => set({ connectionTimeoutMillis: 1000 * wholeNumber(name, value, 3600) }),
-    keepalives: (value, name) => set({ keepAlive: flag(name, value) }),
-    keepalives_idle: (value, name) => set({ keepAliveInitialDelayMillis: 1000 * wholeNumber(name, value, 86_400) }),
+    client_encoding: (value, name) => parseChoice(name, value, { utf8: true, "utf-8": true, auto: true }),
+    connect_timeout: (value, name) => set({ connectionTimeoutMillis: 1000 * parseWholeNumber(name, value, 3600) }),
+    keepalives: (value, name) => set({ keepAlive: parseFlag(name, value) }),
+    keepalives_idle: (value, name) =>
+      set({ keepAliveInitialDelayMillis: 1000 * parseWholeNumber(name, value, 86_400) }),
     statement_timeout: milliseconds,
     lock_timeout: milliseconds,
     idle_in_transaction_session_timeout: milliseconds,
     target_session_attrs(value, name) {
-      target.needsPrimary = choice(name, value, { any: false, "read-write": true, primary: true });
+      target.needsPrimary = parseChoice(name, value, { any: false, "read-write": true, primary: true });
     },
-    ssl: (value, name) => setTls({ mode: MODES[choice(name, value, SSL)] }),
-    sslmode: (value, name) => setTls({ mode: choice(name, value, MODES) }),
+    ssl: (value, name) => setTls({ mode: MODES[parseChoice(name, value, SSL)] }),
+    sslmode: (value, name) => setTls({ mode: parseChoice(name, value, MODES) }),
     sslrootcert: (ca) => setTls(ca === "system" ? { mode: tls.mode ?? "verify-full" } : { ca }),
     sslcert: (cert) => setTls({ cert }),
     sslkey: (key) => setTls({ key }),
     sslpassword: (passphrase) => setTls({ passphrase }),
     sslnegotiation(value, name) {
-      if (!choice(name, value, { postgres: false, direct: true })) return;
+      if (!parseChoice(name, value, { postgres: false, direct: true })) return;
       same("direct", name);
       setTls({ mode: tls.mode ?? "verify-full" });
     },
     channel_binding(value, name) {
-      target.channelBinding = choice(name, value, {
+      target.channelBinding = parseChoice(name, value, {
         disable: "disable",
         prefer: "prefer",
         require: "require",
       } as const);
     },
-    gssencmode: (value, name) => choice(name, value, { disable: true, prefer: true }),
+    gssencmode: (value, name) => parseChoice(name, value, { disable: true, prefer: true }),
     // These come with the URLs of hosted databases. A pooler is noticed with or without the first two.
-    pgbouncer: (value, name) => flag(name, value),
+    pgbouncer: (value, name) => parseFlag(name, value),
     supa: () => {},
     connection_limit(value, name) {
-      target.maxConnections = wholeNumber(name, value, 1000) || undefined;
+      target.maxConnections = parseWholeNumber(name, value, 1000) || undefined;
     },
     schema(value) {
       if (value !== "public")
@@ -109,10 +110,10 @@ export function readPostgresUrl(url: string, env: Env): PostgresTarget {
   const given = [...fromEnv, ...Object.entries({ ...address, dbname }), ...options];
   const settings = new Map(given.flatMap(([name, value]) => (value === undefined ? [] : [[`${name}`, `${value}`]])));
   const target: PostgresTarget = { config: {}, tls: {}, channelBinding: "prefer", needsPrimary: false };
-  const readers = readersFor(target);
+  const parsers = optionParsers(target);
   for (const [name, value] of settings) {
-    if (!Object.hasOwn(readers, name)) throw unknownOption(name, Object.keys(readers));
-    readers[name]?.(value, name);
+    if (!Object.hasOwn(parsers, name)) throw unknownOption(name, Object.keys(parsers));
+    parsers[name]?.(value, name);
   }
   if (settings.get("sslrootcert") === "system" && target.tls.mode !== "verify-full")
     throw new SetupError("With sslrootcert=system, this sslmode would check nothing. Use sslmode=verify-full.");

@@ -8,36 +8,36 @@ import type { Env } from "../../settings/env.ts";
 import { within } from "../../util/async.ts";
 import { readLines } from "../../util/lines.ts";
 import { guardGroup, IN_OWN_GROUP, signalGroup } from "../../util/process-groups.ts";
-import { howItEnded, minimalEnv } from "../../util/run-process.ts";
+import { describeExit, minimalEnv } from "../../util/run-process.ts";
 import { tail } from "../../util/text.ts";
-import { PlainCalls } from "./plain-calls.ts";
+import { DirectCalls } from "./direct-calls.ts";
 import type { Program } from "./server-setting.ts";
-import { incoming, MAX_MESSAGE_LENGTH, Noise, outgoing, TOO_LONG } from "./wire.ts";
+import { incoming, MAX_MESSAGE_LENGTH, OutputThrottle, outgoing, TOO_LONG } from "./wire.ts";
 
-/** For each of the polite ways to stop it. */
+/** How long each step of a shutdown may take: closing stdin, SIGTERM and SIGKILL. */
 const STOP_WAIT_MS = 1000;
 /** A process that has left the group may hold the pipes open for ever. */
 const PIPE_WAIT_MS = 200;
 const KEPT_STDERR_LENGTH = 1000;
 const MAX_UNREAD_BYTES = 2 * MAX_MESSAGE_LENGTH;
 
-function restFrom(stream: Readable, noise: Noise): void {
-  const restMs = noise.restMs();
-  if (restMs === 0) return;
+function pauseIfFlooded(stream: Readable, throttle: OutputThrottle): void {
+  const pauseMs = throttle.pauseMs();
+  if (pauseMs === 0) return;
   stream.pause();
-  setTimeout(() => stream.resume(), restMs).unref();
+  setTimeout(() => stream.resume(), pauseMs).unref();
 }
 
 /**
- * A server on stdio. Unlike the official transport, this ends all that the server started, even if the service is killed,
- * and keeps a flood from holding the thread.
+ * A server on stdio. Unlike the official transport, this kills the server's whole process group, even if the service is
+ * killed, and throttles floods of output.
  */
 export class ChildTransport implements Transport {
   onclose?: () => void;
   onmessage?: (message: JSONRPCMessage) => void;
   /** Why it ended, if not because it was told to. */
-  fault?: string;
-  readonly plainCalls = new PlainCalls((message) => this.send(message));
+  failure?: string;
+  readonly directCalls = new DirectCalls((message) => this.send(message));
   #child?: ChildProcessWithoutNullStreams;
   #ended: Promise<unknown> = Promise.resolve();
   #stderr = "";
@@ -57,7 +57,7 @@ export class ChildTransport implements Transport {
     const unguard = guardGroup(child);
     this.#child = child;
     const spawned = once(child, "spawn");
-    this.#ended = spawned.then(() => this.#follow(child).finally(unguard)).catch(() => {});
+    this.#ended = spawned.then(() => this.#supervise(child).finally(unguard)).catch(() => {});
     await spawned.catch(({ code }) => {
       throw new Error(`Its program cannot be started (${code}). Check that it is installed and that "cwd" exists.`);
     });
@@ -67,7 +67,7 @@ export class ChildTransport implements Transport {
     const input = this.#child?.stdin;
     if (!input?.writable) throw new Error("The connection is closed.");
     if (input.writableLength > MAX_UNREAD_BYTES) return this.#kill("It has stopped reading what it is sent.");
-    // One write for all the calls of a turn.
+    // Batches the messages of one event-loop turn into one write.
     if (!input.writableCorked) {
       input.cork();
       setImmediate(() => input.uncork());
@@ -86,7 +86,7 @@ export class ChildTransport implements Transport {
     }
   }
 
-  async #follow(child: ChildProcessWithoutNullStreams): Promise<void> {
+  async #supervise(child: ChildProcessWithoutNullStreams): Promise<void> {
     const pipes = [child.stdin, child.stdout, child.stderr] as Socket[];
     for (const pipe of pipes) pipe.on("error", () => {});
     // A running call's deadline keeps the service alive, and an idle server should not.
@@ -100,36 +100,36 @@ export class ChildTransport implements Transport {
     this.#child = undefined;
     await within(PIPE_WAIT_MS, closed);
     for (const pipe of pipes) pipe.destroy();
-    const said = this.#stderr.trim();
-    this.fault ??= `Its program ${howItEnded({ exitCode, signal })}${said ? `: ${said}` : "."}`;
-    this.plainCalls.failAll(this.fault);
+    const stderr = this.#stderr.trim();
+    this.failure ??= `Its program ${describeExit({ exitCode, signal })}${stderr ? `: ${stderr}` : "."}`;
+    this.directCalls.failAll(this.failure);
     this.onclose?.();
   }
 
   #readMessages(output: Readable): void {
-    const noise = new Noise();
+    const throttle = new OutputThrottle();
     const onLine = (line: string) => {
       const message = parseMessage(line);
-      if (!message || "method" in message) noise.hear(line.length);
+      if (!message || "method" in message) throttle.record(line.length);
       else this.#hasAnswered = true;
-      if (message && !this.plainCalls.take(message)) this.onmessage?.(message);
+      if (message && !this.directCalls.handleResponse(message)) this.onmessage?.(message);
     };
-    readLines(output, onLine, { maxLength: MAX_MESSAGE_LENGTH, onPassed: () => this.#kill(TOO_LONG) });
-    output.on("data", () => restFrom(output, noise));
+    readLines(output, onLine, { maxLength: MAX_MESSAGE_LENGTH, onExceeded: () => this.#kill(TOO_LONG) });
+    output.on("data", () => pauseIfFlooded(output, throttle));
   }
 
   #readStderr(stderr: Readable): void {
-    const noise = new Noise();
+    const throttle = new OutputThrottle();
     stderr.setEncoding("utf8").on("data", (text: string) => {
       this.#stderr = tail(this.#stderr + text, KEPT_STDERR_LENGTH);
       this.onStderr(text);
-      noise.hear(text.length);
-      restFrom(stderr, noise);
+      throttle.record(text.length);
+      pauseIfFlooded(stderr, throttle);
     });
   }
 
-  #kill(fault: string): void {
-    this.fault ??= fault;
+  #kill(failure: string): void {
+    this.failure ??= failure;
     if (this.#child) signalGroup(this.#child, "SIGKILL");
   }
 }

@@ -2,18 +2,18 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { SSEClientTransport, StreamableHTTPClientTransport, type Transport } from "@modelcontextprotocol/client";
 import type { Network } from "../../net/network.ts";
 import type { Endpoint } from "./server-setting.ts";
-import { incoming, MAX_MESSAGE_LENGTH, Noise, outgoing, TOO_LONG } from "./wire.ts";
+import { incoming, MAX_MESSAGE_LENGTH, OutputThrottle, outgoing, TOO_LONG } from "./wire.ts";
 
-/** The JSON-RPC error that stands in for an answer whose stream was cut. */
-export const CUT_OFF = { code: -31_999, message: "The connection was lost." };
+/** The JSON-RPC error for a request whose response stream ended early. */
+export const CONNECTION_LOST = { code: -31_999, message: "The connection was lost." };
 
-/** Passes on a body in bounded parts: an event stream by lines, and anything else whole. */
-function exactParts(isEventStream: boolean): TransformStream<string, string> {
-  const noise = new Noise();
+/** Limits a body's size and quotes its large integers: line by line for an event stream, otherwise as a whole. */
+function bodyTransform(isEventStream: boolean): TransformStream<string, string> {
+  const throttle = new OutputThrottle();
   let partial = "";
   let eventLength = 0;
   const exactLine = (line: string) => {
-    noise.hear(0);
+    throttle.record(0);
     eventLength = line.trim() ? eventLength + line.length : 0;
     return `${line.startsWith("data:") ? incoming(line) : line}\n`;
   };
@@ -24,8 +24,8 @@ function exactParts(isEventStream: boolean): TransformStream<string, string> {
       partial = lines.pop() as string;
       if (lines.length > 0) output.enqueue(lines.map(exactLine).join(""));
       if (eventLength + partial.length > MAX_MESSAGE_LENGTH) throw new Error(TOO_LONG);
-      const restMs = noise.restMs();
-      if (restMs > 0) await sleep(restMs);
+      const pauseMs = throttle.pauseMs();
+      if (pauseMs > 0) await sleep(pauseMs);
     },
     flush: (output) => output.enqueue(incoming(partial)),
   });
@@ -38,7 +38,7 @@ const exactFetch = (network: Network) => async (url: string | URL, init?: Reques
   });
   if (!response.body) return response;
   const isEventStream = /event-stream/i.test(response.headers.get("content-type") ?? "");
-  const text = response.body.pipeThrough(new TextDecoderStream()).pipeThrough(exactParts(isEventStream));
+  const text = response.body.pipeThrough(new TextDecoderStream()).pipeThrough(bodyTransform(isEventStream));
   return new Response(text.pipeThrough(new TextEncoderStream()), response);
 };
 
@@ -51,7 +51,8 @@ export function httpTransport({ url, headers, isSse }: Endpoint, network: Networ
   // Left alone, a request whose stream ends with no answer would wait for its deadline.
   transport.send = (message, sending) => {
     const id = "method" in message && "id" in message ? message.id : undefined;
-    const failIfUnanswered = () => id !== undefined && transport.onmessage?.({ jsonrpc: "2.0", id, error: CUT_OFF });
+    const failIfUnanswered = () =>
+      id !== undefined && transport.onmessage?.({ jsonrpc: "2.0", id, error: CONNECTION_LOST });
     return send(message, { ...sending, onRequestStreamEnd: sending?.onRequestStreamEnd ?? failIfUnanswered });
   };
   return transport;

@@ -3,7 +3,7 @@ import { holdConnection } from "../../kinds/hold-connection.ts";
 import type { Host } from "../../kinds/kind.ts";
 import { errorAt, type Finding, under, warningAt } from "../../schema/finding.ts";
 import { isObject, type Json, pointerTo } from "../../util/json.ts";
-import { Shared } from "../../util/shared.ts";
+import { RefCountedMap } from "../../util/ref-counted-map.ts";
 import { isFile } from "../../util/sources.ts";
 import type { OfferedSkill, Provider, Source, SourceModule } from "../source.ts";
 import { Mount } from "./mount.ts";
@@ -26,30 +26,30 @@ const filesRunBy = (address: Address) =>
     ? [address.command, ...address.args].map((word) => resolve(address.cwd, word)).filter(isFile)
     : [];
 
-function stateFindings({ name, state, isAwaited, fault }: Mount): Finding[] {
-  if (state === "down") return [errorAt("", `The MCP server "${name}" is down, and will be tried again. ${fault}`)];
+function stateFindings({ name, state, isAwaited, failure }: Mount): Finding[] {
+  if (state === "down") return [errorAt("", `The MCP server "${name}" is down, and will be tried again. ${failure}`)];
   return state === "starting" && !isAwaited ? [errorAt("", `The MCP server "${name}" has not answered yet.`)] : [];
 }
 
-/** A client names a resource or a prompt, and not its server. */
-function reportTwins(entries: Entry[]): void {
-  const firsts = new Map<string, string>();
+/** Clients request a resource or a prompt without naming its server, so duplicates are ambiguous. */
+function reportDuplicates(entries: Entry[]): void {
+  const owners = new Map<string, string>();
   for (const { mount, provider } of entries) {
-    const { resources = [], resourceTemplates = [] } = mount?.offer?.resources ?? {};
+    const { resources = [], resourceTemplates = [] } = mount?.lists?.resources ?? {};
     const keys = [
       ...[...resources, ...resourceTemplates].map(({ uri, uriTemplate }) => `the resource ${uri ?? uriTemplate}`),
-      ...(mount?.offer?.prompts ?? []).map(({ name }) => `the prompt ${provider.prefix}${name}`),
+      ...(mount?.lists?.prompts ?? []).map(({ name }) => `the prompt ${provider.prefix}${name}`),
     ];
-    const twin = keys.find((key) => firsts.has(key));
-    const message = `"${firsts.get(`${twin}`)}" has ${twin} too, and answers for it where a caller sees both.`;
-    if (twin) provider.findings.push(warningAt(pointerTo("", provider.status.name), message));
-    for (const key of keys) if (!firsts.has(key)) firsts.set(key, provider.status.name);
+    const duplicate = keys.find((key) => owners.has(key));
+    const message = `"${owners.get(`${duplicate}`)}" has ${duplicate} too, and answers for it where a caller sees both.`;
+    if (duplicate) provider.findings.push(warningAt(pointerTo("", provider.status.name), message));
+    for (const key of keys) if (!owners.has(key)) owners.set(key, provider.status.name);
   }
 }
 
-/** The manifest's `mcpServers`. Listing them waits for none: each says when it has something new. */
+/** The manifest's `mcpServers`. `list` never waits for a server: each calls `changed` when it has something new. */
 class McpServers implements Source {
-  readonly #mounts = new Shared<Mount>();
+  readonly #mounts = new RefCountedMap<Mount>();
   #entries: Entry[] = [];
 
   constructor(
@@ -61,7 +61,7 @@ class McpServers implements Source {
     const before = this.#entries;
     this.#entries = recordsIn(setting).map(([name, record]) => this.#entryFor(name, record));
     for (const { release } of before) void release?.();
-    reportTwins(this.#entries);
+    reportDuplicates(this.#entries);
     return this.#entries.flatMap(({ skills }) => skills);
   }
 
@@ -91,14 +91,14 @@ class McpServers implements Source {
     const hold = () =>
       holdConnection(this.#mounts, [name, address], () => new Mount(name, address, host, this.changed), host);
     const { connection: mount, holding } = hold();
-    const { offer } = mount;
-    const offered = offer && mountedSkills({ mount, record, hold: () => hold().holding }, offer);
+    const { lists } = mount;
+    const offered = lists && mountedSkills({ mount, record, hold: () => hold().holding }, lists);
     const provider: Provider = {
       ...idle(mount.state, [...findings, ...stateFindings(mount), ...(offered?.findings ?? [])]),
       files: filesRunBy(address),
     };
     provider.status.tools = offered?.skills.filter(({ record }) => record.offeredAs?.tool).length ?? 0;
-    if (offer) provider.list = "known";
+    if (lists) provider.list = "known";
     else if (mount.isAwaited) provider.list = "awaited";
     const skills = offered?.skills.map((skill) => ({ ...skill, pointer })) ?? [];
     return { provider, skills, mount, release: holding.release };

@@ -7,17 +7,17 @@ import { backoffMs, onAbort, within } from "../../util/async.ts";
 import type { JsonObject } from "../../util/json.ts";
 import { Listeners } from "../../util/listeners.ts";
 import { messageOf } from "../../util/text.ts";
-import type { Link } from "./link.ts";
-import { type Offer, RequestFailure } from "./offer.ts";
+import type { McpConnection } from "./connection.ts";
+import { RequestFailure, type ServerLists } from "./server-lists.ts";
 import type { Address } from "./server-setting.ts";
 
 /** The longest that a call waits for a server to start. */
 const START_WAIT_MS = 20_000;
 const MAX_RETRY_MS = 60_000;
 /** A connection that ends sooner counts as one more failure. */
-const STEADY_MS = 10_000;
+const MIN_UPTIME_MS = 10_000;
 const LIST_PAUSE_MS = 250;
-/** A server over HTTP may have no way to tell of a change, and its end is not seen either. */
+/** An HTTP server is polled, since it may send no notifications and its shutdown is not otherwise noticed. */
 const POLL_MS = 30_000;
 
 function requestSpan(method: string, tool?: JsonObject): SpanFacts {
@@ -30,20 +30,20 @@ function requestSpan(method: string, tool?: JsonObject): SpanFacts {
 export class Mount {
   state: "starting" | "connected" | "down" = "starting";
   /** What it last listed. Its skills stay while it is down. */
-  offer?: Offer;
+  lists?: ServerLists;
   /** Why it is down, or why its list is out of date. */
-  fault?: string;
-  /** Its first try is under way, and calls wait for its skills. */
+  failure?: string;
+  /** The first connection attempt is in progress, and calls wait for its skills. */
   isAwaited = true;
-  readonly #tries = new Listeners();
+  readonly #attempts = new Listeners();
   readonly #stop = new AbortController();
-  readonly #life: Promise<void>;
-  #link?: Link;
+  readonly #connectLoop: Promise<void>;
+  #connection?: McpConnection;
   #failures = 0;
   #running = 0;
   #isListing = false;
   #isListStale = false;
-  #told = "";
+  #lastSnapshot = "";
 
   constructor(
     readonly name: string,
@@ -51,28 +51,30 @@ export class Mount {
     private readonly host: Host,
     private readonly changed: () => void,
   ) {
-    void within(START_WAIT_MS, this.#tries.next()).then(() => {
+    void within(START_WAIT_MS, this.#attempts.next()).then(() => {
       this.isAwaited = false;
-      this.#tell();
+      this.#notifyIfChanged();
     });
-    this.#life = this.#keepConnected();
+    this.#connectLoop = this.#keepConnected();
   }
 
-  /** Undefined if it is connected. A call waits for one try after a healthy server has dropped, and for no later one. */
+  /**
+   * Undefined if it is connected. After a healthy server drops, a call waits for the first reconnection attempt only.
+   */
   ready({ timeoutMs }: Invocation): Promise<void> | undefined {
-    if (this.#link) return undefined;
-    const trying = this.#failures <= 1 ? within(Math.min(timeoutMs, START_WAIT_MS), this.#tries.next()) : undefined;
+    if (this.#connection) return undefined;
+    const trying = this.#failures <= 1 ? within(Math.min(timeoutMs, START_WAIT_MS), this.#attempts.next()) : undefined;
     return Promise.resolve(trying).then(() => {
-      if (!this.#link) throw this.#unavailable();
+      if (!this.#connection) throw this.#unavailable();
     });
   }
 
-  /** Sends a request a second time only if the server has said that it did not look at the first. */
+  /** Retries only after a lost session, when the server is known not to have run the request. */
   async request(method: string, params: JsonObject, call: Invocation, tool?: JsonObject): Promise<JsonObject> {
     this.#running++;
     try {
       return await this.#send(method, params, call, tool).catch(async (error) => {
-        if (error.fate !== "session lost") throw error;
+        if (error.outcome !== "session lost") throw error;
         await this.ready(call);
         return this.#send(method, params, call, tool);
       });
@@ -85,28 +87,29 @@ export class Mount {
 
   async close(): Promise<void> {
     this.#stop.abort();
-    await this.#life;
+    await this.#connectLoop;
   }
 
   async #send(method: string, params: JsonObject, call: Invocation, tool?: JsonObject): Promise<JsonObject> {
-    const link = this.#link;
-    if (!link) throw this.#unavailable();
+    const connection = this.#connection;
+    if (!connection) throw this.#unavailable();
     const send = (span?: Span) =>
-      link.request(method, span?.context ? { ...params, _meta: span.context } : params, call, tool);
+      connection.request(method, span?.context ? { ...params, _meta: span.context } : params, call, tool);
     call.effects.begin();
     return traced(call.origin, () => requestSpan(method, tool), send).catch((failure: RequestFailure) => {
-      if (failure.fate === "not run" || failure.fate === "session lost") call.effects.retract();
-      if (failure.fate === "session lost") this.#giveUp(link, "Its session has ended.");
-      else if (failure.fate !== "answered" && call.lifetime.abortReason?.code !== "CANCELLED") void this.#listAgain();
+      if (failure.outcome === "not run" || failure.outcome === "session lost") call.effects.retract();
+      if (failure.outcome === "session lost") this.#disconnect(connection, "Its session has ended.");
+      else if (failure.outcome !== "answered" && call.lifetime.abortReason?.code !== "CANCELLED")
+        void this.#refreshLists();
       throw failure;
     });
   }
 
-  #errorFor({ fate, message }: RequestFailure): Error {
-    if (fate === "answered") return new SkillError(message);
-    // Its words may hold its paths and its log, which are for the operator.
+  #errorFor({ outcome, message }: RequestFailure): Error {
+    if (outcome === "answered") return new SkillError(message);
+    // The message may contain the server's paths and log output, which only the operator should see.
     this.host.log.debug(`A request to the MCP server "${this.name}" failed. ${message}`);
-    if (fate !== "unknown") return this.#unavailable();
+    if (outcome !== "unknown") return this.#unavailable();
     const advice = "so the call may have done its work, or part of it. Check before you try again.";
     return new DispatchError("INTERRUPTED", `The MCP server "${this.name}" gave no usable answer, ${advice}`);
   }
@@ -119,89 +122,94 @@ export class Mount {
   async #keepConnected(): Promise<void> {
     const { signal } = this.#stop;
     while (!signal.aborted) {
-      this.#becomeDown(await this.#serve().catch(messageOf));
+      this.#setDown(await this.#serve().catch(messageOf));
       const waitMs = this.#failures === 0 ? 0 : backoffMs(this.#failures - 1, MAX_RETRY_MS);
       await sleep(waitMs, undefined, { signal, ref: false }).catch(() => {});
     }
-    this.#tries.emit();
+    this.#attempts.emit();
   }
 
   /** Connects, and resolves to why the connection ended. */
   async #serve(): Promise<string> {
     const { signal } = this.#stop;
     this.#failures++;
-    let link: Link | undefined;
+    let connection: McpConnection | undefined;
     let poll: NodeJS.Timeout | undefined;
-    const unfollow = onAbort(signal, () => void link?.close());
+    const unsubscribe = onAbort(signal, () => void connection?.close());
     try {
-      link = await (await import("./link.ts")).Link.open(this.name, this.address, this.host, signal);
+      connection = await (await import("./connection.ts")).McpConnection.open(
+        this.name,
+        this.address,
+        this.host,
+        signal,
+      );
       signal.throwIfAborted();
-      link.follow(() => void this.#listAgain());
-      this.offer = await link.offer();
+      connection.onListChanged(() => void this.#refreshLists());
+      this.lists = await connection.fetchLists();
       const connectedAt = performance.now();
-      this.#becomeConnected(link);
-      if ("url" in this.address) poll = setInterval(() => void this.#listAgain(), POLL_MS).unref();
-      const reason = await link.ended;
-      if (performance.now() - connectedAt > STEADY_MS) this.#failures = 0;
+      this.#setConnected(connection);
+      if ("url" in this.address) poll = setInterval(() => void this.#refreshLists(), POLL_MS).unref();
+      const reason = await connection.ended;
+      if (performance.now() - connectedAt > MIN_UPTIME_MS) this.#failures = 0;
       return reason;
     } catch (error) {
-      this.#becomeDown(messageOf(error));
-      this.#tries.emit();
+      this.#setDown(messageOf(error));
+      this.#attempts.emit();
       throw error;
     } finally {
-      this.#link = undefined;
+      this.#connection = undefined;
       clearInterval(poll);
-      unfollow();
-      await link?.close();
+      unsubscribe();
+      await connection?.close();
     }
   }
 
-  #becomeConnected(link: Link): void {
-    this.#link = link;
+  #setConnected(connection: McpConnection): void {
+    this.#connection = connection;
     this.state = "connected";
-    this.fault = undefined;
-    this.#tries.emit();
-    this.#tell();
-    if (this.#isListStale) void this.#listAgain();
+    this.failure = undefined;
+    this.#attempts.emit();
+    this.#notifyIfChanged();
+    if (this.#isListStale) void this.#refreshLists();
   }
 
-  #becomeDown(fault: string): void {
+  #setDown(failure: string): void {
     this.state = "down";
-    this.fault = fault;
-    this.#tell();
+    this.failure = failure;
+    this.#notifyIfChanged();
   }
 
-  #giveUp(link: Link, reason: string): void {
-    if (this.#link === link) this.#link = undefined;
-    void link.close(reason);
+  #disconnect(connection: McpConnection, reason: string): void {
+    if (this.#connection === connection) this.#connection = undefined;
+    void connection.close(reason);
   }
 
-  /** This is also the test of whether the server is alive. Requests that come during one share the next. */
-  async #listAgain(): Promise<void> {
+  /** Doubles as the health check. Refreshes that are requested during one are coalesced into the next. */
+  async #refreshLists(): Promise<void> {
     this.#isListStale = true;
     if (this.#isListing) return;
     this.#isListing = true;
-    while (this.#isListStale && this.#link) {
+    while (this.#isListStale && this.#connection) {
       this.#isListStale = false;
-      await this.#list(this.#link);
+      await this.#list(this.#connection);
       await sleep(LIST_PAUSE_MS, undefined, { ref: false });
     }
     this.#isListing = false;
   }
 
-  async #list(link: Link): Promise<void> {
-    const outcome = await link.offer().catch(messageOf);
-    if (this.#link !== link) return;
-    if (typeof outcome !== "string") this.offer = outcome;
-    // A server that works on one request at a time is only busy.
-    else if (this.#running === 0) this.#giveUp(link, outcome);
+  async #list(connection: McpConnection): Promise<void> {
+    const outcome = await connection.fetchLists().catch(messageOf);
+    if (this.#connection !== connection) return;
+    if (typeof outcome !== "string") this.lists = outcome;
+    // A server that handles one request at a time may just be busy, so only an idle one is disconnected.
+    else if (this.#running === 0) this.#disconnect(connection, outcome);
     else this.#isListStale = true;
-    this.#tell();
+    this.#notifyIfChanged();
   }
 
-  #tell(): void {
-    const news = JSON.stringify([this.state, this.isAwaited, this.fault, this.offer]);
-    if (news !== this.#told && !this.#stop.signal.aborted) this.changed();
-    this.#told = news;
+  #notifyIfChanged(): void {
+    const snapshot = JSON.stringify([this.state, this.isAwaited, this.failure, this.lists]);
+    if (snapshot !== this.#lastSnapshot && !this.#stop.signal.aborted) this.changed();
+    this.#lastSnapshot = snapshot;
   }
 }

@@ -10,7 +10,7 @@ import { digest, legalName } from "../../util/text.ts";
 import type { OfferedSkill } from "../source.ts";
 import type { Mount } from "./mount.ts";
 import { prefixOf, skillNames } from "./names.ts";
-import type { Offer } from "./offer.ts";
+import type { ServerLists } from "./server-lists.ts";
 import type { ServerRecord } from "./server-setting.ts";
 import { resultOf, wrappedText } from "./tool-result.ts";
 import { toolSchema } from "./tool-schema.ts";
@@ -35,8 +35,8 @@ const parametersOf = ({ inputSchema }: JsonObject): JsonSchema => ({
   ...(isObject(inputSchema) && toolSchema(inputSchema)),
 });
 
-/** A server would pass over an argument that it does not know, and then serve every tenant. */
-function unboundable({ bind }: SkillFields, parameters: JsonSchema): string | undefined {
+/** A server would ignore a bound argument that it does not declare, and then serve every tenant's data. */
+function undeclaredBinding({ bind }: SkillFields, parameters: JsonSchema): string | undefined {
   if (!bind) return undefined;
   const declared = parameterNames(parameters);
   return Object.keys(bind).find((name) => !declared.has(name));
@@ -49,34 +49,34 @@ function runnerFor(
   parameters: () => JsonSchema | undefined,
   handler: Handler,
 ): Runner {
-  function requireFit(): void {
+  function assertStillCompatible(): void {
     const now = parameters();
-    if (now && !unboundable(record, now)) return;
+    if (now && !undeclaredBinding(record, now)) return;
     const message = `"${record.name}" has changed on its server, so it did not run. /status has the cause.`;
     throw new DispatchError("SKILL_UNAVAILABLE", message);
   }
-  const lacking = unboundable(record, parameters() ?? {});
-  const mistake = `It has no argument "${lacking}" to bind, so it is unavailable. Narrow the override's pattern.`;
+  const undeclared = undeclaredBinding(record, parameters() ?? {});
+  const message = `It has no argument "${undeclared}" to bind, so it is unavailable. Narrow the override's pattern.`;
   return {
     ...hold(),
     pointer: "",
     reportsEffects: true,
     unwrap: wrappedText,
-    inspect: () => (lacking ? [errorAt("", mistake)] : []),
+    inspect: () => (undeclared ? [errorAt("", message)] : []),
     warmUp: (call) => mount.ready(call),
     load: async () => (call) => {
-      requireFit();
+      assertStillCompatible();
       return handler(call);
     },
   };
 }
 
-const toolIndexes = new WeakMap<Offer, Map<Json | undefined, JsonSchema>>();
+const toolIndexes = new WeakMap<ServerLists, Map<Json | undefined, JsonSchema>>();
 
-function currentParameters({ offer }: Mount, tool: string): JsonSchema | undefined {
-  if (!offer) return undefined;
-  const index = toolIndexes.get(offer) ?? new Map(offer.tools.map((each) => [each.name, parametersOf(each)]));
-  toolIndexes.set(offer, index);
+function currentParameters({ lists }: Mount, tool: string): JsonSchema | undefined {
+  if (!lists) return undefined;
+  const index = toolIndexes.get(lists) ?? new Map(lists.tools.map((each) => [each.name, parametersOf(each)]));
+  toolIndexes.set(lists, index);
   return index.get(tool);
 }
 
@@ -127,7 +127,7 @@ function listingSkill(mounted: Mounted, record: SkillFields, listing: Listing, h
 }
 
 async function complete(mount: Mount, ref: JsonObject, call: Parameters<Handler>[0]): Promise<Json> {
-  if (!mount.offer?.completes) return { completion: { values: [] } };
+  if (!mount.lists?.supportsCompletion) return { completion: { values: [] } };
   const { argument = {}, context = {} } = call.args.complete as JsonObject;
   const { completion = null } = await mount.request("completion/complete", { ref, argument, context }, call);
   return { completion };
@@ -162,12 +162,12 @@ function promptsSkill(mounted: Mounted, name: string, own: JsonObject[]): Offere
 }
 
 /** What a server offers, as skills. Pointers start at its entry. */
-export function mountedSkills(mounted: Mounted, offer: Offer): { skills: OfferedSkill[]; findings: Finding[] } {
+export function mountedSkills(mounted: Mounted, lists: ServerLists): { skills: OfferedSkill[]; findings: Finding[] } {
   const { mount, record } = mounted;
   const prefix = prefixOf(mount.name, record);
-  const findings = offer.warnings.map((warning) => warningAt("", warning));
-  const named = offer.tools.filter(({ name }) => textOr(name));
-  if (named.length < offer.tools.length) findings.push(warningAt("", "A tool that has no name is left out."));
+  const findings = lists.warnings.map((warning) => warningAt("", warning));
+  const named = lists.tools.filter(({ name }) => textOr(name));
+  if (named.length < lists.tools.length) findings.push(warningAt("", "A tool that has no name is left out."));
   const isOnlyTask = (tool: JsonObject) => valueAt(tool, ["execution", "taskSupport"]) === "required";
   for (const { name } of named.filter(isOnlyTask))
     findings.push(
@@ -192,9 +192,9 @@ export function mountedSkills(mounted: Mounted, offer: Offer): { skills: Offered
   const taken = new Set(names.values());
   const nameFor = (what: string) => {
     const wanted = (prefix || prefixOf(mount.name, {})) + what;
-    return legalName(wanted, undefined, { isTagged: taken.has(wanted) });
+    return legalName(wanted, undefined, { forceHash: taken.has(wanted) });
   };
-  if (offer.resources) skills.push(resourcesSkill(mounted, nameFor("resources"), offer.resources));
-  if (offer.prompts.length > 0) skills.push(promptsSkill(mounted, nameFor("prompts"), offer.prompts));
+  if (lists.resources) skills.push(resourcesSkill(mounted, nameFor("resources"), lists.resources));
+  if (lists.prompts.length > 0) skills.push(promptsSkill(mounted, nameFor("prompts"), lists.prompts));
   return { skills, findings };
 }

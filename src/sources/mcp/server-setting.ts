@@ -49,14 +49,14 @@ export interface ServerSetting {
 
 const USED = "command args env cwd url serverUrl httpUrl headers type transport disabled enabled prefix trustHints";
 /** These only tell a desktop client what to show, or what not to ask about. */
-const HARMLESS = "description name autoApprove alwaysAllow trust transportType";
-const KNOWN_KEYS = `${USED} ${HARMLESS}`.split(" ");
+const IGNORED = "description name autoApprove alwaysAllow trust transportType";
+const KNOWN_KEYS = `${USED} ${IGNORED}`.split(" ");
 
 /** Ours, and what desktop clients write: ${NAME}, ${env:NAME} and ${NAME:-default}. */
 const VARIABLE = /\{\{\s*env\.(\w+)\s*\}\}|\$\{(?:env:)?([\w:-]+?)(?::-([^}]*))?\}/g;
 const CREDENTIAL_HEADER = /auth|key|token|secret|cookie|password/i;
 
-function strayKeys(record: ServerRecord): Finding[] {
+function unknownKeys(record: ServerRecord): Finding[] {
   return Object.keys(record)
     .filter((key) => !KNOWN_KEYS.includes(key))
     .map((key) => {
@@ -99,19 +99,19 @@ function secretsOf(address: Address): string[] {
   return [...secretsIn({ url: address.url }), ...credentialsIn(Object.entries(address.headers))];
 }
 
-function mistakeIn(address: Address): Finding | undefined {
+function addressError(address: Address): Finding | undefined {
   if ("command" in address) return undefined;
   const url = URL.parse(address.url);
   if (!url || !/^https?:$/.test(url.protocol)) return errorAt("/url", "This is not a URL. Start it with https://.");
   if (url.username || url.password)
     return errorAt("/url", 'A password cannot be in the URL. Send it in "headers", as Authorization.');
-  const unfit = Object.entries(address.headers).find(([name, text]) => /[^\w.-]/.test(name) || /[^ -~\t]/.test(text));
-  return unfit && errorAt(pointerTo("/headers", unfit[0]), "A header must be ASCII, on one line. Correct it.");
+  const invalid = Object.entries(address.headers).find(([name, text]) => /[^\w.-]/.test(name) || /[^ -~\t]/.test(text));
+  return invalid && errorAt(pointerTo("/headers", invalid[0]), "A header must be ASCII, on one line. Correct it.");
 }
 
 /** Where a server is, with its variables filled in. Pointers start at its entry. */
 export function readServerSetting(record: ServerRecord, root: string, env: Env): ServerSetting {
-  const findings = strayKeys(record);
+  const findings = unknownKeys(record);
   const without = (finding: Finding) => ({ findings: [...findings, finding], secrets: [] });
   if (!record.command === !urlOf(record)) return without(errorAt("", 'A server has "command" or "url". Write one.'));
   const known: Env = { workspaceFolder: root, userHome: env.HOME ?? env.USERPROFILE, ...env };
@@ -127,6 +127,6 @@ export function readServerSetting(record: ServerRecord, root: string, env: Env):
   const prompt = [...unset].find((name) => name.startsWith("input:"));
   if (prompt) return without(errorAt("", `Nobody can be asked for "${prompt}". Write {{env.NAME}} in its place.`));
   if (unset.size > 0) return without(warningAt("", `Left out until you set ${[...unset].join(" and ")}.`));
-  const mistake = mistakeIn(address);
-  return mistake ? without(mistake) : { address, findings, secrets: secretsOf(address) };
+  const error = addressError(address);
+  return error ? without(error) : { address, findings, secrets: secretsOf(address) };
 }

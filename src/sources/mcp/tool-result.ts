@@ -15,36 +15,38 @@ export function wrappedText(result: Json): string | undefined {
   return typeof value === "string" ? value : undefined;
 }
 
-/** Servers also send it in lines, or in the alphabet for URLs. */
+/** Some servers send base64 with line breaks, or in the URL-safe alphabet. */
 const standardBase64 = (text: string) => Buffer.from(text, "base64").toString("base64");
 
-/** Less what only a client's screen or the server itself has a use for. */
-function bare({ _meta, icons: _, ...part }: JsonObject): JsonObject {
-  if (isObject(part.resource)) part.resource = bare(part.resource);
+/** Drops `_meta` and `icons`, which only a client's UI or the server uses, and normalizes base64. */
+function normalizeBlock({ _meta, icons: _, ...part }: JsonObject): JsonObject {
+  if (isObject(part.resource)) part.resource = normalizeBlock(part.resource);
   if (typeof part.data === "string") part.data = standardBase64(part.data);
   if (typeof part.blob === "string") part.blob = standardBase64(part.blob);
   return part;
 }
 
-/** Annotations that a client would refuse cost only themselves. */
+/** Drops invalid annotations, so that a client does not reject the whole block. */
 function blockOf(sent: JsonObject): JsonObject {
-  const block = bare(sent);
+  const block = normalizeBlock(sent);
   const { annotations: _, ...plain } = block;
   return isBlock(block) ? block : plain;
 }
 
-const says = ({ type, text }: JsonObject, value: Json | undefined) =>
+const isTextOf = ({ type, text }: JsonObject, value: Json | undefined) =>
   type === "text" &&
   (text === value ||
     text === JSON.stringify(value) ||
     canonicalJson(parseReply(`${text}`) ?? "") === canonicalJson(value));
 
 /** The protocol has a server repeat its structured result as text. */
-function onlyRepeats(blocks: JsonObject[], structured: Json): boolean {
+function isDuplicateOf(blocks: JsonObject[], structured: Json): boolean {
   const values = [structured, wrappedIn(structured)].filter((value) => value !== undefined);
   const areItems = (value: Json) =>
-    Array.isArray(value) && value.length === blocks.length && blocks.every((block, index) => says(block, value[index]));
-  return values.some((value) => blocks.every((block) => says(block, value)) || areItems(value));
+    Array.isArray(value) &&
+    value.length === blocks.length &&
+    blocks.every((block, index) => isTextOf(block, value[index]));
+  return values.some((value) => blocks.every((block) => isTextOf(block, value)) || areItems(value));
 }
 
 /** A tool's result as a skill's: the structured value, or its one text, with `$content` for blocks that say more. */
@@ -57,7 +59,7 @@ export function resultOf({ content, structuredContent, isError }: JsonObject): J
     );
   }
   if (structuredContent !== undefined) {
-    if (onlyRepeats(blocks, structuredContent)) return structuredContent;
+    if (isDuplicateOf(blocks, structuredContent)) return structuredContent;
     return { ...(isObject(structuredContent) ? structuredContent : { result: structuredContent }), $content: blocks };
   }
   const [first, second] = blocks;

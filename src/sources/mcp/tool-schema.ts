@@ -4,7 +4,7 @@ import { isLargeInteger } from "../../util/large-integers.ts";
 
 const BOUNDS = { minimum: "exclusiveMinimum", maximum: "exclusiveMaximum" };
 
-/** As older drafts and some generators write them. */
+/** Converts the keywords that older drafts and some generators write differently. */
 function modernise(node: JsonSchema): void {
   if (!Array.isArray(node.required)) delete node.required;
   for (const [bound, exclusive] of Object.entries(BOUNDS)) {
@@ -21,7 +21,7 @@ function widenInteger(node: JsonSchema): void {
   if (typesOf(node).includes("integer") && !isSmall) node.format ??= "int64";
 }
 
-/** A tool's schema, to mean here what it means to its server. Whoever mounts it cannot edit it. */
+/** Adapts a tool's schema so that it validates here as on its server, since the operator cannot edit it. */
 export function toolSchema(listed: JsonSchema): JsonSchema {
   const schema = structuredClone(listed);
   walkSchema(schema, modernise);

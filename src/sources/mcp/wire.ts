@@ -5,7 +5,7 @@ import type { JsonSchema } from "../../schema/walk.ts";
 import type { JsonObject } from "../../util/json.ts";
 import { quoteLargeIntegers } from "../../util/large-integers.ts";
 
-// What both transports do to a message's text. The official client would round an integer past 2^53, either way.
+// Message encoding for both transports. The official client would round an integer past 2^53 in either direction.
 
 export const MAX_MESSAGE_LENGTH = MAX_VALUE_SIZE;
 export const TOO_LONG = `It sent a message of over ${MAX_MESSAGE_LENGTH} characters.`;
@@ -13,7 +13,7 @@ export const TOO_LONG = `It sent a message of over ${MAX_MESSAGE_LENGTH} charact
 const VERBATIM = randomUUID();
 const WRAPPED = new RegExp(`\\{"${VERBATIM}":"([\\w-]*)"\\}`);
 
-/** Arguments that have a 64-bit integer pass through the client as finished text, which `outgoing` unwraps. */
+/** Arguments with a 64-bit integer pass through the client already serialized, and `outgoing` unwraps them. */
 export function exactArguments(args: JsonObject, schema: JsonSchema): JsonObject {
   const shape = withRoundedInt64(args, schema);
   return shape ? { [VERBATIM]: Buffer.from(stringifyLike(args, shape)).toString("base64url") } : args;
@@ -24,23 +24,23 @@ export const outgoing = (json: string): string =>
 
 export const incoming = (json: string): string => quoteLargeIntegers(json, () => true);
 
-const NOISE_A_MS = 5;
-const LEAST_REST_MS = 20;
-const MOST_REST_MS = 1000;
+const MESSAGES_PER_MS = 5;
+const MIN_PAUSE_MS = 20;
+const MAX_PAUSE_MS = 1000;
 
-/** Counts what a server sends that answers nothing, so that a flood is read slowly and leaves the thread to others. */
-export class Noise {
+/** Throttles a server's unsolicited output, so that a flood does not block the event loop. */
+export class OutputThrottle {
   #count = 0;
 
-  hear(length: number): void {
+  record(length: number): void {
     this.#count += 1 + length / 1000;
   }
 
   /** How long to stop reading now. */
-  restMs(): number {
-    const owed = this.#count / NOISE_A_MS;
-    if (owed < LEAST_REST_MS) return 0;
+  pauseMs(): number {
+    const delayMs = this.#count / MESSAGES_PER_MS;
+    if (delayMs < MIN_PAUSE_MS) return 0;
     this.#count = 0;
-    return Math.min(owed, MOST_REST_MS);
+    return Math.min(delayMs, MAX_PAUSE_MS);
   }
 }

@@ -9,7 +9,7 @@ import { within } from "../../../util/async.ts";
 import { DISPOSE_MS } from "../../../util/dispose.ts";
 import { isObject, type Json, parseReply } from "../../../util/json.ts";
 import { packagePath } from "../../../util/package.ts";
-import { howItEnded } from "../../../util/run-process.ts";
+import { describeExit } from "../../../util/run-process.ts";
 import { isFile } from "../../../util/sources.ts";
 import { HostProcess } from "../../host-process.ts";
 import { pack } from "../thrown.ts";
@@ -67,12 +67,15 @@ export class Interpreter {
       stdio: ["pipe", "pipe", "inherit"],
     });
     this.loaded = new Promise((resolve) => this.#pending.set(LOAD_TICKET, { resolve }));
-    this.#process.readLines((line) => this.#receive(line), { maxLength: MAX_LINE_LENGTH, onPassed: () => this.kill() });
+    this.#process.readLines((line) => this.#receive(line), {
+      maxLength: MAX_LINE_LENGTH,
+      onExceeded: () => this.kill(),
+    });
     this.exited = this.#process.ended.then((end) => {
       this.#isEnding = true;
       const error = end.startError
         ? `Python cannot be started (${end.startError}). Install it, or set SKILLS_PYTHON.`
-        : `Python ${howItEnded(end)}.`;
+        : `Python ${describeExit(end)}.`;
       for (const { resolve } of this.#pending.values()) resolve({ error });
       this.#pending.clear();
     });

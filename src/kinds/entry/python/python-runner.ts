@@ -6,7 +6,7 @@ import type { SkillFields } from "../../../core/values/types.ts";
 import { type Entry, loadFailure, missingFunction } from "../../../modules/resolve-entry.ts";
 import { argumentNames } from "../../../schema/argument-names.ts";
 import { stringifyLike, withRoundedInt64 } from "../../../schema/int64.ts";
-import type { Shared } from "../../../util/shared.ts";
+import type { RefCountedMap } from "../../../util/ref-counted-map.ts";
 import { hasChanged } from "../../../util/sources.ts";
 import type { Host } from "../../kind.ts";
 import { pathsFor } from "../paths.ts";
@@ -32,7 +32,7 @@ export function pythonRunner(
   { file = "", functionName }: Entry,
   record: SkillFields,
   root: string,
-  pools: Shared<PythonPool>,
+  pools: RefCountedMap<PythonPool>,
   host: Host,
 ): Runner {
   const { config, name } = record;

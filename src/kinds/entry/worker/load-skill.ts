@@ -6,7 +6,7 @@ import { unfitResult } from "../../../core/call/outcome.ts";
 import { toJson } from "../../../core/values/json-value.ts";
 import { findFunction } from "../../../modules/exports.ts";
 import { moduleGraph } from "../../../modules/module-graph.ts";
-import { moduleHolds } from "../../../modules/module-holds.ts";
+import { moduleRefs } from "../../../modules/module-refs.ts";
 import { loadFailure } from "../../../modules/resolve-entry.ts";
 import { isThenable } from "../../../util/async.ts";
 import { deepFreeze } from "../../../util/json.ts";
@@ -37,7 +37,7 @@ export async function loadSkill({ file, functionName, name, config, paths }: Wor
   let lastRequest = 0;
 
   const onError = (error: unknown) => outbox.send({ type: "stray", stack: stackOf(error) });
-  const { module, release } = moduleHolds().hold(file, paths.data, onError);
+  const { module, release } = moduleRefs().acquire(file, paths.data, onError);
   const reportSources = () => outbox.send({ type: "sources", sources: [...module.sources()] });
   let run: ReturnType<typeof findFunction>;
   try {
@@ -48,7 +48,7 @@ export async function loadSkill({ file, functionName, name, config, paths }: Wor
     return undefined;
   }
   reportSources();
-  moduleGraph().growth.add(reportSources);
+  moduleGraph().importListeners.add(reportSources);
   outbox.send({ type: "loaded", convertsArguments: run.checkArguments && true });
 
   const serviceFor = (ticket: number) =>

@@ -3,7 +3,7 @@ import { LOAD_TIMEOUT_MS } from "../../../core/registry/loadable.ts";
 import { within } from "../../../util/async.ts";
 import { DISPOSE_MS } from "../../../util/dispose.ts";
 import { packagePath } from "../../../util/package.ts";
-import { howItEnded, type ProcessEnd } from "../../../util/run-process.ts";
+import { describeExit, type ExitStatus } from "../../../util/run-process.ts";
 import type { Sources } from "../../../util/sources.ts";
 import { HostProcess } from "../../host-process.ts";
 import type { Host } from "../../kind.ts";
@@ -25,7 +25,7 @@ interface Pending {
 }
 
 /** V8 aborts or traps when its heap is full, and says why only on stderr. Windows has a code in place of the signal. */
-const isAbort = ({ exitCode, signal }: ProcessEnd) => signal === "SIGABRT" || signal === "SIGTRAP" || exitCode === 134;
+const isAbort = ({ exitCode, signal }: ExitStatus) => signal === "SIGABRT" || signal === "SIGTRAP" || exitCode === 134;
 
 /** The worker ended before it came to this call. */
 export class NeverBegan extends Error {}
@@ -186,7 +186,7 @@ export class SkillWorker {
     this.takesCalls = false;
     clearTimeout(this.#idle);
     clearTimeout(this.#stuck);
-    const message = `its worker ${this.#cause ?? howItEnded(end)}.`;
+    const message = `its worker ${this.#cause ?? describeExit(end)}.`;
     this.#onLoaded(`"${this.setup.name}" does not load: ${message}`);
     for (const { reject, overdue, hasBegun } of this.#pending.values()) {
       clearTimeout(overdue);

@@ -1,6 +1,6 @@
-import { paced } from "../../../util/async.ts";
+import { timeSliced } from "../../../util/async.ts";
 import { KeywordIndex, type Terms } from "../../../util/keyword-index.ts";
-import { eachTerm, type Stems } from "../../../util/terms.ts";
+import { eachTerm, type StemCache } from "../../../util/terms.ts";
 import type { Table, TableId } from "./catalog.ts";
 
 const WEIGHTS = { name: 6, comment: 3, columns: 1 };
@@ -16,8 +16,8 @@ export async function matchingTables(
   const ofColumns = new Map<TableId, string>();
   for (const row of words) ofColumns.set(row.id, `${ofColumns.get(row.id) ?? ""} ${row.words ?? ""}`);
   const index = new KeywordIndex(tables.length);
-  const stems: Stems = new Map();
-  for await (const [place, { id, name, comment }] of paced(tables.entries())) {
+  const stems: StemCache = new Map();
+  for await (const [place, { id, name, comment }] of timeSliced(tables.entries())) {
     const terms: Terms = new Map();
     const add = (text: string, factor: number) =>
       eachTerm(text, (term, weight) => terms.set(term, (terms.get(term) ?? 0) + weight * factor), stems);

@@ -1,13 +1,13 @@
 import { once, within } from "../util/async.ts";
 import { DISPOSE_MS, runDispose } from "../util/dispose.ts";
-import { Shared } from "../util/shared.ts";
+import { RefCountedMap } from "../util/ref-counted-map.ts";
 import type { ImportedModule } from "./module-graph.ts";
 import { moduleGraph } from "./module-graph.ts";
 import type { ModuleVersion } from "./module-version.ts";
 
 type Dispose = () => unknown;
 
-export interface Hold {
+export interface ModuleRef {
   module: ImportedModule;
   release(): Promise<void>;
 }
@@ -22,42 +22,45 @@ async function disposersUnder(module: ImportedModule): Promise<[ModuleVersion, D
 }
 
 /**
- * Decides when a `dispose` runs: once, when no module that is held imports any file that exports it. So a helper's
- * pool outlives the edits of the handlers that share it.
+ * Reference-counts modules, and runs each `dispose` once, when no module in use imports a file that exports it. A
+ * helper's pool therefore survives edits to the handlers that share it.
  */
-class ModuleHolds {
-  readonly #byUrl = new Shared<{ close(): Promise<void> }>();
-  readonly #held = new Set<ImportedModule>();
+class ModuleRefs {
+  readonly #byUrl = new RefCountedMap<{ close(): Promise<void> }>();
+  readonly #acquired = new Set<ImportedModule>();
   readonly #importing = new Set<Promise<void>>();
   /** Each `dispose` that an entry exports and that has not run, with the modules that export it. */
   readonly #disposers = new Map<Dispose, Set<ModuleVersion>>();
-  /** Those that a program's own skills have, which no module's fate decides alone. */
-  readonly #byProgram = new Shared<{ close(): Promise<void> }>();
-  readonly #kept = new Set<Dispose>();
-  /** Each that is running, with the modules that it may still use. */
+  /**
+   * Counts the uses of each `dispose` by skills registered in code, which keep it from running when its module is
+   * released.
+   */
+  readonly #byProgram = new RefCountedMap<{ close(): Promise<void> }>();
+  readonly #retained = new Set<Dispose>();
+  /** Each running `dispose`, with the modules that it may still use. */
   readonly #disposing = new Map<Promise<void>, Set<ModuleVersion>>();
 
-  hold(file: string, dataFolder: string, onError: (error: unknown) => void): Hold {
+  acquire(file: string, dataFolder: string, onError: (error: unknown) => void): ModuleRef {
     const module = moduleGraph().import(file, dataFolder);
     const { release } = this.#byUrl.acquire(module.version.url, () => {
-      const importing = this.#noteDisposers(module).finally(() => this.#importing.delete(importing));
+      const importing = this.#collectDisposers(module).finally(() => this.#importing.delete(importing));
       this.#importing.add(importing);
-      // One that hangs must not hold up every later `dispose`.
+      // An import that hangs must not block every later `dispose`.
       setTimeout(() => this.#importing.delete(importing), DISPOSE_MS).unref();
-      this.#held.add(module);
-      return { close: () => this.#letGo(module, importing, onError) };
+      this.#acquired.add(module);
+      return { close: () => this.#release(module, importing, onError) };
     });
     return { module, release };
   }
 
-  /** For a `dispose` that a program gives. Handlers may have the same one. Returns the release. */
-  keep(dispose: Dispose, owner: object, onError: (error: unknown) => void): () => Promise<void> {
+  /** Retains the `dispose` of a skill registered in code, which handler modules may export too. Returns the release. */
+  retainDisposer(dispose: Dispose, owner: object, onError: (error: unknown) => void): () => Promise<void> {
     const close = async () => {
-      this.#kept.delete(dispose);
+      this.#retained.delete(dispose);
       if (this.#disposers.has(dispose)) await this.#disposeUnused(onError);
       else await runDispose(dispose.bind(owner)).catch(onError);
     };
-    this.#kept.add(dispose);
+    this.#retained.add(dispose);
     return this.#byProgram.acquire(dispose, () => ({ close })).release;
   }
 
@@ -68,51 +71,52 @@ class ModuleHolds {
     return [...new Set(found.filter(([, dispose]) => !this.#disposers.has(dispose)).map(([{ file }]) => file))];
   }
 
-  async #noteDisposers(module: ImportedModule): Promise<void> {
+  async #collectDisposers(module: ImportedModule): Promise<void> {
     const exports = await module.exports.catch(() => undefined);
     if (!exports) {
-      // Its helpers may have run all the same, and it cannot say which of them it would have re-exported.
-      for (const [version, dispose] of await disposersUnder(module)) this.#note(dispose, version);
+      // The import failed, but its helpers may have run. Which of them it re-exports is unknown, so all are disposed
+      // of.
+      for (const [version, dispose] of await disposersUnder(module)) this.#addDisposer(dispose, version);
       return;
     }
     const members = { ...(exports.default as object), ...exports };
     const own = exports.dispose ?? (exports.default as { dispose?: unknown } | undefined)?.dispose;
     // A handler that uses two helpers re-exports one of them under a longer name.
     const exported = Object.entries(members).flatMap(([name, value]) => (name.startsWith("dispose") ? [value] : []));
-    if (isFunction(own)) this.#note(own, module.version);
+    if (isFunction(own)) this.#addDisposer(own, module.version);
     if (own === undefined && exported.length === 0) return;
     for (const [version, dispose] of await disposersUnder(module))
-      if (dispose === own || exported.includes(dispose)) this.#note(dispose, version);
+      if (dispose === own || exported.includes(dispose)) this.#addDisposer(dispose, version);
   }
 
-  #note(dispose: Dispose, exporter: ModuleVersion): void {
+  #addDisposer(dispose: Dispose, exporter: ModuleVersion): void {
     this.#disposers.set(dispose, (this.#disposers.get(dispose) ?? new Set<ModuleVersion>()).add(exporter));
   }
 
-  async #letGo(module: ImportedModule, importing: Promise<void>, onError: (error: unknown) => void): Promise<void> {
+  async #release(module: ImportedModule, importing: Promise<void>, onError: (error: unknown) => void): Promise<void> {
     await within(DISPOSE_MS, importing);
-    this.#held.delete(module);
+    this.#acquired.delete(module);
     await this.#disposeUnused(onError);
   }
 
   async #disposeUnused(onError: (error: unknown) => void): Promise<void> {
     // An import that is under way may be about to use a helper.
-    const giveUpAt = performance.now() + DISPOSE_MS;
-    while (this.#importing.size > 0 && performance.now() < giveUpAt && this.#due().length > 0)
-      await within(giveUpAt - performance.now(), Promise.all(this.#importing));
-    await Promise.all(this.#due().map((due) => this.#dispose(due).catch(onError)));
+    const deadline = performance.now() + DISPOSE_MS;
+    while (this.#importing.size > 0 && performance.now() < deadline && this.#unusedDisposers().length > 0)
+      await within(deadline - performance.now(), Promise.all(this.#importing));
+    await Promise.all(this.#unusedDisposers().map((disposer) => this.#dispose(disposer).catch(onError)));
   }
 
   /** Importers come before what they import, which their `dispose` may still use. */
-  #due() {
+  #unusedDisposers() {
     if (this.#disposers.size === 0) return [];
-    const inUse = new Set([...this.#held].flatMap(({ version }) => [...version.closure()]));
+    const inUse = new Set([...this.#acquired].flatMap(({ version }) => [...version.closure()]));
     const unused = [...this.#disposers].filter(
-      ([dispose, exporters]) => !this.#kept.has(dispose) && ![...exporters].some((each) => inUse.has(each)),
+      ([dispose, exporters]) => !this.#retained.has(dispose) && ![...exporters].some((each) => inUse.has(each)),
     );
     return unused
       .map(([dispose, exporters]) => {
-        // Of those that export it, the one that defines it imports least.
+        // Of the modules that export it, the one that defines it has the fewest imports.
         const [uses = new Set<ModuleVersion>()] = [...exporters]
           .map((each) => each.closure())
           .sort((a, b) => a.size - b.size);
@@ -131,7 +135,7 @@ class ModuleHolds {
     uses: Set<ModuleVersion>;
   }) {
     this.#disposers.delete(dispose);
-    moduleGraph().renew(exporters);
+    moduleGraph().invalidate(exporters);
     const before = [...this.#disposing].filter(([, used]) => [...exporters].some((each) => used.has(each)));
     const disposing = Promise.allSettled(before.map(([done]) => done))
       .then(() => runDispose(dispose))
@@ -142,4 +146,4 @@ class ModuleHolds {
 }
 
 /** Like the module graph, it belongs to the thread: two dispatchers that import one helper share its pool. */
-export const moduleHolds = once(() => new ModuleHolds());
+export const moduleRefs = once(() => new ModuleRefs());

@@ -1,15 +1,15 @@
-// The official client spends more on a request than the service does on a whole call. So a `tools/call` that needs none of
-// its help, to a program of the 2025 era, is written here. The client does everything else on the same connection.
+// A fast path for `tools/call` to a stdio server on the 2025 protocol, since the official client's overhead exceeds the
+// rest of a call. The client handles everything else on the same connection.
 import type { JSONRPCMessage } from "@modelcontextprotocol/client";
 import type { Lifetime } from "../../core/call/lifetime.ts";
 import { isObject, type JsonObject } from "../../util/json.ts";
-import { RequestFailure } from "./offer.ts";
+import { RequestFailure } from "./server-lists.ts";
 
 /** Far above the client's own ids, and within the 32 bits that some servers keep one in. */
 const IDS = { least: 2 ** 30, most: 2 ** 31 - 1 };
 
-export class PlainCalls {
-  readonly #waiting = new Map<unknown, (outcome: JsonObject | RequestFailure) => void>();
+export class DirectCalls {
+  readonly #pending = new Map<unknown, (outcome: JsonObject | RequestFailure) => void>();
   #id = IDS.least;
 
   constructor(private readonly send: (message: JSONRPCMessage) => Promise<void>) {}
@@ -21,18 +21,18 @@ export class PlainCalls {
     return new Promise((resolve, reject) => {
       lifetime.followCaller();
       if (lifetime.abortReason) return reject(new RequestFailure("not run", lifetime.abortReason.message));
-      const unfollow = lifetime.whenAborted(({ message: reason }) => {
+      const unsubscribe = lifetime.whenAborted(({ message: reason }) => {
         settle(new RequestFailure("unknown", reason));
         const cancelled = { method: "notifications/cancelled", params: { requestId: id, reason } };
         this.send({ jsonrpc: "2.0", ...cancelled }).catch(() => {});
       });
       const settle = (outcome: JsonObject | RequestFailure) => {
-        this.#waiting.delete(id);
-        unfollow();
+        this.#pending.delete(id);
+        unsubscribe();
         if (outcome instanceof RequestFailure) reject(outcome);
         else resolve(outcome);
       };
-      this.#waiting.set(id, settle);
+      this.#pending.set(id, settle);
       this.send({ jsonrpc: "2.0", id, method: "tools/call", params }).catch(({ message }) =>
         settle(new RequestFailure("not run", message)),
       );
@@ -40,9 +40,9 @@ export class PlainCalls {
   }
 
   /** False for a message that answers none of these calls. */
-  take(message: JSONRPCMessage): boolean {
+  handleResponse(message: JSONRPCMessage): boolean {
     const { id, method, result, error } = message as JsonObject;
-    const settle = method === undefined && this.#waiting.get(id);
+    const settle = method === undefined && this.#pending.get(id);
     if (!settle) return false;
     if (isObject(error)) settle(new RequestFailure("answered", `${error.message}`));
     else settle(isObject(result) ? result : new RequestFailure("unknown", "Its answer has no result."));
@@ -50,6 +50,6 @@ export class PlainCalls {
   }
 
   failAll(reason: string): void {
-    for (const settle of [...this.#waiting.values()]) settle(new RequestFailure("unknown", reason));
+    for (const settle of [...this.#pending.values()]) settle(new RequestFailure("unknown", reason));
   }
 }

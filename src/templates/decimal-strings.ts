@@ -1,9 +1,9 @@
-// A decimal travels as a text, to keep its digits. JSONata would put "5.99" above "20.99", and say nothing.
+// Decimals are kept as strings to preserve their digits. JSONata would silently sort "5.99" above "20.99".
 
+import type { Analysis } from "./analysis.ts";
 import type { Node, Observer } from "./expression.ts";
-import type { Outline } from "./outline.ts";
 
-/** With a zero in front, it is a code. */
+/** A string with a leading zero is an identifier, not a number. */
 const NUMERAL = /^-?(0|[1-9]\d*)(\.\d+)?$/;
 /** JSONata's codes for an operand or an argument of the wrong type. */
 const TYPE_ERRORS = /^T(041[02]|200[129]|2007)$/;
@@ -19,41 +19,41 @@ export function decimalAdvice(error: unknown): string {
   return TYPE_ERRORS.test(`${code}`) && [value].flat().some(isNumeral) ? `. ${ADVICE}` : "";
 }
 
-function requireOneOrder(a: unknown, b: unknown): void {
+function assertSameOrder(a: unknown, b: unknown): void {
   if (!isNumeral(a) || !isNumeral(b) || Number(a) === Number(b) || a < b === Number(a) < Number(b)) return;
   throw new Error(
     `it orders numbers that are texts by their characters. ${ADVICE} To order as text, write $string(…).`,
   );
 }
 
-function requireOneType(a: unknown, b: unknown): void {
+function assertSameType(a: unknown, b: unknown): void {
   const [text, number] = typeof a === "string" ? [a, b] : [b, a];
   if (isNumeral(text) && text.includes(".") && Number(text) === number)
     throw new Error(`it compares a number with a text that spells it, and those are never equal. ${ADVICE}`);
 }
 
-/** The author has made a text of it, as with `$string` or `$lowercase`. */
-const isMade = (node?: Node) => node?.type === "function" || node?.type === "binary";
+/** The author converted the value on purpose, as with `$string` or `$lowercase`. */
+const isComputed = (node?: Node) => node?.type === "function" || node?.type === "binary";
 
-function requireSoundComparison({ value: operator, lhs, rhs }: Node, left: unknown, right: unknown): void {
-  if (isMade(lhs) || isMade(rhs)) return;
+function assertSafeComparison({ value: operator, lhs, rhs }: Node, left: unknown, right: unknown): void {
+  if (isComputed(lhs) || isComputed(rhs)) return;
   if (!/[<>]/.test(`${operator}`))
-    for (const item of operator === "in" ? [right].flat() : [right]) requireOneType(left, item);
+    for (const item of operator === "in" ? [right].flat() : [right]) assertSameType(left, item);
   // Digits in quotes, such as a year, are meant as a text unless a fraction is involved.
-  else if (![lhs?.type, rhs?.type].includes("string") || `${left}${right}`.includes(".")) requireOneOrder(left, right);
+  else if (![lhs?.type, rhs?.type].includes("string") || `${left}${right}`.includes(".")) assertSameOrder(left, right);
 }
 
-/** For one evaluation. It ends one whose answer would differ if its numerals were numbers. */
-export function decimalObserver({ compared, sortKeys, sorts }: Outline, source: string): Observer | undefined {
+/** Creates the observer for one evaluation. It throws if the result would differ were the numeric strings numbers. */
+export function decimalObserver({ compared, sortKeys, sorts }: Analysis, source: string): Observer | undefined {
   if (compared.size + sortKeys.size + sorts.size === 0) return undefined;
   const earlier = new Map<Node | undefined, unknown>();
   return (node, _, value) => {
     if (sorts.has(node) && Array.isArray(value) && !/\$(string|keys)\b/.test(source))
-      for (const [index, item] of value.entries()) requireOneOrder(value[index - 1], item);
+      for (const [index, item] of value.entries()) assertSameOrder(value[index - 1], item);
     // A sort works out its key for the two items of each pair in turn.
-    if (sortKeys.has(node) && !isMade(node)) requireOneOrder(earlier.get(node), value);
+    if (sortKeys.has(node) && !isComputed(node)) assertSameOrder(earlier.get(node), value);
     const comparison = compared.get(node);
-    if (comparison?.rhs === node) requireSoundComparison(comparison, earlier.get(comparison.lhs), value);
+    if (comparison?.rhs === node) assertSafeComparison(comparison, earlier.get(comparison.lhs), value);
     if (comparison || sortKeys.has(node)) earlier.set(node, value);
   };
 }

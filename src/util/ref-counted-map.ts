@@ -1,9 +1,9 @@
-/** Things that several skills use together, each closed when its last user lets go. */
-export class Shared<T extends { close(): Promise<void> }> {
+/** Shared resources by key. Each is closed when its last user releases it. */
+export class RefCountedMap<T extends { close(): Promise<void> }> {
   readonly #current = new Map<unknown, { value: T; users: number }>();
   readonly #closing = new Set<Promise<void>>();
 
-  /** A value that is no longer `fresh` stays with those who have it, and new users get a new one. */
+  /** If the value is no longer `fresh`, its current users keep it and new users get a new one. */
   acquire(key: unknown, create: () => T, fresh: (value: T) => boolean = () => true) {
     const existing = this.#current.get(key);
     const entry = existing && fresh(existing.value) ? existing : { value: create(), users: 0 };
@@ -19,7 +19,7 @@ export class Shared<T extends { close(): Promise<void> }> {
     return { value: entry.value, release };
   }
 
-  /** For shutdown, whoever still holds them. */
+  /** For shutdown: closes every value, even those still in use. */
   async closeAll(): Promise<void> {
     const values = [...this.#current.values()].map(({ value }) => value.close());
     await Promise.all([...values, ...this.#closing]);

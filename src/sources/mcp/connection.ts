@@ -17,8 +17,8 @@ import { isObject, type JsonObject, listOf } from "../../util/json.ts";
 import { packageVersion } from "../../util/package.ts";
 import { clip, messageOf } from "../../util/text.ts";
 import { ChildTransport } from "./child-transport.ts";
-import { CUT_OFF, httpTransport } from "./http-transport.ts";
-import { type Offer, RequestFailure } from "./offer.ts";
+import { CONNECTION_LOST, httpTransport } from "./http-transport.ts";
+import { RequestFailure, type ServerLists } from "./server-lists.ts";
 import type { Address } from "./server-setting.ts";
 
 /** Long enough for npx or uvx to download a server. */
@@ -28,7 +28,7 @@ const MAX_ITEMS = 10_000;
 const MAX_PAGES = 1000;
 const LISTEN_AGAIN_MS = 2000;
 /** The call's own deadline ends a request. */
-const NEVER_MS = 2 ** 31 - 1;
+const NO_TIMEOUT_MS = 2 ** 31 - 1;
 const LISTS = ["tools", "resources", "prompts"] as const;
 /** Codes that only opening a connection can give. */
 const NOT_CONNECTED = /REFUSED|NOTFOUND|EAI_|CONNECT_TIMEOUT|CERT/;
@@ -40,7 +40,7 @@ function codeOf(error: unknown): string | undefined {
 }
 
 /** One connection to a server, through the official client. */
-export class Link {
+export class McpConnection {
   /** Resolves to why it ended. */
   readonly ended: Promise<string>;
   readonly #client: Client;
@@ -63,76 +63,76 @@ export class Link {
     });
   }
 
-  /** A program is asked in the older era first, since many exit at a first request that they do not know. */
-  static async open(name: string, address: Address, host: Host, signal: AbortSignal): Promise<Link> {
-    const isProgram = "command" in address;
-    const [first, second] = isProgram ? (["legacy", "auto"] as const) : (["auto", "legacy"] as const);
-    return new Link(name, address, host, first).#connect(signal).catch((error: Error) => {
-      const wasRefused = error.cause instanceof ProtocolError || (!isProgram && !codeOf(error.cause));
+  /** A stdio server is tried with the legacy protocol first, since many exit on an unknown first request. */
+  static async open(name: string, address: Address, host: Host, signal: AbortSignal): Promise<McpConnection> {
+    const isStdio = "command" in address;
+    const [first, second] = isStdio ? (["legacy", "auto"] as const) : (["auto", "legacy"] as const);
+    return new McpConnection(name, address, host, first).#connect(signal).catch((error: Error) => {
+      const wasRefused = error.cause instanceof ProtocolError || (!isStdio && !codeOf(error.cause));
       if (!wasRefused || signal.aborted) throw error;
-      return new Link(name, address, host, second).#connect(signal);
+      return new McpConnection(name, address, host, second).#connect(signal);
     });
   }
 
-  /** Tells whenever the server's lists may have changed. */
-  follow(onChange: () => void): void {
+  /** Calls `onChange` whenever the server's lists may have changed. */
+  onListChanged(onChange: () => void): void {
     for (const list of LISTS) this.#client.setNotificationHandler(`notifications/${list}/list_changed`, onChange);
     const changing = LISTS.filter((list) => this.#client.getServerCapabilities()?.[list]?.listChanged);
     if (this.#client.getProtocolEra() !== "modern" || changing.length === 0) return;
     void this.#listen(Object.fromEntries(changing.map((list) => [`${list}ListChanged`, true])), onChange);
   }
 
-  /** Only a failure to list its tools is a failure of the whole. */
-  async offer(): Promise<Offer> {
+  /** Rejects only if the tools cannot be listed. A failure of any other list becomes a warning. */
+  async fetchLists(): Promise<ServerLists> {
     const { tools, resources, prompts, completions } = this.#client.getServerCapabilities() ?? {};
     const warnings: string[] = [];
-    const sound = async (has: unknown, method: string, key: string, isSound: (item: unknown) => boolean) => {
+    const listValid = async (has: unknown, method: string, key: string, isValid: (item: unknown) => boolean) => {
       const items = await (has ? this.#list(method, key) : Promise.resolve([])).catch((error) => {
         if (error.code !== METHOD_NOT_FOUND) warnings.push(`Its ${method} failed: ${this.#explain(error)}`);
         return [];
       });
-      if (!items.every(isSound)) warnings.push(`Some of its ${key} are malformed, and are left out.`);
-      return items.filter(isSound);
+      if (!items.every(isValid)) warnings.push(`Some of its ${key} are malformed, and are left out.`);
+      return items.filter(isValid);
     };
     const listingTools = tools ? this.#list("tools/list", "tools") : Promise.resolve([]);
     const lists = await Promise.all([
       listingTools.catch((error) => Promise.reject(new Error(this.#explain(error)))),
-      sound(resources, "resources/list", "resources", isSpecType.Resource),
-      sound(resources, "resources/templates/list", "resourceTemplates", isSpecType.ResourceTemplate),
-      sound(prompts, "prompts/list", "prompts", isSpecType.Prompt),
+      listValid(resources, "resources/list", "resources", isSpecType.Resource),
+      listValid(resources, "resources/templates/list", "resourceTemplates", isSpecType.ResourceTemplate),
+      listValid(prompts, "prompts/list", "prompts", isSpecType.Prompt),
     ]);
     return {
       tools: lists[0],
       resources: resources && { resources: lists[1], resourceTemplates: lists[2] },
       prompts: lists[3],
-      completes: completions !== undefined,
+      supportsCompletion: completions !== undefined,
       warnings: warnings.sort(),
     };
   }
 
   /** `tool` tells the client which arguments a 2026 server wants as headers too. Throws a `RequestFailure`. */
   request(method: string, params: JsonObject, call: Invocation, tool?: JsonObject): Promise<JsonObject> {
-    const isPlain = tool && !call.hearsProgress && this.#client.getProtocolEra() === "legacy";
-    return isPlain && this.#transport instanceof ChildTransport
-      ? this.#transport.plainCalls.call(params, call.lifetime)
+    const isDirect = tool && !call.hearsProgress && this.#client.getProtocolEra() === "legacy";
+    return isDirect && this.#transport instanceof ChildTransport
+      ? this.#transport.directCalls.call(params, call.lifetime)
       : this.#requestByClient(method, params, call, tool);
   }
 
   async #requestByClient(method: string, params: JsonObject, call: Invocation, tool?: JsonObject): Promise<JsonObject> {
     const onprogress = ({ progress, total, message }: { progress: number; total?: number; message?: string }) =>
       call.useService("progress", { done: progress, total, message });
-    const options = { signal: call.lifetime.signal, timeout: NEVER_MS, ...(call.hearsProgress && { onprogress }) };
+    const options = { signal: call.lifetime.signal, timeout: NO_TIMEOUT_MS, ...(call.hearsProgress && { onprogress }) };
     try {
       const answer = tool
         ? await this.#client.callTool(params as { name: string }, { ...options, toolDefinition: tool as Tool })
         : await this.#client.request({ method, params }, specTypeSchemas.Result, options);
       return answer as JsonObject;
     } catch (error) {
-      throw new RequestFailure(this.#fateOf(error), this.#explain(error));
+      throw new RequestFailure(this.#outcomeOf(error), this.#explain(error));
     }
   }
 
-  /** `reason` is for a connection that is given up on. */
+  /** `reason` is given when the connection is dropped because of a failure. */
   close(reason?: string): Promise<void> {
     this.#reason ??= reason;
     return this.#close();
@@ -145,14 +145,14 @@ export class Link {
     await this.#transport.close().catch(() => {});
   });
 
-  async #connect(signal: AbortSignal): Promise<Link> {
-    let unfollow = () => {};
+  async #connect(signal: AbortSignal): Promise<McpConnection> {
+    let unsubscribe = () => {};
     const stopped = new Promise((_, reject) => {
-      unfollow = onAbort(signal, () => reject(signal.reason));
+      unsubscribe = onAbort(signal, () => reject(signal.reason));
     });
     try {
       signal.throwIfAborted();
-      const connecting = this.#client.connect(this.#transport, { timeout: NEVER_MS });
+      const connecting = this.#client.connect(this.#transport, { timeout: NO_TIMEOUT_MS });
       await within(CONNECT_TIMEOUT_MS, Promise.race([connecting, stopped]), () => {
         throw new Error(`It did not answer within ${CONNECT_TIMEOUT_MS / 1000} s.`, { cause: { code: "ETIMEDOUT" } });
       });
@@ -163,7 +163,7 @@ export class Link {
       throw new Error(message, { cause: error });
     } finally {
       stopped.catch(() => {});
-      unfollow();
+      unsubscribe();
     }
   }
 
@@ -179,7 +179,7 @@ export class Link {
     }
   }
 
-  /** Read loosely, so that one malformed item does not cost the others. */
+  /** Fetches every page without validating items, so that one malformed item does not fail the list. */
   async #list(method: string, key: string): Promise<JsonObject[]> {
     let items: JsonObject[] = [];
     let params = {};
@@ -193,8 +193,8 @@ export class Link {
     throw new Error(`It lists over ${MAX_ITEMS} ${key}, or over ${MAX_PAGES} pages of them.`);
   }
 
-  #fateOf(error: unknown): RequestFailure["fate"] {
-    if (error instanceof ProtocolError) return error.code === CUT_OFF.code ? "unknown" : "answered";
+  #outcomeOf(error: unknown): RequestFailure["outcome"] {
+    if (error instanceof ProtocolError) return error.code === CONNECTION_LOST.code ? "unknown" : "answered";
     if (error instanceof SdkHttpError) {
       const hasSession = this.#transport.sessionId !== undefined;
       // The protocol says 404 for a session that is gone, and many servers say 400.
@@ -207,8 +207,8 @@ export class Link {
 
   #explain(error: unknown): string {
     if (error instanceof ProtocolError) return error.message;
-    const { fault } = this.#transport as { fault?: string };
-    if (fault) return fault;
+    const { failure } = this.#transport as { failure?: string };
+    if (failure) return failure;
     if (error instanceof SdkHttpError) {
       const advice = [401, 403].includes(error.status) ? ' Check the key in its "headers".' : "";
       return `It answered HTTP ${error.status}.${advice}`;

@@ -3,19 +3,19 @@
 import type { JsonSchema } from "../schema/walk.ts";
 import { branchesOf } from "../schema/walk.ts";
 import { isObject, type Json, listOf, valueAt } from "../util/json.ts";
-import { holeInText, missingClaim } from "./absence.ts";
-import type { Subject } from "./outline.ts";
+import { missingClaim, missingValueError } from "./absence.ts";
+import type { InputUse } from "./analysis.ts";
 import { type Inputs, readPath } from "./placeholder.ts";
 
-/** Throws what the templates would throw later, when an earlier step may have run or a person have approved. */
-export function requireNeeds(needs: Subject[], inputs: Inputs): void {
-  const unmet = needs.filter(({ path, isDirect }) => {
+/** Fails early with the error that the templates would throw later, after a step may have run or a person approved. */
+export function assertRequiredInputs(requiredInputs: InputUse[], inputs: Inputs): void {
+  const unmet = requiredInputs.filter(({ path, isDirect }) => {
     const value = readPath(inputs, path);
     return value === undefined || (value === null && isDirect);
   });
   const claim = unmet.find(({ path }) => path[0] === "caller");
   if (claim) throw missingClaim(claim.path);
-  if (unmet[0]) throw holeInText(unmet[0].path.join("."), readPath(inputs, unmet[0].path) as undefined | null);
+  if (unmet[0]) throw missingValueError(unmet[0].path.join("."), readPath(inputs, unmet[0].path) as undefined | null);
 }
 
 const takesNull = ({ type, nullable }: JsonSchema) => nullable === true || [type].flat().includes("null");

@@ -1,4 +1,4 @@
-// What an expression reads and where, as far as its syntax shows.
+// Static analysis of a JSONata expression: which inputs it reads, and where.
 
 import type { Node } from "./expression.ts";
 
@@ -9,14 +9,14 @@ export interface Reference {
   isRequired: boolean;
 }
 
-/** A value that is written into a text. */
-export interface Subject {
+/** An input that is interpolated into a string. */
+export interface InputUse {
   path: string[];
-  /** It is written as it is. A function, such as `$string`, may make something of null. */
+  /** It is interpolated as it is, and not through a function such as `$string`, which may accept null. */
   isDirect: boolean;
 }
 
-interface Place {
+interface NodeContext {
   /** A bare name means one of our inputs only here. Further along a path, it is a field of what came before. */
   atTop: boolean;
   /** Inside `$exists`, or left of `??` or `?:`. */
@@ -29,9 +29,9 @@ interface Place {
 }
 
 const COMPARISONS = ["=", "!=", "<", "<=", ">", ">=", "in"];
-const PER_ITEM = ["stages", "predicate", "group", "pattern", "update", "terms"];
-const SOMETIMES = ["then", "else", "body"];
-/** Most functions give nothing for nothing. These do not. */
+const PER_ITEM_KEYS = ["stages", "predicate", "group", "pattern", "update", "terms"];
+const CONDITIONAL_KEYS = ["then", "else", "body"];
+/** Most functions return undefined for an undefined argument. These do not. */
 const TOTAL_FUNCTIONS = ["count", "exists", "boolean", "not", "append"];
 
 const isOperator = (node: Node, operators: string[]) => node.type === "binary" && operators.includes(`${node.value}`);
@@ -50,12 +50,12 @@ function inputPath({ type, steps = [] }: Node, atTop: boolean): string[] {
   return leadingNames(isRoot(steps[0], atTop) ? steps.slice(1) : atTop ? steps : []);
 }
 
-/** The input without which a node has no value, where that is plain to see. */
-function subjectOf(node: Node | undefined, atTop: boolean): Subject | undefined {
-  if (node?.type === "block" && node.expressions?.length === 1) return subjectOf(node.expressions[0], atTop);
+/** The input that a node needs in order to have a value, where the syntax shows it. */
+function requiredInputOf(node: Node | undefined, atTop: boolean): InputUse | undefined {
+  if (node?.type === "block" && node.expressions?.length === 1) return requiredInputOf(node.expressions[0], atTop);
   if (node?.type === "function" && !TOTAL_FUNCTIONS.includes(`${functionName(node)}`)) {
-    const subject = subjectOf(node.arguments?.[0], atTop);
-    return subject && { ...subject, isDirect: false };
+    const requiredInput = requiredInputOf(node.arguments?.[0], atTop);
+    return requiredInput && { ...requiredInput, isDirect: false };
   }
   const path = node ? inputPath(node, atTop) : [];
   return path.length > 0 ? { path, isDirect: path.length === node?.steps?.length } : undefined;
@@ -78,45 +78,48 @@ const isLeftOfElvis = (node: Node, key: string) =>
   startOf(node.then) !== undefined &&
   startOf(node.then) === startOf(node.condition);
 
-function placeOfChild(node: Node, key: string, place: Place): Place {
+function childContext(node: Node, key: string, context: NodeContext): NodeContext {
   const isLogical = isOperator(node, ["and", "or"]);
   const isOperand = key === "lhs" || key === "rhs";
   const passesPositive =
     isLogical || key === "expressions" || (isOperand && isOperator(node, COMPARISONS) && node[key]?.type === "path");
   return {
-    atTop: place.atTop && !PER_ITEM.includes(key),
-    isGuarded: place.isGuarded || key === guardedChild(node) || isLeftOfElvis(node, key),
-    isNullHandled: place.isNullHandled || isLeftOfElvis(node, key),
+    atTop: context.atTop && !PER_ITEM_KEYS.includes(key),
+    isGuarded: context.isGuarded || key === guardedChild(node) || isLeftOfElvis(node, key),
+    isNullHandled: context.isNullHandled || isLeftOfElvis(node, key),
     isConditional:
-      place.isConditional || SOMETIMES.includes(key) || PER_ITEM.includes(key) || (isLogical && key === "rhs"),
-    isPositive: place.isPositive && passesPositive && node.type !== "unary",
+      context.isConditional ||
+      CONDITIONAL_KEYS.includes(key) ||
+      PER_ITEM_KEYS.includes(key) ||
+      (isLogical && key === "rhs"),
+    isPositive: context.isPositive && passesPositive && node.type !== "unary",
   };
 }
 
-export class Outline {
+export class Analysis {
   readonly references: Reference[] = [];
   /** The names that it reads from something other than an input, as in `response.body.{ "more": more }`. */
   readonly fields = new Set<string>();
-  /** The texts that the author wrote inside it. */
+  /** Its string literals. */
   readonly literals = new Set<string>();
   /** Where each of its numbers ends in the source. */
   readonly numberEnds: number[] = [];
-  /** The input without which the whole has no value. */
-  readonly subject?: Subject;
-  /** The part of `caller` from which the whole is worked out, if it is from nothing that a call sends. */
+  /** The input that the expression needs in order to have a value. */
+  readonly requiredInput?: InputUse;
+  /** The part of `caller` that it requires, if it reads only `caller` and `env`. */
   readonly callerSource?: string[];
-  /** The inputs that every evaluation joins into a text. */
-  readonly joinedSubjects: Subject[] = [];
+  /** The inputs that every evaluation concatenates into a string. */
+  readonly concatenatedInputs: InputUse[] = [];
 
   /** The operands of `&`. */
-  readonly joined = new Map<Node, Subject | undefined>();
+  readonly concatenated = new Map<Node, InputUse | undefined>();
   /** The nodes that pick one part of `caller`, with no fallback. */
   readonly callerParts = new Map<Node, string[]>();
   /** Each operand of a comparison, with that comparison. */
   readonly compared = new Map<Node, Node>();
   /** What `^( )` sorts by. */
   readonly sortKeys = new Set<Node>();
-  /** The calls of `$sort` that bring no order of their own. */
+  /** The calls of `$sort` that have no comparator. */
   readonly sorts = new Set<Node>();
   readonly guarded = new Set<Node>();
   readonly positive = new Set<Node>();
@@ -124,76 +127,78 @@ export class Outline {
   readonly nullHandled = new Set<Node>();
 
   constructor(tree: Node) {
-    this.subject = subjectOf(tree, true);
+    this.requiredInput = requiredInputOf(tree, true);
     this.#visit(tree, { atTop: true, isGuarded: false, isNullHandled: false, isConditional: false, isPositive: true });
-    const isOfCaller = this.references.every(({ path: [root] }) => root === "caller" || root === "env");
-    // A condition with no "else" means to give nothing.
-    if (isOfCaller && (tree.expressions?.at(-1) ?? tree).type !== "condition")
+    const readsOnlyCaller = this.references.every(({ path: [root] }) => root === "caller" || root === "env");
+    // A conditional with no "else" is meant to have no value sometimes.
+    if (readsOnlyCaller && (tree.expressions?.at(-1) ?? tree).type !== "condition")
       this.callerSource = this.references.find(({ path, isRequired }) => isRequired && path[0] === "caller")?.path;
   }
 
-  #visit(value: unknown, place: Place): void {
+  #visit(value: unknown, context: NodeContext): void {
     if (typeof value !== "object" || value === null) return;
     if (Array.isArray(value)) {
-      for (const item of value) this.#visit(item, place);
+      for (const item of value) this.#visit(item, context);
       return;
     }
     const node = value as Node;
-    this.#note(node, place);
-    if (node.type === "path") this.#visitPath(node, place);
+    this.#record(node, context);
+    if (node.type === "path") this.#visitPath(node, context);
     for (const [key, child] of Object.entries(node))
-      if (key !== "steps" && key !== "ancestor") this.#visit(child, placeOfChild(node, key, place));
+      if (key !== "steps" && key !== "ancestor") this.#visit(child, childContext(node, key, context));
   }
 
-  #note(node: Node, place: Place): void {
+  #record(node: Node, context: NodeContext): void {
     const { type, value, lhs, rhs } = node;
-    if (place.isGuarded) this.guarded.add(node);
-    if (place.isNullHandled) this.nullHandled.add(node);
-    if (place.isPositive) this.positive.add(node);
+    if (context.isGuarded) this.guarded.add(node);
+    if (context.isNullHandled) this.nullHandled.add(node);
+    if (context.isPositive) this.positive.add(node);
     if (type === "string") this.literals.add(`${value}`);
     if (type === "number") this.numberEnds.push(node.position ?? 0);
-    if (isRoot(node, place.atTop) || (place.atTop && (type === "wildcard" || type === "descendant")))
+    if (isRoot(node, context.atTop) || (context.atTop && (type === "wildcard" || type === "descendant")))
       this.references.push({ path: ["*"], isRequired: false });
-    if (type === "function" && functionName(node) === "lookup") this.#noteCallerPart(node, node.arguments?.[0], place);
-    for (const part of node.parts ?? []) if (typeof part !== "string") this.#noteJoined(part.expression, place);
+    if (type === "function" && functionName(node) === "lookup")
+      this.#recordCallerPart(node, node.arguments?.[0], context);
+    for (const part of node.parts ?? [])
+      if (typeof part !== "string") this.#recordConcatenated(part.expression, context);
     for (const { expression } of node.terms ?? []) this.sortKeys.add(expression);
     const call = type === "apply" ? rhs : node;
     const isSort = (type === "apply" || type === "function") && functionName(call) === "sort";
     if (isSort && !call?.arguments?.some((argument) => argument.type === "lambda")) this.sorts.add(node);
     if (!lhs || !rhs) return;
-    if (isOperator(node, ["&"])) for (const operand of [lhs, rhs]) this.#noteJoined(operand, place);
+    if (isOperator(node, ["&"])) for (const operand of [lhs, rhs]) this.#recordConcatenated(operand, context);
     if (!isOperator(node, COMPARISONS)) return;
     this.compared.set(lhs, node).set(rhs, node);
     if ([lhs, rhs].some((operand) => operand.type === "value" && operand.value === null))
       for (const operand of [lhs, rhs]) this.nullHandled.add(operand.steps?.at(-1) ?? operand);
   }
 
-  #noteJoined(operand: Node, { atTop, isConditional }: Place): void {
-    const subject = subjectOf(operand, atTop);
-    this.joined.set(operand, subject);
-    if (subject && !isConditional) this.joinedSubjects.push(subject);
+  #recordConcatenated(operand: Node, { atTop, isConditional }: NodeContext): void {
+    const requiredInput = requiredInputOf(operand, atTop);
+    this.concatenated.set(operand, requiredInput);
+    if (requiredInput && !isConditional) this.concatenatedInputs.push(requiredInput);
   }
 
-  #noteCallerPart(node: Node, from: Node | undefined, { atTop, isGuarded }: Place): void {
+  #recordCallerPart(node: Node, from: Node | undefined, { atTop, isGuarded }: NodeContext): void {
     const path = from ? inputPath(from, atTop) : [];
     // A filter that matches nothing has still read all that it needed.
     const isFiltered = from?.steps?.some(({ stages }) => stages?.some(({ expr }) => expr?.type !== "number"));
     if (path[0] === "caller" && !isGuarded && !isFiltered) this.callerParts.set(node, path);
   }
 
-  #visitPath(node: Node, place: Place): void {
+  #visitPath(node: Node, context: NodeContext): void {
     const { steps = [] } = node;
-    const path = inputPath(node, place.atTop);
-    if (path.length > 0) this.references.push({ path, isRequired: !place.isGuarded && !place.isConditional });
-    this.#noteCallerPart(node, node, place);
-    const start = path.length > 0 && isRoot(steps[0], place.atTop) ? 1 : 0;
+    const path = inputPath(node, context.atTop);
+    if (path.length > 0) this.references.push({ path, isRequired: !context.isGuarded && !context.isConditional });
+    this.#recordCallerPart(node, node, context);
+    const start = path.length > 0 && isRoot(steps[0], context.atTop) ? 1 : 0;
     for (const [index, step] of steps.slice(start).entries()) {
       if (step.type === "name" && index >= path.length) this.fields.add(`${step.value}`);
       this.#visit(step, {
-        ...place,
-        atTop: place.atTop && index + start === 0,
-        isConditional: place.isConditional || index > 0,
-        isPositive: place.isPositive && step.type === "name",
+        ...context,
+        atTop: context.atTop && index + start === 0,
+        isConditional: context.isConditional || index > 0,
+        isPositive: context.isPositive && step.type === "name",
       });
     }
   }
