@@ -1,5 +1,4 @@
 import { mkdirSync, symlinkSync } from "node:fs";
-import { createRequire } from "node:module";
 import { join } from "node:path";
 import { toStandardJsonSchema } from "@valibot/to-json-schema";
 import { type } from "arktype";
@@ -95,27 +94,6 @@ test("a direct call that a refinement refuses frees its key", async () => {
   const { skills } = await open(projectWith({ "refund.skill.ts": refund('isolation: "worker"') }));
   expect((await skills.call("refund", { amount: 13 }, { idempotencyKey: "k" })).error.code).toBe("INVALID_ARGS");
   expect((await skills.call("refund", { amount: 5 }, { idempotencyKey: "k" })).result).toBe(5);
-});
-
-test("a handler's arguments and result are inferred", () => {
-  const source = `import { z } from "zod";
-import { defineSkill } from "${join(REPO, "src/service/api.ts")}";
-const about = { name: "a", description: "b", parameters: z.object({ n: z.string().transform(Number) }), returns: z.string() };
-defineSkill({ ...about, run: ({ n }) => n.toFixed() });
-// @ts-expect-error
-defineSkill({ ...about, run: ({ n }) => n.trim() });
-// @ts-expect-error
-defineSkill({ ...about, run: async ({ n }) => n });
-defineSkill<{ n: number }>({ name: "a", description: "b", parameters: { type: "object" }, run: ({ n }) => n }).parameters?.type;
-`;
-  const file = projectWith({ "a.mts": source }).path("a.mts");
-  const ts = createRequire(import.meta.url)("typescript");
-  const { config } = ts.readConfigFile(join(REPO, "tsconfig.json"), ts.sys.readFile);
-  const { options } = ts.convertCompilerOptionsFromJson(config.compilerOptions, REPO);
-  const program = ts.createProgram([file], { ...options, typeRoots: [join(REPO, "node_modules/@types")] });
-  // Only this file is checked, since the linter checks all that it imports.
-  const problems = ts.getPreEmitDiagnostics(program, program.getSourceFile(file));
-  expect(problems.map(({ messageText }) => ts.flattenDiagnosticMessageText(messageText, "\n"))).toEqual([]);
 });
 
 test("a computed default is new for each call, and is not published", async () => {

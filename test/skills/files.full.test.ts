@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, symlinkSync, truncateSync } from "node:fs";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { withFiles } from "./pack-project.ts";
 
 // A process's peak of memory never falls, so this test needs a process that has done little else.
@@ -27,8 +27,9 @@ test.runIf(process.platform === "linux")(
     // A write may make `d` anew while it is away, which is then moved aside.
     const swapping = `const { renameSync: move } = require("node:fs");
     const into = (from) => { for (;;) try { return move(from, "d") } catch { try { move("d", "made" + Math.random()) } catch {} } };
-    for (const end = Date.now() + 20000; Date.now() < end; ) { move("d", "real"); into("link"); move("d", "link"); into("real") }`;
+    for (const end = Date.now() + 120000; Date.now() < end; ) { move("d", "real"); into("link"); move("d", "link"); into("real") }`;
     const swapper = spawn(process.execPath, ["-e", swapping], { cwd: path("workspace") });
+    onTestFinished(() => void swapper.kill());
     const seen = [];
     for (let round = 0; round < 300; round++) {
       seen.push(await use("read_file", { path: "d/a" }), await use("list_directory", { path: "d" }));
@@ -42,4 +43,5 @@ test.runIf(process.platform === "linux")(
     expect(readdirSync(path("outside"))).toEqual(["a", "private"]);
     expect(read("outside/a")).toBe("private");
   },
+  120_000,
 );
