@@ -1,6 +1,7 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { says, scriptedModel } from "../support/endpoints.ts";
 import { ANY_ARGS, eventually, isRunning, open, project, serve, skill, spawnServer } from "../support/project.ts";
+import { shared } from "../support/shared.ts";
 
 const source = `import { SkillError } from "skill-dispatcher";
 import { writeFileSync } from "node:fs";
@@ -38,26 +39,31 @@ const place = (timeoutMs) =>
     { "a.ts": source },
   );
 
-test.each([
-  ["loop", 400, "TIMEOUT", /400 ms/],
-  ["exit", 20_000, "SKILL_FAILED", /exited with code 3/],
-  ["uncaught", 20_000, "SKILL_FAILED", /uncaught exception: late/],
-  ["heap", 20_000, "SKILL_FAILED", /heap limit of 64 MB/],
-  ["growing", 20_000, "SKILL_FAILED", /heap limit of 64 MB/],
-  ["leap", 20_000, "SKILL_FAILED", /heap limit of 64 MB/],
-  ["signal", 20_000, "SKILL_FAILED", /ended by SIGKILL/],
-])("a worker's %s fails that skill's call alone, and its next call works", async (act, timeoutMs, code, message) => {
-  const { call } = await serve(place(timeoutMs), { SKILLS_WORKER_HEAP_MB: "64" });
-  for (const name of ["w", "other"]) await call(name, { act: "count" });
-  const [failed, other, inline] = await Promise.all([
-    call("w", { act }),
-    call("other", { act: "count" }),
-    call("inline", { act: "count" }),
-  ]);
-  expect(failed.error).toMatchObject({ code, message: expect.stringMatching(message) });
-  expect(other.result).toBe(2);
-  expect(inline.result).toBe(1);
-  expect((await call("w", { act: "count" })).result).toBe(1);
+describe("a failure", () => {
+  const served = shared(() => {
+    const workers = [["w", 20_000], ["hasty", 400], ["other"]].map(([name, timeoutMs]) =>
+      record(name, { isolation: "worker", timeoutMs }),
+    );
+    return serve(project([...workers, record("inline")], { "a.ts": source }), { SKILLS_WORKER_HEAP_MB: "64" });
+  });
+  const count = async (name) => (await served.call(name, { act: "count" })).result;
+
+  test.each([
+    ["loop", "hasty", "TIMEOUT", /400 ms/],
+    ["exit", "w", "SKILL_FAILED", /exited with code 3/],
+    ["uncaught", "w", "SKILL_FAILED", /uncaught exception: late/],
+    ["heap", "w", "SKILL_FAILED", /heap limit of 64 MB/],
+    ["growing", "w", "SKILL_FAILED", /heap limit of 64 MB/],
+    ["leap", "w", "SKILL_FAILED", /heap limit of 64 MB/],
+    ["signal", "w", "SKILL_FAILED", /ended by SIGKILL/],
+  ])("a worker's %s fails that skill's call alone, and its next call works", async (act, name, code, message) => {
+    await count(name);
+    const before = [await count("other"), await count("inline")];
+    const [failed, ...after] = await Promise.all([served.call(name, { act }), count("other"), count("inline")]);
+    expect(failed.error).toMatchObject({ code, message: expect.stringMatching(message) });
+    expect(after).toEqual(before.map((calls) => calls + 1));
+    expect(await count(name)).toBe(1);
+  });
 });
 
 test("a call that is merely slow does not cost the others their answer", async () => {

@@ -4,7 +4,12 @@ import { cli, eventually, project, serve, skill } from "../support/project.ts";
 
 const FILES = { "a.mjs": "export const run = () => 1;", "broken.mjs": "throw new Error('No database');" };
 const sound = skill("sound", { entry: "a.mjs" });
-const withOptional = { include: ["skill-dispatcher/registry/web.json"], skills: [sound] };
+const withOptional = {
+  include: ["skill-dispatcher/registry/web.json"],
+  // The optional skill is web_search. This one is only slow to load.
+  overrides: { web_fetch: { enabled: false } },
+  skills: [sound],
+};
 const leftOut = [{ ...sound, requires: { env: ["SHOP_KEY"] } }];
 const serverLeftOut = { skills: [], mcpServers: { crm: { url: "{{env.CRM_URL}}" } } };
 const WAITS = { SKILLS_READY_WHEN_LOADED: "true" };

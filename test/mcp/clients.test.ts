@@ -32,6 +32,7 @@ test.each(
   const { list, call, seen } = await mcpClient(
     kind,
     transport === "HTTP" ? await serve(place) : ["--registry", place.registry],
+    { probes: true },
   );
   const tools = await list();
   expect(tools.map(({ name }) => name)).toEqual(["double", "long", "image", "noisy", "wait"]);

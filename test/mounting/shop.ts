@@ -1,10 +1,23 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { renameSync } from "node:fs";
 import { join } from "node:path";
-import { project, serve } from "../support/project.ts";
+import { buildSync } from "esbuild";
+import { project, REPO, serve } from "../support/project.ts";
 import { cleanUp } from "../support/shared.ts";
 
-const SERVER = join(import.meta.dirname, "shop-server.mjs");
+/** Tests start the server dozens of times, and as one file it starts in half the time. */
+function bundledServer() {
+  const file = join(REPO, "node_modules/.cache/shop-server.mjs");
+  const outfile = `${file}.${process.pid}`;
+  const entryPoints = [join(import.meta.dirname, "shop-server.mjs")];
+  buildSync({ entryPoints, outfile, bundle: true, platform: "node", format: "esm" });
+  // Another worker may be starting the file at this moment.
+  renameSync(outfile, file);
+  return file;
+}
+
+const SERVER = bundledServer();
 export const SHOP_KEY = "shop-secret-0123456789";
 
 /** An entry of `mcpServers`. */

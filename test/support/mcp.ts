@@ -7,11 +7,14 @@ import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { onTestFinished } from "vitest";
 import { CLI } from "./project.ts";
 
+/** The official transport starts a server twice, first to ask for its revision. A subclass asks the one that it keeps. */
+class OneProcessStdio extends StdioClientTransport {}
+
 /**
  * An official client of `kind` "1.x", "2025" or "2026": over HTTP to a served project, or over stdio given arguments.
- * `onForm` gives it elicitation, and `extensions` are passed on.
+ * `onForm` gives it elicitation, and `extensions` are passed on. `probes` has a stdio client start the extra process.
  */
-export async function mcpClient(kind, target, { onForm, extensions } = {}) {
+export async function mcpClient(kind, target, { onForm, extensions, probes } = {}) {
   const isV1 = kind === "1.x";
   const seen = { changes: 0, errors: [] };
   const options = {
@@ -22,8 +25,9 @@ export async function mcpClient(kind, target, { onForm, extensions } = {}) {
   };
   const client = new (isV1 ? ClientV1 : Client)({ name: "test", version: "1" }, options);
   const headers = target.key ? { authorization: `Bearer ${target.key}` } : {};
+  const Stdio = probes ? StdioClientTransport : OneProcessStdio;
   const transport = Array.isArray(target)
-    ? new (isV1 ? StdioV1 : StdioClientTransport)({
+    ? new (isV1 ? StdioV1 : Stdio)({
         command: process.execPath,
         args: [CLI, "mcp", ...target],
         stderr: "ignore",
