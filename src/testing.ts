@@ -102,7 +102,7 @@ export async function createTestDispatcher(options: DispatcherOptions = {}): Pro
   const standIns = new MockSwitch();
   try {
     const service = await Service.start({ watch: false, ...options, stateFolder, standIns });
-    await service.registry.arrivalOf();
+    await service.registry.whenListed();
     return new DispatcherUnderTest(service, standIns, stateFolder);
   } catch (error) {
     await rm(stateFolder, { recursive: true, force: true });

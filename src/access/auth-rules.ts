@@ -18,7 +18,10 @@ export interface AuthRecord {
 
 const TEXT_FIELDS = ["issuer", "audience", "resource"] as const;
 
-/** A rule gets the claims as they are, since it may restrict a user for one that is null or empty. Those do not exist. */
+/**
+ * Rules get the claims unchanged, since one may restrict a user whose claim is null or empty. `exists` is false for
+ * those.
+ */
 const RULE_FUNCTIONS = { exists: isPresent };
 
 export function compileRules({ rules }: AuthRecord) {
@@ -29,7 +32,9 @@ export function compileRules({ rules }: AuthRecord) {
   }));
   return {
     findings: templates.findings,
-    /** Those of the first rule that holds. Throws if one cannot be evaluated, since a later one may give more. */
+    /**
+     * The rights of the first matching rule. Throws if a rule cannot be evaluated, since a later one may grant more.
+     */
     async rightsOf(claims: JsonObject) {
       for (const { holds, rights } of compiled) {
         const value = await holds({ claims }, { functions: RULE_FUNCTIONS });
@@ -40,7 +45,7 @@ export function compileRules({ rules }: AuthRecord) {
   };
 }
 
-export function authMistakes(auth: AuthRecord): Finding[] {
+export function authErrors(auth: AuthRecord): Finding[] {
   const texts = [...TEXT_FIELDS, "consoleClientId" as const].flatMap((field) =>
     envTextErrors(auth[field] ?? "", `/auth/${field}`),
   );

@@ -8,7 +8,7 @@ import type { Keyring } from "./keyring.ts";
 import { digestOf } from "./keyring.ts";
 import type { SignIn } from "./sign-in.ts";
 
-/** What a request over HTTP says of who sent it. */
+/** The credentials of an HTTP request. */
 export interface Credentials {
   authorization?: string;
   routingKey?: string;
@@ -23,7 +23,7 @@ interface Parts {
   catalog: { manifest: { scopes: Map<string, unknown> } };
 }
 
-/** What a host program says of a request's caller. */
+/** A caller as identified by the host app's `authenticate`. */
 export interface HostCaller {
   name: string;
   admin?: boolean;
@@ -47,7 +47,7 @@ function bearerOf(parts: Parts, { authorization = "" }: Credentials): Awaitable<
   const bearer = /^bearer /i.test(authorization) ? authorization.slice("bearer ".length).trimStart() : undefined;
   if (!bearer) throw unknownCaller(parts, bearer);
   const digest = digestOf(bearer);
-  const known = keyring.identify(digest) ?? signIn.recall(digest.toString("latin1"));
+  const known = keyring.identify(digest) ?? signIn.cachedUser(digest.toString("latin1"));
   if (known) return known;
   if (!signIn.isOn || !JWT.test(bearer)) throw unknownCaller(parts, bearer);
   return signIn.identify(bearer, digest.toString("latin1"));

@@ -8,7 +8,7 @@ import { decodeUtf8, messageOf } from "../util/text.ts";
 
 const TIMEOUT_MS = 5000;
 const MAX_BYTES = 1024 * 1024;
-/** After this the keys are fetched again, so that one which the issuer has withdrawn stops working. */
+/** After this the keys are fetched again, so that a key that the issuer has revoked stops working. */
 const MAX_AGE_MS = 300_000;
 /** The least time between two fetches for key ids that are not known, which anyone can make up. */
 const COOL_DOWN_MS = 10_000;
@@ -36,7 +36,7 @@ export class IssuerKeys {
   /** Why the latest fetch failed, if it did. */
   #failure?: string;
   #staleAt = 0;
-  #quietUntil = 0;
+  #coolDownUntil = 0;
 
   constructor(
     private readonly issuer: string,
@@ -58,8 +58,8 @@ export class IssuerKeys {
   };
 
   #fetchForUnknownKey(): Promise<void> | undefined {
-    if (Date.now() < this.#quietUntil) return undefined;
-    this.#quietUntil = Date.now() + COOL_DOWN_MS;
+    if (Date.now() < this.#coolDownUntil) return undefined;
+    this.#coolDownUntil = Date.now() + COOL_DOWN_MS;
     return this.#fetch();
   }
 
@@ -85,6 +85,6 @@ export class IssuerKeys {
     if (cause !== this.#failure) this.log.error(`The keys of the issuer ${this.issuer} cannot be fetched: ${cause}`);
     this.#failure = cause;
     this.#staleAt = Date.now() + RETRY_MS;
-    this.#quietUntil = this.#staleAt;
+    this.#coolDownUntil = this.#staleAt;
   }
 }

@@ -14,24 +14,24 @@ export interface ClientRecord {
   claims?: JsonObject;
 }
 
-interface Holder {
+interface KeyEntry {
   caller: Caller;
   digest: Buffer;
 }
 
 export const digestOf = (key: string): Buffer => hash("sha256", key, "buffer");
 
-/** Who may call, by key. */
+/** Authenticates callers by API key. */
 export class Keyring {
-  /** Once true it stays so: removing the last client must shut the door, not open it to all. */
+  /** Whether callers must authenticate. Never reset: removing the last client must not open the service to everyone. */
   required = false;
   readonly changes = new Listeners();
-  #holders: Holder[] = [];
+  #entries: KeyEntry[] = [];
   #declared: ClientRecord[] = [];
   #hasUsers = false;
   readonly #issued = new WeakSet<Caller>();
 
-  /** With `hasUsers`, there are callers who need no key of their own. */
+  /** `hasUsers` means that sign-in is on, so some callers need no key. */
   update(clients: ClientRecord[], env: Env, hasUsers: boolean): void {
     const all = env.SKILLS_API_KEY?.trim()
       ? [{ name: "admin", keyEnv: "SKILLS_API_KEY", admin: true }, ...clients]
@@ -39,33 +39,33 @@ export class Keyring {
     this.#declared = clients;
     this.#hasUsers = hasUsers;
     this.required ||= all.length > 0 || hasUsers;
-    const holders = all.flatMap((client: ClientRecord) => {
+    const entries = all.flatMap((client: ClientRecord) => {
       const key = env[client.keyEnv]?.trim();
       if (!key) return [];
-      const holder = { caller: frozenCaller(client), digest: digestOf(key) };
-      return this.#holders.find((old) => isDeepStrictEqual(old, holder)) ?? holder;
+      const entry = { caller: frozenCaller(client), digest: digestOf(key) };
+      return this.#entries.find((old) => isDeepStrictEqual(old, entry)) ?? entry;
     });
-    // A key that two clients share could be either, so it is neither.
-    this.#holders = holders.filter(
-      (holder) => !holders.some((other) => other !== holder && other.digest.equals(holder.digest)),
+    // A key that two clients share is ambiguous, so it authenticates neither.
+    this.#entries = entries.filter(
+      (entry) => !entries.some((other) => other !== entry && other.digest.equals(entry.digest)),
     );
-    for (const { caller } of this.#holders) this.#issued.add(caller);
+    for (const { caller } of this.#entries) this.#issued.add(caller);
     this.changes.emit();
   }
 
-  /** Takes as long for a near miss as for any other key. */
+  /** Compares in constant time. */
   identify(digest: Buffer): Caller | undefined {
     let caller: Caller | undefined;
-    for (const holder of this.#holders) if (timingSafeEqual(holder.digest, digest)) caller = holder.caller;
+    for (const entry of this.#entries) if (timingSafeEqual(entry.digest, digest)) caller = entry.caller;
     return caller;
   }
 
-  /** By name, the clients that can get in. */
+  /** The clients that have a valid key, by name. */
   get clients(): Map<string, Caller> {
-    return new Map(this.#holders.map(({ caller }) => [caller.name, caller]));
+    return new Map(this.#entries.map(({ caller }) => [caller.name, caller]));
   }
 
-  /** A client as it is today, but for its claims. */
+  /** A client with its current rights and the given claims. */
   withClaims(name: string, claims: Caller["claims"]): Caller | undefined {
     const client = this.clients.get(name);
     const caller = client && frozenCaller({ ...client, claims });
@@ -78,7 +78,7 @@ export class Keyring {
     return !this.clients.has(name) && this.#declared.some((client) => client.name === name);
   }
 
-  /** Whether a caller came by a key, and not from a program that names its own callers. */
+  /** Whether a caller authenticated with a key, as opposed to being identified by a host app. */
   isClient(caller: Caller): boolean {
     return this.#issued.has(caller);
   }
@@ -86,11 +86,11 @@ export class Keyring {
   /** Whether nobody else can call over HTTP. */
   readonly isOnlyCaller = (name: string): boolean =>
     this.required
-      ? !this.#hasUsers && this.#holders.every(({ caller }) => caller.name === name)
+      ? !this.#hasUsers && this.#entries.every(({ caller }) => caller.name === name)
       : name === LOCAL_CALLER.name;
 
-  /** Whether a caller that was let in earlier still has the same key and rights. */
-  stillAdmits(caller: Caller): boolean {
-    return !this.required || this.#holders.some((holder) => holder.caller === caller);
+  /** Whether a caller that authenticated earlier still has the same key and rights. */
+  isStillAuthorized(caller: Caller): boolean {
+    return !this.required || this.#entries.some((entry) => entry.caller === caller);
   }
 }

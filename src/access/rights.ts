@@ -8,10 +8,10 @@ import type { View } from "../core/registry/view.ts";
 import type { Keyring } from "./keyring.ts";
 import type { SignIn } from "./sign-in.ts";
 
-/** Says why a call that was let in earlier may not go on, if it may not. */
-export type Objection = (caller: string, admission: Admission, isAdmin?: boolean) => string | undefined;
+/** Returns why a call that was authorized earlier no longer is, or undefined if it still is. */
+export type AccessCheck = (caller: string, admission: Admission, isAdmin?: boolean) => string | undefined;
 
-/** Who may call what, for work that outlasts the moment at which it was let in. */
+/** Re-checks authorization for work that outlives the request that started it. */
 export class Rights {
   constructor(
     private readonly keyring: Keyring,
@@ -32,48 +32,51 @@ export class Rights {
     const issuer = this.signIn.issuerOf(caller);
     if (!isClient && !issuer && caller.scope === undefined) return {};
     const family = view.lookup(name)?.family;
-    const isManifests = family && this.registry.layer(family.layer.id) === family.layer;
-    const called = isManifests ? { layer: family.layer.id, name: family.name } : undefined;
+    const isInManifestLayer = family && this.registry.layer(family.layer.id) === family.layer;
+    const called = isInManifestLayer ? { layer: family.layer.id, name: family.name } : undefined;
     if (issuer) return { issuer, called };
     return isClient ? { isClient, called } : { scope: caller.scope, called };
   }
 
-  /** A stored caller, with the claims that it had and the rights that it has today. Throws if it has lost them. */
+  /** A stored caller, with its original claims and its current rights. Throws if it has lost access. */
   async refresh(caller: Caller, { isClient, issuer, called }: Admission): Promise<Caller> {
     if (isClient) return this.keyring.withClaims(caller.name, caller.claims) ?? frozenCaller(caller);
     if (!issuer) return frozenCaller(caller);
     const user = await this.signIn.userWith(caller.claims ?? {});
-    const objection = this.objection(user.name, { scope: user.scope, called }, user.admin);
-    if (objection) throw new DispatchError("FORBIDDEN", objection);
+    const denialReason = this.denialReason(user.name, { scope: user.scope, called }, user.admin);
+    if (denialReason) throw new DispatchError("FORBIDDEN", denialReason);
     return user;
   }
 
-  /** Whether a caller who was let in over HTTP would be now, with the same rights. A host program's are its own affair. */
-  async stillAdmits(caller: Caller): Promise<boolean> {
-    if (this.signIn.issuerOf(caller)) return this.signIn.stillAdmits(caller);
-    return (caller !== LOCAL_CALLER && !this.keyring.isClient(caller)) || this.keyring.stillAdmits(caller);
+  /**
+   * Whether a caller that authenticated over HTTP still would, with the same rights. A host app's callers are not
+   * re-checked.
+   */
+  async isStillAuthorized(caller: Caller): Promise<boolean> {
+    if (this.signIn.issuerOf(caller)) return this.signIn.isStillAuthorized(caller);
+    return (caller !== LOCAL_CALLER && !this.keyring.isClient(caller)) || this.keyring.isStillAuthorized(caller);
   }
 
   isLockedOut(name: string): boolean {
     return this.keyring.isLockedOut(name);
   }
 
-  readonly objection: Objection = (...args) =>
-    this.#judge(this.keyring.clients, (scope, admin) => this.registry.scopeOf({ scope, admin }).view())(...args);
+  readonly denialReason: AccessCheck = (...args) =>
+    this.#accessCheck(this.keyring.clients, (scope, admin) => this.registry.scopeOf({ scope, admin }).view())(...args);
 
-  /** What `objection` says at this moment, to compare with after a reload. */
-  snapshot(): Objection {
+  /** `denialReason` frozen at this moment, to compare with after a reload. */
+  snapshot(): AccessCheck {
     const scopes = [undefined, ...this.registry.named.keys()];
     const viewsFor = (admin: boolean) =>
       new Map(scopes.map((scope) => [scope, this.registry.scopeOf({ scope, admin }).view()]));
     const [ofAdmins, ofOthers] = [viewsFor(true), viewsFor(false)];
-    return this.#judge(this.keyring.clients, (scope, admin) => (admin ? ofAdmins : ofOthers).get(scope));
+    return this.#accessCheck(this.keyring.clients, (scope, admin) => (admin ? ofAdmins : ofOthers).get(scope));
   }
 
-  #judge(
+  #accessCheck(
     clients: Map<string, Caller>,
     viewOf: (scope: string | undefined, admin: boolean) => View | undefined,
-  ): Objection {
+  ): AccessCheck {
     const trusted = this.signIn.settings?.issuer;
     return (name, { isClient, issuer, scope, called }, isAdmin = true) => {
       // A user's rights follow from claims, which only `refresh` has.
@@ -83,7 +86,7 @@ export class Rights {
       if (isClient && !client && name !== "admin")
         return `The client "${name}" ${this.isLockedOut(name) ? "has no valid key" : "was removed"}.`;
       const family = called && this.registry.layer(called.layer)?.find(called.name);
-      // A skill that is gone altogether is no matter of rights.
+      // A skill that was removed altogether is not an authorization failure.
       if (!called || family?.layer.id !== called.layer) return undefined;
       const seen = (client && isClient ? viewOf(client.scope, client.admin) : viewOf(scope, isAdmin))?.find(
         called.name,

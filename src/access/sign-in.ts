@@ -14,20 +14,20 @@ import type { AuthRecord } from "./auth-rules.ts";
 import { compileRules } from "./auth-rules.ts";
 import type { TokenVerifier } from "./token-verifier.ts";
 
-/** A token is checked again after this long, in case its key has been withdrawn. */
+/** A token is verified again after this long, in case its signing key has been revoked. */
 const RECHECK_MS = 60_000;
-const SEEN_TOKENS = { max: 10_000, maxSize: 16 * 1024 * 1024 };
+const TOKEN_CACHE_LIMITS = { max: 10_000, maxSize: 16 * 1024 * 1024 };
 
 /** `auth` with its variables filled in. */
 export type AuthSettings = Omit<AuthRecord, "rules">;
 
 interface Realm extends AuthSettings {
   rules: ReturnType<typeof compileRules>;
-  /** By the digest of their token. */
-  seen: LRUCache<string, { caller: Caller; until: number }>;
+  /** Recently verified tokens, by digest. */
+  verified: LRUCache<string, { caller: Caller; until: number }>;
 }
 
-function filled(auth: AuthRecord, env: Env): AuthRecord | undefined {
+function withEnvFilled(auth: AuthRecord, env: Env): AuthRecord | undefined {
   const [issuer, audience] = [fillEnv(auth.issuer, env), fillEnv(auth.audience, env)];
   const resource = auth.resource && fillEnv(auth.resource, env);
   const consoleClientId = auth.consoleClientId && fillEnv(auth.consoleClientId, env);
@@ -36,12 +36,12 @@ function filled(auth: AuthRecord, env: Env): AuthRecord | undefined {
 
 function openRealm(auth: AuthRecord): Realm {
   const { LRUCache } = require("lru-cache") as typeof import("lru-cache");
-  return { ...auth, rules: compileRules(auth), seen: new LRUCache(SEEN_TOKENS) };
+  return { ...auth, rules: compileRules(auth), verified: new LRUCache(TOKEN_CACHE_LIMITS) };
 }
 
 export const expiryOf = ({ claims }: Caller): number => Number(claims?.exp) * 1000;
 
-/** Who may call, by token. Such a caller is a user, where one with a key is a client. */
+/** Authenticates callers by JWT. Such a caller is a "user"; one with an API key is a "client". */
 export class SignIn {
   isOn = false;
   #realm?: Realm;
@@ -60,7 +60,7 @@ export class SignIn {
 
   update(auth: AuthRecord | undefined, env: Env): void {
     this.isOn = auth !== undefined;
-    const source = auth && filled(auth, env);
+    const source = auth && withEnvFilled(auth, env);
     // A variable may be gone only while .env is being written, which must not cancel every user's jobs.
     if ((auth && !source) || isDeepStrictEqual(source, this.#source)) return;
     this.#source = source;
@@ -68,9 +68,9 @@ export class SignIn {
   }
 
   /** The user of a token that was checked a moment ago. */
-  recall(digest: string): Caller | undefined {
-    const seen = this.#realm?.seen.get(digest);
-    return seen && Date.now() < seen.until ? seen.caller : undefined;
+  cachedUser(digest: string): Caller | undefined {
+    const verified = this.#realm?.verified.get(digest);
+    return verified && Date.now() < verified.until ? verified.caller : undefined;
   }
 
   async identify(token: string, digest: string): Promise<Caller> {
@@ -79,9 +79,9 @@ export class SignIn {
     if (this.#verifier?.issuer !== realm.issuer)
       this.#verifier = new lazy.TokenVerifier(realm.issuer, this.log, this.network);
     const caller = await this.userWith(await this.#verifier.claimsOf(token, realm.audience));
-    // A reload came in between.
+    // A reload changed the settings during verification.
     if (realm !== this.#realm) return this.identify(token, digest);
-    realm.seen.set(
+    realm.verified.set(
       digest,
       { caller, until: Math.min(expiryOf(caller), Date.now() + RECHECK_MS) },
       { size: token.length },
@@ -101,13 +101,13 @@ export class SignIn {
     return caller;
   }
 
-  /** Undefined for a caller who is no user. */
+  /** Undefined for a caller that did not sign in with a token. */
   issuerOf(caller: Caller): string | undefined {
     return this.#realmOf.get(caller)?.issuer;
   }
 
-  /** Whether a user who was let in earlier would be now, with the same rights. */
-  async stillAdmits(caller: Caller): Promise<boolean> {
+  /** Whether a user who signed in earlier still could, with the same rights. */
+  async isStillAuthorized(caller: Caller): Promise<boolean> {
     const [then, now] = [this.#realmOf.get(caller), this.#realm];
     if (then === now) return true;
     if (then?.audience !== now?.audience) return false;

@@ -6,7 +6,7 @@ import type { JsonObject } from "../util/json.ts";
 import { parseJson } from "../util/json.ts";
 import { IssuerKeys } from "./issuer-keys.ts";
 
-/** Never a shared secret's: the issuer's public key must not pass for one. */
+/** Asymmetric only: with HMAC, the issuer's public key could be used as the shared secret. */
 const ALGORITHMS = "RS256 RS384 RS512 PS256 PS384 PS512 ES256 ES384 ES512 EdDSA Ed25519".split(" ");
 const MAX_TOKEN_LENGTH = 32 * 1024;
 /** For a token that is used the moment it is issued, by an issuer whose clock is ahead. */
@@ -52,7 +52,7 @@ export class TokenVerifier {
     });
     if (exp * 1000 <= Date.now()) throw refusal("it has expired");
     if (typeof sub !== "string" || !SUBJECT.test(sub)) throw refusal('its "sub" must be 1 to 255 characters of text');
-    // Read again, since jose would round an id past 2^53 into another tenant's.
+    // Parsed again, since jose would round an id above 2^53, which could turn it into another tenant's.
     return parseJson(Buffer.from(token.split(".")[1] as string, "base64url").toString()) as JsonObject;
   }
 

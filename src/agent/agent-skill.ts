@@ -67,7 +67,7 @@ async function structured(parts: AgentParts, call: Call, agent: Agent, thread: A
 /** With `returns`, the text of a run that is done is JSON. */
 async function answer(parts: SuspendParts, call: Call, thread: Turn): Promise<RunResult> {
   await thread.begin?.();
-  await parts.registry.arrivalOf();
+  await parts.registry.whenListed();
   const agent = agentFor(call, parts.registry);
   const run = await runAgent(parts, agent, thread);
   return agent.answerFormat && run.stopReason === "done" ? structured(parts, call, agent, thread, run) : run;

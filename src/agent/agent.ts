@@ -6,7 +6,7 @@ import type { Origin } from "../core/call/origin.ts";
 import type { Visitor } from "../core/call/visitor.ts";
 import { namesExactly, predicateOf } from "../core/registry/filter.ts";
 import { type Family, isReserved } from "../core/registry/layer.ts";
-import { perLayer } from "../core/registry/reach.ts";
+import { memoizePerLayer } from "../core/registry/reach.ts";
 import type { Registry } from "../core/registry/registry.ts";
 import { View } from "../core/registry/view.ts";
 import { callersSkills } from "./callers-skills.ts";
@@ -29,7 +29,7 @@ export interface Agent {
 const MAX_DEPTH = 3;
 
 /** The skills that an agent's author named, whatever its caller's scope hides. */
-const delegatedTo = perLayer(({ code, record }, layer) => {
+const delegatedTo = memoizePerLayer(({ code, record }, layer) => {
   const isNamed = predicateOf({ allow: code.agent?.skills });
   const isGiven = (family: Family) => (isReserved(family) ? namesExactly(code.agent?.skills, family) : isNamed(family));
   return new View(layer.reachable().filter((family) => isGiven(family) && family.name !== record.name));

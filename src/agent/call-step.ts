@@ -5,10 +5,10 @@ import { awaitsPerson, hasEnded, type Job } from "../core/call/job.ts";
 import type { Caller, Origin } from "../core/call/origin.ts";
 import type { ChatCall } from "../core/call/thread.ts";
 import { describeEarlierCalls, isWaiting, type Outcome, toResult } from "../core/call/waiting.ts";
-import { mayOverlap } from "../core/registry/reach.ts";
+import { canRunInParallel } from "../core/registry/reach.ts";
 import type { View } from "../core/registry/view.ts";
 import { blocksOf } from "../core/values/content.ts";
-import { wholeText } from "../core/values/render.ts";
+import { fullText } from "../core/values/render.ts";
 import { redacted } from "../core/values/secrets.ts";
 import type { Jobs } from "../jobs/jobs.ts";
 import { INTERRUPTED } from "../jobs/row.ts";
@@ -48,7 +48,7 @@ export function resultAfter({ call, stop }: Pick<ToolEntry, "call" | "stop">, jo
   const { skill, callId } = call;
   const result = resultOfJob(job);
   if (job.skill === skill) return result;
-  const message = `"${skill}" stopped at its call of "${job.skill}", and did nothing after that. Calling it again repeats what it did before. That call has since given: ${wholeText(result)}${describeEarlierCalls(stop?.earlierCalls)}`;
+  const message = `"${skill}" stopped at its call of "${job.skill}", and did nothing after that. Calling it again repeats what it did before. That call has since given: ${fullText(result)}${describeEarlierCalls(stop?.earlierCalls)}`;
   return { ok: false, skill, callId, error: { code: "SKILL_ERROR", message } };
 }
 
@@ -60,7 +60,7 @@ export async function resultEntry(
   view: View,
 ): Promise<ToolEntry> {
   const skill = view.skill(call.skill);
-  const [text, limit] = [wholeText(call, skill), cutResults.limitFor(skill)];
+  const [text, limit] = [fullText(call, skill), cutResults.limitFor(skill)];
   const isCut = text.length > limit;
   const content = isCut ? await cutResults.cut(caller, view, call.callId, text, limit) : text;
   const blocks = (call.ok && settings.llmImages && blocksOf(call.result)) || [];
@@ -90,7 +90,7 @@ export class CallStep {
   ) {}
 
   async run(calls: ToolCall[]): Promise<ChatCall[]> {
-    const overlaps = ({ name }: ToolCall) => mayOverlap(this.context.viewFor(name).lookup(name)?.family);
+    const overlaps = ({ name }: ToolCall) => canRunInParallel(this.context.viewFor(name).lookup(name)?.family);
     const made = await mapWithBarriers(calls, overlaps, async (call) =>
       this.pausedFor ? [] : [await this.#run(call)],
     );

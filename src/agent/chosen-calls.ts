@@ -6,7 +6,7 @@ import { isWaiting, type Outcome, toResult } from "../core/call/waiting.ts";
 import type { Family } from "../core/registry/layer.ts";
 import { isReadOnly, mayNeedApproval } from "../core/registry/reach.ts";
 import type { Registry } from "../core/registry/registry.ts";
-import { wholeText } from "../core/values/render.ts";
+import { fullText } from "../core/values/render.ts";
 import { redacted } from "../core/values/secrets.ts";
 import { originUnder } from "../pipeline/nested-calls.ts";
 import type { Pipeline } from "../pipeline/pipeline.ts";
@@ -70,7 +70,7 @@ export class ChosenCalls {
     const [skill, layer] = [view.skill(name), view.lookup(name)?.family.layer];
     if (skill && layer && mayHaveActed(outcome) && !isReadOnly(skill, layer)) {
       const shown = JSON.stringify(redacted((args ?? {}) as Json, skill.unlogged, (text) => text));
-      this.#writes.push(`${outcome.skill}(${clip(shown, 100)}) gave ${clip(wholeText(toResult(outcome)), 100)}`);
+      this.#writes.push(`${outcome.skill}(${clip(shown, 100)}) gave ${clip(fullText(toResult(outcome)), 100)}`);
     }
     if (isWaiting(outcome)) this.#waitingFor ??= outcome.job;
     return outcome;

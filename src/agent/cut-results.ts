@@ -2,7 +2,7 @@ import { SkillError } from "../core/call/errors.ts";
 import type { Caller } from "../core/call/origin.ts";
 import type { Skill } from "../core/registry/skill.ts";
 import type { View } from "../core/registry/view.ts";
-import { bounded } from "../core/values/render.ts";
+import { truncateWithNote } from "../core/values/render.ts";
 import { KEPT_MS, type KeptTexts } from "../store/kept-texts.ts";
 import { once } from "../util/async.ts";
 import { builtIn } from "./built-in.ts";
@@ -43,7 +43,7 @@ export class CutResults {
           throw new SkillError(`That result is gone: one is kept for ${KEPT_MS / 60_000} minutes at most.`);
         const offset = Number(args.offset);
         if (offset >= text.length) throw new SkillError(`That result has only ${text.length} characters.`);
-        return bounded(text, this.limit, readOn(id), offset);
+        return truncateWithNote(text, this.limit, readOn(id), offset);
       }),
   );
 
@@ -54,7 +54,7 @@ export class CutResults {
   /** For a text that is over `limit`. `view` is what the model may call. */
   async cut({ name }: Caller, view: View, id: string, text: string, limit: number): Promise<string> {
     await this.texts.keep(name, id, text);
-    return bounded(text, limit, view.find(READ_RESULT) ? undefined : readOn(id));
+    return truncateWithNote(text, limit, view.find(READ_RESULT) ? undefined : readOn(id));
   }
 
   whole({ name }: Caller, id: string): Promise<string | undefined> {

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { DIRECT, DRY_RUN, type Mode } from "../core/call/call.ts";
 import type { CallResult } from "../core/call/call-result.ts";
 import type { Visitor } from "../core/call/visitor.ts";
-import { mayOverlap } from "../core/registry/reach.ts";
+import { canRunInParallel } from "../core/registry/reach.ts";
 import { modelTools } from "../core/registry/tools.ts";
 import { requestShape } from "../core/values/request-shape.ts";
 import type { Model } from "../llm/model.ts";
@@ -102,7 +102,7 @@ async function pickAndCall(parts: RouteParts, input: unknown, { scope, ...reques
     ({ reply, cutBy } = second);
   }
 
-  const overlaps = ({ call }: { call: ToolCall }) => mayOverlap(view().lookup(call.name)?.family);
+  const overlaps = ({ call }: { call: ToolCall }) => canRunInParallel(view().lookup(call.name)?.family);
   const calls = await mapWithBarriers(proposals, overlaps, async ({ call, check }): Promise<RoutedCall> => {
     const args = check.ok ? check.result : argumentsOf(call);
     if (execute) return { ...(await dispatch(call, DIRECT)), args };

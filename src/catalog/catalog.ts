@@ -16,29 +16,32 @@ import { stackOf } from "../util/text.ts";
 import { createSkill } from "./create-skill.ts";
 import type { HookSlots } from "./declared-hooks.ts";
 import { createHookCode, planHooks, settleHooks } from "./declared-hooks.ts";
-import type { Plan, Planning, SkillSlot } from "./plan-skills.ts";
+import type { Plan, PlanOptions, SkillSlot } from "./plan-skills.ts";
 import { planSkills } from "./plan-skills.ts";
 import { RegisteredSkills } from "./registered-skills.ts";
 import { Retirement } from "./retirement.ts";
 import type { Slot } from "./slot.ts";
-import { isStale, servingIn, settled } from "./slot.ts";
+import { activeVersion, isStale, promoteIfLoaded } from "./slot.ts";
 import { SourceMerger, unknownPrefixes } from "./source-merger.ts";
 
 /** How long a swap waits for edits to load. Slower ones are swapped in when they are ready. */
 const LOAD_WAIT_MS = 500;
 
-/** Merges the manifest and the sources into the registry, keeping what has not changed and the last good of the rest. */
+/**
+ * Merges the manifest and the sources into the registry. Unchanged skills are kept, and if an edit fails to load, the
+ * previous version keeps running.
+ */
 export class Catalog {
   manifest = emptyManifest();
   hooks: HookSlots = new Map();
   providers: Provider[] = [];
-  /** The manifest's own, and those of its sources. */
+  /** The definitions from the manifest and from its sources. */
   definitions: Definition[] = [];
   readonly registered: RegisteredSkills;
   #plan: Plan = { skills: new Map(), omitted: [] };
   #sourceProblems: Problem[] = [];
   #nameProblems: Problem[] = [];
-  /** A swap in the meantime would let go of what the next plan has made or keeps. */
+  /** Blocks swaps, which would release the skills that the next plan has created or kept. */
   #isPlanning = false;
   readonly #kinds: Kinds;
   readonly #sources: SourceMerger;
@@ -62,7 +65,7 @@ export class Catalog {
     return this.#plan.omitted;
   }
 
-  /** What merging has shown. */
+  /** The problems found while merging. */
   get problems(): Problem[] {
     return [...this.#sourceProblems, ...this.#nameProblems];
   }
@@ -73,13 +76,13 @@ export class Catalog {
   }
 
   /** Builds the new set, loads what has changed, then swaps at once. Two of these must not overlap. */
-  async apply(manifest: Manifest, { takesEdits = true } = {}): Promise<void> {
+  async apply(manifest: Manifest, { includeEdits = true } = {}): Promise<void> {
     const { definitions, problems, dropped, providers } = await this.#sources.merge(manifest);
-    const planning: Planning = {
+    const planning: PlanOptions = {
       env: this.host.settings.env,
       keepsUnmet: this.host.standIns !== undefined,
       create: (definition) => this.#retirement.track(this.#createSkill(definition)),
-      isStale: takesEdits ? isStale : () => false,
+      isStale: includeEdits ? isStale : () => false,
     };
     this.#isPlanning = true;
     const plan = planSkills(definitions, this.#plan.skills, planning);
@@ -93,14 +96,14 @@ export class Catalog {
     this.#sourceProblems = problems;
     this.providers = providers;
     this.definitions = definitions;
-    this.registry.awaitedPrefixes = providers.filter(({ list }) => list === "awaited").map(({ prefix }) => prefix);
+    this.registry.pendingPrefixes = providers.filter(({ list }) => list === "awaited").map(({ prefix }) => prefix);
     this.registry.unknownPrefixes = unknownPrefixes(providers);
     this.#swap();
     for (const source of dropped) this.#closeAfterLastCall(source);
     for (const loading of slow) void loading.then(() => this.#plan === plan && !this.#isPlanning && this.#swap());
   }
 
-  /** Why skills are left out. A `deep` look adds what would be wrong with them if they were not. */
+  /** Why skills are left out. `deep` adds the problems that they would have if they were included. */
   omissions(deep: boolean): Problem[] {
     return this.#plan.omitted.flatMap(({ definition, unmet }) => {
       const findings = deep ? this.#createSkill(definition).inspect() : [];
@@ -118,7 +121,7 @@ export class Catalog {
   async close(): Promise<void> {
     this.#plan = { skills: new Map(), omitted: [] };
     this.#retirement.keepOnly([]);
-    this.registry.awaitedPrefixes = [];
+    this.registry.pendingPrefixes = [];
     this.registry.root.changes.emit();
     for (const source of (await this.#sources.merge(emptyManifest())).dropped) this.#closeAfterLastCall(source);
     await Promise.all([this.#retirement.settled(), this.registered.close()]);
@@ -135,7 +138,7 @@ export class Catalog {
 
   #closeAfterLastCall(source: Source): void {
     const report = (error: unknown) => this.host.log.error("A source did not close", { stack: stackOf(error) });
-    this.#retirement.afterwards(() => runDispose(() => source.close?.()).catch(report));
+    this.#retirement.afterReleased(() => runDispose(() => source.close?.()).catch(report));
   }
 
   #swap(): void {
@@ -143,8 +146,8 @@ export class Catalog {
     const scopeNames = [undefined, ...manifest.scopes.keys(), ...registry.named.keys()];
     const byScope = new Map(scopeNames.map((name) => [name, new Map<Skill, Definition>()]));
     for (const entry of this.#plan.skills.values()) {
-      entry.slot = settled(entry.slot);
-      const serving = servingIn(entry.slot);
+      entry.slot = promoteIfLoaded(entry.slot);
+      const serving = activeVersion(entry.slot);
       if (serving) byScope.get(entry.definition.scope)?.set(serving, entry.definition);
     }
     const nameTaken = errorAt("/name", "A skill that is being served has this name. Rename one.");
@@ -169,7 +172,7 @@ const slotsOf = ({ skills }: Plan, hooks: HookSlots): Slot[] => [
   ...hooks.values(),
 ];
 
-/** Waits a moment for the edits among the slots to load, and gives the loads that take longer. */
+/** Waits briefly for edited code to load, and returns the loads that are still pending. */
 async function loadEdits(slots: Slot[]): Promise<Set<Promise<void>>> {
   const pending = new Set<Promise<void>>();
   for await (const { latest } of timeSliced(

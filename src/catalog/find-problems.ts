@@ -1,5 +1,5 @@
 import { authWarnings } from "../access/auth-rules.ts";
-import { idlePatterns } from "../core/registry/filter.ts";
+import { unmatchedPatterns } from "../core/registry/filter.ts";
 import { innerApprovals } from "../core/registry/reach.ts";
 import type { Registry } from "../core/registry/registry.ts";
 import { nameIn, type Skill } from "../core/registry/skill.ts";
@@ -25,10 +25,10 @@ import { didYouMean } from "../util/text.ts";
 import type { Catalog } from "./catalog.ts";
 import type { SkillSlot } from "./plan-skills.ts";
 import type { Slot } from "./slot.ts";
-import { servingIn } from "./slot.ts";
+import { activeVersion } from "./slot.ts";
 import { unknownPrefixes } from "./source-merger.ts";
 
-/** The skills that a record names and that lead nowhere. */
+/** Reports references to skills that do not exist or are unavailable. */
 function grantFindings({ record, scope }: Definition, registry: Registry, { manifest, providers }: Catalog): Finding[] {
   const { layer } = registry.scope(scope);
   const uses = record.uses?.map((reference, index) => ({ reference, pointer: `/uses/${index}` })) ?? [];
@@ -36,7 +36,7 @@ function grantFindings({ record, scope }: Definition, registry: Registry, { mani
     const name = nameIn(reference);
     const family = layer.find(name);
     if (family && new View([family]).lookup(reference)) return [];
-    // Its server's own problem is reported in its place.
+    // Its server's own problem is reported instead.
     if (!family && mayMatchUnder(name, unknownPrefixes(providers))) return [];
     const names = [...manifest.definitions.map(({ record }) => record), ...registry.root.layer.families()].map(
       ({ name }) => name,
@@ -69,10 +69,13 @@ function agentFindings({ slot, definition }: SkillSlot, registry: Registry, { pr
   const skills = slot.latest.code.agent?.skills;
   if (!skills) return [];
   const mayYetMatch = (pattern: string) => mayMatchUnder(pattern, unknownPrefixes(providers));
-  return under("/agent", idlePatterns({ skills }, registry.scope(definition.scope).layer.reachable(), mayYetMatch));
+  return under(
+    "/agent",
+    unmatchedPatterns({ skills }, registry.scope(definition.scope).layer.reachable(), mayYetMatch),
+  );
 }
 
-/** Patterns that match nothing. A slip in one may show a skill, or leave it without its hook. */
+/** Patterns that match nothing. A typo in one may expose a skill, or leave it without its hook. */
 function patternFindings({ manifest, providers }: Catalog, registry: Registry): Finding[] {
   const { scopes, hooks, definitions } = manifest;
   const mayYetMatch = (pattern: string) => mayMatchUnder(pattern, unknownPrefixes(providers));
@@ -84,9 +87,11 @@ function patternFindings({ manifest, providers }: Catalog, registry: Registry): 
   const known = [...declared, ...registry.root.layer.families()];
   return [
     ...[...scopes].flatMap(([name, filter]) =>
-      under(pointerTo("/scopes", name), idlePatterns(filter, known, mayYetMatch)),
+      under(pointerTo("/scopes", name), unmatchedPatterns(filter, known, mayYetMatch)),
     ),
-    ...hooks.flatMap(({ skills }, index) => under(`/hooks/${index}`, idlePatterns({ skills }, known, mayYetMatch))),
+    ...hooks.flatMap(({ skills }, index) =>
+      under(`/hooks/${index}`, unmatchedPatterns({ skills }, known, mayYetMatch)),
+    ),
   ];
 }
 
@@ -135,15 +140,15 @@ async function deepFindings(skill: Skill): Promise<Finding[]> {
   return findings;
 }
 
-/** What is wrong with a slot's newest version, with a word on what serves in its place. */
+/** The problems of a slot's newest version, noting when the previous version is still running. */
 function slotFindings(slot: Slot): Finding[] {
-  const hasLastGood = slot.state === "replacing" && slot.latest.fault && !slot.lastGood.fault;
+  const hasLastGood = slot.state === "replacing" && slot.latest.loadError && !slot.lastGood.loadError;
   const note = hasLastGood ? " The last good definition still serves." : "";
   return slot.latest.inspect().map((finding) => ({ ...finding, message: finding.message + note }));
 }
 
 function canaryFindings({ slot, definition }: SkillSlot, registry: Registry): Finding[] {
-  const skill = servingIn(slot);
+  const skill = activeVersion(slot);
   if (!skill?.record.canary || registry.scope(definition.scope).layer.find(skill.record.name)?.stable !== skill)
     return [];
   return [warningAt("/canary", 'No stable version serves, so this one gets every call. Add one, or remove "canary".')];
@@ -160,7 +165,7 @@ function approverFindings({ slot, definition }: SkillSlot, registry: Registry): 
     );
 }
 
-const neverDisposed = (file: string): Problem =>
+const neverDisposedWarning = (file: string): Problem =>
   new ManifestFile(file, {}).locate(
     warningAt(
       "",
@@ -168,7 +173,7 @@ const neverDisposed = (file: string): Problem =>
     ),
   );
 
-/** Everything wrong with a catalog. Only a `deep` look loads its code. Yields the thread as it goes. */
+/** All of a catalog's problems. Code is loaded only with `deep`. Yields to the event loop as it goes. */
 export async function findProblems(
   catalog: Catalog,
   registry: Registry,
@@ -200,7 +205,7 @@ export async function findProblems(
   problems.push(...locateInMain(manifest, findings));
   if (deep) {
     problems.push(...manifest.files.flatMap((file) => file.repeatedKeys()));
-    problems.push(...(await host.modules.neverDisposed()).map(neverDisposed));
+    problems.push(...(await host.modules.neverDisposed()).map(neverDisposedWarning));
   }
   return inOrder(problems);
 }

@@ -13,11 +13,11 @@ export interface Health {
   message?: string;
 }
 
-const AT_ONCE = 16;
+const CONCURRENCY = 16;
 
-/** The mounted servers as they are, and the connections as a try at each finds them. */
+/** The current state of each mounted server, and the result of pinging each connection. */
 export async function healthOf(catalog: Catalog, secrets: Secrets): Promise<Health[]> {
-  const say = (findings: Pick<Finding, "message">[]) =>
+  const messageFrom = (findings: Pick<Finding, "message">[]) =>
     secrets.scrubThrown(findings.map(({ message }) => message).join("\n")) || undefined;
   const servers = catalog.providers.map(
     ({ status: { name, state, tools }, findings }): Health => ({
@@ -25,19 +25,20 @@ export async function healthOf(catalog: Catalog, secrets: Secrets): Promise<Heal
       type: "mcp",
       state,
       skills: tools,
-      message: say(findings),
+      message: messageFrom(findings),
     }),
   );
   const connections = await mapParallel(
     catalog.manifest.connections,
-    AT_ONCE,
+    CONCURRENCY,
     async ({ name, record }): Promise<Health> => {
       const usesIt = ({ definition }: { definition: { record: object } }) =>
         (definition.record as Connected).connected?.name === name;
       const users = catalog.skills.filter(usesIt);
       const known = { name, type: record.sql === undefined ? "http" : "sql", skills: users.length } as const;
       const findings = await users[0]?.slot.latest.code.ping?.();
-      if (findings) return { ...known, state: findings.length > 0 ? "down" : "connected", message: say(findings) };
+      if (findings)
+        return { ...known, state: findings.length > 0 ? "down" : "connected", message: messageFrom(findings) };
       const omitted = catalog.omitted.find(usesIt);
       return { ...known, state: omitted ? "left out" : "unused", message: omitted?.unmet };
     },

@@ -13,7 +13,7 @@ import type { Catalog } from "./catalog.ts";
 const CODE = /\.([cm]?[jt]s|[jt]sx|py[cd]?|pth|node|so|sh)$|^(package|tsconfig.*)\.json$/;
 const INSTALLED = /(^|[\\/])(node_modules|\.venv)([\\/]|$)/;
 
-/** The real path, of as much of it as exists. In lower case, since some file systems do not tell cases apart. */
+/** Resolves links in the part of the path that exists. Lower-cased, since some file systems are case-insensitive. */
 function canonical(path: string): string {
   try {
     return realpathSync(path).toLowerCase();
@@ -28,7 +28,7 @@ const contains = (folder: string, path: string) =>
 const kindFields = (record: SkillFields) => JSON.stringify(KIND_FIELDS.map((field) => valueAt(record, [field])));
 
 /** The files that the manifest names or has loaded, and the folders that the service's code is in. */
-function placesOf(catalog: Catalog): CodePlaces {
+function codeLocationsOf(catalog: Catalog): CodePlaces {
   const { sources, definitions, hooks, files: manifests } = catalog.manifest;
   // Thousands of records may name the same file.
   const distinct = new Map(
@@ -55,7 +55,7 @@ function placesOf(catalog: Catalog): CodePlaces {
  */
 export function isServiceCode(catalog: Catalog, workspace: string, target: string): boolean {
   const path = canonical(target);
-  const { files, folders } = placesOf(catalog);
+  const { files, folders } = codeLocationsOf(catalog);
   const picomatch = require("picomatch") as typeof import("picomatch");
   const wouldInclude = ({ cwd, pattern }: Manifest["globs"][number]) =>
     picomatch(pattern, { nocase: true })(relative(canonical(cwd), path).replaceAll(sep, "/"));

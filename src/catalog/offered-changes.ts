@@ -8,7 +8,7 @@ const WATCHED = ["description", "title", "parameters", "returns", "readOnly"] as
 
 const infoOf = ({ record }: Definition) => new Skill(record, { pointer: "", load: Promise.reject }, "").info;
 
-/** What other servers have changed in their tools. Nobody here wrote it, and a model will read it, so any change fails the check. */
+/** Changes in mounted servers' tools. Any change fails the check, since a model will read this third-party text. */
 export function offeredChanges(older: Manifest, newer: Manifest): Problem[] {
   const before = new Map(older.definitions.map((definition) => [definition.record.name, definition]));
   return newer.definitions

@@ -4,7 +4,7 @@ import type { Definition } from "../manifest/manifest.ts";
 import type { Env } from "../settings/env.ts";
 import { unmetRequirements } from "./requirements.ts";
 import type { Slot } from "./slot.ts";
-import { isBroken, servingIn, succeeding } from "./slot.ts";
+import { activeVersion, isBroken, nextSlot } from "./slot.ts";
 
 export interface SkillSlot {
   definition: Definition;
@@ -14,16 +14,16 @@ export interface SkillSlot {
 export interface Plan {
   /** By scope and id. */
   skills: Map<string, SkillSlot>;
-  /** Left out for what they require. */
+  /** Left out because their `requires` is not met. */
   omitted: { definition: Definition; unmet: string }[];
 }
 
-export interface Planning {
+export interface PlanOptions {
   env: Env;
   /** Under test, a mock may stand in for a skill that could not run. */
   keepsUnmet: boolean;
   create(definition: Definition): Skill;
-  /** Whether an item has to be made anew, though its record is the same. */
+  /** Whether an item must be recreated although its record is unchanged. */
   isStale(item: Loadable): boolean;
 }
 
@@ -43,19 +43,19 @@ function slotFor(
   definition: Definition,
   old: Slot<Skill> | undefined,
   isNameServed: boolean,
-  planning: Planning,
+  planning: PlanOptions,
 ): Slot<Skill> {
   const isKept = old && hasRecord(old.latest, definition) && !planning.isStale(old.latest);
   const latest = isKept ? old.latest : planning.create(definition);
-  const serving = old && servingIn(old);
+  const serving = old && activeVersion(old);
   if (!serving && isNameServed) return { state: "held back", latest };
-  // A broken one has nothing to offer over its edit.
+  // A version that is itself broken is not worth keeping as a fallback.
   const isWorthKeeping = serving && (serving === latest || hasRecord(serving, definition) || !isBroken(serving));
-  return succeeding(isWorthKeeping ? serving : undefined, latest);
+  return nextSlot(isWorthKeeping ? serving : undefined, latest);
 }
 
 /** The slots for a list of definitions, which keep whatever has not changed since `before`. */
-export function planSkills(definitions: Definition[], before: Plan["skills"], planning: Planning): Plan {
+export function planSkills(definitions: Definition[], before: Plan["skills"], planning: PlanOptions): Plan {
   const plan: Plan = { skills: new Map(), omitted: [] };
   const wanted: Definition[] = [];
   for (const definition of definitions) {

@@ -4,15 +4,18 @@ import { within } from "../util/async.ts";
 import { messageOf } from "../util/text.ts";
 import type { Reloader } from "./reloader.ts";
 
-const ANSWER_MS = 500;
-const LOOK_AGAIN_MS = 1000;
-const MAX_TOLD = 10;
+const MAX_WAIT_MS = 500;
+const RECHECK_MS = 1000;
+const MAX_LOGGED = 10;
 
-/** Whether every skill has loaded, and a shared database has opened. Once so, always so: a later outage must not take every replica out at once. */
+/**
+ * Whether every skill has loaded, and a shared database has opened. Once true it stays true, so that a later outage
+ * does not take every replica out at once.
+ */
 export class Readiness {
   #hasLoaded = false;
-  #looking?: Promise<void>;
-  #told?: string;
+  #checking?: Promise<void>;
+  #lastLogged?: string;
 
   constructor(
     private readonly reloader: Reloader,
@@ -20,18 +23,18 @@ export class Readiness {
     private readonly openStore: () => Promise<unknown>,
   ) {}
 
-  /** Begins to load them, and does not wait long. */
+  /** Starts loading the skills, and waits only briefly for the result. */
   async hasLoaded(): Promise<boolean> {
     if (this.#hasLoaded) return true;
-    this.#looking ??= this.#look().finally(() => setTimeout(() => (this.#looking = undefined), LOOK_AGAIN_MS).unref());
-    await within(ANSWER_MS, this.#looking);
+    this.#checking ??= this.#check().finally(() => setTimeout(() => (this.#checking = undefined), RECHECK_MS).unref());
+    await within(MAX_WAIT_MS, this.#checking);
     return this.#hasLoaded;
   }
 
-  async #look(): Promise<void> {
+  async #check(): Promise<void> {
     const problems = await this.reloader.problems({ deep: true });
     const { catalog } = this.reloader;
-    const obstacles = [
+    const blockers = [
       ...(await this.openStore().then(
         () => [],
         (error) => [messageOf(error)],
@@ -42,10 +45,10 @@ export class Readiness {
         .filter(({ status }) => !["connected", "disabled"].includes(status.state))
         .map(({ status }) => `The server "${status.name}" is ${status.state}.`),
     ];
-    this.#hasLoaded = obstacles.length === 0;
-    const news = obstacles.slice(0, MAX_TOLD).join("\n");
+    this.#hasLoaded = blockers.length === 0;
+    const summary = blockers.slice(0, MAX_LOGGED).join("\n");
     if (this.#hasLoaded) this.log.info("Every skill has loaded, so the service is ready.");
-    else if (news !== this.#told) this.log.warn(`The service is not ready:\n${news}`);
-    this.#told = news;
+    else if (summary !== this.#lastLogged) this.log.warn(`The service is not ready:\n${summary}`);
+    this.#lastLogged = summary;
   }
 }

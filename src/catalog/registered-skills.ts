@@ -1,8 +1,8 @@
 import type { SkillFunction } from "../core/call/context.ts";
 import type { Runner } from "../core/call/runner.ts";
 import type { Layer } from "../core/registry/layer.ts";
-import { bindsAlike, idOf, schemaErrorsOf } from "../core/registry/skill.ts";
-import { marksOf, runOf, withJsonSchemas } from "../core/registry/standard-schema.ts";
+import { hasSameBindings, idOf, schemaErrorsOf } from "../core/registry/skill.ts";
+import { internalFieldsOf, runOf, withJsonSchemas } from "../core/registry/standard-schema.ts";
 import { toJson } from "../core/values/json-value.ts";
 import type { SkillFields } from "../core/values/types.ts";
 import { inlineHandler } from "../kinds/entry/inline.ts";
@@ -21,20 +21,20 @@ export interface CodeDefinition extends SkillFields {
   isolation?: string;
 }
 
-function mistakesIn({ run, dispose, ...fields }: CodeDefinition): string[] {
-  const mistakes = definitionErrors(fieldsAsJson(fields)).map(({ message }) => message);
-  if (typeof run !== "function") mistakes.push('"run" must be a function.');
-  if (dispose !== undefined && typeof dispose !== "function") mistakes.push('"dispose" must be a function.');
+function validationErrors({ run, dispose, ...fields }: CodeDefinition): string[] {
+  const errors = definitionErrors(fieldsAsJson(fields)).map(({ message }) => message);
+  if (typeof run !== "function") errors.push('"run" must be a function.');
+  if (dispose !== undefined && typeof dispose !== "function") errors.push('"dispose" must be a function.');
   if (fields.isolation === "worker")
-    mistakes.push(
-      "A worker imports its code anew, so it needs a file: put the skill in one that the manifest includes.",
-    );
-  return mistakes.length > 0 ? mistakes : schemaErrorsOf(fields).map(({ message }) => message);
+    errors.push("A worker imports its code anew, so it needs a file: put the skill in one that the manifest includes.");
+  return errors.length > 0 ? errors : schemaErrorsOf(fields).map(({ message }) => message);
 }
 
-function unlikeBinding(record: SkillFields, layer: Layer): string[] {
+function bindingMismatch(record: SkillFields, layer: Layer): string[] {
   const family = layer.find(record.name);
-  return family?.layer === layer && record.version && !bindsAlike(family.stable.record, record) ? [UNLIKE_BINDING] : [];
+  return family?.layer === layer && record.version && !hasSameBindings(family.stable.record, record)
+    ? [UNLIKE_BINDING]
+    : [];
 }
 
 /** The skills that a program defines, held to the same rules as a manifest's records. */
@@ -47,11 +47,11 @@ export class RegisteredSkills {
   add(layer: Layer, definition: CodeDefinition): () => void {
     const { settings, log } = this.host;
     const described = withJsonSchemas(definition);
-    const mistakes = mistakesIn({ ...described, run: definition.run, dispose: definition.dispose });
-    if (mistakes.length > 0) throw new TypeError(`Cannot register "${definition.name}": ${mistakes.join(" ")}`);
+    const errors = validationErrors({ ...described, run: definition.run, dispose: definition.dispose });
+    if (errors.length > 0) throw new TypeError(`Cannot register "${definition.name}": ${errors.join(" ")}`);
     const { run: _, dispose: __, ...fields } = described;
     const { dispose } = definition;
-    const record = toJson({ ...fields, ...marksOf(definition) }) as unknown as SkillFields;
+    const record = toJson({ ...fields, ...internalFieldsOf(definition) }) as unknown as SkillFields;
     const unmet = unmetRequirements(record, settings.paths.root, settings.env);
     if (unmet) log.warn(`${idOf(record)}: ${unmet}`);
     if ((unmet && !this.host.standIns) || record.enabled === false) return () => {};
@@ -60,14 +60,14 @@ export class RegisteredSkills {
     const skill = createSkill(record, runner, settings.paths.root, this.host);
     const [mistake] = [
       ...(skill.policy?.inspect() ?? []).map(({ message }) => message),
-      ...unlikeBinding(record, layer),
+      ...bindingMismatch(record, layer),
     ];
     if (mistake) throw new TypeError(`Cannot register "${record.name}": ${mistake}`);
     const unregister = layer.register(skill);
     // One with nothing to dispose of is not tracked, so that it can be collected with its scope.
     if (!dispose) return unregister;
     const onError = (error: unknown) => log.error(`dispose() of ${skill.label} threw`, { stack: stackOf(error) });
-    // A class's method is one function for many objects, each of which has something of its own to close.
+    // A class's method is shared by all instances, so it is bound: each instance must be disposed of separately.
     const own = Object.hasOwn(definition, "dispose") ? dispose : dispose.bind(definition);
     runner.release = moduleRefs().retainDisposer(own, definition, onError);
     this.#retirement.track(skill);

@@ -30,15 +30,15 @@ const summaryOf = (change: ToolsChange) =>
 
 interface Parts extends Host {
   registry: Registry;
-  /** Hears of the manifest that is to serve, whenever it or `.env` may have changed. */
-  followAccess(manifest: Manifest): void;
+  /** Called with the manifest that will be in effect, whenever it or `.env` may have changed. */
+  updateAccess(manifest: Manifest): void;
 }
 
-/** Keeps a catalog up with its files and its sources. */
+/** Keeps a catalog in sync with its files and its sources. */
 export class Reloader {
   readonly catalog: Catalog;
   readonly reloads: { ok: number; failed: number; lastAt?: string } = { ok: 0, failed: 0 };
-  /** Tells of each reload, whether it worked or not. */
+  /** Emits after each reload, successful or not. */
   readonly events = new Listeners();
   readonly skillFiles: SkillFiles;
   /** Why the files on disk are not the ones being served. */
@@ -94,16 +94,16 @@ export class Reloader {
     throw new SetupError(`The manifest has no scope "${name}".${didYouMean(name, scopes.keys())}`);
   }
 
-  readonly sourcesGrew = (): void => this.#watcher?.lookSoon();
+  readonly sourcesGrew = (): void => this.#watcher?.scheduleCheck();
 
   async problems({ deep = false } = {}): Promise<Problem[]> {
     const { registry, secrets } = this.parts;
-    if (deep) await registry.arrivalOf();
+    if (deep) await registry.whenListed();
     const problems = [...this.#errors, ...(await findProblems(this.catalog, registry, this.parts, deep))];
     return problems.map((problem) => ({ ...problem, message: secrets.scrub(problem.message) }));
   }
 
-  /** Looking through thousands of skills would hold up the first calls, so that waits a moment. */
+  /** Logs the problems. Deferred for a large catalog, where the scan would delay the first calls. */
   reportAfterStart(): void {
     if (this.catalog.skills.length <= MANY_SKILLS) void this.#report();
     else setTimeout(() => this.#closed || this.#report(), 1000).unref();
@@ -132,7 +132,7 @@ export class Reloader {
     this.parts.modules.close();
   }
 
-  /** Comes before they are read, so that no edit can fall between the two. */
+  /** Must run before the files are read, so that no edit is missed in between. */
   #watchMainFiles(): void {
     const { registry, envFile } = this.parts.settings;
     this.#sources = [sourcesOf([envFile.path, registry])];
@@ -147,11 +147,11 @@ export class Reloader {
   }
 
   #apply(manifest: Manifest): Promise<void> {
-    this.parts.followAccess(manifest);
+    this.parts.updateAccess(manifest);
     return this.catalog.apply(manifest);
   }
 
-  #followEnvFile(): void {
+  #reloadEnvFile(): void {
     const { settings, secrets, modules, log } = this.parts;
     const changed = settings.envFile.load();
     const unapplied = changed.filter(needsRestart);
@@ -162,19 +162,19 @@ export class Reloader {
     if (others.length > 0) modules.followEnvFile(others);
   }
 
-  #inTurn(work: () => Promise<void>): Promise<void> {
+  #enqueue(work: () => Promise<void>): Promise<void> {
     this.#running = this.#running.then(work).catch((error) => this.parts.log.error(messageOf(error)));
     return this.#running;
   }
 
-  /** This takes up no edit of a file. */
+  /** Refreshes the sources' skills, without applying any file edits. */
   #listSourcesAgain(): void {
     if (this.#isListingQueued) return;
     this.#isListingQueued = true;
-    void this.#inTurn(async () => {
+    void this.#enqueue(async () => {
       this.#isListingQueued = false;
       if (this.#closed) return;
-      await this.catalog.apply(this.catalog.manifest, { takesEdits: false });
+      await this.catalog.apply(this.catalog.manifest, { includeEdits: false });
       await this.#report();
     });
   }
@@ -185,11 +185,11 @@ export class Reloader {
     let subject = settings.envFile.path;
     try {
       this.#watchMainFiles();
-      this.#followEnvFile();
+      this.#reloadEnvFile();
       subject = settings.registry;
       const manifest = await this.#read();
       if (manifest.errors.length === 0) await this.#apply(manifest);
-      else this.parts.followAccess(this.catalog.manifest);
+      else this.parts.updateAccess(this.catalog.manifest);
       this.#errors = inOrder(manifest.errors);
     } catch (error) {
       this.#errors = [new ManifestFile(subject, {}).locate(errorAt("", messageOf(error)))];
@@ -201,13 +201,13 @@ export class Reloader {
     else if (change) log.info(`Reloaded: ${summaryOf(change)}.`);
     await this.#report();
     this.events.emit();
-    this.#watcher?.lookSoon();
+    this.#watcher?.scheduleCheck();
     this.#retryFailedImports();
   }
 
   readonly #watchedSources = () => [...this.#sources, ...(this.#errors.length > 0 ? [] : this.catalog.sources())];
 
-  /** An import may fail for a cause that passes. This takes up no edit: that is for the watcher, or for SIGHUP. */
+  /** Retries failed imports, whose cause may be transient. File edits are left to the watcher or SIGHUP. */
   #retryFailedImports(): void {
     clearTimeout(this.#retry);
     if (this.#closed || this.#errors.length > 0) return;
@@ -218,7 +218,7 @@ export class Reloader {
       if (manifest.errors.length === 0) await this.#apply(manifest);
       await this.#report();
     };
-    const queue = () => this.#inTurn(retry).then(() => this.#retryFailedImports());
+    const queue = () => this.#enqueue(retry).then(() => this.#retryFailedImports());
     this.#retry = setTimeout(queue, backoffMs(this.#retries++, MAX_RETRY_MS)).unref();
   }
 }

@@ -10,7 +10,7 @@ export type Slot<Item extends Loadable = Loadable> =
   /** A new version of a name that is being served, until it has loaded. */
   | { state: "held back"; latest: Item };
 
-export function servingIn<Item extends Loadable>(slot: Slot<Item>): Item | undefined {
+export function activeVersion<Item extends Loadable>(slot: Slot<Item>): Item | undefined {
   if (slot.state === "held back") return undefined;
   return slot.state === "serving" ? slot.latest : slot.lastGood;
 }
@@ -18,18 +18,19 @@ export function servingIn<Item extends Loadable>(slot: Slot<Item>): Item | undef
 export const isBroken = (item: Loadable): boolean => !item.loaded && item.inspect().some(isError);
 
 /** Whether its files have been edited, or it is due another try. */
-export const isStale = (item: Loadable): boolean => item.fault !== undefined || hasChanged(item.code.sources?.() ?? []);
+export const isStale = (item: Loadable): boolean =>
+  item.loadError !== undefined || hasChanged(item.code.sources?.() ?? []);
 
-/** What has never run has no last good code to keep, so no process is started only to try its edit. */
+/** Code that never ran has no working version to protect, so no process is started just to test its edit. */
 const isUnusedProcess = (serving: Loadable, edited: Loadable) =>
-  !serving.hasBeenLoaded && edited.code.startsProcess === true && !isBroken(edited);
+  !serving.hasStartedLoading && edited.code.startsProcess === true && !isBroken(edited);
 
-/** The slot for `latest`, where `serving` has answered until now. */
-export function succeeding<Item extends Loadable>(serving: Item | undefined, latest: Item): Slot<Item> {
-  const isAtOnce = !serving || serving === latest || isUnusedProcess(serving, latest);
-  return isAtOnce ? { state: "serving", latest } : { state: "replacing", latest, lastGood: serving };
+/** The slot for `latest`, given the version that has been active until now. */
+export function nextSlot<Item extends Loadable>(serving: Item | undefined, latest: Item): Slot<Item> {
+  const isImmediate = !serving || serving === latest || isUnusedProcess(serving, latest);
+  return isImmediate ? { state: "serving", latest } : { state: "replacing", latest, lastGood: serving };
 }
 
-/** Once the newest has loaded, it serves. */
-export const settled = <Item extends Loadable>(slot: Slot<Item>): Slot<Item> =>
+/** Makes the newest version the active one, if it has loaded. */
+export const promoteIfLoaded = <Item extends Loadable>(slot: Slot<Item>): Slot<Item> =>
   slot.state !== "serving" && slot.latest.loaded ? { state: "serving", latest: slot.latest } : slot;

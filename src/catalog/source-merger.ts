@@ -36,7 +36,7 @@ export interface Merged {
 
 const NAME_TAKEN = 'Another skill has this name. Rename one, or give its server another "prefix".';
 
-function mistakeIn({ offeredAs: _, ...record }: OfferedRecord): string | undefined {
+function validationError({ offeredAs: _, ...record }: OfferedRecord): string | undefined {
   try {
     return definitionErrors(toJson(record))[0]?.message;
   } catch (error) {
@@ -44,11 +44,11 @@ function mistakeIn({ offeredAs: _, ...record }: OfferedRecord): string | undefin
   }
 }
 
-/** How the names begin of the skills that cannot be known now, since their servers have not listed them. */
+/** The name prefixes of the servers that have not listed their skills. */
 export const unknownPrefixes = (providers: Provider[]): string[] =>
   providers.filter(({ list }) => list !== "known").map(({ prefix }) => prefix);
 
-function idleOverrides(
+function unmatchedOverrides(
   { overrides, overridesForSources, errors }: Manifest,
   { providers, offeredNames }: Merged,
 ): Finding[] {
@@ -58,7 +58,7 @@ function idleOverrides(
     .map((key) => idleOverride(key, offeredNames, true));
 }
 
-/** Merges the skills of the sources that a manifest sets up with its own, which come first and keep their names. */
+/** Merges the sources' skills with the manifest's own, which come first and win name conflicts. */
 export class SourceMerger {
   readonly #opened = new Map<string, Opened>();
 
@@ -77,7 +77,7 @@ export class SourceMerger {
     };
     const [main] = manifest.files;
     for (const field of Object.keys(SOURCES)) {
-      // A malformed manifest is only looked through, and starts nothing.
+      // A malformed manifest is only checked: no source is started for it.
       const setting = manifest.errors.length > 0 ? undefined : valueAt(main?.value, [field]);
       if (main && setting !== undefined) await this.#add(merged, manifest, main, field, setting);
       else {
@@ -86,7 +86,7 @@ export class SourceMerger {
         this.#opened.delete(field);
       }
     }
-    merged.problems.push(...locateInMain(manifest, idleOverrides(manifest, merged)));
+    merged.problems.push(...locateInMain(manifest, unmatchedOverrides(manifest, merged)));
     return merged;
   }
 
@@ -110,7 +110,7 @@ export class SourceMerger {
       const pointer = base + (offered.pointer ?? "");
       offeredNames.push(offered.record.name);
       if (record.enabled === false) continue;
-      const mistake = taken.has(idOf(record)) ? NAME_TAKEN : mistakeIn(written);
+      const mistake = taken.has(idOf(record)) ? NAME_TAKEN : validationError(written);
       if (mistake) report(pointer, `"${record.name}" is left out. ${mistake}`);
       else definitions.push({ record, createRunner: offered.createRunner, file, pointer, root: rootOf(file.path) });
       taken.add(idOf(record));

@@ -5,7 +5,7 @@ import { hasChanged, type Sources } from "../util/sources.ts";
 import { messageOf } from "../util/text.ts";
 
 /** Long enough for an editor to finish a save in several steps. */
-const SETTLE_MS = 60;
+const DEBOUNCE_MS = 60;
 const POLL_MS = 300;
 
 /** The folders in which an event may mean that one of the paths has changed. */
@@ -17,7 +17,7 @@ function foldersAround(paths: Iterable<string>): Set<string> {
     while (!existsSync(nearest)) nearest = dirname(nearest);
     const real = realpathSync(nearest);
     folders.add(statSync(real).isDirectory() ? real : dirname(real));
-    // A link is swapped in the folder that holds it.
+    // Replacing a symlink raises its event in the folder that contains the link.
     for (let step = nearest; step !== dirname(step) && !seen.has(step); step = dirname(step)) {
       seen.add(step);
       if (lstatSync(step).isSymbolicLink()) folders.add(realpathSync(dirname(step)));
@@ -27,13 +27,13 @@ function foldersAround(paths: Iterable<string>): Set<string> {
 }
 
 /**
- * Tells when a source has changed. File events only say when to look, and signatures decide, so a save by rename, a
- * swapped link and polling are all the same case.
+ * Calls `onChange` when a watched file has changed. File events only trigger a comparison of signatures, so a save by
+ * rename, a swapped symlink and polling are all the same case.
  */
 export class Watcher {
   #watchers: FSWatcher[] = [];
   #watched = "";
-  #look?: NodeJS.Timeout;
+  #checkTimer?: NodeJS.Timeout;
   #poll?: NodeJS.Timeout;
   #closed = false;
 
@@ -44,28 +44,28 @@ export class Watcher {
     polls: boolean,
   ) {
     if (polls) this.#startPolling();
-    else this.lookSoon();
+    else this.scheduleCheck();
   }
 
-  readonly lookSoon = (): void => {
-    if (!this.#closed) this.#look ??= setTimeout(() => void this.#lookNow(), SETTLE_MS).unref();
+  readonly scheduleCheck = (): void => {
+    if (!this.#closed) this.#checkTimer ??= setTimeout(() => void this.#check(), DEBOUNCE_MS).unref();
   };
 
   close(): void {
     this.#closed = true;
-    clearTimeout(this.#look);
+    clearTimeout(this.#checkTimer);
     clearInterval(this.#poll);
     this.#unwatch();
   }
 
-  async #lookNow(): Promise<void> {
+  async #check(): Promise<void> {
     const sources = this.sources();
-    // Watching comes first, so that no change can fall between the look and the watch.
+    // Watch first, so that no change is missed between the check and the watch.
     if (!this.#poll) this.#watch(sources);
     const changed = sources.some(hasChanged);
     if (changed) await this.onChange();
-    this.#look = undefined;
-    if (changed) this.lookSoon();
+    this.#checkTimer = undefined;
+    if (changed) this.scheduleCheck();
   }
 
   #watch(sources: Sources[]): void {
@@ -78,10 +78,10 @@ export class Watcher {
       if (watched === this.#watched) return;
       this.#unwatch();
       for (const folder of folders)
-        this.#watchers.push(watch(folder, { persistent: false }, this.lookSoon).on("error", this.lookSoon));
+        this.#watchers.push(watch(folder, { persistent: false }, this.scheduleCheck).on("error", this.scheduleCheck));
       this.#watched = watched;
     } catch (error) {
-      if ((error as NodeJS.ErrnoException).code === "ENOENT") return void setImmediate(this.lookSoon);
+      if ((error as NodeJS.ErrnoException).code === "ENOENT") return void setImmediate(this.scheduleCheck);
       this.log.warn(`Cannot watch for file events, so polling instead: ${messageOf(error)}`);
       this.#unwatch();
       this.#startPolling();
@@ -94,6 +94,6 @@ export class Watcher {
   }
 
   #startPolling(): void {
-    this.#poll = setInterval(this.lookSoon, POLL_MS).unref();
+    this.#poll = setInterval(this.scheduleCheck, POLL_MS).unref();
   }
 }

@@ -2,7 +2,7 @@ import { constants } from "node:os";
 import type { Dispatcher } from "../service/api.ts";
 import { LibraryDispatcher } from "../service/library.ts";
 import { Service, type ServiceOptions } from "../service/service.ts";
-import { surviveStrayErrors } from "../telemetry/stray-errors.ts";
+import { logUnhandledErrors } from "../telemetry/unhandled-errors.ts";
 
 export interface CommonOptions {
   registry?: string;
@@ -22,7 +22,7 @@ export async function withSession(
   command: (session: Session) => Promise<number>,
 ): Promise<number> {
   const service = await Service.start({ watch: false, runsJobs: false, ...options, needsManifest: true });
-  surviveStrayErrors(service.log);
+  logUnhandledErrors(service.log);
   const controller = new AbortController();
   for (const name of ["SIGINT", "SIGTERM"] as const) {
     // An exit, unlike the signal's own effect, takes the running commands with it on every system.

@@ -33,7 +33,7 @@ export function test(out: Output, names: string[], options: CommonOptions & Call
   const storeFolder = mkdtempSync(join(tmpdir(), "skill-dispatcher-"));
   process.on("exit", () => rmSync(storeFolder, { recursive: true, force: true }));
   return withSession({ ...options, standIns, storeFolder, runsJobs: true }, async ({ service, signal }) => {
-    await service.registry.arrivalOf();
+    await service.registry.whenListed();
     const runner = new ExampleRunner(service, standIns);
     const unknown = names.find((name) => !runner.subjects.some(({ record }) => record.name === name));
     if (unknown) throw service.registry.root.view().unknown(unknown);

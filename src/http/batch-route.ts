@@ -7,11 +7,11 @@ import { JSON_TYPE } from "./failures.ts";
 import { visitorOf } from "./requests.ts";
 import type { Route } from "./route.ts";
 import { defineRoute } from "./route.ts";
+import type { RouteContext } from "./route-context.ts";
 import { arrayOf, BOOLEAN, objectOf, ref } from "./schemas.ts";
-import type { Surface } from "./surface.ts";
 
 const MAX_CALLS = 100;
-const WIDTH = 16;
+const CONCURRENCY = 16;
 
 const batchShape = requestShape<{ calls: { skill: string; args?: unknown }[] }>(
   {
@@ -29,24 +29,24 @@ const batchShape = requestShape<{ calls: { skill: string; args?: unknown }[] }>(
   ["calls"],
 );
 
-/** Gives each result's JSON. Together they get the room that one result has, in the order in which they end. */
+/** Serializes each result. Together they share the size limit of one result, in order of completion. */
 function resultWriter(): (result: CallResult) => string {
-  let room = MAX_VALUE_SIZE;
+  let remaining = MAX_VALUE_SIZE;
   return (result) => {
     const json = JSON.stringify(result);
     if (!result.ok) return json;
     // The first always fits, since a result's own limit does not count the escapes in its JSON.
-    if (json.length > room && room < MAX_VALUE_SIZE) {
+    if (json.length > remaining && remaining < MAX_VALUE_SIZE) {
       const message = `"${result.skill}" ran, but its result does not fit in this batch. Send fewer calls at once.`;
       const error = new DispatchError("INVALID_OUTPUT", message);
       return JSON.stringify({ ...result, ok: false, result: undefined, error });
     }
-    room -= json.length;
+    remaining -= json.length;
     return json;
   };
 }
 
-export const batchRoute = ({ service }: Surface): Route =>
+export const batchRoute = ({ service }: RouteContext): Route =>
   defineRoute({
     id: "batch",
     summary: "Call several skills",
@@ -54,7 +54,7 @@ export const batchRoute = ({ service }: Surface): Route =>
     path: "/batch",
     query: { repair: BOOLEAN },
     body: batchShape.schema,
-    gives: objectOf({ results: arrayOf(ref("Result")) }),
+    response: objectOf({ results: arrayOf(ref("Result")) }),
     async handle(exchange) {
       const { origin, scope, signal } = visitorOf(exchange);
       const {
@@ -63,7 +63,7 @@ export const batchRoute = ({ service }: Surface): Route =>
         query: { repair },
       } = exchange;
       const write = resultWriter();
-      const results = await mapParallel(batchShape.parse(request.body).calls, WIDTH, async ({ skill, args }) =>
+      const results = await mapParallel(batchShape.parse(request.body).calls, CONCURRENCY, async ({ skill, args }) =>
         write(
           await service.pipeline.call(skill, args, {
             origin,

@@ -7,11 +7,11 @@ import type { Service } from "../service/service.ts";
 import { sendWithEtag, withEtag } from "./etag.ts";
 import { send } from "./failures.ts";
 import { badQuery } from "./query-validation.ts";
-import { header, untilHangUp } from "./requests.ts";
+import { header, untilDisconnect } from "./requests.ts";
 import type { Exchange, Route } from "./route.ts";
 import { defineRoute } from "./route.ts";
+import type { RouteContext } from "./route-context.ts";
 import { arrayOf, BOOLEAN, integer, OBJECT, objectOf, ref, TEXT } from "./schemas.ts";
-import type { Surface } from "./surface.ts";
 
 const wholeList = (view: View) => withEtag({ skills: view.list() });
 
@@ -29,7 +29,7 @@ async function listing(
   return withEtag({ skills: page.families.map(({ stable }) => stable.info), nextCursor: page.nextCursor });
 }
 
-function callSkill({ service, answers, app }: Surface, exchange: Exchange, repair?: boolean): void {
+function callSkill({ service, scheduler, app }: RouteContext, exchange: Exchange, repair?: boolean): void {
   const {
     origin,
     scope,
@@ -39,13 +39,13 @@ function callSkill({ service, answers, app }: Surface, exchange: Exchange, repai
   } = exchange;
   const idempotencyKey = header(request, "idempotency-key");
   const async = header(request, "prefer")?.toLowerCase().includes("respond-async");
-  // A keyed call outlives its connection, so that a retry finds its outcome.
-  const signal = idempotencyKey === undefined ? () => untilHangUp(reply) : undefined;
+  // A call with an idempotency key outlives its connection, so that a retry finds its outcome.
+  const signal = idempotencyKey === undefined ? () => untilDisconnect(reply) : undefined;
   const author = repair ? "model" : "program";
   const mode = async ? ASYNC : DIRECT;
   const call = () =>
     service.pipeline.call(name, request.body, { origin, view: scope.view(), signal, author, idempotencyKey, mode });
-  answers.give(name, reply, call, (result) => {
+  scheduler.run(name, reply, call, (result) => {
     if (!async || !result.job) return send(reply, result);
     reply
       .code(202)
@@ -55,7 +55,7 @@ function callSkill({ service, answers, app }: Surface, exchange: Exchange, repai
   });
 }
 
-export const catalogRoutes = (surface: Surface): Route[] => [
+export const catalogRoutes = (context: RouteContext): Route[] => [
   defineRoute({
     id: "call",
     summary: "Call a skill",
@@ -63,8 +63,8 @@ export const catalogRoutes = (surface: Surface): Route[] => [
     path: "/skills/:name",
     isCall: true,
     query: { repair: BOOLEAN },
-    gives: ref("Result"),
-    handle: (exchange) => callSkill(surface, exchange, exchange.query.repair),
+    response: ref("Result"),
+    handle: (exchange) => callSkill(context, exchange, exchange.query.repair),
   }),
   defineRoute({
     id: "listSkills",
@@ -72,9 +72,9 @@ export const catalogRoutes = (surface: Surface): Route[] => [
     method: "GET",
     path: "/skills",
     query: { limit: integer(1, 100_000), cursor: TEXT, q: TEXT },
-    gives: objectOf({ skills: arrayOf(ref("Skill")) }, { nextCursor: TEXT }),
+    response: objectOf({ skills: arrayOf(ref("Skill")) }, { nextCursor: TEXT }),
     async handle({ request, reply, scope, query }) {
-      sendWithEtag(request, reply, await listing(surface.service, scope, query));
+      sendWithEtag(request, reply, await listing(context.service, scope, query));
       return reply;
     },
   }),
@@ -83,7 +83,7 @@ export const catalogRoutes = (surface: Surface): Route[] => [
     summary: "Describe one skill",
     method: "GET",
     path: "/skills/:name",
-    gives: ref("Skill"),
+    response: ref("Skill"),
     handle({ request, reply, scope, params: { name } }) {
       const skill = scope.view().skill(name);
       if (!skill) throw scope.view().unknown(name);
@@ -96,7 +96,7 @@ export const catalogRoutes = (surface: Surface): Route[] => [
     method: "GET",
     path: "/tools",
     query: { format: { enum: TOOL_FORMATS } },
-    gives: objectOf({ tools: arrayOf(OBJECT) }),
+    response: objectOf({ tools: arrayOf(OBJECT) }),
     handle({ request, reply, scope, query: { format = "openai" } }) {
       const tools = ({ families }: View) => withEtag({ tools: toolsAs(families, format) });
       sendWithEtag(request, reply, scope.view().derive(`tools ${format}`, tools));

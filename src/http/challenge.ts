@@ -5,7 +5,7 @@ export const METADATA_PATH = "/.well-known/oauth-protected-resource";
 
 export const isWebUrl = (text: string) => /^https?:\/\//.test(text) && URL.canParse(text);
 
-/** This service as the client reached it. */
+/** The base URL at which the client reached this service. */
 export function baseUrlOf({ headers, protocol, server }: FastifyRequest, { resource, audience }: AuthSettings): string {
   const configured = resource ?? audience;
   if (isWebUrl(configured) && new URL(configured).host === headers.host)

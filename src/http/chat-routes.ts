@@ -6,10 +6,10 @@ import type { EventStream } from "./event-streams.ts";
 import { visitorOf } from "./requests.ts";
 import type { Exchange, Route } from "./route.ts";
 import { defineRoute } from "./route.ts";
+import type { RouteContext } from "./route-context.ts";
 import { arrayOf, BOOLEAN, integer, OBJECT, objectOf, TEXT } from "./schemas.ts";
-import type { Surface } from "./surface.ts";
 
-async function streamChat({ service, streams }: Surface, exchange: Exchange): Promise<void> {
+async function streamChat({ service, streams }: RouteContext, exchange: Exchange): Promise<void> {
   const { request, reply, origin } = exchange;
   // Opened by the first event, so that a refusal before it keeps its HTTP status.
   let stream: EventStream | undefined;
@@ -25,8 +25,8 @@ async function streamChat({ service, streams }: Surface, exchange: Exchange): Pr
   stream?.end();
 }
 
-export function chatRoutes(surface: Surface): Route[] {
-  const { service } = surface;
+export function chatRoutes(context: RouteContext): Route[] {
+  const { service } = context;
   return [
     defineRoute({
       id: "route",
@@ -34,7 +34,7 @@ export function chatRoutes(surface: Surface): Route[] {
       method: "POST",
       path: "/route",
       body: routeShape.schema,
-      gives: objectOf({ calls: arrayOf(OBJECT), text: TEXT }),
+      response: objectOf({ calls: arrayOf(OBJECT), text: TEXT }),
       handle: (exchange) => route(service, exchange.request.body, visitorOf(exchange)),
     }),
     defineRoute({
@@ -43,11 +43,11 @@ export function chatRoutes(surface: Surface): Route[] {
       method: "POST",
       path: "/chat",
       body: chatShape.schema,
-      gives: objectOf({ threadId: TEXT, text: TEXT, calls: arrayOf(OBJECT), stopReason: TEXT }),
+      response: objectOf({ threadId: TEXT, text: TEXT, calls: arrayOf(OBJECT), stopReason: TEXT }),
       handle(exchange) {
         const { body, headers } = exchange.request;
         const streams = headers.accept?.includes("text/event-stream");
-        return streams ? streamChat(surface, exchange) : chat(service, body, visitorOf(exchange));
+        return streams ? streamChat(context, exchange) : chat(service, body, visitorOf(exchange));
       },
     }),
     defineRoute({
@@ -56,7 +56,7 @@ export function chatRoutes(surface: Surface): Route[] {
       method: "GET",
       path: "/threads",
       query: { limit: integer(1, 1000), before: TEXT },
-      gives: objectOf({ threads: arrayOf(OBJECT) }),
+      response: objectOf({ threads: arrayOf(OBJECT) }),
       handle: async ({ origin, query }) => ({ threads: await service.threads.list(origin.caller, query) }),
     }),
     defineRoute({
@@ -64,7 +64,7 @@ export function chatRoutes(surface: Surface): Route[] {
       summary: "Read a thread",
       method: "GET",
       path: "/threads/:id",
-      gives: objectOf({ thread: OBJECT }),
+      response: objectOf({ thread: OBJECT }),
       handle: async ({ origin, params }) => ({ thread: await readThread(service.threads, origin.caller, params.id) }),
     }),
     defineRoute({
@@ -72,7 +72,7 @@ export function chatRoutes(surface: Surface): Route[] {
       summary: "Delete a thread",
       method: "DELETE",
       path: "/threads/:id",
-      gives: objectOf({ ok: BOOLEAN }),
+      response: objectOf({ ok: BOOLEAN }),
       async handle({ origin, params }) {
         await service.threads.delete(origin.caller, params.id);
         return { ok: true };

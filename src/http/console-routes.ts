@@ -27,7 +27,7 @@ function signInOf({ signIn: { settings: auth } }: Service): ConsoleSignIn | unde
   return { issuer: auth.issuer, clientId: auth.consoleClientId, audience: auth.audience, scopes: auth.tokenScopes };
 }
 
-/** The way from the page to its files. It is relative, since a proxy may serve both under a prefix of its own. */
+/** The path from the page to its assets. It is relative, since a proxy may serve both under its own prefix. */
 const folderFrom = (url: string, prefix: string) =>
   url.split("?")[0]?.endsWith("/") ? "." : `./${encodeURIComponent(prefix.split("/").at(-1) ?? "")}`;
 

@@ -4,7 +4,7 @@ import type { FastifyReply } from "fastify";
 import { DispatchError } from "../core/call/errors.ts";
 import type { FairShare } from "../core/call/fair-share.ts";
 import type { Caller } from "../core/call/origin.ts";
-import type { UnreadResponses } from "./unread-responses.ts";
+import type { SlowReaders } from "./slow-readers.ts";
 
 const MAX_STREAMS = 1000;
 const MAX_UNREAD_BYTES = 64 * 1024 * 1024;
@@ -21,12 +21,12 @@ export interface EventStream {
 /** The server-sent event streams that are open. */
 export class EventStreams {
   readonly #open = new Map<EventStream, { caller: string; endless: boolean }>();
-  /** An event that goes to many streams is held once. */
+  /** An event that goes to many streams is serialized once. */
   readonly #frames = new WeakMap<object, Buffer>();
 
   constructor(
     private readonly shares: FairShare,
-    private readonly unread: UnreadResponses,
+    private readonly slowReaders: SlowReaders,
   ) {}
 
   /** An `endless` stream has no last event, so shutdown ends it. A client that stops reading is dropped. */
@@ -55,7 +55,7 @@ export class EventStreams {
     const keepAlive = setInterval(write, KEEP_ALIVE_MS, ": still here\n\n");
     write(": open\n\n");
     this.#open.set(stream, { caller, endless });
-    this.unread.watch(raw, caller);
+    this.slowReaders.watch(raw, caller);
     finished(raw, () => {
       clearInterval(keepAlive);
       this.#open.delete(stream);

@@ -20,7 +20,7 @@ function respond(reply: FastifyReply, body: object, error: ErrorInfo | undefined
     .send(JSON.stringify(body));
 }
 
-/** Gives Fastify's own refusals our shape. Nothing else that was thrown chooses the status or the message. */
+/** Converts Fastify's own errors to ours. No other thrown value may set the status or the message. */
 function explainThrown({ settings, log }: Service, thrown: unknown): [DispatchError, status?: number] {
   const { code, statusCode = 500, message } = thrown as FastifyError;
   if (code === "FST_ERR_CTP_BODY_TOO_LARGE") {
@@ -29,8 +29,8 @@ function explainThrown({ settings, log }: Service, thrown: unknown): [DispatchEr
   }
   if (code === "FST_ERR_CTP_INVALID_MEDIA_TYPE")
     return [new DispatchError("INVALID_REQUEST", 'Send the body as JSON, with "Content-Type: application/json".'), 415];
-  const isClients = (code?.startsWith?.("FST_ERR_") && statusCode < 500) || code === "ECONNRESET";
-  return [isClients ? new DispatchError("INVALID_REQUEST", clip(message, 200)) : explain(thrown, log)];
+  const isClientError = (code?.startsWith?.("FST_ERR_") && statusCode < 500) || code === "ECONNRESET";
+  return [isClientError ? new DispatchError("INVALID_REQUEST", clip(message, 200)) : explain(thrown, log)];
 }
 
 const tagged = (error: ErrorInfo): object => ({ ok: false, error });

@@ -2,13 +2,13 @@ import { DispatchError } from "../core/call/errors.ts";
 import { feedbackShape } from "../search/feedback.ts";
 import { clip } from "../util/text.ts";
 import { defineRoute, type Route } from "./route.ts";
+import type { RouteContext } from "./route-context.ts";
 import { arrayOf, integer, objectOf, TEXT } from "./schemas.ts";
-import type { Surface } from "./surface.ts";
 
 const COUNT = { type: "integer" };
 const PAGE_SIZE = 1000;
 
-export const feedbackRoutes = ({ service: { feedback } }: Surface): Route[] => [
+export const feedbackRoutes = ({ service: { feedback } }: RouteContext): Route[] => [
   defineRoute({
     id: "addFeedback",
     summary: "Store requests that are known to belong to a skill, for admins",
@@ -16,7 +16,7 @@ export const feedbackRoutes = ({ service: { feedback } }: Surface): Route[] => [
     path: "/feedback",
     access: "admins",
     body: feedbackShape.schema,
-    gives: objectOf({ added: COUNT, dropped: COUNT }),
+    response: objectOf({ added: COUNT, dropped: COUNT }),
     handle: ({ origin, request }) => feedback.add(origin.caller, request.body),
   }),
   defineRoute({
@@ -26,7 +26,7 @@ export const feedbackRoutes = ({ service: { feedback } }: Surface): Route[] => [
     path: "/feedback",
     access: "admins",
     query: { skill: TEXT, limit: integer(1, PAGE_SIZE), cursor: integer(0, Number.MAX_SAFE_INTEGER) },
-    gives: objectOf({ examples: arrayOf(objectOf({ id: TEXT, request: TEXT, skill: TEXT })) }, { nextCursor: TEXT }),
+    response: objectOf({ examples: arrayOf(objectOf({ id: TEXT, request: TEXT, skill: TEXT })) }, { nextCursor: TEXT }),
     async handle({ origin, query: { skill, limit = PAGE_SIZE, cursor = 0 } }) {
       const all = await feedback.list(origin.caller, skill);
       const end = cursor + limit;
@@ -40,7 +40,7 @@ export const feedbackRoutes = ({ service: { feedback } }: Surface): Route[] => [
     path: "/feedback",
     access: "admins",
     query: { skill: TEXT, source: { enum: ["admin", "route"] } },
-    gives: objectOf({ removed: COUNT }),
+    response: objectOf({ removed: COUNT }),
     handle: async ({ origin, query }) => ({ removed: await feedback.remove(origin.caller, query) }),
   }),
   defineRoute({
@@ -49,7 +49,7 @@ export const feedbackRoutes = ({ service: { feedback } }: Surface): Route[] => [
     method: "DELETE",
     path: "/feedback/:id",
     access: "admins",
-    gives: objectOf({ removed: COUNT }),
+    response: objectOf({ removed: COUNT }),
     async handle({ origin, params: { id } }) {
       const removed = await feedback.remove(origin.caller, { id });
       if (removed === 0) throw new DispatchError("NOT_FOUND", `There is no known request "${clip(id, 40)}".`);

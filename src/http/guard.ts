@@ -10,14 +10,14 @@ import { isLoopback } from "../util/loopback.ts";
 import { clip, messageOf } from "../util/text.ts";
 import { OpenResponses } from "./open-responses.ts";
 
-/** Keeps other sites' pages out, whether they call across origins or point a name of their own at this machine. */
+/** Blocks other sites' pages, whether they make cross-origin requests or use DNS rebinding. */
 export function checkHostAndOrigin({ headers }: FastifyRequest, { settings, keyring }: Service): void {
   const host = headers.host?.toLowerCase() ?? "";
   const name = host.replace(/:\d+$/, "");
   const isAllowed =
     isLoopback(name) ||
     settings.allowedHosts.some((allowed) => allowed === name || allowed === host || allowed === "*") ||
-    // A bare address cannot be pointed elsewhere, and is how a service that is open to a network is often reached.
+    // An IP address cannot be rebound, and is often how a service on a network is reached.
     ((keyring.required || settings.allowAnonymous) && isIP(name.replace(/^\[|\]$/g, "")));
   if (!isAllowed)
     throw new DispatchError(
@@ -38,7 +38,7 @@ export function checkHostAndOrigin({ headers }: FastifyRequest, { settings, keyr
 }
 
 /** A proxy on this machine connects from loopback, whoever its own client is. */
-function isRelayedFromElsewhere(headers: FastifyRequest["headers"]): boolean {
+function isProxiedFromRemote(headers: FastifyRequest["headers"]): boolean {
   const { forwarded, "x-forwarded-for": chain, "x-real-ip": client } = headers;
   if (!(forwarded || chain || client)) return false;
   const standard = Array.from(forwarded?.matchAll(/\bfor="?(\[[^\]]*\]|[^";,:]*)/gi) ?? [], ([, address]) => address);
@@ -50,8 +50,7 @@ const credentialsOf = ({ headers, socket }: FastifyRequest): Credentials => ({
   authorization: headers.authorization,
   routingKey: headers["x-routing-key"] as string | undefined,
   // A Unix socket has no address, and is as local as loopback.
-  isLocal:
-    isLoopback(socket.remoteAddress ?? (socket.destroyed ? "" : "localhost")) && !isRelayedFromElsewhere(headers),
+  isLocal: isLoopback(socket.remoteAddress ?? (socket.destroyed ? "" : "localhost")) && !isProxiedFromRemote(headers),
 });
 
 type Guarded = FastifyRequest & { skillOrigin: Origin };
@@ -60,8 +59,8 @@ export const originOf = (request: FastifyRequest): Origin => (request as Guarded
 
 export type HostAuthenticate = (request: FastifyRequest) => ReturnType<Authenticate>;
 
-/** The host's own refusal keeps its status. Anything else that it throws is a fault, which only the log hears of. */
-async function askHost(authenticate: HostAuthenticate, request: FastifyRequest) {
+/** A 401 or 403 from the host app keeps its status. Anything else is an internal error, whose cause is only logged. */
+async function authenticateWithHost(authenticate: HostAuthenticate, request: FastifyRequest) {
   try {
     return await authenticate(request);
   } catch (error) {
@@ -71,7 +70,7 @@ async function askHost(authenticate: HostAuthenticate, request: FastifyRequest) 
   }
 }
 
-/** Lets in only known callers. */
+/** Adds the hooks that check Host and Origin and authenticate each request. */
 export function guard(app: FastifyInstance, service: Service, authenticate?: HostAuthenticate): void {
   const open = new OpenResponses(service);
   app.addHook("onClose", async () => open.close());
@@ -81,7 +80,7 @@ export function guard(app: FastifyInstance, service: Service, authenticate?: Hos
     const origin = await identify(
       service,
       credentialsOf(request),
-      authenticate && (() => askHost(authenticate, request)),
+      authenticate && (() => authenticateWithHost(authenticate, request)),
     );
     (request as Guarded).skillOrigin = inTrace(
       origin,

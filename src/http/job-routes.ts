@@ -2,11 +2,11 @@ import type { Job } from "../core/call/job.ts";
 import { JOB_STATES } from "../core/call/job.ts";
 import type { Caller } from "../core/call/origin.ts";
 import { answerShape, denyAllShape, reasonShape } from "../jobs/jobs.ts";
-import { hangUpSignal, periodOf } from "./requests.ts";
+import { disconnectSignal, periodOf } from "./requests.ts";
 import type { Route } from "./route.ts";
 import { defineRoute } from "./route.ts";
-import { A_JOB, arrayOf, DATE_TIME, integer, objectOf, ref, TEXT } from "./schemas.ts";
-import type { Surface } from "./surface.ts";
+import type { RouteContext } from "./route-context.ts";
+import { arrayOf, DATE_TIME, integer, JOB_REPLY, objectOf, ref, TEXT } from "./schemas.ts";
 
 const MAX_PAGE_BYTES = 4 * 1024 * 1024;
 
@@ -20,11 +20,11 @@ const actionRoute = (action: string, summary: string, act: Action, requiredBody?
     path: `/jobs/:id/${action}`,
     body: requiredBody ?? reasonShape.schema,
     isBodyOptional: !requiredBody,
-    gives: A_JOB,
+    response: JOB_REPLY,
     handle: async ({ origin, params, request }) => ({ job: await act(origin.caller, params.id, request.body) }),
   });
 
-export const jobRoutes = ({ service: { jobs } }: Surface): Route[] => [
+export const jobRoutes = ({ service: { jobs } }: RouteContext): Route[] => [
   defineRoute({
     id: "listJobs",
     summary: "List jobs",
@@ -37,7 +37,7 @@ export const jobRoutes = ({ service: { jobs } }: Surface): Route[] => [
       since: DATE_TIME,
       until: DATE_TIME,
     },
-    gives: objectOf({ jobs: arrayOf(ref("Job")) }, { nextCursor: TEXT }),
+    response: objectOf({ jobs: arrayOf(ref("Job")) }, { nextCursor: TEXT }),
     handle: ({ origin, query }) => jobs.page(origin.caller, { ...query, ...periodOf(query) }, MAX_PAGE_BYTES),
   }),
   defineRoute({
@@ -46,7 +46,7 @@ export const jobRoutes = ({ service: { jobs } }: Surface): Route[] => [
     method: "POST",
     path: "/jobs/deny",
     body: denyAllShape.schema,
-    gives: objectOf({ denied: { type: "integer" } }),
+    response: objectOf({ denied: { type: "integer" } }),
     handle: async ({ origin, request }) => ({ denied: await jobs.denyAll(origin.caller, request.body) }),
   }),
   defineRoute({
@@ -55,9 +55,9 @@ export const jobRoutes = ({ service: { jobs } }: Surface): Route[] => [
     method: "GET",
     path: "/jobs/:id",
     query: { wait: integer(0, 120) },
-    gives: A_JOB,
+    response: JOB_REPLY,
     handle: async ({ origin, params, reply, query: { wait = 0 } }) => ({
-      job: await jobs.get(origin.caller, params.id, { waitMs: wait * 1000, signal: hangUpSignal(reply) }),
+      job: await jobs.get(origin.caller, params.id, { waitMs: wait * 1000, signal: disconnectSignal(reply) }),
     }),
   }),
   actionRoute("approve", "Approve a call", (caller, id, body) => jobs.decide(caller, id, true, body)),

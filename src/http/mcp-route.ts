@@ -8,26 +8,26 @@ import type { Service } from "../service/service.ts";
 import { once, within } from "../util/async.ts";
 import { isObject } from "../util/json.ts";
 import { JSON_TYPE, sendThrown } from "./failures.ts";
-import { refuseIdempotencyKey, untilHangUp } from "./requests.ts";
+import { refuseIdempotencyKey, untilDisconnect } from "./requests.ts";
 import type { Exchange, Route } from "./route.ts";
 import { defineRoute } from "./route.ts";
+import type { RouteContext } from "./route-context.ts";
 import { OBJECT } from "./schemas.ts";
-import type { Surface } from "./surface.ts";
 
 const PARSE_ERROR = -32700;
 
-/** False leaves the message to the SDK. */
-function answerPlainCall({ service, answers }: Surface, { request, reply, origin, scope }: Exchange): boolean {
+/** The fast path for a plain `tools/call`. Returns false if the SDK must handle the message. */
+function answerPlainCall({ service, scheduler }: RouteContext, { request, reply, origin, scope }: Exchange): boolean {
   const isCandidate = request.method === "POST" && !service.settings.mcpSearch;
   const plain = isCandidate ? asPlainCall(request.headers, request.body) : undefined;
   const view = scope.view();
   const skill = plain && view.skill(plain.name);
   if (!plain || !skill) return false;
   const { name, args, capabilities } = plain;
-  const signal = plain.isModern ? () => untilHangUp(reply) : undefined;
+  const signal = plain.isModern ? () => untilDisconnect(reply) : undefined;
   const { elicits, takesTasks } = abilitiesIn(capabilities);
   const call = () => callTool({ service, origin, scope, elicits, takesTasks }, { name, args, view, signal });
-  answers.give(name, reply, call, (answer) => {
+  scheduler.run(name, reply, call, (answer) => {
     reply.type(JSON_TYPE).send(plainResponse(plain, answer, skill.record.returns));
   });
   return true;
@@ -42,25 +42,25 @@ function sendParseError(service: Service, error: unknown, reply: FastifyReply): 
     .send({ jsonrpc: "2.0", id: null, error: { code: PARSE_ERROR, message: error.message } });
 }
 
-export function mcpRoute(surface: Surface): Route {
-  const { service, app, unread } = surface;
+export function mcpRoute(context: RouteContext): Route {
+  const { service, app, slowReaders } = context;
   const handlers = once(async () => new (await import("../mcp-server/mcp-handlers.ts")).McpHandlers(service));
-  const exchanges = new Set<Promise<void>>();
+  const pending = new Set<Promise<void>>();
 
   function passToSdk({ request: { raw, body }, reply, origin, scope }: Exchange): void {
     for (const [name, value] of Object.entries(reply.getHeaders())) reply.raw.setHeader(name, value ?? "");
     reply.hijack();
-    unread.watch(reply.raw, origin.caller.name);
+    slowReaders.watch(reply.raw, origin.caller.name);
     const exchange = handlers()
       .then((loaded) => loaded.handle({ origin, scope }, raw, reply.raw, body ?? null))
       .catch((error) => void reply.raw.destroy(explain(error, service.log)))
-      .finally(() => exchanges.delete(exchange));
-    if (!isObject(body) || body.method !== "subscriptions/listen") exchanges.add(exchange);
+      .finally(() => pending.delete(exchange));
+    if (!isObject(body) || body.method !== "subscriptions/listen") pending.add(exchange);
   }
 
   // Closing the handlers ends the listeners' endless streams, but would cut off running calls too.
   async function closeHandlers(): Promise<void> {
-    await within(service.settings.shutdownMs + 1000, Promise.all(exchanges));
+    await within(service.settings.shutdownMs + 1000, Promise.all(pending));
     await (await handlers.value)?.close();
   }
   app.addHook("preClose", async () => void closeHandlers());
@@ -75,10 +75,10 @@ export function mcpRoute(surface: Surface): Route {
       method: ["GET", "POST", "DELETE"],
       errorHandler: (error, _, reply) => sendParseError(service, error, reply),
     },
-    gives: OBJECT,
+    response: OBJECT,
     handle(exchange) {
       refuseIdempotencyKey(exchange.request);
-      if (!answerPlainCall(surface, exchange)) passToSdk(exchange);
+      if (!answerPlainCall(context, exchange)) passToSdk(exchange);
     },
   });
 }

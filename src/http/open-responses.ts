@@ -5,17 +5,17 @@ import type { Rights } from "../access/rights.ts";
 import { expiryOf, type SignIn } from "../access/sign-in.ts";
 import type { Caller } from "../core/call/origin.ts";
 
-const LOOK_MS = 500;
+const CHECK_INTERVAL_MS = 500;
 
-/** Cuts off what a caller has open once a reload takes its rights away, and a user's streams when the token expires. */
+/** Closes a caller's open responses when a reload revokes its access, and a user's streams when the token expires. */
 export class OpenResponses {
-  /** The latest on each connection. */
+  /** The latest response on each connection. */
   readonly #open = new Map<Socket, { caller: Caller; response: ServerResponse }>();
   readonly #stopListening: () => void;
   #timer?: NodeJS.Timeout;
 
   constructor(private readonly parts: { keyring: Keyring; rights: Rights; signIn: SignIn }) {
-    this.#stopListening = parts.keyring.changes.add(() => this.#cutRevoked());
+    this.#stopListening = parts.keyring.changes.add(() => this.#closeRevoked());
   }
 
   add(socket: unknown, response: ServerResponse, caller: Caller): void {
@@ -23,7 +23,7 @@ export class OpenResponses {
     if (!(socket instanceof Socket) || socket.destroyed) return;
     if (!this.#open.has(socket)) socket.once("close", () => this.#open.delete(socket));
     this.#open.set(socket, { caller, response });
-    if (this.parts.signIn.isOn) this.#timer ??= setInterval(() => this.#cutExpired(), LOOK_MS).unref();
+    if (this.parts.signIn.isOn) this.#timer ??= setInterval(() => this.#closeExpired(), CHECK_INTERVAL_MS).unref();
   }
 
   close(): void {
@@ -31,13 +31,13 @@ export class OpenResponses {
     clearInterval(this.#timer);
   }
 
-  async #cutRevoked(): Promise<void> {
+  async #closeRevoked(): Promise<void> {
     for (const { caller, response } of [...this.#open.values()])
-      if (!(await this.parts.rights.stillAdmits(caller)) && !response.writableEnded) response.destroy();
+      if (!(await this.parts.rights.isStillAuthorized(caller)) && !response.writableEnded) response.destroy();
   }
 
-  /** A call that began in time is still answered. */
-  #cutExpired(): void {
+  /** Only streams are closed: a call that began before the token expired still gets its response. */
+  #closeExpired(): void {
     for (const { caller, response } of this.#open.values()) {
       const isStream = response.headersSent && !response.writableEnded;
       if (isStream && this.parts.signIn.issuerOf(caller) && expiryOf(caller) <= Date.now()) response.destroy();

@@ -5,13 +5,13 @@ import { packageVersion } from "../util/package.ts";
 import { sendWithEtag, withEtag } from "./etag.ts";
 import type { Exchange, Route } from "./route.ts";
 import { defineRoute } from "./route.ts";
-import { A_JOB, OBJECT, ref, SCHEMAS, success, TEXT } from "./schemas.ts";
-import type { Surface } from "./surface.ts";
+import type { RouteContext } from "./route-context.ts";
+import { JOB_REPLY, OBJECT, ref, SCHEMAS, success, TEXT } from "./schemas.ts";
 
 const json = (schema: object) => ({ "application/json": { schema } });
 const FAILURE = { $ref: "#/components/responses/Failure" };
 
-function operation(path: string, { query = {}, body, gives, access, isCall, isBodyOptional }: Route) {
+function operation(path: string, { query = {}, body, response, access, isCall, isBodyOptional }: Route) {
   const parameters = [
     ...Array.from(path.matchAll(/\{(\w+)\}/g), ([, name]) => ({ name, in: "path", required: true, schema: TEXT })),
     ...Object.entries(query).map(([name, schema]) => ({ name, in: "query", schema })),
@@ -25,8 +25,11 @@ function operation(path: string, { query = {}, body, gives, access, isCall, isBo
     parameters,
     requestBody: body && { required: !isBodyOptional, content: json(body) },
     responses: {
-      200: { description: "Success", content: typeof gives === "string" ? { [gives]: { schema: TEXT } } : json(gives) },
-      ...(isCall && { 202: { description: "Stored as a job, for Prefer: respond-async", content: json(A_JOB) } }),
+      200: {
+        description: "Success",
+        content: typeof response === "string" ? { [response]: { schema: TEXT } } : json(response),
+      },
+      ...(isCall && { 202: { description: "Stored as a job, for Prefer: respond-async", content: json(JOB_REPLY) } }),
       default: FAILURE,
     },
     security: access === "public" ? [] : undefined,
@@ -76,14 +79,14 @@ function openApiDocument(routes: Route[], view: View, prefix: string, needsKey: 
   };
 }
 
-/** Describes `others`, and itself. */
-export function openApiRoute({ service, app: { prefix } }: Surface, others: Route[]): Route {
+/** The route of the OpenAPI document, which describes `others` and itself. */
+export function openApiRoute({ service, app: { prefix } }: RouteContext, others: Route[]): Route {
   const route: Route = defineRoute({
     id: "openapi",
     summary: "This document",
     method: "GET",
     path: "/openapi.json",
-    gives: OBJECT,
+    response: OBJECT,
     handle({ request, reply, scope }: Exchange) {
       const { required } = service.keyring;
       const document = (view: View) => withEtag(openApiDocument([...others, route], view, prefix, required));

@@ -5,24 +5,27 @@ import { cancellation, Lifetime } from "../core/call/lifetime.ts";
 import type { Visitor } from "../core/call/visitor.ts";
 import type { Exchange } from "./route.ts";
 
-/** Tells if the client leaves before its answer. Fastify's `request.signal` also aborts when it has not. */
-function onHangUp({ raw }: FastifyReply, listener: () => void): void {
-  const tellIfUnanswered = () => raw.writableFinished || listener();
-  if (raw.destroyed || raw.socket?.destroyed) tellIfUnanswered();
-  else raw.once("close", tellIfUnanswered);
+/**
+ * Calls `listener` if the client disconnects before the response is sent. Fastify's `request.signal` also aborts when
+ * it has not.
+ */
+function onDisconnect({ raw }: FastifyReply, listener: () => void): void {
+  const notifyIfUnfinished = () => raw.writableFinished || listener();
+  if (raw.destroyed || raw.socket?.destroyed) notifyIfUnfinished();
+  else raw.once("close", notifyIfUnfinished);
 }
 
-export function hangUpSignal(reply: FastifyReply): AbortSignal {
+export function disconnectSignal(reply: FastifyReply): AbortSignal {
   const controller = new AbortController();
-  onHangUp(reply, () => controller.abort());
+  onDisconnect(reply, () => controller.abort());
   setMaxListeners(0, controller.signal);
   return controller.signal;
 }
 
-/** The same for one call, at a small part of a signal's cost. */
-export function untilHangUp(reply: FastifyReply): Lifetime {
+/** Like `disconnectSignal` for a single call, but much cheaper than an AbortSignal. */
+export function untilDisconnect(reply: FastifyReply): Lifetime {
   const lifetime = new Lifetime();
-  onHangUp(reply, () => lifetime.abort(cancellation()));
+  onDisconnect(reply, () => lifetime.abort(cancellation()));
   return lifetime;
 }
 
@@ -38,7 +41,7 @@ export function refuseIdempotencyKey(request: FastifyRequest): void {
 /** For a request that may make several calls, all of which end if the client leaves. */
 export function visitorOf({ origin, scope, request, reply }: Exchange): Visitor {
   refuseIdempotencyKey(request);
-  return { origin, scope, signal: hangUpSignal(reply) };
+  return { origin, scope, signal: disconnectSignal(reply) };
 }
 
 /** `?since=` and `?until=`, in milliseconds since 1970. */

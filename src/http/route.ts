@@ -13,7 +13,7 @@ export interface Exchange<Parameters extends QuerySchemas = QuerySchemas> extend
   query: QueryValues<Parameters>;
 }
 
-interface Description<Parameters> {
+interface RouteSpec<Parameters> {
   id: string;
   summary: string;
   method: "GET" | "POST" | "DELETE";
@@ -21,15 +21,15 @@ interface Description<Parameters> {
   query?: Parameters;
   body?: object;
   isBodyOptional?: boolean;
-  /** A schema for JSON, or another media type. */
-  gives: object | string;
-  /** It calls the skill that its path names, and is described once for each. */
+  /** The JSON Schema of the response, or its media type if it is not JSON. */
+  response: object | string;
+  /** The route calls the skill named in its path, so OpenAPI describes it once per skill. */
   isCall?: boolean;
   fastify?: Partial<RouteOptions>;
 }
 
 /** Everything about a route. Fastify and the OpenAPI document both get it from here. */
-export type Route<Parameters extends QuerySchemas = QuerySchemas> = Description<Parameters> &
+export type Route<Parameters extends QuerySchemas = QuerySchemas> = RouteSpec<Parameters> &
   (
     | { access?: "admins"; handle(exchange: Exchange<Parameters>): unknown }
     | { access: "public"; handle(request: FastifyRequest, reply: FastifyReply): unknown }

@@ -29,4 +29,4 @@ export const SCHEMAS = {
   Skill: objectOf({ name: TEXT, description: TEXT, parameters: ANY_OBJECT }),
 };
 
-export const A_JOB = ref("JobReply");
+export const JOB_REPLY = ref("JobReply");

@@ -2,10 +2,9 @@ import type { FastifyInstance, FastifyPluginAsync } from "fastify";
 import { DispatchError } from "../core/call/errors.ts";
 import type { Dispatcher } from "../service/api.ts";
 import { LibraryDispatcher } from "../service/library.ts";
-import { surviveStrayErrors } from "../telemetry/stray-errors.ts";
+import { logUnhandledErrors } from "../telemetry/unhandled-errors.ts";
 import { require } from "../util/package.ts";
 import { clip } from "../util/text.ts";
-import { Answers } from "./answers.ts";
 import { batchRoute } from "./batch-route.ts";
 import { acceptJsonOnly } from "./body.ts";
 import { catalogRoutes } from "./catalog-routes.ts";
@@ -21,20 +20,21 @@ import { mcpRoute } from "./mcp-route.ts";
 import { errorBody } from "./openai/error-body.ts";
 import { openAiRoutes } from "./openai/routes.ts";
 import { openApiRoute } from "./openapi-route.ts";
+import { ResponseScheduler } from "./response-scheduler.ts";
 import { addRoute } from "./route.ts";
-import { answerToGuess, signInRoutes } from "./sign-in-routes.ts";
+import type { RouteContext } from "./route-context.ts";
+import { oauthFallbackError, signInRoutes } from "./sign-in-routes.ts";
+import { SlowReaders } from "./slow-readers.ts";
 import { statusRoutes } from "./status-routes.ts";
-import type { Surface } from "./surface.ts";
-import { UnreadResponses } from "./unread-responses.ts";
 
 /** A smaller body fits in the system's own buffers. */
 const LARGE_BODY_LENGTH = 64 * 1024;
 
-function watchLargeBodies({ app, unread }: Surface): void {
+function watchLargeBodies({ app, slowReaders }: RouteContext): void {
   app.addHook("onSend", (request, reply, body, done) => {
     if (!(typeof body === "string" || Buffer.isBuffer(body)) || body.length < LARGE_BODY_LENGTH) return done();
-    unread.watch(reply.raw, originOf(request).caller.name);
-    // As a string it would wait on the heap, and in two more copies beside it.
+    slowReaders.watch(reply.raw, originOf(request).caller.name);
+    // A string would stay on the heap until it is read, along with two more copies.
     done(null, typeof body === "string" ? Buffer.from(body) : body);
   });
 }
@@ -42,7 +42,7 @@ function watchLargeBodies({ app, unread }: Surface): void {
 interface PluginOptions {
   dispatcher: Dispatcher;
   console?: boolean;
-  /** Says who a request is from. If it gives nobody, the service's own keys and tokens are tried. */
+  /** Identifies a request's caller. If it returns none, the service's own keys and tokens are tried. */
   authenticate?: HostAuthenticate;
 }
 
@@ -68,18 +68,18 @@ export const skillRoutes: FastifyPluginAsync<PluginOptions> = async (
       };
       await guarded.register((await import("@fastify/cors")).default, options);
     }
-    const unread = new UnreadResponses();
-    const streams = new EventStreams(service.shares, unread);
-    const surface: Surface = { service, app: guarded, answers: new Answers(), streams, unread };
+    const slowReaders = new SlowReaders();
+    const streams = new EventStreams(service.shares, slowReaders);
+    const context: RouteContext = { service, app: guarded, scheduler: new ResponseScheduler(), streams, slowReaders };
     guard(guarded, service, authenticate);
-    watchLargeBodies(surface);
+    watchLargeBodies(context);
     guarded.addHook("preClose", async () => streams.endEndless());
     const groups = [catalogRoutes, batchRoute, jobRoutes, chatRoutes, statusRoutes, mcpRoute];
     // Like "/", these paths may be the app's own.
     if (console || app.prefix !== "") groups.push(feedbackRoutes, openAiRoutes);
     if (console || service.signIn.isOn) groups.push(signInRoutes);
-    const routes = groups.flatMap((group) => group(surface));
-    for (const route of [...routes, openApiRoute(surface, routes)])
+    const routes = groups.flatMap((group) => group(context));
+    for (const route of [...routes, openApiRoute(context, routes)])
       addRoute(route.access === "public" ? app : guarded, route, service);
   });
 };
@@ -104,7 +104,7 @@ export function createServer(dispatcher: Dispatcher): FastifyInstance {
   app.setErrorHandler((error, _request, reply) => sendThrown(service, error, reply));
   app.setNotFoundHandler(({ method, url }, reply) => {
     const path = clip(url.split("?")[0] ?? "", 100);
-    const answer = answerToGuess(service, path);
+    const answer = oauthFallbackError(service, path);
     if (answer) return reply.code(400).send(answer);
     const error = new DispatchError(
       "NOT_FOUND",
@@ -115,7 +115,7 @@ export function createServer(dispatcher: Dispatcher): FastifyInstance {
   app.register(skillRoutes, { dispatcher, console: true });
 
   const undo: (() => void)[] = [];
-  app.addHook("onListen", async () => void undo.push(surviveStrayErrors(service.log)));
+  app.addHook("onListen", async () => void undo.push(logUnhandledErrors(service.log)));
   app.addHook("preClose", async () => {
     // A kept-alive connection would otherwise hold the server open long after its last answer.
     const sweep = setInterval(() => app.server.closeIdleConnections(), 20);

@@ -4,13 +4,13 @@ import type { Service } from "../service/service.ts";
 import { baseUrlOf, isWebUrl, METADATA_PATH } from "./challenge.ts";
 import type { Route } from "./route.ts";
 import { defineRoute } from "./route.ts";
+import type { RouteContext } from "./route-context.ts";
 import { arrayOf, objectOf, TEXT } from "./schemas.ts";
-import type { Surface } from "./surface.ts";
 
 // What lets a stock MCP client find the issuer and sign its user in (RFC 9728).
 
-/** Where a client that finds no metadata guesses that the service is its own issuer. */
-const GUESSED_PATHS = ["/register", "/authorize", "/token"];
+/** The paths that a client tries when it finds no metadata and assumes that the service is its own issuer. */
+const FALLBACK_OAUTH_PATHS = ["/register", "/authorize", "/token"];
 
 const metadataRoute = (service: Service, id: string, path: string): Route =>
   defineRoute({
@@ -19,7 +19,7 @@ const metadataRoute = (service: Service, id: string, path: string): Route =>
     method: "GET",
     path,
     access: "public",
-    gives: objectOf({ resource: TEXT, authorization_servers: arrayOf(TEXT) }),
+    response: objectOf({ resource: TEXT, authorization_servers: arrayOf(TEXT) }),
     handle(request: FastifyRequest, reply: FastifyReply) {
       const auth = service.signIn.settings;
       if (!auth) throw new DispatchError("NOT_FOUND", "This service has no sign-in.");
@@ -33,14 +33,14 @@ const metadataRoute = (service: Service, id: string, path: string): Route =>
     },
   });
 
-export const signInRoutes = ({ service }: Surface): Route[] => [
+export const signInRoutes = ({ service }: RouteContext): Route[] => [
   metadataRoute(service, "resourceMetadata", METADATA_PATH),
   metadataRoute(service, "mcpResourceMetadata", `${METADATA_PATH}/mcp`),
 ];
 
-/** In OAuth's own shape, which such a client shows its user. Undefined for any other path. */
-export function answerToGuess({ keyring, signIn }: Service, path: string): object | undefined {
-  if (!keyring.required || signIn.isOn || !GUESSED_PATHS.includes(path)) return undefined;
+/** An error in OAuth's format, which such a client shows its user. Undefined for any other path. */
+export function oauthFallbackError({ keyring, signIn }: Service, path: string): object | undefined {
+  if (!keyring.required || signIn.isOn || !FALLBACK_OAUTH_PATHS.includes(path)) return undefined;
   const error_description = 'A key is needed: this service has no sign-in. Send "Authorization: Bearer <key>".';
   return { error: "invalid_request", error_description };
 }

@@ -8,8 +8,8 @@ import { packageVersion } from "../util/package.ts";
 import { periodOf } from "./requests.ts";
 import type { Exchange, Route } from "./route.ts";
 import { defineRoute } from "./route.ts";
+import type { RouteContext } from "./route-context.ts";
 import { arrayOf, BOOLEAN, DATE_TIME, integer, OBJECT, objectOf, TEXT } from "./schemas.ts";
-import type { Surface } from "./surface.ts";
 
 export async function serviceStatus({ reloader, registry, pipeline, canaries, secrets, settings, catalog }: Service) {
   const problems = (await reloader.problems()).map((problem) => ({
@@ -30,7 +30,7 @@ export async function serviceStatus({ reloader, registry, pipeline, canaries, se
 }
 
 function streamEvents(
-  { service: { reloader, jobSystem }, streams }: Surface,
+  { service: { reloader, jobSystem }, streams }: RouteContext,
   { origin: { caller }, scope, reply }: Exchange,
 ): void {
   const stream = streams.open(reply, caller, { endless: true, onClose: () => undo.map((stop) => stop()) });
@@ -41,8 +41,8 @@ function streamEvents(
   if (caller.admin) undo.push(reloader.events.add(() => stream.send("reload", { ...reloader.reloads })));
 }
 
-export function statusRoutes(surface: Surface): Route[] {
-  const { service } = surface;
+export function statusRoutes(context: RouteContext): Route[] {
+  const { service } = context;
   const { model, metrics, pipeline, reloader, callHistory } = service;
   return [
     defineRoute({
@@ -50,7 +50,7 @@ export function statusRoutes(surface: Surface): Route[] {
       summary: "Who is calling, and whether a model is set",
       method: "GET",
       path: "/me",
-      gives: objectOf({ caller: OBJECT, model: OBJECT }),
+      response: objectOf({ caller: OBJECT, model: OBJECT }),
       handle: ({ origin: { caller }, scope }) => ({
         caller,
         agents: agentsIn(scope.view()),
@@ -63,8 +63,8 @@ export function statusRoutes(surface: Surface): Route[] {
       method: "GET",
       path: "/events",
       fastify: { exposeHeadRoute: false },
-      gives: "text/event-stream",
-      handle: (exchange) => streamEvents(surface, exchange),
+      response: "text/event-stream",
+      handle: (exchange) => streamEvents(context, exchange),
     }),
     defineRoute({
       id: "listCalls",
@@ -83,7 +83,7 @@ export function statusRoutes(surface: Surface): Route[] {
         ended: BOOLEAN,
         cursor: TEXT,
       },
-      gives: objectOf({ calls: arrayOf(OBJECT) }, { nextCursor: TEXT }),
+      response: objectOf({ calls: arrayOf(OBJECT) }, { nextCursor: TEXT }),
       handle: ({ query: { limit = 100, cursor, ...filter } }) =>
         callHistory.page({ ...filter, ...periodOf(filter) }, limit, cursor),
     }),
@@ -93,10 +93,10 @@ export function statusRoutes(surface: Surface): Route[] {
       method: "GET",
       path: "/calls/:id",
       access: "admins",
-      gives: objectOf({ lines: arrayOf(OBJECT), parents: arrayOf(OBJECT), children: arrayOf(OBJECT) }),
+      response: objectOf({ lines: arrayOf(OBJECT), parents: arrayOf(OBJECT), children: arrayOf(OBJECT) }),
       async handle({ params: { id } }) {
-        const family = isId(id) && (await callHistory.familyOf(id));
-        if (family) return family;
+        const tree = isId(id) && (await callHistory.treeOf(id));
+        if (tree) return tree;
         throw new DispatchError("NOT_FOUND", "The call log has no such call. It may be too old, or still running.");
       },
     }),
@@ -107,7 +107,7 @@ export function statusRoutes(surface: Surface): Route[] {
       path: "/status",
       access: "admins",
       query: { connect: BOOLEAN },
-      gives: OBJECT,
+      response: OBJECT,
       handle: async ({ query }) => ({
         ...(await serviceStatus(service)),
         ...(query.connect && { health: await healthOf(service.catalog, service.secrets) }),
@@ -119,7 +119,7 @@ export function statusRoutes(surface: Surface): Route[] {
       method: "GET",
       path: "/metrics",
       access: "admins",
-      gives: "text/plain",
+      response: "text/plain",
       handle({ reply }) {
         reply.type("text/plain; version=0.0.4; charset=utf-8");
         return metrics.render({
@@ -134,7 +134,7 @@ export function statusRoutes(surface: Surface): Route[] {
       method: "GET",
       path: "/healthz",
       access: "public",
-      gives: objectOf({ ok: BOOLEAN }),
+      response: objectOf({ ok: BOOLEAN }),
       handle: () => ({ ok: true }),
     }),
     defineRoute({
@@ -143,7 +143,7 @@ export function statusRoutes(surface: Surface): Route[] {
       method: "GET",
       path: "/readyz",
       access: "public",
-      gives: objectOf({ ok: BOOLEAN }),
+      response: objectOf({ ok: BOOLEAN }),
       async handle() {
         if (pipeline.closing) throw new DispatchError("OVERLOADED", "The service is shutting down.");
         if (service.settings.isReadyWhenLoaded && !(await service.readiness.hasLoaded()))

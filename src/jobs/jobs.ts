@@ -4,7 +4,7 @@ import { awaitsPerson, hasEnded, JOB_STATES, type Job, type JobState } from "../
 import { ANSWER } from "../core/call/journal.ts";
 import type { Caller } from "../core/call/origin.ts";
 import { requestShape } from "../core/values/request-shape.ts";
-import { replaceAll, spellings, textsUnder } from "../core/values/secrets.ts";
+import { encodedForms, replaceAll, stringsUnder } from "../core/values/secrets.ts";
 import type { JobNotice } from "../store/backend.ts";
 import type { JobRow } from "../store/tables.ts";
 import { onAbort, within } from "../util/async.ts";
@@ -210,7 +210,11 @@ export class Jobs {
   async #act(event: JobAct["event"], { name }: Caller, job: JobHead, reason?: string): Promise<JobAct> {
     const input = reason ? await this.parts.table.inputOf(job.id) : undefined;
     const names = this.parts.targets.find(job)?.skill.unlogged ?? new Set();
-    return { event, by: name, reason: reason && replaceAll(reason, spellings(textsUnder(input?.args ?? {}, names))) };
+    return {
+      event,
+      by: name,
+      reason: reason && replaceAll(reason, encodedForms(stringsUnder(input?.args ?? {}, names))),
+    };
   }
 
   async #maySee(caller: Viewer, job: JobHead): Promise<boolean> {

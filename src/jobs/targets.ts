@@ -4,7 +4,7 @@ import type { Family, Layer } from "../core/registry/layer.ts";
 import { equivalentBehaviours, fingerprintsOf, missingWithin } from "../core/registry/reach.ts";
 import type { Registry } from "../core/registry/registry.ts";
 import type { Skill } from "../core/registry/skill.ts";
-import { doesNotLoad } from "../core/registry/skill.ts";
+import { loadFailure } from "../core/registry/skill.ts";
 import { admissionOf, type JobHead } from "./row.ts";
 
 export interface Target {
@@ -47,7 +47,7 @@ export class JobTargets {
   outage(job: JobHead): DispatchError | undefined {
     if (this.registry.unknownPrefixes.length === 0) return undefined;
     const target = this.find(job);
-    return this.registry.outageOf(target ? missingWithin(target.skill, target.layer) : [job.skill]);
+    return this.registry.unavailableError(target ? missingWithin(target.skill, target.layer) : [job.skill]);
   }
 
   /** The skill if this process may run the job, and otherwise what the job fails with should no other process come. */
@@ -57,14 +57,16 @@ export class JobTargets {
     const admission = admissionOf(job);
     const target = this.find(job);
     if (!target) return new DispatchError("UNKNOWN_TOOL", `"${job.skill}" was removed before the job ran.`);
-    const objection = this.rights.objection(job.owner, admission);
+    const objection = this.rights.denialReason(job.owner, admission);
     if (objection) return new DispatchError("FORBIDDEN", `${objection} The job did not run.`);
     if (!target.isUnchanged && (admission.isPinned || job.decision))
       return new DispatchError("CONFLICT", `"${job.skill}" changed before the job ran. Call it again.`);
     const hooks = this.registry.hooks.covering(target.layer.find(job.skill) as Family);
-    const broken = [target.skill, ...hooks.map(({ code }) => code)].find(({ fault, refusal }) => fault && !refusal);
+    const broken = [target.skill, ...hooks.map(({ code }) => code)].find(
+      ({ loadError, refusal }) => loadError && !refusal,
+    );
     // With no calls coming, nothing else would try it again.
     void broken?.load();
-    return broken ? doesNotLoad(target.skill, broken) : target;
+    return broken ? loadFailure(target.skill, broken) : target;
   }
 }

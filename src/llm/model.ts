@@ -1,6 +1,6 @@
 import type { DispatchError } from "../core/call/errors.ts";
 import { type Span, traced } from "../core/call/tracing.ts";
-import type { Log, Spending } from "../core/values/types.ts";
+import type { Log, TokenSpend } from "../core/values/types.ts";
 import { Listeners } from "../util/listeners.ts";
 import { type ConnectionParts, missingSettings } from "./connection.ts";
 import { Dialect } from "./dialect.ts";
@@ -16,7 +16,7 @@ const MAX_CALLS_A_REPLY = 32;
 /** The one way to the model. Its client is not imported until it is asked. */
 export class Model {
   /** Tells of each reply's tokens. */
-  readonly spent = new Listeners<Spending>();
+  readonly spent = new Listeners<TokenSpend>();
   readonly embedder: Embedder;
   /** What has been learned of each model since the start. */
   readonly #known = new Map<string | undefined, { dialect: Dialect; tools: ToolSupport }>();

@@ -1,6 +1,6 @@
-import { authMistakes } from "../access/auth-rules.ts";
+import { authErrors } from "../access/auth-rules.ts";
 import { clashes, namesOf } from "../core/registry/layer.ts";
-import { bindsAlike } from "../core/registry/skill.ts";
+import { hasSameBindings } from "../core/registry/skill.ts";
 import type { SkillFields } from "../core/values/types.ts";
 import { referencesOf } from "../kinds/kinds.ts";
 import { errorAt, type Finding } from "../schema/finding.ts";
@@ -68,7 +68,7 @@ function unlikeBindings(definitions: Definition[]): Problem[] {
       const { record, scope = "" } = definition;
       const first = firsts.get(`${scope}/${record.name}`) ?? record;
       firsts.set(`${scope}/${record.name}`, first);
-      return bindsAlike(first, record) ? [] : locate(definition, errorAt("/bind", UNLIKE_BINDING));
+      return hasSameBindings(first, record) ? [] : locate(definition, errorAt("/bind", UNLIKE_BINDING));
     });
 }
 
@@ -78,12 +78,12 @@ function scopeErrors(scope: string | undefined, holder: string, { scopes }: Mani
   return [errorAt(`${holder}/scope`, `There is no scope "${scope}".${remedy}`)];
 }
 
-function authErrors(manifest: Manifest): Finding[] {
+function authSectionErrors(manifest: Manifest): Finding[] {
   if (!manifest.auth) return [];
   const scopes = manifest.auth.rules.flatMap(({ scope }, index) =>
     scopeErrors(scope, `/auth/rules/${index}`, manifest),
   );
-  return [...authMistakes(manifest.auth), ...scopes];
+  return [...authErrors(manifest.auth), ...scopes];
 }
 
 function clientErrors(manifest: Manifest): Finding[] {
@@ -105,7 +105,7 @@ export const crossCheck = (manifest: Manifest): Problem[] => [
   ...unlikeBindings(manifest.definitions),
   ...locateInMain(manifest, [
     ...clientErrors(manifest),
-    ...authErrors(manifest),
+    ...authSectionErrors(manifest),
     ...webhookMistakes(manifest.webhooks),
   ]),
 ];

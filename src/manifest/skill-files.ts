@@ -1,5 +1,5 @@
 import { realpathSync } from "node:fs";
-import { marksOf, withJsonSchemas } from "../core/registry/standard-schema.ts";
+import { internalFieldsOf, withJsonSchemas } from "../core/registry/standard-schema.ts";
 import { toJson } from "../core/values/json-value.ts";
 import type { SkillFields } from "../core/values/types.ts";
 import type { Modules } from "../modules/modules.ts";
@@ -67,7 +67,8 @@ export class SkillFiles {
       if (typeof run === "function") {
         const fields = { ...(toJson(withJsonSchemas(rest)) as JsonObject), entry: `${path}:default` };
         findings = definitionErrors(fields);
-        if (findings.length === 0) this.#lastGood.set(path, { ...fields, ...marksOf(rest) } as unknown as SkillFields);
+        if (findings.length === 0)
+          this.#lastGood.set(path, { ...fields, ...internalFieldsOf(rest) } as unknown as SkillFields);
       } else {
         this.#lastGood.delete(path);
         // A glob may also match helpers.

@@ -26,8 +26,8 @@ export function serveResources(session: Session): void {
   ): Promise<Json> {
     const read = await session.read(name, { file: path }, context, { uri });
     if (isBinaryValue(read)) return { contents: [{ uri, mimeType: read.contentType, blob: read.base64 }] };
-    const { hasMark } = await folder.fingerprint(path);
-    return { contents: [{ uri, mimeType: mimeTypeOf(path, true), text: `${hasMark ? "\uFEFF" : ""}${read}` }] };
+    const { hasBom } = await folder.fingerprint(path);
+    return { contents: [{ uri, mimeType: mimeTypeOf(path, true), text: `${hasBom ? "\uFEFF" : ""}${read}` }] };
   }
 
   async function read(uri: string, context: ServerContext): Promise<Json | undefined> {

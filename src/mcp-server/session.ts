@@ -36,7 +36,7 @@ export class Session {
 
   async viewToList(): Promise<View> {
     const { registry } = this.service;
-    if (this.traits.listsOnce && registry.awaits()) await within(LIST_WAIT_MS, registry.arrivalOf());
+    if (this.traits.listsOnce && registry.isPending()) await within(LIST_WAIT_MS, registry.whenListed());
     return this.view();
   }
 

@@ -2,7 +2,7 @@ import { unescape as unescapeUri } from "node:querystring";
 import mime from "mime";
 import type { SkillFolder } from "../core/registry/published.ts";
 import type { View } from "../core/registry/view.ts";
-import { OCTETS } from "../core/values/content.ts";
+import { OCTET_STREAM } from "../core/values/content.ts";
 import { SKILL_FILE, SPECIFIED_NAME } from "../skill-md/skill-markdown.ts";
 import type { JsonObject } from "../util/json.ts";
 
@@ -43,7 +43,7 @@ export function locate(view: View, uri: string): { skill: PublishedSkill; path: 
 }
 
 export const mimeTypeOf = (path: string, isText = false): string =>
-  mime.getType(path) ?? (isText ? "text/plain" : OCTETS);
+  mime.getType(path) ?? (isText ? "text/plain" : OCTET_STREAM);
 
 export const skillResource = (skill: PublishedSkill): JsonObject => ({
   uri: uriOf(skill, SKILL_FILE),

@@ -3,7 +3,7 @@ import type { CallResult } from "../core/call/call-result.ts";
 import type { ErrorInfo } from "../core/call/errors.ts";
 import type { Skill } from "../core/registry/skill.ts";
 import { blocksOf, dataBesideBlocks, isBinaryValue } from "../core/values/content.ts";
-import { wholeText } from "../core/values/render.ts";
+import { fullText } from "../core/values/render.ts";
 import type { JsonSchema } from "../schema/walk.ts";
 import { defined, type Json, type JsonObject } from "../util/json.ts";
 import { HelperTools } from "./helper-tools.ts";
@@ -34,7 +34,7 @@ function factsOf(outcome: CallResult): CallFacts {
 function wholeResult(outcome: CallResult, skill: Skill | undefined, returns: JsonSchema | undefined): ToolResult {
   const _meta = { [CALL]: factsOf(outcome) };
   const blocks = outcome.ok ? blocksOf(outcome.result) : undefined;
-  const content = blocks ?? [{ type: "text", text: wholeText(outcome, skill) }];
+  const content = blocks ?? [{ type: "text", text: fullText(outcome, skill) }];
   // Some clients hold even an error's structured content to the output schema.
   if (!outcome.ok) return { content, isError: true, _meta };
   const { result } = outcome;

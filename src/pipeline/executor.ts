@@ -13,7 +13,7 @@ import {
 } from "../core/call/outcome.ts";
 import { type Outcome, toResult } from "../core/call/waiting.ts";
 import type { Canaries } from "../core/registry/canaries.ts";
-import { doesNotLoad } from "../core/registry/skill.ts";
+import { loadFailure } from "../core/registry/skill.ts";
 import type { Secrets } from "../core/values/secrets.ts";
 import type { Log } from "../core/values/types.ts";
 import type { Awaitable } from "../util/async.ts";
@@ -61,7 +61,7 @@ export class Executor {
   #failedToStart(call: Call, error: unknown): CallResult {
     if (error instanceof DispatchError) return failed(call, error);
     this.parts.log.error(`${call.skill.label} does not load: ${messageOf(error)}`);
-    return failed(call, doesNotLoad(call.skill));
+    return failed(call, loadFailure(call.skill));
   }
 
   #enterHandler(call: Call): Awaitable<Outcome> {

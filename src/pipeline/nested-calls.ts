@@ -3,7 +3,7 @@ import { DispatchError } from "../core/call/errors.ts";
 import type { Job } from "../core/call/job.ts";
 import type { Origin } from "../core/call/origin.ts";
 import type { Nesting } from "../core/call/runner.ts";
-import { perLayer } from "../core/registry/reach.ts";
+import { memoizePerLayer } from "../core/registry/reach.ts";
 import { nameIn, renamedIn } from "../core/registry/skill.ts";
 import { View } from "../core/registry/view.ts";
 import type { Json } from "../util/json.ts";
@@ -24,7 +24,7 @@ export const isVisibleAbove = (call: Call, name: string): boolean =>
   call.parent ? isVisibleAbove(call.parent, name) : call.request.view.find(name) !== undefined;
 
 /** The skills that a call's author granted it, whatever its caller's scope hides. */
-const grantedTo = perLayer(
+const grantedTo = memoizePerLayer(
   (skill, layer) => new View(skill.grants.flatMap((reference) => layer.find(nameIn(reference)) ?? [])),
 );
 

@@ -80,12 +80,12 @@ export class Pipeline {
   async #call(name: string, sentArgs: unknown, request: CallRequest): Promise<Outcome> {
     const { registry } = this.parts;
     const missing = registry.unknownPrefixes.length > 0 ? missingFor(name, request.view) : undefined;
-    if (missing && request.view.renewed && registry.awaits(missing))
+    if (missing && request.view.latest && registry.isPending(missing))
       return this.#callOnArrival(missing, name, sentArgs, request);
     const startedAt = performance.now();
     const id = runningJobIn(request)?.claimed.id ?? randomUUID();
     const arrival: Arrival = { id, name, sentArgs, request, lifetime: new Lifetime(request.signal) };
-    const obstacle = this.inFlight.overload(request) ?? (missing && registry.outageOf(missing));
+    const obstacle = this.inFlight.overload(request) ?? (missing && registry.unavailableError(missing));
     const place = this.inFlight.enter(arrival);
 
     const preparing = prepare(this.parts, arrival, obstacle);
@@ -103,8 +103,8 @@ export class Pipeline {
   }
 
   async #callOnArrival(awaited: string[], name: string, sentArgs: unknown, request: CallRequest): Promise<Outcome> {
-    await this.parts.registry.arrivalOf(awaited);
-    return this.#call(name, sentArgs, { ...request, view: request.view.renewed?.() ?? request.view });
+    await this.parts.registry.whenListed(awaited);
+    return this.#call(name, sentArgs, { ...request, view: request.view.latest?.() ?? request.view });
   }
 
   #start(call: Call): Awaitable<Outcome> {

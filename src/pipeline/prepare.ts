@@ -43,7 +43,7 @@ export function prepare(parts: PrepareParts, arrival: Arrival, obstacle?: Dispat
   } catch (error) {
     return refuse(parts, arrival, { layer, skill }, error);
   }
-  const canary = pinned ? undefined : parts.canaries.offer(family, origin);
+  const canary = pinned ? undefined : parts.canaries.select(family, origin);
   // The fast path: with nothing to load, choose or bind, the call need not wait a turn.
   if (skill.loaded && !canary && !skill.policy) return admit(parts, arrival, sent, skill.loaded);
   return loadAndAdmit(parts, arrival, sent, canary);

@@ -53,7 +53,7 @@ export class Feedback {
   async add(caller: Caller, body: unknown): Promise<{ added: number; dropped: number }> {
     requireAdmin(caller);
     const { examples } = feedbackShape.parse(body);
-    await this.parts.registry.arrivalOf();
+    await this.parts.registry.whenListed();
     const named = examples.map(({ request, skill }) => ({ request, skill: this.#nameOf(skill) }));
     return this.#store(named, "admin");
   }

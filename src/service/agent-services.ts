@@ -32,7 +32,7 @@ async function stateOf({ threads }: AgentServiceParts, { origin }: Call): Promis
 }
 
 async function trace({ callHistory, registry }: AgentServiceParts, call: Call, id: string): Promise<Trace | undefined> {
-  const family = await callHistory.familyOf(id);
+  const family = await callHistory.treeOf(id);
   const own = family?.lines.find(({ event }) => !event) ?? family?.lines[0];
   if (!family || own?.caller !== call.origin.caller.name) return undefined;
   const visible = registry.scopeOf(call.origin.caller).view();

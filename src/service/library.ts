@@ -9,7 +9,7 @@ import { Hook, HookCode } from "../core/call/hook.ts";
 import { frozenCaller, LOCAL_CALLER } from "../core/call/origin.ts";
 import { tracing } from "../core/call/tracing.ts";
 import type { Visitor } from "../core/call/visitor.ts";
-import { type Filter, idlePatterns } from "../core/registry/filter.ts";
+import { type Filter, unmatchedPatterns } from "../core/registry/filter.ts";
 import { Scope } from "../core/registry/scope.ts";
 import { type ToolFormat, toolsAs } from "../core/registry/tools.ts";
 import type { ToolsChange } from "../core/registry/view.ts";
@@ -103,7 +103,7 @@ class LibraryScope implements SkillScope {
     const stray = Object.keys(filter).find((key) => key !== "allow" && key !== "deny");
     if (stray) throw new TypeError(`A filter has "allow" and "deny", not "${stray}".`);
     const known = [...this.#service.registry.root.layer.families(), ...this.#scope.view().families];
-    for (const { message } of idlePatterns(filter, known)) this.#service.log.warn(`restrict(): ${message}`);
+    for (const { message } of unmatchedPatterns(filter, known)) this.#service.log.warn(`restrict(): ${message}`);
     return this.#scope.restrict(filter);
   }
 
@@ -169,7 +169,7 @@ export class LibraryDispatcher extends LibraryScope implements Dispatcher {
     const undo = registry.hooks.use(hookFromCode(hook as HookFunction | HookDefinition));
     const known = [registry.root, ...registry.named.values()].flatMap(({ layer }) => [...layer.families()]);
     const { skills } = hook as HookFields;
-    for (const { message } of idlePatterns({ skills }, known)) log.warn(`use(): ${message}`);
+    for (const { message } of unmatchedPatterns({ skills }, known)) log.warn(`use(): ${message}`);
     return undo;
   }
 
@@ -191,7 +191,7 @@ export class LibraryDispatcher extends LibraryScope implements Dispatcher {
   }
 
   ready() {
-    return this.#service.registry.arrivalOf();
+    return this.#service.registry.whenListed();
   }
 
   reload() {

@@ -113,7 +113,7 @@ export class Service {
     this.signIn = new SignIn(log, network);
     this.rights = new Rights(keyring, this.signIn, registry);
     this.jobSystem = new JobSystem({ store, settings, secrets, log, network, registry, rights: this.rights, shares });
-    this.#followAccess(emptyManifest());
+    this.#updateAccess(emptyManifest());
     const { parts, intake } = this.jobSystem;
     this.pipeline = new Pipeline({ ...parts, intake, canaries, log, services: callServices(this) });
     this.#rollbacks = new CanaryRollbacks(store, canaries);
@@ -136,7 +136,7 @@ export class Service {
 
     const sourcesGrew = () => this.reloader.sourcesGrew();
     const modules = new Modules(settings, log, sourcesGrew);
-    const followAccess = (manifest: Manifest) => this.#followAccess(manifest);
+    const updateAccess = (manifest: Manifest) => this.#updateAccess(manifest);
     this.reloader = new Reloader({
       settings,
       secrets,
@@ -145,7 +145,7 @@ export class Service {
       registry,
       modules,
       sourcesGrew,
-      followAccess,
+      updateAccess,
       standIns: options.standIns,
     });
     this.readiness = new Readiness(this.reloader, log, async () => store.isShared && store.run(async () => {}));
@@ -180,7 +180,7 @@ export class Service {
     return service;
   }
 
-  #followAccess({ clients, auth, webhooks, connections }: Manifest): void {
+  #updateAccess({ clients, auth, webhooks, connections }: Manifest): void {
     const { env } = this.settings;
     const named = [
       ...clients.map(({ keyEnv }) => keyEnv),

@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { realpathSync } from "node:fs";
 import { dirname, relative, sep } from "node:path";
 import type { Handler, Runner } from "../core/call/runner.ts";
-import { binaryValue, OCTETS } from "../core/values/content.ts";
+import { binaryValue, OCTET_STREAM } from "../core/values/content.ts";
 import type { OfferedRecord } from "../core/values/types.ts";
 import { warningAt } from "../schema/finding.ts";
 import { defined } from "../util/json.ts";
@@ -29,7 +29,7 @@ async function readFile(folder: Folder, path: string) {
   const bytes = await folder.read(path);
   if (isUtf8(bytes) && !bytes.includes(0)) return decodeUtf8(bytes);
   const { default: mime } = await import("mime");
-  return binaryValue(bytes, mime.getType(path) ?? OCTETS);
+  return binaryValue(bytes, mime.getType(path) ?? OCTET_STREAM);
 }
 
 async function withFileList(folder: Folder, instructions: string): Promise<string> {

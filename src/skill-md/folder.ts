@@ -18,7 +18,7 @@ const BYTE_ORDER_MARK = Buffer.from("\uFEFF");
 
 /** The files of one Agent Skill, as they are on disk now. Nothing outside it, and nothing hidden, is ever read. */
 export class Folder implements SkillFolder {
-  readonly #fingerprints = new Map<string, { signature: string; sha256: string; hasMark: boolean }>();
+  readonly #fingerprints = new Map<string, { signature: string; sha256: string; hasBom: boolean }>();
 
   constructor(
     private readonly path: string,
@@ -58,12 +58,12 @@ export class Folder implements SkillFolder {
     throw new SkillError(`This skill has no file ${JSON.stringify(clip(wanted, 200))}.${advice}`);
   }
 
-  async fingerprint(path: string): Promise<{ sha256: string; hasMark: boolean }> {
+  async fingerprint(path: string): Promise<{ sha256: string; hasBom: boolean }> {
     const signature = signatureOf(join(this.path, path));
     const known = this.#fingerprints.get(path);
     if (known?.signature === signature) return known;
     const bytes = await this.#readListed(path);
-    const fresh = { signature, sha256: hash("sha256", bytes), hasMark: bytes.subarray(0, 3).equals(BYTE_ORDER_MARK) };
+    const fresh = { signature, sha256: hash("sha256", bytes), hasBom: bytes.subarray(0, 3).equals(BYTE_ORDER_MARK) };
     if (this.#fingerprints.size > 2 * MAX_FILES) this.#fingerprints.clear();
     this.#fingerprints.set(path, fresh);
     return fresh;

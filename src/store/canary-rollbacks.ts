@@ -21,7 +21,7 @@ export class CanaryRollbacks {
   async follow(): Promise<void> {
     if (!this.store.exists) return;
     const rows = await this.store.run((db) => db.selectFrom("skills_withdrawals").selectAll().execute());
-    for (const { id, fingerprint } of rows) this.canaries.withdraw({ key: id, fingerprint });
+    for (const { id, fingerprint } of rows) this.canaries.rollBack({ key: id, fingerprint });
   }
 
   #save({ key, fingerprint }: CanaryId): Promise<void> {

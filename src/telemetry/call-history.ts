@@ -9,7 +9,7 @@ const MAX_CHILDREN = 1000;
 /** A page ends after this much, however few calls matched, so that no request reads the whole log. */
 const PAGE_LENGTH = 4 * 1024 * 1024;
 /** Processes write in batches, so lines are only roughly in the order of their times. */
-const DISORDER_MS = 60_000;
+const MAX_SKEW_MS = 60_000;
 
 export interface CallFilter extends Partial<Pick<LoggedCall, "skill" | "caller" | "outcome">> {
   /** A part of the skill's name or the caller's, or a call's id. */
@@ -20,7 +20,7 @@ export interface CallFilter extends Partial<Pick<LoggedCall, "skill" | "caller" 
   ended?: boolean;
 }
 
-export interface CallFamily {
+export interface CallTree {
   /** Every line about the call, newest first. A job has several. */
   lines: LoggedCall[];
   /** Nearest first. */
@@ -29,11 +29,11 @@ export interface CallFamily {
 }
 
 /** Outcomes after which the call gets another line. */
-const ON_THE_WAY = ["accepted", "approved", "answered", ...WAITING_CODES];
+const INTERIM_OUTCOMES = ["accepted", "approved", "answered", ...WAITING_CODES];
 
-const isOnTheWay = ({ outcome, running }: LoggedCall) => running === true || ON_THE_WAY.includes(outcome);
-const isFailure = (call: LoggedCall) => !isOnTheWay(call) && !["ok", ...JOB_ACTS].includes(call.outcome);
-const isAct = ({ event }: LoggedCall) => event !== undefined && event !== "requested";
+const isInterim = ({ outcome, running }: LoggedCall) => running === true || INTERIM_OUTCOMES.includes(outcome);
+const isFailure = (call: LoggedCall) => !isInterim(call) && !["ok", ...JOB_ACTS].includes(call.outcome);
+const isJobAction = ({ event }: LoggedCall) => event !== undefined && event !== "requested";
 
 function matches(
   call: LoggedCall,
@@ -45,7 +45,7 @@ function matches(
     (!caller || call.caller === caller) &&
     (!outcome || call.outcome === outcome || (outcome === "error" && isFailure(call))) &&
     (!q || call.id === q || `${call.skill} ${call.caller}`.toLowerCase().includes(q.toLowerCase())) &&
-    (!ended || !isOnTheWay(call)) &&
+    (!ended || !isInterim(call)) &&
     time >= since &&
     time < until
   );
@@ -67,19 +67,19 @@ export class CallHistory {
     const { since = 0, until = Infinity } = filter;
     const calls: LoggedCall[] = [];
     let mark = cursor && Buffer.from(cursor, "base64url").toString();
-    let room = PAGE_LENGTH;
+    let remaining = PAGE_LENGTH;
     for await (const block of this.file.blocks()) {
       const end = mark ? block.indexOf(mark) : block.length;
-      const isTooNew = Date.parse(/"time":"([^"]+)"/.exec(block)?.[1] ?? "") > until + DISORDER_MS;
+      const isTooNew = Date.parse(/"time":"([^"]+)"/.exec(block)?.[1] ?? "") > until + MAX_SKEW_MS;
       if (end >= 0) mark = undefined;
       if (end < 0 || isTooNew) continue;
       for (const line of block.slice(0, end).split("\n").reverse()) {
         const call = line && (parseJson(line) as LoggedCall | undefined);
         if (!call) continue;
-        if (Date.parse(call.time) < since - DISORDER_MS) return { calls };
+        if (Date.parse(call.time) < since - MAX_SKEW_MS) return { calls };
         if (matches(call, filter)) calls.push(call);
-        room -= line.length;
-        if (calls.length >= limit || room < 0)
+        remaining -= line.length;
+        if (calls.length >= limit || remaining < 0)
           return { calls, nextCursor: Buffer.from(startOf(call)).toString("base64url") };
       }
     }
@@ -87,29 +87,29 @@ export class CallHistory {
   }
 
   /** Undefined for a call that has not ended, or that the log no longer has. */
-  async familyOf(id: string): Promise<CallFamily | undefined> {
-    const family: CallFamily = { lines: [], parents: [], children: [] };
+  async treeOf(id: string): Promise<CallTree | undefined> {
+    const tree: CallTree = { lines: [], parents: [], children: [] };
     const children = new Map<string, LoggedCall>();
     for await (const call of this.#linesWith(id)) {
-      if (call.id === id) family.lines.push(call);
+      if (call.id === id) tree.lines.push(call);
       else if (call.parentId === id && children.size < MAX_CHILDREN) children.set(call.id, call);
     }
-    if (family.lines.length === 0) return undefined;
-    for (let lines = family.lines; ; ) {
+    if (tree.lines.length === 0) return undefined;
+    for (let lines = tree.lines; ; ) {
       const parentId = lines.find((line) => line.parentId)?.parentId;
       lines = parentId ? await this.#linesOf(parentId) : [];
-      if (!lines[0]) return { ...family, children: [...children.values()].reverse() };
-      family.parents.push(lines[0]);
+      if (!lines[0]) return { ...tree, children: [...children.values()].reverse() };
+      tree.parents.push(lines[0]);
     }
   }
 
   async #linesOf(id: string): Promise<LoggedCall[]> {
     const lines: LoggedCall[] = [];
-    for await (const call of this.#linesWith(id)) if (call.id === id && !isAct(call)) lines.push(call);
+    for await (const call of this.#linesWith(id)) if (call.id === id && !isJobAction(call)) lines.push(call);
     return lines;
   }
 
-  /** Looking for a text first spares most lines their parsing. */
+  /** Searches for the text first, so that most lines are never parsed. */
   async *#linesWith(text: string): AsyncIterable<LoggedCall> {
     const written = JSON.stringify(text).slice(1, -1);
     for await (const block of this.file.blocks()) {

@@ -5,7 +5,7 @@ import { outcomeName } from "../core/call/finished-call.ts";
 import type { ActOnJob, JobAct } from "../core/call/job.ts";
 import { hidePrivate } from "../core/call/outcome.ts";
 import { unloggedWithin } from "../core/registry/reach.ts";
-import { REDACTED, replaceAll, type Secrets, spellings, textsUnder } from "../core/values/secrets.ts";
+import { encodedForms, REDACTED, replaceAll, type Secrets, stringsUnder } from "../core/values/secrets.ts";
 import { summarize } from "../schema/violations.ts";
 import type { Json, JsonObject } from "../util/json.ts";
 import { clip, head } from "../util/text.ts";
@@ -22,11 +22,11 @@ export interface LoggedCall {
   durationMs: number;
   outcome: string;
   error?: string;
-  /** On a request for approval, and on each act on a job. */
+  /** Set on a request for approval, and on each action on a job. */
   event?: "requested" | JobAct["event"];
   by?: string;
   reason?: string;
-  /** The job goes on, and its call then gets a line of its own: it was cancelled as it ran, or runs again after a crash. */
+  /** The job is still running and will get another line: it was cancelled mid-run, or is being rerun after a crash. */
   running?: true;
 }
 
@@ -34,7 +34,7 @@ const MAX_TEXT_LENGTH = 256;
 const MAX_ARGS_LENGTH = 2048;
 const SECRET_KEY = /password|passwd|secret|token$|api.?key|private.?key|authorization|cookie|密码|密钥/i;
 
-/** One JSON line for each call, and for each act on a job. */
+/** One JSON line for each call, and for each action on a job. */
 export class CallLog {
   #clock = { at: 0, text: "" };
 
@@ -52,7 +52,7 @@ export class CallLog {
       skill: call.skill ? result.skill : this.secrets.scrub(result.skill),
       version: result.version,
       caller: call.request.origin.caller.name,
-      args: call.args && this.#loggable(call.args, call, { room: MAX_ARGS_LENGTH }),
+      args: call.args && this.#loggable(call.args, call, { remaining: MAX_ARGS_LENGTH }),
       durationMs: Math.round(durationMs * 100) / 100,
       outcome: outcomeName(finished),
       error: result.ok ? undefined : this.#causeOf(result.error, call),
@@ -66,7 +66,7 @@ export class CallLog {
       "error" in act
         ? { outcome: act.error.code, error: this.secrets.scrub(act.error.message) }
         : { outcome: act.event, event: act.event, by: act.by, reason: act.reason && this.secrets.scrub(act.reason) };
-    const goesOn = state === "running" || ("error" in act && state === "queued");
+    const isStillRunning = state === "running" || ("error" in act && state === "queued");
     const entry: LoggedCall = {
       time: this.#now(),
       id,
@@ -75,7 +75,7 @@ export class CallLog {
       caller,
       durationMs: 0,
       ...outcome,
-      running: goesOn || undefined,
+      running: isStillRunning || undefined,
     };
     this.file.append(`${JSON.stringify(entry)}\n`);
   };
@@ -84,22 +84,22 @@ export class CallLog {
   #causeOf({ message, details }: ErrorInfo, call: Attempt): string {
     const cause =
       details && summarize(details.map((each) => ({ ...each, message: each.message.replace(/,? got .*/s, "") })));
-    const hidden = spellings(textsUnder(call.args ?? {}, { has: (key) => SECRET_KEY.test(key) }));
+    const hidden = encodedForms(stringsUnder(call.args ?? {}, { has: (key) => SECRET_KEY.test(key) }));
     return clip(this.secrets.scrub(replaceAll(hidePrivate(call, cause ?? message), hidden)), MAX_TEXT_LENGTH);
   }
 
-  /** Formatting the time once a millisecond takes a fifth off the time of a trivial call in the library. */
+  /** Cached per millisecond, since formatting a date is a noticeable part of a trivial call's cost. */
   #now(): string {
     const at = Date.now();
     if (at !== this.#clock.at) this.#clock = { at, text: new Date(at).toISOString() };
     return this.#clock.text;
   }
 
-  #loggable(value: Json, call: Attempt, budget: { room: number }): Json {
+  #loggable(value: Json, call: Attempt, budget: { remaining: number }): Json {
     const parent = call.request.parent?.call;
     if (typeof value === "string") {
       const text = this.secrets.scrub(parent ? hidePrivate(parent, value) : value);
-      budget.room -= Math.min(text.length, MAX_TEXT_LENGTH);
+      budget.remaining -= Math.min(text.length, MAX_TEXT_LENGTH);
       return text.length > MAX_TEXT_LENGTH ? `${head(text, MAX_TEXT_LENGTH)}… (${text.length} characters)` : text;
     }
     if (parent && typeof value === "number" && hidePrivate(parent, `${value}`) === REDACTED) return REDACTED;
@@ -107,8 +107,8 @@ export class CallLog {
     const unlogged = call.skill && call.layer && unloggedWithin(call.skill, call.layer);
     const copy: JsonObject = {};
     for (const key in value) {
-      budget.room -= key.length + 8;
-      if (budget.room < 0) {
+      budget.remaining -= key.length + 8;
+      if (budget.remaining < 0) {
         copy["…"] = "…";
         break;
       }

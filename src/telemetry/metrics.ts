@@ -8,7 +8,7 @@ const BUCKETS_MS = [1, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 3
 interface Series {
   labels: string;
   outcomes: Map<string, number>;
-  /** Calls in each bucket alone. The last is for those past all of them. */
+  /** Non-cumulative counts. The last is the overflow bucket. */
   buckets: number[];
   totalMs: number;
 }

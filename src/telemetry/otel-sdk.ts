@@ -7,7 +7,7 @@ import type { TraceExporter } from "../settings/trace-exporter.ts";
 
 const EXPORTERS = { "http/protobuf": ProtobufExporter, "http/json": JsonExporter, console: ConsoleSpanExporter };
 
-/** Registers an SDK, which reads the OTEL_ variables by itself. Gives what sends the spans that are left. */
+/** Registers an SDK, which reads the OTEL_ variables itself. Returns a function that flushes pending spans. */
 export function startSdk(exporter: TraceExporter, onError: (error: unknown) => void): () => Promise<void> {
   const provider = new NodeTracerProvider({
     resource: defaultResource()

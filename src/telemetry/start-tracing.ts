@@ -10,7 +10,7 @@ const OTEL_API = Symbol.for("opentelemetry.js.api.1");
 
 const hasSdk = () => Reflect.get(globalThis, OTEL_API)?.trace !== undefined;
 
-/** One for the process, even if several dispatchers start at once. It gives what sends the spans that are left. */
+/** One per process, even if several dispatchers start at once. Resolves to its flush function. */
 let ownSdk: Promise<() => Promise<void>> | undefined;
 
 async function startOwnSdk(exporter: TraceExporter, log: Log) {

@@ -1,4 +1,4 @@
-import type { Spending, Usage } from "../core/values/types.ts";
+import type { TokenSpend, Usage } from "../core/values/types.ts";
 
 /** Each user who signs in is a caller. Past this many series, the rest are counted together. */
 const MAX_SERIES = 1000;
@@ -11,7 +11,7 @@ export class TokenCounts {
   /** By Prometheus labels. */
   readonly series = new Map<string, Usage>();
 
-  readonly record = ({ caller, agent = "", inputTokens, outputTokens }: Spending): void => {
+  readonly record = ({ caller, agent = "", inputTokens, outputTokens }: TokenSpend): void => {
     const labelsOf = (name: string) => `caller="${escaped(name)}",agent="${agent}"`;
     const hasRoom = this.series.size < MAX_SERIES || this.series.has(labelsOf(caller));
     const labels = labelsOf(hasRoom ? caller : "(others)");

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useEffect } from "preact/hooks";
 import type { Job } from "../../core/call/job.ts";
-import type { CallFamily } from "../../telemetry/call-history.ts";
+import type { CallTree } from "../../telemetry/call-history.ts";
 import type { LoggedCall } from "../../telemetry/call-log.ts";
 import type { Json } from "../../util/json.ts";
 import type { ApiError } from "../api.ts";
@@ -92,7 +92,7 @@ const Related = ({ title, calls = [] }: { title: Phrase; calls?: LoggedCall[] })
 /** A job has the id of its call, so one page shows both. */
 export function CallPage({ id }: { id: string }) {
   const job = useApi<{ job: Job }>(`/jobs/${id}`);
-  const logged = useApi<CallFamily>(me.value.caller.admin ? `/calls/${id}` : undefined);
+  const logged = useApi<CallTree>(me.value.caller.admin ? `/calls/${id}` : undefined);
   const { lines = [], parents, children } = logged.data ?? {};
   const ran = lines.find(({ event, outcome }) => !event && outcome !== "accepted");
   const call = lines[0] && { ...lines.at(-1), ...lines[0] };

@@ -1,7 +1,7 @@
 import type { Repair } from "../../schema/repair.ts";
 import type { Json, JsonObject } from "../../util/json.ts";
 import type { Layer } from "../registry/layer.ts";
-import { innerApprovals, mayOverlap } from "../registry/reach.ts";
+import { canRunInParallel, innerApprovals } from "../registry/reach.ts";
 import type { Loaded, Skill } from "../registry/skill.ts";
 import { nameIn } from "../registry/skill.ts";
 import type { View } from "../registry/view.ts";
@@ -257,7 +257,7 @@ export class Call implements Attempt, Invocation {
   }
 
   mayOverlap(reference: string): boolean {
-    return mayOverlap(this.layer.find(nameIn(reference)));
+    return canRunInParallel(this.layer.find(nameIn(reference)));
   }
 
   reportCut(cut: Cut | undefined): void {

@@ -7,7 +7,7 @@ import { clip, messageOf, stackOf } from "../../util/text.ts";
 import type { Skill } from "../registry/skill.ts";
 import { dataBesideBlocks } from "../values/content.ts";
 import { NotJson, toJson } from "../values/json-value.ts";
-import { replaceAll, type Secrets, spellings, textsUnder } from "../values/secrets.ts";
+import { encodedForms, replaceAll, type Secrets, stringsUnder } from "../values/secrets.ts";
 import type { Log } from "../values/types.ts";
 import type { Attempt, Call } from "./call.ts";
 import type { CallResult, ResultBase } from "./call-result.ts";
@@ -95,13 +95,13 @@ export function classify(thrown: unknown): "expected" | "passed on" | "arguments
 type Marking = "unlogged" | "writeOnly";
 
 function markedTexts({ skill, args, request: { parent } }: Attempt, marking: Marking): string[] {
-  const own = skill && args ? textsUnder(args, skill[marking]) : [];
+  const own = skill && args ? stringsUnder(args, skill[marking]) : [];
   return parent ? [...own, ...markedTexts(parent.call, marking)] : own;
 }
 
 /** Takes the private values of a call, and of the calls that it is nested in, out of a text. */
 export const hidePrivate = (call: Attempt, text: string, marking: Marking = "unlogged"): string =>
-  replaceAll(text, spellings(markedTexts(call, marking)));
+  replaceAll(text, encodedForms(markedTexts(call, marking)));
 
 export const unfitClaim = ({ record }: Skill) =>
   new DispatchError("FORBIDDEN", `A claim of this caller has a value that "${record.name}" does not take.`);

@@ -10,74 +10,74 @@ import type { Skill } from "./skill.ts";
 
 const DEFAULT_MIN_CALLS = 20;
 
-/** Names one record of one canary, in any process. */
+/** Identifies one definition of a canary across processes. */
 export interface CanaryId {
   key: string;
   fingerprint: string;
 }
 
-interface Tally extends CanaryId {
+interface CanaryStats extends CanaryId {
   calls: number;
   errors: number;
-  withdrawn: boolean;
+  rolledBack: boolean;
 }
 
-/** Decides which calls a canary gets, and withdraws one that fails too often. */
+/** Decides which calls a canary gets, and rolls back one that fails too often. */
 export class Canaries {
   readonly rollbacks = new Listeners<CanaryId>();
-  readonly #tallies = new Map<string, Tally>();
+  readonly #stats = new Map<string, CanaryStats>();
 
   /** The canary, if this call falls in its share. */
-  offer({ canary, layer }: Family, { routingKey, caller }: Origin): Skill | undefined {
-    if (!canary || this.#tally(canary, layer).withdrawn) return undefined;
-    // With no keys, all callers look alike, and sticking to that would give the canary all or nothing.
+  select({ canary, layer }: Family, { routingKey, caller }: Origin): Skill | undefined {
+    if (!canary || this.#statsOf(canary, layer).rolledBack) return undefined;
+    // Without API keys every caller has the same name, so sticky routing would send the canary all calls or none.
     const key = routingKey ?? (caller === LOCAL_CALLER ? undefined : caller.name);
     const draw =
       key === undefined ? Math.random() : hash("sha1", `${canary.id} ${key}`, "buffer").readUInt32BE() / 2 ** 32;
     return draw * 100 < (canary.record.canary?.percent ?? 0) ? canary : undefined;
   }
 
-  /** For a call whose handler ran. */
+  /** Counts a call whose handler ran. */
   count({ skill, layer }: Pick<ResolvedCall, "skill" | "layer">, result: CallResult): void {
     const rules = skill.record.canary;
     if (!rules || layer.find(skill.record.name)?.stable === skill) return;
     // A caller's mistake says nothing about the canary.
     if (!result.ok && statusOf(result.error.code) < 500) return;
-    const tally = this.#tally(skill, layer);
-    tally.calls++;
-    if (!result.ok) tally.errors++;
+    const stats = this.#statsOf(skill, layer);
+    stats.calls++;
+    if (!result.ok) stats.errors++;
     const { maxErrorRate = 1, minCalls = DEFAULT_MIN_CALLS } = rules;
-    if (tally.withdrawn || tally.calls < minCalls || tally.errors / tally.calls <= maxErrorRate) return;
-    tally.withdrawn = true;
-    this.rollbacks.emit({ key: tally.key, fingerprint: tally.fingerprint });
+    if (stats.rolledBack || stats.calls < minCalls || stats.errors / stats.calls <= maxErrorRate) return;
+    stats.rolledBack = true;
+    this.rollbacks.emit({ key: stats.key, fingerprint: stats.fingerprint });
   }
 
-  /** Follows another process's withdrawal. */
-  withdraw(id: CanaryId): void {
-    const tally = this.#tallies.get(id.key) ?? { ...id, calls: 0, errors: 0, withdrawn: true };
-    tally.withdrawn ||= tally.fingerprint === id.fingerprint;
-    this.#tallies.set(id.key, tally);
+  /** Applies a rollback that another process made. */
+  rollBack(id: CanaryId): void {
+    const stats = this.#stats.get(id.key) ?? { ...id, calls: 0, errors: 0, rolledBack: true };
+    stats.rolledBack ||= stats.fingerprint === id.fingerprint;
+    this.#stats.set(id.key, stats);
   }
 
   statusOf({ name, canary, layer }: Family) {
     if (!canary) return undefined;
-    const { calls, errors, withdrawn } = this.#tally(canary, layer);
+    const { calls, errors, rolledBack } = this.#statsOf(canary, layer);
     return {
       skill: name,
       version: canary.record.version,
       percent: canary.record.canary?.percent,
       calls,
       errors,
-      withdrawn,
+      withdrawn: rolledBack,
     };
   }
 
-  /** A changed record starts afresh. */
-  #tally({ id, fingerprint }: Skill, layer: Layer): Tally {
+  /** The counts are reset when the record changes. */
+  #statsOf({ id, fingerprint }: Skill, layer: Layer): CanaryStats {
     const key = layer.id ? `${layer.id}/${id}` : id;
-    let tally = this.#tallies.get(key);
-    if (tally?.fingerprint !== fingerprint) tally = { key, fingerprint, calls: 0, errors: 0, withdrawn: false };
-    this.#tallies.set(key, tally);
-    return tally;
+    let stats = this.#stats.get(key);
+    if (stats?.fingerprint !== fingerprint) stats = { key, fingerprint, calls: 0, errors: 0, rolledBack: false };
+    this.#stats.set(key, stats);
+    return stats;
   }
 }

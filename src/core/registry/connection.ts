@@ -3,7 +3,7 @@ export interface OAuthRecord {
   clientId?: string;
   clientSecret?: string;
   scope?: string;
-  /** With these, the grant is the password's and not the client's. */
+  /** With these, the password grant is used instead of client credentials. */
   username?: string;
   password?: string;
   /** More fields for the token request, such as an audience. */
@@ -30,6 +30,6 @@ export interface ConnectionRecord {
 
 /** What the manifest's reader adds to the record of a skill that names a connection. */
 export interface Connected {
-  /** `root` is where the connection's paths start, from the skill's own root. */
+  /** `root` is the base of the connection's paths, relative to the skill's own root. */
   connected?: ConnectionRecord & { name: string; root: string };
 }

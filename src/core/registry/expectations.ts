@@ -1,10 +1,10 @@
 import type { Json, JsonObject } from "../../util/json.ts";
 
 export interface SkillMock {
-  /** Only for calls whose arguments have this part. */
+  /** Matches only calls whose arguments contain these. */
   args?: JsonObject;
   result?: Json;
-  /** A text is the message of a `SKILL_ERROR`. */
+  /** A string is the message of a `SKILL_ERROR`. */
   error?: string | { code: string; message: string };
 }
 
@@ -12,7 +12,7 @@ export interface HttpMock {
   method?: string;
   /** The whole URL, or its path. `*` stands for anything. The query counts only if it is given. */
   url: string;
-  /** Only for requests whose body has this part. */
+  /** Matches only requests whose body contains this. */
   requestBody?: Json;
   status?: number;
   headers?: Record<string, string>;
@@ -26,7 +26,7 @@ export interface SqlMock {
   values?: Json[];
   rows?: JsonObject[];
   rowCount?: number;
-  /** The database's refusal. */
+  /** The database's error message. */
   error?: string;
 }
 

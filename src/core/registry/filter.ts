@@ -22,12 +22,12 @@ export function predicateOf({ allow = ["*"], deny = [] }: Filter): Predicate {
   return (family) => allowed(family) && !denied(family);
 }
 
-/** Whether a list has a skill by its very name, and not by a pattern. */
+/** Whether a list has a skill's exact name or alias, not just a pattern that matches it. */
 export const namesExactly = (list: string[] | undefined, { name, aliases }: Named): boolean =>
   list?.some((entry) => entry === name || aliases.includes(entry)) ?? false;
 
-/** The patterns that match nothing, which are likely to be slips. Pointers start at the lists' holder. */
-export function idlePatterns(
+/** Warns of patterns that match nothing, which are probably typos. Pointers are relative to `lists`. */
+export function unmatchedPatterns(
   lists: Filter | Record<string, string[] | undefined>,
   known: Named[],
   mayYetMatch = (_: string) => false,

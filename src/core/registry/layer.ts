@@ -36,29 +36,29 @@ function familyOf(skills: Skill[], layer: Layer): Family {
 
 /** The skills that one scope owns, or the global ones. */
 export class Layer {
-  /** Rises with every change. */
+  /** Incremented on every change to this layer. */
   revision = 0;
   readonly #registered = new Set<Skill>();
   #families = new Map<string, Family>();
   #aliases = new Map<string, string>();
 
   constructor(
-    /** Empty for the global layer, and a manifest scope's name. */
+    /** Empty for the global layer. For a manifest's scope, its name. */
     readonly id: string,
     readonly parent?: Layer,
     private readonly onChange = () => {},
   ) {}
 
-  /** Rises with every change to what `find` gives. */
-  get stamp(): number {
-    return this.revision + (this.parent?.stamp ?? 0);
+  /** Increases on every change to this layer or an ancestor. */
+  get chainRevision(): number {
+    return this.revision + (this.parent?.chainRevision ?? 0);
   }
 
   families(): Iterable<Family> {
     return this.#families.values();
   }
 
-  /** All that `find` gives. */
+  /** Every family that `find` can return, inherited ones included. */
   reachable(): Family[] {
     const inherited = this.parent?.reachable().filter(({ name }) => !this.#own(name)) ?? [];
     return [...inherited, ...this.families()];
@@ -68,12 +68,12 @@ export class Layer {
     return this.#families.size === 0;
   }
 
-  /** Looks past every filter, as an author's grant does. */
+  /** Ignores scope filters, as a skill's `uses` does. */
   find(name: string): Family | undefined {
     return this.#own(name) ?? this.parent?.find(name);
   }
 
-  /** Returns the exact undo. */
+  /** Returns a function that undoes exactly this registration. */
   register(skill: Skill): () => void {
     const taken = this.#takenName(skill);
     if (taken)
@@ -95,19 +95,19 @@ export class Layer {
     this.#families = new Map();
     this.#aliases = new Map();
     this.revision++;
-    const refused: Skill[] = [];
+    const rejected: Skill[] = [];
     for (const skill of [...this.#registered, ...skills]) {
-      if (this.#takenName(skill)) refused.push(skill);
+      if (this.#takenName(skill)) rejected.push(skill);
       else this.#add(skill);
     }
-    // A family that is the same object is how a view knows that nothing changed.
+    // Unchanged families keep their identity, which is how a view detects changes.
     for (const [name, old] of before) {
       const versions = this.#families.get(name)?.versions;
       if (versions?.length === old.versions.length && versions.every((skill) => old.versions.includes(skill))) {
         this.#families.set(name, old);
       }
     }
-    return refused;
+    return rejected;
   }
 
   #own(name: string): Family | undefined {

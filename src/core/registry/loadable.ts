@@ -19,12 +19,12 @@ export interface Code<Run> {
   load(): Promise<Run>;
   /** The files that it has come to depend on. It is replaced when one of them changes. */
   sources?(): Sources | undefined;
-  /** Comes after its last call has ended. */
+  /** Called after its last call has ended. */
   release?(): Promise<void>;
 }
 
-/** A failure to load that no second try could mend. */
-export class Mistake extends Error {
+/** A load failure that a retry cannot fix. */
+export class PermanentLoadError extends Error {
   constructor(readonly finding: Finding) {
     super(finding.message);
   }
@@ -35,12 +35,12 @@ export abstract class Loadable<Loaded = unknown> {
   /** Set once `load` has succeeded. */
   loaded?: Loaded;
   /** Set once `load` has failed. */
-  fault?: Finding;
+  loadError?: Finding;
   /** Why the latest `load` was not even tried, if it was not. */
   refusal?: DispatchError;
   abstract readonly code: Code<unknown>;
   #loading?: Promise<void>;
-  /** Code may fail to load for a cause that passes, such as a database that is down. */
+  /** Loading is retried with backoff, since the cause may be transient, such as a database that is down. */
   #failures = 0;
   #retryAt = Infinity;
   #running = 0;
@@ -55,7 +55,7 @@ export abstract class Loadable<Loaded = unknown> {
     return this.code.inspect?.() ?? [];
   }
 
-  get hasBeenLoaded(): boolean {
+  get hasStartedLoading(): boolean {
     return this.#loading !== undefined;
   }
 
@@ -67,10 +67,10 @@ export abstract class Loadable<Loaded = unknown> {
   /** Everything known to be wrong so far. Loads nothing. */
   inspect(): Finding[] {
     const findings = this.findings();
-    return this.fault && !findings.some(isError) ? [this.fault, ...findings] : findings;
+    return this.loadError && !findings.some(isError) ? [this.loadError, ...findings] : findings;
   }
 
-  /** Never rejects: see `loaded` and `fault`. */
+  /** Never rejects: see `loaded` and `loadError`. */
   load(): Promise<void> {
     if (performance.now() >= this.#retryAt) {
       this.#retryAt = Infinity;
@@ -88,7 +88,7 @@ export abstract class Loadable<Loaded = unknown> {
     if (--this.#running === 0) this.#onIdle?.();
   }
 
-  /** Lets go of the code once the last running call has ended. */
+  /** Releases the code once the last running call has ended. */
   async retire(): Promise<void> {
     if (this.#running > 0) {
       await new Promise<void>((resolve) => {
@@ -101,20 +101,20 @@ export abstract class Loadable<Loaded = unknown> {
   async #load(): Promise<void> {
     this.refusal = undefined;
     try {
-      const mistake = this.findings().find(isError);
-      if (mistake) throw new Mistake(mistake);
+      const firstError = this.findings().find(isError);
+      if (firstError) throw new PermanentLoadError(firstError);
       this.loaded = await within(LOAD_TIMEOUT_MS, this.create(), () => {
         throw new Error(`It was still loading after ${LOAD_TIMEOUT_MS / 1000} s. Move slow set-up into the handler.`);
       });
-      this.fault = undefined;
+      this.loadError = undefined;
     } catch (error) {
       this.#fail(error);
     }
   }
 
   #fail(error: unknown): void {
-    this.fault = error instanceof Mistake ? error.finding : errorAt(this.code.pointer, messageOf(error));
-    if (error instanceof Mistake) return;
+    this.loadError = error instanceof PermanentLoadError ? error.finding : errorAt(this.code.pointer, messageOf(error));
+    if (error instanceof PermanentLoadError) return;
     if (error instanceof DispatchError) this.refusal = error;
     this.#retryAt = performance.now() + (this.refusal ? 0 : backoffMs(this.#failures++, MAX_RETRY_MS));
   }

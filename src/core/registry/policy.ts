@@ -2,10 +2,13 @@ import type { Finding } from "../../schema/finding.ts";
 import type { JsonObject } from "../../util/json.ts";
 import type { Caller } from "../call/origin.ts";
 
-/** Stands for a converted argument that JSON cannot carry, so that it does not pass for an absent one. Python has it too. */
+/**
+ * Placeholder for a converted argument that is not JSON, so that it is not mistaken for an absent one. Also defined in
+ * Python.
+ */
 export const NOT_JSON = "<not JSON>";
 
-/** What `by` decides on. An inner skill's arguments are not known before it is called, but for the bound ones. */
+/** The input of `approval.by`. Of a nested skill's arguments, only the bound ones are known before it is called. */
 export interface ApprovalFacts {
   caller: Caller;
   args: JsonObject;

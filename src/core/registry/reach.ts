@@ -5,20 +5,22 @@ import type { Family, Layer } from "./layer.ts";
 import { nameIn, type Skill } from "./skill.ts";
 import { typedCombinations } from "./typed-key.ts";
 
-/** Works something out for a skill, and again only once its layer has changed. */
-export function perLayer<Value>(compute: (skill: Skill, layer: Layer) => Value): (skill: Skill, layer: Layer) => Value {
+/** Memoizes a computation per skill, until its layer changes. */
+export function memoizePerLayer<Value>(
+  compute: (skill: Skill, layer: Layer) => Value,
+): (skill: Skill, layer: Layer) => Value {
   const known = new WeakMap<Skill, { layer: Layer; stamp: number; value: Value }>();
   return (skill, layer) => {
     const entry = known.get(skill);
-    if (entry?.layer === layer && entry.stamp === layer.stamp) return entry.value;
+    if (entry?.layer === layer && entry.stamp === layer.chainRevision) return entry.value;
     const value = compute(skill, layer);
-    known.set(skill, { layer, stamp: layer.stamp, value });
+    known.set(skill, { layer, stamp: layer.chainRevision, value });
     return value;
   };
 }
 
 /** Every skill that a skill may call, in any version, however indirectly. That may include itself. */
-const innerSkills = perLayer((skill, layer): Skill[] => {
+const innerSkills = memoizePerLayer((skill, layer): Skill[] => {
   const found = new Map([[skill, layer]]);
   const inner = new Set<Skill>();
   for (const [{ grants }, home] of found) {
@@ -32,14 +34,14 @@ const innerSkills = perLayer((skill, layer): Skill[] => {
   return [...inner];
 });
 
-const reach = perLayer((skill, layer): Skill[] => [...new Set([skill, ...innerSkills(skill, layer)])]);
+const reach = memoizePerLayer((skill, layer): Skill[] => [...new Set([skill, ...innerSkills(skill, layer)])]);
 
 /** The skills that it may call and that have `approval`. It is then approved as a whole, whatever their `if` says. */
 export const innerApprovals = (skill: Skill, layer: Layer): Skill[] =>
   skill.grants.length === 0 ? [] : innerSkills(skill, layer).filter(({ record }) => record.approval);
 
 /** Digests of all the records within a skill's reach. An approval is given for their `behaviour`. */
-export const fingerprintsOf = perLayer((skill, layer) => {
+export const fingerprintsOf = memoizePerLayer((skill, layer) => {
   const skills = reach(skill, layer);
   return {
     fingerprint: digest(skills.map(({ fingerprint }) => fingerprint).join()),
@@ -48,7 +50,7 @@ export const fingerprintsOf = perLayer((skill, layer) => {
 });
 
 /** Each `behaviour` that these same records had before `typed` was removed from them, which changes nothing. */
-export const equivalentBehaviours = perLayer((skill, layer): Set<string> => {
+export const equivalentBehaviours = memoizePerLayer((skill, layer): Set<string> => {
   const skills = reach(skill, layer);
   const mayBePython = skills.filter(({ record, code }) => "entry" in record && code.startsProcess);
   const variants = mayBePython.map(
@@ -64,18 +66,18 @@ export const equivalentBehaviours = perLayer((skill, layer): Set<string> => {
   return new Set(typedCombinations(mayBePython.length).map(digestWith));
 });
 
-/** What an agent will call is not known. */
+/** An agent never counts as read-only, since what it will call is not known. */
 const onlyReads = ({ record, code }: Skill) => record.readOnly && !code.agent;
 
 /** A skill that calls one with side effects has them too, whatever its record says. */
 export const isReadOnly = (skill: Skill, layer: Layer): boolean => reach(skill, layer).every(onlyReads);
 
-/** Whether a second call does no more than the first did. */
+/** Whether it, and everything that it may call, is idempotent. */
 export const isSafeToRepeat = (skill: Skill, layer: Layer): boolean =>
   reach(skill, layer).every((each) => onlyReads(each) || (each.record.idempotent && !each.code.agent));
 
-/** Whether a call may run beside others that were asked for with it, whichever version it gets. */
-export const mayOverlap = (family: Family | undefined): boolean =>
+/** Whether a call may run in parallel with the others of its batch, whichever version it gets. */
+export const canRunInParallel = (family: Family | undefined): boolean =>
   family?.versions.every((skill) =>
     reach(skill, family.layer).every((inner) => onlyReads(inner) && !inner.record.approval),
   ) ?? false;
@@ -88,12 +90,12 @@ export async function innerBindings(skill: Skill, layer: Layer, caller: Caller):
 }
 
 /** The properties to keep out of a call's log line: its own, and those of that name in the skills that it may call. */
-export const unloggedWithin = perLayer(
+export const unloggedWithin = memoizePerLayer(
   (skill, layer) => new Set(reach(skill, layer).flatMap(({ unlogged }) => [...unlogged])),
 );
 
-/** The same for two skills that have the same approvers. */
-export const approversDigest = perLayer((skill, layer) =>
+/** A digest that is equal for two skills with the same approvers. */
+export const approversDigest = memoizePerLayer((skill, layer) =>
   digest(canonicalJson(reach(skill, layer).map(({ record: { approval, bind } }) => [approval, bind]))),
 );
 

@@ -9,27 +9,30 @@ export class Registry {
   readonly root = new Scope();
   readonly hooks = new HookList();
   readonly named = new Map<string, Scope>();
-  /** How the names begin of the skills that a source is about to offer for the first time. */
-  awaitedPrefixes: string[] = [];
-  /** The same for all that are not known, those of a source that has failed to list them too. */
+  /** The name prefixes of sources that are still listing their skills for the first time. */
+  pendingPrefixes: string[] = [];
+  /** The name prefixes of all sources whose skills are unknown: those pending, and those that failed to list. */
   unknownPrefixes: string[] = [];
 
-  /** For a call that needs these skills, which are missing. It must not begin while one of them, and its approval, may yet come. */
-  outageOf(missing: readonly string[]): DispatchError | undefined {
+  /**
+   * The error for a call that needs these missing skills, if a source may still provide one. The call must not start,
+   * since that skill may require approval.
+   */
+  unavailableError(missing: readonly string[]): DispatchError | undefined {
     const name = missing.find((each) => this.unknownPrefixes.some((prefix) => each.startsWith(prefix)));
     if (name === undefined) return undefined;
     const message = `The server of "${name}" has not listed its tools, so nothing was done. Try again later; /status has the cause.`;
     return new DispatchError("SKILL_UNAVAILABLE", message, { retryAfterSeconds: 5 });
   }
 
-  /** Whether one of these skills, or else any skill, is about to be offered. */
-  awaits(names?: readonly string[]): boolean {
-    return this.awaitedPrefixes.some((prefix) => names?.some((name) => name.startsWith(prefix)) ?? true);
+  /** Whether one of these skills, or any skill if none is named, may come from a source that is still listing. */
+  isPending(names?: readonly string[]): boolean {
+    return this.pendingPrefixes.some((prefix) => names?.some((name) => name.startsWith(prefix)) ?? true);
   }
 
-  /** Resolves once `awaits` is false. Sources set the limit to that. */
-  async arrivalOf(names?: readonly string[]): Promise<void> {
-    while (this.awaits(names)) await this.root.changes.next();
+  /** Resolves once `isPending` is false. The sources enforce the timeout. */
+  async whenListed(names?: readonly string[]): Promise<void> {
+    while (this.isPending(names)) await this.root.changes.next();
   }
 
   /** The global layer, or that of one of the manifest's scopes. */

@@ -11,7 +11,10 @@ const restrictionOf = (filter: Filter): Restriction => ({ ...filter, passes: pre
 
 const serverOf = ({ stable }: Family) => (stable.record as OfferedRecord).offeredAs?.server;
 
-/** A server's resources and prompts may hold what a hidden tool of it gives, so they go with it unless they are named. */
+/**
+ * Hiding a server's tool also hides its resources and prompts, which may expose the same data, unless they are allowed
+ * by name.
+ */
 function restricted(families: Family[], restriction: Restriction): Family[] {
   const hidden = new Set(families.filter((family) => !restriction.passes(family)));
   const servers = new Set([...hidden].filter(({ stable }) => !stable.code.listing).map(serverOf));
@@ -26,7 +29,7 @@ export class Scope {
   /** Shared by all scopes of a registry. */
   readonly changes: Listeners;
   #filters: Restriction[] = [];
-  #forOthers?: Scope;
+  #forNonAdmins?: Scope;
   #cache?: { inherited?: View; revision: number; filters: Restriction[]; view: View };
 
   constructor(
@@ -37,14 +40,14 @@ export class Scope {
     this.layer = new Layer(id, parent?.layer, () => this.changes.emit());
   }
 
-  /** What a caller gets of it. One who is no admin gets a reserved skill only where a filter names it exactly. */
+  /** This scope as a caller sees it. A non-admin sees a reserved skill only if a filter allows it by exact name. */
   for({ admin }: { admin?: boolean }): Scope {
     if (admin) return this;
-    if (!this.#forOthers) {
-      this.#forOthers = new Scope(this);
-      this.#forOthers.#filters = [{ passes: (family) => !isReserved(family) || this.#grants(family) }];
+    if (!this.#forNonAdmins) {
+      this.#forNonAdmins = new Scope(this);
+      this.#forNonAdmins.#filters = [{ passes: (family) => !isReserved(family) || this.#grants(family) }];
     }
-    return this.#forOthers;
+    return this.#forNonAdmins;
   }
 
   #grants(family: Family): boolean {
@@ -71,7 +74,7 @@ export class Scope {
     return new View([...passing([...inherited.families, ...inherited.unlisted]), ...this.layer.families()], renewed);
   }
 
-  /** Returns the exact undo. */
+  /** Returns a function that removes exactly this filter. */
   restrict(filter: Filter): () => void {
     const restriction = restrictionOf(filter);
     this.#filters = [...this.#filters, restriction];
@@ -87,7 +90,7 @@ export class Scope {
     this.#filters = [restrictionOf(filter)];
   }
 
-  /** Tells only of changes that this scope can see. */
+  /** Notifies the listener only of changes that this scope can see. */
   onChange(listener: (change: ToolsChange) => void): () => void {
     let seen = this.view();
     return this.changes.add(() => {

@@ -10,7 +10,7 @@ import { DispatchError } from "../call/errors.ts";
 import type { Handler, Runner } from "../call/runner.ts";
 import type { Example, OfferedRecord, SkillFields, SkillInfo } from "../values/types.ts";
 import { behaviourDigest } from "./behaviour.ts";
-import { Loadable, Mistake } from "./loadable.ts";
+import { Loadable, PermanentLoadError } from "./loadable.ts";
 import type { Policy } from "./policy.ts";
 import { withoutTyped } from "./typed-key.ts";
 
@@ -20,7 +20,7 @@ export interface Loaded {
   returns?: Validator;
 }
 
-const SHOWN_FIELDS = [
+const PUBLIC_FIELDS = [
   "name",
   "title",
   "description",
@@ -55,7 +55,7 @@ export class Skill extends Loadable<Loaded> {
   readonly bound: string[];
   readonly policy?: Policy;
   /** The record as its file has it. Stored jobs and canary rollbacks know a skill by digests of this. */
-  readonly #written: SkillFields;
+  readonly #rawRecord: SkillFields;
   #parameters?: JsonSchema;
   #published?: JsonSchema;
   #unlogged?: Set<string>;
@@ -73,7 +73,7 @@ export class Skill extends Loadable<Loaded> {
   ) {
     super();
     this.record = withoutTyped(record);
-    this.#written = record;
+    this.#rawRecord = record;
     this.grants = record.uses?.concat(references) ?? references;
     this.bound = record.bind ? Object.keys(record.bind) : NONE;
     this.policy = policy;
@@ -88,19 +88,19 @@ export class Skill extends Loadable<Loaded> {
     return idOf(this.record);
   }
 
-  /** Of all that its handler gets. */
+  /** The schema of all the arguments that its handler gets, bound ones included. */
   get parameters(): JsonSchema {
     this.#parameters ??= parametersOf(this.record);
     return this.#parameters;
   }
 
-  /** Of what callers send. */
+  /** The schema of the arguments that callers send. */
   get publishedParameters(): JsonSchema {
     this.#published ??= this.record.bind ? withoutBound(this.parameters, this.bound) : this.parameters;
     return this.#published;
   }
 
-  /** A mounted tool's schema means what it means to its server. */
+  /** False for a mounted tool, whose schema keeps the meaning that its server gives it. */
   get refusesUnknownArguments(): boolean {
     const { offeredAs, parameters = NO_PARAMETERS } = this.record as OfferedRecord;
     return offeredAs?.tool === undefined && !takesAnyArgument(parameters);
@@ -116,7 +116,7 @@ export class Skill extends Loadable<Loaded> {
       isInstructions: this.code.folder && true,
       examples: examples?.filter(({ error }) => !error).map(shown),
     };
-    return defined(Object.fromEntries(SHOWN_FIELDS.map((field) => [field, fields[field]]))) as unknown as SkillInfo;
+    return defined(Object.fromEntries(PUBLIC_FIELDS.map((field) => [field, fields[field]]))) as unknown as SkillInfo;
   }
 
   /** The properties that nobody is shown. */
@@ -125,23 +125,26 @@ export class Skill extends Loadable<Loaded> {
     return this.#writeOnly;
   }
 
-  /** The properties that no log or message holds: those, and the ones that an approver still sees. */
+  /**
+   * The properties kept out of logs and messages: `writeOnly` ones, and `x-sensitive` ones, which an approver still
+   * sees.
+   */
   get unlogged(): ReadonlySet<string> {
     this.#unlogged ??= new Set([...this.writeOnly, ...namesMarked(this.parameters, "x-sensitive")]);
     return this.#unlogged;
   }
 
   get #wholeRecord(): SkillFields & { filedText?: string } {
-    return defined({ ...this.#written, filedText: this.code.filedText });
+    return defined({ ...this.#rawRecord, filedText: this.code.filedText });
   }
 
-  /** The same for the same record, in any process. */
+  /** A digest of the record that is stable across processes. */
   get fingerprint(): string {
     this.#fingerprint ??= digest(JSON.stringify(this.#wholeRecord));
     return this.#fingerprint;
   }
 
-  /** The same, but for the record's wording. */
+  /** Like `fingerprint`, but ignores descriptive text. */
   get behaviour(): string {
     this.#behaviour ??= behaviourDigest(this.#wholeRecord, this.root);
     return this.#behaviour;
@@ -176,7 +179,7 @@ function compile(pointer: string, ...schemaAndOptions: ConstructorParameters<typ
   try {
     return new Validator(...schemaAndOptions);
   } catch (error) {
-    throw new Mistake(errorAt(pointer, `Bad schema: ${messageOf(error)}. Correct it.`));
+    throw new PermanentLoadError(errorAt(pointer, `Bad schema: ${messageOf(error)}. Correct it.`));
   }
 }
 
@@ -195,7 +198,7 @@ export function renamedIn(renamed: Record<string, string> | undefined, reference
 export const parametersOf = ({ parameters = NO_PARAMETERS, bind }: SkillFields): JsonSchema =>
   bind ? withBound(parameters, Object.keys(bind)) : parameters;
 
-export const bindsAlike = (a: SkillFields, b: SkillFields): boolean =>
+export const hasSameBindings = (a: SkillFields, b: SkillFields): boolean =>
   canonicalJson(a.bind ?? {}) === canonicalJson(b.bind ?? {});
 
 export function schemaErrorsOf({ parameters, returns }: SkillFields): Finding[] {
@@ -208,7 +211,7 @@ export function schemaErrorsOf({ parameters, returns }: SkillFields): Finding[] 
 }
 
 /** `part` is the skill itself, or one of its hooks. */
-export function doesNotLoad(skill: Skill, part: Loadable = skill): DispatchError {
+export function loadFailure(skill: Skill, part: Loadable = skill): DispatchError {
   const subject = `"${skill.record.name}" ${part === skill ? "does" : "has a hook that does"} not load`;
   const message = `${subject}, so it cannot run until that is fixed. "skill-dispatcher check" shows the cause.`;
   return new DispatchError("SKILL_UNAVAILABLE", message);

@@ -15,7 +15,7 @@ interface Issue {
   readonly path?: ReadonlyArray<PropertyKey | { readonly key: PropertyKey }> | undefined;
 }
 
-type Verdict<Output> =
+type ValidationResult<Output> =
   { readonly value: Output; readonly issues?: undefined } | { readonly issues: ReadonlyArray<Issue> };
 type Converter = (options: { target: "draft-2020-12"; libraryOptions?: Record<string, unknown> }) => object;
 
@@ -24,14 +24,16 @@ export interface StandardSchema<Input = unknown, Output = Input> {
   readonly "~standard": {
     readonly vendor: string;
     readonly types?: { readonly input: Input; readonly output: Output } | undefined;
-    readonly validate: (value: unknown) => Verdict<Output> | Promise<Verdict<Output>>;
+    readonly validate: (value: unknown) => ValidationResult<Output> | Promise<ValidationResult<Output>>;
     readonly jsonSchema: { readonly input: Converter; readonly output: Converter };
   };
 }
 
 export interface UserFunction {
   (...args: unknown[]): unknown;
-  /** Throws what a call with these arguments would throw before it ran. Gives what it would get, as far as that is JSON. */
+  /**
+   * Validates arguments as a call would, without running it. Returns the converted arguments, as far as they are JSON.
+   */
   checkArguments?(args: unknown): Promise<JsonObject>;
 }
 
@@ -41,17 +43,17 @@ const LEAVE_OUT_REFINEMENTS: Record<string, Record<string, unknown>> = {
   valibot: { errorMode: "ignore" },
 };
 
-/** ArkType's are functions. */
+/** Accepts functions too, since ArkType's schemas are functions. */
 const isStandard = (value: unknown): value is StandardSchema => "~standard" in Object(value);
 
-/** A default may have been computed: a new id, the time, or a secret. Those that are shown cannot be any of these. */
+/** A default may have been computed (a new id, the time, a secret), so only trivial ones are published. */
 const isPlainDefault = ({ default: value, enum: choices }: JsonSchema) =>
   choices !== undefined || /^(true|false|null|""|\[\]|\{\}|[-\d.]{1,6})$/.test(JSON.stringify(value));
 
 function tidied(schema: JsonSchema): JsonSchema {
   walkSchema(schema, (node) => {
     if (!isPlainDefault(node)) delete node.default;
-    // That format refuses an address in Chinese, which the library takes.
+    // That format rejects a URL with Chinese characters, which the library accepts.
     if (node.format === "uri") delete node.format;
   });
   return schema;
@@ -91,7 +93,7 @@ export function withJsonSchemas<Fields extends { parameters?: unknown; returns?:
 }
 
 /** What a definition's record has beyond the manifest's fields. */
-export const marksOf = ({ parameters }: { parameters?: unknown }): Pick<SkillFields, "hasOwnDefaults"> =>
+export const internalFieldsOf = ({ parameters }: { parameters?: unknown }): Pick<SkillFields, "hasOwnDefaults"> =>
   isStandard(parameters) ? { hasOwnDefaults: true } : {};
 
 async function parse(schema: unknown, value: unknown, refuse: (violations: Violation[]) => Error): Promise<unknown> {
@@ -113,7 +115,7 @@ const refuseResult = (violations: Violation[]) =>
     `The skill returned a result that fails its "returns" schema: ${summarize(violations)}`,
   );
 
-/** A definition's `run`, between its Standard Schemas if it has any. */
+/** A definition's `run`, wrapped to validate its arguments and result with its Standard Schemas, if it has any. */
 export function runOf(definition: {
   run: (...args: never[]) => unknown;
   parameters?: unknown;

@@ -15,7 +15,9 @@ const MAX_NARROWED_VIEWS = 64;
 /** What one caller can see at one moment. Listing, search, suggestions and calls all go through it. */
 export class View {
   readonly families: readonly Family[];
-  /** Those that stand for another server's resources or prompts. They can be called, but are no tools. */
+  /**
+   * The families that represent another server's resources or prompts. They can be called, but are not listed as tools.
+   */
   readonly unlisted: readonly Family[];
   readonly #byName = new Map<string, Family>();
   readonly #narrowed = new Map<string, View>();
@@ -24,8 +26,8 @@ export class View {
   /** Where two families answer to one name, a real name beats an alias and the later beats the earlier. */
   constructor(
     families: Iterable<Family>,
-    /** Gives what its scope sees now, if it is a scope's whole view. */
-    readonly renewed?: () => View,
+    /** Returns its scope's current view. Absent on a narrowed view. */
+    readonly latest?: () => View,
   ) {
     for (const family of families) this.#byName.set(family.name, family);
     const all = [...this.#byName.values()];

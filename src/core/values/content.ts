@@ -2,7 +2,7 @@ import { isObject, type Json, type JsonObject, valueAt } from "../../util/json.t
 import { isBase64 } from "../../util/text.ts";
 import { SkillError } from "../call/errors.ts";
 
-/** As MCP has them. Bytes are turned into base64. */
+/** An MCP content block. Bytes are encoded as base64. */
 export type ContentBlock =
   | { type: "text"; text: string }
   | { type: "image" | "audio"; data: string | Uint8Array; mimeType: string }
@@ -19,8 +19,8 @@ export const content = (...blocks: (string | ContentBlock)[]): { $content: Conte
   }),
 });
 
-/** Exactly these keys, and perhaps a `mimeType`, each with text that an MCP client will take. */
-function hasTexts(value: Json | undefined, ...keys: string[]): boolean {
+/** Whether it has exactly these keys, plus an optional `mimeType`, each a string that MCP clients accept. */
+function hasStringFields(value: Json | undefined, ...keys: string[]): boolean {
   const fits = ([key, text]: [string, Json]) =>
     typeof text === "string" &&
     (keys.includes(key) || key === "mimeType") &&
@@ -28,39 +28,40 @@ function hasTexts(value: Json | undefined, ...keys: string[]): boolean {
   return isObject(value) && keys.every((key) => key in value) && Object.entries(value).every(fits);
 }
 
-/** What MCP lets a block say of itself, and what its clients take for each. */
-const REMARKS: Record<string, (value: Json) => boolean> = {
+/** The annotations that MCP allows on a block, each with a check for the values that clients accept. */
+const ANNOTATION_CHECKS: Record<string, (value: Json) => boolean> = {
   audience: (roles) => Array.isArray(roles) && roles.every((role) => role === "user" || role === "assistant"),
   priority: (priority) => typeof priority === "number" && priority >= 0 && priority <= 1,
   lastModified: (time) => /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/.test(`${time}`),
 };
 
 const areAnnotations = (value: Json) =>
-  isObject(value) && Object.entries(value).every(([key, item]) => Object.hasOwn(REMARKS, key) && REMARKS[key]?.(item));
+  isObject(value) &&
+  Object.entries(value).every(([key, item]) => Object.hasOwn(ANNOTATION_CHECKS, key) && ANNOTATION_CHECKS[key]?.(item));
 
 function isLink({ title = "", description = "", size = 0, ...rest }: JsonObject): boolean {
   const isDescribed = typeof title === "string" && typeof description === "string" && Number.isInteger(size);
-  return isDescribed && hasTexts(rest, "uri", "name");
+  return isDescribed && hasStringFields(rest, "uri", "name");
 }
 
 export function isBlock(block: Json): block is JsonObject {
   if (!isObject(block)) return false;
   const { type, annotations = {}, ...rest } = block;
   if (!areAnnotations(annotations)) return false;
-  if (type === "text") return hasTexts(rest, "text") && !("mimeType" in rest);
-  if (type === "image" || type === "audio") return hasTexts(rest, "data", "mimeType");
+  if (type === "text") return hasStringFields(rest, "text") && !("mimeType" in rest);
+  if (type === "image" || type === "audio") return hasStringFields(rest, "data", "mimeType");
   if (type === "resource_link") return isLink(rest);
   return (
     type === "resource" &&
     Object.keys(rest).length === 1 &&
-    ["text", "blob"].some((key) => hasTexts(rest.resource, "uri", key))
+    ["text", "blob"].some((key) => hasStringFields(rest.resource, "uri", key))
   );
 }
 
-export const OCTETS = "application/octet-stream";
+export const OCTET_STREAM = "application/octet-stream";
 
 /** Bytes as a result: an upstream's reply, or a column's value. */
-export const binaryValue = (bytes: Uint8Array, contentType = OCTETS) => ({
+export const binaryValue = (bytes: Uint8Array, contentType = OCTET_STREAM) => ({
   contentType,
   base64: Buffer.from(bytes).toString("base64"),
 });
@@ -68,7 +69,7 @@ export const binaryValue = (bytes: Uint8Array, contentType = OCTETS) => ({
 export const isBinaryValue = (result: Json): result is { contentType: string; base64: string } =>
   isObject(result) &&
   typeof result.base64 === "string" &&
-  hasTexts(result, "contentType", "base64") &&
+  hasStringFields(result, "contentType", "base64") &&
   isBase64(result.base64);
 
 function binaryBlock({ contentType, base64 }: { contentType: string; base64: string }): JsonObject {
@@ -93,8 +94,8 @@ export function dataBesideBlocks(result: Json, returns: JsonObject | undefined):
   return Object.keys(data).length > 0 ? data : undefined;
 }
 
-/** The bytes that a caller sent. */
-export function bytesIn(base64: Json): Buffer {
+/** Decodes bytes that a caller sent. Throws if they are not base64. */
+export function decodeBase64(base64: Json): Buffer {
   const text = `${base64}`.replace(/\s/g, "");
   if (typeof base64 !== "string" || !/^[\w+/-]*={0,2}$/.test(text)) throw new SkillError("Bytes must be in base64.");
   return Buffer.from(text, "base64");

@@ -2,7 +2,7 @@ import { defined, isObject, type Json, type JsonObject, pointerTo } from "../../
 
 const MAX_DEPTH = 64;
 
-/** A value that JSON cannot carry, or that is past a limit. The path is filled in on the way out. */
+/** A value that JSON cannot represent, or that exceeds a limit. `path` is built as the error propagates. */
 export class NotJson extends Error {
   path = "";
 
@@ -19,13 +19,13 @@ const locatedAt = (key: string | number, error: unknown) => {
   return error;
 };
 
-interface Copying {
+interface CopyState {
   /** Roughly how many more characters of JSON are allowed. */
-  room: number;
+  remaining: number;
   mapText?: (text: string) => string;
 }
 
-function copyObject(value: object, copying: Copying, depth: number): Json {
+function copyObject(value: object, state: CopyState, depth: number): Json {
   if (depth >= MAX_DEPTH) throw new NotJson(`is circular, or nested more than ${MAX_DEPTH} levels deep`, true);
   if (Symbol.toStringTag in value || value instanceof Error || value instanceof RegExp) {
     throw new NotJson(`expected JSON, got ${value.constructor?.name ?? "a module"}`);
@@ -34,15 +34,15 @@ function copyObject(value: object, copying: Copying, depth: number): Json {
   try {
     if (Array.isArray(value)) {
       const items: Json[] = [];
-      for (key = 0; key < value.length; key++) items.push(copy(value[key], copying, depth + 1));
+      for (key = 0; key < value.length; key++) items.push(copy(value[key], state, depth + 1));
       return items;
     }
     const object: JsonObject = {};
     for (key of Object.keys(value)) {
       const item = (value as Record<string, unknown>)[key];
       if (key === "__proto__") throw new NotJson("is not allowed as a key");
-      copying.room -= key.length;
-      if (item !== undefined) object[copying.mapText ? copying.mapText(key) : key] = copy(item, copying, depth + 1);
+      state.remaining -= key.length;
+      if (item !== undefined) object[state.mapText ? state.mapText(key) : key] = copy(item, state, depth + 1);
     }
     return object;
   } catch (error) {
@@ -50,18 +50,18 @@ function copyObject(value: object, copying: Copying, depth: number): Json {
   }
 }
 
-function copy(value: unknown, copying: Copying, depth: number): Json {
-  copying.room -= typeof value === "string" ? value.length + 2 : 2;
-  if (copying.room < 0) throw new NotJson("is past the size limit", true);
-  if (typeof value === "string") return copying.mapText ? copying.mapText(value) : value;
+function copy(value: unknown, state: CopyState, depth: number): Json {
+  state.remaining -= typeof value === "string" ? value.length + 2 : 2;
+  if (state.remaining < 0) throw new NotJson("is past the size limit", true);
+  if (typeof value === "string") return state.mapText ? state.mapText(value) : value;
   if (typeof value === "boolean" || Number.isFinite(value)) return value as Json;
   if (value === null || value === undefined) return null;
   if (typeof value !== "object") {
     throw new NotJson(`expected JSON, got ${typeof value === "number" ? value : `a ${typeof value}`}`);
   }
-  if (!("toJSON" in value) || typeof value.toJSON !== "function") return copyObject(value, copying, depth);
+  if (!("toJSON" in value) || typeof value.toJSON !== "function") return copyObject(value, state, depth);
   const replaced = value.toJSON();
-  return isObject(replaced) ? copyObject(replaced, copying, depth) : copy(replaced, copying, depth);
+  return isObject(replaced) ? copyObject(replaced, state, depth) : copy(replaced, state, depth);
 }
 
 export const MAX_VALUE_SIZE = 32 * 1024 * 1024;
@@ -71,15 +71,15 @@ export const MAX_VALUE_SIZE = 32 * 1024 * 1024;
  * than turn NaN into null or a Map into `{}`.
  */
 export const toJson = (value: unknown, mapText?: (text: string) => string): Json =>
-  copy(value, { room: MAX_VALUE_SIZE, mapText }, 0);
+  copy(value, { remaining: MAX_VALUE_SIZE, mapText }, 0);
 
-/** A copy in which each member that is not JSON is left out, or is `standIn`. */
-export function jsonMembers(object: object, standIn?: Json): JsonObject {
+/** A copy in which each member that is not JSON is omitted, or replaced by `placeholder`. */
+export function jsonMembers(object: object, placeholder?: Json): JsonObject {
   const entries = Object.entries(defined(object)).flatMap(([name, value]) => {
     try {
       return [[name, toJson(value)]];
     } catch {
-      return standIn === undefined ? [] : [[name, standIn]];
+      return placeholder === undefined ? [] : [[name, placeholder]];
     }
   });
   return Object.fromEntries(entries);

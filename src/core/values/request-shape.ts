@@ -4,7 +4,7 @@ import { once } from "../../util/async.ts";
 import type { JsonObject } from "../../util/json.ts";
 import { DispatchError } from "../call/errors.ts";
 
-/** The fields of one kind of request. Its schema is compiled on first use, and also describes it to others. */
+/** The schema and parser of one kind of request. The schema is compiled on first use, and is also published. */
 export function requestShape<T>(properties: JsonObject, required: string[] = []) {
   const schema = { type: "object", properties, required, additionalProperties: false };
   const validator = once(() => new Validator(schema));

@@ -20,8 +20,8 @@ export function replaceAll(text: string, secrets: Iterable<string>): string {
   return result;
 }
 
-/** The spellings in which a secret may turn up in a message. */
-export const spellings = (secrets: string[]): string[] =>
+/** The forms in which a secret may appear in a message: plain, JSON-escaped and URL-encoded. */
+export const encodedForms = (secrets: string[]): string[] =>
   [
     ...new Set(
       secrets.flatMap((secret) => [
@@ -34,15 +34,15 @@ export const spellings = (secrets: string[]): string[] =>
     .filter((secret) => secret.length >= MIN_LENGTH)
     .sort((a, b) => b.length - a.length);
 
-/** Every text found under one of the named keys. */
-export function textsUnder(value: Json, names: Pick<ReadonlySet<string>, "has">, inside = false): string[] {
+/** Every value nested under one of the named keys, as a string. */
+export function stringsUnder(value: Json, names: Pick<ReadonlySet<string>, "has">, inside = false): string[] {
   if (typeof value !== "object" || value === null) return inside ? [String(value)] : [];
   return Object.entries(value).flatMap(([key, item]) =>
-    textsUnder(item, names, inside || (isObject(value) && names.has(key))),
+    stringsUnder(item, names, inside || (isObject(value) && names.has(key))),
   );
 }
 
-/** Keeps the service's secrets and folders out of whatever leaves it. */
+/** Redacts the service's secrets and folder paths from its output. */
 export class Secrets {
   readonly #values = new Set<string>();
   #all: string[] = [];
@@ -53,7 +53,7 @@ export class Secrets {
   /** Secrets are never forgotten: a key that was rotated out may still be valid elsewhere. */
   add(values: string[]): void {
     for (const value of values) this.#values.add(value);
-    this.#all = spellings([...this.#values]);
+    this.#all = encodedForms([...this.#values]);
     this.#long = this.#all.filter((secret) => secret.length >= MIN_LENGTH_IN_RESULTS);
   }
 
@@ -62,7 +62,7 @@ export class Secrets {
   readonly scrubResult = (text: string): string =>
     text.length < MIN_LENGTH_IN_RESULTS ? text : replaceAll(text, this.#long);
 
-  /** For a message that nobody wrote with callers in mind: also takes out stack lines and server paths. */
+  /** For an error message that was not written for callers: also removes stack traces and server paths. */
   scrubThrown(text: string): string {
     let message = clip(this.scrub(text), MAX_MESSAGE_LENGTH).replace(/\n\s+at .*|\nRequire stack:.*/gs, "");
     for (const folder of this.folders) message = message.replaceAll(`file://${folder}`, "").replaceAll(folder, "");

@@ -26,7 +26,7 @@ export interface SkillInfo {
   idempotent?: boolean;
   approval?: boolean;
   version?: string;
-  /** It is a SKILL.md, whose text a call gives. */
+  /** The skill is a SKILL.md, and a call returns its text. */
   isInstructions?: true;
 }
 
@@ -47,13 +47,13 @@ export interface SkillFields extends Omit<SkillInfo, "parameters" | "approval" |
   model?: string;
   asks?: boolean;
   alwaysListed?: boolean;
-  /** No manifest has this: its Standard Schema fills in the defaults, since it may compute them. */
+  /** Internal, not a manifest field: its Standard Schema fills in the defaults, since it may compute them. */
   hasOwnDefaults?: true;
-  /** No manifest has this: the skills in `uses` that an override has renamed, by the names that its code calls. */
+  /** Internal: the skills in `uses` that an override has renamed, keyed by the name that the code calls. */
   renamed?: Record<string, string>;
-  /** No manifest has this: it would give a tenant what `bind` keeps from it in its server's tools. */
+  /** Internal: admins only, since it would bypass the `bind` that restricts tenants in its server's other tools. */
   isForAdmins?: true;
-  /** No manifest has this: it has no tenant filter, so beside admins only those who name it exactly see it. */
+  /** Internal: it has no tenant filter, so a non-admin sees it only if an allow list has its exact name. */
   isReserved?: true;
 }
 
@@ -64,7 +64,7 @@ export interface AgentFields {
   maxSteps?: number;
 }
 
-/** A record that nobody wrote in a manifest. `offeredAs` differs whenever what it runs does. */
+/** A record that comes from a source, not a manifest. `offeredAs` changes whenever what it runs changes. */
 export type OfferedRecord = SkillFields & { offeredAs?: JsonObject };
 
 export interface Progress {
@@ -78,8 +78,8 @@ export interface Usage {
   outputTokens: number;
 }
 
-/** The tokens of one reply of a model, and whom they were for. */
-export interface Spending extends Usage {
+/** The token usage of one model reply, and who it is attributed to. */
+export interface TokenSpend extends Usage {
   caller: string;
   agent?: string;
   model: string;
@@ -87,7 +87,7 @@ export interface Spending extends Usage {
 
 export type LogLevel = "debug" | "info" | "warn" | "error";
 export type LogFields = Record<string, unknown>;
-/** `hide` takes out what is private to one call. Secrets are always taken out. */
+/** `hide` redacts values that are private to one call. Secrets are always redacted. */
 export type Log = Record<LogLevel, (message: string, fields?: LogFields, hide?: (text: string) => string) => void>;
 
 export interface Paths {

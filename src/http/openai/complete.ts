@@ -11,7 +11,7 @@ import type { View } from "../../core/registry/view.ts";
 import { renderForModel } from "../../core/values/render.ts";
 import type { CompletionRequest } from "./read-request.ts";
 
-/** The model that is the plain loop over the caller's skills. An agent of this name wins. */
+/** The model name for the default agent loop over the caller's skills. An agent of this name takes precedence. */
 const PLAIN_LOOP = "skills";
 const JOBS_LOOKED_UP = 5;
 const FINISH_REASONS: Record<string, string> = {
@@ -26,7 +26,7 @@ const FINISH_REASONS: Record<string, string> = {
 export const modelsIn = (view: View): string[] => [...new Set([...agentsIn(view), PLAIN_LOOP])];
 
 /** The client's history has no results, so without this the model would ask again for a call that has since run. */
-async function newsOfJobs({ jobs, settings }: AgentParts, caller: Caller, entries: Entry[]): Promise<string[]> {
+async function jobStatusNotes({ jobs, settings }: AgentParts, caller: Caller, entries: Entry[]): Promise<string[]> {
   const answers = entries.filter(({ role }) => role === "assistant").map(({ content }) => content);
   const ids = new Set(
     answers
@@ -42,7 +42,7 @@ async function newsOfJobs({ jobs, settings }: AgentParts, caller: Caller, entrie
   });
 }
 
-/** One turn for an OpenAI client. `emit` hears of all of the answer's text if it streams, and of each call. */
+/** Runs one turn for an OpenAI client. `emit` is notified of each call and, when streaming, of all the text. */
 export async function complete(
   parts: AgentParts,
   { model, entries, instructions, options, streams }: CompletionRequest,
@@ -54,7 +54,7 @@ export async function complete(
   if (agent !== undefined) requireAgent(view, agent);
   parts.model.requireConfigured();
   const last = entries.at(-1) as Entry;
-  const content = [...(await newsOfJobs(parts, visitor.origin.caller, entries)), last.content].join("\n\n");
+  const content = [...(await jobStatusNotes(parts, visitor.origin.caller, entries)), last.content].join("\n\n");
   const transcript = new Transcript(entries.with(-1, { ...last, content }));
   const turn = { agent, message: last.content || "…", transcript, instructions, options, emit, streams };
   const run = await parts.pipeline.inFlight.during(visitor, (held) =>

@@ -18,7 +18,7 @@ export interface CompletionRequest {
 const MAX_MESSAGES = 10_000;
 const NUMBER = { type: "number" };
 const COUNT = { type: "integer", minimum: 1 };
-/** These go on to the model. */
+/** These are forwarded to the model. */
 const OPTIONS = {
   temperature: NUMBER,
   top_p: NUMBER,
@@ -32,8 +32,8 @@ const OPTIONS = {
 };
 const NOT_IN_RESPONSES_API = ["presence_penalty", "frequency_penalty", "seed", "stop"];
 /** These do not change the answer. */
-const PASSED_OVER = ["user", "metadata", "safety_identifier", "prompt_cache_key", "parallel_tool_calls"];
-/** The values that ask for what happens anyway, as JSON. */
+const IGNORED_FIELDS = ["user", "metadata", "safety_identifier", "prompt_cache_key", "parallel_tool_calls"];
+/** Values, as JSON, that only restate the default behaviour and so are ignored. */
 const DEFAULTS: Record<string, string[]> = {
   n: ["1"],
   store: ["false"],
@@ -104,12 +104,12 @@ export function readRequest(body: unknown, settings: Settings): CompletionReques
   const given = Object.entries(isObject(body) ? body : {}).filter(
     ([name, value]) =>
       value !== null &&
-      !PASSED_OVER.includes(name) &&
+      !IGNORED_FIELDS.includes(name) &&
       !listOf(valueAt(DEFAULTS, [name])).includes(JSON.stringify(value)),
   );
   for (const [name] of given) {
-    const isLacking = settings.llmApi === "responses" && NOT_IN_RESPONSES_API.includes(name);
-    if (Object.hasOwn(FIELDS, name) && !isLacking) continue;
+    const isUnsupported = settings.llmApi === "responses" && NOT_IN_RESPONSES_API.includes(name);
+    if (Object.hasOwn(FIELDS, name) && !isUnsupported) continue;
     throw refusal(pointerTo("", name), `is not supported. ${valueAt(ADVICE, [name]) ?? "Leave it out."}`);
   }
   const { model, messages, stream, stream_options, ...options } = completionShape.parse(Object.fromEntries(given));

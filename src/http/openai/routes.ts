@@ -7,8 +7,8 @@ import type { EventStream } from "../event-streams.ts";
 import { sendThrown } from "../failures.ts";
 import { visitorOf } from "../requests.ts";
 import { defineRoute, type Exchange, type Route } from "../route.ts";
+import type { RouteContext } from "../route-context.ts";
 import { arrayOf, OBJECT, objectOf, TEXT } from "../schemas.ts";
-import type { Surface } from "../surface.ts";
 import { complete, modelsIn } from "./complete.ts";
 import { errorBody } from "./error-body.ts";
 import { type CompletionRequest, completionShape, readRequest } from "./read-request.ts";
@@ -16,18 +16,18 @@ import { type CompletionRequest, completionShape, readRequest } from "./read-req
 const now = () => Math.floor(Date.now() / 1000);
 const headOf = (object: string, model: string) => ({ id: `chatcmpl-${randomUUID()}`, object, created: now(), model });
 
-async function answerWhole({ service }: Surface, exchange: Exchange, asked: CompletionRequest) {
-  const { text, finishReason, usage } = await complete(service, asked, visitorOf(exchange), ({ type }) => {
+async function respondOnce({ service }: RouteContext, exchange: Exchange, completion: CompletionRequest) {
+  const { text, finishReason, usage } = await complete(service, completion, visitorOf(exchange), ({ type }) => {
     // The official clients would send a failed request again by themselves, and so repeat its calls.
     if (type === "call") exchange.reply.header("x-should-retry", "false");
   });
   const message = { role: "assistant", content: text, refusal: null };
   const choices = [{ index: 0, message, finish_reason: finishReason, logprobs: null }];
-  return { ...headOf("chat.completion", asked.model), choices, usage };
+  return { ...headOf("chat.completion", completion.model), choices, usage };
 }
 
-async function answerInChunks({ service, streams }: Surface, exchange: Exchange, asked: CompletionRequest) {
-  const head = headOf("chat.completion.chunk", asked.model);
+async function respondStreaming({ service, streams }: RouteContext, exchange: Exchange, completion: CompletionRequest) {
+  const head = headOf("chat.completion.chunk", completion.model);
   // Opened by the first chunk, so that a failure before it keeps its HTTP status.
   let stream: EventStream | undefined;
   function send(delta: object, finish_reason: string | null = null): EventStream {
@@ -45,9 +45,9 @@ async function answerInChunks({ service, streams }: Surface, exchange: Exchange,
     [hasText, gap] = [true, ""];
   }
   try {
-    const { finishReason, usage } = await complete(service, asked, visitorOf(exchange), onEvent);
+    const { finishReason, usage } = await complete(service, completion, visitorOf(exchange), onEvent);
     const ended = send({}, finishReason);
-    if (asked.streamsUsage) ended.sendData(JSON.stringify({ ...head, choices: [], usage }));
+    if (completion.streamsUsage) ended.sendData(JSON.stringify({ ...head, choices: [], usage }));
     ended.sendData("[DONE]");
   } catch (error) {
     if (!stream) throw error;
@@ -56,8 +56,8 @@ async function answerInChunks({ service, streams }: Surface, exchange: Exchange,
   stream?.end();
 }
 
-export function openAiRoutes(surface: Surface): Route[] {
-  const { service } = surface;
+export function openAiRoutes(context: RouteContext): Route[] {
+  const { service } = context;
   const created = now();
   const modelOf = (id: string) => ({ id, object: "model", created, owned_by: "skill-dispatcher" });
   const fastify: Partial<RouteOptions> = {
@@ -70,11 +70,11 @@ export function openAiRoutes(surface: Surface): Route[] {
       method: "POST",
       path: "/v1/chat/completions",
       body: completionShape.schema,
-      gives: objectOf({ id: TEXT, choices: arrayOf(OBJECT), usage: OBJECT }),
+      response: objectOf({ id: TEXT, choices: arrayOf(OBJECT), usage: OBJECT }),
       fastify,
       handle(exchange) {
-        const asked = readRequest(exchange.request.body, service.settings);
-        return (asked.streams ? answerInChunks : answerWhole)(surface, exchange, asked);
+        const completion = readRequest(exchange.request.body, service.settings);
+        return (completion.streams ? respondStreaming : respondOnce)(context, exchange, completion);
       },
     }),
     defineRoute({
@@ -82,7 +82,7 @@ export function openAiRoutes(surface: Surface): Route[] {
       summary: "The caller's agents, for OpenAI's clients",
       method: "GET",
       path: "/v1/models",
-      gives: objectOf({ data: arrayOf(OBJECT) }),
+      response: objectOf({ data: arrayOf(OBJECT) }),
       fastify,
       handle: ({ scope }) => ({ object: "list", data: modelsIn(scope.view()).map(modelOf) }),
     }),
@@ -91,7 +91,7 @@ export function openAiRoutes(surface: Surface): Route[] {
       summary: "One of those",
       method: "GET",
       path: "/v1/models/:id",
-      gives: objectOf({ id: TEXT }),
+      response: objectOf({ id: TEXT }),
       fastify,
       handle({ scope, params: { id } }) {
         if (!modelsIn(scope.view()).includes(id)) requireAgent(scope.view(), id);

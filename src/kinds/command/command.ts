@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { DispatchError, SkillError } from "../../core/call/errors.ts";
 import type { Handler } from "../../core/call/runner.ts";
-import { replaceAll, spellings } from "../../core/values/secrets.ts";
+import { encodedForms, replaceAll } from "../../core/values/secrets.ts";
 import { isNullish } from "../../templates/absence.ts";
 import { type Inputs, Placeholder } from "../../templates/placeholder.ts";
 import { asText, joinValues, placeholdersIn, type Template, valuesOf } from "../../templates/template.ts";
@@ -124,7 +124,7 @@ function commandHandler(spec: CommandSpec, templates: TemplateCompiler, { settin
     if (output.stdout.length > MAX_STDOUT_LENGTH)
       throw new SkillError(`The program printed over ${MAX_STDOUT_LENGTH} characters. Ask for less.`);
     if (end.exitCode !== 0) {
-      const said = tail(replaceAll(output.stderr.trim(), spellings(Object.values(inputs.env))), SHOWN_STDERR_LENGTH);
+      const said = tail(replaceAll(output.stderr.trim(), encodedForms(Object.values(inputs.env))), SHOWN_STDERR_LENGTH);
       throw new SkillError(`The program ${describeExit(end)}${said ? `: ${said}` : "."}`);
     }
     call.effects.confirm();

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { SkillError } from "../../core/call/errors.ts";
-import { bytesIn, OCTETS } from "../../core/values/content.ts";
+import { decodeBase64, OCTET_STREAM } from "../../core/values/content.ts";
 import { without } from "../../schema/bound.ts";
 import { asText } from "../../templates/template.ts";
 import type { Json, JsonObject } from "../../util/json.ts";
@@ -43,10 +43,10 @@ function part(name: string, value: Json): [head: string, content: Buffer][] {
     base64,
     text,
     filename = name,
-    contentType = text === undefined ? OCTETS : "text/plain; charset=utf-8",
+    contentType = text === undefined ? OCTET_STREAM : "text/plain; charset=utf-8",
   } = value;
   const head = `${disposition}; filename=${quoteName(filename)}\r\nContent-Type: ${headerText("content-type", contentType)}`;
-  return [[head, base64 === undefined ? Buffer.from(asText(text as Json)) : bytesIn(base64)]];
+  return [[head, base64 === undefined ? Buffer.from(asText(text as Json)) : decodeBase64(base64)]];
 }
 
 /** FormData would do this, but it rewrites the line breaks in a text. */
@@ -77,7 +77,7 @@ export async function encodePayload(
   asJson: (value: Json) => Promise<string>,
 ): Promise<Payload> {
   const isText = typeof value === "string";
-  if (field === "binary") return { body: bytesIn(value), contentType: declared ?? OCTETS };
+  if (field === "binary") return { body: decodeBase64(value), contentType: declared ?? OCTET_STREAM };
   if (field === "multipart" || (!isText && /^multipart\/form-data/i.test(declared ?? ""))) return multipart(value);
   if (field === "form" || (!isText && /urlencoded/i.test(declared ?? "")))
     return { body: encodeFields(value).join("&"), contentType: declared ?? "application/x-www-form-urlencoded" };

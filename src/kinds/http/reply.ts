@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { binaryValue, OCTETS } from "../../core/values/content.ts";
+import { binaryValue, OCTET_STREAM } from "../../core/values/content.ts";
 import { replaceAll } from "../../core/values/secrets.ts";
 import type { HttpResponse } from "../../net/network.ts";
 import type { Json } from "../../util/json.ts";
@@ -22,7 +22,7 @@ export function parseBody({ bytes, headers }: HttpResponse, secrets: string[]): 
   if (bytes.length === 0) return null;
   const contentType = headers["content-type"] ?? "";
   const decoded = !contentType || TEXT_TYPE.test(contentType) ? decodeText(bytes, contentType) : undefined;
-  if (decoded === undefined) return binaryValue(bytes, contentType || OCTETS);
+  if (decoded === undefined) return binaryValue(bytes, contentType || OCTET_STREAM);
   const text = replaceAll(decoded, secrets);
   // Many services label their JSON as text, but a text such as "007" must stay one.
   const parsed = /json/i.test(contentType) || /^\s*[{[]/.test(text) ? parseReply(text) : undefined;

@@ -1,5 +1,5 @@
 import type { Invocation } from "../../core/call/runner.ts";
-import { spellings } from "../../core/values/secrets.ts";
+import { encodedForms } from "../../core/values/secrets.ts";
 import { type inputsOf, renderedJson, type TemplateCompiler } from "../../templates/template-compiler.ts";
 import { once } from "../../util/async.ts";
 import type { Json, JsonObject } from "../../util/json.ts";
@@ -81,7 +81,7 @@ export function requestTemplate(spec: HttpSpec, templates: TemplateCompiler, con
       // A credential may have been encoded on its way into the header, as for Basic authentication.
       if (isSecret) credentials.push(headers[name].replace(/^\w+ /, ""));
     }
-    const secrets = () => spellings(credentials);
+    const secrets = () => encodedForms(credentials);
 
     let sent = field && (await payload(inputs));
     if (turn && "place" in turn && turn.place === "body") sent = { ...(sent as JsonObject), [turn.param]: turn.value };

@@ -1,7 +1,7 @@
 // How the value of one placeholder becomes parameters, and what is written in its place.
 
 import { SkillError } from "../../core/call/errors.ts";
-import { bytesIn } from "../../core/values/content.ts";
+import { decodeBase64 } from "../../core/values/content.ts";
 import type { Placeholder } from "../../templates/placeholder.ts";
 import type { Json, JsonObject } from "../../util/json.ts";
 import { clip } from "../../util/text.ts";
@@ -36,7 +36,7 @@ function asParameter(value: Json | undefined, { source }: Placeholder): SqlValue
   // Only where the author wrote the object, so that a caller's JSON stays JSON.
   if (/^\s*\{\s*["']base64["']\s*:[^,]*\}\s*$/.test(source)) {
     const { base64 = null } = (value ?? {}) as JsonObject;
-    return base64 === null ? null : bytesIn(base64);
+    return base64 === null ? null : decodeBase64(base64);
   }
   return value ?? null;
 }

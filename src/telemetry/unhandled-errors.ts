@@ -1,8 +1,8 @@
 import type { Log } from "../core/values/types.ts";
 import { stackOf } from "../util/text.ts";
 
-/** Logs what a handler leaves rejected or throws from a timer, where Node would end the process. Returns the undo. */
-export function surviveStrayErrors(log: Log): () => void {
+/** Logs unhandled rejections and uncaught exceptions, which would otherwise end the process. Returns the undo. */
+export function logUnhandledErrors(log: Log): () => void {
   const report = (error: unknown) => {
     // Writing to a closed stderr would raise the next one.
     if ((error as NodeJS.ErrnoException | undefined)?.code === "EPIPE") return;

@@ -1,15 +1,15 @@
 import type { FastifyInstance } from "fastify";
 import type { Service } from "../service/service.ts";
-import type { Answers } from "./answers.ts";
 import type { EventStreams } from "./event-streams.ts";
-import type { UnreadResponses } from "./unread-responses.ts";
+import type { ResponseScheduler } from "./response-scheduler.ts";
+import type { SlowReaders } from "./slow-readers.ts";
 
 /** What every group of routes is given. */
-export interface Surface {
+export interface RouteContext {
   service: Service;
-  /** The guarded part of the app. */
+  /** The part of the app that requires authentication. */
   app: FastifyInstance;
-  answers: Answers;
+  scheduler: ResponseScheduler;
   streams: EventStreams;
-  unread: UnreadResponses;
+  slowReaders: SlowReaders;
 }
