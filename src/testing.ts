@@ -99,11 +99,11 @@ class DispatcherUnderTest extends LibraryDispatcher implements TestDispatcher {
 /** A dispatcher whose jobs, threads, logs and workspace are in a temporary folder, which `close` removes. */
 export async function createTestDispatcher(options: DispatcherOptions = {}): Promise<TestDispatcher> {
   const stateFolder = await mkdtemp(join(tmpdir(), "skill-dispatcher-"));
-  const standIns = new MockSwitch();
+  const testDoubles = new MockSwitch();
   try {
-    const service = await Service.start({ watch: false, ...options, stateFolder, standIns });
+    const service = await Service.start({ watch: false, ...options, stateFolder, testDoubles });
     await service.registry.whenListed();
-    return new DispatcherUnderTest(service, standIns, stateFolder);
+    return new DispatcherUnderTest(service, testDoubles, stateFolder);
   } catch (error) {
     await rm(stateFolder, { recursive: true, force: true });
     throw error;

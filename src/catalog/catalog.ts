@@ -80,7 +80,7 @@ export class Catalog {
     const { definitions, problems, dropped, providers } = await this.#sources.merge(manifest);
     const planning: PlanOptions = {
       env: this.host.settings.env,
-      keepsUnmet: this.host.standIns !== undefined,
+      keepsUnmet: this.host.testDoubles !== undefined,
       create: (definition) => this.#retirement.track(this.#createSkill(definition)),
       isStale: includeEdits ? isStale : () => false,
     };

@@ -10,9 +10,9 @@ export function createSkill(
   record: SkillFields,
   runner: Runner,
   root: string,
-  { settings: { env }, standIns }: Host,
+  { settings: { env }, testDoubles }: Host,
 ): Skill {
-  const code = standIns?.runner(runner, record, unmetRequirements(record, root, env)) ?? runner;
+  const code = testDoubles?.runner(runner, record, unmetRequirements(record, root, env)) ?? runner;
   const references = referencesOf(record).map(({ reference }) => reference);
   return new Skill(record, code, root, { references, policy: policyOf(record, env) });
 }

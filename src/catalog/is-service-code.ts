@@ -1,7 +1,7 @@
 import { realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
 import type { SkillFields } from "../core/values/types.ts";
-import type { CodePlaces } from "../kinds/kind.ts";
+import type { CodePaths } from "../kinds/kind.ts";
 import { KIND_FIELDS, kindOf } from "../kinds/kinds.ts";
 import type { Manifest } from "../manifest/manifest.ts";
 import { entryFiles } from "../modules/resolve-entry.ts";
@@ -28,7 +28,7 @@ const contains = (folder: string, path: string) =>
 const kindFields = (record: SkillFields) => JSON.stringify(KIND_FIELDS.map((field) => valueAt(record, [field])));
 
 /** The files that the manifest names or has loaded, and the folders that the service's code is in. */
-function codeLocationsOf(catalog: Catalog): CodePlaces {
+function codeLocationsOf(catalog: Catalog): CodePaths {
   const { sources, definitions, hooks, files: manifests } = catalog.manifest;
   // Thousands of records may name the same file.
   const distinct = new Map(

@@ -54,7 +54,7 @@ export class RegisteredSkills {
     const record = toJson({ ...fields, ...internalFieldsOf(definition) }) as unknown as SkillFields;
     const unmet = unmetRequirements(record, settings.paths.root, settings.env);
     if (unmet) log.warn(`${idOf(record)}: ${unmet}`);
-    if ((unmet && !this.host.standIns) || record.enabled === false) return () => {};
+    if ((unmet && !this.host.testDoubles) || record.enabled === false) return () => {};
 
     const runner: Runner = { pointer: "/run", load: async () => inlineHandler(runOf(definition), settings) };
     const skill = createSkill(record, runner, settings.paths.root, this.host);

@@ -28,13 +28,13 @@ function summary(results: TestResult[], hasRun: boolean, names: string[]): strin
 
 /** Runs each skill's examples, in every version and scope. */
 export function test(out: Output, names: string[], options: CommonOptions & CallerOptions & { junit?: string }) {
-  const standIns = new MockSwitch();
+  const testDoubles = new MockSwitch();
   // A service that shared the database would run an example's jobs, with no mocks.
   const storeFolder = mkdtempSync(join(tmpdir(), "skill-dispatcher-"));
   process.on("exit", () => rmSync(storeFolder, { recursive: true, force: true }));
-  return withSession({ ...options, standIns, storeFolder, runsJobs: true }, async ({ service, signal }) => {
+  return withSession({ ...options, testDoubles, storeFolder, runsJobs: true }, async ({ service, signal }) => {
     await service.registry.whenListed();
-    const runner = new ExampleRunner(service, standIns);
+    const runner = new ExampleRunner(service, testDoubles);
     const unknown = names.find((name) => !runner.subjects.some(({ record }) => record.name === name));
     if (unknown) throw service.registry.root.view().unknown(unknown);
     const caller = await chosenCaller(service, options);

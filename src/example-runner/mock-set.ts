@@ -2,7 +2,7 @@ import { unescape as unescapeUri } from "node:querystring";
 import { DispatchError, type ErrorInfo, SkillError } from "../core/call/errors.ts";
 import type { HttpMock, Mocks, SqlMock } from "../core/registry/expectations.ts";
 import { toJson } from "../core/values/json-value.ts";
-import type { SqlResult, Work } from "../kinds/sql/driver.ts";
+import type { SqlRequest, SqlResult } from "../kinds/sql/driver.ts";
 import { exactInteger } from "../kinds/sql/rows.ts";
 import type { HttpRequest, HttpResponse } from "../net/network.ts";
 import { type Json, type JsonObject, parseJson } from "../util/json.ts";
@@ -99,7 +99,7 @@ export class MockSet {
     return replyOf(this.#pick(fitting, `${method} ${url.href}${text ? ` with ${text}` : ""}`));
   }
 
-  sql({ statements, maxRows }: Work): SqlResult | undefined {
+  sql({ statements, maxRows }: SqlRequest): SqlResult | undefined {
     const { sql } = this.mocks;
     const results =
       sql &&

@@ -2,8 +2,8 @@ import { DispatchError } from "../core/call/errors.ts";
 import type { Handler, Invocation, Runner } from "../core/call/runner.ts";
 import { LOAD_TIMEOUT_MS } from "../core/registry/loadable.ts";
 import type { SkillFields } from "../core/values/types.ts";
-import type { Work } from "../kinds/sql/driver.ts";
-import type { StandIns } from "../kinds/stand-ins.ts";
+import type { SqlRequest } from "../kinds/sql/driver.ts";
+import type { TestDoubles } from "../kinds/test-doubles.ts";
 import type { HttpRequest } from "../net/network.ts";
 import { isError } from "../schema/finding.ts";
 import { once, within } from "../util/async.ts";
@@ -12,7 +12,7 @@ import type { MockSet } from "./mock-set.ts";
 import { prepareFetch, withMockedFetch } from "./mocked-fetch.ts";
 
 /** Sends what a service under test does to the mocks of the moment, where they cover it. */
-export class MockSwitch implements StandIns {
+export class MockSwitch implements TestDoubles {
   mocks?: MockSet;
 
   constructor() {
@@ -23,7 +23,7 @@ export class MockSwitch implements StandIns {
     return this.mocks?.http(request);
   }
 
-  sql(work: Work) {
+  sql(work: SqlRequest) {
     return this.mocks?.sql(work);
   }
 

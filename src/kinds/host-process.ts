@@ -5,9 +5,9 @@ import { readLines } from "../util/lines.ts";
 import { guardGroup, IN_OWN_GROUP, signalGroup } from "../util/process-groups.ts";
 import type { ExitStatus } from "../util/run-process.ts";
 
-/** A lasting process that runs skills' code. Of its two pipes, the first leads to it and the second back. */
+/** A long-lived child process that runs skills' code. Its first pipe is its input, and the second its output. */
 export class HostProcess {
-  /** Comes after the last of its output. `startError` is the system's code for why it never ran. */
+  /** Resolves after all its output has been read. `startError` is the error code if it could not be spawned. */
   readonly ended: Promise<ExitStatus & { startError?: string }>;
   readonly #child: ChildProcess;
   readonly #input?: Socket;
@@ -56,7 +56,7 @@ export class HostProcess {
   kill(): void {
     if (this.#hasExited) return;
     signalGroup(this.#child, "SIGKILL");
-    // Someone may be waiting for `ended`, with nothing else left to wait for.
+    // Keeps the event loop alive until `ended` resolves, in case nothing else does.
     for (const handle of [this.#child, this.#output]) handle?.ref();
   }
 }

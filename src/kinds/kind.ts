@@ -5,7 +5,7 @@ import type { Log, SkillFields } from "../core/values/types.ts";
 import type { Modules } from "../modules/modules.ts";
 import type { Network } from "../net/network.ts";
 import type { Settings } from "../settings/settings.ts";
-import type { StandIns } from "./stand-ins.ts";
+import type { TestDoubles } from "./test-doubles.ts";
 
 /** What kinds are given by the service around them. */
 export interface Host {
@@ -14,7 +14,7 @@ export interface Host {
   secrets: Secrets;
   modules: Modules;
   network: Network;
-  standIns?: StandIns;
+  testDoubles?: TestDoubles;
   /** Call it when a runner has come to depend on more files. */
   sourcesGrew(): void;
 }
@@ -27,8 +27,8 @@ export interface SkillReference {
   argumentNames?: { name: string; pointer: string }[];
 }
 
-/** Files whose contents decide what runs, and folders in which any code may. */
-export interface CodePlaces {
+/** The files that determine what a skill runs, and the folders that may hold its code. */
+export interface CodePaths {
   files: string[];
   folders: string[];
 }
@@ -38,7 +38,7 @@ export interface CodePlaces {
  * `schema.json` in its folder describes.
  */
 export interface Kind<Fields = object> {
-  /** Is called once for a service, so that its skills can share things. Gives what makes each record's runner. */
+  /** Called once per service, so that its skills can share resources. Returns the factory for each record's runner. */
   open(host: Host): (record: SkillFields & Fields, root: string) => Runner;
   /** For the fields that a record leaves out. */
   defaults?: Partial<SkillFields>;
@@ -49,5 +49,5 @@ export interface Kind<Fields = object> {
   /** The connection that a record names. The runner then finds it in the record, as `connected`. */
   connection?(record: Fields): { name: string; type: keyof ConnectionRecord } | undefined;
   /** For the file skills, which must not write there. */
-  files?(record: Fields, root: string): CodePlaces;
+  files?(record: Fields, root: string): CodePaths;
 }

@@ -7,7 +7,7 @@ const KINDS = new Map(Object.entries(table) as [string, Kind][]);
 
 export const KIND_FIELDS = [...KINDS.keys()];
 
-/** A manifest's record has one. A skill file's gets its `entry` last, which wins over any other. */
+/** A manifest record has one kind field. The last one wins, because a skill file's record has its `entry` appended. */
 export const kindOf = (record: object): Kind | undefined =>
   KINDS.get(Object.keys(record).findLast((field) => KINDS.has(field)) ?? "");
 

@@ -6,7 +6,10 @@ import { assertRequiredInputs } from "../templates/required-inputs.ts";
 import { scopeOf, TemplateCompiler } from "../templates/template-compiler.ts";
 import { once } from "../util/async.ts";
 
-/** For a skill that is JSON alone. Compiling its templates is both its check and its loading. Its handler reports its effects. */
+/**
+ * The runner for a skill defined only in JSON. Compiling its templates both checks and loads it. Its handler must
+ * report its effects.
+ */
 export function templateRunner(
   record: SkillFields,
   pointer: string,

@@ -1,6 +1,6 @@
 import { relative } from "node:path";
 import type { Connected, ConnectionRecord } from "../core/registry/connection.ts";
-import { connectionErrorIf } from "../kinds/http/error-test.ts";
+import { connectionErrorIf } from "../kinds/http/error-if.ts";
 import { kindOf } from "../kinds/kinds.ts";
 import { dialectIn, UNKNOWN_DIALECT } from "../kinds/sql/databases.ts";
 import { exploringRecords } from "../kinds/sql/explore/records.ts";

@@ -18,7 +18,7 @@ import type { Log } from "../core/values/types.ts";
 import { cancelRevokedJobs } from "../jobs/cancel-revoked-jobs.ts";
 import type { Jobs } from "../jobs/jobs.ts";
 import { JobSystem } from "../jobs/system.ts";
-import type { StandIns } from "../kinds/stand-ins.ts";
+import type { TestDoubles } from "../kinds/test-doubles.ts";
 import { Model } from "../llm/model.ts";
 import { credentialsIn } from "../manifest/connections.ts";
 import type { Manifest } from "../manifest/manifest.ts";
@@ -56,7 +56,7 @@ export interface ServiceOptions extends DispatcherOptions {
   needsManifest?: boolean;
   /** A malformed manifest's error also has what only loading its skills can show. */
   thorough?: boolean;
-  standIns?: StandIns;
+  testDoubles?: TestDoubles;
   /** Keeps all state here, whatever the settings say. */
   stateFolder?: string;
   /** The same, for the database alone. */
@@ -146,7 +146,7 @@ export class Service {
       modules,
       sourcesGrew,
       updateAccess,
-      standIns: options.standIns,
+      testDoubles: options.testDoubles,
     });
     this.readiness = new Readiness(this.reloader, log, async () => store.isShared && store.run(async () => {}));
   }

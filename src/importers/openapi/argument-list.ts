@@ -9,11 +9,11 @@ export class ArgumentList {
   readonly #properties: JsonObject = {};
   readonly #required: string[] = [];
 
-  /** Gives the expression that reads the argument. A name that is taken gets its place as an ending. */
-  add(name: string, place: string, schema: Json, isRequired: boolean): string {
+  /** Returns the expression that reads the argument. A name that is taken gets its location as a suffix. */
+  add(name: string, location: string, schema: Json, isRequired: boolean): string {
     const legal = name.replace(/[^\p{L}\p{N}_.-]+/gu, "_").replace(/^_+(?=.)|(?<=.)_+$/g, "");
     const taken = new Set(Object.keys(this.#properties));
-    const unique = uniqueName(taken.has(legal) ? `${legal}_${place}` : legal, taken);
+    const unique = uniqueName(taken.has(legal) ? `${legal}_${location}` : legal, taken);
     this.#properties[unique] = schema;
     if (isRequired && valueAt(schema, ["default"]) === undefined) this.#required.push(unique);
     return field("args", unique);

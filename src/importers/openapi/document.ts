@@ -12,7 +12,7 @@ import { readTextFile } from "../../util/text-file.ts";
 const MAX_DOCUMENT_BYTES = 64 * 1024 * 1024;
 const MAX_FILES = 2000;
 const TIMEOUT_MS = 60_000;
-/** Where the files that a document refers to are folded in. */
+/** The key under which referenced files are bundled. */
 const FILES = "x-files";
 
 /** Why an operation cannot become a skill. */
@@ -42,25 +42,25 @@ export const locationOf = (source: string): URL =>
   /^https?:\/\//.test(source) ? new URL(source) : pathToFileURL(resolve(source));
 
 /**
- * The document with the files that it refers to folded in: files for a file, and the same origin's for a URL. Any other
- * reference is left to lead nowhere, which costs only the operations that need it.
+ * Reads a document and bundles the files that it references: local files for a file, and the same origin's for a URL.
+ * Any other reference is left dangling, which skips only the operations that need it.
  */
 export async function readDocument(source: string, network: Network): Promise<JsonObject> {
   const start = locationOf(source);
   const urls = [start.href];
-  const isBeside = ({ protocol, host }: URL) => protocol === start.protocol && host === start.host;
+  const isSameOrigin = ({ protocol, host }: URL) => protocol === start.protocol && host === start.host;
 
-  function folded(reference: string, base: string): string {
+  function bundledRef(reference: string, base: string): string {
     const [, file = "", pointer = ""] = /^([^#]*)#?(.*)$/s.exec(reference) ?? [];
     const url = URL.parse(file, base);
-    if (!url || !isBeside(url) || urls.length >= MAX_FILES) return reference;
+    if (!url || !isSameOrigin(url) || urls.length >= MAX_FILES) return reference;
     const index = urls.includes(url.href) ? urls.indexOf(url.href) : urls.push(url.href) - 1;
     return index === 0 ? `#${pointer}` : `#/${FILES}/${index}${pointer}`;
   }
 
   const rewritten = (value: Json, base: string): Json =>
     JSON.parse(JSON.stringify(value ?? null), (key, item) =>
-      key === "$ref" && typeof item === "string" ? folded(item, base) : item,
+      key === "$ref" && typeof item === "string" ? bundledRef(item, base) : item,
     );
 
   const main = await readValue(start, network).catch((error) => {
@@ -82,12 +82,12 @@ export async function readDocument(source: string, network: Network): Promise<Js
   return { ...document, [FILES]: files };
 }
 
-/** The object that a value is or refers to, with what stands beside the reference. */
-export function follow(document: JsonObject, value: Json | undefined, depth = 0): JsonObject {
+/** Resolves a `$ref`, and merges its sibling keys over the target. */
+export function dereference(document: JsonObject, value: Json | undefined, depth = 0): JsonObject {
   if (!isObject(value)) return {};
   const { $ref, ...rest } = value;
   if ($ref === undefined) return value;
   const target = resolveRef(document, $ref);
   if (target === undefined || depth > 20) throw new Unsupported(`its reference ${$ref} leads nowhere`);
-  return { ...follow(document, target, depth + 1), ...rest };
+  return { ...dereference(document, target, depth + 1), ...rest };
 }

@@ -5,13 +5,13 @@ import type { JsonObject } from "../../util/json.ts";
 import { defined, isObject, listOf, valueAt } from "../../util/json.ts";
 import { SetupError } from "../../util/setup-error.ts";
 import { clip, messageOf, uniqueName } from "../../util/text.ts";
-import { follow, Unsupported } from "./document.ts";
+import { dereference, Unsupported } from "./document.ts";
 import type { HttpRecord } from "./names.ts";
 import { snakeCase } from "./names.ts";
 import type { Operation } from "./operations.ts";
-import { chooseOperations, operationsOf, wholeSpec } from "./operations.ts";
+import { chooseOperations, normalizedSpec, operationsOf } from "./operations.ts";
 import { RequestBuilder } from "./request.ts";
-import type { Way } from "./security.ts";
+import type { SecurityRequirement } from "./security.ts";
 import { credentialsFor, securityOf, tokenPaths, variableFor } from "./security.ts";
 import { upgradeHead } from "./swagger.ts";
 
@@ -32,7 +32,7 @@ const SAFE_METHODS = ["GET", "HEAD", "QUERY"];
 const SENDABLE_METHODS = [...SAFE_METHODS, "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
 
 function prefixFromTitle(document: JsonObject): string {
-  const title = snakeCase(`${follow(document, document.info).title ?? ""}`).replace(/^\d/, "api_$&");
+  const title = snakeCase(`${dereference(document, document.info).title ?? ""}`).replace(/^\d/, "api_$&");
   return title.split("_").slice(0, 2).join("_") || "api";
 }
 
@@ -48,23 +48,23 @@ class Importer {
     this.#prefix = options.envPrefix ?? prefixFromTitle(document);
   }
 
-  /** `leaveOut` hears of optional parts that cannot be sent. */
-  toSkill(operation: Operation, leaveOut: (what: string) => void): HttpRecord {
+  /** `onSkip` is called for each optional part that cannot be sent. */
+  toSkill(operation: Operation, onSkip: (what: string) => void): HttpRecord {
     const { document } = this;
     const { method, path, name } = operation;
     if (!SENDABLE_METHODS.includes(method)) throw new Unsupported(`${method} requests cannot be sent`);
-    const spec = wholeSpec(document, operation);
-    const way = securityOf(document, spec);
+    const spec = normalizedSpec(document, operation);
+    const security = securityOf(document, spec);
     const parameters = listOf(spec.parameters).filter(isObject);
-    const request = new RequestBuilder(document, method, path, leaveOut);
+    const request = new RequestBuilder(document, method, path, onSkip);
     request.addParameters(parameters);
-    request.addBody(follow(document, spec.requestBody));
-    for (const [scheme, { in: place, name: cookie }] of way)
-      if (place === "cookie") request.addCookieKey(`${cookie}`, variableFor(this.#prefix, scheme, "KEY"));
+    request.addBody(dereference(document, spec.requestBody));
+    for (const [scheme, { in: location, name: cookie }] of security)
+      if (location === "cookie") request.addCookieKey(`${cookie}`, variableFor(this.#prefix, scheme, "KEY"));
 
     const { http, ...rest } = request.finish();
-    const [fault] = schemaErrorsOf({ name, description: "", ...rest });
-    if (fault) throw new Unsupported(fault.message);
+    const [schemaError] = schemaErrorsOf({ name, description: "", ...rest });
+    if (schemaError) throw new Unsupported(schemaError.message);
     const texts = new Set([spec.summary, spec.description].map((text) => `${text ?? ""}`.trim()).filter(Boolean));
     const tags = listOf(spec.tags).map(String).filter(Boolean);
     const needsHeader = parameters.some(
@@ -76,12 +76,12 @@ class Importer {
       tags: tags.length > 0 ? tags : undefined,
       readOnly: SAFE_METHODS.includes(method) || undefined,
       ...rest,
-      http: { connection: this.#connectionFor(operation, way, needsHeader), ...http },
+      http: { connection: this.#connectionFor(operation, security, needsHeader), ...http },
     });
   }
 
-  /** The operations that have the same server and credentials share one. */
-  #connectionFor(operation: Operation, way: Way, needsHeader: boolean): string {
+  /** Operations with the same server and credentials share a connection. */
+  #connectionFor(operation: Operation, security: SecurityRequirement, needsHeader: boolean): string {
     const { options, connections } = this;
     const written = this.#serverOf(operation);
     const baseUrl = (options.baseUrl ?? written).replace(/\/+$/, "");
@@ -96,7 +96,7 @@ class Importer {
         : `${baseUrl}/${url.replace(/^\//, "")}`;
     };
     const scopesOf = (scheme: string) => this.#scopesOf(scheme);
-    const http = { baseUrl, ...credentialsFor(way, { prefix: this.#prefix, scopesOf, tokenUrlFor }) };
+    const http = { baseUrl, ...credentialsFor(security, { prefix: this.#prefix, scopesOf, tokenUrlFor }) };
     const hasHeader =
       http.basic || http.oauth || Object.keys(http.headers ?? {}).some((name) => /^authorization$/i.test(name));
     if (needsHeader && !hasHeader)
@@ -104,7 +104,7 @@ class Importer {
 
     const names = Object.keys(connections);
     const same = names.find((name) => isDeepStrictEqual(connections[name], { http }));
-    const ending = names.length > 0 ? `_${snakeCase(way.map(([name]) => name).join()) || "plain"}` : "";
+    const ending = names.length > 0 ? `_${snakeCase(security.map(([name]) => name).join()) || "plain"}` : "";
     const name = same ?? uniqueName(options.connectionName + ending, new Set(names));
     connections[name] = { http };
     return name;
@@ -112,9 +112,9 @@ class Importer {
 
   #serverOf({ spec, item }: Operation): string {
     const { document, options } = this;
-    const server = follow(document, [spec, item, document].flatMap(({ servers }) => listOf(servers))[0]);
+    const server = dereference(document, [spec, item, document].flatMap(({ servers }) => listOf(servers))[0]);
     const variable = (_: string, name: string) =>
-      `${follow(document, follow(document, server.variables)[name]).default}`;
+      `${dereference(document, dereference(document, server.variables)[name]).default}`;
     const url = `${server.url ?? "/"}`.replace(/\{([^}]+)\}/g, variable);
     return ((options.location.protocol !== "file:" && URL.parse(url, options.location.href)?.href) || url).replace(
       /\/+$/,

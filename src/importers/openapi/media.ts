@@ -2,7 +2,7 @@ import type { JsonSchema } from "../../schema/walk.ts";
 import { mapSubschemas, propertiesOf } from "../../schema/walk.ts";
 import type { JsonObject } from "../../util/json.ts";
 import { defined, isObject } from "../../util/json.ts";
-import { follow, Unsupported } from "./document.ts";
+import { dereference, Unsupported } from "./document.ts";
 
 export type MediaKind = "json" | "form" | "multipart" | "text" | "binary";
 
@@ -45,9 +45,9 @@ export function chooseMedia(
   content: JsonObject,
 ): { kind: MediaKind; type: string; media: JsonObject } {
   const types = Object.keys(content);
-  const mediaOf = (type: string) => follow(document, content[type]);
+  const mediaOf = (type: string) => dereference(document, content[type]);
   const hasFile = (type: string) =>
-    propertiesOf(follow(document, mediaOf(type).schema)).some(
+    propertiesOf(dereference(document, mediaOf(type).schema)).some(
       ([, property]) => isObject(property) && isBytes(isObject(property.items) ? property.items : property),
     );
   const upload = types.find((type) => /^multipart\/form-data/i.test(type) && hasFile(type));
@@ -57,7 +57,7 @@ export function chooseMedia(
     // Kubernetes gives all its kinds of patch one schema, an object, which a JSON Patch is not.
     const type = matching.find((each) => !/json-patch/.test(each)) ?? matching[0];
     if (!type) continue;
-    const isRaw = kind === "json" && type.startsWith("*") && isBytes(follow(document, mediaOf(type).schema));
+    const isRaw = kind === "json" && type.startsWith("*") && isBytes(dereference(document, mediaOf(type).schema));
     return { kind: isRaw ? "binary" : kind, type, media: mediaOf(type) };
   }
   throw new Unsupported(`its body is ${types.join(" or ")}, which cannot be sent`);

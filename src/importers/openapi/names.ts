@@ -15,7 +15,7 @@ export interface MethodAndPath {
   path: string;
 }
 
-/** An operation's id, less what frameworks add to keep it unique. */
+/** An operation's id, without the suffixes that frameworks add to keep it unique. */
 export function chosenName({ method, path }: MethodAndPath, operationId: string): string {
   const fastApiEnding = `${path.replace(/\W/g, "_")}_${method.toLowerCase()}`;
   const id = (operationId.endsWith(fastApiEnding) ? operationId.slice(0, -fastApiEnding.length) : operationId)
@@ -25,20 +25,22 @@ export function chosenName({ method, path }: MethodAndPath, operationId: string)
   return snakeCase(id) || snakeCase(`${method} ${path}`);
 }
 
-const shapeOf = (url: string) => url.replace(/(;[\w-]+=|\.)?(\{\{.*?\}\}|\{[^}]*\})/g, "*");
+const urlPattern = (url: string) => url.replace(/(;[\w-]+=|\.)?(\{\{.*?\}\}|\{[^}]*\})/g, "*");
 
 /** The names that an earlier import gave these endpoints. Before connections, a skill's URL began with the server's. */
 export function earlierNames<Item extends MethodAndPath>(endpoints: Item[], earlier: HttpRecord[]): Map<Item, string> {
   const names = new Map<Item, string>();
   const longestFirst = endpoints
-    .map((endpoint) => ({ endpoint, shape: shapeOf(endpoint.path) }))
-    .sort((a, b) => b.shape.length - a.shape.length);
-  for (const { name, http } of earlier.toSorted((a, b) => shapeOf(a.http.url).length - shapeOf(b.http.url).length)) {
-    const url = shapeOf(http.url);
+    .map((endpoint) => ({ endpoint, pattern: urlPattern(endpoint.path) }))
+    .sort((a, b) => b.pattern.length - a.pattern.length);
+  for (const { name, http } of earlier.toSorted(
+    (a, b) => urlPattern(a.http.url).length - urlPattern(b.http.url).length,
+  )) {
+    const url = urlPattern(http.url);
     const match = longestFirst.find(
-      ({ endpoint, shape }) =>
+      ({ endpoint, pattern }) =>
         endpoint.method === http.method &&
-        (http.connection ? url === shape && !names.has(endpoint) : url.endsWith(shape)),
+        (http.connection ? url === pattern && !names.has(endpoint) : url.endsWith(pattern)),
     );
     if (match && !names.has(match.endpoint)) names.set(match.endpoint, name);
   }

@@ -2,7 +2,7 @@ import type { JsonObject } from "../../util/json.ts";
 import { isObject, listOf } from "../../util/json.ts";
 import { SetupError } from "../../util/setup-error.ts";
 import { didYouMean, messageOf, uniqueName } from "../../util/text.ts";
-import { follow } from "./document.ts";
+import { dereference } from "./document.ts";
 import type { HttpRecord, MethodAndPath } from "./names.ts";
 import { chosenName, earlierNames, snakeCase } from "./names.ts";
 import { upgradeOperation } from "./swagger.ts";
@@ -17,12 +17,12 @@ const METHODS = ["get", "put", "post", "delete", "patch", "head", "options", "qu
 
 /** A document's operations, named. `skipped` gets the paths that cannot be read. */
 export function operationsOf(document: JsonObject, earlier: HttpRecord[], skipped: string[]): Operation[] {
-  const found = Object.entries(follow(document, document.paths)).flatMap(([path, reference]) => {
+  const found = Object.entries(dereference(document, document.paths)).flatMap(([path, reference]) => {
     try {
-      const item = path.startsWith("/") ? follow(document, reference) : {};
+      const item = path.startsWith("/") ? dereference(document, reference) : {};
       const specs = Object.entries(item).filter(([method]) => METHODS.includes(method));
-      return [...specs, ...Object.entries(follow(document, item.additionalOperations))].flatMap(([method, spec]) =>
-        isObject(spec) ? { method: method.toUpperCase(), path, item, spec } : [],
+      return [...specs, ...Object.entries(dereference(document, item.additionalOperations))].flatMap(
+        ([method, spec]) => (isObject(spec) ? { method: method.toUpperCase(), path, item, spec } : []),
       );
     } catch (error) {
       skipped.push(`${path}: ${messageOf(error)}`);
@@ -56,9 +56,9 @@ export function chooseOperations(operations: Operation[], tags: string[] = [], i
 }
 
 /** The operation in OpenAPI 3's form, with its path's parameters among its own. */
-export function wholeSpec(document: JsonObject, { item, spec }: Operation): JsonObject {
+export function normalizedSpec(document: JsonObject, { item, spec }: Operation): JsonObject {
   const declared = [...listOf(item.parameters), ...listOf(spec.parameters)].map((parameter) =>
-    follow(document, parameter),
+    dereference(document, parameter),
   );
   const parameters = [
     ...new Map(declared.map((parameter) => [`${parameter.in} ${parameter.name}`, parameter])).values(),

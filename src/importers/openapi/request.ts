@@ -2,18 +2,18 @@ import type { HttpSpec, PayloadField } from "../../kinds/http/spec.ts";
 import { type JsonSchema, parameterNames, propertiesOf } from "../../schema/walk.ts";
 import { defined, isObject, type JsonObject, listOf, valueAt } from "../../util/json.ts";
 import { ArgumentList, unlessEmpty } from "./argument-list.ts";
-import { follow, Unsupported } from "./document.ts";
+import { dereference, Unsupported } from "./document.ts";
 import type { MediaKind } from "./media.ts";
 import { chooseMedia, withFiles } from "./media.ts";
 import type { HttpRecord } from "./names.ts";
 import { SchemaConverter } from "./schemas.ts";
 import {
+  allowsAnyField,
   bracketedParts,
   field,
   formFields,
   isA,
   joined,
-  namesAnyField,
   pairs,
   pathTemplate,
   quoted,
@@ -37,7 +37,7 @@ export class RequestBuilder {
     private readonly document: JsonObject,
     private readonly method: string,
     private path: string,
-    private readonly leaveOut: (what: string) => void,
+    private readonly onSkip: (what: string) => void,
   ) {
     this.#schemas = new SchemaConverter(document);
   }
@@ -67,7 +67,7 @@ export class RequestBuilder {
     if (takesNothing && !required) return;
     if (["GET", "HEAD"].includes(this.method) && kind !== "form") {
       if (required) throw new Unsupported(`a ${this.method} request cannot have a body`);
-      return void this.leaveOut("its optional body");
+      return void this.onSkip("its optional body");
     }
     if (["json", "text", "binary"].includes(kind) && !type.includes("*") && !/^application\/json\s*(;|$)/i.test(type))
       this.#headers["content-type"] = type;
@@ -76,7 +76,7 @@ export class RequestBuilder {
     const whole = isRaw
       ? { type: "string", description: `${description ?? ""} ${note[kind]}`.trim() }
       : { description, ...schema };
-    this.#addPayload(kind, defined(whole) as JsonSchema, required === true, follow(this.document, media.encoding));
+    this.#addPayload(kind, defined(whole) as JsonSchema, required === true, dereference(this.document, media.encoding));
   }
 
   addCookieKey(name: string, variable: string): void {
@@ -101,31 +101,31 @@ export class RequestBuilder {
   }
 
   #addParameter(parameter: JsonObject): void {
-    const [name, place] = [`${parameter.name}`, `${parameter.in}`];
-    if (place === "header" && /^(accept|content-type|authorization|host|content-length|connection)$/i.test(name))
+    const [name, location] = [`${parameter.name}`, `${parameter.in}`];
+    if (location === "header" && /^(accept|content-type|authorization|host|content-length|connection)$/i.test(name))
       return;
-    const isRequired = place === "path" || parameter.required === true;
-    const [media] = Object.values(follow(this.document, parameter.content));
+    const isRequired = location === "path" || parameter.required === true;
+    const [media] = Object.values(dereference(this.document, parameter.content));
     const schema = this.#schemas.convert(isObject(media) ? media.schema : parameter.schema, [], {
       keepsDefault: isRequired,
     });
     if (parameter.description)
       schema.description = [parameter.description, /Default: .*$/.exec(`${schema.description}`)].join(" ").trim();
     const isOpenEnded =
-      place === "querystring"
+      location === "querystring"
         ? parameterNames(schema).size === 0
-        : place === "query" && !media && namesAnyField(schema, parameter);
+        : location === "query" && !media && allowsAnyField(schema, parameter);
     if (isOpenEnded) {
       const why = `its parameter "${name}" would let a caller name any query field`;
       if (isRequired) throw new Unsupported(why);
-      return void this.leaveOut(why);
+      return void this.onSkip(why);
     }
-    const argument = this.#arguments.add(name, place, schema, isRequired);
+    const argument = this.#arguments.add(name, location, schema, isRequired);
     const [value, shape] = media ? [`$string(${argument})`, {}] : [argument, schema];
-    if (place === "path") this.path = this.path.replaceAll(`{${name}}`, () => pathTemplate(value, shape, parameter));
-    else if (place === "querystring") Object.assign(this.#query, formFields(name, argument, schema, {}));
-    else if (place === "query") Object.assign(this.#query, formFields(name, value, shape, parameter));
-    else if (place === "cookie") this.#addCookie(name, isA(shape, "array") ? joined(value, ",") : value);
+    if (location === "path") this.path = this.path.replaceAll(`{${name}}`, () => pathTemplate(value, shape, parameter));
+    else if (location === "querystring") Object.assign(this.#query, formFields(name, argument, schema, {}));
+    else if (location === "query") Object.assign(this.#query, formFields(name, value, shape, parameter));
+    else if (location === "cookie") this.#addCookie(name, isA(shape, "array") ? joined(value, ",") : value);
     else this.#headers[name] = `{{${isA(shape, "object") ? pairs(value, parameter.explode ? "=" : ",", ",") : value}}}`;
   }
 
@@ -146,7 +146,7 @@ export class RequestBuilder {
     for (const [name, property] of propertiesOf(schema)) {
       const shape = isObject(property) ? property : {};
       const value = whole ? field(whole, name) : this.#arguments.add(name, "body", shape, needed.includes(name));
-      const encoding = follow(this.document, encodings[name]);
+      const encoding = dereference(this.document, encodings[name]);
       const isStyled = encoding.style !== undefined || encoding.explode !== undefined;
       if (kind === "multipart" && encoding.style === "deepObject")
         Object.assign(fields, bracketedParts(name, value, shape));

@@ -3,7 +3,7 @@ import { badDefaults } from "../../schema/validator.ts";
 import { branchesOf, type JsonSchema, mapSubschemas, propertiesOf, resolveRef } from "../../schema/walk.ts";
 import { isObject, type Json, type JsonObject, listOf, pointerTo } from "../../util/json.ts";
 import { uniqueName } from "../../util/text.ts";
-import { follow } from "./document.ts";
+import { dereference } from "./document.ts";
 import { snakeCase } from "./names.ts";
 import { withSubtypes } from "./subtypes.ts";
 
@@ -28,7 +28,7 @@ function isPattern(source: Json): boolean {
   }
 }
 
-const hasSoundDefault = (schema: JsonSchema) =>
+const hasValidDefault = (schema: JsonSchema) =>
   !JSON.stringify(schema).includes('"$ref"') && badDefaults({ properties: { value: schema } }).length === 0;
 
 /** Generators write types and patterns of their own languages. What cannot be checked here is left to the server. */
@@ -51,32 +51,32 @@ export class SchemaConverter {
 
   constructor(private readonly document: JsonObject) {}
 
-  convert(node: Json | undefined, open: string[] = [], position: Position = {}): JsonSchema {
+  convert(node: Json | undefined, refStack: string[] = [], position: Position = {}): JsonSchema {
     if (!isObject(node)) return node === false ? { not: {} } : {};
-    const { $ref = node.$recursiveRef && open.at(-1), $recursiveRef: _, ...siblings } = node;
-    if (typeof $ref !== "string") return this.#convertNode(node, open, position);
+    const { $ref = node.$recursiveRef && refStack.at(-1), $recursiveRef: _, ...siblings } = node;
+    if (typeof $ref !== "string") return this.#convertNode(node, refStack, position);
     const target = resolveRef(this.document, $ref);
-    if (!isObject(target)) return this.convert(target ?? follow(this.document, node));
+    if (!isObject(target)) return this.convert(target ?? dereference(this.document, node));
     const whole = position.isInherited ? target : withSubtypes(this.document, $ref, target);
-    if (!open.includes($ref) && this.#inlined++ < MAX_INLINED)
-      return this.convert({ ...whole, ...siblings }, [...open, $ref], position);
+    if (!refStack.includes($ref) && this.#inlined++ < MAX_INLINED)
+      return this.convert({ ...whole, ...siblings }, [...refStack, $ref], position);
     let name = this.#names.get($ref);
     if (!name) {
       name = uniqueName(snakeCase($ref.split("/").at(-1) ?? "") || "part", new Set(this.#names.values()));
       this.#names.set($ref, name);
-      this.definitions[name] = this.convert(withSubtypes(this.document, $ref, target), [...open, $ref]);
+      this.definitions[name] = this.convert(withSubtypes(this.document, $ref, target), [...refStack, $ref]);
     }
     return { $ref: `#/$defs/${name}` };
   }
 
-  #convertNode(node: JsonSchema, open: string[], { keepsDefault }: Position): JsonSchema {
+  #convertNode(node: JsonSchema, refStack: string[], { keepsDefault }: Position): JsonSchema {
     const kept = Object.fromEntries(Object.entries(node).filter(([keyword]) => !OPENAPI_ONLY.test(keyword)));
     const positionOf = (step: string) => ({
       keepsDefault: listOf(node.required).some((name) => step === pointerTo("/properties", `${name}`)),
       isInherited: step.startsWith("/allOf/") && listOf(node.allOf).length > 1,
     });
     const schema = mapSubschemas(kept, (child, step) =>
-      isObject(child) ? this.convert(child, open, positionOf(step)) : child,
+      isObject(child) ? this.convert(child, refStack, positionOf(step)) : child,
     );
     dropUnusable(schema);
     // Such branches often overlap, and the server tells them apart by their tag.
@@ -95,14 +95,14 @@ export class SchemaConverter {
     if (!Array.isArray(schema.examples)) delete schema.examples;
     if (node.example !== undefined) schema.examples ??= [node.example];
     // A default says what the server assumes. Sending it would overwrite stored values in an update.
-    if (schema.default !== undefined && (!keepsDefault || !hasSoundDefault(schema))) {
+    if (schema.default !== undefined && (!keepsDefault || !hasValidDefault(schema))) {
       schema.description = `${schema.description ?? ""} Default: ${JSON.stringify(schema.default)}.`.trim();
       delete schema.default;
     }
     // One part of an `allOf` may require what another marks as read-only.
     const readOnly = [...branchesOf(this.document, node)]
       .flatMap(propertiesOf)
-      .filter(([, property]) => follow(this.document, property).readOnly);
+      .filter(([, property]) => dereference(this.document, property).readOnly);
     for (const part of [schema, ...listOf(schema.allOf).filter(isObject)]) {
       for (const [name] of readOnly) {
         if (isObject(part.properties)) delete part.properties[name];

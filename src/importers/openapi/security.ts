@@ -1,7 +1,7 @@
 import type { HttpConnectionRecord } from "../../core/registry/connection.ts";
 import type { JsonObject } from "../../util/json.ts";
 import { isObject, listOf, valueAt } from "../../util/json.ts";
-import { follow, Unsupported } from "./document.ts";
+import { dereference, Unsupported } from "./document.ts";
 import { snakeCase } from "./names.ts";
 
 const TOKEN_KINDS = ["bearer", "oauth2", "openidconnect"];
@@ -9,24 +9,32 @@ const KINDS = ["basic", "apikey", ...TOKEN_KINDS];
 
 const kindOfScheme = ({ type, scheme }: JsonObject) => `${type === "http" ? scheme : type}`.toLowerCase();
 
-export type Way = [name: string, scheme: JsonObject][];
+export type SecurityRequirement = [name: string, scheme: JsonObject][];
 
-const schemesOf = (document: JsonObject) => follow(document, follow(document, document.components).securitySchemes);
+const schemesOf = (document: JsonObject) =>
+  dereference(document, dereference(document, document.components).securitySchemes);
 
-/** The schemes of the first way to sign in that we can follow. None where signing in is optional. */
-export function securityOf(document: JsonObject, spec: JsonObject): Way {
-  const ways = listOf(spec.security ?? document.security).map((requirement) =>
-    Object.keys(requirement ?? {}).map((name): Way[number] => [name, follow(document, schemesOf(document)[name])]),
+/** The first security requirement that we support. Empty if authentication is optional. */
+export function securityOf(document: JsonObject, spec: JsonObject): SecurityRequirement {
+  const requirements = listOf(spec.security ?? document.security).map((requirement) =>
+    Object.keys(requirement ?? {}).map((name): SecurityRequirement[number] => [
+      name,
+      dereference(document, schemesOf(document)[name]),
+    ]),
   );
-  if (ways.some((way) => way.length === 0)) return [];
-  return ways.find((way) => way.every(([, scheme]) => KINDS.includes(kindOfScheme(scheme)))) ?? ways[0] ?? [];
+  if (requirements.some((requirement) => requirement.length === 0)) return [];
+  return (
+    requirements.find((requirement) => requirement.every(([, scheme]) => KINDS.includes(kindOfScheme(scheme)))) ??
+    requirements[0] ??
+    []
+  );
 }
 
-/** A flow that needs no person. */
+/** A non-interactive OAuth flow: client credentials, or else password. */
 function flowOf({ flows }: JsonObject) {
   const [client, password] = ["clientCredentials", "password"].map((name) => valueAt(flows, [name, "tokenUrl"]));
   const tokenUrl = client ?? password;
-  return typeof tokenUrl === "string" ? { tokenUrl, isPasswords: client === undefined } : undefined;
+  return typeof tokenUrl === "string" ? { tokenUrl, isPasswordGrant: client === undefined } : undefined;
 }
 
 /** The paths at which the API itself gives the tokens that its connection fetches. */
@@ -41,28 +49,28 @@ export function variableFor(prefix: string, name: string, ending: string): strin
   return `env.${stem.endsWith(ending) ? stem : `${stem}_${ending}`}`;
 }
 
-interface Surroundings {
+interface CredentialOptions {
   prefix: string;
   /** Every scope that the imported operations ask of a scheme. */
   scopesOf(scheme: string): string[];
   tokenUrlFor(written: string): string;
 }
 
-/** The fields that a way to sign in adds to a connection. */
+/** The fields that a security requirement adds to a connection. */
 export function credentialsFor(
-  way: Way,
-  { prefix, scopesOf, tokenUrlFor }: Surroundings,
+  requirement: SecurityRequirement,
+  { prefix, scopesOf, tokenUrlFor }: CredentialOptions,
 ): Partial<HttpConnectionRecord> {
   const fields: Partial<HttpConnectionRecord> = {};
   const put = (place: "headers" | "query", key: string, text: string) => {
     fields[place] = { ...fields[place], [key]: text };
   };
-  for (const [name, scheme] of way) {
+  for (const [name, scheme] of requirement) {
     const variable = (ending: string) => `{{${variableFor(prefix, name, ending)}}}`;
     const [kind, flow] = [kindOfScheme(scheme), flowOf(scheme)];
     if (kind === "basic") fields.basic = { username: variable("USER"), password: variable("PASSWORD") };
     else if (flow) {
-      const login = flow.isPasswords
+      const login = flow.isPasswordGrant
         ? { username: variable("USER"), password: variable("PASSWORD") }
         : { clientId: variable("CLIENT_ID"), clientSecret: variable("CLIENT_SECRET") };
       fields.oauth = { tokenUrl: tokenUrlFor(flow.tokenUrl), ...login, scope: scopesOf(name).join(" ") || undefined };

@@ -28,7 +28,7 @@ export function pathTemplate(
   return `${style === "label" ? "." : style === "matrix" ? `;${name}=` : ""}{{${value}}}`;
 }
 
-export const namesAnyField = (schema: JsonSchema, { style = "form", explode = true }: JsonObject): boolean =>
+export const allowsAnyField = (schema: JsonSchema, { style = "form", explode = true }: JsonObject): boolean =>
   style === "form" &&
   explode === true &&
   isA(schema, "object") &&

@@ -2,7 +2,7 @@ import type { JsonSchema } from "../../schema/walk.ts";
 import { branchesOf, parameterNames, propertiesOf, resolveRef } from "../../schema/walk.ts";
 import type { Json, JsonObject } from "../../util/json.ts";
 import { isObject, listOf, pointerTo } from "../../util/json.ts";
-import { follow } from "./document.ts";
+import { dereference } from "./document.ts";
 
 /** By the value of the discriminator's property, the schemas that extend the one at `reference`. */
 function subtypesOf(document: JsonObject, reference: string, mapping: JsonObject): Map<string, string> {
@@ -14,7 +14,7 @@ function subtypesOf(document: JsonObject, reference: string, mapping: JsonObject
     ]),
   );
   const base = resolveRef(document, reference);
-  for (const [name, schema] of Object.entries(follow(document, { $ref: home }))) {
+  for (const [name, schema] of Object.entries(dereference(document, { $ref: home }))) {
     const own = pointerTo(home, name);
     const extendsIt =
       schema !== base &&
@@ -52,7 +52,7 @@ export function withSubtypes(document: JsonObject, reference: string, base: Json
     const form = forms.size === 1 && isObject(first) ? first : { anyOf: [...forms.values()] };
     properties[name] = { ...form, description: [form.description ?? [], notes].flat().join(" ") };
   }
-  const tagSchema = follow(document, properties[`${tag}`]);
+  const tagSchema = dereference(document, properties[`${tag}`]);
   const values = [...subtypes.keys()].map((value) => JSON.stringify(value)).join(", ");
   properties[`${tag}`] = {
     ...tagSchema,

@@ -1,4 +1,5 @@
-// Swagger 2.0 is upgraded in pieces, so that a fault in one operation costs only that one. Its schemas stay where they are.
+// Swagger 2.0 is upgraded piece by piece, so that an error in one operation skips only that one. Its schemas are not
+// moved.
 
 import { upgrade } from "@scalar/openapi-upgrader";
 import { without } from "../../schema/bound.ts";

@@ -1,11 +1,11 @@
-import { describeModule, type Hinted } from "../../kinds/entry/python/describe-module.ts";
+import { describeModule, type FunctionSchema } from "../../kinds/entry/python/describe-module.ts";
 import type { Settings } from "../../settings/settings.ts";
 import { messageOf } from "../../util/text.ts";
 
 export interface PythonFunction {
   file: string;
   functionName: string;
-  hinted: Hinted;
+  schema: FunctionSchema;
 }
 
 /** A function that cannot be a skill or, with no `functionName`, a module that does not load. */
@@ -31,7 +31,7 @@ export async function functionsIn(
     return functions.map(([functionName, described]) => {
       if ("unusable" in described) return { file, functionName, reason: described.unusable };
       const reason = described.unconverted[0] ?? NOT_SKILLS.get(functionName);
-      return reason ? { file, functionName, reason } : { file, functionName, hinted: described };
+      return reason ? { file, functionName, reason } : { file, functionName, schema: described };
     });
   } catch (error) {
     return [{ file, reason: `it does not load. ${messageOf(error).replace(/\.$/, "")}` }];

@@ -27,7 +27,7 @@ interface Imported {
   undocumented: string[];
 }
 
-const MODULES_AT_ONCE = 4;
+const CONCURRENCY = 4;
 
 const entryOf = (root: string, file: string, functionName: string) =>
   `${relative(root, file).replaceAll("\\", "/")}:${functionName}`;
@@ -38,11 +38,11 @@ const moduleName = (file: string) =>
 /** A skill that is imported again keeps its name, and the fields that were added by hand. */
 function recordsOf(found: PythonFunction[], root: string, earlier: PythonRecord[]): PythonRecord[] {
   const taken = new Set(earlier.map(({ name }) => name));
-  return found.map(({ file, functionName, hinted: { description, parameters, returns } }) => {
+  return found.map(({ file, functionName, schema: { description, parameters, returns } }) => {
     const entry = entryOf(root, file, functionName);
     const before = earlier.find((record) => record.entry === entry);
-    const hasNamesake = found.some((other) => other.functionName === functionName && other.file !== file);
-    const wanted = hasNamesake ? `${moduleName(file)}_${functionName}` : functionName;
+    const isAmbiguous = found.some((other) => other.functionName === functionName && other.file !== file);
+    const wanted = isAmbiguous ? `${moduleName(file)}_${functionName}` : functionName;
     const name = before?.name ?? uniqueName(legalName(wanted), taken);
     const record = {
       name,
@@ -59,8 +59,8 @@ function recordsOf(found: PythonFunction[], root: string, earlier: PythonRecord[
 
 export async function importFunctions(files: string[], { root, earlier, settings }: ImportOptions): Promise<Imported> {
   const cwd = existsSync(root) ? root : settings.paths.root;
-  const read = (await mapParallel(files, MODULES_AT_ONCE, (file) => functionsIn(file, cwd, settings))).flat();
-  const found = read.filter((each) => "hinted" in each);
+  const read = (await mapParallel(files, CONCURRENCY, (file) => functionsIn(file, cwd, settings))).flat();
+  const found = read.filter((each) => "schema" in each);
   const skipped = read.filter((each) => "reason" in each);
   const records = earlier.map(withoutTyped);
   const skills = recordsOf(found, root, records);
@@ -71,7 +71,7 @@ export async function importFunctions(files: string[], { root, earlier, settings
     ({ entry }) => !entry?.includes(".py:") || unread.has(entry) || unread.has(entry.replace(/[^:]*$/, "")),
   );
   const undocumented = skills
-    .filter(({ entry }, index) => !found[index]?.hinted.description && !records.some((each) => each.entry === entry))
+    .filter(({ entry }, index) => !found[index]?.schema.description && !records.some((each) => each.entry === entry))
     .map(({ name }) => name);
   return { skills, kept, skipped, undocumented };
 }

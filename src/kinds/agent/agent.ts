@@ -7,7 +7,7 @@ export const agent: Kind<{ agent: AgentFields }> = {
   open: () => (record) => ({
     pointer: "/agent",
     agent: record.agent,
-    // Its effects are those of its calls.
+    // An agent has no side effects of its own, only those of the skills that it calls.
     reportsEffects: true,
     load: async () => (call) => call.runAsAgent(),
   }),

@@ -73,7 +73,7 @@ function argvTemplate({ argv }: CommandSpec, templates: TemplateCompiler) {
         parts.push(await expand(template, inputs, { inOption, optionsEnded: ended }));
         ended ||= template.length === 1 && template[0] === "--";
       }
-      // A flag goes with its value, or it would take the next argument for one.
+      // If a value is absent its flag is dropped too, or the flag would consume the next argument.
       if (parts.some((part) => !part?.length)) continue;
       rendered = rendered.concat(parts.flat() as string[]);
       optionsEnded = ended;
@@ -115,7 +115,7 @@ function commandHandler(spec: CommandSpec, templates: TemplateCompiler, { settin
     }).catch((error: NodeJS.ErrnoException) => {
       call.effects.retract();
       if (error.code === "E2BIG") throw new SkillError("The arguments are too long for a command line. Send less.");
-      // Only a shell runs those, and it would read a caller's text as commands.
+      // Those files need a shell, which would interpret a caller's text as commands.
       const onWindows = process.platform === "win32" ? " It cannot be a .cmd or .bat file, as npm and npx are." : "";
       throw new Error(
         `its program cannot be started (${error.code}). Check that it is installed and that "cwd" exists.${onWindows}`,
@@ -124,8 +124,11 @@ function commandHandler(spec: CommandSpec, templates: TemplateCompiler, { settin
     if (output.stdout.length > MAX_STDOUT_LENGTH)
       throw new SkillError(`The program printed over ${MAX_STDOUT_LENGTH} characters. Ask for less.`);
     if (end.exitCode !== 0) {
-      const said = tail(replaceAll(output.stderr.trim(), encodedForms(Object.values(inputs.env))), SHOWN_STDERR_LENGTH);
-      throw new SkillError(`The program ${describeExit(end)}${said ? `: ${said}` : "."}`);
+      const stderr = tail(
+        replaceAll(output.stderr.trim(), encodedForms(Object.values(inputs.env))),
+        SHOWN_STDERR_LENGTH,
+      );
+      throw new SkillError(`The program ${describeExit(end)}${stderr ? `: ${stderr}` : "."}`);
     }
     call.effects.confirm();
     const result = spec.output === "json" ? parseReply(output.stdout.trim()) : output.stdout;

@@ -8,8 +8,8 @@ import type { Host, Kind } from "../kind.ts";
 import { inlineRunner } from "./inline.ts";
 import type { PythonPool } from "./python/python-pool.ts";
 import { pythonRunner } from "./python/python-runner.ts";
-import { WorkerPlaces } from "./worker/worker-places.ts";
 import { workerRunner } from "./worker/worker-runner.ts";
+import { WorkerSlots } from "./worker/worker-slots.ts";
 
 interface EntryFields {
   entry: string;
@@ -43,11 +43,11 @@ class EntryRunner extends EntryCode<Handler, Runner> implements Runner {
 export const entry: Kind<EntryFields> = {
   open(host) {
     const pools = new RefCountedMap<PythonPool>();
-    const workers = new WorkerPlaces(host.settings.maxWorkers);
+    const slots = new WorkerSlots(host.settings.maxWorkers);
     return (record, root) => {
       const runnerFor = (found: Entry) => {
         if (isPython(found)) return pythonRunner(found, record, root, pools, host);
-        return record.isolation === "worker" ? workerRunner(found, record, workers, host) : inlineRunner(found, host);
+        return record.isolation === "worker" ? workerRunner(found, record, slots, host) : inlineRunner(found, host);
       };
       return new EntryRunner(record, root, runnerFor, host);
     };

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { Caller } from "../../core/call/origin.ts";
 import type { Paths } from "../../core/values/types.ts";
 
-/** Nobody else can make the folder, since its user is not known beforehand. */
+/** Creates the folder on first use, since callers are not known in advance. */
 function ownWorkspace({ data }: Paths, { name }: Caller): string {
   // A name may hold any character, and some file systems do not tell cases apart.
   const folder = join(data, "workspaces", hash("sha256", name).slice(0, 32));

@@ -42,8 +42,8 @@ export class HttpConnection {
       await this.network.sendWithin(PROBE_MS, { method: "HEAD", url: new URL(this.baseUrl) }, 1024 * 1024);
       return [];
     } catch (error) {
-      const isOwnWords = error instanceof DispatchError && error.code === "SKILL_UNAVAILABLE";
-      const message = isOwnWords
+      const isTokenError = error instanceof DispatchError && error.code === "SKILL_UNAVAILABLE";
+      const message = isTokenError
         ? error.message
         : `The connection "${this.name}" cannot be reached (${messageOf(error)}).`;
       return [errorAt("/http/connection", message)];

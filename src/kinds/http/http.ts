@@ -10,55 +10,58 @@ import { asText } from "../../templates/template.ts";
 import { inputsOf, type TemplateCompiler } from "../../templates/template-compiler.ts";
 import { RefCountedMap } from "../../util/ref-counted-map.ts";
 import { clip } from "../../util/text.ts";
-import { filledIn, holdConnection } from "../hold-connection.ts";
+import { acquireConnection, expandEnv } from "../acquire-connection.ts";
 import type { Host, Kind } from "../kind.ts";
 import { templateRunner } from "../template-runner.ts";
-import { errorTest } from "./error-test.ts";
+import { compileErrorIf } from "./error-if.ts";
 import { HttpConnection } from "./http-connection.ts";
 import type { OAuthToken } from "./oauth-token.ts";
-import type { Page, Turn } from "./pages.ts";
-import { isCutShort, pager } from "./pages.ts";
+import type { NextPage, Page } from "./pages.ts";
+import { isCutShort, paginator } from "./pages.ts";
 import { parseBody } from "./reply.ts";
 import { requestTemplate } from "./request.ts";
 import type { HttpSpec, UpstreamRequest } from "./spec.ts";
 import { methodOf, RESPONSE } from "./spec.ts";
-import { type Reply, type Rules, sendUpstream, UNKNOWN_OUTCOME } from "./upstream.ts";
+import { type Reply, type RequestPolicy, sendUpstream, UNKNOWN_OUTCOME } from "./upstream.ts";
 
 type HttpRecord = SkillFields & Connected & { http: HttpSpec };
 
 const MAX_SHOWN_BODY = 1000;
-/** A shorter one may be an ordinary word of a reply. */
+/** Shorter tokens are not redacted, since they could be ordinary words in a reply. */
 const MIN_TOKEN_LENGTH = 8;
-const UNFINISHED: Cut = { of: "pages", parts: [["items"]], flags: [["more"]] };
+const MORE_PAGES: Cut = { of: "pages", parts: [["items"]], flags: [["more"]] };
 
-/** A method promises little: many APIs send a message by GET, and a second DELETE reports that there was nothing. */
-function rulesOf({ http, readOnly, idempotent, approval }: HttpRecord): Rules {
+/**
+ * The method alone is not trusted: many APIs send a message by GET, and a repeated DELETE reports that nothing was
+ * found.
+ */
+function policyFor({ http, readOnly, idempotent, approval }: HttpRecord): RequestPolicy {
   const isPlainGet = ["GET", "HEAD"].includes(methodOf(http)) && !approval && idempotent === undefined;
-  const onlyReads = readOnly ?? isPlainGet;
-  return { onlyReads, isSafeToRepeat: onlyReads || idempotent === true, accepted: http.accept ?? [] };
+  const isReadOnly = readOnly ?? isPlainGet;
+  return { isReadOnly, isIdempotent: isReadOnly || idempotent === true, accepted: http.accept ?? [] };
 }
 
-/** A refused token has not been acted on, so the request is sent once more with a new one, whatever its method. */
+/** A 401 means that the request did not run, so it is retried once with a new token, whatever its method. */
 async function sendWithToken(
   send: (request: UpstreamRequest) => Promise<Reply>,
   request: UpstreamRequest,
-  holder: OAuthToken,
+  oauth: OAuthToken,
 ) {
   const tokens: string[] = [];
   for (;;) {
-    const token = await holder.get();
+    const token = await oauth.get();
     tokens.push(token);
     const headers = { ...request.headers, authorization: `Bearer ${token}` };
     const reply = await send({ ...request, headers, secrets: () => [...request.secrets(), token] });
-    // Whatever redirected it has taken the token, and may have carried the request out.
+    // After a redirect, the first server has accepted the token and may have run the request.
     if (reply.status !== 401 || reply.wasRedirected || tokens.length > 1) return { reply, tokens };
-    holder.forget(token);
+    oauth.invalidate(token);
   }
 }
 
-/** `what` is the status, and `said` the start of the body. */
-function failureOf({ status, headers, isInDoubt }: Reply, what: string, said: string): DispatchError {
-  const message = `The upstream service answered ${what}${said ? `: ${said}` : "."}`;
+/** `what` describes the status. */
+function failureOf({ status, headers, isInDoubt }: Reply, what: string, bodyExcerpt: string): DispatchError {
+  const message = `The upstream service answered ${what}${bodyExcerpt ? `: ${bodyExcerpt}` : "."}`;
   if (isInDoubt) return new DispatchError("INTERRUPTED", `${message} ${UNKNOWN_OUTCOME}`);
   if (status !== 429) return new DispatchError("SKILL_ERROR", message);
   const retryAfterSeconds = Math.ceil((retryAfterMs(headers["retry-after"]) || 1000) / 1000);
@@ -73,49 +76,49 @@ function httpHandler(
 ): Handler {
   const { network, settings } = host;
   const spec = record.http;
-  const rules = rulesOf(record);
+  const policy = policyFor(record);
   const requestFor = requestTemplate(spec, templates, connection);
-  const isError = errorTest(spec, record.connected?.http?.errorIf, templates);
-  const followPages = spec.pages && pager(spec.pages, templates);
+  const isError = compileErrorIf(spec, record.connected?.http?.errorIf, templates);
+  const followPages = spec.pages && paginator(spec.pages, templates);
   const result = templates.value(spec.result, "/http/result", RESPONSE);
 
   async function send(request: UpstreamRequest, call: Invocation): Promise<{ reply: Reply; tokens: string[] }> {
-    const mocked = host.standIns?.http(request);
-    const upstream = (sent: UpstreamRequest) => sendUpstream(network, sent, call, rules);
+    const mocked = host.testDoubles?.http(request);
+    const upstream = (sent: UpstreamRequest) => sendUpstream(network, sent, call, policy);
     if (connection?.token && !mocked) return sendWithToken(upstream, request, connection.token);
     return { reply: mocked ?? (await upstream(request)), tokens: [] };
   }
 
-  async function fetchPage(call: Invocation, inputs: ReturnType<typeof inputsOf>, turn?: Turn): Promise<Page> {
-    const request = await requestFor(call, inputs, turn);
+  async function fetchPage(call: Invocation, inputs: ReturnType<typeof inputsOf>, nextPage?: NextPage): Promise<Page> {
+    const request = await requestFor(call, inputs, nextPage);
     const { reply, tokens } = await send(request, call);
     const { status, headers, bytes } = reply;
     const body = parseBody(
       reply,
       tokens.filter(({ length }) => length >= MIN_TOKEN_LENGTH),
     );
-    const quote = () => {
+    const excerpt = () => {
       const text = body === null ? "" : isBinaryValue(body) ? bytes.toString() : asText(body);
       return clip(replaceAll(text, [...request.secrets(), ...tokens]), MAX_SHOWN_BODY);
     };
     const response = { status, headers, body };
-    if (status >= 300 && !rules.accepted.includes(status)) throw failureOf(reply, `HTTP ${status}`, quote());
+    if (status >= 300 && !policy.accepted.includes(status)) throw failureOf(reply, `HTTP ${status}`, excerpt());
     if (isError && (await isError({ ...inputs, response })))
-      throw failureOf(reply, `HTTP ${status} with an error`, quote());
+      throw failureOf(reply, `HTTP ${status} with an error`, excerpt());
     call.effects.confirm();
-    return { response, url: request.url, sent: request.sent, bytes: bytes.length, quote };
+    return { response, url: request.url, sent: request.sent, bytes: bytes.length, excerpt };
   }
 
   return async (call) => {
     const inputs = inputsOf(call, settings.env);
     const response = followPages
-      ? await followPages((turn) => fetchPage(call, inputs, turn), inputs)
+      ? await followPages((nextPage) => fetchPage(call, inputs, nextPage), inputs)
       : (await fetchPage(call, inputs)).response;
     // A plain GET is tried again when it fails. Once it is answered, only `readOnly` says that it changed nothing.
-    if (rules.onlyReads) call.effects.begin();
+    if (policy.isReadOnly) call.effects.begin();
     if (spec.pages && isCutShort(spec.pages, response.body))
       call.reportCut(
-        spec.result === undefined ? UNFINISHED : cutAfter(spec.result, cutAt(UNFINISHED, ["response", "body"])),
+        spec.result === undefined ? MORE_PAGES : cutAfter(spec.result, cutAt(MORE_PAGES, ["response", "body"])),
       );
     return spec.result === undefined ? response.body : result({ ...inputs, response });
   };
@@ -129,10 +132,10 @@ export const http: Kind<{ http: HttpSpec } & Connected> = {
         templateRunner(record, "/http", (templates) => httpHandler(record, templates, host, connection));
       if (!record.connected?.http) return runnerOver();
       const { name } = record.connected;
-      const settings = filledIn(record.connected.http, host.settings.env);
+      const settings = expandEnv(record.connected.http, host.settings.env);
       const open = () => new HttpConnection(name, settings, host.network);
-      const { connection, holding } = holdConnection(connections, [name, settings], open, host);
-      return { ...runnerOver(connection), ...holding, probe: connection.probe, ping: () => connection.ping() };
+      const { connection, handle } = acquireConnection(connections, [name, settings], open, host);
+      return { ...runnerOver(connection), ...handle, probe: connection.probe, ping: () => connection.ping() };
     };
   },
   connection: ({ http }) => (http.connection ? { name: http.connection, type: "http" } : undefined),

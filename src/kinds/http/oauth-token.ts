@@ -13,7 +13,7 @@ const TIMEOUT_MS = 10_000;
 const MAX_REPLY_BYTES = 1024 * 1024;
 const RENEW_BEFORE_MS = 60_000;
 /** So that a wrong secret is not tried for every call, which could lock the client out. */
-const REST_AFTER_FAILURE_MS = 2000;
+const RETRY_DELAY_MS = 2000;
 
 function tokenRequest({
   tokenUrl,
@@ -41,7 +41,7 @@ function tokenRequest({
 
 /** One access token for all of a connection's calls. */
 export class OAuthToken {
-  #held?: { token: string; renewAt: number; expiresAt: number };
+  #cached?: { token: string; renewAt: number; expiresAt: number };
   #fetching?: Promise<string>;
 
   constructor(
@@ -50,17 +50,17 @@ export class OAuthToken {
     private readonly network: Network,
   ) {}
 
-  /** One that is about to expire still serves while the next is fetched. */
+  /** A token that is about to expire is still returned while the next is fetched. */
   get(): Awaitable<string> {
-    const held = this.#held;
-    if (!held || Date.now() >= held.expiresAt) return this.#fetchOnce();
-    if (Date.now() >= held.renewAt) this.#fetchOnce().catch(() => {});
-    return held.token;
+    const cached = this.#cached;
+    if (!cached || Date.now() >= cached.expiresAt) return this.#fetchOnce();
+    if (Date.now() >= cached.renewAt) this.#fetchOnce().catch(() => {});
+    return cached.token;
   }
 
-  /** Many calls may be refused for one token, and it is renewed once for them all. */
-  forget(token: string): void {
-    if (this.#held?.token === token) this.#held = undefined;
+  /** Drops the token only if it is still the current one, so that many 401s cause one refresh. */
+  invalidate(token: string): void {
+    if (this.#cached?.token === token) this.#cached = undefined;
   }
 
   #fetchOnce(): Promise<string> {
@@ -69,7 +69,7 @@ export class OAuthToken {
       this.#fetching = undefined;
     };
     this.#fetching = this.#fetch();
-    this.#fetching.then(done, () => setTimeout(done, REST_AFTER_FAILURE_MS).unref());
+    this.#fetching.then(done, () => setTimeout(done, RETRY_DELAY_MS).unref());
     return this.#fetching;
   }
 
@@ -89,7 +89,7 @@ export class OAuthToken {
         `its token URL answered HTTP ${reply.status}${typeof error === "string" ? ` (${clip(error, 100)})` : " with none"}`,
       );
     const lifeMs = Number(expires_in) > 0 ? Number(expires_in) * 1000 : Infinity;
-    this.#held = {
+    this.#cached = {
       token,
       expiresAt: askedAt + lifeMs,
       renewAt: askedAt + lifeMs - Math.min(RENEW_BEFORE_MS, lifeMs / 2),

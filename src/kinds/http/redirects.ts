@@ -3,10 +3,13 @@ import { replaceAll } from "../../core/values/secrets.ts";
 import type { UpstreamRequest } from "./spec.ts";
 
 export const REDIRECTS = [301, 302, 303, 307, 308];
-/** Any other header of the author's may be a credential, whatever its name. */
-const HARMLESS_HEADERS = ["accept", "accept-encoding", "content-type", "user-agent"];
+/** The headers that are forwarded to another origin. Any other may be a credential, whatever its name. */
+const CROSS_ORIGIN_HEADERS = ["accept", "accept-encoding", "content-type", "user-agent"];
 
-/** Clients follow a POST's with a GET, whose 200 would pass for its own. A 302 often comes after the work is done. */
+/**
+ * Clients follow a redirected POST with a GET, whose 200 would be mistaken for the POST's. A 302 often comes after the
+ * work is done.
+ */
 const cannotFollow = ({ method }: UpstreamRequest, status: number) =>
   status === 301 ? method === "POST" : status === 302 && method !== "GET" && method !== "HEAD";
 
@@ -41,6 +44,6 @@ export function redirected(request: UpstreamRequest, status: number, location: s
     throw new SkillError(
       `The upstream service redirected (HTTP ${status}) to another origin, where this request may not go.`,
     );
-  const headers = Object.entries(request.headers).filter(([name]) => HARMLESS_HEADERS.includes(name));
+  const headers = Object.entries(request.headers).filter(([name]) => CROSS_ORIGIN_HEADERS.includes(name));
   return { ...next, headers: Object.fromEntries(headers) };
 }

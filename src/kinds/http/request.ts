@@ -4,7 +4,7 @@ import { type inputsOf, renderedJson, type TemplateCompiler } from "../../templa
 import { once } from "../../util/async.ts";
 import type { Json, JsonObject } from "../../util/json.ts";
 import type { HttpConnection } from "./http-connection.ts";
-import type { Turn } from "./pages.ts";
+import type { NextPage } from "./pages.ts";
 import { encodePayload, headerText, withoutAbsentFiles } from "./payload.ts";
 import type { HttpSpec, UpstreamRequest } from "./spec.ts";
 import { methodOf, PAYLOAD_FIELDS } from "./spec.ts";
@@ -34,9 +34,12 @@ function addFields(url: URL, fields: string[]): void {
 }
 
 /** The URL of a later page. A link may or may not repeat the connection's own fields. */
-function turned(url: URL, turn: Turn, always: string[]): URL {
-  const fields = "url" in turn ? always : encodeFields(turn.place === "query" ? { [turn.param]: turn.value } : {});
-  const next = "url" in turn ? new URL(turn.url) : url;
+function nextPageUrl(url: URL, nextPage: NextPage, connectionFields: string[]): URL {
+  const fields =
+    "url" in nextPage
+      ? connectionFields
+      : encodeFields(nextPage.place === "query" ? { [nextPage.param]: nextPage.value } : {});
+  const next = "url" in nextPage ? new URL(nextPage.url) : url;
   const nameOf = (field: string) => field.split("=")[0];
   const others = next.search
     .slice(1)
@@ -46,7 +49,7 @@ function turned(url: URL, turn: Turn, always: string[]): URL {
   return next;
 }
 
-/** Gives what makes a call's request, or that for one of its later pages. */
+/** Returns a function that builds a call's request, or the request for one of its later pages. */
 export function requestTemplate(spec: HttpSpec, templates: TemplateCompiler, connection?: HttpConnection) {
   const [field, second] = PAYLOAD_FIELDS.filter((name) => spec[name] !== undefined);
   const method = methodOf(spec);
@@ -54,7 +57,7 @@ export function requestTemplate(spec: HttpSpec, templates: TemplateCompiler, con
   const query = templates.value(spec.query, "/http/query");
   const payload = templates.value(field && spec[field], `/http/${field}`);
   const ownHeaders = headerTemplates(spec, templates);
-  const always = connection?.queryFields ?? [];
+  const connectionFields = connection?.queryFields ?? [];
   const sharedHeaders = Object.entries({ ...DEFAULT_HEADERS, ...connection?.headers });
   if (second) templates.error(`/http/${second}`, `A request has "${field}" or "${second}", not both. Remove one.`);
   if (field && ["GET", "HEAD"].includes(method))
@@ -66,11 +69,11 @@ export function requestTemplate(spec: HttpSpec, templates: TemplateCompiler, con
   return async (
     call: Invocation,
     inputs: ReturnType<typeof inputsOf>,
-    turn?: Turn,
+    nextPage?: NextPage,
   ): Promise<UpstreamRequest & { sent?: Json }> => {
     const first = await urlFor(inputs);
-    addFields(first, [...encodeFields(await query(inputs)), ...always]);
-    const url = turn ? turned(first, turn, always) : first;
+    addFields(first, [...encodeFields(await query(inputs)), ...connectionFields]);
+    const url = nextPage ? nextPageUrl(first, nextPage, connectionFields) : first;
 
     const headers = { ...baseHeaders() };
     const credentials = [...Object.values(inputs.env), ...(connection?.credentials ?? [])];
@@ -84,7 +87,8 @@ export function requestTemplate(spec: HttpSpec, templates: TemplateCompiler, con
     const secrets = () => encodedForms(credentials);
 
     let sent = field && (await payload(inputs));
-    if (turn && "place" in turn && turn.place === "body") sent = { ...(sent as JsonObject), [turn.param]: turn.value };
+    if (nextPage && "place" in nextPage && nextPage.place === "body")
+      sent = { ...(sent as JsonObject), [nextPage.param]: nextPage.value };
     if (sent === undefined) return { method, url, headers, secrets };
     const asJson = (value: Json) => renderedJson(value, payload, call, inputs);
     const { body, contentType } = await encodePayload(

@@ -23,7 +23,7 @@ export interface HttpSpec {
   binary?: string;
   pages?: PagesSpec;
   result?: Json;
-  /** False turns off that of the connection. */
+  /** False disables the connection's `errorIf`. */
   errorIf?: string | false;
   accept?: number[];
 }

@@ -1,4 +1,4 @@
-// Sends one request of a skill, and keeps track of what can have come of it.
+// Sends a skill's request with retries and redirects, and tracks whether it may have had side effects.
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { DispatchError, SkillError } from "../../core/call/errors.ts";
@@ -10,12 +10,12 @@ import { retryAfterMs } from "../../net/retry-after.ts";
 import { REDIRECTS, redirected } from "./redirects.ts";
 import type { UpstreamRequest } from "./spec.ts";
 
-export interface Rules {
+export interface RequestPolicy {
   /** It has no side effects. */
-  onlyReads: boolean;
+  isReadOnly: boolean;
   /** It may be sent again though it may have arrived. */
-  isSafeToRepeat: boolean;
-  /** The statuses from 300 up that are answers. */
+  isIdempotent: boolean;
+  /** The statuses from 300 up that count as success. */
   accepted: number[];
 }
 
@@ -29,8 +29,8 @@ export const MAX_REPLY_BYTES = 10 * 1024 * 1024;
 const MAX_REDIRECTS = 5;
 const MAX_TRIES = 3;
 const FIRST_BACKOFF_MS = 200;
-const PASSING_FAILURES = [408, 429, 500, 502, 503, 504];
-/** A gateway has lost sight of the request. */
+const TRANSIENT_STATUSES = [408, 429, 500, 502, 503, 504];
+/** Gateway errors, after which the upstream may or may not have run the request. */
 const IN_DOUBT = [502, 504];
 const NOT_ACTED_ON = [301, 307, 308, 401, 429];
 
@@ -73,25 +73,30 @@ function noReply({ code, isUnsent }: NetworkError, isInDoubt: boolean): Dispatch
     : new DispatchError("SKILL_UNAVAILABLE", `${failure} Try again later.`);
 }
 
-const mayPass = (outcome: HttpResponse | NetworkError, { accepted }: Rules) =>
+const isTransient = (outcome: HttpResponse | NetworkError, { accepted }: RequestPolicy) =>
   outcome instanceof NetworkError
     ? !/CERT|^PROXY_HTTP_4/.test(outcome.code)
-    : PASSING_FAILURES.includes(outcome.status) && !accepted.includes(outcome.status);
+    : TRANSIENT_STATUSES.includes(outcome.status) && !accepted.includes(outcome.status);
 
 /** Sends a request again where that is safe, and the wait fits within the call's deadline. */
-async function sendWithRetries(network: Network, request: HttpRequest, call: Invocation, rules: Rules): Promise<Reply> {
+async function sendWithRetries(
+  network: Network,
+  request: HttpRequest,
+  call: Invocation,
+  policy: RequestPolicy,
+): Promise<Reply> {
   const { lifetime, deadline, effects } = call;
   let isInDoubt = false;
   for (let tries = 1; ; tries++) {
-    if (!rules.onlyReads) effects.begin();
+    if (!policy.isReadOnly) effects.begin();
     const outcome = await sendOnce(network, request, call);
     const reply = outcome instanceof NetworkError ? undefined : outcome;
     const didNothing = outcome instanceof NetworkError ? outcome.isUnsent : NOT_ACTED_ON.includes(outcome.status);
-    if (didNothing && !rules.onlyReads) effects.retract();
-    isInDoubt ||= !didNothing && !rules.onlyReads && (!reply || IN_DOUBT.includes(reply.status));
+    if (didNothing && !policy.isReadOnly) effects.retract();
+    isInDoubt ||= !didNothing && !policy.isReadOnly && (!reply || IN_DOUBT.includes(reply.status));
 
-    const isWorthAnother = mayPass(outcome, rules) && (didNothing || rules.isSafeToRepeat) && tries < MAX_TRIES;
-    const wait = isWorthAnother ? (retryAfterMs(reply?.headers["retry-after"]) ?? backoffMs(tries)) : Infinity;
+    const shouldRetry = isTransient(outcome, policy) && (didNothing || policy.isIdempotent) && tries < MAX_TRIES;
+    const wait = shouldRetry ? (retryAfterMs(reply?.headers["retry-after"]) ?? backoffMs(tries)) : Infinity;
     if (performance.now() + wait < deadline) await sleep(wait, undefined, { signal: lifetime.signal });
     else if (outcome instanceof NetworkError) throw noReply(outcome, isInDoubt);
     else return isInDoubt ? { ...outcome, isInDoubt } : outcome;
@@ -101,17 +106,17 @@ async function sendWithRetries(network: Network, request: HttpRequest, call: Inv
 const backoffMs = (tries: number) => FIRST_BACKOFF_MS * 2 ** (tries - 1) * (0.75 + Math.random() / 2);
 
 /** Each hop has its own tries, so that a failure after a redirect never repeats the request before it. */
-export async function sendUpstream(network: Network, first: UpstreamRequest, call: Invocation, given: Rules) {
-  let [request, rules] = [first, given];
+export async function sendUpstream(network: Network, first: UpstreamRequest, call: Invocation, given: RequestPolicy) {
+  let [request, policy] = [first, given];
   for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
-    const reply = await sendWithRetries(network, request, call, rules);
+    const reply = await sendWithRetries(network, request, call, policy);
     const { status, headers } = reply;
-    if (!headers.location || !REDIRECTS.includes(status) || rules.accepted.includes(status))
+    if (!headers.location || !REDIRECTS.includes(status) || policy.accepted.includes(status))
       return hops === 0 ? reply : { ...reply, wasRedirected: true };
     if (status === 303) {
       // The request has been carried out, and its result is elsewhere.
       call.effects.confirm();
-      rules = { ...rules, onlyReads: true, isSafeToRepeat: true };
+      policy = { ...policy, isReadOnly: true, isIdempotent: true };
     }
     request = redirected(request, status, headers.location);
   }

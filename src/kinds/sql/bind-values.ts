@@ -11,7 +11,7 @@ import type { SqlDialect, SqlType, SqlValue, Statement } from "./driver.ts";
 const MAX_LIST_LENGTH = 10_000;
 const NO_LIMIT = 2n ** 63n - 1n;
 
-/** The places in SQL's grammar at which a parameter cannot simply stand. */
+/** Where a placeholder is in the statement. All but "value" need special handling. */
 export type Position = "list" | "among items" | "null test" | "limit" | "offset" | "quotient" | "operand" | "value";
 
 /** `before` and `after` are the statement's code on each side. */
@@ -26,7 +26,7 @@ export function positionBetween(before: string, after: string): Position {
   return /\bin\s*\((?!\s*(select|with|values)\b)[^()]*$/i.test(before) ? "among items" : "value";
 }
 
-export interface Hole extends Declared {
+export interface Binding extends Declared {
   placeholder: Placeholder;
   position: Position;
 }
@@ -41,18 +41,18 @@ function asParameter(value: Json | undefined, { source }: Placeholder): SqlValue
   return value ?? null;
 }
 
-/** Left to itself, each database makes something else of a count that is absent or negative. */
-function countOf(value: Json | undefined, { position, placeholder }: Hole, { form }: Statement): bigint {
+/** Validates a LIMIT or OFFSET, since each database treats an absent or negative one differently. */
+function countOf(value: Json | undefined, { position, placeholder }: Binding, { form }: Statement): bigint {
   const isAbsent = value === undefined || value === null;
   if (isAbsent && form !== "other") return position === "limit" ? NO_LIMIT : 0n;
   if (typeof value !== "object" && /^\d{1,18}$/.test(`${value}`)) return BigInt(value as number);
-  const fault = isAbsent ? "absent" : "no whole number of 0 or more";
+  const problem = isAbsent ? "absent" : "no whole number of 0 or more";
   throw new SkillError(
-    `This query takes ${clip(placeholder.source.trim(), 100)} as its ${position}, and that is ${fault}. Send one.`,
+    `This query takes ${clip(placeholder.source.trim(), 100)} as its ${position}, and that is ${problem}. Send one.`,
   );
 }
 
-/** Adds a parameter, and gives its mark. */
+/** Adds a parameter, and returns its marker, such as `$1` or `?`. */
 function add(statement: Statement, value: SqlValue, type: SqlType, dialect: SqlDialect): string {
   statement.types.push(type);
   const count = statement.values.push(value);
@@ -62,7 +62,7 @@ function add(statement: Statement, value: SqlValue, type: SqlType, dialect: SqlD
   return isCast ? `cast(? as decimal(65, ${`${value}`.split(".")[1]?.length ?? 0}))` : "?";
 }
 
-function typeFor(value: SqlValue, { type: declared, position, isClaim }: Hole, dialect: SqlDialect): SqlType {
+function typeFor(value: SqlValue, { type: declared, position, isClaim }: Binding, dialect: SqlDialect): SqlType {
   if (position === "null test") return "presence";
   const type = typeOf(value, declared);
   // A number that happens to be whole must not make it a division of integers.
@@ -75,15 +75,20 @@ function typeFor(value: SqlValue, { type: declared, position, isClaim }: Hole, d
 }
 
 /** Adds a placeholder's value to the statement's parameters, and gives what to write in its place. */
-export function bindValue(statement: Statement, hole: Hole, value: Json | undefined, dialect: SqlDialect): string {
-  const { position, placeholder } = hole;
+export function bindValue(
+  statement: Statement,
+  binding: Binding,
+  value: Json | undefined,
+  dialect: SqlDialect,
+): string {
+  const { position, placeholder } = binding;
   const addOne = (item: Json | undefined) => {
     const parameter = asParameter(item, placeholder);
-    return add(statement, parameter, typeFor(parameter, hole, dialect), dialect);
+    return add(statement, parameter, typeFor(parameter, binding, dialect), dialect);
   };
   if (position === "limit" || position === "offset")
-    return add(statement, countOf(value, hole, statement), "integer", dialect);
-  // PostgreSQL could not tell this one's type, and would log an error for each such filter before it was told.
+    return add(statement, countOf(value, binding, statement), "integer", dialect);
+  // Without the cast, PostgreSQL cannot infer this parameter's type, and logs an error for each such filter.
   if (position === "null test" && dialect === "postgres")
     return `${add(statement, value === undefined || value === null ? null : "", "presence", dialect)}::text`;
   if (position === "among items" && Array.isArray(value))

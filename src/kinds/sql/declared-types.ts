@@ -47,12 +47,12 @@ export function declaredFor(placeholder: Placeholder, record: SkillFields, ofIte
   const [types, formats] = [schemas.flatMap(typesOf), schemas.map(({ format }) => format)];
   const { references } = placeholder.analysis;
   const isBound = ([input, name = ""]: string[]) => input === "args" && Object.hasOwn(record.bind ?? {}, name);
-  const isOfCaller = (path: string[]) => path[0] === "caller" || isBound(path);
+  const isFromCaller = (path: string[]) => path[0] === "caller" || isBound(path);
   return {
     type: (BY_FORMAT.find(([name]) => formats.includes(name)) ?? BY_TYPE.find(([name]) => types.includes(name)))?.[1],
     isClaim: root
-      ? isOfCaller([root, ...keys])
-      : references.length > 0 && references.every(({ path }) => isOfCaller(path)),
+      ? isFromCaller([root, ...keys])
+      : references.length > 0 && references.every(({ path }) => isFromCaller(path)),
   };
 }
 

@@ -16,7 +16,7 @@ export interface Statement {
   form: "plain read" | "query" | "other";
 }
 
-/** A statement of our own, whose values are all texts. */
+/** A statement written by this service, whose values are all bound as text. */
 export const statementOf = (text: string, values: SqlValue[] = []): Statement => ({
   text,
   values,
@@ -25,11 +25,11 @@ export const statementOf = (text: string, values: SqlValue[] = []): Statement =>
 });
 
 /** One statement, or several as one transaction. Only the last one's rows are kept. */
-export interface Work {
+export interface SqlRequest {
   statements: Statement[];
   /**
-   * The database refuses to write in all but "write". A "lookup" is one plain read, and alone needs no cleaning up after
-   * it. What a caller wrote runs as "explore": it must be one query, and is always rolled back.
+   * All modes but "write" are read-only. A "lookup" is one plain read, and is the only mode that needs no session
+   * reset. "explore" runs a caller's SQL, which must be one query and is always rolled back.
    */
   mode: "lookup" | "read" | "write" | "explore";
   maxRows: number;
@@ -41,41 +41,41 @@ export interface SqlResult {
   truncated?: true;
 }
 
-/** Whether a statement may be stopped once it has given enough rows. One that may write does all of it. */
-export const mayStop = ({ form }: Statement, { mode }: Work): boolean =>
+/** Whether a statement can be stopped once it has returned enough rows. One that may write must run to its end. */
+export const canStopEarly = ({ form }: Statement, { mode }: SqlRequest): boolean =>
   mode === "explore" || form === "plain read" || (form === "query" && mode === "read");
 
-interface Refusal {
-  /** "ours" is by a rule of this service. A "standby" is a server that takes no writes. */
+interface SqlErrorInfo {
+  /** "ours" means that this service rejected it. A "standby" is a read-only server. */
   kind: "values" | "ours" | "busy" | "standby" | "query";
   statement?: Statement;
-  /** Where in that statement's text the fault is. */
+  /** The error's position in that statement's text. */
   offset?: number;
   /** The database may have kept some of the work. Otherwise nothing has changed. */
   isPartial?: boolean;
 }
 
-/** A refusal, as opposed to a loss of the connection. */
+/** The statement was rejected, as opposed to the connection being lost. */
 export class SqlError extends Error {
   constructor(
     message: string,
-    readonly refusal: Refusal,
+    readonly info: SqlErrorInfo,
   ) {
     super(message);
   }
 }
 
-export const notQuery = () => new SqlError("Only one query can run here, such as a select", { kind: "ours" });
+export const notQueryError = () => new SqlError("Only one query can run here, such as a select", { kind: "ours" });
 
-export const hasParameters = () =>
+export const hasParametersError = () =>
   new SqlError("A query here has no parameters. Write its values out", { kind: "ours" });
 
-/** A connection that runs one piece of work at a time. Any error but a `SqlError` leaves it in doubt. */
+/** A connection that runs one request at a time. After any error but a `SqlError`, its state is unknown. */
 export interface SqlConnection {
-  /** It is open, and holds nothing of the work that it has done. */
+  /** It is open, and has no state left from earlier requests. */
   readonly isUsable: boolean;
-  run(work: Work): Promise<SqlResult>;
-  /** Has the database read a statement, and runs nothing. */
+  run(work: SqlRequest): Promise<SqlResult>;
+  /** Has the database parse a statement without running it. */
   prepare(statement: Statement): Promise<void>;
   /** Stops what it is running, on the server too, and closes it. */
   abandon(): Promise<void>;

@@ -21,14 +21,14 @@ interface Waiter {
 export class SqlPool {
   readonly dialect: SqlDialect;
   /** What is wrong with its URL. */
-  readonly mistake?: string;
+  readonly urlError?: string;
   readonly #database: Database;
   readonly #openedAt = new WeakMap<SqlConnection, number>();
   /** When a connection was last found to lead to a standby. */
   #demotedAt = -Infinity;
   readonly #idle: { connection: SqlConnection; since: number }[] = [];
   #waiting: Waiter[] = [];
-  /** Those that are opening, in use or being abandoned count too. */
+  /** The number of connections, including those that are opening, in use or closing. */
   #size = 0;
   #opening = 0;
   readonly #closing = new Set<Promise<void>>();
@@ -47,7 +47,7 @@ export class SqlPool {
     try {
       this.#database = databaseAt(url, root, host.settings.env);
     } catch (error) {
-      this.mistake = `The URL of the connection "${name}" cannot be used. ${messageOf(error)}`;
+      this.urlError = `The URL of the connection "${name}" cannot be used. ${messageOf(error)}`;
       this.#database = { maxConnections: 1, connect: () => Promise.reject(error) };
     }
   }
@@ -56,21 +56,21 @@ export class SqlPool {
   async use<Result>(lifetime: Lifetime, work: (connection: SqlConnection) => Promise<Result>): Promise<Result> {
     const connection = this.#takeIdle() ?? (await this.#wait(lifetime));
     if (lifetime.abortReason) {
-      this.#offer(connection);
+      this.#release(connection);
       throw lifetime.abortReason;
     }
     const abandon = once(() => this.#discard(connection.abandon()));
-    const unfollow = lifetime.whenAborted(abandon);
-    let isSound = true;
+    const unsubscribe = lifetime.whenAborted(abandon);
+    let isHealthy = true;
     try {
       return await work(connection);
     } catch (error) {
-      isSound = error instanceof SqlError;
-      if (error instanceof SqlError && error.refusal.kind === "standby") this.#demotedAt = performance.now();
+      isHealthy = error instanceof SqlError;
+      if (error instanceof SqlError && error.info.kind === "standby") this.#demotedAt = performance.now();
       throw error;
     } finally {
-      unfollow();
-      if (isSound && !abandon.value) this.#offer(connection);
+      unsubscribe();
+      if (isHealthy && !abandon.value) this.#release(connection);
       else abandon();
     }
   }
@@ -82,14 +82,14 @@ export class SqlPool {
     await Promise.all(this.#closing);
   }
 
-  #isFit(connection: SqlConnection): boolean {
+  #isReusable(connection: SqlConnection): boolean {
     const oldest = Math.max(this.#demotedAt, performance.now() - MAX_AGE_MS);
     return connection.isUsable && (this.#openedAt.get(connection) as number) > oldest;
   }
 
   #takeIdle(): SqlConnection | undefined {
     for (let idle = this.#idle.pop(); idle; idle = this.#idle.pop()) {
-      if (this.#isFit(idle.connection)) return idle.connection;
+      if (this.#isReusable(idle.connection)) return idle.connection;
       this.#discard(idle.connection.close());
     }
     return undefined;
@@ -107,9 +107,9 @@ export class SqlPool {
     });
   }
 
-  /** To the call that has waited longest, or else back to the pool. */
-  #offer(connection: SqlConnection): void {
-    if (!this.#isFit(connection) || this.#isClosed) return void this.#discard(connection.close());
+  /** Gives the connection to the longest-waiting call, or returns it to the idle list. */
+  #release(connection: SqlConnection): void {
+    if (!this.#isReusable(connection) || this.#isClosed) return void this.#discard(connection.close());
     const waiter = this.#waiting.shift();
     if (waiter) waiter.resolve(connection);
     else this.#idle.push({ connection, since: performance.now() });
@@ -126,7 +126,7 @@ export class SqlPool {
     this.#sweep ??= setInterval(() => this.#closeIdle(performance.now() - IDLE_MS), IDLE_MS).unref();
     const outcome = await this.#connect().catch((error) => this.#unreachable(error));
     this.#opening--;
-    if (!(outcome instanceof DispatchError)) return this.#offer(outcome);
+    if (!(outcome instanceof DispatchError)) return this.#release(outcome);
     this.#size--;
     // While other connections work, as when the server allows no more, the calls can wait for those.
     if (this.#size - this.#opening > this.#closing.size) return;

@@ -1,4 +1,4 @@
-// Tries for `check --connect` and for a connection's health, which run nothing.
+// Probes for `check --connect` and for health checks. They parse statements and run none.
 
 import { DispatchError } from "../../core/call/errors.ts";
 import { Lifetime } from "../../core/call/lifetime.ts";
@@ -11,7 +11,7 @@ import type { QueryTemplate } from "./query-template.ts";
 
 const PROBE_MS = 15_000;
 
-/** What `work` finds, or else what kept it from being done. */
+/** Returns the findings of `work`, or one for the error that stopped it. */
 export async function probe(
   pool: SqlPool,
   work: (connection: SqlConnection) => Promise<Finding[]>,

@@ -12,14 +12,14 @@ import { type Sources, signatureOf } from "../../util/sources.ts";
 import type { Host } from "../kind.ts";
 import { templateRunner } from "../template-runner.ts";
 import type { SqlResult } from "./driver.ts";
-import { SqlError, type Statement, type Work } from "./driver.ts";
+import { SqlError, type SqlRequest, type Statement } from "./driver.ts";
 import { explainFailure } from "./failures.ts";
 import type { SqlPool } from "./pool.ts";
 import { prepareEach } from "./probe.ts";
 import { inlineQueries, type Queries, queriesInFile } from "./query-source.ts";
 import { QueryTemplate } from "./query-template.ts";
 import { DEFAULT_MAX_ROWS } from "./rows.ts";
-import { runWork } from "./run-work.ts";
+import { runRequest } from "./run-request.ts";
 import { changesTables } from "./sql-text.ts";
 
 export interface QuerySpec {
@@ -37,14 +37,14 @@ const RESULT_INPUTS = { ...Object.fromEntries(RESULT_FIELDS.map((field) => [fiel
 
 function compile(
   record: QueryRecord,
-  { sources, mistakes }: Queries,
+  { sources, findings }: Queries,
   { dialect }: SqlPool,
   templates: TemplateCompiler,
 ): QueryTemplate[] {
   const { query, file } = record.sql;
   if ((query === undefined) === (file === undefined))
     templates.findings.push(errorAt("/sql", 'A sql skill has "query" or "file". Write one of them.'));
-  templates.findings.push(...mistakes);
+  templates.findings.push(...findings);
   const queries = sources.map((source) => new QueryTemplate(source, record, dialect, templates));
   if (dialect === "mysql" && queries.length > 1 && queries.some(({ code }) => changesTables(code))) {
     const message = "MySQL commits at each change to a table, so a failure leaves this list half done. Split it.";
@@ -54,12 +54,14 @@ function compile(
 }
 
 /** A plain read needs no `readOnly` to be run as one. Only a view could make it write, and its author can say so. */
-function modeOf({ readOnly }: QueryRecord, [first, second]: QueryTemplate[]): Work["mode"] {
+function modeOf({ readOnly }: QueryRecord, [first, second]: QueryTemplate[]): SqlRequest["mode"] {
   if (readOnly !== false && first?.form === "plain read" && !second) return "lookup";
   return readOnly ? "read" : "write";
 }
 
-/** What one of our limits has cut, if any has. The limit on bytes may come before the author's. */
+/**
+ * The truncation that one of our limits caused, if any. The byte limit may be reached before the author's `maxRows`.
+ */
 function cutOf(found: SqlResult, { maxRows, result }: QuerySpec): Cut | undefined {
   if (!found.truncated || found.rows.length === maxRows) return undefined;
   // A write counts all the rows that it changed.
@@ -75,10 +77,10 @@ export function queryRunner(record: QueryRecord, root: string, pool: SqlPool, ho
   const written = file === undefined ? inlineQueries(query) : queriesInFile(file, root, pool.dialect);
   let queries: QueryTemplate[] = [];
 
-  function placeOf(error: unknown, statements: Statement[]): string | undefined {
+  function locationOf(error: unknown, statements: Statement[]): string | undefined {
     if (!(error instanceof SqlError)) return undefined;
-    const place = queries[statements.indexOf(error.refusal.statement as Statement)]?.explain(error, "").place;
-    return place && `${relative(root, place.file)}:${place.line}`;
+    const location = queries[statements.indexOf(error.info.statement as Statement)]?.explain(error, "").place;
+    return location && `${relative(root, location.file)}:${location.line}`;
   }
 
   function createHandler(templates: TemplateCompiler): Handler {
@@ -89,9 +91,9 @@ export function queryRunner(record: QueryRecord, root: string, pool: SqlPool, ho
       const inputs = inputsOf(call, host.settings.env);
       const work = { statements: await allOf(queries.map((each) => each.render(inputs))), mode, maxRows };
       const found =
-        host.standIns?.sql(work) ??
-        (await runWork(call, pool, work).catch((error) => {
-          throw explainFailure(error, pool.name, mode, placeOf(error, work.statements));
+        host.testDoubles?.sql(work) ??
+        (await runRequest(call, pool, work).catch((error) => {
+          throw explainFailure(error, pool.name, mode, locationOf(error, work.statements));
         }));
       call.effects.confirm();
       if (found.truncated) call.reportCut(cutOf(found, record.sql));

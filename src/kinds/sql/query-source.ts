@@ -1,4 +1,4 @@
-// The statements of a skill, from its record or from a .sql file, each with a way back to where it was written.
+// The statements of a skill, from its record or from a .sql file, each with its source location.
 
 import { resolve } from "node:path";
 import type { Finding, SourceLocation } from "../../schema/finding.ts";
@@ -8,7 +8,7 @@ import { SetupError } from "../../util/setup-error.ts";
 import { messageOf } from "../../util/text.ts";
 import { readTextFile } from "../../util/text-file.ts";
 import type { SqlDialect } from "./driver.ts";
-import { codeIn, HOLE, statementsIn } from "./sql-text.ts";
+import { MARKER, maskLiterals, statementsIn } from "./sql-text.ts";
 
 const MAX_FILE_LENGTH = 1_000_000;
 const MAX_STATEMENTS = 100;
@@ -17,19 +17,21 @@ const FILE_POINTER = "/sql/file";
 export interface QuerySource {
   text: string;
   pointer: string;
-  /** Only in a file of its own does an offset in the text have a place. */
-  placeOf(offset: number): SourceLocation | undefined;
+  /** Undefined for a statement that is inline in the record. */
+  locationOf(offset: number): SourceLocation | undefined;
 }
 
 export interface Queries {
   sources: QuerySource[];
-  mistakes: Finding[];
+  findings: Finding[];
 }
 
 export function inlineQueries(query: string | string[]): Queries {
   const pointerOf = (index: number) => (Array.isArray(query) ? `/sql/query/${index}` : "/sql/query");
-  const sources = [query].flat().map((text, index) => ({ text, pointer: pointerOf(index), placeOf: () => undefined }));
-  return { sources, mistakes: [] };
+  const sources = [query]
+    .flat()
+    .map((text, index) => ({ text, pointer: pointerOf(index), locationOf: () => undefined }));
+  return { sources, findings: [] };
 }
 
 function unreadable(error: unknown, file: string, root: string): string {
@@ -44,7 +46,7 @@ export function queriesInFile(file: string, root: string, dialect: SqlDialect): 
   const path = resolve(root, file);
   const refused = (message: string, place?: SourceLocation): Queries => ({
     sources: [],
-    mistakes: [{ ...errorAt(FILE_POINTER, message), place }],
+    findings: [{ ...errorAt(FILE_POINTER, message), place }],
   });
   let text: string;
   try {
@@ -54,24 +56,24 @@ export function queriesInFile(file: string, root: string, dialect: SqlDialect): 
     return refused(unreadable(error, file, root));
   }
   if (text.length > MAX_FILE_LENGTH) return refused(`${file} has more than ${MAX_FILE_LENGTH} characters. Shorten it.`);
-  const placeOf = (offset: number): SourceLocation => {
+  const locationOf = (offset: number): SourceLocation => {
     const lines = text.slice(0, offset).split("\n");
     return { file: path, line: lines.length, column: (lines.at(-1) as string).length + 1 };
   };
   let masked: string;
   try {
     const parts = parseTemplate(text);
-    masked = parts.map((part) => (typeof part === "string" ? part : HOLE.repeat(part.writtenLength))).join("");
+    masked = parts.map((part) => (typeof part === "string" ? part : MARKER.repeat(part.writtenLength))).join("");
   } catch (error) {
-    return refused(`Bad template: ${messageOf(error)}. Correct it.`, placeOf((error as { offset: number }).offset));
+    return refused(`Bad template: ${messageOf(error)}. Correct it.`, locationOf((error as { offset: number }).offset));
   }
-  const ranges = statementsIn(codeIn(masked, dialect), dialect);
+  const ranges = statementsIn(maskLiterals(masked, dialect), dialect);
   if (ranges.length === 0 || ranges.length > MAX_STATEMENTS)
-    return refused(`${file} has ${ranges.length} statements. Write from 1 to ${MAX_STATEMENTS}.`, placeOf(0));
+    return refused(`${file} has ${ranges.length} statements. Write from 1 to ${MAX_STATEMENTS}.`, locationOf(0));
   const sources = ranges.map(([start, end]) => ({
     text: text.slice(start, end),
     pointer: FILE_POINTER,
-    placeOf: (offset: number) => placeOf(start + offset),
+    locationOf: (offset: number) => locationOf(start + offset),
   }));
-  return { sources, mistakes: [] };
+  return { sources, findings: [] };
 }

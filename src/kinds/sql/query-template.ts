@@ -5,12 +5,12 @@ import { placeholdersIn, valuesOf } from "../../templates/template.ts";
 import type { TemplateCompiler } from "../../templates/template-compiler.ts";
 import { type Awaitable, andThen } from "../../util/async.ts";
 import type { Json } from "../../util/json.ts";
-import { bindValue, type Hole, positionBetween } from "./bind-values.ts";
+import { type Binding, bindValue, positionBetween } from "./bind-values.ts";
 import { declaredFor } from "./declared-types.ts";
 import type { SqlDialect, SqlError, Statement } from "./driver.ts";
-import { mistakesIn } from "./query-mistakes.ts";
+import { lintStatement } from "./query-lint.ts";
 import type { QuerySource } from "./query-source.ts";
-import { codeIn, formOf, HOLE } from "./sql-text.ts";
+import { formOf, MARKER, maskLiterals } from "./sql-text.ts";
 
 const lineBreaksIn = (text: string) => text.replace(/[^\n]/g, "");
 
@@ -25,8 +25,11 @@ export class QueryTemplate {
   readonly form: Statement["form"];
   /** Its text, less comments and what is quoted. */
   readonly code: string;
-  readonly #holes: Hole[];
-  /** The texts around the holes. They keep the lines of the source, to which a database's error can then be traced. */
+  readonly #bindings: Binding[];
+  /**
+   * The SQL between the placeholders. It keeps the source's line breaks, so that a database error maps to a source
+   * line.
+   */
   readonly #texts: string[];
 
   constructor(
@@ -35,28 +38,28 @@ export class QueryTemplate {
     private readonly dialect: SqlDialect,
     templates: TemplateCompiler,
   ) {
-    const parts = templates.text(source.text, source.pointer, {}, source.placeOf);
-    const skeleton = parts.map((part) => (typeof part === "string" ? part : HOLE)).join("");
+    const parts = templates.text(source.text, source.pointer, {}, source.locationOf);
+    const skeleton = parts.map((part) => (typeof part === "string" ? part : MARKER)).join("");
     const placeholders = placeholdersIn(parts);
-    const code = codeIn(skeleton, dialect);
+    const code = maskLiterals(skeleton, dialect);
     const indexes = Array.from(skeleton.matchAll(/\0/g), ({ index }) => index);
-    for (const [message, index] of mistakesIn(skeleton, code, dialect)) {
+    for (const [message, index] of lintStatement(skeleton, code, dialect)) {
       const earlier = placeholders.slice(0, indexes.filter((each) => each < index).length);
       const offset = earlier.reduce((sum, { writtenLength }) => sum + writtenLength - 1, index);
       templates.findings.push(this.#errorAt(offset, message));
     }
-    // It would be taken for a hole.
-    if (source.text.includes(HOLE))
-      templates.findings.push(this.#errorAt(source.text.indexOf(HOLE), "This query has a NUL character. Remove it."));
+    // A NUL would be mistaken for a placeholder's marker.
+    if (source.text.includes(MARKER))
+      templates.findings.push(this.#errorAt(source.text.indexOf(MARKER), "This query has a NUL character. Remove it."));
     this.code = code;
     this.form = formOf(skeleton, dialect);
-    this.#holes = placeholders.map((placeholder, count) => {
+    this.#bindings = placeholders.map((placeholder, count) => {
       const index = indexes[count] as number;
       const position = positionBetween(code.slice(0, index), code.slice(index + 1));
       return { placeholder, position, ...declaredFor(placeholder, record, position === "list") };
     });
-    this.#texts = skeleton.split(HOLE).map((text, count) => {
-      const isBeforeArray = dialect === "postgres" && this.#holes[count]?.position === "list";
+    this.#texts = skeleton.split(MARKER).map((text, count) => {
+      const isBeforeArray = dialect === "postgres" && this.#bindings[count]?.position === "list";
       const start = (indexes[count - 1] ?? -1) + 1;
       const own = isBeforeArray ? withArrayTest(text, code.slice(start, start + text.length)) : text;
       return lineBreaksIn(placeholders[count - 1]?.source ?? "") + own;
@@ -64,17 +67,17 @@ export class QueryTemplate {
   }
 
   render(inputs: Inputs): Awaitable<Statement> {
-    const placeholders = this.#holes.map(({ placeholder }) => placeholder);
+    const placeholders = this.#bindings.map(({ placeholder }) => placeholder);
     return andThen(valuesOf(placeholders, inputs), (values) => this.#statementWith(values));
   }
 
   /** With no values, for the database to check. */
   sample(): Statement {
-    return this.#statementWith(this.#holes.map(({ position }) => (/limit|offset/.test(position) ? 1 : null)));
+    return this.#statementWith(this.#bindings.map(({ position }) => (/limit|offset/.test(position) ? 1 : null)));
   }
 
-  /** A finding at the line of which the database spoke, or else at the statement's start. */
-  explain({ refusal: { statement, offset } }: SqlError, message: string): Finding {
+  /** A finding at the line that the database reported, or else at the statement's start. */
+  explain({ info: { statement, offset } }: SqlError, message: string): Finding {
     const before =
       offset === undefined ? this.source.text.slice(0, this.code.search(/\S/)) : statement?.text.slice(0, offset);
     const linesBefore = lineBreaksIn(before ?? "").length;
@@ -83,13 +86,13 @@ export class QueryTemplate {
   }
 
   #errorAt(offset: number, message: string): Finding {
-    return { ...errorAt(this.source.pointer, message), place: this.source.placeOf(offset) };
+    return { ...errorAt(this.source.pointer, message), place: this.source.locationOf(offset) };
   }
 
   #statementWith(values: (Json | undefined)[]): Statement {
     const statement: Statement = { text: this.#texts[0] as string, values: [], types: [], form: this.form };
-    for (const [index, hole] of this.#holes.entries())
-      statement.text += bindValue(statement, hole, values[index], this.dialect) + this.#texts[index + 1];
+    for (const [index, binding] of this.#bindings.entries())
+      statement.text += bindValue(statement, binding, values[index], this.dialect) + this.#texts[index + 1];
     return statement;
   }
 }

@@ -7,25 +7,25 @@ export const DEFAULT_MAX_ROWS = 1000;
 const MAX_RESULT_BYTES = 10 * 1024 * 1024;
 /** Each row repeats the names of its columns, and a result has to stay below the limit on any value. */
 const MAX_NAME_BYTES = 16 * 1024 * 1024;
-/** A list or an object takes two bytes to write, and about a hundred to hold. */
+/** An array or an object is two bytes on the wire, but far larger in memory. */
 const MAX_NESTED_VALUES = 500_000;
 const MAX_DROPPED_ROWS = 10_000;
 /** A driver holds a whole row before we see it, so the socket is watched too. */
 const MAX_ROW_BYTES = 64 * 1024 * 1024;
 
-export const rowTooLarge = () =>
+export const rowTooLargeError = () =>
   new SqlError("The database sent too much in one row. Ask for smaller values", { kind: "ours" });
 
 /** A number where one holds it exactly, and otherwise its digits. */
 export const exactInteger = (digits: string | bigint): Json =>
   Number.isSafeInteger(Number(digits)) ? Number(digits) : `${digits}`;
 
-/** Calls `onFlood` if too much is read with no row's end. Returns what starts the count anew. */
-export function watchReads(socket: Readable, onFlood: () => void): () => void {
+/** Calls `onExceeded` if one row's bytes pass the limit. Returns the function that resets the count after each row. */
+export function limitRowSize(socket: Readable, onExceeded: () => void): () => void {
   let read = 0;
   socket.on("data", ({ length }: Buffer) => {
     read += length;
-    if (read > MAX_ROW_BYTES) onFlood();
+    if (read > MAX_ROW_BYTES) onExceeded();
   });
   return () => {
     read = 0;
@@ -35,7 +35,7 @@ export function watchReads(socket: Readable, onFlood: () => void): () => void {
 const sizeOf = (value: unknown) => (typeof value === "string" || value instanceof Uint8Array ? value.length : 8);
 
 /** Counts the brackets inside quotes too, which errs on the safe side. */
-function openingsIn(text: string): number {
+function countOpeningBrackets(text: string): number {
   let count = 0;
   for (const bracket of "[{") for (let at = text.indexOf(bracket); at >= 0; at = text.indexOf(bracket, at + 1)) count++;
   return count;
@@ -49,7 +49,7 @@ export interface Column<Raw> {
 }
 
 /** Keeps a statement's rows as they arrive, up to a number and a size. */
-export class Rows<Raw> {
+export class RowCollector<Raw> {
   readonly #rows: JsonObject[] = [];
   readonly #names: string[];
   readonly #maxRows: number;
@@ -69,7 +69,7 @@ export class Rows<Raw> {
     this.#maxRows = Math.min(maxRows, Math.floor(MAX_NAME_BYTES / nameBytes));
   }
 
-  /** Those that were not kept count too. */
+  /** Includes the rows that were dropped. */
   get count(): number {
     return this.#rows.length + this.#dropped;
   }
@@ -99,7 +99,7 @@ export class Rows<Raw> {
   #hasRoomFor(values: (Raw | null)[]): boolean {
     if (this.#rows.length >= this.#maxRows || this.#bytes > MAX_RESULT_BYTES) return false;
     for (const [index, { isNested }] of this.columns.entries())
-      if (isNested) this.#nestedValues += openingsIn(`${values[index]}`);
+      if (isNested) this.#nestedValues += countOpeningBrackets(`${values[index]}`);
     return this.#nestedValues <= MAX_NESTED_VALUES;
   }
 }

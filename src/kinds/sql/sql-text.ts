@@ -1,9 +1,9 @@
-// What the text of a statement shows. None of it decides what a caller may do: the database does.
+// Lexical analysis of SQL. It is not a security boundary: the database decides what a caller may do.
 
 import type { SqlDialect, Statement } from "./driver.ts";
 
 /** Stands for a placeholder while the text around it is read. */
-export const HOLE = "\0";
+export const MARKER = "\0";
 
 /** Quoted text and comments. One that is never closed runs to the end. */
 function opaqueParts(dialect: SqlDialect): RegExp {
@@ -28,8 +28,11 @@ function endOfNestedComment(text: string, start: number): number {
   return text.length;
 }
 
-/** A text of the same length, with spaces for comments, and quote marks for all that is quoted. MySQL runs `/*!`. */
-export function codeIn(text: string, dialect: SqlDialect): string {
+/**
+ * Masks comments with spaces and quoted text with quote marks, keeping every offset. MySQL runs `/*!` comments, so they
+ * count as quoted.
+ */
+export function maskLiterals(text: string, dialect: SqlDialect): string {
   const opaque = opaqueParts(dialect);
   let code = "";
   for (let part = opaque.exec(text); part; part = opaque.exec(text)) {
@@ -62,16 +65,16 @@ export function statementsIn(code: string, dialect: SqlDialect): [start: number,
 }
 
 /** All of the text but a last semicolon, with a line break after it, so that more can be added. */
-export const unended = (text: string, dialect: SqlDialect): string =>
-  `${text.slice(0, statementsIn(codeIn(text, dialect), dialect).at(-1)?.[1] ?? 0)}\n`;
+export const withoutTerminator = (text: string, dialect: SqlDialect): string =>
+  `${text.slice(0, statementsIn(maskLiterals(text, dialect), dialect).at(-1)?.[1] ?? 0)}\n`;
 
-/** The database reads this only if the text is one query. */
-export const inBrackets = (text: string, dialect: SqlDialect): string => `(${unended(text, dialect)})`;
+/** The database can parse this only if the text is one query. */
+export const asSubquery = (text: string, dialect: SqlDialect): string => `(${withoutTerminator(text, dialect)})`;
 
 const words = (text: string) => text.trim().split(/\s+/);
 
-/** The words before a bracket that call nothing, and the common functions that are known to only work out a value. */
-const HARMLESS = new Set(
+/** Keywords that may precede a bracket, and common functions known to have no side effects. */
+const PURE_WORDS = new Set(
   words(`
     select from join on using where and or not in exists any all some as by when then else case between like distinct
     having limit offset union intersect except values over filter group lateral array row interval materialized is
@@ -87,33 +90,33 @@ const BEFORE_BRACKET = /(?<![^\s(),=<>+*/%|:-])([^\s(),=<>+*/%|:-]+)\s*\(/g;
 const KEEPS_STATE = /:=|\b(into|update|share|nextval|next\s+value|sql_calc_found_rows)\b/i;
 
 export function formOf(text: string, dialect: SqlDialect): Statement["form"] {
-  const code = codeIn(text, dialect);
+  const code = maskLiterals(text, dialect);
   const writes = /\b(insert|(?<!\bfor\s+(no\s+key\s+)?)update|delete|merge|replace\s+into)\b/i.test(code);
   if (writes || !/^[\s(]*(select|with|values|table)\b/i.test(code)) return "other";
-  // It has no functions but its own.
+  // SQLite has only its built-in functions.
   if (dialect === "sqlite") return "plain read";
-  const callsMore = [...code.matchAll(BEFORE_BRACKET)].some(([, name = ""]) => !HARMLESS.has(name.toLowerCase()));
+  const callsMore = [...code.matchAll(BEFORE_BRACKET)].some(([, name = ""]) => !PURE_WORDS.has(name.toLowerCase()));
   return callsMore || KEEPS_STATE.test(code) || /\/\*M?!/.test(text) ? "query" : "plain read";
 }
 
 export const changesTables = (code: string): boolean =>
   /^\s*(create|drop|alter|truncate|rename)\s+(?!temp)/i.test(code);
 
-/** Each place at which a word of the text starts with these, in any case. */
+/** Each offset at which `sought` starts a word, ignoring case. */
 export function offsetsOfWords(text: string, sought: string): number[] {
   const pattern = new RegExp(`(?<!\\w)${sought.replace(/[^\w\s]/g, "\\$&")}`, "gi");
   return Array.from(text.matchAll(pattern), ({ index }) => index);
 }
 
 /** Where a statement has the words that an error quotes from it, outside its comments. */
-export function offsetOfMention(text: string, mention: string | undefined, dialect: SqlDialect): number | undefined {
-  const code = codeIn(text, dialect);
-  return mention ? offsetsOfWords(text, mention).find((offset) => code[offset] !== " ") : undefined;
+export function offsetOfToken(text: string, token: string | undefined, dialect: SqlDialect): number | undefined {
+  const code = maskLiterals(text, dialect);
+  return token ? offsetsOfWords(text, token).find((offset) => code[offset] !== " ") : undefined;
 }
 
 /** The items of a statement's `returning`, as they are written. */
 export function returnedItems(text: string, dialect: SqlDialect): string[] {
-  const code = codeIn(text, dialect);
+  const code = maskLiterals(text, dialect);
   const keyword = /\breturning\b/i.exec(code);
   if (!keyword) return [];
   const items: string[] = [];

@@ -4,7 +4,7 @@ import type { SkillFields } from "../../core/values/types.ts";
 import { errorAt } from "../../schema/finding.ts";
 import type { Env } from "../../settings/env.ts";
 import { RefCountedMap } from "../../util/ref-counted-map.ts";
-import { filledIn, holdConnection } from "../hold-connection.ts";
+import { acquireConnection, expandEnv } from "../acquire-connection.ts";
 import type { Kind } from "../kind.ts";
 import { exploreRunner } from "./explore/explore-runner.ts";
 import type { ExploreSpec } from "./explore/records.ts";
@@ -18,9 +18,9 @@ const EXPLORING_CONNECTIONS = 4;
 
 /** A password may hold characters that mean something in a URL. */
 const urlOf = (written: string, env: Env) =>
-  filledIn(
+  expandEnv(
     written.replace(/(?<=:\/\/)[^@/]*@/, (user) =>
-      user.replace(/\{\{.*?\}\}/g, (variable) => encodeURIComponent(filledIn(variable, env))),
+      user.replace(/\{\{.*?\}\}/g, (variable) => encodeURIComponent(expandEnv(variable, env))),
     ),
     env,
   );
@@ -32,19 +32,19 @@ export const sql: Kind<SqlRecord> = {
       const { name = "", sql: written = "", root: from = "" } = record.connected ?? {};
       const { explore } = record.sql;
       const settings = [name, urlOf(written, host.settings.env), resolve(root, from)] as const;
-      // What callers write has connections of its own, so that it cannot keep the other skills waiting.
+      // Callers' own SQL gets a separate pool, so that it cannot starve the other skills.
       const maxSize = explore && EXPLORING_CONNECTIONS;
       const openPool = () => new SqlPool(...settings, host, maxSize);
-      const { connection: pool, holding } = holdConnection(pools, [...settings, maxSize], openPool, host);
+      const { connection: pool, handle } = acquireConnection(pools, [...settings, maxSize], openPool, host);
       const runner = explore ? exploreRunner(explore, pool, host) : queryRunner(record, root, pool, host);
       // Under test, a skill is kept though its URL is not set.
-      const mistakes = pool.mistake && !host.standIns ? [errorAt("/sql/connection", pool.mistake)] : [];
-      const sources = new Map([...holding.sources(), ...(runner.sources?.() ?? [])]);
+      const findings = pool.urlError && !host.testDoubles ? [errorAt("/sql/connection", pool.urlError)] : [];
+      const sources = new Map([...handle.sources(), ...(runner.sources?.() ?? [])]);
       return {
         ...runner,
-        inspect: () => [...mistakes, ...(runner.inspect?.() ?? [])],
+        inspect: () => [...findings, ...(runner.inspect?.() ?? [])],
         sources: () => sources,
-        release: holding.release,
+        release: handle.release,
         ping: runner.ping ?? (() => ping(pool)),
       };
     };

@@ -24,18 +24,25 @@ interface StepsFields {
 
 function compileStep(step: Step, earlier: string[], templates: TemplateCompiler) {
   const pointer = `/steps/${earlier.length}`;
-  const known = { steps: earlier };
+  const scope = { steps: earlier };
   if (earlier.includes(step.id)) templates.error(`${pointer}/id`, `Two steps have the id "${step.id}". Rename one.`);
   const [condition, inCondition] = templates.collecting(() =>
-    typeof step.if === "string" ? templates.condition(step.if, `${pointer}/if`, known) : async () => step.if ?? true,
+    typeof step.if === "string" ? templates.condition(step.if, `${pointer}/if`, scope) : async () => step.if ?? true,
   );
-  const compileArgs = () => templates.value(step.args, `${pointer}/args`, known);
+  const compileArgs = () => templates.value(step.args, `${pointer}/args`, scope);
   const [args, inArgs] = templates.collecting(() =>
     (step.if ?? true) === true ? compileArgs() : templates.withCondition(inCondition, compileArgs),
   );
   const placeholders = [...inCondition, ...inArgs];
   const reads = placeholders.flatMap((placeholder) => namesReadBy(placeholder, "steps"));
-  return { ...step, args, condition, inCondition, placeholders, needs: new Set(reads.flatMap((id) => id ?? earlier)) };
+  return {
+    ...step,
+    args,
+    condition,
+    inCondition,
+    placeholders,
+    dependsOn: new Set(reads.flatMap((id) => id ?? earlier)),
+  };
 }
 
 function stepFailure(id: string, error: unknown): DispatchError {
@@ -54,16 +61,16 @@ function stepsHandler({ steps, result }: StepsFields, templates: TemplateCompile
     const results: Record<string, Json> = Object.create(null);
     const inputs = { ...inputsOf(call, host.settings.env), steps: results };
     const cuts: { id: string; cut: Cut }[] = [];
-    const requireWhole = (placeholders: Placeholder[]) => {
+    const checkTruncations = (placeholders: Placeholder[]) => {
       for (const { id, cut } of cuts) assertTruncationHandled(placeholders, cutAt(cut, ["steps", id]));
     };
     const rest = new Lifetime(call.lifetime);
     rest.followCaller();
 
     async function run({ id, skill, args, condition, inCondition, placeholders }: (typeof plan)[number]) {
-      requireWhole(inCondition);
+      checkTruncations(inCondition);
       if (!isTrue(await condition(inputs))) return;
-      requireWhole(placeholders);
+      checkTruncations(placeholders);
       const reported: Cut[] = [];
       const onCut = (cut: Cut) => reported.push(cut);
       const given = await call.callSkill(skill, await args(inputs), { within: rest, onCut });
@@ -73,10 +80,10 @@ function stepsHandler({ steps, result }: StepsFields, templates: TemplateCompile
 
     const started: { id: string; overlaps: boolean; done: Promise<void> }[] = [];
     for (const step of plan) {
-      const { id, skill, needs } = step;
+      const { id, skill, dependsOn } = step;
       const overlaps = call.mayOverlap(skill);
       // A step with side effects is a barrier: it waits for all before it, and all after it wait for it.
-      const waitsFor = started.filter((other) => needs.has(other.id) || !overlaps || !other.overlaps);
+      const waitsFor = started.filter((other) => dependsOn.has(other.id) || !overlaps || !other.overlaps);
       const done = Promise.all(waitsFor.map((other) => other.done)).then(() =>
         run(step).catch((error) => {
           rest.abort(new DispatchError("CANCELLED", `Step "${id}" failed.`));

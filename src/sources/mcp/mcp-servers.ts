@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { holdConnection } from "../../kinds/hold-connection.ts";
+import { acquireConnection } from "../../kinds/acquire-connection.ts";
 import type { Host } from "../../kinds/kind.ts";
 import { errorAt, type Finding, under, warningAt } from "../../schema/finding.ts";
 import { isObject, type Json, pointerTo } from "../../util/json.ts";
@@ -88,11 +88,11 @@ class McpServers implements Source {
     if (!address) return { provider: idle("left out", findings), skills: [] };
     host.secrets.add(secrets);
 
-    const hold = () =>
-      holdConnection(this.#mounts, [name, address], () => new Mount(name, address, host, this.changed), host);
-    const { connection: mount, holding } = hold();
+    const acquire = () =>
+      acquireConnection(this.#mounts, [name, address], () => new Mount(name, address, host, this.changed), host);
+    const { connection: mount, handle } = acquire();
     const { lists } = mount;
-    const offered = lists && mountedSkills({ mount, record, hold: () => hold().holding }, lists);
+    const offered = lists && mountedSkills({ mount, record, acquire: () => acquire().handle }, lists);
     const provider: Provider = {
       ...idle(mount.state, [...findings, ...stateFindings(mount), ...(offered?.findings ?? [])]),
       files: filesRunBy(address),
@@ -101,7 +101,7 @@ class McpServers implements Source {
     if (lists) provider.list = "known";
     else if (mount.isAwaited) provider.list = "awaited";
     const skills = offered?.skills.map((skill) => ({ ...skill, pointer })) ?? [];
-    return { provider, skills, mount, release: holding.release };
+    return { provider, skills, mount, release: handle.release };
   }
 }
 

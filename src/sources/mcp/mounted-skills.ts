@@ -20,7 +20,7 @@ export interface Mounted {
   mount: Mount;
   record: ServerRecord;
   /** Keeps the server running for one more skill, until that skill's last call has ended. */
-  hold(): Pick<Runner, "release" | "sources">;
+  acquire(): Pick<Runner, "release" | "sources">;
 }
 
 const TEXT = { type: "string" };
@@ -44,7 +44,7 @@ function undeclaredBinding({ bind }: SkillFields, parameters: JsonSchema): strin
 
 /** `parameters` gives what the server takes at this moment, which a skill's record may lag behind. */
 function runnerFor(
-  { mount, hold }: Mounted,
+  { mount, acquire }: Mounted,
   record: SkillFields,
   parameters: () => JsonSchema | undefined,
   handler: Handler,
@@ -58,7 +58,7 @@ function runnerFor(
   const undeclared = undeclaredBinding(record, parameters() ?? {});
   const message = `It has no argument "${undeclared}" to bind, so it is unavailable. Narrow the override's pattern.`;
   return {
-    ...hold(),
+    ...acquire(),
     pointer: "",
     reportsEffects: true,
     unwrap: wrappedText,

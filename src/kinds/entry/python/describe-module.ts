@@ -7,21 +7,21 @@ import { isObject, type JsonObject } from "../../../util/json.ts";
 import { Interpreter, type PythonReply } from "./interpreter.ts";
 
 /** What a function's hints and docstring say. */
-export interface Hinted {
+export interface FunctionSchema {
   isPublic: boolean;
   description: string;
   parameters: JsonSchema;
   returns?: JsonSchema;
-  /** A decorator stands between the call and these parameters. */
+  /** A decorator wraps the function, and may add or remove arguments. */
   isDecorated: boolean;
   /** For each parameter that gets plain JSON in spite of its hint, the reason. */
   unconverted: string[];
 }
 
-export type Described = Hinted | { isPublic: boolean; unusable: string };
+export type FunctionDescription = FunctionSchema | { isPublic: boolean; unusable: string };
 
 /** JSON Schema's formats of these names demand a time zone, which Python's values need not have. */
-const ZONELESS: Record<string, string> = {
+const NAIVE_TIME_PATTERNS: Record<string, string> = {
   "date-time": "^\\d{4}-\\d{2}-\\d{2}[T ]\\d{2}:\\d{2}",
   time: "^\\d{2}:\\d{2}",
 };
@@ -30,29 +30,37 @@ function tidy(schema: JsonSchema): JsonSchema {
   walkSchema(schema, (node) => {
     // A default that the service filled in would count as set, for pydantic's `exclude_unset`.
     for (const keyword of ["title", "default", "discriminator"]) delete node[keyword];
-    const pattern = ZONELESS[`${node.format}`];
+    const pattern = NAIVE_TIME_PATTERNS[`${node.format}`];
     if (pattern) node.pattern = pattern;
     if (pattern || !Object.hasOwn(knownFormats(), `${node.format}`)) delete node.format;
   });
   return schema;
 }
 
-function finish({ notes, defaults, ...hinted }: Hinted & { notes: JsonObject; defaults: JsonObject }): Hinted {
-  for (const [key, property] of propertiesOf(tidy(hinted.parameters))) {
+function finish({
+  notes,
+  defaults,
+  ...schema
+}: FunctionSchema & { notes: JsonObject; defaults: JsonObject }): FunctionSchema {
+  for (const [key, property] of propertiesOf(tidy(schema.parameters))) {
     if (!isObject(property)) continue;
     if (Object.hasOwn(notes, key)) property.description = notes[key] as string;
     if (Object.hasOwn(defaults, key)) property.default = defaults[key] as string;
   }
-  if (hinted.returns) tidy(hinted.returns);
-  return hinted;
+  if (schema.returns) tidy(schema.returns);
+  return schema;
 }
 
 /** Imports a module in an interpreter of its own, and reads its functions. Throws if it does not load. */
-export async function describeModule(file: string, root: string, settings: Settings): Promise<Map<string, Described>> {
+export async function describeModule(
+  file: string,
+  root: string,
+  settings: Settings,
+): Promise<Map<string, FunctionDescription>> {
   const interpreter = new Interpreter(file, root, settings);
   const reading = interpreter.loaded.then((loaded) => (loaded.error ? loaded : interpreter.send('"describe":true')));
-  const late = (): PythonReply => ({ error: `It was still loading after ${LOAD_TIMEOUT_MS / 1000} s.` });
-  const { value, error, unfit } = await within(LOAD_TIMEOUT_MS, reading, late);
+  const onTimeout = (): PythonReply => ({ error: `It was still loading after ${LOAD_TIMEOUT_MS / 1000} s.` });
+  const { value, error, unfit } = await within(LOAD_TIMEOUT_MS, reading, onTimeout);
   await interpreter.stop();
   if (!value) throw new Error(error ?? unfit);
   return new Map(Object.entries(value).map(([name, found]) => [name, found.unusable ? found : finish(found)]));

@@ -4,14 +4,14 @@ import { errorAt, type Finding, warningAt } from "../../../schema/finding.ts";
 import { typesOf } from "../../../schema/int64.ts";
 import { branchesOf, type JsonSchema, propertiesOf } from "../../../schema/walk.ts";
 import { type Json, listOf } from "../../../util/json.ts";
-import type { Described, Hinted } from "./describe-module.ts";
+import type { FunctionDescription, FunctionSchema } from "./describe-module.ts";
 
 const REMEDY =
   'Correct the record or the function. If it was imported, run "skill-dispatcher import python" again with --force.';
 const LIMITS = "minimum maximum exclusiveMinimum exclusiveMaximum minLength maxLength minItems maxItems".split(" ");
 
 /** What a schema says of one value, however it is spread over references and unions. */
-class Outline {
+class SchemaView {
   readonly branches: JsonSchema[];
 
   constructor(
@@ -45,18 +45,18 @@ class Outline {
     return JSON.stringify(this.branches.find((branch) => keyword in branch)?.[keyword]);
   }
 
-  under(keyword: "items" | "additionalProperties"): Outline {
+  under(keyword: "items" | "additionalProperties"): SchemaView {
     const nodes = this.branches.map((branch) => branch[keyword]);
-    return new Outline(this.root, nodes);
+    return new SchemaView(this.root, nodes);
   }
 
-  property(key: string): Outline {
+  property(key: string): SchemaView {
     const nodes = this.branches.flatMap(propertiesOf).flatMap(([name, node]) => (name === key ? [node] : []));
-    return new Outline(this.root, nodes);
+    return new SchemaView(this.root, nodes);
   }
 }
 
-/** `fails` where a call can fail for it. */
+/** `fails` is set if the difference can make a call fail. */
 interface Difference {
   text: string;
   fails?: true;
@@ -64,20 +64,20 @@ interface Difference {
 
 const listed = (values: Json[]) => values.map((value) => JSON.stringify(value)).join(" or ");
 
-/** The types and choices that one side may give and the other does not take. */
-function untaken(giver: Outline, taker: Outline): Json[] {
-  const { types, choices } = taker;
-  const isTaken = (type: Json) => types.includes(type) || (type === "integer" && types.includes("number"));
+/** The types and enum values that the producer may send and the consumer does not accept. */
+function rejectedBy(producer: SchemaView, consumer: SchemaView): Json[] {
+  const { types, choices } = consumer;
+  const isAccepted = (type: Json) => types.includes(type) || (type === "integer" && types.includes("number"));
   return [
-    ...(types.length > 0 ? giver.types.filter((type) => !isTaken(type)) : []),
-    ...(choices.length > 0 ? giver.choices.filter((choice) => choice !== null && !choices.includes(choice)) : []),
+    ...(types.length > 0 ? producer.types.filter((type) => !isAccepted(type)) : []),
+    ...(choices.length > 0 ? producer.choices.filter((choice) => choice !== null && !choices.includes(choice)) : []),
   ];
 }
 
-function* inArguments(record: Outline, hint: Outline, path: string): Iterable<Difference> {
-  const refused = untaken(record, hint);
+function* argumentDifferences(record: SchemaView, hint: SchemaView, path: string): Iterable<Difference> {
+  const refused = rejectedBy(record, hint);
   if (refused.length > 0) yield { text: `the function does not take ${listed(refused)} at ${path}`, fails: true };
-  const added = record.choices.length > 0 ? untaken(hint, record) : [];
+  const added = record.choices.length > 0 ? rejectedBy(hint, record) : [];
   if (added.length > 0) yield { text: `the function also takes ${listed(added)} at ${path}` };
   for (const keyword of ["default", ...LIMITS]) {
     const [recorded, hinted] = [record.valueOf(keyword), hint.valueOf(keyword)];
@@ -96,8 +96,8 @@ function* inArguments(record: Outline, hint: Outline, path: string): Iterable<Di
     yield { text: `the function does not take ${path}/${key}`, fails: true };
 }
 
-function* inResult(record: Outline, hint: Outline, path: string): Iterable<Difference> {
-  const refused = untaken(hint, record);
+function* resultDifferences(record: SchemaView, hint: SchemaView, path: string): Iterable<Difference> {
+  const refused = rejectedBy(hint, record);
   if (refused.length > 0) yield { text: `the function may give ${listed(refused)} at ${path || "/"}`, fails: true };
   if (hint.keys.length === 0 || record.keys.length === 0) return;
   for (const key of record.keys.filter((name) => record.requires(name) && !hint.keys.includes(name)))
@@ -106,28 +106,28 @@ function* inResult(record: Outline, hint: Outline, path: string): Iterable<Diffe
     yield { text: `the function also gives ${path}/${key}` };
 }
 
-/** Compares each place that both schemas describe. `above` ends the walk through a type that holds itself. */
+/** Compares each path that both schemas describe. `ancestors` stops the recursion on a recursive type. */
 function* differences(
-  compare: typeof inArguments,
-  record: Outline,
-  hint: Outline,
+  compare: typeof argumentDifferences,
+  record: SchemaView,
+  hint: SchemaView,
   path = "",
-  above: JsonSchema[] = [],
+  ancestors: JsonSchema[] = [],
 ): Iterable<Difference> {
-  const isRepeated = record.branches.some((branch) => above.includes(branch));
+  const isRepeated = record.branches.some((branch) => ancestors.includes(branch));
   if (record.branches.length === 0 || hint.branches.length === 0 || isRepeated) return;
   yield* compare(record, hint, path);
-  const seen = [...above, ...record.branches];
+  const seen = [...ancestors, ...record.branches];
   for (const key of hint.keys)
     yield* differences(compare, record.property(key), hint.property(key), `${path}/${key}`, seen);
   for (const keyword of ["items", "additionalProperties"] as const)
     yield* differences(compare, record.under(keyword), hint.under(keyword), `${path}/*`, seen);
 }
 
-function drift(record: SkillFields, { parameters, returns = {}, isDecorated }: Hinted): Finding[] {
+function drift(record: SkillFields, { parameters, returns = {}, isDecorated }: FunctionSchema): Finding[] {
   const sides = [
-    ["/parameters", differences(inArguments, new Outline(parametersOf(record)), new Outline(parameters))],
-    ["/returns", differences(inResult, new Outline(record.returns ?? {}), new Outline(returns))],
+    ["/parameters", differences(argumentDifferences, new SchemaView(parametersOf(record)), new SchemaView(parameters))],
+    ["/returns", differences(resultDifferences, new SchemaView(record.returns ?? {}), new SchemaView(returns))],
   ] as const;
   // A decorator may make up the difference.
   const failureAt = isDecorated ? warningAt : errorAt;
@@ -139,7 +139,7 @@ function drift(record: SkillFields, { parameters, returns = {}, isDecorated }: H
 }
 
 /** Where a record and its Python function disagree. */
-export function driftFindings(record: SkillFields, described?: Described): Finding[] {
+export function driftFindings(record: SkillFields, described?: FunctionDescription): Finding[] {
   if (!described) return [];
   if ("unusable" in described)
     return [warningAt("/entry", `This function cannot be compared with its record: ${described.unusable}.`)];

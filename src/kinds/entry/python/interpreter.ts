@@ -12,9 +12,9 @@ import { packagePath } from "../../../util/package.ts";
 import { describeExit } from "../../../util/run-process.ts";
 import { isFile } from "../../../util/sources.ts";
 import { HostProcess } from "../../host-process.ts";
-import { pack } from "../thrown.ts";
+import { serializeError } from "../serialized-error.ts";
 
-/** Each character beyond ASCII travels as six. */
+/** JSON escapes each non-ASCII character as six. */
 const MAX_LINE_LENGTH = 6 * MAX_VALUE_SIZE;
 const LOAD_TICKET = 0;
 
@@ -23,7 +23,7 @@ export interface PythonReply {
   error?: string;
   expected?: boolean;
   stack?: string;
-  /** The failure of something that it asked of the service. */
+  /** An error from a `ctx` request, which the function did not catch. */
   passedOn?: Omit<ErrorInfo, "code"> & { code?: string };
   /** The arguments that are not of their types. */
   violations?: Violation[];
@@ -33,7 +33,7 @@ export interface PythonReply {
   files?: string[];
 }
 
-/** An id of 0 wants no answer. */
+/** A `ctx` request from Python. An id of 0 marks a notification, which gets no response. */
 interface ServiceRequest {
   id: number;
   ticket: number;
@@ -50,7 +50,7 @@ function pythonFor(root: string, { python, paths }: Settings): string {
 
 /** One Python process, which has imported one module. */
 export class Interpreter {
-  /** Its value outlines the module's functions. */
+  /** Settles when the module is imported. Its `value` describes the module's functions. */
   readonly loaded: Promise<PythonReply>;
   readonly exited: Promise<void>;
   readonly #process: HostProcess;
@@ -113,7 +113,7 @@ export class Interpreter {
 
   #receive(line: string): void {
     const message = line && parseReply(line);
-    // Python's own start-up may print before the channel is taken.
+    // Python may print during start-up, before the channel takes over stdout.
     if (!isObject(message)) return;
     if (message.method) return void this.#answer(message as unknown as ServiceRequest);
     const ticket = message.ticket as number;
@@ -128,7 +128,7 @@ export class Interpreter {
       if (!call) throw new Error("The call has ended.");
       reply({ value: await call.useService(method, params as never) });
     } catch (thrown) {
-      const { kind, error } = pack(thrown);
+      const { kind, error } = serializeError(thrown);
       reply({ error: kind === "expected" ? { code: "SKILL_ERROR", ...error } : error });
     }
   }

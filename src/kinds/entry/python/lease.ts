@@ -2,7 +2,7 @@ import type { Invocation } from "../../../core/call/runner.ts";
 import type { Interpreter } from "./interpreter.ts";
 
 /** How long an async function has to end once it is cancelled. */
-const WIND_DOWN_MS = 1000;
+const GRACE_PERIOD_MS = 1000;
 
 /** An interpreter while it is in use: by one call, or by async calls that share it. */
 export class Lease {
@@ -15,7 +15,7 @@ export class Lease {
     private readonly onEnd: () => void,
   ) {}
 
-  get takesCalls(): boolean {
+  get acceptsCalls(): boolean {
     return this.#calls.size > 0 && !this.#isStuck && this.interpreter.isAlive;
   }
 
@@ -32,13 +32,13 @@ export class Lease {
   /** For a call that is aborted while it runs. */
   stop(call: Invocation): void {
     if (!this.#calls.has(call)) return;
-    if (!this.isShared) return void this.#giveUpOn(call);
+    if (!this.isShared) return void this.#abandon(call);
     this.interpreter.cancel(call);
-    setTimeout(() => this.#giveUpOn(call), WIND_DOWN_MS).unref();
+    setTimeout(() => this.#abandon(call), GRACE_PERIOD_MS).unref();
   }
 
-  /** The interpreter is ended, once the other calls have had their chance. */
-  #giveUpOn(call: Invocation): void {
+  /** If the call is still running, the interpreter is killed once its other calls have ended. */
+  #abandon(call: Invocation): void {
     this.#isStuck ||= this.#calls.has(call);
     this.leave(call);
   }

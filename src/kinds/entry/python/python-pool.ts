@@ -10,8 +10,9 @@ import { Interpreter, type PythonReply } from "./interpreter.ts";
 import { Lease } from "./lease.ts";
 
 /**
- * Async calls share one interpreter. Any other has one to itself, from the allowance of its lane. Where functions can call
- * skills, each depth is a lane, since callers that held every interpreter would wait for their own calls for ever.
+ * A partition of the pool with its own limit. Async calls share one interpreter, and any other call gets one to itself.
+ * If functions can call skills, each nesting depth is a lane: otherwise callers holding every interpreter would
+ * deadlock on their own nested calls.
  */
 export type Lane = number | "shared";
 
@@ -34,7 +35,7 @@ export class PythonPool {
   readonly #waiting = new Set<Waiter>();
   readonly #leases = new Map<Invocation, Lease>();
   /** How many interpreters each lane holds. */
-  readonly #held = new Map<Lane, number>();
+  readonly #leasedByLane = new Map<Lane, number>();
   #shared?: Lease;
   readonly #sweep: NodeJS.Timeout;
 
@@ -48,19 +49,19 @@ export class PythonPool {
     this.#sweep = setInterval(() => this.#stopIdle(), host.settings.idleMs / 2).unref();
   }
 
-  /** Sets an interpreter aside for a call. Undefined if one was free. */
+  /** Reserves an interpreter for a call. Returns a promise only if the call has to wait. */
   reserve(call: Invocation, lane: Lane): Promise<void> | undefined {
-    if (lane === "shared" && this.#shared?.takesCalls) return void this.#join(this.#shared, call);
-    const idle = this.#roomIn(lane) > 0 && this.#takeIdle();
+    if (lane === "shared" && this.#shared?.acceptsCalls) return void this.#join(this.#shared, call);
+    const idle = this.#freeSlots(lane) > 0 && this.#takeIdle();
     return idle ? void this.#lease(idle, call, lane) : this.#wait(call, lane);
   }
 
-  /** Comes after `reserve`. */
+  /** Must be called after `reserve`. */
   async call(message: string, call: Invocation): Promise<PythonReply> {
     const lease = this.#leases.get(call) as Lease;
     this.#leases.delete(call);
     const reply = await lease.interpreter.send(message, call);
-    this.#note(reply);
+    this.#trackSources(reply);
     lease.leave(call);
     return reply;
   }
@@ -70,15 +71,15 @@ export class PythonPool {
     await Promise.all([...this.#all].map((interpreter) => interpreter.stop()));
   }
 
-  #roomIn(lane: Lane): number {
-    return lane === "shared" ? 1 : this.host.settings.pythonProcesses - (this.#held.get(lane) ?? 0);
+  #freeSlots(lane: Lane): number {
+    return lane === "shared" ? 1 : this.host.settings.pythonProcesses - (this.#leasedByLane.get(lane) ?? 0);
   }
 
   #lease(interpreter: Interpreter, call: Invocation, lane: Lane): void {
-    const count = (change: number) => this.#held.set(lane, (this.#held.get(lane) ?? 0) + change);
+    const count = (change: number) => this.#leasedByLane.set(lane, (this.#leasedByLane.get(lane) ?? 0) + change);
     const lease = new Lease(interpreter, lane === "shared", () => {
       count(-1);
-      if (interpreter.isAlive) this.#offer(interpreter);
+      if (interpreter.isAlive) this.#assign(interpreter);
       else this.#grow();
     });
     count(1);
@@ -119,23 +120,24 @@ export class PythonPool {
 
   #grow(): void {
     const wanted = new Map<Lane, number>();
-    for (const { lane } of this.#waiting) wanted.set(lane, Math.min((wanted.get(lane) ?? 0) + 1, this.#roomIn(lane)));
+    for (const { lane } of this.#waiting)
+      wanted.set(lane, Math.min((wanted.get(lane) ?? 0) + 1, this.#freeSlots(lane)));
     if ([...wanted.values()].reduce((sum, count) => sum + count, 0) > this.#starting.size) this.loaded = this.#start();
   }
 
-  /** To the call that has waited longest and may have it, or else back to the pool. */
-  #offer(interpreter: Interpreter): void {
+  /** Gives the interpreter to the longest-waiting call whose lane has a free slot, or returns it to the idle list. */
+  #assign(interpreter: Interpreter): void {
     for (const { call, lane, settle } of this.#waiting) {
-      if (this.#roomIn(lane) <= 0) continue;
+      if (this.#freeSlots(lane) <= 0) continue;
       settle();
       this.#lease(interpreter, call, lane);
-      if (lane === "shared") this.#admitSharers();
+      if (lane === "shared") this.#admitAsyncCalls();
       return;
     }
     this.#idle.push({ interpreter, since: performance.now() });
   }
 
-  #admitSharers(): void {
+  #admitAsyncCalls(): void {
     for (const { call, lane, settle } of this.#waiting) {
       if (lane !== "shared") continue;
       settle();
@@ -149,13 +151,13 @@ export class PythonPool {
     this.#starting.add(interpreter);
     const reply = await interpreter.loaded;
     this.#starting.delete(interpreter);
-    this.#note(reply);
+    this.#trackSources(reply);
     this.failed = reply.error !== undefined;
     if (this.failed) interpreter.kill();
-    else if (interpreter.isAlive) this.#offer(interpreter);
+    else if (interpreter.isAlive) this.#assign(interpreter);
     // After a broken edit, the interpreters that are still running have the last good code, and can take the calls.
-    const othersServe = [...this.#all].some((other) => other.isAlive && !this.#starting.has(other));
-    if (this.failed && !othersServe) for (const { settle } of this.#waiting) settle(loadError(reply.error));
+    const hasRunningInterpreter = [...this.#all].some((other) => other.isAlive && !this.#starting.has(other));
+    if (this.failed && !hasRunningInterpreter) for (const { settle } of this.#waiting) settle(loadError(reply.error));
     void interpreter.exited.then(() => {
       this.#all.delete(interpreter);
       if (reply.error === undefined) this.#grow();
@@ -163,7 +165,7 @@ export class PythonPool {
     return reply;
   }
 
-  #note({ files }: PythonReply): void {
+  #trackSources({ files }: PythonReply): void {
     if (!files) return;
     for (const file of files) if (!this.sources.has(file)) this.sources.set(file, signatureOf(file));
     this.host.sourcesGrew();

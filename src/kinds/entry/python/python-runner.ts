@@ -14,7 +14,7 @@ import { driftFindings } from "./drift.ts";
 import type { PythonReply } from "./interpreter.ts";
 import { type Lane, PythonPool } from "./python-pool.ts";
 
-interface FunctionOutline {
+interface FunctionInfo {
   isAsync?: boolean;
   takesContext?: boolean;
 }
@@ -44,11 +44,11 @@ export function pythonRunner(
     async load() {
       const { error, value } = await pool.loaded;
       if (error !== undefined) loadFailure(error);
-      const outlines = new Map(Object.entries(value as Record<string, FunctionOutline>));
-      const outline = outlines.get(functionName);
-      if (!outline) throw missingFunction(functionName, [...outlines.keys()]);
-      const isShared = outline.isAsync;
-      const canCallSkills = [...outlines.values()].some(({ takesContext }) => takesContext);
+      const functions = new Map(Object.entries(value as Record<string, FunctionInfo>));
+      const info = functions.get(functionName);
+      if (!info) throw missingFunction(functionName, [...functions.keys()]);
+      const isShared = info.isAsync;
+      const canCallSkills = [...functions.values()].some(({ takesContext }) => takesContext);
       laneOf = ({ origin: { depth = 0 } }) => (isShared ? "shared" : canCallSkills ? depth : 0);
       const declared = [...argumentNames(parametersOf(record))];
       const head = JSON.stringify({ name: functionName, isShared, declared }).slice(1, -1);
@@ -58,13 +58,13 @@ export function pythonRunner(
         const args = stringifyLike(call.args, withRoundedInt64(call.args, call.skill.parameters));
         const members = [head, `"args":${args}`];
         if (call.isDryRun) members.push('"isDryRun":true');
-        if (outline.takesContext !== false) members.push(`"context":${contextOf(call)}`);
+        if (info.takesContext !== false) members.push(`"context":${contextOf(call)}`);
         return resultOf(name, await pool.call(members.join(), call));
       };
       return Object.assign(handler, { convertsArguments: true });
     },
     warmUp: (call) => pool.reserve(call, laneOf(call)),
-    // A module that does not load is reported as that.
+    // A module that fails to load is reported by `load`, not here.
     survey: () =>
       pool.describe().then(
         (functions) => driftFindings(record, functions.get(functionName)),

@@ -12,7 +12,7 @@ import { isThenable } from "../../../util/async.ts";
 import { deepFreeze } from "../../../util/json.ts";
 import { stackOf } from "../../../util/text.ts";
 import { pathsFor } from "../paths.ts";
-import { pack, unpack } from "../thrown.ts";
+import { deserializeError, serializeError } from "../serialized-error.ts";
 import type { FromWorker, Outbox, ToWorker, WorkerSetup } from "./worker-channel.ts";
 
 /** Makes its signal only if the handler asks for one. */
@@ -29,11 +29,11 @@ class LazyAbort {
   }
 }
 
-/** Runs inside a worker. Gives what handles the service's messages, unless the skill does not load. */
+/** Runs inside a worker. Returns the handler for the service's messages, or undefined if the skill fails to load. */
 export async function loadSkill({ file, functionName, name, config, paths }: WorkerSetup, outbox: Outbox<FromWorker>) {
   deepFreeze(config);
   const running = new Map<number, LazyAbort>();
-  const unanswered = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>();
+  const pendingRequests = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>();
   let lastRequest = 0;
 
   const onError = (error: unknown) => outbox.send({ type: "stray", stack: stackOf(error) });
@@ -53,12 +53,14 @@ export async function loadSkill({ file, functionName, name, config, paths }: Wor
 
   const serviceFor = (ticket: number) =>
     ((method, params) => {
-      const isNotice = method === "log" || method === "progress";
-      const id = isNotice ? 0 : ++lastRequest;
-      outbox.send({ type: "service", id, ticket, method, params: isNotice ? loggable(params) : toJson(params) });
-      // At once, since the handler may now keep the thread busy.
+      const isNotification = method === "log" || method === "progress";
+      const id = isNotification ? 0 : ++lastRequest;
+      outbox.send({ type: "service", id, ticket, method, params: isNotification ? loggable(params) : toJson(params) });
+      // Flushes now, since the handler may block the thread next.
       outbox.flush();
-      return isNotice ? undefined : new Promise((resolve, reject) => unanswered.set(id, { resolve, reject }));
+      return isNotification
+        ? undefined
+        : new Promise((resolve, reject) => pendingRequests.set(id, { resolve, reject }));
     }) as UseService;
 
   function succeed(ticket: number, returned: unknown): void {
@@ -72,7 +74,7 @@ export async function loadSkill({ file, functionName, name, config, paths }: Wor
 
   function fail(ticket: number, thrown: unknown): void {
     running.delete(ticket);
-    outbox.send({ type: "result", ticket, thrown: pack(thrown) });
+    outbox.send({ type: "result", ticket, thrown: serializeError(thrown) });
   }
 
   function begin({
@@ -113,9 +115,9 @@ export async function loadSkill({ file, functionName, name, config, paths }: Wor
     else if (message.type === "ping") outbox.send({ type: "pong" });
     else if (message.type === "close") void release().finally(() => process.exit());
     else if (message.type === "answer") {
-      const waiting = unanswered.get(message.id);
-      unanswered.delete(message.id);
-      if (message.thrown) waiting?.reject(unpack(message.thrown));
+      const waiting = pendingRequests.get(message.id);
+      pendingRequests.delete(message.id);
+      if (message.thrown) waiting?.reject(deserializeError(message.thrown));
       else waiting?.resolve(message.value);
     }
   };

@@ -7,28 +7,28 @@ import { describeExit, type ExitStatus } from "../../../util/run-process.ts";
 import type { Sources } from "../../../util/sources.ts";
 import { HostProcess } from "../../host-process.ts";
 import type { Host } from "../../kind.ts";
-import { pack, unpack } from "../thrown.ts";
+import { deserializeError, serializeError } from "../serialized-error.ts";
 import { type FromWorker, Outbox, type ToWorker, type WorkerSetup } from "./worker-channel.ts";
 
 /** A worker that does not answer a ping within this time, after a deadline has passed, is stuck. */
 const PING_MS = 100;
 /** How long a handler has to end by itself once its call is cancelled. */
-const WIND_DOWN_MS = 1000;
+const GRACE_PERIOD_MS = 1000;
 
 interface Pending {
   call: Invocation;
   resolve(value: unknown): void;
   reject(error: unknown): void;
-  /** Known only for a job or a keyed call, since telling would cost a quick call too much. */
-  hasBegun?: boolean;
-  overdue?: NodeJS.Timeout;
+  /** Tracked only for a job or a call with an idempotency key, since the extra message would slow a quick call. */
+  hasStarted?: boolean;
+  graceTimer?: NodeJS.Timeout;
 }
 
 /** V8 aborts or traps when its heap is full, and says why only on stderr. Windows has a code in place of the signal. */
 const isAbort = ({ exitCode, signal }: ExitStatus) => signal === "SIGABRT" || signal === "SIGTRAP" || exitCode === 134;
 
-/** The worker ended before it came to this call. */
-export class NeverBegan extends Error {}
+/** The worker exited before it started this call, so the call is safe to retry. */
+export class NotStartedError extends Error {}
 
 /** One process that runs one skill's calls. A thread would not do: filling its heap can abort the whole service. */
 export class SkillWorker {
@@ -36,17 +36,17 @@ export class SkillWorker {
   readonly loaded: Promise<void>;
   isLoaded = false;
   convertsArguments = false;
-  /** False once it is on its way out, and new calls need a new worker. */
-  takesCalls = true;
+  /** False once it is shutting down, and new calls need a new worker. */
+  acceptsCalls = true;
   readonly exited: Promise<void>;
   readonly #process: HostProcess;
   readonly #outbox: Outbox<ToWorker>;
   readonly #pending = new Map<number, Pending>();
-  readonly #idle: NodeJS.Timeout;
+  readonly #idleTimer: NodeJS.Timeout;
   #onLoaded: (failure?: string) => void = () => {};
-  #stuck?: NodeJS.Timeout;
+  #pingTimer?: NodeJS.Timeout;
   #lastTicket = 0;
-  #lastHeardAt = performance.now();
+  #lastMessageAt = performance.now();
   #cause?: string;
 
   constructor(
@@ -66,25 +66,25 @@ export class SkillWorker {
       this.#onLoaded = (failure) => (failure === undefined ? resolve() : reject(new Error(failure)));
     });
     setTimeout(() => this.isLoaded || this.retire(), LOAD_TIMEOUT_MS).unref();
-    this.#idle = setTimeout(
-      () => (this.#pending.size > 0 || !this.isLoaded ? this.#idle.refresh() : this.retire()),
+    this.#idleTimer = setTimeout(
+      () => (this.#pending.size > 0 || !this.isLoaded ? this.#idleTimer.refresh() : this.retire()),
       idleMs,
     ).unref();
     this.#process.readLines((line) => {
       for (const message of JSON.parse(line) as FromWorker[]) this.#receive(message);
-      this.#idle.refresh();
-      this.#lastHeardAt = performance.now();
+      this.#idleTimer.refresh();
+      this.#lastMessageAt = performance.now();
     });
     this.exited = this.#process.ended.then((end) => this.#onEnd(end));
   }
 
-  /** For how long it has had nothing to do, if it could take a call. */
+  /** How long it has been idle. 0 if it is busy or cannot take a call. */
   get idleMs(): number {
-    return this.isLoaded && this.takesCalls && this.#pending.size === 0 ? performance.now() - this.#lastHeardAt : 0;
+    return this.isLoaded && this.acceptsCalls && this.#pending.size === 0 ? performance.now() - this.#lastMessageAt : 0;
   }
 
   run(call: Invocation): Promise<unknown> {
-    if (this.#process.hasExited) return Promise.reject(new NeverBegan("its worker ended as it started."));
+    if (this.#process.hasExited) return Promise.reject(new NotStartedError("its worker ended as it started."));
     const {
       args,
       isDryRun,
@@ -94,41 +94,44 @@ export class SkillWorker {
     const ticket = ++this.#lastTicket;
     this.#outbox.send({ type: "call", ticket, callId: call.id, caller, threadId, args, tellsOfStart, isDryRun });
     return new Promise((resolve, reject) => {
-      const pending: Pending = { call, resolve, reject, hasBegun: tellsOfStart && false };
+      const pending: Pending = { call, resolve, reject, hasStarted: tellsOfStart && false };
       this.#pending.set(ticket, pending);
       call.lifetime.whenAborted((reason) => {
         this.#outbox.send({ type: "abort", ticket, reason: reason.toJSON() });
-        if (reason.code === "TIMEOUT") this.#giveUpOn(ticket);
-        else pending.overdue = setTimeout(() => this.#stopCancelled(ticket, pending), WIND_DOWN_MS).unref();
+        if (reason.code === "TIMEOUT") this.#abandon(ticket);
+        else pending.graceTimer = setTimeout(() => this.#stopCancelled(ticket, pending), GRACE_PERIOD_MS).unref();
       });
     });
   }
 
   /** Takes no more calls, and stops once the running ones have ended. */
   retire(): void {
-    this.takesCalls = false;
-    if (this.#hasWantedCalls) return;
+    this.acceptsCalls = false;
+    if (this.#hasActiveCalls) return;
     this.#outbox.send({ type: "close" });
     void within(this.isLoaded ? DISPOSE_MS : 0, this.exited).then(() => this.#process.kill());
   }
 
-  get #hasWantedCalls(): boolean {
+  get #hasActiveCalls(): boolean {
     return [...this.#pending.values()].some(({ call }) => !call.lifetime.ended && !call.lifetime.abortReason);
   }
 
-  /** Only a running job is worth the other calls' worker. A hang-up is not: for that, it ends after those calls. */
+  /**
+   * Only a cancelled running job justifies killing a worker that has other calls. After a client disconnects, the
+   * worker is drained first.
+   */
   #stopCancelled(ticket: number, pending: Pending): void {
     if (!this.#pending.has(ticket)) return;
-    if ((pending.hasBegun && pending.call.keptAs === "job") || !this.#hasWantedCalls)
-      return void this.#giveUpOn(ticket);
+    if ((pending.hasStarted && pending.call.keptAs === "job") || !this.#hasActiveCalls)
+      return void this.#abandon(ticket);
     this.retire();
-    pending.overdue = setTimeout(() => this.#giveUpOn(ticket), pending.call.deadline - performance.now()).unref();
+    pending.graceTimer = setTimeout(() => this.#abandon(ticket), pending.call.deadline - performance.now()).unref();
   }
 
-  #giveUpOn(ticket: number): void {
+  #abandon(ticket: number): void {
     if (!this.#pending.delete(ticket)) return;
     this.#outbox.send({ type: "ping" });
-    this.#stuck ??= setTimeout(() => {
+    this.#pingTimer ??= setTimeout(() => {
       this.#cause ??= "was stopped, because another of its calls kept it busy past a deadline or a cancellation";
       this.#process.kill();
     }, PING_MS);
@@ -139,17 +142,17 @@ export class SkillWorker {
     if (message.type === "result") {
       const pending = this.#pending.get(message.ticket);
       this.#pending.delete(message.ticket);
-      clearTimeout(pending?.overdue);
-      if (message.thrown) pending?.reject(unpack(message.thrown));
+      clearTimeout(pending?.graceTimer);
+      if (message.thrown) pending?.reject(deserializeError(message.thrown));
       else pending?.resolve(message.value);
-      if (!this.takesCalls) this.retire();
-    } else if (message.type === "began") Object.assign(this.#pending.get(message.ticket) ?? {}, { hasBegun: true });
+      if (!this.acceptsCalls) this.retire();
+    } else if (message.type === "began") Object.assign(this.#pending.get(message.ticket) ?? {}, { hasStarted: true });
     else if (message.type === "service") void this.#answer(message);
     else if (message.type === "stray") this.host.log.error("An error was left unhandled", { stack: message.stack });
     else if (message.type === "uncaught") this.#crashed(`had an uncaught exception: ${message.message}`, message.stack);
     else if (message.type === "pong") {
-      clearTimeout(this.#stuck);
-      this.#stuck = undefined;
+      clearTimeout(this.#pingTimer);
+      this.#pingTimer = undefined;
     } else if (message.type === "sources") {
       // The first signature stands, so that a restart on edited code does not hide the edit from a reload.
       for (const [path, signature] of message.sources) if (!this.sources.has(path)) this.sources.set(path, signature);
@@ -169,13 +172,13 @@ export class SkillWorker {
       const value = await call.useService(method, params as never);
       if (id) this.#outbox.send({ type: "answer", id, value });
     } catch (error) {
-      if (id) this.#outbox.send({ type: "answer", id, thrown: pack(error) });
+      if (id) this.#outbox.send({ type: "answer", id, thrown: serializeError(error) });
     }
   }
 
   #crashed(cause: string, stack?: string): void {
     this.#cause ??= cause;
-    this.takesCalls = false;
+    this.acceptsCalls = false;
     this.host.log.error(`The worker of "${this.setup.name}" ${cause}`, { stack });
   }
 
@@ -183,14 +186,14 @@ export class SkillWorker {
     const { workerHeapMb } = this.host.settings;
     if (end.startError) this.#crashed(`cannot be started (${end.startError})`);
     else if (isAbort(end)) this.#crashed(`aborted, most likely at its heap limit of ${workerHeapMb} MB`);
-    this.takesCalls = false;
-    clearTimeout(this.#idle);
-    clearTimeout(this.#stuck);
+    this.acceptsCalls = false;
+    clearTimeout(this.#idleTimer);
+    clearTimeout(this.#pingTimer);
     const message = `its worker ${this.#cause ?? describeExit(end)}.`;
     this.#onLoaded(`"${this.setup.name}" does not load: ${message}`);
-    for (const { reject, overdue, hasBegun } of this.#pending.values()) {
-      clearTimeout(overdue);
-      reject(hasBegun === false ? new NeverBegan(message) : new Error(message));
+    for (const { reject, graceTimer, hasStarted } of this.#pending.values()) {
+      clearTimeout(graceTimer);
+      reject(hasStarted === false ? new NotStartedError(message) : new Error(message));
     }
     this.#pending.clear();
   }

@@ -2,7 +2,7 @@ import type { ContextData, ContextRequests } from "../../../core/call/context.ts
 import type { ErrorInfo } from "../../../core/call/errors.ts";
 import type { Paths } from "../../../core/values/types.ts";
 import type { Json, JsonObject } from "../../../util/json.ts";
-import type { Thrown } from "../thrown.ts";
+import type { SerializedError } from "../serialized-error.ts";
 
 /** A worker's own descriptors, so that nothing that a handler reads or prints can touch them. */
 export const [TO_WORKER_FD, FROM_WORKER_FD] = [3, 4];
@@ -23,7 +23,7 @@ export type ToWorker =
       "config" | "paths"
     >)
   | { type: "abort"; ticket: number; reason: ErrorInfo }
-  | { type: "answer"; id: number; value?: unknown; thrown?: Thrown }
+  | { type: "answer"; id: number; value?: unknown; thrown?: SerializedError }
   | { type: "ping" }
   | { type: "close" };
 
@@ -31,13 +31,13 @@ export type FromWorker =
   | { type: "loaded"; failure?: string; convertsArguments?: boolean }
   | { type: "sources"; sources: [string, string][] }
   | { type: "began"; ticket: number }
-  | { type: "result"; ticket: number; value?: Json; thrown?: Thrown }
+  | { type: "result"; ticket: number; value?: Json; thrown?: SerializedError }
   | { type: "service"; id: number; ticket: number; method: keyof ContextRequests; params: unknown }
   | { type: "stray"; stack: string }
   | { type: "uncaught"; message: string; stack: string }
   | { type: "pong" };
 
-/** Sends each turn's messages as one line, which gives a trivial skill about 1.15 times the calls. */
+/** Batches the messages of one event-loop turn into one line, which saves writes. */
 export class Outbox<Message> {
   #messages: Message[] = [];
 

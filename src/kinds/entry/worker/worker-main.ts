@@ -15,11 +15,11 @@ import {
   type WorkerSetup,
 } from "./worker-channel.ts";
 
-/** A result is held back for the rest of its batch only while the batch is quick. */
+/** The longest that a result is buffered while the rest of its batch runs. */
 const BATCH_MS = 1;
 
 /** Runs in a thread, since a handler in an endless loop would never see that the service has been killed. */
-const END_WITH_SERVICE = `const { workerData: service } = require("node:worker_threads");
+const WATCHDOG_SCRIPT = `const { workerData: service } = require("node:worker_threads");
 setInterval(() => process.ppid === service || process.kill(-process.pid, "SIGKILL"), 1000);`;
 
 // The write blocks, so that a message is out before a handler can keep the thread busy or exit.
@@ -47,8 +47,8 @@ function schedule(): void {
   isScheduled = true;
 }
 
-/** True if the call had not begun, and now never will. */
-function withdraw({ ticket }: ToWorker & { type: "abort" }): boolean {
+/** Removes a call from the inbox. False if it has already started. */
+function cancelQueued({ ticket }: ToWorker & { type: "abort" }): boolean {
   const index = inbox.findIndex((message) => message.type === "call" && message.ticket === ticket);
   if (index < 0) return false;
   inbox.splice(index, 1);
@@ -66,7 +66,7 @@ function listen(): void {
   readLines(input, (line) => {
     for (const message of JSON.parse(line) as ToWorker[]) {
       if (message.type === "load") void load(message.setup);
-      else if (message.type !== "abort" || !withdraw(message)) inbox.push(message);
+      else if (message.type !== "abort" || !cancelQueued(message)) inbox.push(message);
     }
     schedule();
   });
@@ -78,5 +78,5 @@ process.on("uncaughtException", (error) => {
   process.exit(1);
 });
 process.on("exit", () => outbox.flush());
-new Worker(END_WITH_SERVICE, { eval: true, workerData: Number(process.argv[2]), execArgv: [], env: {} }).unref();
+new Worker(WATCHDOG_SCRIPT, { eval: true, workerData: Number(process.argv[2]), execArgv: [], env: {} }).unref();
 listen();

@@ -2,8 +2,8 @@ import type { Invocation, Runner } from "../../../core/call/runner.ts";
 import type { SkillFields } from "../../../core/values/types.ts";
 import type { Entry } from "../../../modules/resolve-entry.ts";
 import type { Host } from "../../kind.ts";
-import { NeverBegan, SkillWorker } from "./skill-worker.ts";
-import type { WorkerPlaces } from "./worker-places.ts";
+import { NotStartedError, SkillWorker } from "./skill-worker.ts";
+import type { WorkerSlots } from "./worker-slots.ts";
 
 const MAX_TRIES = 3;
 
@@ -11,7 +11,7 @@ const MAX_TRIES = 3;
 export function workerRunner(
   { file, functionName }: Entry,
   { name, config }: SkillFields,
-  places: WorkerPlaces,
+  slots: WorkerSlots,
   host: Host,
 ): Runner {
   const setup = { file: file as string, functionName, name, config, paths: host.settings.paths };
@@ -22,7 +22,7 @@ export function workerRunner(
   let starting: Promise<void> | undefined;
 
   async function start(): Promise<void> {
-    const worker = await places.take(() => new SkillWorker(setup, sources, host));
+    const worker = await slots.acquire(() => new SkillWorker(setup, sources, host));
     alive.add(worker);
     void worker.exited.then(() => alive.delete(worker));
     if (isReleased) worker.retire();
@@ -31,17 +31,17 @@ export function workerRunner(
   }
 
   function warmUp(): Promise<void> | undefined {
-    if (current?.takesCalls) return undefined;
+    if (current?.acceptsCalls) return undefined;
     starting ??= start().finally(() => {
       starting = undefined;
     });
     return starting;
   }
 
-  /** A call that only waited in a worker that has ended goes to the next one. */
+  /** A call that was still queued when its worker exited is retried on a new worker. */
   function run(call: Invocation, tries = 1): Promise<unknown> {
     return (current as SkillWorker).run(call).catch(async (error) => {
-      if (!(error instanceof NeverBegan) || tries === MAX_TRIES) throw error;
+      if (!(error instanceof NotStartedError) || tries === MAX_TRIES) throw error;
       if (!call.lifetime.abortReason) await warmUp();
       if (call.lifetime.abortReason) throw call.lifetime.abortReason;
       return run(call, tries + 1);

@@ -1,16 +1,16 @@
-// The skills with which a caller looks at a database, and asks it anything that only reads.
+// The skills that let a caller inspect a database's schema and run read-only queries.
 
 import { DispatchError, SkillError } from "../../../core/call/errors.ts";
 import type { Invocation, Runner } from "../../../core/call/runner.ts";
 import { errorAt } from "../../../schema/finding.ts";
 import type { Host } from "../../kind.ts";
-import { type SqlConnection, type SqlDialect, statementOf, type Work } from "../driver.ts";
+import { type SqlConnection, type SqlDialect, type SqlRequest, statementOf } from "../driver.ts";
 import { explainFailure } from "../failures.ts";
 import type { SqlPool } from "../pool.ts";
 import { probe } from "../probe.ts";
 import { DEFAULT_MAX_ROWS } from "../rows.ts";
-import { runWork } from "../run-work.ts";
-import type { Ask, Catalog } from "./catalog.ts";
+import { runRequest } from "../run-request.ts";
+import type { Catalog, RunQuery } from "./catalog.ts";
 import { describeTables, type TablesRequest } from "./describe-tables.ts";
 import type { ExploreSpec } from "./records.ts";
 
@@ -22,42 +22,42 @@ const CATALOGS: Record<SqlDialect, () => Promise<Catalog>> = {
   sqlite: async () => (await import("../sqlite/catalog.ts")).sqliteCatalog,
 };
 
-const askingOn =
-  (connection: SqlConnection): Ask =>
-  async <Row>(...statement: Parameters<Ask>) => {
-    const work: Work = { statements: [statementOf(...statement)], mode: "read", maxRows: MAX_CATALOG_ROWS };
+const queryOn =
+  (connection: SqlConnection): RunQuery =>
+  async <Row>(...statement: Parameters<RunQuery>) => {
+    const work: SqlRequest = { statements: [statementOf(...statement)], mode: "read", maxRows: MAX_CATALOG_ROWS };
     const { rows, truncated } = await connection.run(work);
     if (truncated) throw new SkillError("This schema is too large for that. Query the database's own catalog instead.");
     return rows as Row[];
   };
 
-export function exploreRunner(explore: ExploreSpec["explore"], pool: SqlPool, { standIns }: Host): Runner {
-  /** It is asked at each call, since a role can be given more at any time. */
-  async function objectionToRole(connection: SqlConnection): Promise<string | undefined> {
-    const unfit = await (await CATALOGS[pool.dialect]()).unfitRole(askingOn(connection));
+export function exploreRunner(explore: ExploreSpec["explore"], pool: SqlPool, { testDoubles }: Host): Runner {
+  /** Checked on every call, since a role can be granted more privileges at any time. */
+  async function roleError(connection: SqlConnection): Promise<string | undefined> {
+    const privileged = await (await CATALOGS[pool.dialect]()).privilegedRole(queryOn(connection));
     return (
-      unfit &&
-      `The connection "${pool.name}" cannot be explored as ${unfit.role}, who can reach the server's files or programs. Make a role that only reads, and put it in the URL: ${unfit.remedy}`
+      privileged &&
+      `The connection "${pool.name}" cannot be explored as ${privileged.role}, who can reach the server's files or programs. Make a role that only reads, and put it in the URL: ${privileged.remedy}`
     );
   }
 
-  async function requireFitRole(connection: SqlConnection): Promise<void> {
-    const objection = await objectionToRole(connection);
-    if (objection) throw new DispatchError("SKILL_UNAVAILABLE", objection);
+  async function assertUnprivilegedRole(connection: SqlConnection): Promise<void> {
+    const message = await roleError(connection);
+    if (message) throw new DispatchError("SKILL_UNAVAILABLE", message);
   }
 
   const describe = ({ lifetime, args }: Invocation) =>
     pool.use(lifetime, async (connection) => {
-      await requireFitRole(connection);
-      return describeTables(await CATALOGS[pool.dialect](), askingOn(connection), args as TablesRequest);
+      await assertUnprivilegedRole(connection);
+      return describeTables(await CATALOGS[pool.dialect](), queryOn(connection), args as TablesRequest);
     });
 
   async function query(call: Invocation) {
     const text = call.args.sql as string;
     // A driver would end the statement there.
     if (text.includes("\0")) throw new SkillError("The query has a NUL character. Remove it.");
-    const work: Work = { statements: [statementOf(text)], mode: "explore", maxRows: DEFAULT_MAX_ROWS };
-    const found = standIns?.sql(work) ?? (await runWork(call, pool, work, requireFitRole));
+    const work: SqlRequest = { statements: [statementOf(text)], mode: "explore", maxRows: DEFAULT_MAX_ROWS };
+    const found = testDoubles?.sql(work) ?? (await runRequest(call, pool, work, assertUnprivilegedRole));
     if (found.truncated) call.reportCut({ of: "rows", parts: [["rows"], ["rowCount"]], flags: [["truncated"]] });
     return found;
   }
@@ -69,8 +69,8 @@ export function exploreRunner(explore: ExploreSpec["explore"], pool: SqlPool, { 
   const ping = () =>
     probe(pool, async (connection) => {
       await connection.prepare(statementOf("select 1"));
-      const objection = await objectionToRole(connection);
-      return objection ? [errorAt("/sql", objection)] : [];
+      const message = await roleError(connection);
+      return message ? [errorAt("/sql", message)] : [];
     });
   // One of the two skills is enough to report their connection.
   return { pointer: "/sql", load: async () => handler, ping, ...(explore === "query" && { probe: ping }) };

@@ -2,7 +2,7 @@ import type { SkillFields } from "../../../core/values/types.ts";
 
 const MAX_SQL_LENGTH = 100_000;
 
-/** No manifest has this. */
+/** Internal: these records are generated, and never appear in a manifest. */
 export interface ExploreSpec {
   connection: string;
   explore: "tables" | "query";

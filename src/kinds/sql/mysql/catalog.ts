@@ -1,9 +1,9 @@
 import { SkillError } from "../../../core/call/errors.ts";
-import type { Ask, Catalog, Table, TableColumn } from "../explore/catalog.ts";
-import { type KeyPart, keysFrom } from "../explore/keys.ts";
-import { quoting } from "../explore/names.ts";
+import type { Catalog, RunQuery, Table, TableColumn } from "../explore/catalog.ts";
+import { type KeyColumn, keysFrom } from "../explore/keys.ts";
+import { identifierQuoter } from "../explore/names.ts";
 
-const quote = quoting("`");
+const quote = identifierQuoter("`");
 const REACHES_FILES = /^GRANT (?:.*, )?(?:ALL PRIVILEGES|FILE|SUPER)(?:, .*)? ON \*\.\* /;
 
 const TABLES = `
@@ -38,42 +38,44 @@ const sizesOf = (tables: string) =>
 
 type Session = { user: string; name: string | null; version: string };
 
-const sessionOf = async (ask: Ask) =>
-  (await ask<Session>("select current_user() as user, database() as name, version() as version"))[0] as Session;
+const sessionOf = async (query: RunQuery) =>
+  (await query<Session>("select current_user() as user, database() as name, version() as version"))[0] as Session;
 
 export const mySqlCatalog: Catalog = {
-  async product(ask) {
-    const { version } = await sessionOf(ask);
+  async product(query) {
+    const { version } = await sessionOf(query);
     return `${version.includes("MariaDB") ? "MariaDB" : "MySQL"} ${version.split("-")[0]}`;
   },
-  async unfitRole(ask) {
-    // That has the grants of its active roles too.
-    const grants = await ask<Record<string, string>>("show grants");
+  async privilegedRole(query) {
+    // SHOW GRANTS includes the grants of the active roles.
+    const grants = await query<Record<string, string>>("show grants");
     if (!grants.flatMap(Object.values).some((grant) => REACHES_FILES.test(grant))) return undefined;
-    const { user, name } = await sessionOf(ask);
+    const { user, name } = await sessionOf(query);
     const remedy = `create user explorer identified by '…'; grant select, show view on ${name === null ? "<database>" : quote(name)}.* to explorer;`;
     return { role: user, remedy };
   },
-  async tables(ask) {
-    const tables = await ask<Omit<Table, "name">>(TABLES);
-    if (tables.length === 0 && (await sessionOf(ask)).name === null)
+  async tables(query) {
+    const tables = await query<Omit<Table, "name">>(TABLES);
+    if (tables.length === 0 && (await sessionOf(query)).name === null)
       throw new SkillError("The connection's URL names no database. Add one after the host, as in /shop.");
     return tables.map((table) => ({ ...table, name: quote(`${table.id}`) }));
   },
-  words: (ask) => ask(WORDS),
-  async details(ask, tables) {
+  words: (query) => query(WORDS),
+  async details(query, tables) {
     const ids = tables.map(({ id }) => id);
     const chosen = `table_schema = database() and table_name in (${ids.map(() => "?")})`;
-    const columns = await ask<TableColumn>(columnsOf(chosen), ids);
-    const unique = await ask<KeyPart>(uniqueKeysOf(chosen), ids);
-    const foreign = (await ask<KeyPart & { targetSchema: string | null }>(foreignKeysOf(chosen), ids)).map((part) => ({
-      ...part,
-      target: [part.targetSchema ?? [], `${part.target}`].flat().map(quote).join("."),
-    }));
+    const columns = await query<TableColumn>(columnsOf(chosen), ids);
+    const unique = await query<KeyColumn>(uniqueKeysOf(chosen), ids);
+    const foreign = (await query<KeyColumn & { targetSchema: string | null }>(foreignKeysOf(chosen), ids)).map(
+      (part) => ({
+        ...part,
+        target: [part.targetSchema ?? [], `${part.target}`].flat().map(quote).join("."),
+      }),
+    );
     return {
       columns: columns.map((column) => ({ ...column, name: quote(column.name) })),
       keys: keysFrom([...unique, ...foreign], quote),
-      sizes: await ask(sizesOf(chosen), ids),
+      sizes: await query(sizesOf(chosen), ids),
     };
   },
 };

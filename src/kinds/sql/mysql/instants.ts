@@ -1,4 +1,4 @@
-// MySQL refuses a time that ends in Z, and MariaDB drops an offset. So the server is asked what each is in its own zone.
+// MySQL rejects a time that ends in Z, and MariaDB drops an offset, so the server converts each to its own zone first.
 
 import type mysql from "mysql2/promise";
 import { ZONED_TIME } from "../declared-types.ts";
@@ -8,7 +8,7 @@ const AS_TIME = "cast(? as datetime(6))";
 const CONVERTED = `select convert_tz(${AS_TIME}, '+00:00', @@session.time_zone)`;
 const SHIFTED = `select timestampadd(second, timestampdiff(second, utc_timestamp(), now()), ${AS_TIME})`;
 
-/** The same instant in the zone in which `now()` and every `timestamp` column speak. */
+/** Converts an instant to the session's time zone, which `now()` and `timestamp` columns use. */
 export async function inSessionZone(connection: mysql.Connection, text: string): Promise<string> {
   const [, day, time, fraction = "", hours = "", minutes = "00"] = ZONED_TIME.exec(text) ?? [];
   const instant = new Date(`${day}T${time}${/z/i.test(hours) ? "Z" : `${hours}:${minutes}`}`);

@@ -6,13 +6,13 @@ import { connectMySql } from "../../../net/databases/mysql-client.ts";
 import type { MySqlTarget } from "../../../net/databases/mysql-url.ts";
 import type { SqlResult } from "../driver.ts";
 import { SqlError } from "../driver.ts";
-import { Rows, rowTooLarge, watchReads } from "../rows.ts";
+import { limitRowSize, RowCollector, rowTooLargeError } from "../rows.ts";
 import { inSessionZone } from "./instants.ts";
 import { columnOf, type Field, type Raw } from "./values.ts";
 
 const ignore = () => {};
 
-const READING: mysql.ConnectionOptions = {
+const DRIVER_OPTIONS: mysql.ConnectionOptions = {
   charset: "utf8mb4",
   rowsAsArray: true,
   dateStrings: true,
@@ -33,13 +33,13 @@ export interface Settings {
 
 export interface Execution {
   result: SqlResult;
-  /** All the rows that it gave, or else that it changed. */
+  /** The number of rows returned, or else the number changed. */
   count: number;
   /** False only where the server is known to have given no warning. */
   mayHaveWarned: boolean;
 }
 
-/** What mysql2's commands have and its types leave out. */
+/** Members of mysql2's commands that its type declarations leave out. */
 interface Command {
   execute(packet?: { isEOF(): boolean; eofWarningCount(): number }, ...rest: unknown[]): unknown;
 }
@@ -59,20 +59,20 @@ export class MySqlSession {
   #settings = "";
   #fail: (error: Error) => void = ignore;
   readonly #stream: Socket;
-  readonly #restartCount: () => void;
+  readonly #resetRowSize: () => void;
 
   private constructor(
     private readonly connection: mysql.Connection,
     private readonly target: MySqlTarget,
   ) {
     this.#stream = (connection as unknown as { stream: Socket }).stream;
-    connection.on("error", (error) => this.#die(error));
-    this.#stream.on("close", () => this.#die(new Error("The connection was closed")));
-    this.#restartCount = watchReads(this.#stream, () => this.#die(rowTooLarge()));
+    connection.on("error", (error) => this.#destroy(error));
+    this.#stream.on("close", () => this.#destroy(new Error("The connection was closed")));
+    this.#resetRowSize = limitRowSize(this.#stream, () => this.#destroy(rowTooLargeError()));
   }
 
   static async open(target: MySqlTarget): Promise<MySqlSession> {
-    return new MySqlSession(await connectMySql(target, READING), target);
+    return new MySqlSession(await connectMySql(target, DRIVER_OPTIONS), target);
   }
 
   async set({ isReadOnly, autocommit, selectLimit }: Settings): Promise<void> {
@@ -91,37 +91,37 @@ export class MySqlSession {
   /** Signs in again. A plain reset would keep the role and the database that a statement has chosen. */
   async reset(): Promise<void> {
     this.#settings = "";
-    await this.#ask((connection) => connection.changeUser({}));
+    await this.#send((connection) => connection.changeUser({}));
   }
 
   async command<Answer>(text: string): Promise<Answer> {
-    return (await this.#ask((connection) => connection.query(text)))[0] as Answer;
+    return (await this.#send((connection) => connection.query(text)))[0] as Answer;
   }
 
   async describe(text: string): Promise<{ columns: Field[]; parameters: Field[] }> {
-    const prepared = await this.#ask((connection) => connection.prepare(text));
+    const prepared = await this.#send((connection) => connection.prepare(text));
     return (prepared as unknown as { statement: { columns: Field[]; parameters: Field[] } }).statement;
   }
 
   localTime(text: string): Promise<string> {
-    return this.#ask((connection) => inSessionZone(connection, text));
+    return this.#send((connection) => inSessionZone(connection, text));
   }
 
-  /** With `mayCut`, rows far past the limit end the connection, since nothing else stops them. */
-  execute(text: string, parameters: unknown[], maxRows: number, mayCut: boolean): Promise<Execution> {
-    this.#restartCount();
+  /** With `canStopEarly`, rows far past the limit close the connection, since nothing else stops them. */
+  execute(text: string, parameters: unknown[], maxRows: number, canStopEarly: boolean): Promise<Execution> {
+    this.#resetRowSize();
     return new Promise((resolve, reject) => {
       this.#fail = reject;
-      let rows = new Rows<Raw>([], maxRows);
+      let rows = new RowCollector<Raw>([], maxRows);
       let [sets, changed, warnings] = [0, undefined as number | undefined, undefined as number | undefined];
       const onFields = (fields: Field[] | undefined) => {
-        if (fields && sets++ === 0) rows = new Rows(fields.map(columnOf), maxRows);
+        if (fields && sets++ === 0) rows = new RowCollector(fields.map(columnOf), maxRows);
       };
       const onResult = (row: unknown) => {
-        this.#restartCount();
+        this.#resetRowSize();
         if (Array.isArray(row)) rows.add(row);
         else if (sets === 0) changed = Number((row as mysql.ResultSetHeader).affectedRows);
-        if (!mayCut || !rows.isOverrun || !this.isOpen) return;
+        if (!canStopEarly || !rows.isOverrun || !this.isOpen) return;
         this.#fail = ignore;
         const stopped = () => onEnd();
         this.abandon().then(stopped, stopped);
@@ -146,7 +146,7 @@ export class MySqlSession {
 
   /** The server would go on with a query whose client has left. */
   async abandon(): Promise<void> {
-    this.#die(new Error("The query was abandoned"));
+    this.#destroy(new Error("The query was abandoned"));
     const other = await connectMySql(this.target);
     await other
       .promise()
@@ -159,14 +159,14 @@ export class MySqlSession {
   }
 
   /** The driver leaves a command unanswered once its connection has been destroyed. */
-  #ask<Answer>(send: (connection: ReturnType<mysql.Connection["promise"]>) => Promise<Answer>): Promise<Answer> {
+  #send<Answer>(send: (connection: ReturnType<mysql.Connection["promise"]>) => Promise<Answer>): Promise<Answer> {
     return new Promise((resolve, reject) => {
       this.#fail = reject;
       send(this.connection.promise()).then(resolve, reject);
     });
   }
 
-  #die(error: Error): void {
+  #destroy(error: Error): void {
     this.isOpen = false;
     this.#fail(error);
     this.#fail = ignore;

@@ -1,7 +1,7 @@
 import type { Catalog } from "../explore/catalog.ts";
 
 /** A role can become any of which it is a member. One that replicates can copy the server's files. */
-const UNFIT_ROLE = `
+const PRIVILEGED_ROLE = `
   select quote_ident(session_user) as role, quote_ident(current_database()) as database
   where exists (
     select from pg_catalog.pg_roles r
@@ -61,14 +61,14 @@ const SIZES = `
   from unnest($1::oid[]) id`;
 
 export const postgresCatalog: Catalog = {
-  async product(ask) {
-    const [found] = await ask<{ version: string }>("select current_setting('server_version') as version");
+  async product(query) {
+    const [found] = await query<{ version: string }>("select current_setting('server_version') as version");
     return `PostgreSQL ${found?.version.split(" ")[0]}`;
   },
-  async unfitRole(ask) {
-    const [found] = await ask<{ role: string; database: string }>(UNFIT_ROLE);
+  async privilegedRole(query) {
+    const [found] = await query<{ role: string; database: string }>(PRIVILEGED_ROLE);
     if (!found) return undefined;
-    const schemas = (await ask<{ name: string }>(SCHEMAS)).map(({ name }) => name).join(", ") || "public";
+    const schemas = (await query<{ name: string }>(SCHEMAS)).map(({ name }) => name).join(", ") || "public";
     const grants = [
       `connect on database ${found.database}`,
       `usage on schema ${schemas}`,
@@ -77,10 +77,10 @@ export const postgresCatalog: Catalog = {
     const granting = grants.map((grant) => `grant ${grant} to explorer;`).join(" ");
     return { role: found.role, remedy: `create role explorer login password '…'; ${granting}` };
   },
-  tables: (ask) => ask(TABLES),
-  words: (ask) => ask(WORDS),
-  async details(ask, tables) {
+  tables: (query) => query(TABLES),
+  words: (query) => query(WORDS),
+  async details(query, tables) {
     const ids = [tables.map(({ id }) => id)];
-    return { columns: await ask(COLUMNS, ids), keys: await ask(KEYS, ids), sizes: await ask(SIZES, ids) };
+    return { columns: await query(COLUMNS, ids), keys: await query(KEYS, ids), sizes: await query(SIZES, ids) };
   },
 };

@@ -1,28 +1,30 @@
 import { LRUCache } from "lru-cache";
 import { connectPostgres } from "../../../net/databases/postgres-client.ts";
 import type { PostgresTarget } from "../../../net/databases/postgres-url.ts";
-import type { SqlConnection, SqlResult, Statement, Work } from "../driver.ts";
-import { mayStop, SqlError } from "../driver.ts";
-import { Rows } from "../rows.ts";
-import { requireConfined } from "./confine.ts";
+import type { SqlConnection, SqlRequest, SqlResult, Statement } from "../driver.ts";
+import { canStopEarly, SqlError } from "../driver.ts";
+import { RowCollector } from "../rows.ts";
+import { isStalePlan, toSqlError } from "./errors.ts";
 import { findTypes, type ParameterTypes, typesKey } from "./parameter-types.ts";
-import { isStalePlan, refusalOf } from "./refusals.ts";
+import { assertSandboxed } from "./sandbox.ts";
 import { columnOf, toWire } from "./values.ts";
 import { type Command, PostgresWire } from "./wire.ts";
 
-const MAX_KNOWN_TYPES = 1000;
-const NO_PARAMETERS: ParameterTypes = { declared: [], taken: [] };
+const MAX_CACHED_TYPES = 1000;
+const NO_PARAMETERS: ParameterTypes = { declared: [], inferred: [] };
 const CHANGED_ROWS = /^(?:INSERT \d+|UPDATE|DELETE|MERGE) (\d+)$/;
 
 const ROLLBACK = { text: "rollback" };
 const RESET = { text: "discard all" };
-/** A view or a policy may call a function. Of what that can leave, only this outlasts a rollback. */
+/**
+ * A view or a policy may call a function, and advisory locks are the only state it can leave that survives a rollback.
+ */
 const UNLOCK = { text: "select pg_advisory_unlock_all()" };
 
-/** How far a piece of work has come. */
+/** How far a request has got. */
 interface Progress {
   statement?: Statement;
-  rows: Rows<string>;
+  rows: RowCollector<string>;
   changed?: number;
   /** The result stands, whatever happens to the connection. */
   isSettled?: boolean;
@@ -33,7 +35,7 @@ interface Progress {
  * as soon as the server has answered.
  */
 class PostgresConnection implements SqlConnection {
-  readonly #types = new LRUCache<string, ParameterTypes>({ max: MAX_KNOWN_TYPES });
+  readonly #types = new LRUCache<string, ParameterTypes>({ max: MAX_CACHED_TYPES });
 
   constructor(
     private readonly wire: PostgresWire,
@@ -45,18 +47,18 @@ class PostgresConnection implements SqlConnection {
     return this.wire.isOpen;
   }
 
-  async run(work: Work, isRetry = false): Promise<SqlResult> {
-    const progress: Progress = { rows: new Rows([], work.maxRows) };
+  async run(work: SqlRequest, isRetry = false): Promise<SqlResult> {
+    const progress: Progress = { rows: new RowCollector([], work.maxRows) };
     try {
       await this.#transact(work, progress);
     } catch (error) {
-      const refusal = refusalOf(error, work.mode, progress.statement);
+      const sqlError = toSqlError(error, work.mode, progress.statement);
       if (progress.isSettled) await this.abandon();
-      else if (!(refusal instanceof SqlError)) throw error;
+      else if (!(sqlError instanceof SqlError)) throw error;
       else {
-        await this.#recover(refusal);
+        await this.#recover(sqlError);
         if (isStalePlan(error) && !isRetry) return this.run(work, true);
-        throw refusal;
+        throw sqlError;
       }
     }
     return progress.rows.result(progress.changed);
@@ -67,7 +69,7 @@ class PostgresConnection implements SqlConnection {
       await this.wire.send([{ text: "begin read only" }]);
       await findTypes(this.wire, statement);
     } catch (error) {
-      throw refusalOf(error, "read", statement);
+      throw toSqlError(error, "read", statement);
     } finally {
       await this.#recover();
     }
@@ -81,25 +83,26 @@ class PostgresConnection implements SqlConnection {
     return this.wire.close();
   }
 
-  async #transact(work: Work, progress: Progress): Promise<void> {
+  async #transact(work: SqlRequest, progress: Progress): Promise<void> {
     const { statements, mode } = work;
     const keep = mode === "lookup" && !this.isBehindPooler;
     const start = (statement?: Statement) => () => Object.assign(progress, { statement });
     const pending: Command[] = [{ text: mode === "write" ? "begin" : "begin read only", onEnd: start(statements[0]) }];
     const flush = () => this.wire.send(pending.splice(0), keep);
     for (const [index, statement] of statements.entries()) {
-      const known = this.#knownTypes(statement, work);
+      const known = this.#cachedTypes(statement, work);
       // What the server makes of a statement may depend on those before it.
       if (!known) await flush();
-      const types = known ?? (await this.#learn(statement, work));
-      const values = statement.values.map((value, at) => toWire(value, types.taken[at]));
+      const types = known ?? (await this.#resolveTypes(statement, work));
+      const values = statement.values.map((value, at) => toWire(value, types.inferred[at]));
       const next = statements[index + 1];
       const listeners = next ? { onEnd: start(next) } : this.#collector(statement, work, progress);
       pending.push({ text: statement.text, values, types: types.declared, ...listeners });
     }
     const onEnd = () => Object.assign(progress, { isSettled: true });
     if (mode === "write") {
-      // A commit that failed would end the transaction uncleaned, and one sent now would go through though a row cannot be read.
+      // The commit is sent separately. Deferred constraints are checked first, since a failed commit would skip the
+      // reset, and a pipelined commit would succeed even if a row could not be read.
       pending.push({ text: "set constraints all immediate" });
       await flush();
     }
@@ -109,24 +112,24 @@ class PostgresConnection implements SqlConnection {
     if (mode !== "lookup") this.wire.forgetStatements();
   }
 
-  #knownTypes(statement: Statement, { mode }: Work): ParameterTypes | undefined {
+  #cachedTypes(statement: Statement, { mode }: SqlRequest): ParameterTypes | undefined {
     if (mode === "explore") return undefined;
     return statement.values.length === 0 ? NO_PARAMETERS : this.#types.get(typesKey(statement));
   }
 
-  async #learn(statement: Statement, { mode }: Work): Promise<ParameterTypes> {
-    if (mode === "explore") return requireConfined(this.wire, statement.text).then(() => NO_PARAMETERS);
+  async #resolveTypes(statement: Statement, { mode }: SqlRequest): Promise<ParameterTypes> {
+    if (mode === "explore") return assertSandboxed(this.wire, statement.text).then(() => NO_PARAMETERS);
     const types = await findTypes(this.wire, statement);
     this.#types.set(typesKey(statement), types);
     return types;
   }
 
-  #collector(statement: Statement, work: Work, progress: Progress): Partial<Command> {
+  #collector(statement: Statement, work: SqlRequest, progress: Progress): Partial<Command> {
     const { maxRows, mode } = work;
-    const limit = mayStop(statement, work) ? maxRows + 1 : undefined;
+    const limit = canStopEarly(statement, work) ? maxRows + 1 : undefined;
     return {
       limit,
-      onColumns: (fields) => Object.assign(progress, { rows: new Rows(fields.map(columnOf), maxRows) }),
+      onColumns: (fields) => Object.assign(progress, { rows: new RowCollector(fields.map(columnOf), maxRows) }),
       onRow: (values) => {
         progress.rows.add(values);
         // The rows are too large, and the server would go on sending them up to its limit.
@@ -141,9 +144,9 @@ class PostgresConnection implements SqlConnection {
     };
   }
 
-  async #recover(refusal?: SqlError): Promise<void> {
+  async #recover(sqlError?: SqlError): Promise<void> {
     // A column may have changed its type.
-    if (refusal?.refusal.kind === "query") this.#types.clear();
+    if (sqlError?.info.kind === "query") this.#types.clear();
     this.wire.forgetStatements();
     await this.wire.send([ROLLBACK, RESET]).catch(() => this.abandon());
   }

@@ -5,11 +5,11 @@ import type { Socket } from "node:net";
 import pg from "pg";
 import { CONNECT_TIMEOUT_MS } from "../../../net/databases/database-url.ts";
 import { within } from "../../../util/async.ts";
-import { rowTooLarge, watchReads } from "../rows.ts";
+import { limitRowSize, rowTooLargeError } from "../rows.ts";
 
 const CANCEL_AGAIN_MS = 200;
 const MAX_CANCELS = 10;
-const MAX_KEPT_STATEMENTS = 200;
+const MAX_PREPARED_STATEMENTS = 200;
 const ignore = () => {};
 
 /** The messages of the protocol that pg has and its types leave out. */
@@ -43,10 +43,10 @@ export class PostgresWire {
   isOpen = true;
   readonly #client: Client;
   /** The names of the statements that the server has prepared. */
-  readonly #kept = new Map<string, string>();
+  readonly #prepared = new Map<string, string>();
   #nameCount = 0;
   #exchanging?: Promise<void>;
-  readonly #restartCount: () => void;
+  readonly #resetRowSize: () => void;
 
   constructor(client: pg.Client) {
     this.#client = client as Client;
@@ -55,9 +55,9 @@ export class PostgresWire {
       this.isOpen = false;
     };
     client.on("error", die).on("end", die);
-    this.#restartCount = watchReads(stream, () => {
+    this.#resetRowSize = limitRowSize(stream, () => {
       die();
-      stream.destroy(rowTooLarge());
+      stream.destroy(rowTooLargeError());
     });
   }
 
@@ -76,7 +76,7 @@ export class PostgresWire {
       {
         handleRowDescription: ({ fields }: { fields: pg.FieldDef[] }) => commands[position]?.onColumns?.(fields),
         handleDataRow: ({ fields }: { fields: (string | null)[] }) => {
-          this.#restartCount();
+          this.#resetRowSize();
           commands[position]?.onRow?.(fields);
         },
         handlePortalSuspended: () => end(),
@@ -86,24 +86,24 @@ export class PostgresWire {
     );
   }
 
-  /** Has the server read a statement, and runs nothing. Gives the types of its parameters. */
+  /** Parses a statement without running it, and returns the types of its parameters. */
   async describe(text: string, types: number[]): Promise<number[]> {
     const { connection } = this.#client;
-    let taken: number[] = [];
+    let inferred: number[] = [];
     const note = ({ dataTypeIDs }: { dataTypeIDs: number[] }) => {
-      taken = dataTypeIDs;
+      inferred = dataTypeIDs;
     };
     connection.once("parameterDescription", note);
     await this.#exchange((messages) => {
       messages.parse({ name: "", text, types });
       messages.describe({ type: "S" });
     }, {}).finally(() => connection.off("parameterDescription", note));
-    return taken;
+    return inferred;
   }
 
   /** For when the server has dropped its prepared statements. */
   forgetStatements(): void {
-    this.#kept.clear();
+    this.#prepared.clear();
   }
 
   /** A cancellation that arrives between two statements does nothing, so it is sent until one has worked. */
@@ -125,10 +125,10 @@ export class PostgresWire {
   /** Gives the statement's name. */
   #parse({ text, types }: Command, keep: boolean): string {
     const key = types ? `${types} ${text}` : text;
-    let name = keep ? this.#kept.get(key) : undefined;
+    let name = keep ? this.#prepared.get(key) : undefined;
     if (name) return name;
-    name = keep && this.#kept.size < MAX_KEPT_STATEMENTS ? `s${this.#nameCount++}` : "";
-    if (name) this.#kept.set(key, name);
+    name = keep && this.#prepared.size < MAX_PREPARED_STATEMENTS ? `s${this.#nameCount++}` : "";
+    if (name) this.#prepared.set(key, name);
     this.#client.connection.parse({ name, text, types });
     return name;
   }
@@ -136,7 +136,7 @@ export class PostgresWire {
   /** Writes some messages at once, and passes the replies to `handlers` until the server is ready again. */
   #exchange(write: (messages: Messages) => void, handlers: object): Promise<void> {
     if (!this.isOpen) return Promise.reject(new Error("The connection was closed"));
-    this.#restartCount();
+    this.#resetRowSize();
     this.#exchanging = new Promise((resolve, reject) => {
       const submit = (messages: Messages) => {
         messages.stream.cork();
@@ -152,7 +152,7 @@ export class PostgresWire {
       const submittable = {
         submit,
         handleRowDescription: ignore,
-        handleCopyData: () => this.#restartCount(),
+        handleCopyData: () => this.#resetRowSize(),
         handleCopyInResponse: (messages: Messages) => messages.stream.destroy(),
         handleError: end,
         handleReadyForQuery: () => end(),

@@ -1,9 +1,9 @@
 import { SqlError } from "../driver.ts";
-import type { Ask, Catalog, Details, Table, TableColumn } from "../explore/catalog.ts";
-import { type KeyPart, keysFrom } from "../explore/keys.ts";
-import { quoting } from "../explore/names.ts";
+import type { Catalog, Details, RunQuery, Table, TableColumn } from "../explore/catalog.ts";
+import { type KeyColumn, keysFrom } from "../explore/keys.ts";
+import { identifierQuoter } from "../explore/names.ts";
 
-const quote = quoting('"');
+const quote = identifierQuoter('"');
 /** SQLite keeps no estimate, and counts by reading. */
 const MAX_COUNTED_ROWS = 100_000;
 
@@ -35,17 +35,21 @@ const commentsIn = (sql: string) =>
     .map((line) => line.trim())
     .join("\n");
 
-async function detailsOf(ask: Ask, tables: Table[]): Promise<Details> {
+async function detailsOf(query: RunQuery, tables: Table[]): Promise<Details> {
   const ids = [tables.map(({ id }) => id)];
   const stored = tables.filter(({ isView }) => !isView).map(({ id }) => `${id}`);
   const counts = stored.map(
     (id) =>
       `select ? as id, count(*) as count from (select 1 from "${id.replaceAll('"', '""')}" limit ${MAX_COUNTED_ROWS})`,
   );
-  const counted = stored.length > 0 ? await ask<{ id: string; count: number }>(counts.join(" union all "), stored) : [];
-  const keys = (await ask<KeyPart>(KEYS, ids)).map((part) => ({ ...part, target: part.target && quote(part.target) }));
+  const counted =
+    stored.length > 0 ? await query<{ id: string; count: number }>(counts.join(" union all "), stored) : [];
+  const keys = (await query<KeyColumn>(KEYS, ids)).map((part) => ({
+    ...part,
+    target: part.target && quote(part.target),
+  }));
   return {
-    columns: (await ask<TableColumn>(COLUMNS, ids)).map((column) => ({ ...column, name: quote(column.name) })),
+    columns: (await query<TableColumn>(COLUMNS, ids)).map((column) => ({ ...column, name: quote(column.name) })),
     keys: keysFrom(keys, quote),
     sizes: counted.map(({ id, count }) =>
       count < MAX_COUNTED_ROWS ? { id, estimatedRows: count } : { id, minimumRows: count },
@@ -53,28 +57,28 @@ async function detailsOf(ask: Ask, tables: Table[]): Promise<Details> {
   };
 }
 
-/** A view of a table that is gone fails the query that looks at it, and is then given with no columns. */
-async function detailsOfSound(ask: Ask, tables: Table[]): Promise<Details> {
+/** A view of a dropped table fails the whole query, so this bisects to find it and lists it with no columns. */
+async function detailsSkippingBroken(query: RunQuery, tables: Table[]): Promise<Details> {
   try {
-    return await detailsOf(ask, tables);
+    return await detailsOf(query, tables);
   } catch (error) {
-    if (!(error instanceof SqlError && error.refusal.kind === "query")) throw error;
+    if (!(error instanceof SqlError && error.info.kind === "query")) throw error;
   }
   if (tables.length === 1) return { columns: [], keys: [], sizes: [] };
-  const first = await detailsOfSound(ask, tables.slice(0, tables.length / 2));
-  const { columns, keys, sizes } = await detailsOfSound(ask, tables.slice(tables.length / 2));
+  const first = await detailsSkippingBroken(query, tables.slice(0, tables.length / 2));
+  const { columns, keys, sizes } = await detailsSkippingBroken(query, tables.slice(tables.length / 2));
   return { columns: [...first.columns, ...columns], keys: [...first.keys, ...keys], sizes: [...first.sizes, ...sizes] };
 }
 
 export const sqliteCatalog: Catalog = {
-  product: async (ask) =>
-    `SQLite ${(await ask<{ version: string }>("select sqlite_version() as version"))[0]?.version}`,
+  product: async (query) =>
+    `SQLite ${(await query<{ version: string }>("select sqlite_version() as version"))[0]?.version}`,
   // It has no roles. Its connection keeps each query to the file instead.
-  unfitRole: async () => undefined,
-  async tables(ask) {
-    const tables = await ask<{ id: string; isView: number; sql: string }>(TABLES);
+  privilegedRole: async () => undefined,
+  async tables(query) {
+    const tables = await query<{ id: string; isView: number; sql: string }>(TABLES);
     return tables.map(({ id, isView, sql }) => ({ id, name: quote(id), isView, comment: commentsIn(sql) }));
   },
-  words: (ask) => ask(WORDS),
-  details: detailsOfSound,
+  words: (query) => query(WORDS),
+  details: detailsSkippingBroken,
 };

@@ -1,13 +1,13 @@
-import type { SqlResult, SqlType, SqlValue, Statement, Work } from "../driver.ts";
+import type { SqlRequest, SqlResult, SqlType, SqlValue, Statement } from "../driver.ts";
 
 /** JSON has neither bigints nor bytes. */
 export type PackedValue = string | number | null | { integer: string } | { base64: string };
 
 export type PackedStatement = Pick<Statement, "text" | "form"> & { values: PackedValue[] };
 
-export type SqliteWork = Omit<Work, "statements"> & { statements: PackedStatement[] };
+export type PackedRequest = Omit<SqlRequest, "statements"> & { statements: PackedStatement[] };
 
-export type SqliteRequest = { prepare: string } | SqliteWork;
+export type SqliteRequest = { prepare: string } | PackedRequest;
 
 export interface SqliteReply {
   result?: SqlResult;

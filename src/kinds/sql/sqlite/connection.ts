@@ -2,28 +2,28 @@ import { DispatchError } from "../../../core/call/errors.ts";
 import { within } from "../../../util/async.ts";
 import { packagePath } from "../../../util/package.ts";
 import { HostProcess } from "../../host-process.ts";
-import type { SqlConnection, SqlResult, Statement, Work } from "../driver.ts";
-import { hasParameters, notQuery, SqlError } from "../driver.ts";
-import { offsetOfMention } from "../sql-text.ts";
+import type { SqlConnection, SqlRequest, SqlResult, Statement } from "../driver.ts";
+import { hasParametersError, notQueryError, SqlError } from "../driver.ts";
+import { offsetOfToken } from "../sql-text.ts";
 import type { SqliteReply, SqliteRequest } from "./channel.ts";
 import { packValue } from "./channel.ts";
-import { givingWay } from "./give-way.ts";
+import { yieldToWriters } from "./yield-to-writers.ts";
 
-const MENTION = /near "(.+?)"|no such \w+: (\S+)/;
+const QUOTED_TOKEN = /near "(.+?)"|no such \w+: (\S+)/;
 
-function refusalOf({ code, message, index }: NonNullable<SqliteReply["error"]>, statements: Statement[]): Error {
+function toSqlError({ code, message, index }: NonNullable<SqliteReply["error"]>, statements: Statement[]): Error {
   if (code === "NO_FILE") return new DispatchError("SKILL_UNAVAILABLE", message);
-  if (code === "NOT_QUERY") return notQuery();
-  if (code === "HAS_PARAMETERS") return hasParameters();
+  if (code === "NOT_QUERY") return notQueryError();
+  if (code === "HAS_PARAMETERS") return hasParametersError();
   if (code === "NOT_CONFINED") return new SqlError(message, { kind: "ours" });
   if (/BUSY|LOCKED/.test(code)) return new SqlError(message, { kind: "busy" });
-  const isOfValues = /CONSTRAINT|MISMATCH|TOOBIG/.test(code) || message === "malformed JSON";
+  const isValueError = /CONSTRAINT|MISMATCH|TOOBIG/.test(code) || message === "malformed JSON";
   const statement = statements[index];
-  const offset = offsetOfMention(statement?.text ?? "", MENTION.exec(message)?.slice(1).find(Boolean), "sqlite");
-  return new SqlError(message, { kind: isOfValues ? "values" : "query", statement, offset });
+  const offset = offsetOfToken(statement?.text ?? "", QUOTED_TOKEN.exec(message)?.slice(1).find(Boolean), "sqlite");
+  return new SqlError(message, { kind: isValueError ? "values" : "query", statement, offset });
 }
 
-/** A process of its own: a query holds its thread, and only a kill can stop it. SQLite then rolls back. */
+/** Runs in a child process, since a query blocks its thread and only a kill can stop it. SQLite then rolls back. */
 export class SqliteConnection implements SqlConnection {
   readonly #process: HostProcess;
   #onReply?: (reply?: SqliteReply) => void;
@@ -40,18 +40,18 @@ export class SqliteConnection implements SqlConnection {
     return !this.#process.hasExited;
   }
 
-  run(work: Work): Promise<SqlResult> {
+  run(work: SqlRequest): Promise<SqlResult> {
     const statements = work.statements.map(({ text, form, values, types }) => ({
       text,
       form,
       values: values.map((value, index) => packValue(value, types[index])),
     }));
-    const asking = this.#ask({ ...work, statements }, work.statements);
-    return work.mode === "explore" ? givingWay(asking, this.file, () => this.abandon()) : asking;
+    const result = this.#send({ ...work, statements }, work.statements);
+    return work.mode === "explore" ? yieldToWriters(result, this.file, () => this.abandon()) : result;
   }
 
   async prepare(statement: Statement): Promise<void> {
-    await this.#ask({ prepare: statement.text }, [statement]);
+    await this.#send({ prepare: statement.text }, [statement]);
   }
 
   async abandon(): Promise<void> {
@@ -64,14 +64,14 @@ export class SqliteConnection implements SqlConnection {
     await within(1000, this.#process.ended, () => this.#process.kill());
   }
 
-  async #ask(request: SqliteRequest, statements: Statement[]): Promise<SqlResult> {
+  async #send(request: SqliteRequest, statements: Statement[]): Promise<SqlResult> {
     this.#process.writeLine(JSON.stringify(request));
     const reply = await new Promise<SqliteReply | undefined>((done) => {
       this.#onReply = done;
     });
     if (!reply) throw new Error("SQLite's process ended");
     if (reply.isLast) await this.abandon();
-    if (reply.error) throw refusalOf(reply.error, statements);
+    if (reply.error) throw toSqlError(reply.error, statements);
     return reply.result as SqlResult;
   }
 }

@@ -1,4 +1,4 @@
-// The process of one connection to a user's SQLite file: a line in for each piece of work, and a line out.
+// The child process of one connection to a user's SQLite file: one line in for each request, and one line out.
 
 import { basename } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -7,10 +7,10 @@ import { readLines } from "../../../util/lines.ts";
 import { isFile } from "../../../util/sources.ts";
 import { messageOf } from "../../../util/text.ts";
 import type { SqlResult } from "../driver.ts";
-import { codeIn } from "../sql-text.ts";
-import type { PackedStatement, SqliteReply, SqliteRequest, SqliteWork } from "./channel.ts";
+import { maskLiterals } from "../sql-text.ts";
+import type { PackedRequest, PackedStatement, SqliteReply, SqliteRequest } from "./channel.ts";
 import { unpackValue } from "./channel.ts";
-import { requireConfined, requireQuery } from "./confine.ts";
+import { assertSandboxed, requireQuery } from "./sandbox.ts";
 import { runCommand, runQuery, wrapQuery } from "./statements.ts";
 
 const LOCK_WAIT_MS = 5000;
@@ -19,16 +19,16 @@ const CLOSES_PER_COLLECTION = 50;
 const file = process.argv[2] as string;
 
 /** For lookups. All other work gets a connection that is closed after it. */
-let kept: Sqlite.Database | undefined;
+let lookupDb: Sqlite.Database | undefined;
 let closes = 0;
-let current = 0;
-/** Something is left that only the end of this process undoes. */
-let isSpent = false;
+let statementIndex = 0;
+/** Set when a statement leaves state behind that only exiting the process clears. */
+let mustExit = false;
 
-const begins = ({ text }: { text: string }, keyword: RegExp) => keyword.test(codeIn(text, "sqlite"));
+const begins = ({ text }: { text: string }, keyword: RegExp) => keyword.test(maskLiterals(text, "sqlite"));
 
-/** A slip in the path must not make an empty database, but a skill that creates tables may. */
-function open({ mode, statements: [first] }: Pick<SqliteWork, "mode" | "statements">): Sqlite.Database {
+/** A typo in the path must not create an empty database, but a skill that creates tables may. */
+function open({ mode, statements: [first] }: Pick<PackedRequest, "mode" | "statements">): Sqlite.Database {
   if (!isFile(file) && !(mode === "write" && first && begins(first, /^\s*create\b/i)))
     throw Object.assign(new Error(`There is no SQLite file ${basename(file)}, so nothing was run.`), {
       code: "NO_FILE",
@@ -45,29 +45,29 @@ function close(db: Sqlite.Database): void {
   if (++closes % CLOSES_PER_COLLECTION === 0) globalThis.gc?.();
 }
 
-function execute(db: Sqlite.Database, statement: PackedStatement, { mode, maxRows }: SqliteWork): SqlResult {
+function execute(db: Sqlite.Database, statement: PackedStatement, { mode, maxRows }: PackedRequest): SqlResult {
   const { text, form } = statement;
   const values = statement.values.map(unpackValue);
   if (mode === "explore") requireQuery(db, text);
   // Some pragmas are the whole process's, and others keep a lock until the file is freed.
-  isSpent ||= begins(statement, /^\s*(pragma|attach)\b/i);
+  mustExit ||= begins(statement, /^\s*(pragma|attach)\b/i);
   if (form === "other") return runCommand(db, text, values, maxRows);
   const query = wrapQuery(db, text, maxRows);
-  if (mode === "explore") requireConfined(db, query.text);
+  if (mode === "explore") assertSandboxed(db, query.text);
   const result = runQuery(db, query, values);
   // A query that is left in mid-run keeps its lock.
-  isSpent ||= query.rows.isOverrun;
+  mustExit ||= query.rows.isOverrun;
   return result;
 }
 
-function transact(db: Sqlite.Database, work: SqliteWork): SqlResult | undefined {
+function transact(db: Sqlite.Database, work: PackedRequest): SqlResult | undefined {
   const writes = work.mode === "write" && work.statements.some(({ form }) => form === "other");
   db.exec(writes ? "begin immediate" : "begin");
   try {
-    // Takes up another process's change to a table, before a statement's columns are read.
+    // Reloads the schema if another process changed it, before a statement's columns are read.
     db.exec("select 1 from sqlite_master limit 0");
     const results = work.statements.map((statement, index) => {
-      current = index;
+      statementIndex = index;
       return execute(db, statement, work);
     });
     db.exec("commit");
@@ -79,8 +79,8 @@ function transact(db: Sqlite.Database, work: SqliteWork): SqlResult | undefined 
 
 function perform(request: SqliteRequest): SqlResult | undefined {
   if ("mode" in request && request.mode === "lookup") {
-    kept ??= open(request);
-    return transact(kept, request);
+    lookupDb ??= open(request);
+    return transact(lookupDb, request);
   }
   const db = open("mode" in request ? request : { mode: "read", statements: [] });
   try {
@@ -92,11 +92,13 @@ function perform(request: SqliteRequest): SqlResult | undefined {
 
 readLines(process.stdin, (line) => {
   let reply: SqliteReply;
-  current = 0;
+  statementIndex = 0;
   try {
     reply = { result: perform(JSON.parse(line)) };
   } catch (error) {
-    reply = { error: { code: `${(error as { code?: string }).code}`, message: messageOf(error), index: current } };
+    reply = {
+      error: { code: `${(error as { code?: string }).code}`, message: messageOf(error), index: statementIndex },
+    };
   }
-  process.stdout.write(`${JSON.stringify({ ...reply, isLast: isSpent })}\n`);
+  process.stdout.write(`${JSON.stringify({ ...reply, isLast: mustExit })}\n`);
 });

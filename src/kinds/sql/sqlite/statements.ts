@@ -1,11 +1,12 @@
-// The driver ends a text at its first NUL, so each statement is run in a form that gives the text whole, or shows the cut.
+// The driver truncates a string at its first NUL, so each statement is rewritten to return the whole string or detect
+// the loss.
 
 import type Sqlite from "libsql";
 import { binaryValue } from "../../../core/values/content.ts";
 import { type Json, parseReply } from "../../../util/json.ts";
 import type { SqlResult } from "../driver.ts";
-import { type Column, exactInteger, Rows } from "../rows.ts";
-import { codeIn, inBrackets, returnedItems, unended } from "../sql-text.ts";
+import { type Column, exactInteger, RowCollector } from "../rows.ts";
+import { asSubquery, maskLiterals, returnedItems, withoutTerminator } from "../sql-text.ts";
 
 type Raw = string | number | bigint | Uint8Array | ArrayBuffer;
 type Declared = ReturnType<Sqlite.Statement["columns"]>[number];
@@ -29,7 +30,7 @@ function columnOf({ name, type }: Declared, readText: (text: string) => string):
 function wrapped(text: string, count: number, limit: number): string {
   const names = Array.from({ length: count }, (_, index) => `c${index}`);
   const values = names.map((name) => `iif(typeof(${name}) = 'text', json_quote(${name} || ''), ${name})`);
-  const query = `with skills_rows(${names}) as ${inBrackets(text, "sqlite")}`;
+  const query = `with skills_rows(${names}) as ${asSubquery(text, "sqlite")}`;
   return `${query} select ${values} from (select * from skills_rows limit ${limit} offset 0)`;
 }
 
@@ -38,7 +39,7 @@ const rowsOf = (db: Sqlite.Database, text: string, values: unknown[]) =>
 
 export interface Query {
   text: string;
-  rows: Rows<Raw>;
+  rows: RowCollector<Raw>;
 }
 
 export function wrapQuery(db: Sqlite.Database, text: string, maxRows: number): Query {
@@ -46,7 +47,7 @@ export function wrapQuery(db: Sqlite.Database, text: string, maxRows: number): Q
     .prepare(text)
     .columns()
     .map((column) => columnOf(column, JSON.parse));
-  return { text: wrapped(text, columns.length, maxRows + 1), rows: new Rows(columns, maxRows) };
+  return { text: wrapped(text, columns.length, maxRows + 1), rows: new RowCollector(columns, maxRows) };
 }
 
 /** It is left in mid-run if its rows are overrun. */
@@ -61,7 +62,7 @@ export function runQuery(db: Sqlite.Database, { text, rows }: Query, values: unk
 /** An expression that is true if an item of `returning` is a text with a NUL. Empty if there are none. */
 function nulTest(items: string[], columns: Declared[]): string {
   const stored = columns.flatMap(({ column }) => (column ? quoted(column) : []));
-  const values = items.flatMap((item) => (codeIn(item, "sqlite").trim() === "*" ? stored : item));
+  const values = items.flatMap((item) => (maskLiterals(item, "sqlite").trim() === "*" ? stored : item));
   // In a query of its own, an item may keep its alias.
   const tests = values.map(
     (value) => `(with item(v) as (select ${value}\n) select typeof(v) = 'text' and instr(v, char(0)) from item)`,
@@ -74,11 +75,11 @@ export function runCommand(db: Sqlite.Database, text: string, values: unknown[],
   const statement = db.prepare(text).safeIntegers(true);
   const columns = statement.columns();
   if (columns.length === 0) return { rows: [], rowCount: Number(statement.run(values).changes) };
-  const rows = new Rows(
+  const rows = new RowCollector(
     columns.map((column) => columnOf(column, (value) => value)),
     maxRows,
   );
-  const whole = unended(text, "sqlite");
+  const whole = withoutTerminator(text, "sqlite");
   const hasNul = nulTest(returnedItems(whole, "sqlite"), columns);
   let isCut = false;
   for (const row of rowsOf(db, hasNul ? `${whole}, ${hasNul}` : text, values)) {

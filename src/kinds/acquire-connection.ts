@@ -5,16 +5,16 @@ import type { Host } from "./kind.ts";
 
 type Closable = { close(): Promise<void> };
 
-/** A connection's value with its variables filled in. One that may be unset is then empty. */
-export function filledIn<Value>(value: Value, env: Env): Value {
+/** Expands {{env.NAME}} in a connection's settings. A string with an unset variable becomes empty. */
+export function expandEnv<Value>(value: Value, env: Env): Value {
   return JSON.parse(JSON.stringify(value), (_, item) => (typeof item === "string" ? (fillEnv(item, env) ?? "") : item));
 }
 
 /**
- * Holds a connection from the moment that its skill is made, so that it passes to the skill's next version. `settings`
- * has its variables filled in, and so a change to `.env` makes the skill anew.
+ * Acquires a shared connection when a skill is created, so that it stays open for the skill's next version. `settings`
+ * has its variables expanded, so the skill depends on `.env` and is rebuilt when that changes.
  */
-export function holdConnection<Connection extends Closable>(
+export function acquireConnection<Connection extends Closable>(
   shared: RefCountedMap<Connection>,
   settings: object,
   open: () => Connection,
@@ -22,5 +22,5 @@ export function holdConnection<Connection extends Closable>(
 ) {
   const { value: connection, release } = shared.acquire(JSON.stringify(settings), open);
   const sources = envFile.asSources();
-  return { connection, holding: { release, sources: () => sources } };
+  return { connection, handle: { release, sources: () => sources } };
 }

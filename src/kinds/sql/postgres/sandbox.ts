@@ -1,6 +1,6 @@
 import pg from "pg";
-import { hasParameters, notQuery, SqlError } from "../driver.ts";
-import { inBrackets } from "../sql-text.ts";
+import { hasParametersError, notQueryError, SqlError } from "../driver.ts";
+import { asSubquery } from "../sql-text.ts";
 import type { PostgresWire } from "./wire.ts";
 
 /**
@@ -11,10 +11,10 @@ const BEYOND_ROLLBACK =
   /\b(set_config|query_to_xml\w*|ts_stat|ts_rewrite|dblink\w*|pg_(terminate|cancel)_backend|pg_logical_emit_message)\b|\bU&"/i;
 
 /** Throws unless the text is one query. That leaves out SET, COPY, DO, LOCK and all else that commands the server. */
-export async function requireConfined(wire: PostgresWire, text: string): Promise<void> {
-  if ((await wire.describe(text, [])).length > 0) throw hasParameters();
-  await wire.describe(inBrackets(text, "postgres"), []).catch((error) => {
-    throw error instanceof pg.DatabaseError && error.severity !== "FATAL" ? notQuery() : error;
+export async function assertSandboxed(wire: PostgresWire, text: string): Promise<void> {
+  if ((await wire.describe(text, [])).length > 0) throw hasParametersError();
+  await wire.describe(asSubquery(text, "postgres"), []).catch((error) => {
+    throw error instanceof pg.DatabaseError && error.severity !== "FATAL" ? notQueryError() : error;
   });
   const [name] = BEYOND_ROLLBACK.exec(text) ?? [];
   if (name) throw new SqlError(`A query here cannot use ${name}`, { kind: "ours" });

@@ -3,9 +3,9 @@
 import { realpathSync, statSync } from "node:fs";
 import { SqlError } from "../driver.ts";
 
-const LOOK_MS = 250;
-/** Well within the time for which a writer waits. */
-const PATIENCE_MS = 1000;
+const POLL_MS = 250;
+/** Well below a writer's busy timeout. */
+const MAX_WRITER_WAIT_MS = 1000;
 
 /** A writer fills its journal before it waits. Some modes keep an old journal, so only a fresh one counts. */
 function isWrittenSince(file: string, time: number): boolean {
@@ -18,19 +18,23 @@ function isWrittenSince(file: string, time: number): boolean {
 }
 
 /** The query's outcome, unless it keeps a writer waiting. It is then stopped. */
-export async function givingWay<Result>(query: Promise<Result>, file: string, stop: () => unknown): Promise<Result> {
-  const since = Date.now() - PATIENCE_MS;
+export async function yieldToWriters<Result>(
+  query: Promise<Result>,
+  file: string,
+  stop: () => unknown,
+): Promise<Result> {
+  const since = Date.now() - MAX_WRITER_WAIT_MS;
   let waitedMs = 0;
   const timer = setInterval(() => {
-    waitedMs = isWrittenSince(file, since) ? waitedMs + LOOK_MS : 0;
-    if (waitedMs < PATIENCE_MS) return;
+    waitedMs = isWrittenSince(file, since) ? waitedMs + POLL_MS : 0;
+    if (waitedMs < MAX_WRITER_WAIT_MS) return;
     clearInterval(timer);
     stop();
-  }, LOOK_MS);
+  }, POLL_MS);
   try {
     return await query;
   } catch (error) {
-    if (waitedMs < PATIENCE_MS) throw error;
+    if (waitedMs < MAX_WRITER_WAIT_MS) throw error;
     throw new SqlError("a write was waiting for this query, which was stopped", { kind: "busy" });
   } finally {
     clearInterval(timer);

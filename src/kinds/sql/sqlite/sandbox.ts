@@ -1,9 +1,9 @@
 // SQLite has no roles, and this build of it can read and write files from inside a query.
 
 import type Sqlite from "libsql";
-import { inBrackets } from "../sql-text.ts";
+import { asSubquery } from "../sql-text.ts";
 
-/** SQLite's own mark on the functions that are not safe in a schema that someone else wrote. */
+/** SQLITE_DIRECTONLY, the flag on functions that are unsafe in an untrusted schema. */
 const DIRECT_ONLY = 0x80000;
 const UNSAFE_FUNCTIONS = `select name from pragma_function_list where flags & ${DIRECT_ONLY} or name glob 'sqlite3mc_*'`;
 
@@ -11,13 +11,13 @@ const PARAMETER = "?";
 
 type Instruction = [address: number, opcode: string, p1: number, p2: number, p3: number, operand: string | null];
 
-const refusal = (code: string, message = "") => Object.assign(new Error(message), { code });
+const codedError = (code: string, message = "") => Object.assign(new Error(message), { code });
 
 /** The functions and virtual tables that the compiled statement uses, through views too. */
 function partsUsedBy(db: Sqlite.Database, query: string): string[] {
   const explanation = db.prepare(`explain ${query}`).raw(true);
   const program = explanation.all() as Instruction[];
-  // It would keep the file locked until it is reset, which only this does.
+  // The statement keeps the file locked until it is reset, and only `get` resets it.
   explanation.get();
   if (program.some(([, opcode]) => opcode === "Variable")) return [PARAMETER];
   const calls = program.filter(([, opcode]) => /^(Function|PureFunc|VOpen)$/.test(opcode));
@@ -27,20 +27,20 @@ function partsUsedBy(db: Sqlite.Database, query: string): string[] {
 /** Throws unless the text is one query, which alone can stand in brackets. */
 export function requireQuery(db: Sqlite.Database, text: string): void {
   try {
-    db.prepare(`select * from ${inBrackets(text, "sqlite")}`);
+    db.prepare(`select * from ${asSubquery(text, "sqlite")}`);
   } catch {
-    // A mistake in a query is best told with no brackets in it. But to prepare a pragma is to run it.
+    // Prepares the bare text for a clearer error message, unless it is a pragma, which preparing would run.
     if (!/\bpragma\b/i.test(text)) db.prepare(text);
-    throw refusal("NOT_QUERY");
+    throw codedError("NOT_QUERY");
   }
 }
 
-/** Throws unless a query, exactly as it will be run, keeps to its database. */
-export function requireConfined(db: Sqlite.Database, query: string): void {
+/** Throws if a query, exactly as it will be run, could reach outside its database. */
+export function assertSandboxed(db: Sqlite.Database, query: string): void {
   const used = partsUsedBy(db, query);
-  if (used.includes(PARAMETER)) throw refusal("HAS_PARAMETERS");
+  if (used.includes(PARAMETER)) throw codedError("HAS_PARAMETERS");
   const functions = db.prepare(UNSAFE_FUNCTIONS).raw(true).all().flat() as string[];
   const unsafe = [...functions, ...partsUsedBy(db, "select * from fsdir where path = ''")];
   if (used.some((part) => unsafe.includes(part)))
-    throw refusal("NOT_CONFINED", "A query here cannot reach files or code outside the database");
+    throw codedError("NOT_CONFINED", "A query here cannot reach files or code outside the database");
 }

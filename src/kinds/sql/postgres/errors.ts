@@ -1,18 +1,18 @@
 import pg from "pg";
-import { SqlError, type Statement, type Work } from "../driver.ts";
+import { SqlError, type SqlRequest, type Statement } from "../driver.ts";
 
 const READ_ONLY = "25006";
-/** The detail of these has only the key that was written. Any other may quote a whole row, or someone else's. */
+/** The detail of these errors quotes only the key that was written. Others may quote a whole row, or someone else's. */
 const QUOTES_OWN_KEY = ["23503", "23505"];
 
-function kindOf(code: string, mode: Work["mode"]): SqlError["refusal"]["kind"] {
+function kindOf(code: string, mode: SqlRequest["mode"]): SqlError["info"]["kind"] {
   if (code === READ_ONLY && mode === "write") return "standby";
   if (/^(40|55P03)/.test(code)) return "busy";
   return /^(22|23|P0)/.test(code) ? "values" : "query";
 }
 
-/** A `SqlError` for the database's own refusal, and any other error as it is. */
-export function refusalOf(error: unknown, mode: Work["mode"], statement?: Statement): unknown {
+/** Converts the database's rejection of a statement to a `SqlError`. Any other error is returned unchanged. */
+export function toSqlError(error: unknown, mode: SqlRequest["mode"], statement?: Statement): unknown {
   if (!(error instanceof pg.DatabaseError) || error.severity === "FATAL" || /^(57P|08)/.test(`${error.code}`))
     return error;
   const { code = "", detail, hint, position } = error;

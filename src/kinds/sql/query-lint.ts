@@ -1,5 +1,5 @@
 import type { SqlDialect } from "./driver.ts";
-import { HOLE, statementsIn } from "./sql-text.ts";
+import { MARKER, statementsIn } from "./sql-text.ts";
 
 const AFTER_NAME_KEYWORD = /(\b(from|join|into|update|table|as|set|collate)\s*|[.\w\0])$/i;
 const VALUE_AFTER_FROM = /(\bdistinct|\b(extract|substring|trim|overlay)\s*\([^()]*)\s+from\s*$/i;
@@ -17,17 +17,20 @@ function standsForName(before: string, after: string): boolean {
   return isWholeItem || (/[\w"\0]\s+$/.test(before) && !AFTER_VALUE_WORD.test(before));
 }
 
-/** Each mistake in one statement, with where it first is. `skeleton` has a hole for each placeholder, and `code` is its code. */
-export function mistakesIn(skeleton: string, code: string, dialect: SqlDialect): [message: string, index: number][] {
-  const holes = Array.from(skeleton.matchAll(/\0/g), ({ index }) => index);
+/**
+ * Each kind of error in a statement, with its first offset. `skeleton` has a marker for each placeholder, and `code` is
+ * the same with comments and quotes masked.
+ */
+export function lintStatement(skeleton: string, code: string, dialect: SqlDialect): [message: string, index: number][] {
+  const markers = Array.from(skeleton.matchAll(/\0/g), ({ index }) => index);
   const candidates: [string, number | undefined][] = [
     [
       "A placeholder cannot be inside quotes or a comment. It is a bound value, so drop the quotes, and join texts inside it, as in {{'%' & args.q & '%'}}.",
-      holes.find((index) => code[index] !== HOLE),
+      markers.find((index) => code[index] !== MARKER),
     ],
     [
       "A placeholder is a value, and cannot stand for a table, a column or a keyword. Choose with CASE, or write a skill for each.",
-      holes.find((index) => code[index] === HOLE && standsForName(code.slice(0, index), code.slice(index + 1))),
+      markers.find((index) => code[index] === MARKER && standsForName(code.slice(0, index), code.slice(index + 1))),
     ],
     [
       "This is several statements. Write them as a list, which is one transaction.",

@@ -1,11 +1,11 @@
 import type { Invocation } from "../../core/call/runner.ts";
 import { type SpanFacts, traced } from "../../core/call/tracing.ts";
 import type { SqlResult } from "./driver.ts";
-import { type SqlConnection, SqlError, type Work } from "./driver.ts";
+import { type SqlConnection, SqlError, type SqlRequest } from "./driver.ts";
 import type { SqlPool } from "./pool.ts";
 
 /** The text has placeholders, and no values. */
-const querySpan = ({ name, dialect }: SqlPool, { statements }: Work): SpanFacts => ({
+const querySpan = ({ name, dialect }: SqlPool, { statements }: SqlRequest): SpanFacts => ({
   name: `query ${name}`,
   kind: "CLIENT",
   attributes: {
@@ -14,24 +14,24 @@ const querySpan = ({ name, dialect }: SqlPool, { statements }: Work): SpanFacts 
   },
 });
 
-/** Runs a call's work on a connection of the pool, and keeps the call's account of what it may have changed. */
-export function runWork(
+/** Runs a request on a pooled connection, and records in `call.effects` whether it may have changed anything. */
+export function runRequest(
   call: Invocation,
   pool: SqlPool,
-  work: Work,
-  vet?: (connection: SqlConnection) => Promise<void>,
+  work: SqlRequest,
+  precheck?: (connection: SqlConnection) => Promise<void>,
 ): Promise<SqlResult> {
   const attempt = (isLast: boolean): Promise<SqlResult> =>
     pool
       .use(call.lifetime, (connection) => {
         if (work.mode === "write") call.effects.begin();
-        return vet ? vet(connection).then(() => connection.run(work)) : connection.run(work);
+        return precheck ? precheck(connection).then(() => connection.run(work)) : connection.run(work);
       })
       .catch((error) => {
-        if (!(error instanceof SqlError) || error.refusal.isPartial) throw error;
+        if (!(error instanceof SqlError) || error.info.isPartial) throw error;
         call.effects.retract();
-        // The pool has let go of its connections, and the address may lead to the new primary by now.
-        if (error.refusal.kind === "standby" && !isLast) return attempt(true);
+        // The pool has dropped its connections, and the address may point to the new primary by now.
+        if (error.info.kind === "standby" && !isLast) return attempt(true);
         throw error;
       });
   return traced(
