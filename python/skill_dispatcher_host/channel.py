@@ -9,18 +9,18 @@ CHUNK_BYTES = 1 << 16
 
 class Channel:
     def __init__(self):
-        # The pipes move out of reach, so that neither print() nor a child process can write to them or read them.
+        # The pipes move to private descriptors, so that neither print() nor a child process can write to them or read them.
         self.input, self.output = os.dup(0), os.fdopen(os.dup(1), "wb")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         self.lines = collections.deque()
-        self.unfinished = []
+        self.partial_line = []
         self.is_open = True
-        self.writing = threading.Lock()
+        self.write_lock = threading.Lock()
         self.loop = None
 
     def write(self, text):
-        with self.writing:
+        with self.write_lock:
             self.output.write(b"\n" + text.encode() + b"\n")
             self.output.flush()
 
@@ -28,9 +28,9 @@ class Channel:
         """The next line, or None once the service has closed the channel."""
         while self.is_open and not self.lines:
             if not (self.loop and runs_loop):
-                self.take_chunk()
+                self.read_chunk()
             elif os.name == "nt":
-                self.loop.run_until_complete(self.loop.run_in_executor(None, self.take_chunk))
+                self.loop.run_until_complete(self.loop.run_in_executor(None, self.read_chunk))
             else:
                 self.loop.run_forever()
         return self.lines.popleft() if self.lines else None
@@ -47,16 +47,16 @@ class Channel:
             self.loop.remove_reader(self.input)
 
     def on_readable(self):
-        self.take_chunk()
+        self.read_chunk()
         if self.lines or not self.is_open:
             self.loop.stop()
 
-    def take_chunk(self):
+    def read_chunk(self):
         chunk = os.read(self.input, CHUNK_BYTES)
         self.is_open = bool(chunk)
         *ends, rest = chunk.split(b"\n")
         for end in ends:
-            self.lines.append(b"".join([*self.unfinished, end]) if self.unfinished else end)
-            self.unfinished.clear()
+            self.lines.append(b"".join([*self.partial_line, end]) if self.partial_line else end)
+            self.partial_line.clear()
         if rest:
-            self.unfinished.append(rest)
+            self.partial_line.append(rest)

@@ -27,8 +27,8 @@ def as_records(value):
     return [as_records(item) for item in value] if isinstance(value, list) else value
 
 
-class Sent:
-    """A notice needs no answer, and may be awaited all the same."""
+class Completed:
+    """Returned for a notification, which has no response but may still be awaited."""
 
     def __await__(self):
         return iter(())

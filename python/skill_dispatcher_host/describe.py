@@ -5,13 +5,13 @@ import enum
 import inspect
 import textwrap
 
+from .converters import ConverterFactory
 from .docstrings import read_docstring
-from .shapes import Shapes
 from .signature import Signature, resolve_hint
 
 
-def written_defaults(function):
-    """The parameters whose default stands in the source. Any other may be a secret, or differ by the time of a call."""
+def literal_defaults(function):
+    """The parameters whose default is a literal. A computed default may be a secret, or change before a call."""
     try:
         arguments = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0].args
     except (OSError, TypeError, SyntaxError, AttributeError):
@@ -26,7 +26,7 @@ def written_defaults(function):
 
 
 def defaults_of(signature):
-    written = written_defaults(signature.function)
+    written = literal_defaults(signature.function)
     for field in signature.fields:
         info = signature.field_defaults.get(field.name)
         default = info.default if info else signature.signature.parameters[field.name].default
@@ -36,9 +36,9 @@ def defaults_of(signature):
 
 
 def result_schema(signature):
-    shapes = Shapes(is_result=True)
+    converters = ConverterFactory(is_result=True)
     try:
-        return shapes.whole(shapes.of(resolve_hint(signature.function, signature.signature.return_annotation)).schema)
+        return converters.with_definitions(converters.of(resolve_hint(signature.function, signature.signature.return_annotation)).schema)
     except Exception:
         # A hint that cannot be converted promises nothing about the result.
         return {}

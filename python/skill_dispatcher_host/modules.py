@@ -1,4 +1,4 @@
-"""Imports the project's module, and says what it is made of."""
+"""Imports the project's module, and lists its functions and files."""
 
 import importlib
 import importlib.util
@@ -19,8 +19,8 @@ def dotted_name(path, base):
     """The name under which an import finds this very file, if there is one."""
     parts = os.path.relpath(path, base)[: -len(".py")].split(os.sep)
     top = all(part.isidentifier() for part in parts) and importlib.util.find_spec(parts[0])
-    places = (top.submodule_search_locations or [top.origin or ""]) if top else []
-    if any(path.startswith(os.path.realpath(place)) for place in places):
+    locations = (top.submodule_search_locations or [top.origin or ""]) if top else []
+    if any(path.startswith(os.path.realpath(location)) for location in locations):
         return ".".join(parts[:-1] if parts[-1] == "__init__" else parts)
     return None
 
@@ -41,8 +41,8 @@ def import_module(path, root):
 
 def explain_import_error(error, root):
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if is_in_project(frame.filename, root)]
-    place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames and not isinstance(error, SyntaxError) else ""
-    return f"{type(error).__name__}: {error}{place}"
+    location = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames and not isinstance(error, SyntaxError) else ""
+    return f"{type(error).__name__}: {error}{location}"
 
 
 def is_in_project(file, root):
@@ -65,17 +65,17 @@ def takes_context(function):
     try:
         return any("ctx" in inspect.signature(function, follow_wrapped=follow).parameters for follow in (True, False))
     except Exception:
-        # Reading a signature can evaluate its hints. A context that is sent in vain does no harm.
+        # Reading a signature can evaluate its hints. Sending an unused context does no harm.
         return True
 
 
-def outline(module):
+def list_functions(module):
     """For each callable, what the service must know before it sends a call."""
-    return {name: outline_of(member) for name, member in vars(module).items() if callable(member)}
+    return {name: function_info(member) for name, member in vars(module).items() if callable(member)}
 
 
-def outline_of(member):
-    # Another object may be a proxy, which does anything when it is looked at.
+def function_info(member):
+    # Any other callable may be a proxy, and inspecting it could run arbitrary code.
     if type(member).__name__ not in ("function", "method", "partial"):
         return {}
     return {"isAsync": is_async(member), "takesContext": takes_context(member)}

@@ -6,9 +6,9 @@ import itertools
 import json
 import threading
 
-from .context import CallError, Context, Sent, as_records
+from .context import CallError, Completed, Context, as_records
 from .results import write_json
-from .steps import enclosing, run_step
+from .steps import step_ticket, run_step
 
 
 def without_none(params):
@@ -26,23 +26,23 @@ class Requests:
     def __init__(self, channel):
         self.channel = channel
         self.ids = itertools.count(1)
-        self.unanswered = {}
-        self.reading = threading.Lock()
-        # The ticket of the plain function that is running, which alone may read from the channel.
+        self.pending = {}
+        self.read_lock = threading.Lock()
+        # The ticket of the running sync function, the only one that may read from the channel.
         self.reader = None
 
     def context(self, ticket, data, is_async):
         def notify(method, fields=None, **params):
             fields = fields and {str(key): loggable(value) for key, value in fields.items()}
             self.send(0, ticket, method, {**params, "fields": fields})
-            return Sent()
+            return Completed()
 
         def request(method, **params):
             if not is_async and self.reader != ticket:
                 raise CallError({"message": "The call has ended."})
             request_id, answer = next(self.ids), concurrent.futures.Future()
-            self.unanswered[request_id] = answer
-            self.send(request_id, ticket, method, {**params, "inStep": enclosing.get() == ticket or None})
+            self.pending[request_id] = answer
+            self.send(request_id, ticket, method, {**params, "inStep": step_ticket.get() == ticket or None})
             return self.outcome(answer) if is_async else self.read_until(answer)
 
         self.reader = None if is_async else ticket
@@ -58,14 +58,14 @@ class Requests:
         return answer.result()
 
     def read_until(self, answer):
-        """A plain function has the interpreter to itself, so nothing but answers can come."""
-        with self.reading:
+        """A sync function has the interpreter to itself, so every incoming message is an answer."""
+        with self.read_lock:
             while not answer.done():
                 self.settle(json.loads(self.channel.read(runs_loop=False)))
         return answer.result()
 
     def settle(self, message):
-        answer = self.unanswered.pop(message["answer"])
+        answer = self.pending.pop(message["answer"])
         if not answer.set_running_or_notify_cancel():
             return
         if "error" in message:

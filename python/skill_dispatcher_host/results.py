@@ -8,7 +8,7 @@ import sys
 
 
 def is_instance(value, module, name):
-    """Without importing the module: if nothing has, there is no such value."""
+    """An isinstance() that does not import the module: if it is not loaded, no value can have its type."""
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
@@ -87,7 +87,7 @@ def write_json(value):
     try:
         return encode(value)
     except TypeError as error:
-        # The encoder does not ask about keys, such as a UUID or a date.
+        # The encoder does not call `default` for keys, such as a UUID or a date.
         if "keys must be" not in str(error):
             raise
         return encode(with_plain_keys(value))

@@ -6,7 +6,7 @@ import traceback
 
 from .channel import Channel
 from .context import CallError
-from .modules import explain_import_error, import_module, outline, project_files
+from .modules import explain_import_error, import_module, list_functions, project_files
 from .results import write_json
 
 
@@ -33,12 +33,12 @@ class Host:
             self.module = import_module(self.path, self.root)
         except BaseException as error:
             return self.reply(0, {"error": explain_import_error(error, self.root), "files": project_files(self.root, error)})
-        self.reply(0, {"value": outline(self.module)})
+        self.reply(0, {"value": list_functions(self.module)})
         for line in iter(self.channel.read, None):
             self.receive(json.loads(line))
         self.channel.stop_reading()
         if callable(getattr(self.module, "dispose", None)):
-            self.finish(self.module.dispose())
+            self.run_if_awaitable(self.module.dispose())
 
     def receive(self, message):
         if "answer" in message:
@@ -77,7 +77,7 @@ class Host:
         self.loop = self.loop or asyncio.new_event_loop()
         return self.loop
 
-    def finish(self, value):
+    def run_if_awaitable(self, value):
         return self.event_loop().run_until_complete(value) if hasattr(value, "__await__") else value
 
     def call(self, message):
@@ -92,7 +92,7 @@ class Host:
         value = signature.call(arguments)
         if message.get("isShared") and hasattr(value, "__await__"):
             return self.start(ticket, value, ctx)
-        self.reply(ticket, {"value": self.finish(value)})
+        self.reply(ticket, {"value": self.run_if_awaitable(value)})
 
     def read_signature(self, name):
         from .signature import Signature

@@ -5,9 +5,9 @@ import sys
 import types
 import typing
 
-from .pydantic_shapes import is_field
+from .pydantic_converters import is_field
 from .results import comparable
-from .shapes import ANY, Field, Shape, Shapes, convert_fields, object_schema
+from .converters import ANY, Converter, ConverterFactory, Field, convert_fields, object_schema
 from .violations import convert_under
 
 NOT_JSON = "<not JSON>"
@@ -15,7 +15,7 @@ ANY_KEYWORDS = inspect.signature(lambda **arguments: None)
 
 
 def resolve_hint(function, hint):
-    """One at a time, since that of `ctx` may name what is imported only for type checkers."""
+    """Resolves one hint at a time, since the hint of `ctx` may name a type that is imported only for type checkers."""
     inner = inspect.unwrap(getattr(function, "func", function))
     names = getattr(inner, "__globals__", None) or vars(sys.modules[inner.__module__])
     holder = types.SimpleNamespace(__annotations__={"hint": hint})
@@ -49,9 +49,9 @@ class Signature:
         parameters = self.signature.parameters.values()
         self.takes_context = "ctx" in self.signature.parameters or "ctx" in own.parameters
         self.positional = [each for each in parameters if each.kind is each.POSITIONAL_ONLY]
-        self.shapes = Shapes()
+        self.converters = ConverterFactory()
         self.fields = []
-        # Pydantic's Field() as a default is no value, so its own default is passed in its place.
+        # A default that is a pydantic Field() is not a usable value, so the Field's own default is passed instead.
         self.field_defaults = {}
         self.others = None
         # For each parameter that gets plain JSON in spite of its hint, the reason.
@@ -71,24 +71,24 @@ class Signature:
             infos = [note for note in getattr(hint, "__metadata__", ()) if is_field(note)]
             if default is None and hint is not typing.Any and not infos and type(None) not in typing.get_args(hint):
                 hint = typing.Optional[hint]
-            shape = self.shapes.of(hint)
+            converter = self.converters.of(hint)
         except Exception as error:
             self.unconverted.append(f'the hint of "{name}" cannot be used ({error})')
-            shape = Shape({}, ANY.convert)
+            converter = Converter({}, ANY.convert)
         if parameter.kind is parameter.VAR_KEYWORD:
-            self.others = shape
+            self.others = converter
             return
         has_own_default = default is not parameter.empty and not is_field(default)
         for info in infos:
             if not has_own_default and not info.is_required():
                 self.field_defaults[name] = info
             if info.description:
-                shape.schema["description"] = info.description
+                converter.schema["description"] = info.description
         key = next((info.validation_alias for info in infos if isinstance(info.validation_alias, str)), name)
-        self.fields.append(Field(name, key, shape, not has_own_default and name not in self.field_defaults))
+        self.fields.append(Field(name, key, converter, not has_own_default and name not in self.field_defaults))
 
     def schema(self):
-        return self.shapes.whole(object_schema(self.fields, (self.others.schema or True) if self.others else False))
+        return self.converters.with_definitions(object_schema(self.fields, (self.others.schema or True) if self.others else False))
 
     def convert(self, args, declared, violations):
         fields = [field for field in self.fields if field.key in args] if self.is_decorated else self.fields

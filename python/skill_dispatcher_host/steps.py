@@ -1,4 +1,4 @@
-"""The function's side of `ctx.step`. The work runs here, and the service keeps its ending."""
+"""The function's side of `ctx.step`. The work runs here, and the service records its outcome."""
 
 import asyncio
 import builtins
@@ -10,22 +10,22 @@ from .context import CallError, SkillError, as_records
 from .results import write_json
 
 # The ticket of the call whose step the running code is part of.
-enclosing = contextvars.ContextVar("enclosing", default=None)
+step_ticket = contextvars.ContextVar("step_ticket", default=None)
 
 
 def recorded_error(error):
     if isinstance(error, CallError):
         return {**error.info, "name": "CallError"}
-    # These take more than a message, so their base class stands for them.
+    # Unicode errors and exception groups take more than a message, so their base class is recorded instead.
     classes = (each for each in type(error).__mro__ if not each.__name__.startswith("Unicode") and "Group" not in each.__name__)
     known = next(each for each in classes if each.__name__ == "SkillError" or each.__module__ == "builtins")
     return {"name": known.__name__, "message": str(error)}
 
 
-def replayed(ending):
-    error = ending.get("error")
+def replayed(outcome):
+    error = outcome.get("error")
     if not error:
-        return as_records(json.loads(ending["result"]))
+        return as_records(json.loads(outcome["result"]))
     if error["name"] == "CallError":
         raise CallError({key: value for key, value in error.items() if key != "name"})
     raise getattr(builtins, error["name"], SkillError)(error["message"])
@@ -47,14 +47,14 @@ def run_step(request, ticket, name, work):
         return asyncio.ensure_future(run_async_step(request, ticket, name, work, begun))
     if "position" not in begun:
         return replayed(begun)
-    outer = enclosing.set(ticket)
+    outer = step_ticket.set(ticket)
     try:
         result = as_text(name, work())
     except BaseException as error:
         request("endStep", position=begun["position"], error=recorded_error(error))
         raise
     finally:
-        enclosing.reset(outer)
+        step_ticket.reset(outer)
     request("endStep", position=begun["position"], result=result)
     return replayed({"result": result})
 
@@ -64,7 +64,7 @@ async def run_async_step(request, ticket, name, work, beginning):
     if "position" not in begun:
         return replayed(begun)
     # A task has a context of its own, so nothing has to be reset.
-    enclosing.set(ticket)
+    step_ticket.set(ticket)
     try:
         value = work()
         result = as_text(name, await value if inspect.isawaitable(value) else value)

@@ -1,4 +1,4 @@
-"""A type hint as a shape: its JSON Schema, and what turns JSON into a value of that type."""
+"""For each type hint: its JSON Schema, and a function that converts JSON to a value of that type."""
 
 import base64
 import collections.abc as abc
@@ -13,7 +13,7 @@ import types
 import typing
 import uuid
 
-from . import pydantic_shapes
+from . import pydantic_converters
 from .violations import Unsupported, Violation, convert_under, pointer_to
 
 UNIONS = (typing.Union, getattr(types, "UnionType", typing.Union))
@@ -36,7 +36,7 @@ def iso(kind):
     return lambda text: kind.fromisoformat(text.replace("Z", "+00:00"))
 
 
-# For each type: its schema, the JSON values that it is made from, how, and its name in a message.
+# For each type: its schema, the JSON types it accepts, its constructor, and its name in a message.
 SCALARS = {
     type(None): ({"type": "null"}, (type(None),), lambda _: None, "null"),
     bool: ({"type": "boolean"}, (bool,), bool, "true or false"),
@@ -56,7 +56,7 @@ RESULT_SCHEMAS = {decimal.Decimal: {"type": ["string", "integer"]}, bytes: {"typ
 
 
 @dataclasses.dataclass
-class Shape:
+class Converter:
     schema: dict
     convert: typing.Callable
 
@@ -65,11 +65,11 @@ class Shape:
 class Field:
     name: str
     key: str
-    shape: Shape
+    converter: Converter
     is_required: bool
 
 
-ANY = Shape({}, lambda value: value)
+ANY = Converter({}, lambda value: value)
 
 
 def expect(value, kinds, wanted):
@@ -79,7 +79,7 @@ def expect(value, kinds, wanted):
 
 
 def object_schema(fields, others=False):
-    schema = {"type": "object", "properties": {field.key: field.shape.schema for field in fields}}
+    schema = {"type": "object", "properties": {field.key: field.converter.schema for field in fields}}
     required = [field.key for field in fields if field.is_required]
     return {**schema, **({"required": required} if required else {}), "additionalProperties": others}
 
@@ -88,16 +88,16 @@ def convert_fields(fields, value, violations):
     converted = {}
     for field in fields:
         if field.key in value:
-            converted[field.name] = convert_under(field.key, field.shape.convert, value[field.key], violations)
+            converted[field.name] = convert_under(field.key, field.converter.convert, value[field.key], violations)
         elif field.is_required:
             violations.append({"path": pointer_to(field.key), "message": "is required"})
     return converted
 
 
 def convert_items(keyed):
-    """Converts each of (key, shape, value), and reports all that fail."""
+    """Converts each of (key, converter, value), and reports all that fail."""
     violations = []
-    items = [convert_under(key, shape.convert, value, violations) for key, shape, value in keyed]
+    items = [convert_under(key, converter.convert, value, violations) for key, converter, value in keyed]
     if violations:
         raise Violation(violations)
     return items
@@ -108,17 +108,17 @@ def is_named(hint, *names):
     return getattr(hint, "_name", None) in names
 
 
-class Shapes:
-    """Makes the shapes of one schema, whose `$defs` they share."""
+class ConverterFactory:
+    """Creates the converters of one schema, which share its `$defs`."""
 
     def __init__(self, is_result=False):
         self.is_result = is_result
         self.definitions = {}
-        self.unfinished = {}
-        # What the type variables of the generic class that is being read stand for.
+        self.in_progress = {}
+        # The type arguments of the generic class that is being read.
         self.variables = {}
 
-    def whole(self, schema):
+    def with_definitions(self, schema):
         return {**schema, "$defs": self.definitions} if self.definitions else schema
 
     def of(self, hint):
@@ -130,8 +130,8 @@ class Shapes:
             return ANY
         if isinstance(hint, dataclasses.InitVar):
             return self.of(hint.type)
-        if pydantic_shapes.is_for_pydantic(hint):
-            return Shape(*pydantic_shapes.shape_of(hint, self.definitions, self.is_result))
+        if pydantic_converters.is_for_pydantic(hint):
+            return Converter(*pydantic_converters.converter_for(hint, self.definitions, self.is_result))
         if origin is typing.Annotated:
             return self.annotated(args[0], args[1:])
         if is_named(origin, "Required", "NotRequired", "ReadOnly", "Final"):
@@ -171,7 +171,7 @@ class Shapes:
         if self.is_result and hasattr(kind, "tolist"):
             return ANY
         if kind is datetime.timedelta and "pydantic" in sys.modules:
-            return Shape(*pydantic_shapes.shape_of(kind, self.definitions, self.is_result))
+            return Converter(*pydantic_converters.converter_for(kind, self.definitions, self.is_result))
         raise Unsupported(kind)
 
     def scalar(self, kind):
@@ -183,13 +183,13 @@ class Shapes:
             except (ValueError, ArithmeticError):
                 raise Violation(f"expected {wanted}") from None
 
-        return Shape(RESULT_SCHEMAS.get(kind, schema) if self.is_result else schema, convert)
+        return Converter(RESULT_SCHEMAS.get(kind, schema) if self.is_result else schema, convert)
 
     def annotated(self, hint, notes):
-        shape = self.of(hint)
+        converter = self.of(hint)
         texts = [getattr(note, "documentation", note) for note in notes]
         description = next((text for text in texts if isinstance(text, str)), None)
-        return Shape({**shape.schema, "description": description}, shape.convert) if description else shape
+        return Converter({**converter.schema, "description": description}, converter.convert) if description else converter
 
     def union(self, members):
         def convert(value):
@@ -203,7 +203,7 @@ class Shapes:
             inner = [failure for failure in failures if failure.violations[0]["path"]]
             raise min(inner, key=lambda failure: len(failure.violations)) if inner else Violation(either(failures))
 
-        return Shape({"anyOf": [member.schema for member in members]}, convert)
+        return Converter({"anyOf": [member.schema for member in members]}, convert)
 
     def choice(self, members):
         values = [member.value if isinstance(member, enum.Enum) else member for member in members]
@@ -217,13 +217,13 @@ class Shapes:
                     return member
             raise Violation("expected " + " or ".join(map(repr, values)))
 
-        return Shape({**({"type": kinds.pop()} if len(kinds) == 1 else {}), "enum": values}, convert)
+        return Converter({**({"type": kinds.pop()} if len(kinds) == 1 else {}), "enum": values}, convert)
 
     def collection(self, make, item):
         def convert(value):
             return make(convert_items((index, item, each) for index, each in enumerate(expect(value, (list,), "an array"))))
 
-        return Shape({"type": "array", "items": item.schema}, convert)
+        return Converter({"type": "array", "items": item.schema}, convert)
 
     def fixed_tuple(self, items, make):
         def convert(value):
@@ -232,19 +232,19 @@ class Shapes:
             return make(convert_items(zip(range(len(items)), items, value)))
 
         size = {"minItems": len(items), "maxItems": len(items)}
-        return Shape({"type": "array", "prefixItems": [item.schema for item in items], **size}, convert)
+        return Converter({"type": "array", "prefixItems": [item.schema for item in items], **size}, convert)
 
     def mapping(self, key_hint, item_hint):
         key, item = self.of(key_hint), self.of(item_hint)
         is_number = key.schema.get("type") in ("integer", "number")
         # JSON's keys are text, whatever they stand for.
-        read_key = Shape({}, lambda text: key.convert(number_in(text))) if is_number else key
+        read_key = Converter({}, lambda text: key.convert(number_in(text))) if is_number else key
 
         def convert(value):
             keys = convert_items((name, read_key, name) for name in expect(value, (dict,), "an object"))
             return dict(zip(keys, convert_items((name, item, each) for name, each in value.items())))
 
-        return Shape({"type": "object", "additionalProperties": item.schema or True}, convert)
+        return Converter({"type": "object", "additionalProperties": item.schema or True}, convert)
 
     def record(self, kind):
         """A dataclass or a TypedDict."""
@@ -269,24 +269,24 @@ class Shapes:
             except ValueError as error:
                 raise Violation(str(error)) from None
 
-        return Shape(object_schema(fields, others=self.is_result), convert)
+        return Converter(object_schema(fields, others=self.is_result), convert)
 
     def named(self, hint, make):
-        """Written in place, unless it holds itself."""
-        key = hint, repr([shape.schema for shape in self.variables.values()])
-        if key in self.unfinished:
-            reference = self.unfinished[key]
+        """Inlines the schema, unless the type is recursive and needs a `$ref`."""
+        key = hint, repr([converter.schema for converter in self.variables.values()])
+        if key in self.in_progress:
+            reference = self.in_progress[key]
             reference.schema["$ref"] = f"#/$defs/{hint.__name__}"
-            return Shape(reference.schema, lambda value: reference.convert(value))
-        reference = self.unfinished[key] = Shape({}, None)
+            return Converter(reference.schema, lambda value: reference.convert(value))
+        reference = self.in_progress[key] = Converter({}, None)
         try:
-            shape = make()
+            converter = make()
         finally:
-            del self.unfinished[key]
-        reference.convert = shape.convert
+            del self.in_progress[key]
+        reference.convert = converter.convert
         if not reference.schema:
-            return shape
-        self.definitions[hint.__name__] = shape.schema
+            return converter
+        self.definitions[hint.__name__] = converter.schema
         return reference
 
 

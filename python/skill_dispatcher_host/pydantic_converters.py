@@ -1,4 +1,4 @@
-"""Leaves pydantic's own types to the project's pydantic."""
+"""Delegates pydantic's types to the project's own pydantic."""
 
 import json
 import sys
@@ -30,27 +30,27 @@ def path_of(error, value):
     return path
 
 
-def schema_among(adapter, definitions, mode, suffix=""):
+def merge_schema(adapter, definitions, mode, suffix=""):
     """Adds its `$defs` to `definitions`, under other names where two models share one."""
     schema = adapter.json_schema(mode=mode, ref_template="#/$defs/{model}" + suffix)
     own = {name + suffix: definition for name, definition in schema.pop("$defs", {}).items()}
     if any(definitions.get(name, definition) != definition for name, definition in own.items()):
-        return schema_among(adapter, definitions, mode, suffix + "_")
+        return merge_schema(adapter, definitions, mode, suffix + "_")
     definitions.update(own)
     return schema
 
 
-def shape_of(hint, definitions, is_result):
+def converter_for(hint, definitions, is_result):
     import pydantic
 
     if not hasattr(pydantic, "TypeAdapter"):
         raise Unsupported(f"a type of pydantic {pydantic.VERSION}, which is older than 2,")
     try:
         with warnings.catch_warnings():
-            # Of an alias or a default in a parameter's Field, which the signature has seen to.
+            # Pydantic warns about an alias or a default in a parameter's Field, which Signature already handles.
             warnings.simplefilter("ignore")
             adapter = pydantic.TypeAdapter(hint)
-        schema = schema_among(adapter, definitions, "serialization" if is_result else "validation")
+        schema = merge_schema(adapter, definitions, "serialization" if is_result else "validation")
     except pydantic.PydanticUserError:
         raise Unsupported(hint) from None
 
