@@ -6,7 +6,7 @@ import type { Mocks } from "./core/registry/expectations.ts";
 import { idOf } from "./core/registry/skill.ts";
 import { toJson } from "./core/values/json-value.ts";
 import type { TestedExample } from "./core/values/types.ts";
-import { ExampleRunner, type Subject } from "./example-runner/example-runner.ts";
+import { ExampleRunner, type SkillUnderTest } from "./example-runner/example-runner.ts";
 import type { MockCalls } from "./example-runner/mock-set.ts";
 import { MockSwitch } from "./example-runner/mock-switch.ts";
 import { definitionErrors } from "./manifest/shape.ts";
@@ -59,7 +59,7 @@ class DispatcherUnderTest extends LibraryDispatcher implements TestDispatcher {
     return {
       calls: set.calls,
       verify() {
-        if (set.faults.length > 0) throw new AssertionError({ message: set.faults.join("\n") });
+        if (set.failures.length > 0) throw new AssertionError({ message: set.failures.join("\n") });
       },
       restore: () => {
         if (this.mockSwitch.mocks === set) this.mockSwitch.mocks = undefined;
@@ -89,7 +89,7 @@ class DispatcherUnderTest extends LibraryDispatcher implements TestDispatcher {
     await rm(this.stateFolder, { recursive: true, force: true });
   }
 
-  async #expect(subject: Subject, example: TestedExample): Promise<void> {
+  async #expect(subject: SkillUnderTest, example: TestedExample): Promise<void> {
     const { ok, skipped, message } = await this.#runner.run(subject, example);
     const advice = skipped === "person" ? ' Add "approved": true, or expect that "error".' : "";
     if (!ok || skipped) throw new AssertionError({ message: `${idOf(subject.record)}: ${message}${advice}` });

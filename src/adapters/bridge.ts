@@ -8,7 +8,7 @@ export interface AdapterOptions extends Pick<CallOptions, "caller" | "routingKey
   maxTextLength?: number;
 }
 
-/** What any framework needs of the skills that a scope has at this moment. */
+/** The scope's current skills, in a framework-neutral form. */
 export const bridge = (skills: SkillScope, { maxTextLength, ...options }: AdapterOptions) =>
   skills.tools("openai").map(({ function: tool }) => {
     const { name, description, parameters } = tool as unknown as Tool;

@@ -56,7 +56,7 @@ async function structured(parts: AgentParts, call: Call, agent: Agent, thread: A
     options: thread.options,
     messages: withoutToolRoles([...history, { role: "user", content }]),
     format: schema.type === "object" ? portableSchema(schema).schema : undefined,
-    isExact: true,
+    isDeterministic: true,
     origin: { ...call.origin, agent: call.skill.record.name },
     signal: call.lifetime.signal,
   });

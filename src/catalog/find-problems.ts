@@ -10,7 +10,7 @@ import type { Definition } from "../manifest/manifest.ts";
 import { locate, locateInMain, type Manifest } from "../manifest/manifest.ts";
 import { ManifestFile } from "../manifest/manifest-file.ts";
 import { mayMatchUnder } from "../manifest/overrides.ts";
-import { inOrder, type Problem } from "../manifest/problem.ts";
+import { type Problem, sortByPosition } from "../manifest/problem.ts";
 import { webhookWarnings } from "../manifest/webhook-findings.ts";
 import { argumentNames } from "../schema/argument-names.ts";
 import { concernsProperty } from "../schema/bound.ts";
@@ -207,5 +207,5 @@ export async function findProblems(
     problems.push(...manifest.files.flatMap((file) => file.repeatedKeys()));
     problems.push(...(await host.modules.neverDisposed()).map(neverDisposedWarning));
   }
-  return inOrder(problems);
+  return sortByPosition(problems);
 }

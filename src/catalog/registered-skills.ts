@@ -7,7 +7,7 @@ import { toJson } from "../core/values/json-value.ts";
 import type { SkillFields } from "../core/values/types.ts";
 import { inlineHandler } from "../kinds/entry/inline.ts";
 import type { Host } from "../kinds/kind.ts";
-import { UNLIKE_BINDING } from "../manifest/cross-check.ts";
+import { BINDING_MISMATCH } from "../manifest/cross-check.ts";
 import { definitionErrors, fieldsAsJson } from "../manifest/shape.ts";
 import { moduleRefs } from "../modules/module-refs.ts";
 import { stackOf } from "../util/text.ts";
@@ -33,7 +33,7 @@ function validationErrors({ run, dispose, ...fields }: CodeDefinition): string[]
 function bindingMismatch(record: SkillFields, layer: Layer): string[] {
   const family = layer.find(record.name);
   return family?.layer === layer && record.version && !hasSameBindings(family.stable.record, record)
-    ? [UNLIKE_BINDING]
+    ? [BINDING_MISMATCH]
     : [];
 }
 

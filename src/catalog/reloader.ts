@@ -4,7 +4,7 @@ import type { ToolsChange } from "../core/registry/view.ts";
 import type { Host } from "../kinds/kind.ts";
 import type { Manifest } from "../manifest/manifest.ts";
 import { ManifestFile } from "../manifest/manifest-file.ts";
-import { formatProblem, inOrder, ManifestError, type Problem } from "../manifest/problem.ts";
+import { formatProblem, ManifestError, type Problem, sortByPosition } from "../manifest/problem.ts";
 import { readManifest } from "../manifest/read-manifest.ts";
 import { SkillFiles } from "../manifest/skill-files.ts";
 import { errorAt } from "../schema/finding.ts";
@@ -70,7 +70,7 @@ export class Reloader {
     this.#running = this.#apply(manifest);
     await this.#running;
     if (manifest.errors.length > 0)
-      throw new ManifestError(inOrder([...manifest.errors, ...(await this.problems({ deep }))]));
+      throw new ManifestError(sortByPosition([...manifest.errors, ...(await this.problems({ deep }))]));
     this.#retryFailedImports();
     if (settings.watch === "off") return;
     this.#watcher = new Watcher(this.#watchedSources, () => this.reload(), log, settings.watch === "poll");
@@ -128,7 +128,7 @@ export class Reloader {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.catalog.close(), this.skillFiles.turnOver()()]);
+    await Promise.all([this.catalog.close(), this.skillFiles.beginRead()()]);
     this.parts.modules.close();
   }
 
@@ -140,7 +140,7 @@ export class Reloader {
 
   async #read(): Promise<Manifest> {
     const { registry } = this.parts.settings;
-    const release = this.skillFiles.turnOver();
+    const release = this.skillFiles.beginRead();
     const manifest = await readManifest(registry, this.skillFiles).finally(() => void release());
     this.#sources[1] = manifest.sources;
     return manifest;
@@ -190,7 +190,7 @@ export class Reloader {
       const manifest = await this.#read();
       if (manifest.errors.length === 0) await this.#apply(manifest);
       else this.parts.updateAccess(this.catalog.manifest);
-      this.#errors = inOrder(manifest.errors);
+      this.#errors = sortByPosition(manifest.errors);
     } catch (error) {
       this.#errors = [new ManifestFile(subject, {}).locate(errorAt("", messageOf(error)))];
     }

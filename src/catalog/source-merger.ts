@@ -5,7 +5,7 @@ import type { Host } from "../kinds/kind.ts";
 import type { Definition, Manifest } from "../manifest/manifest.ts";
 import { locateInMain } from "../manifest/manifest.ts";
 import type { ManifestFile } from "../manifest/manifest-file.ts";
-import { idleOverride, mayMatchUnder } from "../manifest/overrides.ts";
+import { mayMatchUnder, unmatchedOverride } from "../manifest/overrides.ts";
 import type { Problem } from "../manifest/problem.ts";
 import { definitionErrors } from "../manifest/shape.ts";
 import { errorAt, type Finding, under } from "../schema/finding.ts";
@@ -52,10 +52,10 @@ function unmatchedOverrides(
   { overrides, overridesForSources, errors }: Manifest,
   { providers, offeredNames }: Merged,
 ): Finding[] {
-  const idle = overridesForSources.length > 0 && errors.length === 0 ? overrides.idleAmong(offeredNames) : [];
+  const idle = overridesForSources.length > 0 && errors.length === 0 ? overrides.unmatchedKeys(offeredNames) : [];
   return idle
     .filter((key) => overridesForSources.includes(key) && !mayMatchUnder(key, unknownPrefixes(providers)))
-    .map((key) => idleOverride(key, offeredNames, true));
+    .map((key) => unmatchedOverride(key, offeredNames, true));
 }
 
 /** Merges the sources' skills with the manifest's own, which come first and win name conflicts. */

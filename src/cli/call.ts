@@ -4,7 +4,7 @@ import { parseJson } from "../util/json.ts";
 import { decodeUtf8 } from "../util/text.ts";
 import type { CallerOptions } from "./as-caller.ts";
 import { chosenCaller } from "./as-caller.ts";
-import { type Output, problemLine, say, UsageError } from "./output.ts";
+import { type Output, printErr, problemLine, UsageError } from "./output.ts";
 import { type CommonOptions, withSession } from "./session.ts";
 
 async function readStdin(): Promise<string> {
@@ -38,7 +38,7 @@ export async function call(
     });
     out.json(result, options.json);
     for (const reason of service.catalog.omissions(false))
-      if (!result.ok && reason.skill === name) say(problemLine(reason));
+      if (!result.ok && reason.skill === name) printErr(problemLine(reason));
     return result.ok ? 0 : 1;
   });
 }

@@ -6,7 +6,7 @@ import { renderForModel } from "../core/values/render.ts";
 import type { JobControl } from "../service/api.ts";
 import { clip } from "../util/text.ts";
 import { visible } from "../util/visible.ts";
-import { type Output, say } from "./output.ts";
+import { type Output, printErr } from "./output.ts";
 import { type CommonOptions, type Session, withSession } from "./session.ts";
 
 interface ChatOptions extends CommonOptions {
@@ -34,7 +34,7 @@ async function askPerson(
   read: Read,
 ): Promise<boolean> {
   const options = question?.options ? ` (${question.options.join(" / ")})` : "";
-  say(question ? question.question + options : `Run ${skill} ${visible(JSON.stringify(args))}? (y/n)`);
+  printErr(question ? question.question + options : `Run ${skill} ${visible(JSON.stringify(args))}? (y/n)`);
   const answer = await read("? ");
   if (answer === undefined) return false;
   if (question) await jobs.answer(id, answer, { askedAt: updatedAt });
@@ -50,8 +50,8 @@ function eventPrinter(out: Output, json = false): (event: ChatEvent) => void {
     if (event.type === "text" && !json) out.write(event.text);
     else if (midLine) out.line("");
     midLine = event.type === "text" && !json;
-    if (event.type === "call") say(`→ ${event.skill} ${clip(JSON.stringify(event.args), 200)}`);
-    if (event.type === "result") say(`← ${clip(renderForModel(event).replaceAll("\n", " "), 200)}`);
+    if (event.type === "call") printErr(`→ ${event.skill} ${clip(JSON.stringify(event.args), 200)}`);
+    if (event.type === "result") printErr(`← ${clip(renderForModel(event).replaceAll("\n", " "), 200)}`);
   };
 }
 
@@ -76,7 +76,7 @@ async function converse(
       if (event.type !== "paused") return;
       askPerson(event.job, skills.jobs, read).then(
         (answered) => answered || noInput.abort(),
-        (error) => say(error.message),
+        (error) => printErr(error.message),
       );
     };
     const stop = AbortSignal.any([signal, noInput.signal]);
@@ -87,7 +87,7 @@ async function converse(
     // The thread keeps the mode from here on.
     plan = undefined;
     if (options.json) out.json(result, true);
-    if (result.stopReason !== "done") say(`Stopped: ${result.stopReason}.`);
+    if (result.stopReason !== "done") printErr(`Stopped: ${result.stopReason}.`);
     return result.stopReason === "done";
   }
 
@@ -96,10 +96,10 @@ async function converse(
     if (!line.trim()) continue;
     await turn(line).catch((error) => {
       if (!(error instanceof DispatchError) || !process.stdin.isTTY) throw error;
-      say(`${error.code}: ${error.message}`);
+      printErr(`${error.code}: ${error.message}`);
     });
   }
-  if (threadId) say(`Go on with: skill-dispatcher chat --thread ${threadId}`);
+  if (threadId) printErr(`Go on with: skill-dispatcher chat --thread ${threadId}`);
   return 0;
 }
 

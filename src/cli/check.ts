@@ -6,7 +6,7 @@ import { errorAt } from "../schema/finding.ts";
 import { isFile } from "../util/sources.ts";
 import { plural } from "../util/text.ts";
 import { changesSince } from "./changes-since.ts";
-import { type Output, problemLine, say, UsageError } from "./output.ts";
+import { type Output, printErr, problemLine, UsageError } from "./output.ts";
 import { type CommonOptions, withSession } from "./session.ts";
 
 const probeLine = ({ name, state, message }: Probe) => `${name.padEnd(10)}  ${state.padEnd(7)}  ${message}`;
@@ -23,8 +23,8 @@ export async function check(
     const ok = errors === 0 && (!options.strict || problems.every(({ isOptional }) => isOptional));
     if (options.json) out.json({ ok, problems, model }, true);
     else for (const line of [...problems.map(problemLine), ...(model ?? []).map(probeLine)]) out.line(line);
-    say(`${checked}: ${plural(errors, "error")}, ${plural(warnings, "warning")}.`);
-    if (!ok && errors === 0) say("With --strict, a warning fails the check.");
+    printErr(`${checked}: ${plural(errors, "error")}, ${plural(warnings, "warning")}.`);
+    if (!ok && errors === 0) printErr("With --strict, a warning fails the check.");
     return ok ? 0 : 1;
   };
   return withSession({ ...options, thorough: true }, async ({ service, skills, signal }) => {

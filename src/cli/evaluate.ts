@@ -3,7 +3,7 @@ import type { LabelledRequest } from "../search/feedback.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { clip, plural } from "../util/text.ts";
 import { readLabelledRequests } from "./labelled-requests.ts";
-import { type Output, say } from "./output.ts";
+import { type Output, printErr } from "./output.ts";
 import { type CommonOptions, type Session, withSession } from "./session.ts";
 
 interface EvalOptions extends CommonOptions {
@@ -23,8 +23,8 @@ interface Trial extends LabelledRequest {
 const VECTOR_TRIES = 60;
 const VECTOR_PAUSE_MS = 5000;
 
-/** A figure on keywords alone must not pass for one with vectors. */
-async function bestFive({ skills, signal }: Session, request: string): Promise<string[]> {
+/** Waits for the vectors, so that a keywords-only score is never reported as a hybrid one. */
+async function topFive({ skills, signal }: Session, request: string): Promise<string[]> {
   for (let tries = 1; ; tries++) {
     const { skills: found, warning } = await skills.search(request, { limit: 5 });
     if (!warning) return found.map(({ name }) => name);
@@ -44,7 +44,7 @@ async function tryAll(session: Session, path: string, asksModel: boolean): Promi
   const trials: Trial[] = [];
   for (const { request, skill } of labelled) {
     signal.throwIfAborted();
-    const trial: Trial = { request, skill, found: await bestFive(session, request) };
+    const trial: Trial = { request, skill, found: await topFive(session, request) };
     if (asksModel)
       trial.picked = (await skills.route({ message: request, execute: false }, { signal })).calls[0]?.skill ?? null;
     trials.push(trial);
@@ -54,7 +54,7 @@ async function tryAll(session: Session, path: string, asksModel: boolean): Promi
       (known) => known.request === request.trim(),
     );
   const known = trials.filter(isKnown).length;
-  if (known > 0) say(`Search already knows ${known} of these requests, which flatters its figures.`);
+  if (known > 0) printErr(`Search already knows ${known} of these requests, which flatters its figures.`);
   return trials;
 }
 
@@ -93,6 +93,6 @@ export const evaluate = (out: Output, path: string, options: EvalOptions) =>
         `${plural(trials.length, "request")}: ${figures.map(({ label, value }) => `${label} ${value.toFixed(1)}%`).join(", ")}`,
       );
     }
-    for (const { label, floor } of short) say(`Failed: ${label} is below ${floor}%.`);
+    for (const { label, floor } of short) printErr(`Failed: ${label} is below ${floor}%.`);
     return short.length === 0 ? 0 : 1;
   });

@@ -1,6 +1,6 @@
 import { plural } from "../util/text.ts";
 import { readLabelledRequests } from "./labelled-requests.ts";
-import { type Output, say, UsageError } from "./output.ts";
+import { type Output, printErr, UsageError } from "./output.ts";
 import { type CommonOptions, withSession } from "./session.ts";
 
 type Options = CommonOptions & { skill?: string };
@@ -12,7 +12,7 @@ export function addFeedback(out: Output, text: string, { skill, ...options }: Op
     const { added, dropped } = await skills.feedback.add(examples);
     if (options.json) out.json({ added, dropped }, true);
     else out.line(`Added ${plural(added, "request")}.`);
-    if (dropped > 0) say(`Some skills are full, so their oldest ${plural(dropped, "request")} had to go.`);
+    if (dropped > 0) printErr(`Some skills are full, so their oldest ${plural(dropped, "request")} had to go.`);
     return 0;
   });
 }

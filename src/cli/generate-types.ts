@@ -9,7 +9,7 @@ import { isObject, pointerTo } from "../util/json.ts";
 const pascalCase = (text: string) =>
   text.replace(/(?:^|[^a-zA-Z0-9]+)(.?)/g, (_, first: string) => first.toUpperCase()).replace(/^(?![A-Z])/, "Skill");
 
-/** A copy that the generator reads as we mean it, with every named part named after the skill. */
+/** A copy adapted to the type generator, with each definition's name prefixed by the skill's. */
 function forGenerator(schema: JsonSchema, name: string, fillsDefaults: boolean): JSONSchema {
   const copy = structuredClone(schema);
   const unfilled = fillsDefaults ? badDefaults(schema) : [];

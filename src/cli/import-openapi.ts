@@ -8,7 +8,7 @@ import { readSettings } from "../settings/settings.ts";
 import { variablesIn } from "../templates/env-text.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { earlierSkills, type ImportTarget, writeImported } from "./imported-manifest.ts";
-import { say } from "./output.ts";
+import { printErr } from "./output.ts";
 
 type Options = Pick<ImportOptions, "baseUrl" | "tag" | "operation" | "envPrefix"> & ImportTarget;
 
@@ -23,7 +23,7 @@ export async function importOpenApi(source: string, options: Options): Promise<n
       earlier,
     },
   );
-  for (const reason of skipped) say(`Skipped ${reason}.`);
+  for (const reason of skipped) printErr(`Skipped ${reason}.`);
   if (skills.length === 0) throw new SetupError(`${source} has no operation that can be imported.`);
   writeImported(options, earlier, { connections, skills });
   const variables = new Set([
@@ -31,6 +31,6 @@ export async function importOpenApi(source: string, options: Options): Promise<n
     ...skills.flatMap(({ requires }) => requires?.env ?? []),
   ]);
   if (variables.size > 0)
-    say(`Set ${[...variables].join(", ")} in .env. A skill is left out until its variables are set.`);
+    printErr(`Set ${[...variables].join(", ")} in .env. A skill is left out until its variables are set.`);
   return 0;
 }

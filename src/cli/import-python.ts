@@ -5,24 +5,24 @@ import { importFunctions, type PythonRecord } from "../importers/python/import.t
 import { readSettings, rootOf } from "../settings/settings.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { earlierSkills, type ImportTarget, writeImported } from "./imported-manifest.ts";
-import { say, shortPath } from "./output.ts";
+import { printErr, shortPath } from "./output.ts";
 
 export async function importPython(source: string, target: ImportTarget): Promise<number> {
   const earlier = earlierSkills<PythonRecord>(target, ["name"]);
   const written = rootOf(resolve(target.out));
   const root = existsSync(written) ? realpathSync(written) : written;
   const { files, skipped: skippedFiles } = pythonFilesIn(source);
-  if (skippedFiles.length > 0) say(`Skipped as tests, scripts or private files: ${skippedFiles.join(", ")}.`);
+  if (skippedFiles.length > 0) printErr(`Skipped as tests, scripts or private files: ${skippedFiles.join(", ")}.`);
   const { skills, kept, skipped, undocumented } = await importFunctions(files, {
     root,
     earlier,
     settings: readSettings({}),
   });
   for (const { file, functionName, reason } of skipped)
-    say(`Skipped ${shortPath(file)}${functionName ? `:${functionName}` : ""}: ${reason}.`);
+    printErr(`Skipped ${shortPath(file)}${functionName ? `:${functionName}` : ""}: ${reason}.`);
   if (skills.length === 0) throw new SetupError(`${source} has no public function that can be imported.`);
-  for (const name of undocumented) say(`${name} has no docstring, so a model has only its name to go by.`);
-  if (kept.length > 0) say(`Left as they were: ${kept.map(({ name }) => name).join(", ")}.`);
+  for (const name of undocumented) printErr(`${name} has no docstring, so a model has only its name to go by.`);
+  if (kept.length > 0) printErr(`Left as they were: ${kept.map(({ name }) => name).join(", ")}.`);
   writeImported(target, earlier, { skills: [...skills, ...kept] });
   return 0;
 }

@@ -4,7 +4,7 @@ import { listOf, parseJson, valueAt } from "../util/json.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { plural } from "../util/text.ts";
 import { readTextFile } from "../util/text-file.ts";
-import { say } from "./output.ts";
+import { printErr } from "./output.ts";
 
 export interface ImportTarget {
   out: string;
@@ -29,8 +29,8 @@ export function writeImported(
   const gone = earlier
     .map(({ name }) => name)
     .filter((name) => !manifest.skills.some((record) => record.name === name));
-  if (gone.length > 0) say(`These skills are gone, so take them out of overrides and scopes: ${gone.join(", ")}.`);
+  if (gone.length > 0) printErr(`These skills are gone, so take them out of overrides and scopes: ${gone.join(", ")}.`);
   mkdirSync(dirname(out), { recursive: true });
   writeFileSync(out, `${JSON.stringify({ version: "1.0", ...manifest }, null, 2)}\n`);
-  say(`Wrote ${plural(manifest.skills.length, "skill")} to ${out}. Add that file to "include" in your manifest.`);
+  printErr(`Wrote ${plural(manifest.skills.length, "skill")} to ${out}. Add that file to "include" in your manifest.`);
 }

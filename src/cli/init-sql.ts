@@ -9,14 +9,14 @@ import { isFile } from "../util/sources.ts";
 import { plural } from "../util/text.ts";
 import { readTextFile } from "../util/text-file.ts";
 import { commandIn, MANIFEST, requireNoProject, writeProject } from "./init.ts";
-import { say, shortPath } from "./output.ts";
+import { printErr, shortPath } from "./output.ts";
 import { withSession } from "./session.ts";
 
 /** The URL as the project will hold it, and what its database is called. Throws for one that cannot be used. */
 function readUrl(typed: string): { url: string; database: string } {
   databaseAt(typed, ".", {});
   if (dialectIn(typed) !== "sqlite") return { url: typed, database: splitUrl(typed).database ?? "" };
-  // It was typed from here, and would be read from the project's root.
+  // The path is relative to the current folder, but the project would resolve it from its own root.
   const file = resolve(sqlitePathIn(typed));
   if (!isFile(file)) throw new SetupError(`There is no SQLite file ${shortPath(file)}. Correct the path.`);
   return { url: `sqlite:${file}`, database: parse(file).name };
@@ -58,7 +58,7 @@ export async function initSql(typed: string, folder = "."): Promise<number> {
   const [envFile, registry] = [join(folder, ".env"), resolve(folder, MANIFEST)];
   const line = envLine(envFile, variable, url);
   writeProject(folder, [[MANIFEST, manifestFor(name, variable)]]);
-  say(`${existsSync(envFile) ? "updated" : "created"} ${shortPath(envFile)}`);
+  printErr(`${existsSync(envFile) ? "updated" : "created"} ${shortPath(envFile)}`);
   appendFileSync(envFile, line, { mode: 0o600 });
   if (!/^\/?\.env\*?\s*$/m.test(readTextFile(join(folder, ".gitignore"))))
     appendFileSync(join(folder, ".gitignore"), "\n.env\n");
@@ -68,16 +68,16 @@ export async function initSql(typed: string, folder = "."): Promise<number> {
       throw new SetupError(`${variable} is set to another URL in your environment, which wins over .env. Unset it.`);
     const outcome = await skills.call<{ database: string; tableCount: number }>(`${name}_tables`);
     if (!outcome.ok) {
-      say(
+      printErr(
         `\n${outcome.error.message}\n\nThe URL is in ${shortPath(envFile)}. Edit it there, and try it with: ${commandIn(folder, "check --connect")}`,
       );
       return 1;
     }
     const { database: product, tableCount } = outcome.result;
     const server = { command: process.execPath, args: [packagePath("dist/cli.js"), "mcp", "--registry", registry] };
-    say(`\n${name}_tables and ${name}_query can read ${plural(tableCount, "table")} of ${product}.`);
-    say(`\nGive an MCP client this:\n${JSON.stringify({ mcpServers: { [name]: server } })}`);
-    say(`\nOr, for HTTP and the console: ${commandIn(folder, "serve")}`);
+    printErr(`\n${name}_tables and ${name}_query can read ${plural(tableCount, "table")} of ${product}.`);
+    printErr(`\nGive an MCP client this:\n${JSON.stringify({ mcpServers: { [name]: server } })}`);
+    printErr(`\nOr, for HTTP and the console: ${commandIn(folder, "serve")}`);
     return 0;
   });
 }

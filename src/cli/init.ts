@@ -5,7 +5,7 @@ import { packagePath } from "../util/package.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { readTextFile } from "../util/text-file.ts";
 import { generateTypes } from "./generate-types.ts";
-import { say, shortPath } from "./output.ts";
+import { printErr, shortPath } from "./output.ts";
 
 export const MANIFEST = "registry/skills.json";
 const COPIED_SKILLS = ["currency_convert", "current_time", "text_stats"];
@@ -49,14 +49,14 @@ export function writeProject(folder: string, own: [name: string, text: string][]
   for (const [name, text] of files) {
     const path = join(folder, name);
     const exists = existsSync(path);
-    say(`${exists ? "kept   " : "created"} ${shortPath(path)}`);
+    printErr(`${exists ? "kept   " : "created"} ${shortPath(path)}`);
     if (exists) continue;
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, text);
   }
 }
 
-/** As it has to be typed from here. */
+/** The command as it must be typed from the current folder. */
 export const commandIn = (folder: string, command: string): string =>
   `${folder === "." ? "" : `cd ${folder} && `}npx skill-dispatcher ${command}`;
 
@@ -69,6 +69,6 @@ export async function init(folder = "."): Promise<number> {
     ...COPIED_SKILLS.map((name) => copied(`skills/${name}.ts`)),
     ["skills/types.generated.ts", await generateTypes(jsonc().parse(manifest).skills)],
   ]);
-  say(`\nNext: ${commandIn(folder, "serve")}`);
+  printErr(`\nNext: ${commandIn(folder, "serve")}`);
   return 0;
 }

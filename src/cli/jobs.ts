@@ -6,7 +6,7 @@ import { parseJson } from "../util/json.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { clip, plural } from "../util/text.ts";
 import { visible } from "../util/visible.ts";
-import { type Output, say, UsageError } from "./output.ts";
+import { type Output, printErr, UsageError } from "./output.ts";
 import type { CommonOptions } from "./session.ts";
 
 interface RemoteOptions extends CommonOptions {
@@ -47,8 +47,8 @@ export async function listJobs(out: Output, options: RemoteOptions & { state?: s
   const body = await request<{ jobs: Job[]; nextCursor?: string }>("GET", `/jobs?${query}`, options);
   if (options.json) out.json(body, true);
   else for (const job of body.jobs) out.line(await listLine(job, options));
-  if (body.jobs.length === 0) say("No jobs.");
-  if (body.nextCursor) say(`There are more. Go on with --cursor ${body.nextCursor}`);
+  if (body.jobs.length === 0) printErr("No jobs.");
+  if (body.nextCursor) printErr(`There are more. Go on with --cursor ${body.nextCursor}`);
   return 0;
 }
 

@@ -12,7 +12,7 @@ import { evaluate } from "./evaluate.ts";
 import { addFeedback, listFeedback, removeFeedback } from "./feedback.ts";
 import { decide, deny, listJobs } from "./jobs.ts";
 import { list } from "./list.ts";
-import { claimStdout, type Output, problemLine, say, UsageError } from "./output.ts";
+import { claimStdout, type Output, printErr, problemLine, UsageError } from "./output.ts";
 import { route } from "./route.ts";
 import { serve } from "./serve.ts";
 
@@ -165,11 +165,11 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
 
 function explain(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
-  if (error instanceof ManifestError) say(error.problems.map(problemLine).join("\n"));
-  else if (error instanceof DispatchError) say(`${error.code}: ${error.message}`);
+  if (error instanceof ManifestError) printErr(error.problems.map(problemLine).join("\n"));
+  else if (error instanceof DispatchError) printErr(`${error.code}: ${error.message}`);
   else if (error instanceof SetupError || error instanceof UsageError || (error as NodeJS.ErrnoException)?.syscall)
-    say((error as Error).message);
-  else say(stackOf(error));
+    printErr((error as Error).message);
+  else printErr(stackOf(error));
   return error instanceof UsageError ? 2 : 1;
 }
 

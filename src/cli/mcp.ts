@@ -9,7 +9,7 @@ import { chosenCaller } from "./as-caller.ts";
 import type { Output } from "./output.ts";
 import { type WatchOptions, watchMode, withSession } from "./session.ts";
 
-/** One for each way: on Windows, a read that waits on a pipe can hold up a write to it. */
+/** One pipe per direction: on Windows, a pending read on a pipe can block a write to it. */
 const [INPUT_FD, OUTPUT_FD] = [3, 4];
 
 interface McpOptions extends WatchOptions, CallerOptions {
@@ -40,7 +40,7 @@ const serveInner = (options: McpOptions) =>
     const chosen = await chosenCaller(service, options);
     const caller = options.scope ? frozenCaller({ ...chosen, scope: options.scope }) : chosen;
     const whole = caller.scope === undefined ? service.registry.root : service.reloader.scope(caller.scope);
-    // Whoever asks for a scope means to confine the client, though this machine's user is an admin.
+    // `--scope` is meant to confine the client, so it drops the local user's admin rights.
     const scope = whole.for({ admin: caller.admin && !options.scope });
     const { serveOnPipes } = await import("../mcp-server/stdio.ts");
     const input = new Socket({ fd: INPUT_FD, writable: false });

@@ -5,7 +5,7 @@ import { formatProblem, type Problem } from "../manifest/problem.ts";
 export function claimStdout() {
   const write = process.stdout.write.bind(process.stdout);
   process.stdout.write = process.stderr.write.bind(process.stderr);
-  // The reader, such as `head`, has had enough.
+  // The reader, such as `head`, has closed the pipe.
   process.stdout.on("error", () => process.exit());
   return {
     write: (text: string) => void write(text),
@@ -18,7 +18,7 @@ export function claimStdout() {
 
 export type Output = ReturnType<typeof claimStdout>;
 
-export const say = (text: string): void => void process.stderr.write(`${text}\n`);
+export const printErr = (text: string): void => void process.stderr.write(`${text}\n`);
 
 export const shortPath = (path: string): string =>
   relative(".", path).startsWith("..") ? path : relative(".", path) || ".";

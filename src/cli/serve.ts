@@ -4,7 +4,7 @@ import { createServer } from "../http/server.ts";
 import { isLoopback } from "../util/loopback.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { messageOf, plural } from "../util/text.ts";
-import { say } from "./output.ts";
+import { printErr } from "./output.ts";
 import { type WatchOptions, watchMode, withSession } from "./session.ts";
 
 interface ServeOptions extends WatchOptions {
@@ -29,7 +29,7 @@ export const serve = (options: ServeOptions) =>
     });
     const shown = ["0.0.0.0", "::"].includes(host) ? "localhost" : host.includes(":") ? `[${host}]` : host;
     const count = plural(service.registry.root.view().families.length, "skill");
-    const tell = service.settings.logFormat === "json" ? service.log.info : say;
+    const tell = service.settings.logFormat === "json" ? service.log.info : printErr;
     tell(`Serving ${count} at http://${shown}:${(app.server.address() as AddressInfo).port}`);
     if (service.catalog.skills.some(({ definition }) => definition.record.approval === true)) {
       const now = service.keyring.required

@@ -25,7 +25,7 @@ export async function withSession(
   logUnhandledErrors(service.log);
   const controller = new AbortController();
   for (const name of ["SIGINT", "SIGTERM"] as const) {
-    // An exit, unlike the signal's own effect, takes the running commands with it on every system.
+    // Unlike the signal's default action, an exit also kills the running commands on every platform.
     process.on(name, () =>
       controller.signal.aborted ? process.exit(128 + constants.signals[name]) : controller.abort(),
     );

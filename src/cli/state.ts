@@ -8,7 +8,7 @@ import { createLog } from "../telemetry/service-log.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { isFile } from "../util/sources.ts";
 import { causeOf, messageOf } from "../util/text.ts";
-import { say, shortPath } from "./output.ts";
+import { printErr, shortPath } from "./output.ts";
 import type { CommonOptions } from "./session.ts";
 
 function requireFile({ databaseFile }: Settings): string {
@@ -27,7 +27,7 @@ export function backUpState(path: string, options: CommonOptions): number {
   } catch (error) {
     throw new SetupError(`No backup was made: ${messageOf(error)}`);
   }
-  say(`Wrote ${path}.`);
+  printErr(`Wrote ${path}.`);
   return 0;
 }
 
@@ -43,9 +43,9 @@ export async function moveState(options: CommonOptions): Promise<number> {
     throw new SetupError(`The move failed, and can be tried again: ${cause}`);
   });
   for (const { what, copied, skipped } of moved.filter((table) => table.copied + table.skipped > 0))
-    say(`${what}: ${copied} moved${skipped > 0 ? `, ${skipped} skipped as PostgreSQL has its own` : ""}`);
+    printErr(`${what}: ${copied} moved${skipped > 0 ? `, ${skipped} skipped as PostgreSQL has its own` : ""}`);
   const kept = `${file}.moved-${Date.now()}`;
   setAside(file, kept);
-  say(`The SQLite file is now ${shortPath(kept)}. Delete it once you have checked the service.`);
+  printErr(`The SQLite file is now ${shortPath(kept)}. Delete it once you have checked the service.`);
   return 0;
 }

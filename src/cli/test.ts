@@ -8,7 +8,7 @@ import { junitXml, type TestResult } from "../example-runner/junit.ts";
 import { MockSwitch } from "../example-runner/mock-switch.ts";
 import { plural } from "../util/text.ts";
 import { type CallerOptions, chosenCaller } from "./as-caller.ts";
-import { type Output, say } from "./output.ts";
+import { type Output, printErr } from "./output.ts";
 import { type CommonOptions, withSession } from "./session.ts";
 
 function lineOf({ skill, example, ok, skipped, message }: TestResult): string {
@@ -69,7 +69,7 @@ export function test(out: Output, names: string[], options: CommonOptions & Call
       mkdirSync(dirname(options.junit), { recursive: true });
       writeFileSync(options.junit, junitXml(results));
     }
-    say(summary(results, hasRun, names));
+    printErr(summary(results, hasRun, names));
     return ok ? 0 : 1;
   });
 }

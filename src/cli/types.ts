@@ -5,7 +5,7 @@ import { type Definition, locate } from "../manifest/manifest.ts";
 import { isPython, resolveEntry } from "../modules/resolve-entry.ts";
 import { packagePath } from "../util/package.ts";
 import { generateTypes } from "./generate-types.ts";
-import { problemLine, say, shortPath } from "./output.ts";
+import { printErr, problemLine, shortPath } from "./output.ts";
 import { type CommonOptions, withSession } from "./session.ts";
 
 const PYTHON_STUBS = "skill_dispatcher.pyi";
@@ -15,14 +15,14 @@ const runsPython = ({ record, root }: Definition) =>
 
 async function isCurrent(file: string, text: string): Promise<boolean> {
   const isSame = (await readFile(file, "utf8").catch(() => "")).replaceAll("\r\n", "\n").trim() === text.trim();
-  say(`${shortPath(file)} is ${isSame ? "up to date." : 'stale. Run "skill-dispatcher types".'}`);
+  printErr(`${shortPath(file)} is ${isSame ? "up to date." : 'stale. Run "skill-dispatcher types".'}`);
   return isSame;
 }
 
 async function write(file: string, text: string): Promise<boolean> {
   await mkdir(dirname(file), { recursive: true });
   await writeFile(file, text);
-  say(`Wrote ${shortPath(file)}`);
+  printErr(`Wrote ${shortPath(file)}`);
   return true;
 }
 
@@ -35,7 +35,7 @@ export const types = (options: CommonOptions & { out?: string; check?: boolean }
     const problems = definitions.flatMap((definition) =>
       schemaErrorsOf(definition.record).map((finding) => locate(definition, finding)),
     );
-    for (const problem of problems) say(problemLine(problem));
+    for (const problem of problems) printErr(problemLine(problem));
     if (problems.length > 0) return 1;
     const records = definitions.map(({ record }) => record);
     const files = new Map([[options.out ?? join(root, "skills", "types.generated.ts"), await generateTypes(records)]]);

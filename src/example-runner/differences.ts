@@ -5,7 +5,7 @@ const SHOWN_LENGTH = 200;
 
 const show = (value: Json | undefined) => (value === undefined ? "nothing" : clip(JSON.stringify(value), SHOWN_LENGTH));
 
-/** Two long texts are shown from just before where they part. */
+/** Two long strings are shown from just before their first difference. */
 function showBoth(expected: Json | undefined, actual: Json | undefined): string {
   if (typeof expected !== "string" || typeof actual !== "string")
     return `expected ${show(expected)}, got ${show(actual)}`;
@@ -15,17 +15,17 @@ function showBoth(expected: Json | undefined, actual: Json | undefined): string 
   return `expected ${show(lead + expected.slice(common))}, got ${show(lead + actual.slice(common))}`;
 }
 
-/** A line for each place where two values differ. Where `isPart`, the actual objects may have more keys. */
+/** One line for each difference between two values. With `isPartial`, the actual objects may have extra keys. */
 export function differences(
   expected: Json | undefined,
   actual: Json | undefined,
-  isPart: boolean,
+  isPartial: boolean,
   path = "",
 ): string[] {
   const at = (text: string) => (path ? `${path}: ${text}` : text);
   if (isObject(expected) && isObject(actual)) {
-    const keys = Object.keys(isPart ? expected : { ...expected, ...actual });
-    return keys.flatMap((key) => differences(expected[key], actual[key], isPart, pointerTo(path, key)));
+    const keys = Object.keys(isPartial ? expected : { ...expected, ...actual });
+    return keys.flatMap((key) => differences(expected[key], actual[key], isPartial, pointerTo(path, key)));
   }
   if (Array.isArray(expected) && Array.isArray(actual)) {
     const common = expected.slice(0, actual.length);
@@ -33,11 +33,11 @@ export function differences(
       ...(expected.length === actual.length
         ? []
         : [at(`expected ${plural(expected.length, "item")}, got ${actual.length}`)]),
-      ...common.flatMap((item, index) => differences(item, actual[index], isPart, pointerTo(path, index))),
+      ...common.flatMap((item, index) => differences(item, actual[index], isPartial, pointerTo(path, index))),
     ];
   }
   return expected === actual ? [] : [at(showBoth(expected, actual))];
 }
 
-export const hasPart = (actual: Json | undefined, part: Json | undefined): boolean =>
+export const matchesPartially = (actual: Json | undefined, part: Json | undefined): boolean =>
   part === undefined || differences(part, actual, true).length === 0;

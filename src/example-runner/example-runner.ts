@@ -8,22 +8,24 @@ import type { SkillFields, TestedExample } from "../core/values/types.ts";
 import { callerLike } from "../service/caller-like.ts";
 import type { Service } from "../service/service.ts";
 import { didYouMean, messageOf } from "../util/text.ts";
-import { faultsOf } from "./judge.ts";
+import { failedExpectations } from "./check-outcome.ts";
 import { MockSet } from "./mock-set.ts";
 import type { MockSwitch } from "./mock-switch.ts";
 
-const MAX_SHOWN_FAULTS = 20;
+const MAX_SHOWN_FAILURES = 20;
 const JOB_WAIT_MS = 10_000;
 
-export interface Subject {
+export interface SkillUnderTest {
   record: SkillFields;
   root: string;
   scope?: string;
 }
 
-export interface Verdict {
+export interface ExampleResult {
   ok: boolean;
-  /** It needs a person, and was only validated; or it lacks what it requires, and nothing ran. */
+  /**
+   * "person": it needs approval or input, and was only validated. "requires": its `requires` is unmet, and nothing ran.
+   */
   skipped?: "person" | "requires";
   message?: string;
 }
@@ -40,7 +42,7 @@ export class ExampleRunner {
   ) {}
 
   /** The skills of the manifest, in every version and scope. */
-  get subjects(): Subject[] {
+  get subjects(): SkillUnderTest[] {
     return this.service.catalog.skills.map(({ definition }) => definition);
   }
 
@@ -54,7 +56,12 @@ export class ExampleRunner {
     return set;
   }
 
-  run(subject: Subject, example: TestedExample, caller = LOCAL_CALLER, signal?: AbortSignal): Promise<Verdict> {
+  run(
+    subject: SkillUnderTest,
+    example: TestedExample,
+    caller = LOCAL_CALLER,
+    signal?: AbortSignal,
+  ): Promise<ExampleResult> {
     const verdict = this.#latest
       .then(() => this.#run(subject, example, caller, signal))
       .catch((error) => ({ ok: false, message: messageOf(error) }));
@@ -79,7 +86,12 @@ export class ExampleRunner {
     }
   }
 
-  async #run(subject: Subject, example: TestedExample, fallback: Caller, signal?: AbortSignal): Promise<Verdict> {
+  async #run(
+    subject: SkillUnderTest,
+    example: TestedExample,
+    fallback: Caller,
+    signal?: AbortSignal,
+  ): Promise<ExampleResult> {
     const { service, mockSwitch } = this;
     const { record, root, scope } = subject;
     const unmet = unmetRequirements(record, root, service.settings.env);
@@ -104,9 +116,9 @@ export class ExampleRunner {
 
     if (!outcome.ok && needsPerson(outcome) && !example.error)
       return { ok: true, skipped: "person", message: outcome.error.message };
-    const faults = [...faultsOf(outcome, example), ...(mocks?.faults ?? [])];
-    const more = faults.length > MAX_SHOWN_FAULTS ? [`and ${faults.length - MAX_SHOWN_FAULTS} more`] : [];
-    const message = service.secrets.scrub([...faults.slice(0, MAX_SHOWN_FAULTS), ...more].join("\n"));
-    return faults.length > 0 ? { ok: false, message } : { ok: true };
+    const failures = [...failedExpectations(outcome, example), ...(mocks?.failures ?? [])];
+    const more = failures.length > MAX_SHOWN_FAILURES ? [`and ${failures.length - MAX_SHOWN_FAILURES} more`] : [];
+    const message = service.secrets.scrub([...failures.slice(0, MAX_SHOWN_FAILURES), ...more].join("\n"));
+    return failures.length > 0 ? { ok: false, message } : { ok: true };
   }
 }

@@ -7,7 +7,7 @@ export interface TestResult {
   seconds: number;
 }
 
-/** XML has no way to write most control characters, or half a character. */
+/** XML cannot represent most control characters, or a lone surrogate. */
 const escaped = (text: string) =>
   text
     .toWellFormed()

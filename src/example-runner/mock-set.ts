@@ -7,9 +7,9 @@ import { exactInteger } from "../kinds/sql/rows.ts";
 import type { HttpRequest, HttpResponse } from "../net/network.ts";
 import { type Json, type JsonObject, parseJson } from "../util/json.ts";
 import { clip } from "../util/text.ts";
-import { hasPart } from "./differences.ts";
+import { matchesPartially } from "./differences.ts";
 
-/** What has been asked of the mocks, in order. */
+/** The calls that the mocks have received, in order. */
 export interface MockCalls {
   skills: { skill: string; args: JsonObject }[];
   http: { method: string; url: string; headers: Record<string, string>; body?: Json }[];
@@ -48,7 +48,7 @@ function rowsOf({ rows = [], rowCount, error }: SqlMock, maxRows: number): SqlRe
   return { rows: kept, rowCount: rowCount ?? kept.length, ...(rows.length > maxRows && { truncated: true }) };
 }
 
-/** One test's mocks, and what became of them. Of a kind that is mocked, nothing gets through to the real thing. */
+/** One test's mocks, and the calls made to them. Once a kind is mocked, no call of that kind reaches the real thing. */
 export class MockSet {
   readonly calls: MockCalls = { skills: [], http: [], sql: [] };
   readonly #used = new Set<object>();
@@ -64,8 +64,8 @@ export class MockSet {
     return this.mocks.http !== undefined;
   }
 
-  /** What went unanswered, even if a handler caught the error, and the mocks that nothing asked for. */
-  get faults(): string[] {
+  /** The calls that matched no mock, even if a handler caught the error, and the mocks that were never used. */
+  get failures(): string[] {
     const { skills = {}, http = [], sql = [] } = this.mocks;
     const labelled = [
       ...Object.entries(skills).flatMap(([name, list]) => [list].flat().map((mock) => [mock, `"${name}"`] as const)),
@@ -78,8 +78,8 @@ export class MockSet {
 
   skill(name: string, args: JsonObject): Json {
     this.calls.skills.push({ skill: name, args });
-    const fitting = [this.mocks.skills?.[name] ?? []].flat().filter((mock) => hasPart(args, mock.args));
-    const { result = null, error } = this.#pick(fitting, `"${name}" with ${JSON.stringify(args)}`);
+    const matching = [this.mocks.skills?.[name] ?? []].flat().filter((mock) => matchesPartially(args, mock.args));
+    const { result = null, error } = this.#pick(matching, `"${name}" with ${JSON.stringify(args)}`);
     if (error === undefined) return result;
     throw typeof error === "string" ? new SkillError(error) : DispatchError.from(error as ErrorInfo);
   }
@@ -90,13 +90,13 @@ export class MockSet {
     const isForm = /urlencoded/.test(headers["content-type"] ?? "");
     const body = text && (isForm ? Object.fromEntries(new URLSearchParams(text)) : (parseJson(text) ?? text));
     this.calls.http.push({ method, url: url.href, headers, body });
-    const fitting = this.mocks.http.filter(
+    const matching = this.mocks.http.filter(
       (mock) =>
         (mock.method?.toUpperCase() ?? method) === method &&
         matchesUrl(mock.url, url) &&
-        hasPart(body, mock.requestBody),
+        matchesPartially(body, mock.requestBody),
     );
-    return replyOf(this.#pick(fitting, `${method} ${url.href}${text ? ` with ${text}` : ""}`));
+    return replyOf(this.#pick(matching, `${method} ${url.href}${text ? ` with ${text}` : ""}`));
   }
 
   sql({ statements, maxRows }: SqlRequest): SqlResult | undefined {
@@ -106,17 +106,17 @@ export class MockSet {
       statements.map(({ text: query, values: bound }) => {
         const values = bound.map((value) => (typeof value === "bigint" ? exactInteger(value) : toJson(value)));
         this.calls.sql.push({ query, values });
-        const fitting = sql.filter(
-          (mock) => plainText(query).includes(plainText(mock.query ?? "")) && hasPart(values, mock.values),
+        const matching = sql.filter(
+          (mock) => plainText(query).includes(plainText(mock.query ?? "")) && matchesPartially(values, mock.values),
         );
-        return rowsOf(this.#pick(fitting, `the query "${query}" with ${JSON.stringify(values)}`), maxRows);
+        return rowsOf(this.#pick(matching, `the query "${query}" with ${JSON.stringify(values)}`), maxRows);
       });
     return results?.at(-1);
   }
 
-  /** Each answers once, in order, and the last goes on answering. */
-  #pick<Mock extends object>(fitting: Mock[], subject: string): Mock {
-    const mock = fitting.find((each) => !this.#used.has(each)) ?? fitting.at(-1);
+  /** Matching mocks are used once each, in order, and the last one repeats. */
+  #pick<Mock extends object>(matching: Mock[], subject: string): Mock {
+    const mock = matching.find((each) => !this.#used.has(each)) ?? matching.at(-1);
     if (mock) {
       this.#used.add(mock);
       return mock;

@@ -11,7 +11,7 @@ import { messageOf } from "../util/text.ts";
 import type { MockSet } from "./mock-set.ts";
 import { prepareFetch, withMockedFetch } from "./mocked-fetch.ts";
 
-/** Sends what a service under test does to the mocks of the moment, where they cover it. */
+/** Routes the skill, HTTP and SQL calls of a service under test to the active mocks, where they apply. */
 export class MockSwitch implements TestDoubles {
   mocks?: MockSet;
 
@@ -38,17 +38,17 @@ export class MockSwitch implements TestDoubles {
       });
     });
     let realHandler: Handler;
-    const isIdle = (call: Invocation) => call.isDryRun && (mocked.has(call) || !realHandler.convertsArguments);
+    const skipsHandler = (call: Invocation) => call.isDryRun && (mocked.has(call) || !realHandler.convertsArguments);
 
     const warmUp = async (call: Invocation) => {
       if (this.mocks?.skillNames.includes(name)) return void mocked.set(call, this.mocks);
       realHandler = await loadReal().catch((error) => {
         throw new DispatchError("SKILL_UNAVAILABLE", `"${name}" cannot run. ${messageOf(error)}`);
       });
-      if (!isIdle(call)) await real.warmUp?.(call);
+      if (!skipsHandler(call)) await real.warmUp?.(call);
     };
     const handler = (call: Invocation) => {
-      if (isIdle(call)) return call.args;
+      if (skipsHandler(call)) return call.args;
       const mocks = mocked.get(call);
       if (mocks && real.reportsEffects) call.effects.begin();
       return mocks ? mocks.skill(name, call.args) : withMockedFetch(this.mocks, () => realHandler(call));

@@ -4,7 +4,7 @@ import type { MockSet } from "./mock-set.ts";
 
 const current = new AsyncLocalStorage<MockSet>();
 
-/** Outside a handler that is under test, `fetch` does what it did. */
+/** Outside a handler that is under test, `fetch` is unchanged. */
 const wrapFetch = once(() => {
   const real = globalThis.fetch;
   globalThis.fetch = async (input, init) => {
@@ -20,7 +20,7 @@ const wrapFetch = once(() => {
   return true;
 });
 
-/** Comes before any handler is imported, since a client may keep the `fetch` that it finds then. */
+/** Must run before any handler is imported, since a client library may capture `fetch` at import time. */
 export const prepareFetch = (): void => void wrapFetch();
 
 /** Runs a handler so that its `fetch` is answered by the mocks. */

@@ -2,7 +2,7 @@ import type { FastifyReply } from "fastify";
 import { DispatchError } from "../core/call/errors.ts";
 import { explain } from "../core/call/outcome.ts";
 import { callTool } from "../mcp-server/call-tool.ts";
-import { abilitiesIn } from "../mcp-server/peer.ts";
+import { parseCapabilities } from "../mcp-server/peer.ts";
 import { asPlainCall, plainResponse } from "../mcp-server/plain-call.ts";
 import type { Service } from "../service/service.ts";
 import { once, within } from "../util/async.ts";
@@ -25,8 +25,9 @@ function answerPlainCall({ service, scheduler }: RouteContext, { request, reply,
   if (!plain || !skill) return false;
   const { name, args, capabilities } = plain;
   const signal = plain.isModern ? () => untilDisconnect(reply) : undefined;
-  const { elicits, takesTasks } = abilitiesIn(capabilities);
-  const call = () => callTool({ service, origin, scope, elicits, takesTasks }, { name, args, view, signal });
+  const { supportsElicitation, supportsTasks } = parseCapabilities(capabilities);
+  const call = () =>
+    callTool({ service, origin, scope, supportsElicitation, supportsTasks }, { name, args, view, signal });
   scheduler.run(name, reply, call, (answer) => {
     reply.type(JSON_TYPE).send(plainResponse(plain, answer, skill.record.returns));
   });

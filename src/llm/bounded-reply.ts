@@ -1,12 +1,12 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { doneStreams, endless, MAX_REPLY_LENGTH } from "./replies.ts";
+import { doneStreams, MAX_REPLY_LENGTH, tooLongError } from "./replies.ts";
 
 /** A stream wraps each token in some hundred bytes. */
 const MAX_STREAM_BYTES = 128 * 1024 * 1024;
 const ENDING_LENGTH = 64;
 
-/** The package would buffer a body, or an event of a stream, however long it got. */
-export function bounded(response: Response): Response {
+/** Limits a response's size. The `openai` package would buffer a body, or a stream's event, however long it got. */
+export function withSizeLimit(response: Response): Response {
   let [total, sinceLastEvent] = [0, 0];
   let ending = "";
   const counter = new TransformStream<Uint8Array, Uint8Array>({
@@ -14,8 +14,8 @@ export function bounded(response: Response): Response {
       const bytes = Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length);
       total += bytes.length;
       sinceLastEvent = bytes.includes("\n\n") || bytes.includes("\n\r\n") ? 0 : sinceLastEvent + bytes.length;
-      if (total > MAX_STREAM_BYTES || sinceLastEvent > MAX_REPLY_LENGTH) throw endless();
-      // The package scans an unfinished event afresh for each chunk, and would not let other calls in between.
+      if (total > MAX_STREAM_BYTES || sinceLastEvent > MAX_REPLY_LENGTH) throw tooLongError();
+      // The package rescans an unfinished event for each chunk, so yield to keep it from blocking the event loop.
       if (sinceLastEvent > bytes.length) await nextTurn();
       ending = (ending + bytes.subarray(-ENDING_LENGTH).toString("latin1")).slice(-ENDING_LENGTH);
       if (/(^|[\r\n])data: ?\[DONE\]/.test(ending)) doneStreams.add(passed);

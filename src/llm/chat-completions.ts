@@ -30,7 +30,7 @@ function toWire(message: Message): object {
   };
 }
 
-/** Sends the least that will do: each further option is refused by some server. */
+/** Sends a minimal request, since each extra option is rejected by some server. */
 export async function chatCompletions(client: OpenAI, request: ModelRequest, extraBody: JsonObject): Promise<Reply> {
   const { model, messages, tools, format, options, signal, onText } = request;
   const body = {

@@ -6,12 +6,12 @@ import type { Endpoint } from "../settings/endpoints.ts";
 import type { Settings } from "../settings/settings.ts";
 import { isObject, type JsonObject, parseJson } from "../util/json.ts";
 import { clip, messageOf } from "../util/text.ts";
-import { bounded } from "./bounded-reply.ts";
+import { withSizeLimit } from "./bounded-reply.ts";
 import { ModelError } from "./refusals.ts";
 import { BadReply } from "./types.ts";
 
-/** Undefined if the endpoint names no time. */
-const askedWaitMs = (headers: Headers | undefined): number | undefined =>
+/** The wait that the Retry-After headers ask for, if any. */
+const requestedWaitMs = (headers: Headers | undefined): number | undefined =>
   Number(headers?.get("retry-after-ms")) || retryAfterMs(headers?.get("retry-after")) || undefined;
 
 /** Providers also send `[{ error }]`, `{ message }`, `{ detail }` or plain text. */
@@ -23,11 +23,14 @@ function errorIn(text: string): JsonObject {
   return { ...error, message: typeof message === "string" ? message : JSON.stringify(message) };
 }
 
-/** A failure in the one shape that the package reads, and that it does not wait out if the wait would pass the deadline. */
-async function inStandardForm(response: Response, deadline: number): Promise<Response> {
+/**
+ * Rewrites an error body into the shape that the package reads, and disables its retry if the wait would pass the
+ * deadline.
+ */
+async function normalizeErrorResponse(response: Response, deadline: number): Promise<Response> {
   if (response.status < 400) return response;
   const headers = new Headers(response.headers);
-  if (performance.now() + (askedWaitMs(headers) ?? 0) > deadline) headers.set("x-should-retry", "false");
+  if (performance.now() + (requestedWaitMs(headers) ?? 0) > deadline) headers.set("x-should-retry", "false");
   const text = (await response.text()).trim() || "nothing";
   return new Response(JSON.stringify({ error: errorIn(text) }), { status: response.status, headers });
 }
@@ -53,8 +56,8 @@ export function createClient({ url, key }: Endpoint, timeoutMs: number, deadline
             ...(key && { authorization: `Bearer ${key}` }),
           },
         })
-        .then(bounded)
-        .then((response) => inStandardForm(response, deadline)),
+        .then(withSizeLimit)
+        .then((response) => normalizeErrorResponse(response, deadline)),
   });
 }
 
@@ -93,7 +96,7 @@ function explainFailure(error: unknown, { names, url = "", model }: Endpoint, se
     return `The model endpoint has no such route (HTTP ${status}), so the base URL is probably wrong. Try ${advice} ${names.url}.${otherApi}`;
   }
   if (status === 429) {
-    const waitMs = askedWaitMs(error.headers);
+    const waitMs = requestedWaitMs(error.headers);
     const wait = waitMs ? ` It asks for a wait of ${Math.ceil(waitMs / 1000)} s.` : "";
     return `The model endpoint is rate-limiting this key, or its quota is spent.${wait} It said: ${said}`;
   }
@@ -107,6 +110,6 @@ export function modelError(error: unknown, endpoint: Endpoint, settings: Setting
   if (isUnreachable) return new ModelError(message, undefined, 1);
   if (!(error instanceof APIError) || error instanceof APIConnectionError) return new ModelError(message);
   const said = scrub([clip(messageOf(error.error ?? error), 2000), error.code, error.param].filter(Boolean).join(" "));
-  const waitMs = askedWaitMs(error.headers);
+  const waitMs = requestedWaitMs(error.headers);
   return new ModelError(message, { status: error.status, said }, waitMs && Math.ceil(waitMs / 1000));
 }

@@ -4,8 +4,8 @@ import { mayRefuseFormat, type Quirk, quirksIn } from "./refusals.ts";
 import { shortId } from "./replies.ts";
 import type { Message, ModelRequest, Reply } from "./types.ts";
 
-/** One refusal may be of one odd schema. */
-const FORMAT_REFUSALS_BELIEVED = 2;
+/** More than one, since a single refusal may be due to one unusual schema. */
+const MAX_FORMAT_REFUSALS = 2;
 
 function withShortIds(message: Message): Message {
   if (message.role === "tool") return { ...message, callId: shortId(message.callId) };
@@ -16,7 +16,7 @@ function withShortIds(message: Message): Message {
 /** Sends requests to one model, and learns from its endpoint's refusals what to leave out of them. */
 export class Dialect {
   readonly #quirks = new Set<Quirk>();
-  /** In a row. */
+  /** Consecutive refusals of a response format. */
   #formatRefusals = 0;
 
   constructor(
@@ -25,12 +25,12 @@ export class Dialect {
   ) {}
 
   /** False if the latest schema was not sent, or was refused. */
-  get takesFormats(): boolean {
+  get supportsFormats(): boolean {
     return this.#formatRefusals === 0;
   }
 
   async ask(request: ModelRequest): Promise<Reply> {
-    const format = this.#formatRefusals < FORMAT_REFUSALS_BELIEVED ? request.format : undefined;
+    const format = this.#formatRefusals < MAX_FORMAT_REFUSALS ? request.format : undefined;
     const known = new Set(this.#quirks);
     try {
       const reply = await this.#send({ ...request, format });
@@ -49,9 +49,9 @@ export class Dialect {
     }
   }
 
-  #couldHelp(quirk: Quirk, { isExact = false, messages }: ModelRequest): boolean {
+  #couldHelp(quirk: Quirk, { isDeterministic = false, messages }: ModelRequest): boolean {
     if (quirk === "noEncryptedReasoning") return this.parts.settings.llmApi === "responses";
-    return quirk === "noTemperature" ? isExact : messages.some(({ role }) => role === "tool");
+    return quirk === "noTemperature" ? isDeterministic : messages.some(({ role }) => role === "tool");
   }
 
   #send(request: ModelRequest): Promise<Reply> {
@@ -59,7 +59,8 @@ export class Dialect {
     const { model } = this;
     const has = (quirk: Quirk) => this.#quirks.has(quirk);
     const messages = has("shortCallIds") ? request.messages.map(withShortIds) : request.messages;
-    const options = request.isExact && !has("noTemperature") ? { temperature: 0, ...request.options } : request.options;
+    const options =
+      request.isDeterministic && !has("noTemperature") ? { temperature: 0, ...request.options } : request.options;
     // Servers refuse options about tools in a request that has none.
     const { tool_choice: _, parallel_tool_calls: __, ...withoutTools } = llmExtraBody;
     const extraBody = {

@@ -9,7 +9,7 @@ const MAX_BATCH = 64;
 
 /** The embeddings endpoint. */
 export class Embedder {
-  /** Some take as few as 10 texts at once, and only a refusal tells. */
+  /** Shrinks when a batch is refused: some endpoints accept as few as 10 texts, and do not advertise it. */
   #batch = MAX_BATCH;
 
   constructor(private readonly parts: ConnectionParts) {}

@@ -74,7 +74,7 @@ export async function replyByJson(askModel: Ask, { tools = [], onText, ...reques
   };
   const askForJson: AskForJson = async (messages, format) => {
     // A client's options, such as its limit on tokens, are meant for the answer.
-    const text = await ask({ messages, format, isExact: true, options: undefined });
+    const text = await ask({ messages, format, isDeterministic: true, options: undefined });
     return reply.cutBy ? undefined : text;
   };
 

@@ -15,7 +15,7 @@ function joined(messages: Message[]): Message[] {
   return result;
 }
 
-/** The conversation, with each call told beside its result. As the model's own words, a small one would imitate them. */
+/** Rewrites tool calls and results as user messages. A small model would imitate calls that appear as its own text. */
 export function withoutToolRoles(messages: Message[]): Message[] {
   const made = new Map<string, string>();
   const plain = messages.flatMap((message): Message[] => {

@@ -11,11 +11,11 @@ import { withTextCalls } from "./text-calls.ts";
 import { ToolSupport } from "./tool-support.ts";
 import type { Ask, ModelRequest, Reply } from "./types.ts";
 
-const MAX_CALLS_A_REPLY = 32;
+const MAX_CALLS_PER_REPLY = 32;
 
-/** The one way to the model. Its client is not imported until it is asked. */
+/** The single entry point to the model. The client package is imported on first use. */
 export class Model {
-  /** Tells of each reply's tokens. */
+  /** Emits each reply's token usage. */
   readonly spent = new Listeners<TokenSpend>();
   readonly embedder: Embedder;
   /** What has been learned of each model since the start. */
@@ -70,8 +70,8 @@ export class Model {
     };
     const reply = await traced(request.origin, () => modelSpan("chat", request.model), ask);
     if (settings.llmTextCalls && !reply.cutBy) reply.message = withTextCalls(reply.message, request.tools ?? []);
-    if ((reply.message.calls?.length ?? 0) > MAX_CALLS_A_REPLY) reply.cutBy = "incomplete";
-    reply.message.calls &&= reply.message.calls.slice(0, MAX_CALLS_A_REPLY);
+    if ((reply.message.calls?.length ?? 0) > MAX_CALLS_PER_REPLY) reply.cutBy = "incomplete";
+    reply.message.calls &&= reply.message.calls.slice(0, MAX_CALLS_PER_REPLY);
     const { caller, agent } = request.origin;
     this.spent.emit({ caller: caller.name, agent, model: `${request.model}`, ...reply.usage });
     return reply;

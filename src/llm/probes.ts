@@ -16,7 +16,7 @@ export interface Probe {
   message: string;
 }
 
-type Verdict = [Probe["state"], string];
+type ProbeOutcome = [Probe["state"], string];
 
 const NUMBER = { type: "number", description: "One of the two numbers that the user has asked you to add together" };
 const ADD = {
@@ -25,15 +25,15 @@ const ADD = {
     "Add two numbers and give their sum. Always use this tool when the user asks for an addition, however simple it is, and never work the sum out by yourself, since only this tool is known to be exact.",
   parameters: { type: "object", properties: { a: NUMBER, b: NUMBER }, required: ["a", "b"] },
 };
-const saying = (content: string): ModelRequest => ({
+const requestWith = (content: string): ModelRequest => ({
   messages: [{ role: "user", content }],
   origin: { caller: LOCAL_CALLER },
 });
-const GREETING = saying('Reply with only the word "ready".');
-const SUM = { ...saying("Use the tool to add 17 and 25."), tools: [ADD] };
+const GREETING = requestWith('Reply with only the word "ready".');
+const SUM = { ...requestWith("Use the tool to add 17 and 25."), tools: [ADD] };
 
-async function tryTools(ask: Ask, { settings }: ConnectionParts): Promise<Verdict> {
-  const lacking = (why: string): Verdict =>
+async function tryTools(ask: Ask, { settings }: ConnectionParts): Promise<ProbeOutcome> {
+  const lacking = (why: string): ProbeOutcome =>
     settings.llmToolMode === "native"
       ? ["failed", `${why} Set LLM_TOOL_MODE=json.`]
       : ["absent", `${why} Skills are picked in JSON instead.`];
@@ -50,18 +50,18 @@ async function tryTools(ask: Ask, { settings }: ConnectionParts): Promise<Verdic
   }
 }
 
-async function tryJson(ask: Ask, dialect: Dialect): Promise<Verdict> {
+async function tryJson(ask: Ask, dialect: Dialect): Promise<ProbeOutcome> {
   if (!(await replyByJson(ask, SUM)).message.calls)
     return ["failed", "The model picked no tool, though it was asked to."];
   return [
     "ok",
-    `The model picks and fills a tool, ${dialect.takesFormats ? "under a schema" : "by instruction alone"}.`,
+    `The model picks and fills a tool, ${dialect.supportsFormats ? "under a schema" : "by instruction alone"}.`,
   ];
 }
 
-async function tryStreaming(ask: Ask): Promise<Verdict> {
+async function tryStreaming(ask: Ask): Promise<ProbeOutcome> {
   let pieces = 0;
-  await ask({ ...saying("Count from 1 to 5."), onText: () => pieces++ });
+  await ask({ ...requestWith("Count from 1 to 5."), onText: () => pieces++ });
   return pieces > 1 ? ["ok", "Text comes in pieces."] : ["absent", "The text came all at once."];
 }
 
@@ -71,10 +71,10 @@ export async function probeModel(parts: ConnectionParts, signal: AbortSignal): P
   const dialect = new Dialect(parts, llm.model);
   const ask: Ask = (request) => dialect.ask({ ...request, signal });
   const probes: Probe[] = [];
-  async function probe(name: Probe["name"], skip: string | false, attempt: () => Promise<Verdict>) {
+  async function probe(name: Probe["name"], skip: string | false, attempt: () => Promise<ProbeOutcome>) {
     const [state, message] = skip
-      ? (["skipped", skip] as Verdict)
-      : await attempt().catch((error): Verdict => ["failed", messageOf(error)]);
+      ? (["skipped", skip] as ProbeOutcome)
+      : await attempt().catch((error): ProbeOutcome => ["failed", messageOf(error)]);
     probes.push({ name, state, message });
     return state;
   }
@@ -86,7 +86,7 @@ export async function probeModel(parts: ConnectionParts, signal: AbortSignal): P
   const status = failure instanceof ModelError ? failure.refusal?.status : undefined;
   const isKeyRefused = status === 401 || status === 403;
   const fail = () => Promise.reject(failure);
-  const keyIsFine = async (): Promise<Verdict> => [
+  const keyIsFine = async (): Promise<ProbeOutcome> => [
     "ok",
     llm.key ? "It is accepted." : "None is set, and none is needed.",
   ];

@@ -1,6 +1,6 @@
 import { DispatchError } from "../core/call/errors.ts";
 
-/** What an endpoint said of a request that it did not take. */
+/** An endpoint's error response to a request that it rejected. */
 export interface Refusal {
   status?: number;
   /** Its message, with its code and the parameter that it names. */
@@ -17,10 +17,10 @@ export class ModelError extends DispatchError {
   }
 }
 
-/** These are about the key or the load, whatever their words. */
+/** These statuses are about the key or the load, whatever the message says. */
 const NOT_ABOUT_THE_REQUEST = [401, 403, 408, 429];
 
-function wordsOf(error: unknown): string {
+function refusalText(error: unknown): string {
   const refusal = error instanceof ModelError ? error.refusal : undefined;
   return refusal && !NOT_ABOUT_THE_REQUEST.includes(refusal.status ?? 0) ? refusal.said : "";
 }
@@ -28,7 +28,7 @@ function wordsOf(error: unknown): string {
 const TOO_LONG =
   /context[_ ](length|size|window)|maximum context|(prompt|input) is too long|input token count|token limit|range of input length|超[过出长]/i;
 
-export const isTooLong = (error: unknown): boolean => TOO_LONG.test(wordsOf(error));
+export const isTooLong = (error: unknown): boolean => TOO_LONG.test(refusalText(error));
 
 export const isBadRequest = (error: unknown): boolean =>
   error instanceof ModelError && [400, 413, 422].includes(error.refusal?.status ?? 0);
@@ -40,15 +40,15 @@ const UNSUPPORTED =
 const ONE_ITEM = /schema|parameters|(tools|messages)(\[|\.)\d/i;
 
 export function refusesTools(error: unknown): boolean {
-  const said = wordsOf(error);
+  const said = refusalText(error);
   return TOOLS.test(said) && UNSUPPORTED.test(said) && !ONE_ITEM.test(said);
 }
 
 /** Servers word this in many ways, and a request without the schema costs little. */
 export const mayRefuseFormat = (error: unknown): boolean =>
-  !isTooLong(error) && (isBadRequest(error) || /response_format|schema|grammar/i.test(wordsOf(error)));
+  !isTooLong(error) && (isBadRequest(error) || /response_format|schema|grammar/i.test(refusalText(error)));
 
-/** What a model may not take although most do, by the words with which its endpoint says so. */
+/** Features that some models reject, each with the pattern of the error message that shows it. */
 const QUIRKS = {
   noEncryptedReasoning: /\binclude\b|encrypted/i,
   noTemperature: /temperature/i,
@@ -58,4 +58,4 @@ const QUIRKS = {
 export type Quirk = keyof typeof QUIRKS;
 
 export const quirksIn = (error: unknown): Quirk[] =>
-  isBadRequest(error) ? (Object.keys(QUIRKS) as Quirk[]).filter((quirk) => QUIRKS[quirk].test(wordsOf(error))) : [];
+  isBadRequest(error) ? (Object.keys(QUIRKS) as Quirk[]).filter((quirk) => QUIRKS[quirk].test(refusalText(error))) : [];

@@ -7,11 +7,11 @@ import { BadReply, type Reply, type ToolCall } from "./types.ts";
 const MAX_CALL_ID_LENGTH = 200;
 export const MAX_REPLY_LENGTH = 8 * 1024 * 1024;
 
-export const endless = () => new BadReply("a reply that never ends");
-export const brokenOff = () => new BadReply("a stream that broke off before its end");
+export const tooLongError = () => new BadReply("a reply that never ends");
+export const incompleteStreamError = () => new BadReply("a stream that broke off before its end");
 
 /** A reply or a chunk of one. Throws if it is not JSON or reports an error. */
-export function soundChunk(chunk: unknown): JsonObject {
+export function validateChunk(chunk: unknown): JsonObject {
   if (!isObject(chunk)) throw new BadReply("something that is not JSON, such as a web page");
   if (chunk.error) throw new BadReply(`an error: ${isObject(chunk.error) ? chunk.error.message : chunk.error}`);
   return chunk;
@@ -19,7 +19,7 @@ export function soundChunk(chunk: unknown): JsonObject {
 
 const FINISHED = /^(stop|stop_sequence|end_turn|eos|eos_token|complete|completed|tool_calls?|tool_use|function_call)$/i;
 
-/** What cut a reply short, by the endpoint's reason for its end. One that we do not know is no proof of a whole reply. */
+/** Why a reply was cut short, from its finish reason. An unknown reason counts as incomplete. */
 export function cutByReason(reason: string): Reply["cutBy"] {
   if (FINISHED.test(reason)) return undefined;
   if (/^(length|model_length|max_(output_)?tokens)$/i.test(reason)) return "length";

@@ -1,15 +1,15 @@
 import { isObject, type JsonObject } from "../util/json.ts";
 import { CallAssembler } from "./call-assembler.ts";
 import {
-  brokenOff,
   countOf,
   cutByReason,
   DONE,
-  endless,
+  incompleteStreamError,
   MAX_REPLY_LENGTH,
   objectsIn,
-  soundChunk,
   textOf,
+  tooLongError,
+  validateChunk,
   withUsableIds,
 } from "./replies.ts";
 import { ThinkingFilter } from "./thinking.ts";
@@ -47,7 +47,7 @@ export class ReplyAssembler {
       this.#finish ||= "stop";
       return;
     }
-    const chunk = soundChunk(received);
+    const chunk = validateChunk(received);
     if (isObject(chunk.usage)) this.#usage = chunk.usage;
     const [choice] = objectsIn(chunk.choices);
     if (!choice) return;
@@ -58,9 +58,9 @@ export class ReplyAssembler {
     this.#finish = textOf(choice.finish_reason).replace(/^null$/, "") || this.#finish || (isWhole ? "stop" : "");
     if (!isObject(part)) return;
     this.#size += JSON.stringify(part).length;
-    if (this.#size > MAX_REPLY_LENGTH) throw endless();
+    if (this.#size > MAX_REPLY_LENGTH) throw tooLongError();
     const blocks = objectsIn(part.content).map((block) => block.text);
-    this.#say(this.#thinking.push([part.content, ...blocks, part.refusal].map(textOf).join("")));
+    this.#appendText(this.#thinking.push([part.content, ...blocks, part.refusal].map(textOf).join("")));
     for (const field of REASONING_FIELDS) {
       const piece = part[field];
       if (typeof piece === "string") this.#echo[field] = textOf(this.#echo[field]) + piece;
@@ -70,15 +70,15 @@ export class ReplyAssembler {
     for (const piece of objectsIn(part.tool_calls)) this.#calls.add(piece, isWhole);
   }
 
-  #say(text: string): void {
+  #appendText(text: string): void {
     this.#content += text;
     if (text) this.onText?.(text);
   }
 
   finish(): Reply {
     if (!this.#sawChoice) throw new BadReply("no choices");
-    if (!this.#finish) throw brokenOff();
-    this.#say(this.#thinking.end());
+    if (!this.#finish) throw incompleteStreamError();
+    this.#appendText(this.#thinking.end());
     const cutBy = cutByReason(this.#finish);
     const calls = cutBy ? [] : withUsableIds(this.#calls.calls());
     return {

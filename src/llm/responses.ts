@@ -2,16 +2,16 @@ import type { OpenAI } from "openai";
 import { defined, isObject, type JsonObject, valueAt } from "../util/json.ts";
 import {
   argumentsForHistory,
-  brokenOff,
   chunksOf,
   countOf,
   cutByReason,
   DONE,
-  endless,
+  incompleteStreamError,
   MAX_REPLY_LENGTH,
   objectsIn,
-  soundChunk,
   textOf,
+  tooLongError,
+  validateChunk,
   withUsableIds,
 } from "./replies.ts";
 import { ThinkingFilter, withoutThinking } from "./thinking.ts";
@@ -101,13 +101,13 @@ export async function responses(client: OpenAI, request: ModelRequest, extraBody
   const items: JsonObject[] = [];
   const thinking = new ThinkingFilter();
   let [size, hasStreamedText, isInCommentary] = [0, false, false];
-  // The plain method, since the package's own for this route throws on a reply that lacks a field.
+  // Uses `post`, since the package's own method for this route throws on a reply that lacks a field.
   for await (const chunk of chunksOf(client.post("/responses", { body, signal, stream: Boolean(onText) }))) {
     if (chunk === DONE) break;
-    const event = soundChunk(chunk);
+    const event = validateChunk(chunk);
     const type = textOf(event.type);
     size += textOf(event.delta).length;
-    if (size > MAX_REPLY_LENGTH) throw endless();
+    if (size > MAX_REPLY_LENGTH) throw tooLongError();
     if (type === "error") throw new BadReply(`an error: ${event.message}`);
     if (type === "response.output_item.done" && isObject(event.item)) items.push(event.item);
     if (type === "response.output_item.added") isInCommentary = isObject(event.item) && isCommentary(event.item);
@@ -116,9 +116,9 @@ export async function responses(client: OpenAI, request: ModelRequest, extraBody
     hasStreamedText ||= text !== "";
     if (text) onText?.(text);
     if (type && !/^response\.(completed|incomplete|failed)$/.test(type)) continue;
-    const reply = toReply(isObject(event.response) ? soundChunk(event.response) : event, items);
+    const reply = toReply(isObject(event.response) ? validateChunk(event.response) : event, items);
     if (!hasStreamedText && reply.message.content) onText?.(reply.message.content);
     return reply;
   }
-  throw brokenOff();
+  throw incompleteStreamError();
 }

@@ -3,32 +3,32 @@ const [OPEN, CLOSE] = ["<think>", "</think>"];
 /** Drops the `<think>` block with which a reply begins, where its server has left that in the text. */
 export class ThinkingFilter {
   #state: "start" | "thinking" | "after" | "answer" = "start";
-  #held = "";
+  #buffer = "";
 
-  /** As much of the answer as is certain after one more piece. */
+  /** Adds a piece, and returns the text that is now known to be part of the answer. */
   push(piece: string): string {
-    this.#held += piece;
+    this.#buffer += piece;
     if (this.#state === "start") {
-      const start = this.#held.trimStart();
+      const start = this.#buffer.trimStart();
       if (start.startsWith(OPEN)) this.#state = "thinking";
       else if (!OPEN.startsWith(start)) this.#state = "answer";
     }
     if (this.#state === "thinking") {
-      const end = this.#held.indexOf(CLOSE);
-      this.#held = this.#held.slice(end < 0 ? -CLOSE.length : end + CLOSE.length);
+      const end = this.#buffer.indexOf(CLOSE);
+      this.#buffer = this.#buffer.slice(end < 0 ? -CLOSE.length : end + CLOSE.length);
       if (end >= 0) this.#state = "after";
     }
     if (this.#state === "after") {
-      this.#held = this.#held.trimStart();
-      if (this.#held) this.#state = "answer";
+      this.#buffer = this.#buffer.trimStart();
+      if (this.#buffer) this.#state = "answer";
     }
     return this.#state === "answer" ? this.end() : "";
   }
 
-  /** What is still held, at the end of the reply. */
+  /** Flushes the buffered text at the end of the reply. */
   end(): string {
-    const text = this.#state === "thinking" ? "" : this.#held;
-    this.#held = "";
+    const text = this.#state === "thinking" ? "" : this.#buffer;
+    this.#buffer = "";
     return text;
   }
 }

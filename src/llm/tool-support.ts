@@ -4,14 +4,20 @@ import { isObject } from "../util/json.ts";
 import { type ModelError, refusesTools } from "./refusals.ts";
 import type { Ask, ModelRequest, Reply } from "./types.ts";
 
-/** A model that may not have seen its tools could be making its answer up. Past this wait, its text is shown all the same. */
+/**
+ * Text is held back while the model may not have seen its tools, since it could be making its answer up. After this
+ * long it is shown anyway.
+ */
 const HOLD_TEXT_MS = 3000;
-/** From this many tokens, a low count may only mean that a long prompt was cut to fit. A short one then decides. */
+/**
+ * From this many tokens, a low count may only mean that a long prompt was truncated, so a short prompt is sent to
+ * decide.
+ */
 const SMALLEST_CONTEXT = 1000;
 const GREETING = { role: "user", content: "Hello" } as const;
 
-/** No tokenizer makes fewer tokens of a text than this. */
-const leastTokensIn = (texts: unknown[]) =>
+/** A lower bound on the token count, for any tokenizer. */
+const minTokensIn = (texts: unknown[]) =>
   texts.join(" ").match(/\p{Script=Han}{1,4}|[\p{L}\p{M}\p{N}_-]+/gu)?.length ?? 0;
 
 /** What every chat template keeps of a tool. */
@@ -23,15 +29,15 @@ const textsOf = ({ name, description, parameters }: Tool) => [
 
 /** Why the tools cannot have reached the model, if its endpoint's own count shows that. */
 export function droppedTools({ messages, tools = [] }: ModelRequest, { message, usage }: Reply): string | undefined {
-  const ofMessages = leastTokensIn(messages.map(({ content }) => content));
-  const least = ofMessages + leastTokensIn(tools.flatMap(textsOf));
+  const ofMessages = minTokensIn(messages.map(({ content }) => content));
+  const least = ofMessages + minTokensIn(tools.flatMap(textsOf));
   const counted = usage.inputTokens;
   // A count that is far too low even for the messages leaves out what was cached, or is made up.
   if (message.calls || counted >= least || counted <= ofMessages / 2) return undefined;
   return `The endpoint dropped the tools: it counted ${counted} tokens in a prompt of at least ${least}.`;
 }
 
-function heldBack(onText: (text: string) => void) {
+function bufferedText(onText: (text: string) => void) {
   let held: string[] | undefined = [];
   let timer: NodeJS.Timeout | undefined;
   const release = () => {
@@ -66,7 +72,7 @@ export class ToolSupport {
   async attempt(ask: Ask, request: ModelRequest): Promise<Reply | undefined> {
     if (this.#state === "absent") return undefined;
     if (this.#state === "proven") return ask(request);
-    const text = this.#state === "unknown" && request.onText ? heldBack(request.onText) : undefined;
+    const text = this.#state === "unknown" && request.onText ? bufferedText(request.onText) : undefined;
     let reason: string | undefined;
     try {
       const reply = await ask({ ...request, onText: text?.onText ?? request.onText });
@@ -80,7 +86,7 @@ export class ToolSupport {
       return reply;
     } catch (error) {
       const said = refusesTools(error) ? (error as ModelError).refusal?.said : undefined;
-      // One client's option must not move the model for all.
+      // An error caused by one client's option must not switch the model to JSON mode for everyone.
       if (!said || Object.keys(request.options ?? {}).some((option) => said.includes(option))) throw error;
       reason = `Its endpoint said: ${said}`;
       return undefined;

@@ -27,8 +27,8 @@ export type Message =
   | AssistantMessage
   | { role: "tool"; callId: string; content: string };
 
-/** Whom a request's tokens are counted for. */
-export interface Payer {
+/** Who a request's tokens are attributed to. */
+export interface UsageAttribution {
   caller: Pick<Caller, "name">;
   agent?: string;
   trace?: TraceContext;
@@ -37,16 +37,16 @@ export interface Payer {
 export interface ModelRequest {
   messages: Message[];
   tools?: Tool[];
-  /** The tool that search ranks first. A small model picks worse than search does, and is told of it. */
+  /** The tool that search ranks first. It is given as a hint, since a small model picks worse than search does. */
   likeliest?: string;
   model?: string;
   /** Asks for JSON that meets this schema, where the endpoint can hold a model to one. */
   format?: JsonSchema;
-  /** Asks for the likeliest reply, where the model takes a temperature. */
-  isExact?: boolean;
+  /** Asks for temperature 0, if the model accepts a temperature. */
+  isDeterministic?: boolean;
   /** Such as `temperature`, by their names in the Chat Completions API. */
   options?: JsonObject;
-  origin: Payer;
+  origin: UsageAttribution;
   signal?: AbortSignal;
   /** When the call that asks must have ended, on the clock of `performance.now()`. */
   deadline?: number;

@@ -13,14 +13,16 @@ import type { DeclaredConnection, Definition, Manifest } from "./manifest.ts";
 import { locate } from "./manifest.ts";
 import type { Problem } from "./problem.ts";
 
-/** Each text in a value, with its pointer. */
-function textsIn(value: unknown, pointer = ""): [pointer: string, text: string][] {
+/** Each string in a value, with its JSON pointer. */
+function stringsIn(value: unknown, pointer = ""): [pointer: string, text: string][] {
   if (typeof value === "string") return [[pointer, value]];
-  return isObject(value) ? Object.entries(value).flatMap(([key, item]) => textsIn(item, pointerTo(pointer, key))) : [];
+  return isObject(value)
+    ? Object.entries(value).flatMap(([key, item]) => stringsIn(item, pointerTo(pointer, key)))
+    : [];
 }
 
 const variablesAt = (record: ConnectionRecord, isWanted: (pointer: string) => boolean) =>
-  textsIn(record).flatMap(([pointer, text]) => (isWanted(pointer) ? variablesIn(text) : []));
+  stringsIn(record).flatMap(([pointer, text]) => (isWanted(pointer) ? variablesIn(text) : []));
 
 /** The variables that hold secrets. A password inside a variable's URL is found as in any other variable. */
 export const credentialsIn = (record: ConnectionRecord): string[] => [
@@ -32,24 +34,24 @@ export const credentialsIn = (record: ConnectionRecord): string[] => [
 
 const MAX_EXPLORED_NAME = 64 - "_tables".length;
 
-function exploreMistakes({ name, record: { sql, explore } }: DeclaredConnection): Finding[] {
+function exploreErrors({ name, record: { sql, explore } }: DeclaredConnection): Finding[] {
   if (!explore) return [];
   if (sql === undefined) return [errorAt("/explore", 'Only a connection that has "sql" can be explored. Remove this.')];
   const message = `Its skills are named after this connection. Name it with up to ${MAX_EXPLORED_NAME} letters a to z, digits, "_" and "-".`;
   return /^[\w-]+$/.test(name) && name.length <= MAX_EXPLORED_NAME ? [] : [errorAt("/explore", message)];
 }
 
-/** The skills that a connection brings with it. */
+/** The skills that a connection's `explore` generates. */
 export function skillsOf({ name, record, file, root }: DeclaredConnection): Definition[] {
   const records = record.explore && record.sql !== undefined ? exploringRecords(name) : [];
   return records.map((skill) => ({ record: skill, file, root, pointer: pointerTo("/connections", name) }));
 }
 
-function mistakesIn(record: ConnectionRecord): Finding[] {
+function connectionErrors(record: ConnectionRecord): Finding[] {
   const { sql, http } = record;
   if ((sql === undefined) === (http === undefined))
     return [errorAt("", 'A connection has "sql" or "http". Write one of them.')];
-  const findings = textsIn(record).flatMap(([pointer, text]) =>
+  const findings = stringsIn(record).flatMap(([pointer, text]) =>
     pointer === "/http/errorIf" ? connectionErrorIf(text).findings : envTextErrors(text, pointer),
   );
   if (sql !== undefined && !sql.startsWith("{{") && !dialectIn(sql)) findings.push(errorAt("/sql", UNKNOWN_DIALECT));
@@ -86,7 +88,7 @@ function connect(definition: Definition, byName: Map<string, DeclaredConnection>
   // Some APIs take a key as the user's name, with an empty password.
   const needed = variablesAt(found.record, (pointer) => pointer !== "/http/basic/password");
   const requires = { ...record.requires, env: [...new Set([...(record.requires?.env ?? []), ...needed])] };
-  // Exploring changes nothing for the connection's other skills, whose approvals are for their records.
+  // `explore` is left out, so that toggling it does not invalidate the approvals of the connection's other skills.
   const { explore: _, ...settings } = found.record;
   const connected: Connected = { connected: { ...settings, name, root: relative(root, found.root) } };
   return { ...definition, record: { ...record, requires, ...connected } };
@@ -97,12 +99,12 @@ export function attachConnections(manifest: Manifest): void {
   const byName = new Map<string, DeclaredConnection>();
   for (const connection of manifest.connections) {
     const { name, record, file } = connection;
-    const rival = byName.get(name);
-    const findings = rival
-      ? [errorAt("", `${rival.file.path} has a connection "${name}" too. Rename one.`)]
-      : [...mistakesIn(record), ...exploreMistakes(connection)];
+    const duplicate = byName.get(name);
+    const findings = duplicate
+      ? [errorAt("", `${duplicate.file.path} has a connection "${name}" too. Rename one.`)]
+      : [...connectionErrors(record), ...exploreErrors(connection)];
     manifest.errors.push(...under(pointerTo("/connections", name), findings).map((finding) => file.locate(finding)));
-    byName.set(name, rival ?? connection);
+    byName.set(name, duplicate ?? connection);
   }
   manifest.definitions = manifest.definitions.map((definition) => connect(definition, byName, manifest.errors));
 }

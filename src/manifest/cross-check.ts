@@ -8,7 +8,7 @@ import { didYouMean } from "../util/text.ts";
 import { type Definition, locate, locateInMain, type Manifest } from "./manifest.ts";
 import type { Problem } from "./problem.ts";
 import { resolver } from "./resolver.ts";
-import { webhookMistakes } from "./webhook-findings.ts";
+import { webhookErrors } from "./webhook-findings.ts";
 
 const isEnabled = ({ record }: Definition) => record.enabled !== false;
 
@@ -19,10 +19,10 @@ function nameClashes(definitions: Definition[]): Problem[] {
     const { record, scope = "", malformed } = definition;
     for (const [index, name] of (malformed ? [record.name] : namesOf(record)).entries()) {
       const others = holders.get(`${scope}/${name}`) ?? [];
-      const rival = others.find((other) => clashes(other.record, record));
+      const duplicate = others.find((other) => clashes(other.record, record));
       holders.set(`${scope}/${name}`, [...others, definition]);
-      if (!rival) continue;
-      const first = locate(rival, errorAt("/name", ""));
+      if (!duplicate) continue;
+      const first = locate(duplicate, errorAt("/name", ""));
       const remedy = definition.createRunner ? "include only one" : 'give each its own "version"';
       const message = `Duplicate name "${name}": ${first.file}:${first.line} has it too. Rename one, or ${remedy}.`;
       problems.push(locate(definition, errorAt(index === 0 ? "/name" : `/aliases/${index - 1}`, message)));
@@ -31,12 +31,16 @@ function nameClashes(definitions: Definition[]): Problem[] {
   return problems;
 }
 
-/** Records that always run each other. A handler may recurse through `uses`, since its code can stop. */
+/**
+ * Finds records that call each other unconditionally. A handler may recurse through `uses`, since its code can stop.
+ */
 function referenceCycles(definitions: Definition[]): Problem[] {
-  const sound = definitions.filter(({ malformed }) => !malformed);
-  const callers = sound.filter((definition) => isEnabled(definition) && referencesOf(definition.record).length > 0);
+  const wellFormed = definitions.filter(({ malformed }) => !malformed);
+  const callers = wellFormed.filter(
+    (definition) => isEnabled(definition) && referencesOf(definition.record).length > 0,
+  );
   if (callers.length === 0) return [];
-  const resolve = resolver(sound);
+  const resolve = resolver(wellFormed);
   const problems: Problem[] = [];
   const done = new Set<Definition>();
   const visit = (definition: Definition, trail: Definition[]) => {
@@ -57,10 +61,10 @@ function referenceCycles(definitions: Definition[]): Problem[] {
   return problems;
 }
 
-export const UNLIKE_BINDING =
+export const BINDING_MISMATCH =
   'Every version of a name must have the same "bind", or a caller could pick the one without.';
 
-function unlikeBindings(definitions: Definition[]): Problem[] {
+function bindingMismatches(definitions: Definition[]): Problem[] {
   const firsts = new Map<string, SkillFields>();
   return definitions
     .filter((definition) => isEnabled(definition) && definition.record.version)
@@ -68,7 +72,7 @@ function unlikeBindings(definitions: Definition[]): Problem[] {
       const { record, scope = "" } = definition;
       const first = firsts.get(`${scope}/${record.name}`) ?? record;
       firsts.set(`${scope}/${record.name}`, first);
-      return hasSameBindings(first, record) ? [] : locate(definition, errorAt("/bind", UNLIKE_BINDING));
+      return hasSameBindings(first, record) ? [] : locate(definition, errorAt("/bind", BINDING_MISMATCH));
     });
 }
 
@@ -98,14 +102,14 @@ function clientErrors(manifest: Manifest): Finding[] {
   });
 }
 
-/** What is wrong between records that are each fine alone. */
+/** The errors that span several records, each of which is valid by itself. */
 export const crossCheck = (manifest: Manifest): Problem[] => [
   ...nameClashes(manifest.definitions),
   ...referenceCycles(manifest.definitions),
-  ...unlikeBindings(manifest.definitions),
+  ...bindingMismatches(manifest.definitions),
   ...locateInMain(manifest, [
     ...clientErrors(manifest),
     ...authSectionErrors(manifest),
-    ...webhookMistakes(manifest.webhooks),
+    ...webhookErrors(manifest.webhooks),
   ]),
 ];

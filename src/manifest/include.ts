@@ -36,7 +36,7 @@ export function expandInclude(
   const folders = dirname(rest) === "." && rest !== "**" ? [] : globSync("**", { ...options, onlyDirectories: true });
   for (const folder of [cwd, ...folders.map((name) => resolve(cwd, name))]) sources.set(folder, signatureOf(folder));
   const matched = globSync(rest, options);
-  // Only a pattern that asks for them gets SKILL.md files, so that "skills/**" publishes no folder unasked.
+  // Only a pattern that ends in .md matches SKILL.md files, so that "skills/**" publishes no folder by accident.
   const isUsable = (name: string) => INCLUDABLE.test(name) || (/\.md$/i.test(rest) && isSkillMarkdown(name));
   const names = matched.filter(isUsable).sort();
   const unusable = `"${written}" matches only files that cannot be included, such as ${matched[0]}. ${WHAT_IS_USABLE}`;

@@ -9,7 +9,7 @@ import { jsonc, syntaxRemedy } from "./json-syntax.ts";
 import type { Problem } from "./problem.ts";
 
 /** The key of a limit, which has to stay a number and does no harm if it is rounded. */
-const BOUND = /"((exclusiveM|m)(in|ax)imum|max(Length|Items|Properties)|multipleOf|calls|concurrency)"\s*:\s*$/;
+const LIMIT_KEY = /"((exclusiveM|m)(in|ax)imum|max(Length|Items|Properties)|multipleOf|calls|concurrency)"\s*:\s*$/;
 
 /** A file that declares skills. Positions are worked out only when there is something to report. */
 export class ManifestFile {
@@ -72,7 +72,7 @@ export class ManifestFile {
 
   #keepsAsText(digits: string, offset: number): boolean {
     const before = this.#text.slice(Math.max(0, offset - 100), offset);
-    if (!losesPrecision(digits) || BOUND.test(before)) return false;
+    if (!losesPrecision(digits) || LIMIT_KEY.test(before)) return false;
     const message = "This integer is past 2^53, so it is read as a string to keep its digits. Put it in quotes.";
     this.warnings.push(this.#at(offset, "warning", message));
     return true;

@@ -43,11 +43,11 @@ export interface Manifest {
   connections: DeclaredConnection[];
   hooks: HookRecord[];
   webhooks: WebhookRecord[];
-  /** For the models of MCP clients. */
+  /** Instructions that MCP clients pass to their model. */
   instructions?: string;
-  /** The main file's, which apply to the skills of sources too. */
+  /** The main file's overrides, which also apply to the skills of sources. */
   overrides: Overrides;
-  /** The keys among them that match no included skill, and may match a source's. */
+  /** The override keys that match no included skill, but may match a source's. */
   overridesForSources: string[];
   /** Any of these makes the whole manifest unusable. */
   errors: Problem[];

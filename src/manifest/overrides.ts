@@ -48,7 +48,7 @@ export class Overrides {
   }
 
   /** The keys that change none of these skills. */
-  idleAmong(names: string[], ownNames: string[] = []): string[] {
+  unmatchedKeys(names: string[], ownNames: string[] = []): string[] {
     const guards = ({ key, fields }: Entry) => isPattern(key) && Boolean(fields.approval || fields.bind);
     return this.#entries
       .filter((entry) => !names.some(entry.matches) && !(guards(entry) && ownNames.some(entry.matches)))
@@ -61,10 +61,10 @@ export class Overrides {
 }
 
 /**
- * A slip could leave a skill without the approval that was meant for it, so a name that must be there and is not makes
- * the manifest malformed. A pattern, and a name that depends on another server, get a warning.
+ * A typo could leave a skill without its intended approval, so an unmatched name is an error. An unmatched pattern, or
+ * a name that depends on another server, is a warning.
  */
-export function idleOverride(key: string, names: string[], mayBeAbsent = isPattern(key)): Finding {
+export function unmatchedOverride(key: string, names: string[], mayBeAbsent = isPattern(key)): Finding {
   const pointer = pointerTo("/overrides", key);
   const guess = didYouMean(key, names);
   return mayBeAbsent

@@ -8,14 +8,14 @@ export interface Problem {
   column: number;
   message: string;
   skill?: string;
-  /** It says that a skill of a built-in pack is left out, which the pack can do without. */
+  /** The problem is only that an optional skill of a built-in pack was left out. */
   isOptional?: true;
 }
 
 export const formatProblem = ({ file, line, column, severity, skill, message }: Problem): string =>
   `${file}:${line}:${column}: ${severity}: ${skill ? `${skill}: ` : ""}${message}`;
 
-export const inOrder = (problems: Problem[]): Problem[] =>
+export const sortByPosition = (problems: Problem[]): Problem[] =>
   problems.toSorted((a, b) => a.file.localeCompare(b.file) || a.line - b.line || a.column - b.column);
 
 /** A manifest that cannot be used. */

@@ -12,9 +12,9 @@ import { crossCheck } from "./cross-check.ts";
 import { expandInclude } from "./include.ts";
 import { type Definition, emptyManifest, type Manifest } from "./manifest.ts";
 import { ManifestFile } from "./manifest-file.ts";
-import { idleOverride, mayMatchUnder, Overrides, overrideOfOwnSkill } from "./overrides.ts";
+import { mayMatchUnder, Overrides, overrideOfOwnSkill, unmatchedOverride } from "./overrides.ts";
 import { overrideIncluded } from "./renames.ts";
-import { fileShapeErrors, type ManifestData, wayToRunError } from "./shape.ts";
+import { fileShapeErrors, kindError, type ManifestData } from "./shape.ts";
 import type { SkillFiles } from "./skill-files.ts";
 
 const INCLUDABLE_FIELDS = ["$schema", "version", "include", "overrides", "connections", "skills"];
@@ -42,20 +42,20 @@ class Reader {
     if (file.value === undefined) return [];
     const findings = fileShapeErrors(file.value);
     const data = (isObject(file.value) ? file.value : {}) as unknown as ManifestData;
-    const isSound = (pointer: string) => !findings.some((finding) => `${finding.pointer}/`.startsWith(`${pointer}/`));
+    const isValid = (pointer: string) => !findings.some((finding) => `${finding.pointer}/`.startsWith(`${pointer}/`));
     const root = rootOf(path);
 
     const define = (records: SkillFields[] | undefined, list: string, scope?: string) =>
       listOf(records).flatMap((record, index): Definition[] => {
         const pointer = `${list}/${index}`;
-        const error = wayToRunError(record);
+        const error = kindError(record);
         if (error) findings.push(errorAt(pointer, error));
         return typeof record?.name === "string"
-          ? [{ record: withDefaults(record), file, pointer, root, scope, malformed: !isSound(pointer) }]
+          ? [{ record: withDefaults(record), file, pointer, root, scope, malformed: !isValid(pointer) }]
           : [];
       });
     const connections = entriesOf(data.connections)
-      .filter(([name]) => isSound(pointerTo("/connections", name)))
+      .filter(([name]) => isValid(pointerTo("/connections", name)))
       .map(([name, record]) => ({ name, record, file, root }));
     manifest.connections.push(...connections);
 
@@ -63,29 +63,29 @@ class Reader {
     if (chain.length === 0) {
       for (const [name, scope] of entriesOf(data.scopes)) {
         const pointer = pointerTo("/scopes", name);
-        manifest.scopes.set(name, isSound(pointer) ? { allow: scope.allow, deny: scope.deny } : {});
+        manifest.scopes.set(name, isValid(pointer) ? { allow: scope.allow, deny: scope.deny } : {});
         own = own.concat(define(scope?.skills, `${pointer}/skills`, name));
       }
-      if (isSound("/clients")) manifest.clients = data.clients ?? [];
-      if (isSound("/auth")) manifest.auth = data.auth;
-      if (isSound("/webhooks")) manifest.webhooks = data.webhooks ?? [];
-      if (isSound("/instructions")) manifest.instructions = data.instructions;
-      if (isSound("/hooks")) manifest.hooks = data.hooks ?? [];
+      if (isValid("/clients")) manifest.clients = data.clients ?? [];
+      if (isValid("/auth")) manifest.auth = data.auth;
+      if (isValid("/webhooks")) manifest.webhooks = data.webhooks ?? [];
+      if (isValid("/instructions")) manifest.instructions = data.instructions;
+      if (isValid("/hooks")) manifest.hooks = data.hooks ?? [];
     } else {
-      for (const key of Object.keys(data).filter((key) => !INCLUDABLE_FIELDS.includes(key) && isSound(`/${key}`))) {
+      for (const key of Object.keys(data).filter((key) => !INCLUDABLE_FIELDS.includes(key) && isValid(`/${key}`))) {
         findings.push(errorAt(`/${key}`, `Only the main manifest may have "${key}". Move it there.`));
       }
     }
 
-    // Nobody wrote the records of these, so `overrides` reach them as they do an included file's.
+    // These records are generated, so `overrides` apply to them as to those of an included file.
     let packs: Definition[][] = connections.map(skillsOf);
     for (const [index, pattern] of listOf(data.include).entries()) {
       const pointer = `/include/${index}`;
       const report = (message: string, at = errorAt) => findings.push(at(pointer, message));
-      if (isSound(pointer))
+      if (isValid(pointer))
         packs = packs.concat(await this.#include(pattern, root, [...chain, realpathSync(path)], report));
     }
-    const hasOverrides = data.overrides !== undefined && isSound("/overrides");
+    const hasOverrides = data.overrides !== undefined && isValid("/overrides");
     const definitions = hasOverrides
       ? await this.#override(own, packs, data, file, chain.length === 0)
       : own.concat(packs.flat());
@@ -93,7 +93,7 @@ class Reader {
     return definitions;
   }
 
-  /** Gives the definitions of each file apart. */
+  /** Returns one list of definitions per file. */
   async #include(pattern: string, root: string, chain: string[], report: Report) {
     const { paths, isGlob, inPackage, unusable } = expandInclude(pattern, root, this.manifest);
     if (unusable) report(unusable, warningAt);
@@ -129,13 +129,13 @@ class Reader {
     const names = packs.flat().map(({ record }) => record.name);
     const prefixes = isMain ? await sourcePrefixes(data) : [];
     if (isMain) manifest.overrides = overrides;
-    for (const key of overrides.idleAmong(
+    for (const key of overrides.unmatchedKeys(
       names,
       definitions.map(({ record }) => record.name),
     )) {
       if (mayMatchUnder(key, prefixes)) manifest.overridesForSources.push(key);
       else if (own.some(({ record }) => record.name === key)) this.#report(file, overrideOfOwnSkill(key));
-      else this.#report(file, idleOverride(key, names));
+      else this.#report(file, unmatchedOverride(key, names));
     }
     return definitions;
   }

@@ -1,4 +1,5 @@
-// An override may rename a pack's skill, often since another has its name. The pack must go on calling its own.
+// An override may rename a pack's skill, often to resolve a name conflict. The pack's references must follow the
+// rename.
 
 import { namesOf } from "../core/registry/layer.ts";
 import { nameIn, renamedIn } from "../core/registry/skill.ts";
@@ -25,7 +26,7 @@ function namesInCode({ uses = [], renamed: earlier = {} }: SkillFields, rename: 
   return changed.length > 0 ? Object.fromEntries(changed) : undefined;
 }
 
-function followingRenames(record: SkillFields, rename: Rename): SkillFields {
+function withRenamedReferences(record: SkillFields, rename: Rename): SkillFields {
   return defined({
     ...record,
     ...kindOf(record)?.withRenamed?.(record, rename),
@@ -48,7 +49,7 @@ export function overrideIncluded(pack: Definition[], overrides: Overrides): Defi
   return pack.map((definition) => {
     const { record, malformed } = definition;
     const followed =
-      changes.length === 0 || malformed ? record : followingRenames(record, (name) => renamedIn(renamed, name));
+      changes.length === 0 || malformed ? record : withRenamedReferences(record, (name) => renamedIn(renamed, name));
     return { ...definition, record: overrides.applyTo(followed) };
   });
 }

@@ -63,8 +63,8 @@ export function fileShapeErrors(manifest: Json): Finding[] {
   return shapeErrors(withoutTypedSkills({ ...manifest, scopes: Object.fromEntries(scopes) }));
 }
 
-/** Checked here because a schema's `oneOf` would bury the one useful sentence. */
-export function wayToRunError(record: unknown): string | undefined {
+/** Checks that a record has exactly one kind. Done here because a schema's `oneOf` would give an unreadable error. */
+export function kindError(record: unknown): string | undefined {
   if (!isObject(record)) return undefined;
   const ways = KIND_FIELDS.filter((way) => way in record);
   if (ways.length > 1) return `A skill runs in one way only, but this has ${ways.join(" and ")}. Keep one.`;
@@ -78,7 +78,9 @@ export const definitionErrors = (fields: Json): Finding[] =>
     pointer: finding.pointer.replace("/skills/0", ""),
   }));
 
-/** The fields of a definition in code. A stray function is kept by its name, so that the schema can name it. */
+/**
+ * The fields of a definition in code. A function becomes a placeholder string, so that validation can name its field.
+ */
 export const fieldsAsJson = (fields: object): JsonObject =>
   Object.fromEntries(
     Object.entries(defined(fields)).map(([key, value]) => [

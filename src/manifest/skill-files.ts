@@ -30,8 +30,8 @@ export class SkillFiles {
 
   constructor(private readonly modules: Modules) {}
 
-  /** Call before reading anew. What it returns lets go of the modules that were read until now. */
-  turnOver(): () => Promise<unknown> {
+  /** Call before each re-read. Returns a function that releases the modules of the previous read. */
+  beginRead(): () => Promise<unknown> {
     const held = this.#held;
     this.#held = [];
     this.hasFailedImports = false;

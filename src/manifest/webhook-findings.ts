@@ -4,7 +4,7 @@ import { errorAt, warningAt } from "../schema/finding.ts";
 import type { Env } from "../settings/env.ts";
 import { envTextErrors, unsetVariables } from "../templates/env-text.ts";
 
-export const webhookMistakes = (webhooks: WebhookRecord[]): Finding[] =>
+export const webhookErrors = (webhooks: WebhookRecord[]): Finding[] =>
   webhooks.flatMap(({ url }, index) => {
     const pointer = `/webhooks/${index}/url`;
     if (!/^(https?:\/\/|\{\{)/.test(url)) return errorAt(pointer, "This is not a URL. Start it with https://.");

@@ -1,7 +1,7 @@
 const JSON_TYPE = "application/json";
 const STREAM_TYPE = "text/event-stream";
 
-/** A wildcard is taken as a wish for JSON: its sender has not said that it can read events. */
+/** A wildcard counts as JSON, since the client has not said that it can read an event stream. */
 export const acceptsJson = (accept = "*/*"): boolean => /application\/json|(application|\*)\/\*/i.test(accept);
 
 async function asJson(events: Response): Promise<string> {

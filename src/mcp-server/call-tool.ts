@@ -4,12 +4,12 @@ import { toResult } from "../core/call/waiting.ts";
 import { WAIT_FOR_JOB, type WaitRequest } from "./helper-tools.ts";
 import type { Peer } from "./peer.ts";
 import { toolResult } from "./tool-result.ts";
-import { handOver, type ToolAnswer, waitForJob } from "./waiting.ts";
+import { respondWithOpenJob, type ToolAnswer, waitForJob } from "./waiting.ts";
 
 export interface ToolCall extends Pick<CallRequest, "view" | "signal" | "onProgress"> {
   name: string;
   args: unknown;
-  /** The client called another tool, which has no output schema. */
+  /** The call came through `call_skill`, which has no output schema. */
   isInner?: boolean;
 }
 
@@ -20,7 +20,7 @@ export async function callTool(
 ): Promise<ToolAnswer> {
   const { service, origin } = peer;
   const known = view.skill(name);
-  const isLong = peer.takesTasks && (known?.record.timeoutMs ?? 0) > DEFAULT_TIMEOUT_MS;
+  const isLong = peer.supportsTasks && (known?.record.timeoutMs ?? 0) > DEFAULT_TIMEOUT_MS;
   const outcome = await service.pipeline.dispatch(name, args, {
     origin,
     view,
@@ -30,13 +30,13 @@ export async function callTool(
     mode: isLong ? ASYNC : DIRECT,
     mcpMethod: "tools/call",
   });
-  if (outcome.job) return handOver(peer, outcome.job, outcome);
+  if (outcome.job) return respondWithOpenJob(peer, outcome.job, outcome);
   // The call may have waited for a server's skills.
   const skill = known ?? peer.scope.view().skill(name);
   return toolResult(peer, toResult(outcome), skill, isInner ? undefined : skill?.record.returns);
 }
 
-export async function callWaiter(peer: Peer, { args, view }: ToolCall, signal: AbortSignal): Promise<ToolAnswer> {
+export async function callWaitForJob(peer: Peer, { args, view }: ToolCall, signal: AbortSignal): Promise<ToolAnswer> {
   const { service, origin } = peer;
   const checked = await service.pipeline.call(WAIT_FOR_JOB, args, { origin, view, author: "model", mode: DRY_RUN });
   if (!checked.ok) return toolResult(peer, checked);

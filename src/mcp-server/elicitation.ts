@@ -1,7 +1,7 @@
 import type { Job } from "../core/call/job.ts";
 import { isObject, type Json, type JsonObject, valueAt } from "../util/json.ts";
 
-/** A question is known by the time at which it was asked. */
+/** A question is identified by the time at which it was asked. */
 export const askedAt = ({ updatedAt }: Job): number => Date.parse(updatedAt);
 
 const keyOf = (job: Job) => `answer_${askedAt(job)}`;

@@ -19,7 +19,7 @@ export interface WaitRequest {
   seconds: number;
 }
 
-const WAITER = {
+const WAIT_FOR_JOB_TOOL = {
   name: WAIT_FOR_JOB,
   description:
     "Wait for a job that one of your calls became, and get that call's result. It cannot approve anything: a person does that.",
@@ -41,8 +41,8 @@ const WAITER = {
   },
 };
 
-/** Only ever validated: waiting is no work for hooks or for the log. */
-const waiter = once(() => builtIn(WAITER, () => null));
+/** Used only to validate arguments: waiting does not run hooks, and is not logged. */
+const waitForJobView = once(() => builtIn(WAIT_FOR_JOB_TOOL, () => null));
 
 const mayWait = ({ families }: View) =>
   families.some((family) => mayNeedApproval(family) || family.versions.some(({ record }) => record.asks));
@@ -51,7 +51,7 @@ const byScope = new WeakMap<Scope, HelperTools>();
 
 /** The tools that MCP adds to a scope's skills. They can always be called, and are listed where they are needed. */
 export class HelperTools {
-  /** Tells when one more is listed. */
+  /** Emits when a helper is added to the list. */
   readonly added = new Listeners();
   readonly #needed = new Set<string>();
   readonly #views: Map<string, () => View>;
@@ -61,7 +61,7 @@ export class HelperTools {
     private readonly scope: Scope,
   ) {
     this.#views = new Map([
-      [WAIT_FOR_JOB, waiter],
+      [WAIT_FOR_JOB, waitForJobView],
       [READ_RESULT, service.cutResults.reader],
     ]);
   }
@@ -72,7 +72,7 @@ export class HelperTools {
     return helpers;
   }
 
-  /** Undefined for any other name, and for one that a skill has. */
+  /** A view with only this helper. Undefined if there is no such helper, or if a skill has its name. */
   viewOf(name: string): View | undefined {
     const view = this.#views.get(name);
     return view && !this.scope.view().find(name) ? view() : undefined;
@@ -82,7 +82,7 @@ export class HelperTools {
     return [...this.#views.keys()].flatMap((name) => (this.#isListed(name) && this.viewOf(name)?.families) || []);
   }
 
-  /** For a result that names one. False if a skill has taken its name. */
+  /** Lists a helper because a result refers to it. Returns false if a skill has taken its name. */
   need(name: string): boolean {
     if (!this.viewOf(name)) return false;
     const wasListed = this.#isListed(name);

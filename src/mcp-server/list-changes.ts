@@ -13,8 +13,8 @@ const withResources = ({ families, unlisted }: View) =>
   [...families, ...unlisted].filter(({ stable: { code } }) => code.folder || code.listing?.resources);
 const withPrompts = ({ unlisted }: View) => unlisted.filter(({ stable }) => stable.code.listing?.prompts);
 
-/** Tells of changes to the lists that a scope can see. Returns the undo. */
-export function followLists(service: Service, scope: Scope, listeners: ListListeners): () => void {
+/** Notifies the listeners of changes to the lists that a scope can see. Returns the undo. */
+export function onListChanges(service: Service, scope: Scope, listeners: ListListeners): () => void {
   let seen = scope.view();
   const onChange = () => {
     const [before, now] = [seen, scope.view()];

@@ -5,10 +5,10 @@ import type { Visitor } from "../core/call/visitor.ts";
 import type { Scope } from "../core/registry/scope.ts";
 import type { Service } from "../service/service.ts";
 import { serveAsAccepted } from "./accept.ts";
-import { followLists } from "./list-changes.ts";
+import { onListChanges } from "./list-changes.ts";
 import { createMcpServer } from "./server.ts";
 
-/** The SDK's HTTP handlers: one for each scope, so that a listener hears only of changes that it can see. */
+/** The SDK's HTTP handlers: one per scope, so that a listener is notified only of changes that it can see. */
 export class McpHandlers {
   readonly #byScope = new Map<Scope, { handle: ReturnType<typeof toNodeHandler>; close(): Promise<void> }>();
 
@@ -33,7 +33,7 @@ export class McpHandlers {
         }),
       { maxRequestBodySize: this.service.settings.maxBodyBytes },
     );
-    const stopListening = followLists(this.service, scope, handler.notify);
+    const stopListening = onListChanges(this.service, scope, handler.notify);
     const handle = toNodeHandler({
       fetch: (request, options) => serveAsAccepted(request, (asked) => handler.fetch(asked, options)),
     });

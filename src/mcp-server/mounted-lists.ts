@@ -5,7 +5,7 @@ import type { Listing } from "../core/registry/published.ts";
 import type { View } from "../core/registry/view.ts";
 import type { JsonObject } from "../util/json.ts";
 
-/** Items by what a client asks for them with. The first server to list one answers for it. */
+/** Items by URI, URI template or name. If several servers list one, the first owns it. */
 type Index = Map<string, { item: JsonObject; owner: Family }>;
 
 function indexOf(owners: Family[], list: keyof Listing, key: string): Index {

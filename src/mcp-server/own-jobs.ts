@@ -7,7 +7,7 @@ import { replyIn } from "./elicitation.ts";
 import type { Peer } from "./peer.ts";
 import { type ToolResult, toolResult } from "./tool-result.ts";
 
-/** Over MCP a caller reaches its own jobs alone, even if it is an admin, and approves none. */
+/** Over MCP a caller can access only its own jobs, even if it is an admin, and cannot approve any. */
 export class OwnJobs {
   readonly #viewer: Viewer;
 
@@ -27,15 +27,18 @@ export class OwnJobs {
 
   /** An answer that comes too late changes nothing. */
   answer(job: Job, answer: string): Promise<Job> {
-    return this.#orAsItIs(job, this.peer.service.jobs.answer(this.#viewer, job.id, { answer, askedAt: job.updatedAt }));
+    return this.#ignoreConflict(
+      job,
+      this.peer.service.jobs.answer(this.#viewer, job.id, { answer, askedAt: job.updatedAt }),
+    );
   }
 
   cancel(job: Job, reason?: string): Promise<Job> {
-    return this.#orAsItIs(job, this.peer.service.jobs.cancel(this.#viewer, job.id, { reason }));
+    return this.#ignoreConflict(job, this.peer.service.jobs.cancel(this.#viewer, job.id, { reason }));
   }
 
   /** Acts on a client's `inputResponses`. */
-  async take(job: Job, responses: unknown): Promise<Job> {
+  async applyResponses(job: Job, responses: unknown): Promise<Job> {
     const reply = job.state === "awaiting_input" ? replyIn(responses, job) : undefined;
     if (!reply) return job;
     return reply === "declined" ? this.cancel(job, "The user declined to answer.") : this.answer(job, reply.answer);
@@ -51,7 +54,7 @@ export class OwnJobs {
     return toolResult(this.peer, resultOfJob(job), this.skillOf(job), returns);
   }
 
-  #orAsItIs({ id }: Job, acting: Promise<Job>): Promise<Job> {
+  #ignoreConflict({ id }: Job, acting: Promise<Job>): Promise<Job> {
     return acting.catch((error) => {
       if (error instanceof DispatchError && error.code === "CONFLICT") return this.get(id);
       throw error;

@@ -8,15 +8,15 @@ export interface Peer extends Pick<Visitor, "origin" | "scope"> {
   /** The largest message that its transport takes, in bytes. */
   maxBytes?: number;
   /** It can show its user a form. */
-  elicits: boolean;
+  supportsElicitation: boolean;
   /** It has the Tasks extension. */
-  takesTasks: boolean;
+  supportsTasks: boolean;
 }
 
-export function abilitiesIn(capabilities: Json | undefined): Pick<Peer, "elicits" | "takesTasks"> {
+export function parseCapabilities(capabilities: Json | undefined): Pick<Peer, "supportsElicitation" | "supportsTasks"> {
   const elicitation = valueAt(capabilities, ["elicitation"]);
   return {
-    elicits: isObject(elicitation) && ("form" in elicitation || !("url" in elicitation)),
-    takesTasks: valueAt(capabilities, ["extensions", "io.modelcontextprotocol/tasks"]) !== undefined,
+    supportsElicitation: isObject(elicitation) && ("form" in elicitation || !("url" in elicitation)),
+    supportsTasks: valueAt(capabilities, ["extensions", "io.modelcontextprotocol/tasks"]) !== undefined,
   };
 }

@@ -1,5 +1,5 @@
-// The SDK builds a server and web streams for every request, which costs several times what a call does. So a
-// `tools/call` that is plainly well-formed is answered here, and anything in the least unusual is left to the SDK.
+// The fast path. The SDK builds a server and web streams for every request, which costs more than the call itself. So a
+// simple, well-formed `tools/call` is answered here, and anything unusual is left to the SDK.
 import type { IncomingHttpHeaders } from "node:http";
 import type { JsonSchema } from "../schema/walk.ts";
 import { isObject, type Json, type JsonObject } from "../util/json.ts";
@@ -62,7 +62,7 @@ export function asPlainCall(headers: IncomingHttpHeaders, message: unknown): Pla
   return isPlain ? { id: id as string | number, name, args, isModern, capabilities } : undefined;
 }
 
-/** The JSON-RPC response, with what the SDK would add to the result in that era. */
+/** The JSON-RPC response, with what the SDK would add to the result in that protocol version. */
 export function plainResponse(
   { id, isModern }: PlainCall,
   answer: ToolAnswer,

@@ -3,7 +3,7 @@ import type { DispatchError, ErrorInfo } from "../core/call/errors.ts";
 import { explain } from "../core/call/outcome.ts";
 import type { Log } from "../core/values/types.ts";
 
-const CALLERS_MISTAKES = ["INVALID_REQUEST", "INVALID_ARGS", "NOT_FOUND", "UNKNOWN_TOOL", "SKILL_ERROR"];
+const CLIENT_ERROR_CODES = ["INVALID_REQUEST", "INVALID_ARGS", "NOT_FOUND", "UNKNOWN_TOOL", "SKILL_ERROR"];
 
 export const invalidParams = (message: string, data?: object) =>
   new ProtocolError(ProtocolErrorCode.InvalidParams, message, data);
@@ -11,12 +11,12 @@ export const invalidParams = (message: string, data?: object) =>
 export const badCursor = () => invalidParams("The cursor is not one of ours. List again from the start.");
 
 export const protocolErrorOf = ({ code, message }: ErrorInfo | DispatchError, data?: object) =>
-  CALLERS_MISTAKES.includes(code)
+  CLIENT_ERROR_CODES.includes(code)
     ? invalidParams(message, data)
     : new ProtocolError(ProtocolErrorCode.InternalError, `${code}: ${message}`, data);
 
-/** The SDK would send the client the message of anything that a handler throws. */
-export function guarded<Args extends unknown[], Result>(
+/** Converts what a handler throws to a protocol error. The SDK would otherwise send the client any error's message. */
+export function withSafeErrors<Args extends unknown[], Result>(
   log: Log,
   handler: (...args: Args) => Result | Promise<Result>,
 ) {

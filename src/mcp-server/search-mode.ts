@@ -26,7 +26,7 @@ export function searchTools(service: Service, scope: Scope): View {
     "Call one with call_skill.",
     (tools) => ({ tools }),
   );
-  // Only ever validated: the call inside it is the one that is made.
+  // `call_skill` is only validated: what runs is the call that it wraps.
   return new View([...find.families, ...builtIn(CALL_TOOL, () => null).families]);
 }
 

@@ -3,7 +3,7 @@ import { mayNeedApproval } from "../core/registry/reach.ts";
 import { defined, type JsonObject } from "../util/json.ts";
 import { clip } from "../util/text.ts";
 import { itemsIn } from "./mounted-lists.ts";
-import { guarded, invalidParams } from "./protocol-errors.ts";
+import { invalidParams, withSafeErrors } from "./protocol-errors.ts";
 import type { Session } from "./session.ts";
 
 /** Mounted servers' prompts, and their suggestions for the arguments of prompts and resource templates. */
@@ -19,7 +19,7 @@ export function servePrompts(session: Session): void {
 
   server.setRequestHandler(
     "prompts/list",
-    guarded(service.log, async ({ params }) => {
+    withSafeErrors(service.log, async ({ params }) => {
       const { items, ...more } = session.page(itemsIn((await lists()).prompts), params?.cursor);
       return { prompts: items, ...more } as ListPromptsResult;
     }),
@@ -27,7 +27,7 @@ export function servePrompts(session: Session): void {
 
   server.setRequestHandler(
     "prompts/get",
-    guarded(service.log, async ({ params: { name, arguments: args = {} } }, context) => {
+    withSafeErrors(service.log, async ({ params: { name, arguments: args = {} } }, context) => {
       const owner = await ownerOf(name);
       return (await session.read(owner.name, { name, arguments: args }, context)) as GetPromptResult;
     }),
@@ -35,10 +35,10 @@ export function servePrompts(session: Session): void {
 
   server.setRequestHandler(
     "completion/complete",
-    guarded(service.log, async ({ params: { ref, argument, context: given } }, context) => {
+    withSafeErrors(service.log, async ({ params: { ref, argument, context: given } }, context) => {
       const isPrompt = ref.type === "ref/prompt";
       const owner = isPrompt ? await ownerOf(ref.name) : (await lists()).templates.get(ref.uri)?.owner;
-      // Every key that the user types would make a job.
+      // No completions if approval may be needed, since every keystroke would create a job.
       if (!owner || mayNeedApproval(owner)) return { completion: { values: [] } };
       const complete = defined({ argument, context: given }) as JsonObject;
       const args: JsonObject = isPrompt ? { name: ref.name, complete } : { uri: ref.uri, complete };

@@ -8,12 +8,12 @@ import {
 import { isBinaryValue } from "../core/values/content.ts";
 import type { Json } from "../util/json.ts";
 import { itemsIn } from "./mounted-lists.ts";
-import { guarded } from "./protocol-errors.ts";
+import { withSafeErrors } from "./protocol-errors.ts";
 import type { Session } from "./session.ts";
 import { locate, mimeTypeOf, type PublishedSkill, publishedSkills, skillResource } from "./skill-folders.ts";
 import { RESULT_SCHEME } from "./tool-result.ts";
 
-/** The files of Agent Skills, the whole of cut results, and what mounted servers have. */
+/** Serves the files of Agent Skills, the full text of truncated results, and mounted servers' resources. */
 export function serveResources(session: Session): void {
   const { server, service, visitor } = session;
 
@@ -47,7 +47,7 @@ export function serveResources(session: Session): void {
 
   server.setRequestHandler(
     "resources/list",
-    guarded(service.log, async ({ params }) => {
+    withSafeErrors(service.log, async ({ params }) => {
       const { resources } = await session.mountedLists();
       const all = [...publishedSkills(session.view()).map(skillResource), ...itemsIn(resources)];
       const { items, ...more } = session.page(all, params?.cursor);
@@ -57,7 +57,7 @@ export function serveResources(session: Session): void {
 
   server.setRequestHandler(
     "resources/templates/list",
-    guarded(service.log, async ({ params }) => {
+    withSafeErrors(service.log, async ({ params }) => {
       const { templates } = await session.mountedLists();
       const { items, ...more } = session.page(itemsIn(templates), params?.cursor);
       return { resourceTemplates: items, ...more } as ListResourceTemplatesResult;
@@ -66,7 +66,7 @@ export function serveResources(session: Session): void {
 
   server.setRequestHandler(
     "resources/read",
-    guarded(service.log, async ({ params: { uri } }, context) => {
+    withSafeErrors(service.log, async ({ params: { uri } }, context) => {
       const result = await read(uri, context);
       if (!result) throw new ResourceNotFoundError(uri);
       return result as ReadResourceResult;

@@ -6,7 +6,7 @@ import {
 } from "@modelcontextprotocol/core/ext/skills";
 import type { ServerContext } from "@modelcontextprotocol/server";
 import { SKILL_FILE } from "../skill-md/skill-markdown.ts";
-import { guarded, invalidParams } from "./protocol-errors.ts";
+import { invalidParams, withSafeErrors } from "./protocol-errors.ts";
 import type { Session } from "./session.ts";
 import { childrenOf, locate, publishedSkills, skillEntry } from "./skill-folders.ts";
 
@@ -23,7 +23,7 @@ export function serveSkills(session: Session): void {
   server.setRequestHandler(
     "skills/list",
     { params: ListSkillsRequestParamsSchema },
-    guarded(service.log, async ({ cursor }, context) => {
+    withSafeErrors(service.log, async ({ cursor }, context) => {
       const { items, ...more } = session.page(publishedSkills(session.view()), cursor, PAGE_SIZE);
       const skills = (await Promise.all(items.map(skillEntry))).filter(Boolean);
       return { skills, ...more, ...cacheFields(context) };
@@ -33,7 +33,7 @@ export function serveSkills(session: Session): void {
   server.setRequestHandler(
     "skills/get",
     { params: GetSkillRequestParamsSchema },
-    guarded(service.log, async ({ uri }, context) => {
+    withSafeErrors(service.log, async ({ uri }, context) => {
       const found = locate(session.view(), uri);
       const skill = found?.path === SKILL_FILE && (await skillEntry(found.skill));
       if (!skill) throw invalidParams("There is no skill at this URI.", { uri });
@@ -44,7 +44,7 @@ export function serveSkills(session: Session): void {
   server.setRequestHandler(
     "resources/directory/read",
     { params: ReadResourceDirectoryRequestParamsSchema },
-    guarded(service.log, async ({ uri, cursor }, context) => {
+    withSafeErrors(service.log, async ({ uri, cursor }, context) => {
       const found = locate(session.view(), uri);
       const children = found ? await childrenOf(found.skill, found.path.replace(/\/$/, "")) : [];
       if (children.length === 0) throw invalidParams("There is no folder at this URI.", { uri });

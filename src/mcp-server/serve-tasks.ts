@@ -7,27 +7,27 @@ import {
 } from "@modelcontextprotocol/server";
 import { OwnJobs } from "./own-jobs.ts";
 import type { Peer } from "./peer.ts";
-import { guarded } from "./protocol-errors.ts";
+import { withSafeErrors } from "./protocol-errors.ts";
 import type { Session } from "./session.ts";
 import { detailedTaskOf } from "./task.ts";
 
 export const TASKS_CAPABILITY = { [TASKS_EXTENSION_ID]: {} };
 
-/** The Tasks extension. Its tasks are jobs, which is why the SDK's own, with a store that makes tasks, is not used. */
+/** The Tasks extension. Tasks are our jobs, so the SDK's implementation, which has its own task store, is not used. */
 export function serveTasks(session: Session): void {
   const { server, service } = session;
 
   function peerOf(context: ServerContext): Peer {
     if (!context.mcpReq.envelope) throw new ProtocolError(ProtocolErrorCode.MethodNotFound, "Method not found");
     const peer = session.peerOf(context);
-    if (peer.takesTasks) return peer;
+    if (peer.supportsTasks) return peer;
     throw new MissingRequiredClientCapabilityError({ requiredCapabilities: { extensions: TASKS_CAPABILITY } });
   }
 
   server.setRequestHandler(
     "tasks/get",
     { params: GetTaskParamsSchema },
-    guarded(service.log, async ({ taskId }, context) => {
+    withSafeErrors(service.log, async ({ taskId }, context) => {
       const peer = peerOf(context);
       return { ...(await detailedTaskOf(await new OwnJobs(peer).get(taskId), peer)) };
     }),
@@ -36,9 +36,9 @@ export function serveTasks(session: Session): void {
   server.setRequestHandler(
     "tasks/update",
     { params: GetTaskParamsSchema },
-    guarded(service.log, async ({ taskId }, context) => {
+    withSafeErrors(service.log, async ({ taskId }, context) => {
       const jobs = new OwnJobs(peerOf(context));
-      await jobs.take(await jobs.get(taskId), context.mcpReq.inputResponses);
+      await jobs.applyResponses(await jobs.get(taskId), context.mcpReq.inputResponses);
       return {};
     }),
   );
@@ -46,7 +46,7 @@ export function serveTasks(session: Session): void {
   server.setRequestHandler(
     "tasks/cancel",
     { params: CancelTaskParamsSchema },
-    guarded(service.log, async ({ taskId }, context) => {
+    withSafeErrors(service.log, async ({ taskId }, context) => {
       const jobs = new OwnJobs(peerOf(context));
       await jobs.cancel(await jobs.get(taskId));
       return {};

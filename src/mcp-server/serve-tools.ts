@@ -6,9 +6,9 @@ import { View } from "../core/registry/view.ts";
 import type { Progress } from "../core/values/types.ts";
 import type { Service } from "../service/service.ts";
 import { defined } from "../util/json.ts";
-import { callTool, callWaiter } from "./call-tool.ts";
+import { callTool, callWaitForJob } from "./call-tool.ts";
 import { HelperTools, WAIT_FOR_JOB } from "./helper-tools.ts";
-import { badCursor, guarded, invalidParams } from "./protocol-errors.ts";
+import { badCursor, invalidParams, withSafeErrors } from "./protocol-errors.ts";
 import { innerCall, searchTools } from "./search-mode.ts";
 import type { Session } from "./session.ts";
 import { resume, type ToolAnswer } from "./waiting.ts";
@@ -25,13 +25,13 @@ function warnOfPages(service: Service, listed: number, count: number): void {
 
 /** The helpers are on the first page, so that a client that reads one page has them. */
 function toolsPage(session: Session, view: View, cursor: string | undefined, isModern: boolean) {
-  const { service, visitor, traits } = session;
+  const { service, visitor, transport } = session;
   const helpers = cursor ? [] : HelperTools.of(service, visitor.scope).listed();
   for (let size = session.pageSizeFor(view.families.length); ; size = Math.floor(size / 2)) {
     const page = pageOf(view, size, cursor);
     if (!page) throw badCursor();
     const tools = mcpTools([...page.families, ...helpers], { isModern });
-    if (traits.maxBytes && size > 1 && Buffer.byteLength(JSON.stringify(tools)) > traits.maxBytes) continue;
+    if (transport.maxBytes && size > 1 && Buffer.byteLength(JSON.stringify(tools)) > transport.maxBytes) continue;
     if (page.nextCursor) warnOfPages(service, size, view.families.length);
     return defined({ tools, nextCursor: page.nextCursor }) as ListToolsResult;
   }
@@ -42,7 +42,7 @@ function progressListener({ mcpReq }: ServerContext): ((progress: Progress) => v
   if (progressToken === undefined) return undefined;
   let latest = -Infinity;
   return ({ done, total, message }) => {
-    // The protocol wants progress to rise.
+    // The protocol requires progress to increase.
     if (!(done > latest)) return;
     latest = done;
     const params = defined({ progressToken, progress: done, total, message });
@@ -52,12 +52,12 @@ function progressListener({ mcpReq }: ServerContext): ((progress: Progress) => v
 
 export function serveTools(session: Session): void {
   const { server, service, visitor } = session;
-  const standIns = service.settings.mcpSearch ? searchTools(service, visitor.scope) : undefined;
+  const searchView = service.settings.mcpSearch ? searchTools(service, visitor.scope) : undefined;
   const helpers = HelperTools.of(service, visitor.scope);
-  const withStandIns = (tools: View) => new View([...alwaysListedIn(session.view()), ...tools.families]);
+  const withAlwaysListed = (tools: View) => new View([...alwaysListedIn(session.view()), ...tools.families]);
   const viewOf = (name: string) => {
-    const isOwn = !standIns || (!standIns.find(name) && session.view().skill(name)?.record.alwaysListed);
-    return helpers.viewOf(name) ?? (isOwn ? session.view() : standIns);
+    const isOwn = !searchView || (!searchView.find(name) && session.view().skill(name)?.record.alwaysListed);
+    return helpers.viewOf(name) ?? (isOwn ? session.view() : searchView);
   };
 
   async function answerTo(name: string, args: unknown, context: ServerContext): Promise<ToolAnswer> {
@@ -68,20 +68,20 @@ export function serveTools(session: Session): void {
     if (state !== undefined)
       return resume(peer, state, mcpReq.inputResponses, view.skill(name)?.record.returns, mcpReq.signal);
     const call = { name, args, view, onProgress: progressListener(context), signal: session.signalOf(context) };
-    const inner = standIns && (await innerCall(service, name, args, { origin: peer.origin, view }));
+    const inner = searchView && (await innerCall(service, name, args, { origin: peer.origin, view }));
     const made = inner
       ? { ...call, ...inner, args: inner.args, view: helpers.viewOf(inner.name) ?? session.view(), isInner: true }
       : call;
     const isWait = made.name === WAIT_FOR_JOB && helpers.viewOf(WAIT_FOR_JOB);
-    return isWait ? callWaiter(peer, made, mcpReq.signal) : callTool(peer, made);
+    return isWait ? callWaitForJob(peer, made, mcpReq.signal) : callTool(peer, made);
   }
 
   server.setRequestHandler(
     "tools/list",
-    guarded(service.log, async ({ params }, { mcpReq }) =>
+    withSafeErrors(service.log, async ({ params }, { mcpReq }) =>
       toolsPage(
         session,
-        standIns ? withStandIns(standIns) : await session.viewToList(),
+        searchView ? withAlwaysListed(searchView) : await session.viewToList(),
         params?.cursor,
         mcpReq.envelope !== undefined,
       ),
@@ -90,7 +90,7 @@ export function serveTools(session: Session): void {
 
   server.setRequestHandler(
     "tools/call",
-    guarded(service.log, async ({ params: { name, arguments: args } }, context) => {
+    withSafeErrors(service.log, async ({ params: { name, arguments: args } }, context) => {
       const before = viewOf(name).skill(name);
       const answer = await answerTo(name, args, context);
       const skill = before ?? viewOf(name).skill(name);

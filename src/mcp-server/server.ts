@@ -7,21 +7,21 @@ import { SKILLS_CAPABILITY, serveSkills } from "./serve-skills.ts";
 import { serveTasks, TASKS_CAPABILITY } from "./serve-tasks.ts";
 import { serveTools } from "./serve-tools.ts";
 import { serverInfo } from "./server-info.ts";
-import { Session, type TransportTraits } from "./session.ts";
+import { Session, type TransportOptions } from "./session.ts";
 
-const MAX_QUESTIONS_A_CALL = 100;
+const MAX_QUESTIONS_PER_CALL = 100;
 
 /**
  * The SDK's low-level server over one caller's view. It validates nothing: the pipeline does. It declares resources and
  * prompts even where there are none, since a reload or a server that starts late may bring some.
  */
-export function createMcpServer(service: Service, visitor: Visitor, traits: TransportTraits): Server {
+export function createMcpServer(service: Service, visitor: Visitor, traits: TransportOptions): Server {
   const list = { listChanged: !traits.isLegacyHttp };
   const extensions = { ...SKILLS_CAPABILITY, ...TASKS_CAPABILITY };
   const server = new Server(serverInfo(), {
     capabilities: { tools: list, resources: list, prompts: list, completions: {}, extensions },
     instructions: service.catalog.manifest.instructions,
-    inputRequired: { maxRounds: MAX_QUESTIONS_A_CALL },
+    inputRequired: { maxRounds: MAX_QUESTIONS_PER_CALL },
   });
   const session = new Session(server, service, visitor, traits);
   for (const serve of [serveTools, serveResources, servePrompts, serveSkills, serveTasks]) serve(session);

@@ -6,11 +6,14 @@ import type { Service } from "../service/service.ts";
 import { within } from "../util/async.ts";
 import type { Json, JsonObject } from "../util/json.ts";
 import { MountedLists } from "./mounted-lists.ts";
-import { abilitiesIn, type Peer } from "./peer.ts";
+import { type Peer, parseCapabilities } from "./peer.ts";
 import { badCursor, protocolErrorOf } from "./protocol-errors.ts";
 
-export interface TransportTraits {
-  /** A 2025 client over stateless HTTP hears of no changes, and by its revision a dropped connection cancels no call. */
+export interface TransportOptions {
+  /**
+   * A 2025 client over stateless HTTP gets no change notifications, and in that revision a dropped connection does not
+   * cancel a call.
+   */
   isLegacyHttp?: boolean;
   maxBytes?: number;
   /** Its client may list only once, so a list waits a moment for mounted servers that are starting. */
@@ -21,13 +24,13 @@ export interface TransportTraits {
 const MAX_PAGES = 50;
 const LIST_WAIT_MS = 3000;
 
-/** One caller's use of one SDK server: what its handlers share. */
+/** The state that the handlers of one SDK server share, for one caller. */
 export class Session {
   constructor(
     readonly server: Server,
     readonly service: Service,
     readonly visitor: Visitor,
-    readonly traits: TransportTraits,
+    readonly transport: TransportOptions,
   ) {}
 
   view(): View {
@@ -36,7 +39,7 @@ export class Session {
 
   async viewToList(): Promise<View> {
     const { registry } = this.service;
-    if (this.traits.listsOnce && registry.isPending()) await within(LIST_WAIT_MS, registry.whenListed());
+    if (this.transport.listsOnce && registry.isPending()) await within(LIST_WAIT_MS, registry.whenListed());
     return this.view();
   }
 
@@ -45,21 +48,23 @@ export class Session {
   }
 
   peerOf({ mcpReq: { envelope, _meta } }: ServerContext): Peer {
-    const { service, visitor, traits, server } = this;
+    const { service, visitor, transport, server } = this;
     const declared = (envelope as JsonObject | undefined)?.[CLIENT_CAPABILITIES_META_KEY];
-    const { elicits, takesTasks } = abilitiesIn(declared ?? (server.getClientCapabilities() as Json));
+    const { supportsElicitation, supportsTasks } = parseCapabilities(
+      declared ?? (server.getClientCapabilities() as Json),
+    );
     return {
       ...visitor,
       origin: inTrace(visitor.origin, tracing.tracer?.read(_meta)),
       service,
-      maxBytes: traits.maxBytes,
-      elicits,
-      takesTasks: takesTasks && envelope !== undefined,
+      maxBytes: transport.maxBytes,
+      supportsElicitation,
+      supportsTasks: supportsTasks && envelope !== undefined,
     };
   }
 
   signalOf({ mcpReq }: ServerContext): AbortSignal | undefined {
-    return this.traits.isLegacyHttp ? undefined : mcpReq.signal;
+    return this.transport.isLegacyHttp ? undefined : mcpReq.signal;
   }
 
   pageSizeFor(count: number): number {

@@ -6,14 +6,14 @@ import { MAX_VALUE_SIZE } from "../core/values/json-value.ts";
 import type { Service } from "../service/service.ts";
 import { quoteLargeIntegers } from "../util/large-integers.ts";
 import { readLines } from "../util/lines.ts";
-import { followLists } from "./list-changes.ts";
+import { onListChanges } from "./list-changes.ts";
 import { createMcpServer } from "./server.ts";
 
-/** Stock clients close for good once they hold 10 MiB, which counts what they have read of the next message. */
+/** Stock clients disconnect once they have buffered 10 MiB, including what they have read of the next message. */
 const MAX_MESSAGE_BYTES = 10 * 2 ** 20 - 128 * 1024;
 const MAX_RESULT_BYTES = MAX_MESSAGE_BYTES - 128 * 1024;
 
-/** The SDK's parser would round them. */
+/** Quotes large integers, which the SDK's parser would round. */
 function withExactIntegers(input: Readable): Readable {
   const output = new PassThrough();
   const onExceeded = () => output.destroy(new Error(`A message is over ${MAX_VALUE_SIZE} characters.`));
@@ -22,7 +22,7 @@ function withExactIntegers(input: Readable): Readable {
 }
 
 /** An answer that is too large becomes an error, and any other such message is dropped. */
-function refusalFor(message: Buffer): string {
+function tooLargeError(message: Buffer): string {
   const { id, method } = JSON.parse(message.toString());
   const text = `The answer has ${message.length} bytes, and stdio carries ${MAX_MESSAGE_BYTES}. Use HTTP for it.`;
   const error = { code: ProtocolErrorCode.InternalError, message: text };
@@ -33,7 +33,7 @@ const withinClientsLimit = (output: Writable) =>
   new Writable({
     writev(messages, done) {
       const fitting = messages.map(({ chunk }) =>
-        chunk.length > MAX_MESSAGE_BYTES ? Buffer.from(refusalFor(chunk)) : chunk,
+        chunk.length > MAX_MESSAGE_BYTES ? Buffer.from(tooLargeError(chunk)) : chunk,
       );
       output.write(Buffer.concat(fitting), done);
     },
@@ -43,7 +43,7 @@ const withinClientsLimit = (output: Writable) =>
 export function serveOnPipes(service: Service, visitor: Visitor, input: Readable, output: Writable): void {
   const createServer = () => {
     const server = createMcpServer(service, visitor, { maxBytes: MAX_RESULT_BYTES, listsOnce: true });
-    server.onclose = followLists(service, visitor.scope, {
+    server.onclose = onListChanges(service, visitor.scope, {
       toolsChanged: () => void server.sendToolListChanged().catch(() => {}),
       resourcesChanged: () => void server.sendResourceListChanged().catch(() => {}),
       promptsChanged: () => void server.sendPromptListChanged().catch(() => {}),

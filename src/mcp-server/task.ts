@@ -9,8 +9,8 @@ const INTERNAL_ERROR = -32603;
 const NO_OUTCOME = ["INTERRUPTED", "INTERNAL"];
 const POLL_MS = { least: 250, most: 5000 };
 
-function statusOf(job: Job, { elicits }: Peer): string {
-  if (!hasEnded(job)) return job.state === "awaiting_input" && elicits ? "input_required" : "working";
+function statusOf(job: Job, { supportsElicitation }: Peer): string {
+  if (!hasEnded(job)) return job.state === "awaiting_input" && supportsElicitation ? "input_required" : "working";
   if (job.state === "cancelled") return "cancelled";
   return NO_OUTCOME.includes(`${job.error?.code}`) ? "failed" : "completed";
 }

@@ -11,19 +11,19 @@ import type { Peer } from "./peer.ts";
 
 export const RESULT_SCHEME = "result://";
 const CALL = "skill-dispatcher/call";
-const LEAST_SHARE = 200;
+const MIN_BLOCK_LENGTH = 200;
 
 /** `whole` has the URIs of the texts that were cut. */
-type CallFacts = Omit<CallResult, "result"> & { error?: ErrorInfo; whole?: string[] };
+type CallMeta = Omit<CallResult, "result"> & { error?: ErrorInfo; whole?: string[] };
 
 export interface ToolResult {
   content: JsonObject[];
   structuredContent?: Json;
   isError?: boolean;
-  _meta: { [CALL]: CallFacts };
+  _meta: { [CALL]: CallMeta };
 }
 
-function factsOf(outcome: CallResult): CallFacts {
+function metaOf(outcome: CallResult): CallMeta {
   const { ok, skill, callId, version, repairs, job } = outcome;
   if (ok && !version && !repairs && !job) return { ok, skill, callId };
   const error = outcome.ok ? undefined : outcome.error;
@@ -31,11 +31,11 @@ function factsOf(outcome: CallResult): CallFacts {
 }
 
 /** `returns` is that of the tool that the client named. */
-function wholeResult(outcome: CallResult, skill: Skill | undefined, returns: JsonSchema | undefined): ToolResult {
-  const _meta = { [CALL]: factsOf(outcome) };
+function fullResult(outcome: CallResult, skill: Skill | undefined, returns: JsonSchema | undefined): ToolResult {
+  const _meta = { [CALL]: metaOf(outcome) };
   const blocks = outcome.ok ? blocksOf(outcome.result) : undefined;
   const content = blocks ?? [{ type: "text", text: fullText(outcome, skill) }];
-  // Some clients hold even an error's structured content to the output schema.
+  // Some clients validate even an error's structured content against the output schema.
   if (!outcome.ok) return { content, isError: true, _meta };
   const { result } = outcome;
   if (!blocks) return { content, structuredContent: result, _meta };
@@ -44,15 +44,22 @@ function wholeResult(outcome: CallResult, skill: Skill | undefined, returns: Jso
   return defined({ content, structuredContent, _meta });
 }
 
-/** The texts share the room that a model has. */
-async function withCutTexts(result: ToolResult, { service, origin, scope }: Peer, share: number): Promise<ToolResult> {
+/** Truncates each text block to `blockLimit`, its share of the limit on text for a model. */
+async function withTruncatedTexts(
+  result: ToolResult,
+  { service, origin, scope }: Peer,
+  blockLimit: number,
+): Promise<ToolResult> {
   const facts = result._meta[CALL];
   const whole: string[] = [];
   const cut = async (block: JsonObject, index: number) => {
-    if (!isTextOver(block, share)) return block;
+    if (!isTextOver(block, blockLimit)) return block;
     const id = index === 0 ? `${facts.callId}` : `${facts.callId}.${index}`;
     whole.push(RESULT_SCHEME + id);
-    return { ...block, text: await service.cutResults.cut(origin.caller, scope.view(), id, `${block.text}`, share) };
+    return {
+      ...block,
+      text: await service.cutResults.cut(origin.caller, scope.view(), id, `${block.text}`, blockLimit),
+    };
   };
   const content = await Promise.all(result.content.map(cut));
   HelperTools.of(service, scope).need(READ_RESULT);
@@ -63,15 +70,15 @@ const isTextOver = ({ type, text }: JsonObject, length: number) => type === "tex
 const bytesOf = (value: object) => Buffer.byteLength(JSON.stringify(value));
 
 /** Leaves out the structured content, and then the blocks that there is no room for. */
-function fitted(result: ToolResult, maxBytes: number, needsStructure: boolean): ToolResult {
+function fitToSize(result: ToolResult, maxBytes: number, needsStructure: boolean): ToolResult {
   const bytes = bytesOf(result);
   if (bytes <= maxBytes) return result;
   const { job: _, ...facts } = result._meta[CALL];
-  let room = maxBytes - bytesOf(facts);
+  let remaining = maxBytes - bytesOf(facts);
   const content = result.content.filter((block, index) => {
     const size = bytesOf(block);
-    const isKept = size <= room || (index === 0 && block.type === "text");
-    if (isKept) room -= size;
+    const isKept = size <= remaining || (index === 0 && block.type === "text");
+    if (isKept) remaining -= size;
     return isKept;
   });
   const isWhole = content.length === result.content.length;
@@ -90,10 +97,10 @@ export async function toolResult(
   returns?: JsonSchema,
 ): Promise<ToolResult> {
   const { cutResults, settings } = peer.service;
-  let result = wholeResult(outcome, skill, returns);
+  let result = fullResult(outcome, skill, returns);
   const texts = result.content.filter(({ type }) => type === "text");
-  const share = Math.max(LEAST_SHARE, Math.floor(cutResults.limitFor(skill) / texts.length));
-  if (texts.some((block) => isTextOver(block, share))) result = await withCutTexts(result, peer, share);
+  const blockLimit = Math.max(MIN_BLOCK_LENGTH, Math.floor(cutResults.limitFor(skill) / texts.length));
+  if (texts.some((block) => isTextOver(block, blockLimit))) result = await withTruncatedTexts(result, peer, blockLimit);
   const maxBytes = Math.min(peer.maxBytes ?? Infinity, settings.mcpResultBytes || Infinity);
-  return maxBytes === Infinity ? result : fitted(result, maxBytes, outcome.ok && returns !== undefined);
+  return maxBytes === Infinity ? result : fitToSize(result, maxBytes, outcome.ok && returns !== undefined);
 }

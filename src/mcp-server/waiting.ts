@@ -14,10 +14,10 @@ import { type ToolResult, toolResult } from "./tool-result.ts";
 export type ToolAnswer = ToolResult | (JsonObject & { resultType: "task" | "input_required" });
 
 /** What a model should do about a job that has not ended. */
-function adviceOn(job: Job, hasWaiter: boolean): DispatchError {
+function adviceOn(job: Job, hasWaitTool: boolean): DispatchError {
   const { id, skill, state, question } = job;
   const next = (args: object, what: string) =>
-    hasWaiter
+    hasWaitTool
       ? `call ${WAIT_FOR_JOB} with ${JSON.stringify({ id, ...args })} to get its result`
       : `leave it to ${what}`;
   const once = `Do not call "${skill}" again for this.`;
@@ -33,20 +33,24 @@ function adviceOn(job: Job, hasWaiter: boolean): DispatchError {
   return new DispatchError("APPROVAL_REQUIRED", message);
 }
 
-/** Hands a job that has not ended to the client, in the best way that it has. `outcome` is the call's own, if any. */
-export async function handOver(peer: Peer, job: Job, outcome?: Outcome): Promise<ToolAnswer> {
+/**
+ * Responds with a job that has not ended: as a task or a form if the client supports it, and otherwise as an error with
+ * advice. `outcome` is the call's own, if any.
+ */
+export async function respondWithOpenJob(peer: Peer, job: Job, outcome?: Outcome): Promise<ToolAnswer> {
   // A task or a form would end with the inner call's result, as if it were that of the call that stopped.
   const stop = outcome && isWaiting(outcome) ? outcome.stop : undefined;
   const asks = job.state === "awaiting_input";
-  if (!stop && peer.takesTasks && (!asks || peer.elicits)) return { resultType: "task", ...taskOf(job, peer) };
-  if (!stop && asks && peer.elicits)
+  if (!stop && peer.supportsTasks && (!asks || peer.supportsElicitation))
+    return { resultType: "task", ...taskOf(job, peer) };
+  if (!stop && asks && peer.supportsElicitation)
     return {
       resultType: "input_required",
       inputRequests: inputRequestsOf(job),
       requestState: `${job.id}@${askedAt(job)}`,
     };
-  const hasWaiter = HelperTools.of(peer.service, peer.scope).need(WAIT_FOR_JOB);
-  const error = adviceOn(job, hasWaiter).toJSON();
+  const hasWaitTool = HelperTools.of(peer.service, peer.scope).need(WAIT_FOR_JOB);
+  const error = adviceOn(job, hasWaitTool).toJSON();
   if (outcome && stop)
     error.message += ` "${outcome.skill}" has stopped at that call and will not go on. Calling it again repeats what it did before.${describeEarlierCalls(stop.earlierCalls)}`;
   return toolResult(peer, {
@@ -60,7 +64,7 @@ export async function handOver(peer: Peer, job: Job, outcome?: Outcome): Promise
 }
 
 const answerFor = (peer: Peer, job: Job, returns?: JsonSchema) =>
-  hasEnded(job) ? new OwnJobs(peer).resultOf(job, returns) : handOver(peer, job);
+  hasEnded(job) ? new OwnJobs(peer).resultOf(job, returns) : respondWithOpenJob(peer, job);
 
 /** The `wait_for_job` tool. An answer names its question, so that a repeated call does not answer the next one. */
 export async function waitForJob(peer: Peer, { id, question, answer, seconds }: WaitRequest, signal?: AbortSignal) {
@@ -70,7 +74,7 @@ export async function waitForJob(peer: Peer, { id, question, answer, seconds }: 
   return answerFor(peer, await jobs.wait(job, Math.min(seconds, MAX_WAIT_SECONDS) * 1000, signal));
 }
 
-/** A call that comes back with the answer to a question. Its state holds no right: the job must be its caller's. */
+/** Resumes a call with the answer to a question. `state` grants no access: the job must belong to the caller. */
 export async function resume(
   peer: Peer,
   state: string,
@@ -81,7 +85,11 @@ export async function resume(
   const id = /^([\w-]+)@\d+$/.exec(state)?.[1];
   if (!id) throw new DispatchError("INVALID_REQUEST", "This requestState is not one of ours. Make the call anew.");
   const jobs = new OwnJobs(peer);
-  const job = await jobs.wait(await jobs.take(await jobs.get(id), responses), MAX_WAIT_SECONDS * 1000, signal);
+  const job = await jobs.wait(
+    await jobs.applyResponses(await jobs.get(id), responses),
+    MAX_WAIT_SECONDS * 1000,
+    signal,
+  );
   const isAbandoned = signal?.aborted && !hasEnded(job) && !awaitsPerson(job) && !peer.service.jobs.closing;
   return answerFor(peer, isAbandoned ? await jobs.cancel(job) : job, returns);
 }

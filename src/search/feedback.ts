@@ -14,13 +14,13 @@ export interface LabelledRequest {
 }
 
 const MAX_EXAMPLES_AT_ONCE = 10_000;
-const MAX_FOR_A_SKILL = 200;
+const MAX_PER_SKILL = 200;
 const MAX_REQUEST_LENGTH = 4000;
-/** In characters. Every process holds them all. */
+/** In characters. Every process keeps all known requests in memory. */
 const MAX_TOTAL_LENGTH = 32_000_000;
 
 const TEXT = { type: "string" };
-/** Other fields are passed over, so that what was listed can be sent again. */
+/** Other fields are ignored, so that a listing can be sent back unchanged. */
 const EXAMPLE = {
   type: "object",
   properties: { request: { ...TEXT, pattern: "\\S", maxLength: MAX_REQUEST_LENGTH }, skill: TEXT },
@@ -34,11 +34,11 @@ export const feedbackShape = requestShape<{ examples: LabelledRequest[] }>(
 const lengthOf = (lists: Iterable<readonly KnownRequest[]>) =>
   [...lists].flat().reduce((sum, { request }) => sum + request.length, 0);
 
-/** The oldest go first, and a learned request never pushes out an admin's. */
+/** Evicts the oldest first. A learned request never evicts one from an admin. */
 function withinLimit(list: KnownRequest[]): KnownRequest[] {
-  const inOrderOfGoing = ["route", "admin"].flatMap((source) => list.filter((each) => each.source === source));
-  const going = new Set(inOrderOfGoing.slice(0, Math.max(0, list.length - MAX_FOR_A_SKILL)));
-  return list.filter((each) => !going.has(each));
+  const evictionOrder = ["route", "admin"].flatMap((source) => list.filter((each) => each.source === source));
+  const evicted = new Set(evictionOrder.slice(0, Math.max(0, list.length - MAX_PER_SKILL)));
+  return list.filter((each) => !evicted.has(each));
 }
 
 function requireAdmin({ admin }: Caller): void {
@@ -58,7 +58,10 @@ export class Feedback {
     return this.#store(named, "admin");
   }
 
-  /** `called` are all the skills that a request was routed to. It would hold any value that one of them keeps private. */
+  /**
+   * Stores a routed request. Skipped if a skill in `called` has private arguments, whose values the request would
+   * contain.
+   */
   async learn(request: string, called: Family[], succeeded: string[]): Promise<void> {
     const isPrivate = ({ versions, layer }: Family) => versions.some((each) => unloggedWithin(each, layer).size > 0);
     // What an agent will pass on is not known.
@@ -78,7 +81,7 @@ export class Feedback {
     return names.flatMap((name) => knownRequests.of(name));
   }
 
-  /** Gives how many matched all that is named. */
+  /** Removes the requests that match every given field, and returns their count. */
   async remove(caller: Caller, which: Partial<Pick<KnownRequest, "id" | "skill">> & { source?: string }) {
     requireAdmin(caller);
     const { knownRequests } = this.parts;

@@ -14,7 +14,7 @@ import { ViewIndex } from "./view-index.ts";
 const MAX_QUERY_LENGTH = 8000;
 const SAMPLE_SIZE = 1000;
 const VECTOR_WAIT_MS = 10_000;
-const REST_AFTER_FAILURE_MS = 15_000;
+const FAILURE_COOL_DOWN_MS = 15_000;
 /**
  * What a match on one rare term adds to a cosine, at most. Keywords count by their strength rather than their rank, so
  * that a strong match wins even in a language that the embedding model does not know.
@@ -43,8 +43,10 @@ function dot(a: Float32Array, b: Float32Array): number {
   return sum;
 }
 
-/** The positions of the highest scores above 0, best first. The cut-off among a sample is a quick bound for the real one. */
-function best(scores: Float32Array, limit: number): number[] {
+/**
+ * The positions of the highest scores above 0, best first. A sample's cut-off is a cheap lower bound for the real one.
+ */
+function topPositions(scores: Float32Array, limit: number): number[] {
   const least = scores.slice(0, SAMPLE_SIZE).sort().at(-limit) ?? 0;
   const positions: number[] = [];
   for (let index = 0; index < scores.length; index++)
@@ -52,7 +54,7 @@ function best(scores: Float32Array, limit: number): number[] {
   return positions.sort((a, b) => (scores[b] as number) - (scores[a] as number)).slice(0, limit);
 }
 
-/** Ranks the skills of a view. Each view has its own index, so a hidden skill does not even sway a score. */
+/** Ranks the skills of a view. Each view has its own index, so a hidden skill cannot affect a score. */
 export class Search {
   readonly #profiles: Profiles;
   readonly #vectors?: Vectors;
@@ -82,7 +84,7 @@ export class Search {
     if (named) scores[view.families.indexOf(named)] = Infinity;
     if (among !== view)
       for (const [index, family] of view.families.entries()) if (among.find(family.name) !== family) scores[index] = 0;
-    const families = best(scores, limit).map((position) => view.families[position] as Family);
+    const families = topPositions(scores, limit).map((position) => view.families[position] as Family);
     return {
       families,
       ranking: isHybrid ? "hybrid" : "keywords",
@@ -90,7 +92,7 @@ export class Search {
     };
   }
 
-  /** Or else why there are none. */
+  /** The query's cosine similarity to each skill, or a message that says why vectors are unavailable. */
   async #similarities(indexed: ViewIndex, query: string, vectors: Vectors): Promise<number[] | string> {
     if (this.#failure && performance.now() < this.#failure.until) return this.#failure.message;
     const compare = async () => {
@@ -108,7 +110,7 @@ export class Search {
     } catch (error) {
       const message = `Ranked by keywords only. ${messageOf(error)}`;
       this.parts.log.warn(message);
-      this.#failure = { message, until: performance.now() + REST_AFTER_FAILURE_MS };
+      this.#failure = { message, until: performance.now() + FAILURE_COOL_DOWN_MS };
       return message;
     }
   }

@@ -14,7 +14,7 @@ const OWN_WEIGHT = 2;
 
 type Stored = [id: string, vector: Float32Array];
 
-/** Of a longer request, the start and the end count, which is where its point is usually put. */
+/** Keeps the start and the end of a long request, where its point usually is. */
 export const shortened = (text: string, length: number): string =>
   text.length > length ? `${head(text, length / 2)} ${tail(text, length / 2)}` : text;
 
@@ -55,7 +55,7 @@ export class Vectors {
     private readonly store: Store,
   ) {}
 
-  /** Requests take turns, so that two views never embed one skill twice. */
+  /** Calls are serialized, so that two views never embed the same skill twice. */
   of(profiles: Profile[]): Promise<Float32Array[]> {
     const vectors = this.#queue.then(async () => {
       const missing = profiles.filter(({ vector }) => !vector);
@@ -78,20 +78,20 @@ export class Vectors {
 
   async #fetch(texts: string[]): Promise<[text: string, vector: Float32Array][]> {
     const items = texts.map((text) => ({ text, id: digest(`${this.modelName}\n${text}`) }));
-    // The database only saves work, so search goes on without it.
-    const vectors = new Map(await this.#recall(items.map(({ id }) => id)).catch(() => []));
+    // The database is only a cache, so search works without it.
+    const vectors = new Map(await this.#loadStored(items.map(({ id }) => id)).catch(() => []));
     const fresh = items.filter(({ id }) => !vectors.has(id));
     if (fresh.length > 0) {
       const embedded = await this.embedder.embed(fresh.map(({ text }) => text));
       const made = fresh.map(({ id }, index): Stored => [id, unitVector(embedded[index] as number[])]);
       for (const [id, vector] of made) vectors.set(id, vector);
-      await this.#keep(made).catch(() => {});
+      await this.#save(made).catch(() => {});
     }
     return items.map(({ text, id }) => [text, vectors.get(id) as Float32Array]);
   }
 
   /** Marks what it finds as used, which keeps it from being purged. */
-  async #recall(ids: string[]): Promise<Stored[]> {
+  async #loadStored(ids: string[]): Promise<Stored[]> {
     const rows = await this.store.run((db) =>
       db
         .updateTable("skills_embeddings")
@@ -103,7 +103,7 @@ export class Vectors {
     return rows.map(({ id, vector }) => [id, new Float32Array(new Uint8Array(Buffer.from(vector, "base64")).buffer)]);
   }
 
-  async #keep(vectors: Stored[]): Promise<void> {
+  async #save(vectors: Stored[]): Promise<void> {
     const updated_at = Date.now();
     const rows = vectors.map(([id, { buffer }]) => ({
       id,

@@ -6,7 +6,7 @@ import type { Profile, Profiles } from "./profile.ts";
 import { termsOf } from "./skill-terms.ts";
 import type { Vectors } from "./vectors.ts";
 
-/** What one view's skills are searched by. It follows the known requests, at the cost of those that changed. */
+/** The search index of one view. When known requests change, only the affected skills are reindexed. */
 export class ViewIndex {
   readonly keywords: KeywordIndex;
   #profiles: Profile[] = [];
@@ -23,7 +23,7 @@ export class ViewIndex {
 
   /** `revision` is that of the known requests. */
   update(revision: number): Promise<void> {
-    if (revision !== this.#revision) this.#updating = this.#updating.then(() => this.#follow());
+    if (revision !== this.#revision) this.#updating = this.#updating.then(() => this.#reindex());
     this.#revision = revision;
     return this.#updating;
   }
@@ -36,7 +36,7 @@ export class ViewIndex {
     return this.#vectors;
   }
 
-  async #follow(): Promise<void> {
+  async #reindex(): Promise<void> {
     const stems: StemCache = new Map();
     const profiles = this.view.families.map(({ stable }) => this.profiles.of(stable));
     const changed = [...profiles.entries()].filter(([position, profile]) => profile !== this.#profiles[position]);

@@ -28,7 +28,7 @@ export function modelEndpoint(env: Env): Endpoint {
   return groups.find(({ names }) => Object.values(names).some((name) => env[name])) ?? (groups[0] as Endpoint);
 }
 
-/** The model's own key is used only where the model's own URL is. */
+/** The chat model's key is reused only if embeddings go to the same URL. */
 export function embeddingEndpoint(env: Env): Endpoint {
   const chat = modelEndpoint(env);
   const names = { url: "LLM_EMBEDDING_BASE_URL", key: "LLM_EMBEDDING_API_KEY", model: "LLM_EMBEDDING_MODEL" };

@@ -10,7 +10,7 @@ function readEnvFile(file: string): Env {
   const { parse } = require("dotenv") as typeof import("dotenv");
   const text = readTextFile(file);
   const values = parse(text);
-  // Chinese input methods type this sign, and dotenv would pass over the line.
+  // Chinese input methods type a full-width equals sign, and dotenv would silently skip the line.
   const [start, name] = /^(?:export +)?(\w+) *＝/m.exec(text) ?? [];
   if (start && !Object.values(values).some((value) => value.includes(start)))
     throw new SetupError(`${name} in ${file} is followed by a full-width "＝". Write "=".`);
@@ -29,7 +29,7 @@ export class EnvFile {
     this.load();
   }
 
-  /** Copies afresh, and gives the names whose values that changed. */
+  /** Reloads the file, and returns the names of the variables that changed. */
   load(): string[] {
     const { path, env } = this;
     const [before, signature, values] = [this.#copied, signatureOf(path), readEnvFile(path)];

@@ -10,7 +10,7 @@ import { extraBody, flag, nameList, oneOf, postgresUrl, wholeNumber } from "./va
 export const rootOf = (manifest: string): string =>
   basename(dirname(manifest)) === "registry" ? dirname(dirname(manifest)) : dirname(manifest);
 
-/** Each whole-number setting: its variable, its default and its least value. */
+/** Each integer setting: its variable, its default and its minimum. */
 export const NUMBERS = {
   port: ["PORT", 3000, 0],
   maxBodyBytes: ["SKILLS_MAX_BODY_BYTES", 4 * 1024 * 1024, 1024],
@@ -37,7 +37,7 @@ export const NUMBERS = {
   llmTimeoutMs: ["LLM_TIMEOUT_MS", 120_000, 1],
 } as const satisfies Record<string, [string, number, number]>;
 
-/** Whether a variable is read only at the start. Keys follow a reload. */
+/** Whether a variable is read only at start-up. API keys take effect on a reload. */
 export const needsRestart = (name: string): boolean =>
   /^(PORT$|(HTTPS?|NO)_PROXY$|SKILLS_(?!\w*KEY$)|LLM_|OTEL_|(OPENAI|TAOTOKEN)_(BASE_URL|API_KEY|MODEL)$)/.test(name);
 

@@ -2,8 +2,8 @@ import type { CallResult } from "../core/call/call-result.ts";
 import type { TestedExample } from "../core/values/types.ts";
 import { differences } from "./differences.ts";
 
-/** What is wrong with an outcome, by an example's expectations. */
-export function faultsOf(outcome: CallResult, { result, match, error }: TestedExample): string[] {
+/** A message for each expectation of an example that the outcome does not meet. */
+export function failedExpectations(outcome: CallResult, { result, match, error }: TestedExample): string[] {
   if (error !== undefined) {
     const { code, message = "" } = typeof error === "string" ? { code: error } : error;
     const expected = [code ?? "an error", message && `that says "${message}"`].filter(Boolean).join(" ");
