@@ -35,7 +35,16 @@ export function asExpected(group: JobChange[]): JobCondition {
   const expectations = idsBy(group, ({ expected: { state, process, attempts } }) =>
     JSON.stringify({ state, process, attempts }),
   );
-  return (eb) => eb.or(expectations.map(([fields, ids]) => eb("id", "in", ids).and(eb.and(JSON.parse(fields)))));
+  // PostgreSQL must find the rows by their ids. Given the plain state, or only an "or", it may scan the whole table.
+  const unindexedState = kysely().sql<string>`state || ''`;
+  const allIds = group.map(({ expected }) => expected.id);
+  return (eb) => {
+    const cases = expectations.map(([fields, ids]) => {
+      const { state, ...others } = JSON.parse(fields);
+      return eb.and([eb("id", "in", ids), eb(unindexedState, "=", state), eb.and(others)]);
+    });
+    return cases.length > 1 ? eb("id", "in", allIds).and(eb.or(cases)) : eb.and(cases);
+  };
 }
 
 /** One statement's assignments, which give each job of a group its own values. */
