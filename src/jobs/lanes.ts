@@ -7,13 +7,25 @@ import { once } from "../util/async.ts";
 import type { JobCondition } from "./changes.ts";
 import { HEAD, type JobHead } from "./row.ts";
 
-const LANE = ["owner", "manifest", "layer", "fingerprint", "admission"] as const;
+export const LANE = ["owner", "manifest", "layer", "fingerprint", "admission"] as const;
+
+/** A pause as short as this follows a refusal, and costs the lane little if it does not. */
+const BRIEF_MS = 1000;
+
+/** A job that waits to be tried again keeps its lane waiting. Any other that is delayed joins its lane when it is due. */
+export const isRetry = ({ run_at, updated_at, unavailable_since }: JobHead): boolean =>
+  run_at !== null && run_at > updated_at && (unavailable_since !== null || run_at <= updated_at + BRIEF_MS);
+
+const hasJoinedLane = (table: string, now: string) => `(
+  ${table}.run_at is null or ${table}.run_at <= ${now}
+  or ${table}.unavailable_since is not null or ${table}.run_at <= ${table}.updated_at + ${BRIEF_MS})`;
 
 /** Steps through the index from one lane to the next. */
 const laneQuery = once(() => {
   const laneOf = (table: string) => LANE.map((column) => `${table}.${column}`).join();
   const firstWhere = (condition: string) => `(
     select later.id from skills_jobs later where later.state = 'queued' and ${condition}
+    and ${hasJoinedLane("later", "cast($1 as double precision)")}
     order by ${laneOf("later")}, later.created_at, later.id limit 1)`;
   return kysely().CompiledQuery.raw(`
     with recursive firsts (id) as (
@@ -25,7 +37,9 @@ const laneQuery = once(() => {
 });
 
 export const firstOfEachLane = async (db: Database, manifest: string): Promise<JobHead[]> =>
-  (await db.executeQuery<JobHead>(laneQuery())).rows.filter((job) => job.manifest === manifest);
+  (await db.executeQuery<JobHead>({ ...laneQuery(), parameters: [Date.now()] })).rows.filter(
+    (job) => job.manifest === manifest,
+  );
 
 export const inLaneOf =
   (job: JobHead): JobCondition =>
@@ -37,6 +51,7 @@ export const frontOfLane = (db: Database, job: JobHead, count: number): Promise<
     .selectFrom("skills_jobs")
     .select(HEAD)
     .where(inLaneOf(job))
+    .where(kysely().sql.raw<boolean>(hasJoinedLane("skills_jobs", `${Date.now()}`)))
     .orderBy("created_at")
     .orderBy("id")
     .limit(count)

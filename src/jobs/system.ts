@@ -7,6 +7,7 @@ import { JobEvents } from "./events.ts";
 import { JobIntake } from "./intake.ts";
 import { Jobs } from "./jobs.ts";
 import type { CallTaker, JobParts } from "./parts.ts";
+import { PostgresQueue } from "./postgres-queue.ts";
 import type { Queue } from "./queue.ts";
 import { JobReader } from "./reader.ts";
 import { JobRunner } from "./runner.ts";
@@ -32,7 +33,7 @@ export class JobSystem {
     const targets = new JobTargets(registry, rights, settings.manifestName);
     const approvers = new Approvers(store, targets);
     this.webhooks = new Webhooks(given);
-    this.#queue = new EmbeddedQueue(settings.manifestName);
+    this.#queue = store.isShared ? new PostgresQueue(store.notices) : new EmbeddedQueue(settings.manifestName);
     const table = new JobTable(store, this.#queue, this.webhooks, settings.maxJobs, shares);
     this.parts = {
       ...given,

@@ -1,4 +1,5 @@
 import type { JobState } from "../core/call/job.ts";
+import type { PostgresBroker } from "./postgres-broker.ts";
 import type { Database } from "./tables.ts";
 
 /** Tells every process that a job has changed. */
@@ -35,6 +36,8 @@ export interface Backend {
   /** Whether a process of any release has joined, and is alive. Is asked before this one joins. */
   hasOtherProcesses(transaction: Database): Promise<boolean>;
   publish(notices: Notice[]): Promise<void>;
+  /** Only a shared database has one. */
+  readonly broker?: PostgresBroker;
   /** For the rate limiter, where counts are shared. */
   readonly pool?: unknown;
   tidy?(): Promise<void>;

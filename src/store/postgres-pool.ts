@@ -3,6 +3,7 @@ import pg from "pg";
 import { PostgresClient } from "../net/databases/postgres-client.ts";
 import type { PostgresTarget } from "../net/databases/postgres-url.ts";
 import { connectSession } from "./postgres-connect.ts";
+import { nameOf } from "./prepared.ts";
 
 /** A process id alone may come round again. */
 const SERVER_PROCESS = "pid || ' ' || extract(epoch from backend_start)";
@@ -14,6 +15,8 @@ const TERMINATE_WAIT_MS = 3000;
  * that the next one skips them. A scan that is turned off but cannot be avoided would look costly enough to compile.
  */
 const PREFER_INDEXES = "set enable_bitmapscan = off; set enable_seqscan = off; set jit = off";
+/** A plan that was made for an empty queue would scan a full one. */
+const PLAN_LIFE_MS = 1000;
 
 const ignore = () => {};
 
@@ -26,6 +29,7 @@ type Query = (query: string | pg.QueryConfig, values?: unknown[]) => Promise<pg.
 export class PostgresPool {
   readonly #pool: pg.Pool;
   readonly #serverProcesses = new WeakMap<pg.PoolClient, string>();
+  readonly #plannedAt = new WeakMap<pg.PoolClient, number>();
   readonly #inDoubt = new Set<string>();
   #surveying?: Promise<void>;
 
@@ -49,7 +53,7 @@ export class PostgresPool {
     let unanswered: unknown;
     const query: Query = async (text, values) => {
       if (unanswered) throw unanswered;
-      return client.query(text, values).catch((error) => {
+      return this.#send(client, text, values).catch((error) => {
         if (error instanceof pg.DatabaseError) throw error;
         unanswered = error;
         this.#inDoubt.add(this.#serverProcesses.get(client) as string);
@@ -72,6 +76,16 @@ export class PostgresPool {
 
   end(): Promise<void> {
     return this.#pool.end();
+  }
+
+  async #send(client: pg.PoolClient, ...[text, values]: Parameters<Query>): Promise<pg.QueryResult> {
+    const name = typeof text === "string" ? nameOf(text) : undefined;
+    if (!name) return client.query(text, values);
+    if (performance.now() - (this.#plannedAt.get(client) ?? 0) > PLAN_LIFE_MS) {
+      this.#plannedAt.set(client, performance.now());
+      await client.query("discard plans");
+    }
+    return client.query({ name, text: text as string, values });
   }
 
   /** The server is looked at before the first connection, and again after one has failed. */

@@ -1,5 +1,4 @@
 import type { PostgresDialectConfig } from "kysely";
-import PgBoss from "pg-boss";
 import type { Log } from "../core/values/types.ts";
 import type { PostgresTarget } from "../net/databases/postgres-url.ts";
 import type { Env } from "../settings/env.ts";
@@ -7,6 +6,7 @@ import type { Settings } from "../settings/settings.ts";
 import { within } from "../util/async.ts";
 import { type Backend, MIGRATION_LOCK, type Notice } from "./backend.ts";
 import { kysely } from "./kysely.ts";
+import { PostgresBroker } from "./postgres-broker.ts";
 import { storeTarget } from "./postgres-connect.ts";
 import { PostgresPool } from "./postgres-pool.ts";
 import { CHANNEL, PostgresSession } from "./postgres-session.ts";
@@ -14,7 +14,6 @@ import type { Database, Tables } from "./tables.ts";
 
 const { Kysely, PostgresDialect, sql } = kysely();
 
-const QUEUE = "jobs";
 /** After a restart of the database no process has its lock, and the living need time to take theirs again. */
 const ABSENCE_MS = 5000;
 
@@ -25,18 +24,18 @@ export async function ping(url: string, env: Env): Promise<void> {
   await pool.query("select 1").finally(() => pool.end());
 }
 
-/** A database that replicas share. pg-boss hands out the jobs. */
+/** A database that replicas share. */
 export class PostgresBackend implements Backend {
   readonly db: Database;
   readonly pool: PostgresPool;
+  readonly broker: PostgresBroker;
   readonly #target: PostgresTarget;
-  readonly #boss: PgBoss;
   #session?: PostgresSession;
   readonly #absentSince = new Map<string, number>();
 
   constructor(
     url: string,
-    { env }: Settings,
+    { env, manifestName }: Settings,
     private readonly process: string,
     private readonly log: Log,
   ) {
@@ -45,15 +44,7 @@ export class PostgresBackend implements Backend {
     // Kysely's type also has cursors, which are not used.
     const pool = this.pool as unknown as PostgresDialectConfig["pool"];
     this.db = new Kysely<Tables>({ dialect: new PostgresDialect({ pool }) });
-    this.#boss = new PgBoss({
-      db: { executeSql: this.pool.query },
-      schema: "skills_queue",
-      schedule: false,
-      maintenanceIntervalSeconds: 2,
-      archiveCompletedAfterSeconds: 60,
-      deleteAfterMinutes: 1,
-    });
-    this.#boss.on("error", ignore);
+    this.broker = new PostgresBroker(this.pool, manifestName);
   }
 
   get showsAsAlive(): boolean {
@@ -85,8 +76,7 @@ export class PostgresBackend implements Backend {
   async join(onNotice: (notice: Notice) => void): Promise<void> {
     await this.db.transaction().execute(async (transaction) => {
       await this.lock(transaction, MIGRATION_LOCK);
-      await this.#boss.start();
-      await this.#boss.createQueue(QUEUE);
+      await this.broker.start();
     });
     this.#session = new PostgresSession(this.#target, this.process, {
       onMessage: (payload) => {
@@ -128,7 +118,7 @@ export class PostgresBackend implements Backend {
   }
 
   async close(): Promise<void> {
-    await within(1000, this.#boss.stop({ graceful: false, close: false }).catch(ignore));
+    await within(1000, this.broker.stop().catch(ignore));
     await within(2000, Promise.allSettled([this.#session?.close(), this.pool.end()]));
   }
 }

@@ -1,11 +1,12 @@
 import { expect, test } from "vitest";
+import { mockServer } from "../support/endpoints.ts";
 import { listen } from "../support/events.ts";
-import { cli, eventually, serve, skill } from "../support/project.ts";
+import { cli, eventually, object, serve, skill } from "../support/project.ts";
 import { ASYNC, clients, ended, KEYS, keyed, skills, statePlace, withClients } from "./suite.ts";
 
 const LARGE = "长".repeat(400_000);
 
-/** What keeps one client from the places and the memory of the rest, and what ends its work. For each database. */
+/** What keeps one client from the slots and the memory of the rest, and what ends its work. For each database. */
 export function sharingSuite(database) {
   async function service(settings = {}, manifest = {}) {
     const place = statePlace();
@@ -17,14 +18,14 @@ export function sharingSuite(database) {
     return { ...(await another()), save, another, query };
   }
 
-  test("one client's long jobs leave places for another's", async () => {
+  test("one client's long jobs leave slots for another's", async () => {
     const { desk, shop, effects } = await service();
     for (let count = 0; count < 20; count++) await desk.call("send", { hold: true }, ASYNC);
     expect((await ended(shop, (await shop.call("send", { tag: "shop" }, ASYNC)).job)).state).toBe("succeeded");
     expect(effects().filter((tag) => tag === "x")).toHaveLength(12);
   });
 
-  test("callers take turns at a free place, and each one's jobs keep their order", async () => {
+  test("callers take turns at a free slot, and each one's jobs keep their order", async () => {
     const { desk, shop, effects, release } = await service({ SKILLS_JOB_CONCURRENCY: "1" });
     for (const tag of ["d1", "d2", "d3", "d4"]) await desk.call("send", { tag, hold: true }, ASYNC);
     for (const tag of ["s1", "s2"]) await shop.call("send", { tag }, ASYNC);
@@ -32,6 +33,31 @@ export function sharingSuite(database) {
     await eventually(() => expect(effects()).toHaveLength(6));
     expect(effects().filter((tag) => tag.startsWith("d"))).toEqual(["d1", "d2", "d3", "d4"]);
     expect(effects().at(-1)).toBe("d4");
+  });
+
+  test("a delayed job starts when it is due, and its caller's later jobs do not wait for it", async () => {
+    const { desk, query, effects, release } = await service({ SKILLS_JOB_CONCURRENCY: "1" });
+    await desk.call("send", { tag: "first", hold: true }, ASYNC);
+    const { job } = await desk.call("send", { tag: "delayed" }, ASYNC);
+    await desk.call("send", { tag: "later" }, ASYNC);
+    const runAt = Date.now() + 2000;
+    await query(`update skills_jobs set run_at = ${runAt} where id = '${job.id}'`);
+    release();
+    expect(Date.parse((await ended(desk, job)).updatedAt)).toBeGreaterThanOrEqual(runAt);
+    expect(effects()).toEqual(["first", "later", "delayed"]);
+  });
+
+  test("a job that waits to be tried again is not passed by its caller's later jobs of that skill", async () => {
+    const tags = [];
+    const upstream = await mockServer(({ body }, response) =>
+      tags.push(body.tag) === 1 ? response.writeHead(429, { "retry-after": "1" }).end() : {},
+    );
+    const http = { url: upstream.url, body: { tag: "{{args.tag}}" } };
+    const serial = skill("serial", { http, concurrency: 1, parameters: object({ tag: { type: "string" } }) });
+    const { desk, another } = await service({ SKILLS_JOB_CONCURRENCY: "0" }, { skills: [serial] });
+    for (const tag of ["1", "2", "3"]) await desk.call("serial", { tag }, ASYNC);
+    await another({ SKILLS_JOB_CONCURRENCY: "16" });
+    await eventually(() => expect(tags).toEqual(["1", "1", "2", "3"]));
   });
 
   test("one client's waiting approvals leave room for another's, and an admin denies them all at once", async () => {
