@@ -73,10 +73,14 @@ export function openWithTools(tools, env = {}) {
 }
 
 /** The built command, serving a project until this process ends. */
-export async function spawnService({ registry }, env) {
-  const child = spawn(process.execPath, [join(REPO, "dist/cli.js"), "serve", "--port", "0", "--registry", registry], {
-    env: { ...process.env, ...env },
-  });
+export async function spawnService({ registry }, env, checkout = REPO) {
+  const child = spawn(
+    process.execPath,
+    [join(checkout, "dist/cli.js"), "serve", "--port", "0", "--registry", registry],
+    {
+      env: { ...process.env, ...env },
+    },
+  );
   process.on("exit", () => child.kill("SIGKILL"));
   let log = "";
   const url = await new Promise((found) =>
