@@ -15,14 +15,14 @@ import { activeVersion, nextSlot, promoteIfLoaded } from "./slot.ts";
  */
 export type HookSlots = Map<string, Slot<HookCode>>;
 
-export function createHookCode(written: string, { settings, modules, sourcesGrew }: Host): HookCode {
+export function createHookCode(written: string, { settings, modules, onSourcesAdded }: Host): HookCode {
   const codeFor = (entry: Entry) => {
     if (!entry.file?.endsWith(".py")) return modules.functionAt(entry) as Code<HookFunction>;
     throw new PermanentLoadError(
       errorAt("/entry", "A hook runs in the service's own thread. Write it in TypeScript or JavaScript."),
     );
   };
-  return new HookCode(`The hook ${written}`, new EntryCode(written, settings.paths.root, codeFor, sourcesGrew));
+  return new HookCode(`The hook ${written}`, new EntryCode(written, settings.paths.root, codeFor, onSourcesAdded));
 }
 
 export function planHooks(

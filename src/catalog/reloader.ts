@@ -94,7 +94,7 @@ export class Reloader {
     throw new SetupError(`The manifest has no scope "${name}".${didYouMean(name, scopes.keys())}`);
   }
 
-  readonly sourcesGrew = (): void => this.#watcher?.scheduleCheck();
+  readonly onSourcesAdded = (): void => this.#watcher?.scheduleCheck();
 
   async problems({ deep = false } = {}): Promise<Problem[]> {
     const { registry, secrets } = this.parts;

@@ -16,7 +16,7 @@ export interface Host {
   network: Network;
   testDoubles?: TestDoubles;
   /** Call it when a runner has come to depend on more files. */
-  sourcesGrew(): void;
+  onSourcesAdded(): void;
 }
 
 /** A skill that a record names, and where in the record. */

@@ -15,13 +15,13 @@ export class EntryCode<Run, Inner extends Code<Run> = Code<Run>> implements Code
     private readonly written: string,
     private readonly root: string,
     private readonly codeFor: (entry: Entry) => Inner,
-    private readonly sourcesGrew: () => void,
+    private readonly onSourcesAdded: () => void,
   ) {}
 
   inspect(): Finding[] {
     const entry = this.resolve();
     if (entry.file) return [];
-    if (!this.#entry) this.sourcesGrew();
+    if (!this.#entry) this.onSourcesAdded();
     this.#entry = entry;
     return [errorAt(this.pointer, missingModule(entry))];
   }
@@ -33,7 +33,7 @@ export class EntryCode<Run, Inner extends Code<Run> = Code<Run>> implements Code
     this.#entry = resolveEntry(this.written, this.root);
     if (!this.#entry.file) throw new Error(missingModule(this.#entry));
     this.inner = this.codeFor(this.#entry);
-    return this.inner.load().finally(this.sourcesGrew);
+    return this.inner.load().finally(this.onSourcesAdded);
   }
 
   sources(): Sources | undefined {

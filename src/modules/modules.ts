@@ -23,12 +23,12 @@ export class Modules {
   constructor(
     private readonly settings: Settings,
     private readonly log: Log,
-    private readonly sourcesGrew: () => void,
+    private readonly onSourcesAdded: () => void,
   ) {}
 
   /** Imports a module. Neither it nor what it imports is disposed of before its `release`. */
   acquire(file: string): ModuleRef {
-    this.#stopListening ??= moduleGraph().importListeners.add(this.sourcesGrew);
+    this.#stopListening ??= moduleGraph().importListeners.add(this.onSourcesAdded);
     const onError = (error: unknown) => this.log.error(`dispose() threw, after ${file}`, { stack: stackOf(error) });
     const { module, release } = moduleRefs().acquire(file, this.settings.paths.data, onError);
     this.#acquired.add(module);

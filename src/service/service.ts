@@ -134,8 +134,8 @@ export class Service {
     this.pipeline.finished.add(this.metrics.record);
     parts.table.acts.add(callLog.recordAct);
 
-    const sourcesGrew = () => this.reloader.sourcesGrew();
-    const modules = new Modules(settings, log, sourcesGrew);
+    const onSourcesAdded = () => this.reloader.onSourcesAdded();
+    const modules = new Modules(settings, log, onSourcesAdded);
     const updateAccess = (manifest: Manifest) => this.#updateAccess(manifest);
     this.reloader = new Reloader({
       settings,
@@ -144,7 +144,7 @@ export class Service {
       network,
       registry,
       modules,
-      sourcesGrew,
+      onSourcesAdded,
       updateAccess,
       testDoubles: options.testDoubles,
     });

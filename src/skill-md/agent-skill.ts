@@ -33,11 +33,11 @@ async function readFile(folder: Folder, path: string) {
 }
 
 async function withFileList(folder: Folder, instructions: string): Promise<string> {
-  const { files, isWhole } = await folder.survey();
+  const { files, isComplete } = await folder.scan();
   const list = files.filter(({ path }) => path !== SKILL_FILE).map(({ path }) => `\n- ${path}`);
   const listed =
     list.length > 0 ? `Its files, which this tool reads with { "file": "…" } but cannot run:${list.join("")}` : "";
-  return [instructions, listed, isWhole ? "" : LEFT_OUT].filter(Boolean).join("\n\n");
+  return [instructions, listed, isComplete ? "" : LEFT_OUT].filter(Boolean).join("\n\n");
 }
 
 /** A SKILL.md as a read-only skill. Throws for a file that cannot be used. */
@@ -58,6 +58,6 @@ export function readAgentSkill(path: string, root: string): AgentSkill & { warni
   const folder = new Folder(dirname(path), frontmatter);
   const handler: Handler = ({ args: { file } }) =>
     file ? readFile(folder, `${file}`) : withFileList(folder, instructions);
-  const survey = async () => ((await folder.survey()).isWhole ? [] : [warningAt("", LEFT_OUT)]);
+  const survey = async () => ((await folder.scan()).isComplete ? [] : [warningAt("", LEFT_OUT)]);
   return { record, warnings, createRunner: () => ({ pointer: "", folder, survey, load: async () => handler }) };
 }

@@ -26,27 +26,27 @@ export class Folder implements SkillFolder {
   ) {}
 
   async files(): Promise<FolderFile[]> {
-    return (await this.survey()).files;
+    return (await this.scan()).files;
   }
 
-  /** Lists the files breadth first. `isWhole` is false if a limit left some out. */
-  async survey(): Promise<{ files: FolderFile[]; isWhole: boolean }> {
+  /** Lists the files breadth first. `isComplete` is false if a limit left some out. */
+  async scan(): Promise<{ files: FolderFile[]; isComplete: boolean }> {
     const files: FolderFile[] = [];
     let bytesLeft = MAX_BYTES;
-    let isWhole = true;
+    let isComplete = true;
     let scanned = 0;
     for await (const path of this.#walk()) {
-      if (++scanned > MAX_SCANNED) return { files, isWhole: false };
+      if (++scanned > MAX_SCANNED) return { files, isComplete: false };
       const stats = await this.#statInside(path);
       if (!stats?.isFile()) continue;
-      if (files.length === MAX_FILES) return { files, isWhole: false };
-      if (stats.size > bytesLeft) isWhole = false;
+      if (files.length === MAX_FILES) return { files, isComplete: false };
+      if (stats.size > bytesLeft) isComplete = false;
       else {
         files.push({ path, size: stats.size });
         bytesLeft -= stats.size;
       }
     }
-    return { files, isWhole };
+    return { files, isComplete };
   }
 
   async read(wanted: string): Promise<Buffer> {

@@ -23,7 +23,7 @@ class EntryRunner extends EntryCode<Handler, Runner> implements Runner {
     runnerFor: (entry: Entry) => Runner,
     host: Host,
   ) {
-    super(record.entry, root, runnerFor, host.sourcesGrew);
+    super(record.entry, root, runnerFor, host.onSourcesAdded);
   }
 
   get startsProcess(): boolean {

@@ -168,7 +168,7 @@ export class PythonPool {
   #trackSources({ files }: PythonReply): void {
     if (!files) return;
     for (const file of files) if (!this.sources.has(file)) this.sources.set(file, signatureOf(file));
-    this.host.sourcesGrew();
+    this.host.onSourcesAdded();
   }
 
   #stopIdle(): void {

@@ -156,7 +156,7 @@ export class SkillWorker {
     } else if (message.type === "sources") {
       // The first signature stands, so that a restart on edited code does not hide the edit from a reload.
       for (const [path, signature] of message.sources) if (!this.sources.has(path)) this.sources.set(path, signature);
-      this.host.sourcesGrew();
+      this.host.onSourcesAdded();
     } else {
       this.isLoaded = message.failure === undefined;
       this.convertsArguments = message.convertsArguments === true;
