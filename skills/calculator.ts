@@ -10,7 +10,7 @@ const parser = new Parser({
 for (const name of ["map", "fold", "filter", "join", "indexOf", "random"]) delete parser.functions[name];
 Object.assign(parser.consts, { pi: Math.PI, e: Math.E });
 
-/** What people and Chinese input methods type for an operator or a bracket. */
+/** Converts the operators and brackets that people and Chinese input methods type to ASCII. */
 const inAscii = (expression: string) =>
   expression
     .replace(/[\uff01-\uff5e\u3000]/g, (wide) => wide.normalize("NFKC"))

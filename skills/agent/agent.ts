@@ -22,7 +22,9 @@ export async function delegate({ run_in_background, ...request }: SubagentArgs, 
 
 export const subagent = (args: SubagentArgs, ctx: SkillContext) => delegate(args, ctx);
 
-/** A thread keeps every result, so its task list is the latest of these, and goes when the thread does. */
+/**
+ * Stores nothing: the thread keeps every result, so its task list is the latest one, and is deleted with the thread.
+ */
 export function todo_write({ todos }: TodoWriteArgs) {
   if (todos.filter(({ status }) => status === "in_progress").length > 1)
     throw new SkillError("Only one task can be in_progress at a time.");

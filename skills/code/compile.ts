@@ -7,7 +7,7 @@ export interface Program {
   /** An expression that gives an async function. */
   code: string;
   /** Where in the source an error with this stack was thrown. */
-  placeOf(stack: string): string;
+  locationOf(stack: string): string;
 }
 
 /** Strips the types. The source's first line is the second of what is compiled. */
@@ -24,12 +24,12 @@ export async function compile(source: string): Promise<Program> {
       sourcemap: true,
       sourcesContent: false,
     });
-    const placeOf = (stack: string) => {
+    const locationOf = (stack: string) => {
       const [, line, column] = /\bcode\.js:(\d+):(\d+)/.exec(stack) ?? [];
       const entry = line ? new SourceMap(JSON.parse(map)).findEntry(Number(line) - 1, Number(column) - 1) : {};
       return "originalLine" in entry ? ` at ${at(Number(entry.originalLine))}` : "";
     };
-    return { code, placeOf };
+    return { code, locationOf };
   } catch (failure) {
     const [error] = (failure as TransformFailure).errors ?? [];
     if (!error?.location) throw failure;

@@ -2,7 +2,7 @@ import type { SkillContext, SkillInfo } from "skill-dispatcher";
 import { clip, pageOf } from "../parts.ts";
 import type { SkillTypesArgs } from "./types.generated.ts";
 
-/** The keywords that a type can be told from. */
+/** The JSON Schema keywords that a type is derived from. */
 interface Schema {
   $ref?: string;
   type?: string | string[];
@@ -29,7 +29,7 @@ const LISTED = 200;
 const comment = (text: string) => (text ? `/** ${text.replaceAll("*/", "* /").replace(/\s+/g, " ")} */ ` : "");
 const keyOf = (name: string) => (/^[\p{L}_$][\p{L}\p{N}_$]*$/u.test(name) ? name : JSON.stringify(name));
 
-/** Writes one schema on one line, with its references in place, which is what a model reads most cheaply. */
+/** Writes a schema as a one-line type with its references inlined, which costs a model the fewest tokens. */
 class TypeWriter {
   #references = 0;
 

@@ -1,7 +1,7 @@
 import type { SkillContext } from "skill-dispatcher";
 import type { FromSandbox, ToSandbox } from "./sandbox.ts";
 
-const AT_ONCE = 16;
+const CONCURRENCY = 16;
 
 const counted = (counts: Map<string, number>) => [...counts].map(([name, count]) => `${name} ×${count}`).join(", ");
 const count = (counts: Map<string, number>, name: string) => counts.set(name, (counts.get(name) ?? 0) + 1);
@@ -42,7 +42,7 @@ export class InnerCalls {
   }
 
   #beginNext(): void {
-    const call = this.#running.size < AT_ONCE && this.#waiting.shift();
+    const call = this.#running.size < CONCURRENCY && this.#waiting.shift();
     if (!call) return;
     const making = this.#make(call).finally(() => {
       this.#running.delete(making);

@@ -11,7 +11,10 @@ const STACK_BYTES = 512 * 1024;
 /** A memory cannot shrink, so one that has grown past this is not used again. */
 const KEPT_BYTES = 48 * 1024 * 1024;
 
-/** Runs inside the sandbox, and is given its only way out: `send`, which takes JSON text. Gives the way in. */
+/**
+ * Runs inside the sandbox. `send`, which takes JSON text, is its only link to the host. Returns the function that
+ * delivers answers.
+ */
 const PRELUDE = `(send, main) => {
   const { parse, stringify } = JSON;
   const waiting = new Map();
@@ -86,11 +89,11 @@ function start(code, room) {
   const main = vm.unwrapResult(vm.evalCode(code, "code.js"));
   const prelude = vm.unwrapResult(vm.evalCode(PRELUDE, "prelude.js"));
   const answer = vm.unwrapResult(vm.callFunction(prelude, vm.undefined, send, main));
-  const goOn = () => {
+  const runPendingJobs = () => {
     runtime.executePendingJobs().unwrap();
     if (unanswered === 0) end(returned ?? { type: "stuck", id: 0, name: "", text: "" });
   };
-  goOn();
+  runPendingJobs();
   return {
     answer(/** @type {ToSandbox & { type: "answer" }} */ { id, isOk, json }) {
       if (hasEnded) return;
@@ -98,7 +101,7 @@ function start(code, room) {
       const values = [vm.newNumber(id), isOk ? vm.true : vm.false, vm.newString(json)];
       vm.unwrapResult(vm.callFunction(answer, vm.undefined, ...values)).dispose();
       for (const value of values) value.dispose();
-      goOn();
+      runPendingJobs();
     },
     dispose() {
       for (const each of [answer, prelude, main, send, vm, runtime]) each.dispose();

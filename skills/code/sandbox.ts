@@ -7,15 +7,15 @@ export type ToSandbox =
 
 export interface FromSandbox {
   type: "begun" | "call" | "log" | "returned" | "failed" | "stuck" | "flooded" | "clean" | "busy" | "crashed";
-  /** Of a call. With a result: how many calls had not been answered by then. */
+  /** A call's id. With a result, the number of calls that were still unanswered. */
   id: number;
   /** The skill of a call, or the stack of a failure. */
   name: string;
   text: string;
 }
 
-const LOOK_MS = 50;
-const CLEAN_MS = 500;
+const CPU_CHECK_MS = 50;
+const CLEANUP_TIMEOUT_MS = 500;
 const IDLE_MS = 60_000;
 const MAX_IDLE = 2;
 export const MAX_MESSAGES = 100_000;
@@ -36,12 +36,12 @@ export class Sandbox {
       resourceLimits: { stackSizeMb: 16 },
     });
     this.#thread.on("message", (message) => this.#listener?.(message));
-    this.#thread.on("error", ({ message }) => this.#tell("crashed", message));
+    this.#thread.on("error", ({ message }) => this.#emit("crashed", message));
     this.#thread.on("exit", () => idle.delete(this));
     this.#thread.unref();
   }
 
-  static take(memoryMb: number): Sandbox {
+  static acquire(memoryMb: number): Sandbox {
     const sandbox = [...idle].find((each) => each.memoryMb === memoryMb) ?? new Sandbox(memoryMb);
     idle.delete(sandbox);
     clearTimeout(sandbox.#timer);
@@ -52,12 +52,15 @@ export class Sandbox {
     await Promise.all([...idle].map((sandbox) => sandbox.#thread.terminate()));
   }
 
-  /** `listener` hears "busy" once the program has computed for `cpuMs`. Starting the thread, and waiting for calls, do not count. */
+  /**
+   * `listener` gets "busy" once the program has computed for `cpuMs`. Thread start-up and waiting for calls do not
+   * count.
+   */
   run(code: string, { cpuMs, room }: { cpuMs: number; room: number }, listener: (message: FromSandbox) => void): void {
     const worked = () => this.#thread.performance.eventLoopUtilization().active;
     const startClock = () => {
       const before = worked();
-      this.#timer = setInterval(() => worked() - before > cpuMs && this.#tell("busy"), LOOK_MS);
+      this.#timer = setInterval(() => worked() - before > cpuMs && this.#emit("busy"), CPU_CHECK_MS);
     };
     this.#listener = (message) => (message.type === "begun" ? startClock() : listener(message));
     this.send({ type: "run", code, room });
@@ -67,9 +70,9 @@ export class Sandbox {
     this.#thread.postMessage(message);
   }
 
-  /** Keeps the thread for another program, if it clears this one away in time. */
+  /** Returns the thread to the pool, if it cleans up this program in time. */
   release(): void {
-    this.#stopAfter(CLEAN_MS);
+    this.#stopAfter(CLEANUP_TIMEOUT_MS);
     this.#listener = ({ type }) => {
       if (type !== "clean" || idle.size >= MAX_IDLE) return;
       idle.add(this);
@@ -87,7 +90,7 @@ export class Sandbox {
     }, ms).unref();
   }
 
-  #tell(type: FromSandbox["type"], text = ""): void {
+  #emit(type: FromSandbox["type"], text = ""): void {
     this.#listener?.({ type, id: 0, name: "", text });
   }
 }

@@ -12,7 +12,7 @@ import type {
   SearchInFilesArgs,
   SearchInFilesResult,
 } from "./types.generated.ts";
-import { type FileContext, inWorkspace, isUtf16, type Place } from "./workspace.ts";
+import { type FileContext, inWorkspace, isUtf16, type WorkspacePath } from "./workspace.ts";
 
 const MAX_LISTED = 200;
 const MAX_SEARCHED_BYTES = 64 * 1024 * 1024;
@@ -36,9 +36,9 @@ function typeOf(stats: Stats | undefined): ListDirectoryResult["entries"][number
 }
 
 export const list_directory = ({ path }: ListDirectoryArgs, ctx: FileContext) =>
-  inWorkspace(path, ctx, (place) =>
-    withFolder(place.real, place, async (folder): Promise<ListDirectoryResult> => {
-      const names = (await readdir(folder)).filter((name) => !place.isPrivate(join(place.real, name))).sort();
+  inWorkspace(path, ctx, (target) =>
+    withFolder(target.real, target, async (folder): Promise<ListDirectoryResult> => {
+      const names = (await readdir(folder)).filter((name) => !target.isPrivate(join(target.real, name))).sort();
       const entries = await Promise.all(
         names.slice(0, MAX_LISTED).map(async (name) => {
           const stats = await lstat(join(folder, name)).catch(() => undefined);
@@ -53,13 +53,15 @@ export const list_directory = ({ path }: ListDirectoryArgs, ctx: FileContext) =>
 interface Found<T> {
   name: string;
   item(path: string): T;
-  /** Whether the file in the workspace bears this out. ripgrep may have walked into a swapped folder. */
-  confirm(file: Place): Promise<boolean>;
+  /**
+   * Verifies the match against the file in the workspace, since ripgrep may have followed a folder swapped for a link.
+   */
+  confirm(file: WorkspacePath): Promise<boolean>;
 }
 
 /** Reads ripgrep's records until there is one more than `limit`. */
 async function ripgrep<T>(
-  place: Place,
+  target: WorkspacePath,
   args: string[],
   separator: string,
   limit: number,
@@ -67,44 +69,44 @@ async function ripgrep<T>(
   parse: (record: string) => Found<T> | undefined,
 ) {
   if (args.join().includes("\0")) throw new SkillError("A pattern cannot hold a NUL character.");
-  const isFolder = (await stat(place.real)).isDirectory();
-  if (!isFolder) await withFile(place, async () => {}, MAX_SEARCHED_BYTES);
-  const cwd = isFolder ? place.real : dirname(place.real);
+  const isFolder = (await stat(target.real)).isDirectory();
+  if (!isFolder) await withFile(target, async () => {}, MAX_SEARCHED_BYTES);
+  const cwd = isFolder ? target.real : dirname(target.real);
   const finds: { found: Found<T>; real: string }[] = [];
   const enough = new AbortController();
-  let [partial, complaint] = ["", ""];
+  let [partial, stderr] = ["", ""];
   const onOutput = (text: string, stream: string) => {
-    if (stream === "stderr") complaint += text.slice(0, 1000);
+    if (stream === "stderr") stderr += text.slice(0, 1000);
     if (stream === "stderr" || enough.signal.aborted) return;
     const records = text.split(separator);
     records[0] = partial + records[0];
     partial = records.pop() as string;
     for (const found of records.map(parse)) {
       const real = found && join(cwd, found.name);
-      if (real && !place.isPrivate(real) && finds.push({ found, real }) > limit) enough.abort();
+      if (real && !target.isPrivate(real) && finds.push({ found, real }) > limit) enough.abort();
     }
   };
-  const argv = [...RIPGREP, ...args, "--glob=!.git", "--", isFolder ? "." : `./${basename(place.real)}`];
+  const argv = [...RIPGREP, ...args, "--glob=!.git", "--", isFolder ? "." : `./${basename(target.real)}`];
   const { exitCode } = await runProcess(argv, {
     cwd,
     env: {},
     signal: AbortSignal.any([ctx.signal, enough.signal]),
     onOutput,
   });
-  if (exitCode === 2 && /regex|glob|pattern/.test(complaint))
-    throw new SkillError(`The pattern is not valid: ${complaint.replace(/^rg: /, "").trim()}`);
+  if (exitCode === 2 && /regex|glob|pattern/.test(stderr))
+    throw new SkillError(`The pattern is not valid: ${stderr.replace(/^rg: /, "").trim()}`);
   const items: T[] = [];
   for (const { found, real } of finds.slice(0, limit)) {
-    if (await found.confirm({ ...place, real }).catch(() => false)) items.push(found.item(place.show(real)));
+    if (await found.confirm({ ...target, real }).catch(() => false)) items.push(found.item(target.show(real)));
   }
   return { items, hasMore: finds.length > limit };
 }
 
 export const glob = ({ pattern, path }: GlobArgs, ctx: FileContext) =>
-  inWorkspace(path, ctx, async (place): Promise<GlobResult> => {
-    const relative = pattern.startsWith(`${place.real}/`) ? pattern.slice(place.real.length) : pattern;
+  inWorkspace(path, ctx, async (target): Promise<GlobResult> => {
+    const relative = pattern.startsWith(`${target.real}/`) ? pattern.slice(target.real.length) : pattern;
     const args = ["--files", "--null", "--no-ignore", `--glob=/${relative.replace(/^\.?\//, "")}`];
-    const { items, hasMore } = await ripgrep(place, args, "\0", MAX_LISTED, ctx, (name) => ({
+    const { items, hasMore } = await ripgrep(target, args, "\0", MAX_LISTED, ctx, (name) => ({
       name,
       item: (shown) => shown,
       confirm: (file) =>
@@ -137,13 +139,13 @@ function parseMatch(record: string): Found<SearchInFilesResult["matches"][number
   return {
     name: data.path.text,
     item: (path) => ({ path, line: data.line_number, text }),
-    confirm: (place) => withFile(place, (file) => holdsAt(file, shown, data.absolute_offset + start)),
+    confirm: (target) => withFile(target, (file) => holdsAt(file, shown, data.absolute_offset + start)),
   };
 }
 
 export const search_in_files = ({ pattern, path, include, limit }: SearchInFilesArgs, ctx: FileContext) =>
-  inWorkspace(path, ctx, async (place): Promise<SearchInFilesResult> => {
-    // The pattern takes in the rest of its line, or a long line would be reported with millions of matches.
+  inWorkspace(path, ctx, async (target): Promise<SearchInFilesResult> => {
+    // The pattern consumes the rest of its line, or a long line would be reported with millions of matches.
     const args = [
       "--json",
       "--crlf",
@@ -151,7 +153,7 @@ export const search_in_files = ({ pattern, path, include, limit }: SearchInFiles
       `--regexp=(?:${pattern}).*`,
       ...(include ? [`--glob=${include}`] : []),
     ];
-    const { items, hasMore } = await ripgrep(place, args, "\n", limit, ctx, parseMatch);
+    const { items, hasMore } = await ripgrep(target, args, "\n", limit, ctx, parseMatch);
     return {
       more: hasMore ? "There are more matches. Narrow the pattern, path or include, or raise limit." : undefined,
       matches: items,

@@ -2,9 +2,9 @@ import type { FileHandle } from "node:fs/promises";
 import { content, SkillError } from "skill-dispatcher";
 import { withFile } from "./opened.ts";
 import type { ReadFileArgs, ReadImageArgs } from "./types.generated.ts";
-import { type FileContext, inWorkspace, notUtf8, type Place, refuseBinary } from "./workspace.ts";
+import { type FileContext, inWorkspace, notUtf8, refuseBinary, type WorkspacePath } from "./workspace.ts";
 
-/** Under what a model is shown of a result, so that the note on where to go on is never cut off. */
+/** Below the limit on text for a model, so that the note on how to continue is never cut off. */
 const MAX_TEXT_LENGTH = 7500;
 const MAX_LINE_BYTES = 6000;
 const MAX_IMAGE_BYTES = 5 * 1024 * 1024;
@@ -15,10 +15,13 @@ const IMAGE_TYPES: [RegExp, string][] = [
   [/^RIFF.{4}WEBP/s, "image/webp"],
 ];
 
-/** Each line from `first` on, through one buffer. A long line comes cut, as soon as there is enough of it. */
+/**
+ * Each line from `first` on, read through one buffer. A long line is yielded truncated, as soon as it reaches the
+ * limit.
+ */
 async function* linesOf(
   file: FileHandle,
-  place: Place,
+  target: WorkspacePath,
   first: number,
   signal: AbortSignal,
 ): AsyncGenerator<{ number: number; bytes: Buffer; isCut: boolean }> {
@@ -27,7 +30,7 @@ async function* linesOf(
   for (let position = 0; ; ) {
     signal.throwIfAborted();
     const chunk = buffer.subarray(0, (await file.read(buffer, 0, buffer.length, position)).bytesRead);
-    if (position === 0) refuseBinary(chunk.subarray(0, 8192), place);
+    if (position === 0) refuseBinary(chunk.subarray(0, 8192), target);
     if (chunk.length === 0) break;
     position += chunk.length;
     for (let start = 0; start < chunk.length; ) {
@@ -48,37 +51,37 @@ async function* linesOf(
   if (held.length > 0) yield { number, bytes: held, isCut: false };
 }
 
-function decodeLine(bytes: Buffer, isCut: boolean, place: Place): string {
+function decodeLine(bytes: Buffer, isCut: boolean, target: WorkspacePath): string {
   try {
     // As a stream, the decoder holds back a character that the cut has split.
     return new TextDecoder("utf-8", { fatal: true }).decode(bytes, { stream: isCut }).replace(/\r$/, "");
   } catch {
-    throw notUtf8(place);
+    throw notUtf8(target);
   }
 }
 
 export const read_file = ({ path, start_line = 1, end_line = Infinity }: ReadFileArgs, ctx: FileContext) =>
-  inWorkspace(path, ctx, (place) =>
-    withFile(place, async (file) => {
+  inWorkspace(path, ctx, (target) =>
+    withFile(target, async (file) => {
       if (end_line < start_line) throw new SkillError("end_line comes before start_line.");
       if ((await file.stat()).size === 0) return "[The file is empty.]";
       let text = "";
-      for await (const { number, bytes, isCut } of linesOf(file, place, start_line, ctx.signal)) {
-        const goOn = `${text}[There is more. Go on with start_line=${number}.]`;
-        if (number > end_line) return goOn;
-        const line = `${number}\t${decodeLine(bytes, isCut, place)}${isCut ? "… [The rest of this line is cut. search_in_files can look inside it.]" : ""}\n`;
-        if (text.length + line.length > MAX_TEXT_LENGTH) return goOn;
+      for await (const { number, bytes, isCut } of linesOf(file, target, start_line, ctx.signal)) {
+        const withContinuation = `${text}[There is more. Go on with start_line=${number}.]`;
+        if (number > end_line) return withContinuation;
+        const line = `${number}\t${decodeLine(bytes, isCut, target)}${isCut ? "… [The rest of this line is cut. search_in_files can look inside it.]" : ""}\n`;
+        if (text.length + line.length > MAX_TEXT_LENGTH) return withContinuation;
         text += line;
       }
-      if (!text) throw new SkillError(`"${place.shown}" has fewer than ${start_line} lines.`);
+      if (!text) throw new SkillError(`"${target.shown}" has fewer than ${start_line} lines.`);
       return text.slice(0, -1);
     }),
   );
 
 export const read_image = ({ path }: ReadImageArgs, ctx: FileContext) =>
-  inWorkspace(path, ctx, async (place) => {
-    const data = await withFile(place, (file) => file.readFile(), MAX_IMAGE_BYTES);
+  inWorkspace(path, ctx, async (target) => {
+    const data = await withFile(target, (file) => file.readFile(), MAX_IMAGE_BYTES);
     const [, mimeType] = IMAGE_TYPES.find(([signature]) => signature.test(data.toString("latin1", 0, 12))) ?? [];
-    if (!mimeType) throw new SkillError(`"${place.shown}" is not a PNG, JPEG, GIF or WebP image.`);
+    if (!mimeType) throw new SkillError(`"${target.shown}" is not a PNG, JPEG, GIF or WebP image.`);
     return content({ type: "image", mimeType, data });
   });

@@ -31,17 +31,17 @@ async function realTarget(path: string, links = 0): Promise<string> {
   return link === undefined ? inRealParent : realTarget(resolve(dirname(inRealParent), link), links + 1);
 }
 
-/** A place that has been found to be inside the workspace. */
-export interface Place {
+/** A path that has been verified to be inside the workspace. */
+export interface WorkspacePath {
   real: string;
-  /** From the workspace, for results. */
+  /** Relative to the workspace, for results. */
   shown: string;
   show(real: string): string;
-  /** The service's `.env` and data folder, which listings and searches must pass over. */
+  /** The service's `.env` and data folder, which listings and searches must skip. */
   isPrivate(real: string): boolean;
 }
 
-async function locate(path: string, { paths, config }: FileContext): Promise<Place> {
+async function locate(path: string, { paths, config }: FileContext): Promise<WorkspacePath> {
   if (path.includes("\0")) throw new SkillError("A path cannot hold a NUL character.");
   await mkdir(paths.workspace, { recursive: true });
   const workspace = await realpath(paths.workspace);
@@ -51,15 +51,19 @@ async function locate(path: string, { paths, config }: FileContext): Promise<Pla
   const own = config?.allowServiceFiles
     ? []
     : await Promise.all([realTarget(join(paths.root, ".env")), realTarget(paths.data)]);
-  const hidden = own.filter((place) => contains(workspace, place)).map((place) => place.toLowerCase());
-  const isPrivate = (other: string) => hidden.some((place) => contains(place, other.toLowerCase()));
+  const hidden = own.filter((target) => contains(workspace, target)).map((target) => target.toLowerCase());
+  const isPrivate = (other: string) => hidden.some((target) => contains(target, other.toLowerCase()));
   if (isPrivate(real)) throw new SkillError(`"${path}" belongs to the service and is out of reach.`);
   const show = (other: string) => relative(workspace, other).replaceAll(sep, "/") || ".";
   return { real, shown: show(real), show, isPrivate };
 }
 
 /** Confines a path, and puts the file system's failures in words that a model can act on. */
-export async function inWorkspace<T>(path: string, ctx: FileContext, work: (place: Place) => Promise<T>): Promise<T> {
+export async function inWorkspace<T>(
+  path: string,
+  ctx: FileContext,
+  work: (target: WorkspacePath) => Promise<T>,
+): Promise<T> {
   try {
     return await work(await locate(path, ctx));
   } catch (error) {
@@ -68,14 +72,14 @@ export async function inWorkspace<T>(path: string, ctx: FileContext, work: (plac
   }
 }
 
-export const notUtf8 = ({ shown }: Place) =>
+export const notUtf8 = ({ shown }: WorkspacePath) =>
   new SkillError(`"${shown}" is not UTF-8 text; it may be GBK or UTF-16. Convert it first.`);
 
 export const isUtf16 = (start: Buffer): boolean => /^(fffe|feff)/.test(start.toString("hex", 0, 2));
 
 /** Judges by a file's first bytes. */
-export function refuseBinary(start: Buffer, place: Place): void {
-  if (isUtf16(start)) throw notUtf8(place);
+export function refuseBinary(start: Buffer, target: WorkspacePath): void {
+  if (isUtf16(start)) throw notUtf8(target);
   if (start.includes(0))
-    throw new SkillError(`"${place.shown}" is a binary file, not text. For an image, use read_image.`);
+    throw new SkillError(`"${target.shown}" is a binary file, not text. For an image, use read_image.`);
 }

@@ -8,7 +8,7 @@ import { SkillError } from "skill-dispatcher";
 import { makeFolder, withFile, withFolder } from "./opened.ts";
 import { splice } from "./splice.ts";
 import type { EditFileArgs, EditFileResult, WriteFileArgs, WriteFileResult } from "./types.generated.ts";
-import { type FileContext, inWorkspace, notUtf8, type Place, refuseBinary } from "./workspace.ts";
+import { type FileContext, inWorkspace, notUtf8, refuseBinary, type WorkspacePath } from "./workspace.ts";
 
 const MAX_EDITED_BYTES = 16 * 1024 * 1024;
 const BACKUPS_KEPT = 500;
@@ -18,16 +18,16 @@ const BOM = "\ufeff";
 /** The latest change to each file, by real path, so that two changes never read the same old text. */
 const changes = new Map<string, Promise<unknown>>();
 
-function changeFile<T>(path: string, ctx: FileContext, work: (place: Place) => Promise<T>): Promise<T> {
-  return inWorkspace(path, ctx, async (place) => {
-    if (!ctx.config?.allowServiceFiles && (await ctx.isServiceCode(place.real))) {
+function changeFile<T>(path: string, ctx: FileContext, work: (target: WorkspacePath) => Promise<T>): Promise<T> {
+  return inWorkspace(path, ctx, async (target) => {
+    if (!ctx.config?.allowServiceFiles && (await ctx.isServiceCode(target.real))) {
       throw new SkillError(
-        `"${place.shown}" is a manifest or code that the service could load, so it cannot be written.`,
+        `"${target.shown}" is a manifest or code that the service could load, so it cannot be written.`,
       );
     }
-    const change = (changes.get(place.real) ?? Promise.resolve()).catch(() => {}).then(() => work(place));
-    changes.set(place.real, change);
-    return change.finally(() => changes.get(place.real) === change && changes.delete(place.real));
+    const change = (changes.get(target.real) ?? Promise.resolve()).catch(() => {}).then(() => work(target));
+    changes.set(target.real, change);
+    return change.finally(() => changes.get(target.real) === change && changes.delete(target.real));
   });
 }
 
@@ -53,9 +53,9 @@ async function writeAtomically(path: string, text: string, signal: AbortSignal, 
   }
 }
 
-const writeInPlace = (place: Place, text: string, signal: AbortSignal, old?: Stats) =>
-  withFolder(dirname(place.real), place, (folder) =>
-    writeAtomically(join(folder, basename(place.real)), text, signal, old),
+const writeInPlace = (target: WorkspacePath, text: string, signal: AbortSignal, old?: Stats) =>
+  withFolder(dirname(target.real), target, (folder) =>
+    writeAtomically(join(folder, basename(target.real)), text, signal, old),
   );
 
 /** Gives the file's stats, and the copy's path from the data folder. */
@@ -69,8 +69,8 @@ async function backUp(file: FileHandle, name: string, data: string): Promise<{ s
   return { stats, backup: `${folder}/${name}` };
 }
 
-/** A model writes LF and no byte-order mark, whatever the file had. Its start tells how it was saved. */
-async function savedLike(file: FileHandle, content: string): Promise<string> {
+/** Restores the file's CRLF and byte-order mark, detected from its start, since a model writes neither. */
+async function matchFileFormat(file: FileHandle, content: string): Promise<string> {
   const { buffer, bytesRead } = await file.read({ buffer: Buffer.alloc(SAMPLE_BYTES), position: 0 });
   const start = buffer.toString("utf8", 0, bytesRead);
   const isCrlf = start.includes("\r\n") && !/(?<!\r)\n/.test(start);
@@ -79,38 +79,42 @@ async function savedLike(file: FileHandle, content: string): Promise<string> {
 }
 
 export const write_file = ({ path, content }: WriteFileArgs, ctx: FileContext) =>
-  changeFile(path, ctx, async (place): Promise<WriteFileResult> => {
+  changeFile(path, ctx, async (target): Promise<WriteFileResult> => {
     const replacing = async (file: FileHandle) => ({
-      text: await savedLike(file, content),
-      ...(await backUp(file, basename(place.real), ctx.paths.data)),
+      text: await matchFileFormat(file, content),
+      ...(await backUp(file, basename(target.real), ctx.paths.data)),
     });
-    const old = existsSync(place.real) ? await withFile(place, replacing) : undefined;
+    const old = existsSync(target.real) ? await withFile(target, replacing) : undefined;
     const text = old?.text ?? content;
-    await makeFolder(dirname(place.real), place);
-    await writeInPlace(place, text, ctx.signal, old?.stats);
-    return { path: place.shown, bytes: Buffer.byteLength(text), backup: old?.backup };
+    await makeFolder(dirname(target.real), target);
+    await writeInPlace(target, text, ctx.signal, old?.stats);
+    return { path: target.shown, bytes: Buffer.byteLength(text), backup: old?.backup };
   });
 
-/** Changes a text file that is there, and gives the diff beside what else `edit` gives. */
+/** Edits an existing text file, and returns the diff along with the other fields that `edit` returns. */
 export function editText<More>(path: string, ctx: FileContext, edit: (original: string) => More & { text: string }) {
-  return changeFile(path, ctx, async (place) => {
-    const [old, bytes] = await withFile(place, (file) => Promise.all([file.stat(), file.readFile()]), MAX_EDITED_BYTES);
-    refuseBinary(bytes, place);
-    if (!isUtf8(bytes)) throw notUtf8(place);
+  return changeFile(path, ctx, async (target) => {
+    const [old, bytes] = await withFile(
+      target,
+      (file) => Promise.all([file.stat(), file.readFile()]),
+      MAX_EDITED_BYTES,
+    );
+    refuseBinary(bytes, target);
+    if (!isUtf8(bytes)) throw notUtf8(target);
     const original = bytes.toString();
     const { text, ...more } = edit(original);
-    await writeInPlace(place, text, ctx.signal, old);
+    await writeInPlace(target, text, ctx.signal, old);
     const options = { context: 3, timeout: 200, headerOptions: FILE_HEADERS_ONLY };
     const diff = createTwoFilesPatch(
-      `a/${place.shown}`,
-      `b/${place.shown}`,
+      `a/${target.shown}`,
+      `b/${target.shown}`,
       original,
       text,
       undefined,
       undefined,
       options,
     );
-    return { path: place.shown, ...more, diff: diff ?? "The change is too large to show." };
+    return { path: target.shown, ...more, diff: diff ?? "The change is too large to show." };
   });
 }
 

@@ -8,7 +8,7 @@ import { createMessageConnection, type MessageConnection, ResponseError } from "
 
 export interface ServerSetting {
   command: string[];
-  /** The language's id for each ending, as in { ".ts": "typescript" }. */
+  /** The language id for each file extension, as in { ".ts": "typescript" }. */
   languages: Record<string, string>;
   initializationOptions?: unknown;
 }
@@ -43,7 +43,7 @@ const CAPABILITIES = {
 export const unavailable = (why: string) =>
   new SkillError(`LSP_UNAVAILABLE: ${why} Use search_in_files and read_file instead.`);
 
-/** One language server, which is asked one thing at a time. */
+/** One language server process. Its requests are serialized. */
 export class LanguageServer {
   hasEnded = false;
   readonly #child: ChildProcessWithoutNullStreams;
@@ -51,7 +51,7 @@ export class LanguageServer {
   readonly #ended: Promise<never>;
   readonly #ready: Promise<{ capabilities: { diagnosticProvider?: unknown } }>;
   readonly #idle: NodeJS.Timeout;
-  #turn: Promise<unknown> = Promise.resolve();
+  #queue: Promise<unknown> = Promise.resolve();
   #published?: { uri: string; at?: number; diagnostics: Diagnostic[] };
 
   constructor(
@@ -134,7 +134,7 @@ export class LanguageServer {
     const { uri } = document;
     // A server that hangs would hold up every later call.
     const stopIfLate = () => signal.reason?.code === "TIMEOUT" && this.stop();
-    const working = this.#turn.then(async () => {
+    const working = this.#queue.then(async () => {
       signal.throwIfAborted();
       signal.addEventListener("abort", stopIfLate);
       this.#idle.refresh();
@@ -152,7 +152,7 @@ export class LanguageServer {
     const outcome = working.catch((error) =>
       this.hasEnded || error.code === "EPIPE" ? this.#ended : Promise.reject(error),
     );
-    this.#turn = outcome.catch(() => {}).then(() => signal.removeEventListener("abort", stopIfLate));
+    this.#queue = outcome.catch(() => {}).then(() => signal.removeEventListener("abort", stopIfLate));
     return outcome;
   }
 

@@ -28,11 +28,11 @@ const servers = new Map<string, LanguageServer>();
 
 /** Drops a byte-order mark, as language servers do when they read a file. */
 const readSource = (path: string, ctx: Context) =>
-  inWorkspace(path, ctx, async (place) => {
-    const bytes = await withFile(place, (file) => file.readFile(), MAX_FILE_BYTES);
-    if (!isUtf8(bytes)) throw notUtf8(place);
+  inWorkspace(path, ctx, async (target) => {
+    const bytes = await withFile(target, (file) => file.readFile(), MAX_FILE_BYTES);
+    if (!isUtf8(bytes)) throw notUtf8(target);
     const text = new TextDecoder().decode(bytes);
-    return { ...place, text, lines: text.split(/\r\n?|\n/) };
+    return { ...target, text, lines: text.split(/\r\n?|\n/) };
   });
 
 async function serverFor(path: string, { config, paths }: Context) {
@@ -62,17 +62,17 @@ function positionIn({ lines }: Source, { line, column, symbol }: LspArgs): Posit
     `(?<![\\p{ID_Continue}$])${symbol?.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}(?![\\p{ID_Continue}$])`,
     "gu",
   );
-  const placesIn = (source: string) => (symbol ? Array.from(source.matchAll(word), ({ index }) => index) : []);
-  const inCode = placesIn(text.replace(STRING, (literal) => " ".repeat(literal.length)));
-  const places = column === undefined && inCode.length > 0 ? inCode : placesIn(text);
-  const [nearest] = places.sort((a, b) => Math.abs(a - atColumn) - Math.abs(b - atColumn));
+  const offsetsIn = (source: string) => (symbol ? Array.from(source.matchAll(word), ({ index }) => index) : []);
+  const inCode = offsetsIn(text.replace(STRING, (literal) => " ".repeat(literal.length)));
+  const offsets = column === undefined && inCode.length > 0 ? inCode : offsetsIn(text);
+  const [nearest] = offsets.sort((a, b) => Math.abs(a - atColumn) - Math.abs(b - atColumn));
   if (!symbol || nearest === undefined)
     throw new SkillError(`Give a symbol that is in line ${line}, or a column. It reads: ${clip(text, 300)}`);
   // Of "shop.total", it is the last name that is meant.
   return { line: line - 1, character: nearest + symbol.lastIndexOf(".") + 1 };
 }
 
-function placeIn({ lines }: Source, { line, character }: Position) {
+function locationIn({ lines }: Source, { line, character }: Position) {
   const text = lines[line] ?? "";
   return { line: line + 1, column: [...text.slice(0, character)].length + 1, text: clip(text.trim(), 200) };
 }
@@ -87,7 +87,7 @@ async function locationsOf(reply: unknown, offset: number, ctx: Context) {
       sources.set(targetUri, await readSource(fileURLToPath(targetUri), ctx).catch(() => undefined));
     const source = sources.get(targetUri);
     if (source && targetSelectionRange)
-      locations.push({ path: source.shown, ...placeIn(source, targetSelectionRange.start) });
+      locations.push({ path: source.shown, ...locationIn(source, targetSelectionRange.start) });
   }
   const { items, next_offset } = pageOf(locations, offset);
   return { locations: items, outside_workspace: links.length - locations.length || undefined, next_offset };
@@ -98,7 +98,7 @@ function diagnosticsOf(found: Diagnostic[], source: Source, offset: number) {
     .toSorted((a, b) => (a.severity ?? 1) - (b.severity ?? 1))
     .map(({ range, severity = 1, code, message }) => ({
       severity: SEVERITIES[severity],
-      ...placeIn(source, range.start),
+      ...locationIn(source, range.start),
       code,
       message: clip(message, 1000),
     }));

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { type SkillContext, SkillError } from "skill-dispatcher";
 import type { CreateGoalArgs, ExitPlanModeArgs, UpdateGoalArgs } from "./types.generated.ts";
 
-/** The whole answer, so that "yes, but not step 2" is no acceptance. */
+/** Matches the whole answer, so that "yes, but not step 2" does not count as acceptance. */
 const ACCEPTS = /^(accept|approve|yes|y|ok|同意|接受|批准|好|好的|可以)[.!。！]?$/i;
 const MAX_PLANS = 1000;
 
@@ -12,7 +12,7 @@ interface Goal {
   notes?: string;
 }
 
-/** The calls that have put a plan to the person, and a digest of the latest plan. */
+/** The calls that have submitted a plan, and a digest of the latest plan. */
 interface Submissions {
   callIds: string[];
   latest?: string;
@@ -37,7 +37,7 @@ export async function exit_plan_mode({ plan }: ExitPlanModeArgs, ctx: SkillConte
 
 const isOpen = ({ status }: Goal) => status === "active" || status === "blocked";
 
-async function keep(goal: Goal, ctx: SkillContext) {
+async function saveGoal(goal: Goal, ctx: SkillContext) {
   const reminder = `The goal that you set for this conversation: ${JSON.stringify(goal)}`;
   await ctx.threads.setState("goal", goal, { reminder: isOpen(goal) ? reminder : undefined });
   return { goal };
@@ -48,11 +48,11 @@ export const get_goal = async (_: unknown, ctx: SkillContext) => ({ goal: await 
 export async function create_goal({ objective }: CreateGoalArgs, ctx: SkillContext) {
   const { goal } = await get_goal({}, ctx);
   if (goal && isOpen(goal)) throw new SkillError("There is a goal already. Change or close it with update_goal.");
-  return keep({ objective, status: "active" }, ctx);
+  return saveGoal({ objective, status: "active" }, ctx);
 }
 
 export async function update_goal(changes: UpdateGoalArgs, ctx: SkillContext) {
   const { goal } = await get_goal({}, ctx);
   if (!goal) throw new SkillError("There is no goal yet. Set one with create_goal.");
-  return keep({ ...goal, ...changes }, ctx);
+  return saveGoal({ ...goal, ...changes }, ctx);
 }

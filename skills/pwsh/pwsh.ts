@@ -8,7 +8,10 @@ import type { PwshArgs } from "./types.generated.ts";
 /** By itself, PowerShell turns every program's failure into 1. */
 const KEEP_EXIT_CODE = "if ($?) { exit 0 } else { exit ($LASTEXITCODE ? $LASTEXITCODE : 1) }";
 
-/** PowerShell holds a table back to size its columns, and loses it if the process exits first. A script's `exit` is softer. */
+/**
+ * PowerShell buffers a table to size its columns, and loses it if the process exits first. So the command runs as a
+ * script, whose `exit` ends only the script.
+ */
 const runnerOf = (script: string) => `
   [Console]::OutputEncoding = $OutputEncoding = [Text.UTF8Encoding]::new()
   $PSStyle.OutputRendering = 'PlainText'

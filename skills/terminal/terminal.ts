@@ -14,7 +14,7 @@ import type {
 
 type Context = SkillContext<{ idleMs?: number } | undefined>;
 
-const MAX_FOR_EACH_CALLER = 8;
+const MAX_PER_CALLER = 8;
 const SCROLLBACK = 7000;
 const IDLE_MS = 900_000;
 /** A program that has been silent for this long is taken to be waiting for input. */
@@ -95,8 +95,8 @@ export async function terminal_open({ command, workdir, wait_ms }: TerminalOpenA
     throw new SkillError("Terminals need the optional package @lydell/node-pty, which is not installed here.");
   });
   const cwd = await workingFolder(workdir, ctx);
-  if (ownedBy(ctx).length >= MAX_FOR_EACH_CALLER)
-    throw new SkillError(`You have ${MAX_FOR_EACH_CALLER} terminals open. Close one first.`);
+  if (ownedBy(ctx).length >= MAX_PER_CALLER)
+    throw new SkillError(`You have ${MAX_PER_CALLER} terminals open. Close one first.`);
   const pty = spawn("bash", command ? ["-c", command] : ["--norc"], {
     name: "dumb",
     cols: 200,

@@ -37,7 +37,7 @@ export async function addressesFor(url: URL, allowed: string[], resolve = resolv
   const host = url.hostname.replace(/^\[|\]$/g, "");
   const addresses = ipaddr.isValid(host) ? [host] : await resolve(host).catch(() => []);
   const mayBeReached = (address: string) => isPublic(address) || allowed.some((entry) => isInRange(address, entry));
-  // One message for both, so that nobody learns which names exist inside.
+  // The same message for unknown and private hosts, so that it does not reveal which internal names exist.
   if (addresses.length > 0 && addresses.every(mayBeReached)) return addresses;
   throw new SkillError(
     `"${url.hostname}" has no public address, so it cannot be fetched unless the operator allows it.`,

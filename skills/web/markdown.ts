@@ -46,7 +46,7 @@ function resolveLinks(document: Document, url: URL): void {
   }
 }
 
-/** The page's own word for what matters is better than a guess. */
+/** Prefers the page's own <main> element to Readability's guess. */
 function mainHtml(document: Document): string | null | undefined {
   const marked = document.querySelector("main, [role=main]");
   if (marked?.textContent?.trim()) return marked.innerHTML;

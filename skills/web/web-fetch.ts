@@ -5,7 +5,7 @@ import { download } from "./download.ts";
 import { type Page, pageFrom } from "./markdown.ts";
 import type { WebFetchArgs } from "./types.generated.ts";
 
-/** So that the parts of a page are of one version of it. */
+/** Caches pages, so that reads at later offsets see the same version. */
 const pages = new LRUCache<string, Page & { url: string }>({
   ttl: 10 * 60_000,
   maxSize: 20_000_000,

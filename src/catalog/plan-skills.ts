@@ -48,7 +48,7 @@ function slotFor(
   const isKept = old && hasRecord(old.latest, definition) && !planning.isStale(old.latest);
   const latest = isKept ? old.latest : planning.create(definition);
   const serving = old && activeVersion(old);
-  if (!serving && isNameServed) return { state: "held back", latest };
+  if (!serving && isNameServed) return { state: "pending", latest };
   // A version that is itself broken is not worth keeping as a fallback.
   const isWorthKeeping = serving && (serving === latest || hasRecord(serving, definition) || !isBroken(serving));
   return nextSlot(isWorthKeeping ? serving : undefined, latest);
@@ -68,7 +68,7 @@ export function planSkills(definitions: Definition[], before: Plan["skills"], pl
     const names = new Set(wanted.map(keyOf).map(nameIn));
     wanted.push(...plan.omitted.map(({ definition }) => definition).filter((each) => !names.has(nameIn(keyOf(each)))));
   }
-  const isServed = (key: string) => before.has(key) && before.get(key)?.slot.state !== "held back";
+  const isServed = (key: string) => before.has(key) && before.get(key)?.slot.state !== "pending";
   const servedNames = new Set(wanted.map(keyOf).filter(isServed).map(nameIn));
   const superseded = supersededByName(before, definitions);
   for (const definition of wanted) {

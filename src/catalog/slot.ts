@@ -8,10 +8,10 @@ export type Slot<Item extends Loadable = Loadable> =
   /** An edit that is still loading, or that failed to. */
   | { state: "replacing"; latest: Item; lastGood: Item }
   /** A new version of a name that is being served, until it has loaded. */
-  | { state: "held back"; latest: Item };
+  | { state: "pending"; latest: Item };
 
 export function activeVersion<Item extends Loadable>(slot: Slot<Item>): Item | undefined {
-  if (slot.state === "held back") return undefined;
+  if (slot.state === "pending") return undefined;
   return slot.state === "serving" ? slot.latest : slot.lastGood;
 }
 

@@ -6,7 +6,7 @@ import { CallPage } from "./activity/call-page.tsx";
 import { ApiError } from "./api.ts";
 import { ChatView } from "./chat/chat-view.tsx";
 import { ConnectionsView } from "./connections-view.tsx";
-import { followEvents, isLive } from "./events.ts";
+import { isLive, subscribeToEvents } from "./events.ts";
 import { InboxView } from "./jobs/inbox-view.tsx";
 import { waitingIds, waitingList } from "./jobs/job-store.ts";
 import { t } from "./language.ts";
@@ -16,7 +16,7 @@ import { credentials, type Me, me, shortName } from "./session.ts";
 import { finishSignIn, keepTokenFresh, signOut } from "./sign-in/issuer.ts";
 import { SignInForm } from "./sign-in/sign-in-form.tsx";
 import { SkillsView } from "./skills/skills-view.tsx";
-import { Badge, Contained, LoadState, Notice } from "./ui/parts.tsx";
+import { Badge, ErrorBoundary, LoadState, Notice } from "./ui/parts.tsx";
 import { LanguageButton, ThemeButton } from "./ui/preferences.tsx";
 
 const VIEWS = {
@@ -37,7 +37,7 @@ function Console() {
   const { name, admin, claims } = me.value.caller;
   const views = Object.entries(VIEWS).filter(([key]) => admin || key !== "connections");
   const { View } = views.find(([key]) => key === view)?.[1] ?? VIEWS.skills;
-  useEffect(followEvents, []);
+  useEffect(subscribeToEvents, []);
   return (
     <>
       <header>
@@ -59,7 +59,7 @@ function Console() {
         <ThemeButton />
       </header>
       <main>
-        <Contained key={view}>{view === "calls" && id ? <CallPage key={id} id={id} /> : <View />}</Contained>
+        <ErrorBoundary key={view}>{view === "calls" && id ? <CallPage key={id} id={id} /> : <View />}</ErrorBoundary>
         {!isLive.value && <Notice tone="warn">{t("The connection to the service is lost. Trying again…")}</Notice>}
       </main>
     </>
@@ -67,8 +67,8 @@ function Console() {
 }
 
 function App({ failure }: { failure?: Error }) {
-  const asking = useApi<Me>("/me");
-  const { data, error } = asking;
+  const meQuery = useApi<Me>("/me");
+  const { data, error } = meQuery;
   useLayoutEffect(() => {
     if (data) me.value = data;
   }, [data]);
@@ -77,12 +77,12 @@ function App({ failure }: { failure?: Error }) {
   if (me.value.caller.name) return <Console />;
   return (
     <main>
-      <LoadState of={asking} />
+      <LoadState of={meQuery} />
     </main>
   );
 }
 
-// A key can be withdrawn, and a token expire, while the page is open.
+// A key can be revoked, and a token can expire, while the page is open.
 addEventListener("unauthorized", () => void refresh("me"));
 const failure = await finishSignIn().catch((error: Error) => error);
 await keepTokenFresh();

@@ -1,7 +1,7 @@
 import { signal } from "@preact/signals";
 import type { Job } from "../core/call/job.ts";
 import { sleep, stream } from "./api.ts";
-import { hearOf, loadWaiting, reloadOpenJobs } from "./jobs/job-store.ts";
+import { loadWaiting, onJobEvent, reloadOpenJobs } from "./jobs/job-store.ts";
 import { refresh } from "./queries.ts";
 import { BASE, me } from "./session.ts";
 
@@ -15,47 +15,47 @@ const REFRESHES: Record<string, string[]> = {
 
 export const isLive = signal(true);
 
-function take(name: string, data?: unknown): void {
+function handleEvent(name: string, data?: unknown): void {
   isLive.value = name !== "lost";
-  if (name === "job") hearOf((data as { job: Job }).job);
+  if (name === "job") onJobEvent((data as { job: Job }).job);
   if (name === "open") void loadWaiting().then(reloadOpenJobs);
   for (const each of REFRESHES[name] ?? []) void refresh(each);
 }
 
-async function listen(tell: typeof take, signal: AbortSignal): Promise<void> {
+async function listen(notify: typeof handleEvent, signal: AbortSignal): Promise<void> {
   while (!signal.aborted) {
-    await stream("/events", { signal }, tell).catch(() => {});
-    if (!signal.aborted) tell("lost");
+    await stream("/events", { signal }, notify).catch(() => {});
+    if (!signal.aborted) notify("lost");
     if (!signal.aborted) await sleep(RETRY_MS);
   }
 }
 
-/** For a page that is not secure, where tabs cannot agree on one of them. */
+/** For an insecure context, which has no Web Locks with which to elect one tab. */
 function listenWhileVisible(signal: AbortSignal): void {
   let visible: AbortController | undefined;
   const follow = () => {
     visible?.abort();
     visible = new AbortController();
-    if (!document.hidden) void listen(take, AbortSignal.any([signal, visible.signal]));
+    if (!document.hidden) void listen(handleEvent, AbortSignal.any([signal, visible.signal]));
   };
   document.addEventListener("visibilitychange", follow, { signal });
   follow();
 }
 
 /** A browser opens six connections to a host at most, so one tab listens for all that have the same caller. Returns the undo. */
-export function followEvents(): () => void {
+export function subscribeToEvents(): () => void {
   const stop = new AbortController();
   const { name, admin, scope, claims } = me.peek().caller;
   const shared = JSON.stringify([BASE, name, admin, scope, { ...claims, exp: 0, iat: 0, nbf: 0, jti: 0 }]);
   const channel = new BroadcastChannel(shared);
-  channel.onmessage = ({ data }) => take(data.name, data.data);
-  const tell: typeof take = (event, data) => {
-    take(event, data);
+  channel.onmessage = ({ data }) => handleEvent(data.name, data.data);
+  const notify: typeof handleEvent = (event, data) => {
+    handleEvent(event, data);
     channel.postMessage({ name: event, data });
   };
   void loadWaiting();
   if (!navigator.locks) listenWhileVisible(stop.signal);
-  else navigator.locks.request(shared, { signal: stop.signal }, () => listen(tell, stop.signal)).catch(() => {});
+  else navigator.locks.request(shared, { signal: stop.signal }, () => listen(notify, stop.signal)).catch(() => {});
   return () => {
     stop.abort();
     channel.close();

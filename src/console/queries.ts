@@ -9,7 +9,7 @@ export const queryClient = new QueryClient({
   defaultOptions: { queries: { retry: false, networkMode: "always", refetchOnWindowFocus: false } },
 });
 
-/** A path is filed under its first part, such as "jobs". */
+/** A query's key starts with the first segment of its path, such as "jobs". */
 const keyOf = (path = "") => [/\w+/.exec(path)?.[0], path];
 
 export const useApi = <Data>(path: string | undefined, everyMs?: number) =>
@@ -38,7 +38,10 @@ export const knownSkills = () => queryClient.getQueryData<{ skills: SkillInfo[] 
 
 const refreshing = new Map<string, { again: boolean }>();
 
-/** Fetches anew what is filed under a name. Events come faster than answers, so a request is never dropped for a newer one. */
+/**
+ * Refetches the queries under a name. Events can outpace responses, so a request in flight is never cancelled for a
+ * newer one.
+ */
 export async function refresh(name: string): Promise<void> {
   const running = refreshing.get(name);
   if (running) return void Object.assign(running, { again: true });

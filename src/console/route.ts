@@ -5,7 +5,7 @@ addEventListener("hashchange", () => {
   hash.value = location.hash;
 });
 
-/** The address is `#/view/id?query`, so that every place has a link and survives a refresh. */
+/** The URL is `#/view/id?query`, so that every view has a link and survives a refresh. */
 export const route = computed(() => {
   const [path = "", search] = hash.value.slice(2).split("?");
   const [view, id] = path.split("/");
@@ -21,7 +21,7 @@ export function goTo(address: string, { replaces = false } = {}): void {
   hash.value = location.hash;
 }
 
-/** Setting or clearing a value is a step that Back undoes. Typing on in it is not. */
+/** Setting or clearing a value adds a history entry. Editing it replaces the entry. */
 export function setQuery(name: string, value: string): void {
   const query = new URLSearchParams(route.value.query);
   const replaces = query.has(name) && value !== "";

@@ -1,7 +1,7 @@
 import { signal } from "@preact/signals";
 import type { Caller } from "../core/call/origin.ts";
 
-/** The routes may be mounted under a prefix, which the script's own address tells. */
+/** The routes may be mounted under a prefix, which is read from the script's own URL. */
 export const BASE = import.meta.url.replace(/\/console\/[^/]*$/, "");
 
 /** What `GET /me` says. */
@@ -24,5 +24,5 @@ export function tabValue<Value>(name: string) {
 
 export const credentials = tabValue<{ bearer: string; isToken?: true; refreshToken?: string; renewAt?: number }>("key");
 
-/** A user's name is their issuer's address and their id there, of which people know only the second. */
+/** A user's name is `issuer#subject`. Only the subject means anything to people. */
 export const shortName = (name: string): string => name.replace(/^https?:[^#]*#/, "");

@@ -8,30 +8,31 @@ import { route, setQuery } from "../route.ts";
 import { me } from "../session.ts";
 import { Empty, LoadState, OlderButton } from "../ui/parts.tsx";
 import { wordsFor } from "../ui/state.tsx";
-import { useSettled } from "../ui/use-settled.ts";
+import { useDebounced } from "../ui/use-debounced.ts";
 import { Charts } from "./charts.tsx";
 import { CallTable, JobTable } from "./tables.tsx";
 
 const PAGE = 50;
 const POLL_MS = 3000;
 
-const chosen = (name: string) => route.value.query.get(name) ?? "";
+const queryParam = (name: string) => route.value.query.get(name) ?? "";
 
-/** The address holds each filter, so that a view can be linked to. */
-const bound = (name: string) => ({
-  value: chosen(name),
+/** Each filter is kept in the URL, so that a view can be linked to. */
+const bindToQuery = (name: string) => ({
+  value: queryParam(name),
   onInput: ({ currentTarget }: { currentTarget: { value: string } }) => setQuery(name, currentTarget.value),
 });
 
 function timeSpan() {
-  const instant = (name: string) => (Date.parse(chosen(name)) >= 0 ? new Date(chosen(name)).toISOString() : undefined);
+  const instant = (name: string) =>
+    Date.parse(queryParam(name)) >= 0 ? new Date(queryParam(name)).toISOString() : undefined;
   return { since: instant("since"), until: instant("until") };
 }
 
-/** The browser keeps a half-typed time to itself, so the value is set only when the address differs, as after Back. */
+/** The browser does not expose a half-typed time, so the value is set only when the URL differs, as after Back. */
 function TimeFilter({ name, label }: { name: string; label: Phrase }) {
   const input = useRef<HTMLInputElement>(null);
-  const { value, onInput } = bound(name);
+  const { value, onInput } = bindToQuery(name);
   useEffect(() => {
     if (input.current && input.current.value !== value) input.current.value = value;
   }, [value]);
@@ -51,16 +52,21 @@ const TimeFilters = () => (
 );
 
 function Calls() {
-  const q = useSettled(chosen("q").trim());
-  const path = withQuery("/calls", { ended: "true", limit: PAGE, q, outcome: chosen("outcome"), ...timeSpan() });
+  const q = useDebounced(queryParam("q").trim());
+  const path = withQuery("/calls", { ended: "true", limit: PAGE, q, outcome: queryParam("outcome"), ...timeSpan() });
   const pages = usePages<{ calls: LoggedCall[]; nextCursor?: string }>(path, byCursor, POLL_MS);
   const calls = pages.data?.pages.flatMap((page) => page.calls);
   return (
     <>
       <Charts />
       <div class="row">
-        <input type="search" aria-label={t("Skill or caller")} placeholder={t("Skill or caller")} {...bound("q")} />
-        <select aria-label={t("Outcome")} {...bound("outcome")}>
+        <input
+          type="search"
+          aria-label={t("Skill or caller")}
+          placeholder={t("Skill or caller")}
+          {...bindToQuery("q")}
+        />
+        <select aria-label={t("Outcome")} {...bindToQuery("outcome")}>
           <option value="">{t("Any outcome")}</option>
           <option value="ok">{t("Succeeded")}</option>
           <option value="error">{t("Failed")}</option>
@@ -84,13 +90,13 @@ function Calls() {
 }
 
 function Jobs() {
-  const path = withQuery("/jobs", { limit: PAGE, state: chosen("state"), ...timeSpan() });
+  const path = withQuery("/jobs", { limit: PAGE, state: queryParam("state"), ...timeSpan() });
   const pages = usePages<{ jobs: Job[]; nextCursor?: string }>(path, byCursor);
   const jobs = pages.data?.pages.flatMap((page) => page.jobs);
   return (
     <>
       <div class="row">
-        <select aria-label={t("Outcome")} {...bound("state")}>
+        <select aria-label={t("Outcome")} {...bindToQuery("state")}>
           <option value="">{t("Any outcome")}</option>
           {JOB_STATES.map((state) => (
             <option key={state} value={state}>

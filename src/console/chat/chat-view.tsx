@@ -9,7 +9,7 @@ import { CallCard } from "./call-card.tsx";
 import { Composer } from "./composer.tsx";
 import { Conversation } from "./conversation.ts";
 import { ThreadList } from "./thread-list.tsx";
-import { useFollowEnd } from "./use-follow-end.ts";
+import { useStickToBottom } from "./use-stick-to-bottom.ts";
 
 function Request({ text }: { text: string }) {
   const [isTeaching, setTeaching] = useState(false);
@@ -27,7 +27,7 @@ function Request({ text }: { text: string }) {
 }
 
 function Messages({ conversation }: { conversation: Conversation }) {
-  const { box, follows } = useFollowEnd();
+  const { box, follows } = useStickToBottom();
   const { model } = me.value;
   const [messages, note, turn] = [conversation.messages.value, conversation.note.value, conversation.turn.value];
   const last = messages?.at(-1);

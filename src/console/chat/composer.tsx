@@ -83,7 +83,7 @@ export function Composer({ conversation }: { conversation: Conversation }) {
     void conversation.send();
   }
 
-  // Safari ends the composition before the key's event, which then has only the old key code to show for it.
+  // Safari ends IME composition before the keydown event, so only key code 229 shows that it was composing.
   const onKeyDown = (event: KeyboardEvent) =>
     event.key === "Enter" && !event.shiftKey && !event.isComposing && event.keyCode !== 229 && submit(event);
 

@@ -2,15 +2,15 @@ import { effect, signal } from "@preact/signals";
 import type { ChatEvent } from "../../agent/events.ts";
 import type { Thread } from "../../core/call/thread.ts";
 import { ApiError, api, sleep, stream } from "../api.ts";
-import { isOpen, liveJob, remember } from "../jobs/job-store.ts";
+import { isOpen, liveJob, storeJob } from "../jobs/job-store.ts";
 import { type Phrase, t } from "../language.ts";
 import { knownSkills, refresh } from "../queries.ts";
 import { goTo, route } from "../route.ts";
 import { tabValue } from "../session.ts";
 import { type ShownMessage, withEvent } from "./messages.ts";
 
-const LOOK_MS = 700;
-const STOPS: Record<string, Phrase> = {
+const POLL_MS = 700;
+const STOP_MESSAGES: Record<string, Phrase> = {
   max_steps: "Stopped at the limit on steps.",
   timeout: "Stopped at the limit on time.",
   length: "The model reached its limit on length.",
@@ -19,8 +19,8 @@ const STOPS: Record<string, Phrase> = {
   cancelled: "Stopped.",
 };
 
-/** How the next turn is to go. */
-export interface Choice {
+/** The options for the next turn. */
+export interface TurnOptions {
   /** Undefined means all, skills that are added later too. */
   toolIds?: string[];
   agent?: string;
@@ -38,11 +38,11 @@ export class Conversation {
   /** "sending" until the service has taken the message. */
   readonly turn = signal<"none" | "sending" | "here" | "elsewhere">("none");
   readonly draft = signal("");
-  readonly choice = signal<Choice>({});
+  readonly choice = signal<TurnOptions>({});
   readonly isPlanning = signal(false);
   /** The job after which this tab resumes the turn. */
   readonly awaited = signal<string | undefined>(undefined);
-  /** The skills that the service would go on with. */
+  /** The skills of the last turn, which the service reuses when it is resumed. */
   #turnsToolIds?: string[];
   #stop?: AbortController;
   /** Rises with each load and each turn, so that a late answer is dropped. */
@@ -50,8 +50,8 @@ export class Conversation {
 
   private constructor(private id: string | undefined) {
     if (id === undefined) this.messages.value = [];
-    this.choice.value = this.#keptChoice.get() ?? {};
-    this.awaited.value = this.#keptAwaited.get();
+    this.choice.value = this.#savedChoice.get() ?? {};
+    this.awaited.value = this.#savedAwaited.get();
     effect(() => this.#resumeIfDue());
   }
 
@@ -62,11 +62,11 @@ export class Conversation {
     return conversation;
   }
 
-  get #keptChoice() {
-    return tabValue<Choice>(`choice ${this.id}`);
+  get #savedChoice() {
+    return tabValue<TurnOptions>(`choice ${this.id}`);
   }
 
-  get #keptAwaited() {
+  get #savedAwaited() {
     return tabValue<string>(`awaited ${this.id}`);
   }
 
@@ -75,16 +75,16 @@ export class Conversation {
    * that someone else has approved.
    */
   resumeAfter(jobId: string | undefined): void {
-    this.#keptAwaited.set(jobId);
+    this.#savedAwaited.set(jobId);
     this.awaited.value = jobId;
   }
 
-  choose(change: Choice): void {
+  choose(change: TurnOptions): void {
     this.choice.value = { ...this.choice.value, ...change };
-    this.#keptChoice.set(this.choice.value);
+    this.#savedChoice.set(this.choice.value);
   }
 
-  /** Reads the thread, and again for as long as a turn is running on it in another place. */
+  /** Loads the thread, and polls while a turn is running on it elsewhere. */
   async load(): Promise<void> {
     if (this.id === undefined || this.#stop) return;
     const version = ++this.#version;
@@ -93,7 +93,7 @@ export class Conversation {
         const { thread } = await api<{ thread: Thread }>(`/threads/${this.id}`);
         if (version !== this.#version) return;
         this.#show(thread);
-        if (thread.isRunning) await sleep(LOOK_MS);
+        if (thread.isRunning) await sleep(POLL_MS);
       } while (this.turn.value === "elsewhere" && version === this.#version && route.value.id === this.id);
     } catch (error) {
       if (version === this.#version) this.note.value ??= { tone: "bad", text: (error as Error).message };
@@ -126,7 +126,7 @@ export class Conversation {
       await stream("/chat", { body, signal }, (name, data) => {
         isDone ||= name === "done";
         if (name === "error") throw new Error((data as { error: Error }).error.message);
-        if (name !== "open") this.#take(data as ChatEvent, message);
+        if (name !== "open") this.#handleEvent(data as ChatEvent, message);
       });
       if (!isDone) throw new ApiError("OFFLINE", t("The connection was lost before the answer ended."));
     } catch (error) {
@@ -153,27 +153,27 @@ export class Conversation {
   }
 
   #show({ messages, isRunning, toolIds, agent, plan }: Thread): void {
-    // The service stores a stopped answer only as the turn winds down, and until then the one on the screen is the fuller.
+    // A stopped answer is stored only when the turn ends, so until then the one on the screen is more complete.
     if (!isRunning || messages.length >= (this.messages.value?.length ?? 0)) this.messages.value = messages;
     this.turn.value = isRunning ? "elsewhere" : "none";
     this.isPlanning.value = plan === true;
     this.#turnsToolIds = toolIds;
-    if (!this.#keptChoice.get()) this.choice.value = { toolIds, agent };
+    if (!this.#savedChoice.get()) this.choice.value = { toolIds, agent };
   }
 
-  #take(event: ChatEvent, message: string | undefined): void {
+  #handleEvent(event: ChatEvent, message: string | undefined): void {
     if (event.type === "start") this.#begin(event.threadId, message);
-    if (event.type === "paused") remember(event.job);
+    if (event.type === "paused") storeJob(event.job);
     if (event.type === "done") this.resumeAfter(event.job?.id);
     if (event.type === "done") this.isPlanning.value = event.plan === true;
-    const stop = event.type === "done" && STOPS[event.stopReason];
+    const stop = event.type === "done" && STOP_MESSAGES[event.stopReason];
     if (stop) this.note.value = { tone: "warn", text: t(stop) };
     this.messages.value = withEvent(this.messages.value ?? [], event);
   }
 
   #begin(threadId: string, message: string | undefined): void {
     const isNew = this.id === undefined;
-    if (isNew) this.#keptChoice.set(undefined);
+    if (isNew) this.#savedChoice.set(undefined);
     this.id = threadId;
     this.turn.value = "here";
     this.isPlanning.value = this.choice.value.plan ?? this.isPlanning.value;

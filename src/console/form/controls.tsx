@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import type { Json } from "../../util/json.ts";
 import { type Phrase, t } from "../language.ts";
-import { type FormValue, fromJson, Typed, writeValue } from "./form-value.ts";
+import { type FormValue, fromJson, RawInput, writeValue } from "./form-value.ts";
 import { isChoice, type Shape } from "./shapes.ts";
 
 export interface ControlProps {
@@ -85,9 +85,10 @@ function TypedControl({ shape, value, isSecret, isItem, attributes, onChange }: 
   const common = {
     ...attributes,
     value:
-      value instanceof Typed ? value.text : value === undefined ? "" : writeValue(value, isSecret ? undefined : ""),
+      value instanceof RawInput ? value.text : value === undefined ? "" : writeValue(value, isSecret ? undefined : ""),
     placeholder: placeholderOf(shape) || (as === "json" ? "JSON" : ""),
-    onInput: ({ currentTarget: { value: text } }: Typing) => onChange(text || isItem ? new Typed(as, text) : undefined),
+    onInput: ({ currentTarget: { value: text } }: Typing) =>
+      onChange(text || isItem ? new RawInput(as, text) : undefined),
   };
   return (
     <>
@@ -96,7 +97,7 @@ function TypedControl({ shape, value, isSecret, isItem, attributes, onChange }: 
       ) : (
         <input {...common} {...maskedIf(isSecret)} />
       )}
-      {value instanceof Typed && !value.isValid && (
+      {value instanceof RawInput && !value.isValid && (
         <p class="violation">
           {t(as === "number" ? "Type a number, such as 12.5." : "Type JSON. A text goes in double quotes.")}
         </p>

@@ -140,7 +140,7 @@ function useShape({ root, schema, path, name, value, isItem, onChange }: Props) 
     else onChange(next.kind === "null" || isItem ? blankOf(next) : undefined);
   }
 
-  // Until its constants are in the value, a branch is only on show.
+  // A branch is displayed, but not chosen, until its constants are in the value.
   const isUnchosen =
     shape.kind === "object" && Object.keys(constantsOf(shape)).some((key) => !isFormObject(value) || !(key in value));
   const menu = shapes.length > 1 && (

@@ -1,8 +1,8 @@
-// What a form holds. It is JSON, but for what is typed, which is kept and sent letter for letter.
+// A form's value. It is JSON, except that typed numbers and JSON text are kept and sent verbatim.
 
 import { parse } from "lossless-json";
 
-export class Typed {
+export class RawInput {
   constructor(
     readonly as: "number" | "json",
     readonly text: string,
@@ -16,15 +16,15 @@ export class Typed {
 }
 
 export type FormObject = { [name: string]: FormValue };
-export type FormValue = null | boolean | string | Typed | FormValue[] | FormObject;
+export type FormValue = null | boolean | string | RawInput | FormValue[] | FormObject;
 
 export const isFormObject = (value: unknown): value is FormObject =>
-  typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Typed);
+  typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof RawInput);
 
 /** Undefined for text that is not JSON. */
 export function readValue(text: string): FormValue | undefined {
   try {
-    return parse(text, null, (digits) => new Typed("number", digits)) as FormValue;
+    return parse(text, null, (digits) => new RawInput("number", digits)) as FormValue;
   } catch {
     return undefined;
   }
@@ -34,7 +34,7 @@ export const fromJson = (value: unknown): FormValue => readValue(JSON.stringify(
 
 /** With an `indent`, on several lines. */
 export function writeValue(value: FormValue, indent?: string): string {
-  if (value instanceof Typed) return value.text.trim();
+  if (value instanceof RawInput) return value.text.trim();
   if (!Array.isArray(value) && !isFormObject(value)) return JSON.stringify(value);
   const inner = indent === undefined ? undefined : `${indent}  `;
   const [open, close, colon] = [...(Array.isArray(value) ? "[]" : "{}"), inner ? ": " : ":"];
@@ -47,16 +47,16 @@ export function writeValue(value: FormValue, indent?: string): string {
 }
 
 export const isComplete = (value: FormValue): boolean =>
-  value instanceof Typed
+  value instanceof RawInput
     ? value.isValid
     : typeof value !== "object" || value === null || Object.values(value).every(isComplete);
 
-/** A copy in which `change` has had each member, inner ones first. Undefined leaves it out. */
+/** A copy with `change` applied to each member, innermost first. Returning undefined removes the member. */
 export function mapMembers(
   value: FormValue,
   change: (name: string, item: FormValue) => FormValue | undefined,
 ): FormValue {
-  if (value instanceof Typed)
+  if (value instanceof RawInput)
     return value.as === "json" && value.isValid ? mapMembers(readValue(value.text) ?? null, change) : value;
   if (!Array.isArray(value) && !isFormObject(value)) return value;
   const entries = Object.entries(value)

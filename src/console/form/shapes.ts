@@ -1,7 +1,7 @@
 // The shapes that a schema lets a value take, each of which has one kind of control.
 
 import { isObject, type Json, type JsonObject, listOf, pointerKeys, valueAt } from "../../util/json.ts";
-import { type FormObject, type FormValue, fromJson, isFormObject, Typed, writeValue } from "./form-value.ts";
+import { type FormObject, type FormValue, fromJson, isFormObject, RawInput, writeValue } from "./form-value.ts";
 
 export interface Shape {
   kind: "text" | "number" | "choice" | "null" | "object" | "list" | "json";
@@ -15,8 +15,8 @@ const KINDS: Record<string, Shape["kind"]> = { string: "text", number: "number",
 
 export const propertiesOf = ({ properties }: JsonObject): JsonObject => (isObject(properties) ? properties : {});
 
-/** A schema that says what both do, near enough for a form. The service has the last word. */
-function both(inner: JsonObject, outer: JsonObject): JsonObject {
+/** An approximate intersection of two schemas, good enough for a form. The service does the real validation. */
+function mergeSchemas(inner: JsonObject, outer: JsonObject): JsonObject {
   const [ours, theirs] = [propertiesOf(outer), propertiesOf(inner)];
   const joined = Object.keys({ ...ours, ...theirs }).map((name) => [
     name,
@@ -37,7 +37,7 @@ function branchesOf(root: JsonObject, schema: Json | undefined, hops = 0): JsonO
     ...[anyOf, oneOf].filter(Array.isArray).map((union) => union.flatMap(under)),
   ];
   return parts.reduce(
-    (sofar, part) => sofar.flatMap((outer) => part.map((inner) => both(inner, outer))).slice(0, MAX_SHAPES),
+    (sofar, part) => sofar.flatMap((outer) => part.map((inner) => mergeSchemas(inner, outer))).slice(0, MAX_SHAPES),
     [own],
   );
 }
@@ -81,9 +81,14 @@ export function constantsOf({ schema }: Shape): FormObject {
 }
 
 export function canShow({ kind, choices = [] }: Shape, value: FormValue): boolean {
-  if (value instanceof Typed && value.as === "json") return kind === "json";
+  if (value instanceof RawInput && value.as === "json") return kind === "json";
   if (kind === "choice") return choices.some((choice) => isChoice(choice, value));
-  const shown = { text: typeof value === "string", number: value instanceof Typed, null: value === null, json: true };
+  const shown = {
+    text: typeof value === "string",
+    number: value instanceof RawInput,
+    null: value === null,
+    json: true,
+  };
   return { ...shown, list: Array.isArray(value), object: isFormObject(value) }[kind];
 }
 
@@ -101,7 +106,7 @@ export function bestShape(shapes: Shape[], value: FormValue): Shape | undefined 
 
 /** What a control holds when it is new, or when its shape has just been chosen. */
 export function blankOf(shape: Shape): FormValue {
-  if (shape.kind === "number" || shape.kind === "json") return new Typed(shape.kind, "");
+  if (shape.kind === "number" || shape.kind === "json") return new RawInput(shape.kind, "");
   return { text: "", null: null, list: [], object: constantsOf(shape), choice: fromJson(shape.choices?.[0] ?? null) }[
     shape.kind
   ];

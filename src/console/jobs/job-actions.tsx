@@ -6,18 +6,18 @@ import { me, shortName } from "../session.ts";
 import { Notice } from "../ui/parts.tsx";
 import { SteadyButton } from "../ui/steady-button.tsx";
 import { Markdown } from "../ui/values.tsx";
-import { isOpen, isWaiting, loadJob, remember } from "./job-store.ts";
+import { isOpen, isWaiting, loadJob, storeJob } from "./job-store.ts";
 
-interface Acting {
+interface ActionProps {
   job: Job;
   isBusy: boolean;
   act(action: string, body?: object): void;
 }
 
-/** By job, so that a look at another view loses none. */
+/** Kept by job id, so that switching views does not lose them. */
 const typedReasons = new Map<string, string>();
 
-function Approval({ job, isBusy, act, isRead }: Acting & { isRead: boolean }) {
+function Approval({ job, isBusy, act, isRead }: ActionProps & { isRead: boolean }) {
   const [reason, setReason] = useState(typedReasons.get(job.id) ?? "");
   const { caller } = me.value;
   // Anyone else may be an approver. Only the service knows, and it refuses those who are not.
@@ -54,7 +54,7 @@ function Approval({ job, isBusy, act, isRead }: Acting & { isRead: boolean }) {
 
 export const isPlan = ({ skill }: { skill: string }) => skill === "exit_plan_mode";
 
-function Question({ job, isBusy, act }: Acting) {
+function Question({ job, isBusy, act }: ActionProps) {
   const [answer, setAnswer] = useState("");
   const { question = "", options = [] } = job.question ?? {};
   const label = t(isPlan(job) ? "What should change?" : "Your answer");
@@ -88,7 +88,7 @@ function Question({ job, isBusy, act }: Acting) {
   );
 }
 
-const Cancel = ({ isBusy, act }: Acting) => (
+const Cancel = ({ isBusy, act }: ActionProps) => (
   <SteadyButton disabled={isBusy} onClick={() => act("cancel")}>
     {t("Cancel")}
   </SteadyButton>
@@ -110,7 +110,7 @@ export function JobActions({ job, isRead, onDone }: { job: Job; isRead: boolean;
     setBusy(true);
     setError("");
     try {
-      remember((await api<{ job: Job }>(`/jobs/${job.id}/${action}`, { method: "POST", body })).job);
+      storeJob((await api<{ job: Job }>(`/jobs/${job.id}/${action}`, { method: "POST", body })).job);
       onDone?.();
     } catch (failure) {
       setError((failure as Error).message);

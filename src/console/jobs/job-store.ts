@@ -20,31 +20,31 @@ export const jobWith = (id: string): Job | undefined => jobs.get(id)?.value;
 
 const stageOf = (job: Job) => (isWaiting(job) ? 0 : isOpen(job) ? ["queued", "running"].indexOf(job.state) + 1 : 3);
 
-/** Answers and events overtake each other, and lists leave values out. */
-function merged(known: Job, heard: Job): Job {
-  const order = heard.updatedAt.localeCompare(known.updatedAt) || stageOf(heard) - stageOf(known);
-  const [older, newer] = order < 0 ? [heard, known] : [known, heard];
-  return { ...(order === 0 && older), ...newer, args: known.args ?? heard.args };
+/** Merges two copies of a job. Responses and events arrive out of order, and lists omit large values. */
+function merged(known: Job, incoming: Job): Job {
+  const order = incoming.updatedAt.localeCompare(known.updatedAt) || stageOf(incoming) - stageOf(known);
+  const [older, newer] = order < 0 ? [incoming, known] : [known, incoming];
+  return { ...(order === 0 && older), ...newer, args: known.args ?? incoming.args };
 }
 
-export function remember(heard: Job): void {
-  const known = jobs.get(heard.id) ?? signal(heard);
-  jobs.set(heard.id, known);
-  known.value = merged(known.peek(), heard);
+export function storeJob(incoming: Job): void {
+  const known = jobs.get(incoming.id) ?? signal(incoming);
+  jobs.set(incoming.id, known);
+  known.value = merged(known.peek(), incoming);
   const waits = isWaiting(known.peek());
-  if (waits === waitingIds.peek().has(heard.id)) return;
+  if (waits === waitingIds.peek().has(incoming.id)) return;
   const ids = new Set(waitingIds.peek());
-  if (waits) ids.add(heard.id);
-  else ids.delete(heard.id);
+  if (waits) ids.add(incoming.id);
+  else ids.delete(incoming.id);
   waitingIds.value = ids;
 }
 
-/** An admin hears of every job, and most are never looked at. */
-export function hearOf(job: Job): void {
-  if (jobs.has(job.id) || isWaiting(job)) remember(job);
+/** Ignores jobs that are neither shown nor waiting, since an admin is notified of every job. */
+export function onJobEvent(job: Job): void {
+  if (jobs.has(job.id) || isWaiting(job)) storeJob(job);
 }
 
-export const loadJob = async (id: string): Promise<void> => remember((await api<{ job: Job }>(`/jobs/${id}`)).job);
+export const loadJob = async (id: string): Promise<void> => storeJob((await api<{ job: Job }>(`/jobs/${id}`)).job);
 
 /** The live state of a job that was seen somewhere. */
 export function liveJob(seen: Job): Job {
@@ -81,7 +81,7 @@ export async function loadWaiting(): Promise<Set<string>> {
     const found = lists.flatMap((list) => list.found).sort((a, b) => a.createdAt.localeCompare(b.createdAt));
     batch(() => {
       waitingIds.value = new Set([...waitingIds.peek(), ...found.map(({ id }) => id)]);
-      for (const job of found) remember(job);
+      for (const job of found) storeJob(job);
       waitingList.value = { data: { isPartial: lists.some(({ isPartial }) => isPartial) } };
     });
     return new Set(found.map(({ id }) => id));
@@ -91,7 +91,7 @@ export async function loadWaiting(): Promise<Set<string>> {
   }
 }
 
-/** For after a time without events, in which any of them may have moved on. */
+/** Reloads open jobs after a gap in the events, during which any of them may have changed. */
 export async function reloadOpenJobs(fresh: Set<string>): Promise<void> {
   for (const [id, job] of jobs) if (isOpen(job.peek()) && !fresh.has(id)) await loadJob(id).catch(() => {});
 }

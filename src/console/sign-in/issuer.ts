@@ -5,7 +5,7 @@ import type { ConsoleSignIn } from "../../http/console-routes.ts";
 import { goTo } from "../route.ts";
 import { BASE, credentials, tabValue } from "../session.ts";
 
-const LOOK_MS = 5000;
+const REFRESH_CHECK_MS = 5000;
 const REDIRECT = `${BASE}/`;
 
 const written = document.querySelector<HTMLMetaElement>('meta[name="sign-in"]')?.content ?? "null";
@@ -16,7 +16,7 @@ const hasSignedOut = tabValue<boolean>("signed out");
 
 async function discover() {
   const { issuer, clientId, audience, scopes = [] } = issuerSettings as ConsoleSignIn;
-  // Issuers differ in which of the two names the token's audience.
+  // Issuers differ in whether `audience` or `resource` sets the token's audience.
   const target: Record<string, string> = /^https?:/.test(audience) ? { audience, resource: audience } : { audience };
   const options = { [oauth.allowInsecureRequests]: issuer.startsWith("http:"), additionalParameters: target };
   const server = await oauth.processDiscoveryResponse(
@@ -32,7 +32,7 @@ async function discover() {
   };
 }
 
-function keep({ access_token, refresh_token, expires_in }: oauth.TokenEndpointResponse): void {
+function saveTokens({ access_token, refresh_token, expires_in }: oauth.TokenEndpointResponse): void {
   const refreshToken = refresh_token ?? credentials.get()?.refreshToken;
   credentials.set({
     bearer: access_token,
@@ -64,7 +64,7 @@ export async function beginSignIn(): Promise<void> {
   location.assign(url);
 }
 
-/** Takes the issuer's answer, if the page was opened with one. */
+/** Handles the issuer's redirect, if the page was opened by one. */
 export async function finishSignIn(): Promise<void> {
   const [begun, answer] = [attempt.get(), new URL(location.href)];
   if (!begun || !answer.searchParams.has("state")) return;
@@ -82,23 +82,26 @@ export async function finishSignIn(): Promise<void> {
     options,
   );
   credentials.set(undefined);
-  keep(await oauth.processAuthorizationCodeResponse(server, client, reply));
+  saveTokens(await oauth.processAuthorizationCodeResponse(server, client, reply));
   hasSignedOut.set(undefined);
 }
 
-/** Renews the token before it expires, where the issuer gave the means. A failure shows when the service refuses the old one. */
+/**
+ * Renews the token before it expires, if there is a refresh token. A failure shows when the service rejects the old
+ * one.
+ */
 export async function keepTokenFresh(): Promise<void> {
   const { refreshToken, renewAt } = credentials.get() ?? {};
   try {
     if (!refreshToken || !renewAt || Date.now() < renewAt) return;
     const { server, client, options } = await discover();
     const reply = await oauth.refreshTokenGrantRequest(server, client, oauth.None(), refreshToken, options);
-    keep(await oauth.processRefreshTokenResponse(server, client, reply));
+    saveTokens(await oauth.processRefreshTokenResponse(server, client, reply));
   } catch (error) {
     if (error instanceof oauth.ResponseBodyError)
       credentials.set({ bearer: `${credentials.get()?.bearer}`, isToken: true });
   } finally {
-    setTimeout(keepTokenFresh, LOOK_MS);
+    setTimeout(keepTokenFresh, REFRESH_CHECK_MS);
   }
 }
 

@@ -4,7 +4,7 @@ import type { Json, JsonObject } from "../../util/json.ts";
 import { ApiError, api } from "../api.ts";
 import { type FormValue, fromJson, isComplete, isFormObject, readValue, writeValue } from "../form/form-value.ts";
 import { withoutRemoved } from "../form/shapes.ts";
-import { remember } from "../jobs/job-store.ts";
+import { storeJob } from "../jobs/job-store.ts";
 import { t } from "../language.ts";
 
 export type Run =
@@ -17,7 +17,10 @@ const NOT_KEPT = /\[redacted\]|… \(\d+ characters\)$|^…$/;
 
 const isCut = (value: FormValue) => isFormObject(value) && "…" in value;
 
-/** Undefined for a value that was not kept. A list or an object that lacks a part would pass for the whole, so it goes too. */
+/**
+ * Undefined for a redacted or truncated value. An incomplete list or object is dropped too, since it would look
+ * complete.
+ */
 function keptOf(value: FormValue): FormValue | undefined {
   if (typeof value === "string") return NOT_KEPT.test(value) ? undefined : value;
   if (Array.isArray(value)) {
@@ -51,7 +54,7 @@ class Draft {
     return isComplete(this.value.value) ? this.value.value : undefined;
   }
 
-  follow(schema: JsonObject): void {
+  setSchema(schema: JsonObject): void {
     const before = this.#schema;
     this.#schema = schema;
     if (before && before !== schema) this.value.value = withoutRemoved(this.value.peek(), [before, schema]);
@@ -103,7 +106,7 @@ class Draft {
       this.run.value = { state: "failed", message: `${cause} ${t("The skill may have run all the same.")}` };
       return;
     }
-    if (outcome.job) remember(outcome.job);
+    if (outcome.job) storeJob(outcome.job);
     this.run.value = { state: "answered", outcome, ms: performance.now() - began };
   }
 

@@ -7,8 +7,8 @@ import { t } from "../language.ts";
 import { useApi, useSkills } from "../queries.ts";
 import { route, setQuery } from "../route.ts";
 import { me } from "../session.ts";
-import { Badge, Contained, Empty, LoadState } from "../ui/parts.tsx";
-import { useSettled } from "../ui/use-settled.ts";
+import { Badge, Empty, ErrorBoundary, LoadState } from "../ui/parts.tsx";
+import { useDebounced } from "../ui/use-debounced.ts";
 import { Markdown } from "../ui/values.tsx";
 import { matching } from "./matching.ts";
 import { Problems } from "./problems.tsx";
@@ -17,7 +17,7 @@ import { TrySkill } from "./try-skill.tsx";
 
 type Status = Awaited<ReturnType<typeof serviceStatus>>;
 
-/** Only this many rows are drawn at first, and as many more on request, which keeps 10,000 skills quick. */
+/** Rows are rendered this many at a time, which keeps a large catalog responsive. */
 const PAGE = 100;
 
 function Badges({ skill, status }: { skill: SkillInfo; status?: Status }) {
@@ -75,9 +75,9 @@ function SkillPage({ skill, status, request }: { skill: SkillInfo; status?: Stat
         </div>
       </div>
       {skill.isInstructions && !skill.approval && <Instructions name={skill.name} />}
-      <Contained>
+      <ErrorBoundary>
         <TrySkill skill={skill} />
-      </Contained>
+      </ErrorBoundary>
     </>
   );
 }
@@ -122,7 +122,7 @@ function SkillList({
 export function SkillsView() {
   const { id, query } = route.value;
   const text = query.get("q") ?? "";
-  const request = useSettled(text.trim());
+  const request = useDebounced(text.trim());
   const listing = useSkills();
   const status = useApi<Status>(me.value.caller.admin ? "/status" : undefined, 10_000).data;
   const search = useApi<{ skills: SkillInfo[] }>(request ? withQuery("/skills", { q: request }) : undefined);

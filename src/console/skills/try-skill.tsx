@@ -174,7 +174,7 @@ export function TrySkill({ skill }: { skill: SkillInfo }) {
   const run = draft.run.value;
   const result = useRef<HTMLElement>(null);
   const firstRun = useRef(run);
-  useLayoutEffect(() => draft.follow(skill.parameters), [skill.parameters]);
+  useLayoutEffect(() => draft.setSchema(skill.parameters), [skill.parameters]);
   useEffect(() => {
     if (run === firstRun.current || run.state === "idle" || run.state === "running") return;
     result.current?.scrollIntoView({ block: "nearest" });

@@ -55,8 +55,8 @@ export const OlderButton = ({
     </button>
   ) : null;
 
-/** Keeps what cannot be drawn from leaving the last thing that could on the screen. */
-export function Contained({ children }: Parent) {
+/** Shows a render error, instead of leaving stale content on the screen. */
+export function ErrorBoundary({ children }: Parent) {
   const [error] = useErrorBoundary();
   return error ? <Notice>{t("This cannot be shown: {cause}", { cause: `${error}` })}</Notice> : children;
 }

@@ -1,10 +1,10 @@
-// A click must go to the call that was read, and not to one that has just come under the pointer.
+// A click must act on the call that the user has read, not on one that has just moved under the pointer.
 
 import { useEffect, useRef, useState } from "preact/hooks";
 import { t } from "../language.ts";
 
 const STEADY_MS = 600;
-const LOOK_MS = 100;
+const CHECK_INTERVAL_MS = 100;
 
 let pointerMovedAt = 0;
 let scrolledAt = 0;
@@ -21,8 +21,8 @@ export function noteScroll(): void {
   scrolledAt = performance.now();
 }
 
-/** Where an element is in what it scrolls with, so that the person's own scrolling does not count. */
-function placeOf(element: HTMLElement): string {
+/** An element's position within its scroll container, so that the user's own scrolling does not count as movement. */
+function positionOf(element: HTMLElement): string {
   const { left, top } = element.getBoundingClientRect();
   return `${Math.round(left)} ${Math.round(top + (element.closest(".page, .messages")?.scrollTop ?? 0))}`;
 }
@@ -37,29 +37,29 @@ interface Props {
 /** A button that works only once it has stood still for a moment. */
 export function SteadyButton({ children, primary, disabled, onClick }: Props) {
   const button = useRef<HTMLButtonElement>(null);
-  const seen = useRef({ place: "", movedAt: performance.now() });
+  const seen = useRef({ position: "", movedAt: performance.now() });
   const [isSteady, setSteady] = useState(false);
   const [wasRefused, setRefused] = useState(false);
 
-  function look(): boolean {
-    const place = button.current ? placeOf(button.current) : "";
-    const movedAt = place === seen.current.place ? seen.current.movedAt : performance.now();
-    seen.current = { place, movedAt: Math.max(movedAt, scrolledAt) };
-    const hasStood = performance.now() - seen.current.movedAt >= STEADY_MS;
-    setSteady(hasStood);
-    return hasStood;
+  function checkSteady(): boolean {
+    const position = button.current ? positionOf(button.current) : "";
+    const movedAt = position === seen.current.position ? seen.current.movedAt : performance.now();
+    seen.current = { position, movedAt: Math.max(movedAt, scrolledAt) };
+    const isStill = performance.now() - seen.current.movedAt >= STEADY_MS;
+    setSteady(isStill);
+    return isStill;
   }
 
   useEffect(() => {
-    look();
-    const timer = setInterval(look, LOOK_MS);
+    checkSteady();
+    const timer = setInterval(checkSteady, CHECK_INTERVAL_MS);
     return () => clearInterval(timer);
   }, []);
 
   function click({ detail, pointerType }: MouseEvent & { pointerType?: string }) {
-    const hasStood = look();
+    const isStill = checkSteady();
     const cameToPointer = detail > 0 && pointerType === "mouse" && pointerMovedAt < seen.current.movedAt;
-    const isRefused = !hasStood || (cameToPointer && !wasRefused);
+    const isRefused = !isStill || (cameToPointer && !wasRefused);
     if (detail > 1) return;
     setRefused(isRefused);
     if (!isRefused) onClick();
