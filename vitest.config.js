@@ -1,4 +1,14 @@
+import { readFileSync } from "node:fs";
 import { defineConfig } from "vitest/config";
+import { BaseSequencer } from "vitest/node";
+
+/** With no earlier timings, Vitest starts the largest files first. A small file that runs a shared suite is slow too. */
+class SuitesFirst extends BaseSequencer {
+  async sort(files) {
+    const runsSuite = ({ moduleId }) => /^\w+Suite\(/m.test(readFileSync(moduleId, "utf8"));
+    return (await super.sort(files)).sort((a, b) => runsSuite(b) - runsSuite(a));
+  }
+}
 
 const common = {
   setupFiles: ["test/support/coverage.ts"],
@@ -24,5 +34,8 @@ const basic = {
 const full = { name: "full", include: ["test/**/*.full.test.ts"], maxWorkers: 2, sequence: { groupOrder: 1 } };
 
 export default defineConfig({
-  test: { projects: [basic, full].map((project) => ({ test: { ...common, ...project } })) },
+  test: {
+    sequence: { sequencer: SuitesFirst },
+    projects: [basic, full].map((project) => ({ test: { ...common, ...project } })),
+  },
 });

@@ -19,34 +19,38 @@ export function spawnCli(args, { cwd = tmpdir(), env = {}, input = "" } = {}) {
   });
 }
 
-const idleHosts = [];
+let host;
+let lastRun = Promise.resolve();
 
-const startHost = () =>
-  fork(join(import.meta.dirname, "cli-host.mjs"), [CLI], {
-    env: BASE_ENV,
-    execArgv: [],
-    serialization: "advanced",
-    stdio: ["ignore", "ignore", "inherit", "ipc"],
+function startHost() {
+  const stdio = ["ignore", "ignore", "inherit", "ipc"];
+  const options = { env: BASE_ENV, execArgv: [], serialization: "advanced", stdio };
+  return fork(join(import.meta.dirname, "cli-host.mjs"), [CLI], options);
+}
+
+function runInHost(request) {
+  if (!host?.connected || host.killed) host = startHost();
+  return new Promise((done, failed) => {
+    host.removeAllListeners("exit").once("exit", (code, signal) => failed(new Error(`Ended by ${signal ?? code}`)));
+    host.once("message", done).send(request);
   });
+}
 
 /** Node and OpenTelemetry read these once in a process's life. */
 const isReadAtStart = (name) => /^(NODE_|OTEL_)/.test(name);
 
-/** Runs the built command in a process that has run others before it, which is many times quicker than `spawnCli`. */
-export async function cli(args, { cwd = tmpdir(), env = {}, input = "" } = {}) {
-  // Coverage is mapped by a file's URL, which a host changes.
+/**
+ * Runs the built command in a process that is kept, which is many times quicker than `spawnCli`.
+ * Commands take turns there, and a handler's module keeps its state from one to the next.
+ */
+export function cli(args, { cwd = tmpdir(), env = {}, input = "" } = {}) {
+  // Coverage is mapped by a file's URL, which the host changes.
   if (process.env.NODE_V8_COVERAGE || Object.keys(env).some(isReadAtStart)) return spawnCli(args, { cwd, env, input });
-  const host = idleHosts.pop() ?? startHost();
   const defined = Object.entries({ ...BASE_ENV, ...env }).filter(([, value]) => value !== undefined);
-  let isRunning = true;
-  onTestFinished(() => void (isRunning && host.kill("SIGKILL")));
-  const outcome = await new Promise((done, failed) => {
-    host
-      .removeAllListeners("exit")
-      .once("exit", (code, signal) => failed(new Error(`The host ended: ${signal ?? code}`)));
-    host.once("message", done).send({ args, cwd, env: Object.fromEntries(defined), input });
-  });
-  isRunning = false;
-  idleHosts.push(host);
+  const outcome = lastRun.then(() => runInHost({ args, cwd, env: Object.fromEntries(defined), input }));
+  let hasEnded = false;
+  lastRun = outcome.catch(() => {}).then(() => (hasEnded = true));
+  // A command that hangs must not hold up the next test's.
+  onTestFinished(() => void (hasEnded || host?.kill("SIGKILL")));
   return outcome;
 }
