@@ -4,24 +4,11 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ERRORS } from "../../src/core/call/errors.ts";
 import { NUMBERS } from "../../src/settings/settings.ts";
-import { PAGES, readPage, runExamples, SETTINGS_SOURCE } from "../support/docs.ts";
-import { calls, says, scriptedModel, toolCall } from "../support/endpoints.ts";
+import { PAGES, readPage, SETTINGS_SOURCE } from "../support/docs.ts";
 import { REPO } from "../support/project.ts";
+import { QUICK_PAGES, testExamples } from "./docs-examples.ts";
 
-// The pages that are left out have tests of their own.
-const hasExamples = (page) => readPage(page).includes("```console") && !/python|tutorial|mounting/.test(page);
-
-test.each(PAGES.filter(hasExamples))(
-  "the examples of %s run",
-  async (page) => {
-    const convert = calls(toolCall("currency_convert", { amount: 200, from_currency: "USD", to_currency: "CNY" }));
-    const model = await scriptedModel(({ body }) =>
-      body.messages.at(-1).role === "tool" ? says("200 美元是 1430 元。") : convert,
-    );
-    await runExamples(page, model.env);
-  },
-  60_000,
-);
+testExamples(QUICK_PAGES);
 
 test("the docs have every error code with its status, and no other", () => {
   const rows = [...readPage("docs/reference/errors.md").matchAll(/^\| `(\w+)` \| (\d+) \|/gm)].map(

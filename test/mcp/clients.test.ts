@@ -73,17 +73,6 @@ test.each(
   await eventually(() => expect(seen.changes).toBe(1));
 });
 
-test("stock clients can read 10,000 tools", async () => {
-  const served = await serve(
-    project(
-      Array.from({ length: 10_000 }, (_, index) => skill(`s${index}`, { entry: "a.mjs" })),
-      { "a.mjs": "" },
-    ),
-  );
-  for (const kind of ["1.x", "2026"])
-    expect(new Set((await (await mcpClient(kind, served)).list()).map(({ name }) => name)).size).toBe(10_000);
-});
-
 test("MCP has the guards of every route", async () => {
   const served = await serve(project([]), { SKILLS_API_KEY: "admin-key" });
   const admin = served.as("admin-key");

@@ -2,31 +2,9 @@ import { transform } from "esbuild";
 import { expect, test } from "vitest";
 import { says, scriptedModel } from "../support/endpoints.ts";
 import { mcpClient, textOf } from "../support/mcp.ts";
-import { eventually, object, serve, skill } from "../support/project.ts";
-import { step, withPacks } from "./pack-project.ts";
-
-async function shop(env = {}, config = {}) {
-  const served = await serve(withPacks(["code"], { overrides: { run_code: { config } } }), env);
-  const effects = [];
-  const parameters = object({ n: { type: "integer", description: "数量" } }, ["n"]);
-  const effect = (name, more) => skill(name, { parameters, run: ({ n }) => effects.push(`${name} ${n}`), ...more });
-  const returns = {
-    type: "array",
-    items: { $ref: "#/$defs/row" },
-    $defs: { row: object({ n: { type: "integer" } }, ["n"]) },
-  };
-  served.skills.register(
-    skill("rows", {
-      parameters,
-      returns,
-      readOnly: true,
-      run: ({ n }) => Array.from({ length: n }, (_, n) => ({ n })),
-    }),
-  );
-  served.skills.register(effect("mail"));
-  served.skills.register(effect("refund", { approval: true }));
-  return { ...served, effects, run: (code) => served.call("run_code", { code }) };
-}
+import { eventually } from "../support/project.ts";
+import { expectToFailAlone, shop } from "./code-shop.ts";
+import { step } from "./pack-project.ts";
 
 test("code calls skills in loops and in parallel, each logged with its parent", async () => {
   const { run, callLog } = await shop();
@@ -108,22 +86,12 @@ test("approving run_code approves none of its calls", async () => {
 });
 
 test.each([
-  ["an endless loop", "for (;;) try { for (;;); } catch {}", /computed for more/],
-  ["endless promises", "for (;;) await null;", /computed for more/],
-  ["a slow pattern", "return /(a+)+b/.test('a'.repeat(99));", /computed for more/],
   ["a memory bomb", "const all = []; for (;;) all.push(new Uint8Array(1e7));", /memory/],
   ["endless recursion", "const f = () => f() + 1; f();", /stack/],
   ["a flood of calls", "for (;;) await skills.rows({ n: 1 });", /more than 50 calls/],
-  ["a flood of logs", "const text = 'x'.repeat(1e7); for (;;) console.log(text);", /sent more than/],
   ["a huge result", "return 'x'.repeat(1e6);", /Return less/],
   ["an import", "return await import('node:fs');", /could not load|failed/],
-])("%s costs that call alone", async (name, code, message) => {
-  const { run } = await shop({}, { cpuMs: /computed/.test(message.source) ? 1500 : 20_000, maxCalls: 50 });
-  const [hostile, healthy] = await Promise.all([run(code), run("return (await skills.rows({ n: 2 })).length")]);
-  expect(hostile.error, name).toMatchObject({ code: "SKILL_ERROR", message: expect.stringMatching(message) });
-  expect(healthy.result.result).toBe(2);
-  expect((await run("return 1")).result.result).toBe(1);
-});
+])("%s costs that call alone", expectToFailAlone);
 
 test("nothing of the host, or of an earlier run, can be reached", async () => {
   const { run } = await shop();

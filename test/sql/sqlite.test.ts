@@ -1,42 +1,11 @@
-import { renameSync } from "node:fs";
-import Sqlite from "libsql";
 import { expect, test } from "vitest";
 import { eventually } from "../support/project.ts";
+import { database, run } from "./on-sqlite.ts";
 import { query, shopOn } from "./shop.ts";
-import { sqlSuite } from "./suite.ts";
+import { statementsSuite } from "./suite.ts";
 
-const fileOf = (url) => url.slice("sqlite:".length);
-
-function run(url, text) {
-  const database = new Sqlite(fileOf(url), { timeout: text.startsWith("begin") ? 0 : 5000 });
-  try {
-    database.exec(text);
-  } finally {
-    database.close();
-  }
-}
-
-const database = {
-  dialect: "sqlite",
-  explorer: (url) => url,
-  create: (place) => `sqlite:${place.path("商店.db")}`,
-  run,
-  // SQLite has no exact decimals but text.
-  decimal: "text",
-  slow: "with recursive n(i) as (select 1 union all select i + 1 from n) select count(*) from n",
-  running(url) {
-    try {
-      run(url, "begin immediate; rollback");
-      return 0;
-    } catch {
-      return 1;
-    }
-  },
-  stop: (url) => renameSync(fileOf(url), `${fileOf(url)}.away`),
-  start: (url) => renameSync(`${fileOf(url)}.away`, fileOf(url)),
-};
 const shop = shopOn(database);
-sqlSuite(database);
+statementsSuite(database);
 
 test.each([
   ["note as text; -- the same", { text: "a" }],

@@ -7,8 +7,17 @@ import { query, READ, shopOn } from "./shop.ts";
 
 /** The same cases for each database. shop.ts says what `database` has. */
 export function sqlSuite(database) {
+  statementsSuite(database);
+  limitsSuite(database);
+}
+
+export function statementsSuite(database) {
   describe("queries", () => querySuite(database));
   describe("bound values", () => bindingSuite(database));
+}
+
+/** These fill large tables and run endless queries, which takes a while. */
+export function limitsSuite(database) {
   describe("outcomes", () => outcomesSuite(database));
   describe("explore", () => exploreSuite(database));
 }

@@ -1,0 +1,3 @@
+import { OTHER_PAGES, testExamples } from "./docs-examples.ts";
+
+testExamples(OTHER_PAGES);
