@@ -22,13 +22,23 @@ def recorded_error(error):
     return {"name": known.__name__, "message": str(error)}
 
 
+def error_from(recorded):
+    if recorded["name"] == "CallError":
+        return CallError({key: value for key, value in recorded.items() if key != "name"})
+    return getattr(builtins, recorded["name"], SkillError)(recorded["message"])
+
+
 def replayed(outcome):
-    error = outcome.get("error")
-    if not error:
-        return as_records(json.loads(outcome["result"]))
-    if error["name"] == "CallError":
-        raise CallError({key: value for key, value in error.items() if key != "name"})
-    raise getattr(builtins, error["name"], SkillError)(error["message"])
+    if "error" in outcome:
+        raise error_from(outcome["error"])
+    return as_records(json.loads(outcome["result"]))
+
+
+def raise_as_replayed(error):
+    """The first run gets what a replay will, so that code which depends on more fails before anyone is asked."""
+    if not isinstance(error, Exception):
+        raise error
+    raise error_from(recorded_error(error)) from error
 
 
 def as_text(name, value):
@@ -52,7 +62,7 @@ def run_step(request, ticket, name, work):
         result = as_text(name, work())
     except BaseException as error:
         request("endStep", position=begun["position"], error=recorded_error(error))
-        raise
+        raise_as_replayed(error)
     finally:
         step_ticket.reset(outer)
     request("endStep", position=begun["position"], result=result)
@@ -70,6 +80,6 @@ async def run_async_step(request, ticket, name, work, beginning):
         result = as_text(name, await value if inspect.isawaitable(value) else value)
     except BaseException as error:
         await request("endStep", position=begun["position"], error=recorded_error(error))
-        raise
+        raise_as_replayed(error)
     await request("endStep", position=begun["position"], result=result)
     return replayed({"result": result})

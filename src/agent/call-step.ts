@@ -147,7 +147,7 @@ export class CallStep {
   async #waitFor({ id, callId, job: known }: ChatCall): Promise<Job> {
     const { thread, origin, parent, signal, emit } = this.context;
     const { jobs } = this.parts;
-    const { caller } = origin;
+    const caller = { ...origin.caller, seesInner: true };
     const jobId = (known as Job).id;
     if (thread.onWait === "suspend" && !signal.aborted) return jobs.get(caller, jobId);
 

@@ -44,7 +44,10 @@ async function decidedCalls({ jobs }: ChatParts, transcript: Transcript, caller:
   const decided: ChatCall[] = [];
   for (const entry of transcript.results().values()) {
     const { call } = entry;
-    const job = call.job && isPending(call) && (await jobs.get(caller, call.job.id).catch(() => undefined));
+    const job =
+      call.job &&
+      isPending(call) &&
+      (await jobs.get({ ...caller, seesInner: true }, call.job.id).catch(() => undefined));
     if (!job || isSuspended(job)) continue;
     // With its old `job` kept, a call that is still running is looked at again on the next turn.
     const stillRunning = {

@@ -18,7 +18,7 @@ import { releaseSlotOf } from "./follow-job.ts";
 import { type AgentParts, runAgent } from "./loop.ts";
 import { type AgentThread, onWaitFor, threadFor } from "./thread.ts";
 import { ThreadState } from "./thread-state.ts";
-import { type Entry, isPending, Transcript } from "./transcript.ts";
+import { type Entry, Transcript } from "./transcript.ts";
 
 const STOP_WAIT_MS = 5000;
 const MAX_UNREAD = 100;
@@ -95,11 +95,8 @@ export class StoredSubagents {
     const hasStopped = async () => !(await this.#find(caller, id)).isRunning || patience.aborted || undefined;
     await threads.changes.until(caller, patience, hasStopped);
     const transcript = new Transcript((await threads.read(caller, id)).entries);
-    for (const { id: callId } of transcript.openCalls()) {
-      const made = transcript.results().get(callId)?.call;
-      // It may have ended in the meantime.
-      if (made?.job && isPending(made)) await jobs.cancel(caller, made.job.id).catch(() => {});
-    }
+    // It may have ended in the meantime.
+    for (const jobId of transcript.pendingJobIds()) await jobs.cancel(caller, jobId).catch(() => {});
     return this.#describe(caller, id);
   }
 

@@ -51,6 +51,12 @@ export class Transcript {
     return calls.filter(({ id }) => !results.has(id) || isPending(results.get(id)?.call));
   }
 
+  /** The jobs that the calls of the model's last message wait for. */
+  pendingJobIds(): string[] {
+    const results = this.results();
+    return this.openCalls().flatMap(({ id }) => results.get(id)?.call.job?.id ?? []);
+  }
+
   /** The latest messages that fit in `budget` characters. A call and its results stay or go together. */
   history(budget: number): Message[] {
     const [results, request] = [this.results(), this.request];

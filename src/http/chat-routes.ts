@@ -1,4 +1,5 @@
 import { chat, chatShape } from "../agent/chat.ts";
+import { deleteThread } from "../agent/delete-thread.ts";
 import { readThread } from "../agent/read-thread.ts";
 import { route, routeShape } from "../agent/route.ts";
 import { explain } from "../core/call/outcome.ts";
@@ -74,7 +75,7 @@ export function chatRoutes(context: RouteContext): Route[] {
       path: "/threads/:id",
       response: objectOf({ ok: BOOLEAN }),
       async handle({ origin, params }) {
-        await service.threads.delete(origin.caller, params.id);
+        await deleteThread(service, origin.caller, params.id);
         return { ok: true };
       },
     }),

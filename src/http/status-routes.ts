@@ -146,6 +146,11 @@ export function statusRoutes(context: RouteContext): Route[] {
       response: objectOf({ ok: BOOLEAN }),
       async handle() {
         if (pipeline.closing) throw new DispatchError("OVERLOADED", "The service is shutting down.");
+        if (await service.store.isRefused())
+          throw new DispatchError(
+            "STORE_UNAVAILABLE",
+            "This process may not use the database. The service's log says why.",
+          );
         if (service.settings.isReadyWhenLoaded && !(await service.readiness.hasLoaded()))
           throw new DispatchError("SKILL_UNAVAILABLE", "Not every skill has loaded. The service's log says which.");
         return { ok: true };

@@ -21,7 +21,7 @@ const awaitedHasEnded: JobCondition = (eb) =>
     ),
   );
 
-/** Wakes a `waiting` job when the job that it waits for has ended, and cancels that child if the parent ends first. */
+/** Wakes a `waiting` job when the job that it waits for has ended, and cancels its children if the parent ends first. */
 export class JobDependencies {
   readonly #settleAround = batched(async (ids: string[]) => {
     await this.store.persist(() => this.#settle((eb) => eb("id", "in", ids).or("waits_for", "in", ids)));
@@ -41,6 +41,12 @@ export class JobDependencies {
     return this.#settle((eb) => eb.and([]));
   }
 
+  /** A job that it only joined is another call's child, and stays. */
+  cancelChildren(parentId: string): Promise<void> {
+    const isChild: JobCondition = (eb) => eb.and({ parent_id: parentId, is_background: 0 });
+    return cancelAll(this.table, isChild, `Job ${parentId}, which made this call, has ended.`);
+  }
+
   async #settle(among: JobCondition): Promise<void> {
     const waiters: JobCondition = (eb) => eb.and([eb("waits_for", "is not", null), among(eb)]);
     await this.table.changeAll((eb) => eb.and([waiters(eb), eb("state", "=", "waiting"), awaitedHasEnded(eb)]), {
@@ -48,17 +54,10 @@ export class JobDependencies {
       waits_for: null,
     });
     const ended = await this.store.run((db) =>
-      db
-        .selectFrom("skills_jobs")
-        .select(["id", "waits_for"])
-        .where(waiters)
-        .where("state", "not in", OPEN_STATES)
-        .execute(),
+      db.selectFrom("skills_jobs").select("id").where(waiters).where("state", "not in", OPEN_STATES).execute(),
     );
-    for (const { id, waits_for } of ended) {
-      // One that it only joined was another call's first, and stays.
-      const isOwnChild: JobCondition = (eb) => eb.and({ id: `${waits_for}`, parent_id: id });
-      await cancelAll(this.table, isOwnChild, `Job ${id}, which made this call, has ended.`);
+    for (const { id } of ended) {
+      await this.cancelChildren(id);
       await this.store.run((db) =>
         db.updateTable("skills_jobs").set({ waits_for: null }).where("id", "=", id).execute(),
       );

@@ -1,9 +1,8 @@
 import type { Attempt, Call, RunningJob } from "../core/call/call.ts";
-import { DispatchError, SkillError } from "../core/call/errors.ts";
-import { awaitsPerson, type Job, type Question, type Wait } from "../core/call/job.ts";
-import { ANSWER } from "../core/call/journal.ts";
+import { DispatchError } from "../core/call/errors.ts";
+import { awaitsPerson, type Job, type Wait } from "../core/call/job.ts";
 import { cancellation } from "../core/call/lifetime.ts";
-import { endWaiting, hidePrivate, succeeded, waiting } from "../core/call/outcome.ts";
+import { endWaiting, hidePrivate, privateTextsOf, succeeded, waiting } from "../core/call/outcome.ts";
 import type { Outcome } from "../core/call/waiting.ts";
 import { fingerprintsOf, innerBindings, isReadOnly, isSafeToRepeat } from "../core/registry/reach.ts";
 import { redacted } from "../core/values/secrets.ts";
@@ -34,15 +33,6 @@ export class JobIntake {
   waitsForPeople = true;
 
   constructor(private readonly parts: JobParts) {}
-
-  /** Gives the answer if the journal has one. Otherwise the call is suspended. */
-  async ask(call: Call, question: Question): Promise<string> {
-    const answered = call.journal.match(ANSWER);
-    if (answered) return answered.result as string;
-    if (call.request.parent?.relation === "granted")
-      throw new SkillError("A step or a nested call cannot ask a person.");
-    return this.suspend(call, { state: "awaiting_input", question });
-  }
 
   /** Ends a call's run as waiting, with its journal kept for the replay. If that cannot be stored, the call may go on. */
   suspend(call: Call, wait: Wait): Promise<never> {
@@ -98,7 +88,8 @@ export class JobIntake {
     const { caller, approved } = origin;
     const { view } = call.request;
     const toolIds = view === registry.scopeOf(caller).view() ? undefined : view.families.map(({ name }) => name);
-    const input: JobInput = { ...origin, args, toolIds, journal: suspended?.journal ?? [] };
+    const inherited = call.parent && privateTextsOf(call.parent);
+    const input: JobInput = { ...origin, args, toolIds, journal: suspended?.journal ?? [], inherited };
     const admission: JobAdmission = { ...rights.admissionOf(call), isPinned: approved || undefined };
     const { fingerprint, behaviour } = fingerprintsOf(skill, layer);
     const now = Date.now();
@@ -114,6 +105,8 @@ export class JobIntake {
       request: null,
       parent_id: parentJobId(call),
       waits_for: "waitsFor" in start ? start.waitsFor : null,
+      is_background: Number(call.request.parent?.relation === "started"),
+      is_inner: Number(state === "waiting"),
       has_acted: Number(suspended?.hasActed ?? false),
       run_id: origin.runId ?? null,
       approval_facts: state === "awaiting_approval" ? approvalFactsOf(call) : null,

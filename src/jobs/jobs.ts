@@ -1,7 +1,7 @@
 import { DispatchError } from "../core/call/errors.ts";
 import type { JobAct } from "../core/call/job.ts";
 import { awaitsPerson, hasEnded, JOB_STATES, type Job, type JobState } from "../core/call/job.ts";
-import { ANSWER } from "../core/call/journal.ts";
+import { answerKey } from "../core/call/journal.ts";
 import type { Caller } from "../core/call/origin.ts";
 import { requestShape } from "../core/values/request-shape.ts";
 import { encodedForms, replaceAll, stringsUnder } from "../core/values/secrets.ts";
@@ -11,7 +11,7 @@ import { onAbort, within } from "../util/async.ts";
 import { defined } from "../util/json.ts";
 import { clip } from "../util/text.ts";
 import type { JobParts } from "./parts.ts";
-import { CANCELLED_UNRUN, ending, expiry, type JobHead, jobOf } from "./row.ts";
+import { cancellationOf, ending, expiry, type JobHead, jobOf } from "./row.ts";
 
 export interface JobFilter {
   state?: string;
@@ -51,8 +51,8 @@ export const denyAllShape = requestShape<WaitingCalls & { reason?: string }>({
   reason: REASON,
 });
 
-/** Who asks. With `seesOwnOnly`, what they may approve is left out. */
-export type Viewer = Caller & { seesOwnOnly?: boolean };
+/** Who asks. With `seesOwnOnly`, what they may approve is left out. Only the agent that waits for a job `seesInner`. */
+export type Viewer = Caller & { seesOwnOnly?: boolean; seesInner?: boolean };
 
 const LOOK_AGAIN_MS = 1000;
 const CANCEL_WAIT_MS = 3000;
@@ -131,7 +131,7 @@ export class Jobs {
     } finally {
       for (const stop of undo) stop();
     }
-    return this.#whole(id);
+    return this.#whole(id, caller.seesInner);
   }
 
   async decide(caller: Caller, id: string, approved: boolean, body?: unknown): Promise<Job> {
@@ -172,9 +172,10 @@ export class Jobs {
     if (askedAt !== undefined && Date.parse(askedAt) !== job.updated_at)
       throw new DispatchError("CONFLICT", "That question has been answered already.");
     const input = await this.parts.table.inputOf(id);
+    const { question = { question: "" } } = await this.#whole(id);
     const answered = JSON.stringify({
       ...input,
-      journal: [...(input?.journal ?? []), { key: ANSWER, result: answer }],
+      journal: [...(input?.journal ?? []), { key: answerKey(question), result: answer }],
     });
     return this.#move(
       job,
@@ -190,7 +191,7 @@ export class Jobs {
     const job = await this.#head(caller, id);
     if (!isOwnerOrAdmin(caller, job)) throw forbidden("Only the job's owner or an admin may cancel it.");
     if (hasEnded(job)) throw new DispatchError("CONFLICT", `The job has ended already: it is ${job.state}.`);
-    const changes = job.state === "running" ? { cancel_requested: 1 } : CANCELLED_UNRUN;
+    const changes = job.state === "running" ? { cancel_requested: 1 } : cancellationOf(job);
     const changed = await this.parts.table.change(job, changes, await this.#act("cancelled", caller, job, reason));
     return changed ? this.get(caller, id, { waitMs: CANCEL_WAIT_MS }) : this.cancel(caller, id, body);
   }
@@ -237,10 +238,10 @@ export class Jobs {
     return (await this.parts.table.change(job, ...expiry(job))) ?? this.#head(caller, id);
   }
 
-  async #whole(id: string): Promise<Job> {
-    const job = await this.parts.reader.whole(id);
-    if (!job) throw notFound(id);
-    return job;
+  async #whole(id: string, seesInner = false): Promise<Job> {
+    const row = await this.parts.reader.wholeRow(id);
+    if (!row) throw notFound(id);
+    return jobOf(seesInner ? { ...row, is_inner: 0 } : row);
   }
 
   /** Answers with the job as this change left it, though it may be running by then. */

@@ -1,8 +1,10 @@
 import type { Admission } from "../core/call/admission.ts";
+import type { PrivateTexts } from "../core/call/call.ts";
 import { ERRORS, type ErrorCode, type ErrorInfo } from "../core/call/errors.ts";
 import type { Job, JobAct, JobState, Question } from "../core/call/job.ts";
 import type { JournalEntry } from "../core/call/journal.ts";
 import { claimsDigest, type Origin } from "../core/call/origin.ts";
+import { REDACTED } from "../core/values/secrets.ts";
 import type { JobRow } from "../store/tables.ts";
 import { canonicalJson, defined, type JsonObject } from "../util/json.ts";
 import { digest } from "../util/text.ts";
@@ -13,6 +15,8 @@ export interface JobInput extends Origin {
   /** The caller's view, where that was narrower than its scope. */
   toolIds?: string[];
   journal: JournalEntry[];
+  /** The private values of the calls that it was nested in. */
+  inherited?: PrivateTexts;
 }
 
 export interface JobAdmission extends Admission {
@@ -35,6 +39,7 @@ export const HEAD = [
   "run_id",
   "waits_for",
   "has_acted",
+  "is_inner",
   "read_only",
   "idempotent",
   "state",
@@ -69,11 +74,22 @@ function errorOf({ error, has_acted }: JobHead & JobValues): ErrorInfo | undefin
   return {
     ...info,
     code,
-    message: `Part of the job was done before it waited, and stands. As for the rest: ${info.message}`,
+    message: `The job may have done part of its work before it waited, and that stands. As for the rest: ${info.message}`,
   };
 }
 
-export const jobOf = (row: JobHead & JobValues): Job =>
+/** What an inner agent is told and answers is for the agent that called it, whose hooks may mask that. */
+const masked = ({ result, error, progress: _, ...job }: Job): Job =>
+  defined({
+    ...job,
+    args: {},
+    result: result === undefined ? undefined : REDACTED,
+    error: error && { code: error.code, message: REDACTED },
+  });
+
+export const jobOf = (row: JobHead & JobValues): Job => (row.is_inner ? masked(unmasked(row)) : unmasked(row));
+
+const unmasked = (row: JobHead & JobValues): Job =>
   defined({
     id: row.id,
     skill: row.skill,
@@ -98,7 +114,11 @@ export const ending = (state: JobState, code: ErrorCode, message: string): Parti
   error: JSON.stringify({ code, message }),
 });
 
-export const CANCELLED_UNRUN = ending("cancelled", "CANCELLED", "The job was cancelled before it ran.");
+/** For a job that is not running. */
+export function cancellationOf({ state, has_acted }: Pick<JobRow, "state" | "has_acted">): Partial<JobRow> {
+  const when = has_acted || state === "awaiting_input" ? "while it waited" : "before it ran";
+  return ending("cancelled", "CANCELLED", `The job was cancelled ${when}.`);
+}
 
 /** The same for a repeat of a call that waits for a person. The same question in another thread is another question. */
 export function requestDigest(job: JobHead, { args, caller, threadId }: JobInput, question?: Question): string {

@@ -10,7 +10,7 @@ import { messageOf } from "../util/text.ts";
 import type { CallTaker, JobParts } from "./parts.ts";
 import {
   admissionOf,
-  CANCELLED_UNRUN,
+  cancellationOf,
   ending,
   INTERRUPTED,
   type JobHead,
@@ -95,14 +95,15 @@ async function callFor(
   const input = await reading;
   // A reload may have come since the job was claimed.
   const target = targets.toRun(job);
-  if (signal.aborted || job.cancel_requested) return CANCELLED_UNRUN;
+  if (signal.aborted || job.cancel_requested) return cancellationOf(job);
   if (!input || target instanceof DispatchError) return { state: "queued" };
 
-  const { args, toolIds, journal, ...stored } = input;
+  const { args, toolIds, journal, inherited, ...stored } = input;
   const running: RunningJob = {
     claimed: jobOf({ ...job, ...NO_VALUES }),
     admission: admissionOf(job),
     journal,
+    inherited,
     isBound: target.isUnchanged,
     releaseSlot,
   };

@@ -60,7 +60,10 @@ export class JobTargets {
     const objection = this.rights.denialReason(job.owner, admission);
     if (objection) return new DispatchError("FORBIDDEN", `${objection} The job did not run.`);
     if (!target.isUnchanged && (admission.isPinned || job.decision))
-      return new DispatchError("CONFLICT", `"${job.skill}" changed before the job ran. Call it again.`);
+      return new DispatchError(
+        "CONFLICT",
+        `"${job.skill}" changed before the job ${job.has_acted ? "went on." : "ran. Call it again."}`,
+      );
     const hooks = this.registry.hooks.covering(target.layer.find(job.skill) as Family);
     const broken = [target.skill, ...hooks.map(({ code }) => code)].find(
       ({ loadError, refusal }) => loadError && !refusal,

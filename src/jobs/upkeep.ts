@@ -7,7 +7,7 @@ import type { Database } from "../store/tables.ts";
 import type { JobCondition } from "./changes.ts";
 import { firstOfEachLane, inLaneOf } from "./lanes.ts";
 import type { JobParts } from "./parts.ts";
-import { CANCELLED_UNRUN, ending, expiry, HEAD, INTERRUPTED } from "./row.ts";
+import { cancellationOf, ending, expiry, HEAD, INTERRUPTED } from "./row.ts";
 import { afterInterruption } from "./run-job.ts";
 import type { JobRunner } from "./runner.ts";
 
@@ -79,7 +79,7 @@ export class Upkeep {
       if (job.cancel_requested) this.runner.cancel(job.id);
       if (heldBefore.has(job.id) || this.runner.slots.taken.has(job.id)) continue;
       // The claim was stored but its reply was lost, so the job never began.
-      await table.change(job, job.cancel_requested ? CANCELLED_UNRUN : { state: "queued" });
+      await table.change(job, job.cancel_requested ? cancellationOf(job) : { state: "queued" });
     }
   }
 

@@ -9,7 +9,7 @@ import type { Log } from "../core/values/types.ts";
 import type { JobSystem } from "../jobs/system.ts";
 import { pathsFor } from "../kinds/entry/paths.ts";
 import { callAsJob, callNested } from "../pipeline/nested-calls.ts";
-import { beginStep, endStep } from "../pipeline/replay.ts";
+import { beginStep, endStep, recordedAnswer } from "../pipeline/replay.ts";
 import { defined } from "../util/json.ts";
 import { messageOf, tail } from "../util/text.ts";
 import { type AgentServiceParts, agentServices } from "./agent-services.ts";
@@ -63,12 +63,15 @@ export const callServices = (service: Parts): CallServices =>
     getJob: (call, { id, waitMs }) => service.jobs.get(owner(call), id, { waitMs, signal: call.lifetime.signal }),
     cancelJob: (call, { id }) => service.jobs.cancel(owner(call), id),
     ...agentServices(service),
-    beginStep,
+    beginStep: (call, step) => beginStep(call, step, service.secrets),
     endStep,
     async ask(call, { inStep, ...question }) {
       if (inStep)
         throw new SkillError("ctx.ask cannot be used inside a ctx.step. Ask first, and use the answer there.");
-      return service.jobSystem.intake.ask(call, defined(question));
+      if (call.request.parent?.relation === "granted")
+        throw new SkillError("A step or a nested call cannot ask a person.");
+      const answer = await recordedAnswer(call, question);
+      return answer ?? service.jobSystem.intake.suspend(call, { state: "awaiting_input", question: defined(question) });
     },
     isServiceCode: async ({ origin }, { path }) =>
       isServiceCode(service.catalog, pathsFor(service.settings.paths, origin.caller).workspace, path),

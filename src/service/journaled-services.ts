@@ -41,6 +41,7 @@ export const withJournal = (services: CallServices): CallServices => ({
   complete: journaled("complete", services.complete),
   startJob: journaled("startJob", services.startJob, () => "ctx.jobs.start"),
   cancelJob: journaled("cancelJob", services.cancelJob, () => "ctx.jobs.cancel"),
+  openAgent: journaled("openAgent", services.openAgent, () => "ctx.agent.open"),
   sendToAgent: journaled("sendToAgent", services.sendToAgent, () => "ctx.agent.send"),
   interruptAgent: journaled("interruptAgent", services.interruptAgent, () => "ctx.agent.interrupt"),
 });

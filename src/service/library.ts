@@ -1,4 +1,5 @@
 import { type ChatRequest, chat } from "../agent/chat.ts";
+import { deleteThread } from "../agent/delete-thread.ts";
 import { readThread } from "../agent/read-thread.ts";
 import { type RouteRequest, route } from "../agent/route.ts";
 import type { CodeDefinition } from "../catalog/registered-skills.ts";
@@ -139,7 +140,7 @@ export class LibraryDispatcher extends LibraryScope implements Dispatcher {
     this.threads = {
       list: (options) => service.threads.list(callerOf(options), { limit: options?.limit, before: options?.before }),
       get: (id, options) => readThread(service.threads, callerOf(options), id),
-      delete: (id, options) => service.threads.delete(callerOf(options), id),
+      delete: (id, options) => deleteThread(service, callerOf(options), id),
     };
     const { jobs, feedback } = service;
     this.feedback = {

@@ -1,7 +1,7 @@
 // The part of the migration to format 4 that SQL alone cannot do for both databases: it rewrites JSON.
 
 import type { Admission } from "../core/call/admission.ts";
-import { ANSWER } from "../core/call/journal.ts";
+import { ANY_ANSWER } from "../core/call/journal.ts";
 import type { Origin } from "../core/call/origin.ts";
 import type { Database } from "./tables.ts";
 
@@ -24,7 +24,7 @@ export async function migrateRows(transaction: Database, isClient: IsClient): Pr
   for (const { id, layer, skill, admission } of await open.select(["id", "layer", "skill", "admission"]).execute()) {
     const row = await open.select("input").where("id", "=", id).executeTakeFirstOrThrow();
     const { answers = [], ...input }: OlderInput = JSON.parse(`${row.input}`);
-    const journal = answers.map((result) => ({ key: ANSWER, result }));
+    const journal = answers.map((result) => ({ key: ANY_ANSWER, result }));
     // In format 2, `depth` counted agents.
     const agents = admission ? input.agents : input.depth;
     await transaction

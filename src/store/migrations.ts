@@ -65,6 +65,9 @@ const MIGRATIONS = [
    alter table skills_jobs add column parent_id text;
    alter table skills_jobs add column waits_for text;
    alter table skills_jobs add column has_acted integer not null default 0;
+   alter table skills_jobs add column is_background integer not null default 0;
+   alter table skills_jobs add column is_inner integer not null default 0;
+   create index skills_jobs_by_parent on skills_jobs (parent_id) where parent_id is not null;
    create index skills_jobs_by_awaited on skills_jobs (waits_for) where waits_for is not null;
    alter table skills_jobs add column run_id text;
    alter table skills_jobs add column idempotent integer not null default 0;

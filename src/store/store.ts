@@ -17,6 +17,7 @@ const RETRY_MS = 500;
 /** Under load, notices gather for this long, and share a statement. */
 const NOTICE_PAUSE_MS = 10;
 const LAST_NOTICES_MS = 1000;
+const REFUSAL_WAIT_MS = 500;
 
 /** Ids come from callers, and PostgreSQL fails on some text that is none. */
 export const isId = (text: string): boolean => /^[\da-f-]{36}$/.test(text);
@@ -77,15 +78,21 @@ export class Store {
     return ping(databaseUrl, this.settings.env).then(() => undefined, causeOf);
   }
 
+  /** A shared database answers, but this process may not use it, as when it cannot be migrated yet. An outage is not that. */
+  async isRefused(): Promise<boolean> {
+    if (!this.isShared || this.#closed) return false;
+    const refusal = this.#backend().then(
+      () => false,
+      (error) => error instanceof SetupError,
+    );
+    return (await within(REFUSAL_WAIT_MS, refusal)) ?? false;
+  }
+
   /** Any failure of the database comes out as STORE_UNAVAILABLE. */
   async run<T>(work: (db: Database, backend: Backend) => Promise<T>): Promise<T> {
     try {
       if (this.#closed) throw new DispatchError("STORE_UNAVAILABLE", "The service is shutting down. Try again.");
-      this.#opening ??= this.#open().catch((error) => {
-        this.#opening = undefined;
-        throw error;
-      });
-      const backend = await this.#opening;
+      const backend = await this.#backend();
       return await work(backend.db, backend);
     } catch (error) {
       if (error instanceof DispatchError) throw error;
@@ -125,6 +132,14 @@ export class Store {
       (backend) => backend.close(),
       () => {},
     );
+  }
+
+  #backend(): Promise<Backend> {
+    this.#opening ??= this.#open().catch((error) => {
+      this.#opening = undefined;
+      throw error;
+    });
+    return this.#opening;
   }
 
   #deliver(notice: Notice): void {

@@ -23,6 +23,10 @@ export interface JobRow {
   parent_id: string | null;
   /** While it is `waiting`: the job that has to end first. If it ends so, this stays until that child is cancelled. */
   waits_for: string | null;
+  /** Its parent only started it, so it outlives the parent. */
+  is_background: number;
+  /** An agent's call that is a job only because it had to wait. Its values are for that agent alone. */
+  is_inner: number;
   /** It may have changed something before it waited. */
   has_acted: number;
   /** The agent run that waits for it, if one does. No other run may share it. */

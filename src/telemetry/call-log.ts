@@ -1,4 +1,4 @@
-import type { Attempt } from "../core/call/call.ts";
+import { type Attempt, runningJobIn } from "../core/call/call.ts";
 import type { ErrorInfo } from "../core/call/errors.ts";
 import type { FinishedCall } from "../core/call/finished-call.ts";
 import { outcomeName } from "../core/call/finished-call.ts";
@@ -96,13 +96,13 @@ export class CallLog {
   }
 
   #loggable(value: Json, call: Attempt, budget: { remaining: number }): Json {
-    const parent = call.request.parent?.call;
+    const isNested = call.request.parent !== undefined || runningJobIn(call.request)?.inherited !== undefined;
     if (typeof value === "string") {
-      const text = this.secrets.scrub(parent ? hidePrivate(parent, value) : value);
+      const text = this.secrets.scrub(isNested ? hidePrivate(call, value) : value);
       budget.remaining -= Math.min(text.length, MAX_TEXT_LENGTH);
       return text.length > MAX_TEXT_LENGTH ? `${head(text, MAX_TEXT_LENGTH)}… (${text.length} characters)` : text;
     }
-    if (parent && typeof value === "number" && hidePrivate(parent, `${value}`) === REDACTED) return REDACTED;
+    if (isNested && typeof value === "number" && hidePrivate(call, `${value}`) === REDACTED) return REDACTED;
     if (typeof value !== "object" || value === null) return value;
     const unlogged = call.skill && call.layer && unloggedWithin(call.skill, call.layer);
     const copy: JsonObject = {};

@@ -20,7 +20,7 @@ export async function order(_, ctx) {
 export async function repeats(_, ctx) {
   const [first, second] = await Promise.all([ctx.call("look"), ctx.call("look")]);
   const steps = [];
-  for (const n of [1, 2]) steps.push(await ctx.step("same", () => (note(ctx, "step"), n)));
+  for (const n of [1, 2]) steps.push(await ctx.step("step " + n, () => (note(ctx, "step"), n)));
   const seen = [first, second, ...steps].join();
   await ctx.ask(seen);
   return seen;
@@ -38,7 +38,7 @@ export async function overlapping(_, ctx) {
 }
 export async function failing(_, ctx) {
   const fromCall = await ctx.call("decline").catch(({ code, message }) => [code, message]);
-  const work = () => { note(ctx, "throw"); throw Object.assign(new RangeError("Too far"), { code: "E_FAR" }); };
+  const work = () => { note(ctx, "throw"); throw Object.assign(new RangeError("Too far"), { code: 11000 }); };
   const fromStep = await ctx.step("risky", work).catch(({ name, code, message }) => [name, code, message]);
   await ctx.ask("Go on?");
   return [fromCall, fromStep];
@@ -52,6 +52,25 @@ export async function catching(_, ctx) {
   await ctx.ask("Go on?").catch(() => ctx.step("anyway", () => note(ctx, "anyway"))).catch(() => {});
   return "done";
 }
+export const twice = async (_, ctx) => [await ctx.step("same", () => 1), await ctx.step("same", () => 2)];
+export const branching = (_, ctx) =>
+  Promise.all([
+    ctx.call("look").then(() => ctx.call("look")).then(() => ctx.ask("A?")),
+    ctx.ask("B?").then(async (answer) => (await ctx.step("after", () => note(ctx, "after")), answer)),
+  ]);
+export const racing = (_, ctx) => {
+  const charges = async () => { for (const amount of [1, 2, 3]) await ctx.call("charge", { amount }); };
+  const asking = async () => { await ctx.step("until", charged); await ctx.ask("Go on?"); await ctx.step("after", () => note(ctx, "after")); };
+  const all = charges();
+  const charged = () => all;
+  return Promise.all([all, asking()]);
+};
+export const rewording = (_, ctx) => ctx.ask("Pay " + Math.random() + "?");
+export async function naming({ pin }, ctx) {
+  await ctx.step(pin + Math.random(), () => 1);
+  await ctx.ask("Go on?");
+}
+export const question = ({ amount }, ctx) => ctx.ask("Is it " + amount + "?");
 export const inside = (_, ctx) => ctx.step("ask", () => ctx.ask("Go on?"));
 export const unfit = (_, ctx) => ctx.step("map", () => new Map());
 export async function drafting(_, ctx) {
@@ -64,18 +83,27 @@ export async function reading({ asks }, ctx) {
   return asks ? ctx.ask("Go on?") : "read";
 }`;
 
+const PRIVATE = { type: "object", properties: { pin: { type: "string", writeOnly: true } } };
 const entry = (name, fields) => skill(name, { entry: `a.mjs:${name}`, parameters: ANY_ARGS, ...fields });
-const HANDLERS = "order repeats nested overlapping failing varying catching inside unfit drafting reading".split(" ");
+const HANDLERS =
+  "order repeats nested overlapping failing varying twice branching racing rewording catching inside unfit drafting reading".split(
+    " ",
+  );
 const shop = (fields = {}) =>
   project(
     [
       entry("charge"),
       entry("decline"),
+      entry("question", { readOnly: true }),
+      entry("naming", { parameters: PRIVATE }),
+      skill("vault", { parameters: PRIVATE, agent: { instructions: "Manage.", skills: ["clerk"] } }),
       entry("look", { readOnly: true }),
       entry("large", { readOnly: true }),
       entry("refund", { entry: "a.mjs:charge", approval: true }),
       ...HANDLERS.map((name) => entry(name, { uses: ["charge", "look", "decline", "large"], ...fields })),
-      skill("clerk", { agent: { instructions: "Help.", skills: ["charge", "refund", "order"], maxSteps: 3 } }),
+      skill("clerk", {
+        agent: { instructions: "Help.", skills: ["charge", "refund", "order", "question"], maxSteps: 3 },
+      }),
       skill("manager", { agent: { instructions: "Manage.", skills: ["clerk"] } }),
       skill("delegating", { entry: "b.mjs:delegating" }),
     ],
@@ -142,7 +170,7 @@ export function journalSuite(database, write) {
       expect(place.read("effects")).toBe("charge print ship ");
     });
 
-    test("gets the results of equal calls and steps in their order", async () => {
+    test("gets the results of equal calls in their order", async () => {
       const { asking, job, effects } = await answered("repeats");
       expect(job.result).toBe(asking.question.question);
       expect(effects).toEqual(["look", "look", "step", "step"]);
@@ -162,7 +190,7 @@ export function journalSuite(database, write) {
       const { job, effects } = await answered("failing");
       expect(job.result).toEqual([
         ["SKILL_ERROR", "No funds"],
-        ["RangeError", "E_FAR", "Too far"],
+        ["RangeError", 11000, "Too far"],
       ]);
       expect(effects).toEqual(["decline", "throw"]);
     });
@@ -172,6 +200,21 @@ export function journalSuite(database, write) {
       expect(job).toMatchObject({ state: "failed", error: { code: "SKILL_FAILED" } });
       expect(job.error.message).toMatch(/about to do ctx.call\("charge"\).*again to ctx.call\("charge"\)/);
       expect(effects).toEqual(["charge", "cleanup"]);
+    });
+
+    test("gives each of its branches the answer to its own question", async () => {
+      const { skills } = await open(shop(fields), await database());
+      const { job } = await skills.call("branching");
+      for (const _ of [1, 2]) {
+        const [{ question }] = await inState(skills, "awaiting_input");
+        await skills.jobs.answer(job.id, `To ${question.question}`);
+      }
+      expect((await settled(skills, job)).result).toEqual(["To A?", "To B?"]);
+    });
+
+    test("holds a new step back until another branch has been replayed", async () => {
+      const { job, effects } = await answered("racing");
+      expect([job.state, effects]).toEqual(["succeeded", ["charge", "charge", "charge", "after"]]);
     });
 
     test("cannot go on by catching the wait", async () => {
@@ -187,6 +230,7 @@ export function journalSuite(database, write) {
 
     test.each([
       ["inside", "cannot be used inside a ctx.step"],
+      ["twice", 'ctx.step("same") has been used already'],
       ["unfit", 'The step "map" has run, but its result cannot be kept'],
     ])("is told what is wrong with its step: %s", async (name, message) => {
       const { skills } = await open(shop(fields), await database());
@@ -198,6 +242,20 @@ export function journalSuite(database, write) {
   });
 
   describe("a journal", () => {
+    test("gives no answer to a question that has changed, and does not ask for ever", async () => {
+      const { skills } = await open(shop(), await database());
+      const { job } = await skills.call("rewording");
+      for (const _ of [1, 2, 3]) await skills.jobs.answer((await inState(skills, "awaiting_input"))[0].id, "yes");
+      expect((await settled(skills, job)).error.message).toContain("another question after each of 3 answers");
+    });
+
+    test("names no step by a private value", async () => {
+      const { skills } = await open(shop(), await database());
+      const { job } = await skills.call("naming", { pin: "zebra99" });
+      await skills.jobs.answer(job.id, "yes");
+      expect((await settled(skills, job)).error.message).toMatch(/^(?!.*zebra99).*about to do ctx.step/);
+    });
+
     test("past its limit keeps a call from waiting, and from nothing else", async () => {
       const { skills } = await open(shop(), await database());
       expect((await skills.call("reading")).result).toBe("read");
@@ -214,7 +272,7 @@ export function journalSuite(database, write) {
 
     test("with a write keeps a cancelled or expired job from saying that nothing ran", async () => {
       const { skills } = await open(shop(), { ...(await database()), SKILLS_APPROVAL_SECONDS: "1" });
-      const stands = expect.stringContaining("was done before it waited");
+      const stands = expect.stringContaining("may have done part of its work before it waited");
       const cancelled = await skills.jobs.cancel((await skills.call("order")).job.id);
       expect(cancelled.error).toEqual({ code: "CANCELLED", message: stands });
       const expired = await settled(skills, (await skills.call("order")).job);
@@ -223,9 +281,9 @@ export function journalSuite(database, write) {
   });
 
   describe("an agent's job", () => {
-    async function office(env) {
-      const model = await scriptedModel(obedient);
-      const [place, settings] = [shop(), { ...(await database()), ...model.env, SKILLS_JOB_CONCURRENCY: "1", ...env }];
+    async function office(script = obedient) {
+      const model = await scriptedModel(script);
+      const [place, settings] = [shop(), { ...(await database()), ...model.env, SKILLS_JOB_CONCURRENCY: "1" }];
       const opened = await open(place, settings);
       const start = async (name, message) => (await opened.skills.call(name, { message }, { async: true })).job;
       return { ...opened, model, settings, start, reopen: () => open(place, settings) };
@@ -264,6 +322,44 @@ export function journalSuite(database, write) {
         await skills.jobs.answer(clerk.waitsFor, answer);
       }
       expect([(await settled(skills, job)).result, read("effects")]).toEqual(["Made 1 calls", "charge print ship "]);
+    });
+
+    test("shows no caller what its inner agent was told or answered", async () => {
+      const { skills, start } = await office();
+      const job = await start("manager", "refund");
+      const [{ id, parentId }] = await inState(skills, "awaiting_approval");
+      await skills.jobs.approve(id);
+      expect((await settled(skills, job)).result).toBe("Made 1 calls");
+      const inner = await skills.jobs.get(parentId);
+      expect([inner.skill, inner.args, inner.result, inner.progress]).toEqual(["clerk", {}, "[redacted]", undefined]);
+    });
+
+    test("keeps its writeOnly values out of the calls that an inner agent makes after a wait", async () => {
+      const script = ({ body: { messages } }) => {
+        const done = messages.filter(({ role }) => role === "tool").length;
+        if (messages[0].content === "Manage.")
+          return done ? says("Done") : calls(toolCall("clerk", { message: "zebra99" }));
+        return done < 2 ? calls(toolCall("refund", { note: "zebra99", done })) : says("Done");
+      };
+      const { skills, callLog } = await office(script);
+      const { job } = await skills.call("vault", { pin: "zebra99" }, { async: true });
+      for (const done of [0, 1]) {
+        const [{ id, args }] = await inState(skills, "awaiting_approval");
+        expect(args).toEqual({ note: "[redacted]", done });
+        await skills.jobs.approve(id);
+      }
+      await settled(skills, job);
+      await skills.close();
+      expect(JSON.stringify(callLog())).not.toContain("zebra99");
+    });
+
+    test("cancels all the calls of one message that wait", async () => {
+      const both = calls(toolCall("question", { amount: 1 }, "a"), toolCall("question", { amount: 2 }, "b"));
+      const { skills, start } = await office(both);
+      const job = await start("clerk", "Ask");
+      await inState(skills, "waiting");
+      await skills.jobs.cancel(job.id);
+      await inState(skills, "cancelled", 3);
     });
 
     test("takes its children with it when it is cancelled", async () => {

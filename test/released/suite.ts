@@ -53,6 +53,7 @@ export function releasedSuite(database, restore, joinAsOlder) {
       });
       const read = async () => (await desk.get(`/jobs/${then.jobs.succeeded.id}`)).body;
       expect((await read()).error).toEqual({ code: "STORE_UNAVAILABLE", message: expect.stringContaining("older release") });
+      expect((await desk.get("/readyz")).status).toBe(database === "postgres" ? 503 : 200);
       await leave();
       await eventually(async () => expect((await read()).job).toEqual(then.jobs.succeeded));
     });

@@ -271,6 +271,24 @@ export function threadPackSuite(database) {
     expect((await second.skills.jobs.get(result.job_id, { waitMs: 9000 })).result.text).toBe("Heard: paid");
   });
 
+  test.each(["its own", "its chat's"])(
+    "a waiting subagent ends, and does not begin anew, when %s thread is deleted",
+    async (whose) => {
+      const { first, use } = await replicas(await scriptedModel(obedient));
+      const { threadId, result } = await use(first, undefined, "subagent", {
+        prompt: '["pay"]',
+        run_in_background: true,
+      });
+      await eventually(async () => expect((await first.skills.jobs.get(result.job_id)).state).toBe("waiting"));
+      await first.skills.threads.delete(whose === "its own" ? result.agent_id : threadId);
+      expect((await first.skills.jobs.get(result.job_id, { waitMs: 9000 })).error.message).toContain("no subagent");
+      expect((await first.skills.jobs.list()).map(({ skill, state }) => `${skill} ${state}`)).toEqual([
+        "pay cancelled",
+        "subagent failed",
+      ]);
+    },
+  );
+
   test("a fork starts from the thread so far, and is traced to it", async () => {
     const model = await scriptedModel(obedient);
     const { first, use } = await replicas(model);

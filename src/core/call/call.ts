@@ -17,12 +17,17 @@ import type { Origin } from "./origin.ts";
 import type { Cut, Invocation, Nesting } from "./runner.ts";
 import type { Waiting } from "./waiting.ts";
 
+/** The texts in a call's arguments that are kept out of logs, and those that are kept from everyone. */
+export type PrivateTexts = Record<"unlogged" | "writeOnly", string[]>;
+
 /** The job that a call is the run of. */
 export interface RunningJob {
   /** As it was claimed, without its arguments. */
   claimed: Job;
   admission: Admission;
   journal: JournalEntry[];
+  /** Those of the calls that it was nested in when it was stored. */
+  inherited?: PrivateTexts;
   /** Its stored arguments have the values that its skill binds. */
   isBound: boolean;
   /** For a handler that cannot be replayed, while it waits for another job. Returns the undo. */

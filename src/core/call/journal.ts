@@ -1,10 +1,20 @@
+import { within } from "../../util/async.ts";
 import type { Json } from "../../util/json.ts";
+import { Listeners } from "../../util/listeners.ts";
+import { digest } from "../../util/text.ts";
 import { DispatchError, type ErrorInfo } from "./errors.ts";
+import type { Question } from "./job.ts";
 
 export const MAX_JOURNAL_LENGTH = 16 * 1024 * 1024;
 
-/** The key of a person's answers. They are matched in order, whatever the questions say. */
-export const ANSWER = "answer";
+/** How long a replay's other branches may go without a match before they are taken to have gone another way. */
+const CATCH_UP_MS = 1000;
+
+/** The key of an answer that a migration found, whose question was never stored. It goes to the next that is asked. */
+export const ANY_ANSWER = "answer";
+
+/** An answer is for its own question alone, so that a yes never goes to another. */
+export const answerKey = ({ question }: Question) => `${ANY_ANSWER} ${digest(`${question}`)}`;
 
 /** Something that a run does, and that a replay must not do again. */
 export interface Operation {
@@ -16,7 +26,7 @@ export interface Operation {
 
 export interface Ending {
   result?: Json;
-  error?: Omit<ErrorInfo, "code"> & { name?: string; code?: string };
+  error?: Omit<ErrorInfo, "code"> & { name?: string; code?: string | number };
 }
 
 export type JournalEntry = Operation & Ending;
@@ -31,6 +41,8 @@ export class Journal {
   /** Set once a replay has gone another way than the run before it. Nothing more may be done. */
   divergence?: DispatchError;
   hasWrites = false;
+  /** The names of this run's steps. */
+  readonly stepNames = new Set<string>();
   /** As JSON, so that a handler cannot change a result that it was given. Undefined once they are past the limit. */
   #entries?: (string | undefined)[] = [];
   #length = 0;
@@ -39,6 +51,7 @@ export class Journal {
   readonly #unmatched = new Map<string, JournalEntry[]>();
   readonly #unmatchedWrites = new Set<JournalEntry>();
   readonly #underWay = new Map<number, Operation>();
+  readonly #matches = new Listeners<true>();
   #onSettled?: () => void;
 
   constructor(earlier: JournalEntry[] = []) {
@@ -68,8 +81,20 @@ export class Journal {
   /** The next entry that an earlier run made under this key. */
   match(key: string): JournalEntry | undefined {
     const entry = this.#unmatched.get(key)?.pop();
-    if (entry) this.#unmatchedWrites.delete(entry);
+    if (!entry) return undefined;
+    this.#unmatchedWrites.delete(entry);
+    this.#matches.emit(true);
     return entry;
+  }
+
+  /** The answers whose questions this run has not asked. */
+  get unmatchedAnswers(): number {
+    return [...this.#unmatched].reduce((sum, [key, { length }]) => sum + (key.startsWith(ANY_ANSWER) ? length : 0), 0);
+  }
+
+  /** Branches that run side by side come to their entries in any order, so one that is ahead waits while others match. */
+  async catchUp(isBehind: () => boolean): Promise<void> {
+    while (isBehind() && (await within(CATCH_UP_MS, this.#matches.next())));
   }
 
   /** Gives the operation's position, for `end`. */

@@ -9,7 +9,7 @@ import { dataBesideBlocks } from "../values/content.ts";
 import { NotJson, toJson } from "../values/json-value.ts";
 import { encodedForms, replaceAll, type Secrets, stringsUnder } from "../values/secrets.ts";
 import type { Log } from "../values/types.ts";
-import type { Attempt, Call } from "./call.ts";
+import { type Attempt, type Call, type PrivateTexts, runningJobIn } from "./call.ts";
 import type { CallResult, ResultBase } from "./call-result.ts";
 import { ArgumentsRefused, DispatchError, ERRORS } from "./errors.ts";
 import type { Job } from "./job.ts";
@@ -92,12 +92,20 @@ export function classify(thrown: unknown): "expected" | "passed on" | "arguments
   }
 }
 
-type Marking = "unlogged" | "writeOnly";
+type Marking = keyof PrivateTexts;
 
-function markedTexts({ skill, args, request: { parent } }: Attempt, marking: Marking): string[] {
+function markedTexts({ skill, args, request }: Attempt, marking: Marking): string[] {
   const own = skill && args ? stringsUnder(args, skill[marking]) : [];
-  return parent ? [...own, ...markedTexts(parent.call, marking)] : own;
+  const above = request.parent
+    ? markedTexts(request.parent.call, marking)
+    : runningJobIn(request)?.inherited?.[marking];
+  return above ? [...own, ...above] : own;
 }
+
+export const privateTextsOf = (call: Attempt): PrivateTexts => ({
+  unlogged: markedTexts(call, "unlogged"),
+  writeOnly: markedTexts(call, "writeOnly"),
+});
 
 /** Takes the private values of a call, and of the calls that it is nested in, out of a text. */
 export const hidePrivate = (call: Attempt, text: string, marking: Marking = "unlogged"): string =>

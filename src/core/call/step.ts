@@ -41,16 +41,23 @@ function asResult(name: string, returned: unknown): Json {
 export function recordedError(thrown: unknown): NonNullable<Ending["error"]> {
   if (thrown instanceof DispatchError) return { name: thrown.name, ...thrown.toJSON() };
   const { name, code } = (thrown instanceof Error ? thrown : {}) as { name?: string; code?: unknown };
-  return { name, message: messageOf(thrown), code: typeof code === "string" ? code : undefined };
+  return {
+    name,
+    message: messageOf(thrown),
+    code: typeof code === "string" || typeof code === "number" ? code : undefined,
+  };
+}
+
+function errorFrom({ name = "Error", code, ...rest }: NonNullable<Ending["error"]>): Error {
+  if (name === "DispatchError" && typeof code === "string") return DispatchError.from({ code, ...rest });
+  const Class = name === "SkillError" ? SkillError : Error;
+  return Object.assign(new Class(rest.message), { name }, code !== undefined && { code });
 }
 
 /** Returns the result or throws the error, as the operation did when it ran. */
 export function replayed({ result, error }: Ending): Json | undefined {
-  if (!error) return result;
-  const { name = "Error", code, ...rest } = error;
-  if (name === "DispatchError" && code) throw DispatchError.from({ code, ...rest });
-  const Class = name === "SkillError" ? SkillError : Error;
-  throw Object.assign(new Class(rest.message), { name }, code && { code });
+  if (error) throw errorFrom(error);
+  return result;
 }
 
 export async function runStep(context: object, service: StepRequests, name: string, work: () => unknown) {
@@ -61,8 +68,10 @@ export async function runStep(context: object, service: StepRequests, name: stri
   try {
     result = asResult(name, await runWithin(context, work));
   } catch (thrown) {
-    await service.endStep({ position, error: recordedError(thrown) });
-    throw thrown;
+    const error = recordedError(thrown);
+    await service.endStep({ position, error });
+    // The first run gets what a replay will, so that a handler which depends on more fails before anyone is asked.
+    throw Object.assign(errorFrom(error), thrown instanceof Error && { stack: thrown.stack });
   }
   await service.endStep({ position, result });
   return result;
