@@ -1,11 +1,11 @@
-import type { Arrival } from "../core/call/call.ts";
+import type { IncomingCall } from "../core/call/call.ts";
 import { DispatchError } from "../core/call/errors.ts";
 import { LOCAL_CALLER } from "../core/call/origin.ts";
 import { messageOf } from "../util/text.ts";
 import type { Rights } from "./rights.ts";
 
 /** Why a running call must stop, if it must. A job survives a change of key or rights; other calls do not. */
-async function revocationReason(call: Arrival, rights: Rights): Promise<string | undefined> {
+async function revocationReason(call: IncomingCall, rights: Rights): Promise<string | undefined> {
   const { origin, parent, mode } = call.request;
   const { caller } = origin;
   const admission = rights.admissionOf(call);
@@ -18,8 +18,8 @@ async function revocationReason(call: Arrival, rights: Rights): Promise<string |
 }
 
 /** Cancels the calls whose callers have lost the right to them. */
-export function cancelRevokedCalls(calls: Arrival[], rights: Rights): void {
-  const cancelIfRevoked = async (call: Arrival) => {
+export function cancelRevokedCalls(calls: IncomingCall[], rights: Rights): void {
+  const cancelIfRevoked = async (call: IncomingCall) => {
     const reason = await revocationReason(call, rights);
     if (reason)
       call.lifetime.abort(new DispatchError("CANCELLED", `${reason} The call may have done part of its work.`));

@@ -1,5 +1,5 @@
 import type { Admission } from "../core/call/admission.ts";
-import { type Arrival, runningJobIn } from "../core/call/call.ts";
+import { type IncomingCall, runningJobIn } from "../core/call/call.ts";
 import { DispatchError } from "../core/call/errors.ts";
 import type { Caller } from "../core/call/origin.ts";
 import { frozenCaller, LOCAL_CALLER } from "../core/call/origin.ts";
@@ -19,7 +19,7 @@ export class Rights {
     private readonly registry: Registry,
   ) {}
 
-  admissionOf({ name, request }: Arrival): Admission {
+  admissionOf({ name, request }: IncomingCall): Admission {
     const {
       origin: { caller },
       view,

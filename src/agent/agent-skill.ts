@@ -28,7 +28,7 @@ const STOPS: Record<string, string> = {
 };
 
 /** Why a run has no answer, for whoever asked. */
-export function whyUnfinished({ stopReason, job }: RunResult, subject: string): string {
+export function describeUnfinished({ stopReason, job }: RunResult, subject: string): string {
   if (!job) return `${subject} ${STOPS[stopReason] ?? "was stopped"} before it could answer.`;
   if (job.question) return `"${job.skill}" waits for a person to answer job ${job.id}: ${job.question.question}`;
   return `"${job.skill}" has not run: a person must approve job ${job.id}, which then runs by itself.`;
@@ -97,7 +97,7 @@ export async function runAsAgent(parts: SuspendParts, call: Call): Promise<Json>
   thread.run = answer(parts, call, thread);
   const run = await thread.run;
   if (run.stopReason === "done") return returns ? JSON.parse(run.text) : run.text;
-  if (!run.job) throw new SkillError(`${whyUnfinished(run, `"${name}"`)} It may have done part of its work.`);
+  if (!run.job) throw new SkillError(`${describeUnfinished(run, `"${name}"`)} It may have done part of its work.`);
   if (thread.onWait === "suspend") await suspendFor(parts, call, run.job);
   const isResumed = Boolean(call.runningJob?.journal.length);
   throw endWaiting(call, run.job, { hasActed: isResumed || !hasOnlyRead(call, thread, run) });

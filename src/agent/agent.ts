@@ -3,7 +3,7 @@
 import type { Call, Parent } from "../core/call/call.ts";
 import { SkillError } from "../core/call/errors.ts";
 import type { Origin } from "../core/call/origin.ts";
-import type { Visitor } from "../core/call/visitor.ts";
+import type { Requester } from "../core/call/requester.ts";
 import { namesExactly, predicateOf } from "../core/registry/filter.ts";
 import { type Family, isReserved } from "../core/registry/layer.ts";
 import { memoizePerLayer } from "../core/registry/reach.ts";
@@ -35,12 +35,12 @@ const delegatedTo = memoizePerLayer(({ code, record }, layer) => {
   return new View(layer.reachable().filter((family) => isGiven(family) && family.name !== record.name));
 });
 
-export function requireRoomForAgent({ origin: { agents = 0 } }: Call): void {
+export function requireAgentDepthLeft({ origin: { agents = 0 } }: Call): void {
   if (agents >= MAX_DEPTH) throw new SkillError(`Agents are nested ${MAX_DEPTH} deep already. Do this part yourself.`);
 }
 
 /** The agent of a chat that names none: the caller's own skills, and no instructions. */
-export const defaultAgent = ({ scope, origin, signal }: Visitor): Agent => ({
+export const defaultAgent = ({ scope, origin, signal }: Requester): Agent => ({
   skills: () => scope.view(),
   origin,
   signal,
@@ -58,7 +58,7 @@ function followCallersSkills(call: Call, registry: Registry, withoutOwn: boolean
 
 /** The agent that runs for a call: that of an `agent` skill, or of a handler that uses `ctx.agent`. */
 export function agentFor(call: Call, registry: Registry): Agent {
-  requireRoomForAgent(call);
+  requireAgentDepthLeft(call);
   const { skill, layer } = call;
   const { agent } = skill.code;
   const { name, model, returns } = skill.record;

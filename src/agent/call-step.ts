@@ -18,11 +18,11 @@ import type { Pipeline } from "../pipeline/pipeline.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { Json } from "../util/json.ts";
 import { mapWithBarriers } from "../util/parallel.ts";
-import type { CutResults } from "./cut-results.ts";
 import type { ChatEvent } from "./events.ts";
 import { followJob, releaseSlotOf } from "./follow-job.ts";
 import type { AgentThread } from "./thread.ts";
 import { isPending, type ToolEntry } from "./transcript.ts";
+import type { TruncatedResults } from "./truncated-results.ts";
 
 /** A larger result is kept in a thread as the text that the model saw. */
 const MAX_KEPT_RESULT_LENGTH = 200_000;
@@ -31,7 +31,7 @@ export interface StepParts {
   pipeline: Pipeline;
   settings: Settings;
   jobs: Jobs;
-  cutResults: CutResults;
+  truncatedResults: TruncatedResults;
 }
 
 export interface StepContext {
@@ -54,15 +54,15 @@ export function resultAfter({ call, stop }: Pick<ToolEntry, "call" | "stop">, jo
 
 /** `view` is what the model may call. */
 export async function resultEntry(
-  { settings, cutResults }: StepParts,
+  { settings, truncatedResults }: StepParts,
   call: ChatCall,
   caller: Caller,
   view: View,
 ): Promise<ToolEntry> {
   const skill = view.skill(call.skill);
-  const [text, limit] = [fullText(call, skill), cutResults.limitFor(skill)];
+  const [text, limit] = [fullText(call, skill), truncatedResults.limitFor(skill)];
   const isCut = text.length > limit;
-  const content = isCut ? await cutResults.cut(caller, view, call.callId, text, limit) : text;
+  const content = isCut ? await truncatedResults.cut(caller, view, call.callId, text, limit) : text;
   const blocks = (call.ok && settings.llmImages && blocksOf(call.result)) || [];
   const images = blocks
     .filter(({ type }) => type === "image")

@@ -1,8 +1,8 @@
 import { DispatchError } from "../core/call/errors.ts";
 import { hasEnded, isSuspended } from "../core/call/job.ts";
 import type { Caller } from "../core/call/origin.ts";
+import type { Requester } from "../core/call/requester.ts";
 import type { ChatCall } from "../core/call/thread.ts";
-import type { Visitor } from "../core/call/visitor.ts";
 import { requestShape } from "../core/values/request-shape.ts";
 import type { Threads } from "../store/threads.ts";
 import { resultAfter, resultEntry } from "./call-step.ts";
@@ -72,13 +72,13 @@ function requireResumable({ entries, request }: Transcript, agent: ChatRequest["
 }
 
 /** One turn of a thread. With `onEvent` it streams, and stays while a call waits for a person. */
-export const chat = (parts: ChatParts, input: unknown, visitor: Visitor, onEvent?: (event: ChatEvent) => void) =>
-  parts.pipeline.inFlight.during(visitor, (held) => turnOfThread(parts, input, held, onEvent));
+export const chat = (parts: ChatParts, input: unknown, requester: Requester, onEvent?: (event: ChatEvent) => void) =>
+  parts.pipeline.inFlight.during(requester, (held) => turnOfThread(parts, input, held, onEvent));
 
 async function turnOfThread(
   parts: ChatParts,
   input: unknown,
-  { origin, scope, signal }: Visitor,
+  { origin, scope, signal }: Requester,
   onEvent?: (event: ChatEvent) => void,
 ): Promise<ChatResult> {
   const { message, threadId, toolIds: asked, agent: named, plan, pause } = chatShape.parse(input);
@@ -119,7 +119,7 @@ async function turnOfThread(
         toolIds: message === undefined ? (asked ?? earlier?.toolIds) : asked,
         transcript,
         begin,
-        standing: () => state.standing(),
+        promptState: () => state.promptState(),
         emit,
         streams,
         onWait: streams ? whenStreaming : "stop",
@@ -127,7 +127,7 @@ async function turnOfThread(
     );
     // An agent's skills need not be among its caller's.
     result = { threadId: thread.id, ...run, ...(agent === undefined ? scope.view().unknownAmong(asked) : { agent }) };
-    if ((await state.standing()).isPlanning) result.plan = true;
+    if ((await state.promptState()).isPlanning) result.plan = true;
   } finally {
     await thread.release();
     if (threadId === undefined && transcript.entries.length === 0)

@@ -8,7 +8,7 @@ import { isReadOnly, mayNeedApproval } from "../core/registry/reach.ts";
 import type { Registry } from "../core/registry/registry.ts";
 import { fullText } from "../core/values/render.ts";
 import { redacted } from "../core/values/secrets.ts";
-import { originUnder } from "../pipeline/nested-calls.ts";
+import { childOrigin } from "../pipeline/nested-calls.ts";
 import type { Pipeline } from "../pipeline/pipeline.ts";
 import type { Json } from "../util/json.ts";
 import { clip } from "../util/text.ts";
@@ -61,7 +61,7 @@ export class ChosenCalls {
       throw parent.lifetime.abortReason ?? new Error("The call has ended.");
     const isDelegated = parent.request.parent?.relation === "delegated";
     const outcome = await this.parts.pipeline.dispatch(name, args, {
-      origin: { ...originUnder(parent), approved: false },
+      origin: { ...childOrigin(parent), approved: false },
       parent: { call: parent, relation: isDelegated ? "delegated" : "chosen" },
       view,
       signal: parent.lifetime,

@@ -4,7 +4,7 @@ import type { Caller } from "../core/call/origin.ts";
 import type { Jobs } from "../jobs/jobs.ts";
 
 /** A job that waits for another tells nobody when that one comes to need a person, so this looks again. */
-const LOOK_AGAIN_MS = 1000;
+const POLL_MS = 1000;
 
 /** Gives up the slot of the job that a call is part of, if it is part of one. Returns the undo. */
 export function releaseSlotOf(call: Call | undefined): (() => void) | undefined {
@@ -20,7 +20,7 @@ async function blockerOf(jobs: Jobs, caller: Caller, job: Job): Promise<Job> {
 interface Following {
   caller: Caller;
   signal: AbortSignal;
-  /** Hears of each new wait for a person. Returns whether to go on following. */
+  /** Is notified of each new wait for a person. Returns whether to go on following. */
   onPerson(job: Job): boolean;
 }
 
@@ -33,6 +33,6 @@ export async function followJob(jobs: Jobs, id: string, { caller, signal, onPers
     const version = `${blocker.id} ${blocker.updatedAt}`;
     if (awaitsPerson(blocker) && version !== announced && !onPerson(blocker)) return { job, blocker };
     announced = version;
-    await jobs.get(caller, blocker.id, { waitMs: LOOK_AGAIN_MS, signal });
+    await jobs.get(caller, blocker.id, { waitMs: POLL_MS, signal });
   }
 }

@@ -13,7 +13,7 @@ import { CallStep, type StepParts } from "./call-step.ts";
 import type { ChatEvent, RunResult, StopReason } from "./events.ts";
 import { choiceOf, type OfferParts } from "./shortlist.ts";
 import type { AgentThread } from "./thread.ts";
-import type { Standing } from "./thread-state.ts";
+import type { PromptState } from "./thread-state.ts";
 import { toolOffer } from "./tool-offer.ts";
 
 export type AgentParts = StepParts & OfferParts & { model: Model; registry: Registry };
@@ -43,7 +43,7 @@ export async function runAgent(parts: AgentParts, agent: Agent, thread: AgentThr
   const end = (stopReason: StopReason) => ({ ...result, stopReason });
   const stopped = () => end(signal.reason === timeUp ? "timeout" : "cancelled");
 
-  let standing: Standing | undefined;
+  let promptState: PromptState | undefined;
   let budget = settings.historyLength;
 
   /** What has been streamed of a reply that is not whole yet. */
@@ -65,7 +65,7 @@ export async function runAgent(parts: AgentParts, agent: Agent, thread: AgentThr
       onText: thread.streams && !agent.answerFormat ? onText : undefined,
     };
     const instructions = [agent.instructions, ...(thread.instructions ?? []), agent.answerFormat];
-    const prompt = [settings.systemPrompt, ...instructions, ...(standing?.reminders ?? [])];
+    const prompt = [settings.systemPrompt, ...instructions, ...(promptState?.reminders ?? [])];
     const system = prompt.some(Boolean)
       ? [{ role: "system" as const, content: prompt.filter(Boolean).join("\n\n") }]
       : [];
@@ -98,8 +98,8 @@ export async function runAgent(parts: AgentParts, agent: Agent, thread: AgentThr
   try {
     // A run that is resumed by its job is the same run, and has used some of its steps.
     for (let steps = suspends ? transcript.stepsTaken : 0; ; steps++) {
-      standing = await thread.standing?.();
-      const origin = { ...agent.origin, runId, ...(standing?.isPlanning && { isPlanning: true }) };
+      promptState = await thread.promptState?.();
+      const origin = { ...agent.origin, runId, ...(promptState?.isPlanning && { isPlanning: true }) };
       const step = new CallStep(parts, { thread, origin, parent: agent.parent, signal, emit, viewFor: offer.viewFor });
       const calls = await step.run(transcript.openCalls());
       result.calls.push(...calls);
@@ -108,7 +108,7 @@ export async function runAgent(parts: AgentParts, agent: Agent, thread: AgentThr
       if (job && suspends && !signal.aborted) return { ...end("waiting"), job };
       if (signal.aborted || job || parts.pipeline.closing) return stopped();
       if (steps >= (agent.maxSteps ?? settings.maxSteps)) return end("max_steps");
-      if (calls.length > 0) standing = await thread.standing?.();
+      if (calls.length > 0) promptState = await thread.promptState?.();
       await thread.takeMessages?.();
       const answer = await askModel();
       if (answer && !(await thread.takeMessages?.())) return answer;

@@ -28,6 +28,6 @@ export async function readThread(threads: Threads<Entry>, caller: Caller, id: st
     ];
   });
   const { agent, toolIds } = transcript.request ?? {};
-  const { isPlanning } = await new ThreadState(values).standing();
+  const { isPlanning } = await new ThreadState(values).promptState();
   return { ...thread, ...defined({ agent, toolIds, plan: isPlanning || undefined }), messages };
 }

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { DIRECT, DRY_RUN, type Mode } from "../core/call/call.ts";
 import type { CallResult } from "../core/call/call-result.ts";
-import type { Visitor } from "../core/call/visitor.ts";
+import type { Requester } from "../core/call/requester.ts";
 import { canRunInParallel } from "../core/registry/reach.ts";
 import { modelTools } from "../core/registry/tools.ts";
 import { requestShape } from "../core/values/request-shape.ts";
@@ -54,13 +54,13 @@ type RouteParts = OfferParts & {
   settings: { learnsRoutes: boolean };
 };
 
-export const route = (parts: RouteParts, input: unknown, visitor: Visitor): Promise<RouteResult> =>
-  parts.pipeline.inFlight.during(visitor, (held) =>
+export const route = (parts: RouteParts, input: unknown, requester: Requester): Promise<RouteResult> =>
+  parts.pipeline.inFlight.during(requester, (held) =>
     traceTurn("route", held, (inSpan) => pickAndCall(parts, input, inSpan)),
   );
 
 /** One turn of the model, and one more if it has to correct itself. Nothing runs until the calls are settled. */
-async function pickAndCall(parts: RouteParts, input: unknown, { scope, ...request }: Visitor): Promise<RouteResult> {
+async function pickAndCall(parts: RouteParts, input: unknown, { scope, ...request }: Requester): Promise<RouteResult> {
   const { message, toolIds, execute = true } = routeShape.parse(input);
   parts.model.requireConfigured();
   const view = () => scope.view().narrow(toolIds);

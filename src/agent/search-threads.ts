@@ -26,10 +26,15 @@ function termsOf(query: string): string[] {
 /** Only what a thread shows counts, since a stored call may hold `writeOnly` values. */
 function matchIn(entry: Entry, terms: string[]) {
   const text = entry.content.toLowerCase();
-  const places = terms.map((term) => text.indexOf(term)).filter((place) => place >= 0);
-  const first = Math.min(...places);
+  const offsets = terms.map((term) => text.indexOf(term)).filter((offset) => offset >= 0);
+  const first = Math.min(...offsets);
   const excerpt = tail(entry.content.slice(0, first), BEFORE) + head(entry.content.slice(first), AFTER);
-  return { found: places.length, role: entry.role, ...(entry.role === "tool" && { skill: entry.call.skill }), excerpt };
+  return {
+    found: offsets.length,
+    role: entry.role,
+    ...(entry.role === "tool" && { skill: entry.call.skill }),
+    excerpt,
+  };
 }
 
 /** The database also finds entries that only have a term as the name of a field, so this reads on past those. */

@@ -12,7 +12,7 @@ import { ThreadBusy, type Threads } from "../store/threads.ts";
 import { onAbort } from "../util/async.ts";
 import { defined } from "../util/json.ts";
 import { clip } from "../util/text.ts";
-import { agentFor, requireRoomForAgent } from "./agent.ts";
+import { agentFor, requireAgentDepthLeft } from "./agent.ts";
 import type { RunResult } from "./events.ts";
 import { releaseSlotOf } from "./follow-job.ts";
 import { type AgentParts, runAgent } from "./loop.ts";
@@ -60,7 +60,7 @@ export class StoredSubagents {
     const parentId = subagentId ?? threadId;
     if (!isId(id)) throw new SkillError("A subagent's id is a UUID, such as that of a call or a job.");
     if (fork && !parentId) throw new SkillError("There is no conversation to start from outside a chat.");
-    requireRoomForAgent(call);
+    requireAgentDepthLeft(call);
     if (parentId) await threads.find(caller, parentId);
     const entries = fork && parentId ? soFar((await threads.read(caller, parentId)).entries) : [];
     const values = {
@@ -147,16 +147,20 @@ export class StoredSubagents {
     };
     const chat = threadId && new ThreadState((await this.parts.threads.find(caller, threadId)).values);
     // Its goal is its own, but its chat may enter plan mode while it works.
-    const standing = async () => ({
-      ...(await new ThreadState(values).standing()),
-      isPlanning: chat ? (await chat.standing()).isPlanning : false,
+    const promptState = async () => ({
+      ...(await new ThreadState(values).promptState()),
+      isPlanning: chat ? (await chat.promptState()).isPlanning : false,
     });
     const { signal, stopWatching } = untilInterrupted(call, values, changes);
     note({ state: "running" });
     try {
       const agent = agentFor(call, this.parts.registry);
       const origin = { ...agent.origin, subagentId: id };
-      const run = await runAgent(this.parts, { ...agent, origin, signal }, { ...thread, emit, standing, takeMessages });
+      const run = await runAgent(
+        this.parts,
+        { ...agent, origin, signal },
+        { ...thread, emit, promptState, takeMessages },
+      );
       note({ state: run.stopReason, text: clip(run.text, MAX_KEPT_ANSWER), job: run.job });
       return run;
     } catch (error) {

@@ -17,7 +17,7 @@ interface Kept {
 }
 
 /** What holds for a thread's next step. */
-export interface Standing {
+export interface PromptState {
   isPlanning: boolean;
   /** For the system prompt, where no trimming of the history reaches them. */
   reminders: string[];
@@ -48,7 +48,7 @@ export class ThreadState {
     return this.set(PLAN, isPlanning || null);
   }
 
-  async standing(): Promise<Standing> {
+  async promptState(): Promise<PromptState> {
     const kept = new Map([...(await this.values.all())].filter(([key]) => key.startsWith(PREFIX)) as [string, Kept][]);
     const isPlanning = kept.get(PREFIX + PLAN)?.value === true;
     const reminders = [...kept.values()].flatMap(({ reminder }) => reminder ?? []);

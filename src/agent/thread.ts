@@ -4,7 +4,7 @@ import type { Call } from "../core/call/call.ts";
 import type { ModelRequest } from "../llm/types.ts";
 import type { Json } from "../util/json.ts";
 import type { ChatEvent, RunResult } from "./events.ts";
-import type { Standing } from "./thread-state.ts";
+import type { PromptState } from "./thread-state.ts";
 import { type Entry, Transcript } from "./transcript.ts";
 
 /** What a run does when one of its calls waits for a person. */
@@ -33,7 +33,7 @@ export interface AgentThread {
   instructions?: string[];
   options?: ModelRequest["options"];
   /** Asked anew for every step, since a call may change it. */
-  standing?(): Promise<Standing>;
+  promptState?(): Promise<PromptState>;
   /** Adds what has been sent to a run while it works, and says whether there was anything. */
   takeMessages?(): Promise<boolean>;
 }
@@ -52,13 +52,13 @@ export interface Turn extends AgentThread {
 
 const MESSAGE = "message";
 
-/** Only code that is safe to replay may be suspended. A caller who would not hear of a pause gets the job at once. */
+/** Only code that is safe to replay may be suspended. A caller who would not be notified of a pause gets the job at once. */
 export function onWaitFor(call: Call, isReplayable: boolean): OnWait {
   if (call.maySuspend && isReplayable) return "suspend";
   return call.maySuspend || call.request.onPause ? "stay" : "stop";
 }
 
-/** A thread for a run on behalf of one call, whose own caller hears of its progress. */
+/** A thread for a run on behalf of one call, whose own caller is sent its progress. */
 export function threadFor(call: Call, transcript: Transcript, isReplayable: boolean): AgentThread {
   const { onPause, onProgress } = call.request;
   let made = transcript.results().size;

@@ -1,16 +1,16 @@
 import { modelTools, type Tool } from "../core/registry/tools.ts";
 import type { View } from "../core/registry/view.ts";
-import { type CutResults, READ_RESULT } from "./cut-results.ts";
 import { finder } from "./finder.ts";
 import { alwaysListedIn, type Choice, type OfferParts, type Shortlist, shortlist } from "./shortlist.ts";
 import type { Transcript } from "./transcript.ts";
+import { READ_RESULT, type TruncatedResults } from "./truncated-results.ts";
 
 /** With the shortlist, this stays under the 128 tools that providers take. */
 const MAX_FOUND = 60;
 
 /** The tools on offer in one run. Past the limit, that is a shortlist and whatever the model has found. */
 export function toolOffer(
-  parts: OfferParts & { cutResults: CutResults },
+  parts: OfferParts & { truncatedResults: TruncatedResults },
   choice: () => Choice,
   transcript: Transcript,
 ) {
@@ -27,7 +27,7 @@ export function toolOffer(
   let listed: (Shortlist & { view: View }) | undefined;
   const readsOn = () =>
     !choice().view.find(READ_RESULT) && transcript.entries.some((entry) => entry.role === "tool" && entry.isCut);
-  const helpers = () => [...(isLarge() ? [search] : []), ...(readsOn() ? [parts.cutResults.reader()] : [])];
+  const helpers = () => [...(isLarge() ? [search] : []), ...(readsOn() ? [parts.truncatedResults.reader()] : [])];
   return {
     viewFor: (name: string) => helpers().find((helper) => helper.find(name)) ?? choice().view,
     async now(): Promise<{ tools: Tool[]; likeliest?: string }> {

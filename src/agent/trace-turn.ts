@@ -1,10 +1,14 @@
-import { inTrace, type SpanFacts, traced } from "../core/call/tracing.ts";
-import type { Visitor } from "../core/call/visitor.ts";
+import type { Requester } from "../core/call/requester.ts";
+import { inTrace, type SpanInfo, traced } from "../core/call/tracing.ts";
 
 /** One span around a model's requests and the calls that it chooses, where no agent's skill gives them one. */
-export function traceTurn<T>(name: "skills" | "route", visitor: Visitor, work: (visitor: Visitor) => Promise<T>) {
-  const { origin } = visitor;
-  const facts = (): SpanFacts => ({
+export function traceTurn<T>(
+  name: "skills" | "route",
+  requester: Requester,
+  work: (requester: Requester) => Promise<T>,
+) {
+  const { origin } = requester;
+  const facts = (): SpanInfo => ({
     name: `invoke_agent ${name}`,
     kind: "INTERNAL",
     attributes: {
@@ -13,5 +17,5 @@ export function traceTurn<T>(name: "skills" | "route", visitor: Visitor, work: (
       "gen_ai.conversation.id": origin.threadId,
     },
   });
-  return traced(origin, facts, (span) => work({ ...visitor, origin: inTrace(origin, span?.context) }));
+  return traced(origin, facts, (span) => work({ ...requester, origin: inTrace(origin, span?.context) }));
 }

@@ -1,6 +1,6 @@
 import type { CallRequest } from "../core/call/call.ts";
 import { DispatchError } from "../core/call/errors.ts";
-import type { Visitor } from "../core/call/visitor.ts";
+import type { Requester } from "../core/call/requester.ts";
 import type { Family } from "../core/registry/layer.ts";
 import type { View } from "../core/registry/view.ts";
 import { parameterNames } from "../schema/walk.ts";
@@ -36,14 +36,14 @@ export function requireAgent(view: View, reference: string): void {
 }
 
 /** It is a call of the agent's skill, so that the agent's own hooks, limits and approval apply. */
-async function turnWithAgent(parts: AgentParts, { scope, ...visitor }: Visitor, agent: string, turn: Turn) {
+async function turnWithAgent(parts: AgentParts, { scope, ...requester }: Requester, agent: string, turn: Turn) {
   let hasStreamed = false;
   const emit: Turn["emit"] = (event) => {
     hasStreamed ||= event.type === "text";
     turn.emit(event);
   };
   const thread: Turn = { ...turn, emit };
-  const request: CallRequest = { ...visitor, view: scope.view(), author: "model", mode: { kind: "turn", thread } };
+  const request: CallRequest = { ...requester, view: scope.view(), author: "model", mode: { kind: "turn", thread } };
   const outcome = await parts.pipeline.call(agent, { message: turn.message }, request);
   // A call that is aborted does not wait for its handler, which may still be writing to the thread.
   const run = await thread.run;
@@ -65,8 +65,8 @@ async function turnWithAgent(parts: AgentParts, { scope, ...visitor }: Visitor, 
 }
 
 /** One turn of a conversation, for `/chat` and for OpenAI's clients. */
-export async function takeTurn(parts: AgentParts, visitor: Visitor, turn: Turn): Promise<RunResult> {
-  if (turn.agent !== undefined) return turnWithAgent(parts, visitor, turn.agent, turn);
+export async function takeTurn(parts: AgentParts, requester: Requester, turn: Turn): Promise<RunResult> {
+  if (turn.agent !== undefined) return turnWithAgent(parts, requester, turn.agent, turn);
   await turn.begin?.();
-  return traceTurn("skills", visitor, (traced) => runAgent(parts, defaultAgent(traced), turn));
+  return traceTurn("skills", requester, (traced) => runAgent(parts, defaultAgent(traced), turn));
 }

@@ -27,7 +27,7 @@ export async function call(
     );
   }
   return withSession(options, async ({ service, signal }) => {
-    await service.recallCanaryRollbacks();
+    await service.loadCanaryRollbacks();
     const caller = await chosenCaller(service, options);
     const view = service.registry.scopeOf(caller).view();
     const result = await service.pipeline.call(name, args, {

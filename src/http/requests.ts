@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import type { FastifyReply, FastifyRequest } from "fastify";
 import { DispatchError } from "../core/call/errors.ts";
 import { cancellation, Lifetime } from "../core/call/lifetime.ts";
-import type { Visitor } from "../core/call/visitor.ts";
+import type { Requester } from "../core/call/requester.ts";
 import type { Exchange } from "./route.ts";
 
 /**
@@ -39,7 +39,7 @@ export function refuseIdempotencyKey(request: FastifyRequest): void {
 }
 
 /** For a request that may make several calls, all of which end if the client leaves. */
-export function visitorOf({ origin, scope, request, reply }: Exchange): Visitor {
+export function visitorOf({ origin, scope, request, reply }: Exchange): Requester {
   refuseIdempotencyKey(request);
   return { origin, scope, signal: disconnectSignal(reply) };
 }

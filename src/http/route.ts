@@ -1,12 +1,12 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest, RouteOptions } from "fastify";
 import { DispatchError } from "../core/call/errors.ts";
-import type { Visitor } from "../core/call/visitor.ts";
+import type { Requester } from "../core/call/requester.ts";
 import type { Service } from "../service/service.ts";
 import { originOf } from "./guard.ts";
 import { type QuerySchemas, type QueryValues, queryValidation } from "./query-validation.ts";
 
 /** One request, as a route's handler gets it. */
-export interface Exchange<Parameters extends QuerySchemas = QuerySchemas> extends Visitor {
+export interface Exchange<Parameters extends QuerySchemas = QuerySchemas> extends Requester {
   request: FastifyRequest;
   reply: FastifyReply;
   params: { id: string; name: string };

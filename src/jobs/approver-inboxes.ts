@@ -10,7 +10,7 @@ import type { Database, JobRow } from "../store/tables.ts";
 import { once, timeSliced } from "../util/async.ts";
 import { require } from "../util/package.ts";
 import { digest } from "../util/text.ts";
-import { type Approvers, selectJudged } from "./approvers.ts";
+import { type Approvers, selectApprovalFacts } from "./approvers.ts";
 import type { Position } from "./reader.ts";
 
 const ROWS_AT_ONCE = 200;
@@ -29,7 +29,7 @@ const olderFirst = (a: Position, b: Position) =>
   a.created_at - b.created_at || Number(a.id > b.id) - Number(a.id < b.id);
 
 /** Numbers new jobs in the order in which they are committed, which their times do not give across replicas. */
-export async function putInOrder(rows: JobRow[], transaction: Database, backend: Backend): Promise<void> {
+export async function assignApprovalOrder(rows: JobRow[], transaction: Database, backend: Backend): Promise<void> {
   const judged = rows.filter(({ approval_facts }) => approval_facts !== null);
   if (judged.length === 0) return;
   await backend.lock(transaction, "approval_order");
@@ -81,7 +81,7 @@ export class ApproverInboxes {
     const jobs = [...inbox.jobs];
     for (let { last } = inbox; ; ) {
       const rows = await this.store.run((db) =>
-        selectJudged(db)
+        selectApprovalFacts(db)
           .select("approval_order")
           .where("state", "=", "awaiting_approval")
           .where(({ eb, refTuple, tuple }) =>
@@ -104,7 +104,7 @@ export class ApproverInboxes {
 
   /** They are judged again, so that nothing is shown on an old verdict. */
   async #stillWaiting(ids: string[], approver: Caller): Promise<Set<string>> {
-    const rows = await this.store.run((db) => selectJudged(db).where("id", "in", ids).execute());
+    const rows = await this.store.run((db) => selectApprovalFacts(db).where("id", "in", ids).execute());
     const still = new Set<string>();
     for await (const row of timeSliced(rows))
       if (row.state === "awaiting_approval" && (await this.approvers.judge(row)(approver))) still.add(row.id);

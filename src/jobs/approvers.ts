@@ -21,7 +21,7 @@ interface StoredFacts extends ApprovalFacts {
 type Judged = JobHead & Pick<JobRow, "approval_facts">;
 
 /** The jobs that have a `by`. */
-export const selectJudged = (db: Database) =>
+export const selectApprovalFacts = (db: Database) =>
   db.selectFrom("skills_jobs").select(HEAD).select("approval_facts").where("approval_facts", "is not", null);
 
 /** What a job has to keep for its approvers. Null where no `by` applies, and approving is for admins. */
@@ -53,8 +53,8 @@ export class Approvers {
   ) {}
 
   /** Undefined for a job that has no `by`. */
-  async judgeOf(id: string): Promise<((approver: Caller) => Promise<boolean>) | undefined> {
-    const job = await this.store.run((db) => selectJudged(db).where("id", "=", id).executeTakeFirst());
+  async approverCheckFor(id: string): Promise<((approver: Caller) => Promise<boolean>) | undefined> {
+    const job = await this.store.run((db) => selectApprovalFacts(db).where("id", "=", id).executeTakeFirst());
     return job && this.judge(job);
   }
 

@@ -8,7 +8,7 @@ interface Subscriber {
   listener(event: { job: Job }): void;
 }
 
-/** Tells of changes to jobs. Each is read once, and all who may see it get the same object. */
+/** Reports changes to jobs. Each is read once, and all who may see it get the same object. */
 export class JobEvents {
   readonly #subscribers = new Set<Subscriber>();
   /** The owners of the jobs that have changed, by id. A job that changes again before it is read is read once. */
@@ -34,7 +34,7 @@ export class JobEvents {
     const seesAnyway = ({ caller }: Subscriber) => caller.admin || caller.name === owner;
     const subscribers = [...this.#subscribers];
     if (subscribers.every(seesAnyway)) return subscribers;
-    const admits = await this.parts.approvers.judgeOf(id).catch(() => undefined);
+    const admits = await this.parts.approvers.approverCheckFor(id).catch(() => undefined);
     if (!admits) return subscribers.filter(seesAnyway);
     const audience: Subscriber[] = [];
     for await (const each of timeSliced(subscribers))

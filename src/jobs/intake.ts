@@ -1,4 +1,4 @@
-import type { Attempt, Call, RunningJob } from "../core/call/call.ts";
+import type { Call, CallAttempt, RunningJob } from "../core/call/call.ts";
 import { DispatchError } from "../core/call/errors.ts";
 import { awaitsPerson, type Job, type Wait } from "../core/call/job.ts";
 import { cancellation } from "../core/call/lifetime.ts";
@@ -18,7 +18,7 @@ import { UnconfirmedJob } from "./table.ts";
 type Start = Wait | { state: "queued" };
 
 /** The outcome of a call that has become a job. */
-export const acknowledgement = (call: Attempt, job: Job): Outcome =>
+export const acknowledgement = (call: CallAttempt, job: Job): Outcome =>
   call.request.mode?.kind === "async" ? succeeded({ ...call, job }, null) : waiting(call, job);
 
 /** The nearest call above that is a job, or that becomes one when this has to wait. */
@@ -70,7 +70,7 @@ export class JobIntake {
     });
     // The job is an effect of whichever call made this one.
     call.effects.begin();
-    // A twin is shown as it was found, even if it has been decided in the moment since.
+    // A duplicate is shown as it was found, even if it has been decided in the moment since.
     return id === row.id ? jobOf(row) : { ...((await reader.whole(id)) as Job), state };
   }
 

@@ -1,5 +1,5 @@
 import { DispatchError } from "../core/call/errors.ts";
-import type { JobAct } from "../core/call/job.ts";
+import type { JobAction } from "../core/call/job.ts";
 import { awaitsPerson, hasEnded, JOB_STATES, type Job, type JobState } from "../core/call/job.ts";
 import { answerKey } from "../core/call/journal.ts";
 import type { Caller } from "../core/call/origin.ts";
@@ -54,7 +54,7 @@ export const denyAllShape = requestShape<WaitingCalls & { reason?: string }>({
 /** Who asks. With `seesOwnOnly`, what they may approve is left out. Only the agent that waits for a job `seesInner`. */
 export type Viewer = Caller & { seesOwnOnly?: boolean; seesInner?: boolean };
 
-const LOOK_AGAIN_MS = 1000;
+const POLL_MS = 1000;
 const CANCEL_WAIT_MS = 3000;
 
 const notFound = (id: string) => new DispatchError("NOT_FOUND", `There is no job "${clip(id, 40)}".`);
@@ -125,7 +125,7 @@ export class Jobs {
         const left = deadline - performance.now();
         const needsPersonNow = awaitsPerson(job) && job.updated_at !== first.updated_at;
         if (hasEnded(job) || needsPersonNow || left <= 0 || signal?.aborted || this.closing) break;
-        const notice = await within(Math.min(left, LOOK_AGAIN_MS), woken);
+        const notice = await within(Math.min(left, POLL_MS), woken);
         if (notice && hasEnded(notice)) break;
       }
     } finally {
@@ -199,7 +199,7 @@ export class Jobs {
   /** An admin may always deny. Where there is a `by`, it alone says who may approve. */
   async #requireDecider(caller: Caller, job: JobHead, approves: boolean): Promise<void> {
     if (caller.admin && !approves) return;
-    const admits = await this.parts.approvers.judgeOf(job.id);
+    const admits = await this.parts.approvers.approverCheckFor(job.id);
     if (admits ? await admits(caller) : caller.admin) return;
     if (!admits) throw forbidden("Only an admin may approve or deny this call.");
     if (job.owner === caller.name) throw forbidden("Someone else has to decide on your own call. You may cancel it.");
@@ -208,7 +208,7 @@ export class Jobs {
   }
 
   /** For the call log, which must not get a private value by way of the reason. */
-  async #act(event: JobAct["event"], { name }: Caller, job: JobHead, reason?: string): Promise<JobAct> {
+  async #act(event: JobAction["event"], { name }: Caller, job: JobHead, reason?: string): Promise<JobAction> {
     const input = reason ? await this.parts.table.inputOf(job.id) : undefined;
     const names = this.parts.targets.find(job)?.skill.unlogged ?? new Set();
     return {
@@ -220,7 +220,7 @@ export class Jobs {
 
   async #maySee(caller: Viewer, job: JobHead): Promise<boolean> {
     if (isOwnerOrAdmin(caller, job)) return true;
-    const admits = caller.seesOwnOnly ? undefined : await this.parts.approvers.judgeOf(job.id);
+    const admits = caller.seesOwnOnly ? undefined : await this.parts.approvers.approverCheckFor(job.id);
     return (await admits?.(caller)) ?? false;
   }
 
@@ -245,7 +245,7 @@ export class Jobs {
   }
 
   /** Answers with the job as this change left it, though it may be running by then. */
-  async #move(job: JobHead, from: JobState, changes: Partial<JobRow>, act: JobAct): Promise<Job> {
+  async #move(job: JobHead, from: JobState, changes: Partial<JobRow>, act: JobAction): Promise<Job> {
     if (job.state !== from) throw new DispatchError("CONFLICT", `The job is ${job.state}, not ${from}.`);
     const values = await this.parts.reader.wholeRow(job.id);
     const moved = values && (await this.parts.table.change(job, changes, act));

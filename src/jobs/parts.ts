@@ -21,7 +21,7 @@ export interface JobParts extends ServiceParts {
 }
 
 /** What runs a job's call. */
-export interface CallTaker {
+export interface JobPipeline {
   readonly closing: boolean;
   dispatch(name: string, args: unknown, request: CallRequest): Promise<Outcome>;
 }

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { SelectQueryBuilder } from "kysely";
 import type { Job, JobState } from "../core/call/job.ts";
-import { bytesOf, thatFit } from "../store/batches.ts";
+import { bytesOf, takeWithinBytes } from "../store/batches.ts";
 import { kysely } from "../store/kysely.ts";
 import type { Store } from "../store/store.ts";
 import type { Database, Tables } from "../store/tables.ts";
@@ -92,7 +92,7 @@ export class JobReader {
     for (;;) {
       const wanted = limit - jobs.length;
       const rows = await this.#slice({ ...selection, before }, Math.min(wanted + 1, ROWS_AT_ONCE));
-      const taken = room > 0 ? thatFit(rows.slice(0, wanted), room) : [];
+      const taken = room > 0 ? takeWithinBytes(rows.slice(0, wanted), room) : [];
       for (const row of taken) {
         jobs.push(clippedJobOf(row));
         room -= row.bytes;

@@ -1,7 +1,7 @@
 import type { Admission } from "../core/call/admission.ts";
 import type { PrivateTexts } from "../core/call/call.ts";
 import { ERRORS, type ErrorCode, type ErrorInfo } from "../core/call/errors.ts";
-import type { Job, JobAct, JobState, Question } from "../core/call/job.ts";
+import type { Job, JobAction, JobState, Question } from "../core/call/job.ts";
 import type { JournalEntry } from "../core/call/journal.ts";
 import { claimsDigest, type Origin } from "../core/call/origin.ts";
 import { REDACTED } from "../core/values/secrets.ts";
@@ -130,7 +130,7 @@ export function requestDigest(job: JobHead, { args, caller, threadId }: JobInput
 }
 
 /** The change and the act, for a job that no person came to in time. */
-export function expiry({ state }: Pick<JobRow, "state">): [Partial<JobRow>, JobAct] {
+export function expiry({ state }: Pick<JobRow, "state">): [Partial<JobRow>, JobAction] {
   const reason = `Nobody ${state === "awaiting_input" ? "answered" : "decided"} in time, so the call did not go on.`;
   return [ending("expired", "DENIED", reason), { event: "expired", reason }];
 }

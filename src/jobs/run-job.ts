@@ -7,7 +7,7 @@ import { View } from "../core/registry/view.ts";
 import type { Progress } from "../core/values/types.ts";
 import type { JobRow } from "../store/tables.ts";
 import { messageOf } from "../util/text.ts";
-import type { CallTaker, JobParts } from "./parts.ts";
+import type { JobParts, JobPipeline } from "./parts.ts";
 import {
   admissionOf,
   cancellationOf,
@@ -21,7 +21,7 @@ import {
 import type { Target } from "./targets.ts";
 
 const PROGRESS_MS = 200;
-const [SHORTEST_REST_MS, LONGEST_REST_MS] = [500, 15_000];
+const [MIN_BACKOFF_MS, MAX_BACKOFF_MS] = [500, 15_000];
 /** A job that brings its process down must not do so for ever. */
 const MAX_ATTEMPTS = 10;
 
@@ -46,15 +46,15 @@ function afterOutage(job: JobHead, { retryAfterSeconds = 0 }: ErrorInfo, waitMs:
   const since = job.unavailable_since ?? now;
   const [earliest, latest] = [now + retryAfterSeconds * 1000, since + waitMs];
   if (earliest > latest) return undefined;
-  const restMs = Math.min(Math.max((now - since) / 2, SHORTEST_REST_MS), LONGEST_REST_MS);
-  return { unavailable_since: since, run_at: Math.max(earliest, Math.min(now + restMs, latest)) };
+  const backoffMs = Math.min(Math.max((now - since) / 2, MIN_BACKOFF_MS), MAX_BACKOFF_MS);
+  return { unavailable_since: since, run_at: Math.max(earliest, Math.min(now + backoffMs, latest)) };
 }
 
 /** For a job that failed with nothing done. Undefined unless it may run later, or in another process. */
-function anotherTry(job: JobHead, error: ErrorInfo, target: Target, waitMs: number): Changes | undefined {
+function retryFor(job: JobHead, error: ErrorInfo, target: Target, waitMs: number): Changes | undefined {
   const { code, retryAfterSeconds } = error;
   // A hook may refuse at once, and the job would then go round as fast as the database allows.
-  const run_at = Date.now() + SHORTEST_REST_MS;
+  const run_at = Date.now() + MIN_BACKOFF_MS;
   if (code === "OVERLOADED") return { run_at };
   if (code === "SKILL_UNAVAILABLE" || retryAfterSeconds !== undefined) return afterOutage(job, error, waitMs);
   if (target.isUnchanged || !["INVALID_ARGS", "CONFLICT"].includes(code)) return undefined;
@@ -88,7 +88,7 @@ function suspension(
 
 async function callFor(
   { targets, registry, rights, settings }: JobParts,
-  pipeline: CallTaker,
+  pipeline: JobPipeline,
   job: JobHead,
   { input: reading, signal, releaseSlot, onProgress }: Control & Pick<CallRequest, "onProgress">,
 ): Promise<Changes> {
@@ -127,13 +127,13 @@ async function callFor(
   if (signal.aborted) return { state: "cancelled", error: JSON.stringify(outcome.error) };
   if (running.mayHaveActed) return afterFailure(job, outcome.error, pipeline.closing);
   const isCutOff = pipeline.closing && ["CANCELLED", "OVERLOADED"].includes(outcome.error.code);
-  const retry = isCutOff ? {} : anotherTry(job, outcome.error, target, settings.replicaWaitSeconds * 1000);
+  const retry = isCutOff ? {} : retryFor(job, outcome.error, target, settings.replicaWaitSeconds * 1000);
   // Only a try that may have brought its process down counts.
   return retry ? { ...retry, state: "queued", attempts: job.attempts - 1 } : afterFailure(job, outcome.error, false);
 }
 
 /** Runs a job that this process has claimed, and stores what became of it. */
-export async function runJob(parts: JobParts, pipeline: CallTaker, job: JobHead, control: Control): Promise<void> {
+export async function runJob(parts: JobParts, pipeline: JobPipeline, job: JobHead, control: Control): Promise<void> {
   const { table, store } = parts;
   let progress: string | undefined;
   let timer: NodeJS.Timeout | undefined;

@@ -1,6 +1,6 @@
 import { DispatchError } from "../core/call/errors.ts";
 import { isReadOnly, isSafeToRepeat } from "../core/registry/reach.ts";
-import type { CallTaker, JobParts } from "./parts.ts";
+import type { JobParts, JobPipeline } from "./parts.ts";
 import type { Queue } from "./queue.ts";
 import type { JobHead } from "./row.ts";
 import { runJob } from "./run-job.ts";
@@ -17,7 +17,7 @@ export class JobRunner {
 
   constructor(
     private readonly parts: JobParts,
-    private readonly pipeline: CallTaker,
+    private readonly pipeline: JobPipeline,
     private readonly queue: Queue,
   ) {
     this.slots = new Slots(parts, pipeline);
@@ -54,7 +54,7 @@ export class JobRunner {
     if (this.#pulling || this.slots.free === 0) return;
     this.#pulling = this.parts.store
       .run(async (_, backend) => {
-        if (backend.showsAsAlive) await this.queue.deliver(backend, this.slots, (job) => this.#start(job));
+        if (backend.holdsLivenessLock) await this.queue.deliver(backend, this.slots, (job) => this.#start(job));
       })
       .catch(() => {})
       .then(() => {

@@ -6,7 +6,7 @@ import { EmbeddedQueue } from "./embedded-queue.ts";
 import { JobEvents } from "./events.ts";
 import { JobIntake } from "./intake.ts";
 import { Jobs } from "./jobs.ts";
-import type { CallTaker, JobParts } from "./parts.ts";
+import type { JobParts, JobPipeline } from "./parts.ts";
 import { PostgresQueue } from "./postgres-queue.ts";
 import type { Queue } from "./queue.ts";
 import { JobReader } from "./reader.ts";
@@ -51,7 +51,7 @@ export class JobSystem {
   }
 
   /** A process that will soon exit does not call this, and leaves its jobs to others. */
-  startRunning(pipeline: CallTaker, rollbacks: CanaryRollbacks): void {
+  startRunning(pipeline: JobPipeline, rollbacks: CanaryRollbacks): void {
     this.#runner = new JobRunner(this.parts, pipeline, this.#queue);
     this.#upkeep = new Upkeep(this.parts, this.#runner, rollbacks);
     this.#upkeep.start();

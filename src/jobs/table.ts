@@ -1,6 +1,6 @@
 import { DispatchError } from "../core/call/errors.ts";
 import type { FairShare } from "../core/call/fair-share.ts";
-import type { ActOnJob, JobAct, JobLoss } from "../core/call/job.ts";
+import type { JobAction, JobAuditEvent, JobFailure } from "../core/call/job.ts";
 import type { Backend, JobNotice } from "../store/backend.ts";
 import { batched } from "../store/batched.ts";
 import { BATCH_ROWS, bytesOf, inBatches } from "../store/batches.ts";
@@ -8,7 +8,8 @@ import { kysely } from "../store/kysely.ts";
 import { isId, type Store } from "../store/store.ts";
 import type { Database, JobRow } from "../store/tables.ts";
 import { Listeners } from "../util/listeners.ts";
-import { putInOrder } from "./approver-inboxes.ts";
+import { assignApprovalOrder } from "./approver-inboxes.ts";
+import { capacityErrors } from "./capacity.ts";
 import {
   type Assignments,
   asExpected,
@@ -20,7 +21,6 @@ import {
 } from "./changes.ts";
 import type { Queue } from "./queue.ts";
 import { readById } from "./read-by-id.ts";
-import { refusalsFor } from "./room.ts";
 import { HEAD, type JobHead, type JobInput } from "./row.ts";
 import type { Webhooks } from "./webhooks.ts";
 
@@ -36,10 +36,10 @@ const noticeOf = ({ id, owner, state, cancel_requested }: JobHead): JobNotice =>
 
 /** Every write to a job. Each change is conditional, so of several that race, one wins. */
 export class JobTable {
-  /** Tells of what was done to a job, in the process that did it. */
-  readonly acts = new Listeners<ActOnJob>();
+  /** Reports what was done to a job, in the process that did it. */
+  readonly acts = new Listeners<JobAuditEvent>();
 
-  /** Tells of each job that this process has added or changed. */
+  /** Reports each job that this process has added or changed. */
   readonly changed = new Listeners<JobHead>();
 
   readonly #head;
@@ -72,12 +72,12 @@ export class JobTable {
     return row?.input ? JSON.parse(row.input) : undefined;
   }
 
-  /** Gives the job's id. With `joinsTwin`, that may be the id of a waiting job with the same `request`. */
-  async add(row: JobRow, joinsTwin: boolean): Promise<string> {
-    const twinned = joinsTwin && row.request ? row : undefined;
+  /** Gives the job's id. With `joinsDuplicate`, that may be the id of a waiting job with the same `request`. */
+  async add(row: JobRow, joinsDuplicate: boolean): Promise<string> {
+    const deduplicated = joinsDuplicate && row.request ? row : undefined;
     // PostgreSQL refuses a NUL, which must not cost other callers their jobs. Every other text is ASCII or escaped JSON.
-    const goesAlone = twinned !== undefined || row.owner.includes("\0");
-    const added = goesAlone ? (await this.#insert([row], twinned))[0] : await this.#add(row);
+    const goesAlone = deduplicated !== undefined || row.owner.includes("\0");
+    const added = goesAlone ? (await this.#insert([row], deduplicated))[0] : await this.#add(row);
     if (added instanceof DispatchError) throw added;
     if (added === row.id) this.#tell([row]);
     return added as string;
@@ -87,7 +87,7 @@ export class JobTable {
   async change(
     expected: JobChange["expected"],
     changes: Partial<JobRow>,
-    act?: JobAct | JobLoss,
+    act?: JobAction | JobFailure,
   ): Promise<JobHead | undefined> {
     const row = await this.#change({ expected, changes: completed(changes) });
     if (row) this.#tell([row], act);
@@ -95,7 +95,7 @@ export class JobTable {
   }
 
   /** Changes every job that meets a condition, which the change must make false. Gives how many there were. */
-  async changeAll(condition: JobCondition, changes: Partial<JobRow>, act?: JobAct | JobLoss): Promise<number> {
+  async changeAll(condition: JobCondition, changes: Partial<JobRow>, act?: JobAction | JobFailure): Promise<number> {
     let count = 0;
     const find = (db: Database) =>
       db
@@ -123,20 +123,20 @@ export class JobTable {
   }
 
   /** For each row, the id of its job, or why there is no room for it. */
-  async #insert(rows: JobRow[], twinned?: JobRow): Promise<(string | DispatchError)[]> {
+  async #insert(rows: JobRow[], deduplicated?: JobRow): Promise<(string | DispatchError)[]> {
     let isCommitting = false;
     const adding = this.#transact(async (transaction, backend) => {
-      if (twinned) {
-        await backend.lock(transaction, `${twinned.request}`);
-        const twin = await this.#joinTwin(twinned, transaction);
-        if (twin) return [twin];
+      if (deduplicated) {
+        await backend.lock(transaction, `${deduplicated.request}`);
+        const duplicate = await this.#joinDuplicate(deduplicated, transaction);
+        if (duplicate) return [duplicate];
       }
       const owners = rows.map(({ owner }) => owner);
-      const refusals = await refusalsFor(transaction, owners, this.shares, this.maxOpenJobs);
+      const refusals = await capacityErrors(transaction, owners, this.shares, this.maxOpenJobs);
       const admitted = rows.filter((_, index) => !refusals[index]);
-      await putInOrder(admitted, transaction, backend);
+      await assignApprovalOrder(admitted, transaction, backend);
       if (admitted.length > 0) await transaction.insertInto("skills_jobs").values(admitted).execute();
-      await this.#passOn(admitted, transaction, backend);
+      await this.#enqueueMessages(admitted, transaction, backend);
       isCommitting = true;
       return rows.map(({ id }, index) => refusals[index] ?? id);
     });
@@ -167,7 +167,7 @@ export class JobTable {
     if (!hasMessages) return this.store.run((_, backend) => backend.write(update));
     return this.#transact(async (transaction, backend) => {
       const changed = await update(transaction);
-      await this.#passOn(changed, transaction, backend);
+      await this.#enqueueMessages(changed, transaction, backend);
       return changed;
     });
   }
@@ -181,13 +181,13 @@ export class JobTable {
   }
 
   /** Gives the queue and the webhooks their messages, in the transaction that gave the jobs their state. */
-  async #passOn(jobs: JobHead[], transaction: Database, backend: Backend): Promise<void> {
+  async #enqueueMessages(jobs: JobHead[], transaction: Database, backend: Backend): Promise<void> {
     const queued = jobs.filter(({ state }) => state === "queued");
     if (queued.length > 0) await this.queue.enqueue(backend, transaction, queued);
     await this.webhooks.note(transaction, jobs);
   }
 
-  #tell(jobs: JobHead[], act?: JobAct | JobLoss): void {
+  #tell(jobs: JobHead[], act?: JobAction | JobFailure): void {
     this.store.announce(...jobs.map(noticeOf));
     for (const job of jobs) this.changed.emit(job);
     for (const { id, skill, version, owner, state } of jobs)
@@ -195,17 +195,18 @@ export class JobTable {
   }
 
   /** Two runs that each asked for a payment would both be told of one, so the first run to come keeps the job. */
-  async #joinTwin({ request, state, run_id }: JobRow, db: Database): Promise<string | undefined> {
-    const twins = db
+  async #joinDuplicate({ request, state, run_id }: JobRow, db: Database): Promise<string | undefined> {
+    const duplicates = db
       .selectFrom("skills_jobs")
       .select(["id", "run_id"])
       .where("request", "=", request)
       .where("state", "=", state)
       .where("expires_at", ">", Date.now());
-    if (run_id === null) return (await twins.limit(1).executeTakeFirst())?.id;
-    const open = await twins.where((eb) => eb("run_id", "=", run_id).or("run_id", "is", null)).execute();
-    const twin = open.find((each) => each.run_id === run_id) ?? open[0];
-    if (twin?.run_id === null) await db.updateTable("skills_jobs").set({ run_id }).where("id", "=", twin.id).execute();
-    return twin?.id;
+    if (run_id === null) return (await duplicates.limit(1).executeTakeFirst())?.id;
+    const open = await duplicates.where((eb) => eb("run_id", "=", run_id).or("run_id", "is", null)).execute();
+    const duplicate = open.find((each) => each.run_id === run_id) ?? open[0];
+    if (duplicate?.run_id === null)
+      await db.updateTable("skills_jobs").set({ run_id }).where("id", "=", duplicate.id).execute();
+    return duplicate?.id;
   }
 }

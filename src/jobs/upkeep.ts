@@ -55,7 +55,7 @@ export class Upkeep {
     await this.runner.poll();
     await this.parts.webhooks.readdress(db);
     this.parts.webhooks.sendDue();
-    if (settings.jobConcurrency > 0) await this.#timeUnclaimed(db);
+    if (settings.jobConcurrency > 0) await this.#failUnclaimed(db);
     await backend.tidy?.();
     if (this.#rounds++ % Math.min(ROUNDS_BETWEEN_PURGES, settings.retentionSeconds) > 0) return;
     // Long work must not hold up the rounds.
@@ -84,7 +84,7 @@ export class Upkeep {
   }
 
   /** A process that cannot run a lane's jobs starts a clock, which any process that can run them stops again. */
-  async #timeUnclaimed(db: Database): Promise<void> {
+  async #failUnclaimed(db: Database): Promise<void> {
     const { table, targets, settings } = this.parts;
     const waitMs = settings.replicaWaitSeconds * 1000;
     for (const first of await firstOfEachLane(db, settings.manifestName)) {

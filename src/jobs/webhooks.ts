@@ -47,7 +47,7 @@ function signedHeaders({ id, body }: DeliveryRow, secret: string): Record<string
   return { "webhook-id": id, "webhook-timestamp": timestamp, "webhook-signature": `v1,${signature}` };
 }
 
-/** Tells other systems of jobs. A message is stored with the change that it tells of, and any process may send it. */
+/** Tells other systems of jobs. A message is stored with the change that it reports, and any process may send it. */
 export class Webhooks {
   records: WebhookRecord[] = [];
   /** For which records, and when, the messages of webhooks that are gone were last looked for. */

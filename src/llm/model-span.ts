@@ -1,6 +1,6 @@
-import type { SpanFacts } from "../core/call/tracing.ts";
+import type { SpanInfo } from "../core/call/tracing.ts";
 
-export const modelSpan = (operation: "chat" | "embeddings", model: string | undefined): SpanFacts => ({
+export const modelSpan = (operation: "chat" | "embeddings", model: string | undefined): SpanInfo => ({
   name: `${operation} ${model}`,
   kind: "CLIENT",
   // The conventions name the API that is spoken, whoever serves it.

@@ -1,5 +1,5 @@
 import { builtIn } from "../agent/built-in.ts";
-import { READ_RESULT } from "../agent/cut-results.ts";
+import { READ_RESULT } from "../agent/truncated-results.ts";
 import type { Family } from "../core/registry/layer.ts";
 import { mayNeedApproval } from "../core/registry/reach.ts";
 import type { Scope } from "../core/registry/scope.ts";
@@ -62,7 +62,7 @@ export class HelperTools {
   ) {
     this.#views = new Map([
       [WAIT_FOR_JOB, waitForJobView],
-      [READ_RESULT, service.cutResults.reader],
+      [READ_RESULT, service.truncatedResults.reader],
     ]);
   }
 

@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { toNodeHandler } from "@modelcontextprotocol/node";
 import { createMcpHandler } from "@modelcontextprotocol/server";
-import type { Visitor } from "../core/call/visitor.ts";
+import type { Requester } from "../core/call/requester.ts";
 import type { Scope } from "../core/registry/scope.ts";
 import type { Service } from "../service/service.ts";
 import { serveAsAccepted } from "./accept.ts";
@@ -14,9 +14,9 @@ export class McpHandlers {
 
   constructor(private readonly service: Service) {}
 
-  handle(visitor: Visitor, request: IncomingMessage, response: ServerResponse, body: unknown): Promise<void> {
-    const entry = this.#byScope.get(visitor.scope) ?? this.#create(visitor.scope);
-    const auth = { token: "", clientId: visitor.origin.caller.name, scopes: [], extra: { visitor } };
+  handle(requester: Requester, request: IncomingMessage, response: ServerResponse, body: unknown): Promise<void> {
+    const entry = this.#byScope.get(requester.scope) ?? this.#create(requester.scope);
+    const auth = { token: "", clientId: requester.origin.caller.name, scopes: [], extra: { requester } };
     return entry.handle(Object.assign(request, { auth }), response, body);
   }
 
@@ -27,7 +27,7 @@ export class McpHandlers {
   #create(scope: Scope) {
     const handler = createMcpHandler(
       ({ era, authInfo }) =>
-        createMcpServer(this.service, authInfo?.extra?.visitor as Visitor, {
+        createMcpServer(this.service, authInfo?.extra?.requester as Requester, {
           isLegacyHttp: era === "legacy",
           listsOnce: era === "legacy",
         }),

@@ -1,9 +1,9 @@
-import type { Visitor } from "../core/call/visitor.ts";
+import type { Requester } from "../core/call/requester.ts";
 import type { Service } from "../service/service.ts";
 import { isObject, type Json, valueAt } from "../util/json.ts";
 
 /** The other end of an MCP request. */
-export interface Peer extends Pick<Visitor, "origin" | "scope"> {
+export interface Peer extends Pick<Requester, "origin" | "scope"> {
   service: Service;
   /** The largest message that its transport takes, in bytes. */
   maxBytes?: number;

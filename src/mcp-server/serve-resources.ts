@@ -15,7 +15,7 @@ import { RESULT_SCHEME } from "./tool-result.ts";
 
 /** Serves the files of Agent Skills, the full text of truncated results, and mounted servers' resources. */
 export function serveResources(session: Session): void {
-  const { server, service, visitor } = session;
+  const { server, service, requester } = session;
 
   /** Byte for byte, since the client checks it against the digest. */
   async function readSkillFile(
@@ -33,7 +33,7 @@ export function serveResources(session: Session): void {
   async function read(uri: string, context: ServerContext): Promise<Json | undefined> {
     const isResult = uri.startsWith(RESULT_SCHEME);
     const text = isResult
-      ? await service.cutResults.whole(visitor.origin.caller, uri.slice(RESULT_SCHEME.length))
+      ? await service.truncatedResults.whole(requester.origin.caller, uri.slice(RESULT_SCHEME.length))
       : undefined;
     if (text !== undefined) return { contents: [{ uri, mimeType: "text/plain", text }] };
     const found = locate(session.view(), uri);

@@ -25,8 +25,8 @@ function warnOfPages(service: Service, listed: number, count: number): void {
 
 /** The helpers are on the first page, so that a client that reads one page has them. */
 function toolsPage(session: Session, view: View, cursor: string | undefined, isModern: boolean) {
-  const { service, visitor, transport } = session;
-  const helpers = cursor ? [] : HelperTools.of(service, visitor.scope).listed();
+  const { service, requester, transport } = session;
+  const helpers = cursor ? [] : HelperTools.of(service, requester.scope).listed();
   for (let size = session.pageSizeFor(view.families.length); ; size = Math.floor(size / 2)) {
     const page = pageOf(view, size, cursor);
     if (!page) throw badCursor();
@@ -51,9 +51,9 @@ function progressListener({ mcpReq }: ServerContext): ((progress: Progress) => v
 }
 
 export function serveTools(session: Session): void {
-  const { server, service, visitor } = session;
-  const searchView = service.settings.mcpSearch ? searchTools(service, visitor.scope) : undefined;
-  const helpers = HelperTools.of(service, visitor.scope);
+  const { server, service, requester } = session;
+  const searchView = service.settings.mcpSearch ? searchTools(service, requester.scope) : undefined;
+  const helpers = HelperTools.of(service, requester.scope);
   const withAlwaysListed = (tools: View) => new View([...alwaysListedIn(session.view()), ...tools.families]);
   const viewOf = (name: string) => {
     const isOwn = !searchView || (!searchView.find(name) && session.view().skill(name)?.record.alwaysListed);

@@ -1,5 +1,5 @@
 import { Server } from "@modelcontextprotocol/server";
-import type { Visitor } from "../core/call/visitor.ts";
+import type { Requester } from "../core/call/requester.ts";
 import type { Service } from "../service/service.ts";
 import { servePrompts } from "./serve-prompts.ts";
 import { serveResources } from "./serve-resources.ts";
@@ -15,7 +15,7 @@ const MAX_QUESTIONS_PER_CALL = 100;
  * The SDK's low-level server over one caller's view. It validates nothing: the pipeline does. It declares resources and
  * prompts even where there are none, since a reload or a server that starts late may bring some.
  */
-export function createMcpServer(service: Service, visitor: Visitor, traits: TransportOptions): Server {
+export function createMcpServer(service: Service, requester: Requester, traits: TransportOptions): Server {
   const list = { listChanged: !traits.isLegacyHttp };
   const extensions = { ...SKILLS_CAPABILITY, ...TASKS_CAPABILITY };
   const server = new Server(serverInfo(), {
@@ -23,7 +23,7 @@ export function createMcpServer(service: Service, visitor: Visitor, traits: Tran
     instructions: service.catalog.manifest.instructions,
     inputRequired: { maxRounds: MAX_QUESTIONS_PER_CALL },
   });
-  const session = new Session(server, service, visitor, traits);
+  const session = new Session(server, service, requester, traits);
   for (const serve of [serveTools, serveResources, servePrompts, serveSkills, serveTasks]) serve(session);
   return server;
 }

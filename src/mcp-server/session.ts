@@ -1,6 +1,6 @@
 import { CLIENT_CAPABILITIES_META_KEY, type Server, type ServerContext } from "@modelcontextprotocol/server";
+import type { Requester } from "../core/call/requester.ts";
 import { inTrace, tracing } from "../core/call/tracing.ts";
-import type { Visitor } from "../core/call/visitor.ts";
 import type { View } from "../core/registry/view.ts";
 import type { Service } from "../service/service.ts";
 import { within } from "../util/async.ts";
@@ -29,12 +29,12 @@ export class Session {
   constructor(
     readonly server: Server,
     readonly service: Service,
-    readonly visitor: Visitor,
+    readonly requester: Requester,
     readonly transport: TransportOptions,
   ) {}
 
   view(): View {
-    return this.visitor.scope.view();
+    return this.requester.scope.view();
   }
 
   async viewToList(): Promise<View> {
@@ -44,18 +44,18 @@ export class Session {
   }
 
   async mountedLists(): Promise<MountedLists> {
-    return MountedLists.of(await this.viewToList(), this.visitor.origin.caller);
+    return MountedLists.of(await this.viewToList(), this.requester.origin.caller);
   }
 
   peerOf({ mcpReq: { envelope, _meta } }: ServerContext): Peer {
-    const { service, visitor, transport, server } = this;
+    const { service, requester, transport, server } = this;
     const declared = (envelope as JsonObject | undefined)?.[CLIENT_CAPABILITIES_META_KEY];
     const { supportsElicitation, supportsTasks } = parseCapabilities(
       declared ?? (server.getClientCapabilities() as Json),
     );
     return {
-      ...visitor,
-      origin: inTrace(visitor.origin, tracing.tracer?.read(_meta)),
+      ...requester,
+      origin: inTrace(requester.origin, tracing.tracer?.read(_meta)),
       service,
       maxBytes: transport.maxBytes,
       supportsElicitation,

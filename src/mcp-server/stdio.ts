@@ -1,7 +1,7 @@
 import { PassThrough, type Readable, Writable } from "node:stream";
 import { ProtocolErrorCode } from "@modelcontextprotocol/server";
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
-import type { Visitor } from "../core/call/visitor.ts";
+import type { Requester } from "../core/call/requester.ts";
 import { MAX_VALUE_SIZE } from "../core/values/json-value.ts";
 import type { Service } from "../service/service.ts";
 import { quoteLargeIntegers } from "../util/large-integers.ts";
@@ -40,10 +40,10 @@ const withinClientsLimit = (output: Writable) =>
   }).setMaxListeners(0);
 
 /** Serves one caller on a pair of pipes. */
-export function serveOnPipes(service: Service, visitor: Visitor, input: Readable, output: Writable): void {
+export function serveOnPipes(service: Service, requester: Requester, input: Readable, output: Writable): void {
   const createServer = () => {
-    const server = createMcpServer(service, visitor, { maxBytes: MAX_RESULT_BYTES, listsOnce: true });
-    server.onclose = onListChanges(service, visitor.scope, {
+    const server = createMcpServer(service, requester, { maxBytes: MAX_RESULT_BYTES, listsOnce: true });
+    server.onclose = onListChanges(service, requester.scope, {
       toolsChanged: () => void server.sendToolListChanged().catch(() => {}),
       resourcesChanged: () => void server.sendResourceListChanged().catch(() => {}),
       promptsChanged: () => void server.sendPromptListChanged().catch(() => {}),

@@ -1,4 +1,4 @@
-import { READ_RESULT } from "../agent/cut-results.ts";
+import { READ_RESULT } from "../agent/truncated-results.ts";
 import type { CallResult } from "../core/call/call-result.ts";
 import type { ErrorInfo } from "../core/call/errors.ts";
 import type { Skill } from "../core/registry/skill.ts";
@@ -58,7 +58,7 @@ async function withTruncatedTexts(
     whole.push(RESULT_SCHEME + id);
     return {
       ...block,
-      text: await service.cutResults.cut(origin.caller, scope.view(), id, `${block.text}`, blockLimit),
+      text: await service.truncatedResults.cut(origin.caller, scope.view(), id, `${block.text}`, blockLimit),
     };
   };
   const content = await Promise.all(result.content.map(cut));
@@ -96,10 +96,10 @@ export async function toolResult(
   skill?: Skill,
   returns?: JsonSchema,
 ): Promise<ToolResult> {
-  const { cutResults, settings } = peer.service;
+  const { truncatedResults, settings } = peer.service;
   let result = fullResult(outcome, skill, returns);
   const texts = result.content.filter(({ type }) => type === "text");
-  const blockLimit = Math.max(MIN_BLOCK_LENGTH, Math.floor(cutResults.limitFor(skill) / texts.length));
+  const blockLimit = Math.max(MIN_BLOCK_LENGTH, Math.floor(truncatedResults.limitFor(skill) / texts.length));
   if (texts.some((block) => isTextOver(block, blockLimit))) result = await withTruncatedTexts(result, peer, blockLimit);
   const maxBytes = Math.min(peer.maxBytes ?? Infinity, settings.mcpResultBytes || Infinity);
   return maxBytes === Infinity ? result : fitToSize(result, maxBytes, outcome.ok && returns !== undefined);

@@ -1,6 +1,6 @@
-import type { Arrival, ResolvedCall } from "../core/call/call.ts";
+import type { IncomingCall, ResolvedCall } from "../core/call/call.ts";
 import { DispatchError } from "../core/call/errors.ts";
-import { hidePrivate, invalidArguments, unfitClaim } from "../core/call/outcome.ts";
+import { hidePrivate, invalidArguments, invalidClaimError } from "../core/call/outcome.ts";
 import type { Skill } from "../core/registry/skill.ts";
 import { NotJson, toJson } from "../core/values/json-value.ts";
 import { asPublished, concernsProperty } from "../schema/bound.ts";
@@ -14,7 +14,7 @@ import { messageOf } from "../util/text.ts";
 
 type Arguments = Pick<ResolvedCall, "args" | "repairs">;
 
-function invalid({ request: { parent } }: Arrival, skill: Skill, violations: Violation[]): DispatchError {
+function invalid({ request: { parent } }: IncomingCall, skill: Skill, violations: Violation[]): DispatchError {
   const details = parent
     ? violations.map(({ path, message }) => ({ path, message: hidePrivate(parent.call, message) }))
     : violations;
@@ -22,52 +22,52 @@ function invalid({ request: { parent } }: Arrival, skill: Skill, violations: Vio
 }
 
 /** A private copy of the arguments as a JSON object, so that defaults never land in the caller's own object. */
-export function readArguments(arrival: Arrival, skill: Skill, sent: unknown): Arguments {
-  if (typeof sent !== "string" || !(arrival.request.author === "model" || sent === ""))
-    return { args: copy(arrival, skill, sent) };
+export function readArguments(incoming: IncomingCall, skill: Skill, sent: unknown): Arguments {
+  if (typeof sent !== "string" || !(incoming.request.author === "model" || sent === ""))
+    return { args: copy(incoming, skill, sent) };
   const { value, repairs } = parseModelArguments(sent);
-  if (value !== undefined) return { args: copy(arrival, skill, value), repairs };
-  throw invalid(arrival, skill, [{ path: "", message: "expected one JSON object, got text that is not valid JSON" }]);
+  if (value !== undefined) return { args: copy(incoming, skill, value), repairs };
+  throw invalid(incoming, skill, [{ path: "", message: "expected one JSON object, got text that is not valid JSON" }]);
 }
 
-function copy(arrival: Arrival, skill: Skill, sent: unknown): JsonObject {
+function copy(incoming: IncomingCall, skill: Skill, sent: unknown): JsonObject {
   let value: Json;
   try {
     value = toJson(sent ?? {});
   } catch (error) {
     if (error instanceof NotJson && error.tooLarge)
       throw new DispatchError("TOO_LARGE", `The argument object ${error.message}. Send less.`);
-    throw invalid(arrival, skill, [{ path: error instanceof NotJson ? error.path : "", message: messageOf(error) }]);
+    throw invalid(incoming, skill, [{ path: error instanceof NotJson ? error.path : "", message: messageOf(error) }]);
   }
   if (isObject(value)) return value;
   const got = Array.isArray(value) ? "an array" : `a ${typeof value}`;
-  throw invalid(arrival, skill, [{ path: "", message: `expected an object, got ${got}` }]);
+  throw invalid(incoming, skill, [{ path: "", message: `expected an object, got ${got}` }]);
 }
 
 /** A model's arguments have often been through an MCP client or a framework that rounds large integers. */
-function refuseRounded(arrival: Arrival, { skill, args }: ResolvedCall): void {
+function refuseRounded(incoming: IncomingCall, { skill, args }: ResolvedCall): void {
   const path = findUnsafeInteger(args, skill.parameters);
   if (path === undefined) return;
   const message = "is an integer past 2^53, which may have lost digits on its way here. Send its digits as a string";
-  throw invalid(arrival, skill, [{ path, message }]);
+  throw invalid(incoming, skill, [{ path, message }]);
 }
 
 /** Fills in defaults, repairs what a model got wrong, and throws if the arguments still fail. */
-export function validateArguments(arrival: Arrival, sent: ResolvedCall, validator: Validator): ResolvedCall {
-  const { author, parent } = arrival.request;
+export function validateArguments(incoming: IncomingCall, sent: ResolvedCall, validator: Validator): ResolvedCall {
+  const { author, parent } = incoming.request;
   const isModels = author === "model";
   const { skill, args, repairs = [] } = sent;
-  if (isModels) refuseRounded(arrival, sent);
+  if (isModels) refuseRounded(incoming, sent);
   const errors = validator.errors(args);
   if (!errors) return sent;
-  if (errors.some((error) => concernsProperty(error, skill.bound))) throw unfitClaim(skill);
+  if (errors.some((error) => concernsProperty(error, skill.bound))) throw invalidClaimError(skill);
   const withNumbers = parent && (withExactNumbers(args, skill.parameters) as JsonObject | undefined);
-  if (withNumbers) return validateArguments(arrival, { ...sent, args: withNumbers }, validator);
+  if (withNumbers) return validateArguments(incoming, { ...sent, args: withNumbers }, validator);
   const repaired = isModels ? repair(args, validator) : undefined;
   if (!repaired) {
     const published = errors.map((error) => asPublished(error, skill.bound));
-    throw invalid(arrival, skill, describeErrors(published, skill.unlogged));
+    throw invalid(incoming, skill, describeErrors(published, skill.unlogged));
   }
   // Repair parses text into structure, which must pass the same limits as any other.
-  return { ...sent, args: copy(arrival, skill, repaired.args), repairs: [...repairs, ...repaired.repairs] };
+  return { ...sent, args: copy(incoming, skill, repaired.args), repairs: [...repairs, ...repaired.repairs] };
 }

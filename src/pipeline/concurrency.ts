@@ -13,7 +13,7 @@ interface Gate {
   waiting: Map<() => void, string>;
 }
 
-/** Resolves when a call that has ended hands its place to this one. */
+/** Resolves when a call that has ended hands its slot to this one. */
 function waitTurn({ waiting }: Gate, call: Call, shares: FairShare): Promise<void> {
   const { name, concurrency } = call.skill.record;
   const busy = new DispatchError("OVERLOADED", `"${name}" runs ${concurrency} at a time and is busy. Try again.`, {

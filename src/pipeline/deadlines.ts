@@ -4,7 +4,7 @@ import { Bag } from "../util/bag.ts";
 const ARM_AFTER_MS = 25;
 
 /** Work that is held to a deadline. */
-export interface Timed {
+export interface HasDeadline {
   /** On the clock of `performance.now()`. */
   deadline: number;
   /** Its caller's hang-up is followed once the work has lasted a moment. */
@@ -21,17 +21,17 @@ export class Deadlines {
   #sweep?: NodeJS.Timeout;
 
   /** Returns what stops the clock. */
-  start(work: Timed): () => void {
+  start(work: HasDeadline): () => void {
     let timer: NodeJS.Timeout | undefined;
     const arm = () => {
-      this.#unarmed.remove(place);
+      this.#unarmed.remove(entry);
       timer = setTimeout(() => work.expire(), Math.max(1, Math.ceil(work.deadline - performance.now())));
       work.lifetime.followCaller();
     };
-    const place = this.#unarmed.add(arm);
+    const entry = this.#unarmed.add(arm);
     if (work.deadline - performance.now() <= ARM_AFTER_MS) arm();
     else this.#sweep ??= setTimeout(() => this.#armAll(), ARM_AFTER_MS);
-    return () => (timer ? clearTimeout(timer) : this.#unarmed.remove(place));
+    return () => (timer ? clearTimeout(timer) : this.#unarmed.remove(entry));
   }
 
   #armAll(): void {

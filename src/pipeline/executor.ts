@@ -2,7 +2,6 @@ import type { Call } from "../core/call/call.ts";
 import type { CallResult } from "../core/call/call-result.ts";
 import { DispatchError, MissingClaim } from "../core/call/errors.ts";
 import {
-  afterWork,
   checkResult,
   classify,
   explain,
@@ -10,6 +9,7 @@ import {
   handlerError,
   hidePrivate,
   succeeded,
+  withPartialWorkNote,
 } from "../core/call/outcome.ts";
 import { type Outcome, toResult } from "../core/call/waiting.ts";
 import type { Canaries } from "../core/registry/canaries.ts";
@@ -116,7 +116,7 @@ export class Executor {
     const isOwnRefusal = kind === "arguments" || (kind === "passed on" && thrown instanceof MissingClaim);
     if (isOwnRefusal && !call.effects.arePossible) call.lifetime.ran = false;
     const error = call.lifetime.abortReason ?? handlerError(call, thrown, secrets);
-    // Another process finds its result unfit by itself, when the work is done.
+    // Another process finds its result invalid by itself, when the work is done.
     if (error.code === "INVALID_OUTPUT") call.effects.confirm();
     if (error.code === "SKILL_FAILED")
       log.error(`${call.skill.label} threw`, { callId: call.id, stack: hidePrivate(call, stackOf(thrown)) });
@@ -124,7 +124,7 @@ export class Executor {
   }
 
   #fail(call: Call, error: DispatchError): CallResult {
-    return this.#end(call, failed(call, call.effects.areCertain ? afterWork(call, error) : error));
+    return this.#end(call, failed(call, call.effects.areCertain ? withPartialWorkNote(call, error) : error));
   }
 
   #end(call: Call, result: CallResult): CallResult {

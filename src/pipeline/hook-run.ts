@@ -11,7 +11,7 @@ import type { Secrets } from "../core/values/secrets.ts";
 import type { Log } from "../core/values/types.ts";
 import type { Json, JsonObject } from "../util/json.ts";
 import { deepFreeze } from "../util/json.ts";
-import type { Deadlines, Timed } from "./deadlines.ts";
+import type { Deadlines, HasDeadline } from "./deadlines.ts";
 import { checkHookResult, hookFailure, isIgnored } from "./hook-results.ts";
 
 export interface HookRunParts {
@@ -61,7 +61,7 @@ function phaseOf(call: Call): HookCall["phase"] {
  * One call's way in and out through its hooks. Their time counts towards the call's deadline, and their clock stands
  * still while the inner stages have the call.
  */
-export class HookRun implements Timed {
+export class HookRun implements HasDeadline {
   deadline = Infinity;
   /** The hooks outlast the handler, so they have a lifetime of their own. */
   readonly #own = new Lifetime();

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Attempt, Call, Refusal } from "../core/call/call.ts";
+import type { Call, CallAttempt, RefusedCall } from "../core/call/call.ts";
 import type { CallResult } from "../core/call/call-result.ts";
 import { resultOfJob } from "../core/call/call-result.ts";
 import { DispatchError } from "../core/call/errors.ts";
@@ -48,7 +48,7 @@ const findKey = (db: Database, id: string) =>
 export class Idempotency implements Stage {
   constructor(private readonly parts: JobParts) {}
 
-  applies({ request }: Attempt): boolean {
+  applies({ request }: CallAttempt): boolean {
     return request.idempotencyKey !== undefined;
   }
 
@@ -72,7 +72,7 @@ export class Idempotency implements Stage {
   }
 
   /** A repeat must not be told that nothing ran because the skill has changed or gone since the first call. */
-  async recall(call: Refusal): Promise<Outcome | undefined> {
+  async recall(call: RefusedCall): Promise<Outcome | undefined> {
     if (!this.applies(call) || call.error.code === "OVERLOADED" || !this.parts.store.exists) return undefined;
     const mine = await this.#rowFor(call);
     const first = await this.parts.store.run((db) => findKey(db, mine.id));
@@ -81,13 +81,13 @@ export class Idempotency implements Stage {
     return (await this.#outcomeOf(first, call)) ?? failed(call, stillRunning());
   }
 
-  #requireRepeat(first: KeyRow, mine: KeyRow, call: Attempt): void {
+  #requireRepeat(first: KeyRow, mine: KeyRow, call: CallAttempt): void {
     if (first.request !== mine.request || !this.#isSameSkill(first, call)) throw usedOtherwise();
     if (first.claims !== null && first.claims !== mine.claims) throw usedWithOtherClaims();
   }
 
   /** Two scopes may each have a skill of one name, and one may be hidden from a scope that another sees. */
-  #isSameSkill({ layer: id }: KeyRow, { layer, name, request }: Attempt): boolean {
+  #isSameSkill({ layer: id }: KeyRow, { layer, name, request }: CallAttempt): boolean {
     if (layer) return layer.id === id;
     const isCallers = id === "" || id === request.origin.caller.scope;
     const isHidden = !request.view.find(nameIn(name)) && this.parts.registry.layer(id)?.find(nameIn(name));
@@ -102,7 +102,7 @@ export class Idempotency implements Stage {
     sentArgs,
     bound,
     request: { origin, idempotencyKey: key },
-  }: Attempt): Promise<KeyRow> {
+  }: CallAttempt): Promise<KeyRow> {
     const { store, settings } = this.parts;
     let args = "";
     try {
@@ -173,7 +173,7 @@ export class Idempotency implements Stage {
   }
 
   /** Undefined while the first call is still running. */
-  async #outcomeOf(first: KeyRow, call: Attempt): Promise<Outcome | undefined> {
+  async #outcomeOf(first: KeyRow, call: CallAttempt): Promise<Outcome | undefined> {
     const { store, table, reader } = this.parts;
     const stored: CallResult | undefined = first.outcome ? JSON.parse(first.outcome) : undefined;
     if (stored && !stored.job) return stored;

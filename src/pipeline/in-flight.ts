@@ -1,7 +1,7 @@
-import type { Arrival, CallRequest } from "../core/call/call.ts";
+import type { CallRequest, IncomingCall } from "../core/call/call.ts";
 import { DispatchError } from "../core/call/errors.ts";
 import type { FairShare } from "../core/call/fair-share.ts";
-import type { Visitor } from "../core/call/visitor.ts";
+import type { Requester } from "../core/call/requester.ts";
 import { onAbort, within } from "../util/async.ts";
 import { Bag, type BagEntry } from "../util/bag.ts";
 
@@ -10,7 +10,7 @@ const shuttingDown = () => overloaded("The service is shutting down.");
 
 /** The calls that are under way: how many may be, and how they end at shutdown. */
 export class InFlight {
-  readonly calls = new Bag<Arrival>();
+  readonly calls = new Bag<IncomingCall>();
   /** The turns with a model that are under way. */
   readonly #turns = new Set<AbortController>();
   #state: "open" | "draining" | "closed" = "open";
@@ -26,22 +26,22 @@ export class InFlight {
   }
 
   /** A call counts until it leaves, even one that is turned away. */
-  enter(arrival: Arrival): BagEntry<Arrival> {
-    return this.calls.add(arrival);
+  enter(incoming: IncomingCall): BagEntry<IncomingCall> {
+    return this.calls.add(incoming);
   }
 
-  leave(place: BagEntry<Arrival>): void {
-    this.calls.remove(place);
+  leave(entry: BagEntry<IncomingCall>): void {
+    this.calls.remove(entry);
     if (this.#isIdle) this.#onIdle?.();
   }
 
   /** Has shutdown wait for a turn with a model, and cancel it, as it does a call. */
-  async during<Result>(visitor: Visitor, turn: (visitor: Visitor) => Promise<Result>): Promise<Result> {
+  async during<Result>(requester: Requester, turn: (requester: Requester) => Promise<Result>): Promise<Result> {
     const stop = new AbortController();
-    const unfollow = onAbort(visitor.signal, () => stop.abort(visitor.signal?.reason));
+    const unfollow = onAbort(requester.signal, () => stop.abort(requester.signal?.reason));
     this.#turns.add(stop);
     try {
-      return await turn({ ...visitor, signal: stop.signal });
+      return await turn({ ...requester, signal: stop.signal });
     } finally {
       unfollow();
       this.#turns.delete(stop);
@@ -72,11 +72,11 @@ export class InFlight {
   overload({ parent, mode, origin }: CallRequest): DispatchError | undefined {
     if (this.#state === "closed" || (this.#state === "draining" && !parent)) return shuttingDown();
     // What is part of a call that was already let in is not shed.
-    if (parent || mode?.kind === "job" || this.#hasRoomFor(origin.caller.name)) return undefined;
+    if (parent || mode?.kind === "job" || this.#hasCapacityFor(origin.caller.name)) return undefined;
     return overloaded("The service has too many calls under way.");
   }
 
-  #hasRoomFor(caller: string): boolean {
+  #hasCapacityFor(caller: string): boolean {
     const { shares, calls, limit } = this;
     if (!shares.isTight(calls.size, limit)) return true;
     return shares.allowsAmong(caller, calls.items(), ({ request }) => request.origin.caller.name, limit);

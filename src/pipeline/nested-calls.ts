@@ -2,7 +2,7 @@ import { ASYNC, type Call } from "../core/call/call.ts";
 import { DispatchError } from "../core/call/errors.ts";
 import type { Job } from "../core/call/job.ts";
 import type { Origin } from "../core/call/origin.ts";
-import type { Nesting } from "../core/call/runner.ts";
+import type { NestedCallOptions } from "../core/call/runner.ts";
 import { memoizePerLayer } from "../core/registry/reach.ts";
 import { nameIn, renamedIn } from "../core/registry/skill.ts";
 import { View } from "../core/registry/view.ts";
@@ -12,7 +12,7 @@ import type { Pipeline } from "./pipeline.ts";
 const MAX_NESTING = 16;
 
 /** What a call hands down to those that it makes. */
-export function originUnder(parent: Call): Origin {
+export function childOrigin(parent: Call): Origin {
   const depth = (parent.origin.depth ?? 0) + 1;
   if (depth >= MAX_NESTING)
     throw new DispatchError("TOO_LARGE", `Skills call each other more than ${MAX_NESTING} levels deep.`);
@@ -34,7 +34,7 @@ export async function callNested(
   parent: Call,
   written: string,
   args: unknown,
-  { within = parent.lifetime, onCut }: Nesting,
+  { within = parent.lifetime, onTruncation }: NestedCallOptions,
 ): Promise<Json> {
   const name = renamedIn(parent.skill.record.renamed, written);
   const view = grantedTo(parent.skill, parent.layer);
@@ -44,12 +44,12 @@ export async function callNested(
   }
   const { timeoutMs } = parent.request;
   const outcome = await pipeline.call(name, args, {
-    origin: originUnder(parent),
+    origin: childOrigin(parent),
     parent: { call: parent, relation: "granted" },
     view,
     timeoutMs,
     signal: within,
-    onCut,
+    onTruncation,
   });
   if (outcome.ok) return outcome.result;
   if (isVisibleAbove(parent, outcome.skill)) throw DispatchError.from(outcome.error);
@@ -61,7 +61,7 @@ export async function callNested(
 /** Runs a call's own skill again as a job, with other arguments. */
 export async function callAsJob(pipeline: Pipeline, parent: Call, args: unknown): Promise<Job> {
   const outcome = await pipeline.call(parent.skill.id, args, {
-    origin: originUnder(parent),
+    origin: childOrigin(parent),
     view: parent.request.view,
     parent: { call: parent, relation: "started" },
     mode: ASYNC,

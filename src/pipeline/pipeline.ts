@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import type { Arrival, CallRequest, Refusal } from "../core/call/call.ts";
+import type { CallRequest, IncomingCall, RefusedCall } from "../core/call/call.ts";
 import { Call, runningJobIn } from "../core/call/call.ts";
 import type { CallResult } from "../core/call/call-result.ts";
 import type { FinishedCall } from "../core/call/finished-call.ts";
@@ -81,14 +81,14 @@ export class Pipeline {
     const { registry } = this.parts;
     const missing = registry.unknownPrefixes.length > 0 ? missingFor(name, request.view) : undefined;
     if (missing && request.view.latest && registry.isPending(missing))
-      return this.#callOnArrival(missing, name, sentArgs, request);
+      return this.#callWhenListed(missing, name, sentArgs, request);
     const startedAt = performance.now();
     const id = runningJobIn(request)?.claimed.id ?? randomUUID();
-    const arrival: Arrival = { id, name, sentArgs, request, lifetime: new Lifetime(request.signal) };
+    const incoming: IncomingCall = { id, name, sentArgs, request, lifetime: new Lifetime(request.signal) };
     const obstacle = this.inFlight.overload(request) ?? (missing && registry.unavailableError(missing));
-    const place = this.inFlight.enter(arrival);
+    const entry = this.inFlight.enter(incoming);
 
-    const preparing = prepare(this.parts, arrival, obstacle);
+    const preparing = prepare(this.parts, incoming, obstacle);
     const call = preparing instanceof Promise ? await preparing : preparing;
     let outcome: Outcome;
     try {
@@ -98,11 +98,11 @@ export class Pipeline {
       outcome = failed(call, explain(error, this.parts.log));
     }
     this.#finalize({ call, result: toResult(outcome), durationMs: performance.now() - startedAt });
-    this.inFlight.leave(place);
+    this.inFlight.leave(entry);
     return outcome;
   }
 
-  async #callOnArrival(awaited: string[], name: string, sentArgs: unknown, request: CallRequest): Promise<Outcome> {
+  async #callWhenListed(awaited: string[], name: string, sentArgs: unknown, request: CallRequest): Promise<Outcome> {
     await this.parts.registry.whenListed(awaited);
     return this.#call(name, sentArgs, { ...request, view: request.view.latest?.() ?? request.view });
   }
@@ -110,11 +110,11 @@ export class Pipeline {
   #start(call: Call): Awaitable<Outcome> {
     if (call.isDryRun) return this.#dryRun(call);
     const hasRules = typeof call.skill.record.approval === "object" && !call.origin.approved;
-    return hasRules ? this.#judgeApproval(call) : this.#execute(call);
+    return hasRules ? this.#evaluateApproval(call) : this.#execute(call);
   }
 
   /** The handler's own types may fill in or change an argument, and `approval` is about what it then gets. */
-  async #judgeApproval(call: Call): Promise<Outcome> {
+  async #evaluateApproval(call: Call): Promise<Outcome> {
     try {
       call.converted = await this.#executor.convertedArguments(call);
     } catch (error) {
@@ -137,7 +137,7 @@ export class Pipeline {
     return succeeded(call, without(call.args, call.skill.bound));
   }
 
-  async #refuse(refusal: Refusal): Promise<Outcome> {
+  async #refuse(refusal: RefusedCall): Promise<Outcome> {
     return (await this.#idempotency.recall(refusal)) ?? failed(refusal, refusal.error);
   }
 

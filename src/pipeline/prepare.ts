@@ -1,4 +1,4 @@
-import type { Arrival, CallServices, Refusal, ResolvedCall } from "../core/call/call.ts";
+import type { CallServices, IncomingCall, RefusedCall, ResolvedCall } from "../core/call/call.ts";
 import { Call, runningJobIn } from "../core/call/call.ts";
 import { DispatchError } from "../core/call/errors.ts";
 import { explain } from "../core/call/outcome.ts";
@@ -18,35 +18,40 @@ export interface PrepareParts {
   log: Log;
 }
 
-type Prepared = Call | Refusal;
+type Prepared = Call | RefusedCall;
 
-const refuse = ({ log }: PrepareParts, arrival: Arrival, known: Partial<ResolvedCall>, error: unknown): Refusal => ({
-  ...arrival,
+const refuse = (
+  { log }: PrepareParts,
+  incoming: IncomingCall,
+  known: Partial<ResolvedCall>,
+  error: unknown,
+): RefusedCall => ({
+  ...incoming,
   ...known,
   error: explain(error, log),
 });
 
 /** Finds the skill, loads it, and makes the arguments valid. A `Call` holds its skill until it is finalized. */
-export function prepare(parts: PrepareParts, arrival: Arrival, obstacle?: DispatchError): Awaitable<Prepared> {
-  const { view, origin } = arrival.request;
-  const found = view.lookup(arrival.name);
-  if (!found) return refuse(parts, arrival, {}, view.unknown(arrival.name));
+export function prepare(parts: PrepareParts, incoming: IncomingCall, obstacle?: DispatchError): Awaitable<Prepared> {
+  const { view, origin } = incoming.request;
+  const found = view.lookup(incoming.name);
+  if (!found) return refuse(parts, incoming, {}, view.unknown(incoming.name));
   const { family, pinned } = found;
   const { layer } = family;
   const skill = pinned ?? family.stable;
-  if (obstacle) return refuse(parts, arrival, { layer, skill }, obstacle);
+  if (obstacle) return refuse(parts, incoming, { layer, skill }, obstacle);
 
   let sent: ResolvedCall;
   try {
-    const { args, repairs } = readArguments(arrival, skill, arrival.sentArgs);
+    const { args, repairs } = readArguments(incoming, skill, incoming.sentArgs);
     sent = { layer, skill, args, repairs };
   } catch (error) {
-    return refuse(parts, arrival, { layer, skill }, error);
+    return refuse(parts, incoming, { layer, skill }, error);
   }
   const canary = pinned ? undefined : parts.canaries.select(family, origin);
   // The fast path: with nothing to load, choose or bind, the call need not wait a turn.
-  if (skill.loaded && !canary && !skill.policy) return admit(parts, arrival, sent, skill.loaded);
-  return loadAndAdmit(parts, arrival, sent, canary);
+  if (skill.loaded && !canary && !skill.policy) return admit(parts, incoming, sent, skill.loaded);
+  return loadAndAdmit(parts, incoming, sent, canary);
 }
 
 /** A canary gets only the calls that it would accept. */
@@ -56,7 +61,7 @@ async function accepts(canary: Skill, args: JsonObject): Promise<boolean> {
 }
 
 /** Puts the bound values over whatever was sent in their place. A job has them from when it was taken in. */
-async function bind({ request }: Arrival, sent: ResolvedCall): Promise<ResolvedCall> {
+async function bind({ request }: IncomingCall, sent: ResolvedCall): Promise<ResolvedCall> {
   const { policy, record } = sent.skill;
   if (!policy || !record.bind || runningJobIn(request)?.isBound) return sent;
   const bound = await policy.bind(request.origin.caller);
@@ -66,7 +71,7 @@ async function bind({ request }: Arrival, sent: ResolvedCall): Promise<ResolvedC
 /** Binds the arguments, chooses between the skill and its canary, and loads the one chosen. */
 async function loadAndAdmit(
   parts: PrepareParts,
-  arrival: Arrival,
+  incoming: IncomingCall,
   sent: ResolvedCall,
   canary?: Skill,
 ): Promise<Prepared> {
@@ -77,18 +82,18 @@ async function loadAndAdmit(
   try {
     // A policy with a mistake in it must fail as one, and not as the caller's lack of a claim.
     if (sent.skill.policy) await loadForCall(sent.skill, sent.skill, parts.log);
-    known = await bind(arrival, sent);
+    known = await bind(incoming, sent);
     const skill = canary && (await accepts(canary, known.args)) ? canary : sent.skill;
     const loaded = await loadForCall(skill, sent.skill, parts.log);
-    return admit(parts, arrival, { ...known, skill }, loaded);
+    return admit(parts, incoming, { ...known, skill }, loaded);
   } catch (error) {
-    return refuse(parts, arrival, known, error);
+    return refuse(parts, incoming, known, error);
   } finally {
     for (const skill of held) skill.leave();
   }
 }
 
-function requireAllowed({ request: { origin, parent } }: Arrival, { skill, layer, args }: ResolvedCall): void {
+function requireAllowed({ request: { origin, parent } }: IncomingCall, { skill, layer, args }: ResolvedCall): void {
   const { name, isForAdmins } = skill.record;
   if (origin.isPlanning && !isReadOnly(skill, layer)) {
     const message = `"${name}" has not run: in plan mode only read-only skills do. Have a plan accepted first.`;
@@ -102,13 +107,13 @@ function requireAllowed({ request: { origin, parent } }: Arrival, { skill, layer
 }
 
 /** Every call is validated and let in here. */
-function admit(parts: PrepareParts, arrival: Arrival, sent: ResolvedCall, loaded: Loaded): Prepared {
+function admit(parts: PrepareParts, incoming: IncomingCall, sent: ResolvedCall, loaded: Loaded): Prepared {
   try {
-    const valid = validateArguments(arrival, sent, loaded.parameters);
-    requireAllowed(arrival, valid);
+    const valid = validateArguments(incoming, sent, loaded.parameters);
+    requireAllowed(incoming, valid);
     valid.skill.enter();
-    return new Call(arrival, valid, loaded, parts.services);
+    return new Call(incoming, valid, loaded, parts.services);
   } catch (error) {
-    return refuse(parts, arrival, sent, error);
+    return refuse(parts, incoming, sent, error);
   }
 }

@@ -4,7 +4,7 @@ import type { Call } from "../core/call/call.ts";
 import type { InStep } from "../core/call/context.ts";
 import { DispatchError, ERRORS, type ErrorCode, SkillError } from "../core/call/errors.ts";
 import type { Question } from "../core/call/job.ts";
-import { ANY_ANSWER, answerKey, type Ending, type Operation } from "../core/call/journal.ts";
+import { ANY_ANSWER, answerKey, type Operation, type Recorded } from "../core/call/journal.ts";
 import { hidePrivate } from "../core/call/outcome.ts";
 import { recordedError, replayed } from "../core/call/step.ts";
 import { toJson } from "../core/values/json-value.ts";
@@ -29,7 +29,7 @@ function stopReplay({ skill, journal, lifetime }: Call, cause: string): Dispatch
 }
 
 /** How an earlier run's operation ended or, if it is new, its position in the journal. */
-async function enter(call: Call, { key, write }: Operation): Promise<Ending | number> {
+async function enter(call: Call, { key, write }: Operation): Promise<Recorded | number> {
   const { journal } = call;
   const entry = journal.divergence ? undefined : journal.match(key);
   if (entry) return entry;
@@ -94,7 +94,7 @@ export async function beginStep(
   call: Call,
   { name, inStep }: { name: string } & InStep,
   secrets: Secrets,
-): Promise<{ position?: number } & Ending> {
+): Promise<{ position?: number } & Recorded> {
   if (typeof name !== "string" || name === "" || name.length > MAX_STEP_NAME_LENGTH)
     throw new SkillError(`A step's name is a text of 1 to ${MAX_STEP_NAME_LENGTH} characters.`);
   // The outer step's ending stands for all that is inside it.
@@ -108,6 +108,6 @@ export async function beginStep(
   return typeof entered === "number" ? { position: entered } : { result: entered.result, error: entered.error };
 }
 
-export async function endStep({ journal }: Call, { position, result, error }: { position: number } & Ending) {
+export async function endStep({ journal }: Call, { position, result, error }: { position: number } & Recorded) {
   journal.end(position, { result, error });
 }

@@ -1,8 +1,8 @@
 import { type CallRequest, runningJobIn } from "../core/call/call.ts";
-import { inTrace, type SpanFacts, traced } from "../core/call/tracing.ts";
+import { inTrace, type SpanInfo, traced } from "../core/call/tracing.ts";
 import type { Outcome } from "../core/call/waiting.ts";
 
-function factsOf(name: string, request: CallRequest): SpanFacts {
+function factsOf(name: string, request: CallRequest): SpanInfo {
   const { view, origin, mcpMethod: method } = request;
   const job = runningJobIn(request)?.claimed;
   // A name that no skill has is the caller's own text.

@@ -44,7 +44,9 @@ export const callServices = (service: Parts): CallServices =>
       call.request.onProgress(defined({ done: Number(done), total: total && Number(total), message: text }));
     },
     call: (call, { name, args }) =>
-      callNested(service.pipeline, call, name, args, { onCut: ({ of }) => call.reportCut({ of, ...ANYWHERE }) }),
+      callNested(service.pipeline, call, name, args, {
+        onTruncation: ({ of }) => call.reportTruncation({ of, ...ANYWHERE }),
+      }),
     callSkill: (...args) => callNested(service.pipeline, ...args),
     async complete(call, { messages }) {
       const { message, usage, cutBy } = await service.model.complete({

@@ -8,8 +8,8 @@ import type { CallResult } from "../core/call/call-result.ts";
 import type { HookFields, HookFunction } from "../core/call/hook.ts";
 import { Hook, HookCode } from "../core/call/hook.ts";
 import { frozenCaller, LOCAL_CALLER } from "../core/call/origin.ts";
+import type { Requester } from "../core/call/requester.ts";
 import { tracing } from "../core/call/tracing.ts";
-import type { Visitor } from "../core/call/visitor.ts";
 import { type Filter, unmatchedPatterns } from "../core/registry/filter.ts";
 import { Scope } from "../core/registry/scope.ts";
 import { type ToolFormat, toolsAs } from "../core/registry/tools.ts";
@@ -60,7 +60,7 @@ class LibraryScope implements SkillScope {
   }
 
   call<Result>(name: string, args?: unknown, options: CallOptions = {}) {
-    const { scope, origin, signal } = this.#visitor(options);
+    const { scope, origin, signal } = this.#requester(options);
     const { repair, onProgress, idempotencyKey, async } = options;
     const author = repair ? "model" : "program";
     const mode = async ? ASYNC : DIRECT;
@@ -85,7 +85,7 @@ class LibraryScope implements SkillScope {
   }
 
   route(request: string | RouteRequest, options: RequestOptions = {}) {
-    return route(this.#service, asRequest(request), this.#visitor(options));
+    return route(this.#service, asRequest(request), this.#requester(options));
   }
 
   async search(query: string, { limit }: { limit?: number } = {}) {
@@ -93,7 +93,7 @@ class LibraryScope implements SkillScope {
   }
 
   chat(request: string | ChatRequest, options: ChatOptions = {}) {
-    return chat(this.#service, asRequest(request), this.#visitor(options), options.onEvent);
+    return chat(this.#service, asRequest(request), this.#requester(options), options.onEvent);
   }
 
   register(definition: object) {
@@ -122,7 +122,7 @@ class LibraryScope implements SkillScope {
     throw new TypeError(`There is no event "${event}" here. Listen to "tools/change", or on the dispatcher to "call".`);
   }
 
-  #visitor(options: RequestOptions): Visitor {
+  #requester(options: RequestOptions): Requester {
     const origin = { caller: callerOf(options), routingKey: options.routingKey, trace: tracing.tracer?.active() };
     return { origin, scope: this.#scope.for(origin.caller), signal: options.signal };
   }

@@ -3,8 +3,8 @@ import { cancelRevokedCalls } from "../access/cancel-revoked-calls.ts";
 import { Keyring } from "../access/keyring.ts";
 import { Rights } from "../access/rights.ts";
 import { SignIn } from "../access/sign-in.ts";
-import { CutResults } from "../agent/cut-results.ts";
 import type { Entry } from "../agent/transcript.ts";
+import { TruncatedResults } from "../agent/truncated-results.ts";
 import type { Catalog } from "../catalog/catalog.ts";
 import { Readiness } from "../catalog/readiness.ts";
 import { Reloader } from "../catalog/reloader.ts";
@@ -30,9 +30,9 @@ import { Feedback } from "../search/feedback.ts";
 import { secretsIn } from "../settings/secrets-in-env.ts";
 import { readSettings, type Settings, type UpkeepOptions } from "../settings/settings.ts";
 import { CanaryRollbacks } from "../store/canary-rollbacks.ts";
-import { KeptTexts } from "../store/kept-texts.ts";
 import { KnownRequests } from "../store/known-requests.ts";
 import { Store } from "../store/store.ts";
+import { StoredResults } from "../store/stored-results.ts";
 import { Threads } from "../store/threads.ts";
 import { CallHistory } from "../telemetry/call-history.ts";
 import { CallLog } from "../telemetry/call-log.ts";
@@ -84,7 +84,7 @@ export class Service {
   readonly jobSystem: JobSystem;
   readonly pipeline: Pipeline;
   readonly threads: Threads<Entry>;
-  readonly cutResults: CutResults;
+  readonly truncatedResults: TruncatedResults;
   readonly model: Model;
   readonly knownRequests: KnownRequests;
   readonly feedback: Feedback;
@@ -92,7 +92,7 @@ export class Service {
   readonly reloader: Reloader;
   readonly readiness: Readiness;
   readonly #rollbacks: CanaryRollbacks;
-  readonly #keptTexts: KeptTexts;
+  readonly #storedResults: StoredResults;
   readonly #logFile: RotatingFile;
   readonly #tokenFile: RotatingFile;
 
@@ -119,8 +119,8 @@ export class Service {
     this.#rollbacks = new CanaryRollbacks(store, canaries);
     canaries.rollbacks.add(({ key }) => log.warn(`The canary ${key} fails too often and is withdrawn.`));
     this.threads = new Threads(store);
-    this.#keptTexts = new KeptTexts(store);
-    this.cutResults = new CutResults(this.#keptTexts, settings.modelTextLength);
+    this.#storedResults = new StoredResults(store);
+    this.truncatedResults = new TruncatedResults(this.#storedResults, settings.modelTextLength);
     this.knownRequests = new KnownRequests(store, settings.manifestName);
     this.feedback = new Feedback({ knownRequests: this.knownRequests, registry, secrets });
     this.model = new Model({ settings, secrets, network, log });
@@ -132,7 +132,7 @@ export class Service {
     this.callHistory = new CallHistory(this.#logFile);
     this.pipeline.finished.add(callLog.record);
     this.pipeline.finished.add(this.metrics.record);
-    parts.table.acts.add(callLog.recordAct);
+    parts.table.acts.add(callLog.recordJobEvent);
 
     const onSourcesAdded = () => this.reloader.onSourcesAdded();
     const modules = new Modules(settings, log, onSourcesAdded);
@@ -173,7 +173,7 @@ export class Service {
     if (options.runsJobs ?? true) {
       service.#followRights();
       await service.store.warnOfJobsLeftBehind();
-      await service.recallCanaryRollbacks();
+      await service.loadCanaryRollbacks();
       service.#rollbacks.startSaving();
       service.jobSystem.startRunning(service.pipeline, service.#rollbacks);
     }
@@ -208,8 +208,8 @@ export class Service {
     });
   }
 
-  /** Comes before a call by name, which could otherwise fall to a canary that was withdrawn. */
-  async recallCanaryRollbacks(): Promise<void> {
+  /** Comes before a call by name, which could otherwise fall to a canary that was rolled back. */
+  async loadCanaryRollbacks(): Promise<void> {
     if (!this.catalog.skills.some(({ definition }) => definition.record.canary)) return;
     // A database that is down must not keep the service from starting. Upkeep reads them again.
     await within(FIRST_READ_MS, this.#rollbacks.follow()).catch(() => {});
@@ -231,7 +231,7 @@ export class Service {
     await Promise.all([this.reloader.close(), this.#closeStore()]);
     const warn = () => this.log.warn("The last traces were not sent: the collector did not take them in time.");
     await Promise.all([this.network.close(), tracing.tracer && within(LAST_WRITES_MS, tracing.tracer.flush(), warn)]);
-    this.#keptTexts.close();
+    this.#storedResults.close();
     this.#logFile.close();
     this.#tokenFile.close();
   });

@@ -23,7 +23,7 @@ export const MIGRATION_LOCK = "skills_migrations";
 export interface Backend {
   readonly db: Database;
   /** False while other processes could take this one for dead. */
-  readonly showsAsAlive: boolean;
+  readonly holdsLivenessLock: boolean;
   /** Makes other transactions that ask for this name wait until this one ends. */
   lock(transaction: Database, name: string): Promise<void>;
   /** For a batch's write. It may be given a transaction that it shares with other batches, and they then fail together. */

@@ -13,7 +13,7 @@ export function bytesOf(...columns: string[]) {
 }
 
 /** The first rows that fit in `room` bytes, and at least one. */
-export function thatFit<Row extends { bytes: number }>(rows: Row[], room: number): Row[] {
+export function takeWithinBytes<Row extends { bytes: number }>(rows: Row[], room: number): Row[] {
   let used = 0;
   return rows.filter(({ bytes }, index) => {
     used += bytes;
@@ -27,7 +27,7 @@ export async function inBatches(
   work: (ids: string[]) => Promise<unknown>,
 ): Promise<void> {
   for (let rows = await find(); rows.length > 0; rows = await find()) {
-    await work(thatFit(rows, BATCH_BYTES).map(({ id }) => id));
+    await work(takeWithinBytes(rows, BATCH_BYTES).map(({ id }) => id));
     await nextTurn();
   }
 }

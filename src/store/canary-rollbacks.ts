@@ -1,7 +1,7 @@
 import type { Canaries, CanaryId } from "../core/registry/canaries.ts";
 import type { Store } from "./store.ts";
 
-/** Keeps a canary's withdrawal across restarts, and shares it between processes. */
+/** Keeps a canary's rollback across restarts, and shares it between processes. */
 export class CanaryRollbacks {
   /** Settles once all that were seen here are stored. */
   saved: Promise<void> = Promise.resolve();

@@ -3,7 +3,7 @@ import { OPEN_STATES } from "../core/call/job.ts";
 import type { Log } from "../core/values/types.ts";
 import type { Settings } from "../settings/settings.ts";
 import { SetupError } from "../util/setup-error.ts";
-import { BATCH_BYTES, bytesOf, thatFit } from "./batches.ts";
+import { BATCH_BYTES, bytesOf, takeWithinBytes } from "./batches.ts";
 import { kysely } from "./kysely.ts";
 import { PostgresBackend } from "./postgres.ts";
 import { prepareDatabase } from "./prepare-database.ts";
@@ -52,13 +52,13 @@ async function* batchesOf(table: string, source: Database): AsyncIterable<object
   for (let after = 0; ; ) {
     const rest = sql`from ${sql.table(table)} where rowid > ${after} order by rowid`;
     const sizes = sql<{
-      place: number;
+      row_id: number;
       bytes: number;
-    }>`select rowid as place, ${bytes} as bytes ${rest} limit ${ROWS_AT_ONCE}`;
-    const batch = thatFit((await sizes.execute(source)).rows, BATCH_BYTES);
+    }>`select rowid as row_id, ${bytes} as bytes ${rest} limit ${ROWS_AT_ONCE}`;
+    const batch = takeWithinBytes((await sizes.execute(source)).rows, BATCH_BYTES);
     if (batch.length === 0) return;
     yield (await sql<object>`select * ${rest} limit ${batch.length}`.execute(source)).rows;
-    after = batch.at(-1)?.place as number;
+    after = batch.at(-1)?.row_id as number;
   }
 }
 

@@ -6,7 +6,7 @@ import { connectSession } from "./postgres-connect.ts";
 
 export const CHANNEL = "skills_notices";
 
-// Together well under the time for which other replicas bear with a missing lock.
+// Together well under the time for which other replicas tolerate a missing lock.
 const BEAT_MS = 500;
 const ANSWER_MS = 1500;
 
@@ -26,7 +26,7 @@ interface Events {
   onLost(): void;
 }
 
-/** The connection that holds this process's lock and hears notices. It may be dropped with no sign, so it is asked. */
+/** The connection that holds this process's lock and receives notices. It may be dropped with no sign, so it is asked. */
 export class PostgresSession {
   isUp = false;
   #client?: pg.Client;

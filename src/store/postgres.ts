@@ -47,7 +47,7 @@ export class PostgresBackend implements Backend {
     this.broker = new PostgresBroker(this.pool, manifestName);
   }
 
-  get showsAsAlive(): boolean {
+  get holdsLivenessLock(): boolean {
     return this.#session?.isUp ?? false;
   }
 
@@ -92,9 +92,9 @@ export class PostgresBackend implements Backend {
   }
 
   async isAlive(process: string): Promise<boolean> {
-    if (process === this.process || !this.showsAsAlive) return true;
+    if (process === this.process || !this.holdsLivenessLock) return true;
     const query = "select pg_try_advisory_xact_lock_shared(hashtextextended($1, 0)) as free";
-    const isAbsent = (await this.pool.query(query, [process])).rows[0].free && this.showsAsAlive;
+    const isAbsent = (await this.pool.query(query, [process])).rows[0].free && this.holdsLivenessLock;
     const since = this.#absentSince.get(process) ?? performance.now();
     if (isAbsent) this.#absentSince.set(process, since);
     else this.#absentSince.delete(process);

@@ -1,8 +1,8 @@
 import { OPEN_STATES } from "../core/call/job.ts";
 import { BATCH_ROWS, bytesOf, inBatches } from "./batches.ts";
-import { KEPT_MS } from "./kept-texts.ts";
 import { kysely } from "./kysely.ts";
 import type { Store } from "./store.ts";
+import { KEPT_MS } from "./stored-results.ts";
 
 /** For each table, the size of a row, what else than its age lets it go, and its age limit if it has its own. */
 function rulesFor(oldest: number) {

@@ -35,7 +35,7 @@ function unlock(connection: Sqlite.Database, file: string): void {
 /** One file that the processes of one machine may share. */
 export class SqliteBackend implements Backend {
   readonly db: Database;
-  readonly showsAsAlive = true;
+  readonly holdsLivenessLock = true;
   readonly #locks: string;
   readonly #driver: SqliteDriver;
   /** When the first and the last change since the last tidying were made. */

@@ -3,7 +3,7 @@ import { onAbort } from "../util/async.ts";
 import type { Store } from "./store.ts";
 
 /** In case a notice is lost, or a process dies with none. */
-const LOOK_AGAIN_MS = 2000;
+const POLL_MS = 2000;
 
 /** Tells every process when one of a caller's subagents is interrupted, deleted, paused or free for another run. */
 export class ThreadChanges {
@@ -15,7 +15,7 @@ export class ThreadChanges {
 
   /** Returns the undo. */
   watch({ name }: Caller, listener: () => void): () => void {
-    const timer = setInterval(listener, LOOK_AGAIN_MS);
+    const timer = setInterval(listener, POLL_MS);
     const stopListening = this.store.threadNotices.add(({ threadsOf }) => threadsOf === name && listener());
     return () => {
       clearInterval(timer);

@@ -4,7 +4,7 @@ import type { Caller } from "../core/call/origin.ts";
 import type { ThreadSummary } from "../core/call/thread.ts";
 import { within } from "../util/async.ts";
 import { clip } from "../util/text.ts";
-import { bytesOf, thatFit } from "./batches.ts";
+import { bytesOf, takeWithinBytes } from "./batches.ts";
 import { kysely } from "./kysely.ts";
 import { isId, type Store } from "./store.ts";
 import type { ThreadRow } from "./tables.ts";
@@ -195,7 +195,7 @@ export class Threads<Entry> {
     const rows = await this.store.run(async (db) => {
       const latest = db.selectFrom("skills_messages").where("thread_id", "=", id).orderBy("position", "desc");
       const sizes = await latest.select(bytesOf("entry").as("bytes")).limit(MAX_ENTRIES).execute();
-      return latest.selectAll().limit(thatFit(sizes, MAX_BYTES).length).execute();
+      return latest.selectAll().limit(takeWithinBytes(sizes, MAX_BYTES).length).execute();
     });
     return [rows.map(({ entry }) => JSON.parse(entry)).reverse(), rows[0]?.position ?? 0];
   }

@@ -1,4 +1,4 @@
-import { JOB_ACTS } from "../core/call/job.ts";
+import { JOB_ACTIONS } from "../core/call/job.ts";
 import { WAITING_CODES } from "../core/call/waiting.ts";
 import { parseJson } from "../util/json.ts";
 import type { LoggedCall } from "./call-log.ts";
@@ -32,7 +32,7 @@ export interface CallTree {
 const INTERIM_OUTCOMES = ["accepted", "approved", "answered", ...WAITING_CODES];
 
 const isInterim = ({ outcome, running }: LoggedCall) => running === true || INTERIM_OUTCOMES.includes(outcome);
-const isFailure = (call: LoggedCall) => !isInterim(call) && !["ok", ...JOB_ACTS].includes(call.outcome);
+const isFailure = (call: LoggedCall) => !isInterim(call) && !["ok", ...JOB_ACTIONS].includes(call.outcome);
 const isJobAction = ({ event }: LoggedCall) => event !== undefined && event !== "requested";
 
 function matches(

@@ -1,8 +1,8 @@
-import { type Attempt, runningJobIn } from "../core/call/call.ts";
+import { type CallAttempt, runningJobIn } from "../core/call/call.ts";
 import type { ErrorInfo } from "../core/call/errors.ts";
 import type { FinishedCall } from "../core/call/finished-call.ts";
 import { outcomeName } from "../core/call/finished-call.ts";
-import type { ActOnJob, JobAct } from "../core/call/job.ts";
+import type { JobAction, JobAuditEvent } from "../core/call/job.ts";
 import { hidePrivate } from "../core/call/outcome.ts";
 import { unloggedWithin } from "../core/registry/reach.ts";
 import { encodedForms, REDACTED, replaceAll, type Secrets, stringsUnder } from "../core/values/secrets.ts";
@@ -23,7 +23,7 @@ export interface LoggedCall {
   outcome: string;
   error?: string;
   /** Set on a request for approval, and on each action on a job. */
-  event?: "requested" | JobAct["event"];
+  event?: "requested" | JobAction["event"];
   by?: string;
   reason?: string;
   /** The job is still running and will get another line: it was cancelled mid-run, or is being rerun after a crash. */
@@ -61,7 +61,7 @@ export class CallLog {
     this.file.append(`${JSON.stringify(entry)}\n`);
   };
 
-  readonly recordAct = ({ id, skill, version, caller, state, ...act }: ActOnJob): void => {
+  readonly recordJobEvent = ({ id, skill, version, caller, state, ...act }: JobAuditEvent): void => {
     const outcome =
       "error" in act
         ? { outcome: act.error.code, error: this.secrets.scrub(act.error.message) }
@@ -81,7 +81,7 @@ export class CallLog {
   };
 
   /** Violations quote the arguments, which are logged with more care, so what they quote is left out. */
-  #causeOf({ message, details }: ErrorInfo, call: Attempt): string {
+  #causeOf({ message, details }: ErrorInfo, call: CallAttempt): string {
     const cause =
       details && summarize(details.map((each) => ({ ...each, message: each.message.replace(/,? got .*/s, "") })));
     const hidden = encodedForms(stringsUnder(call.args ?? {}, { has: (key) => SECRET_KEY.test(key) }));
@@ -95,7 +95,7 @@ export class CallLog {
     return this.#clock.text;
   }
 
-  #loggable(value: Json, call: Attempt, budget: { remaining: number }): Json {
+  #loggable(value: Json, call: CallAttempt, budget: { remaining: number }): Json {
     const isNested = call.request.parent !== undefined || runningJobIn(call.request)?.inherited !== undefined;
     if (typeof value === "string") {
       const text = this.secrets.scrub(isNested ? hidePrivate(call, value) : value);

@@ -1,7 +1,7 @@
 // Keeps templates from treating a truncated result as complete, such as summing only the first thousand rows.
 
 import { SkillError } from "../core/call/errors.ts";
-import type { Cut } from "../core/call/runner.ts";
+import type { Truncation } from "../core/call/runner.ts";
 import { isObject, type Json, valueAt } from "../util/json.ts";
 import type { Placeholder } from "./placeholder.ts";
 import { parseTemplate, placeholdersIn } from "./template.ts";
@@ -21,14 +21,14 @@ const readsPart = ({ analysis }: Placeholder, part: Path) =>
 const readsFlag = ({ analysis }: Placeholder, flag: Path) =>
   analysis.fields.has(flag.at(-1) as string) || analysis.references.some(({ path }) => startsWith(path, flag));
 
-function partialResultError({ of, flags: [flag = []] }: Cut): SkillError {
+function partialResultError({ of, flags: [flag = []] }: Truncation): SkillError {
   return new SkillError(
     `There are more ${of} than were read, and a template would take the part for the whole. Ask for less. The skill's author can set ${NAMES[of].limit}, or have the template read ${flag.join(".")}.`,
   );
 }
 
 /** Prefixes a truncation's paths with each path by which templates reach the value. */
-export function cutAt({ of, parts, flags }: Cut, ...prefixes: Path[]): Cut {
+export function truncationAt({ of, parts, flags }: Truncation, ...prefixes: Path[]): Truncation {
   const moved = (paths: Path[]) => prefixes.flatMap((prefix) => paths.map((path) => [...prefix, ...path]));
   return { of, parts: moved(parts), flags: moved(flags) };
 }
@@ -42,7 +42,7 @@ function pathsNamed(name: string, value: Json | undefined, path: Path): Path[] {
  * Finds the truncation flag in the result of code or of one expression. Undefined if it is gone, which means that the
  * author has handled it.
  */
-export function cutWithin(result: Json, cut: Cut): Cut | undefined {
+export function truncationWithin(result: Json, cut: Truncation): Truncation | undefined {
   const flags = cut.flags.flatMap((flag) => {
     const named = pathsNamed(NAMES[cut.of].flag, valueAt(result, flag), flag);
     return named.length > 0 || flag.length === 0 ? named : [flag];
@@ -51,7 +51,7 @@ export function cutWithin(result: Json, cut: Cut): Cut | undefined {
 }
 
 /** Throws if the placeholders read truncated data without reading its flag. */
-export function assertTruncationHandled(placeholders: Placeholder[], cut: Cut): void {
+export function assertTruncationHandled(placeholders: Placeholder[], cut: Truncation): void {
   const anyReads = (paths: Path[], reads: typeof readsPart) =>
     placeholders.some((placeholder) => paths.some((path) => reads(placeholder, path)));
   if (anyReads(cut.parts, readsPart) && !anyReads(cut.flags, readsFlag)) throw partialResultError(cut);
@@ -69,7 +69,7 @@ function fieldsOf(template: Json, field: Path = []): { field: Path; placeholder:
  * Maps a truncation through a `result` template. Undefined if the template uses none of the truncated data. Throws if
  * it uses the data and drops the flag.
  */
-export function cutAfter(result: Json, cut: Cut): Cut | undefined {
+export function truncationAfter(result: Json, cut: Truncation): Truncation | undefined {
   const fields = fieldsOf(result);
   const carried = (paths: Path[], reads: typeof readsPart) =>
     fields.flatMap(({ field, placeholder }) =>

@@ -11,16 +11,16 @@ export async function mapParallel<T, R>(items: readonly T[], concurrency: number
   return results;
 }
 
-/** Runs neighbours that `mayOverlap` together; any other item runs alone. Results keep the items' order. */
+/** Runs neighbours that `canRunInParallel` together; any other item runs alone. Results keep the items' order. */
 export async function mapWithBarriers<T, R>(
   items: readonly T[],
-  mayOverlap: (item: T) => boolean,
+  canRunInParallel: (item: T) => boolean,
   map: (item: T) => Promise<R>,
 ) {
   const groups: T[][] = [];
   let open = false;
   for (const item of items) {
-    const overlaps = mayOverlap(item);
+    const overlaps = canRunInParallel(item);
     if (open && overlaps) groups.at(-1)?.push(item);
     else groups.push([item]);
     open = overlaps;

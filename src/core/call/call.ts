@@ -14,7 +14,7 @@ import type { Job } from "./job.ts";
 import { Journal, type JournalEntry } from "./journal.ts";
 import { type CallerSignal, Lifetime } from "./lifetime.ts";
 import type { Origin } from "./origin.ts";
-import type { Cut, Invocation, Nesting } from "./runner.ts";
+import type { Invocation, NestedCallOptions, Truncation } from "./runner.ts";
 import type { Waiting } from "./waiting.ts";
 
 /** The texts in a call's arguments that are kept out of logs, and those that are kept from everyone. */
@@ -85,17 +85,17 @@ export interface CallRequest {
   /** The protocol's own name for the request, where traces follow a convention for it. */
   mcpMethod?: "tools/call";
   onProgress?: (progress: Progress) => void;
-  /** Hears of a job that a nested agent run waits for. */
+  /** Is notified of a job that a nested agent run waits for. */
   onPause?: (job: Job) => void;
-  /** Hears that the result comes of cut rows or unfinished pages. */
-  onCut?: (cut: Cut) => void;
+  /** Is notified that the result comes of cut rows or unfinished pages. */
+  onTruncation?: (cut: Truncation) => void;
 }
 
 export const runningJobIn = ({ mode }: CallRequest): RunningJob | undefined =>
   mode?.kind === "job" ? mode.job : undefined;
 
 /** A call as it came in. */
-export interface Arrival {
+export interface IncomingCall {
   readonly id: string;
   readonly name: string;
   readonly sentArgs: unknown;
@@ -114,13 +114,13 @@ export interface ResolvedCall {
 }
 
 /** A call, with as much as is known of it. */
-export interface Attempt extends Arrival, Partial<ResolvedCall> {
+export interface CallAttempt extends IncomingCall, Partial<ResolvedCall> {
   /** The job that it became, or stopped at. */
   readonly job?: Job;
 }
 
 /** A call that could not be prepared. */
-export interface Refusal extends Attempt {
+export interface RefusedCall extends CallAttempt {
   readonly error: DispatchError;
 }
 
@@ -131,14 +131,14 @@ export type CallServices = {
     params: Parameters<ContextRequests[Method]>[0] & InStep,
   ) => ReturnType<ContextRequests[Method]>;
 } & {
-  callSkill(call: Call, reference: string, args: unknown, nesting: Nesting): Promise<Json>;
+  callSkill(call: Call, reference: string, args: unknown, nesting: NestedCallOptions): Promise<Json>;
   runAsAgent(call: Call): Promise<Json>;
 };
 
 export const DEFAULT_TIMEOUT_MS = 30_000;
 
 /** A prepared call: its skill is loaded, and its arguments are valid. */
-export class Call implements Attempt, Invocation {
+export class Call implements CallAttempt, Invocation {
   readonly id: string;
   readonly name: string;
   readonly sentArgs: unknown;
@@ -163,16 +163,16 @@ export class Call implements Attempt, Invocation {
   #journal?: Journal;
 
   constructor(
-    arrival: Arrival,
+    incoming: IncomingCall,
     resolved: ResolvedCall,
     readonly loaded: Loaded,
     private readonly services: CallServices,
   ) {
-    this.id = arrival.id;
-    this.name = arrival.name;
-    this.sentArgs = arrival.sentArgs;
-    this.request = arrival.request;
-    this.lifetime = arrival.lifetime;
+    this.id = incoming.id;
+    this.name = incoming.name;
+    this.sentArgs = incoming.sentArgs;
+    this.request = incoming.request;
+    this.lifetime = incoming.lifetime;
     this.layer = resolved.layer;
     this.skill = resolved.skill;
     this.args = resolved.args;
@@ -208,7 +208,7 @@ export class Call implements Attempt, Invocation {
     return Math.max(this.skill.record.timeoutMs ?? DEFAULT_TIMEOUT_MS, this.request.timeoutMs ?? 0);
   }
 
-  get keptAs(): Invocation["keptAs"] {
+  get storedAs(): Invocation["storedAs"] {
     if (this.runningJob) return "job";
     return this.request.idempotencyKey === undefined ? undefined : "key";
   }
@@ -217,7 +217,7 @@ export class Call implements Attempt, Invocation {
     return this.request.mode?.kind === "dry-run";
   }
 
-  get hearsProgress(): boolean {
+  get wantsProgress(): boolean {
     return this.request.onProgress !== undefined;
   }
 
@@ -235,7 +235,7 @@ export class Call implements Attempt, Invocation {
     return ((method, params) => this.services[method](this, params as never)) as UseService;
   }
 
-  /** A twin that only has its arguments checked. */
+  /** A copy that only has its arguments checked. */
   asDryRun(): Call {
     const { id, name, sentArgs, lifetime } = this;
     const request = {
@@ -253,7 +253,7 @@ export class Call implements Attempt, Invocation {
     );
   }
 
-  callSkill(reference: string, args: unknown, nesting: Nesting): Promise<Json> {
+  callSkill(reference: string, args: unknown, nesting: NestedCallOptions): Promise<Json> {
     return this.services.callSkill(this, reference, args, nesting);
   }
 
@@ -261,11 +261,11 @@ export class Call implements Attempt, Invocation {
     return this.services.runAsAgent(this);
   }
 
-  mayOverlap(reference: string): boolean {
+  canRunInParallel(reference: string): boolean {
     return canRunInParallel(this.layer.find(nameIn(reference)));
   }
 
-  reportCut(cut: Cut | undefined): void {
-    if (cut) this.request.onCut?.(cut);
+  reportTruncation(cut: Truncation | undefined): void {
+    if (cut) this.request.onTruncation?.(cut);
   }
 }

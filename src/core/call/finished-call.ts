@@ -1,9 +1,9 @@
-import type { Attempt } from "./call.ts";
+import type { CallAttempt } from "./call.ts";
 import type { CallResult } from "./call-result.ts";
 
 /** A call at its end, for the call log, the metrics and listeners. */
 export interface FinishedCall {
-  call: Attempt;
+  call: CallAttempt;
   result: CallResult;
   durationMs: number;
 }

@@ -61,19 +61,19 @@ export const awaitsPerson = ({ state }: Pick<Job, "state">): boolean =>
 export const isSuspended = ({ state }: Pick<Job, "state">): boolean =>
   (WAITING_STATES as readonly string[]).includes(state);
 
-export const JOB_ACTS = ["approved", "denied", "answered", "expired", "cancelled"] as const;
+export const JOB_ACTIONS = ["approved", "denied", "answered", "expired", "cancelled"] as const;
 
 /** What a person, a deadline or a reload did to a job. */
-export interface JobAct {
-  event: (typeof JOB_ACTS)[number];
+export interface JobAction {
+  event: (typeof JOB_ACTIONS)[number];
   /** Absent where the service did it. */
   by?: string;
   reason?: string;
 }
 
 /** A failure of a job that no call of it was there to report. */
-export interface JobLoss {
+export interface JobFailure {
   error: ErrorInfo;
 }
 
-export type ActOnJob = (JobAct | JobLoss) & Pick<Job, "id" | "skill" | "version" | "caller" | "state">;
+export type JobAuditEvent = (JobAction | JobFailure) & Pick<Job, "id" | "skill" | "version" | "caller" | "state">;

@@ -24,12 +24,12 @@ export interface Operation {
   write?: string;
 }
 
-export interface Ending {
+export interface Recorded {
   result?: Json;
   error?: Omit<ErrorInfo, "code"> & { name?: string; code?: string | number };
 }
 
-export type JournalEntry = Operation & Ending;
+export type JournalEntry = Operation & Recorded;
 
 /**
  * What a call has done. It is kept in memory while the call runs, and stored with the job if the call has to wait. The
@@ -104,7 +104,7 @@ export class Journal {
   }
 
   /** With no ending, the operation is left for a replay to do again. */
-  end(position: number, ending?: Ending & Partial<Operation>): void {
+  end(position: number, ending?: Recorded & Partial<Operation>): void {
     const operation = this.#underWay.get(position);
     this.#underWay.delete(position);
     if (operation && ending) this.#record(position, { ...operation, ...ending });

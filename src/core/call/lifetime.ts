@@ -45,8 +45,8 @@ export class Lifetime {
     if (this.abortReason) listener(this.abortReason);
     this.#onAbort ??= new Bag();
     const listeners = this.#onAbort;
-    const place = listeners.add(listener);
-    return () => listeners.remove(place);
+    const entry = listeners.add(listener);
+    return () => listeners.remove(entry);
   }
 
   abort(reason: DispatchError): void {

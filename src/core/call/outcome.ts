@@ -9,7 +9,7 @@ import { dataBesideBlocks } from "../values/content.ts";
 import { NotJson, toJson } from "../values/json-value.ts";
 import { encodedForms, replaceAll, type Secrets, stringsUnder } from "../values/secrets.ts";
 import type { Log } from "../values/types.ts";
-import { type Attempt, type Call, type PrivateTexts, runningJobIn } from "./call.ts";
+import { type Call, type CallAttempt, type PrivateTexts, runningJobIn } from "./call.ts";
 import type { CallResult, ResultBase } from "./call-result.ts";
 import { ArgumentsRefused, DispatchError, ERRORS } from "./errors.ts";
 import type { Job } from "./job.ts";
@@ -18,22 +18,22 @@ import { type Stop, type Waiting, waitingError } from "./waiting.ts";
 const MAX_VIOLATION_LENGTH = 1000;
 const MAX_SKILL_ERROR_LENGTH = 16_000;
 
-function tagged<Result extends ResultBase>({ skill, repairs, job }: Attempt, result: Result): Result {
+function tagged<Result extends ResultBase>({ skill, repairs, job }: CallAttempt, result: Result): Result {
   if (skill?.record.version) result.version = skill.record.version;
   if (repairs?.length) result.repairs = repairs;
   if (job) result.job = job;
   return result;
 }
 
-const nameOf = ({ skill, name }: Attempt) => skill?.record.name ?? clip(name, 100);
+const nameOf = ({ skill, name }: CallAttempt) => skill?.record.name ?? clip(name, 100);
 
-export const succeeded = (call: Attempt, result: Json): CallResult =>
+export const succeeded = (call: CallAttempt, result: Json): CallResult =>
   tagged(call, { ok: true, skill: nameOf(call), callId: call.id, result });
 
-export const failed = (call: Attempt, error: DispatchError): CallResult =>
+export const failed = (call: CallAttempt, error: DispatchError): CallResult =>
   tagged(call, { ok: false, skill: nameOf(call), callId: call.id, error: error.toJSON() });
 
-export const waiting = (call: Attempt, job: Job, stop?: Stop): Waiting =>
+export const waiting = (call: CallAttempt, job: Job, stop?: Stop): Waiting =>
   tagged(call, { skill: nameOf(call), callId: call.id, job, ...(stop && { stop }) });
 
 /** Makes waiting the call's outcome, whatever its handler does next. Gives the error to unwind the handler with. */
@@ -53,7 +53,7 @@ export function explain(error: unknown, log: Log): DispatchError {
   return new DispatchError("INTERNAL", "The service failed unexpectedly. Its log has the cause.");
 }
 
-export function unfitResult(name: string, error: unknown): DispatchError {
+export function invalidResultError(name: string, error: unknown): DispatchError {
   const where = error instanceof NotJson && error.path ? `${error.path} ` : "";
   return new DispatchError(
     "INVALID_OUTPUT",
@@ -68,7 +68,7 @@ export function checkResult(call: Call, returned: unknown, secrets: Secrets): Js
   try {
     result = toJson(returned, secrets.scrubResult);
   } catch (error) {
-    throw unfitResult(skill.record.name, error);
+    throw invalidResultError(skill.record.name, error);
   }
   const errors = call.loaded.returns?.errors(result);
   if (!errors) return result;
@@ -94,7 +94,7 @@ export function classify(thrown: unknown): "expected" | "passed on" | "arguments
 
 type Marking = keyof PrivateTexts;
 
-function markedTexts({ skill, args, request }: Attempt, marking: Marking): string[] {
+function markedTexts({ skill, args, request }: CallAttempt, marking: Marking): string[] {
   const own = skill && args ? stringsUnder(args, skill[marking]) : [];
   const above = request.parent
     ? markedTexts(request.parent.call, marking)
@@ -102,16 +102,16 @@ function markedTexts({ skill, args, request }: Attempt, marking: Marking): strin
   return above ? [...own, ...above] : own;
 }
 
-export const privateTextsOf = (call: Attempt): PrivateTexts => ({
+export const privateTextsOf = (call: CallAttempt): PrivateTexts => ({
   unlogged: markedTexts(call, "unlogged"),
   writeOnly: markedTexts(call, "writeOnly"),
 });
 
 /** Takes the private values of a call, and of the calls that it is nested in, out of a text. */
-export const hidePrivate = (call: Attempt, text: string, marking: Marking = "unlogged"): string =>
+export const hidePrivate = (call: CallAttempt, text: string, marking: Marking = "unlogged"): string =>
   replaceAll(text, encodedForms(markedTexts(call, marking)));
 
-export const unfitClaim = ({ record }: Skill) =>
+export const invalidClaimError = ({ record }: Skill) =>
   new DispatchError("FORBIDDEN", `A claim of this caller has a value that "${record.name}" does not take.`);
 
 export const invalidArguments = ({ record }: Skill, details: Violation[]) =>
@@ -119,7 +119,7 @@ export const invalidArguments = ({ record }: Skill, details: Violation[]) =>
 
 function refusalOf(call: Call, { violations }: ArgumentsRefused, secrets: Secrets): DispatchError {
   if (violations.some(({ path }) => call.skill.bound.includes(pointerKeys(path)[0] ?? "")))
-    return unfitClaim(call.skill);
+    return invalidClaimError(call.skill);
   const shown = (text: string) => clip(secrets.scrub(hidePrivate(call, text)), MAX_VIOLATION_LENGTH);
   const details = violations
     .slice(0, MAX_VIOLATIONS)
@@ -142,7 +142,10 @@ export function handlerError(call: Call, thrown: unknown, secrets: Secrets): Dis
 }
 
 /** Adds that a failure came after some of the work. */
-export function afterWork({ skill }: Call, { code, message, extra: { details } }: DispatchError): DispatchError {
+export function withPartialWorkNote(
+  { skill }: Call,
+  { code, message, extra: { details } }: DispatchError,
+): DispatchError {
   const note = `"${skill.record.name}" had already begun, so calling it again repeats what it did before this.`;
   return new DispatchError(code, message.endsWith(note) ? message : `${message} ${note}`, details && { details });
 }
@@ -153,5 +156,5 @@ function afterStart(call: Call, error: DispatchError): DispatchError {
   const asFailure = () => new DispatchError("SKILL_ERROR", message, extra);
   if (!call.lifetime.ran) return error;
   if (!call.effects.arePossible) return ERRORS[code].refusal ? asFailure() : error;
-  return ERRORS[code].refusal || code === "SKILL_UNAVAILABLE" ? afterWork(call, asFailure()) : error;
+  return ERRORS[code].refusal || code === "SKILL_UNAVAILABLE" ? withPartialWorkNote(call, asFailure()) : error;
 }

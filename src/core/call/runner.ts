@@ -10,7 +10,7 @@ import type { Lifetime } from "./lifetime.ts";
 import type { Caller, Origin } from "./origin.ts";
 
 /** What one of our limits, and not one that the author wrote, has left unread. */
-export interface Cut {
+export interface Truncation {
   of: "rows" | "pages";
   /** The paths, in a result, to what comes of the part that was read. */
   parts: string[][];
@@ -30,27 +30,27 @@ export interface Invocation {
   /** When the handler must have ended, on the clock of `performance.now()`. */
   readonly deadline: number;
   /** What keeps its outcome beyond the caller's connection, if anything does. */
-  readonly keptAs?: "job" | "key";
+  readonly storedAs?: "job" | "key";
   /** Only its arguments are to be checked. Just a handler that `convertsArguments` gets such a call. */
   readonly isDryRun?: boolean;
   /** Whether anyone is told of its progress. */
-  readonly hearsProgress: boolean;
+  readonly wantsProgress: boolean;
   /** The service's side of `ctx`. */
   readonly useService: UseService;
   /** The result of a skill that this one is granted. Throws its error. */
-  callSkill(reference: string, args: unknown, nesting: Nesting): Promise<Json>;
+  callSkill(reference: string, args: unknown, nesting: NestedCallOptions): Promise<Json>;
   /** Has the model answer this call, as its runner's `agent` says. */
   runAsAgent(): Promise<Json>;
   /** Whether a call of a granted skill may run beside others. */
-  mayOverlap(reference: string): boolean;
+  canRunInParallel(reference: string): boolean;
   /** Tells the step that made this call, if one did, that its result comes of a part. */
-  reportCut(cut: Cut | undefined): void;
+  reportTruncation(cut: Truncation | undefined): void;
 }
 
-export interface Nesting {
+export interface NestedCallOptions {
   /** The call ends when this does. */
   within?: Lifetime;
-  onCut?: (cut: Cut) => void;
+  onTruncation?: (cut: Truncation) => void;
 }
 
 export interface Handler {

@@ -5,13 +5,13 @@ import type { Json } from "../../util/json.ts";
 import { messageOf } from "../../util/text.ts";
 import { toJson } from "../values/json-value.ts";
 import { DispatchError, SkillError } from "./errors.ts";
-import type { Ending } from "./journal.ts";
+import type { Recorded } from "./journal.ts";
 
 /** The service's side. */
 export interface StepRequests {
   /** Gives the step's position if its function is to run, and otherwise how it ended before. */
-  beginStep(request: { name: string }): Promise<{ position?: number } & Ending>;
-  endStep(request: { position: number } & Ending): Promise<void>;
+  beginStep(request: { name: string }): Promise<{ position?: number } & Recorded>;
+  endStep(request: { position: number } & Recorded): Promise<void>;
 }
 
 /** The context whose step the running code is part of. */
@@ -38,7 +38,7 @@ function asResult(name: string, returned: unknown): Json {
   }
 }
 
-export function recordedError(thrown: unknown): NonNullable<Ending["error"]> {
+export function recordedError(thrown: unknown): NonNullable<Recorded["error"]> {
   if (thrown instanceof DispatchError) return { name: thrown.name, ...thrown.toJSON() };
   const { name, code } = (thrown instanceof Error ? thrown : {}) as { name?: string; code?: unknown };
   return {
@@ -48,14 +48,14 @@ export function recordedError(thrown: unknown): NonNullable<Ending["error"]> {
   };
 }
 
-function errorFrom({ name = "Error", code, ...rest }: NonNullable<Ending["error"]>): Error {
+function errorFrom({ name = "Error", code, ...rest }: NonNullable<Recorded["error"]>): Error {
   if (name === "DispatchError" && typeof code === "string") return DispatchError.from({ code, ...rest });
   const Class = name === "SkillError" ? SkillError : Error;
   return Object.assign(new Class(rest.message), { name }, code !== undefined && { code });
 }
 
 /** Returns the result or throws the error, as the operation did when it ran. */
-export function replayed({ result, error }: Ending): Json | undefined {
+export function replayed({ result, error }: Recorded): Json | undefined {
   if (error) throw errorFrom(error);
   return result;
 }

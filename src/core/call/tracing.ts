@@ -7,7 +7,7 @@ export type TraceContext = { traceparent: string; tracestate?: string };
 export type Attributes = Record<string, string | number | undefined>;
 
 /** None of it may hold an argument, a result or a secret. */
-export interface SpanFacts {
+export interface SpanInfo {
   name: string;
   kind: "INTERNAL" | "SERVER" | "CLIENT" | "CONSUMER";
   attributes: Attributes;
@@ -21,7 +21,7 @@ export interface Span {
 }
 
 export interface Tracer {
-  span<T>(parent: TraceContext | undefined, facts: SpanFacts, work: (span: Span) => Promise<T>): Promise<T>;
+  span<T>(parent: TraceContext | undefined, facts: SpanInfo, work: (span: Span) => Promise<T>): Promise<T>;
   /** That of the span in which the present code runs. */
   active(): TraceContext | undefined;
   /** The context in headers or `_meta`, if it is well-formed. */
@@ -35,7 +35,7 @@ export const tracing: { tracer?: Tracer } = {};
 /** `work` gets no span where tracing is off. */
 export function traced<T>(
   { trace }: { trace?: TraceContext },
-  facts: () => SpanFacts,
+  facts: () => SpanInfo,
   work: (span?: Span) => Promise<T>,
 ): Promise<T> {
   return tracing.tracer ? tracing.tracer.span(trace, facts(), work) : work();

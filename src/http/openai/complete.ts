@@ -1,4 +1,4 @@
-import { whyUnfinished } from "../../agent/agent-skill.ts";
+import { describeUnfinished } from "../../agent/agent-skill.ts";
 import type { ChatEvent } from "../../agent/events.ts";
 import type { AgentParts } from "../../agent/loop.ts";
 import { type Entry, Transcript } from "../../agent/transcript.ts";
@@ -6,7 +6,7 @@ import { agentsIn, requireAgent, takeTurn } from "../../agent/turn.ts";
 import { resultOfJob } from "../../core/call/call-result.ts";
 import { hasEnded } from "../../core/call/job.ts";
 import type { Caller } from "../../core/call/origin.ts";
-import type { Visitor } from "../../core/call/visitor.ts";
+import type { Requester } from "../../core/call/requester.ts";
 import type { View } from "../../core/registry/view.ts";
 import { renderForModel } from "../../core/values/render.ts";
 import type { CompletionRequest } from "./read-request.ts";
@@ -46,23 +46,23 @@ async function jobStatusNotes({ jobs, settings }: AgentParts, caller: Caller, en
 export async function complete(
   parts: AgentParts,
   { model, entries, instructions, options, streams }: CompletionRequest,
-  visitor: Visitor,
+  requester: Requester,
   emit: (event: ChatEvent) => void,
 ) {
-  const view = visitor.scope.view();
+  const view = requester.scope.view();
   const agent = model === PLAIN_LOOP && !agentsIn(view).includes(model) ? undefined : model;
   if (agent !== undefined) requireAgent(view, agent);
   parts.model.requireConfigured();
   const last = entries.at(-1) as Entry;
-  const content = [...(await jobStatusNotes(parts, visitor.origin.caller, entries)), last.content].join("\n\n");
+  const content = [...(await jobStatusNotes(parts, requester.origin.caller, entries)), last.content].join("\n\n");
   const transcript = new Transcript(entries.with(-1, { ...last, content }));
   const turn = { agent, message: last.content || "…", transcript, instructions, options, emit, streams };
-  const run = await parts.pipeline.inFlight.during(visitor, (held) =>
+  const run = await parts.pipeline.inFlight.during(requester, (held) =>
     takeTurn(parts, held, { ...turn, onWait: "stop" }),
   );
 
   const isExplained = ["done", "length", "content_filter", "incomplete"].includes(run.stopReason);
-  const note = isExplained ? "" : whyUnfinished(run, "The assistant");
+  const note = isExplained ? "" : describeUnfinished(run, "The assistant");
   if (streams && note) emit({ type: "text", text: note });
   const { inputTokens, outputTokens } = run.usage;
   return {

@@ -1,11 +1,11 @@
 import { DispatchError } from "../../core/call/errors.ts";
-import type { Cut, Handler, Invocation, Runner } from "../../core/call/runner.ts";
+import type { Handler, Invocation, Runner, Truncation } from "../../core/call/runner.ts";
 import type { Connected } from "../../core/registry/connection.ts";
 import { isBinaryValue } from "../../core/values/content.ts";
 import { replaceAll } from "../../core/values/secrets.ts";
 import type { SkillFields } from "../../core/values/types.ts";
 import { retryAfterMs } from "../../net/retry-after.ts";
-import { cutAfter, cutAt } from "../../templates/partial-results.ts";
+import { truncationAfter, truncationAt } from "../../templates/partial-results.ts";
 import { asText } from "../../templates/template.ts";
 import { inputsOf, type TemplateCompiler } from "../../templates/template-compiler.ts";
 import { RefCountedMap } from "../../util/ref-counted-map.ts";
@@ -29,7 +29,7 @@ type HttpRecord = SkillFields & Connected & { http: HttpSpec };
 const MAX_SHOWN_BODY = 1000;
 /** Shorter tokens are not redacted, since they could be ordinary words in a reply. */
 const MIN_TOKEN_LENGTH = 8;
-const MORE_PAGES: Cut = { of: "pages", parts: [["items"]], flags: [["more"]] };
+const MORE_PAGES: Truncation = { of: "pages", parts: [["items"]], flags: [["more"]] };
 
 /**
  * The method alone is not trusted: many APIs send a message by GET, and a repeated DELETE reports that nothing was
@@ -117,8 +117,10 @@ function httpHandler(
     // A plain GET is tried again when it fails. Once it is answered, only `readOnly` says that it changed nothing.
     if (policy.isReadOnly) call.effects.begin();
     if (spec.pages && isCutShort(spec.pages, response.body))
-      call.reportCut(
-        spec.result === undefined ? MORE_PAGES : cutAfter(spec.result, cutAt(MORE_PAGES, ["response", "body"])),
+      call.reportTruncation(
+        spec.result === undefined
+          ? MORE_PAGES
+          : truncationAfter(spec.result, truncationAt(MORE_PAGES, ["response", "body"])),
       );
     return spec.result === undefined ? response.body : result({ ...inputs, response });
   };

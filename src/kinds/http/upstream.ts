@@ -3,7 +3,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { DispatchError, SkillError } from "../../core/call/errors.ts";
 import type { Invocation } from "../../core/call/runner.ts";
-import { type Span, type SpanFacts, traced } from "../../core/call/tracing.ts";
+import { type Span, type SpanInfo, traced } from "../../core/call/tracing.ts";
 import type { HttpRequest, HttpResponse } from "../../net/network.ts";
 import { type Network, NetworkError, TOO_LARGE } from "../../net/network.ts";
 import { retryAfterMs } from "../../net/retry-after.ts";
@@ -38,7 +38,7 @@ export const UNKNOWN_OUTCOME =
   "It may have carried the request out, so the outcome is unknown. Check before you try again.";
 
 /** The path and the query hold arguments, so the span has neither. */
-const requestSpan = ({ method, url }: HttpRequest): SpanFacts => ({
+const requestSpan = ({ method, url }: HttpRequest): SpanInfo => ({
   name: method,
   kind: "CLIENT",
   attributes: { "http.request.method": method, "server.address": url.hostname },

@@ -1,10 +1,10 @@
 // A skill whose statements its author wrote.
 
 import { relative, resolve } from "node:path";
-import type { Cut, Handler, Runner } from "../../core/call/runner.ts";
+import type { Handler, Runner, Truncation } from "../../core/call/runner.ts";
 import type { SkillFields } from "../../core/values/types.ts";
 import { errorAt, warningAt } from "../../schema/finding.ts";
-import { cutAfter, cutAt } from "../../templates/partial-results.ts";
+import { truncationAfter, truncationAt } from "../../templates/partial-results.ts";
 import { inputsOf, type TemplateCompiler } from "../../templates/template-compiler.ts";
 import { allOf } from "../../util/async.ts";
 import type { Json } from "../../util/json.ts";
@@ -62,12 +62,12 @@ function modeOf({ readOnly }: QueryRecord, [first, second]: QueryTemplate[]): Sq
 /**
  * The truncation that one of our limits caused, if any. The byte limit may be reached before the author's `maxRows`.
  */
-function cutOf(found: SqlResult, { maxRows, result }: QuerySpec): Cut | undefined {
+function cutOf(found: SqlResult, { maxRows, result }: QuerySpec): Truncation | undefined {
   if (!found.truncated || found.rows.length === maxRows) return undefined;
   // A write counts all the rows that it changed.
   const parts = found.rowCount > found.rows.length ? [["rows"]] : [["rows"], ["rowCount"]];
-  const cut: Cut = { of: "rows", parts, flags: [["truncated"]] };
-  return result === undefined ? cut : cutAfter(result, cutAt(cut, [], ["response"]));
+  const cut: Truncation = { of: "rows", parts, flags: [["truncated"]] };
+  return result === undefined ? cut : truncationAfter(result, truncationAt(cut, [], ["response"]));
 }
 
 export function queryRunner(record: QueryRecord, root: string, pool: SqlPool, host: Host): Runner {
@@ -96,7 +96,7 @@ export function queryRunner(record: QueryRecord, root: string, pool: SqlPool, ho
           throw explainFailure(error, pool.name, mode, locationOf(error, work.statements));
         }));
       call.effects.confirm();
-      if (found.truncated) call.reportCut(cutOf(found, record.sql));
+      if (found.truncated) call.reportTruncation(cutOf(found, record.sql));
       return result === undefined ? found : pick({ ...inputs, ...found, response: found });
     };
   }

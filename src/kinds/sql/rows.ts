@@ -81,7 +81,7 @@ export class RowCollector<Raw> {
 
   add(values: (Raw | null)[]): void {
     for (const value of values) this.#bytes += sizeOf(value);
-    this.isFull ||= !this.#hasRoomFor(values);
+    this.isFull ||= !this.#hasCapacityFor(values);
     if (this.isFull) return void this.#dropped++;
     const row: JsonObject = {};
     for (const [index, value] of values.entries())
@@ -96,7 +96,7 @@ export class RowCollector<Raw> {
     return this.isFull ? { rows, rowCount, truncated: true } : { rows, rowCount };
   }
 
-  #hasRoomFor(values: (Raw | null)[]): boolean {
+  #hasCapacityFor(values: (Raw | null)[]): boolean {
     if (this.#rows.length >= this.#maxRows || this.#bytes > MAX_RESULT_BYTES) return false;
     for (const [index, { isNested }] of this.columns.entries())
       if (isNested) this.#nestedValues += countOpeningBrackets(`${values[index]}`);

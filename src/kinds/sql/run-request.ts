@@ -1,11 +1,11 @@
 import type { Invocation } from "../../core/call/runner.ts";
-import { type SpanFacts, traced } from "../../core/call/tracing.ts";
+import { type SpanInfo, traced } from "../../core/call/tracing.ts";
 import type { SqlResult } from "./driver.ts";
 import { type SqlConnection, SqlError, type SqlRequest } from "./driver.ts";
 import type { SqlPool } from "./pool.ts";
 
 /** The text has placeholders, and no values. */
-const querySpan = ({ name, dialect }: SqlPool, { statements }: SqlRequest): SpanFacts => ({
+const querySpan = ({ name, dialect }: SqlPool, { statements }: SqlRequest): SpanInfo => ({
   name: `query ${name}`,
   kind: "CLIENT",
   attributes: {

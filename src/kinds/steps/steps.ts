@@ -1,7 +1,12 @@
 import { DispatchError, MissingClaim } from "../../core/call/errors.ts";
 import { Lifetime } from "../../core/call/lifetime.ts";
-import type { Cut, Handler } from "../../core/call/runner.ts";
-import { assertTruncationHandled, cutAfter, cutAt, cutWithin } from "../../templates/partial-results.ts";
+import type { Handler, Truncation } from "../../core/call/runner.ts";
+import {
+  assertTruncationHandled,
+  truncationAfter,
+  truncationAt,
+  truncationWithin,
+} from "../../templates/partial-results.ts";
 import type { Placeholder } from "../../templates/placeholder.ts";
 import { isTrue } from "../../templates/template.ts";
 import { inputsOf, namesReadBy, type TemplateCompiler } from "../../templates/template-compiler.ts";
@@ -60,9 +65,9 @@ function stepsHandler({ steps, result }: StepsFields, templates: TemplateCompile
   return async (call) => {
     const results: Record<string, Json> = Object.create(null);
     const inputs = { ...inputsOf(call, host.settings.env), steps: results };
-    const cuts: { id: string; cut: Cut }[] = [];
+    const cuts: { id: string; cut: Truncation }[] = [];
     const checkTruncations = (placeholders: Placeholder[]) => {
-      for (const { id, cut } of cuts) assertTruncationHandled(placeholders, cutAt(cut, ["steps", id]));
+      for (const { id, cut } of cuts) assertTruncationHandled(placeholders, truncationAt(cut, ["steps", id]));
     };
     const rest = new Lifetime(call.lifetime);
     rest.followCaller();
@@ -71,17 +76,17 @@ function stepsHandler({ steps, result }: StepsFields, templates: TemplateCompile
       checkTruncations(inCondition);
       if (!isTrue(await condition(inputs))) return;
       checkTruncations(placeholders);
-      const reported: Cut[] = [];
-      const onCut = (cut: Cut) => reported.push(cut);
-      const given = await call.callSkill(skill, await args(inputs), { within: rest, onCut });
+      const reported: Truncation[] = [];
+      const onTruncation = (cut: Truncation) => reported.push(cut);
+      const given = await call.callSkill(skill, await args(inputs), { within: rest, onTruncation });
       results[id] = given;
-      for (const cut of reported.flatMap((each) => cutWithin(given, each) ?? [])) cuts.push({ id, cut });
+      for (const cut of reported.flatMap((each) => truncationWithin(given, each) ?? [])) cuts.push({ id, cut });
     }
 
     const started: { id: string; overlaps: boolean; done: Promise<void> }[] = [];
     for (const step of plan) {
       const { id, skill, dependsOn } = step;
-      const overlaps = call.mayOverlap(skill);
+      const overlaps = call.canRunInParallel(skill);
       // A step with side effects is a barrier: it waits for all before it, and all after it wait for it.
       const waitsFor = started.filter((other) => dependsOn.has(other.id) || !overlaps || !other.overlaps);
       const done = Promise.all(waitsFor.map((other) => other.done)).then(() =>
@@ -95,8 +100,8 @@ function stepsHandler({ steps, result }: StepsFields, templates: TemplateCompile
     await Promise.all(started.map(({ done }) => done));
     const last = ids.findLast((id) => id in results) ?? "";
     for (const { id, cut } of cuts) {
-      if (result !== undefined) call.reportCut(cutAfter(result, cutAt(cut, ["steps", id])));
-      else if (id === last) call.reportCut(cut);
+      if (result !== undefined) call.reportTruncation(truncationAfter(result, truncationAt(cut, ["steps", id])));
+      else if (id === last) call.reportTruncation(cut);
     }
     return result === undefined ? results[last] : render(inputs);
   };

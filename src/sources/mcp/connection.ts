@@ -112,7 +112,7 @@ export class McpConnection {
 
   /** `tool` tells the client which arguments a 2026 server wants as headers too. Throws a `RequestFailure`. */
   request(method: string, params: JsonObject, call: Invocation, tool?: JsonObject): Promise<JsonObject> {
-    const isDirect = tool && !call.hearsProgress && this.#client.getProtocolEra() === "legacy";
+    const isDirect = tool && !call.wantsProgress && this.#client.getProtocolEra() === "legacy";
     return isDirect && this.#transport instanceof ChildTransport
       ? this.#transport.directCalls.call(params, call.lifetime)
       : this.#requestByClient(method, params, call, tool);
@@ -121,7 +121,7 @@ export class McpConnection {
   async #requestByClient(method: string, params: JsonObject, call: Invocation, tool?: JsonObject): Promise<JsonObject> {
     const onprogress = ({ progress, total, message }: { progress: number; total?: number; message?: string }) =>
       call.useService("progress", { done: progress, total, message });
-    const options = { signal: call.lifetime.signal, timeout: NO_TIMEOUT_MS, ...(call.hearsProgress && { onprogress }) };
+    const options = { signal: call.lifetime.signal, timeout: NO_TIMEOUT_MS, ...(call.wantsProgress && { onprogress }) };
     try {
       const answer = tool
         ? await this.#client.callTool(params as { name: string }, { ...options, toolDefinition: tool as Tool })

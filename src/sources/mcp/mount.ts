@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { DispatchError, SkillError } from "../../core/call/errors.ts";
 import type { Invocation } from "../../core/call/runner.ts";
-import { type Span, type SpanFacts, traced } from "../../core/call/tracing.ts";
+import { type Span, type SpanInfo, traced } from "../../core/call/tracing.ts";
 import type { Host } from "../../kinds/kind.ts";
 import { backoffMs, onAbort, within } from "../../util/async.ts";
 import type { JsonObject } from "../../util/json.ts";
@@ -20,7 +20,7 @@ const LIST_PAUSE_MS = 250;
 /** An HTTP server is polled, since it may send no notifications and its shutdown is not otherwise noticed. */
 const POLL_MS = 30_000;
 
-function requestSpan(method: string, tool?: JsonObject): SpanFacts {
+function requestSpan(method: string, tool?: JsonObject): SpanInfo {
   const name = tool?.name as string | undefined;
   const attributes = { "mcp.method.name": method, "gen_ai.tool.name": name };
   return { name: name ? `${method} ${name}` : method, kind: "CLIENT", attributes };

@@ -1,5 +1,5 @@
 import { ArgumentsRefused, DispatchError, type ErrorInfo, SkillError } from "../../../core/call/errors.ts";
-import { unfitResult } from "../../../core/call/outcome.ts";
+import { invalidResultError } from "../../../core/call/outcome.ts";
 import type { Invocation, Runner } from "../../../core/call/runner.ts";
 import { parametersOf } from "../../../core/registry/skill.ts";
 import type { SkillFields } from "../../../core/values/types.ts";
@@ -22,7 +22,7 @@ interface FunctionInfo {
 function resultOf(name: string, { value, error, expected, stack, passedOn, violations, unfit }: PythonReply) {
   if (violations) throw new ArgumentsRefused(violations);
   if (passedOn) throw passedOn.code ? DispatchError.from(passedOn as ErrorInfo) : new Error(passedOn.message);
-  if (unfit) throw unfitResult(name, unfit);
+  if (unfit) throw invalidResultError(name, unfit);
   if (error === undefined) return value;
   throw expected ? new SkillError(error) : Object.assign(new Error(error), { stack: stack ?? error });
 }

@@ -2,7 +2,7 @@ import { format } from "node:util";
 import type { UseService } from "../../../core/call/context.ts";
 import { Context } from "../../../core/call/context.ts";
 import { DispatchError } from "../../../core/call/errors.ts";
-import { unfitResult } from "../../../core/call/outcome.ts";
+import { invalidResultError } from "../../../core/call/outcome.ts";
 import { toJson } from "../../../core/values/json-value.ts";
 import { findFunction } from "../../../modules/exports.ts";
 import { moduleGraph } from "../../../modules/module-graph.ts";
@@ -68,7 +68,7 @@ export async function loadSkill({ file, functionName, name, config, paths }: Wor
     try {
       outbox.send({ type: "result", ticket, value: toJson(returned) });
     } catch (error) {
-      fail(ticket, unfitResult(name, error));
+      fail(ticket, invalidResultError(name, error));
     }
   }
 

@@ -90,7 +90,7 @@ export class SkillWorker {
       isDryRun,
       origin: { caller, threadId },
     } = call;
-    const tellsOfStart = call.keptAs && true;
+    const tellsOfStart = call.storedAs && true;
     const ticket = ++this.#lastTicket;
     this.#outbox.send({ type: "call", ticket, callId: call.id, caller, threadId, args, tellsOfStart, isDryRun });
     return new Promise((resolve, reject) => {
@@ -122,7 +122,7 @@ export class SkillWorker {
    */
   #stopCancelled(ticket: number, pending: Pending): void {
     if (!this.#pending.has(ticket)) return;
-    if ((pending.hasStarted && pending.call.keptAs === "job") || !this.#hasActiveCalls)
+    if ((pending.hasStarted && pending.call.storedAs === "job") || !this.#hasActiveCalls)
       return void this.#abandon(ticket);
     this.retire();
     pending.graceTimer = setTimeout(() => this.#abandon(ticket), pending.call.deadline - performance.now()).unref();

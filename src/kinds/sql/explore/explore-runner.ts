@@ -58,7 +58,7 @@ export function exploreRunner(explore: ExploreSpec["explore"], pool: SqlPool, { 
     if (text.includes("\0")) throw new SkillError("The query has a NUL character. Remove it.");
     const work: SqlRequest = { statements: [statementOf(text)], mode: "explore", maxRows: DEFAULT_MAX_ROWS };
     const found = testDoubles?.sql(work) ?? (await runRequest(call, pool, work, assertUnprivilegedRole));
-    if (found.truncated) call.reportCut({ of: "rows", parts: [["rows"], ["rowCount"]], flags: [["truncated"]] });
+    if (found.truncated) call.reportTruncation({ of: "rows", parts: [["rows"], ["rowCount"]], flags: [["truncated"]] });
     return found;
   }
 

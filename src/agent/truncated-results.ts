@@ -3,7 +3,7 @@ import type { Caller } from "../core/call/origin.ts";
 import type { Skill } from "../core/registry/skill.ts";
 import type { View } from "../core/registry/view.ts";
 import { truncateWithNote } from "../core/values/render.ts";
-import { KEPT_MS, type KeptTexts } from "../store/kept-texts.ts";
+import { KEPT_MS, type StoredResults } from "../store/stored-results.ts";
 import { once } from "../util/async.ts";
 import { builtIn } from "./built-in.ts";
 
@@ -27,9 +27,9 @@ const readOn = (id: string) => (offset: number) =>
   `For more, call ${READ_RESULT} with ${JSON.stringify({ id, offset })}.`;
 
 /** Cuts a text to a model's size, and keeps the whole for its caller to read on in. */
-export class CutResults {
+export class TruncatedResults {
   constructor(
-    private readonly texts: KeptTexts,
+    private readonly texts: StoredResults,
     private readonly limit: number,
   ) {}
 

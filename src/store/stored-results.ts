@@ -22,7 +22,7 @@ interface Shelf {
 const isFresh = ({ keptAt }: Kept) => Date.now() - keptAt < KEPT_MS;
 
 /** Long texts, for a while. They are held in memory, and copied to a database that replicas share. */
-export class KeptTexts {
+export class StoredResults {
   readonly #shelves = new Map<string, Shelf>();
   #length = 0;
   #sweep?: NodeJS.Timeout;

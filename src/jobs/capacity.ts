@@ -4,7 +4,7 @@ import { WAITING_STATES } from "../core/call/job.ts";
 import type { Database } from "../store/tables.ts";
 
 /** For each new job's owner in turn, the refusal if too many jobs would be waiting. */
-export async function refusalsFor(db: Database, owners: string[], shares: FairShare, limit: number) {
+export async function capacityErrors(db: Database, owners: string[], shares: FairShare, limit: number) {
   const waiting = db
     .selectFrom("skills_jobs")
     .select(({ fn }) => fn.countAll().as("count"))
