@@ -16,16 +16,15 @@ const BRIEF_MS = 1000;
 export const isRetry = ({ run_at, updated_at, unavailable_since }: JobHead): boolean =>
   run_at !== null && run_at > updated_at && (unavailable_since !== null || run_at <= updated_at + BRIEF_MS);
 
-const hasJoinedLane = (table: string, now: string) => `(
-  ${table}.run_at is null or ${table}.run_at <= ${now}
-  or ${table}.unavailable_since is not null or ${table}.run_at <= ${table}.updated_at + ${BRIEF_MS})`;
+/** In SQL, the jobs that are in their lane whatever the time. */
+const IS_UNDELAYED_OR_RETRY = `run_at is null or unavailable_since is not null or run_at <= updated_at + ${BRIEF_MS}`;
 
 /** Steps through the index from one lane to the next. */
 const laneQuery = once(() => {
   const laneOf = (table: string) => LANE.map((column) => `${table}.${column}`).join();
   const firstWhere = (condition: string) => `(
     select later.id from skills_jobs later where later.state = 'queued' and ${condition}
-    and ${hasJoinedLane("later", "cast($1 as double precision)")}
+    and (later.run_at <= $1 or ${IS_UNDELAYED_OR_RETRY})
     order by ${laneOf("later")}, later.created_at, later.id limit 1)`;
   return kysely().CompiledQuery.raw(`
     with recursive firsts (id) as (
@@ -51,7 +50,7 @@ export const frontOfLane = (db: Database, job: JobHead, count: number): Promise<
     .selectFrom("skills_jobs")
     .select(HEAD)
     .where(inLaneOf(job))
-    .where(kysely().sql.raw<boolean>(hasJoinedLane("skills_jobs", `${Date.now()}`)))
+    .where(kysely().sql<boolean>`(run_at <= ${Date.now()} or ${kysely().sql.raw(IS_UNDELAYED_OR_RETRY)})`)
     .orderBy("created_at")
     .orderBy("id")
     .limit(count)
