@@ -67,7 +67,7 @@ export class PostgresQueue implements Queue {
 
   async #reconcile(backend: Backend): Promise<void> {
     const stale = await backend.db.transaction().execute((transaction) => this.#repair(backend, transaction));
-    await brokerOf(backend).remove(stale);
+    brokerOf(backend).remove(stale);
     await this.#held.refresh((ids) => queuedAmong(backend.db, ids));
   }
 
@@ -90,8 +90,7 @@ export class PostgresQueue implements Queue {
       deliveries.filter(({ job }) => refused.has(job) === isRefused).map(({ id }) => id);
     const broker = brokerOf(backend);
     await allEnded([...claims, broker.release(messages(true)), this.#send(backend, backend.db, early)]);
-    // Nothing waits for this, since a message that stays is harmless.
-    broker.remove(messages(false)).catch(() => {});
+    broker.remove(messages(false));
   }
 
   async #send(backend: Backend, db: Database, jobs: JobHead[]): Promise<void> {

@@ -35,6 +35,7 @@ export interface Delivery {
 const YEAR_MS = 365 * 86_400_000;
 /** A message that was fetched and not settled is delivered again after this. */
 const SETTLE_SECONDS = 5;
+const REMOVE_AFTER_MS = 100;
 const MAX_INTEGER = 2 ** 31 - 1;
 /** The one queue of earlier releases, whose messages have no groups. */
 const RETIRED_QUEUE = "jobs";
@@ -47,22 +48,20 @@ const UNTUNED = `
 /** That index has each fetch sort the whole backlog, and with a queue's stale statistics it would be chosen over ours. */
 const tune = (table: string) => `
   drop index skills_queue.${table}_i5;
-  create index on skills_queue.${table} (name, priority desc, created_on, id, start_after) where state < 'active';
+  create index on skills_queue.${table} (name, priority desc, created_on, id, start_after) where state <= 'active';
   create index on skills_queue.${table} ((data->>'caller'), name, priority)`;
 
+/** The last condition always holds. It has the planner expect one row, and so keep its plan. */
 const ENDS = `
   select
-    coalesce(
-      (select priority from skills_queue.job
-       where name = asked->>0 and state < 'active' and priority < 0 and start_after <= statement_timestamp()
-       order by priority desc limit 1),
-      (select max(priority) from skills_queue.job
-       where name = asked->>0 and state = 'active' and priority < 0)) as head,
+    (select priority from skills_queue.job
+     where name = asked->>0 and state <= 'active' and priority < 0 and start_after <= statement_timestamp()
+     order by priority desc limit 1) as head,
     (select priority from skills_queue.job
      where name = asked->>0 and data->>'caller' = asked->>1
        and start_after <= statement_timestamp() + (asked->>2)::interval
      order by priority limit 1) as tail
-  from json_array_elements($1) asked`;
+  from json_array_elements($1) asked where json_typeof(asked) = 'array'`;
 
 const FETCH_CONDITION = "AND start_after < now()";
 const NOT_IGNORED = ["job", "caller", "skill", "lane"].map((group) => `AND data->>'${group}' <> all($3)`).join(" ");
@@ -76,12 +75,15 @@ function ignoringGroups(statement: string): string {
 const inside = (transaction: Database, text: string, values: unknown[]) =>
   transaction.executeQuery(CompiledQuery.raw(prepared(text), values));
 
+const ignore = () => {};
+
 const queueOf = (manifest: string) => `jobs-${digest(manifest)}`;
 
 /** Delivers and delays the messages of queued jobs. Each manifest has a queue, and a process fetches from its own. */
 export class PostgresBroker {
   readonly #boss: PgBoss;
   readonly #queue: string;
+  readonly #spent: string[] = [];
 
   constructor(
     private readonly pool: PostgresPool,
@@ -96,7 +98,7 @@ export class PostgresBroker {
       archiveCompletedAfterSeconds: 60,
       deleteAfterMinutes: 1,
     });
-    this.#boss.on("error", () => {});
+    this.#boss.on("error", ignore);
   }
 
   /** The caller must hold the lock on migrations. */
@@ -157,9 +159,12 @@ export class PostgresBroker {
     if (ids.length > 0) await this.#boss.fail(this.#queue, ids);
   }
 
-  async remove(ids: string[]): Promise<void> {
-    const executeSql = (text: string, values: unknown[]) => this.pool.query(prepared(text), values);
-    if (ids.length > 0) await this.#boss.deleteJob(this.#queue, ids, { db: { executeSql } });
+  /** Messages are removed a little later, many in one statement. One that stays is stale, and harmless. */
+  remove(ids: string[]): void {
+    if (ids.length === 0) return;
+    if (this.#spent.length === 0)
+      setTimeout(() => this.#boss.deleteJob(this.#queue, this.#spent.splice(0)).catch(ignore), REMOVE_AFTER_MS).unref();
+    for (const id of ids) this.#spent.push(id);
   }
 
   /** The ids of queued jobs that have no message, and those of messages whose jobs are not queued. */

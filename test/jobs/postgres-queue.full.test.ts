@@ -68,11 +68,12 @@ test.each([
   const jobs = await submit(shop, "read", numbered("s", 40));
   for (const job of jobs) expect((await ended(shop, job)).state).toBe("succeeded");
   const fetched = async () => (await messages()).map(({ id, started_on }) => `${id} ${started_on?.getTime()}`).sort();
+  await eventually(() => expect(effects()).toHaveLength(40 + runs));
+  await eventually(async () => expect(await messages()).toHaveLength(60 - runs));
   await afterRounds(1);
   const before = await fetched();
   await afterRounds(12);
   expect(await fetched()).toEqual(before);
-  expect(before).toHaveLength(60 - runs);
   expect(effects()).toHaveLength(40 + runs);
 });
 
