@@ -24,14 +24,14 @@ test.each([
   [{ amount: 51 }, "APPROVAL_REQUIRED"],
   [{}, "APPROVAL_REQUIRED"],
   [{ amount: "much" }, "APPROVAL_REQUIRED"],
-])("only false from if waives approval: %j", async (args, outcome) => {
+])("approval is waived only when `if` gives false: %j", async (args, outcome) => {
   const { skills } = await openWith([record("refund", { if: "{{args.amount > 50}}" })]);
   const { result, error } = await skills.call("refund", args);
   expect(result ?? error.code).toBe(outcome);
   expect(skills.get("refund").approval).toBe(true);
 });
 
-test("a waived call may be a job", async () => {
+test("a call whose approval is waived can run as a job", async () => {
   const { skills } = await openWith([record("refund", { if: "{{args.amount > 50}}", by: SAME_ORG })]);
   const { job } = await skills.call("refund", { amount: 1 }, { ...mei, async: true });
   expect((await skills.jobs.get(job.id, { waitMs: 10_000 })).result).toBe("done");
@@ -67,7 +67,7 @@ test("an admin may always deny, and an approver may not cancel", async () => {
   expect(await codeOf(skills.jobs.deny(job.id))).toBe("denied");
 });
 
-test("a skill that reaches approvals is approved up front, by someone whom every by admits", async () => {
+test("a skill that calls skills needing approval is approved up front, by someone who passes every `by`", async () => {
   const inner = [
     record(
       "refund",
@@ -84,21 +84,21 @@ test("a skill that reaches approvals is approved up front, by someone whom every
   expect((await skills.jobs.get(job.id, { waitMs: 10_000 })).result).toBe("done");
 });
 
-test("an inner approval with no by still needs an admin", async () => {
+test("an inner approval with no `by` still needs an admin", async () => {
   const { skills } = await openWith([record("refund", { by: SAME_ORG }), record("wipe", true), flow("refund", "wipe")]);
   const { job } = await skills.call("flow", {}, mei);
   expect(await codeOf(skills.jobs.approve(job.id, lan))).toBe("NOT_FOUND");
   expect(await codeOf(skills.jobs.approve(job.id, person("lan", { org: "甲" }, true)))).toBe("queued");
 });
 
-test("an inner by that reads a step's arguments admits nobody, and check says so", async () => {
+test("an inner `by` that reads a step's arguments admits nobody, and check says so", async () => {
   const { skills } = await openWith([record("refund", { by: "{{args.amount > 50 ? false : true}}" }), flow("refund")]);
   const { job } = await skills.call("flow", {}, mei);
   expect(await codeOf(skills.jobs.approve(job.id, lan))).toBe("NOT_FOUND");
   expect((await skills.check())[0].message).toContain("Nobody can approve this");
 });
 
-test("a reload that loosens by does not let a waiting call be approved under it", async () => {
+test("a reload that loosens `by` does not let a waiting call be approved under it", async () => {
   const { skills, save } = await openWith([record("refund", { by: SAME_ORG })]);
   const { job } = await skills.call("refund", {}, mei);
   save([record("refund", { by: "{{true}}" })]);
@@ -133,7 +133,7 @@ test.each([
   ["denied", (jobs) => jobs.denyAll({ caller: "mei" }, { reason: "All" }), { by: "local", reason: "All" }],
   ["cancelled", (jobs, id) => jobs.cancel(id, { ...mei, reason: "Slip" }), { by: "mei", reason: "Slip" }],
   ["expired", () => {}, { reason: expect.stringContaining("in time") }],
-])("the call log has a request, and that it was %s", async (event, act, fields) => {
+])("the call log records an approval request, and that it was %s", async (event, act, fields) => {
   const env = { SKILLS_APPROVAL_SECONDS: event === "expired" ? "1" : "" };
   const { skills, callLog } = await openWith([record("refund", { by: SAME_ORG })], env);
   const { job } = await skills.call("refund", {}, mei);

@@ -13,7 +13,7 @@ const parameters = {
 const record = (name, fields) => skill(name, { entry: "a.mjs", parameters, bind, ...fields });
 const asOrg = (org, more) => ({ caller: { name: "mei", claims: { org } }, ...more });
 
-test("a caller's value never wins, in any kind of skill and by any road", async () => {
+test("a caller cannot override a bound argument, in any kind of skill or on any surface", async () => {
   const { url } = await mockServer(({ body }) => body);
   const noCode = (name, fields) => skill(name, { parameters, bind, ...fields });
   const loose = { parameters: ANY_ARGS };
@@ -70,7 +70,7 @@ test.each([
   expect(error.code).toBe("FORBIDDEN");
 });
 
-test("bound values count in an idempotency key's arguments, and a sent one does not", async () => {
+test("an idempotency key compares bound values, and ignores what the caller sent for them", async () => {
   const { skills } = await open(project([record("orders")], files));
   const call = (org, args) => skills.call("orders", args, asOrg(org, { idempotencyKey: "k" }));
   const first = await call("甲", {});

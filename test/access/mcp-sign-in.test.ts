@@ -8,7 +8,7 @@ import { realIssuer } from "../support/real-issuer.ts";
 const REDIRECT = "http://127.0.0.1/signed-in";
 const CLIENTS = { "1.x": [ClientV1, HttpV1], "2.x": [Client, StreamableHTTPClientTransport] };
 
-/** Fills in the issuer's sign-in and consent pages as a browser would, and gives the query that it ends with. */
+/** Fills in the issuer's sign-in and consent pages as a browser would, and returns the final query string. */
 async function signIn(start) {
   const cookies = new Map();
   let [url, body] = [start, undefined];

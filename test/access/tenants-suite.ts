@@ -38,7 +38,7 @@ const SURFACES = {
   library: ({ skills, caller }, args) => skills.call("refund", args, { caller }),
 };
 
-/** Each way to get at another's job. It gives the error's code. */
+/** Each way to reach another user's job. Each returns the error's code. */
 const post = (action) => async (user, id) =>
   (await user.post(`/jobs/${id}/${action}`, action === "answer" ? { answer: "a" } : {})).body.error?.code;
 const ATTEMPTS = {
@@ -73,28 +73,31 @@ export function tenantsSuite(database) {
     return { ...served, issuer, manifest, user, mei, lan, bo, ended, replica: () => serve(place, env) };
   }
 
-  test.each(Object.keys(SURFACES))("what one tenant's user does over %s is closed to another's", async (surface) => {
-    const { mei, lan, bo, ended } = await tenants();
-    const call = SURFACES[surface];
-    // Opens the database, so that the service hears of another process's job.
-    await bo.call("refund", { amount: 1 }, { "idempotency-key": "k" });
-    const [lans, bos] = [await listen(lan), await listen(bo)];
-    expect((await call(bo, { amount: 5, tenant: "甲" })).result).toEqual({ amount: 5, tenant: "乙", user: "bo" });
+  test.each(Object.keys(SURFACES))(
+    "what one tenant's user does over %s is hidden from other tenants",
+    async (surface) => {
+      const { mei, lan, bo, ended } = await tenants();
+      const call = SURFACES[surface];
+      // Opens the database, so that the service is notified of another process's job.
+      await bo.call("refund", { amount: 1 }, { "idempotency-key": "k" });
+      const [lans, bos] = [await listen(lan), await listen(bo)];
+      expect((await call(bo, { amount: 5, tenant: "甲" })).result).toEqual({ amount: 5, tenant: "乙", user: "bo" });
 
-    const { job } = await call(mei, { amount: 500 });
-    for (const [name, attempt] of Object.entries(ATTEMPTS)) expect(await attempt(bo, job.id), name).toBe("NOT_FOUND");
-    expect((await bo.get("/jobs")).body.jobs).toEqual([]);
-    expect((await bo.post("/jobs/deny", { skill: "refund" })).status).toBe(403);
-    expect((await bo.get("/calls")).status).toBe(403);
-    expect((await lan.get("/jobs")).body.jobs).toMatchObject([{ id: job.id, args: { amount: 500, tenant: "甲" } }]);
+      const { job } = await call(mei, { amount: 500 });
+      for (const [name, attempt] of Object.entries(ATTEMPTS)) expect(await attempt(bo, job.id), name).toBe("NOT_FOUND");
+      expect((await bo.get("/jobs")).body.jobs).toEqual([]);
+      expect((await bo.post("/jobs/deny", { skill: "refund" })).status).toBe(403);
+      expect((await bo.get("/calls")).status).toBe(403);
+      expect((await lan.get("/jobs")).body.jobs).toMatchObject([{ id: job.id, args: { amount: 500, tenant: "甲" } }]);
 
-    expect((await mei.post(`/jobs/${job.id}/approve`)).status).toBe(403);
-    expect((await lan.post(`/jobs/${job.id}/approve`)).status).toBe(200);
-    expect((await ended(job)).result).toEqual({ amount: 500, tenant: "甲", user: "mei" });
-    await eventually(() => expect(lans.of("job").at(-1).job.state).toBe("succeeded"));
-    expect(bos.events).toEqual([]);
-    expect(await ATTEMPTS.read(bo, job.id)).toBe("NOT_FOUND");
-  });
+      expect((await mei.post(`/jobs/${job.id}/approve`)).status).toBe(403);
+      expect((await lan.post(`/jobs/${job.id}/approve`)).status).toBe(200);
+      expect((await ended(job)).result).toEqual({ amount: 500, tenant: "甲", user: "mei" });
+      await eventually(() => expect(lans.of("job").at(-1).job.state).toBe("succeeded"));
+      expect(bos.events).toEqual([]);
+      expect(await ATTEMPTS.read(bo, job.id)).toBe("NOT_FOUND");
+    },
+  );
 
   test("another tenant's user can replay no key, join no waiting call and read no thread", async () => {
     const { mei, bo } = await tenants();
@@ -134,7 +137,7 @@ export function tenantsSuite(database) {
   test.each([
     ["admit its user no more", { rules: [{ if: "{{claims.sub = 'lan'}}" }] }],
     ["give its user a scope without the skill", { rules: [{ scope: "none" }] }],
-  ])("a job does not run if the rules of the day %s", async (_, change) => {
+  ])("a job does not run if the current auth rules %s", async (_, change) => {
     const { mei, lan, ended, manifest, save, skills } = await tenants();
     const { job } = await mei.call("refund", { amount: 500 });
     save({ ...manifest, scopes: { none: { allow: [] } }, auth: { ...manifest.auth, ...change } });
@@ -158,7 +161,7 @@ export function tenantsSuite(database) {
     );
   });
 
-  test("a webhook is signed, tried again, and sent once by one of the replicas", async () => {
+  test("a webhook is signed, retried, and sent once by one of the replicas", async () => {
     const receiver = await mockServer((_, response, index) => response.writeHead(index === 0 ? 500 : 204).end());
     const silent = await mockServer(() => {});
     const webhooks = [silent, receiver].map(({ url }) => ({ url, secretEnv: "HOOK_SECRET" }));
@@ -177,7 +180,7 @@ export function tenantsSuite(database) {
     expect(new Set(receiver.requests.map(({ headers }) => headers["webhook-id"])).size).toBe(2);
   });
 
-  test("a webhook hears of a job that a command left behind, and only of the events that it asks for", async () => {
+  test("a webhook fires for a job that a CLI command left behind, and only for the events it subscribes to", async () => {
     const receiver = await mockServer(() => ({}));
     const webhooks = [{ url: receiver.url, secretEnv: "HOOK_SECRET", events: ["job.waiting"] }];
     const { mei, ended } = await tenants({ manifest: { webhooks } });

@@ -44,7 +44,7 @@ function advanceClock(seconds) {
   onTestFinished(() => vi.useRealTimers());
 }
 
-test("the first rule that holds gives a user's rights, and keys work beside tokens", async () => {
+test("the first matching rule gives a user's rights, and keys work beside tokens", async () => {
   const { user, issuer, as } = await withIssuer();
   const mei = await user();
   expect((await mei.call("who")).result).toMatchObject({ name: `${issuer.url}#mei`, admin: false, scope: "support" });
@@ -92,7 +92,7 @@ test.each([
   expect(body.error.message).toContain(words);
 });
 
-test("a token that names no key is tried with each", async () => {
+test("a token with no key id is checked against every key", async () => {
   const { issuer, user } = await withIssuer();
   issuer.keys.push(await signingKey("second"));
   expect((await (await user({}, { ...issuer.keys[1], kid: undefined })).call("who")).ok).toBe(true);
@@ -117,7 +117,7 @@ test("a new key works at once, and made-up key ids do not flood the issuer", asy
   expect(issuer.requests.length - before).toBeLessThanOrEqual(2);
 });
 
-test("a key that the issuer has withdrawn stops working, even for a token that was seen", async () => {
+test("a key that the issuer has removed stops working, even for a token that was seen", async () => {
   const { issuer, user } = await withIssuer();
   const mei = await user();
   await mei.call("who");
@@ -146,7 +146,7 @@ test("while the issuer is down, known keys work and the rest get 503", async () 
   expect((await rotated.call("who")).ok).toBe(true);
 });
 
-test("an issuer that is spelt otherwise than it spells itself is named in the log", async () => {
+test("an issuer URL that differs from the one the issuer reports is logged", async () => {
   const { issuer, manifest, save, skills, user, logs } = await withIssuer();
   save({ ...manifest, auth: { ...manifest.auth, issuer: `${issuer.url}/` } });
   await skills.reload();
@@ -217,7 +217,7 @@ test("a client's entry and a library call give claims too", async () => {
   expect(result.claims).toEqual({ org: "丙" });
 });
 
-test("call and mcp run as a user whom the rules judge", async () => {
+test("the call and mcp commands run as a user, under the auth rules", async () => {
   const { root, registry, issuer } = await withIssuer();
   const as = ["--caller", "mei", "--claims", '{"org":"甲"}'];
   const { result } = JSON.parse((await cli(["call", "who", ...as], { cwd: root })).stdout);

@@ -28,12 +28,12 @@ describe("an agent as a skill", () => {
     expect(textOf(await (await mcpClient("1.x", served.desk)).call("support", HELP))).toBe('It gave {"total":5}');
   });
 
-  test("cannot call past its skills", async () => {
+  test("cannot call a skill outside its list", async () => {
     const { admin } = await supportDesk(relaying("payroll"));
     expect((await admin.call("support", HELP)).result).toMatch(/UNKNOWN_TOOL/);
   });
 
-  test("with no skills of its own has its caller's, less itself", async () => {
+  test("with no skills of its own, uses its caller's skills except itself", async () => {
     const agents = [support({}, { skills: undefined }), skill("support_faq", { entry: "a.mjs:find" })];
     const served = await supportDesk(says("ok"), { agents });
     await served.desk.call("support", HELP);
@@ -114,7 +114,7 @@ describe("approval", () => {
     });
   });
 
-  test("an agent's job makes room for the call that it waits for", async () => {
+  test("an agent's job releases its slot to the call that it waits for", async () => {
     const served = await supportDesk(relaying("orders_refund"), { env: { SKILLS_JOB_CONCURRENCY: "1" } });
     const { job } = await served.desk.call("support", HELP, { prefer: "respond-async" });
     await served.skills.jobs.approve(await waitingJob(served));
@@ -140,7 +140,7 @@ describe("approval", () => {
     expect((await served.skills.jobs.get(earlier.id, { waitMs: 15_000 })).result).toBe("refunded");
   });
 
-  test("whoever called an agent that stopped halfway is never told that it did nothing, or all", async () => {
+  test("the caller of an agent that stopped halfway is never told that it did nothing, or that it finished", async () => {
     const agents = [support(), support({ name: "support_outer" }, { skills: ["support"] })];
     const halfway = ["support", "orders_note", "orders_refund"].map(calling);
     const served = await supportDesk([...halfway, ...halfway, says("ok")], { agents });
@@ -151,7 +151,7 @@ describe("approval", () => {
     expect(served.bodies().at(-1).messages.at(-1).content).toMatch(/"support" stopped at its call.*given: refunded/);
   });
 
-  test("an agent that was itself approved waits for each of its calls, and goes on", async () => {
+  test("an agent that was itself approved waits for each of its calls, and resumes", async () => {
     const served = await supportDesk(relaying("orders_refund"), { agents: [support({ approval: true })] });
     const { job } = await served.desk.call("support", HELP);
     expect(served.bodies()).toEqual([]);
@@ -181,7 +181,7 @@ describe("/chat with an agent", () => {
     ["none-key", "support", "UNKNOWN_TOOL"],
     ["admin-key", "payroll", "UNKNOWN_TOOL"],
     ["admin-key", "support_typed", "INVALID_REQUEST"],
-  ])("%s cannot chat with %s, and is left no thread", async (key, agent, code) => {
+  ])("%s cannot chat with %s, and no thread is created", async (key, agent, code) => {
     const agents = [support(), support({ name: "support_typed", parameters: object({ id: {} }, ["id"]) })];
     const who = (await supportDesk([], { agents })).as(key);
     expect((await chat(who, { ...HELP, agent })).error.code).toBe(code);
@@ -201,7 +201,7 @@ describe("/chat with an agent", () => {
     expect(await chat(desk, { ...HELP, agent: "support" })).toMatchObject({ stopReason: "length", text: "" });
   });
 
-  test("null takes a thread back to the plain loop", async () => {
+  test("agent: null switches a thread back to the default loop", async () => {
     const { desk, offered } = await supportDesk(says("ok"));
     const { threadId } = await chat(desk, { ...HELP, agent: "support" });
     await chat(desk, { ...HELP, threadId, agent: null });

@@ -53,7 +53,7 @@ export function threadSuite(database) {
     expect(place.effects()).toEqual(["x"]);
   });
 
-  test("approval pauses a run: a stream goes on with the decision, and other clients resume", async () => {
+  test("approval pauses a run: a stream continues after the decision, and other clients resume", async () => {
     const model = await scriptedModel(({ body }) =>
       body.messages.length > 1
         ? says("Over")

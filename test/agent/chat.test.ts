@@ -28,7 +28,7 @@ async function chatting(steps, env = {}) {
 }
 const use = (name, tag, more) => toolCall(name, { tag, ...more }, tag);
 
-test("read-only calls overlap, others are barriers, and events tell it all in order", async () => {
+test("read-only calls overlap, others are barriers, and events are emitted in order", async () => {
   const served = await chatting([
     calls(use("read", "a", { ms: 80 }), use("read", "b"), use("write", "w"), use("nope", "n")),
     says("All done now"),
@@ -91,7 +91,7 @@ test("hanging up cancels running calls and the model's request", async () => {
   }
 });
 
-test("long results and histories are cut, never inside a character or between a call and its result", async () => {
+test("long results and histories are truncated, never inside a character or between a call and its result", async () => {
   const step = ({ body }) =>
     body.messages.at(-1).role === "user" ? calls(use("read", "a", { size: 5000 })) : says("ok");
   const { chat, requests } = await chatting([step], {

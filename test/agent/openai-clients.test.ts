@@ -37,7 +37,7 @@ test.each(Object.entries(WAYS))("the official client chats with an agent, %s", a
 });
 
 test.each(Object.entries(WAYS))(
-  "a call that waits says so, and the next turn hears how it ended, %s",
+  "a call awaiting approval is reported, and the next turn gets its outcome, %s",
   async (_, ask) => {
     const served = await supportDesk([calling("orders_refund"), says("Done")]);
     const { message } = (await ask(clientOf(served), HELP)).choices[0];
@@ -52,28 +52,25 @@ test.each(Object.entries(WAYS))(
   },
 );
 
-test.each(Object.entries(WAYS))(
-  "a failure after a side effect is not tried again by the client, %s",
-  async (_, ask) => {
-    const served = await supportDesk((request, response) =>
-      request.body.messages.at(-1).role === "tool" ? failing(request, response) : calling("orders_note"),
-    );
-    await expect(ask(clientOf(served), HELP)).rejects.toMatchObject({
-      code: "llm_error",
-      message: expect.stringContaining("Out of credit"),
-    });
-    expect(served.read("effects")).toBe("x");
-  },
-);
+test.each(Object.entries(WAYS))("a failure after a side effect is not retried by the client, %s", async (_, ask) => {
+  const served = await supportDesk((request, response) =>
+    request.body.messages.at(-1).role === "tool" ? failing(request, response) : calling("orders_note"),
+  );
+  await expect(ask(clientOf(served), HELP)).rejects.toMatchObject({
+    code: "llm_error",
+    message: expect.stringContaining("Out of credit"),
+  });
+  expect(served.read("effects")).toBe("x");
+});
 
-test("the step cap is a finish reason, with words for the reader", async () => {
+test("the step cap is a finish reason, with a readable message", async () => {
   const served = await supportDesk(calling("orders_find"), { agents: [support({}, { maxSteps: 1 })] });
   expect((await WAYS.whole(clientOf(served), HELP)).choices).toMatchObject([
     { finish_reason: "length", message: { content: expect.stringContaining("all its steps") } },
   ]);
 });
 
-test("the models are the caller's agents and the plain loop", async () => {
+test("the models are the caller's agents and the default loop", async () => {
   const served = await supportDesk(relaying("payroll"));
   const idsFor = async (key) => (await clientOf(served, key).models.list()).data.map(({ id }) => id);
   expect(await idsFor("desk-key")).toEqual(["support", "skills"]);

@@ -33,7 +33,7 @@ test("execute: false only proposes, and no fitting skill is an ordinary answer",
   expect(await routed(model)).toMatchObject({ status: 200, body: { calls: [], text: "No such tool." } });
 });
 
-test("invalid arguments go back once, and a sound call beside them runs once", async () => {
+test("invalid arguments are sent back to the model once, and a valid call beside them runs once", async () => {
   const [good, bad] = [toolCall("text_stats", { text: "a" }), toolCall("currency_convert", { ...usd, amount: -1 })];
   const model = await scriptedModel(
     { ...calls(good, bad), reasoning_content: "hmm" },

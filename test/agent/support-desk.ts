@@ -16,7 +16,7 @@ const ORDERS = [
 export const support = (fields = {}, agent = {}) =>
   skill("support", { agent: { instructions: "你是客服。", skills: ["orders*"], ...agent }, ...fields });
 export const calling = (name) => calls(toolCall(name, name.startsWith("support") ? { message: "Help" } : {}));
-/** Calls a skill, and then says what it gave. */
+/** Calls a skill, and then says what it returned. */
 export const relaying =
   (name) =>
   ({ body: { messages } }) =>

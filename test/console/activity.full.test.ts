@@ -26,7 +26,7 @@ test("each call counts once, an approval is no failure, and a failure shows its 
   expect(await field("Skill or caller").inputValue()).toBe("ALCU");
 });
 
-test("a job's page has its id, arguments, result and children, and tries it again", async () => {
+test("a job's page has its id, arguments, result and children, and can retry it", async () => {
   const served = await serveStarter();
   const run = (_, ctx) => ctx.call("calculator", { expression: "6*7" });
   served.skills.register(
@@ -105,7 +105,7 @@ test("a call that was cancelled while it waited is listed, and Back clears a tim
   await eventually(async () => expect(await field("From").inputValue()).toBe(""));
 });
 
-test("trying a call again leaves out a list that the log cut short", async () => {
+test("retrying a call leaves out a list that the log truncated", async () => {
   const served = await serve(project([]));
   served.skills.register(skill("tag", { parameters: object({ name: {}, ids: {} }), run: () => "tagged" }));
   const { callId } = await served.call("tag", { name: "a", ids: Array.from({ length: 1000 }, (_, id) => id) });

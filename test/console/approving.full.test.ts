@@ -59,7 +59,7 @@ test("a double click in a chat approves one call", async () => {
   expect(served.refunded).toEqual([5]);
 });
 
-test("an argument that follows a long one is shown, and approving waits until all is", async () => {
+test("an argument that follows a long one is shown, and approving waits until everything is shown", async () => {
   const served = await shop();
   await served.ask({ note: "x".repeat(300_000), amount: 777 });
   const { button, press, see } = await visit(served, "#/inbox");
@@ -160,7 +160,7 @@ test("a chat's card follows a job that is approved elsewhere, with its progress"
   await see("Done");
 });
 
-test("chats that wait for approval hold no connection, and each goes on after its decision", async () => {
+test("chats that wait for approval hold no connection, and each resumes after its decision", async () => {
   let amount = 0;
   const model = await scriptedModel(({ body }) =>
     body.messages.at(-1).role === "tool" ? says("Done") : calls(toolCall("refund", { amount: ++amount })),
@@ -219,7 +219,7 @@ test("an answer does not go to a question that came after the one that was read"
   expect((await served.skills.jobs.get(id)).state).toBe("awaiting_input");
 });
 
-test("invisible characters are shown, and a typed reason outlasts a look at the call", async () => {
+test("invisible characters are shown, and a typed reason is kept after viewing the call", async () => {
   const served = await shop();
   await served.ask({ to: "a\u3164b\u200dc ❤️" });
   const { page, see, field, follow } = await visit(served, "#/inbox");

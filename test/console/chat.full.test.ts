@@ -101,7 +101,7 @@ test("a message that the service did not take stays in the box", async () => {
   await eventually(() => expect(model.requests.at(-1).body.messages.at(-1).content).toBe("second"));
 });
 
-test("a stopped answer outlasts a refresh, and Continue keeps the choice of skills", async () => {
+test("a stopped answer survives a refresh, and Continue keeps the choice of skills", async () => {
   const model = await scriptedModel(openAnswer().step, says("，山里有座庙"));
   const { page, say, see, press, field } = await chatWith(model);
   await press("Skills: 7 of 7");
@@ -123,7 +123,7 @@ test("a stopped answer outlasts a refresh, and Continue keeps the choice of skil
   expect(model.requests.map((request) => toolsOf(request).length)).toEqual([2, 3]);
 });
 
-test("the view follows a long answer, which neither a link nor another view ends", async () => {
+test("the view scrolls with a long answer, which keeps streaming after a link or another view is opened", async () => {
   const answer = openAnswer();
   const model = await scriptedModel(answer.step);
   const { page, say, see, follow } = await chatWith(model);
@@ -145,7 +145,7 @@ test("the view follows a long answer, which neither a link nor another view ends
   await see("The end");
 });
 
-test("a long diff says that it is cut, and shows the rest", async () => {
+test("a long diff says that it is truncated, and shows the rest", async () => {
   const diff = `--- a\n+++ b\n@@ -0,0 +1,700 @@\n${Array.from({ length: 700 }, (_, n) => `+line ${n}\n`).join("")}`;
   const { served, say, see, press } = await chatWith(await scriptedModel(calls(toolCall("patch", {})), says("Done")));
   served.skills.register(skill("patch", { run: () => ({ diff }) }));

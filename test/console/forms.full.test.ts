@@ -105,7 +105,7 @@ test("a result comes into view below a long form", async () => {
   });
 });
 
-test("Enter runs from a field of one line, values outlast a look elsewhere, and curl has no secret", async () => {
+test("Enter submits from a single-line field, values survive navigation, and the curl command has no secret", async () => {
   const { field, follow, see, sent, texts } = await formOf({
     city: { type: "string" },
     pin: { type: "string", writeOnly: true },
@@ -127,7 +127,7 @@ test.each([502, 504])("a proxy's %i ends the run, and says that its outcome is u
   await see(new RegExp(`HTTP ${status}.*may have run`));
 });
 
-test("a secret of several lines keeps them through an edit, and curl has no secret of a map", async () => {
+test("a multi-line secret keeps its lines through an edit, and the curl command has no secret from a map", async () => {
   const secret = { type: "string", writeOnly: true };
   const { page, field, run, press } = await formOf({
     pem: secret,

@@ -26,7 +26,7 @@ test("a skill is found, filled from an example and run, and its link survives a 
   expect((await served.get("/")).headers.get("content-security-policy")).toContain("default-src 'none'");
 });
 
-test("forms follow nested schemas and reloads, and a failed reload shows its place", async () => {
+test("forms follow nested schemas and reloads, and a failed reload shows the error's location", async () => {
   const parameters = object({
     to: object({ city: { type: "string" } }, ["city"]),
     lines: { type: "array", items: object({ count: { type: "integer" } }) },

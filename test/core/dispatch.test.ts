@@ -68,7 +68,7 @@ test("no secret, stack or server path leaves in a message, a result or the log",
   expect((await outcomeOf(() => [`Bearer ${env.MAIL_TOKEN}`], {}, env)).result).toEqual(["Bearer [redacted]"]);
 });
 
-test("the deadline answers, and aborts the handler's signal", async () => {
+test("the deadline ends the call, and aborts the handler's signal", async () => {
   let signal;
   const { error } = await outcomeOf((_, ctx) => new Promise(() => ({ signal } = ctx)), { timeoutMs: 20 });
   expect(error.code).toBe("TIMEOUT");

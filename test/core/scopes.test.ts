@@ -6,7 +6,7 @@ import { ANY_ARGS, cli, object, open, project, serve, skill } from "../support/p
 const giving = (name, value, fields) => skill(name, { run: () => value, ...fields });
 const names = (scope) => scope.list().map(({ name }) => name);
 
-test("filters intersect, deny wins, own skills shadow, and each step has its exact undo", async () => {
+test("filters intersect, deny wins, own skills shadow, and each change can be undone on its own", async () => {
   const { skills, logs } = await open(project([]));
   for (const name of ["text_a", "text_b", "other"]) skills.register(giving(name, "global"));
   expect(() => skills.register(giving("new", 1, { aliases: ["other"] }))).toThrow('"other" is already registered');
@@ -32,7 +32,7 @@ test("filters intersect, deny wins, own skills shadow, and each step has its exa
   });
 });
 
-test("a listener hears only of what its scope sees", async () => {
+test("a listener is notified only of what its scope sees", async () => {
   const { skills } = await open(project([]));
   const agent = skills.scope();
   agent.restrict({ deny: ["secret"] });
@@ -67,7 +67,7 @@ test("the highest stable version is the default, and a canary gets its sticky sh
   expect(new Set(byClient.map(({ version }) => version)).size).toBe(1);
 });
 
-test("a failing canary is withdrawn, across restarts, until its record changes", async () => {
+test("a failing canary is rolled back, and stays so across restarts until its record changes", async () => {
   const source = `export const run = () => "stable";
     export function canary({ mistake }) { throw Object.assign(new Error("no"), mistake && { name: "SkillError" }) }`;
   const records = (minCalls) => [

@@ -26,13 +26,13 @@ test.each([
   expect((await it({}, as({ org: "acme" }))).ok).toBe(true);
 });
 
-test("a value that is worked out from a claim, and comes to nothing, is forbidden too", async () => {
+test("a value computed from a claim is forbidden too when it is absent", async () => {
   const { it, requests } = await api({ headers: { sudo: "{{$split(caller.claims.email, '@')[1]}}" } });
   expect(outcomeOf(await it({}, as({ email: "mei" })))).toBe("FORBIDDEN");
   expect(requests).toEqual([]);
 });
 
-test("a fallback, a test and a filter that matches nothing are no absent claim", async () => {
+test("a fallback, an existence check and a filter that matches nothing do not count as an absent claim", async () => {
   const body = {
     fallback: "{{caller.claims.org ?? 'public'}}",
     tested: "{{$exists(caller.claims.org) ? caller.claims.org}}",
@@ -74,7 +74,7 @@ test.each([
   { url: "/x?q=owner:{{args.a}}" },
   { query: { like: "{{args.a & '%'}}" } },
   { query: { like: "{{«{args.a}%»}}" } },
-])("a text with a hole in %j is an error, which check points to", async (http) => {
+])("a text with an absent value in %j is an error, which check reports", async (http) => {
   const { it, requests, skills } = await api(http, undefined, { parameters: object({ a: {}, b: {} }, ["b"]) });
   expect((await it({ b: 7 })).error.message).toContain('Send "a"');
   expect((await it({ a: null, b: 7 })).ok).toBe(false);
@@ -129,7 +129,7 @@ test("in a query an absent value is NULL, and an absent prefix does not match ev
   expect((await skills.call("like")).error.message).toContain('Send "prefix"');
 });
 
-test("a hole in a later step names what the earlier one lacked", async () => {
+test("an absent value in a later step names the field that the earlier step lacked", async () => {
   const steps = [
     { id: "user", skill: "read" },
     { id: "mail", skill: "write", args: { text: "Dear {{steps.user.name}}" } },

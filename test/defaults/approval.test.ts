@@ -52,13 +52,13 @@ test.each([
   ["a transform", z.string().toLowerCase(), { env: "Prod" }, WAITS],
   ["a transform that hides what was sent", z.string().toUpperCase(), { env: "prod" }, WAITS],
   ["a value that JSON lacks", z.string().transform((text) => new Set([text])), { env: "dev" }, WAITS],
-])("approval looks at what zod makes of the arguments: %s", async (_, env, args, outcome) => {
+])("approval sees the arguments as zod parsed them: %s", async (_, env, args, outcome) => {
   const { pay } = await guarded({ if: "{{args.env = 'prod'}}" }, z.object({ env }));
   expect(await pay(args)).toBe(outcome);
 });
 
 test.each(["??", "?:"])(
-  "an argument that zod makes into no JSON does not pass for an absent one, with %s",
+  "an argument that zod parses into a non-JSON value is not treated as absent, with %s",
   async (or) => {
     const envs = z.string().transform((text) => new Set(text.toLowerCase().split(",")));
     const parameters = z.object({ envs, amount: z.number().optional() });
@@ -70,7 +70,7 @@ test.each(["??", "?:"])(
   },
 );
 
-test("so it does in a worker", async () => {
+test("approval sees the arguments as zod parsed them in a worker too", async () => {
   const place = installedProject();
   place.save({ include: ["a.skill.ts"], skills: [] });
   place.write(

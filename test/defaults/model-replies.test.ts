@@ -15,7 +15,7 @@ const files = {
 };
 
 test.each(["insufficient_system_resource", "never_heard_of"])(
-  "a reply that ends with %s is cut, everywhere",
+  "a reply that ends with %s is treated as truncated on every surface",
   async (finish_reason) => {
     const model = await scriptedModel({ ...calls(toolCall("send", {})), content: "The total is", finish_reason });
     const served = await serve(project(records, files), model.env);
@@ -32,14 +32,14 @@ test.each(["insufficient_system_resource", "never_heard_of"])(
   },
 );
 
-test("other servers' words for a whole reply are no cut", async () => {
+test("other servers' finish reasons for a complete reply are not treated as truncation", async () => {
   const reasons = ["STOP", "end_turn", "eos", "stop_sequence"];
   const model = await scriptedModel(...reasons.map((finish_reason) => ({ ...says("Hi"), finish_reason })));
   const { skills } = await open(project([]), model.env);
   for (const reason of reasons) expect((await skills.chat("Hi")).stopReason, reason).toBe("done");
 });
 
-test("a response that is not completed is cut", async () => {
+test("a response that is not completed is treated as truncated", async () => {
   const output = [{ type: "message", content: [{ type: "output_text", text: "The total is" }] }];
   const { url } = await mockServer(() => ({ status: "cancelled", output }));
   const { skills } = await open(project([]), { LLM_BASE_URL: url, LLM_MODEL: "m", LLM_API: "responses" });
@@ -58,7 +58,7 @@ test("/route says so when it drops the calls past its limit", async () => {
 test.each([
   ["is kept, as cancelled", "200", "cancelled", "答案是"],
   ["may end within the grace period", "20000", "done", "答案是 42"],
-])("a streamed answer that meets SIGTERM %s", async (_, graceMs, stopReason, text) => {
+])("a streamed answer interrupted by SIGTERM %s", async (_, graceMs, stopReason, text) => {
   const chunk = (content, finish_reason) =>
     `data: ${JSON.stringify({ choices: [{ delta: { content }, finish_reason }] })}\n\n`;
   let reply;

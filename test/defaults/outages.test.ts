@@ -24,7 +24,7 @@ test("a keyed call, a job and an approved job each run once after their token en
   expect(upstream.requests).toHaveLength(3);
 });
 
-test("so they do after an API is back, in steps that had only read", async () => {
+test("a keyed call, a job and an approved job each run once after an API is back, if their steps had only read", async () => {
   const port = await freePort();
   let requests = 0;
   const server = createServer((_, response) => response.end(`${++requests}`));
@@ -53,7 +53,7 @@ test("a job waits for a bounded time, and then fails with the cause", async () =
   await eventually(() => expect(place.callLog().filter(({ error }) => error).length).toBeGreaterThan(1));
 });
 
-test("a key is free after a 429, a program that cannot start and a model that fails at once", async () => {
+test("an idempotency key is released after a 429, a program that cannot start and a model that fails at once", async () => {
   let isDown = true;
   const model = await mockServer((_, response) =>
     isDown ? response.writeHead(400).end() : { choices: [{ message: says("Hi"), finish_reason: "stop" }] },
@@ -75,7 +75,7 @@ test("a key is free after a 429, a program that cannot start and a model that fa
   expect(await callAll()).toEqual([true, true, true]);
 });
 
-test("after a write, an outage neither frees the key nor has a job run again", async () => {
+test("after a write, an outage neither releases the idempotency key nor reruns a job", async () => {
   const steps = ["write", "down"].map((name) => ({ id: name, skill: name }));
   const down = skill("down", { sql: { connection: "db", query: "select 1" } });
   const connections = { db: { sql: `postgres://127.0.0.1:${await freePort()}/a` } };

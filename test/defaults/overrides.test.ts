@@ -55,7 +55,7 @@ test("an override that binds what a zod schema would drop makes the skill unavai
   expect(await problemsOf(skills)).toEqual([expect.stringContaining('"tenant" is bound, and "parameters" lacks it')]);
 });
 
-test("a renamed skill is still the one that its own pack's steps, handlers and mocks mean", async () => {
+test("a pack's own steps, handlers and mocks still resolve a skill that was renamed", async () => {
   const orders = (whose) => skill("orders", { command: { argv: ["printf", whose] } });
   const steps = [{ id: "a", skill: "orders" }];
   const examples = [{ args: {}, mocks: { skills: { orders: { result: "mocked" } } }, result: "mocked" }];

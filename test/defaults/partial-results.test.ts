@@ -7,7 +7,7 @@ const pagesOfOne = (count) => (request) => ({ data: pageOf(request) <= count ? [
 const pages = { by: "page", items: "{{response.body.data}}" };
 const total = "{{$sum(response.body.items.amount)}}";
 
-test("a result from unfinished pages is an error, unless it knows of them", async () => {
+test("a result computed from incomplete pages is an error, unless it reads the more flag", async () => {
   const resultOf = async (http) => {
     const { result, error } = await (await api({ pages, ...http }, pagesOfOne(25))).it();
     return result ?? error.message;
@@ -25,7 +25,7 @@ test("a result from unfinished pages is an error, unless it knows of them", asyn
   expect(await resultOf({ result: total, pages: { ...pages, max: 30 } })).toBe(25);
 });
 
-test("the limit on bytes is not the max that the author wrote", async () => {
+test("stopping at the byte limit is an error even when the author set max", async () => {
   const large = () => ({ data: [{ amount: 1, text: "x".repeat(6e6) }] });
   const { it } = await api({ pages: { ...pages, max: 5 }, result: total }, large);
   expect((await it()).error.message).toContain("more pages");
@@ -85,7 +85,7 @@ test.each([
   expect(requests).toHaveLength(4);
 });
 
-test("a later step that computes from unfinished pages does not run", async () => {
+test("a later step that computes from incomplete pages does not run", async () => {
   const steps = [
     { id: "all", skill: "it" },
     { id: "bill", skill: "write", args: { total: "{{$sum(steps.all.items.amount)}}" } },
@@ -95,7 +95,7 @@ test("a later step that computes from unfinished pages does not run", async () =
   expect(effectsIn(place)).toEqual([]);
 });
 
-test("a cut goes with the result that it made, whatever its shape, and with no other", async () => {
+test("truncation is tracked for the result that it affected, whatever its shape, and for no other", async () => {
   const paged = (name, fields) => skill(name, { http: { connection: "api", url: "/x", pages, ...fields } });
   const shaped = (flag) => ({ result: { items: "{{response.body.items}}", [flag]: "{{response.body.more}}" } });
   const [all, recent] = ["it", "recent"].map((name) => ({ id: name, skill: name }));
@@ -121,7 +121,7 @@ test("a cut goes with the result that it made, whatever its shape, and with no o
   for (const name of ["sum_recent_last", "sum_own_flag"]) expect((await skills.call(name)).result).toBe(1);
 });
 
-test("cut rows are an error in a result or a step, unless it knows of them", async () => {
+test("truncated rows are an error in a result or a step, unless it reads the truncated flag", async () => {
   const numbers = (count, value = "1") =>
     `with recursive n (i) as (select 1 union all select i + 1 from n where i < ${count}) select ${value} as v from n`;
   const sql = (name, fields) =>
@@ -177,7 +177,7 @@ test.each([
   ["a step's arguments", "hands_on", undefined, "{{steps.q}}", ERROR],
   ["a read's count", "all", undefined, "{{steps.q.rowCount}}", ERROR],
   ["a write's count", "fill", undefined, "{{steps.q.rowCount}}", 2000],
-])("cut rows that pass through %s", async (_, inner, shape, result, expected) => {
+])("truncated rows that pass through %s", async (_, inner, shape, result, expected) => {
   const numbers =
     "with recursive n (i) as (select 1 union all select i + 1 from n where i < 2000) select 1 as v from n";
   const sql = (name, query, more) => skill(name, { sql: { connection: "db", query, ...more } });

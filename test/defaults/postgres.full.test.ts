@@ -22,7 +22,7 @@ strictStateSuite(async () => {
   return { env, backUp, query: (text) => postgres.query(env.SKILLS_DATABASE_URL, text) };
 });
 
-test("a restore is noticed where the tables get the ids that they had, and a vacuum is none", async () => {
+test("a restore is detected even if the tables keep their ids, and a vacuum is not mistaken for one", async () => {
   const place = project([handler("pay")], FILES);
   const env = { ...(await postgres.newDatabase()), SKILLS_JOB_CONCURRENCY: "0" };
   const url = env.SKILLS_DATABASE_URL;

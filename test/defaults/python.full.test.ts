@@ -35,7 +35,7 @@ test.each(["plain", "hinted"])("a %s function never runs without an argument tha
   expect((await skills.call(name, { status: "open" })).result).toBe("open");
 });
 
-test("approval looks at what Python makes of the arguments", async () => {
+test("approval sees the arguments as Python converted them", async () => {
   const { skills } = await openWith(
     python("deploy", { parameters: object({ env: TEXT }), approval: { if: "{{args.env = 'prod'}}" } }),
     python("tag", { parameters: object({ env: TEXT }), approval: { if: "{{(args.env ?? 'dev') = 'prod'}}" } }),

@@ -62,7 +62,7 @@ test.each([
   [{}, 1],
   [{ readOnly: true }, 2],
 ])(
-  "after a GET with %j is answered and a later step is refused, its key has it sent %i times",
+  "after a GET with %j is answered and a later step is refused, a retry with the same key leaves it sent %i times in all",
   async (fields, sent) => {
     const steps = [
       { id: "sms", skill: "it" },
@@ -98,7 +98,7 @@ test("Retry-After is read with a fraction, and one past the deadline is passed o
   expect(requests).toHaveLength(1);
 });
 
-test("accept makes a status an answer", async () => {
+test("a status listed in accept is a result, not an error", async () => {
   const { it } = await api({ accept: [404, 302], result: "{{response.status}}" }, (_, response, index) =>
     response.writeHead([404, 302, 410][index], { location: "/y" }).end(),
   );

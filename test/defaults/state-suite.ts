@@ -3,7 +3,7 @@ import { mockServer } from "../support/endpoints.ts";
 import { eventually, open, project, spawnServer } from "../support/project.ts";
 import { as, effectsIn, FILES, handler } from "./support.ts";
 
-/** `database(place)` gives the settings for a new one, a way to query it, and `backUp`, which gives what restores it. */
+/** `database(place)` gives the settings for a new one, a way to query it, and `backUp`, which returns a restore function. */
 export function strictStateSuite(database) {
   test("after a restore, a job that was queued waits for an admin, once", async () => {
     const place = project(
@@ -63,7 +63,7 @@ export function strictStateSuite(database) {
     expect(["/new", "/kept", "/unrelated"].map(sentTo)).toEqual([[job.id], [job.id], []]);
   });
 
-  test("an approver's list judges each waiting job once, and follows new and decided ones from any process", async () => {
+  test("an approver's list evaluates each waiting job once, and follows new and decided ones from any process", async () => {
     const by = "{{approver.claims.org = caller.claims.org}}";
     const place = project([handler("pay", { approval: { by } })], FILES);
     const { env, query } = await database(place);
@@ -73,7 +73,7 @@ export function strictStateSuite(database) {
     const listed = async (filter) => (await two.jobs.list({ ...filter, ...lan })).map(({ id }) => id).sort();
     await Promise.all(Array.from({ length: 250 }, () => pay("other")));
     expect(await listed()).toEqual([]);
-    // Judging these again would throw.
+    // Evaluating these again would throw.
     await query("update skills_jobs set approval_facts = 'unreadable'");
     expect(await listed()).toEqual([]);
     const ids = [await pay("acme"), await pay("acme"), await pay("acme")];
@@ -83,7 +83,7 @@ export function strictStateSuite(database) {
     expect(await listed({ limit: 1 })).toHaveLength(1);
   });
 
-  test("a crash gives each job that it cut off a line in the call log, and an idempotent one runs again", async () => {
+  test("a crash gives each job that it interrupted a line in the call log, and an idempotent one runs again", async () => {
     const source = `import { existsSync } from "node:fs";
       export const run = (_, { paths }) => existsSync(paths.root + "/again") || new Promise(() => {});`;
     const records = [handler("pay", { entry: "b.mjs" }), handler("put", { entry: "b.mjs", idempotent: true })];
