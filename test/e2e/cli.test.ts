@@ -115,7 +115,7 @@ test.each(["a.ts", "a.mjs", "a.js", "a.cjs"])("a handler in GBK is named: %s", a
   expect((await cli(["check"], { cwd: place.root })).stdout).toContain("is not UTF-8");
 });
 
-test("a command that cannot go on says what to do", async () => {
+test("a command that cannot continue says what to do", async () => {
   const place = project([
     skill("left", { entry: "a.mjs", requires: { env: ["TOKEN"] } }),
     skill("page", { parameters: object({ "page-size": {} }), command: { argv: ["echo", "{{args.page-size}}"] } }),
@@ -150,7 +150,7 @@ test("stray errors leave the service up, and SIGTERM drains running calls", asyn
   expect(place.callLog().map(({ skill }) => skill)).toEqual(["stray", "slow"]);
 });
 
-test("an approver at the terminal is shown the characters that would draw nothing or turn the text around", async () => {
+test("an approver at the terminal is shown invisible and bidirectional control characters", async () => {
   const place = project([skill("pay", { approval: true, parameters: object({ to: {} }), entry: "a.mjs" })], {
     "a.mjs": "export const run = () => 1",
   });

@@ -9,7 +9,7 @@ const placesIn = (value, path = []) =>
     ? Object.entries(value).flatMap(([key, item]) => [[...path, key], ...placesIn(item, [...path, key])])
     : [];
 
-test("a manifest with any value anywhere loads, or is refused with places", async () => {
+test("a manifest with any value anywhere loads, or is refused with error locations", async () => {
   const parameters = object({ a: { type: "string", pattern: "a", default: "a" } });
   const base = {
     include: ["none/*.json"],

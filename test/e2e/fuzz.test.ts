@@ -67,7 +67,7 @@ test("repair gives valid arguments or nothing, and leaves the original alone", (
   fc.assert(property, { seed: 11, numRuns: 1000 });
 });
 
-test("any chunks give a usable reply or a named fault", () => {
+test("any stream chunks give a usable reply or a named error", () => {
   const or = (arbitrary) => fc.oneof({ arbitrary, weight: 5 }, junk);
   const call = or(
     fc.record({ index: or(fc.nat(1)), id: junk, function: or(fc.record({ name: junk, arguments: junk })) }),

@@ -65,7 +65,7 @@ test("a queued job whose skill comes to need approval does not run without it", 
   expect(await skills.jobs.get(job.id, { waitMs: 15_000 })).toMatchObject({ error: { code: "CONFLICT" } });
 });
 
-test("a keyed call's repeat gets its outcome after a reload has tightened the schema", async () => {
+test("a retried keyed call gets its stored outcome after a reload has tightened the schema", async () => {
   const { skills, save } = await open(project([record("pay", { parameters: ANY_ARGS })], files));
   const first = await skills.call("pay", { n: 1 }, { idempotencyKey: "k" });
   save([record("pay")]);

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { readPage, SETTINGS_SOURCE } from "../support/docs.ts";
 import { cli, serveStarter, skill } from "../support/project.ts";
 
-/** The names that an object answers to, its classes' too. */
+/** An object's property names, including inherited ones. */
 function membersOf(value) {
   const names = [];
   for (let object = value; object !== Object.prototype; object = Object.getPrototypeOf(object))

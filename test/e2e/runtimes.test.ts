@@ -1,4 +1,4 @@
-// Node's module hooks differ from line to line, so these run in processes of their own, on whichever Node runs the tests.
+// Node's module hooks differ between release lines, so these run in processes of their own, on whichever Node runs the tests.
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";

@@ -43,7 +43,7 @@ const outcomes = { kind: await outcome("answer"), both: await outcome("both"), a
 console.log(JSON.stringify({ ...outcomes, added: (await changed).added }));
 await skills.close();`;
 
-test("a kind and a source are each a folder and one line", async () => {
+test("adding a kind or a source takes one folder and one line", async () => {
   const copy = checkout();
   // The kind is the one that the architecture page shows.
   for (const [, path, body] of readPage("docs/reference/architecture.md").matchAll(

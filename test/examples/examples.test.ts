@@ -62,7 +62,7 @@ async function tested(examples, args = []) {
   return { ...place, api, ...(await cli(["test", ...args], { cwd: place.root, env: { API: api.url } })) };
 }
 
-test("mocks stand behind steps, ctx.call and fetch, and nothing real is loaded or reached", async () => {
+test("mocks replace steps, ctx.call and fetch, and nothing real is loaded or reached", async () => {
   const { stdout, code, api, path } = await tested({
     refund: [REFUND],
     relay: [
@@ -118,7 +118,7 @@ test.each([{}, { mail: [{ args: {} }] }])("test fails when it ran nothing", asyn
   expect((await tested(examples)).code).toBe(1);
 });
 
-test("the testing entry gives the same, and keeps its state out of the project and its database", async () => {
+test("the testing entry gives the same results, and keeps its state out of the project and its database", async () => {
   const place = shop({ refund: [REFUND] });
   place.write(".env", "SKILLS_DATABASE_URL=postgres://127.0.0.1:1/none\n");
   const skills = await createTestDispatcher({

@@ -73,7 +73,7 @@ test.each([
   ["changes the arguments", ({ args }, next) => Object.assign(args, { size: 4 }) && next(), "SKILL_FAILED"],
   ["answers against returns", () => ({ ok: true, result: "text" }), "INVALID_OUTPUT"],
   ["never returns", never, "TIMEOUT"],
-])("a hook that %s costs that call alone, and the skill does not run", async (_, hook, code) => {
+])("a hook that %s fails only that call, and the skill does not run", async (_, hook, code) => {
   const { skills, runs } = await withSkill({ timeoutMs: 100, returns: { type: "object" } });
   const undo = skills.use(hook);
   expect((await skills.call("it")).error.code).toBe(code);
@@ -153,7 +153,7 @@ test("a caller's hang-up aborts a hook's signal", async () => {
   expect(signal.aborted).toBe(true);
 });
 
-test("a nested call passes the hooks with its parent's id", async () => {
+test("a nested call passes through the hooks with its parent's id", async () => {
   const { skills } = await withSkill();
   skills.register(skill("outer", { uses: ["it"], run: (_, ctx) => ctx.call("it") }));
   const parents = {};
@@ -162,7 +162,7 @@ test("a nested call passes the hooks with its parent's id", async () => {
   expect(parents).toEqual({ outer: undefined, it: callId });
 });
 
-test("a job comes by at intake and at its run, and its stored result is the hook's", async () => {
+test("a hook sees a job at intake and when it runs, and the hook's result is the one stored", async () => {
   const { skills } = await withSkill();
   const phases = [];
   skills.use(async ({ phase }, next) => {
@@ -187,7 +187,7 @@ test("a refusal at intake leaves no job", async () => {
   expect(await skills.jobs.list()).toEqual([]);
 });
 
-test("once a job is stored, its caller hears of it whatever the hook does next", async () => {
+test("once a job is stored, its caller gets it whatever the hook does next", async () => {
   const { skills } = await withSkill({ approval: true });
   skills.use(async (_, next) => (await next()).missing.field);
   expect(await skills.call("it")).toMatchObject({ error: { code: "APPROVAL_REQUIRED" }, job: { skill: "it" } });
@@ -210,7 +210,7 @@ test("a repeat of a keyed call gets the hook's result, without the hook", async 
   expect((await skills.call("it", {}, { idempotencyKey: "k" })).result).toBe(1);
 });
 
-test("a hook's refusal frees an idempotency key", async () => {
+test("a hook's refusal releases an idempotency key", async () => {
   const { skills } = await withSkill();
   const undo = skills.use(() => Promise.reject(new SkillError("No")));
   await skills.call("it", {}, { idempotencyKey: "k" });
@@ -225,7 +225,7 @@ test("a hook sees a rate limit's refusal as a result", async () => {
   expect((await skills.call("it")).error).toMatchObject({ code: "RATE_LIMITED", retryAfterSeconds: 60 });
 });
 
-test('on("call") hears of every call, refused ones too, until its undo', async () => {
+test('on("call") fires for every call, refused ones too, until its undo', async () => {
   const { skills } = await withSkill();
   const heard = [];
   const undo = skills.on("call", (call) => heard.push(call));

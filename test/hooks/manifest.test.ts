@@ -8,7 +8,7 @@ const SKILLS = [skill("a", { entry: "a.mjs" }), skill("b", { entry: "a.mjs" })];
 const placeWith = (hooks, files, skills = SKILLS) =>
   project({ skills, hooks }, { "a.mjs": "export const run = () => 'own'", "hook.ts": tagging("one"), ...files });
 
-test("a hook is around every kind of skill", async () => {
+test("a hook wraps every kind of skill", async () => {
   const { url } = await mockServer(() => "own");
   const kinds = [
     skill("inline", { entry: "a.mjs" }),
@@ -27,7 +27,7 @@ test("the manifest's hooks come in order, and outside a program's", async () => 
   expect((await skills.call("a")).result).toEqual(["outer", ["inner", "used"]]);
 });
 
-test("a saved edit of a hook is live, and a broken one leaves the last good serving", async () => {
+test("a saved edit of a hook is live, and a broken one keeps the previous version running", async () => {
   const { call, write, get } = await serve(placeWith([{ entry: "hook.ts" }]));
   await call("a");
   write("hook.ts", tagging("two"));
@@ -46,7 +46,7 @@ test("a reload changes what a hook covers", async () => {
   expect((await skills.call("b")).result).toEqual(["one", "own"]);
 });
 
-test("a hook that does not load closes the skills that it covers, until it is fixed", async () => {
+test("a hook that does not load blocks the skills that it covers, until it is fixed", async () => {
   const { call, write } = await serve(placeWith([{ entry: "missing.ts", skills: ["a"] }]));
   expect((await call("a")).error.code).toBe("SKILL_UNAVAILABLE");
   expect((await call("b")).result).toBe("own");

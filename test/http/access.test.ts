@@ -33,7 +33,7 @@ test("once there is a key, everything but health needs one", async () => {
   expect((await admin.get("/status")).text).toMatch(/secrte.* names no known skill.*unset.* is locked out/);
 });
 
-test("a hidden skill's change is no event, and removing the last client shuts its stream and the door", async () => {
+test("a hidden skill's change emits no event, and removing the last client closes its stream and refuses requests", async () => {
   const served = await serve(project(manifest, files), { DESK: "desk-key" });
   const desk = served.as("desk-key");
   const stream = await listen(desk);

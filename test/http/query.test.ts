@@ -26,7 +26,7 @@ test("a query that does not fit its schema is refused, with what to write", asyn
   expect((await get("/jobs?state=queued&limit=5&since=2030-01-31T09:00:00%2B08:00")).body).toEqual({ jobs: [] });
 });
 
-test("a host app's own validator does not judge the plugin's queries", async () => {
+test("a host app's own validator does not validate the plugin's queries", async () => {
   const { skills } = await open(project([]));
   const app = fastify().setValidatorCompiler(() => () => true);
   app.register(skillRoutes, { dispatcher: skills, prefix: "/tools" });

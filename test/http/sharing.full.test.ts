@@ -22,7 +22,7 @@ test("responses that are not read are dropped past a total, while readers get th
   await eventually(() => expect(responses.filter(({ destroyed }) => !destroyed).length).toBeLessThanOrEqual(6));
 });
 
-test("a prompt reader of events outlasts a burst of large ones", async () => {
+test("a client that reads events promptly stays connected through a burst of large ones", async () => {
   const { desk } = withClients(await serve(statePlace(), KEYS));
   const stream = await listen(desk);
   await Promise.all(Array.from({ length: 20 }, () => desk.call("send", { tag: "x".repeat(250_000) }, ASYNC)));

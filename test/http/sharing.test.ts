@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { KEYS, statePlace, withClients } from "../jobs/suite.ts";
 import { client, eventually, project, serve, spawnServer } from "../support/project.ts";
 
-test("one client's calls leave room for another's", async () => {
+test("one client's calls leave capacity for another's", async () => {
   const { desk, shop, effects, release } = withClients(
     await serve(statePlace(), { ...KEYS, SKILLS_MAX_IN_FLIGHT: "8" }),
   );

@@ -150,7 +150,7 @@ export function journalSuite(database, write) {
       return { asking, job: await settled(skills, asking), effects: read("effects").trim().split(" ") };
     }
 
-    test("does each call and step once, though the service is killed while it waits", async () => {
+    test("runs each call and step once, though the service is killed while it waits", async () => {
       const [place, env] = [shop(fields), await database()];
       let server = await spawnServer(place, env);
       const { job, error } = await server.call("order");
@@ -181,12 +181,12 @@ export function journalSuite(database, write) {
       expect([job.state, effects]).toEqual(["succeeded", ["charge", "inner", "after"]]);
     });
 
-    test("waits only once the calls and steps under way have ended", async () => {
+    test("suspends only once the calls and steps under way have ended", async () => {
       const { job, effects } = await answered("overlapping");
       expect([job.result, effects.sort()]).toEqual(["yes", ["charge", "look", "slow"]]);
     });
 
-    test("gets the errors that it caught again, with no second try", async () => {
+    test("replays the errors that it caught, without retrying the calls", async () => {
       const { job, effects } = await answered("failing");
       expect(job.result).toEqual([
         ["SKILL_ERROR", "No funds"],
@@ -217,12 +217,12 @@ export function journalSuite(database, write) {
       expect([job.state, effects]).toEqual(["succeeded", ["charge", "charge", "charge", "after"]]);
     });
 
-    test("cannot go on by catching the wait", async () => {
+    test("cannot keep running by catching the suspension", async () => {
       const { job, effects } = await answered("catching");
       expect([job.result, effects]).toEqual(["done", [""]]);
     });
 
-    test("goes on with the model's text that the person saw", async () => {
+    test("resumes with the model's text that the person saw", async () => {
       const model = await scriptedModel(says("First draft"), says("Second draft"));
       const { job } = await answered("drafting", model.env);
       expect([job.result, model.requests.length]).toEqual(["First draft", 1]);
@@ -242,35 +242,35 @@ export function journalSuite(database, write) {
   });
 
   describe("a journal", () => {
-    test("gives no answer to a question that has changed, and does not ask for ever", async () => {
+    test("does not replay an answer to a question that has changed, and does not ask forever", async () => {
       const { skills } = await open(shop(), await database());
       const { job } = await skills.call("rewording");
       for (const _ of [1, 2, 3]) await skills.jobs.answer((await inState(skills, "awaiting_input"))[0].id, "yes");
       expect((await settled(skills, job)).error.message).toContain("another question after each of 3 answers");
     });
 
-    test("names no step by a private value", async () => {
+    test("keeps private values out of step names", async () => {
       const { skills } = await open(shop(), await database());
       const { job } = await skills.call("naming", { pin: "zebra99" });
       await skills.jobs.answer(job.id, "yes");
       expect((await settled(skills, job)).error.message).toMatch(/^(?!.*zebra99).*about to do ctx.step/);
     });
 
-    test("past its limit keeps a call from waiting, and from nothing else", async () => {
+    test("over its size limit stops a call from suspending, but not from finishing", async () => {
       const { skills } = await open(shop(), await database());
       expect((await skills.call("reading")).result).toBe("read");
       expect((await skills.call("reading", { asks: true })).error.message).toContain("The call cannot wait");
       expect(await skills.jobs.list()).toEqual([]);
     });
 
-    test("with a write keeps a model's repeat from sharing the job", async () => {
+    test("that has a write stops a model's repeated call from sharing the job", async () => {
       const { skills } = await open(shop(), await database());
       const idOf = async (name) => (await skills.call(name, {}, { repair: true })).job.id;
       expect(await idOf("overlapping")).not.toBe(await idOf("overlapping"));
       expect(await idOf("catching")).toBe(await idOf("catching"));
     });
 
-    test("with a write keeps a cancelled or expired job from saying that nothing ran", async () => {
+    test("that has a write stops a cancelled or expired job from reporting that nothing ran", async () => {
       const { skills } = await open(shop(), { ...(await database()), SKILLS_APPROVAL_SECONDS: "1" });
       const stands = expect.stringContaining("may have done part of its work before it waited");
       const cancelled = await skills.jobs.cancel((await skills.call("order")).job.id);
@@ -289,7 +289,7 @@ export function journalSuite(database, write) {
       return { ...opened, model, settings, start, reopen: () => open(place, settings) };
     }
 
-    test("waits for its child, and goes on after a restart with nothing repeated", async () => {
+    test("waits for its child, and resumes after a restart with nothing repeated", async () => {
       const { skills, start, reopen, read, model } = await office();
       const job = await start("clerk", "charge refund");
       const [{ waitsFor }] = await inState(skills, "waiting");
@@ -301,7 +301,7 @@ export function journalSuite(database, write) {
       expect([read("effects"), model.requests.length]).toEqual(["charge charge ", 3]);
     });
 
-    test("keeps to its steps across waits", async () => {
+    test("keeps its step limit across waits", async () => {
       const { skills, start, model } = await office();
       const job = await start("clerk", "refund refund refund refund");
       for (let denied = 0; denied < 3; denied++)
@@ -310,7 +310,7 @@ export function journalSuite(database, write) {
       expect(model.requests).toHaveLength(3);
     });
 
-    test("has an inner agent become its child, which waits for a handler's questions", async () => {
+    test("runs an inner agent as a child job, which waits for a handler's questions", async () => {
       const { skills, start, read } = await office();
       const job = await start("manager", "order");
       const [clerk, manager] = await inState(skills, "waiting", 2).then((jobs) =>
@@ -362,7 +362,7 @@ export function journalSuite(database, write) {
       await inState(skills, "cancelled", 3);
     });
 
-    test("takes its children with it when it is cancelled", async () => {
+    test("cancels its children when it is cancelled", async () => {
       const { skills, start } = await office();
       const job = await start("manager", "refund");
       await inState(skills, "waiting", 2);
@@ -370,7 +370,7 @@ export function journalSuite(database, write) {
       await inState(skills, "cancelled", 3);
     });
 
-    test("goes on after a restart though its child's end was never passed on", async () => {
+    test("resumes after a restart even if it was never notified that its child ended", async () => {
       const { skills, start, reopen, settings, path } = await office();
       const job = await start("clerk", "refund");
       const [{ waitsFor }] = await inState(skills, "waiting");

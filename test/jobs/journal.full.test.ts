@@ -14,7 +14,7 @@ describe("on PostgreSQL", () =>
     (text, env) => postgres.query(env.SKILLS_DATABASE_URL, text),
   ));
 
-/** The timers that are made from now on and are still set, those that keep no process alive among them. */
+/** The timers created from now on that are still pending, including unref'd ones. */
 function liveTimers() {
   const live = new Set();
   const init = (id, type) => type === "Timeout" && live.add(id);
@@ -27,7 +27,7 @@ test.each([
   ["SQLite", async () => ({})],
   ["PostgreSQL", () => postgres.newDatabase()],
 ])(
-  "on %s, a thousand waiting agents hold no slot or timer, and all go on",
+  "on %s, a thousand waiting agents hold no slot or timer, and all resume",
   async (_, database) => {
     const model = await scriptedModel(obedient);
     const { skills } = await open(shop(), { ...(await database()), ...model.env });
@@ -35,7 +35,7 @@ test.each([
     await Promise.all(Array.from({ length: 1000 }, () => skills.call("clerk", { message: "refund" }, { async: true })));
     await inState(skills, "waiting", 1000);
     expect(await skills.jobs.list({ state: "running" })).toEqual([]);
-    // Those of the connection pools and the regular rounds.
+    // The remaining timers belong to the connection pools and periodic upkeep.
     await eventually(() => expect(timers.size).toBeLessThan(50));
     const { job } = await skills.call("look", {}, { async: true });
     expect((await skills.jobs.get(job.id, { waitMs: 10_000 })).state).toBe("succeeded");

@@ -15,7 +15,7 @@ test("the database is made only when a feature needs it", async () => {
   expect(existsSync(path(".data/state.db"))).toBe(true);
 });
 
-test("while another process has the write lock, a write waits for it and all else goes on", async () => {
+test("while another process has the write lock, a write waits for it and other work continues", async () => {
   const { desk, path } = withClients(await spawnServer(statePlace(), KEYS));
   await desk.call("pay");
   const other = new Sqlite(path(".data/state.db"), { timeout: 5000 });

@@ -62,7 +62,7 @@ export function stateSuite(database) {
     return { ...place, query, another, env: all, servers: await Promise.all(started) };
   }
 
-  test("a job is its owner's, outlasts its skill's deadline, and is seen from any process", async () => {
+  test("a job belongs to its owner, can run past its skill's deadline, and is visible from any process", async () => {
     const {
       servers: [one, two],
       release,
@@ -159,7 +159,7 @@ export function stateSuite(database) {
     await new Promise((done) => setTimeout(done, 1600));
     first.child.kill("SIGSTOP");
     const second = await another();
-    // On PostgreSQL these outlast the absence after which a process counts as dead.
+    // On PostgreSQL these rounds last longer than the timeout after which a process counts as dead.
     await second.rounds(8);
     expect((await second.desk.get(`/jobs/${job.id}`)).body.job.state).toBe("running");
     first.child.kill("SIGCONT");
@@ -204,7 +204,7 @@ export function stateSuite(database) {
     expect(effects()).toEqual(["paid", "first", "second"]);
   });
 
-  test("an approval is a conflict once a record has changed, a request expires, and old rows go", async () => {
+  test("approving conflicts once the skill's record has changed, requests expire, and old rows are purged", async () => {
     const {
       servers: [{ desk, admin, skills: dispatcher }],
       save,
@@ -282,7 +282,7 @@ export function stateSuite(database) {
     expect(effects()).toHaveLength(5);
   });
 
-  test("a repeat gets its outcome after the skill has gone, and another manifest leaves a job alone", async () => {
+  test("a retry gets the stored outcome after the skill is removed, and another manifest leaves a job alone", async () => {
     const {
       servers: [{ desk, skills: dispatcher }],
       env,

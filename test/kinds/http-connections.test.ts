@@ -235,7 +235,7 @@ test("a link to another origin is not followed, and a cursor that is ignored is 
   expect((await (await api({ pages }, paged)).it()).error.message).toContain("same page twice");
 });
 
-test("proxy variables hold for skills, the model and commands, but not for loopback", async () => {
+test("proxy variables apply to skills, the model and commands, but not for loopback", async () => {
   const [proxy, local] = [await scriptedModel(says("by proxy")), await mockServer(() => "direct")];
   const records = [
     skill("far", {

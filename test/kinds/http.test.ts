@@ -15,7 +15,7 @@ async function httpSkill(http, answer, fields = {}) {
   return { ...upstream, call: (args) => skills.call("it", args) };
 }
 
-test("each value stays in its place, and an absent one drops its field", async () => {
+test("each value is escaped for where it is used, and an absent one drops its field", async () => {
   const { call, requests } = await httpSkill(
     {
       method: "POST",

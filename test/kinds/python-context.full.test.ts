@@ -94,7 +94,7 @@ test("ctx has the caller, and no argument can fill it", async () => {
   expect(logs.join()).toMatch(/warn .*你好/);
 });
 
-test.each(["order", "order_async"])("%s does each call and step once, across a restart", async (name) => {
+test.each(["order", "order_async"])("%s runs each call and step once, across a restart", async (name) => {
   const shop = place();
   const first = (await open(shop)).skills;
   const { job } = await first.call(name);
@@ -142,7 +142,7 @@ test("200 async calls wait together in one interpreter, and a deadline cancels o
   expect(isRunning(pids[0])).toBe(true);
 });
 
-test("an async function that blocks past its deadline costs its interpreter", async () => {
+test("an async function that blocks past its deadline has its interpreter killed", async () => {
   const { skills } = await open(place());
   const { result: pid } = await skills.call("block");
   expect((await skills.call("block", { seconds: 60 })).error.code).toBe("TIMEOUT");
@@ -150,7 +150,7 @@ test("an async function that blocks past its deadline costs its interpreter", as
   expect((await skills.call("block")).ok).toBe(true);
 });
 
-test("a task that a call leaves behind goes on", async () => {
+test("a background task keeps running after its call ends", async () => {
   const { skills, path } = await open(place());
   await skills.call("forget");
   await eventually(() => expect(existsSync(path("later"))).toBe(true));

@@ -89,7 +89,7 @@ test("a value that pydantic refuses is INVALID_ARGS with its path, before anyone
   expect((await skills.jobs.get(job.id, { waitMs: 10_000 })).result.grandTotal).toBe("59.97");
 });
 
-test("check reports drift, and importing again mends it and keeps what was added by hand", async () => {
+test("check reports drift, and importing again fixes it and keeps what was added by hand", async () => {
   const { command, read, write, records, record } = await imported();
   write("registry/shop.json", { skills: records().map((each) => ({ ...each, approval: true })) });
   const source = read("shop/orders.py")
@@ -131,7 +131,7 @@ test("a record that was written by hand gets its hinted types, and is compared w
   expect(stdout).toContain("does not take /day");
 });
 
-test("the stubs let a type checker judge ctx", async () => {
+test("the stubs let a type checker check ctx", async () => {
   const source = `from skill_dispatcher import AsyncContext, Context
 def who(ctx: Context) -> str: return ctx.caller.name
 async def asks(ctx: AsyncContext) -> str: return await ctx.ask("?")

@@ -47,7 +47,7 @@ test("functions run warm, sync or async, whatever they print", async () => {
   expect(isRunning(pid)).toBe(false);
 });
 
-test("a crash or a hang costs that call alone", async () => {
+test("a crash or a hang fails only that call", async () => {
   const { skills } = await open(place(), { SKILLS_PYTHON_PROCESSES: "2" });
   const outcomes = await Promise.all(["hang", "crash", "helper", "helper"].map((act) => skills.call("py", { act })));
   expect(outcomes.map(({ result, error }) => result ?? error.code)).toEqual(["TIMEOUT", "SKILL_FAILED", 1, 1]);
@@ -62,7 +62,7 @@ test("an edit of .env reaches an interpreter that is running", async () => {
   await eventually(async () => expect((await skills.call("py")).result).toBe("上海"));
 });
 
-test("an edit reloads, and a broken one keeps the last good code", async () => {
+test("an edit reloads, and a broken one keeps the previous version running", async () => {
   const { skills, write } = await open(place());
   const value = async () => (await skills.call("py", { act: "helper" })).result;
   expect(await value()).toBe(1);

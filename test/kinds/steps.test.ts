@@ -26,7 +26,7 @@ async function pipeline(steps, fields = {}) {
   return { ...place, seen: async () => (await place.skills.call("seen")).result };
 }
 
-test("independent read-only steps overlap, others keep their order, and if skips", async () => {
+test("independent read-only steps overlap, others keep their order, and `if` skips a step", async () => {
   const steps = [
     step("a", "read"),
     step("b", "read", { ms: 60 }),

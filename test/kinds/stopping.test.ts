@@ -61,7 +61,7 @@ test("an edit starts no worker for a skill that was never called", async () => {
   expect(started(place)).toHaveLength(2);
 });
 
-test("past the limit on workers, an idle one makes room, and a call waits for a busy one", async () => {
+test("past the limit on workers, an idle one is stopped, and a call waits for a busy one", async () => {
   const place = await openWorkers(
     ["a", "b", "c"].map((name) => worker(name)),
     { SKILLS_MAX_WORKERS: "2" },

@@ -66,7 +66,7 @@ describe("a failure", () => {
   });
 });
 
-test("a call that is merely slow does not cost the others their answer", async () => {
+test("a call that is merely slow does not fail the other calls", async () => {
   const { call } = await serve(place(1000));
   await call("w", { act: "count" });
   const hanging = call("w", { act: "hang" });

@@ -146,7 +146,7 @@ test.each(["application/json", "text/event-stream"])("an endless reply in %s is 
   });
 });
 
-test("a server with no Responses API is told from a wrong URL", async () => {
+test("a server with no Responses API is distinguished from a wrong URL", async () => {
   const missing = (_, response) => response.writeHead(404).end();
   await expect(turn(missing, { LLM_API: "responses" })).rejects.toThrow("set LLM_API=chat");
   await expect(turn(missing)).rejects.toThrow(/dropping \/v1 from LLM_BASE_URL.$/);

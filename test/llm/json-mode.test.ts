@@ -46,7 +46,7 @@ describe("LLM_TOOL_MODE=json", () => {
     expect(bodies()[0].messages.at(-1).content).toContain("A search suggests currency_convert.");
   });
 
-  test("answers in words when none fits", async () => {
+  test("answers in text when no skill fits", async () => {
     const { skills } = await inJson([says('{"name":"none"}'), says("你好")]);
     expect(await skills.route("hi")).toEqual({ calls: [], text: "你好" });
   });
@@ -77,7 +77,7 @@ describe("LLM_TOOL_MODE=json", () => {
     expect(bodies()[3].messages.at(-1).content).toContain("/from_currency is required");
   });
 
-  test("goes by instruction where schemas and temperatures are refused, and stops sending them", async () => {
+  test("falls back to prompt instructions where schemas and temperatures are refused, and stops sending them", async () => {
     const dress = (json) => `Sure:\n\`\`\`json\n${json}\n\`\`\``;
     const { skills, bodies } = await inJson((request, response) => {
       const refused = ["temperature", "response_format"].find((field) => field in request.body);
@@ -103,7 +103,7 @@ describe("LLM_TOOL_MODE=json", () => {
 });
 
 describe("LLM_TOOL_MODE=auto", () => {
-  test("moves to JSON, and says so once, when the count of tokens leaves no room for the tools", async () => {
+  test("switches to JSON mode, and says so once, when the token count shows that the tools were dropped", async () => {
     const { skills, switches, bodies } = await starterWith((request) => plainModel(request));
     const results = [
       ...(await Promise.all([skills.route(REQUEST), skills.route(REQUEST)])),
@@ -126,7 +126,7 @@ describe("LLM_TOOL_MODE=auto", () => {
     [400, '"auto" tool choice requires --enable-auto-tool-choice to be set'],
     [404, "No endpoints found that support tool use."],
     [400, "当前模型不支持工具调用"],
-  ])("moves to JSON after HTTP %i, %s", async (status, message) => {
+  ])("switches to JSON mode after HTTP %i, %s", async (status, message) => {
     const { skills, switches } = await starterWith([refusing(status, message), (request) => plainModel(request)]);
     expect((await skills.route(REQUEST)).calls).toMatchObject([{ ok: true }]);
     expect(switches()).toEqual([expect.stringContaining(message)]);
@@ -144,7 +144,7 @@ describe("LLM_TOOL_MODE=auto", () => {
       "a refusal of one tool's schema",
       [refusing(400, "Invalid schema for function 'x': tools[0] has an unsupported keyword")],
     ],
-  ])("stays after %s", async (_, steps) => {
+  ])("stays in native mode after %s", async (_, steps) => {
     const { post, switches, bodies } = await starterWith(steps);
     for (const message of [REQUEST, REQUEST]) await post("/route", { message });
     expect(switches()).toEqual([]);
@@ -152,7 +152,7 @@ describe("LLM_TOOL_MODE=auto", () => {
   });
 });
 
-test("neither a prompt that was cut to fit nor one client's option moves the model", async () => {
+test("neither a truncated prompt nor one client's option switches the model to JSON mode", async () => {
   const counting = (prompt_tokens) => ({ content: "Hello", usage: { prompt_tokens } });
   const refusal = refusing(400, "Function tools with reasoning_effort are not supported");
   const { skills, post, switches } = await starterWith([counting(4096), counting(1500), refusal]);
@@ -162,7 +162,7 @@ test("neither a prompt that was cut to fit nor one client's option moves the mod
   expect(switches()).toEqual([]);
 });
 
-test("LLM_TOOL_MODE=native never moves", async () => {
+test("LLM_TOOL_MODE=native never switches to JSON mode", async () => {
   const { skills } = await starterWith(refusing(400, "It does not support tools"), { LLM_TOOL_MODE: "native" });
   await expect(skills.route(REQUEST)).rejects.toThrow("does not support tools");
 });
@@ -197,7 +197,7 @@ describe("check --model", () => {
     expect(await check(step, { LLM_TOOL_MODE: "native" })).toMatchObject({ code: 1, tools: "failed" });
   });
 
-  test("a wrong key is told from a wrong model", async () => {
+  test("a wrong key is distinguished from a wrong model", async () => {
     expect(await check(refusing(401, "No"))).toMatchObject({
       code: 1,
       key: "failed",

@@ -61,7 +61,7 @@ test.each([
   ["<thing> is a tag", "<thing> is a tag"],
   ["<think>never ends", ""],
   [" <thi", " <thi"],
-])("%j is %j however it is cut into pieces", (text, answer) => {
+])("%j is %j however it is split into chunks", (text, answer) => {
   const property = fc.property(fc.array(fc.nat(text.length)), (places) => {
     const ends = [0, ...places.sort((a, b) => a - b), text.length];
     const filter = new ThinkingFilter();
@@ -116,7 +116,7 @@ test("a 429 is waited out only within the deadline", async () => {
   expect(requests).toHaveLength(3);
 });
 
-test("a thread that outgrows its model goes on with less history, after one message that never fits too", async () => {
+test("a thread that outgrows the model's context continues with less history, even after a message that can never fit", async () => {
   const tooLong = refusing(400, { error: { message: "Too much", code: "context_length_exceeded" } });
   const step = (request, response) =>
     JSON.stringify(request.body.messages).length > 3000 ? tooLong(request, response) : says("ok");

@@ -20,7 +20,7 @@ test.each([
   expect(logs.join()).not.toContain("hunter-two");
 });
 
-test.each(["TOKEN_LIMIT", "PASSWORD_FILE", "KEYBOARD", "OLDPWD"])("%s is no secret", async (name) => {
+test.each(["TOKEN_LIMIT", "PASSWORD_FILE", "KEYBOARD", "OLDPWD"])("%s is not treated as a secret", async (name) => {
   const { skills } = await open(project([quoting], files), { [name]: "ordinary" });
   expect(await shownOf(skills, "ordinary")).toBe("ordinary");
 });

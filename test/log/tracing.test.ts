@@ -42,7 +42,7 @@ async function collector() {
 const attributesOf = ({ attributes }) =>
   Object.fromEntries(attributes.map(({ key, value }) => [key, Object.values(value)[0]]));
 
-test("steps, queries and requests are in the caller's trace, which goes on upstream with no argument in it", async () => {
+test("steps, queries and requests are in the caller's trace, which is propagated upstream with no argument in it", async () => {
   const [traces, api] = [await collector(), await mockServer(() => ({}))];
   const steps = ["look", "post", "run"].map((id) => ({ id, skill: id, args: { text: "{{args.text}}" } }));
   const skills = [
@@ -135,7 +135,7 @@ test("a command says so when the collector does not take its spans", async () =>
   expect(stderr).toContain("The last traces were not sent");
 });
 
-test("a protocol that is not supported is named, and costs no call", async () => {
+test("a protocol that is not supported is reported, and fails no call", async () => {
   const env = { OTEL_TRACES_EXPORTER: "otlp", OTEL_EXPORTER_OTLP_PROTOCOL: "grpc" };
   const { code, stderr } = await spawnCli(["call", "echo"], { cwd: project([echo], ECHO).root, env });
   expect(code).toBe(0);
