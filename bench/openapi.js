@@ -1,4 +1,4 @@
-// Imports real documents, and holds the request of each skill against its document on a loopback mock.
+// Imports real documents, and checks the request of each skill against its document on a loopback mock.
 // Usage: node bench/openapi.js <document>...
 import assert from "node:assert";
 import { spawnSync } from "node:child_process";

@@ -23,7 +23,7 @@ async function ranksOf(skills, queries) {
   return ranks;
 }
 
-/** Each fifth of the requests is searched for with the other four known. */
+/** Five-fold cross-validation: each fold is searched for with the other four stored as known requests. */
 async function crossValidated(skills, queries) {
   const ranks = [];
   for (let fold = 0; fold < FOLDS; fold++) {

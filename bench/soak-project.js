@@ -1,4 +1,4 @@
-// The project that the soak runs: each kind of skill, and beside it a twin that fails.
+// The project that the soak runs: each kind of skill, and beside it a duplicate that fails.
 import { join } from "node:path";
 import { authFor } from "./issuer.js";
 import { REPO, scratchProject } from "./support.js";

@@ -1,4 +1,4 @@
-// Us beside the peers, in interleaved rounds, with the server on one core and the load on another. Needs Linux and wrk.
+// Compares us with peers, in interleaved rounds, with the server on one core and the load on another. Needs Linux and wrk.
 // Usage: npm run bench [-- <pattern of the rows to run>]. ROUNDS and ROUND_SECONDS set the length. BASELINE names another
 // built checkout, and adds the rows that compare with it.
 
@@ -143,7 +143,7 @@ const WORK = {
 for (const name of ["http", "sql"])
   WORK[name] = { ...WORK[2025], body: rpc("tools/call", { name, arguments: { id: 7 } }) };
 
-/** The work, our server, and the one beside it. */
+/** The workload, our server, and the one it is compared with. */
 const ROWS = {
   "REST call / hand-written route": ["rest", "ten", "route"],
   "MCP 2025 / SDK with a session": ["2025", "ten", "sdkSession"],

@@ -62,7 +62,7 @@ const skillsFor = (mockUrl) => [
   skill("upstream", { http: { url: `${mockUrl}/upstream` } }),
 ];
 
-/** A service with a skill for each way to overstep, and a mock that stands in for its model and its upstream. */
+/** A service with a skill for each way to exceed a limit, and a mock that stands in for its model and its upstream. */
 export async function startSubject(env, hasClients) {
   const mock = { requests: [], answer: () => {} };
   const server = createServer(async (request, response) => {

@@ -9,7 +9,7 @@ async function reloadWith({ save, manifest, get }, change) {
   while ((await get("/skills/reloaded")).error) await sleep(50);
 }
 
-/** Gives what makes a user's headers. */
+/** Returns a function that makes a user's headers. */
 async function signIn(subject) {
   const { mock, mockUrl } = subject;
   mock.answer = () => issuerDocument(mockUrl);

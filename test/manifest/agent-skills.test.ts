@@ -39,7 +39,7 @@ test.each([
   [markdown("description:\u00a0Refunds"), 4, /no-break/],
   [markdown("description: [a]"), 3, /"description" that is text/],
   [Buffer.from(`\ufeff${markdown()}`, "utf16le"), 1, /not UTF-8/],
-])("the file %j is reported with its line, and its neighbour serves", async (text, line, message) => {
+])("the file %j is reported with its line, and the other skill still loads", async (text, line, message) => {
   const place = guides({ "guides/bad/SKILL.md": text });
   const { skills } = await open(place);
   expect(await skills.check()).toMatchObject([
@@ -64,7 +64,7 @@ test("a Chinese name becomes the title", async () => {
   expect(skills.list()).toMatchObject([{ name: "refunds", title: "退款" }]);
 });
 
-test("a save, a new folder and a new file are live, and a bad save keeps the last good one", async () => {
+test("a save, a new folder and a new file are live, and a bad save keeps the previous version", async () => {
   const served = await serve(guides());
   served.write(FILE, markdown(undefined, "Refund within 60 days."));
   served.write("guides/returns/SKILL.md", markdown().replace("refunds", "returns"));

@@ -61,7 +61,7 @@ const CASES = {
   },
 };
 
-/** What `run` gives where that is not the 7 of `VALUE`. like-tsx.full.test.ts holds these to tsx itself. */
+/** What `run` gives where that is not the 7 of `VALUE`. like-tsx.full.test.ts checks these against tsx itself. */
 const RESULTS = {
   "legacy decorators": [
     ["m", "number"],

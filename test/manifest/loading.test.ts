@@ -9,7 +9,7 @@ const problemsOf = (manifest, files = ok) =>
   );
 const brief = (problems) => problems.map(({ line, column, message }) => `${line}:${column} ${message}`);
 
-test("every problem is reported at once, with its place and a remedy", async () => {
+test("every problem is reported at once, with its location and a fix", async () => {
   const text = `{
   "skills": [
     { "name": "a", "description": "d", "entry": "ok.mjs", "timeoutms": 1 },
@@ -47,7 +47,7 @@ test.each([
   expect(brief(await problemsOf(text)).join()).toMatch(cause);
 });
 
-test("a skill that does not load is unavailable, and the others serve", async () => {
+test("a skill that does not load is unavailable, and the others still work", async () => {
   const broken = {
     missing: { entry: "gone.ts:run" },
     syntax: { entry: "syntax.ts" },

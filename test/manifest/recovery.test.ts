@@ -12,20 +12,17 @@ const files = {
 };
 const count = skill("count", { entry: "count.mjs" });
 
-test.each(["inline", "worker"])(
-  "an import that failed %s is tried again, but not for every call",
-  async (isolation) => {
-    const { skills, write, read } = await open(project([skill("a", { entry: "a.mjs", isolation })], files));
-    let calls = 0;
-    for (; calls < 50; calls++) expect((await skills.call("a")).error.code).toBe("SKILL_UNAVAILABLE");
-    expect(read("tries").length).toBeLessThan(5);
-    write("state/up", "");
-    await eventually(async () => expect((await skills.call("a")).ok).toBe(true));
-    expect(await skills.check()).toEqual([]);
-  },
-);
+test.each(["inline", "worker"])("an import that failed %s is retried, but not for every call", async (isolation) => {
+  const { skills, write, read } = await open(project([skill("a", { entry: "a.mjs", isolation })], files));
+  let calls = 0;
+  for (; calls < 50; calls++) expect((await skills.call("a")).error.code).toBe("SKILL_UNAVAILABLE");
+  expect(read("tries").length).toBeLessThan(5);
+  write("state/up", "");
+  await eventually(async () => expect((await skills.call("a")).ok).toBe(true));
+  expect(await skills.check()).toEqual([]);
+});
 
-test("another try leaves the state of the modules that did load", async () => {
+test("retrying an import keeps the state of the modules that did load", async () => {
   const { skills, write } = await open(project([count, skill("a", { entry: "a.mjs" })], files));
   await skills.call("count");
   await skills.call("a");

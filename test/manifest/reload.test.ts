@@ -101,7 +101,7 @@ test("with --no-watch, only SIGHUP reloads", async () => {
   await becomes(served, "a", 2);
 });
 
-test("what does not load leaves the last good serving, is reported, and holds up nothing", async () => {
+test("an edit that fails to load is reported, keeps the previous version running, and blocks nothing", async () => {
   const records = ["a", "b", "slow"].map((name) => skill(name, { entry: `${name}.ts` }));
   const served = await serve(project(records, { "a.ts": returning(1), "b.ts": returning(1), "slow.ts": returning(1) }));
   const problems = async () => (await served.get("/status")).body.problems;
@@ -150,7 +150,7 @@ test("a running call ends on its own definition, and unrelated modules keep thei
   await eventually(async () => expect((await skills.call("other")).result[1]).toEqual([1]));
 });
 
-test("an edited schema with the same $id is the one that counts, and listeners hear of it", async () => {
+test("an edited schema with the same $id is the one that counts, and listeners are notified", async () => {
   const record = (type) =>
     skill("a", { entry: "a.mjs", parameters: { $id: "urn:example:a", ...object({ n: { type } }) } });
   const served = await serve(project([record("number"), skill("gone", { entry: "a.mjs" })], { "a.mjs": returning(1) }));
@@ -181,7 +181,7 @@ test("a file under an included glob registers itself", async () => {
   await eventually(async () => expect(await served.names()).toEqual([]));
 });
 
-test("a new version that does not load is held back, and a disabled one stops", async () => {
+test("a new version that does not load is not activated, and a disabled one stops", async () => {
   const version = (number, entry, more) => skill("v", { version: `${number}.0.0`, entry, ...more });
   const { skills, save, write } = await open(
     project([version(1, "a.mjs")], { "a.mjs": returning(1), "b.mjs": "export {{" }),

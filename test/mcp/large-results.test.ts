@@ -7,7 +7,7 @@ import { KEYS, waitingProject } from "./waiting-suite.ts";
 const NOTE = /\n\[Cut after .*call read_result with (\{.*\})\.\]$/;
 const readOnArgs = (text) => JSON.parse(NOTE.exec(text)?.[1] ?? "null");
 
-test("a model reads a cut result to its end", async () => {
+test("a model reads a truncated result to its end", async () => {
   const { call, names, seen } = await mcpClient("2026", (await serve(waitingProject(), KEYS)).as("desk-key"));
   expect(await names()).not.toContain("read_result");
   const first = await call("long");
@@ -19,7 +19,7 @@ test("a model reads a cut result to its end", async () => {
   expect(await names()).toContain("read_result");
 });
 
-test("a cut result is its caller's alone, for 30 minutes", async () => {
+test("a truncated result can be read only by its caller, for 30 minutes", async () => {
   const served = await serve(waitingProject(), KEYS);
   const [desk, admin] = [await mcpClient("1.x", served.as("desk-key")), await mcpClient("1.x", served.as("admin-key"))];
   const cut = await desk.call("long");
@@ -32,7 +32,7 @@ test("a cut result is its caller's alone, for 30 minutes", async () => {
   expect(textOf(await desk.call("read_result", readOnArgs(textOf(cut))))).toMatch(/is gone/);
 });
 
-test("the agent loop is offered read_result once a result is cut", async () => {
+test("the agent loop is offered read_result once a result is truncated", async () => {
   const readOn = ({ body }) => {
     const args = readOnArgs(body.messages.at(-1).content);
     return args
@@ -70,7 +70,7 @@ test("a setting keeps 600,000 characters from a client that prefers structured c
   expect(result.isError).toBe(undefined);
 });
 
-test("a result that its schema promised and that cannot be sent says that the call has run", async () => {
+test("when a result required by its schema is too large to send, the error says that the call has run", async () => {
   const served = await serve(sizedProject({ returns: object({}) }), { SKILLS_MCP_RESULT_BYTES: "20000" });
   const { call, list } = await mcpClient("1.x", served);
   await list();

@@ -9,7 +9,7 @@ afterAll(() => postgres.remove());
 
 waitingSuite(() => postgres.newDatabase());
 
-test("a cut result is whole on another replica, for its caller alone", async () => {
+test("a truncated result can be read in full on another replica, only by its caller", async () => {
   const [place, env] = [waitingProject(), { ...KEYS, ...(await postgres.newDatabase()) }];
   const [one, two] = [await serve(place, env), await serve(place, env)];
   const cut = await (await mcpClient("2026", one.as("desk-key"))).call("long");

@@ -47,7 +47,7 @@ export async function taskClient(target, onForm) {
 
 /** What must hold across processes. `database()` gives the settings for a new one. */
 export function waitingSuite(database) {
-  test("a task outlasts a crash, and ends with its result on another replica", async () => {
+  test("a task survives a crash, and ends with its result on another replica", async () => {
     const [place, env] = [waitingProject(), { ...KEYS, ...(await database()) }];
     const first = await spawnServer(place, env);
     const task = await (await taskClient(first.as("desk-key"))).start("refund", { amount: 5 });
@@ -61,7 +61,7 @@ export function waitingSuite(database) {
     expect(place.read("refunds")).toBe("5\n");
   });
 
-  test("wait_for_job hears of an approval on another replica", async () => {
+  test("wait_for_job sees an approval on another replica", async () => {
     const [place, env] = [waitingProject(), { ...KEYS, ...(await database()) }];
     const [one, two] = [await serve(place, env), await serve(place, env)];
     const { id } = factsOf(await (await mcpClient("1.x", one.as("desk-key"))).call("refund", { amount: 5 })).job;
@@ -70,7 +70,7 @@ export function waitingSuite(database) {
     expect(textOf(await waiting)).toBe('{"refunded":5}');
   });
 
-  test("a task that a crash cut off fails, and is not run again", async () => {
+  test("a task that a crash interrupted fails, and is not run again", async () => {
     const [place, env] = [waitingProject(), { ...KEYS, ...(await database()) }];
     const first = await spawnServer(place, env);
     const { start, tasks } = await taskClient(first.as("desk-key"));

@@ -36,7 +36,7 @@ describe("a client with neither tasks nor forms", () => {
     expect(textOf(await call("wait_for_job", { id }))).toMatch(/DENIED.*超出期限/s);
   });
 
-  test("passes on its user's answers, and one that it repeats answers nothing more", async () => {
+  test("passes on its user's answers, and a duplicate does not answer the next question", async () => {
     const { call } = await mcpClient("1.x", (await withKeys()).as("desk-key"));
     const asked = await call("order");
     const reply = (to, answer) => call("wait_for_job", { ...JSON.parse(/\{.*\}/.exec(textOf(to))[0]), answer });
@@ -68,7 +68,7 @@ describe("wait_for_job", () => {
     expect(await (await mcpClient("2026", served.as("shop-key"))).names()).toEqual(["order", "wait_for_job"]);
   });
 
-  test("gives way to a skill of that name", async () => {
+  test("is shadowed by a skill of that name", async () => {
     const served = await serve(
       waitingProject({ skills: [RECORDS[0], skill("wait_for_job", { entry: "a.mjs:long" })] }),
     );
@@ -92,7 +92,7 @@ describe("forms", () => {
     expect(textOf(await call("order"))).toBe("蓝 × 3");
   });
 
-  test("take words that are none of the options", async () => {
+  test("accept free text that matches no option", async () => {
     const onForm = () => ({ action: "accept", content: { answer: "红", other: "绿" } });
     const { call } = await mcpClient("2026", await serve(waitingProject({})), { onForm });
     expect(textOf(await call("order"))).toMatch(/^绿/);
@@ -117,7 +117,7 @@ describe("tasks", () => {
     expect(await start("long")).toBe(undefined);
   });
 
-  test("carry questions, and an answer that is sent twice answers one", async () => {
+  test("carry questions, and an answer that is sent twice answers only one", async () => {
     const { start, tasks } = await taskClient((await withKeys()).as("desk-key"), fillIn);
     const { taskId } = await start("order");
     const sent = [];
@@ -150,7 +150,7 @@ test("not even an admin approves their own call over MCP", async () => {
   expect(factsOf(await call("wait_for_job", { id: "none" })).error.code).toBe("NOT_FOUND");
 });
 
-test.each(["shop-key", "admin-key"])("another's job is closed to %s over MCP", async (key) => {
+test.each(["shop-key", "admin-key"])("another caller's job is hidden from %s over MCP", async (key) => {
   const served = await withKeys();
   const { taskId } = await (await taskClient(served.as("desk-key"), fillIn)).start("order");
   const { tasks, call } = await taskClient(served.as(key), fillIn);

@@ -21,7 +21,7 @@ test("a server that is slow to start holds up neither the service nor another se
   expect(served.pids().filter(isRunning)).toEqual([]);
 });
 
-test("a server that cannot start shows in /status, and is tried again until it can", async () => {
+test("a server that cannot start shows in /status, and is retried until it can", async () => {
   const served = await serveReady(besideOurs({ shop: shop("", { cwd: "later" }) }));
   expect(await statusOf(served)).toMatchObject({
     servers: [{ name: "shop", state: "down" }],
@@ -106,7 +106,7 @@ test("a reload keeps an unchanged server, restarts a changed one and stops a rem
   await eventually(() => expect([changed, removed].filter(isRunning)).toEqual([]));
 });
 
-test("a call that is under way outlasts the removal of its server", async () => {
+test("a running call survives the removal of its server", async () => {
   const served = await serveReady(shopProject({ overrides: { shop_wait: { timeoutMs: 2500 } } }));
   const calling = served.call("shop_wait");
   await eventually(() => expect(served.events("wait")).toHaveLength(1));

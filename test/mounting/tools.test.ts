@@ -25,14 +25,14 @@ describe.each(["stdio", "2026", "banner", "http"])("a server in the mode %s", (m
     ]);
   });
 
-  test("reports progress to a client, and hears of its cancellation", async () => {
+  test("reports progress to a client, and is notified of its cancellation", async () => {
     const controller = new AbortController();
     const options = { signal: controller.signal, onprogress: (progress) => controller.abort(progress.message) };
     await expect((await mcpClient("2026", served)).call("shop_wait", {}, options)).rejects.toThrow("half");
     await eventually(() => expect(served.events("cancelled")).toHaveLength(1));
   });
 
-  test("adds a skill when it adds a tool, and our clients hear of it", async () => {
+  test("adds a skill when it adds a tool, and our clients are notified", async () => {
     const { seen } = await mcpClient("2026", served);
     await served.call("shop_grow");
     await eventually(async () => expect((await served.call("shop_grown")).result).toBe("grown"));

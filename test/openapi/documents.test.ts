@@ -118,7 +118,7 @@ test.each([
   expect(await sent(names[0], args)).toMatchObject(request);
 });
 
-test("a fault in one operation costs that one", async () => {
+test("an error in one operation affects only that operation", async () => {
   const paths = {
     "/a": { get: {}, post: body("application/json", ref("Gone")) },
     "/b": { $ref: "gone.json" },
@@ -204,7 +204,7 @@ test("a document is read from a URL, with its neighbours, and reads no file", as
   });
 });
 
-test("a schema too large for a model is shown in short, and validated whole", async () => {
+test("a schema too large for a model is shown abridged, and validated in full", async () => {
   const wide = (inner) =>
     object(
       Object.fromEntries(

@@ -8,7 +8,7 @@ import { eventually, project, serve } from "../support/project.ts";
 const RELEASES = readdirSync(import.meta.dirname).filter((name) => /^[\da-f]{7}$/.test(name));
 
 /** What each release wrote, by record.js. None of it is ever edited. `restore` gives the settings for a copy, and
- * `joinAsOlder` shows a process as alive in the way of those releases, and gives the undo. */
+ * `joinAsOlder` marks a process as alive as those releases did, and returns the undo. */
 export function releasedSuite(database, restore, joinAsOlder) {
   describe.each(RELEASES)(`what %s stored in ${database}`, (release) => {
     const folder = join(import.meta.dirname, release);
@@ -33,7 +33,7 @@ export function releasedSuite(database, restore, joinAsOlder) {
       return { ...withClients(await serve({ ...place, registry: place.path("skills.json") }, env)), model, hook };
     }
 
-    test("opens whole", async () => {
+    test("opens with nothing lost", async () => {
       const { desk, skills } = await upgraded({ SKILLS_JOB_CONCURRENCY: "0" });
       expect(await skills.check()).toEqual([]);
       expect(await desk.names()).toEqual(then.skills);
@@ -87,7 +87,7 @@ export function releasedSuite(database, restore, joinAsOlder) {
     });
 
     // Format 2 has no digest of a call to find it by.
-    test.runIf(then.tenant)("gives a model that tries again the job that has waited since", async () => {
+    test.runIf(then.tenant)("gives a model that repeats its call the job that was waiting before the upgrade", async () => {
       const { desk } = await upgraded();
       const { id } = then.jobs.awaiting_approval;
       const { body } = await desk.post("/skills/pay?repair=true", { tag: "waiting", pin: "1234" });
@@ -111,7 +111,7 @@ export function releasedSuite(database, restore, joinAsOlder) {
       await eventually(() => expect(hook.requests.map(({ body }) => body.data.id)).toContain(then.tenant.refund));
     });
 
-    test("has a paused thread that resumes", async () => {
+    test("resumes a paused thread", async () => {
       const { desk, admin, model } = await upgraded();
       await admin.post(`/jobs/${then.thread.messages[1].calls[0].job.id}/approve`);
       const { body } = await desk.post("/chat", { threadId: then.thread.id });

@@ -26,7 +26,7 @@ test.each([{ type: ["array", "null"], items: TEXT }, { anyOf: [{ type: "array", 
     expect((await (await withParameters(object({ tags }))).send({ tags: "null" })).result).toEqual({ tags: null }),
 );
 
-test("a raw line break in a string is parsed, and arguments that were cut short are never completed", async () => {
+test("a raw line break in a string is parsed, and arguments that were truncated are never completed", async () => {
   const { send } = await withParameters(object({ text: TEXT }));
   const whole = '{\n"text": "第一行\r\n\t\\"two\\"\\\\"\n}';
   expect((await send(whole)).result).toEqual({ text: '第一行\r\n\t"two"\\' });

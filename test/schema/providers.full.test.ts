@@ -96,7 +96,7 @@ test("check warns where a provider would lose or refuse something", async () => 
   expect((await get("/tools?format=constructor")).status).toBe(400);
 });
 
-test("/openapi.json is valid, and its schemas judge calls as the service does", async () => {
+test("/openapi.json is valid, and its schemas validate calls as the service does", async () => {
   const { get, skills, call, request } = await serveStarter();
   const tree = {
     $schema: "http://json-schema.org/draft-07/schema#",

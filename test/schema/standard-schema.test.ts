@@ -71,7 +71,7 @@ export default { name: "refund", description: "Refund", ${fields},
   run: ({ amount }) => amount };`;
 
 test.each(["inline", "worker"])(
-  "a refusal %s comes before approval, frees its key and shows no secret",
+  "a refusal %s comes before approval, releases its idempotency key and shows no secret",
   async (isolation) => {
     const place = projectWith({
       "refund.skill.ts": refund(`isolation: "${isolation}", approval: { if: "{{args.amount > 0}}" }`),
@@ -90,7 +90,7 @@ test.each(["inline", "worker"])(
   },
 );
 
-test("a direct call that a refinement refuses frees its key", async () => {
+test("a direct call that a refinement refuses releases its idempotency key", async () => {
   const { skills } = await open(projectWith({ "refund.skill.ts": refund('isolation: "worker"') }));
   expect((await skills.call("refund", { amount: 13 }, { idempotencyKey: "k" })).error.code).toBe("INVALID_ARGS");
   expect((await skills.call("refund", { amount: 5 }, { idempotencyKey: "k" })).result).toBe(5);

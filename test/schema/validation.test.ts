@@ -139,7 +139,7 @@ test("violations name the path, what was expected and what came", async () => {
   ]);
 });
 
-test("repair mends only what failed and is certain, and reports it", async () => {
+test("repair fixes only invalid values with an unambiguous fix, and reports it", async () => {
   const { call, repair } = await echoing(
     object({
       n: { type: "number" },

@@ -90,7 +90,7 @@ test("MCP's search mode lists two tools that reach all the others", async () => 
   for (const args of [{}, { name: "nope" }]) expect((await call("call_skill", args)).isError).toBe(true);
 });
 
-test("other work goes on while a large index is built", async () => {
+test("other work continues while a large index is built", async () => {
   const many = Array.from({ length: 10_000 }, (_, index) => record(`skill_${index}`, `Does task ${index} of many`));
   const { skills } = await open(project(many, files));
   const small = skills.scope();

@@ -7,4 +7,4 @@ test.each([
   ["endless promises", "for (;;) await null;", /computed for more/],
   ["a slow pattern", "return /(a+)+b/.test('a'.repeat(99));", /computed for more/],
   ["a flood of logs", "const text = 'x'.repeat(1e7); for (;;) console.log(text);", /sent more than/],
-])("%s costs that call alone", expectToFailAlone);
+])("%s fails only that call", expectToFailAlone);

@@ -38,7 +38,7 @@ test("work that follows a call which is not awaited is done too, and the result 
   expect(result).toMatchObject({ calls: 4, logs: '{"a":"NaN"}', note: expect.stringContaining("without awaiting") });
 });
 
-test("a call that is not awaited is still made, and its failure is told", async () => {
+test("a call that is not awaited is still made, and its failure is reported", async () => {
   const { run, effects } = await shop();
   expect((await run("skills.mail({ n: 1 }); skills.mail({}); return 1;")).result.failed_calls).toBe(
     "mail (INVALID_ARGS) ×1",
@@ -91,7 +91,7 @@ test.each([
   ["a flood of calls", "for (;;) await skills.rows({ n: 1 });", /more than 50 calls/],
   ["a huge result", "return 'x'.repeat(1e6);", /Return less/],
   ["an import", "return await import('node:fs');", /could not load|failed/],
-])("%s costs that call alone", expectToFailAlone);
+])("%s fails only that call", expectToFailAlone);
 
 test("nothing of the host, or of an earlier run, can be reached", async () => {
   const { run } = await shop();

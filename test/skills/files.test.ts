@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { skill } from "../support/project.ts";
 import { withFiles } from "./pack-project.ts";
 
-test("read_file numbers lines, says where to go on, and names what is not text", async () => {
+test("read_file numbers lines, says where to continue, and names what is not text", async () => {
   const { use } = await withFiles({
     "workspace/中文.txt": "\ufeff一\r\n\r\n三",
     "workspace/long": "a line of text\n".repeat(5000),

@@ -154,7 +154,7 @@ test("a slow person does not use up a turn's time, and hanging up stops the appr
   await eventually(() => expect(isRunning(served.read("workspace/pid"))).toBe(false));
 });
 
-test("a subagent names the job that it waits for, where its caller would not hear of it", async () => {
+test("a subagent names the job that it waits for, when its caller would not otherwise be told", async () => {
   const { call } = await serve(packs({}), (await scriptedModel(step("ask_user_question", { question: "Which?" }))).env);
   expect((await call("subagent", { prompt: "ask" })).result).toMatchObject({
     stop_reason: "awaiting_input",

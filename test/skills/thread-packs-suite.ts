@@ -101,7 +101,7 @@ export function threadPackSuite(database) {
     return { first, threadId, finish, id: result.agent_id };
   }
 
-  test("plan mode reaches a subagent that is at work", async () => {
+  test("plan mode reaches a subagent that is running", async () => {
     const { first, threadId, finish } = await slowSubagent("write_file", { path: "a", content: "" });
     await first.skills.chat({ threadId, message: "hi", plan: true });
     expect((await finish()).result.text).toContain("plan mode");
@@ -250,7 +250,7 @@ export function threadPackSuite(database) {
     expect((await first.skills.jobs.list()).filter(({ skill }) => skill === "pay")).toHaveLength(1);
   });
 
-  test("a background subagent's wait for a person is told, and interrupting it cancels that call", async () => {
+  test("a background subagent's wait for a person is reported, and interrupting it cancels that call", async () => {
     const { first, use } = await replicas(await scriptedModel(obedient));
     const { threadId, result } = await use(first, undefined, "subagent", {
       prompt: '["pay"]',
@@ -261,7 +261,7 @@ export function threadPackSuite(database) {
     expect((await first.skills.jobs.get(waiting_job_id)).state).toBe("cancelled");
   });
 
-  test("a background subagent waits as a job, which another replica takes up", async () => {
+  test("a background subagent waits as a job, which another replica resumes", async () => {
     const { first, second, use } = await replicas(await scriptedModel(obedient));
     const { result } = await use(first, undefined, "subagent", { prompt: '["pay"]', run_in_background: true });
     const job = () => second.skills.jobs.get(result.job_id);
@@ -272,7 +272,7 @@ export function threadPackSuite(database) {
   });
 
   test.each(["its own", "its chat's"])(
-    "a waiting subagent ends, and does not begin anew, when %s thread is deleted",
+    "a waiting subagent ends, and does not restart, when %s thread is deleted",
     async (whose) => {
       const { first, use } = await replicas(await scriptedModel(obedient));
       const { threadId, result } = await use(first, undefined, "subagent", {

@@ -143,7 +143,7 @@ export function bindingSuite(database) {
     expect(await rows("add", { v: "2030-01-02T17:00:00+08:00" })).toEqual([{ note: "2030-01-02T17:00:00+08:00" }]);
   });
 
-  test("an absent limit or offset leaves a query whole, and a faulty one is refused", async () => {
+  test("an absent limit or offset is ignored, and an invalid one is refused", async () => {
     const { ids } = await shop([
       query("page", "select id from orders order by id limit {{args.limit}} offset {{args.offset}}"),
     ]);

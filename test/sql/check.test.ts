@@ -142,7 +142,7 @@ test.each([
   ["-- nothing yet\n", /^q.sql:1:1 .*0 statements/],
   [Buffer.from("\ufeffselect 1", "utf16le"), /^skills.json:.*Save it as UTF-8/],
   [undefined, /^skills.json:.*no file q.sql/],
-])("check places the mistake of the file %j", async (content, expected) => {
+])("check reports the location of the error in the file %j", async (content, expected) => {
   expect(await problemsOfFile(content)).toMatch(expected);
 });
 

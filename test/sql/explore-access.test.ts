@@ -88,7 +88,7 @@ test.each([
   expect(model.requests[0].body.tools?.map((tool) => tool.function.name) ?? []).toEqual(offered);
 });
 
-test("a step may name one, and cannot take its cut rows for all", async () => {
+test("a step may call one, and cannot treat its truncated rows as complete", async () => {
   const steps = [{ id: "q", skill: "db_query", args: { sql: "select value from generate_series(1, {{args.n}})" } }];
   const counting = skill("count", { parameters: { type: "object" }, steps, result: "{{$count(steps.q.rows)}}" });
   const { skills } = await open(place({ skills: [counting] }));

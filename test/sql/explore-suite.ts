@@ -202,12 +202,12 @@ export function exploreSuite(database) {
       expect(await rows("db_query", { sql })).toEqual({ code: "SKILL_ERROR", message: expect.stringContaining(word) });
   });
 
-  test("a name may hold that of a function which is refused", async () => {
+  test("a name may contain the name of a forbidden function", async () => {
     const { rows } = await explore("create table payments_status (asset_config integer, writefile integer)");
     expect(await rows("db_query", { sql: "select asset_config, writefile from payments_status" })).toEqual([]);
   });
 
-  test("all but a read is refused, and changes nothing", async () => {
+  test("anything but a read is refused, and changes nothing", async () => {
     const { rows, ids, call, path } = await explore(WRITERS[dialect], [
       query("add", "insert into things (n) values (1)"),
     ]);
@@ -230,7 +230,7 @@ export function exploreSuite(database) {
     expect(await rows("find")).toEqual([]);
   });
 
-  test("a huge query is cut short, and leaves nothing running", async () => {
+  test("a huge query is truncated, and leaves nothing running", async () => {
     const from = Array.from({ length: 19 }, (_, index) => `orders o${index}`).join(", ");
     const large = dialect === "sqlite" ? "hex(zeroblob(500000))" : "repeat('x', 1000000)";
     const { call } = await explore(undefined, [
@@ -245,7 +245,7 @@ export function exploreSuite(database) {
     expect((await call("wipe")).ok).toBe(true);
   });
 
-  test("endless queries cost only their own calls", async () => {
+  test("endless queries fail only their own calls", async () => {
     const overrides = { db_query: { timeoutMs: 2000 } };
     const { call, ids, url } = await explore(undefined, [query("all", "select id from orders order by id", READ)], {
       overrides,

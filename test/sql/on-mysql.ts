@@ -63,7 +63,7 @@ export async function mySqlSuite(flavour) {
     const { error, callId } = await once();
     expect(error.message).toContain(words);
     expect(await ids("all")).toEqual(left);
-    // The key is free again only if nothing was changed.
+    // The key is released only if nothing was changed.
     expect((await once()).callId === callId).toBe(words !== "Nothing was changed");
   });
 
@@ -85,7 +85,7 @@ export async function mySqlSuite(flavour) {
     expect((await ids("it", { v })).code).toBe("SKILL_ERROR");
   });
 
-  test("a deadlock has changed nothing, and can be tried again", async () => {
+  test("a deadlock has changed nothing, and can be retried", async () => {
     const change = (id) => `update orders set total = total + 1 where id = ${id}`;
     const crossing = (name, a, b) => query(name, [change(a), "select sleep(0.5)", change(b)]);
     const { call } = await shop([crossing("up", 1, 2), crossing("down", 2, 1)]);
@@ -93,7 +93,7 @@ export async function mySqlSuite(flavour) {
     expect(errors).toMatchObject([{ retryAfterSeconds: 1, message: expect.stringContaining("Nothing was changed") }]);
   });
 
-  test("a procedure with two sets of rows is an error, and is undone", async () => {
+  test("a procedure with two sets of rows is an error, and is rolled back", async () => {
     const setUp = `create procedure one() select 1 as id;
       create procedure two() begin delete from orders; select 1 as id; select 2 as id; end`;
     const { ids } = await shop([all, query("one", "call one()"), query("two", "call two()")], { setUp });
@@ -128,7 +128,7 @@ export async function mySqlSuite(flavour) {
   });
 
   test.each(["", "?ssl-mode=DISABLED&get-server-public-key"])(
-    "a user who has never signed in can, with %j",
+    "a user can sign in for the first time, with %j",
     async (options) => {
       const url = (await newUser(await server.newDatabase())) + options;
       const { skills } = await open(
@@ -139,7 +139,7 @@ export async function mySqlSuite(flavour) {
   );
 
   test.each(["itself", "a role"])(
-    "a user who has FILE by %s is refused, with statements that make a fit one",
+    "a user who has FILE by %s is refused, with statements that create a suitable user",
     async (how) => {
       const url = await server.newDatabase();
       const name = nameIn(url);

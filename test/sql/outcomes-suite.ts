@@ -52,7 +52,7 @@ export function outcomesSuite(database) {
   const { dialect } = database;
   const shop = shopOn(database);
 
-  test("an upsert that changes no row does not learn the id of another call's", async () => {
+  test("an upsert that changes no row does not see the id of another call's row", async () => {
     const setUp = `create table cards (id ${SERIAL[dialect]} primary key, name varchar(20) unique)`;
     const add = query("add", [IGNORING[dialect], `select name from cards where id = ${LAST_ID[dialect]}`]);
     const { rows } = await shop([add], { setUp });
@@ -78,7 +78,7 @@ export function outcomesSuite(database) {
     expect(left.size).toBe(STATES[dialect].length);
   });
 
-  test("a count over rows that the limit on bytes has cut is an error", async () => {
+  test("a count over rows that the byte limit truncated is an error", async () => {
     const wide = `select n, '${"x".repeat(80)}' as text from numbers`;
     const count = (name, text) => query(name, text, READ, { maxRows: 1_000_000, result: "{{$count(rows)}}" });
     const { call } = await shop([count("wide", wide), count("narrow", "select n from numbers")], {
@@ -118,7 +118,7 @@ export function outcomesSuite(database) {
     expect(await ids("count")).toEqual([700]);
   });
 
-  test("megabytes of nested JSON are cut short under a heap of 256 MB", async () => {
+  test("megabytes of nested JSON are truncated under a heap of 256 MB", async () => {
     const nested = `[${Array(300).fill("[".repeat(14) + "]".repeat(14))}]`;
     const setUp = `${numbers(1000)}; insert into things (doc) select '${nested}' from numbers`;
     const env = { NODE_OPTIONS: "--max-old-space-size=256" };

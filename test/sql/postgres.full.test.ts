@@ -49,7 +49,7 @@ test("a fraction is not rounded into a column of integers", async () => {
   expect((await callOnce("update orders set total = {{args.v}}", { v: 1.5 }, fields)).error.code).toBe("SKILL_ERROR");
 });
 
-test("an exclusion constraint is only named", async () => {
+test("an exclusion violation names the constraint, and quotes no value", async () => {
   const setUp = `create table stays (days daterange, constraint no_overlap exclude using gist (days with &&));
     insert into stays values ('[2030-01-01,2030-03-17)')`;
   const { rows } = await shop([query("book", "insert into stays values ('[2030-01-05,2030-01-06)')")], { setUp });
@@ -58,7 +58,7 @@ test("an exclusion constraint is only named", async () => {
   expect(message).not.toContain("2030");
 });
 
-test("a write with one huge value is refused while it is read, and undone", async () => {
+test("a write with one huge value is refused while it is read, and rolled back", async () => {
   const skills = [
     query("it", "delete from orders returning repeat('x', 100000000)"),
     query("all", "select id from orders"),
@@ -101,7 +101,7 @@ test("writes follow an address that moves, once the old primary takes none", asy
 });
 
 test.each(["transaction_read_only", "pg_backend_pid"])(
-  "a server that falls silent at %s costs no place in the pool",
+  "a server that falls silent at %s leaks no pool slot",
   async (words) => {
     const relay = await relayTo(postgres.port);
     relay.intercept = (bytes) => bytes.includes(words);
@@ -136,7 +136,7 @@ test("a view that writes can be read by a skill that says it has side effects", 
   expect(await ids("marked")).toEqual([1]);
 });
 
-test("a notice from a skill that only reads is sent", async () => {
+test("pg_notify from a read-only skill is delivered", async () => {
   const { url, call } = await shop([query("tell", "select pg_notify('news', 'hello')", READ)]);
   const listener = new pg.Client(url);
   await listener.connect();
@@ -154,7 +154,7 @@ test.each([
   "grant pg_execute_server_program to {role}",
   "alter role {role} noinherit; grant postgres to {role}",
   "grant execute on function lo_export to {role}",
-])("a role is refused after %j, with statements that make a fit one", async (grant) => {
+])("a role is refused after %j, with statements that create a suitable role", async (grant) => {
   const url = await database.create();
   const role = `role_${new URL(url).pathname.slice(1)}`;
   await database.run(

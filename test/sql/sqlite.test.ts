@@ -12,7 +12,7 @@ test.each([
   ["*", { note: "a", n: null }],
   ["1 one, coalesce(null, note || ', b') text -- two, in all", { one: 1, text: "a, b" }],
   ["things.note || '', *", { "things.note || ''": "a", note: "a" }],
-])("a text with a NUL is refused by returning %s, and the write undone", async (list, row) => {
+])("a text with a NUL is refused by returning %s, and the write rolled back", async (list, row) => {
   const add = query("add", `insert into things (note) values ({{args.v}}) returning ${list}`);
   const { rows } = await shop([add, query("all", "select note from things")]);
   expect((await rows("add", { v: "a\0b" })).message).toContain("NUL");
@@ -20,7 +20,7 @@ test.each([
   expect(await rows("all")).toEqual([{ note: "a" }]);
 });
 
-test("a query works out each value once", async () => {
+test("a query evaluates each value once", async () => {
   const text = "select iif(random() % 2, 'text', 5) as id from orders a, orders b, orders c, orders d";
   const { ids } = await shop([query("it", text)]);
   expect(new Set(await ids("it"))).toEqual(new Set(["text", 5]));

@@ -57,7 +57,7 @@ function querySuite(database) {
     expect(await ids("find", { v, limit: 5 })).toEqual(expected);
   });
 
-  test("values survive the trip, in any time zone", async () => {
+  test("values survive a round trip, in any time zone", async () => {
     const insert = `insert into things values ({{args.n}}, {{args.price}}, {{args.day}}, {{args.at}},
       {{ {'base64': args.data} }}, {{args.doc}}, {{args.note}})`;
     const find = query("find", "select * from things where n = {{args.n}}", READ, { result: "{{rows}}" });
@@ -120,7 +120,7 @@ function querySuite(database) {
     [{ id: 1, status: "a", total: 1 }, /unique|duplicate/i],
     [{ id: 9, total: 1 }, /null/i],
     [{ id: 9, status: "a", total: -1 }, /check|constraint/i],
-  ])("a violation is a SKILL_ERROR, and undoes the whole list: %j", async (args, words) => {
+  ])("a violation is a SKILL_ERROR, and rolls back the whole list: %j", async (args, words) => {
     const statements = [
       "delete from orders where id = 3",
       "insert into orders values ({{args.id}}, {{args.status}}, {{args.total}})",
@@ -133,7 +133,7 @@ function querySuite(database) {
     expect(await ids("all")).toEqual([1, 2, 9]);
   });
 
-  test("a billion rows are cut short while they are read, and leave no lock behind", async () => {
+  test("a billion rows are truncated while they are read, and leave no lock behind", async () => {
     const huge = `select o0.id from ${Array.from({ length: 19 }, (_, index) => `orders o${index}`).join(", ")}`;
     const { call } = await shop([
       query("huge", huge, READ),
@@ -150,7 +150,7 @@ function querySuite(database) {
   });
 
   test.each(["TIMEOUT", "CANCELLED"])(
-    "a %s stops the query on the server, and undoes its transaction",
+    "a %s stops the query on the server, and rolls back its transaction",
     async (code) => {
       const statements = ["delete from orders", slow];
       const { call, ids, url } = await shop([

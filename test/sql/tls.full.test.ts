@@ -67,7 +67,7 @@ describe("PostgreSQL", () => {
     expect(await connectionBy(at("127.0.0.1", plain, options))).toMatch(outcome);
   });
 
-  test("channel_binding=require is kept to, and no password is sent without it", async () => {
+  test("channel_binding=require is enforced, and no password is sent without it", async () => {
     const admin = at("localhost", secure, "");
     await secure.query(
       admin,

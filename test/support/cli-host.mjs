@@ -10,7 +10,7 @@ let runs = 0;
 
 const replace = (name, value) => Object.defineProperty(process, name, { value, configurable: true, writable: true });
 
-/** Gives what reads all that has been written. */
+/** Returns a function that reads all that has been written. */
 function capture(name) {
   const chunks = [];
   const write = (chunk, _, done) => {

@@ -76,7 +76,7 @@ function runLine(line, options) {
 }
 
 /**
- * Gives what runs a `console` block. Each `$` line must print what follows it, where … stands for anything, and
+ * Returns a function that runs a `console` block. Each `$` line must print what follows it, where … stands for anything, and
  * `NAME=$(…)` sets a variable for the later ones. The service is started when a line first needs it.
  */
 export function terminalIn(place, env, start = serve) {

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { onTestFinished } from "vitest";
 
-/** Passes connections on to a loopback port, its `target`, and can fail as a network does: with no word to the client. */
+/** Passes connections on to a loopback port, its `target`, and can fail as a network does: without telling the client. */
 export async function relayTo(port) {
   const links = [];
   const relay = { links, target: port, intercept: () => false };
