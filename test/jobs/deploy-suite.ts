@@ -15,7 +15,7 @@ async function repeat(count, make) {
 
 /** Replicas whose manifests differ, and calls that are made again while they wait. For each database. */
 export function deploySuite(database) {
-  /** Gives what starts a replica that keeps the manifest it is given. */
+  /** Returns a function that starts a replica that keeps the manifest it is given. */
   async function deployment(settings = {}) {
     const place = statePlace();
     const env = { ...KEYS, ...(await database(place)).env, ...settings };
@@ -105,7 +105,7 @@ export { run } from "./a.mjs";`;
     expect(await ended(desk, job)).toMatchObject({ state: "failed", error: { code: "SKILL_UNAVAILABLE" } });
   });
 
-  test("a replica with an older record takes an approval for the one that has the newer", async () => {
+  test("a replica with an older record accepts an approval for a job that a newer replica runs", async () => {
     const { start } = await deployment();
     const old = await start();
     const { job } = await (await start({ skills: edited("pay", { config: 2 }) })).desk.call("pay");
@@ -136,7 +136,7 @@ export { run } from "./a.mjs";`;
     expect(effects()).toEqual([]);
   });
 
-  test("a model that tries again gets the job that is waiting, over MCP, /route and /chat", async () => {
+  test("a model that repeats its call gets the job that is waiting, over MCP, /route and /chat", async () => {
     const pay = calls(toolCall("pay", { pin: "1", tag: "refund" }));
     const model = await scriptedModel(({ body }) => (body.messages.at(-1).role === "tool" ? says("") : pay));
     const { start } = await deployment(model.env);

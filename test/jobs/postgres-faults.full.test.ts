@@ -44,23 +44,26 @@ test("after a pause of the database, keyed calls run once", async () => {
 test.each([
   ["and the database notices", (link) => link.upstream.destroy()],
   ["on both sides", () => {}],
-])("a replica whose session is dropped silently %s keeps its jobs and hears notices again", async (_, drop) => {
-  const { desk, relay, direct, effects, release, logs } = await throughRelay();
-  const { job } = await desk.call("send", { hold: true }, ASYNC);
-  await eventually(() => expect(effects()).toHaveLength(1));
-  const other = await direct();
-  const sessions = () => relay.links.filter(({ sent }) => sent.includes("listen "));
-  sessions()[0].isMute = true;
-  drop(sessions()[0]);
-  expect((await other.desk.get(`/jobs/${job.id}?wait=9`)).body.job.state).toBe("running");
-  expect(logs.join()).toContain("The session with the database is lost");
-  release();
-  expect((await ended(other.desk, job)).state).toBe("succeeded");
-  expect((await ended(desk, (await desk.call("send", {}, ASYNC)).job)).state).toBe("succeeded");
-  expect(sessions()).toHaveLength(2);
-});
+])(
+  "a replica whose session is dropped silently %s keeps its jobs and receives notifications again",
+  async (_, drop) => {
+    const { desk, relay, direct, effects, release, logs } = await throughRelay();
+    const { job } = await desk.call("send", { hold: true }, ASYNC);
+    await eventually(() => expect(effects()).toHaveLength(1));
+    const other = await direct();
+    const sessions = () => relay.links.filter(({ sent }) => sent.includes("listen "));
+    sessions()[0].isMute = true;
+    drop(sessions()[0]);
+    expect((await other.desk.get(`/jobs/${job.id}?wait=9`)).body.job.state).toBe("running");
+    expect(logs.join()).toContain("The session with the database is lost");
+    release();
+    expect((await ended(other.desk, job)).state).toBe("succeeded");
+    expect((await ended(desk, (await desk.call("send", {}, ASYNC)).job)).state).toBe("succeeded");
+    expect(sessions()).toHaveLength(2);
+  },
+);
 
-test("a statement that was given up on cannot take effect later", async () => {
+test("an abandoned statement cannot take effect later", async () => {
   const { desk, relay, effects } = await throughRelay();
   await desk.call("read", {}, keyed("warm"));
   const held = [];
@@ -77,7 +80,7 @@ test("a statement that was given up on cannot take effect later", async () => {
   expect(effects()).toEqual(["x", "late"]);
 });
 
-test("a job whose commit got no answer is not said to be unstored", async () => {
+test("a job whose commit got no answer is not reported as not stored", async () => {
   const { desk, relay } = await throughRelay();
   await desk.call("read", {}, keyed("warm"));
   relay.intercept = (bytes, link) => {
@@ -145,7 +148,7 @@ test(
       const name = ["read", "pay", "send", hasNewSkill ? "fresh" : "send"][index % 4];
       const headers = { ...ASYNC, ...keyed(`${index} ${attempt}`) };
       const { job, error } = await insist(index, ({ desk }) => desk.call(name, { tag: `${index}` }, headers));
-      // A call that was cut off before it became a job did nothing, and needs a new key.
+      // A call that was interrupted before it became a job did nothing, and needs a new key.
       if (error?.code === "INTERRUPTED") return submitJob(index, attempt + 1);
       if (name === "pay") await insist(index, async ({ admin }) => (await admin.post(`/jobs/${job.id}/approve`)).body);
       return job;

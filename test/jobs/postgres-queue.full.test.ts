@@ -8,7 +8,7 @@ afterAll(() => postgres.remove());
 
 const numbered = (prefix, count) => Array.from({ length: count }, (_, index) => `${prefix}${index}`);
 
-/** A database, with a replica that takes jobs in and runs none, and whose upkeep repairs nothing. */
+/** A database, with a replica that accepts jobs and runs none, and whose upkeep repairs nothing. */
 async function cluster(more = []) {
   const place = statePlace(more);
   const env = { ...KEYS, ...(await postgres.newDatabase()) };
@@ -77,7 +77,7 @@ test.each([
   expect(effects()).toHaveLength(40 + runs);
 });
 
-test("the jobs of a skill that runs one at a time keep their order, though messages are given back", async () => {
+test("the jobs of a skill that runs one at a time keep their order, though messages are requeued", async () => {
   const { desk, submit, replica, effects } = await cluster([record("serial", { concurrency: 1 })]);
   await submit(desk, "serial", numbered("", 20));
   const worker = await replica(16);

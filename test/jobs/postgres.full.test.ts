@@ -20,7 +20,7 @@ for (const suite of [stateSuite, deploySuite, sharingSuite]) {
 threadSuite(() => postgres.newDatabase());
 threadPackSuite(() => postgres.newDatabase());
 
-test("replicas share a rate limit and a canary's withdrawal", async () => {
+test("replicas share a rate limit and a canary's rollback", async () => {
   const canary = {
     version: "2.0.0",
     returns: { type: "null" },

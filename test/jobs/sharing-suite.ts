@@ -6,7 +6,7 @@ import { ASYNC, clients, ended, KEYS, keyed, skills, statePlace, withClients } f
 
 const LARGE = "长".repeat(400_000);
 
-/** What keeps one client from the slots and the memory of the rest, and what ends its work. For each database. */
+/** Limits on one client's share of slots and memory, and what cancels its work. For each database. */
 export function sharingSuite(database) {
   async function service(settings = {}, manifest = {}) {
     const place = statePlace();
@@ -47,7 +47,7 @@ export function sharingSuite(database) {
     expect(effects()).toEqual(["first", "later", "delayed"]);
   });
 
-  test("a job that waits to be tried again is not passed by its caller's later jobs of that skill", async () => {
+  test("a job that waits for a retry is not overtaken by its caller's later jobs of that skill", async () => {
     const tags = [];
     const upstream = await mockServer(({ body }, response) =>
       tags.push(body.tag) === 1 ? response.writeHead(429, { "retry-after": "1" }).end() : {},
@@ -60,7 +60,7 @@ export function sharingSuite(database) {
     await eventually(() => expect(tags).toEqual(["1", "1", "2", "3"]));
   });
 
-  test("one client's waiting approvals leave room for another's, and an admin denies them all at once", async () => {
+  test("one client's waiting approvals leave capacity for another's, and an admin denies them all at once", async () => {
     const { desk, shop, admin, url, registry } = await service({ SKILLS_MAX_JOBS: "8" });
     const codes = [];
     for (let count = 0; count < 8; count++) codes.push((await desk.call("pay")).error.code);
@@ -89,7 +89,7 @@ export function sharingSuite(database) {
     expect((await cli(args, { env: KEYS })).stdout).toContain(LARGE);
   });
 
-  test("a page of jobs stops at its budget of bytes, and says how to go on", async () => {
+  test("a page of jobs stops at its byte limit, and says how to continue", async () => {
     const { desk, skills: dispatcher } = await service();
     const tag = "x".repeat(256_000);
     const ids = [];
@@ -149,7 +149,7 @@ export function sharingSuite(database) {
     expect(effects()).toEqual([]);
   });
 
-  test("a job outlasts a new key, and one that a step started needs only the skill that was called", async () => {
+  test("a job survives a key rotation, and one that a step started needs only the skill that was called", async () => {
     const more = [
       skill("later", { entry: "later.mjs", parameters: { type: "object" } }),
       skill("outer", { steps: [{ id: "a", skill: "later" }] }),
@@ -172,7 +172,7 @@ export function sharingSuite(database) {
     expect(await ended(admin, job)).toMatchObject({ state: "succeeded", result: 1 });
   });
 
-  test("old jobs and keys are purged in batches, but for the key of a job that is open", async () => {
+  test("old jobs and keys are purged in batches, except the key of an open job", async () => {
     const { desk, query, another } = await service();
     await desk.call("pay", {}, keyed("open"));
     await query(`insert into skills_keys (id, request, call_id, process, updated_at)
