@@ -1,5 +1,6 @@
-// Mixed load on loopback, with reloads, crashes, misbehaving clients, and a model and an issuer that fail. It fails if a healthy
-// call does, if memory, handles, connections or children keep growing, or if SIGTERM loses a call or a log line.
+// Mixed load on loopback, with reloads, crashes, misbehaving clients, and a model and an issuer that fail. It fails if
+// a healthy call does, if memory, handles, connections or children keep growing, or if SIGTERM loses a call or a log
+// line.
 // Needs Linux, Python and PostgreSQL. Usage: node bench/soak.js [minutes]
 import assert from "node:assert/strict";
 import { once } from "node:events";

@@ -73,31 +73,28 @@ export function tenantsSuite(database) {
     return { ...served, issuer, manifest, user, mei, lan, bo, ended, replica: () => serve(place, env) };
   }
 
-  test.each(Object.keys(SURFACES))(
-    "what one tenant's user does over %s is hidden from other tenants",
-    async (surface) => {
-      const { mei, lan, bo, ended } = await tenants();
-      const call = SURFACES[surface];
-      // Opens the database, so that the service is notified of another process's job.
-      await bo.call("refund", { amount: 1 }, { "idempotency-key": "k" });
-      const [lans, bos] = [await listen(lan), await listen(bo)];
-      expect((await call(bo, { amount: 5, tenant: "甲" })).result).toEqual({ amount: 5, tenant: "乙", user: "bo" });
+  test.each(Object.keys(SURFACES))("a tenant's calls over %s are hidden from other tenants", async (surface) => {
+    const { mei, lan, bo, ended } = await tenants();
+    const call = SURFACES[surface];
+    // Opens the database, so that the service is notified of another process's job.
+    await bo.call("refund", { amount: 1 }, { "idempotency-key": "k" });
+    const [lans, bos] = [await listen(lan), await listen(bo)];
+    expect((await call(bo, { amount: 5, tenant: "甲" })).result).toEqual({ amount: 5, tenant: "乙", user: "bo" });
 
-      const { job } = await call(mei, { amount: 500 });
-      for (const [name, attempt] of Object.entries(ATTEMPTS)) expect(await attempt(bo, job.id), name).toBe("NOT_FOUND");
-      expect((await bo.get("/jobs")).body.jobs).toEqual([]);
-      expect((await bo.post("/jobs/deny", { skill: "refund" })).status).toBe(403);
-      expect((await bo.get("/calls")).status).toBe(403);
-      expect((await lan.get("/jobs")).body.jobs).toMatchObject([{ id: job.id, args: { amount: 500, tenant: "甲" } }]);
+    const { job } = await call(mei, { amount: 500 });
+    for (const [name, attempt] of Object.entries(ATTEMPTS)) expect(await attempt(bo, job.id), name).toBe("NOT_FOUND");
+    expect((await bo.get("/jobs")).body.jobs).toEqual([]);
+    expect((await bo.post("/jobs/deny", { skill: "refund" })).status).toBe(403);
+    expect((await bo.get("/calls")).status).toBe(403);
+    expect((await lan.get("/jobs")).body.jobs).toMatchObject([{ id: job.id, args: { amount: 500, tenant: "甲" } }]);
 
-      expect((await mei.post(`/jobs/${job.id}/approve`)).status).toBe(403);
-      expect((await lan.post(`/jobs/${job.id}/approve`)).status).toBe(200);
-      expect((await ended(job)).result).toEqual({ amount: 500, tenant: "甲", user: "mei" });
-      await eventually(() => expect(lans.of("job").at(-1).job.state).toBe("succeeded"));
-      expect(bos.events).toEqual([]);
-      expect(await ATTEMPTS.read(bo, job.id)).toBe("NOT_FOUND");
-    },
-  );
+    expect((await mei.post(`/jobs/${job.id}/approve`)).status).toBe(403);
+    expect((await lan.post(`/jobs/${job.id}/approve`)).status).toBe(200);
+    expect((await ended(job)).result).toEqual({ amount: 500, tenant: "甲", user: "mei" });
+    await eventually(() => expect(lans.of("job").at(-1).job.state).toBe("succeeded"));
+    expect(bos.events).toEqual([]);
+    expect(await ATTEMPTS.read(bo, job.id)).toBe("NOT_FOUND");
+  });
 
   test("another tenant's user can replay no key, join no waiting call and read no thread", async () => {
     const { mei, bo } = await tenants();

@@ -58,7 +58,7 @@ test("/route says so when it drops the calls past its limit", async () => {
 test.each([
   ["is kept, as cancelled", "200", "cancelled", "答案是"],
   ["may end within the grace period", "20000", "done", "答案是 42"],
-])("a streamed answer interrupted by SIGTERM %s", async (_, graceMs, stopReason, text) => {
+])("a streamed answer in progress at SIGTERM %s", async (_, graceMs, stopReason, text) => {
   const chunk = (content, finish_reason) =>
     `data: ${JSON.stringify({ choices: [{ delta: { content }, finish_reason }] })}\n\n`;
   let reply;

@@ -53,13 +53,10 @@ test("a large number that keeps its digits stays a number", async () => {
   for (const id of [1e18, 2 ** 53, 6.02e23]) expect((await call("echo", { id })).result).toEqual({ id });
 });
 
-test.each([`${ID}.0`, "1.800000000000000123e18", "18000000000000001230E-1"])(
-  "%s is read as the same large integer",
-  async (id) => {
-    const { call } = await serve(echo(INT64));
-    expect((await call("echo", `{"id":${id}}`)).result).toEqual({ id: ID });
-  },
-);
+test.each([`${ID}.0`, "1.800000000000000123e18", "18000000000000001230E-1"])("%s is that integer too", async (id) => {
+  const { call } = await serve(echo(INT64));
+  expect((await call("echo", `{"id":${id}}`)).result).toEqual({ id: ID });
+});
 
 test.each(["5972000000000000000000000", "1.0000000000000001e+23", "9007199254740994.0"])(
   "the quantity %s stays a number",

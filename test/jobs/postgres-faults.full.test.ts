@@ -44,24 +44,21 @@ test("after a pause of the database, keyed calls run once", async () => {
 test.each([
   ["and the database notices", (link) => link.upstream.destroy()],
   ["on both sides", () => {}],
-])(
-  "a replica whose session is dropped silently %s keeps its jobs and receives notifications again",
-  async (_, drop) => {
-    const { desk, relay, direct, effects, release, logs } = await throughRelay();
-    const { job } = await desk.call("send", { hold: true }, ASYNC);
-    await eventually(() => expect(effects()).toHaveLength(1));
-    const other = await direct();
-    const sessions = () => relay.links.filter(({ sent }) => sent.includes("listen "));
-    sessions()[0].isMute = true;
-    drop(sessions()[0]);
-    expect((await other.desk.get(`/jobs/${job.id}?wait=9`)).body.job.state).toBe("running");
-    expect(logs.join()).toContain("The session with the database is lost");
-    release();
-    expect((await ended(other.desk, job)).state).toBe("succeeded");
-    expect((await ended(desk, (await desk.call("send", {}, ASYNC)).job)).state).toBe("succeeded");
-    expect(sessions()).toHaveLength(2);
-  },
-);
+])("a replica whose session is dropped silently %s keeps its jobs and listens again", async (_, drop) => {
+  const { desk, relay, direct, effects, release, logs } = await throughRelay();
+  const { job } = await desk.call("send", { hold: true }, ASYNC);
+  await eventually(() => expect(effects()).toHaveLength(1));
+  const other = await direct();
+  const sessions = () => relay.links.filter(({ sent }) => sent.includes("listen "));
+  sessions()[0].isMute = true;
+  drop(sessions()[0]);
+  expect((await other.desk.get(`/jobs/${job.id}?wait=9`)).body.job.state).toBe("running");
+  expect(logs.join()).toContain("The session with the database is lost");
+  release();
+  expect((await ended(other.desk, job)).state).toBe("succeeded");
+  expect((await ended(desk, (await desk.call("send", {}, ASYNC)).job)).state).toBe("succeeded");
+  expect(sessions()).toHaveLength(2);
+});
 
 test("an abandoned statement cannot take effect later", async () => {
   const { desk, relay, effects } = await throughRelay();

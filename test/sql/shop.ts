@@ -7,9 +7,10 @@ export const READ = { readOnly: true };
 export const taking = (properties) => ({ parameters: object(properties) });
 
 /**
- * Returns a function that opens some skills over a new database of orders. `database` has its `dialect`, `create(place)` for a new one's
- * URL, `run(url, text)`, the names of its types, a `slow` query, a count of the slow queries that are `running`, and
- * `explorer(url)` for the URL of a role that may write, and cannot reach the server's files.
+ * Returns a function that opens some skills over a new database of orders. `database` has its `dialect`,
+ * `create(place)` for a new one's URL, `run(url, text)`, the names of its types, a `slow` query, a count of the slow
+ * queries that are `running`, and `explorer(url)` for the URL of a role that may write, and cannot reach the server's
+ * files.
  */
 export function shopOn(database) {
   const { bytes = "blob", timestamp = "datetime", decimal = "decimal(30, 10)" } = database;

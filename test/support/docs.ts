@@ -76,8 +76,8 @@ function runLine(line, options) {
 }
 
 /**
- * Returns a function that runs a `console` block. Each `$` line must print what follows it, where … stands for anything, and
- * `NAME=$(…)` sets a variable for the later ones. The service is started when a line first needs it.
+ * Returns a function that runs a `console` block. Each `$` line must print what follows it, where … stands for
+ * anything, and `NAME=$(…)` sets a variable for the later ones. The service is started when a line first needs it.
  */
 export function terminalIn(place, env, start = serve) {
   const PATH = [place.path("node_modules/.bin"), dirname(process.execPath), BASE_ENV.PATH].join(":");
