@@ -45,6 +45,13 @@ export const SHARED_LIMITS = {
       assert.equal((await get("/jobs?state=running")).jobs.length, 12);
     },
   },
+  "A call's journal": {
+    async check({ gives }) {
+      await gives("journal", { steps: 16 }, "INPUT_REQUIRED");
+      assert.match((await gives("journal", { steps: 1000 }, "SKILL_ERROR")).error.message, /cannot wait/);
+      await gives("journal", { steps: 1, name: "x".repeat(200) }, "SKILL_ERROR");
+    },
+  },
   "A job that no process can run": {
     waits: true,
     env: { SKILLS_JOB_CONCURRENCY: "1" },

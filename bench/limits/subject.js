@@ -20,6 +20,10 @@ export async function keep({ count, length }, ctx) {
 export async function nag(_, ctx) {
   for (await ctx.agent.open({ id: ctx.callId, prompt: "Hello" }); ; ) await ctx.agent.send(ctx.callId, "Again");
 }
+export async function journal({ steps, name = "" }, ctx) {
+  for (let step = 0; step < steps; step++) await ctx.step(name + step, () => "x".repeat(1e6));
+  return ctx.ask("Go on?");
+}
 export function hoard() { for (const all = []; ; ) all.push(all.length); }
 export async function report({ length, times = 1 }, ctx) {
   for (let done = 0; done < times; done++) {
@@ -40,7 +44,7 @@ const template = (expression) => ({ command: { argv: ["echo", `{{${expression}}}
 const query = (text) => ({ sql: { connection: "db", query: text } });
 const ENDLESS = "with recursive n(i) as (select 1 union all select i + 1 from n)";
 const skillsFor = (mockUrl) => [
-  ...["echo", "wait", "text", "huge", "deep", "report", "keep", "nag"].map((name) => skill(name)),
+  ...["echo", "wait", "text", "huge", "deep", "report", "keep", "nag", "journal"].map((name) => skill(name)),
   skill("matches", { entry: "a.mjs:echo", parameters: { type: "object", properties: patterns } }),
   skill("guarded", { entry: "a.mjs:echo", approval: true }),
   skill("nap", { entry: "a.py:nap", timeoutMs: 25_000 }),

@@ -50,7 +50,7 @@ function openApiDocument(routes: Route[], view: View, prefix: string, needsKey: 
     const route = {
       ...callRoute,
       body: component("args", { type: "object", ...stable.publishedParameters }),
-      gives: success(returns ? component("result", returns) : {}),
+      response: success(returns ? component("result", returns) : {}),
     };
     paths[`/skills/${name}`] = {
       post: { operationId: name, summary: title ?? name, description, tags, ...operation("", route) },
