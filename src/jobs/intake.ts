@@ -43,7 +43,7 @@ export class JobIntake {
       if (!runningJob) return endWaiting(call, await this.store(call, wait, suspended));
       // The row is changed when the run is over, since hooks still have the call.
       runningJob.suspended = suspended;
-      return endWaiting(call, { ...runningJob.claimed, args: this.#shownArgs(call), ...wait });
+      return endWaiting(call, { ...runningJob.describe(), args: this.#shownArgs(call), ...wait });
     });
   }
 

@@ -100,7 +100,8 @@ async function callFor(
 
   const { args, toolIds, journal, inherited, ...stored } = input;
   const running: RunningJob = {
-    claimed: jobOf({ ...job, ...NO_VALUES }),
+    id: job.id,
+    describe: () => jobOf({ ...job, ...NO_VALUES }),
     admission: admissionOf(job),
     journal,
     inherited,

@@ -1,6 +1,7 @@
 import type { CanaryRollbacks } from "../store/canary-rollbacks.ts";
 import { ApproverInboxes } from "./approver-inboxes.ts";
 import { Approvers } from "./approvers.ts";
+import { Capacity } from "./capacity.ts";
 import { JobDependencies } from "./dependencies.ts";
 import { EmbeddedQueue } from "./embedded-queue.ts";
 import { JobEvents } from "./events.ts";
@@ -34,7 +35,7 @@ export class JobSystem {
     const approvers = new Approvers(store, targets);
     this.webhooks = new Webhooks(given);
     this.#queue = store.isShared ? new PostgresQueue(store.notices) : new EmbeddedQueue(settings.manifestName);
-    const table = new JobTable(store, this.#queue, this.webhooks, settings.maxJobs, shares);
+    const table = new JobTable(store, this.#queue, this.webhooks, new Capacity(shares, settings.maxJobs));
     this.parts = {
       ...given,
       targets,

@@ -1,5 +1,4 @@
 import { DispatchError } from "../core/call/errors.ts";
-import type { FairShare } from "../core/call/fair-share.ts";
 import type { JobAction, JobAuditEvent, JobFailure } from "../core/call/job.ts";
 import type { Backend, JobNotice } from "../store/backend.ts";
 import { batched } from "../store/batched.ts";
@@ -9,7 +8,7 @@ import { isId, type Store } from "../store/store.ts";
 import type { Database, JobRow } from "../store/tables.ts";
 import { Listeners } from "../util/listeners.ts";
 import { assignApprovalOrder } from "./approver-inboxes.ts";
-import { capacityErrors } from "./capacity.ts";
+import type { Capacity } from "./capacity.ts";
 import {
   type Assignments,
   asExpected,
@@ -34,6 +33,10 @@ const noticeOf = ({ id, owner, state, cancel_requested }: JobHead): JobNotice =>
   cancel: cancel_requested > 0,
 });
 
+/** Most columns of a new job are null, and leaving them out makes the statement much shorter. */
+const withoutNulls = (row: JobRow) =>
+  Object.fromEntries(Object.entries(row).filter(([, value]) => value !== null)) as JobRow;
+
 /** Every write to a job. Each change is conditional, so of several that race, one wins. */
 export class JobTable {
   /** Reports what was done to a job, in the process that did it. */
@@ -54,8 +57,7 @@ export class JobTable {
     private readonly store: Store,
     private readonly queue: Queue,
     private readonly webhooks: Webhooks,
-    private readonly maxOpenJobs: number,
-    private readonly shares: FairShare,
+    private readonly capacity: Capacity,
   ) {
     this.#head = readById(store, (db) => db.selectFrom("skills_jobs").select(HEAD));
     this.#input = readById(store, (db) => db.selectFrom("skills_jobs").select(["id", "input"]));
@@ -132,10 +134,10 @@ export class JobTable {
         if (duplicate) return [duplicate];
       }
       const owners = rows.map(({ owner }) => owner);
-      const refusals = await capacityErrors(transaction, owners, this.shares, this.maxOpenJobs);
+      const refusals = await this.capacity.errorsFor(transaction, owners);
       const admitted = rows.filter((_, index) => !refusals[index]);
       await assignApprovalOrder(admitted, transaction, backend);
-      if (admitted.length > 0) await transaction.insertInto("skills_jobs").values(admitted).execute();
+      if (admitted.length > 0) await transaction.insertInto("skills_jobs").values(admitted.map(withoutNulls)).execute();
       await this.#enqueueMessages(admitted, transaction, backend);
       isCommitting = true;
       return rows.map(({ id }, index) => refusals[index] ?? id);

@@ -83,7 +83,7 @@ export class Pipeline {
     if (missing && request.view.latest && registry.isPending(missing))
       return this.#callWhenListed(missing, name, sentArgs, request);
     const startedAt = performance.now();
-    const id = runningJobIn(request)?.claimed.id ?? randomUUID();
+    const id = runningJobIn(request)?.id ?? randomUUID();
     const incoming: IncomingCall = { id, name, sentArgs, request, lifetime: new Lifetime(request.signal) };
     const obstacle = this.inFlight.overload(request) ?? (missing && registry.unavailableError(missing));
     const entry = this.inFlight.enter(incoming);

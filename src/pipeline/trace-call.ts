@@ -4,7 +4,7 @@ import type { Outcome } from "../core/call/waiting.ts";
 
 function factsOf(name: string, request: CallRequest): SpanInfo {
   const { view, origin, mcpMethod: method } = request;
-  const job = runningJobIn(request)?.claimed;
+  const job = runningJobIn(request);
   // A name that no skill has is the caller's own text.
   const skill = view.skill(name);
   const known = skill?.record.name;

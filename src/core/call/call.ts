@@ -22,8 +22,9 @@ export type PrivateTexts = Record<"unlogged" | "writeOnly", string[]>;
 
 /** The job that a call is the run of. */
 export interface RunningJob {
+  id: string;
   /** As it was claimed, without its arguments. */
-  claimed: Job;
+  describe(): Job;
   admission: Admission;
   journal: JournalEntry[];
   /** Those of the calls that it was nested in when it was stored. */
