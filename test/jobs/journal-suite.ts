@@ -137,11 +137,10 @@ const inState = (skills, state, count = 1) =>
   }, 60_000);
 
 /** `database` gives the settings for an empty one, and `write` runs a statement on it. */
-export function journalSuite(database, write) {
-  describe.each([
-    ["inline", {}],
-    ["in a worker", { isolation: "worker" }],
-  ])("a handler that waits, %s", (_, fields) => {
+export function journalSuite(database, write, isolations) {
+  describe.each(isolations)("a handler that waits, with the isolation %s", (isolation) => {
+    const fields = { isolation };
+
     /** Calls a skill, answers its question, and gives the job before and after. */
     async function answered(name, env) {
       const { skills, read } = await open(shop(fields), { ...(await database()), ...env });

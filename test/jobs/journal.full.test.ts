@@ -12,6 +12,7 @@ describe("on PostgreSQL", () =>
   journalSuite(
     () => postgres.newDatabase(),
     (text, env) => postgres.query(env.SKILLS_DATABASE_URL, text),
+    ["inline", "worker"],
   ));
 
 /** The timers created from now on that are still pending, including unref'd ones. */

@@ -8,4 +8,5 @@ journalSuite(
     database.exec(text);
     database.close();
   },
+  ["inline"],
 );

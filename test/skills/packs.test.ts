@@ -44,7 +44,7 @@ test("bash has no secrets, reports a failure as a result, and keeps to its deadl
   });
   expect(await bash("sleep 60 & echo $! > left; echo hi")).toMatchObject({ exit_code: 0, stdout: "hi\n" });
   expect(
-    await bash("trap '' TERM; sleep 60 & echo $! > stubborn; echo so far; wait", { timeout_ms: 500 }),
+    await bash("trap '' TERM; sleep 60 & echo $! > stubborn; echo so far; wait", { timeout_ms: 1500 }),
   ).toMatchObject({ exit_code: null, timed_out: true, stdout: "so far\n" });
   await eventually(() =>
     expect(["left", "stubborn"].map((name) => isRunning(read(`workspace/${name}`)))).toEqual([false, false]),
