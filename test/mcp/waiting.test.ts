@@ -1,9 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { factsOf, mcpClient, textOf } from "../support/mcp.ts";
 import { eventually, serve, skill } from "../support/project.ts";
-import { decide, KEYS, RECORDS, taskClient, waitingProject, waitingSuite } from "./waiting-suite.ts";
-
-waitingSuite(() => ({}));
+import { decide, KEYS, RECORDS, taskClient, waitingProject } from "./waiting-suite.ts";
 
 const withKeys = () => serve(waitingProject(), KEYS);
 const fillIn = ({ requestedSchema }) => ({
