@@ -15,6 +15,11 @@ export class HeldGroups {
   /** By lane, when its first job is tried again. */
   readonly #retries = new Map<string, number>();
 
+  /** The skills and lanes that are held. A caller at its share is not among them, since it is being served. */
+  get blocked(): string[] {
+    return [...this.#holds].flatMap(([group, { limit }]) => (limit === "skill" || limit === "lane" ? group : []));
+  }
+
   hold(job: JobHead, slots: Slots): void {
     const limit = slots.limitReached(job);
     if (limit) this.#holds.set(groupsOf(job)[limit], { job, limit });

@@ -17,22 +17,25 @@ export const callerGroup = (owner: string): string => digest(`caller ${owner}`);
 export const groupsOf = (job: JobHead): Groups => ({
   job: job.id,
   caller: callerGroup(job.owner),
-  skill: digest(`skill ${job.layer} ${job.skill}`),
+  skill: digest(`skill ${job.layer} ${job.skill} ${job.version}`),
   lane: digest(`lane ${LANE.map((column) => job[column]).join("\0")}`),
 });
 
 /** `readEnds` is asked about one message of each caller. */
 export async function messagesFor(
   jobs: JobHead[],
+  blocked: string[],
   readEnds: (messages: Unranked[]) => Promise<Ends[]>,
 ): Promise<Message[]> {
-  const unranked = jobs.map((job) => ({
-    manifest: job.manifest,
-    groups: groupsOf(job),
-    delayMs: Math.max(0, Math.ceil((job.run_at ?? 0) - Date.now())),
-  }));
-  // A caller's delayed jobs are ranked apart, or they would push back those that are due.
-  const keyOf = ({ manifest, groups, delayMs }: Unranked) => `${delayMs > 0} ${groups.caller} ${manifest}`;
+  const unranked = jobs.map((job) => {
+    const groups = groupsOf(job);
+    const delayMs = Math.max(0, Math.ceil((job.run_at ?? 0) - Date.now()));
+    const isBlocked = blocked.includes(groups.skill) || blocked.includes(groups.lane);
+    return { manifest: job.manifest, groups, delayMs, isBlocked };
+  });
+  // A caller's delayed and blocked jobs are ranked apart, or they would push back those that can start.
+  const keyOf = ({ manifest, groups, delayMs, isBlocked }: Unranked) =>
+    `${delayMs > 0} ${isBlocked} ${groups.caller} ${manifest}`;
   const callers = new Map(unranked.map((message) => [keyOf(message), message]));
   const read = await readEnds([...callers.values()]);
   const endsBy = new Map([...callers.keys()].map((key, index) => [key, read[index] as Ends]));

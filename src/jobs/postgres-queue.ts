@@ -95,8 +95,9 @@ export class PostgresQueue implements Queue {
 
   async #send(backend: Backend, db: Database, jobs: JobHead[]): Promise<void> {
     if (jobs.length === 0) return;
+    const { blocked } = this.#held;
     const broker = brokerOf(backend);
-    await broker.send(db, await messagesFor(jobs, (messages) => broker.ends(db, messages)));
+    await broker.send(db, await messagesFor(jobs, blocked, (messages) => broker.ends(db, messages, blocked)));
   }
 
   /**

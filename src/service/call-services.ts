@@ -33,7 +33,7 @@ type Parts = AgentServiceParts & {
 
 /** Does what handlers want through `ctx`, inline or from a worker. */
 export const callServices = (service: Parts): CallServices =>
-  withJournal({
+  withJournal(service.registry, {
     log(call, { level, message, fields }) {
       const hide = (text: string) => hidePrivate(call, text);
       service.log[level](`${call.skill.id}: ${messageOf(message)}`, { ...fields, callId: call.id }, hide);

@@ -1,6 +1,9 @@
+import { callersSkills } from "../agent/callers-skills.ts";
 import type { Call, CallServices } from "../core/call/call.ts";
 import type { InStep } from "../core/call/context.ts";
+import type { Family } from "../core/registry/layer.ts";
 import { isReadOnly } from "../core/registry/reach.ts";
+import type { Registry } from "../core/registry/registry.ts";
 import { nameIn, renamedIn } from "../core/registry/skill.ts";
 import { isVisibleAbove } from "../pipeline/nested-calls.ts";
 import { keyOf, once } from "../pipeline/replay.ts";
@@ -8,10 +11,10 @@ import { keyOf, once } from "../pipeline/replay.ts";
 /** What a message calls the operation. Undefined for one that only reads. */
 type WriteName<Params> = (call: Call, params: Params) => string | undefined;
 
-function skillCall(member: string, call: Call, reference: string): string | undefined {
-  const family = call.layer.find(nameIn(`${reference}`));
-  if (!family || family.versions.every((skill) => isReadOnly(skill, family.layer))) return undefined;
-  return `${member}(${isVisibleAbove(call, family.name) ? `"${family.name}"` : "an inner skill"})`;
+/** A name that is not found counts as a write, until its call has been refused. */
+function skillCall(member: string, call: Call, family: Family | undefined): string | undefined {
+  if (family?.versions.every((skill) => isReadOnly(skill, family.layer))) return undefined;
+  return `${member}(${family && isVisibleAbove(call, family.name) ? `"${family.name}"` : "an inner skill"})`;
 }
 
 /** Does a request once for a call and all its replays. Inside a `ctx.step`, the step's own entry sees to that. */
@@ -30,13 +33,13 @@ export function journaled<Params extends object, Result>(
 }
 
 /** The requests that a replay answers from the journal. The rest read, or set a value, and are made again. */
-export const withJournal = (services: CallServices): CallServices => ({
+export const withJournal = (registry: Registry, services: CallServices): CallServices => ({
   ...services,
   call: journaled("call", services.call, (call, { name }) =>
-    skillCall("ctx.call", call, renamedIn(call.skill.record.renamed, `${name}`)),
+    skillCall("ctx.call", call, call.layer.find(nameIn(renamedIn(call.skill.record.renamed, `${name}`)))),
   ),
   callAsCaller: journaled("callAsCaller", services.callAsCaller, (call, { name }) =>
-    skillCall("ctx.skills.call", call, name),
+    skillCall("ctx.skills.call", call, callersSkills(call, registry, true).lookup(`${name}`)?.family),
   ),
   complete: journaled("complete", services.complete),
   startJob: journaled("startJob", services.startJob, () => "ctx.jobs.start"),

@@ -18,6 +18,8 @@ export interface Message {
   /** Higher goes first. */
   priority: number;
   delayMs: number;
+  /** Its skill or its lane is one that fetches pass over. */
+  isBlocked: boolean;
 }
 
 export interface Ends {
@@ -52,14 +54,18 @@ const tune = (table: string) => `
   create index on skills_queue.${table} ((data->>'caller'), name, priority)`;
 
 /** The last condition always holds. It has the planner expect one row, and so keep its plan. */
+/** Messages that fetches pass over take no turns, so they count only for a message that joins them. */
+const TAKES_TURNS = "((asked->>3)::boolean or (data->>'skill' <> all($2) and data->>'lane' <> all($2)))";
+
 const ENDS = `
   select
     (select priority from skills_queue.job
      where name = asked->>0 and state <= 'active' and priority < 0 and start_after <= statement_timestamp()
+         and ${TAKES_TURNS}
      order by priority desc limit 1) as head,
     (select priority from skills_queue.job
      where name = asked->>0 and data->>'caller' = asked->>1
-       and start_after <= statement_timestamp() + (asked->>2)::interval
+       and start_after <= statement_timestamp() + (asked->>2)::interval and ${TAKES_TURNS}
      order by priority limit 1) as tail
   from json_array_elements($1) asked where json_typeof(asked) = 'array'`;
 
@@ -118,9 +124,14 @@ export class PostgresBroker {
   }
 
   /** For each message, where its queue begins and where its caller's part of it ends. */
-  async ends(transaction: Database, messages: Omit<Message, "priority">[]): Promise<Ends[]> {
-    const asked = messages.map(({ manifest, groups, delayMs }) => [queueOf(manifest), groups.caller, delayMs / 1000]);
-    const { rows } = await inside(transaction, ENDS, [JSON.stringify(asked)]);
+  async ends(transaction: Database, messages: Omit<Message, "priority">[], blocked: string[]): Promise<Ends[]> {
+    const asked = messages.map(({ manifest, groups, delayMs, isBlocked }) => [
+      queueOf(manifest),
+      groups.caller,
+      delayMs / 1000,
+      isBlocked,
+    ]);
+    const { rows } = await inside(transaction, ENDS, [JSON.stringify(asked), blocked]);
     return rows as Ends[];
   }
 

@@ -65,6 +65,10 @@ export const racing = (_, ctx) => {
   const charged = () => all;
   return Promise.all([all, asking()]);
 };
+export async function choosing(_, ctx) {
+  await ctx.skills.call("own_charge", { amount: Math.random() });
+  return ctx.ask("Go on?");
+}
 export const rewording = (_, ctx) => ctx.ask("Pay " + Math.random() + "?");
 export async function naming({ pin }, ctx) {
   await ctx.step(pin + Math.random(), () => 1);
@@ -86,7 +90,7 @@ export async function reading({ asks }, ctx) {
 const PRIVATE = { type: "object", properties: { pin: { type: "string", writeOnly: true } } };
 const entry = (name, fields) => skill(name, { entry: `a.mjs:${name}`, parameters: ANY_ARGS, ...fields });
 const HANDLERS =
-  "order repeats nested overlapping failing varying twice branching racing rewording catching inside unfit drafting reading".split(
+  "order repeats nested overlapping failing varying twice branching racing choosing rewording catching inside unfit drafting reading".split(
     " ",
   );
 const shop = (fields = {}) =>
@@ -241,6 +245,15 @@ export function journalSuite(database, write, isolations) {
   });
 
   describe("a journal", () => {
+    test("counts a call of a scope's own skill as a change", async () => {
+      const { skills } = await open(shop(), await database());
+      const [scope, charged] = [skills.scope(), []];
+      scope.register(skill("own_charge", { parameters: ANY_ARGS, run: (args) => charged.push(args) }));
+      const { job } = await scope.call("choosing");
+      const { error } = await skills.jobs.cancel(job.id);
+      expect([error.message, charged.length]).toEqual([expect.stringContaining("may have done part"), 1]);
+    });
+
     test("does not replay an answer to a question that has changed, and does not ask forever", async () => {
       const { skills } = await open(shop(), await database());
       const { job } = await skills.call("rewording");

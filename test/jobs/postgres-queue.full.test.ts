@@ -126,3 +126,25 @@ test("pg-boss delays the message of a job until its time", async () => {
   expect(message.keep_until.getTime()).toBeGreaterThan(runAt);
   expect([message.started_on, others, effects()]).toEqual([null, [], []]);
 });
+
+test("a caller's blocked backlog does not put its other jobs behind another caller's", async () => {
+  const { submit, replica, effects, release } = await cluster([record("serial", { concurrency: 1 })]);
+  const { desk, shop, afterRounds } = await replica(2);
+  await submit(desk, "serial", numbered("blocked", 30), { hold: true });
+  await afterRounds(2);
+  await submit(shop, "send", ["gate"], { hold: true });
+  await submit(shop, "send", numbered("s", 30));
+  await submit(desk, "read", ["quick"]);
+  release();
+  await eventually(() => expect(effects()).toHaveLength(62));
+  expect(effects().indexOf("quick")).toBeLessThan(effects().indexOf("s5"));
+});
+
+test("one version's concurrency does not hold up another version", async () => {
+  const versions = [record("v", { version: "1.0.0", concurrency: 1 }), record("v", { version: "2.0.0" })];
+  const { desk, submit, replica } = await cluster(versions);
+  await submit(desk, "v@1.0.0", ["first", "second"], { hold: true });
+  await (await replica(16)).afterRounds(3);
+  const [job] = await submit(desk, "v@2.0.0", ["other"]);
+  expect((await ended(desk, job)).state).toBe("succeeded");
+});
