@@ -2,6 +2,8 @@
 // Each message gives the arguments, folder, environment and input of one run, and is answered with its outcome.
 import { Readable, Writable } from "node:stream";
 import { pathToFileURL } from "node:url";
+// It starts its program in the folder that it was loaded in, and a command's folder is removed with its test.
+import "esbuild";
 
 const [node, , command] = process.argv;
 const { exit } = process;
