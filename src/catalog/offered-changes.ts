@@ -4,7 +4,7 @@ import type { Problem } from "../manifest/problem.ts";
 import { errorAt } from "../schema/finding.ts";
 import { canonicalJson } from "../util/json.ts";
 
-const WATCHED = ["description", "title", "parameters", "returns", "readOnly"] as const;
+const WATCHED = ["description", "title", "parameters", "returns", "readOnly", "idempotent", "annotations"] as const;
 
 const infoOf = ({ record }: Definition) => new Skill(record, { pointer: "", load: Promise.reject }, "").info;
 

@@ -1,7 +1,7 @@
 import type { Catalog } from "../catalog/catalog.ts";
 import { isServiceCode } from "../catalog/is-service-code.ts";
 import type { Call, CallServices } from "../core/call/call.ts";
-import { DispatchError, SkillError } from "../core/call/errors.ts";
+import { DispatchError } from "../core/call/errors.ts";
 import { hidePrivate } from "../core/call/outcome.ts";
 import type { Registry } from "../core/registry/registry.ts";
 import { encodedForms, redacted, replaceAll, type Secrets } from "../core/values/secrets.ts";
@@ -11,7 +11,7 @@ import { FilesOfCall } from "../files/files-of-call.ts";
 import type { JobSystem } from "../jobs/system.ts";
 import { pathsFor } from "../kinds/entry/paths.ts";
 import { callAsJob, callNested, callStep } from "../pipeline/nested-calls.ts";
-import { beginStep, endStep, recordedAnswer } from "../pipeline/replay.ts";
+import { beginStep, endStep } from "../pipeline/replay.ts";
 import type { Env } from "../settings/env.ts";
 import { envFor } from "../templates/template-compiler.ts";
 import { defined } from "../util/json.ts";
@@ -19,6 +19,7 @@ import { messageOf, tail } from "../util/text.ts";
 import { type AgentServiceParts, agentServices } from "./agent-services.ts";
 import { fileServices } from "./file-services.ts";
 import { withJournal } from "./journaled-services.ts";
+import { questionServices } from "./question-services.ts";
 
 /** Where a handler puts a cut result that it was given is not known. */
 const ANYWHERE = { parts: [[]], flags: [[]] };
@@ -92,16 +93,7 @@ export const callServices = (service: Parts): CallServices =>
     ...fileServices(),
     beginStep: (call, step) => beginStep(call, step, service.secrets),
     endStep,
-    async ask(call, { inStep, ...question }) {
-      if (inStep)
-        throw new SkillError("ctx.ask cannot be used inside a ctx.step. Ask first, and use the answer there.");
-      if (call.request.parent?.relation === "granted" && (!call.pausesJob || call.step?.run?.isUndoing))
-        throw new SkillError(
-          'A nested call or an undo cannot ask a person, and a step can only if its skill has "asks": true.',
-        );
-      const answer = await recordedAnswer(call, question);
-      return answer ?? service.jobSystem.intake.suspend(call, { state: "awaiting_input", question: defined(question) });
-    },
+    ...questionServices(service),
     isServiceCode: async ({ origin }, { path }) =>
       isServiceCode(service.catalog, pathsFor(service.settings.paths, origin.caller).workspace, path),
   });

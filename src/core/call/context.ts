@@ -1,7 +1,7 @@
 import type { Json, JsonObject } from "../../util/json.ts";
 import type { LogFields, LogLevel, Paths, Progress, SkillInfo, Usage } from "../values/types.ts";
 import { type FileRequests, type HandlerFiles, handlerFiles } from "./handler-files.ts";
-import type { Job, Question } from "./job.ts";
+import type { Form, Job, Question } from "./job.ts";
 import type { Caller } from "./origin.ts";
 import { isInStepOf, runStep, type StepRequests } from "./step.ts";
 import type { Subagent, Thread, ThreadMatch, Trace } from "./thread.ts";
@@ -117,6 +117,8 @@ export interface ContextRequests extends StepRequests, FileRequests {
   getState(request: { name: string }): Promise<Json>;
   setState(request: { name: string; value?: unknown; reminder?: string }): Promise<void>;
   ask(question: Question): Promise<string>;
+  /** Null if the person declines. */
+  askForm(request: Form & Pick<Question, "isHeld">): Promise<JsonObject | null>;
   isServiceCode(request: { path: string }): Promise<boolean>;
 }
 

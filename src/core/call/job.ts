@@ -19,9 +19,19 @@ export const JOB_STATES = [
 ] as const;
 export type JobState = (typeof JOB_STATES)[number];
 
+/** What an MCP tool asks of a person. `schema` describes a flat object. */
+export interface Form {
+  message: string;
+  schema: JsonObject;
+}
+
 export interface Question {
   question: string;
   options?: string[];
+  /** The form that this question begins. Its values, as a JSON object, answer all of it. */
+  form?: Form;
+  /** A mounted server waits for the answer, on a connection that only one process has. */
+  isHeld?: true;
 }
 
 /** What a job waits for. */

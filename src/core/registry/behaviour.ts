@@ -3,7 +3,18 @@ import { canonicalJson } from "../../util/json.ts";
 import { digest } from "../../util/text.ts";
 import type { SkillFields } from "../values/types.ts";
 
-const DESCRIPTIVE_FIELDS = ["description", "title", "icon", "tags", "examples", "asks", "alwaysListed", "internal"];
+const DESCRIPTIVE_FIELDS = [
+  "description",
+  "title",
+  "icon",
+  "tags",
+  "examples",
+  "asks",
+  "alwaysListed",
+  "internal",
+  "annotations",
+  "forClients",
+];
 const DESCRIPTIVE_KEYWORDS = ["description", "title", "examples", "$comment"];
 
 function withoutDescriptions(schema: JsonSchema | undefined): JsonSchema | undefined {

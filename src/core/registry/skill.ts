@@ -31,6 +31,7 @@ const PUBLIC_FIELDS = [
   "aliases",
   "readOnly",
   "idempotent",
+  "annotations",
   "approval",
   "parameters",
   "returns",

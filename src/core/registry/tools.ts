@@ -39,7 +39,7 @@ function mcpTool(family: Family, keepsAllOf: boolean) {
     family.stable,
     `${FILE_HINT}. For one that the user has, call ${REQUEST_UPLOAD}`,
   );
-  const { name, title, description, returns, readOnly, idempotent } = record;
+  const { name, title, description, returns, readOnly, idempotent, annotations, forClients } = record;
   const needsApproval = mayNeedApproval(family);
   const how = record.approval === true ? "needs" : "may need";
   return defined({
@@ -49,9 +49,10 @@ function mcpTool(family: Family, keepsAllOf: boolean) {
     inputSchema: mcpInputSchema(parameters, { keepsAllOf }),
     outputSchema: returns && mcpOutputSchema(returns),
     annotations: readOnly
-      ? { readOnlyHint: true, destructiveHint: false, idempotentHint: true }
-      : defined({ readOnlyHint: false, idempotentHint: idempotent }),
-    _meta: needsApproval ? { "skill-dispatcher/approval": true } : undefined,
+      ? { ...annotations, readOnlyHint: true, destructiveHint: false, idempotentHint: true }
+      : defined({ ...annotations, readOnlyHint: false, idempotentHint: idempotent }),
+    icons: forClients?.icons,
+    _meta: needsApproval ? { ...forClients?._meta, "skill-dispatcher/approval": true } : forClients?._meta,
   });
 }
 

@@ -24,6 +24,7 @@ export interface SkillInfo {
   aliases?: string[];
   readOnly?: boolean;
   idempotent?: boolean;
+  annotations?: { destructiveHint?: boolean; openWorldHint?: boolean };
   approval?: boolean;
   version?: string;
   /** The skill is a SKILL.md, and a call returns its text. */
@@ -48,6 +49,8 @@ export interface SkillFields extends Omit<SkillInfo, "parameters" | "approval" |
   asks?: boolean;
   alwaysListed?: boolean;
   internal?: boolean;
+  /** Internal: what a mounted server lists with its tool, for a client's own use. */
+  forClients?: { icons?: JsonObject[]; _meta?: JsonObject };
   /** Internal, not a manifest field: its Standard Schema fills in the defaults, since it may compute them. */
   hasOwnDefaults?: true;
   /** Internal: the skills in `uses` that an override has renamed, keyed by the name that the code calls. */
