@@ -71,6 +71,7 @@ export function mcpRoute(context: RouteContext): Route {
     summary: "MCP over Streamable HTTP",
     method: "POST",
     path: "/mcp",
+    takesFinalSlash: true,
     body: OBJECT,
     fastify: {
       method: ["GET", "POST", "DELETE"],

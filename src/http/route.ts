@@ -19,6 +19,8 @@ interface RouteSpec<Parameters> {
   summary: string;
   method: "GET" | "POST" | "PUT" | "DELETE";
   path: string;
+  /** People paste its URL, with a final slash or without. */
+  takesFinalSlash?: boolean;
   query?: Parameters;
   body?: object;
   isBodyOptional?: boolean;
@@ -62,6 +64,10 @@ export function addRoute(app: FastifyInstance, route: Route, { registry }: Servi
     ...(route.query && queryValidation(route.query)),
     ...route.fastify,
   };
+  // An app that ignores a final slash would refuse the second route as a duplicate.
+  const { ignoreTrailingSlash, routerOptions } = app.initialConfig;
+  if (route.takesFinalSlash && !ignoreTrailingSlash && !routerOptions?.ignoreTrailingSlash)
+    app.route({ ...options, url: `${route.path}/` });
   if (!route.isUpload) return void app.route(options);
   app.register(async (own) => {
     acceptUploads(own);

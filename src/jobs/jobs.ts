@@ -8,6 +8,7 @@ import { onAbort, within } from "../util/async.ts";
 import { actOf, forbidden, isOwnerOrAdmin, move, notFound, visibleJob } from "./actions.ts";
 import { decide, denyAll } from "./decisions.ts";
 import type { JobParts } from "./parts.ts";
+import { PINNED_HEAD_START_MS } from "./pinned-jobs.ts";
 import { answerShape, type JobFilter, reasonShape, resumeShape } from "./requests.ts";
 import { cancellationOf, ending, isResumable, type JobHead, type JobInput, type Viewer } from "./row.ts";
 import type { SentSignal } from "./workflows/signals.ts";
@@ -103,7 +104,8 @@ export class Jobs {
     const act = { event: "answered", by: caller.name } as const;
     return move(this.parts, caller, job, "awaiting_input", act, async ({ question = { question: "" } }) => {
       const input = withEntry(await this.parts.table.inputOf(id), { key: answerKey(question), result: answer });
-      return { state: "queued", expires_at: null, input };
+      const run_at = question.isHeld ? Date.now() + PINNED_HEAD_START_MS : null;
+      return { state: "queued", expires_at: null, run_at, input };
     });
   }
 

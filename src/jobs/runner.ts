@@ -3,6 +3,7 @@ import { isReadOnly, isSafeToRepeat } from "../core/registry/reach.ts";
 import type { JobRow } from "../store/tables.ts";
 import type { RunControl } from "./dispatch-job.ts";
 import type { JobParts, JobPipeline } from "./parts.ts";
+import { PinnedJobs } from "./pinned-jobs.ts";
 import type { Queue } from "./queue.ts";
 import type { JobHead } from "./row.ts";
 import { runJob } from "./run-job.ts";
@@ -11,6 +12,7 @@ import { type Slot, Slots } from "./slots.ts";
 /** Asks the queue for jobs while a slot is free, and claims and runs them. */
 export class JobRunner {
   readonly slots: Slots;
+  readonly pinned: PinnedJobs;
   readonly #runs = new Set<Promise<void>>();
   #followsQueue = false;
   #pulling?: Promise<void>;
@@ -23,6 +25,7 @@ export class JobRunner {
     private readonly queue: Queue,
   ) {
     this.slots = new Slots(parts, pipeline);
+    this.pinned = new PinnedJobs(parts, (job) => this.#startPinned(job));
     parts.store.notices.add(({ id, state, cancel }) => {
       if (cancel) this.cancel(id);
       if (state === "queued") this.#pull();
@@ -68,12 +71,13 @@ export class JobRunner {
   /** Looks for jobs that have become due, that another process passed over, or whose notice was lost. */
   async poll(): Promise<void> {
     await this.parts.store.run(async (_, backend) => this.queue.maintain?.(backend)).finally(() => this.#pull());
+    await this.pinned.checkAll();
   }
 
   /** Resolves once the outcome of every job that began has been stored. */
   async settled(): Promise<void> {
     await this.#pulling;
-    await Promise.all(this.#runs);
+    while (this.#runs.size > 0) await Promise.all(this.#runs);
   }
 
   #releaseSlot(slot: Slot): () => void {
@@ -94,6 +98,16 @@ export class JobRunner {
         this.#pulling = undefined;
         if (this.#pullAgain) setImmediate(() => this.#pull());
       });
+  }
+
+  /** It goes ahead of the queue, since a server is waiting for it. */
+  #startPinned(job: JobHead): boolean {
+    if (!this.#followsQueue || this.pipeline.isClosing() || this.slots.taken.has(job.id)) return false;
+    const starting = this.#start(job)
+      .catch(() => {})
+      .finally(() => this.#runs.delete(starting));
+    this.#runs.add(starting);
+    return true;
   }
 
   /** Does nothing if another process claims the job first. */

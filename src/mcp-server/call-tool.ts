@@ -2,6 +2,7 @@ import { ASYNC, type CallRequest, DEFAULT_TIMEOUT_MS, DIRECT, DRY_RUN } from "..
 import { hasEnded } from "../core/call/job.ts";
 import { explain } from "../core/call/outcome.ts";
 import { toResult } from "../core/call/waiting.ts";
+import type { JsonObject } from "../util/json.ts";
 import { accountRequestFor } from "./account-request.ts";
 import { WAIT_FOR_JOB, type WaitRequest } from "./helper-tools.ts";
 import type { Peer } from "./peer.ts";
@@ -23,6 +24,7 @@ export async function callTool(
   const { service, origin } = peer;
   const known = view.skill(name);
   const isLong = peer.supportsTasks && (known?.record.timeoutMs ?? 0) > DEFAULT_TIMEOUT_MS;
+  let sent: { meta: JsonObject; result: string } | undefined;
   const outcome = await service.pipeline.dispatch(name, args, {
     origin,
     view,
@@ -31,13 +33,16 @@ export async function callTool(
     author: "model",
     mode: isLong ? ASYNC : DIRECT,
     mcpMethod: "tools/call",
+    onResultMeta: (meta, result) => (sent = { meta, result: JSON.stringify(result) }),
   });
   if (outcome.job && !hasEnded(outcome.job)) return respondWithOpenJob(peer, outcome.job, outcome);
   const accountRequest = outcome.ok === false && accountRequestFor(peer, outcome.error);
   if (accountRequest) return accountRequest;
   // The call may have waited for a server's skills.
   const skill = known ?? peer.scope.view().skill(name);
-  return toolResult(peer, toResult(outcome), skill, isInner ? undefined : skill?.record.returns);
+  // What a hook took out of the result may be in the meta too.
+  const meta = sent && outcome.ok && sent.result === JSON.stringify(outcome.result) ? sent.meta : undefined;
+  return toolResult(peer, toResult(outcome), skill, isInner ? undefined : skill?.record.returns, meta);
 }
 
 export async function callWaitForJob(peer: Peer, { args, view }: ToolCall, signal: AbortSignal): Promise<ToolAnswer> {

@@ -2,7 +2,14 @@ import { READ_RESULT } from "../agent/truncated-results.ts";
 import type { CallResult } from "../core/call/call-result.ts";
 import type { ErrorInfo } from "../core/call/errors.ts";
 import type { Skill } from "../core/registry/skill.ts";
-import { blocksOf, dataBesideBlocks, isBinaryValue } from "../core/values/content.ts";
+import {
+  type BinaryValue,
+  blocksOf,
+  dataBesideBlocks,
+  dataBesideBytes,
+  fileNameOf,
+  isBinaryValue,
+} from "../core/values/content.ts";
 import { fullText } from "../core/values/render.ts";
 import type { JsonSchema } from "../schema/walk.ts";
 import { defined, type Json, type JsonObject } from "../util/json.ts";
@@ -40,8 +47,9 @@ function fullResult(outcome: CallResult, skill: Skill | undefined, returns: Json
   if (!outcome.ok) return { content, isError: true, _meta };
   const { result } = outcome;
   if (!blocks) return { content, structuredContent: result, _meta };
-  const structuredContent =
-    dataBesideBlocks(result, returns) ?? (returns || isBinaryValue(result) ? result : undefined);
+  const structuredContent = returns
+    ? (dataBesideBytes(result, returns) ?? dataBesideBlocks(result, returns) ?? result)
+    : dataBesideBlocks(result, returns);
   return defined({ content, structuredContent, _meta });
 }
 
@@ -90,16 +98,17 @@ function fitToSize(result: ToolResult, maxBytes: number, needsStructure: boolean
   return { content: [...content, ...notes], ...(isError && { isError }), _meta: { [CALL]: facts } };
 }
 
-type BinaryOutcome = CallResult & { ok: true; result: { contentType: string; base64: string } };
+type BinaryOutcome = CallResult & { ok: true; result: BinaryValue };
 
 const isTooLargeBinary = (outcome: CallResult, maxBytes: number): outcome is BinaryOutcome =>
   maxBytes < Infinity && outcome.ok && isBinaryValue(outcome.result) && outcome.result.base64.length > maxBytes;
 
 /** If it cannot be stored, the client is told that the result is too large. */
 async function asFile({ service, origin }: Peer, outcome: BinaryOutcome): Promise<CallResult> {
-  const { contentType, base64 } = outcome.result;
-  const file = await service.files.create(origin, { contentType }, [Buffer.from(base64, "base64")]).catch(() => {});
-  return file ? { ...outcome, result: file } : outcome;
+  const { contentType, base64, ...rest } = outcome.result as BinaryValue;
+  const about = { contentType, name: fileNameOf(outcome.result) };
+  const file = await service.files.create(origin, about, [Buffer.from(base64, "base64")]).catch(() => {});
+  return file ? { ...outcome, result: { ...rest, ...file } } : outcome;
 }
 
 /** The text is for the model and is bounded. The structured content is for programs, and is whole if it can be sent. */
@@ -108,6 +117,7 @@ export async function toolResult(
   given: CallResult,
   skill?: Skill,
   returns?: JsonSchema,
+  meta?: JsonObject,
 ): Promise<ToolResult> {
   const { truncatedResults, settings, files } = peer.service;
   const maxBytes = Math.min(peer.maxBytes ?? Infinity, settings.mcpResultBytes || Infinity);
@@ -121,5 +131,6 @@ export async function toolResult(
   // The text has each link too, so the result stands if the store does not answer.
   if (mayHaveFiles)
     result.content.push(...(await fileBlocks(files, peer.origin.caller, outcome.result).catch(() => [])));
+  if (meta) Object.assign(result._meta, meta);
   return maxBytes === Infinity ? result : fitToSize(result, maxBytes, outcome.ok && returns !== undefined);
 }

@@ -9,6 +9,7 @@ import type { Awaitable } from "../util/async.ts";
 import { once } from "../util/async.ts";
 import { isLoopback } from "../util/loopback.ts";
 import { require } from "../util/package.ts";
+import { messageOf } from "../util/text.ts";
 import { NetworkError } from "./network-error.ts";
 import { compressionOf, decompressing, incomingBody } from "./response-stream.ts";
 
@@ -27,6 +28,8 @@ export interface HttpRequest {
   body?: string | Buffer | StreamedBody;
   /** For a request that has no deadline: how long its peer may be silent. */
   idleMs?: number;
+  /** May give a function that takes the body as it comes, with no limit, and returns how many ms to pause for. */
+  readerFor?(head: ResponseHead): ((chunk: Buffer) => number) | undefined;
 }
 
 export interface ResponseHead {
@@ -67,6 +70,17 @@ function decompressed(reply: HttpResponse, maxOutputLength: number): Awaitable<H
   );
 }
 
+function readChunk(read: (chunk: Buffer) => number, chunk: Buffer, controller: Undici.Dispatcher.DispatchController) {
+  try {
+    const pauseMs = read(chunk);
+    if (pauseMs === 0) return;
+    controller.pause();
+    setTimeout(() => controller.resume(), pauseMs).unref();
+  } catch (error) {
+    controller.abort(new NetworkError(messageOf(error)));
+  }
+}
+
 /** One literal, since spreading its parts together slows every request. */
 function dispatchOptions({ method, url, headers, body, idleMs }: HttpRequest): Undici.Dispatcher.DispatchOptions {
   const isStreamed = typeof body === "object" && !Buffer.isBuffer(body);
@@ -104,6 +118,7 @@ export class Network {
       let [size, status, replyHeaders] = [0, 0, {}];
       let started: Undici.Dispatcher.DispatchController | undefined;
       let body: Readable | undefined;
+      let read: ((chunk: Buffer) => number) | undefined;
       const unsubscribe = lifetime.whenAborted((reason) => {
         reject(reason);
         started?.abort(reason);
@@ -117,11 +132,13 @@ export class Network {
         onResponseStart(controller, statusCode, received) {
           [status, replyHeaders] = [statusCode, joinRepeats(received)];
           const head = { status, headers: replyHeaders };
+          read = request.readerFor?.(head);
           if (!isStreamed?.(head)) return;
           body = incomingBody(controller);
           resolve({ ...head, bytes: Buffer.alloc(0), stream: decompressing(body, head.headers) });
         },
         onResponseData(controller, chunk) {
+          if (read) return readChunk(read, chunk, controller);
           if (body) return void (body.push(chunk) || controller.pause());
           size += chunk.length;
           if (size > maxBytes) controller.abort(new NetworkError(TOO_LARGE));

@@ -16,6 +16,7 @@ import {
 import { type Outcome, toResult } from "../core/call/waiting.ts";
 import type { Canaries } from "../core/registry/canaries.ts";
 import { loadFailure } from "../core/registry/skill.ts";
+import { toJson } from "../core/values/json-value.ts";
 import type { Secrets } from "../core/values/secrets.ts";
 import type { Log } from "../core/values/types.ts";
 import { Halt } from "../core/workflow/workflow-run.ts";
@@ -107,7 +108,10 @@ export class Executor {
     if (call.isDryRun) return this.#end(call, succeeded(call, (returned ?? null) as Json));
     call.effects.confirm();
     try {
-      return this.#end(call, succeeded(call, checkResult(call, returned, secrets)));
+      const result = checkResult(call, returned, secrets);
+      if (call.resultMeta)
+        call.request.onResultMeta?.(toJson(call.resultMeta, secrets.scrubResult) as JsonObject, result);
+      return this.#end(call, succeeded(call, result));
     } catch (error) {
       return this.#fail(call, explain(error, log));
     }

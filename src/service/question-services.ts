@@ -12,7 +12,7 @@ import { defined } from "../util/json.ts";
 export function questionServices(service: {
   jobSystem: JobSystem;
   secrets: Secrets;
-}): Pick<CallServices, "ask" | "askForm"> {
+}): Pick<CallServices, "ask" | "askForm" | "pinJob"> {
   const ask: CallServices["ask"] = async (call, { inStep, ...question }) => {
     if (inStep) throw new SkillError("ctx.ask cannot be used inside a ctx.step. Ask first, and use the answer there.");
     if (call.request.parent?.relation === "granted" && (!call.pausesJob || call.step?.run?.isUndoing))
@@ -24,6 +24,7 @@ export function questionServices(service: {
   };
   return {
     ask,
+    pinJob: (id, onEnded) => service.jobSystem.runner.pinned.pin(id, onEnded),
     async askForm(call, { message, schema, isHeld, inStep }) {
       const form = toJson({ message, schema }, service.secrets.scrubResult) as unknown as Form;
       return fillIn(form, (question) => ask(call, { ...question, isHeld, inStep }));

@@ -7,17 +7,18 @@ import { project, REPO, serve } from "../support/project.ts";
 import { cleanUp } from "../support/shared.ts";
 
 /** Tests start the server dozens of times, and as one file it starts in half the time. */
-function bundledServer() {
-  const file = join(REPO, "node_modules/.cache/shop-server.mjs");
+export function bundledServer(name) {
+  const file = join(REPO, "node_modules/.cache", name);
   const outfile = `${file}.${process.pid}`;
-  const entryPoints = [join(import.meta.dirname, "shop-server.mjs")];
-  buildSync({ entryPoints, outfile, bundle: true, platform: "node", format: "esm" });
+  const entryPoints = [join(import.meta.dirname, name)];
+  const banner = { js: 'import { createRequire } from "node:module"; const require = createRequire(import.meta.url);' };
+  buildSync({ entryPoints, outfile, banner, bundle: true, platform: "node", format: "esm" });
   // Another worker may be starting the file at this moment.
   renameSync(outfile, file);
   return file;
 }
 
-const SERVER = bundledServer();
+const SERVER = bundledServer("shop-server.mjs");
 export const SHOP_KEY = "shop-secret-0123456789";
 
 /** An entry of `mcpServers`. */

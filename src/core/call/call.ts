@@ -97,6 +97,8 @@ export interface CallRequest {
   onPause?: (job: Job) => void;
   /** Is notified that the result comes of cut rows or unfinished pages. */
   onTruncation?: (cut: Truncation) => void;
+  /** Is given what a mounted server sent beside its result, with that result as it was before any hook. */
+  onResultMeta?: (meta: JsonObject, result: Json) => void;
 }
 
 export const runningJobIn = ({ mode }: CallRequest): RunningJob | undefined =>
@@ -146,6 +148,7 @@ export type CallServices = {
   redactMessage(call: Call, text: string): string;
   runAsAgent(call: Call): Promise<Json>;
   filesOf(call: Call): CallFiles;
+  pinJob(id: string, onEnded: () => void): () => void;
 };
 
 export const DEFAULT_TIMEOUT_MS = 30_000;
@@ -176,6 +179,7 @@ export class Call implements CallAttempt, Invocation {
   keyId?: string;
   follow?: () => Promise<Outcome>;
   describeProgress?: () => string;
+  resultMeta?: JsonObject;
   /** Set when its handler is stopped because the call has to wait. It is then the outcome. */
   waiting?: Waiting;
   deadline = Infinity;
@@ -234,6 +238,10 @@ export class Call implements CallAttempt, Invocation {
   get journal(): Journal {
     this.#journal ??= new Journal(this.runningJob?.journal ?? this.step?.entry.input.journal);
     return this.#journal;
+  }
+
+  get isReplay(): boolean {
+    return Boolean((this.runningJob?.journal ?? this.step?.entry.input.journal)?.length);
   }
 
   get files(): CallFiles {
@@ -337,6 +345,10 @@ export class Call implements CallAttempt, Invocation {
 
   redactMessage(text: string): string {
     return this.services.redactMessage(this, text);
+  }
+
+  pinWaitingJob(onEnded: () => void): (() => void) | undefined {
+    return this.waiting && this.services.pinJob(this.waiting.job.id, onEnded);
   }
 
   runAsAgent(): Promise<Json> {

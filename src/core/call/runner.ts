@@ -11,6 +11,7 @@ import type { AccountSpec } from "./account.ts";
 import type { CallFiles } from "./call-files.ts";
 import type { UseService } from "./context.ts";
 import type { Effects } from "./effects.ts";
+import type { Journal } from "./journal.ts";
 import type { Lifetime } from "./lifetime.ts";
 import type { Caller, Origin } from "./origin.ts";
 
@@ -39,6 +40,11 @@ export interface Invocation {
   readonly isDryRun?: boolean;
   /** Whether anyone is told of its progress. */
   readonly wantsProgress: boolean;
+  readonly journal: Journal;
+  /** An earlier run has left entries in its journal. */
+  readonly isReplay: boolean;
+  /** What a mounted server sent beside its result, for an MCP client. */
+  resultMeta?: JsonObject;
   /** The service's side of `ctx`. */
   readonly useService: UseService;
   readonly files: CallFiles;
@@ -53,6 +59,11 @@ export interface Invocation {
   redact(value: Json): Json;
   /** The same for a message, which also loses `x-sensitive` values. */
   redactMessage(text: string): string;
+  /**
+   * If it has begun to wait as a job, has this process be the one that goes on with that job, and returns the undo.
+   * `onEnded` is called if the job ends first.
+   */
+  pinWaitingJob(onEnded: () => void): (() => void) | undefined;
   /** Has the model answer this call, as its runner's `agent` says. */
   runAsAgent(): Promise<Json>;
   /** Whether a call of a granted skill may run beside others. */
@@ -100,6 +111,8 @@ export interface Runner extends Code<Handler> {
   /** The account that it acts with upstream. */
   readonly account?: AccountSpec;
   readonly agent?: AgentFields;
+  /** What its server tells a model about its tools. */
+  readonly instructions?: () => string | undefined;
   readonly listing?: Listing;
   readonly folder?: SkillFolder;
 }

@@ -39,23 +39,33 @@ const areAnnotations = (value: Json) =>
   isObject(value) &&
   Object.entries(value).every(([key, item]) => Object.hasOwn(ANNOTATION_CHECKS, key) && ANNOTATION_CHECKS[key]?.(item));
 
-function isLink({ title = "", description = "", size = 0, ...rest }: JsonObject): boolean {
+function isIcon({ src, mimeType = "", sizes = [], theme = "light" }: JsonObject): boolean {
+  const texts = Array.isArray(sizes) ? [src, mimeType, ...sizes] : [null];
+  return texts.every((text) => typeof text === "string") && (theme === "light" || theme === "dark");
+}
+
+export const areIcons = (icons: Json | undefined): icons is JsonObject[] =>
+  Array.isArray(icons) && icons.every((icon) => isObject(icon) && isIcon(icon));
+
+function isLink({ title = "", description = "", size = 0, icons = [], ...rest }: JsonObject): boolean {
   const isDescribed = typeof title === "string" && typeof description === "string" && Number.isInteger(size);
-  return isDescribed && hasStringFields(rest, "uri", "name");
+  return isDescribed && areIcons(icons) && hasStringFields(rest, "uri", "name");
+}
+
+function isResource(resource: Json | undefined): boolean {
+  if (!isObject(resource)) return false;
+  const { _meta = {}, ...rest } = resource;
+  return isObject(_meta) && ["text", "blob"].some((key) => hasStringFields(rest, "uri", key));
 }
 
 export function isBlock(block: Json): block is JsonObject {
   if (!isObject(block)) return false;
-  const { type, annotations = {}, ...rest } = block;
-  if (!areAnnotations(annotations)) return false;
+  const { type, annotations = {}, _meta = {}, ...rest } = block;
+  if (!areAnnotations(annotations) || !isObject(_meta)) return false;
   if (type === "text") return hasStringFields(rest, "text") && !("mimeType" in rest);
   if (type === "image" || type === "audio") return hasStringFields(rest, "data", "mimeType");
   if (type === "resource_link") return isLink(rest);
-  return (
-    type === "resource" &&
-    Object.keys(rest).length === 1 &&
-    ["text", "blob"].some((key) => hasStringFields(rest.resource, "uri", key))
-  );
+  return type === "resource" && Object.keys(rest).length === 1 && isResource(rest.resource);
 }
 
 export const OCTET_STREAM = "application/octet-stream";
@@ -66,22 +76,33 @@ export const binaryValue = (bytes: Uint8Array, contentType = OCTET_STREAM) => ({
   base64: Buffer.from(bytes).toString("base64"),
 });
 
-export const isBinaryValue = (result: Json): result is { contentType: string; base64: string } =>
+/** Its other keys, such as `filename`, say more about the bytes. */
+export type BinaryValue = JsonObject & { contentType: string; base64: string };
+
+export const isBinaryValue = (result: Json): result is BinaryValue =>
   isObject(result) &&
   typeof result.base64 === "string" &&
-  hasStringFields(result, "contentType", "base64") &&
+  typeof result.contentType === "string" &&
   isBase64(result.base64);
 
-function binaryBlock({ contentType, base64 }: { contentType: string; base64: string }): JsonObject {
+export const fileNameOf = ({ filename, fileName, name }: BinaryValue): string | undefined =>
+  [filename, fileName, name].find((text) => typeof text === "string");
+
+function binaryBlocks(value: BinaryValue): JsonObject[] {
+  const { contentType, base64, ...rest } = value;
   const mimeType = contentType.replace(/\s*;.*/s, "");
   const type = /^(image|audio)\//.exec(mimeType)?.[1];
-  return type
+  const name = fileNameOf(value);
+  // Clients name the file after the end of its URI.
+  const uri = name ? `result:bytes/${encodeURIComponent(name.toWellFormed())}` : "result:bytes";
+  const bytes: JsonObject = type
     ? { type, data: base64, mimeType }
-    : { type: "resource", resource: { uri: "result:bytes", mimeType, blob: base64 } };
+    : { type: "resource", resource: { uri, mimeType, blob: base64 } };
+  return Object.keys(rest).length > 0 ? [bytes, { type: "text", text: JSON.stringify(rest) }] : [bytes];
 }
 
 export function blocksOf(result: Json): JsonObject[] | undefined {
-  if (isBinaryValue(result)) return [binaryBlock(result)];
+  if (isBinaryValue(result)) return binaryBlocks(result);
   const blocks = isObject(result) ? result.$content : undefined;
   return Array.isArray(blocks) && blocks.every(isBlock) ? blocks : undefined;
 }
@@ -92,6 +113,13 @@ export function dataBesideBlocks(result: Json, returns: JsonObject | undefined):
     return undefined;
   const { $content: _, ...data } = result;
   return Object.keys(data).length > 0 ? data : undefined;
+}
+
+/** A result without its bytes, which its block has. They stay if `returns` may need them, since clients validate this. */
+export function dataBesideBytes(result: Json, returns: JsonObject | undefined): JsonObject | undefined {
+  if (!isBinaryValue(result) || /"(base64|minProperties)"/.test(JSON.stringify(returns ?? {}))) return undefined;
+  const { base64: _, ...data } = result;
+  return data;
 }
 
 /** Decodes bytes that a caller sent. Throws if they are not base64. */

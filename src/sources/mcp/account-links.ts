@@ -4,7 +4,7 @@ import type { Host } from "../../kinds/kind.ts";
 import { messageOf } from "../../util/text.ts";
 import { Bearer } from "./bearer.ts";
 import type { McpConnection } from "./connection.ts";
-import { RequestFailure } from "./server-lists.ts";
+import { RequestFailure } from "./request.ts";
 import type { Endpoint } from "./server-setting.ts";
 
 /** Those that are in use are bounded by the calls in flight. */
@@ -40,7 +40,13 @@ export class AccountLinks {
     // A link outlives this call, so it keeps no more of the caller than its name.
     const { name, admin } = holder.caller;
     const bearer = () =>
-      new Bearer(spec, { caller: { name, admin }, consoleUrl: holder.consoleUrl }, token, host, endpoint.isSse);
+      new Bearer(
+        spec,
+        { caller: { name, admin }, consoleUrl: holder.consoleUrl },
+        token,
+        host,
+        endpoint.transport === "sse",
+      );
     const link = this.#links.get(token.grantId) ?? this.#open(token.grantId, bearer());
     link.calls++;
     clearTimeout(link.timer);

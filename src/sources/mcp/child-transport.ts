@@ -10,7 +10,7 @@ import { readLines } from "../../util/lines.ts";
 import { guardGroup, IN_OWN_GROUP, signalGroup } from "../../util/process-groups.ts";
 import { describeExit, minimalEnv } from "../../util/run-process.ts";
 import { tail } from "../../util/text.ts";
-import { DirectCalls } from "./direct-calls.ts";
+import { RequestFailure } from "./request.ts";
 import type { Program } from "./server-setting.ts";
 import { incoming, MAX_MESSAGE_LENGTH, OutputThrottle, outgoing, TOO_LONG } from "./wire.ts";
 
@@ -37,7 +37,6 @@ export class ChildTransport implements Transport {
   onmessage?: (message: JSONRPCMessage) => void;
   /** Why it ended, if not because it was told to. */
   failure?: string;
-  readonly directCalls = new DirectCalls((message) => this.send(message));
   #child?: ChildProcessWithoutNullStreams;
   #ended: Promise<unknown> = Promise.resolve();
   #stderr = "";
@@ -65,7 +64,7 @@ export class ChildTransport implements Transport {
 
   async send(message: JSONRPCMessage): Promise<void> {
     const input = this.#child?.stdin;
-    if (!input?.writable) throw new Error("The connection is closed.");
+    if (!input?.writable) throw new RequestFailure("not run", "The connection is closed.");
     if (input.writableLength > MAX_UNREAD_BYTES) return this.#kill("It has stopped reading what it is sent.");
     // Batches the messages of one event-loop turn into one write.
     if (!input.writableCorked) {
@@ -102,7 +101,6 @@ export class ChildTransport implements Transport {
     for (const pipe of pipes) pipe.destroy();
     const stderr = this.#stderr.trim();
     this.failure ??= `Its program ${describeExit({ exitCode, signal })}${stderr ? `: ${stderr}` : "."}`;
-    this.directCalls.failAll(this.failure);
     this.onclose?.();
   }
 
@@ -112,7 +110,7 @@ export class ChildTransport implements Transport {
       const message = parseMessage(line);
       if (!message || "method" in message) throttle.record(line.length);
       else this.#hasAnswered = true;
-      if (message && !this.directCalls.handleResponse(message)) this.onmessage?.(message);
+      if (message) this.onmessage?.(message);
     };
     readLines(output, onLine, { maxLength: MAX_MESSAGE_LENGTH, onExceeded: () => this.#kill(TOO_LONG) });
     output.on("data", () => pauseIfFlooded(output, throttle));

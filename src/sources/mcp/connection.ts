@@ -1,44 +1,44 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import {
+  CLIENT_CAPABILITIES_META_KEY,
+  CLIENT_INFO_META_KEY,
   Client,
-  isSpecType,
-  METHOD_NOT_FOUND,
+  type ElicitResult,
+  type JSONRPCMessage,
+  PROTOCOL_VERSION_META_KEY,
   ProtocolError,
-  SdkHttpError,
   StreamableHTTPClientTransport,
   specTypeSchemas,
   type Tool,
   type Transport,
 } from "@modelcontextprotocol/client";
-import type { Invocation } from "../../core/call/runner.ts";
 import type { Host } from "../../kinds/kind.ts";
 import { onAbort, once, within } from "../../util/async.ts";
-import { isObject, type JsonObject, listOf } from "../../util/json.ts";
+import type { JsonObject } from "../../util/json.ts";
 import { packageVersion } from "../../util/package.ts";
-import { clip, messageOf } from "../../util/text.ts";
 import { accountErrorIn, type Bearer } from "./bearer.ts";
 import { ChildTransport } from "./child-transport.ts";
-import { CONNECTION_LOST, httpTransport } from "./http-transport.ts";
-import { RequestFailure, type ServerLists } from "./server-lists.ts";
+import { codeOf, explain, outcomeOf, statusOf } from "./failures.ts";
+import { HttpCalls } from "./http-calls.ts";
+import { httpTransport } from "./http-transport.ts";
+import { LIST_TIMEOUT_MS, readLists } from "./list-reader.ts";
+import { PlainCalls, type Send, sendBy } from "./plain-calls.ts";
+import { QuestionRouter } from "./question-router.ts";
+import { type McpRequest, RequestFailure } from "./request.ts";
+import type { ServerLists } from "./server-lists.ts";
 import type { Address } from "./server-setting.ts";
 
 /** Long enough for npx or uvx to download a server. */
 const CONNECT_TIMEOUT_MS = 60_000;
-const LIST_TIMEOUT_MS = 15_000;
-const MAX_ITEMS = 10_000;
-const MAX_PAGES = 1000;
 const LISTEN_AGAIN_MS = 2000;
 /** The call's own deadline ends a request. */
 const NO_TIMEOUT_MS = 2 ** 31 - 1;
 const LISTS = ["tools", "resources", "prompts"] as const;
-/** Codes that only opening a connection can give. */
-const NOT_CONNECTED = /REFUSED|NOTFOUND|EAI_|CONNECT_TIMEOUT|CERT/;
+/** How a server of the older HTTP transport refuses a POST to the address of its stream. */
+const SSE_STATUSES = [400, 404, 405];
 
-/** The system's code for why a request failed, if it has one. */
-function codeOf(error: unknown): string | undefined {
-  const { code, cause } = (error ?? {}) as { code?: unknown; cause?: unknown };
-  return (cause ? codeOf(cause) : undefined) ?? /^(E[A-Z_]+|UND_\w+|\w*(CERT|SSL|TLS)\w*)$/.exec(`${code}`)?.[0];
-}
+const clientInfo = () => ({ name: "skill-dispatcher", version: packageVersion() });
+const capabilitiesFor = ({ mayAsk }: Address): JsonObject => (mayAsk ? { elicitation: { form: {} } } : {});
 
 /** One connection to a server, through the official client. */
 export class McpConnection {
@@ -47,20 +47,32 @@ export class McpConnection {
   readonly #client: Client;
   readonly #transport: Transport;
   readonly #closing = new AbortController();
+  /** By the id of a question that has just come, the request on whose stream it came. */
+  readonly #askers = new Map<unknown, McpRequest>();
+  #plainCalls?: PlainCalls;
+  /** Only for a 2025 server, since a later one asks in its result. */
+  #questions?: QuestionRouter;
   #reason?: string;
 
-  private constructor(name: string, address: Address, host: Host, mode: "auto" | "legacy", bearer?: Bearer) {
+  private constructor(
+    name: string,
+    private readonly address: Address,
+    private readonly host: Host,
+    mode: "auto" | "legacy",
+    private readonly bearer?: Bearer,
+  ) {
     const onStderr = (text: string) => host.log.debug(`MCP server "${name}": ${text.trimEnd()}`);
     this.#transport =
       "command" in address
         ? new ChildTransport(address, host.settings.env, onStderr)
         : httpTransport(address, host.network, bearer);
-    this.#client = new Client(
-      { name: "skill-dispatcher", version: packageVersion() },
-      { versionNegotiation: { mode } },
-    );
+    this.#client = new Client(clientInfo(), { versionNegotiation: { mode }, capabilities: capabilitiesFor(address) });
     this.ended = new Promise((resolve) => {
-      this.#client.onclose = () => resolve(this.#reason ?? this.#explain("It closed the connection."));
+      this.#client.onclose = () => {
+        const reason = this.#reason ?? this.#explain("It closed the connection.");
+        this.#plainCalls?.failAll(reason);
+        resolve(reason);
+      };
     });
   }
 
@@ -72,13 +84,22 @@ export class McpConnection {
     signal: AbortSignal,
     bearer?: Bearer,
   ): Promise<McpConnection> {
+    const connect = (mode: "auto" | "legacy", to = address) =>
+      new McpConnection(name, to, host, mode, bearer).#connect(signal);
     const isStdio = "command" in address;
     const [first, second] = isStdio ? (["legacy", "auto"] as const) : (["auto", "legacy"] as const);
-    return new McpConnection(name, address, host, first, bearer).#connect(signal).catch((error: Error) => {
-      const wasRefused = error.cause instanceof ProtocolError || (!isStdio && !codeOf(error.cause));
-      if (!wasRefused || signal.aborted || accountErrorIn(error)) throw error;
-      return new McpConnection(name, address, host, second, bearer).#connect(signal);
-    });
+    return connect(first)
+      .catch((error: Error) => {
+        const wasRefused = error.cause instanceof ProtocolError || (!isStdio && !codeOf(error.cause));
+        if (!wasRefused || signal.aborted || accountErrorIn(error)) throw error;
+        return connect(second);
+      })
+      .catch((error: Error) => {
+        if (isStdio || address.transport || !SSE_STATUSES.includes(statusOf(error.cause) ?? 0)) throw error;
+        return connect("legacy", { ...address, transport: "sse" }).catch((ofSse: Error) => {
+          throw [401, 403].includes(statusOf(ofSse.cause) ?? 0) || accountErrorIn(ofSse) ? ofSse : error;
+        });
+      });
   }
 
   /** Calls `onChange` whenever the server's lists may have changed. */
@@ -89,54 +110,22 @@ export class McpConnection {
     void this.#listen(Object.fromEntries(changing.map((list) => [`${list}ListChanged`, true])), onChange);
   }
 
-  /** Rejects only if the tools cannot be listed. A failure of any other list becomes a warning. */
-  async fetchLists(): Promise<ServerLists> {
-    const { tools, resources, prompts, completions } = this.#client.getServerCapabilities() ?? {};
-    const warnings: string[] = [];
-    const listValid = async (has: unknown, method: string, key: string, isValid: (item: unknown) => boolean) => {
-      const items = await (has ? this.#list(method, key) : Promise.resolve([])).catch((error) => {
-        if (error.code !== METHOD_NOT_FOUND) warnings.push(`Its ${method} failed: ${this.#explain(error)}`);
-        return [];
-      });
-      if (!items.every(isValid)) warnings.push(`Some of its ${key} are malformed, and are left out.`);
-      return items.filter(isValid);
-    };
-    const listingTools = tools ? this.#list("tools/list", "tools") : Promise.resolve([]);
-    const lists = await Promise.all([
-      listingTools.catch((error) => Promise.reject(new Error(this.#explain(error), { cause: error }))),
-      listValid(resources, "resources/list", "resources", isSpecType.Resource),
-      listValid(resources, "resources/templates/list", "resourceTemplates", isSpecType.ResourceTemplate),
-      listValid(prompts, "prompts/list", "prompts", isSpecType.Prompt),
-    ]);
-    return {
-      tools: lists[0],
-      resources: resources && { resources: lists[1], resourceTemplates: lists[2] },
-      prompts: lists[3],
-      supportsCompletion: completions !== undefined,
-      warnings: warnings.sort(),
-    };
+  fetchLists(): Promise<ServerLists> {
+    return readLists(this.#client, (error) => this.#explain(error));
   }
 
-  /** `tool` tells the client which arguments a 2026 server wants as headers too. Throws a `RequestFailure`. */
-  request(method: string, params: JsonObject, call: Invocation, tool?: JsonObject): Promise<JsonObject> {
-    const isDirect = tool && !call.wantsProgress && this.#client.getProtocolEra() === "legacy";
-    return isDirect && this.#transport instanceof ChildTransport
-      ? this.#transport.directCalls.call(params, call.lifetime)
-      : this.#requestByClient(method, params, call, tool);
-  }
-
-  async #requestByClient(method: string, params: JsonObject, call: Invocation, tool?: JsonObject): Promise<JsonObject> {
-    const onprogress = ({ progress, total, message }: { progress: number; total?: number; message?: string }) =>
-      call.useService("progress", { done: progress, total, message });
-    const options = { signal: call.lifetime.signal, timeout: NO_TIMEOUT_MS, ...(call.wantsProgress && { onprogress }) };
-    try {
-      const answer = tool
-        ? await this.#client.callTool(params as { name: string }, { ...options, toolDefinition: tool as Tool })
-        : await this.#client.request({ method, params }, specTypeSchemas.Result, options);
-      return answer as JsonObject;
-    } catch (error) {
-      throw new RequestFailure(this.#outcomeOf(error), this.#explain(error), error);
-    }
+  /** `params` are the request's, perhaps with more. Throws a `RequestFailure`. */
+  request(request: McpRequest, params: JsonObject): Promise<JsonObject> {
+    const { tool } = request;
+    const isPlain = tool && (tool.isPlain || this.#questions || !this.#transport.hasPerRequestStream);
+    const send = () =>
+      (isPlain && this.#plainCalls ? this.#plainCalls.call(request, params) : this.#byClient(request, params)).catch(
+        (error) => {
+          if (error instanceof RequestFailure) throw error;
+          throw new RequestFailure(outcomeOf(error, Boolean(this.#transport.sessionId)), this.#explain(error), error);
+        },
+      );
+    return this.#questions ? this.#questions.track(request, send) : send();
   }
 
   /** `reason` is given when the connection is dropped because of a failure. */
@@ -152,6 +141,20 @@ export class McpConnection {
     await this.#transport.close().catch(() => {});
   });
 
+  #byClient({ method, lifetime, tool, onProgress }: McpRequest, params: JsonObject): Promise<JsonObject> {
+    const onprogress = ({ progress, total, message }: { progress: number; total?: number; message?: string }) =>
+      onProgress?.({ done: progress, total, message });
+    const options = { signal: lifetime.signal, timeout: NO_TIMEOUT_MS, ...(onProgress && { onprogress }) };
+    if (!tool) return this.#client.request({ method, params }, specTypeSchemas.Result, options) as Promise<JsonObject>;
+    const toolDefinition = { name: tool.name, inputSchema: tool.inputSchema } as Tool;
+    const calling = this.#client.callTool(params as { name: string }, {
+      ...options,
+      toolDefinition,
+      allowInputRequired: true,
+    });
+    return calling as Promise<JsonObject>;
+  }
+
   async #connect(signal: AbortSignal): Promise<McpConnection> {
     let unsubscribe = () => {};
     const stopped = new Promise((_, reject) => {
@@ -163,6 +166,7 @@ export class McpConnection {
       await within(CONNECT_TIMEOUT_MS, Promise.race([connecting, stopped]), () => {
         throw new Error(`It did not answer within ${CONNECT_TIMEOUT_MS / 1000} s.`, { cause: { code: "ETIMEDOUT" } });
       });
+      this.#openPlainCalls();
       return this;
     } catch (error) {
       const message = this.#explain(error);
@@ -172,6 +176,46 @@ export class McpConnection {
       stopped.catch(() => {});
       unsubscribe();
     }
+  }
+
+  #openPlainCalls(): void {
+    const transport = this.#transport;
+    const isModern = this.#client.getProtocolEra() === "modern";
+    const envelope = {
+      [PROTOCOL_VERSION_META_KEY]: this.#client.getNegotiatedProtocolVersion() as string,
+      [CLIENT_INFO_META_KEY]: clientInfo(),
+      [CLIENT_CAPABILITIES_META_KEY]: capabilitiesFor(this.address),
+    };
+    const post = this.#httpSender(isModern);
+    const plainCalls = new PlainCalls(transport, post ?? sendBy(transport), isModern ? envelope : undefined);
+    const toClient = transport.onmessage;
+    transport.onmessage = (message, extra) => plainCalls.handle(message) || toClient?.(message, extra);
+    this.#plainCalls = plainCalls;
+    if (!isModern) this.#routeQuestions(new QuestionRouter(post !== undefined));
+  }
+
+  /** An account's requests stay with the official transport, whose `fetch` renews and redacts its token. */
+  #httpSender(isModern: boolean): Send | undefined {
+    const { address, bearer, host } = this;
+    const transport = this.#transport;
+    if (bearer || !("url" in address) || !(transport instanceof StreamableHTTPClientTransport)) return undefined;
+    const onMessage = (message: JSONRPCMessage, request: McpRequest) => {
+      if ("id" in message && "method" in message) {
+        this.#askers.set(message.id, request);
+        setImmediate(() => this.#askers.delete(message.id));
+      }
+      transport.onmessage?.(message);
+    };
+    return new HttpCalls(address, transport, isModern, host.network, onMessage).send;
+  }
+
+  #routeQuestions(questions: QuestionRouter): void {
+    this.#questions = questions;
+    if (!this.address.mayAsk) return;
+    this.#client.setRequestHandler("elicitation/create", ({ params }, { mcpReq: { id, signal } }) => {
+      const form = { message: params.message, schema: (params as JsonObject).requestedSchema as JsonObject };
+      return questions.route(form, signal, this.#askers.get(id)) as Promise<ElicitResult>;
+    });
   }
 
   async #listen(filter: object, onChange: () => void): Promise<void> {
@@ -186,44 +230,7 @@ export class McpConnection {
     }
   }
 
-  /** Fetches every page without validating items, so that one malformed item does not fail the list. */
-  async #list(method: string, key: string): Promise<JsonObject[]> {
-    let items: JsonObject[] = [];
-    let params = {};
-    for (let pages = 0; pages < MAX_PAGES && items.length <= MAX_ITEMS; pages++) {
-      const request = this.#client.request({ method, params }, specTypeSchemas.Result, { timeout: LIST_TIMEOUT_MS });
-      const page = (await request) as JsonObject;
-      items = items.concat(listOf(page[key]).filter(isObject));
-      if (!page.nextCursor && items.length <= MAX_ITEMS) return items;
-      params = { cursor: page.nextCursor };
-    }
-    throw new Error(`It lists over ${MAX_ITEMS} ${key}, or over ${MAX_PAGES} pages of them.`);
-  }
-
-  #outcomeOf(error: unknown): RequestFailure["outcome"] {
-    if (accountErrorIn(error)) return "not run";
-    if (error instanceof ProtocolError) return error.code === CONNECTION_LOST.code ? "unknown" : "answered";
-    if (error instanceof SdkHttpError) {
-      const hasSession = this.#transport.sessionId !== undefined;
-      // The protocol says 404 for a session that is gone, and many servers say 400.
-      if (hasSession && (error.status === 404 || (error.status === 400 && /session/i.test(error.message))))
-        return "session lost";
-      return error.status < 500 ? "not run" : "unknown";
-    }
-    return NOT_CONNECTED.test(codeOf(error) ?? "") ? "not run" : "unknown";
-  }
-
   #explain(error: unknown): string {
-    if (error instanceof ProtocolError) return error.message;
-    const refusal = accountErrorIn(error);
-    if (refusal) return refusal.message;
-    const { failure } = this.#transport as { failure?: string };
-    if (failure) return failure;
-    if (error instanceof SdkHttpError) {
-      const advice = [401, 403].includes(error.status) ? ' Check the key in its "headers", or give it "oauth".' : "";
-      return `It answered HTTP ${error.status}.${advice}`;
-    }
-    const isOurs = error instanceof Error && error.message.startsWith("It");
-    return codeOf(error) && !isOurs ? `It cannot be reached (${codeOf(error)}).` : clip(messageOf(error), 500);
+    return explain(error, (this.#transport as { failure?: string }).failure);
   }
 }

@@ -3,11 +3,9 @@ import { SSEClientTransport, StreamableHTTPClientTransport, type Transport } fro
 import { replaceInReply } from "../../core/values/secrets.ts";
 import type { Network } from "../../net/network.ts";
 import { accountErrorIn, type Bearer } from "./bearer.ts";
+import { CONNECTION_LOST } from "./failures.ts";
 import type { Endpoint } from "./server-setting.ts";
 import { incoming, MAX_MESSAGE_LENGTH, OutputThrottle, outgoing, TOO_LONG } from "./wire.ts";
-
-/** The JSON-RPC error for a request whose response stream ended early. */
-export const CONNECTION_LOST = { code: -31_999, message: "The connection was lost." };
 
 /** Limits a body's size, redacts `secrets` and quotes its large integers: line by line for an event stream, otherwise as a whole. */
 function bodyTransform(isEventStream: boolean, secrets: string[]): TransformStream<string, string> {
@@ -59,9 +57,13 @@ function sseTransport(url: URL, requestInit: RequestInit, send: ReturnType<typeo
 }
 
 /** The official transport, through the service's proxy, with bounded messages and exact integers. */
-export function httpTransport({ url, headers, isSse }: Endpoint, network: Network, bearer?: Bearer): Transport {
+export function httpTransport(
+  { url, headers, transport: kind }: Endpoint,
+  network: Network,
+  bearer?: Bearer,
+): Transport {
   const options = { requestInit: { headers }, fetch: exactFetch(network, bearer) };
-  if (isSse) return sseTransport(new URL(url), options.requestInit, options.fetch);
+  if (kind === "sse") return sseTransport(new URL(url), options.requestInit, options.fetch);
   const transport = new StreamableHTTPClientTransport(new URL(url), options);
   const send = transport.send.bind(transport);
   // Left alone, a request whose stream ends with no answer would wait for its deadline.

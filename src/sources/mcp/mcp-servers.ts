@@ -97,7 +97,9 @@ class McpServers implements Source {
       acquireConnection(this.#mounts, [name, address], () => new Mount(name, address, host, this.changed), host);
     const { connection: mount, handle } = acquire();
     const { lists } = mount;
-    const offered = lists && mountedSkills({ mount, record, acquire: () => acquire().handle }, lists);
+    const offered =
+      lists &&
+      mountedSkills({ mount, record, scrub: host.secrets.scrubResult, acquire: () => acquire().handle }, lists);
     const provider: Provider = {
       ...idle(mount.state, [...findings, ...stateFindings(mount), ...(offered?.findings ?? [])]),
       files: filesRunBy(address),

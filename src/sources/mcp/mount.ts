@@ -11,7 +11,9 @@ import { messageOf } from "../../util/text.ts";
 import { AccountLinks } from "./account-links.ts";
 import { accountErrorIn, Bearer } from "./bearer.ts";
 import type { McpConnection } from "./connection.ts";
-import { RequestFailure, type ServerLists } from "./server-lists.ts";
+import type { OpenCall } from "./open-call.ts";
+import { type McpRequest, RequestFailure } from "./request.ts";
+import type { ServerLists } from "./server-lists.ts";
 import type { Address } from "./server-setting.ts";
 
 /** The longest that a call waits for a server to start. */
@@ -25,8 +27,8 @@ const POLL_MS = 30_000;
 /** Another process may connect an account before this one has opened the database, and so with no notice. */
 const ACCOUNT_POLL_MS = 1000;
 
-function requestSpan(method: string, tool?: JsonObject): SpanInfo {
-  const name = tool?.name as string | undefined;
+function requestSpan({ method, tool }: McpRequest): SpanInfo {
+  const name = tool?.name;
   const attributes = { "mcp.method.name": method, "gen_ai.tool.name": name };
   return { name: name ? `${method} ${name}` : method, kind: "CLIENT", attributes };
 }
@@ -41,6 +43,8 @@ export class Mount {
   failure?: string;
   /** The first connection attempt is in progress, and calls wait for its skills. */
   isAwaited = true;
+  /** The calls that have asked a question, by id. */
+  readonly heldCalls = new Map<string, OpenCall>();
   readonly #attempts = new Listeners();
   readonly #stop = new AbortController();
   readonly #connectLoop: Promise<void>;
@@ -82,13 +86,13 @@ export class Mount {
   }
 
   /** Retries only after a lost session, when the server is known not to have run the request. */
-  async request(method: string, params: JsonObject, call: Invocation, tool?: JsonObject): Promise<JsonObject> {
+  async request(request: McpRequest, call: Invocation): Promise<JsonObject> {
     this.#running++;
     try {
-      return await this.#send(method, params, call, tool).catch(async (error) => {
+      return await this.#send(request, call).catch(async (error) => {
         if (error.outcome !== "session lost") throw error;
         await this.ready(call);
-        return this.#send(method, params, call, tool);
+        return this.#send(request, call);
       });
     } catch (error) {
       throw error instanceof RequestFailure ? this.#errorFor(error) : error;
@@ -98,28 +102,29 @@ export class Mount {
   }
 
   async close(): Promise<void> {
+    for (const call of this.heldCalls.values()) call.release();
     this.#stop.abort();
     await Promise.all([this.#connectLoop, this.#links?.close()]);
   }
 
-  async #send(method: string, params: JsonObject, call: Invocation, tool?: JsonObject): Promise<JsonObject> {
-    const sendOn = (connection: McpConnection) => this.#sendOn(connection, method, params, call, tool);
-    if (this.#links) return this.#links.use(call.origin, sendOn);
+  async #send(request: McpRequest, call: Invocation): Promise<JsonObject> {
+    if (this.#links) return this.#links.use(call.origin, (connection) => this.#sendOn(connection, request, call));
     if (!this.#connection) throw this.#unavailable();
-    return sendOn(this.#connection);
+    return this.#sendOn(this.#connection, request, call);
   }
 
-  #sendOn(connection: McpConnection, method: string, params: JsonObject, call: Invocation, tool?: JsonObject) {
+  #sendOn(connection: McpConnection, request: McpRequest, call: Invocation) {
+    const { params } = request;
     const send = (span?: Span) =>
-      connection.request(method, span?.context ? { ...params, _meta: span.context } : params, call, tool);
+      connection.request(request, span?.context ? { ...params, _meta: span.context } : params);
     call.effects.begin();
-    return traced(call.origin, () => requestSpan(method, tool), send).catch((failure: RequestFailure) => {
+    return traced(call.origin, () => requestSpan(request), send).catch((failure: RequestFailure) => {
       if (failure.outcome === "not run" || failure.outcome === "session lost") call.effects.retract();
       if (failure.outcome === "session lost") this.#disconnect(connection, "Its session has ended.");
       else if (
         failure.outcome !== "answered" &&
         !accountErrorIn(failure) &&
-        call.lifetime.abortReason?.code !== "CANCELLED"
+        request.lifetime.abortReason?.code !== "CANCELLED"
       )
         void this.#refreshLists();
       throw failure;
@@ -160,10 +165,11 @@ export class Mount {
     return admin && new Bearer(spec, admin, await accountTokens.get(spec, admin), this.host, true);
   }
 
-  /** The resources that a server lists for one user are that user's, so they are not shown to the others. */
+  /** The resources and instructions that a server gives one user are that user's, so they are not shown to the others. */
   #setLists(lists: ServerLists): void {
     const isPrivate = this.account && !this.account.isShared;
-    this.lists = isPrivate && lists.resources ? { ...lists, resources: { ...lists.resources, resources: [] } } : lists;
+    const resources = lists.resources && { ...lists.resources, resources: [] };
+    this.lists = isPrivate ? { ...lists, resources, instructions: undefined } : lists;
   }
 
   /** Connects, and resolves to why the connection ended. Undefined if there is no account to connect with. */

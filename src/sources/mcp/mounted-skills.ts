@@ -1,28 +1,32 @@
 import { DispatchError } from "../../core/call/errors.ts";
-import type { Handler, Runner } from "../../core/call/runner.ts";
+import type { Handler, Invocation, Runner } from "../../core/call/runner.ts";
 import type { Listing } from "../../core/registry/published.ts";
-import type { OfferedRecord, SkillFields } from "../../core/values/types.ts";
+import type { OfferedRecord, Progress, SkillFields } from "../../core/values/types.ts";
 import { errorAt, type Finding, warningAt } from "../../schema/finding.ts";
 import { schemaErrors } from "../../schema/lint.ts";
 import { type JsonSchema, parameterNames } from "../../schema/walk.ts";
 import { defined, isObject, type Json, type JsonObject, valueAt } from "../../util/json.ts";
-import { digest, legalName } from "../../util/text.ts";
+import { clip, digest, legalName } from "../../util/text.ts";
 import type { OfferedSkill } from "../source.ts";
 import type { Mount } from "./mount.ts";
 import { prefixOf, skillNames } from "./names.ts";
 import type { ServerLists } from "./server-lists.ts";
 import type { ServerRecord } from "./server-setting.ts";
+import { callTool } from "./tool-call.ts";
+import { forClients, ownMeta, trustedHints } from "./tool-extras.ts";
 import { resultOf, wrappedText } from "./tool-result.ts";
 import { toolSchema } from "./tool-schema.ts";
-import { exactArguments } from "./wire.ts";
 
 export interface Mounted {
   mount: Mount;
   record: ServerRecord;
+  /** Takes the service's secrets out of a text. */
+  scrub(text: string): string;
   /** Keeps the server running for one more skill, until that skill's last call has ended. */
   acquire(): Pick<Runner, "release" | "sources">;
 }
 
+const MAX_INSTRUCTIONS_LENGTH = 20_000;
 const TEXT = { type: "string" };
 const COMPLETING = {
   type: "object",
@@ -44,7 +48,7 @@ function undeclaredBinding({ bind }: SkillFields, parameters: JsonSchema): strin
 
 /** `parameters` gives what the server takes at this moment, which a skill's record may lag behind. */
 function runnerFor(
-  { mount, acquire }: Mounted,
+  { mount, acquire, record: server }: Mounted,
   record: SkillFields,
   parameters: () => JsonSchema | undefined,
   handler: Handler,
@@ -63,6 +67,7 @@ function runnerFor(
     reportsEffects: true,
     account: mount.account,
     unwrap: wrappedText,
+    instructions: server.trustHints ? () => instructionsOf(mount, server) : undefined,
     inspect: () => (undeclared ? [errorAt("", message)] : []),
     warmUp: (call) => mount.ready(call),
     load: async () => (call) => {
@@ -70,6 +75,12 @@ function runnerFor(
       return handler(call);
     },
   };
+}
+
+function instructionsOf({ name, lists }: Mount, record: ServerRecord): string | undefined {
+  const prefix = prefixOf(name, record);
+  const heading = `The server "${name}" says of its tools${prefix && `, whose names begin with ${prefix} here`}:`;
+  return textOr(lists?.instructions) && `${heading}\n${clip(`${lists?.instructions}`, MAX_INSTRUCTIONS_LENGTH)}`;
 }
 
 const toolIndexes = new WeakMap<ServerLists, Map<Json | undefined, JsonSchema>>();
@@ -107,18 +118,27 @@ function toolSkill(mounted: Mounted, name: string, tool: JsonObject, findings: F
     description: textOr(tool.description) ?? title ?? ownName,
     parameters,
     returns: isChecked ? returns : undefined,
-    readOnly: (mounted.record.trustHints && valueAt(tool, ["annotations", "readOnlyHint"]) === true) || undefined,
+    ...(mounted.record.trustHints && trustedHints(tool)),
+    forClients: forClients(tool, mounted.scrub),
     offeredAs: { ...offeredAs(mounted), tool: ownName },
   });
-  const definition = { name: ownName, inputSchema: parameters };
-  const handler: Handler = async (call) => {
-    const params = { name: ownName, arguments: exactArguments(call.args, call.skill.parameters) };
-    return resultOf(await mount.request("tools/call", params, call, definition));
+  const createRunner = (final: SkillFields) => {
+    const isPlain = /^[\w./-]+$/.test(ownName) && !JSON.stringify(parameters).includes('"x-mcp-header"');
+    const definition = { name: ownName, inputSchema: parameters, isPlain, asks: final.asks };
+    const handler: Handler = async (call) => {
+      const result = await callTool(mount, definition, call);
+      call.resultMeta = ownMeta(result._meta);
+      return resultOf(result);
+    };
+    return runnerFor(mounted, final, () => currentParameters(mount, ownName), handler);
   };
-  return {
-    record,
-    createRunner: (final) => runnerFor(mounted, final, () => currentParameters(mount, ownName), handler),
-  };
+  return { record, createRunner };
+}
+
+/** Any request but a `tools/call`. */
+function request(mount: Mount, method: string, params: JsonObject, call: Invocation): Promise<JsonObject> {
+  const onProgress = call.wantsProgress ? (progress: Progress) => call.useService("progress", progress) : undefined;
+  return mount.request({ method, params, lifetime: call.lifetime, caller: call.origin.caller, onProgress }, call);
 }
 
 /** The skill through which a server's resources, or its prompts, are read. */
@@ -132,10 +152,10 @@ function listingSkill(mounted: Mounted, record: SkillFields, listing: Listing, h
   };
 }
 
-async function complete(mount: Mount, ref: JsonObject, call: Parameters<Handler>[0]): Promise<Json> {
+async function complete(mount: Mount, ref: JsonObject, call: Invocation): Promise<Json> {
   if (!mount.lists?.supportsCompletion) return { completion: { values: [] } };
   const { argument = {}, context = {} } = call.args.complete as JsonObject;
-  const { completion = null } = await mount.request("completion/complete", { ref, argument, context }, call);
+  const { completion = null } = await request(mount, "completion/complete", { ref, argument, context }, call);
   return { completion };
 }
 
@@ -146,7 +166,7 @@ function resourcesSkill(mounted: Mounted, name: string, listing: Listing): Offer
   return listingSkill(mounted, record, listing, async (call) => {
     const uri = `${call.args.uri}`;
     if (call.args.complete) return complete(mount, { type: "ref/resource", uri }, call);
-    const { contents = [] } = await mount.request("resources/read", { uri }, call);
+    const { contents = [] } = await request(mount, "resources/read", { uri }, call);
     return { contents };
   });
 }
@@ -162,7 +182,7 @@ function promptsSkill(mounted: Mounted, name: string, own: JsonObject[]): Offere
     const ownName = `${call.args.name}`.slice(prefix.length);
     if (call.args.complete) return complete(mount, { type: "ref/prompt", name: ownName }, call);
     const params = { name: ownName, arguments: call.args.arguments ?? {} };
-    const { description, messages } = await mount.request("prompts/get", params, call);
+    const { description, messages } = await request(mount, "prompts/get", params, call);
     return { description, messages };
   });
 }

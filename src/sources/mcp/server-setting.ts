@@ -27,6 +27,7 @@ export interface ServerRecord {
   enabled?: boolean;
   prefix?: string;
   trustHints?: boolean;
+  asks?: boolean;
 }
 
 export interface Program {
@@ -39,11 +40,12 @@ export interface Program {
 export interface Endpoint {
   url: string;
   headers: Record<string, string>;
-  isSse: boolean;
+  /** Absent where the entry does not say, and the server is tried with both. */
+  transport?: "sse" | "streamable";
   oauth?: OAuthRecord;
 }
 
-export type Address = Program | Endpoint;
+export type Address = (Program | Endpoint) & { mayAsk?: boolean };
 
 export interface ServerSetting {
   /** Absent where a finding says why the server cannot be reached. */
@@ -53,7 +55,7 @@ export interface ServerSetting {
 }
 
 const USED =
-  "command args env cwd url serverUrl httpUrl headers oauth type transport disabled enabled prefix trustHints";
+  "command args env cwd url serverUrl httpUrl headers oauth type transport disabled enabled prefix trustHints asks";
 /** These only tell a desktop client what to show, or what not to ask about. */
 const IGNORED = "description name autoApprove alwaysAllow trust transportType";
 const KNOWN_KEYS = `${USED} ${IGNORED}`.split(" ");
@@ -73,19 +75,27 @@ function unknownKeys(record: ServerRecord): Finding[] {
 
 const urlOf = ({ url, serverUrl, httpUrl }: ServerRecord) => url ?? serverUrl ?? httpUrl;
 
+/** VS Code writes "http" for a server of either kind. */
+function transportOf({ type, transport = type }: ServerRecord): Endpoint["transport"] {
+  if (transport === "sse" || type === "sse") return "sse";
+  return /^streamable/.test(`${transport}`) ? "streamable" : undefined;
+}
+
 function addressOf(record: ServerRecord, root: string, fill: (text: unknown) => string): Address {
   const fillEach = (texts: Texts = {}) =>
     Object.fromEntries(Object.entries(texts).map(([name, text]) => [name, fill(text)]));
   const { perUser, clientId, clientSecret, scope } = typeof record.oauth === "object" ? record.oauth : {};
+  const mayAsk = record.asks !== false;
   if (!record.command)
     return {
       url: fill(urlOf(record)),
       headers: fillEach(record.headers),
-      isSse: (record.type ?? record.transport) === "sse",
+      transport: transportOf(record),
+      mayAsk,
       oauth: !record.oauth ? undefined : { perUser, ...fillEach(defined({ clientId, clientSecret, scope }) as Texts) },
     };
   const cwd = resolve(root, fill(record.cwd ?? "."));
-  return { command: fill(record.command), args: (record.args ?? []).map(fill), env: fillEach(record.env), cwd };
+  return { command: fill(record.command), args: (record.args ?? []).map(fill), env: fillEach(record.env), cwd, mayAsk };
 }
 
 const credentialsIn = (headers: string[][]) =>
