@@ -70,6 +70,30 @@ function withSteps(count, fields = {}) {
 const adder = { command: process.execPath, args: [join(PEERS, "stdio-server.js")], prefix: "" };
 const mounting = scratchProject({ skills: [], mcpServers: { adder } });
 
+let upstream;
+/** Started on first use, and so on the load's core. */
+async function upstreamUrl(path) {
+  upstream ??= (async () => {
+    const child = spawn(process.execPath, [join(PEERS, "http-server.js")]);
+    running.add(child);
+    return Number(await once(child.stdout, "data"));
+  })();
+  return `http://127.0.0.1:${await upstream}${path}`;
+}
+const mountedAt = (path) => async (port) =>
+  ours(scratchProject({ mcpServers: { adder: { url: await upstreamUrl(path), prefix: "" } } }))(port);
+const httpSkill = (checkout) => async (port) => {
+  const http = { method: "POST", url: await upstreamUrl("/add"), body: { a: "{{args.a}}", b: "{{args.b}}" } };
+  return ours(scratchProject([{ name: "add", description: "Add", parameters, http }]), checkout)(port);
+};
+
+function fastMcp(file, ...args) {
+  const venv = join(PEERS, ".venv");
+  if (!existsSync(venv))
+    execFileSync("sh", ["-c", 'python3 -m venv "$0" && "$0/bin/pip" install fastmcp==4.2.10 uvloop httptools', venv]);
+  return [join(venv, "bin/python"), join(PEERS, file), ...args];
+}
+
 let backends;
 const withBackends = () => {
   backends ??= toolboxPair();
@@ -121,12 +145,12 @@ const SERVERS = {
     if (!existsSync(join(PEERS, "node_modules"))) installPeers();
     return peer("fastmcp.js")(port);
   },
-  python(port) {
-    const venv = join(PEERS, ".venv");
-    if (!existsSync(venv))
-      execFileSync("sh", ["-c", 'python3 -m venv "$0" && "$0/bin/pip" install fastmcp==4.2.10 uvloop httptools', venv]);
-    return [join(venv, "bin/python"), join(PEERS, "fastmcp_server.py"), port];
-  },
+  python: (port) => fastMcp("fastmcp_server.py", port),
+  proxy: async (port) => fastMcp("fastmcp_proxy.py", port, await upstreamUrl("/2025")),
+  mounted2025: mountedAt("/2025"),
+  mounted2026: mountedAt("/2026"),
+  http: httpSkill(REPO),
+  baselineHttp: httpSkill(process.env.BASELINE),
 };
 
 const JSON_BODY = { "content-type": "application/json", accept: "application/json, text/event-stream" };
@@ -154,12 +178,14 @@ const WORK = {
   },
 };
 
+WORK.alone = { ...WORK.rest, connections: 1 };
 for (const name of ["http", "sql"])
   WORK[name] = { ...WORK[2025], body: rpc("tools/call", { name, arguments: { id: 7 } }) };
 
 /** The workload, our server, and the one it is compared with. */
 const ROWS = {
   "REST call / hand-written route": ["rest", "ten", "route"],
+  "REST call with one connection / hand-written route": ["alone", "ten", "route"],
   "MCP 2025 / SDK with a session": ["2025", "ten", "sdkSession"],
   "MCP 2025 / SDK, stateless": ["2025", "ten", "sdk"],
   "MCP 2025 / fastmcp (npm)": ["2025", "ten", "fastmcp"],
@@ -170,6 +196,9 @@ const ROWS = {
   "A sql lookup over MCP / Toolbox": ["sql", "connected", "toolbox"],
   "A mounted tool over REST / the official client directly": ["rest", "mounted", "direct"],
   "A mounted tool over MCP / the official client directly": ["2026", "mounted", "direct"],
+  "A tool of a mounted 2025 HTTP server / an http skill": ["2025", "mounted2025", "http"],
+  "A tool of a mounted 2026 HTTP server / an http skill": ["2026", "mounted2026", "http"],
+  "A tool of a mounted 2025 HTTP server / FastMCP's proxy": ["2025", "mounted2025", "proxy"],
   "Two steps / one call": ["rest", "steps", "ten"],
   "A durable workflow of ten steps / a single job": ["jobs", "workflow", "ten"],
   "Call among 10,000 / among 10": ["rest", "many", "ten"],
@@ -184,6 +213,7 @@ const ROWS = {
     "REST call / baseline": ["rest", "ten", "baseline"],
     "MCP 2025 / baseline": ["2025", "ten", "baseline"],
     "MCP 2026 / baseline": ["2026", "ten", "baseline"],
+    "An http skill / baseline": ["rest", "http", "baselineHttp"],
     "REST call with a hook / baseline": ["rest", "hooked", "baseline"],
     "MCP 2026 with a hook / baseline": ["2026", "hooked", "baseline"],
   }),
@@ -205,7 +235,7 @@ async function start(name) {
   // Variables such as NODE_EXTRA_CA_CERTS slow every start alike, which would flatter the ratios.
   const child = spawn("taskset", ["-c", "0", ...argv], {
     stdio: "ignore",
-    env: { PATH: process.env.PATH, HOME: process.env.HOME },
+    env: { PATH: process.env.PATH, HOME: process.env.HOME, FASTMCP_CHECK_FOR_UPDATES: "off" },
   });
   running.add(child);
   const listens = () =>

@@ -37,7 +37,7 @@ export interface Merged {
 
 const NAME_TAKEN = 'Another skill has this name. Rename one, or give its server another "prefix".';
 
-function validationError({ offeredAs: _, ...record }: OfferedRecord): string | undefined {
+function validationError({ offeredAs: _, forClients: __, ...record }: OfferedRecord): string | undefined {
   try {
     return definitionErrors(toJson(record))[0]?.message;
   } catch (error) {

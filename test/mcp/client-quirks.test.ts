@@ -1,7 +1,9 @@
-import { expect, test } from "vitest";
+import Fastify from "fastify";
+import { expect, onTestFinished, test } from "vitest";
+import { skillRoutes } from "../../dist/index.js";
 import { mockServer } from "../support/endpoints.ts";
 import { mcpClient, textOf } from "../support/mcp.ts";
-import { ANY_ARGS, object, project, serve, skill } from "../support/project.ts";
+import { ANY_ARGS, client, object, open, project, serve, skill } from "../support/project.ts";
 
 const echoing = (fields) =>
   project([skill("echo", { entry: "a.mjs", ...fields })], { "a.mjs": "export const run = (args) => args" });
@@ -62,6 +64,44 @@ test("a PDF is a resource block", async () => {
   expect((await call("invoice")).content).toMatchObject([
     { type: "resource", resource: { mimeType: "application/pdf", blob: pdf.toString("base64") } },
   ]);
+});
+
+test.each([{}, { returns: { type: "object" } }])(
+  "a file with a name is sent once, for a skill with %j",
+  async (fields) => {
+    const base64 = Buffer.from("%PDF-1.7 and the rest").toString("base64");
+    const file = { contentType: "application/pdf", base64, filename: "发票.pdf" };
+    const source = `export const run = () => (${JSON.stringify(file)});`;
+    const served = await serve(project([skill("invoice", { entry: "a.mjs", ...fields })], { "a.mjs": source }));
+    const { list, call } = await mcpClient("1.x", served);
+    await list();
+    const result = await call("invoice");
+    expect(result.content).toEqual([
+      {
+        type: "resource",
+        resource: { uri: encodeURI("result:bytes/发票.pdf"), mimeType: "application/pdf", blob: base64 },
+      },
+      { type: "text", text: '{"filename":"发票.pdf"}' },
+    ]);
+    expect(JSON.stringify(result).split(base64)).toHaveLength(2);
+    expect((await served.call("invoice")).result).toEqual(file);
+  },
+);
+
+test.each([false, true])("/mcp/ is /mcp, in an app whose ignoreTrailingSlash is %s", async (ignoreTrailingSlash) => {
+  const { skills } = await open(
+    project([skill("hello", { entry: "a.mjs" })], { "a.mjs": "export const run = () => 'hi'" }),
+  );
+  const app = Fastify({ routerOptions: { ignoreTrailingSlash } }).register(skillRoutes, { dispatcher: skills });
+  const url = await app.listen({ port: 0, host: "127.0.0.1" });
+  onTestFinished(() => app.close());
+  const { body } = await client(url).post("/mcp/", {
+    jsonrpc: "2.0",
+    id: 1,
+    method: "tools/call",
+    params: { name: "hello" },
+  });
+  expect(body.result.content).toEqual([{ type: "text", text: "hi" }]);
 });
 
 test.each([

@@ -4,6 +4,7 @@ import { type JSONRPCMessage, ProtocolError, type Transport } from "@modelcontex
 import { defined, isObject, type Json, type JsonObject } from "../../util/json.ts";
 import { CONNECTION_LOST } from "./failures.ts";
 import { type McpRequest, RequestFailure } from "./request.ts";
+import { isUsableBlock } from "./tool-result.ts";
 
 /** Far above the client's own ids, and within the 32 bits that some servers keep one in. */
 const IDS = { least: 2 ** 30, most: 2 ** 31 - 1 };
@@ -83,7 +84,7 @@ export class PlainCalls {
       return typeof result.requestState === "string" || Object.keys(result.inputRequests ?? {}).length > 0;
     else if (result.resultType !== "complete") return false;
     const { content = this.envelope ? undefined : [] } = result;
-    return Array.isArray(content) && content.every((block) => isObject(block) && typeof block.type === "string");
+    return Array.isArray(content) && content.every(isUsableBlock);
   }
 
   #report(params: Json | undefined): boolean {

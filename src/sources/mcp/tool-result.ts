@@ -18,24 +18,43 @@ export function wrappedText(result: Json): string | undefined {
 /** Some servers send base64 with line breaks, or in the URL-safe alphabet. */
 const standardBase64 = (text: string) => Buffer.from(text, "base64").toString("base64");
 
-/** Normalizes base64, and drops the nulls that some servers write for what a block does not have. */
-function normalizeBlock(sent: JsonObject): JsonObject {
-  const part = Object.fromEntries(Object.entries(sent).filter(([, value]) => value !== null));
-  if (isObject(part.resource)) part.resource = normalizeBlock(part.resource);
-  if (typeof part.data === "string") part.data = standardBase64(part.data);
-  if (typeof part.blob === "string") part.blob = standardBase64(part.blob);
-  return part;
+/** By a block's type, the keys that it must have and those that it may have. */
+const BLOCK_KEYS = new Map<Json | undefined, { needed: string[]; optional?: string[] }>([
+  ["text", { needed: ["text"] }],
+  ["image", { needed: ["data", "mimeType"] }],
+  ["audio", { needed: ["data", "mimeType"] }],
+  ["resource", { needed: [], optional: ["resource"] }],
+  ["resource_link", { needed: ["uri", "name"], optional: ["title", "description", "mimeType", "size"] }],
+]);
+const FOR_DISPLAY = ["annotations", "_meta"];
+
+/** Whether it has all that its type needs. What else is wrong with it can be left out. */
+export function isUsableBlock(block: Json): boolean {
+  if (!isObject(block)) return false;
+  const { type, resource } = block;
+  if (type !== "resource") return BLOCK_KEYS.get(type)?.needed.every((key) => typeof block[key] === "string") ?? false;
+  return isObject(resource) && typeof resource.uri === "string" && typeof (resource.text ?? resource.blob) === "string";
 }
 
-const isBareText = (block: JsonObject) =>
-  block.type === "text" && typeof block.text === "string" && Object.keys(block).length === 2;
+/** Only these keys, without the nulls that some servers write, and with standard base64. */
+function pick(part: JsonObject, keys: string[]): JsonObject {
+  const picked: JsonObject = {};
+  for (const key of keys) {
+    const value = part[key] ?? undefined;
+    if (value !== undefined) picked[key] = key === "data" || key === "blob" ? standardBase64(`${value}`) : value;
+  }
+  return picked;
+}
 
-/** Drops what is only for a client's display if any of it is invalid, so that a client does not reject the whole block. */
+/** Leaves out what would make a client reject the whole block. */
 function blockOf(sent: JsonObject): JsonObject {
-  if (isBareText(sent)) return sent;
-  const block = normalizeBlock(sent);
-  const { annotations: _, icons: __, _meta, ...plain } = block;
-  return isBlock(block) ? block : plain;
+  const { needed = [], optional = [] } = BLOCK_KEYS.get(sent.type) ?? {};
+  const plain = pick(sent, ["type", ...needed, ...optional]);
+  if (isObject(sent.resource) && plain.resource)
+    plain.resource = pick(sent.resource, ["uri", "mimeType", "text", "blob", "_meta"]);
+  if (!sent.annotations && !sent._meta && !sent.icons) return plain;
+  const whole = { ...plain, ...pick(sent, plain.uri ? [...FOR_DISPLAY, "icons"] : FOR_DISPLAY) };
+  return isBlock(whole) ? whole : plain;
 }
 
 export const textOf = ({ content }: JsonObject): string =>
