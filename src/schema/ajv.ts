@@ -1,10 +1,12 @@
 import type { Ajv, ErrorObject, Options, ValidateFunction } from "ajv";
 import { canonicalJson, type Json } from "../util/json.ts";
 import { packagePath, require } from "../util/package.ts";
-import { isBase64 } from "../util/text.ts";
+import { knownFormats } from "./formats.ts";
 import { INT64_TYPE } from "./int64.ts";
 import { compilePattern } from "./pattern.ts";
 import type { JsonSchema } from "./walk.ts";
+
+export { knownFormats };
 
 export type Dialect = "2020-12" | "draft-07";
 
@@ -30,14 +32,6 @@ function isMultipleOf(step: number, value: number): boolean {
   if (Number.isInteger(step)) return value % step === 0;
   const quotient = value / step;
   return Math.abs(quotient - Math.round(quotient)) <= 4 * Number.EPSILON * Math.abs(quotient);
-}
-
-export function knownFormats() {
-  const { fullFormats } = require("ajv-formats/dist/formats.js") as typeof import("ajv-formats/dist/formats.js");
-  // The library's expression for `url` backtracks, and its `byte` accepts a text if any one line is base64.
-  const ours = { url: (text: string) => URL.canParse(text), byte: isBase64 };
-  // Only the store can tell what is a file.
-  return { ...fullFormats, ...ours, file: true as const };
 }
 
 /**

@@ -1,7 +1,8 @@
 import { pointerTo } from "../util/json.ts";
 import { didYouMean } from "../util/text.ts";
-import { dialectOf, knownFormats, precompiledErrors } from "./ajv.ts";
+import { dialectOf, precompiledErrors } from "./ajv.ts";
 import { errorAt, type Finding, warningAt } from "./finding.ts";
+import { isUnknownFormat, knownFormats } from "./formats.ts";
 import { compilePattern } from "./pattern.ts";
 import { badDefaults } from "./validator.ts";
 import { describeErrors } from "./violations.ts";
@@ -70,7 +71,7 @@ export function lintSchema(schema: JsonSchema): Finding[] {
         warningAt(pointerTo(pointer, keyword), `"${keyword}" is no ${dialect} keyword and is ignored.${remedy}`),
       );
     }
-    if (typeof node.format === "string" && !Object.hasOwn(knownFormats(), node.format)) {
+    if (typeof node.format === "string" && isUnknownFormat(node.format)) {
       const remedy = didYouMean(node.format, Object.keys(knownFormats())) || ' Add a "pattern" to enforce it.';
       findings.push(warningAt(`${pointer}/format`, `The format "${node.format}" is unknown and not checked.${remedy}`));
     }

@@ -2,6 +2,7 @@ import type { ErrorObject } from "ajv";
 import { isObject, pointerKeys, pointerTo } from "../util/json.ts";
 import { isLargeInteger } from "../util/large-integers.ts";
 import { clip, didYouMean, plural } from "../util/text.ts";
+import { INTEGER_RANGES } from "./formats.ts";
 import { INT64_TYPE } from "./int64.ts";
 import { dropRuledOutBranches } from "./union-errors.ts";
 
@@ -58,6 +59,8 @@ function expectation({ keyword, schema, params, message }: ErrorObject): string 
   if (keyword === "multipleOf") return `a multiple of ${schema}`;
   if (keyword === "pattern") return `text matching /${schema}/`;
   if (keyword === "slowPattern") return `text that /${schema}/ can check within its time limit`;
+  const range = keyword === "format" && INTEGER_RANGES[`${schema}`];
+  if (range) return `an integer from ${range[0]} to ${range[1]}`;
   if (keyword === "format") return `text in the format "${schema}"${FORMAT_EXAMPLES[`${schema}`] ?? ""}`;
   if (keyword === "oneOf") return "a value that fits exactly one of the allowed forms";
   if (keyword === "false schema") return "no value";

@@ -60,9 +60,7 @@ test("schemas as zod and pydantic write them load, with warnings at most", async
   expect((await call({ pet: { kind: "cat" }, code: "Ab" }, 1)).result).toEqual({ pet: { kind: "cat" }, code: "Ab" });
   const problems = await skills.check();
   expect(problems.filter(({ severity }) => severity === "error")).toEqual([]);
-  expect(problems.map(({ message }) => message).join()).toMatch(
-    /"nanoid" is unknown.*"path" is unknown.*default fails.*Did you mean "required"/,
-  );
+  expect(problems.map(({ message }) => message).join()).toMatch(/^This default fails.*Did you mean "required"/);
 });
 
 test("valid input reaches the handler unchanged, with or without repair", async () => {

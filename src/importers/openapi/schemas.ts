@@ -1,3 +1,4 @@
+import { isUnknownFormat } from "../../schema/formats.ts";
 import { compilePattern } from "../../schema/pattern.ts";
 import { badDefaults } from "../../schema/validator.ts";
 import { branchesOf, type JsonSchema, mapSubschemas, propertiesOf, resolveRef } from "../../schema/walk.ts";
@@ -94,6 +95,11 @@ export class SchemaConverter {
     if (!Array.isArray(schema.required)) delete schema.required;
     if (!Array.isArray(schema.examples)) delete schema.examples;
     if (node.example !== undefined) schema.examples ??= [node.example];
+    // A document may invent formats. Nothing can check one, but its name tells a model what to send.
+    if (typeof schema.format === "string" && isUnknownFormat(schema.format)) {
+      if (schema.format) schema.description = `${schema.description ?? ""} Format: ${schema.format}.`.trim();
+      delete schema.format;
+    }
     // A default says what the server assumes. Sending it would overwrite stored values in an update.
     if (schema.default !== undefined && (!keepsDefault || !hasValidDefault(schema))) {
       schema.description = `${schema.description ?? ""} Default: ${JSON.stringify(schema.default)}.`.trim();
