@@ -9,7 +9,8 @@ import { defined } from "../util/json.ts";
 import { decodeUtf8, digest } from "../util/text.ts";
 import { readTextFile } from "../util/text-file.ts";
 import { Folder, MAX_BYTES, MAX_FILES } from "./folder.ts";
-import { type LineMessage, MarkdownError, parseSkillMarkdown, SKILL_FILE } from "./skill-markdown.ts";
+import type { LineMessage } from "./frontmatter.ts";
+import { MarkdownError, parseSkillMarkdown, SKILL_FILE } from "./skill-markdown.ts";
 
 const PARAMETERS = {
   type: "object",
@@ -46,16 +47,17 @@ export function readAgentSkill(path: string, root: string): AgentSkill & { warni
   if (containsProject)
     throw new MarkdownError(1, "Callers could read the whole project through it. Move it into a folder of its own.");
   const text = readTextFile(path, "This file");
-  const { name, frontmatter, instructions, warnings } = parseSkillMarkdown(text, path);
+  const { name, writtenName, description, frontmatter, instructions, warnings } = parseSkillMarkdown(text, path);
   const record: OfferedRecord = defined({
     name,
-    title: name === frontmatter.name ? undefined : frontmatter.name,
-    description: frontmatter.description.trim(),
+    title: name === writtenName ? undefined : writtenName,
+    description: description.trim(),
     parameters: PARAMETERS,
     readOnly: true,
     offeredAs: { file: relative(root, path), text: digest(text) },
   });
-  const folder = new Folder(dirname(path), frontmatter);
+  // The Skills extension publishes only a folder whose frontmatter has the skill's name.
+  const folder = new Folder(dirname(path), frontmatter ?? {});
   const handler: Handler = ({ args: { file } }) =>
     file ? readFile(folder, `${file}`) : withFileList(folder, instructions);
   const survey = async () => ((await folder.scan()).isComplete ? [] : [warningAt("", LEFT_OUT)]);

@@ -1,22 +1,14 @@
 import { basename, dirname } from "node:path";
-import { toJson } from "../core/values/json-value.ts";
-import { isObject, type JsonObject } from "../util/json.ts";
-import { require } from "../util/package.ts";
-import { legalName, messageOf } from "../util/text.ts";
+import type { JsonObject } from "../util/json.ts";
+import { legalName } from "../util/text.ts";
+import { type Frontmatter, type LineMessage, readFrontmatter, textOf } from "./frontmatter.ts";
 
 export const SKILL_FILE = "SKILL.md";
 /** The Agent Skills specification's rule for a name, and its limits. */
 export const SPECIFIED_NAME = /^(?=.{1,64}$)[a-z0-9]+(-[a-z0-9]+)*$/;
 const MAX_LENGTHS = { name: 64, description: 1024, compatibility: 500 };
 
-const LOOKALIKE = /^[\w-]+(：|:[\u00a0\u3000])/m;
-
 export const isSkillMarkdown = (path: string): boolean => basename(path) === SKILL_FILE;
-
-export interface LineMessage {
-  line: number;
-  message: string;
-}
 
 export class MarkdownError extends Error implements LineMessage {
   constructor(
@@ -30,27 +22,33 @@ export class MarkdownError extends Error implements LineMessage {
 export interface SkillMarkdown {
   /** Legal as a skill's name, which the frontmatter's may not be. */
   name: string;
-  frontmatter: JsonObject & { name: string; description: string };
+  writtenName: string;
+  description: string;
+  /** As strict YAML has it, which is what MCP clients compare with the file. Absent if they would refuse the file. */
+  frontmatter?: JsonObject;
   instructions: string;
   warnings: LineMessage[];
 }
 
-function parseYaml(yaml: string): JsonObject {
-  const { load, CORE_SCHEMA } = require("js-yaml") as typeof import("js-yaml");
-  try {
-    const value = toJson(load(yaml, { schema: CORE_SCHEMA }) ?? {});
-    if (isObject(value)) return value;
-  } catch (error) {
-    const { reason = messageOf(error), mark } = error as { reason?: string; mark?: { line: number } };
-    const remedy = LOOKALIKE.test(yaml)
-      ? "A field has a full-width colon, or a no-break or full-width space after its colon. Type both in ASCII."
-      : 'Put a value that holds ": " or " #" in quotes, and indent with spaces.';
-    throw new MarkdownError((mark?.line ?? 0) + 2, `The frontmatter is not valid YAML: ${reason}. ${remedy}`);
-  }
-  throw new MarkdownError(
-    2,
-    'The frontmatter has no fields. Write "name: …", with an ASCII colon and a space after it.',
-  );
+const lineIn = ({ written }: Frontmatter, key: string) => written.find((field) => field.key === key)?.line ?? 1;
+
+function requiredText(frontmatter: Frontmatter, key: "name" | "description"): string {
+  const { written, refusal } = frontmatter;
+  const repeated = written.filter((field) => field.key === key)[1];
+  if (repeated) throw new MarkdownError(repeated.line, `The frontmatter has "${key}" twice. Remove one.`);
+  const text = textOf(frontmatter, key, key === "description");
+  if (text?.trim()) return text;
+  const remedy = `Write "${key}: …" at the start of a line.`;
+  throw refusal && written.length === 0
+    ? new MarkdownError(refusal.line, `The frontmatter is not valid YAML: ${refusal.message}. ${remedy}`)
+    : new MarkdownError(lineIn(frontmatter, key), `The frontmatter needs a "${key}" that is text. ${remedy}`);
+}
+
+/** Why a strict reader would find no skill in the file. */
+function strictRefusal(frontmatter: Frontmatter): LineMessage | undefined {
+  const key = ["name", "description"].find((each) => typeof frontmatter.fields[each] !== "string");
+  if (key === undefined) return undefined;
+  return frontmatter.refusal ?? { line: lineIn(frontmatter, key), message: `"${key}" is not text` };
 }
 
 function nameFor(written: string, folder: string): string {
@@ -65,30 +63,30 @@ export function parseSkillMarkdown(text: string, path: string): SkillMarkdown {
   const end = lines.findIndex((line, index) => index > 0 && isFence(line));
   if (!isFence(lines[0] ?? "")) throw new MarkdownError(1, 'It has no frontmatter. Begin it with a line of "---".');
   if (end < 0) throw new MarkdownError(1, 'The frontmatter never ends. Put a line of "---" after it.');
-  const fields = parseYaml(`${lines.slice(1, end).join("\n")}\n`);
-  const lineOf = (key: string) => lines.slice(0, end).findIndex((line) => line.startsWith(`${key}:`)) + 1 || 1;
-  for (const key of ["name", "description"]) {
-    const value = fields[key];
-    if (typeof value !== "string" || !value.trim())
-      throw new MarkdownError(
-        lineOf(key),
-        `The frontmatter needs a "${key}" that is text. Add it, or put it in quotes.`,
-      );
-  }
-  const frontmatter = fields as SkillMarkdown["frontmatter"];
+  const frontmatter = readFrontmatter(lines.slice(1, end));
+  const writtenName = requiredText(frontmatter, "name");
+  const description = requiredText(frontmatter, "description");
+  const fields: JsonObject = { ...frontmatter.fields, name: writtenName, description };
   const folder = basename(dirname(path));
-  const name = nameFor(frontmatter.name, folder);
+  const name = nameFor(writtenName, folder);
 
   const warnings: LineMessage[] = [];
-  const warn = (key: string, message: string) => warnings.push({ line: lineOf(key), message });
+  const warn = (key: string, message: string) => warnings.push({ line: lineIn(frontmatter, key), message });
   for (const [key, max] of Object.entries(MAX_LENGTHS)) {
     const { length } = [...`${fields[key] ?? ""}`];
     if (length > max)
       warn(key, `"${key}" has ${length} characters, and other programs may refuse over ${max}. Shorten it.`);
   }
-  if (/^description: *[^"'>|\s].* #/.test(lines[lineOf("description") - 1] ?? ""))
-    warn("description", 'YAML reads " #" as the start of a comment, so the description ends there. Put it in quotes.');
-  if (!SPECIFIED_NAME.test(frontmatter.name))
+  const refusal = strictRefusal(frontmatter);
+  if (refusal) {
+    const message = `Strict YAML refuses this (${refusal.message}), so it is served as a tool, but not by MCP's Skills extension. For that, write each field as key: "text", with an ASCII colon and space.`;
+    warnings.push({ line: refusal.line, message });
+  } else if (description !== frontmatter.fields.description)
+    warn(
+      "description",
+      "All of this is used here, but programs that read strict YAML see only a part. Put it in quotes.",
+    );
+  if (!SPECIFIED_NAME.test(writtenName))
     warn(
       "name",
       `It is served as the tool "${name}", but not by MCP's Skills extension. For that, name it with up to 64 of a-z, 0-9 and -.`,
@@ -97,7 +95,9 @@ export function parseSkillMarkdown(text: string, path: string): SkillMarkdown {
     warn("name", `Its folder is "${folder}", and other programs want the two to have one name. Rename one.`);
   return {
     name,
-    frontmatter,
+    writtenName,
+    description,
+    frontmatter: refusal ? undefined : frontmatter.fields,
     instructions: lines
       .slice(end + 1)
       .join("\n")

@@ -13,6 +13,7 @@ const guides = (files, manifest) =>
 test.each(
   Object.entries({
     plain: markdown(),
+    "keys that are no ASCII words": markdown("description: 退款政策 for orders\n$schema: x\n作者: 王"),
     "CRLF and a byte-order mark": `\ufeff${markdown().replaceAll("\n", "\r\n")}`,
     "folded YAML": markdown("description: >\n  退款政策\n  for orders"),
     "quotes, a comment and other fields": markdown(
@@ -34,10 +35,9 @@ test.each(
 test.each([
   ["Only words", 1, /no frontmatter/],
   ["---\nname: refunds\n", 1, /never ends/],
-  [markdown("description: Use when: asked"), 3, /not valid YAML.*quotes/],
-  ["---\nname：refunds\ndescription：退款\n---\n", 2, /ASCII colon/],
-  [markdown("description:\u00a0Refunds"), 4, /no-break/],
-  [markdown("description: [a]"), 3, /"description" that is text/],
+  ["---\nOnly words\n---\n", 2, /not valid YAML/],
+  [markdown("description: # to do"), 3, /"description" that is text/],
+  [markdown("description: One\ndescription: Two"), 4, /"description" twice/],
   [Buffer.from(`\ufeff${markdown()}`, "utf16le"), 1, /not UTF-8/],
 ])("the file %j is reported with its line, and the other skill still loads", async (text, line, message) => {
   const place = guides({ "guides/bad/SKILL.md": text });
@@ -54,9 +54,46 @@ test("a length past the specification's is only a warning", async () => {
   expect((await skills.call("refunds")).ok).toBe(true);
 });
 
-test("a description that a comment cuts short gets a warning", async () => {
-  const { skills } = await open(guides({ [FILE]: markdown("description: Handles order #12") }));
-  expect(await skills.check()).toMatchObject([{ line: 3, message: expect.stringContaining("in quotes") }]);
+test.each([
+  ["description: Plans a trip. Use for: flights", "Plans a trip. Use for: flights"],
+  ["description: Handles order #12", "Handles order #12"],
+  ["description: #1 for refunds", "#1 for refunds"],
+  ["description: [Beta] Refunds", "[Beta] Refunds"],
+  ["description: [Beta]", "[Beta]"],
+  ["description: **Always** use", "**Always** use"],
+  ["description: @alice's rules", "@alice's rules"],
+  ["description: `refund` explained", "`refund` explained"],
+  ["description: &more refunds", "&more refunds"],
+  ["description: 2026", "2026"],
+  ["description: 'It's for refunds'", "It's for refunds"],
+  ['description: "refund" or "return"', '"refund" or "return"'],
+  ['description: "Reads C:\\data"', "Reads C:\\data"],
+  ["description：退款：三十天", "退款：三十天"],
+  ["description:\u00a0Refunds", "Refunds"],
+  ["description:Refunds", "Refunds"],
+  ["description: Refunds.\n  Use for: orders\nlicense: MIT", "Refunds. Use for: orders"],
+  ["description:\n  Refunds. Use for: orders", "Refunds. Use for: orders"],
+  ["description: Refunds, as in\nhttps://example.com\n# a note\nlicense: MIT", "Refunds, as in https://example.com"],
+  ["description: Refunds.\nUse for: orders", "Refunds. Use for: orders"],
+  ["description: |\n  One\n  Two\nargument-hint: [order] [reason]", "One\nTwo"],
+])("the frontmatter %j is read as it was meant, with one warning", async (fields, description) => {
+  for (const text of [markdown(fields), `\ufeff${markdown(fields).replaceAll("\n", "\r\n")}`]) {
+    const { skills } = await open(guides({ [FILE]: text }));
+    expect(skills.list()).toMatchObject([{ name: "refunds", description }]);
+    expect(await skills.check()).toMatchObject([
+      { severity: "warning", message: expect.stringMatching(/strict YAML/i) },
+    ]);
+  }
+});
+
+test("the Skills extension lists only the files that the official client can verify", async () => {
+  const loose = markdown("description: Use for: returns").replace("refunds", "returns");
+  const served = await serve(guides({ [FILE]: markdown("description: Order #12"), "guides/returns/SKILL.md": loose }));
+  expect((await served.call("returns")).result).toBe("Refund within 30 days.");
+  const reader = new SkillsClient((await mcpClient("2026", served)).client);
+  const { skills } = await reader.list();
+  expect(skills).toHaveLength(1);
+  expect(await reader.read(skills[0])).toMatchObject({ verified: true, frontmatter: { name: "refunds" } });
 });
 
 test("a Chinese name becomes the title", async () => {
