@@ -36,8 +36,11 @@ export function expandInclude(
   const folders = dirname(rest) === "." && rest !== "**" ? [] : globSync("**", { ...options, onlyDirectories: true });
   for (const folder of [cwd, ...folders.map((name) => resolve(cwd, name))]) sources.set(folder, signatureOf(folder));
   const matched = globSync(rest, options);
-  // Only a pattern that ends in .md matches SKILL.md files, so that "skills/**" publishes no folder by accident.
-  const isUsable = (name: string) => INCLUDABLE.test(name) || (/\.md$/i.test(rest) && isSkillMarkdown(name));
+  // SKILL.md and .jsonc must be asked for, so that "skills/**" takes no folder or other tool's settings by accident.
+  const isUsable = (name: string) =>
+    INCLUDABLE.test(name) ||
+    (/\.md$/i.test(rest) && isSkillMarkdown(name)) ||
+    (rest.includes("jsonc") && name.endsWith(".jsonc"));
   const names = matched.filter(isUsable).sort();
   const unusable = `"${written}" matches only files that cannot be included, such as ${matched[0]}. ${WHAT_IS_USABLE}`;
   const paths = names.map((name) => join(cwd, name));

@@ -5,11 +5,12 @@ import { losesPrecision } from "../util/large-integers.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { messageOf } from "../util/text.ts";
 import { readTextFile } from "../util/text-file.ts";
-import { jsonc, syntaxRemedy } from "./json-syntax.ts";
+import { hasComments, jsonc, SYNTAX, syntaxRemedy, toPlainJson } from "./json-syntax.ts";
 import type { Problem } from "./problem.ts";
 
 /** The key of a limit, which has to stay a number and does no harm if it is rounded. */
 const LIMIT_KEY = /"((exclusiveM|m)(in|ax)imum|max(Length|Items|Properties)|multipleOf|calls|concurrency)"\s*:\s*$/;
+const READ_AS_TEXT = "This integer is past 2^53, so it is read as a string to keep its digits. Put it in quotes.";
 
 /** A file that declares skills. Positions are worked out only when there is something to report. */
 export class ManifestFile {
@@ -34,12 +35,17 @@ export class ManifestFile {
       this.problems.push(this.locate(errorAt("", unreadable(error))));
       return;
     }
-    this.value = parseJson(this.#text, (digits, offset) => this.#keepsAsText(digits, offset)) ?? this.#parseLeniently();
+    // Most files are plain JSON, for which the engine's own parser is many times faster.
+    this.value = this.#parse(this.#text) ?? this.#parse(toPlainJson(this.#text)) ?? this.#parseLeniently();
+  }
+
+  get hasComments(): boolean {
+    return hasComments(this.#text);
   }
 
   locate({ severity, pointer, message, place }: Finding): Problem {
     if (place) return { severity, ...place, message };
-    this.#tree ??= jsonc().parseTree(this.#text);
+    this.#tree ??= jsonc().parseTree(this.#text, [], SYNTAX);
     let node = this.#tree;
     for (const key of pointerKeys(pointer)) {
       const child =
@@ -70,18 +76,22 @@ export class ManifestFile {
     return findings.map((finding) => this.locate(finding));
   }
 
-  #keepsAsText(digits: string, offset: number): boolean {
-    const before = this.#text.slice(Math.max(0, offset - 100), offset);
-    if (!losesPrecision(digits) || LIMIT_KEY.test(before)) return false;
-    const message = "This integer is past 2^53, so it is read as a string to keep its digits. Put it in quotes.";
-    this.warnings.push(this.#at(offset, "warning", message));
-    return true;
+  #parse(json: string | undefined): Json | undefined {
+    if (json === undefined) return undefined;
+    const quoted: number[] = [];
+    const value = parseJson(json, (digits, offset) => {
+      const keepsAsText = losesPrecision(digits) && !LIMIT_KEY.test(json.slice(Math.max(0, offset - 100), offset));
+      if (keepsAsText) quoted.push(offset);
+      return keepsAsText;
+    });
+    if (value !== undefined) this.warnings.push(...quoted.map((offset) => this.#at(offset, "warning", READ_AS_TEXT)));
+    return value;
   }
 
   /** Reports each line's first syntax error, and recovers what it can so that other problems show at once too. */
   #parseLeniently(): Json | undefined {
     const errors: ParseError[] = [];
-    const value = jsonc().parse(this.#text, errors, { disallowComments: true });
+    const value = jsonc().parse(this.#text, errors, SYNTAX);
     for (const error of errors) {
       const problem = this.#at(error.offset, "error", `Syntax error: ${syntaxRemedy(this.#text, error)}`);
       if (this.problems.at(-1)?.line !== problem.line && this.problems.length < 20) this.problems.push(problem);

@@ -41,8 +41,8 @@ test("forms follow nested schemas and reloads, and a failed reload shows the err
   served.save([order("1.0.0", { description: "Saved just now" }), order("2.0.0", { canary: { percent: 5 } })]);
   await see("Saved just now");
   await see("v2.0.0 gets 5%");
-  served.save('{\n  "skills": [],\n}');
-  await see(/registry\/skills.json:3:1 Syntax error: Remove the comma/);
+  served.save('{\n  "skills": [\n}');
+  await see(/registry\/skills.json:3:1 Syntax error/);
   await press("Run");
   await see('"fast": false');
   await audit("nested");

@@ -17,7 +17,7 @@ test("every problem is reported at once, with its location and a fix", async () 
     { "name": "汇率", "description": "d", "entry": "ok.mjs" },
     { "name": "b", "description": "d", "entry": "gone.ts:run" },
     { "name": "c", "description": "d", "entry": "ok.mjs", "parameters": { "required": "x" } },
-    { "name": "d" },
+    { "name": "d" },,
   ]
 }`;
   for (const saved of [text, `\ufeff${text.replaceAll("\n", "\r\n")}`]) {
@@ -29,14 +29,14 @@ test("every problem is reported at once, with its location and a fix", async () 
       expect.stringMatching(/^7:75 Bad schema: \/required expected an array, got "x"/),
       expect.stringMatching(/^8:5 "description" is required/),
       expect.stringMatching(/^8:5 Nothing says how this skill runs/),
-      "9:3 Syntax error: Remove the comma before this.",
+      "8:21 Syntax error: Expected a value.",
     ]);
   }
 });
 
 test.each([
   ['{"skills"： []}', /U\+FF1A/],
-  ['{"skills": [] // none\n}', /no comments/],
+  ['{"skills": [] # none\n}', /Begin a comment/],
   [Buffer.from('\ufeff{"skills":[]}', "utf16le"), /UTF-16/],
   [Buffer.from('{"skills":[]}', "utf16le"), /UTF-16/],
   ["", /Expected a value/],
