@@ -1,4 +1,3 @@
-import { dirname } from "node:path";
 import type { Registry } from "../core/registry/registry.ts";
 import type { Skill } from "../core/registry/skill.ts";
 import type { Host } from "../kinds/kind.ts";
@@ -6,16 +5,16 @@ import { Kinds } from "../kinds/kinds.ts";
 import type { Definition, Manifest } from "../manifest/manifest.ts";
 import { emptyManifest, locate } from "../manifest/manifest.ts";
 import type { Problem } from "../manifest/problem.ts";
-import { errorAt, warningAt } from "../schema/finding.ts";
+import { errorAt } from "../schema/finding.ts";
 import type { Provider, Source } from "../sources/source.ts";
 import { timeSliced, within } from "../util/async.ts";
 import { runDispose } from "../util/dispose.ts";
-import { packagePath } from "../util/package.ts";
 import type { Sources } from "../util/sources.ts";
 import { stackOf } from "../util/text.ts";
 import { createSkill } from "./create-skill.ts";
 import type { HookSlots } from "./declared-hooks.ts";
 import { createHookCode, planHooks, settleHooks } from "./declared-hooks.ts";
+import { omissionWarnings } from "./omissions.ts";
 import type { Plan, PlanOptions, SkillSlot } from "./plan-skills.ts";
 import { planSkills } from "./plan-skills.ts";
 import { RegisteredSkills } from "./registered-skills.ts";
@@ -105,12 +104,12 @@ export class Catalog {
 
   /** Why skills are left out. `deep` adds the problems that they would have if they were included. */
   omissions(deep: boolean): Problem[] {
-    return this.#plan.omitted.flatMap(({ definition, unmet }) => {
-      const findings = deep ? this.createSkill(definition).inspect() : [];
-      const omission = locate(definition, warningAt("/requires", unmet));
-      if (isOfBuiltInPack(definition)) omission.isOptional = true;
-      return [omission, ...findings.map((finding) => locate(definition, finding))];
-    });
+    const { omitted } = this.#plan;
+    const inspect = (definition: Definition) =>
+      this.createSkill(definition)
+        .inspect()
+        .map((finding) => locate(definition, finding));
+    return [...omissionWarnings(omitted), ...(deep ? omitted.flatMap(({ definition }) => inspect(definition)) : [])];
   }
 
   /** The files behind the code that has been used. */
@@ -163,9 +162,6 @@ export class Catalog {
     registry.root.changes.emit();
   }
 }
-
-const isOfBuiltInPack = ({ inPackage, file }: Definition) =>
-  inPackage && dirname(file.path) === packagePath("registry");
 
 const slotsOf = ({ skills }: Plan, hooks: HookSlots): Slot[] => [
   ...[...skills.values()].map(({ slot }) => slot),

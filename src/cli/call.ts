@@ -1,13 +1,15 @@
 import { isUtf8 } from "node:buffer";
 import { buffer } from "node:stream/consumers";
+import { omissionWarnings } from "../catalog/omissions.ts";
 import type { Job, StepWait } from "../core/call/job.ts";
 import { isObject, parseJson } from "../util/json.ts";
 import { decodeUtf8 } from "../util/text.ts";
 import { visible } from "../util/visible.ts";
 import type { CallerOptions } from "./as-caller.ts";
 import { chosenCaller } from "./as-caller.ts";
+import { reportLeftOut } from "./left-out.ts";
 import { pathArguments, requireTarget, saveResult, storeLocalFile } from "./local-files.ts";
-import { type Output, printErr, problemLine, UsageError } from "./output.ts";
+import { type Output, printErr, problemLine, quoted, UsageError } from "./output.ts";
 import { type CommonOptions, withSession } from "./session.ts";
 import { stepText } from "./step-text.ts";
 
@@ -16,8 +18,6 @@ async function readStdin(): Promise<string> {
   if (isUtf8(bytes)) return decodeUtf8(bytes);
   throw new UsageError("The arguments on stdin are not UTF-8; they may be UTF-16 or GBK. Send JSON in UTF-8.");
 }
-
-const quoted = (word: string) => visible(/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
 const callerFlags = ({ caller, claims }: CallerOptions) =>
   (caller === undefined ? "" : ` --caller ${quoted(caller)}`) +
@@ -74,8 +74,11 @@ export async function call(
       for (const path of await saveResult(files, caller, result.result, options.out))
         printErr(`Saved ${visible(path)}.`);
     if (result.job?.waitsAt) printErr(adviceFor(result.job, result.job.waitsAt, options));
-    for (const reason of service.catalog.omissions(false))
-      if (!result.ok && reason.skill === name) printErr(problemLine(reason));
+    const omitted = result.ok
+      ? []
+      : service.catalog.omitted.filter(({ definition }) => definition.record.name === name);
+    for (const reason of omissionWarnings(omitted)) printErr(problemLine(reason));
+    reportLeftOut(service.catalog, options);
     return result.ok ? 0 : 1;
   });
 }

@@ -8,6 +8,7 @@ import { renderForModel } from "../core/values/render.ts";
 import type { JobControl } from "../service/api.ts";
 import { clip } from "../util/text.ts";
 import { visible } from "../util/visible.ts";
+import { reportLeftOut } from "./left-out.ts";
 import { storeLocalFile } from "./local-files.ts";
 import { type Output, printErr } from "./output.ts";
 import { type CommonOptions, type Session, serveLinksOnDemand, withSession } from "./session.ts";
@@ -123,6 +124,7 @@ export function chat(out: Output, first: string | undefined, options: ChatOption
   const watch = first === undefined ? undefined : false;
   return withSession({ ...options, runsJobs: true, schedules: false, watch }, async (session) => {
     await session.skills.ready();
+    reportLeftOut(session.service.catalog, options);
     return converse(out, first, options, session);
   });
 }

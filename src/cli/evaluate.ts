@@ -3,6 +3,7 @@ import type { LabelledRequest } from "../search/feedback.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { clip, plural } from "../util/text.ts";
 import { readLabelledRequests } from "./labelled-requests.ts";
+import { reportLeftOut } from "./left-out.ts";
 import { type Output, printErr } from "./output.ts";
 import { type CommonOptions, type Session, withSession } from "./session.ts";
 
@@ -69,6 +70,7 @@ function missLine({ request, skill, found, picked }: Trial): string {
 export const evaluate = (out: Output, path: string, options: EvalOptions) =>
   withSession(options, async (session) => {
     await session.skills.ready();
+    reportLeftOut(session.service.catalog, options);
     const asksModel = Boolean(options.model) || options.minPick !== undefined;
     const trials = await tryAll(session, path, asksModel);
     const percent = (isHit: (trial: Trial) => boolean) => (100 * trials.filter(isHit).length) / trials.length;

@@ -1,10 +1,12 @@
 import { clip } from "../util/text.ts";
+import { reportLeftOut } from "./left-out.ts";
 import type { Output } from "./output.ts";
 import { type CommonOptions, withSession } from "./session.ts";
 
 export const list = (out: Output, { search, ...options }: CommonOptions & { search?: string }) =>
-  withSession(options, async ({ skills }) => {
+  withSession(options, async ({ service, skills }) => {
     await skills.ready();
+    reportLeftOut(service.catalog, options);
     const listing = search ? await skills.search(search) : { skills: skills.list() };
     const found = listing.skills;
     const width = found.reduce((widest, { name }) => Math.max(widest, name.length), 0);

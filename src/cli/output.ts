@@ -1,5 +1,6 @@
 import { relative } from "node:path";
 import { formatProblem, type Problem } from "../manifest/problem.ts";
+import { visible } from "../util/visible.ts";
 
 /** Stdout is for data alone, so from here on whatever else is written to it, by a skill for one, goes to stderr. */
 export function claimStdout() {
@@ -22,6 +23,10 @@ export const printErr = (text: string): void => void process.stderr.write(`${tex
 
 export const shortPath = (path: string): string =>
   relative(".", path).startsWith("..") ? path : relative(".", path) || ".";
+
+/** A word as it must be typed in a shell. */
+export const quoted = (word: string): string =>
+  visible(/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
 export const problemLine = (problem: Problem): string => formatProblem({ ...problem, file: shortPath(problem.file) });
 

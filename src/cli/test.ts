@@ -8,6 +8,7 @@ import { junitXml, type TestResult } from "../example-runner/junit.ts";
 import { MockSwitch } from "../example-runner/mock-switch.ts";
 import { plural } from "../util/text.ts";
 import { type CallerOptions, chosenCaller } from "./as-caller.ts";
+import { reportLeftOut } from "./left-out.ts";
 import { type Output, printErr } from "./output.ts";
 import { type CommonOptions, withSession } from "./session.ts";
 
@@ -34,6 +35,7 @@ export function test(out: Output, names: string[], options: CommonOptions & Call
   process.on("exit", () => rmSync(storeFolder, { recursive: true, force: true }));
   return withSession({ ...options, testDoubles, storeFolder, runsJobs: true }, async ({ service, signal }) => {
     await service.registry.whenListed();
+    reportLeftOut(service.catalog, options);
     const runner = new ExampleRunner(service, testDoubles);
     const unknown = names.find((name) => !runner.subjects.some(({ record }) => record.name === name));
     if (unknown) throw service.registry.root.view().unknown(unknown);

@@ -55,6 +55,8 @@ export interface Manifest {
   errors: Problem[];
   /** These leave the rest of it usable. */
   problems: Problem[];
+  /** The entries of `include` that name only files which cannot be included. */
+  unusableIncludes: string[];
   sources: Sources;
   globs: { cwd: string; pattern: string }[];
 }
@@ -72,6 +74,7 @@ export const emptyManifest = (): Manifest => ({
   overridesForSources: [],
   errors: [],
   problems: [],
+  unusableIncludes: [],
   sources: new Map(),
   globs: [],
 });

@@ -1,4 +1,5 @@
 import { SetupError } from "../util/setup-error.ts";
+import { firstFew } from "../util/text.ts";
 
 /** A finding with its place in a file. The message ends with the remedy. */
 export interface Problem {
@@ -8,12 +9,16 @@ export interface Problem {
   column: number;
   message: string;
   skill?: string;
+  /** Every skill that has this problem, if there are several. `skill` and the place are those of the first. */
+  skills?: string[];
   /** The problem is only that an optional skill of a built-in pack was left out. */
   isOptional?: true;
 }
 
-export const formatProblem = ({ file, line, column, severity, skill, message }: Problem): string =>
-  `${file}:${line}:${column}: ${severity}: ${skill ? `${skill}: ` : ""}${message}`;
+export function formatProblem({ file, line, column, severity, skill, skills, message }: Problem): string {
+  const subject = skills ? firstFew(skills) : skill;
+  return `${file}:${line}:${column}: ${severity}: ${subject ? `${subject}: ` : ""}${message}`;
+}
 
 export const sortByPosition = (problems: Problem[]): Problem[] =>
   problems.toSorted((a, b) => a.file.localeCompare(b.file) || a.line - b.line || a.column - b.column);

@@ -38,6 +38,10 @@ export function didYouMean(word: string, candidates: Iterable<string>): string {
   return guess === undefined ? "" : ` Did you mean "${guess}"?`;
 }
 
+/** As in "a, b, c and 7 more". */
+export const firstFew = (names: string[], count = 3): string =>
+  names.slice(0, count).join(", ") + (names.length > count ? ` and ${names.length - count} more` : "");
+
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 
 /** Drops a byte-order mark, and throws on bytes that are not UTF-8. */
