@@ -9,13 +9,15 @@ import type { ManifestFile } from "../manifest/manifest-file.ts";
 import { mayMatchUnder, unmatchedOverride } from "../manifest/overrides.ts";
 import type { Problem } from "../manifest/problem.ts";
 import { definitionErrors } from "../manifest/shape.ts";
-import { errorAt, type Finding, under } from "../schema/finding.ts";
+import { type SourceSetting, sourceSetting } from "../manifest/source-settings.ts";
+import { inputPasswords, withoutVsCodeVariables } from "../manifest/vscode.ts";
+import { errorAt, type Finding } from "../schema/finding.ts";
 import { rootOf } from "../settings/settings.ts";
 import type { OfferedSkill, Provider, Source, SourceModule } from "../sources/source.ts";
 import { SOURCES } from "../sources/table.ts";
 import { within } from "../util/async.ts";
 import type { Json } from "../util/json.ts";
-import { pointerTo, valueAt } from "../util/json.ts";
+import { pointerTo } from "../util/json.ts";
 import { messageOf } from "../util/text.ts";
 
 const LIST_TIMEOUT_MS = 30_000;
@@ -79,8 +81,8 @@ export class SourceMerger {
     const [main] = manifest.files;
     for (const field of Object.keys(SOURCES)) {
       // A malformed manifest is only checked: no source is started for it.
-      const setting = manifest.errors.length > 0 ? undefined : valueAt(main?.value, [field]);
-      if (main && setting !== undefined) await this.#add(merged, manifest, main, field, setting);
+      const setting = manifest.errors.length > 0 ? undefined : sourceSetting(main?.value, field);
+      if (main && setting) await this.#add(merged, manifest, main, field, setting);
       else {
         const opened = this.#opened.get(field);
         if (opened) merged.dropped.push(opened.source);
@@ -96,22 +98,28 @@ export class SourceMerger {
     { overrides, connections }: Manifest,
     file: ManifestFile,
     field: string,
-    setting: Json,
+    { value, pointerInFile }: SourceSetting,
   ): Promise<void> {
     const { definitions, problems, providers, offeredNames } = merged;
-    const base = pointerTo("", field);
+    const { env } = this.host.settings;
+    const root = rootOf(file.path);
+    this.host.secrets.add(inputPasswords(file.value, env));
+    const setting = withoutVsCodeVariables(value, file.value, root, env);
     const report = (pointer: string, message: string) => problems.push(file.locate(errorAt(pointer, message)));
-    await this.#list(field, setting).catch((error) => report(base, `Its skills cannot be listed: ${messageOf(error)}`));
+    await this.#list(field, setting).catch((error) =>
+      report(pointerInFile(""), `Its skills cannot be listed: ${messageOf(error)}`),
+    );
     const { source, lastGood = [] } = this.#opened.get(field) ?? {};
     for (const provider of source?.providers?.() ?? []) {
       providers.push(provider);
       const name = provider.account?.name;
       if (connections.some((each) => each.name === name && each.record.http && usesAccount(each.record.http)))
         report(
-          pointerTo(base, `${name}`),
+          pointerInFile(pointerTo("", `${name}`)),
           "A connection has this name too, and both would be one account. Rename one.",
         );
-      problems.push(...under(base, provider.findings).map((finding) => file.locate(finding)));
+      for (const finding of provider.findings)
+        problems.push(file.locate({ ...finding, pointer: pointerInFile(finding.pointer) }));
     }
     const isServed = ({ scope, record }: Definition) => scope === undefined && record.enabled !== false;
     const taken = new Set(definitions.filter(isServed).map(({ record }) => idOf(record)));
@@ -120,12 +128,12 @@ export class SourceMerger {
     for (const { offered, record: written } of overridden) {
       const isClosed = offered.isUnfiltered && bound.has(offered.pointer) && written.enabled !== true;
       const record: OfferedRecord = isClosed ? { ...written, isForAdmins: true } : written;
-      const pointer = base + (offered.pointer ?? "");
+      const pointer = pointerInFile(offered.pointer ?? "");
       offeredNames.push(offered.record.name);
       if (record.enabled === false) continue;
       const mistake = taken.has(idOf(record)) ? NAME_TAKEN : validationError(written);
       if (mistake) report(pointer, `"${record.name}" is left out. ${mistake}`);
-      else definitions.push({ record, createRunner: offered.createRunner, file, pointer, root: rootOf(file.path) });
+      else definitions.push({ record, createRunner: offered.createRunner, file, pointer, root });
       taken.add(idOf(record));
     }
   }

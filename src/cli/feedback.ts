@@ -19,7 +19,9 @@ export function addFeedback(out: Output, text: string, { skill, ...options }: Op
 
 export const listFeedback = (out: Output, { skill, ...options }: Options) =>
   withSession(options, async ({ skills }) => {
-    for (const example of await skills.feedback.list({ skill })) out.json(example, true);
+    const examples = await skills.feedback.list({ skill });
+    if (options.json) out.json({ examples }, true);
+    else for (const example of examples) out.json(example, true);
     return 0;
   });
 

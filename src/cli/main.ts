@@ -129,7 +129,7 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
   dataCommand("add <file>", 'store a file of { "request", "skill" } lines', feedback)
     .option("--skill <name>", "store one request, given in place of the file, for this skill")
     .action((text, options) => addFeedback(out, text, options).then(finish));
-  command("list", "print the known requests, as lines that add and eval read", feedback)
+  dataCommand("list", "print the known requests, as lines that add and eval read", feedback)
     .alias("export")
     .option("--skill <name>", "only this skill's")
     .action((options) => listFeedback(out, options).then(finish));

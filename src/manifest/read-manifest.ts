@@ -5,7 +5,7 @@ import { errorAt, type Finding, isError, warningAt } from "../schema/finding.ts"
 import { rootOf } from "../settings/settings.ts";
 import { isSkillMarkdown } from "../skill-md/skill-markdown.ts";
 import { SOURCES } from "../sources/table.ts";
-import { isObject, listOf, pointerTo, valueAt } from "../util/json.ts";
+import { isObject, listOf, pointerTo } from "../util/json.ts";
 import { isFile, signatureOf } from "../util/sources.ts";
 import { attachConnections, skillsOf } from "./connections.ts";
 import { crossCheck } from "./cross-check.ts";
@@ -16,6 +16,8 @@ import { mayMatchUnder, Overrides, overrideOfOwnSkill, unmatchedOverride } from 
 import { overrideIncluded } from "./renames.ts";
 import { fileShapeErrors, kindError, type ManifestData } from "./shape.ts";
 import type { SkillFiles } from "./skill-files.ts";
+import { conflictingEntries, sourceSetting } from "./source-settings.ts";
+import { sandboxWarnings } from "./vscode.ts";
 
 const INCLUDABLE_FIELDS = ["$schema", "version", "include", "overrides", "connections", "skills"];
 
@@ -72,6 +74,7 @@ class Reader {
       if (isValid("/triggers")) manifest.triggers = data.triggers ?? [];
       if (isValid("/instructions")) manifest.instructions = data.instructions;
       if (isValid("/hooks")) manifest.hooks = data.hooks ?? [];
+      findings.push(...conflictingEntries(data), ...sandboxWarnings(data));
     } else {
       for (const key of Object.keys(data).filter((key) => !INCLUDABLE_FIELDS.includes(key) && isValid(`/${key}`))) {
         findings.push(errorAt(`/${key}`, `Only the main manifest may have "${key}". Move it there.`));
@@ -97,7 +100,10 @@ class Reader {
   /** Returns one list of definitions per file. */
   async #include(pattern: string, root: string, chain: string[], report: Report) {
     const { paths, isGlob, inPackage, unusable } = expandInclude(pattern, root, this.manifest);
-    if (unusable) report(unusable, warningAt);
+    if (unusable) {
+      report(unusable, warningAt);
+      this.manifest.unusableIncludes.push(pattern);
+    }
     const definitions: Definition[][] = [];
     for (const path of paths) {
       if (!isFile(path)) {
@@ -113,7 +119,7 @@ class Reader {
       }
       if (chain.includes(real) || this.#seen.has(real)) continue;
       this.#seen.add(real);
-      if (path.endsWith(".json")) definitions.push(await this.read(path, chain));
+      if (/\.jsonc?$/.test(path)) definitions.push(await this.read(path, chain));
       else if (isSkillMarkdown(path)) definitions.push(this.skillFiles.readMarkdown(path, root, this.manifest));
       else definitions.push(await this.skillFiles.read(path, root, isGlob, this.manifest));
     }
@@ -148,7 +154,7 @@ class Reader {
 
 async function sourcePrefixes(data: object): Promise<string[]> {
   const prefixes = Object.entries(SOURCES).map(async ([field, load]) => {
-    const setting = valueAt(data, [field]);
+    const setting = sourceSetting(data, field)?.value;
     return setting === undefined ? [] : ((await load()).prefixesOf?.(setting) ?? [""]);
   });
   return (await Promise.all(prefixes)).flat();

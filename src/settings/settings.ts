@@ -8,9 +8,11 @@ import { filesLocation } from "./files-url.ts";
 import { traceExporterIn } from "./trace-exporter.ts";
 import { extraBody, flag, nameList, oneOf, postgresUrl, publicUrl, wholeNumber } from "./values.ts";
 
-/** Where a manifest's paths start from. */
+/** Where a manifest's paths start from. VS Code's own file belongs to the folder that is open. */
 export const rootOf = (manifest: string): string =>
-  basename(dirname(manifest)) === "registry" ? dirname(dirname(manifest)) : dirname(manifest);
+  basename(dirname(manifest)) === "registry" || /[\\/]\.vscode[\\/]mcp\.json$/.test(manifest)
+    ? dirname(dirname(manifest))
+    : dirname(manifest);
 
 /** Each integer setting: its variable, its default and its minimum. */
 export const NUMBERS = {

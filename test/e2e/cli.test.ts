@@ -158,3 +158,16 @@ test("an approver at the terminal is shown invisible and bidirectional control c
   await skills.call("pay", { to: "张\u200b\u202e05" });
   expect((await cli(["jobs", "--url", url], { cwd: place.root })).stdout).toContain('{"to":"张\\u{200b}\\u{202e}05"}');
 });
+
+test("feedback list prints one object with --json, and a line for each request without", async () => {
+  const { root: cwd } = project([skill("a", { entry: "a.mjs" })], { "a.mjs": "export const run = () => 1;" });
+  const list = async (...flags) => (await cli(["feedback", "list", ...flags], { cwd })).stdout;
+  expect(await list("--json")).toBe('{"examples":[]}\n');
+  await cli(["feedback", "add", "do it", "--skill", "a"], { cwd });
+  expect(JSON.parse(await list())).toMatchObject({ request: "do it", skill: "a" });
+  expect(JSON.parse(await list("--json"))).toEqual({ examples: [JSON.parse(await list())] });
+});
+
+test.each(["list", "accounts", "check", "test", "eval", "jobs", "triggers"])("%s takes --json", async (name) => {
+  expect((await cli([name, "--help"])).stdout).toContain("--json");
+});

@@ -57,7 +57,7 @@ export interface ServerSetting {
 const USED =
   "command args env cwd url serverUrl httpUrl headers oauth type transport disabled enabled prefix trustHints asks";
 /** These only tell a desktop client what to show, or what not to ask about. */
-const IGNORED = "description name autoApprove alwaysAllow trust transportType";
+const IGNORED = "description name autoApprove alwaysAllow trust transportType dev gallery version";
 const KNOWN_KEYS = `${USED} ${IGNORED}`.split(" ");
 
 /** Ours, and what desktop clients write: ${NAME}, ${env:NAME} and ${NAME:-default}. */
