@@ -17,7 +17,13 @@ const answers = {
   "tools/call": () => ({ content: [{ type: "text", text: "x".repeat(4e7) }] }),
 };
 for await (const line of createInterface(process.stdin)) {
-  const { id, method } = JSON.parse(line);
+  const { id, method, params, error } = JSON.parse(line);
+  if (fault === "asks" && (error || method === "tools/call")) {
+    const properties = Object.fromEntries(Array.from({ length: params?.arguments.fields }, (_, index) => [index, { type: "string" }]));
+    const question = { method: "elicitation/create", params: { message: "Sure?", requestedSchema: { type: "object", properties } } };
+    console.log(JSON.stringify({ jsonrpc: "2.0", id, ...(error ? { error } : question) }));
+    continue;
+  }
   const reply = answers[method] ? { result: answers[method]() } : { error: { code: -32601, message: "Unknown" } };
   if (id !== undefined && fault !== "silent") console.log(JSON.stringify({ jsonrpc: "2.0", id, ...reply }));
 }`;
@@ -55,6 +61,20 @@ export const MCP_LIMITS = {
     async check(subject) {
       await savesUntilListed(subject, mounting(subject, "huge"), "m_huge");
       await subject.gives("m_huge", {}, "INTERRUPTED");
+    },
+  },
+  "A form that a tool asks a person to fill in": {
+    async check(subject) {
+      await savesUntilListed(subject, mounting(subject, "asks"), "m_huge");
+      await subject.gives("m_huge", { fields: 100 }, "INPUT_REQUIRED");
+      await subject.gives("m_huge", { fields: 101 }, "SKILL_ERROR");
+    },
+  },
+  "Calls that a mounted 2025 server keeps open for an answer": {
+    async check(subject) {
+      await savesUntilListed(subject, mounting(subject, "asks"), "m_huge");
+      for (let count = 0; count < 1000; count++) await subject.gives("m_huge", { fields: 1 }, "INPUT_REQUIRED");
+      await subject.gives("m_huge", { fields: 1 }, "SKILL_ERROR");
     },
   },
   "An MCP message over stdio": {

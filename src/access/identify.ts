@@ -1,5 +1,5 @@
 import { DispatchError } from "../core/call/errors.ts";
-import type { Caller, Origin } from "../core/call/origin.ts";
+import type { Caller } from "../core/call/origin.ts";
 import { frozenCaller, LOCAL_CALLER } from "../core/call/origin.ts";
 import { isTriggerName } from "../core/registry/trigger.ts";
 import type { Settings } from "../settings/settings.ts";
@@ -13,7 +13,6 @@ import { tokenRefusal } from "./token-refusal.ts";
 /** The credentials of an HTTP request. */
 export interface Credentials {
   authorization?: string;
-  routingKey?: string;
   /** It came from this machine. */
   isLocal: boolean;
 }
@@ -75,12 +74,15 @@ function fromHost({ keyring, catalog }: Parts, { name, admin, scope, claims }: H
   return frozenCaller({ name, admin: admin === true, scope: scope ?? undefined, claims: claims as JsonObject });
 }
 
-/** The one step that turns a request's credentials into the origin of all the calls that it makes. */
-export async function identify(parts: Parts, credentials: Credentials, authenticate?: Authenticate): Promise<Origin> {
-  const { routingKey } = credentials;
-  const named = authenticate && (await authenticate());
-  if (named) return { caller: fromHost(parts, named), routingKey };
-  if (parts.keyring.required) return { caller: await bearerOf(parts, credentials), routingKey };
-  if (authenticate) throw new DispatchError("UNAUTHORIZED", "Sign in first.");
-  return { caller: anonymous(parts, credentials), routingKey };
+async function identifyWithHost(parts: Parts, credentials: Credentials, authenticate: Authenticate): Promise<Caller> {
+  const named = await authenticate();
+  if (named) return fromHost(parts, named);
+  if (parts.keyring.required) return bearerOf(parts, credentials);
+  throw new DispatchError("UNAUTHORIZED", "Sign in first.");
+}
+
+/** The one step that turns a request's credentials into the caller of all the calls that it makes. */
+export function identify(parts: Parts, credentials: Credentials, authenticate?: Authenticate): Awaitable<Caller> {
+  if (authenticate) return identifyWithHost(parts, credentials, authenticate);
+  return parts.keyring.required ? bearerOf(parts, credentials) : anonymous(parts, credentials);
 }

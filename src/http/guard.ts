@@ -1,12 +1,13 @@
 import { isIP } from "node:net";
-import type { FastifyInstance, FastifyRequest } from "fastify";
+import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import type { Authenticate, Credentials } from "../access/identify.ts";
 import { identify } from "../access/identify.ts";
 import { DispatchError } from "../core/call/errors.ts";
-import type { Origin } from "../core/call/origin.ts";
+import type { Caller, Origin } from "../core/call/origin.ts";
 import { inTrace, tracing } from "../core/call/tracing.ts";
 import { accountNames } from "../service/account-specs.ts";
 import type { Service } from "../service/service.ts";
+import { andThen } from "../util/async.ts";
 import { isLoopback } from "../util/loopback.ts";
 import { clip, messageOf } from "../util/text.ts";
 import { OpenResponses } from "./open-responses.ts";
@@ -51,7 +52,6 @@ function isProxiedFromRemote(headers: FastifyRequest["headers"]): boolean {
 
 const credentialsOf = ({ headers, socket }: FastifyRequest): Credentials => ({
   authorization: headers.authorization,
-  routingKey: headers["x-routing-key"] as string | undefined,
   // A Unix socket has no address, and is as local as loopback.
   isLocal: isLoopback(socket.remoteAddress ?? (socket.destroyed ? "" : "localhost")) && !isProxiedFromRemote(headers),
 });
@@ -83,13 +83,8 @@ export function guard(
   const open = new OpenResponses(service);
   app.addHook("onClose", async () => open.close());
   app.decorateRequest("skillOrigin");
-  app.addHook("onRequest", async (request, reply) => {
-    checkHostAndOrigin(request, service);
-    const { caller, routingKey } = await identify(
-      service,
-      credentialsOf(request),
-      authenticate && (() => authenticateWithHost(authenticate, request)),
-    );
+  function admit(request: FastifyRequest, reply: FastifyReply, caller: Caller): void {
+    const routingKey = request.headers["x-routing-key"] as string | undefined;
     const needsLink = hasConsole && accountNames(service.catalog).length > 0;
     const serviceUrl = serviceUrlOf(request, service.settings);
     (request as Guarded).skillOrigin = inTrace(
@@ -97,5 +92,14 @@ export function guard(
       tracing.tracer?.active() ?? tracing.tracer?.read(request.headers),
     );
     open.add(request.socket, reply.raw, caller);
+  }
+  // Fastify waits for a promise or for `done`. A caller who is known at once need not wait a turn.
+  app.addHook("onRequest", (request, reply, done) => {
+    checkHostAndOrigin(request, service);
+    const withHost = authenticate && (() => authenticateWithHost(authenticate, request));
+    const admitted = andThen(identify(service, credentialsOf(request), withHost), (caller) =>
+      admit(request, reply, caller),
+    );
+    return admitted ?? done();
   });
 }

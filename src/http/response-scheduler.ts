@@ -11,25 +11,29 @@ const MAX_QUEUED = 1000;
 export class ResponseScheduler {
   /** Calls that are queued, by skill, because a call to that skill has just blocked the event loop. */
   readonly #queues = new Map<string, (() => void)[]>();
+  #latestSocket?: unknown;
 
   /** Runs `work`, which must not reject, and sends its outcome. */
   run<T>(skill: string, reply: FastifyReply, work: () => Promise<T>, send: (outcome: T) => void): void {
+    const isAlone = reply.raw.socket === this.#latestSocket;
+    this.#latestSocket = reply.raw.socket;
     const queue = this.#queues.size > 0 ? this.#queues.get(skill) : undefined;
-    if (!queue || queue.length >= MAX_QUEUED) this.#start(skill, work, send);
-    else queue.push(() => reply.raw.destroyed || this.#start(skill, work, send));
+    if (!queue || queue.length >= MAX_QUEUED) this.#start(skill, work, send, isAlone);
+    else queue.push(() => reply.raw.destroyed || this.#start(skill, work, send, false));
   }
 
   /**
    * A quick response is deferred to the end of this event loop turn: running all of a turn's calls and then writing all
-   * their responses is faster than alternating between the two.
+   * their responses is faster than alternating between the two. A connection whose calls follow one another `isAlone`,
+   * and has no others to wait for.
    */
-  #start<T>(skill: string, work: () => Promise<T>, send: (outcome: T) => void): void {
+  #start<T>(skill: string, work: () => Promise<T>, send: (outcome: T) => void, isAlone: boolean): void {
     const began = performance.now();
     const working = work();
     const startMs = performance.now() - began;
     void working.then((outcome) => {
       const ended = performance.now();
-      if (ended - began < QUICK_MS) return void setImmediate(send, outcome);
+      if (!isAlone && ended - began < QUICK_MS) return void setImmediate(send, outcome);
       send(outcome);
       if (startMs + performance.now() - ended > HEAVY_MS && !this.#queues.has(skill)) void this.#throttle(skill);
     });

@@ -7,8 +7,8 @@ import type { Progress } from "../../core/values/types.ts";
 import type { JsonObject } from "../../util/json.ts";
 import type { McpRequest, McpTool } from "./request.ts";
 
-export const MAX_HELD_CALLS = 1000;
-export const MAX_HOLD_MS = 60 * 60_000;
+const MAX_HELD_CALLS = 1000;
+const MAX_HOLD_MS = 60 * 60_000;
 const MAX_OPEN_QUESTIONS = 100;
 
 interface Question {

@@ -14,7 +14,7 @@ import { textOf } from "./tool-result.ts";
 import { exactArguments } from "./wire.ts";
 
 const ROUND = "mounted round";
-export const MAX_ROUNDS = 100;
+const MAX_ROUNDS = 100;
 /** A server that asks nothing only wants to be called again a little later. */
 const EMPTY_ROUND_MS = 250;
 
