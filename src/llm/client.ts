@@ -4,24 +4,16 @@ import type { Network } from "../net/network.ts";
 import { retryAfterMs } from "../net/retry-after.ts";
 import type { Endpoint } from "../settings/endpoints.ts";
 import type { Settings } from "../settings/settings.ts";
-import { isObject, type JsonObject, parseJson } from "../util/json.ts";
+import { isObject } from "../util/json.ts";
 import { clip, messageOf } from "../util/text.ts";
 import { withSizeLimit } from "./bounded-reply.ts";
+import { errorIn } from "./endpoint-error.ts";
 import { ModelError } from "./refusals.ts";
 import { BadReply } from "./types.ts";
 
 /** The wait that the Retry-After headers ask for, if any. */
 const requestedWaitMs = (headers: Headers | undefined): number | undefined =>
   Number(headers?.get("retry-after-ms")) || retryAfterMs(headers?.get("retry-after")) || undefined;
-
-/** Providers also send `[{ error }]`, `{ message }`, `{ detail }` or plain text. */
-function errorIn(text: string): JsonObject {
-  const [body] = [parseJson(text)].flat();
-  const error = isObject(body) ? (body.error ?? body) : text;
-  if (!isObject(error)) return { message: `${error}` };
-  const message = error.message ?? error.msg ?? error.detail ?? error;
-  return { ...error, message: typeof message === "string" ? message : JSON.stringify(message) };
-}
 
 /**
  * Rewrites an error body into the shape that the package reads, and disables its retry if the wait would pass the
@@ -69,18 +61,28 @@ function rootCause(error: unknown): string {
 export const timedOut = (timeoutMs: number): string =>
   `The model did not answer within ${timeoutMs} ms. Try again, or raise LLM_TIMEOUT_MS.`;
 
-/** Says which of the key, the URL, the model and the reply is at fault. */
-function explainFailure(error: unknown, { names, url = "", model }: Endpoint, settings: Settings): string {
+/** The package raises an error in mid-stream by itself, with the body as it came. */
+const causeOf = (error: APIError) => errorIn(isObject(error.error) ? { error: error.error } : error.message);
+
+type Scrub = (text: string) => string;
+
+/** Says which of the key, the URL, the model and the reply is at fault. Text is scrubbed before a cut can split a secret. */
+function explainFailure(
+  error: unknown,
+  { names, url = "", model }: Endpoint,
+  settings: Settings,
+  scrub: Scrub,
+): string {
   if (error instanceof BadReply)
-    return `The model endpoint answered with ${clip(error.message, 500)}. Check ${names.url} and ${names.model}.`;
+    return `The model endpoint answered with ${clip(scrub(error.message), 500)}. Check ${names.url} and ${names.model}.`;
   if (error instanceof APIConnectionTimeoutError) return timedOut(settings.llmTimeoutMs);
   if (error instanceof APIConnectionError) {
     return `Cannot reach the model endpoint (${rootCause(error)}). Check ${names.url}, and that its server is running.`;
   }
   if (!(error instanceof APIError))
-    return `The model endpoint's reply broke off or is not valid (${clip(rootCause(error), 200)}). Try again.`;
+    return `The model endpoint's reply broke off or is not valid (${clip(scrub(rootCause(error)), 200)}). Try again.`;
   const { status } = error;
-  const said = clip(isObject(error.error) ? messageOf(error.error) : error.message, 500);
+  const said = clip(scrub(causeOf(error).message), 500);
   if (/failed to parse input/i.test(said)) {
     return `The model wrote a call that its own server could not read, often to a tool that does not exist. Try a stronger ${names.model}. It said: ${said}`;
   }
@@ -103,13 +105,14 @@ function explainFailure(error: unknown, { names, url = "", model }: Endpoint, se
   return `The model endpoint failed${status ? ` with HTTP ${status}` : " in mid-reply"}. It said: ${said}`;
 }
 
-export function modelError(error: unknown, endpoint: Endpoint, settings: Settings, scrub: (text: string) => string) {
-  const message = scrub(explainFailure(error, endpoint, settings));
+export function modelError(error: unknown, endpoint: Endpoint, settings: Settings, scrub: Scrub) {
+  const message = scrub(explainFailure(error, endpoint, settings, scrub));
   if (error instanceof BadReply) return new ModelError(message, { said: scrub(error.message) });
   const isUnreachable = error instanceof APIConnectionError && !(error instanceof APIConnectionTimeoutError);
   if (isUnreachable) return new ModelError(message, undefined, 1);
   if (!(error instanceof APIError) || error instanceof APIConnectionError) return new ModelError(message);
-  const said = scrub([clip(messageOf(error.error ?? error), 2000), error.code, error.param].filter(Boolean).join(" "));
+  const cause = causeOf(error);
+  const said = scrub([clip(scrub(cause.message), 2000), cause.code, cause.param].filter(Boolean).join(" "));
   const waitMs = requestedWaitMs(error.headers);
   return new ModelError(message, { status: error.status, said }, waitMs && Math.ceil(waitMs / 1000));
 }

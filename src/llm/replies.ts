@@ -2,6 +2,7 @@ import { hash, randomUUID } from "node:crypto";
 import type { APIPromise } from "openai";
 import { parseModelArguments } from "../schema/repair.ts";
 import { isObject, type Json, type JsonObject, listOf, parseJson } from "../util/json.ts";
+import { errorIn } from "./endpoint-error.ts";
 import { BadReply, type Reply, type ToolCall } from "./types.ts";
 
 const MAX_CALL_ID_LENGTH = 200;
@@ -10,10 +11,14 @@ export const MAX_REPLY_LENGTH = 8 * 1024 * 1024;
 export const tooLongError = () => new BadReply("a reply that never ends");
 export const incompleteStreamError = () => new BadReply("a stream that broke off before its end");
 
+export const reportedError = (body: JsonObject) => new BadReply(`an error: ${errorIn(body).message}`);
+
 /** A reply or a chunk of one. Throws if it is not JSON or reports an error. */
 export function validateChunk(chunk: unknown): JsonObject {
   if (!isObject(chunk)) throw new BadReply("something that is not JSON, such as a web page");
-  if (chunk.error) throw new BadReply(`an error: ${isObject(chunk.error) ? chunk.error.message : chunk.error}`);
+  // A gateway whose provider fails in mid-reply puts the error on the choice.
+  const failed = [chunk, ...objectsIn(chunk.choices)].find(({ error }) => error);
+  if (failed) throw reportedError(failed);
   return chunk;
 }
 

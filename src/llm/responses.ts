@@ -9,6 +9,7 @@ import {
   incompleteStreamError,
   MAX_REPLY_LENGTH,
   objectsIn,
+  reportedError,
   textOf,
   tooLongError,
   validateChunk,
@@ -108,7 +109,7 @@ export async function responses(client: OpenAI, request: ModelRequest, extraBody
     const type = textOf(event.type);
     size += textOf(event.delta).length;
     if (size > MAX_REPLY_LENGTH) throw tooLongError();
-    if (type === "error") throw new BadReply(`an error: ${event.message}`);
+    if (type === "error") throw reportedError(event);
     if (type === "response.output_item.done" && isObject(event.item)) items.push(event.item);
     if (type === "response.output_item.added") isInCommentary = isObject(event.item) && isCommentary(event.item);
     const isAnswer = /^response\.(output_text|refusal)\.delta$/.test(type) && !isInCommentary;
