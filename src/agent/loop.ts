@@ -11,7 +11,7 @@ import { onAbort } from "../util/async.ts";
 import type { Agent } from "./agent.ts";
 import { CallStep, mayHoldWriteOnly, type StepParts } from "./call-step.ts";
 import type { ChatEvent, RunResult, StopReason } from "./events.ts";
-import { choiceOf, type OfferParts } from "./shortlist.ts";
+import { choiceOf, type OfferParts, readOnlyIn } from "./shortlist.ts";
 import type { AgentThread } from "./thread.ts";
 import type { PromptState } from "./thread-state.ts";
 import { toolOffer } from "./tool-offer.ts";
@@ -38,7 +38,8 @@ export async function runAgent(parts: AgentParts, agent: Agent, thread: AgentThr
     thread.emit(event);
   };
   const unfollow = onAbort(agent.signal, () => stop.abort(agent.signal?.reason));
-  const offer = toolOffer(parts, () => choiceOf(agent.skills(), thread.toolIds), transcript);
+  const skills = () => (thread.onlyReads ? readOnlyIn(agent.skills()) : agent.skills());
+  const offer = toolOffer(parts, () => choiceOf(skills(), thread.toolIds), transcript);
   const result: RunResult = { text: "", calls: [], stopReason: "done", usage: { inputTokens: 0, outputTokens: 0 } };
   const end = (stopReason: StopReason) => ({ ...result, stopReason });
   const stopped = () => end(signal.reason === timeUp ? "timeout" : "cancelled");
@@ -55,11 +56,14 @@ export async function runAgent(parts: AgentParts, agent: Agent, thread: AgentThr
 
   /** Only the endpoint knows how much its model can read, so the history is halved until it fits. */
   async function complete() {
+    const offered = await offer.now();
     const request = {
       model: agent.model,
       options: thread.options,
       deadline: agent.parent?.call.deadline,
-      ...(await offer.now()),
+      ...offered,
+      // Some servers hold every reply to a schema, which would leave the model no way to call a tool.
+      ...(offered.tools.length === 0 && { format: thread.format, isClientFormat: true }),
       origin: agent.origin,
       signal,
       onText: thread.streams && !agent.answerFormat ? onText : undefined,

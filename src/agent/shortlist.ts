@@ -1,5 +1,6 @@
 import type { Family } from "../core/registry/layer.ts";
-import type { View } from "../core/registry/view.ts";
+import { isReadOnly } from "../core/registry/reach.ts";
+import { View } from "../core/registry/view.ts";
 import type { Search } from "../search/search.ts";
 
 /** What the model may call at this moment: a scope's view, and its narrowing by `toolIds`. */
@@ -17,6 +18,11 @@ export const choiceOf = (whole: View, toolIds: string[] | undefined): Choice => 
   whole,
   view: whole.narrow(toolIds),
 });
+
+const findReadOnly = ({ families }: View) =>
+  new View(families.filter(({ versions, layer }) => versions.every((skill) => isReadOnly(skill, layer))));
+
+export const readOnlyIn = (view: View): View => view.derive(findReadOnly, findReadOnly);
 
 export interface Shortlist {
   families: readonly Family[];

@@ -29,6 +29,10 @@ export interface AgentThread {
   streams: boolean;
   /** Narrows the agent's skills. */
   toolIds?: string[];
+  /** Leaves only those of them that change nothing. */
+  onlyReads?: boolean;
+  /** The client's schema for the answer. */
+  format?: ModelRequest["format"];
   /** The client's own. They follow the agent's. */
   instructions?: string[];
   options?: ModelRequest["options"];

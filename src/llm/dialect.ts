@@ -44,7 +44,7 @@ export class Dialect {
       }
       if (!format || !mayRefuseFormat(error)) throw error;
       const reply = await this.ask({ ...request, format: undefined });
-      this.#formatRefusals++;
+      if (!request.isClientFormat) this.#formatRefusals++;
       return reply;
     }
   }

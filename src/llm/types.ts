@@ -42,6 +42,8 @@ export interface ModelRequest {
   model?: string;
   /** Asks for JSON that meets this schema, where the endpoint can hold a model to one. */
   format?: JsonSchema;
+  /** A client wrote `format`, so its refusal says nothing of what the endpoint takes from others. */
+  isClientFormat?: boolean;
   /** Asks for temperature 0, if the model accepts a temperature. */
   isDeterministic?: boolean;
   /** Such as `temperature`, by their names in the Chat Completions API. */

@@ -86,11 +86,13 @@ test("the models are the caller's agents and the default loop", async () => {
 
 test.each([
   [{ n: 2 }, "n"],
-  [{ tools: [{ type: "function", function: { name: "f" } }] }, "tools"],
-  [{ response_format: { type: "json_object" } }, "response_format"],
-  [{ constructor: 1 }, "constructor"],
+  [{ logprobs: true }, "logprobs"],
+  [{ tools: [{ type: "function", function: { name: "f" } }], tool_choice: "required" }, "tool_choice"],
+  [{ tools: [{ type: "function", function: { name: "f" } }], tool_choice: { function: { name: "f" } } }, "tool_choice"],
+  [{ tool_choice: { type: "allowed_tools", allowed_tools: { mode: "required", tools: [] } } }, "tool_choice"],
+  [{ response_format: { type: "json_schema" } }, "response_format"],
   [{ temperature: "hot" }, "temperature"],
-  [{ messages: [{ role: "tool", content: "x" }] }, "messages.0.role"],
+  [{ messages: [{ role: "narrator", content: "x" }] }, "messages.0.role"],
   [
     { messages: [{ role: "user", content: [{ type: "image_url", image_url: { url: "data:," } }] }] },
     "messages.0.content.0",

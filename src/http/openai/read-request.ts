@@ -1,15 +1,17 @@
-// A request of the Chat Completions API, as a turn of the agent loop.
-import type { Entry } from "../../agent/transcript.ts";
-import { DispatchError } from "../../core/call/errors.ts";
+// A request of the Chat Completions API, as a turn of the agent loop. Front ends add fields of their own, so a field is
+// refused only if ignoring it would make the answer wrong.
 import { requestShape } from "../../core/values/request-shape.ts";
 import type { Settings } from "../../settings/settings.ts";
-import { isObject, type Json, type JsonObject, listOf, pointerKeys, pointerTo, valueAt } from "../../util/json.ts";
-import { clip } from "../../util/text.ts";
+import { isObject, type JsonObject, listOf, pointerTo, valueAt } from "../../util/json.ts";
+import { type AnswerFormat, demandedFunction, responseFormatIn } from "./answer-format.ts";
+import { type Conversation, conversationIn } from "./read-messages.ts";
+import { refusal } from "./refusal.ts";
+import { type SkillUse, skillUseOf } from "./skill-use.ts";
 
-export interface CompletionRequest {
+export interface CompletionRequest extends Conversation {
   model: string;
-  entries: Entry[];
-  instructions: string[];
+  skillUse: SkillUse;
+  format?: AnswerFormat;
   options: JsonObject;
   streams: boolean;
   streamsUsage: boolean;
@@ -30,27 +32,21 @@ const OPTIONS = {
   seed: { type: "integer" },
   stop: { type: ["string", "array"], items: { type: "string" } },
 };
-const NOT_IN_RESPONSES_API = ["presence_penalty", "frequency_penalty", "seed", "stop"];
-/** These do not change the answer. */
-const IGNORED_FIELDS = ["user", "metadata", "safety_identifier", "prompt_cache_key", "parallel_tool_calls"];
+/** The Responses API has none of these. They only tune the sampling. */
+const CHAT_API_HINTS = ["presence_penalty", "frequency_penalty", "seed"];
+/** These ask for something that the answer would lack. */
+const UNSUPPORTED = ["n", "logprobs", "logit_bias", "modalities", "audio", "web_search_options", "function_call"];
 /** Values, as JSON, that only restate the default behaviour and so are ignored. */
 const DEFAULTS: Record<string, string[]> = {
   n: ["1"],
-  store: ["false"],
   logprobs: ["false"],
   logit_bias: ["{}"],
-  tools: ["[]"],
-  tool_choice: ['"auto"'],
-  response_format: ['{"type":"text"}'],
   modalities: ['["text"]'],
-  service_tier: ['"auto"', '"default"'],
+  function_call: ['"auto"'],
+  tools: ["[]"],
   presence_penalty: ["0"],
   frequency_penalty: ["0"],
   stop: ["[]"],
-};
-const ADVICE: Record<string, string> = {
-  tools: "The model calls this service's skills, which run here.",
-  response_format: 'For JSON, give an agent "returns".',
 };
 
 const MESSAGE = { type: "object", properties: { role: { type: "string" } }, required: ["role"] };
@@ -59,65 +55,53 @@ const FIELDS = {
   messages: { type: "array", items: MESSAGE, minItems: 1, maxItems: MAX_MESSAGES },
   stream: { type: "boolean" },
   stream_options: { type: "object" },
+  tools: { type: "array", items: { type: "object" } },
+  tool_choice: { type: ["string", "object"] },
+  response_format: { type: "object" },
   ...OPTIONS,
 };
-export const completionShape = requestShape<JsonObject>(FIELDS, ["model", "messages"]);
+const shape = requestShape<JsonObject>(FIELDS, ["model", "messages"]);
+export const completionSchema = { ...shape.schema, additionalProperties: true };
 
-/** The first violation's path becomes the error's `param`. */
-function refusal(path: string, message: string): DispatchError {
-  const subject = clip(pointerKeys(path).join("."), 100);
-  return new DispatchError("INVALID_REQUEST", `"${subject}" ${message}`, { details: [{ path, message }] });
+function fieldsIn(body: unknown, { llmApi }: Settings): JsonObject {
+  const given = Object.entries(isObject(body) ? body : {}).filter(
+    ([name, value]) => value !== null && !listOf(valueAt(DEFAULTS, [name])).includes(JSON.stringify(value)),
+  );
+  const isResponses = llmApi === "responses";
+  for (const [name] of given)
+    if (UNSUPPORTED.includes(name) || (isResponses && name === "stop"))
+      throw refusal(pointerTo("", name), "is not supported. Leave it out.");
+  const isUsed = (name: string) => Object.hasOwn(FIELDS, name) && !(isResponses && CHAT_API_HINTS.includes(name));
+  return shape.parse(Object.fromEntries(given.filter(([name]) => isUsed(name))));
 }
 
-function contentOf(content: Json | undefined, path: string, takesImages: boolean) {
-  const parts = typeof content === "string" ? [{ type: "text", text: content }] : listOf(content);
-  if (typeof content !== "string" && !Array.isArray(content) && (content ?? null) !== null)
-    throw refusal(path, "must be text, or a list of parts.");
-  const texts: string[] = [];
-  const images: string[] = [];
-  for (const [index, part] of parts.entries()) {
-    const [text, image] = [valueAt(part, ["text"]) ?? valueAt(part, ["refusal"]), valueAt(part, ["image_url", "url"])];
-    if (typeof text === "string") texts.push(text);
-    else if (typeof image === "string" && takesImages) images.push(image);
-    else
-      throw refusal(`${path}/${index}`, "is not supported. Send text, or a user's image_url where LLM_IMAGES is true.");
-  }
-  return { content: texts.join("\n"), ...(images.length > 0 && { images }) };
-}
-
-function conversationIn(messages: JsonObject[], { llmImages }: Settings) {
-  const entries: Entry[] = [];
-  const instructions: string[] = [];
-  for (const [index, { role, content, tool_calls }] of messages.entries()) {
-    const path = `/messages/${index}`;
-    if (listOf(tool_calls).length > 0) throw refusal(`${path}/tool_calls`, `is not supported. ${ADVICE.tools}`);
-    const said = contentOf(content, `${path}/content`, llmImages && role === "user");
-    if (role === "system" || role === "developer") instructions.push(said.content);
-    else if (role === "user" || role === "assistant") entries.push({ role, ...said });
-    else throw refusal(`${path}/role`, "must be system, developer, user or assistant.");
-  }
-  if (entries.at(-1)?.role !== "user") throw refusal("/messages", "must end with a message of the user.");
-  return { entries, instructions };
+/** Which skills may run, and what form the answer takes. */
+function planFor(conversation: Conversation, fields: JsonObject): Pick<CompletionRequest, "skillUse" | "format"> {
+  const { tools, tool_choice, response_format, max_completion_tokens, max_tokens } = fields;
+  const format = responseFormatIn(response_format);
+  const signs = { conversation, wantsJson: format !== undefined, maxTokens: max_completion_tokens ?? max_tokens };
+  // The client's tools are never offered to the model, but they show that it is meant to act.
+  const choice = valueAt(tool_choice, ["allowed_tools", "mode"]) ?? tool_choice ?? (tools ? "auto" : undefined);
+  if (choice === undefined || choice === "auto" || choice === "none")
+    return { skillUse: skillUseOf({ ...signs, choice }), format };
+  // Where no skill would run anyway, as for a title, a demanded function is only a way to ask for JSON.
+  const call = skillUseOf(signs) === "none" && demandedFunction(tools, tool_choice);
+  if (call) return { skillUse: "none", format: call };
+  throw refusal(
+    "/tool_choice",
+    'demands a tool of the client, but the model calls only skills, which run here. Use "auto".',
+  );
 }
 
 export function readRequest(body: unknown, settings: Settings): CompletionRequest {
-  const given = Object.entries(isObject(body) ? body : {}).filter(
-    ([name, value]) =>
-      value !== null &&
-      !IGNORED_FIELDS.includes(name) &&
-      !listOf(valueAt(DEFAULTS, [name])).includes(JSON.stringify(value)),
-  );
-  for (const [name] of given) {
-    const isUnsupported = settings.llmApi === "responses" && NOT_IN_RESPONSES_API.includes(name);
-    if (Object.hasOwn(FIELDS, name) && !isUnsupported) continue;
-    throw refusal(pointerTo("", name), `is not supported. ${valueAt(ADVICE, [name]) ?? "Leave it out."}`);
-  }
-  const { model, messages, stream, stream_options, ...options } = completionShape.parse(Object.fromEntries(given));
+  const fields = fieldsIn(body, settings);
+  const conversation = conversationIn(fields.messages as JsonObject[], settings.llmImages);
   return {
-    model: `${model}`,
-    ...conversationIn(messages as JsonObject[], settings),
-    options,
-    streams: stream === true,
-    streamsUsage: valueAt(stream_options, ["include_usage"]) === true,
+    model: `${fields.model}`,
+    ...conversation,
+    ...planFor(conversation, fields),
+    options: Object.fromEntries(Object.entries(fields).filter(([name]) => Object.hasOwn(OPTIONS, name))),
+    streams: fields.stream === true,
+    streamsUsage: valueAt(fields.stream_options, ["include_usage"]) === true,
   };
 }

@@ -11,17 +11,22 @@ import type { RouteContext } from "../route-context.ts";
 import { arrayOf, OBJECT, objectOf, TEXT } from "../schemas.ts";
 import { complete, modelsIn } from "./complete.ts";
 import { errorBody } from "./error-body.ts";
-import { type CompletionRequest, completionShape, readRequest } from "./read-request.ts";
+import { type CompletionRequest, completionSchema, readRequest } from "./read-request.ts";
 
 const now = () => Math.floor(Date.now() / 1000);
 const headOf = (object: string, model: string) => ({ id: `chatcmpl-${randomUUID()}`, object, created: now(), model });
 
 async function respondOnce({ service }: RouteContext, exchange: Exchange, completion: CompletionRequest) {
-  const { text, finishReason, usage } = await complete(service, completion, visitorOf(exchange), ({ type }) => {
+  const { text, call, finishReason, usage } = await complete(service, completion, visitorOf(exchange), ({ type }) => {
     // The official clients would send a failed request again by themselves, and so repeat its calls.
     if (type === "call") exchange.reply.header("x-should-retry", "false");
   });
-  const message = { role: "assistant", content: text, refusal: null };
+  const message = {
+    role: "assistant",
+    content: call ? null : text,
+    refusal: null,
+    ...(call && { tool_calls: [call] }),
+  };
   const choices = [{ index: 0, message, finish_reason: finishReason, logprobs: null }];
   return { ...headOf("chat.completion", completion.model), choices, usage };
 }
@@ -45,7 +50,8 @@ async function respondStreaming({ service, streams }: RouteContext, exchange: Ex
     [hasText, gap] = [true, ""];
   }
   try {
-    const { finishReason, usage } = await complete(service, completion, visitorOf(exchange), onEvent);
+    const { call, finishReason, usage } = await complete(service, completion, visitorOf(exchange), onEvent);
+    if (call) send({ tool_calls: [{ index: 0, ...call }] });
     const ended = send({}, finishReason);
     if (completion.streamsUsage) ended.sendData(JSON.stringify({ ...head, choices: [], usage }));
     ended.sendData("[DONE]");
@@ -69,7 +75,7 @@ export function openAiRoutes(context: RouteContext): Route[] {
       summary: "One turn of an agent, for OpenAI's clients",
       method: "POST",
       path: "/v1/chat/completions",
-      body: completionShape.schema,
+      body: completionSchema,
       response: objectOf({ id: TEXT, choices: arrayOf(OBJECT), usage: OBJECT }),
       fastify,
       handle(exchange) {

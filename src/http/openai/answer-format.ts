@@ -1,0 +1,43 @@
+// An answer that must be JSON: for `response_format`, or as the arguments of a function that the client demands.
+import { DispatchError } from "../../core/call/errors.ts";
+import { objectsIn, objectTextIn } from "../../llm/replies.ts";
+import { isObject, type Json, type JsonObject, listOf, parseJson, valueAt } from "../../util/json.ts";
+import { refusal } from "./refusal.ts";
+
+export interface AnswerFormat {
+  /** Absent if any object will do. */
+  schema?: JsonObject;
+  /** The client's function, if the answer is a call of it. */
+  functionName?: string;
+}
+
+export function responseFormatIn(format: Json | undefined): AnswerFormat | undefined {
+  const type = valueAt(format, ["type"]);
+  if (format === undefined || type === "text") return undefined;
+  if (type === "json_object") return {};
+  const schema = valueAt(format, ["json_schema", "schema"]);
+  if (type === "json_schema" && isObject(schema) && (schema.type ?? "object") === "object") return { schema };
+  throw refusal("/response_format", "must be text, json_object, or json_schema with the schema of an object.");
+}
+
+/** The one function that `tool_choice` leaves the model, if it leaves exactly one. */
+export function demandedFunction(tools: Json | undefined, choice: Json | undefined): AnswerFormat | undefined {
+  const named = valueAt(choice, ["function", "name"]);
+  const functions = objectsIn(tools).map((tool) => tool.function);
+  const [only, other] = functions.filter((each) => choice === "required" || valueAt(each, ["name"]) === named);
+  if (!isObject(only) || typeof only.name !== "string" || other) return undefined;
+  return { functionName: only.name, ...(isObject(only.parameters) && { schema: only.parameters }) };
+}
+
+export const instructionFor = ({ schema }: AnswerFormat): string =>
+  `Answer with only a JSON object${schema ? ` that meets this schema: ${JSON.stringify(schema)}` : "."}`;
+
+/** The answer without words or a fence around it. The schema is not compiled, since a caller's patterns could stall the process. */
+export function jsonIn(answer: string, { schema }: AnswerFormat): string {
+  const text = objectTextIn(answer);
+  const value = parseJson(text);
+  if (!isObject(value)) throw new DispatchError("LLM_ERROR", "The model did not answer with a JSON object. Try again.");
+  const missing = listOf(schema?.required).find((name) => !Object.hasOwn(value, `${name}`));
+  if (missing === undefined) return text;
+  throw new DispatchError("LLM_ERROR", `The model's answer lacks ${JSON.stringify(missing)}. Try again.`);
+}
