@@ -86,6 +86,24 @@ export const MCP_LIMITS = {
       assert.match(result.content[0].text, /Cut after \d+ of 20000000/);
     },
   },
+  "One `wait_for_job`": {
+    waits: true,
+    async check({ registry }) {
+      const args = [join(REPO, "dist/cli.js"), "mcp", "--registry", registry];
+      const waitsFor = async (seconds, capabilities) => {
+        const client = new Client({ name: "limits", version: "1" }, { capabilities });
+        await client.connect(new StdioClientTransport({ command: process.execPath, args, stderr: "ignore" }));
+        try {
+          const { id } = (await client.callTool({ name: "guarded" }))._meta["skill-dispatcher/call"].job;
+          const waiting = client.callTool({ name: "wait_for_job", arguments: { id, seconds: 600 } });
+          assert.match((await endsAfter(seconds, waiting)).content[0].text, /APPROVAL_REQUIRED/);
+        } finally {
+          await client.close();
+        }
+      };
+      await Promise.all([waitsFor(4, {}), waitsFor(50, { elicitation: {} })]);
+    },
+  },
   "The whole of cut results": {
     async check(subject) {
       const ids = [];

@@ -13,12 +13,15 @@ import { uploadRequester } from "./files.ts";
 export const WAIT_FOR_JOB = "wait_for_job";
 /** Stock clients give up on a request after a minute. */
 export const MAX_WAIT_SECONDS = 50;
+/** The OpenAI Agents SDK gives up after 5 s. */
+export const SHORT_WAIT_SECONDS = 4;
 
 export interface WaitRequest {
   id: string;
   question?: number;
   answer?: string;
   seconds: number;
+  poll?: boolean;
 }
 
 const WAIT_FOR_JOB_TOOL = {
@@ -35,8 +38,9 @@ const WAIT_FOR_JOB_TOOL = {
         type: "number",
         minimum: 0,
         default: MAX_WAIT_SECONDS,
-        description: `How long to wait, up to ${MAX_WAIT_SECONDS}`,
+        description: `The longest to wait, up to ${MAX_WAIT_SECONDS}. It may return sooner: call it again then`,
       },
+      poll: { type: "boolean", description: "Pass true, so that a job that has not ended yet is no error" },
     },
     required: ["id"],
     additionalProperties: false,

@@ -11,7 +11,7 @@ import {
 import type { JsonSchema } from "../schema/walk.ts";
 import type { JsonObject } from "../util/json.ts";
 import { askedAt, inputRequestsOf } from "./elicitation.ts";
-import { HelperTools, MAX_WAIT_SECONDS, WAIT_FOR_JOB, type WaitRequest } from "./helper-tools.ts";
+import { HelperTools, MAX_WAIT_SECONDS, SHORT_WAIT_SECONDS, WAIT_FOR_JOB, type WaitRequest } from "./helper-tools.ts";
 import { OwnJobs } from "./own-jobs.ts";
 import type { Peer } from "./peer.ts";
 import { statusMessageOf, taskOf } from "./task.ts";
@@ -25,7 +25,7 @@ function adviceOn(job: Job, blocker: Job | undefined, hasWaitTool: boolean): Dis
   const { id, skill, state, question } = job;
   const next = (args: object, what: string) =>
     hasWaitTool
-      ? `call ${WAIT_FOR_JOB} with ${JSON.stringify({ id, ...args })} to get its result`
+      ? `call ${WAIT_FOR_JOB} with ${JSON.stringify({ id, ...args, poll: true })} to get its result`
       : `leave it to ${what}`;
   const place = describeStepWait(job);
   const once = `Do not call "${skill}" again for this.`;
@@ -78,12 +78,23 @@ export async function respondWithOpenJob(peer: Peer, job: Job, outcome?: Outcome
 const answerFor = (peer: Peer, job: Job, returns?: JsonSchema) =>
   hasEnded(job) ? new OwnJobs(peer).resultOf(job, returns) : respondWithOpenJob(peer, job);
 
+/** No request says when its client will give up. One that shows forms or follows tasks is made to wait for people. */
+const longestWaitFor = ({ supportsElicitation, supportsUrlElicitation, supportsTasks }: Peer) =>
+  supportsElicitation || supportsUrlElicitation || supportsTasks ? MAX_WAIT_SECONDS : SHORT_WAIT_SECONDS;
+
 /** The `wait_for_job` tool. An answer names its question, so that a repeated call does not answer the next one. */
-export async function waitForJob(peer: Peer, { id, question, answer, seconds }: WaitRequest, signal?: AbortSignal) {
+export async function waitForJob(
+  peer: Peer,
+  { id, question, answer, seconds, poll }: WaitRequest,
+  signal?: AbortSignal,
+): Promise<ToolAnswer> {
   const jobs = new OwnJobs(peer);
   let job = await jobs.get(id);
   if (answer && job.state === "awaiting_input" && question === askedAt(job)) job = await jobs.answer(job, answer);
-  return answerFor(peer, await jobs.wait(job, Math.min(seconds, MAX_WAIT_SECONDS) * 1000, signal));
+  job = await jobs.wait(job, Math.min(seconds, longestWaitFor(peer)) * 1000, signal);
+  const reply = await answerFor(peer, job);
+  // Some frameworks end a run at a tool's second error in a row.
+  return poll && !hasEnded(job) && "isError" in reply ? { ...reply, isError: false } : reply;
 }
 
 /** Resumes a call with the answer to a question. `state` grants no access: the job must belong to the caller. */

@@ -19,7 +19,7 @@ describe("a client with neither tasks nor forms", () => {
     const held = await call("refund", { amount: 5 });
     const { id } = factsOf(held).job;
     expect(held.isError).toBe(true);
-    expect(textOf(held)).toContain(`call wait_for_job with {"id":"${id}"}`);
+    expect(textOf(held)).toContain(`call wait_for_job with {"id":"${id}","poll":true}`);
     expect(factsOf(await call("wait_for_job", { id, seconds: 0 })).error.code).toBe("APPROVAL_REQUIRED");
     await decide(served, id);
     expect((await call("wait_for_job", { id })).structuredContent).toEqual({ refunded: 5 });
@@ -55,6 +55,34 @@ describe("a client with neither tasks nor forms", () => {
 });
 
 describe("wait_for_job", () => {
+  test("answers a client with no forms before its 5 s are up, whatever the model asks for", async () => {
+    const { call } = await mcpClient("2026", (await withKeys()).as("desk-key"));
+    const { id } = factsOf(await call("refund", { amount: 5 })).job;
+    const waited = await call("wait_for_job", { id, seconds: 50 }, { timeout: 5000 });
+    expect([waited.isError, factsOf(waited).error.code]).toEqual([true, "APPROVAL_REQUIRED"]);
+  });
+
+  test("keeps waiting for a client that shows forms", async () => {
+    const served = await withKeys();
+    const patient = await mcpClient("2026", served.as("desk-key"), { onForm: () => ({ action: "decline" }) });
+    const { id } = factsOf(await patient.call("refund", { amount: 5 })).job;
+    const waiting = patient.call("wait_for_job", { id });
+    await (await mcpClient("2026", served.as("desk-key"))).call("wait_for_job", { id });
+    await decide(served, id);
+    expect((await waiting).structuredContent).toEqual({ refunded: 5 });
+  });
+
+  test("with poll, an open job is no error and has no result, and a denial is still an error", async () => {
+    const served = await withKeys();
+    const { call } = await mcpClient("1.x", served.as("desk-key"));
+    const { id } = factsOf(await call("refund", { amount: 5 })).job;
+    const open = await call("wait_for_job", { id, poll: true, seconds: 0 });
+    expect([open.isError, open.structuredContent, factsOf(open).ok]).toEqual([false, undefined, false]);
+    expect(textOf(open)).toContain('"refund" has not run');
+    await decide(served, id, "deny");
+    expect((await call("wait_for_job", { id, poll: true })).isError).toBe(true);
+  });
+
   test("is listed only in a scope that needs it", async () => {
     const scopes = { plain: { allow: ["long"] }, asking: { allow: ["order"] } };
     const clients = [
