@@ -13,6 +13,23 @@ const callsOnce =
     messages.at(-1).role === "tool" ? reply({ content: "Done" }) : calling(...call);
 
 export const AGENT_LIMITS = {
+  "A client's schema for an answer at `/v1`": {
+    async check({ gives, mock }) {
+      mock.answer = () => ({ choices: [{ message: { role: "assistant", content: "{}" }, finish_reason: "stop" }] });
+      const ask = (schema, code) => {
+        const response_format = { type: "json_schema", json_schema: { name: "a", schema } };
+        return gives(
+          "/v1/chat/completions",
+          { model: "skills", messages: [{ role: "user", content: "Hi" }], response_format },
+          code,
+        );
+      };
+      await ask({ description: "x".repeat(70_000) }, "invalid_request");
+      const twice = (depth) => ({ allOf: Array(2).fill({ $ref: `#/$defs/${depth + 1}` }) });
+      const $defs = { ...Array.from({ length: 60 }, (_, depth) => twice(depth)), 60: { type: "object" } };
+      await ask({ $defs, $ref: "#/$defs/0" }, "llm_error");
+    },
+  },
   "Known requests": {
     async check({ gives }) {
       const examples = (count, length) =>

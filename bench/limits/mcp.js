@@ -90,8 +90,8 @@ export const MCP_LIMITS = {
     waits: true,
     async check({ registry }) {
       const args = [join(REPO, "dist/cli.js"), "mcp", "--registry", registry];
-      const waitsFor = async (seconds, capabilities) => {
-        const client = new Client({ name: "limits", version: "1" }, { capabilities });
+      const waitsFor = async (seconds, name) => {
+        const client = new Client({ name, version: "1" });
         await client.connect(new StdioClientTransport({ command: process.execPath, args, stderr: "ignore" }));
         try {
           const { id } = (await client.callTool({ name: "guarded" }))._meta["skill-dispatcher/call"].job;
@@ -101,7 +101,7 @@ export const MCP_LIMITS = {
           await client.close();
         }
       };
-      await Promise.all([waitsFor(4, {}), waitsFor(50, { elicitation: {} })]);
+      await Promise.all([waitsFor(4, "mcp"), waitsFor(50, "other")]);
     },
   },
   "The whole of cut results": {

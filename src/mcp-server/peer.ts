@@ -13,6 +13,8 @@ export interface Peer extends Pick<Requester, "origin" | "scope"> {
   supportsUrlElicitation: boolean;
   /** It has the Tasks extension. */
   supportsTasks: boolean;
+  /** It is the Python SDK's client under no name of its own, as that of the OpenAI Agents SDK is. */
+  isUnnamedPython?: boolean;
 }
 
 export function parseCapabilities(

@@ -1,10 +1,15 @@
-import { CLIENT_CAPABILITIES_META_KEY, type Server, type ServerContext } from "@modelcontextprotocol/server";
+import {
+  CLIENT_CAPABILITIES_META_KEY,
+  CLIENT_INFO_META_KEY,
+  type Server,
+  type ServerContext,
+} from "@modelcontextprotocol/server";
 import type { Requester } from "../core/call/requester.ts";
 import { inTrace, tracing } from "../core/call/tracing.ts";
 import type { View } from "../core/registry/view.ts";
 import type { Service } from "../service/service.ts";
 import { within } from "../util/async.ts";
-import type { Json, JsonObject } from "../util/json.ts";
+import { type Json, type JsonObject, valueAt } from "../util/json.ts";
 import { MountedLists } from "./mounted-lists.ts";
 import { type Peer, parseCapabilities } from "./peer.ts";
 import { badCursor, protocolErrorOf } from "./protocol-errors.ts";
@@ -47,12 +52,15 @@ export class Session {
     return MountedLists.of(await this.viewToList(), this.requester.origin.caller);
   }
 
-  peerOf({ mcpReq: { envelope, _meta } }: ServerContext): Peer {
+  peerOf({ mcpReq: { envelope, _meta }, http }: ServerContext): Peer {
     const { service, requester, transport, server } = this;
     const declared = (envelope as JsonObject | undefined)?.[CLIENT_CAPABILITIES_META_KEY];
     const { supportsTasks, ...elicitation } = parseCapabilities(declared ?? (server.getClientCapabilities() as Json));
+    const name = valueAt(envelope, [CLIENT_INFO_META_KEY, "name"]) ?? server.getClientVersion()?.name;
+    const userAgent = http?.req?.headers.get("user-agent") ?? "";
     return {
       ...requester,
+      isUnnamedPython: name === undefined ? userAgent.startsWith("python-httpx") : name === "mcp",
       origin: inTrace(requester.origin, tracing.tracer?.read(_meta)),
       service,
       maxBytes: transport.maxBytes,

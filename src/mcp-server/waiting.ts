@@ -79,8 +79,8 @@ const answerFor = (peer: Peer, job: Job, returns?: JsonSchema) =>
   hasEnded(job) ? new OwnJobs(peer).resultOf(job, returns) : respondWithOpenJob(peer, job);
 
 /** No request says when its client will give up. One that shows forms or follows tasks is made to wait for people. */
-const longestWaitFor = ({ supportsElicitation, supportsUrlElicitation, supportsTasks }: Peer) =>
-  supportsElicitation || supportsUrlElicitation || supportsTasks ? MAX_WAIT_SECONDS : SHORT_WAIT_SECONDS;
+const longestWaitFor = ({ isUnnamedPython, supportsElicitation, supportsTasks }: Peer) =>
+  isUnnamedPython && !supportsElicitation && !supportsTasks ? SHORT_WAIT_SECONDS : MAX_WAIT_SECONDS;
 
 /** The `wait_for_job` tool. An answer names its question, so that a repeated call does not answer the next one. */
 export async function waitForJob(

@@ -55,17 +55,13 @@ export function compilePattern(source: string): Pattern {
   }
 }
 
-const MIN_TIMEOUT_MS = 100;
-const CHARACTERS_PER_MS = 5000;
 const sandbox = once(() => ({ script: new Script("work()"), context: createContext() }));
 
 /** Throws if the work is not done in time. It covers a whole validation, so that many texts cannot add up. */
-export function withTimeLimit<T>(size: number, work: () => T): T {
+export function withTimeLimit<T>(timeout: number, work: () => T): T {
   const { script, context } = sandbox();
   try {
-    return script.runInContext(Object.assign(context, { work }), {
-      timeout: MIN_TIMEOUT_MS + Math.floor(size / CHARACTERS_PER_MS),
-    });
+    return script.runInContext(Object.assign(context, { work }), { timeout });
   } finally {
     context.work = undefined;
   }

@@ -43,6 +43,10 @@ export function badDefaults(schema: JsonSchema): string[] {
   return defaults.filter(([pointer, value]) => accepts(pointer, value) === false).map(([pointer]) => pointer);
 }
 
+const MIN_TIMEOUT_MS = 100;
+const CHARACTERS_PER_MS = 5000;
+const timeLimitFor = (value: unknown) => MIN_TIMEOUT_MS + Math.floor(JSON.stringify(value).length / CHARACTERS_PER_MS);
+
 /** A compiled schema. The constructor throws if the schema does not compile. */
 export class Validator {
   readonly #compile: (allErrors: boolean) => ValidateFunction;
@@ -90,6 +94,6 @@ export class Validator {
   #passes(validate: ValidateFunction, value: unknown): boolean {
     return this.#slowPattern === undefined
       ? validate(value)
-      : withTimeLimit(JSON.stringify(value).length, () => validate(value));
+      : withTimeLimit(timeLimitFor(value), () => validate(value));
   }
 }

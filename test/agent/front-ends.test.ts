@@ -133,10 +133,17 @@ describe("response_format", () => {
 
   test.each([
     ["A refund", "not answer with a JSON object"],
-    ["{}", 'lacks "title"'],
+    ["{}", "title is required"],
+    ['{"title":7}', "does not meet the schema"],
   ])("the answer %j is an error", async (answer, words) => {
     const asking = (await frontEnd(says(answer))).ask(ASK);
     await expect(asking).rejects.toMatchObject({ code: "llm_error", message: expect.stringContaining(words) });
+  });
+
+  test("a schema that does not compile is refused before the model is asked", async () => {
+    const response_format = { type: "json_schema", json_schema: { name: "t", schema: { $ref: "#/nowhere" } } };
+    const asking = (await frontEnd(says(TITLE))).ask({ ...ASK, response_format });
+    await expect(asking).rejects.toMatchObject({ status: 400, param: "response_format" });
   });
 
   test("a call that waits for approval is no finished answer", async () => {

@@ -55,21 +55,27 @@ describe("a client with neither tasks nor forms", () => {
 });
 
 describe("wait_for_job", () => {
-  test("answers a client with no forms before its 5 s are up, whatever the model asks for", async () => {
-    const { call } = await mcpClient("2026", (await withKeys()).as("desk-key"));
-    const { id } = factsOf(await call("refund", { amount: 5 })).job;
-    const waited = await call("wait_for_job", { id, seconds: 50 }, { timeout: 5000 });
-    expect([waited.isError, factsOf(waited).error.code]).toEqual([true, "APPROVAL_REQUIRED"]);
-  });
-
-  test("keeps waiting for a client that shows forms", async () => {
+  test("answers the Python SDK's client before the Agents SDK gives up, and goes on waiting for others", async () => {
     const served = await withKeys();
-    const patient = await mcpClient("2026", served.as("desk-key"), { onForm: () => ({ action: "decline" }) });
-    const { id } = factsOf(await patient.call("refund", { amount: 5 })).job;
-    const waiting = patient.call("wait_for_job", { id });
-    await (await mcpClient("2026", served.as("desk-key"))).call("wait_for_job", { id });
+    const desk = served.as("desk-key");
+    const onForm = () => ({ action: "decline" });
+    const [python, ...others] = await Promise.all([
+      mcpClient("2026", desk, { name: "mcp" }),
+      mcpClient("2026", desk, { name: "mcp", onForm }),
+      mcpClient("2026", desk),
+      mcpClient("1.x", desk),
+    ]);
+    const { id } = factsOf(await python.call("refund", { amount: 5 })).job;
+    const patient = others.map(({ call }) => call("wait_for_job", { id }));
+    const params = { name: "wait_for_job", arguments: { id } };
+    const [modern, legacy] = await Promise.all([
+      python.call("wait_for_job", { id, seconds: 50 }, { timeout: 10_000 }),
+      desk.post("/mcp", { jsonrpc: "2.0", id: 1, method: "tools/call", params }, { "user-agent": "python-httpx/0.28" }),
+    ]);
+    expect(factsOf(modern).error.code).toBe("APPROVAL_REQUIRED");
+    expect(legacy.text).toContain("APPROVAL_REQUIRED");
     await decide(served, id);
-    expect((await waiting).structuredContent).toEqual({ refunded: 5 });
+    for (const { structuredContent } of await Promise.all(patient)) expect(structuredContent).toEqual({ refunded: 5 });
   });
 
   test("with poll, an open job is no error and has no result, and a denial is still an error", async () => {

@@ -14,7 +14,11 @@ class OneProcessStdio extends StdioClientTransport {}
  * An official client of `kind` "1.x", "2025" or "2026": over HTTP to a served project, or over stdio given arguments.
  * `onForm` gives it elicitation in `modes`, and `extensions` are passed on. `probes` has a stdio client start the extra process.
  */
-export async function mcpClient(kind, target, { onForm, modes = { form: {} }, extensions, probes } = {}) {
+export async function mcpClient(
+  kind,
+  target,
+  { onForm, modes = { form: {} }, extensions, probes, name = "test" } = {},
+) {
   const isV1 = kind === "1.x";
   const seen = { changes: 0, errors: [] };
   const options = {
@@ -23,7 +27,7 @@ export async function mcpClient(kind, target, { onForm, modes = { form: {} }, ex
     extensions,
     ...(kind === "2026" && { versionNegotiation: { mode: { pin: "2026-07-28" } } }),
   };
-  const client = new (isV1 ? ClientV1 : Client)({ name: "test", version: "1" }, options);
+  const client = new (isV1 ? ClientV1 : Client)({ name, version: "1" }, options);
   const headers = target.key ? { authorization: `Bearer ${target.key}` } : {};
   const Stdio = probes ? StdioClientTransport : OneProcessStdio;
   const transport = Array.isArray(target)
@@ -42,8 +46,9 @@ export async function mcpClient(kind, target, { onForm, modes = { form: {} }, ex
     const { tools, nextCursor } = await client.listTools(cursor && { cursor });
     return nextCursor ? [...tools, ...(await list(nextCursor))] : tools;
   };
-  const call = (name, args, more) => client.callTool({ name, arguments: args }, ...(isV1 ? [undefined, more] : [more]));
-  const names = async () => (await list()).map(({ name }) => name);
+  const call = (tool, args, more) =>
+    client.callTool({ name: tool, arguments: args }, ...(isV1 ? [undefined, more] : [more]));
+  const names = async () => (await list()).map((tool) => tool.name);
   return { client, seen, list, names, call };
 }
 

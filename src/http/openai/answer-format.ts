@@ -1,14 +1,31 @@
 // An answer that must be JSON: for `response_format`, or as the arguments of a function that the client demands.
 import { DispatchError } from "../../core/call/errors.ts";
 import { objectsIn, objectTextIn } from "../../llm/replies.ts";
-import { isObject, type Json, type JsonObject, listOf, parseJson, valueAt } from "../../util/json.ts";
+import { withTimeLimit } from "../../schema/pattern.ts";
+import { Validator } from "../../schema/validator.ts";
+import { describeErrors, summarize, type Violation } from "../../schema/violations.ts";
+import { isObject, type Json, type JsonObject, parseJson, valueAt } from "../../util/json.ts";
+import { clip, messageOf } from "../../util/text.ts";
 import { refusal } from "./refusal.ts";
 
 export interface AnswerFormat {
   /** Absent if any object will do. */
   schema?: JsonObject;
+  validator?: Validator;
   /** The client's function, if the answer is a call of it. */
   functionName?: string;
+}
+
+const MAX_SCHEMA_LENGTH = 64 * 1024;
+const CHECK_MS = 500;
+
+function formatOf(schema: JsonObject, path: string): AnswerFormat {
+  try {
+    if (JSON.stringify(schema).length > MAX_SCHEMA_LENGTH) throw new Error(`over ${MAX_SCHEMA_LENGTH} characters`);
+    return { schema, validator: new Validator(schema) };
+  } catch (error) {
+    throw refusal(path, `has a schema that cannot be used: ${clip(messageOf(error), 200)}.`);
+  }
 }
 
 export function responseFormatIn(format: Json | undefined): AnswerFormat | undefined {
@@ -16,7 +33,8 @@ export function responseFormatIn(format: Json | undefined): AnswerFormat | undef
   if (format === undefined || type === "text") return undefined;
   if (type === "json_object") return {};
   const schema = valueAt(format, ["json_schema", "schema"]);
-  if (type === "json_schema" && isObject(schema) && (schema.type ?? "object") === "object") return { schema };
+  if (type === "json_schema" && isObject(schema) && (schema.type ?? "object") === "object")
+    return formatOf(schema, "/response_format");
   throw refusal("/response_format", "must be text, json_object, or json_schema with the schema of an object.");
 }
 
@@ -26,18 +44,29 @@ export function demandedFunction(tools: Json | undefined, choice: Json | undefin
   const functions = objectsIn(tools).map((tool) => tool.function);
   const [only, other] = functions.filter((each) => choice === "required" || valueAt(each, ["name"]) === named);
   if (!isObject(only) || typeof only.name !== "string" || other) return undefined;
-  return { functionName: only.name, ...(isObject(only.parameters) && { schema: only.parameters }) };
+  return { functionName: only.name, ...(isObject(only.parameters) && formatOf(only.parameters, "/tools")) };
 }
 
 export const instructionFor = ({ schema }: AnswerFormat): string =>
   `Answer with only a JSON object${schema ? ` that meets this schema: ${JSON.stringify(schema)}` : "."}`;
 
-/** The answer without words or a fence around it. The schema is not compiled, since a caller's patterns could stall the process. */
-export function jsonIn(answer: string, { schema }: AnswerFormat): string {
+/** Undefined if it takes too long, since a caller's schema could otherwise stall the process. */
+function violationsOf(value: Json, validator: Validator): Violation[] | undefined {
+  try {
+    return describeErrors(withTimeLimit(CHECK_MS, () => validator.errors(value)) ?? []);
+  } catch {
+    return undefined;
+  }
+}
+
+/** The answer without words or a fence around it. */
+export function jsonIn(answer: string, { validator }: AnswerFormat): string {
   const text = objectTextIn(answer);
   const value = parseJson(text);
   if (!isObject(value)) throw new DispatchError("LLM_ERROR", "The model did not answer with a JSON object. Try again.");
-  const missing = listOf(schema?.required).find((name) => !Object.hasOwn(value, `${name}`));
-  if (missing === undefined) return text;
-  throw new DispatchError("LLM_ERROR", `The model's answer lacks ${JSON.stringify(missing)}. Try again.`);
+  const violations = validator ? violationsOf(value, validator) : [];
+  if (!violations)
+    throw new DispatchError("LLM_ERROR", "The answer could not be checked against the schema. Simplify that.");
+  if (violations.length === 0) return text;
+  throw new DispatchError("LLM_ERROR", `The model's answer does not meet the schema: ${summarize(violations)}`);
 }
