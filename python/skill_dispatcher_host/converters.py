@@ -15,6 +15,7 @@ import uuid
 
 from . import pydantic_converters
 from .files import FileId
+from .hints import class_hints
 from .violations import Unsupported, Violation, convert_under, pointer_to
 
 UNIONS = (typing.Union, getattr(types, "UnionType", typing.Union))
@@ -168,7 +169,7 @@ class ConverterFactory:
             finally:
                 self.variables = outer
         if issubclass(kind, tuple) and hasattr(kind, "_fields"):
-            hints = typing.get_type_hints(kind, include_extras=True)
+            hints = class_hints(kind)
             return self.fixed_tuple([self.of(hints.get(name, typing.Any)) for name in kind._fields], kind._make)
         if self.is_result and hasattr(kind, "tolist"):
             return ANY
@@ -250,7 +251,7 @@ class ConverterFactory:
 
     def record(self, kind):
         """A dataclass or a TypedDict."""
-        hints = typing.get_type_hints(kind, include_extras=True)
+        hints = class_hints(kind)
         if dataclasses.is_dataclass(kind):
             taken = [field for field in dataclasses.fields(kind) if field.init or self.is_result]
             if not self.is_result:

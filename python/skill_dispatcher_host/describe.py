@@ -7,7 +7,8 @@ import textwrap
 
 from .converters import ConverterFactory
 from .docstrings import read_docstring
-from .signature import Signature, resolve_hint
+from .hints import resolve_hint
+from .signature import Signature
 
 
 def literal_defaults(function):
@@ -29,7 +30,10 @@ def defaults_of(signature):
     written = literal_defaults(signature.function)
     for field in signature.fields:
         info = signature.field_defaults.get(field.name)
-        default = info.default if info else signature.signature.parameters[field.name].default
+        parameter = signature.signature.parameters.get(field.name)
+        if not parameter:
+            continue
+        default = info.default if info else parameter.default
         is_known = field.name in written or isinstance(default, enum.Enum)
         if is_known and not field.is_required and default is not None and not getattr(info, "default_factory", None):
             yield field.key, default
@@ -44,11 +48,11 @@ def result_schema(signature):
         return {}
 
 
-def describe_function(function):
+def describe_signature(signature):
+    function = signature.function
     description, notes, result_note = read_docstring(inspect.getdoc(function) or "")
     if inspect.isgeneratorfunction(inspect.unwrap(function)) or inspect.isasyncgenfunction(inspect.unwrap(function)):
         raise TypeError("it is a generator")
-    signature = Signature(function)
     described = {
         "description": description,
         "parameters": signature.schema(),
@@ -63,7 +67,7 @@ def describe_function(function):
     return described
 
 
-def describe(module):
+def describe_functions(module):
     exported = getattr(module, "__all__", None)
     functions = {}
     for name, member in list(vars(module).items()):
@@ -75,8 +79,19 @@ def describe(module):
         except Exception:
             continue
         try:
-            functions[name] = describe_function(member)
+            functions[name] = describe_signature(Signature(member))
         except Exception as error:
             functions[name] = {"unusable": str(error)}
         functions[name]["isPublic"] = is_public
     return functions
+
+
+def describe(module, marks):
+    """`marks` is None unless the module has loaded a framework."""
+    functions = describe_functions(module)
+    if not marks:
+        return {"functions": functions}
+    from .frameworks.describe_tools import describe_marks
+
+    tools, facts = describe_marks(marks)
+    return {"functions": {**functions, **tools}, **facts}

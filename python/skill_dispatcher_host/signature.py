@@ -2,9 +2,9 @@
 
 import inspect
 import sys
-import types
 import typing
 
+from .hints import resolve_hint
 from .pydantic_converters import is_field
 from .results import comparable
 from .converters import ANY, Converter, ConverterFactory, Field, convert_fields, object_schema
@@ -12,14 +12,6 @@ from .violations import convert_under
 
 NOT_JSON = "<not JSON>"
 ANY_KEYWORDS = inspect.signature(lambda **arguments: None)
-
-
-def resolve_hint(function, hint):
-    """Resolves one hint at a time, since the hint of `ctx` may name a type that is imported only for type checkers."""
-    inner = inspect.unwrap(getattr(function, "func", function))
-    names = getattr(inner, "__globals__", None) or vars(sys.modules[inner.__module__])
-    holder = types.SimpleNamespace(__annotations__={"hint": hint})
-    return typing.get_type_hints(holder, names, include_extras=True)["hint"]
 
 
 def inspect_signature(function, **options):
@@ -57,9 +49,12 @@ class Signature:
         # For each parameter that gets plain JSON in spite of its hint, the reason.
         self.unconverted = []
         for parameter in parameters:
-            if parameter.name != "ctx" and parameter.kind is not parameter.VAR_POSITIONAL:
+            if parameter.kind is not parameter.VAR_POSITIONAL and self.is_argument(parameter):
                 self.add(parameter)
         self.keys = {field.key for field in self.fields}
+
+    def is_argument(self, parameter):
+        return parameter.name != "ctx"
 
     def add(self, parameter):
         name, default = parameter.name, parameter.default

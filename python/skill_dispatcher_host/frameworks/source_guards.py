@@ -1,0 +1,62 @@
+"""Guards that only a module's source shows: those of a LangChain agent, and those that are set up when it runs as a program."""
+
+import ast
+import linecache
+
+MCP_SERVERS = ["FastMCP", "the MCP SDK"]
+LANGCHAIN_GUARDS = ("interrupt_before", "interrupt_on", "wrap_tool_call", "awrap_tool_call", "ToolCallLimitMiddleware", "PIIMiddleware")
+# By the name of a method or a keyword, the frameworks whose tools it guards.
+LATE_GUARDS = {
+    "add_middleware": MCP_SERVERS,
+    "add_transform": MCP_SERVERS,
+    "remove_tool": MCP_SERVERS,
+    "approval_required": ["pydantic-ai"],
+    "filtered": ["pydantic-ai"],
+    "prepared": ["pydantic-ai"],
+    "prepare_tools": ["pydantic-ai"],
+    "input_guardrails": ["the OpenAI Agents SDK"],
+    "output_guardrails": ["the OpenAI Agents SDK"],
+}
+
+
+def name_of(node):
+    if isinstance(node, ast.keyword):
+        return node.arg
+    if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
+        return node.name
+    return getattr(node, "attr", None) or getattr(node, "id", None)
+
+
+def runs_later(node):
+    is_main = isinstance(node, ast.If) and "__main__" in ast.unparse(node.test)
+    return is_main or isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef))
+
+
+def tools_to_approve(node):
+    """The keys of an `interrupt_on` that is written out, or None."""
+    table = node.value if isinstance(node, ast.keyword) and node.arg == "interrupt_on" else None
+    if not isinstance(table, ast.Dict) or not all(isinstance(key, ast.Constant) for key in table.keys):
+        return None
+    return [key.value for key, value in zip(table.keys, table.values) if getattr(value, "value", True) is not False]
+
+
+def is_method_call(node, *names):
+    return isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr in names
+
+
+def source_guards(module, servers):
+    """Each applies to all tools of its frameworks. `servers` names the module's variables that hold an MCP server."""
+    tree = ast.parse("".join(linecache.getlines(module.__file__)))
+    for node in ast.walk(tree):
+        approved = tools_to_approve(node)
+        if approved is not None:
+            yield {"frameworks": ["LangChain"], "approve": approved}
+        elif name_of(node) in LANGCHAIN_GUARDS:
+            yield {"frameworks": ["LangChain"], "guard": f"an agent's {name_of(node)}"}
+    for node in (inner for outer in ast.walk(tree) if runs_later(outer) for inner in ast.walk(outer)):
+        if isinstance(node, (ast.Attribute, ast.keyword)) and name_of(node) in LATE_GUARDS:
+            yield {"frameworks": LATE_GUARDS[name_of(node)], "guard": f"{name_of(node)} on line {node.lineno}"}
+        elif is_method_call(node, "disable", "enable") and name_of(node.func.value) in servers:
+            yield {"frameworks": MCP_SERVERS, "guard": f"{node.func.attr} on line {node.lineno}"}
+        elif is_method_call(node, "run", "http_app") and any(each.arg == "middleware" for each in node.keywords):
+            yield {"frameworks": MCP_SERVERS, "guard": f"the middleware on line {node.lineno}"}

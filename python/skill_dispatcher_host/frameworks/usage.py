@@ -1,0 +1,134 @@
+"""Reads a tool's source, and that of the project's functions which it calls, for what it needs of its framework."""
+
+import ast
+import inspect
+import os
+import textwrap
+
+from ..modules import is_async
+from . import PACKAGES, is_a, package_of
+from .contexts import FastMcpContext, McpContext, RunnableConfig
+
+STANDARD_LIBRARY = os.path.dirname(ast.__file__) + os.sep
+# These work only inside the framework's own server or agent.
+UNAVAILABLE = {
+    *"get_http_request get_http_headers get_access_token get_server get_session".split(),
+    *"interrupt get_stream_writer get_store get_config get_runtime Command dispatch_custom_event adispatch_custom_event".split(),
+    *"ApprovalRequired CallDeferred InputRequiredResult UrlElicitationRequiredError".split(),
+}
+
+
+def path_of(node):
+    """`a.b.c` as a list, or None for any other expression."""
+    if isinstance(node, ast.Attribute):
+        start = path_of(node.value)
+        return start and [*start, node.attr]
+    return [node.id] if isinstance(node, ast.Name) else None
+
+
+def names_seen_by(function):
+    try:
+        enclosed = inspect.getclosurevars(function).nonlocals
+    except (TypeError, ValueError):
+        enclosed = {}
+    owner = {"self": function.__self__} if inspect.ismethod(function) else {}
+    return {**inspect.unwrap(function).__globals__, **enclosed, **owner}
+
+
+def look_up(path, names):
+    """Statically, since a property could run anything."""
+    value = names.get(path[0]) if path else None
+    for name in (path or [])[1:]:
+        owner, value = value, inspect.getattr_static(value, name, None)
+        if inspect.isfunction(value) and not (inspect.ismodule(owner) or inspect.isclass(owner)):
+            value = value.__get__(owner)
+    return value
+
+
+def is_project_function(value):
+    code = getattr(inspect.unwrap(value), "__code__", None) if type(value).__name__ in ("function", "method") else None
+    return code is not None and "site-packages" not in code.co_filename and not code.co_filename.startswith(STANDARD_LIBRARY)
+
+
+class Usage:
+    def __init__(self, function, stand_ins):
+        self.asks = False
+        self.problems, self.guards, self.notes = [], [], []
+        self.seen = set()
+        self.is_async = is_async(function)
+        self.read(getattr(function, "func", function), {name: kind for name, kind in stand_ins.items() if hasattr(kind, "members")})
+
+    def read(self, function, contexts):
+        key = getattr(function, "__func__", function), frozenset(contexts)
+        if key in self.seen:
+            return
+        self.seen.add(key)
+        try:
+            definition = ast.parse("if True:\n" + textwrap.indent(inspect.getsource(function), " ")).body[0].body[0]
+            names = names_seen_by(function)
+        except (OSError, TypeError, SyntaxError, AttributeError):
+            if contexts:
+                self.notes.append("its source cannot be read, so what it needs of its context is not known")
+            return
+        body = definition.body if isinstance(definition, (ast.FunctionDef, ast.AsyncFunctionDef)) else [definition]
+        nodes = [node for statement in body for node in ast.walk(statement)]
+        contexts = dict(contexts)
+        for node in nodes:
+            self.follow_import(node)
+            if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
+                kind = self.context_in(node.value, contexts, names)
+                contexts.update({node.targets[0].id: kind} if kind else {})
+        inner = {id(node.value) for node in nodes if isinstance(node, ast.Attribute)}
+        for node in nodes:
+            if isinstance(node, ast.Call):
+                self.read_call(node, contexts, names)
+            if isinstance(node, (ast.Attribute, ast.Subscript)) and id(node) not in inner:
+                self.read_member(node, contexts, names)
+
+    def follow_import(self, node):
+        """An import inside a function binds no name that could be looked up."""
+        if isinstance(node, ast.ImportFrom) and not node.level and node.module.partition(".")[0] in PACKAGES:
+            self.problems += [unavailable(alias.name) for alias in node.names if alias.name in UNAVAILABLE]
+
+    def context_in(self, node, contexts, names):
+        if isinstance(node, ast.Name):
+            return contexts.get(node.id)
+        called = look_up(path_of(node.func), names) if isinstance(node, ast.Call) else None
+        is_getter = inspect.isfunction(called) and called.__name__ == "get_context" and package_of(called) == "fastmcp"
+        return FastMcpContext if is_getter else None
+
+    def read_member(self, node, contexts, names):
+        members = []
+        while isinstance(node, (ast.Attribute, ast.Subscript)):
+            members = [node.attr, *members] if isinstance(node, ast.Attribute) else []
+            node = node.value
+        kind = self.context_in(node, contexts, names)
+        if kind is RunnableConfig:
+            self.guards.append('what its RunnableConfig holds (the record\'s "config" is its "configurable")')
+        elif kind and members:
+            path = ".".join(members)
+            self.asks |= issubclass(kind, McpContext) and members[0] in ("elicit", "ask")
+            if not any(f"{path}.".startswith(f"{member}.") for member in kind.members):
+                shown = ".".join(members[: 2 if members[0] == "request_context" else 1])
+                self.problems.append(unavailable(f"{getattr(node, 'id', 'ctx')}.{shown}"))
+
+    def read_call(self, call, contexts, names):
+        path = path_of(call.func)
+        called = look_up(path, names)
+        if inspect.isroutine(called) or inspect.isclass(called):
+            name = getattr(called, "__name__", None)
+            is_sdk_getter = name == "get_context" and is_a(getattr(called, "__self__", None), "mcp", "FastMCP")
+            needs_thread = getattr(called, "__module__", None) == "anyio.from_thread" and not self.is_async
+            if (name in UNAVAILABLE and package_of(called) in PACKAGES) or is_sdk_getter or needs_thread:
+                self.problems.append(unavailable(".".join(path)))
+        given = [*enumerate(call.args), *((each.arg, each.value) for each in call.keywords)]
+        passed = {place: kind for place, value in given if (kind := self.context_in(value, contexts, names))}
+        if is_project_function(called):
+            by_position = dict(enumerate(inspect.signature(called).parameters))
+            self.read(called, {by_position.get(place, place): kind for place, kind in passed.items()})
+        elif any(kind is not RunnableConfig for kind in passed.values()):
+            self.notes.append(f"it passes its context to {ast.unparse(call.func)}, where its use was not checked")
+
+
+def unavailable(name):
+    return f"it uses {name}, which does not exist here"
