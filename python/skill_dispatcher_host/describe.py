@@ -93,5 +93,4 @@ def describe(module, marks):
         return {"functions": functions}
     from .frameworks.describe_tools import describe_marks
 
-    tools, facts = describe_marks(marks)
-    return {"functions": {**functions, **tools}, **facts}
+    return describe_marks(marks, functions)

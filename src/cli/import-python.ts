@@ -11,18 +11,23 @@ export async function importPython(source: string, target: ImportTarget): Promis
   const earlier = earlierSkills<PythonRecord>(target, ["name"]);
   const written = rootOf(resolve(target.out));
   const root = existsSync(written) ? realpathSync(written) : written;
-  const { files, skipped: skippedFiles } = pythonFilesIn(source);
+  const { files, skipped: skippedFiles, privateFiles } = pythonFilesIn(source);
   if (skippedFiles.length > 0) printErr(`Skipped as tests, scripts or private files: ${skippedFiles.join(", ")}.`);
-  const { skills, kept, skipped, undocumented } = await importFunctions(files, {
+  const { skills, kept, skipped, undocumented, isMarked, notices } = await importFunctions(files, {
     root,
     earlier,
+    privateFiles,
     settings: readSettings({}),
   });
+  if (isMarked) printErr(`${source} marks its tools, so only those are imported.`);
   for (const { file, functionName, reason } of skipped)
     printErr(`Skipped ${shortPath(file)}${functionName ? `:${functionName}` : ""}: ${reason}.`);
-  if (skills.length === 0) throw new SetupError(`${source} has no public function that can be imported.`);
+  if (skills.length === 0)
+    throw new SetupError(`${source} has no ${isMarked ? "tool" : "public function"} that can be imported.`);
+  for (const notice of notices) printErr(notice);
   for (const name of undocumented) printErr(`${name} has no docstring, so a model has only its name to go by.`);
-  if (kept.length > 0) printErr(`Left as they were: ${kept.map(({ name }) => name).join(", ")}.`);
+  const keptNames = kept.map(({ name, enabled }) => (enabled === false ? `${name} (switched off)` : name));
+  if (kept.length > 0) printErr(`Left as they were: ${keptNames.join(", ")}.`);
   writeImported(target, earlier, { skills: [...skills, ...kept] });
   return 0;
 }

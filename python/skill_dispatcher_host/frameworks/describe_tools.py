@@ -1,5 +1,6 @@
 """What `import python` and `check` are told of a module's marked tools."""
 
+import contextlib
 import inspect
 import os
 
@@ -10,7 +11,7 @@ from .discovery import unwrapped
 from .mcp_servers import is_server
 from .source_guards import source_guards
 from .tool_results import is_converted
-from .tool_signature import signature_of
+from .tool_signature import injection_in, signature_of
 from .usage import Usage
 
 
@@ -77,8 +78,22 @@ def describe_tool(tool):
     return {**described, "tool": {key: value for key, value in marks.items() if value is not None}}
 
 
-def describe_marks(marks):
-    """Gives the tools by the names in their entries, and what holds for the whole module."""
+def injected_parameter(function):
+    """In a function that is not marked, such a parameter would otherwise become an argument that any caller can set."""
+    for parameter in inspect.signature(function).parameters.values():
+        with contextlib.suppress(Exception):
+            if parameter.name != "ctx" and injection_in([parameter.default, *parts_of(resolve_hint(function, parameter.annotation))]):
+                return parameter.name
+    return None
+
+
+def describe_marks(marks, functions):
+    """Adds the tools to the module's plain functions, by the names in their entries, and says what holds for them all."""
+    for name, described in functions.items():
+        is_plain = described["isPublic"] and name not in marks.tools and "unconverted" in described
+        injected = is_plain and inspect.isfunction(marks.variables[name]) and injected_parameter(marks.variables[name])
+        if injected:
+            described["unconverted"].append(f'"{injected}" is meant to be injected')
     tools = {key: {**describe_tool(tool), "isPublic": tool not in marks.borrowed} for key, tool in marks.tools.items()}
     variable_of = {id(unwrapped(value)): name for name, value in marks.variables.items()}
     left_out = [
@@ -86,4 +101,5 @@ def describe_marks(marks):
         for each in marks.left_out
     ]
     servers = [name for name, value in marks.variables.items() if is_server(value)]
-    return tools, {"hasServer": marks.has_server, "leftOut": left_out, "guards": list(source_guards(marks.module, servers))}
+    guards = list(source_guards(marks.module, servers))
+    return {"functions": {**functions, **tools}, "hasServer": marks.has_server, "leftOut": left_out, "guards": guards}

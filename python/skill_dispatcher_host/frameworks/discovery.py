@@ -46,6 +46,7 @@ class Marks:
         by_origin = {}
         for variable, value in self.variables.items():
             found = [each for member in members_of(value) for read in readers for each in read(member)]
+            found += [] if self.has_server else langchain_tools.read_list(variable, value)
             self.left_out += [each for each in found if isinstance(each, LeftOut) and each not in self.left_out]
             for tool in tools_among(found):
                 identity = tool.origin, id(getattr(tool.function, "__self__", tool.function))

@@ -1,6 +1,7 @@
 """Reads LangChain's tools."""
 
 import inspect
+import sys
 
 from . import is_a, package_of
 from .marked_tool import MarkedTool
@@ -15,6 +16,13 @@ def read(value):
         nodes = [getattr(node, "bound", None) for node in value.nodes.values()]
         return [tool for node in nodes if is_a(node, "langgraph", "ToolNode") for tool in read(node)]
     return []
+
+
+def read_list(variable, value):
+    """LangGraph takes plain functions as tools, and its templates keep them in `TOOLS`."""
+    is_list = type(value) in (list, tuple) and variable.lower().split("_")[-1] == "tools"
+    functions = filter(inspect.isfunction, value) if is_list and "langchain_core.tools" in sys.modules else ()
+    return [MarkedTool("LangChain", each, each, each.__name__) for each in functions]
 
 
 def function_of(tool):

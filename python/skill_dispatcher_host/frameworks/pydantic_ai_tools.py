@@ -18,7 +18,8 @@ def read(value):
 
 
 def read_agent(agent):
-    toolsets = [agent._function_toolset, *agent._user_toolsets, *getattr(agent, "_dynamic_toolsets", ())]
+    toolsets = [agent._function_toolset, *agent._user_toolsets]
+    toolsets += [*getattr(agent, "_dynamic_toolsets", ()), *getattr(agent, "_cap_toolsets", ())]
     capabilities = [type(each).__name__ for each in getattr(getattr(agent, "_root_capability", None), "capabilities", ())]
     guards = [f"the capability {name}" for name in capabilities if name not in HARMLESS_CAPABILITIES]
     if getattr(agent, "_prepare_tools", None):

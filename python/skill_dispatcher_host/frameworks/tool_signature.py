@@ -30,6 +30,10 @@ def injection_in(values):
     return next((kind.__name__.lstrip("_") for kind in kinds for marks in INJECTIONS if is_subclass(kind, *marks)), None)
 
 
+def unfilled(name, injection):
+    return f'"{name}" is injected ({injection}), and nothing fills it here'
+
+
 class ToolSignature(Signature):
     def __init__(self, tool):
         self.tool = tool
@@ -60,7 +64,7 @@ class ToolSignature(Signature):
         if stand_in:
             self.stand_ins[name] = stand_in
         elif injection:
-            self.problems.append(f'"{name}" is injected ({injection}), and nothing fills it here')
+            self.problems.append(unfilled(name, injection))
         elif self.tool.framework == "LangChain" and name in LANGCHAIN_CALLBACKS:
             self.hidden[name] = None
         elif self.is_excluded(parameter, hint):
@@ -127,7 +131,7 @@ class ModelSignature(SchemaSignature):
         injected = {name: injection_in([*info.metadata, *parts_of(info.annotation)]) for name, info in model.model_fields.items()}
         for name, injection in injected.items():
             if injection and name not in self.stand_ins:
-                self.problems.append(f'"{name}" is injected ({injection}), and nothing fills it here')
+                self.problems.append(unfilled(name, injection))
         if any(injected.values()) or self.stand_ins.keys() & injected.keys():
             model = self.tool.source.tool_call_schema
         definitions = {}

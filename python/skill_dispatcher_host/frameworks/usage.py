@@ -40,7 +40,9 @@ def look_up(path, names):
     value = names.get(path[0]) if path else None
     for name in (path or [])[1:]:
         owner, value = value, inspect.getattr_static(value, name, None)
-        if inspect.isfunction(value) and not (inspect.ismodule(owner) or inspect.isclass(owner)):
+        if isinstance(value, (classmethod, staticmethod)):
+            value = value.__get__(None, owner if inspect.isclass(owner) else type(owner))
+        elif inspect.isfunction(value) and not (inspect.ismodule(owner) or inspect.isclass(owner)):
             value = value.__get__(owner)
     return value
 
@@ -119,7 +121,8 @@ class Usage:
             name = getattr(called, "__name__", None)
             is_sdk_getter = name == "get_context" and is_a(getattr(called, "__self__", None), "mcp", "FastMCP")
             needs_thread = getattr(called, "__module__", None) == "anyio.from_thread" and not self.is_async
-            if (name in UNAVAILABLE and package_of(called) in PACKAGES) or is_sdk_getter or needs_thread:
+            reads_run_config = name == "ensure_config" and not call.args and not call.keywords
+            if ((name in UNAVAILABLE or reads_run_config) and package_of(called) in PACKAGES) or is_sdk_getter or needs_thread:
                 self.problems.append(unavailable(".".join(path)))
         given = [*enumerate(call.args), *((each.arg, each.value) for each in call.keywords)]
         passed = {place: kind for place, value in given if (kind := self.context_in(value, contexts, names))}

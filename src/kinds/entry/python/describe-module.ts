@@ -5,6 +5,7 @@ import type { Settings } from "../../../settings/settings.ts";
 import { within } from "../../../util/async.ts";
 import { isObject, type JsonObject } from "../../../util/json.ts";
 import { Interpreter, type PythonReply } from "./interpreter.ts";
+import type { MarkedTool, SourceGuard } from "./marked-tool.ts";
 
 /** What a function's hints and docstring say. */
 export interface FunctionSchema {
@@ -16,9 +17,20 @@ export interface FunctionSchema {
   isDecorated: boolean;
   /** For each parameter that gets plain JSON in spite of its hint, the reason. */
   unconverted: string[];
+  tool?: MarkedTool;
 }
 
-export type FunctionDescription = FunctionSchema | { isPublic: boolean; unusable: string };
+export type FunctionDescription = FunctionSchema | { isPublic: boolean; unusable: string; tool?: MarkedTool };
+
+export interface ModuleDescription {
+  /** By the name in an entry. */
+  functions: Map<string, FunctionDescription>;
+  /** It has an MCP server, with or without tools. */
+  hasServer: boolean;
+  /** What its servers and agents have that is no tool. */
+  leftOut: { name: string; reason: string }[];
+  guards: SourceGuard[];
+}
 
 /** JSON Schema's formats of these names demand a time zone, which Python's values need not have. */
 const NAIVE_TIME_PATTERNS: Record<string, string> = {
@@ -52,16 +64,20 @@ function finish({
 }
 
 /** Imports a module in an interpreter of its own, and reads its functions. Throws if it does not load. */
-export async function describeModule(
-  file: string,
-  root: string,
-  settings: Settings,
-): Promise<Map<string, FunctionDescription>> {
+export async function describeModule(file: string, root: string, settings: Settings): Promise<ModuleDescription> {
   const interpreter = new Interpreter(file, root, settings);
   const reading = interpreter.loaded.then((loaded) => (loaded.error ? loaded : interpreter.send('"describe":true')));
   const onTimeout = (): PythonReply => ({ error: `It was still loading after ${LOAD_TIMEOUT_MS / 1000} s.` });
   const { value, error, unfit } = await within(LOAD_TIMEOUT_MS, reading, onTimeout);
   await interpreter.stop();
   if (!value) throw new Error(error ?? unfit);
-  return new Map(Object.entries(value).map(([name, found]) => [name, found.unusable ? found : finish(found)]));
+  const { functions, ...facts } = value as JsonObject;
+  const described = Object.entries(functions as object);
+  return {
+    hasServer: false,
+    leftOut: [],
+    guards: [],
+    ...facts,
+    functions: new Map(described.map(([name, found]) => [name, found.unusable ? found : finish(found)])),
+  };
 }

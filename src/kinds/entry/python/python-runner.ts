@@ -5,18 +5,24 @@ import { parametersOf } from "../../../core/registry/skill.ts";
 import type { SkillFields } from "../../../core/values/types.ts";
 import { type Entry, loadFailure, missingFunction } from "../../../modules/resolve-entry.ts";
 import { argumentNames } from "../../../schema/argument-names.ts";
+import { type Finding, warningAt } from "../../../schema/finding.ts";
 import { stringifyLike, withRoundedInt64 } from "../../../schema/int64.ts";
 import type { RefCountedMap } from "../../../util/ref-counted-map.ts";
 import { hasChanged } from "../../../util/sources.ts";
 import type { Host } from "../../kind.ts";
 import { pathsFor } from "../paths.ts";
+import type { ModuleDescription } from "./describe-module.ts";
 import { driftFindings } from "./drift.ts";
 import type { PythonReply } from "./interpreter.ts";
+import { guardFindings, toolFindings, withSourceGuards } from "./marked-tool.ts";
 import { type Lane, PythonPool } from "./python-pool.ts";
 
 interface FunctionInfo {
   isAsync?: boolean;
   takesContext?: boolean;
+  /** These two are given for a tool that is marked for a framework. */
+  needsApproval?: boolean;
+  guards?: string[];
 }
 
 function resultOf(name: string, { value, error, expected, stack, passedOn, violations, unfit }: PythonReply) {
@@ -25,6 +31,17 @@ function resultOf(name: string, { value, error, expected, stack, passedOn, viola
   if (unfit) throw invalidResultError(name, unfit);
   if (error === undefined) return value;
   throw expected ? new SkillError(error) : Object.assign(new Error(error), { stack: stack ?? error });
+}
+
+function findingsOf(record: SkillFields, name: string, { functions, hasServer, guards }: ModuleDescription): Finding[] {
+  const described = functions.get(name);
+  const drift = driftFindings(record, described);
+  if (described?.tool) return [...toolFindings(record, withSourceGuards(described.tool, guards)), ...drift];
+  if (!described || !hasServer) return drift;
+  return [
+    warningAt("/entry", "This function is no tool of its file's MCP server. Is it meant to be called?"),
+    ...drift,
+  ];
 }
 
 /** Calls a Python function as `run(**args)`. The skills of one module share its interpreters. */
@@ -47,6 +64,9 @@ export function pythonRunner(
       const functions = new Map(Object.entries(value as Record<string, FunctionInfo>));
       const info = functions.get(functionName);
       if (!info) throw missingFunction(functionName, [...functions.keys()]);
+      // An edit can add a guard while the service runs, when nobody runs `check`.
+      for (const { message } of guardFindings(record, { needsApproval: false, guards: [], ...info }))
+        host.log.warn(message, { skill: name });
       const isShared = info.isAsync;
       const canCallSkills = [...functions.values()].some(({ takesContext }) => takesContext);
       laneOf = ({ origin: { depth = 0 } }) => (isShared ? "shared" : canCallSkills ? depth : 0);
@@ -67,7 +87,7 @@ export function pythonRunner(
     // A module that fails to load is reported by `load`, not here.
     survey: () =>
       pool.describe().then(
-        (functions) => driftFindings(record, functions.get(functionName)),
+        (module) => findingsOf(record, functionName, module),
         () => [],
       ),
     sources: () => pool.sources,

@@ -1,0 +1,303 @@
+import { cpSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { mcpClient } from "../support/mcp.ts";
+import { cli, eventually, object, open, project, serve, skill } from "../support/project.ts";
+import { pythonWith } from "../support/python.ts";
+
+const python = pythonWith(
+  "fastmcp==4.2.12",
+  "mcp==2.4.1",
+  "langchain==1.7.1",
+  "langchain-core==1.9.8",
+  "openai-agents==0.30.0",
+  "pydantic-ai-slim==2.85.0",
+);
+const env = {
+  SKILLS_PYTHON: python,
+  FASTMCP_CHECK_FOR_UPDATES: "off",
+  OPENAI_AGENTS_DISABLE_TRACING: "1",
+  LANGSMITH_TRACING: "false",
+};
+const PNG = { type: "image", data: "UE5H", mimeType: "image/png" };
+
+/** Imports a folder of the fixtures, or the folder "app" of these files. */
+async function imported(source, earlier = undefined) {
+  const isFixture = typeof source === "string";
+  const place = project({ include: ["registry/tools.json"], skills: [] }, isFixture ? {} : source);
+  const folder = isFixture ? source : "app";
+  if (isFixture) cpSync(join(import.meta.dirname, "framework-python", source), place.path(source), { recursive: true });
+  if (earlier) place.write("registry/tools.json", { skills: earlier });
+  const command = (...args) => cli(args, { cwd: place.root, env });
+  const { stderr, code } = await command("import", "python", folder, "--out", "registry/tools.json", "--force");
+  const records = code === 0 ? JSON.parse(place.read("registry/tools.json")).skills : [];
+  const byName = Object.fromEntries(records.map((record) => [record.name, record]));
+  return { ...place, stderr, command, records: byName, names: Object.keys(byName).sort() };
+}
+
+/** Gives each question of a call its answer, and returns the ended job. */
+async function answered(skills, name, ...answers) {
+  const { job } = await skills.call(name);
+  for (const answer of answers) {
+    await eventually(async () => expect((await skills.jobs.get(job.id)).state).toBe("awaiting_input"));
+    await skills.jobs.answer(job.id, answer);
+  }
+  return skills.jobs.get(job.id, { waitMs: 20_000 });
+}
+
+describe("FastMCP", () => {
+  test("only the tools are imported, with their names and hints, and the rest is named", async () => {
+    const { names, records, stderr, command } = await imported("shop");
+    expect(names).toEqual(["deliver", "fetch_url", "logo", "price_order", "receipt", "stock"]);
+    expect(records.price_order).toMatchObject({
+      title: "Price an order",
+      description: "Count what an order holds.",
+      readOnly: true,
+      annotations: { openWorldHint: false },
+      parameters: { required: ["order"], properties: { order: { description: "What is bought" } } },
+    });
+    expect(records.deliver.asks).toBe(true);
+    for (const line of [
+      "helpers.py:fetch_url: it is not marked as a tool",
+      "reorder: it is a prompt",
+      "about: it is a resource",
+      "summarise: it uses ctx.sample",
+      "who: it uses get_http_headers",
+      "never: no server or agent has it",
+      "deliver asks a person, and runs again from its start",
+    ])
+      expect(stderr).toContain(line);
+    expect((await command("check")).stderr).toContain("6 skills: 0 errors, 0 warnings");
+  });
+
+  test("the file serves with no edit: context, lifespan, errors, images, files and questions", async () => {
+    const served = await serve(await imported("shop"), env);
+    const { skills, logs } = served;
+    const { client } = await mcpClient("2025", served);
+    const order = (sku) => ({ order: { lines: [{ sku, count: 3 }] } });
+    const priced = await client.callTool({ name: "price_order", arguments: order("tea") });
+    expect(priced.structuredContent).toEqual({ items: 3 });
+    expect(logs.join("\n")).toContain("Pricing");
+    expect((await client.callTool({ name: "logo" })).content).toEqual([PNG]);
+
+    const progress = [];
+    const { error } = await skills.call("price_order", order("gin"), { onProgress: (each) => progress.push(each) });
+    expect(error).toMatchObject({ code: "SKILL_ERROR", message: "We sell no gin." });
+    expect(progress).toEqual([{ done: 1, total: 10, message: "priced" }]);
+    expect((await skills.call("stock", { item: "tea" })).result).toBe(7);
+    expect((await skills.call("fetch_url", { ctx: "x" })).result).toBe("registered x");
+    expect((await skills.call("receipt")).result).toMatchObject({
+      contentType: "application/pdf",
+      filename: "receipt.pdf",
+    });
+    expect((await answered(skills, "deliver", "北京", "2", "fast")).result).toBe("北京, floor 3, fast");
+    expect((await answered(skills, "deliver", "(decline)")).result).toBe("decline");
+    await skills.close();
+    expect(served.read("closed")).toContain("closed");
+  });
+
+  test("what any file of a folder disables or guards is not served", async () => {
+    const place = await imported({
+      "app/billing.py": `from fastmcp import FastMCP
+billing = FastMCP("billing")
+@billing.tool
+def balance() -> int: return 5
+@billing.tool(tags={"admin"})
+def reset() -> int: return 0
+@billing.tool(auth=lambda context: False)
+def audit() -> int: return 1
+`,
+      "app/main.py": `from fastmcp import FastMCP
+from app.billing import billing
+mcp = FastMCP("all")
+mcp.mount(billing, namespace="billing")
+mcp.disable(tags={"admin"})
+@mcp.tool
+def ping() -> str: return "pong"
+`,
+      "app/staff.py": `from fastmcp import FastMCP
+from fastmcp.server.middleware import Middleware
+class StaffOnly(Middleware): pass
+mcp = FastMCP("staff", middleware=[StaffOnly()])
+@mcp.tool
+def salaries() -> int: return 9
+`,
+    });
+    expect(place.names).toEqual(["billing_audit", "billing_balance", "ping", "salaries"]);
+    expect(place.stderr).toContain("it is disabled");
+    expect(place.stderr).toContain("billing_audit is switched off: it relies on auth");
+    expect(place.stderr).toContain("salaries is switched off: it relies on the middleware StaffOnly");
+    const { skills } = await open(place, env);
+    expect((await skills.call("billing_balance")).result).toBe(5);
+    for (const name of ["billing_audit", "salaries"])
+      expect((await skills.call(name)).error.code).toBe("UNKNOWN_SKILL");
+  });
+
+  const SERVER = `from fastmcp import Context, FastMCP
+mcp = FastMCP("old")
+def fetch_url(url: str) -> str: return url
+@mcp.tool(name="find_order")
+def find(tenant: str, ctx: Context) -> str: return f"{tenant} {ctx.caller.name}"
+@mcp.tool
+def retired() -> str: return "ran"
+mcp.disable(names={"retired"})
+`;
+  const EARLIER = [
+    skill("find", {
+      entry: "app/server.py:find",
+      parameters: object({ tenant: { type: "string" } }, ["tenant"]),
+      bind: { tenant: "甲" },
+    }),
+    skill("fetch_url", { entry: "app/server.py:fetch_url", parameters: object({ url: { type: "string" } }, ["url"]) }),
+    skill("retired", { entry: "app/server.py:retired" }),
+  ];
+
+  test("records that name a tool's function work, and check tells of a helper and a disabled tool", async () => {
+    const place = project(EARLIER, { "app/server.py": SERVER });
+    const { skills } = await open(place, env);
+    expect((await skills.call("find")).result).toBe("甲 local");
+    expect((await skills.call("retired")).error.message).toContain("disabled");
+    const { stdout } = await cli(["check"], { cwd: place.root, env });
+    expect(stdout).toContain("no tool of its file's MCP server");
+    expect(stdout).toContain("it is disabled in its Python file");
+  });
+
+  test("importing again keeps what was added by hand, and drops the helper", async () => {
+    const earlier = EARLIER.map((each) => (each.name === "find" ? { ...each, approval: true } : each));
+    const { records, names } = await imported({ "app/server.py": SERVER }, earlier);
+    expect(names).toEqual(["find", "retired"]);
+    expect(records.find).toMatchObject({ approval: true, bind: { tenant: "甲" } });
+    expect(records.retired.enabled).toBe(false);
+  });
+});
+
+test("the MCP SDK's server moves in, with two functions of one name", async () => {
+  const place = await imported("sdk");
+  expect(place.records.reserve).toMatchObject({
+    title: "Reserve",
+    idempotent: true,
+    annotations: { destructiveHint: false },
+  });
+  const { skills } = await open(place, env);
+  expect((await answered(skills, "reserve", "4")).result).toBe("the table by the window for 4");
+  expect((await skills.call("plan")).result).toEqual({ $content: [{ type: "text", text: "The room:" }, PNG] });
+  expect((await skills.call("close")).error).toMatchObject({ code: "SKILL_ERROR", message: "It is in use." });
+});
+
+describe("LangChain", () => {
+  test("a file with nested models, a context and a helper serves with no edit", async () => {
+    const place = await imported("desk");
+    expect(place.names).toEqual(["book_room", "bookings", "cancel_booking", "greet", "rooms", "shout", "weather"]);
+    for (const line of ["fetch_url: it is not marked", 'profile: "user_id" is injected', "it uses runtime.state"])
+      expect(place.stderr).toContain(line);
+    expect(place.records.bookings.enabled).toBe(false);
+    const overrides = { bookings: { enabled: true, config: { hotel: "Ritz" } } };
+    place.save({ include: ["registry/tools.json"], overrides, skills: [] });
+    expect((await place.command("check")).stderr).toContain("7 skills: 0 errors, 0 warnings");
+
+    const served = await serve(place, env);
+    const { skills } = served;
+    const guest = { name: "Ada", age: 36 };
+    const { client } = await mcpClient("2025", served);
+    const booked = await client.callTool({ name: "book_room", arguments: { guests: [guest] } });
+    expect(booked.content).toEqual([{ type: "text", text: "Ada for 2 nights" }]);
+    expect((await skills.call("book_room", { guests: [{ ...guest, age: 9 }] })).error).toMatchObject({
+      code: "INVALID_ARGS",
+      details: [{ message: "needs an adult" }],
+    });
+    expect((await skills.call("book_room", { guests: [guest], nights: 31 })).error).toMatchObject({
+      code: "SKILL_ERROR",
+      message: "That is too long.",
+    });
+    const progress = [];
+    const greeted = await skills.call("greet", { guest }, { onProgress: (each) => progress.push(each) });
+    expect([greeted.result, progress]).toEqual(["Hello, Ada", [{ done: 1, message: "greeting" }]]);
+    expect((await skills.call("rooms")).result).toBe("2 rooms");
+    expect((await skills.call("bookings")).result).toBe("Ritz");
+    expect((await skills.call("shout", { text: "hi" })).result).toBe("HI");
+    expect((await skills.call("weather", { city: "Oslo" })).result).toBe("rain in Oslo");
+    const { job } = await skills.call("cancel_booking", { booking: 7 });
+    await skills.jobs.approve(job.id);
+    expect((await skills.jobs.get(job.id, { waitMs: 20_000 })).result).toBe("cancelled 7");
+  });
+
+  const FUNCTIONS = `from typing import Annotated
+from langchain_core.tools import InjectedToolArg
+def search(query: str) -> str: return query
+def orders(user: Annotated[str, InjectedToolArg]) -> str: return user
+def helper() -> str: return ""
+`;
+
+  test.each([
+    ["in a list of tools", "TOOLS = [search, orders]\n", ["search"]],
+    ["with no marks", "", ["helper", "search"]],
+  ])("plain functions %s never take an injected argument from a caller", async (_, list, expected) => {
+    const { names, stderr } = await imported({ "app/tools.py": FUNCTIONS + list });
+    expect(names).toEqual(expected);
+    expect(stderr).toMatch(/orders: "user" is .*injected/);
+  });
+});
+
+test("the OpenAI Agents SDK's tools move in, no less guarded", async () => {
+  const place = await imported("agents_sdk");
+  expect(place.records).toMatchObject({ refund: { approval: true }, wipe: { enabled: false } });
+  expect(place.names).toEqual(["add_up", "refund", "wipe"]);
+  expect(place.stderr).toContain("user: it uses wrapper.context");
+  const { approval: _, ...refund } = place.records.refund;
+  place.write("registry/tools.json", { skills: [place.records.add_up, refund] });
+  expect((await place.command("check")).stdout).toContain("This tool needs approval in its Python file");
+  const { skills } = await open(place, env);
+  expect((await skills.call("add_up", { numbers: [1, 2] })).result).toBe("add_up: 3");
+});
+
+test("pydantic-ai's tools move in, no less guarded", async () => {
+  const place = await imported("typed_agent");
+  expect(place.names).toEqual(["chart", "files_erase", "pay", "promote", "roll"]);
+  expect(place.records).toMatchObject({
+    pay: { approval: true },
+    files_erase: { approval: true },
+    promote: { enabled: false },
+  });
+  expect(place.stderr).toContain("player: it uses ctx.deps");
+  const { skills } = await open(place, env);
+  expect((await skills.call("roll", { sides: 6 })).result).toBe("roll 6");
+  expect((await skills.call("roll", { sides: 1 })).error).toMatchObject({
+    code: "SKILL_ERROR",
+    message: "A die has two sides or more.",
+  });
+  expect((await skills.call("chart")).result).toEqual({ $content: [PNG] });
+});
+
+test.each([
+  ["does not load", "server.py", "import no_such_package\nfrom fastmcp import FastMCP\nmcp = FastMCP()\n"],
+  ["is private", "__main__.py", "from fastmcp import FastMCP\nmcp = FastMCP()\n"],
+  ["is made in a function", "server.py", "def _main():\n    from fastmcp import FastMCP\n    FastMCP().run()\n"],
+])("a helper is not published beside a server that %s", async (_, file, source) => {
+  const { stderr } = await imported({ [`app/${file}`]: source, "app/helpers.py": "def fetch_url(url: str): ...\n" });
+  expect(stderr).toContain("fetch_url: it is not marked as a tool");
+  expect(stderr).toContain("has no tool that can be imported");
+});
+
+test("hints that are imported under TYPE_CHECKING are resolved, and load no framework", async () => {
+  const place = await imported({
+    "app/days.py": `from __future__ import annotations
+import sys
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+if TYPE_CHECKING:
+    import no_such_package
+    from datetime import date
+    from decimal import Decimal
+    from fastmcp import Context
+    Days = list[date]
+@dataclass
+class Fee:
+    amount: Decimal
+def kinds(days: Days, fee: Fee, ctx: Context) -> list:
+    return [type(days[0]).__name__, type(fee.amount).__name__, ctx.caller.name, "fastmcp" in sys.modules]
+`,
+  });
+  const { skills } = await open(place, env);
+  const { result } = await skills.call("kinds", { days: ["2030-01-31"], fee: { amount: "1.10" } });
+  expect(result).toEqual(["date", "Decimal", "local", false]);
+});
