@@ -7,6 +7,10 @@ import { SetupError } from "../util/setup-error.ts";
 import { earlierSkills, type ImportTarget, writeImported } from "./imported-manifest.ts";
 import { printErr, shortPath } from "./output.ts";
 
+const NO_FUNCTION = "has no public function that can be imported.";
+const NO_TOOL =
+  'has no tool that can be imported. If a function makes its server, import a file that calls it, as in "mcp = create_server()". Any MCP server can also be mounted, under "mcpServers".';
+
 export async function importPython(source: string, target: ImportTarget): Promise<number> {
   const earlier = earlierSkills<PythonRecord>(target, ["name"]);
   const written = rootOf(resolve(target.out));
@@ -22,8 +26,7 @@ export async function importPython(source: string, target: ImportTarget): Promis
   if (isMarked) printErr(`${source} marks its tools, so only those are imported.`);
   for (const { file, functionName, reason } of skipped)
     printErr(`Skipped ${shortPath(file)}${functionName ? `:${functionName}` : ""}: ${reason}.`);
-  if (skills.length === 0)
-    throw new SetupError(`${source} has no ${isMarked ? "tool" : "public function"} that can be imported.`);
+  if (skills.length === 0) throw new SetupError(`${source} ${isMarked ? NO_TOOL : NO_FUNCTION}`);
   for (const notice of notices) printErr(notice);
   for (const name of undocumented) printErr(`${name} has no docstring, so a model has only its name to go by.`);
   const keptNames = kept.map(({ name, enabled }) => (enabled === false ? `${name} (switched off)` : name));

@@ -1,6 +1,7 @@
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { runExamples } from "../support/docs.ts";
 import { mcpClient } from "../support/mcp.ts";
 import { cli, eventually, object, open, project, serve, skill } from "../support/project.ts";
 import { pythonWith } from "../support/python.ts";
@@ -45,7 +46,28 @@ async function answered(skills, name, ...answers) {
   return skills.jobs.get(job.id, { waitMs: 20_000 });
 }
 
+test("the examples of docs/guides/python-frameworks.md run", () =>
+  runExamples("docs/guides/python-frameworks.md", env));
+
 describe("FastMCP", () => {
+  test.each([
+    ["mcp.add_middleware(StaffOnly())", false],
+    ["mcp.http_app().add_middleware(CORSMiddleware)", undefined],
+  ])("a server from a factory is imported, and a main block with %s gives enabled: %s", async (line, enabled) => {
+    const { records } = await imported({
+      "app/server.py": `from fastmcp import FastMCP
+def create_server():
+    server = FastMCP()
+    server.tool(lambda: "pong", name="ping")
+    return server
+mcp = create_server()
+if __name__ == "__main__":
+    ${line}
+`,
+    });
+    expect([records.ping.entry, records.ping.enabled]).toEqual(["app/server.py:mcp$ping", enabled]);
+  });
+
   test("only the tools are imported, with their names and hints, and the rest is named", async () => {
     const { names, records, stderr, command } = await imported("shop");
     expect(names).toEqual(["deliver", "fetch_url", "logo", "price_order", "receipt", "stock"]);
@@ -129,8 +151,7 @@ def salaries() -> int: return 9
     expect(place.stderr).toContain("salaries is switched off: it relies on the middleware StaffOnly");
     const { skills } = await open(place, env);
     expect((await skills.call("billing_balance")).result).toBe(5);
-    for (const name of ["billing_audit", "salaries"])
-      expect((await skills.call(name)).error.code).toBe("UNKNOWN_SKILL");
+    for (const name of ["billing_audit", "salaries"]) expect((await skills.call(name)).error.code).toBe("UNKNOWN_TOOL");
   });
 
   const SERVER = `from fastmcp import Context, FastMCP

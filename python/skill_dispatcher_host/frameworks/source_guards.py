@@ -2,9 +2,11 @@
 
 import ast
 import linecache
+import os
 
 MCP_SERVERS = ["FastMCP", "the MCP SDK"]
 LANGCHAIN_GUARDS = ("interrupt_before", "interrupt_on", "wrap_tool_call", "awrap_tool_call", "ToolCallLimitMiddleware", "PIIMiddleware")
+HARMLESS_MIDDLEWARE = ("CORSMiddleware", "GZipMiddleware", "LoggingMiddleware", "TimingMiddleware", "ErrorHandlingMiddleware")
 # By the name of a method or a keyword, the frameworks whose tools it guards.
 LATE_GUARDS = {
     "add_middleware": MCP_SERVERS,
@@ -44,9 +46,18 @@ def is_method_call(node, *names):
     return isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr in names
 
 
+def is_harmless(node):
+    added = node.args[0] if is_method_call(node, "add_middleware") and node.args else None
+    return name_of(getattr(added, "func", added)) in HARMLESS_MIDDLEWARE
+
+
 def source_guards(module, servers):
     """Each applies to all tools of its frameworks. `servers` names the module's variables that hold an MCP server."""
     tree = ast.parse("".join(linecache.getlines(module.__file__)))
+
+    def place_of(node):
+        return f"({os.path.basename(module.__file__)}, line {node.lineno})"
+
     for node in ast.walk(tree):
         approved = tools_to_approve(node)
         if approved is not None:
@@ -54,9 +65,10 @@ def source_guards(module, servers):
         elif name_of(node) in LANGCHAIN_GUARDS:
             yield {"frameworks": ["LangChain"], "guard": f"an agent's {name_of(node)}"}
     for node in (inner for outer in ast.walk(tree) if runs_later(outer) for inner in ast.walk(outer)):
-        if isinstance(node, (ast.Attribute, ast.keyword)) and name_of(node) in LATE_GUARDS:
-            yield {"frameworks": LATE_GUARDS[name_of(node)], "guard": f"{name_of(node)} on line {node.lineno}"}
+        name = name_of(node.func) if is_method_call(node, *LATE_GUARDS) else isinstance(node, ast.keyword) and node.arg
+        if name in LATE_GUARDS and not is_harmless(node):
+            yield {"frameworks": LATE_GUARDS[name], "guard": f"{name} {place_of(node)}"}
         elif is_method_call(node, "disable", "enable") and name_of(node.func.value) in servers:
-            yield {"frameworks": MCP_SERVERS, "guard": f"{node.func.attr} on line {node.lineno}"}
+            yield {"frameworks": MCP_SERVERS, "guard": f"{node.func.attr} {place_of(node)}"}
         elif is_method_call(node, "run", "http_app") and any(each.arg == "middleware" for each in node.keywords):
-            yield {"frameworks": MCP_SERVERS, "guard": f"the middleware on line {node.lineno}"}
+            yield {"frameworks": MCP_SERVERS, "guard": f"the middleware {place_of(node)}"}

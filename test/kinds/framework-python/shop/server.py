@@ -24,7 +24,7 @@ mcp = FastMCP("shop", lifespan=open_shop)
 
 class Line(BaseModel):
     sku: str
-    count: int = Field(gt=0)
+    count: int = Field(ge=1)
 
 
 class Order(BaseModel):
