@@ -154,6 +154,20 @@ def salaries() -> int: return 9
     for (const name of ["billing_audit", "salaries"]) expect((await skills.call(name)).error.code).toBe("UNKNOWN_TOOL");
   });
 
+  test("a ToolResult gives its value once, with the blocks that say more", async () => {
+    const place = await imported({
+      "app/tools.py": `from fastmcp.tools import ToolResult, tool
+@tool
+def plain() -> ToolResult: return ToolResult(structured_content={"item": "茶"})
+@tool
+def noted() -> ToolResult: return ToolResult("Fresh", {"item": "茶"})
+`,
+    });
+    const { skills } = await open(place, env);
+    expect((await skills.call("plain")).result).toEqual({ item: "茶" });
+    expect((await skills.call("noted")).result).toEqual({ item: "茶", $content: [{ type: "text", text: "Fresh" }] });
+  });
+
   const SERVER = `from fastmcp import Context, FastMCP
 mcp = FastMCP("old")
 def fetch_url(url: str) -> str: return url

@@ -1,6 +1,7 @@
 """The frameworks' images, files and content blocks, as the service's."""
 
 import base64
+import json
 import re
 
 from ..context import SkillError
@@ -82,6 +83,13 @@ def content_of(blocks):
     return {"$content": blocks}
 
 
+def repeats(block, data):
+    try:
+        return json.loads(block.get("text", "")) == data
+    except ValueError:
+        return False
+
+
 def mcp_result(result):
     fields = vars(result)
     blocks = [block_of(each) for each in result.content]
@@ -90,8 +98,7 @@ def mcp_result(result):
     data = fields.get("structured_content", fields.get("structuredContent"))
     if data is None:
         return content_of(blocks)
-    is_repeated = len(blocks) == 1 and re.sub(r"\s", "", blocks[0].get("text", "")) == re.sub(r"\s", "", write_json(data))
-    return data if is_repeated or not blocks else {**data, "$content": blocks}
+    return data if all(repeats(block, data) for block in blocks) else {**data, "$content": blocks}
 
 
 def result_of(tool, value):

@@ -25,8 +25,14 @@ export function toolFields(tool: MarkedTool, before: Partial<SkillFields> = {}):
 /** What someone who imports the tool has to know. */
 export function toolNotices({ name, enabled }: SkillFields, tool: MarkedTool): string[] {
   const notices = tool.notes.map((note) => `${name}: ${note}.`);
-  if (tool.guards.length > 0 && !enabled)
-    notices.push(`${name} is switched off: ${lostGuards(tool.guards)}. Make up for that, then set "enabled": true.`);
+  if (tool.guards.length > 0) {
+    const lost = lostGuards(tool.guards);
+    notices.push(
+      enabled
+        ? `${name} stays switched on, though ${lost}.`
+        : `${name} is switched off: ${lost}. Make up for that, then set "enabled": true.`,
+    );
+  }
   if (tool.asks)
     notices.push(
       `${name} asks a person, and runs again from its start after each answer. So does what it did before asking.`,
