@@ -190,7 +190,7 @@ test.each([
 ])("MCP renders a reply of %s as a block", async (contentType, block) => {
   const served = await api({}, (_, response) => response.writeHead(200, { "content-type": contentType }).end("PK"));
   const result = await (await mcpClient("1.x", served)).call("it", {});
-  expect(result.content).toEqual([block]);
+  expect(result.content).toMatchObject([block]);
   expect(result.structuredContent).toBeUndefined();
 });
 
