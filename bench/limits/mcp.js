@@ -70,7 +70,7 @@ export const MCP_LIMITS = {
       await subject.gives("m_huge", { fields: 101 }, "SKILL_ERROR");
     },
   },
-  "Calls that a mounted 2025 server keeps open for an answer": {
+  "Calls that a 2025 server or a Python tool keeps open for an answer": {
     async check(subject) {
       await savesUntilListed(subject, mounting(subject, "asks"), "m_huge");
       for (let count = 0; count < 1000; count++) await subject.gives("m_huge", { fields: 1 }, "INPUT_REQUIRED");

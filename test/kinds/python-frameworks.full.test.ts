@@ -86,7 +86,6 @@ if __name__ == "__main__":
       "summarise: it uses ctx.sample",
       "who: it uses get_http_headers",
       "never: no server or agent has it",
-      "deliver asks a person, and runs again from its start",
     ])
       expect(stderr).toContain(line);
     expect((await command("check")).stderr).toContain("6 skills: 0 errors, 0 warnings");
@@ -113,9 +112,39 @@ if __name__ == "__main__":
       filename: "receipt.pdf",
     });
     expect((await answered(skills, "deliver", "北京", "2", "fast")).result).toBe("北京, floor 3, fast");
+    expect(served.read("booked")).toBe("van\n");
     expect((await answered(skills, "deliver", "(decline)")).result).toBe("decline");
     await skills.close();
     expect(served.read("closed")).toContain("closed");
+  });
+
+  test("a tool that waits at a question is stopped by a cancel, and is not run again after a restart", async () => {
+    const place = await imported({
+      "app/server.py": `from fastmcp import Context, FastMCP
+mcp = FastMCP("vans")
+def note(word): print(word, file=open("events", "a"), flush=True)
+@mcp.tool
+async def book(ctx: Context) -> str:
+    await ctx.step("first", lambda: note("begun"))
+    try:
+        city = await ctx.elicit("Where?", str)
+    finally:
+        note("left")
+    await ctx.step("second", lambda: note("booked"))
+    return city.data
+`,
+    });
+    const { skills, read } = await open(place, env);
+    expect((await answered(skills, "book", "上海")).result).toBe("上海");
+    await skills.jobs.cancel((await skills.call("book")).job.id);
+    await eventually(() => expect(read("events")).toBe("begun\nleft\nbooked\nbegun\nleft\n"));
+
+    const { job } = await skills.call("book");
+    await skills.close();
+    const { jobs } = (await open(place, env)).skills;
+    await jobs.answer(job.id, "北京");
+    expect((await jobs.get(job.id, { waitMs: 20_000 })).error.code).toBe("INTERRUPTED");
+    expect(read("events").match(/begun|booked/g)).toEqual(["begun", "booked", "begun", "begun"]);
   });
 
   test("what any file of a folder disables or guards is not served", async () => {
@@ -281,6 +310,7 @@ test("the OpenAI Agents SDK's tools move in, no less guarded", async () => {
   const { approval: _, ...refund } = place.records.refund;
   place.write("registry/tools.json", { skills: [place.records.add_up, refund] });
   expect((await place.command("check")).stdout).toContain("This tool needs approval in its Python file");
+  expect((await place.command("call", "refund", "{}", "--json")).stdout).toContain("SKILL_UNAVAILABLE");
   const { skills } = await open(place, env);
   expect((await skills.call("add_up", { numbers: [1, 2] })).result).toBe("add_up: 3");
 });

@@ -30,7 +30,7 @@ export interface Question {
   options?: string[];
   /** The form that this question begins. Its values, as a JSON object, answer all of it. */
   form?: Form;
-  /** A mounted server waits for the answer, on a connection that only one process has. */
+  /** A tool keeps its call open for the answer, which only one process can give it. */
   isHeld?: true;
 }
 

@@ -89,6 +89,12 @@ export class Journal {
     return entry;
   }
 
+  /** For work that goes on from where it waited, and so does not come to its earlier operations again. */
+  skipOperations(): void {
+    for (const key of this.#unmatched.keys()) if (!key.startsWith(ANY_ANSWER)) this.#unmatched.delete(key);
+    this.#unmatchedWrites.clear();
+  }
+
   /** The answers whose questions this run has not asked. */
   get unmatchedAnswers(): number {
     return [...this.#unmatched].reduce((sum, [key, { length }]) => sum + (key.startsWith(ANY_ANSWER) ? length : 0), 0);

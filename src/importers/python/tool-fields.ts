@@ -33,9 +33,5 @@ export function toolNotices({ name, enabled }: SkillFields, tool: MarkedTool): s
         : `${name} is switched off: ${lost}. Make up for that, then set "enabled": true.`,
     );
   }
-  if (tool.asks)
-    notices.push(
-      `${name} asks a person, and runs again from its start after each answer. So does what it did before asking.`,
-    );
   return notices;
 }

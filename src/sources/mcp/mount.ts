@@ -3,6 +3,7 @@ import type { AccountSpec } from "../../core/call/account.ts";
 import { DispatchError, SkillError } from "../../core/call/errors.ts";
 import type { Invocation } from "../../core/call/runner.ts";
 import { type Span, type SpanInfo, traced } from "../../core/call/tracing.ts";
+import type { OpenCall } from "../../kinds/asking/open-call.ts";
 import type { Host } from "../../kinds/kind.ts";
 import { backoffMs, onAbort, within } from "../../util/async.ts";
 import type { JsonObject } from "../../util/json.ts";
@@ -11,7 +12,6 @@ import { messageOf } from "../../util/text.ts";
 import { AccountLinks } from "./account-links.ts";
 import { accountErrorIn, Bearer } from "./bearer.ts";
 import type { McpConnection } from "./connection.ts";
-import type { OpenCall } from "./open-call.ts";
 import { type McpRequest, RequestFailure } from "./request.ts";
 import type { ServerLists } from "./server-lists.ts";
 import type { Address } from "./server-setting.ts";
@@ -44,7 +44,7 @@ export class Mount {
   /** The first connection attempt is in progress, and calls wait for its skills. */
   isAwaited = true;
   /** The calls that have asked a question, by id. */
-  readonly heldCalls = new Map<string, OpenCall>();
+  readonly heldCalls = new Map<string, OpenCall<JsonObject>>();
   readonly #attempts = new Listeners();
   readonly #stop = new AbortController();
   readonly #connectLoop: Promise<void>;

@@ -2,6 +2,7 @@ import { DispatchError } from "../../core/call/errors.ts";
 import type { Handler, Invocation, Runner } from "../../core/call/runner.ts";
 import type { Listing } from "../../core/registry/published.ts";
 import type { OfferedRecord, Progress, SkillFields } from "../../core/values/types.ts";
+import { runAsking } from "../../kinds/asking/rounds.ts";
 import { errorAt, type Finding, warningAt } from "../../schema/finding.ts";
 import { schemaErrors } from "../../schema/lint.ts";
 import { type JsonSchema, parameterNames } from "../../schema/walk.ts";
@@ -12,7 +13,7 @@ import type { Mount } from "./mount.ts";
 import { prefixOf, skillNames } from "./names.ts";
 import type { ServerLists } from "./server-lists.ts";
 import type { ServerRecord } from "./server-setting.ts";
-import { callTool } from "./tool-call.ts";
+import { toolAsker } from "./tool-call.ts";
 import { forClients, ownMeta, trustedHints } from "./tool-extras.ts";
 import { resultOf, wrappedText } from "./tool-result.ts";
 import { toolSchema } from "./tool-schema.ts";
@@ -124,9 +125,9 @@ function toolSkill(mounted: Mounted, name: string, tool: JsonObject, findings: F
   });
   const createRunner = (final: SkillFields) => {
     const isPlain = /^[\w./-]+$/.test(ownName) && !JSON.stringify(parameters).includes('"x-mcp-header"');
-    const definition = { name: ownName, inputSchema: parameters, isPlain, asks: final.asks };
+    const asker = toolAsker(mount, { name: ownName, inputSchema: parameters, isPlain, asks: final.asks });
     const handler: Handler = async (call) => {
-      const result = await callTool(mount, definition, call);
+      const result = await runAsking(asker, call);
       call.resultMeta = ownMeta(result._meta);
       return resultOf(result);
     };

@@ -60,12 +60,12 @@ export class QuestionRouter {
   async route(form: Form, withdrawn: AbortSignal, owner?: McpRequest): Promise<JsonObject> {
     const asker = owner ?? (await this.#findAsker(withdrawn));
     if (!asker) throw new Error(UNCLEAR);
-    if (!asker.onQuestion) throw new Error("The user can be asked only in a call of a tool.");
+    if (!asker.open) throw new Error("The user can be asked only in a call of a tool.");
     if (!owner) this.#askingTools.add(asker.tool?.name);
     if (this.#running.delete(asker)) this.#asking.add(asker);
     this.#paused.emit(asker);
     try {
-      return await asker.onQuestion(form, withdrawn);
+      return await asker.open.onQuestion(form, withdrawn);
     } finally {
       if (this.#asking.delete(asker)) this.#running.add(asker);
     }
@@ -111,7 +111,7 @@ export class QuestionRouter {
     for (const { suspects, decide } of this.#undecided) if (suspects.has(request)) decide();
     const [now, caller, before] = [performance.now(), keyOf(request.caller), this.#abandoned];
     this.#abandoned = {
-      until: Math.max(before.until, now + ABANDONED_MS[request.isAsking ? "asking" : "running"]),
+      until: Math.max(before.until, now + ABANDONED_MS[request.open?.isAsking ? "asking" : "running"]),
       caller: before.until <= now || before.caller === caller ? caller : undefined,
     };
   }

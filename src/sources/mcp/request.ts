@@ -1,7 +1,7 @@
-import type { Form } from "../../core/call/job.ts";
 import type { Lifetime } from "../../core/call/lifetime.ts";
 import type { Caller } from "../../core/call/origin.ts";
 import type { Progress } from "../../core/values/types.ts";
+import type { OpenCall } from "../../kinds/asking/open-call.ts";
 import type { JsonSchema } from "../../schema/walk.ts";
 import type { JsonObject } from "../../util/json.ts";
 
@@ -22,10 +22,8 @@ export interface McpRequest {
   /** For a `tools/call`. */
   readonly tool?: McpTool;
   readonly onProgress?: (progress: Progress) => void;
-  /** The server waits for an answer, or did when the request was given up. */
-  readonly isAsking?: boolean;
-  /** For a question that a 2025 server asks in the middle of it. Gives the result of the elicitation. */
-  onQuestion?(form: Form, withdrawn: AbortSignal): Promise<JsonObject>;
+  /** For a `tools/call`: it takes the questions that a 2025 server asks in the middle of it. */
+  readonly open?: OpenCall<JsonObject>;
 }
 
 /** A request that got no result. `outcome` is what is known of how the server handled it. */

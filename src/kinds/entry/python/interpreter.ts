@@ -18,6 +18,9 @@ import { serializeError } from "../serialized-error.ts";
 const MAX_LINE_LENGTH = 6 * MAX_VALUE_SIZE;
 const LOAD_TICKET = 0;
 
+/** What an interpreter needs of the call that it runs. */
+export type PythonCall = Pick<Invocation, "lifetime" | "effects" | "useService">;
+
 export interface PythonReply {
   value?: Json;
   error?: string;
@@ -54,7 +57,7 @@ export class Interpreter {
   readonly loaded: Promise<PythonReply>;
   readonly exited: Promise<void>;
   readonly #process: HostProcess;
-  readonly #pending = new Map<number, { call?: Invocation; resolve(reply: PythonReply): void }>();
+  readonly #pending = new Map<number, { call?: PythonCall; resolve(reply: PythonReply): void }>();
   #lastTicket = LOAD_TICKET;
   #isEnding = false;
 
@@ -89,7 +92,7 @@ export class Interpreter {
   }
 
   /** `members` is the inside of a JSON object, so that a caller can keep the digits of large integers. */
-  send(members: string, call?: Invocation): Promise<PythonReply> {
+  send(members: string, call?: PythonCall): Promise<PythonReply> {
     if (this.#process.hasExited) return Promise.resolve({ error: "Python ended as the call began." });
     const ticket = ++this.#lastTicket;
     this.#process.writeLine(`{"ticket":${ticket},${members}}`);
@@ -97,7 +100,7 @@ export class Interpreter {
   }
 
   /** Cancels the task of an async function, which replies once it has wound down. */
-  cancel(call: Invocation): void {
+  cancel(call: PythonCall): void {
     for (const [ticket, pending] of this.#pending)
       if (pending.call === call) this.#process.writeLine(`{"cancel":${ticket}}`);
   }

@@ -1,12 +1,11 @@
-import type { Invocation } from "../../../core/call/runner.ts";
-import type { Interpreter } from "./interpreter.ts";
+import type { Interpreter, PythonCall } from "./interpreter.ts";
 
 /** How long an async function has to end once it is cancelled. */
 const GRACE_PERIOD_MS = 1000;
 
 /** An interpreter while it is in use: by one call, or by async calls that share it. */
 export class Lease {
-  readonly #calls = new Set<Invocation>();
+  readonly #calls = new Set<PythonCall>();
   #isStuck = false;
 
   constructor(
@@ -19,18 +18,18 @@ export class Lease {
     return this.#calls.size > 0 && !this.#isStuck && this.interpreter.isAlive;
   }
 
-  join(call: Invocation): void {
+  join(call: PythonCall): void {
     this.#calls.add(call);
   }
 
-  leave(call: Invocation): void {
+  leave(call: PythonCall): void {
     if (!this.#calls.delete(call) || this.#calls.size > 0) return;
     if (this.#isStuck) this.interpreter.kill();
     this.onEnd();
   }
 
   /** For a call that is aborted while it runs. */
-  stop(call: Invocation): void {
+  stop(call: PythonCall): void {
     if (!this.#calls.has(call)) return;
     if (!this.isShared) return void this.#abandon(call);
     this.interpreter.cancel(call);
@@ -38,7 +37,7 @@ export class Lease {
   }
 
   /** If the call is still running, the interpreter is killed once its other calls have ended. */
-  #abandon(call: Invocation): void {
+  #abandon(call: PythonCall): void {
     this.#isStuck ||= this.#calls.has(call);
     this.leave(call);
   }

@@ -4,9 +4,10 @@ import { LOAD_TIMEOUT_MS } from "../../../core/registry/loadable.ts";
 import { loadError } from "../../../modules/resolve-entry.ts";
 import { once } from "../../../util/async.ts";
 import { type Sources, signatureOf } from "../../../util/sources.ts";
+import type { OpenCall } from "../../asking/open-call.ts";
 import type { Host } from "../../kind.ts";
 import { describeModule } from "./describe-module.ts";
-import { Interpreter, type PythonReply } from "./interpreter.ts";
+import { Interpreter, type PythonCall, type PythonReply } from "./interpreter.ts";
 import { Lease } from "./lease.ts";
 
 /**
@@ -29,6 +30,8 @@ export class PythonPool {
   loaded: Promise<PythonReply>;
   failed = false;
   readonly describe = once(() => describeModule(this.file, this.root, this.host.settings));
+  /** The calls that have asked a question, by id. */
+  readonly heldCalls = new Map<string, OpenCall<PythonReply>>();
   readonly #all = new Set<Interpreter>();
   readonly #starting = new Set<Interpreter>();
   #idle: { interpreter: Interpreter; since: number }[] = [];
@@ -57,18 +60,37 @@ export class PythonPool {
   }
 
   /** Must be called after `reserve`. */
-  async call(message: string, call: Invocation): Promise<PythonReply> {
+  call(message: string, call: Invocation): Promise<PythonReply> {
     const lease = this.#leases.get(call) as Lease;
     this.#leases.delete(call);
-    const reply = await lease.interpreter.send(message, call);
-    this.#trackSources(reply);
-    lease.leave(call);
-    return reply;
+    return this.#send(lease, message, call);
+  }
+
+  /** The same, for a task that may outlast the call for which its interpreter was reserved. */
+  callAs(task: PythonCall, message: string, call: Invocation): Promise<PythonReply> {
+    const lease = this.#leases.get(call) as Lease;
+    lease.join(task);
+    task.lifetime.whenAborted(() => lease.stop(task));
+    this.unreserve(call);
+    return this.#send(lease, message, task);
+  }
+
+  unreserve(call: Invocation): void {
+    this.#leases.get(call)?.leave(call);
+    this.#leases.delete(call);
   }
 
   async close(): Promise<void> {
     clearInterval(this.#sweep);
+    for (const call of this.heldCalls.values()) call.release();
     await Promise.all([...this.#all].map((interpreter) => interpreter.stop()));
+  }
+
+  async #send(lease: Lease, message: string, call: PythonCall): Promise<PythonReply> {
+    const reply = await lease.interpreter.send(message, call);
+    this.#trackSources(reply);
+    lease.leave(call);
+    return reply;
   }
 
   #freeSlots(lane: Lane): number {

@@ -5,7 +5,7 @@ import { parametersOf } from "../../../core/registry/skill.ts";
 import type { SkillFields } from "../../../core/values/types.ts";
 import { type Entry, loadFailure, missingFunction } from "../../../modules/resolve-entry.ts";
 import { argumentNames } from "../../../schema/argument-names.ts";
-import { type Finding, warningAt } from "../../../schema/finding.ts";
+import { type Finding, isError, warningAt } from "../../../schema/finding.ts";
 import { stringifyLike, withRoundedInt64 } from "../../../schema/int64.ts";
 import type { RefCountedMap } from "../../../util/ref-counted-map.ts";
 import { hasChanged } from "../../../util/sources.ts";
@@ -13,6 +13,7 @@ import type { Host } from "../../kind.ts";
 import { pathsFor } from "../paths.ts";
 import type { ModuleDescription } from "./describe-module.ts";
 import { driftFindings } from "./drift.ts";
+import { callEliciting } from "./eliciting.ts";
 import type { PythonReply } from "./interpreter.ts";
 import { guardFindings, toolFindings, withSourceGuards } from "./marked-tool.ts";
 import { type Lane, PythonPool } from "./python-pool.ts";
@@ -65,8 +66,12 @@ export function pythonRunner(
       const info = functions.get(functionName);
       if (!info) throw missingFunction(functionName, [...functions.keys()]);
       // An edit can add a guard while the service runs, when nobody runs `check`.
-      for (const { message } of guardFindings(record, { needsApproval: false, guards: [], ...info }))
-        host.log.warn(message, { skill: name });
+      for (const finding of guardFindings(record, { needsApproval: false, guards: [], ...info })) {
+        if (isError(finding)) loadFailure(finding.message);
+        host.log.warn(finding.message, { skill: name });
+      }
+      // One that is safe to repeat is replayed, which outlasts a restart.
+      const staysOpen = info.guards && info.isAsync && !record.readOnly && !record.idempotent;
       const isShared = info.isAsync;
       const canCallSkills = [...functions.values()].some(({ takesContext }) => takesContext);
       laneOf = ({ origin: { depth = 0 } }) => (isShared ? "shared" : canCallSkills ? depth : 0);
@@ -79,7 +84,12 @@ export function pythonRunner(
         const members = [head, `"args":${args}`];
         if (call.isDryRun) members.push('"isDryRun":true');
         if (info.takesContext !== false) members.push(`"context":${contextOf(call)}`);
-        return resultOf(name, await pool.call(members.join(), call));
+        return resultOf(
+          name,
+          await (staysOpen && !call.isDryRun
+            ? callEliciting(pool, members.join(), call)
+            : pool.call(members.join(), call)),
+        );
       };
       return Object.assign(handler, { convertsArguments: true });
     },

@@ -61,6 +61,8 @@ def stock(item: str, ctx: Context) -> int:
 @mcp.tool
 async def deliver(ctx: Context) -> str:
     """Ask where to, and whether to go on."""
+    with open("booked", "a") as file:
+        file.write("van\n")
     where = await ctx.elicit("Where to?", response_type=Delivery)
     if where.action != "accept":
         return where.action

@@ -1,11 +1,8 @@
 import { randomUUID } from "node:crypto";
 import type { Form } from "../../core/call/job.ts";
 import { cancellation, Lifetime } from "../../core/call/lifetime.ts";
-import type { Caller } from "../../core/call/origin.ts";
 import type { Invocation } from "../../core/call/runner.ts";
-import type { Progress } from "../../core/values/types.ts";
 import type { JsonObject } from "../../util/json.ts";
-import type { McpRequest, McpTool } from "./request.ts";
 
 const MAX_HELD_CALLS = 1000;
 const MAX_HOLD_MS = 60 * 60_000;
@@ -13,60 +10,52 @@ const MAX_OPEN_QUESTIONS = 100;
 
 interface Question {
   form: Form;
-  withdrawn: AbortSignal;
+  withdrawn?: AbortSignal;
   resolve(result: JsonObject): void;
   reject(error: Error): void;
 }
 
 /**
- * One `tools/call`. A 2025 server keeps it open while it asks a question, so it may outlast the run that began it, and a
+ * Work in another process, which keeps it open while it asks a question. So it may outlast the run that began it, and a
  * later run of the same job takes it up.
  */
-export class OpenCall implements McpRequest {
-  readonly method = "tools/call";
+export class OpenCall<Result> {
   readonly lifetime = new Lifetime();
-  readonly caller: Caller;
-  readonly onProgress?: (progress: Progress) => void;
   /** Set once it has asked. */
   id?: string;
-  /** The server's, if that came while nobody waited for it. */
-  lateResult?: JsonObject;
+  /** If it ended while nobody waited for it. */
+  lateResult?: Result;
   /** Keeps its job in this process. */
   unpin?: () => void;
-  #run: Invocation;
-  #result?: Promise<JsonObject>;
+  #result?: Promise<Result>;
   #hasEnded = false;
   #questions?: Question[];
   #onQuestion?: () => void;
   #expiry?: NodeJS.Timeout;
 
   constructor(
-    run: Invocation,
-    readonly tool: McpTool,
-    readonly params: JsonObject,
-    /** Its server's calls that have asked, by id. */
-    private readonly held: Map<string, OpenCall>,
-  ) {
-    this.#run = run;
-    this.caller = run.origin.caller;
-    if (run.wantsProgress) this.onProgress = (progress) => this.#run.useService("progress", progress);
-  }
+    /** The latest run that has had it. */
+    public run: Invocation,
+    /** The calls of its server or module that have asked, by id. */
+    private readonly held: Map<string, OpenCall<Result>>,
+  ) {}
 
   get isAsking(): boolean {
     return this.form !== undefined;
   }
 
-  /** What the server has asked, and has had no answer to. */
+  /** What it has asked, and has had no answer to. */
   get form(): Form | undefined {
     return this.#questions?.[0]?.form;
   }
 
-  /** Whether an answer would still reach the server. */
+  /** Whether an answer would still reach it. */
   get isWaiting(): boolean {
-    return this.#questions?.[0]?.withdrawn.aborted === false && !this.#hasEnded;
+    return this.isAsking && !this.#questions?.[0]?.withdrawn?.aborted && !this.#hasEnded;
   }
 
-  onQuestion(form: Form, withdrawn: AbortSignal): Promise<JsonObject> {
+  /** Gives an MCP elicitation's result. */
+  onQuestion(form: Form, withdrawn?: AbortSignal): Promise<JsonObject> {
     return new Promise((resolve, reject) => {
       this.#questions ??= [];
       const isFull = this.#questions.length === MAX_OPEN_QUESTIONS || (!this.id && this.held.size >= MAX_HELD_CALLS);
@@ -77,10 +66,10 @@ export class OpenCall implements McpRequest {
     });
   }
 
-  /** Gives the server's result, or undefined once it asks a question. */
-  follow(result: Promise<JsonObject>): Promise<JsonObject | undefined> {
+  /** Gives its result, or undefined once it asks a question. */
+  follow(result: Promise<Result>): Promise<Result | undefined> {
     this.#result = result;
-    const { lifetime } = this.#run;
+    const { lifetime } = this.run;
     lifetime.followCaller();
     return new Promise((resolve, reject) => {
       const unfollow = lifetime.whenAborted((reason) => this.lifetime.abort(reason));
@@ -94,15 +83,16 @@ export class OpenCall implements McpRequest {
   }
 
   /** Sends the answer, and goes on as `follow` does. */
-  answer(run: Invocation, result: JsonObject): Promise<JsonObject | undefined> {
-    this.#run = run;
+  answer(run: Invocation, result: JsonObject): Promise<Result | undefined> {
+    this.run = run;
     this.#expiry?.refresh();
+    run.journal.skipOperations();
     run.effects.begin();
     this.#questions?.shift()?.resolve(result);
-    return this.follow(this.#result as Promise<JsonObject>);
+    return this.follow(this.#result as Promise<Result>);
   }
 
-  /** Lets go of a call that has asked. If it still runs, the server is told that it is cancelled. */
+  /** Lets go of a call that has asked. If it still runs, it is cancelled. */
   release(): void {
     if (!this.id) return;
     this.held.delete(this.id);
@@ -117,7 +107,7 @@ export class OpenCall implements McpRequest {
     this.id = randomUUID();
     this.held.set(this.id, this);
     this.#expiry = setTimeout(() => this.release(), MAX_HOLD_MS).unref();
-    const onEnd = (result?: JsonObject) => {
+    const onEnd = (result?: Result) => {
       this.#hasEnded = true;
       this.lateResult = result;
     };

@@ -1,0 +1,34 @@
+// A framework's tool was not written to be replayed: what it did before `elicit` would be done again. So its task stays
+// open while a person is asked.
+
+import type { UseService } from "../../../core/call/context.ts";
+import type { Form } from "../../../core/call/job.ts";
+import type { Invocation } from "../../../core/call/runner.ts";
+import type { OpenCall } from "../../asking/open-call.ts";
+import { runAsking } from "../../asking/rounds.ts";
+import type { PythonCall, PythonReply } from "./interpreter.ts";
+import type { PythonPool } from "./python-pool.ts";
+
+/** Its requests go to whichever run has the call now. */
+function taskOf(open: OpenCall<PythonReply>): PythonCall {
+  const useService = (method: Parameters<UseService>[0], params: never) =>
+    method === "askForm"
+      ? open.onQuestion(params as Form).then(({ content = null }) => content)
+      : open.run.useService(method, params);
+  return {
+    lifetime: open.lifetime,
+    useService: useService as UseService,
+    get effects() {
+      return open.run.effects;
+    },
+  };
+}
+
+/** Must be called after the pool's `reserve`. */
+export function callEliciting(pool: PythonPool, message: string, call: Invocation): Promise<PythonReply> {
+  const send = (open: OpenCall<PythonReply>) => pool.callAs(taskOf(open), message, call);
+  const textOf = ({ error = "" }: PythonReply) => error;
+  return runAsking({ label: "The Python tool", held: pool.heldCalls, send, textOf }, call).finally(() =>
+    pool.unreserve(call),
+  );
+}
