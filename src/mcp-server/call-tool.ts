@@ -24,7 +24,7 @@ export async function callTool(
   const { service, origin } = peer;
   const known = view.skill(name);
   const isLong = peer.supportsTasks && (known?.record.timeoutMs ?? 0) > DEFAULT_TIMEOUT_MS;
-  let sent: { meta: JsonObject; result: string } | undefined;
+  let meta: JsonObject | undefined;
   const outcome = await service.pipeline.dispatch(name, args, {
     origin,
     view,
@@ -33,15 +33,13 @@ export async function callTool(
     author: "model",
     mode: isLong ? ASYNC : DIRECT,
     mcpMethod: "tools/call",
-    onResultMeta: (meta, result) => (sent = { meta, result: JSON.stringify(result) }),
+    onResultMeta: (sent) => (meta = sent),
   });
   if (outcome.job && !hasEnded(outcome.job)) return respondWithOpenJob(peer, outcome.job, outcome);
   const accountRequest = outcome.ok === false && accountRequestFor(peer, outcome.error);
   if (accountRequest) return accountRequest;
   // The call may have waited for a server's skills.
   const skill = known ?? peer.scope.view().skill(name);
-  // What a hook took out of the result may be in the meta too.
-  const meta = sent && outcome.ok && sent.result === JSON.stringify(outcome.result) ? sent.meta : undefined;
   return toolResult(peer, toResult(outcome), skill, isInner ? undefined : skill?.record.returns, meta);
 }
 

@@ -16,7 +16,6 @@ import {
 import { type Outcome, toResult } from "../core/call/waiting.ts";
 import type { Canaries } from "../core/registry/canaries.ts";
 import { loadFailure } from "../core/registry/skill.ts";
-import { toJson } from "../core/values/json-value.ts";
 import type { Secrets } from "../core/values/secrets.ts";
 import type { Log } from "../core/values/types.ts";
 import { Halt } from "../core/workflow/workflow-run.ts";
@@ -108,10 +107,7 @@ export class Executor {
     if (call.isDryRun) return this.#end(call, succeeded(call, (returned ?? null) as Json));
     call.effects.confirm();
     try {
-      const result = checkResult(call, returned, secrets);
-      if (call.resultMeta)
-        call.request.onResultMeta?.(toJson(call.resultMeta, secrets.scrubResult) as JsonObject, result);
-      return this.#end(call, succeeded(call, result));
+      return this.#end(call, succeeded(call, checkResult(call, returned, secrets)));
     } catch (error) {
       return this.#fail(call, explain(error, log));
     }

@@ -23,6 +23,7 @@ export class HookStage implements Stage {
 
   async run(call: Call, next: () => Promise<Outcome>): Promise<Outcome> {
     const hooks = this.#covering(call);
+    call.hasHooks = true;
     for (const { code } of hooks) code.enter();
     try {
       for (const { code } of hooks) if (!code.loaded) await loadForCall(code, call.skill, this.parts.log);

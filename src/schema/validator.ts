@@ -17,6 +17,8 @@ function forAjv(schema: JsonSchema): JsonSchema {
   const copy = structuredClone(schema);
   walkSchema(copy, (node) => {
     delete node.id;
+    // Ajv would answer with a promise, which passes for a yes.
+    delete node.$async;
     if (Array.isArray(node.enum) && node.enum.length === 0) {
       delete node.enum;
       node.not = {};

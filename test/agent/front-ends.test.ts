@@ -140,6 +140,14 @@ describe("response_format", () => {
     await expect(asking).rejects.toMatchObject({ code: "llm_error", message: expect.stringContaining(words) });
   });
 
+  test("a schema cannot opt out of its check by $async", async () => {
+    const schema = { $async: true, type: "object", required: ["title"] };
+    const response_format = { type: "json_schema", json_schema: { name: "t", schema } };
+    await expect((await frontEnd(says("{}"))).ask({ ...ASK, response_format })).rejects.toMatchObject({
+      code: "llm_error",
+    });
+  });
+
   test("a schema that does not compile is refused before the model is asked", async () => {
     const response_format = { type: "json_schema", json_schema: { name: "t", schema: { $ref: "#/nowhere" } } };
     const asking = (await frontEnd(says(TITLE))).ask({ ...ASK, response_format });

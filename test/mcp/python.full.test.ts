@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { answer } from "../mounting/bank.ts";
 import { serveReady } from "../mounting/shop.ts";
 import { mcpClient } from "../support/mcp.ts";
 import { eventually, project, serve } from "../support/project.ts";
@@ -58,6 +59,13 @@ test.each(Object.keys(ENTRIES))("a FastMCP server is mounted over %s", async (tr
   expect((await client.readResource({ uri: "stock://tea" })).contents[0].text).toBe("About tea");
   const { messages } = await client.getPrompt({ name: "stock_reorder", arguments: { item: "茶" } });
   expect(messages[0].content.text).toBe("Order more 茶");
+});
+
+test("FastMCP's ctx.elicit over HTTP says which revision it needs, and then reaches a person", async () => {
+  const entry = await ENTRIES.HTTP();
+  const served = await serveReady(project({ mcpServers: { a: entry, b: { ...entry, revision: 2025 } } }));
+  expect((await served.call("a_order")).error.message).toContain('write "revision": 2025');
+  expect((await answer(served, (await served.call("b_order")).job, "3")).result).toEqual({ result: "3 ordered" });
 });
 
 test("the official Python client takes a refund through approval to its result", async () => {

@@ -38,6 +38,13 @@ function create2025() {
     if (name === "idle" || !server.getClientCapabilities().elicitation) return text("not asked");
     const options = { relatedRequestId: unrelated ? undefined : requestId, timeout: args.patienceMs };
     const answers = [];
+    if (args.remind) {
+      // It asks again, after giving up on its first question or with that still open.
+      const timeout = args.remind === "withdrawn" ? 500 : undefined;
+      server.elicitInput(form(`First ${args.to}?`, {}), { ...options, timeout }).catch(() => {});
+      await sleep(700);
+      note("reminding");
+    }
     try {
       for (const each of formsFor(args)) answers.push(await server.elicitInput(each, options));
     } catch (error) {

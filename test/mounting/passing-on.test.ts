@@ -49,21 +49,21 @@ test.each(["1.x", "2026"])("a %s client gets the _meta of a result and of its bl
   expect(result._meta).toMatchObject({ ui, "skill-dispatcher/call": { ok: true, skill: "run" } });
 });
 
-test("a result that a hook has changed loses its _meta", async () => {
-  const mask = `export async function run(_, next) {
-    const outcome = await next();
-    return { ...outcome, result: outcome.result.replace(/\\d/g, "*") };
-  }`;
-  const served = await mount(
-    await scriptedServer("2025 stdio"),
-    { hooks: [{ entry: "mask.mjs" }] },
-    { "mask.mjs": mask },
+test("a result loses its _meta where a hook could not mask it, or where it is too deep", async () => {
+  const entry = await scriptedServer("2025 stdio");
+  const hooked = await mount(
+    entry,
+    { hooks: [{ entry: "a.mjs" }] },
+    { "a.mjs": "export const run = (_, next) => next();" },
   );
-  const { call } = await mcpClient("2026", served);
-  const metaWith = async (text) =>
-    (await call("run", giving({ content: [{ type: "text", text }], _meta: { text } })))._meta;
-  expect((await metaWith("no card")).text).toBe("no card");
-  expect((await metaWith("card 4242")).text).toBeUndefined();
+  const result = await (await mcpClient("2026", hooked)).call("run", giving({ content: [], _meta: { card: 4242 } }));
+  expect([result.isError, result._meta.card]).toEqual([undefined, undefined]);
+
+  const deep = await (await mcpClient("2026", await mount(entry))).call("run", {
+    ...giving({ content: [] }),
+    metaDepth: 100,
+  });
+  expect([deep.isError, deep._meta.deep]).toEqual([undefined, undefined]);
 });
 
 test("a server of the older HTTP transport needs no type, unless its entry names the other", async () => {

@@ -103,10 +103,18 @@ test.each(["2025 stdio", "2025 http", "2026 stdio", "2026 http"])(
 );
 
 describe.each(["2025 http", "2026 http"])("a server of %s", (kind) => {
-  test.each(["end", "destroy"])("that has its stream %s with no answer leaves the outcome unknown", async (ending) => {
-    const { call, seen } = await mount(await scriptedServer(kind));
-    expect((await call("run", { stream: true, ending })).error.code).toBe("INTERRUPTED");
-    expect((await seen()).runs).toBe(1);
+  test.each(["end", "destroy", "resume"])(
+    "that has its stream %s with no answer leaves the outcome unknown",
+    async (ending) => {
+      const { call, seen } = await mount(await scriptedServer(kind));
+      expect((await call("run", { stream: true, ending })).error.code).toBe("INTERRUPTED");
+      expect((await seen()).runs).toBe(1);
+    },
+  );
+
+  test("may compress its stream unasked", async () => {
+    const { call } = await mount(await scriptedServer(kind));
+    expect((await call("run", { ...saying("好"), stream: true, ending: "gzip" })).result).toBe("好");
   });
 
   test("is followed through a redirect, and to the stream that resumes its first", async () => {

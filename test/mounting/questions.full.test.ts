@@ -19,7 +19,7 @@ describe.each(["2025 stdio", "2025 http", "2025 http unrelated", "2025 sse", "20
       const { error, job } = await acme.call("pay", { to: "李", twice: true });
       expect(error.code).toBe("INPUT_REQUIRED");
       expect(job.question.question).toBe("Pay 李?\n\namount (1/2)");
-      expect((await answer(acme, job, "0")).question.question).toMatch(/^That answer .*1.*\.\n\nPay 李/);
+      expect((await answer(acme, job, "0")).question.question).toMatch(/^That does not fit: .*1.*\.\n\nPay 李/);
       expect((await answer(acme, job, "１２")).question.options).toEqual(["Yes", "No", "(skip)"]);
       expect((await answer(acme, job, "否")).question.question).toBe("Are you sure?");
       expect((await answer(acme, job, "Yes")).result).toBe('李 {"amount":12,"urgent":false},{}');
@@ -110,6 +110,14 @@ describe("a call that a 2025 server keeps open", () => {
       Promise.all([acme.call("pay", { to: "A", delayMs: 300 }), beta.call("pay", { to: "B", delayMs: 300 })]);
     for (const { error } of await both()) expect(error.message).toContain("which of several calls");
     expect((await both()).map(({ job }) => job.question.form.message)).toEqual(["Pay A?", "Pay B?"]);
+  });
+
+  test.each(["withdrawn", "open"])("keeps a question that follows its %s one from another tenant", async (remind) => {
+    const { acme, beta } = await serveBank("2025 stdio");
+    const { job } = await acme.call("pay", { to: "A", remind });
+    expect((await beta.call("idle", { delayMs: 1500 })).result).toBe("not asked");
+    expect((await answer(acme, job, "Yes")).question.form.message).toBe("Pay A?");
+    expect((await answer(acme, job, WHOLE)).result).toBe('A {"amount":5}');
   });
 
   test("does not get the question of another tenant's call that has timed out", async () => {

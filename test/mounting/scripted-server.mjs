@@ -4,6 +4,7 @@ import { createServer } from "node:http";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { gzipSync } from "node:zlib";
 
 const [era, transport] = process.argv.slice(2);
 const isModern = era === "2026";
@@ -29,7 +30,8 @@ function messagesFor({ id, method, params }, headers) {
   if (method !== "tools/call") return [answer({ error: { code: -32601, message: "Unknown" } })];
   if (params.name === "seen") return [answer({ result: { ...complete, content: [], structuredContent: seen } })];
   Object.assign(seen, { runs: seen.runs + 1, params, headers });
-  const { reply, progress = [] } = params.arguments;
+  const { reply, progress = [], metaDepth } = params.arguments;
+  if (metaDepth) reply.result._meta = { deep: JSON.parse("[".repeat(metaDepth) + "]".repeat(metaDepth)) };
   const progressToken = params._meta?.progressToken;
   const notices = progressToken === undefined ? [] : progress.map((done) => ({ progressToken, progress: done }));
   return [
@@ -55,6 +57,8 @@ async function serveHttp(request, response) {
     response.writeHead(status, { "content-type": "application/json", ...(!isModern && { "mcp-session-id": "s1" }) });
     return response.end(JSON.stringify(messages.at(-1)));
   }
+  if (ending === "gzip")
+    return response.writeHead(200, { ...STREAM, "content-encoding": "gzip" }).end(gzipSync(eventsOf(messages)));
   response.writeHead(status, STREAM).flushHeaders();
   if (ending === "resume") {
     unsent = messages;

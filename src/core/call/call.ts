@@ -97,8 +97,8 @@ export interface CallRequest {
   onPause?: (job: Job) => void;
   /** Is notified that the result comes of cut rows or unfinished pages. */
   onTruncation?: (cut: Truncation) => void;
-  /** Is given what a mounted server sent beside its result, with that result as it was before any hook. */
-  onResultMeta?: (meta: JsonObject, result: Json) => void;
+  /** Is given what a mounted server sent beside its result. Not where there is a hook, which could not mask that. */
+  onResultMeta?: (meta: JsonObject) => void;
 }
 
 export const runningJobIn = ({ mode }: CallRequest): RunningJob | undefined =>
@@ -179,12 +179,12 @@ export class Call implements CallAttempt, Invocation {
   keyId?: string;
   follow?: () => Promise<Outcome>;
   describeProgress?: () => string;
-  resultMeta?: JsonObject;
   /** Set when its handler is stopped because the call has to wait. It is then the outcome. */
   waiting?: Waiting;
   deadline = Infinity;
   /** The part of its time that hooks used before the handler began. */
   hookMs = 0;
+  hasHooks = false;
   #journal?: Journal;
   #files?: CallFiles;
 
@@ -359,6 +359,10 @@ export class Call implements CallAttempt, Invocation {
     const family = this.layer.find(nameIn(reference));
     const mayPause = this.step?.run && family && (mayWait(family) || accountsWithin(family).length > 0);
     return canRunInParallel(family) && !mayPause;
+  }
+
+  reportResultMeta(meta: JsonObject | undefined): void {
+    if (meta && !this.hasHooks) this.request.onResultMeta?.(meta);
   }
 
   reportTruncation(cut: Truncation | undefined): void {

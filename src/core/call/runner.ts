@@ -43,8 +43,6 @@ export interface Invocation {
   readonly journal: Journal;
   /** An earlier run has left entries in its journal. */
   readonly isReplay: boolean;
-  /** What a mounted server sent beside its result, for an MCP client. */
-  resultMeta?: JsonObject;
   /** The service's side of `ctx`. */
   readonly useService: UseService;
   readonly files: CallFiles;
@@ -68,6 +66,8 @@ export interface Invocation {
   runAsAgent(): Promise<Json>;
   /** Whether a call of a granted skill may run beside others. */
   canRunInParallel(reference: string): boolean;
+  /** Passes on what a mounted server sent beside its result, for an MCP client. */
+  reportResultMeta(meta: JsonObject | undefined): void;
   /** Tells the step that made this call, if one did, that its result comes of a part. */
   reportTruncation(cut: Truncation | undefined): void;
 }

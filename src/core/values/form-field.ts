@@ -77,7 +77,7 @@ export class FormField {
     if (!errors) return undefined;
     const labels = this.#choices.map(({ label }) => label);
     const isChoice = labels.length > 0 && errors.some(({ keyword }) => !/^m(in|ax)Items$/.test(keyword));
-    return isChoice ? `must be one of ${labels.join(", ")}` : describeErrors(errors)[0]?.message;
+    return isChoice ? `expected one of ${labels.join(", ")}` : describeErrors(errors)[0]?.message;
   }
 
   #choiceFor(answer: string): Choice | undefined {

@@ -47,7 +47,7 @@ function questionFor({ message }: Form, field: FormField, fields: FormField[], p
   const label = name === "value" && !place ? [] : [`${schema.title ?? name}${place}`];
   const question = [message, [...label, ...notes].join("\n")].filter(Boolean).join("\n\n");
   return defined({
-    question: withProblem(question, problem && `That answer ${problem}.`),
+    question: withProblem(question, problem && `That does not fit: ${problem}.`),
     options: options.length > 0 ? options : undefined,
   });
 }
@@ -76,7 +76,7 @@ export async function fillIn(form: Form, ask: Ask): Promise<JsonObject | null> {
       if (answer === DECLINE) return null;
       const isSkipped = answer === SKIP || (answer === "" && !field.isRequired);
       const value = answer === undefined ? whole?.[field.name] : isSkipped ? undefined : field.read(answer);
-      const problem = value === undefined ? field.isRequired && "is needed" : field.problemWith(value);
+      const problem = value === undefined ? field.isRequired && "an answer is needed" : field.problemWith(value);
       values.set(field.name, value ?? field.schema.default);
       if (!problem) break;
       answer = await askFor(problem);

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { Form } from "../../core/call/job.ts";
 import { cancellation, Lifetime } from "../../core/call/lifetime.ts";
 import type { Invocation } from "../../core/call/runner.ts";
-import type { JsonObject } from "../../util/json.ts";
+import { canonicalJson, type JsonObject } from "../../util/json.ts";
 
 const MAX_HELD_CALLS = 1000;
 const MAX_HOLD_MS = 60 * 60_000;
@@ -40,10 +40,6 @@ export class OpenCall<Result> {
     private readonly held: Map<string, OpenCall<Result>>,
   ) {}
 
-  get isAsking(): boolean {
-    return this.form !== undefined;
-  }
-
   /** What it has asked, and has had no answer to. */
   get form(): Form | undefined {
     return this.#questions?.[0]?.form;
@@ -51,7 +47,7 @@ export class OpenCall<Result> {
 
   /** Whether an answer would still reach it. */
   get isWaiting(): boolean {
-    return this.isAsking && !this.#questions?.[0]?.withdrawn?.aborted && !this.#hasEnded;
+    return !this.#hasEnded && (this.#questions?.some(({ withdrawn }) => !withdrawn?.aborted) ?? false);
   }
 
   /** Gives an MCP elicitation's result. */
@@ -77,7 +73,7 @@ export class OpenCall<Result> {
         unfollow();
         resolve(undefined);
       };
-      if (this.isAsking) this.#onQuestion();
+      if (this.form) this.#onQuestion();
       result.then(resolve, reject);
     });
   }
@@ -88,7 +84,10 @@ export class OpenCall<Result> {
     this.#expiry?.refresh();
     run.journal.skipOperations();
     run.effects.begin();
-    this.#questions?.shift()?.resolve(result);
+    const asked = canonicalJson(this.form);
+    this.#questions = this.#questions?.filter(({ withdrawn }) => !withdrawn?.aborted);
+    // It may have given up on that question, and asked the same or another.
+    if (canonicalJson(this.form) === asked) this.#questions?.shift()?.resolve(result);
     return this.follow(this.#result as Promise<Result>);
   }
 

@@ -87,7 +87,8 @@ export class McpConnection {
     const connect = (mode: "auto" | "legacy", to = address) =>
       new McpConnection(name, to, host, mode, bearer).#connect(signal);
     const isStdio = "command" in address;
-    const [first, second] = isStdio ? (["legacy", "auto"] as const) : (["auto", "legacy"] as const);
+    const { revision = isStdio ? 2025 : 2026 } = address;
+    const [first, second] = revision === 2025 ? (["legacy", "auto"] as const) : (["auto", "legacy"] as const);
     return connect(first)
       .catch((error: Error) => {
         const wasRefused = error.cause instanceof ProtocolError || (!isStdio && !codeOf(error.cause));

@@ -10,6 +10,7 @@ import {
 import { createParser } from "eventsource-parser";
 import { cancellation, Lifetime } from "../../core/call/lifetime.ts";
 import type { HttpResponse, Network, ResponseHead } from "../../net/network.ts";
+import { compressionOf } from "../../net/response-stream.ts";
 import { isObject, type Json, type JsonObject, parseReply } from "../../util/json.ts";
 import { decodeUtf8 } from "../../util/text.ts";
 import { CONNECTION_LOST } from "./failures.ts";
@@ -19,6 +20,8 @@ import { MAX_MESSAGE_LENGTH, OutputThrottle, outgoing, TOO_LONG } from "./wire.t
 
 const MAX_REDIRECTS = 5;
 const RESUME_MS = 1000;
+const MIN_RESUME_MS = 100;
+/** In a row, with no new event. */
 const MAX_FAILED_RESUMES = 2;
 /** How long a stream may stay open after its answer. Cutting it costs its connection. */
 const LINGER_MS = 1000;
@@ -63,7 +66,7 @@ class Replies {
     const throttle = new OutputThrottle();
     let unparsed = 0;
     const parser = createParser({
-      onRetry: (ms) => (this.resumeMs = ms),
+      onRetry: (ms) => (this.resumeMs = Math.max(ms, MIN_RESUME_MS)),
       onComment: () => throttle.record(0),
       onEvent: ({ id, event = "message", data }) => {
         unparsed = 0;
@@ -101,7 +104,7 @@ export class HttpCalls {
     private readonly onMessage: (message: JSONRPCMessage, request: McpRequest) => void,
   ) {
     const all = new Headers(headers);
-    all.delete("accept-encoding");
+    all.set("accept-encoding", "identity");
     all.set("content-type", "application/json");
     all.set("accept", "application/json, text/event-stream");
     // Some firewalls refuse a request that has none.
@@ -131,10 +134,13 @@ export class HttpCalls {
   };
 
   async #fetch(method: string, headers: Record<string, string>, replies: Replies, body?: string) {
-    const readerFor = (head: ResponseHead) => (isEventStream(head) ? replies.reader() : undefined);
+    const readerFor = (head: ResponseHead) =>
+      isEventStream(head) && !compressionOf(head.headers) ? replies.reader() : undefined;
     for (let url = this.#url, redirects = 0; ; redirects++) {
       const request = { method, url, headers, body, readerFor };
       const response = await this.network.send(request, MAX_BODY_BYTES, replies.lifetime);
+      // One that was compressed all the same is read when it has ended.
+      if (response.bytes.length > 0 && isEventStream(response)) replies.reader()(response.bytes);
       const { location } = response.headers;
       const target = location && [307, 308].includes(response.status) && URL.parse(location, url.href);
       if (!target || target.origin !== url.origin || redirects === MAX_REDIRECTS) return response;
@@ -159,7 +165,8 @@ export class HttpCalls {
       await sleep(resumeMs, undefined, { signal: lifetime.signal });
       const { "content-type": _, "mcp-method": __, ...headers } = this.#headers;
       const resuming = this.#fetch("GET", { ...headers, "last-event-id": lastEventId }, replies);
-      failures = (await resuming.then(isEventStream, () => false)) ? 0 : failures + 1;
+      await resuming.catch(() => {});
+      failures = replies.lastEventId === lastEventId ? failures + 1 : 0;
     }
   }
 }

@@ -15,6 +15,7 @@ import type { McpConnection } from "./connection.ts";
 import { type McpRequest, RequestFailure } from "./request.ts";
 import type { ServerLists } from "./server-lists.ts";
 import type { Address } from "./server-setting.ts";
+import { withRevisionAdvice } from "./tool-result.ts";
 
 /** The longest that a call waits for a server to start. */
 const START_WAIT_MS = 20_000;
@@ -134,7 +135,7 @@ export class Mount {
   #errorFor({ outcome, message, cause }: RequestFailure): Error {
     const refusal = accountErrorIn(cause);
     if (refusal) return refusal;
-    if (outcome === "answered") return new SkillError(message);
+    if (outcome === "answered") return new SkillError(withRevisionAdvice(message));
     // The message may contain the server's paths and log output, which only the operator should see.
     this.host.log.debug(`A request to the MCP server "${this.name}" failed. ${message}`);
     if (outcome !== "unknown") return this.#unavailable();

@@ -128,7 +128,7 @@ function toolSkill(mounted: Mounted, name: string, tool: JsonObject, findings: F
     const asker = toolAsker(mount, { name: ownName, inputSchema: parameters, isPlain, asks: final.asks });
     const handler: Handler = async (call) => {
       const result = await runAsking(asker, call);
-      call.resultMeta = ownMeta(result._meta);
+      call.reportResultMeta(ownMeta(result._meta, mounted.scrub));
       return resultOf(result);
     };
     return runnerFor(mounted, final, () => currentParameters(mount, ownName), handler);

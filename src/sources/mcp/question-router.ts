@@ -1,8 +1,7 @@
 // A 2025 server's question does not say which call it is for. Unless it comes on that call's own stream, it goes to a call
-// only when no other can have asked it. A guess could show one user's question to another.
+// only when the others are ruled out. A guess could show one user's question to another.
 
 import type { Form } from "../../core/call/job.ts";
-import type { Caller } from "../../core/call/origin.ts";
 import { within } from "../../util/async.ts";
 import { canonicalJson, type JsonObject } from "../../util/json.ts";
 import { Listeners } from "../../util/listeners.ts";
@@ -10,6 +9,8 @@ import type { McpRequest } from "./request.ts";
 
 /** How long a question waits for the other calls to end. */
 const UNDECIDED_MS = 10_000;
+/** Where another caller's call waits for an answer: how long the likely asker has to show that it did not ask. */
+const DOUBT_MS = 500;
 /** How long a server is taken to go on with a call that was given up. It stops sooner if that was held by a question. */
 const ABANDONED_MS = { running: 60_000, asking: 1000 };
 /** The longest that a call of a tool that asks keeps the next one from starting. */
@@ -17,18 +18,22 @@ const TURN_MS = 2000;
 const UNCLEAR = "The user was not asked, since it is not clear which of several calls this question is for. Try again.";
 
 interface Undecided {
-  /** The requests that were running when it came, and have not ended. */
-  suspects: Set<McpRequest>;
+  /** The requests that have not ended since it came: those that were running then, and those that waited for an answer. */
+  running: Set<McpRequest>;
+  waiting: Set<McpRequest>;
+  isPastDoubt?: boolean;
   decide(asker?: McpRequest): void;
 }
 
+const callerOf = ({ caller }: McpRequest) => canonicalJson(caller);
+
 export class QuestionRouter {
-  readonly #running = new Set<McpRequest>();
-  /** These are held by a question, and so ask no other. */
-  readonly #asking = new Set<McpRequest>();
+  readonly #requests = new Set<McpRequest>();
   readonly #undecided = new Set<Undecided>();
-  /** The tools whose calls start one at a time, so that their questions can be told apart. */
-  readonly #askingTools = new Set<string | undefined>();
+  /** The tools that have certainly asked, and those that seem to have. Their calls start one at a time. */
+  readonly #askingTools = new Map<string | undefined, "certainly" | "probably">();
+  /** A call has asked while its last question was open, so one that waits is never ruled out. */
+  #hasOverlapped = false;
   readonly #paused = new Listeners<McpRequest>();
   #turn: Promise<unknown> = Promise.resolve();
   /** `caller` is undefined if they were the calls of several. */
@@ -41,17 +46,16 @@ export class QuestionRouter {
   async track(request: McpRequest, send: () => Promise<JsonObject>): Promise<JsonObject> {
     const { tool } = request;
     if (tool && (this.#askingTools.has(tool.name) || (tool.asks && !this.hasOwnStreams))) await this.#takeTurn(request);
-    this.#running.add(request);
+    this.#requests.add(request);
     try {
       return await send();
     } catch (error) {
       if ((error as { outcome?: string }).outcome === "unknown") this.#abandon(request);
       throw error;
     } finally {
-      this.#running.delete(request);
-      this.#asking.delete(request);
+      this.#requests.delete(request);
       this.#paused.emit(request);
-      for (const { suspects } of this.#undecided) suspects.delete(request);
+      for (const { running, waiting } of this.#undecided) running.delete(request) || waiting.delete(request);
       this.#decideWhatIsClear();
     }
   }
@@ -61,14 +65,10 @@ export class QuestionRouter {
     const asker = owner ?? (await this.#findAsker(withdrawn));
     if (!asker) throw new Error(UNCLEAR);
     if (!asker.open) throw new Error("The user can be asked only in a call of a tool.");
-    if (!owner) this.#askingTools.add(asker.tool?.name);
-    if (this.#running.delete(asker)) this.#asking.add(asker);
+    if (!owner) this.#askingTools.set(asker.tool?.name, "certainly");
+    this.#hasOverlapped ||= asker.open.isWaiting;
     this.#paused.emit(asker);
-    try {
-      return await asker.open.onQuestion(form, withdrawn);
-    } finally {
-      if (this.#asking.delete(asker)) this.#running.add(asker);
-    }
+    return asker.open.onQuestion(form, withdrawn);
   }
 
   #takeTurn(request: McpRequest): Promise<unknown> {
@@ -85,36 +85,55 @@ export class QuestionRouter {
 
   async #findAsker(withdrawn: AbortSignal): Promise<McpRequest | undefined> {
     const abandoned = this.#abandoned.until > performance.now() ? this.#abandoned : undefined;
-    const question = { suspects: new Set(this.#running) } as Undecided;
+    const question = { running: new Set(), waiting: new Set() } as Undecided;
+    for (const request of this.#requests) question[request.open?.isWaiting ? "waiting" : "running"].add(request);
     const decided = new Promise<McpRequest | undefined>((resolve) => (question.decide = resolve));
     this.#undecided.add(question);
     this.#decideWhatIsClear();
-    const asker = await within(UNDECIDED_MS, decided).finally(() => this.#undecided.delete(question));
+    const doubt = setTimeout(() => {
+      question.isPastDoubt = true;
+      this.#decideWhatIsClear();
+    }, DOUBT_MS);
+    const asker = await within(UNDECIDED_MS, decided);
+    clearTimeout(doubt);
+    this.#undecided.delete(question);
     // A call whose question was withdrawn may have ended, which leaves the wrong suspect.
     if (!asker || withdrawn.aborted) return undefined;
-    return !abandoned || abandoned.caller === keyOf(asker.caller) ? asker : undefined;
+    return !abandoned || abandoned.caller === callerOf(asker) ? asker : undefined;
   }
 
   #decideWhatIsClear(): void {
-    for (const { suspects, decide } of this.#undecided) {
-      const [first, second] = suspects;
-      if (!second) decide(first);
-      else if (suspects.size <= this.#undecided.size) {
-        // Each of them waits for an answer, so none will end.
-        for (const { tool } of suspects) this.#askingTools.add(tool?.name);
+    for (const question of this.#undecided) {
+      const { running, waiting, decide } = question;
+      const [first] = running;
+      if (!first) decide(waiting.size === 1 ? [...waiting][0] : undefined);
+      else if (running.size === 1 && this.#rulesOutWaiting(question, first)) decide(first);
+      else if (this.#undecided.size > 1 && running.size <= this.#undecided.size) {
+        // Each of them may wait for an answer, and then none will end.
+        for (const { tool } of running)
+          if (!this.#askingTools.has(tool?.name)) this.#askingTools.set(tool?.name, "probably");
         decide();
       }
     }
   }
 
+  /** A call that waits for an answer seldom asks again, but that is relied on only for a tool that is known to ask. */
+  #rulesOutWaiting({ waiting, isPastDoubt }: Undecided, likely: McpRequest): boolean {
+    if (waiting.size === 0) return true;
+    if (this.#hasOverlapped || this.#undecided.size > 1) return false;
+    const caller = callerOf(likely);
+    if ([...waiting].every((other) => callerOf(other) === caller)) return true;
+    const isKnown = likely.tool?.asks || this.#askingTools.get(likely.tool?.name) === "certainly";
+    return Boolean(isKnown && isPastDoubt);
+  }
+
   #abandon(request: McpRequest): void {
-    for (const { suspects, decide } of this.#undecided) if (suspects.has(request)) decide();
-    const [now, caller, before] = [performance.now(), keyOf(request.caller), this.#abandoned];
+    for (const { running, waiting, decide } of this.#undecided)
+      if (running.has(request) || waiting.has(request)) decide();
+    const [now, caller, before] = [performance.now(), callerOf(request), this.#abandoned];
     this.#abandoned = {
-      until: Math.max(before.until, now + ABANDONED_MS[request.open?.isAsking ? "asking" : "running"]),
+      until: Math.max(before.until, now + ABANDONED_MS[request.open?.isWaiting ? "asking" : "running"]),
       caller: before.until <= now || before.caller === caller ? caller : undefined,
     };
   }
 }
-
-const keyOf = (caller: Caller) => canonicalJson(caller);

@@ -8,6 +8,7 @@ import { didYouMean } from "../../util/text.ts";
 
 const OAUTH_KEYS = ["perUser", "clientId", "clientSecret", "scope"] as const;
 
+type Revision = 2025 | 2026;
 type Texts = Record<string, string | number | boolean>;
 
 /** One entry of `mcpServers`, as `schema.json` describes it. */
@@ -28,6 +29,7 @@ export interface ServerRecord {
   prefix?: string;
   trustHints?: boolean;
   asks?: boolean;
+  revision?: Revision;
 }
 
 export interface Program {
@@ -45,7 +47,7 @@ export interface Endpoint {
   oauth?: OAuthRecord;
 }
 
-export type Address = (Program | Endpoint) & { mayAsk?: boolean };
+export type Address = (Program | Endpoint) & { mayAsk?: boolean; revision?: Revision };
 
 export interface ServerSetting {
   /** Absent where a finding says why the server cannot be reached. */
@@ -55,7 +57,7 @@ export interface ServerSetting {
 }
 
 const USED =
-  "command args env cwd url serverUrl httpUrl headers oauth type transport disabled enabled prefix trustHints asks";
+  "command args env cwd url serverUrl httpUrl headers oauth type transport disabled enabled prefix trustHints asks revision";
 /** These only tell a desktop client what to show, or what not to ask about. */
 const IGNORED = "description name autoApprove alwaysAllow trust transportType dev gallery version";
 const KNOWN_KEYS = `${USED} ${IGNORED}`.split(" ");
@@ -85,17 +87,23 @@ function addressOf(record: ServerRecord, root: string, fill: (text: unknown) => 
   const fillEach = (texts: Texts = {}) =>
     Object.fromEntries(Object.entries(texts).map(([name, text]) => [name, fill(text)]));
   const { perUser, clientId, clientSecret, scope } = typeof record.oauth === "object" ? record.oauth : {};
-  const mayAsk = record.asks !== false;
+  const protocol = { mayAsk: record.asks !== false, revision: record.revision };
   if (!record.command)
     return {
       url: fill(urlOf(record)),
       headers: fillEach(record.headers),
       transport: transportOf(record),
-      mayAsk,
+      ...protocol,
       oauth: !record.oauth ? undefined : { perUser, ...fillEach(defined({ clientId, clientSecret, scope }) as Texts) },
     };
   const cwd = resolve(root, fill(record.cwd ?? "."));
-  return { command: fill(record.command), args: (record.args ?? []).map(fill), env: fillEach(record.env), cwd, mayAsk };
+  return {
+    command: fill(record.command),
+    args: (record.args ?? []).map(fill),
+    env: fillEach(record.env),
+    cwd,
+    ...protocol,
+  };
 }
 
 const credentialsIn = (headers: string[][]) =>

@@ -10,22 +10,26 @@ const RESERVED_META = /^(io\.modelcontextprotocol\/(serverInfo|related-task|subs
 
 const unlessEmpty = <Value extends object>(value: Value) => (Object.keys(value).length > 0 ? value : undefined);
 
-/** The part of a `_meta` that is meant for whoever uses the tool. */
-export function ownMeta(meta: Json | undefined): JsonObject | undefined {
-  const entries = isObject(meta) ? Object.entries(meta).filter(([key]) => !RESERVED_META.test(key)) : [];
-  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
-}
+type Scrub = (text: string) => string;
 
-/** Invalid icons are left out, since they would make a client refuse the whole list. */
-export function forClients({ icons, _meta }: JsonObject, scrub: (text: string) => string): SkillFields["forClients"] {
-  const extras = unlessEmpty(defined({ icons: areIcons(icons) ? icons : undefined, _meta: ownMeta(_meta) }));
+/** Undefined for a value that is too large or too deep, which must not cost a tool or its result. */
+function scrubbed<Value>(value: Value, scrub: Scrub): Value | undefined {
   try {
-    return extras && (toJson(extras, scrub) as SkillFields["forClients"]);
+    return toJson(value, scrub) as Value;
   } catch {
-    // Too large or too deep, which must not cost the server its tools.
     return undefined;
   }
 }
+
+/** The part of a `_meta` that is meant for whoever uses the tool. */
+export function ownMeta(meta: Json | undefined, scrub: Scrub): JsonObject | undefined {
+  const entries = isObject(meta) ? Object.entries(meta).filter(([key]) => !RESERVED_META.test(key)) : [];
+  return entries.length > 0 ? scrubbed(Object.fromEntries(entries), scrub) : undefined;
+}
+
+/** Invalid icons are left out, since they would make a client refuse the whole list. */
+export const forClients = ({ icons, _meta }: JsonObject, scrub: Scrub): SkillFields["forClients"] =>
+  unlessEmpty(defined({ icons: areIcons(icons) ? scrubbed(icons, scrub) : undefined, _meta: ownMeta(_meta, scrub) }));
 
 export function trustedHints(tool: JsonObject): Pick<SkillFields, "readOnly" | "idempotent" | "annotations"> {
   const hint = (name: string) => {

@@ -78,12 +78,21 @@ function isDuplicateOf(blocks: JsonObject[], structured: Json): boolean {
   return values.some((value) => blocks.every((block) => isTextOf(block, value)) || areItems(value));
 }
 
+/** Python's SDKs have a way to ask for each revision, and each fails on the other. */
+export function withRevisionAdvice(message: string): string {
+  const needs2026 = /InputRequiredResult.*2026-07-28/s.test(message);
+  if (!needs2026 && !/elicitation.*(unavailable on 2026|no back-channel)/is.test(message)) return message;
+  return `${message} To let it ask, write "revision": ${needs2026 ? 2026 : 2025} in its server's entry.`;
+}
+
 /** A tool's result as a skill's: the structured value, or its one text, with `$content` for blocks that say more. */
 export function resultOf({ content, structuredContent, isError }: JsonObject): Json {
   const blocks = listOf(content).filter(isObject).map(blockOf);
   if (isError)
     throw new SkillError(
-      textOf({ content: blocks }) || JSON.stringify(structuredContent) || "The tool failed, and did not say why.",
+      withRevisionAdvice(textOf({ content: blocks })) ||
+        JSON.stringify(structuredContent) ||
+        "The tool failed, and did not say why.",
     );
   if (structuredContent !== undefined) {
     if (isDuplicateOf(blocks, structuredContent)) return structuredContent;

@@ -21,6 +21,12 @@ def next_id(id: int, step: Annotated[int, Field(le=2**63 - 1)] = 1) -> int:
     return id + step
 
 
+@mcp.tool
+async def order(ctx: Context) -> str:
+    count = await ctx.elicit("How many?", int)
+    return f"{count.data} ordered"
+
+
 @mcp.resource("stock://{item}")
 def describe(item: str) -> str:
     return f"About {item}"
