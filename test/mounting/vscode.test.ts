@@ -48,6 +48,24 @@ test("a password input is kept out of messages", async () => {
   expect(stdout).not.toContain("sesame");
 });
 
+test("a password's default is kept out of messages", async () => {
+  const servers = { crm: { command: `./${variable("input:pin")}` } };
+  const place = project({ inputs: [{ id: "pin", password: true, default: "open-sesame-1234" }], servers });
+  const { stdout, stderr } = await cli(["check"], { cwd: place.root });
+  expect(stdout).toContain('"crm" is down');
+  expect(stdout + stderr).not.toContain("sesame");
+});
+
+test.each([
+  ["密钥", "地址", "INPUT_u5BC6u94A5", "INPUT_u5730u5740"],
+  ["api-key", "api_key", "INPUT_APIu002DKEY", "INPUT_APIu005FKEY"],
+])("the inputs %s and %s have a variable each", async (one, other, first, second) => {
+  const servers = { crm: { command: `./${variable(`input:${one}`)}`, args: [variable(`input:${other}`)] } };
+  const place = project({ inputs: [{ id: one }, { id: other }], servers });
+  const { stdout } = await cli(["check"], { cwd: place.root, env: { [first]: "set" } });
+  expect(stdout).toContain(`Left out until you set ${second}.`);
+});
+
 test("both keys are served, with overrides, and each finding is under the key that has it", async () => {
   const place = shopProject({
     mcpServers: { a: shop("", { timeot: 1 }), same: shop() },
