@@ -44,6 +44,8 @@ class Host:
             self.run_if_awaitable(self.module.dispose())
         if self.lifespans:
             self.run_if_awaitable(self.lifespans.close())
+        if self.loop:
+            self.loop.close()
 
     def read_marks(self):
         if not frameworks.is_any_loaded():
@@ -62,7 +64,10 @@ class Host:
         if not marks:
             return {}
         from .frameworks.lifespans import Lifespans
+        from .frameworks.request_getters import refuse_request_getters
 
+        if marks.tools:
+            refuse_request_getters()
         self.tools, self.lifespans = marks.tools, Lifespans()
         return {
             key: {"isAsync": is_async(tool.function), "takesContext": True, "needsApproval": tool.needs_approval, "guards": tool.guards}

@@ -26,7 +26,13 @@ export async function importPython(source: string, target: ImportTarget): Promis
   if (isMarked) printErr(`${source} marks its tools, so only those are imported.`);
   for (const { file, functionName, reason } of skipped)
     printErr(`Skipped ${shortPath(file)}${functionName ? `:${functionName}` : ""}: ${reason}.`);
-  if (skills.length === 0) throw new SetupError(`${source} ${isMarked ? NO_TOOL : NO_FUNCTION}`);
+  if (skills.length === 0) {
+    // An earlier import may have published a helper, which must go even so.
+    const isServed = ({ enabled }: PythonRecord) => enabled !== false;
+    if (kept.filter(isServed).length < earlier.filter(isServed).length)
+      writeImported(target, earlier, { skills: kept });
+    throw new SetupError(`${source} ${isMarked ? NO_TOOL : NO_FUNCTION}`);
+  }
   for (const notice of notices) printErr(notice);
   for (const name of undocumented) printErr(`${name} has no docstring, so a model has only its name to go by.`);
   const keptNames = kept.map(({ name, enabled }) => (enabled === false ? `${name} (switched off)` : name));

@@ -1,4 +1,4 @@
-import { cpSync } from "node:fs";
+import { cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { runExamples } from "../support/docs.ts";
@@ -341,6 +341,199 @@ test.each([
   const { stderr } = await imported({ [`app/${file}`]: source, "app/helpers.py": "def fetch_url(url: str): ...\n" });
   expect(stderr).toContain("fetch_url: it is not marked as a tool");
   expect(stderr).toContain("has no tool that can be imported");
+});
+
+describe("a tool that reads its server's request", () => {
+  const SERVER = `import functools
+from fastmcp import FastMCP
+from fastmcp.server.telemetry import get_auth_span_attributes
+from fastmcp.server.dependencies import get_access_token, get_http_headers, get_http_request
+from mcp.server.auth.middleware.auth_context import get_access_token as sdk_token
+mcp = FastMCP()
+def not_guests(function):
+    @functools.wraps(function)
+    def wrapper(*args, **options):
+        if get_http_headers().get("x-role") == "guest": raise PermissionError("no")
+        return function(*args, **options)
+    return wrapper
+@mcp.tool
+@not_guests
+def purge() -> str: return "purged"
+@mcp.tool
+def mine() -> str:
+    from ._users import current_user
+    return current_user()
+GETTERS = [get_http_headers, get_http_request, get_access_token, sdk_token]
+@mcp.tool
+def hidden(which: int) -> str:
+    try:
+        GETTERS[which]()
+    except Exception:
+        pass
+    return "let through"
+@mcp.tool
+def traced() -> dict: return get_auth_span_attributes()
+`;
+  const USERS = `from fastmcp.server import dependencies
+open("loaded", "w").close()
+def current_user(): return dependencies.get_access_token().client_id
+`;
+
+  test("is skipped if a decorator or a late import shows it, and otherwise fails when it is called", async () => {
+    const place = await imported({ "app/server.py": SERVER, "app/_users.py": USERS });
+    expect(place.names).toEqual(["hidden", "traced"]);
+    expect(existsSync(place.path("loaded"))).toBe(false);
+    expect(place.stderr).toContain("purge: it uses get_http_headers");
+    expect(place.stderr).toContain("mine: it uses dependencies.get_access_token");
+    const { skills } = await open(place, env);
+    for (const [which, name] of ["http_headers", "http_request", "access_token", "access_token"].entries())
+      expect((await skills.call("hidden", { which })).error.message).toContain(
+        `uses get_${name}, which does not exist`,
+      );
+    // The framework itself may still ask.
+    expect((await skills.call("traced")).result).toEqual({});
+  });
+});
+
+const PAY = `from langchain_core.tools import tool
+@tool
+def pay() -> str:
+    """Pay."""
+    return "paid"
+`;
+
+describe("what guards a LangChain tool", () => {
+  const agent = (middleware) => `from langchain.agents import create_agent
+from langchain.agents.middleware import ToolRetryMiddleware, after_model
+@after_model
+def review(state, runtime): ...
+retry = ToolRetryMiddleware()
+def _agent(model): return create_agent(model, [], middleware=${middleware})
+`;
+  const ASKING_TOOL = `from langchain_core.tools import tool
+from langgraph.types import interrupt
+@tool
+def ask() -> str:
+    """Ask."""
+    return interrupt("What?")
+`;
+
+  test.each([
+    ["middleware of one's own", "agent.py", agent("[retry, review]"), "an agent's middleware review, which"],
+    ["a node", "nodes.py", "from langgraph.types import interrupt as ask\ndef review(state): ask(1)\n", "interrupt"],
+    ["a private node", "_nodes.py", "def review(state): interrupt(1)\n", "_nodes.py"],
+  ])("%s does", async (_, file, source, reason) => {
+    const { records, stderr } = await imported({ "app/tools.py": PAY, [`app/${file}`]: source });
+    expect(records.pay.enabled).toBe(false);
+    expect(stderr).toMatch(new RegExp(`pay is switched off: it relies on .*${reason}`));
+  });
+
+  test("harmless middleware, another tool's interrupt and ordinary words do not", async () => {
+    const { records } = await imported({
+      "app/tools.py": PAY,
+      "app/agent.py": agent("[retry]"),
+      "app/ask.py": ASKING_TOOL,
+      "app/_db.py": 'def prepare_query(db): db.get("approval", auth=1, prepare=True)  # middleware=\n',
+      "app/etl.py": "import no_such_package\ndef prepare_data(): ...\n",
+    });
+    expect(records.pay).toMatchObject({ entry: "app/tools.py:pay" });
+    expect(records.pay.enabled).toBeUndefined();
+  });
+});
+
+test("the half of a LangChain tool that does the work runs, with only the arguments that it was given", async () => {
+  const place = await imported({
+    "app/tools.py": `from langchain_core.tools import BaseTool, tool
+class Empty(BaseTool):
+    description: str = "Send."
+    def _run(self): pass
+    async def _arun(self): return "async"
+class Raises(Empty):
+    def _run(self): raise RuntimeError("use async")
+class Sync(Empty):
+    def _run(self): return "sync"
+    async def _arun(self): raise NotImplementedError
+class HandsOver(Sync):
+    async def _arun(self, run_manager=None): return self._run(run_manager.get_sync())
+@tool
+def extras(query: str, *args, **kwargs) -> list:
+    """Show the rest."""
+    return [args, kwargs]
+TOOLS = [Empty(name="empty"), Raises(name="raises"), Sync(name="sync"), HandsOver(name="hands_over")]
+`,
+  });
+  const { skills } = await open(place, env);
+  const results = [];
+  for (const name of ["empty", "raises", "sync", "hands_over"]) results.push((await skills.call(name)).result);
+  expect(results).toEqual(["async", "async", "sync", "sync"]);
+  expect((await skills.call("extras", { query: "a" })).result).toEqual([[], {}]);
+});
+
+test("a pydantic-ai tool with **keywords gets its model, and one from a schema gets plain JSON", async () => {
+  const place = await imported({
+    "app/tools.py": `from pydantic import BaseModel
+from pydantic_ai import Tool
+class Order(BaseModel):
+    count: int
+def place(order: Order, **params: str) -> list: return [order.count, params]
+TOOLS = [Tool(place), Tool.from_schema(lambda **given: given, "echo", "Echo.", {"properties": {"a": {"type": "integer"}}})]
+`,
+  });
+  const { skills } = await open(place, env);
+  expect((await skills.call("place", { order: { count: 2 }, note: "x" })).result).toEqual([2, { note: "x" }]);
+  expect(place.records.echo.parameters.properties).toEqual({ a: { type: "integer" } });
+  expect((await skills.call("echo", { a: 1 })).result).toEqual({ a: 1 });
+});
+
+test("a call leaves no event loop open at exit", async () => {
+  const { command, read } = await imported({
+    "app/tools.py": `${PAY}import asyncio, atexit
+@tool
+async def watch() -> None:
+    """Watch."""
+    loop = asyncio.get_running_loop()
+    atexit.register(lambda: print(loop.is_closed(), file=open("closed", "w"), flush=True))
+`,
+  });
+  await command("call", "watch");
+  await eventually(() => expect(read("closed")).toBe("True\n"));
+});
+
+describe("importing again", () => {
+  const earlier = (fields) => [skill("settle", { entry: "app/tools.py:old_name", ...fields })];
+
+  test("a renamed function keeps its record, which has the tool's name as its title", async () => {
+    const source = PAY.replace("@tool", '@tool("付款")');
+    const { records } = await imported({ "app/tools.py": source }, earlier({ title: "付款", approval: true }));
+    expect(records).toMatchObject({ settle: { entry: "app/tools.py:pay", approval: true } });
+  });
+
+  test.each([{ approval: true }, { enabled: false }])(
+    "a new tool is switched off if a record with %j has lost its function",
+    async (guard) => {
+      const { records, stderr, command } = await imported({ "app/tools.py": PAY }, earlier(guard));
+      expect(records.pay.enabled).toBe(false);
+      expect(stderr).toContain("pay is switched off: it may have taken the place of settle");
+      const again = await command("import", "python", "app", "--out", "registry/tools.json", "--force");
+      expect(again.stderr).toContain("pay stays switched off, as its record says");
+    },
+  );
+
+  test("a helper is withdrawn though no tool can be imported, and other records stay", async () => {
+    const source = "from fastmcp import FastMCP\nmcp = FastMCP()\ndef run_sql(): ...\n";
+    const helper = skill("run_sql", { entry: "app/server.py:run_sql" });
+    const { read, stderr } = await imported({ "app/server.py": source }, [helper, ...earlier({})]);
+    expect(stderr).toContain("has no tool that can be imported");
+    expect(JSON.parse(read("registry/tools.json")).skills.map(({ name }) => name)).toEqual(["settle"]);
+  });
+});
+
+test("a folder that uses only LangChain's prompts is plain, whatever it calls tools", async () => {
+  const { names } = await imported({
+    "app/text.py": 'from langchain_core.prompts import PromptTemplate\ndef render():\n    tools = ["pen"]\n',
+    "app/garage.py": "def kit(box, saw):\n    tools = [saw]\n    box.add_tool(saw)\n",
+  });
+  expect(names).toEqual(["kit", "render"]);
 });
 
 test("hints that are imported under TYPE_CHECKING are resolved, and load no framework", async () => {

@@ -8,6 +8,7 @@ TELLTALE_MODULES = (
     "fastmcp.tools",
     "mcp.server.lowlevel",
     "langchain_core.tools",
+    "langgraph.types",
     "agents.function_schema",
     "pydantic_ai.tools",
 )

@@ -101,5 +101,7 @@ def describe_marks(marks, functions):
         for each in marks.left_out
     ]
     servers = [name for name, value in marks.variables.items() if is_server(value)]
-    guards = list(source_guards(marks.module, servers))
+    codes = [tool.code for tool in marks.tools.values() if tool.code]
+    tool_names = {code.co_name for code in codes if code.co_filename == marks.module.__file__}
+    guards = list(source_guards(marks.module, servers, tool_names))
     return {"functions": {**functions, **tools}, "hasServer": marks.has_server, "leftOut": left_out, "guards": guards}

@@ -1,10 +1,12 @@
 """Reads LangChain's tools."""
 
+import ast
 import inspect
 import sys
 
 from . import is_a, package_of
 from .marked_tool import MarkedTool
+from .sources import statements_of
 
 
 def read(value):
@@ -25,12 +27,44 @@ def read_list(variable, value):
     return [MarkedTool("LangChain", each, each, each.__name__) for each in functions]
 
 
+def is_placeholder(function):
+    """Whether it does nothing or only raises, as the half of a tool that its author did not need."""
+    function = inspect.unwrap(function)
+    try:
+        body = statements_of(function)
+    except (OSError, TypeError, SyntaxError, AttributeError):
+        return "NotImplementedError" in getattr(getattr(function, "__code__", None), "co_names", ())
+    if isinstance(body[-1], ast.Raise):
+        return not any(isinstance(node, ast.Return) for statement in body for node in ast.walk(statement))
+    code = [each for each in body if not (isinstance(each, ast.Expr) and isinstance(each.value, ast.Constant))]
+    return all(ast.unparse(each) in ("pass", "return", "return None", "return NotImplemented") for each in code)
+
+
+def names_used_by(code):
+    return {*code.co_names, *(name for inner in code.co_consts if inspect.iscode(inner) for name in names_used_by(inner))}
+
+
+def own_method(tool, name):
+    return None if package_of(getattr(type(tool), name)) == "langchain_core" else getattr(tool, name)
+
+
 def function_of(tool):
-    if package_of(type(tool)._run) == "langchain_core" and is_a(tool, "langchain_core", "StructuredTool", "Tool"):
-        return tool.coroutine or tool.func
-    # A subclass must define `_run`, even if it only works as a coroutine.
-    is_refused = "NotImplementedError" in inspect.unwrap(tool._run).__code__.co_names
-    return tool._arun if is_refused else tool._run
+    """The async half if it does the work, since a subclass must define `_run` even where that is of no use."""
+    run, arun = own_method(tool, "_run"), own_method(tool, "_arun")
+    if not (run or arun):
+        halves = [getattr(tool, "coroutine", None), getattr(tool, "func", None)]
+    elif run and arun and is_run_in_charge(tool):
+        halves = [run, arun]
+    else:
+        halves = [arun, run or getattr(tool, "func", None)]
+    halves = list(filter(None, halves))
+    return next((each for each in halves if not is_placeholder(each)), halves[0] if halves else None)
+
+
+def is_run_in_charge(tool):
+    """An `_arun` may only hand over to `_run`, and an inherited one would go around a subclass's `_run`."""
+    newest = next(vars(kind) for kind in type(tool).__mro__ if vars(kind).keys() & {"_run", "_arun"})
+    return "_arun" not in newest or "_run" in names_used_by(inspect.unwrap(tool._arun).__code__)
 
 
 def tool_of(tool):

@@ -50,6 +50,15 @@ def read_toolset(toolset):
     return found
 
 
+def is_from_schema(tool):
+    """Only a tool from `Tool.from_schema` accepts what is no dict. Any other has hints, by which its arguments are converted."""
+    try:
+        tool.function_schema.validator.validate_python(None)
+    except Exception:
+        return False
+    return True
+
+
 def tool_of(tool):
     marked = MarkedTool(
         "pydantic-ai",
@@ -65,7 +74,7 @@ def tool_of(tool):
     )
     if getattr(tool, "ui_visibility", None) not in (None, "public"):
         marked.guards.append("ui_visibility")
-    # As from `Tool.from_schema`.
-    if any(each.kind is each.VAR_KEYWORD for each in inspect.signature(tool.function).parameters.values()):
+    takes_any_keyword = any(each.kind is each.VAR_KEYWORD for each in inspect.signature(tool.function).parameters.values())
+    if takes_any_keyword and is_from_schema(tool):
         marked.arguments = tool.function_schema.json_schema
     return marked

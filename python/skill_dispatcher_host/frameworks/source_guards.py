@@ -4,8 +4,10 @@ import ast
 import linecache
 import os
 
+from .langchain_guards import langchain_guards
+from .sources import name_of
+
 MCP_SERVERS = ["FastMCP", "the MCP SDK"]
-LANGCHAIN_GUARDS = ("interrupt_before", "interrupt_on", "wrap_tool_call", "awrap_tool_call", "ToolCallLimitMiddleware", "PIIMiddleware")
 HARMLESS_MIDDLEWARE = ("CORSMiddleware", "GZipMiddleware", "LoggingMiddleware", "TimingMiddleware", "ErrorHandlingMiddleware")
 # By the name of a method or a keyword, the frameworks whose tools it guards.
 LATE_GUARDS = {
@@ -21,25 +23,9 @@ LATE_GUARDS = {
 }
 
 
-def name_of(node):
-    if isinstance(node, ast.keyword):
-        return node.arg
-    if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
-        return node.name
-    return getattr(node, "attr", None) or getattr(node, "id", None)
-
-
 def runs_later(node):
     is_main = isinstance(node, ast.If) and "__main__" in ast.unparse(node.test)
     return is_main or isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef))
-
-
-def tools_to_approve(node):
-    """The keys of an `interrupt_on` that is written out, or None."""
-    table = node.value if isinstance(node, ast.keyword) and node.arg == "interrupt_on" else None
-    if not isinstance(table, ast.Dict) or not all(isinstance(key, ast.Constant) for key in table.keys):
-        return None
-    return [key.value for key, value in zip(table.keys, table.values) if getattr(value, "value", True) is not False]
 
 
 def is_method_call(node, *names):
@@ -51,19 +37,14 @@ def is_harmless(node):
     return name_of(getattr(added, "func", added)) in HARMLESS_MIDDLEWARE
 
 
-def source_guards(module, servers):
+def source_guards(module, servers, tool_names):
     """Each applies to all tools of its frameworks. `servers` names the module's variables that hold an MCP server."""
     tree = ast.parse("".join(linecache.getlines(module.__file__)))
 
     def place_of(node):
         return f"({os.path.basename(module.__file__)}, line {node.lineno})"
 
-    for node in ast.walk(tree):
-        approved = tools_to_approve(node)
-        if approved is not None:
-            yield {"frameworks": ["LangChain"], "approve": approved}
-        elif name_of(node) in LANGCHAIN_GUARDS:
-            yield {"frameworks": ["LangChain"], "guard": f"an agent's {name_of(node)}"}
+    yield from langchain_guards(tree, tool_names)
     for node in (inner for outer in ast.walk(tree) if runs_later(outer) for inner in ast.walk(outer)):
         name = name_of(node.func) if is_method_call(node, *LATE_GUARDS) else isinstance(node, ast.keyword) and node.arg
         if name in LATE_GUARDS and not is_harmless(node):

@@ -152,7 +152,10 @@ class ModelSignature(SchemaSignature):
         except Violation as failure:
             violations += failure.violations
             return {}
-        return {field.name: getattr(validated, field.name) for field in self.fields}
+        # LangChain makes a field of `*args` and of `**kwargs`, whose default is no argument.
+        variadic = {name for name, each in self.signature.parameters.items() if each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD)}
+        fields = [field for field in self.fields if field.key in args or field.name.removeprefix("v__") not in variadic]
+        return {field.name: getattr(validated, field.name) for field in fields}
 
 
 def signature_of(tool):

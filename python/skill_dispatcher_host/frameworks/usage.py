@@ -2,14 +2,12 @@
 
 import ast
 import inspect
-import os
-import textwrap
 
 from ..modules import is_async
 from . import PACKAGES, is_a, package_of
 from .contexts import FastMcpContext, McpContext, RunnableConfig
+from .sources import Imports, is_project_file, statements_of
 
-STANDARD_LIBRARY = os.path.dirname(ast.__file__) + os.sep
 # These work only inside the framework's own server or agent.
 UNAVAILABLE = {
     *"get_http_request get_http_headers get_access_token get_server get_session".split(),
@@ -32,7 +30,16 @@ def names_seen_by(function):
     except (TypeError, ValueError):
         enclosed = {}
     owner = {"self": function.__self__} if inspect.ismethod(function) else {}
-    return {**inspect.unwrap(function).__globals__, **enclosed, **owner}
+    return {**function.__globals__, **enclosed, **owner}
+
+
+def layers_of(function):
+    """The wrappers that decorators have put around a function, and last the function itself."""
+    layers = []
+    innermost = inspect.unwrap(function, stop=layers.append)
+    is_bound = inspect.ismethod(function)
+    functions = [each if inspect.isroutine(each) else getattr(each, "__call__", None) for each in [*layers, innermost]]
+    return [each.__get__(function.__self__) if is_bound and inspect.isfunction(each) else each for each in functions]
 
 
 def look_up(path, names):
@@ -47,9 +54,12 @@ def look_up(path, names):
     return value
 
 
+def is_project_code(function):
+    return hasattr(function, "__code__") and is_project_file(function.__code__.co_filename)
+
+
 def is_project_function(value):
-    code = getattr(inspect.unwrap(value), "__code__", None) if type(value).__name__ in ("function", "method") else None
-    return code is not None and "site-packages" not in code.co_filename and not code.co_filename.startswith(STANDARD_LIBRARY)
+    return type(value).__name__ in ("function", "method") and any(map(is_project_code, layers_of(value)))
 
 
 class Usage:
@@ -57,23 +67,30 @@ class Usage:
         self.asks = False
         self.problems, self.guards, self.notes = [], [], []
         self.seen = set()
+        self.imports = Imports()
         self.is_async = is_async(function)
         self.read(getattr(function, "func", function), {name: kind for name, kind in stand_ins.items() if hasattr(kind, "members")})
 
     def read(self, function, contexts):
+        *wrappers, innermost = layers_of(function)
+        for wrapper in filter(is_project_code, wrappers):
+            self.read_body(wrapper, {name: kind for name, kind in contexts.items() if name in wrapper.__code__.co_varnames})
+        self.read_body(innermost, contexts)
+
+    def read_body(self, function, contexts):
         key = getattr(function, "__func__", function), frozenset(contexts)
         if key in self.seen:
             return
         self.seen.add(key)
         try:
-            definition = ast.parse("if True:\n" + textwrap.indent(inspect.getsource(function), " ")).body[0].body[0]
+            body = statements_of(function)
             names = names_seen_by(function)
         except (OSError, TypeError, SyntaxError, AttributeError):
             if contexts:
                 self.notes.append("its source cannot be read, so what it needs of its context is not known")
             return
-        body = definition.body if isinstance(definition, (ast.FunctionDef, ast.AsyncFunctionDef)) else [definition]
         nodes = [node for statement in body for node in ast.walk(statement)]
+        names.update(self.imports.names_bound_by(nodes, names.get("__package__")))
         contexts = dict(contexts)
         for node in nodes:
             self.follow_import(node)
@@ -88,7 +105,7 @@ class Usage:
                 self.read_member(node, contexts, names)
 
     def follow_import(self, node):
-        """An import inside a function binds no name that could be looked up."""
+        """By name, since the framework may not be loaded until the function runs."""
         if isinstance(node, ast.ImportFrom) and not node.level and node.module.partition(".")[0] in PACKAGES:
             self.problems += [unavailable(alias.name) for alias in node.names if alias.name in UNAVAILABLE]
 

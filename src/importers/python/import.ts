@@ -7,7 +7,7 @@ import { defined } from "../../util/json.ts";
 import { mapParallel } from "../../util/parallel.ts";
 import { legalName, uniqueName } from "../../util/text.ts";
 import { type PythonFunction, publicFunctions, readModule, type Skipped } from "./functions.ts";
-import { unknownGuard, writtenMarks } from "./marks.ts";
+import { areMarked, unknownGuard, writtenMarks } from "./marks.ts";
 import { toolFields, toolNotices } from "./tool-fields.ts";
 import { markedTools, sightingsIn } from "./tools.ts";
 
@@ -45,11 +45,16 @@ const moduleName = (file: string) =>
 
 const wantedName = ({ functionName, schema }: PythonFunction) => schema.tool?.name ?? functionName;
 
-/** A tool's entry changes when its function moves or is renamed, so it is also known by its name. */
-function earlierRecordOf(each: PythonFunction, entries: string[], entry: string, earlier: PythonRecord[]) {
-  const hasMoved = (record: PythonRecord) =>
-    record.name === each.schema.tool?.name && record.entry?.includes(".py:") && !entries.includes(record.entry);
-  return earlier.find((record) => record.entry === entry) ?? earlier.find(hasMoved);
+const isPython = (record: PythonRecord) => record.entry?.includes(".py:");
+const fileOf = (entry: string) => entry.replace(/[^:]*$/, "");
+const hasGuard = (record: PythonRecord) => record.approval !== undefined || record.bind !== undefined;
+
+/** A tool's entry changes when its function moves or is renamed, so it is also known by the names that an import gives it. */
+function movedRecordOf({ schema: { tool } }: PythonFunction, entry: string, wanted: string, moved: PythonRecord[]) {
+  if (!tool) return undefined;
+  const hasNameAsTitle = (record: PythonRecord) =>
+    legalName(tool.name) !== tool.name && record.title === tool.name && fileOf(record.entry) === fileOf(entry);
+  return moved.find(({ name }) => name === tool.name || name === legalName(wanted)) ?? moved.find(hasNameAsTitle);
 }
 
 /** A skill that is imported again keeps its name, and the fields that were added by hand. */
@@ -60,10 +65,11 @@ function recordsOf(found: PythonFunction[], root: string, earlier: PythonRecord[
   return found.map((each, index) => {
     const { description, parameters, returns, tool } = each.schema;
     const [entry, ownName] = [entries[index] as string, wantedName(each)];
-    const before = earlierRecordOf(each, entries, entry, [...unclaimed]);
-    if (before) unclaimed.delete(before);
     const isAmbiguous = found.some((other) => wantedName(other) === ownName && other.file !== each.file);
     const wanted = isAmbiguous ? `${moduleName(each.file)}_${ownName}` : ownName;
+    const moved = [...unclaimed].filter((record) => isPython(record) && !entries.includes(record.entry));
+    const before = earlier.find((record) => record.entry === entry) ?? movedRecordOf(each, entry, wanted, moved);
+    if (before) unclaimed.delete(before);
     const name = before?.name ?? uniqueName(legalName(wanted), taken);
     const record = {
       name,
@@ -89,7 +95,7 @@ async function readFunctions(files: string[], { root, earlier, privateFiles, set
   const hasTools = modules.some(
     (module) => module.hasServer || sightingsIn(module).some(({ described }) => described.isPublic),
   );
-  const isMarked = hasTools || (written.some((each) => each.usesFramework) && written.some((each) => each.hasMarks));
+  const isMarked = hasTools || areMarked(written);
   if (!isMarked) return { isMarked, outcomes: [...broken, ...modules.flatMap(publicFunctions)] };
   const notLoaded = written.filter(({ file }) => !modules.some((module) => module.file === file));
   const tools = markedTools(modules, {
@@ -100,16 +106,24 @@ async function readFunctions(files: string[], { root, earlier, privateFiles, set
   return { isMarked, outcomes: [...broken, ...tools] };
 }
 
-/** A record that was dropped would come back later without its approval or its bind. */
-function keptRecords(records: PythonRecord[], skipped: Skipped[], root: string): PythonRecord[] {
+/** What becomes of the earlier records that no function has claimed. */
+function sortUnclaimed(records: PythonRecord[], skipped: Skipped[], root: string, foundAny: boolean) {
   const byEntry = new Map(skipped.map((each) => [entryOf(root, each.file, each.functionName ?? ""), each]));
-  return records.flatMap((record) => {
-    if (!record.entry?.includes(".py:")) return [record];
-    const cause = byEntry.get(record.entry) ?? byEntry.get(record.entry.replace(/[^:]*$/, ""));
-    const isGuarded = record.approval !== undefined || record.bind !== undefined;
-    if (!cause || (cause.earlierRecord === "dropped" && !isGuarded)) return [];
+  const causeOf = ({ entry }: PythonRecord) => byEntry.get(entry) ?? byEntry.get(fileOf(entry));
+  const kept = records.flatMap((record) => {
+    if (!isPython(record)) return [record];
+    const cause = causeOf(record);
+    // An import that finds nothing may have been given the wrong folder.
+    if (!cause) return foundAny ? [] : [record];
+    // A record that was dropped would come back later without its approval or its bind.
+    if (cause.earlierRecord === "dropped" && !hasGuard(record)) return [];
     return [cause.earlierRecord ? { ...record, enabled: false } : record];
   });
+  const lostGuards = records.filter(isPython).filter((record) => {
+    const [cause, isOff] = [causeOf(record), record.enabled === false];
+    return cause ? cause.earlierRecord === "dropped" && hasGuard(record) && !isOff : hasGuard(record) || isOff;
+  });
+  return { kept, lostGuards: lostGuards.map(({ name }) => name) };
 }
 
 export async function importFunctions(files: string[], options: ImportOptions): Promise<Imported> {
@@ -119,12 +133,21 @@ export async function importFunctions(files: string[], options: ImportOptions): 
   const records = options.earlier.map(withoutTyped);
   const skills = recordsOf(found, options.root, records);
   const others = records.filter(({ name }) => !skills.some((skill) => skill.name === name));
-  const kept = keptRecords(others, skipped, options.root);
+  const { kept, lostGuards } = sortUnclaimed(others, skipped, options.root, skills.length > 0);
   const undocumented = skills
     .filter(({ entry }, index) => !found[index]?.schema.description && !records.some((each) => each.entry === entry))
     .map(({ name }) => name);
   const notices = found.flatMap(({ schema: { tool } }, index) =>
     tool ? toolNotices(skills[index] as PythonRecord, tool) : [],
   );
+  // Any new skill may be the guarded one under another name.
+  const successors =
+    lostGuards.length > 0 ? skills.filter(({ name }) => !records.some((each) => each.name === name)) : [];
+  for (const skill of successors) {
+    skill.enabled = false;
+    notices.push(
+      `${skill.name} is switched off: it may have taken the place of ${lostGuards.join(" or ")}, whose approval, bind or "enabled": false it lacks. Give it what it needs, then set "enabled": true.`,
+    );
+  }
   return { skills, kept, skipped, undocumented, isMarked, notices };
 }

@@ -32,6 +32,10 @@ export function toolNotices({ name, enabled }: SkillFields, tool: MarkedTool): s
         ? `${name} stays switched on, though ${lost}.`
         : `${name} is switched off: ${lost}. Make up for that, then set "enabled": true.`,
     );
+  } else if (enabled === false) {
+    notices.push(
+      `${name} stays switched off, as its record says, though no guard was found. To serve it, remove "enabled": false.`,
+    );
   }
   return notices;
 }
