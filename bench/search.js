@@ -1,7 +1,9 @@
 // Recall of search on labelled requests, and its speed. With LLM_EMBEDDING_MODEL set, it measures hybrid search.
 // Usage: node bench/search.js <folder of sets, each with tools.json and queries.jsonl> [set...]
+// A set may also have model-written.jsonl, as `feedback list` prints it.
 
-import { readdirSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
 import { median, openWithTools, readSet } from "./support.js";
@@ -45,6 +47,12 @@ for (const { name, tools, queries } of sets) {
   const skills = await openWithTools(tools);
   report(`${name}, ${expected}`, await ranksOf(skills, queries));
   report(`${name}, ${expected}, with known requests`, await crossValidated(skills, queries));
+  const written = join(folder, name, "model-written.jsonl");
+  if (existsSync(written)) {
+    const lines = readFileSync(written, "utf8").trim().split("\n");
+    await skills.feedback.add(lines.map((line) => ({ ...JSON.parse(line), source: "model" })));
+    report(`${name}, ${expected}, with model-written requests`, await ranksOf(skills, queries));
+  }
   await skills.close();
 }
 

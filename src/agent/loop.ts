@@ -15,6 +15,7 @@ import { choiceOf, type OfferParts, readOnlyIn } from "./shortlist.ts";
 import type { AgentThread } from "./thread.ts";
 import type { PromptState } from "./thread-state.ts";
 import { toolOffer } from "./tool-offer.ts";
+import { READ_RESULT } from "./truncated-results.ts";
 
 export type AgentParts = StepParts & OfferParts & { model: Model; registry: Registry };
 
@@ -39,7 +40,16 @@ export async function runAgent(parts: AgentParts, agent: Agent, thread: AgentThr
   };
   const unfollow = onAbort(agent.signal, () => stop.abort(agent.signal?.reason));
   const skills = () => (thread.onlyReads ? readOnlyIn(agent.skills()) : agent.skills());
-  const offer = toolOffer(parts, () => choiceOf(skills(), thread.toolIds), transcript);
+  const offer = toolOffer(parts, () => choiceOf(skills(), thread.toolIds), {
+    request: () => transcript.request?.content ?? "",
+    recent: [...transcript.results().values()].map(({ call }) => call.skill).reverse(),
+    helpers() {
+      const hasCutResult = transcript.entries.some((entry) => entry.role === "tool" && entry.isCut);
+      return hasCutResult && !choiceOf(skills(), thread.toolIds).view.find(READ_RESULT)
+        ? [parts.truncatedResults.reader()]
+        : [];
+    },
+  });
   const result: RunResult = { text: "", calls: [], stopReason: "done", usage: { inputTokens: 0, outputTokens: 0 } };
   const end = (stopReason: StopReason) => ({ ...result, stopReason });
   const stopped = () => end(signal.reason === timeUp ? "timeout" : "cancelled");

@@ -12,7 +12,7 @@ export function readLabelledRequests(path: string): (LabelledRequest & { line: n
       const value = parseJson(text.trim());
       const [request, skill] = [valueAt(value, ["request"]), valueAt(value, ["skill"])];
       if (typeof request === "string" && request.trim() && typeof skill === "string")
-        return { request, skill, line: index + 1 };
+        return { ...(value as object), request, skill, line: index + 1 };
       const fault = value === undefined ? "This is not JSON" : "This lacks a request or a skill";
       throw new SetupError(`${path}:${index + 1}: ${fault}. Write each line as {"request": "…", "skill": "…"}.`);
     });

@@ -2,6 +2,7 @@
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import { DispatchError } from "../core/call/errors.ts";
 import { ManifestError } from "../manifest/problem.ts";
+import { SOURCES } from "../store/known-requests.ts";
 import { packageVersion } from "../util/package.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { stackOf } from "../util/text.ts";
@@ -11,13 +12,15 @@ import { call } from "./call.ts";
 import { chat } from "./chat.ts";
 import { check } from "./check.ts";
 import { evaluate } from "./evaluate.ts";
-import { addFeedback, listFeedback, removeFeedback } from "./feedback.ts";
+import { addFeedback, generateFeedback, listFeedback, removeFeedback } from "./feedback.ts";
 import { cancel, decide, deny, listJobs, resume, signal } from "./jobs.ts";
 import { list } from "./list.ts";
 import { claimStdout, type Output, printErr, problemLine, UsageError } from "./output.ts";
 import { route } from "./route.ts";
 import { serve } from "./serve.ts";
 import { fire, listTriggers } from "./triggers.ts";
+
+const repeated = (value: string, earlier: string[] = []) => [...earlier, value];
 
 function port(text: string): number {
   if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
@@ -129,15 +132,20 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
   dataCommand("add <file>", 'store a file of { "request", "skill" } lines', feedback)
     .option("--skill <name>", "store one request, given in place of the file, for this skill")
     .action((text, options) => addFeedback(out, text, options).then(finish));
+  dataCommand("generate", "have the model write requests for each skill", feedback)
+    .option("--language <names>", "such as zh,en. It may be repeated (default: each description's own)", repeated)
+    .option("--skill <name>", "only for this skill")
+    .option("--count <number>", "for each skill and language (default: 5)", Number)
+    .option("--concurrency <number>", "requests to the model at once (default: 2)", Number)
+    .action((options) => generateFeedback(out, options).then(finish));
   dataCommand("list", "print the known requests, as lines that add and eval read", feedback)
     .alias("export")
     .option("--skill <name>", "only this skill's")
+    .addOption(new Option("--source <source>", "only those from this source").choices(SOURCES))
     .action((options) => listFeedback(out, options).then(finish));
   dataCommand("remove [id]", "remove one known request, or all that match", feedback)
     .option("--skill <name>", "all of this skill's")
-    .addOption(
-      new Option("--source <source>", "all that admins gave, or that routing learned").choices(["admin", "route"]),
-    )
+    .addOption(new Option("--source <source>", "all from this source").choices(SOURCES))
     .action((id, options) => removeFeedback(out, id, options).then(finish));
   const remoteCommand = (usage: string, description: string) =>
     dataCommand(usage, description).option("--url <url>", "the running service (default: this machine, at PORT)");
@@ -184,7 +192,6 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
   command("rotate-key", "encrypt the stored secrets anew with the first key of SKILLS_ENCRYPTION_KEY", state).action(
     async (options) => finish(await (await import("./state.ts")).rotateStateKey(options)),
   );
-  const repeated = (value: string, earlier: string[] = []) => [...earlier, value];
   const importing = program.command("import").description("make skills from an API's description, or from Python");
   importing
     .command("python <path>")

@@ -1,5 +1,6 @@
 import { DispatchError } from "../core/call/errors.ts";
 import { feedbackShape } from "../search/feedback.ts";
+import { SOURCES } from "../store/known-requests.ts";
 import { clip } from "../util/text.ts";
 import { defineRoute, type Route } from "./route.ts";
 import type { RouteContext } from "./route-context.ts";
@@ -25,10 +26,15 @@ export const feedbackRoutes = ({ service: { feedback } }: RouteContext): Route[]
     method: "GET",
     path: "/feedback",
     access: "admins",
-    query: { skill: TEXT, limit: integer(1, PAGE_SIZE), cursor: integer(0, Number.MAX_SAFE_INTEGER) },
+    query: {
+      skill: TEXT,
+      source: { enum: SOURCES },
+      limit: integer(1, PAGE_SIZE),
+      cursor: integer(0, Number.MAX_SAFE_INTEGER),
+    },
     response: objectOf({ examples: arrayOf(objectOf({ id: TEXT, request: TEXT, skill: TEXT })) }, { nextCursor: TEXT }),
-    async handle({ origin, query: { skill, limit = PAGE_SIZE, cursor = 0 } }) {
-      const all = await feedback.list(origin.caller, skill);
+    async handle({ origin, query: { skill, source, limit = PAGE_SIZE, cursor = 0 } }) {
+      const all = await feedback.list(origin.caller, { skill, source });
       const end = cursor + limit;
       return { examples: all.slice(cursor, end), ...(end < all.length && { nextCursor: `${end}` }) };
     },
@@ -39,7 +45,7 @@ export const feedbackRoutes = ({ service: { feedback } }: RouteContext): Route[]
     method: "DELETE",
     path: "/feedback",
     access: "admins",
-    query: { skill: TEXT, source: { enum: ["admin", "route"] } },
+    query: { skill: TEXT, source: { enum: SOURCES } },
     response: objectOf({ removed: COUNT }),
     handle: async ({ origin, query }) => ({ removed: await feedback.remove(origin.caller, query) }),
   }),

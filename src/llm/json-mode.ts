@@ -39,7 +39,8 @@ async function pick(ask: AskForJson, request: ModelRequest): Promise<Tool | unde
   const names = [...tools.map(({ name }) => name), none];
   const properties = { name: { type: "string", enum: names } };
   const format = { type: "object", properties, required: ["name"], additionalProperties: false };
-  let messages = pickPrompt(request, none, callsThisTurn(request.messages).length > 0);
+  const hasResults = callsThisTurn(request.messages).some(({ name }) => name !== request.finder);
+  let messages = pickPrompt(request, none, hasResults);
   for (let tries = 1; ; tries++) {
     const content = await ask(messages, format);
     if (content === undefined) return undefined;
@@ -79,7 +80,9 @@ export async function replyByJson(askModel: Ask, { tools = [], onText, ...reques
   };
 
   const { messages } = request;
-  const tool = tools.length > 0 ? await pick(askForJson, { ...request, tools }) : undefined;
+  const picked = tools.length > 0 ? await pick(askForJson, { ...request, tools }) : undefined;
+  const looksAgain = !reply.cutBy && callsThisTurn(messages).length === 0;
+  const tool = picked ?? (looksAgain ? tools.find(({ name }) => name === request.finder) : undefined);
   const call = tool && (await fill(askForJson, messages, tool));
   // A small model would make the same call for ever.
   const isNew = call && !callsThisTurn(messages).map(signatureOf).includes(signatureOf(call));

@@ -51,14 +51,16 @@ const lineFor = ({ name, description, parameters }: Tool) =>
     .join(", ")}): ${description}`;
 
 export function pickPrompt(
-  { messages, tools = [], likeliest }: ModelRequest,
+  { messages, tools = [], likeliest, finder }: ModelRequest,
   none: string,
   hasResults: boolean,
 ): Message[] {
   const instructions = `You call functions to answer the user. You have access to the following tools:
 ${tools.map(lineFor).join("\n")}
 Reply with only {"name": "<name>"}. If none of the functions can be used, the name is "${none}".`;
-  const hint = likeliest && `(A search suggests ${likeliest}. Use it unless another tool fits clearly better.)`;
+  const hint = likeliest
+    ? `(A search suggests ${likeliest}. Use it unless another tool fits clearly better.)`
+    : finder && `(Unless a tool clearly fits, use ${finder}.)`;
   const next = `If these results are enough to answer me, reply with {"name": "${none}"}. Otherwise name the next tool.`;
   return withInstructions(messages, instructions, hasResults ? next : hint);
 }

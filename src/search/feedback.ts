@@ -4,15 +4,24 @@ import type { Family } from "../core/registry/layer.ts";
 import { isInternal } from "../core/registry/layer.ts";
 import { unloggedWithin } from "../core/registry/reach.ts";
 import type { Registry } from "../core/registry/registry.ts";
+import type { Skill } from "../core/registry/skill.ts";
 import { requestShape } from "../core/values/request-shape.ts";
 import type { Secrets } from "../core/values/secrets.ts";
-import type { KnownRequest, KnownRequests } from "../store/known-requests.ts";
+import { type KnownRequest, type KnownRequests, SOURCES } from "../store/known-requests.ts";
+import { defined } from "../util/json.ts";
 import { clip, digest } from "../util/text.ts";
 
 export interface LabelledRequest {
   request: string;
   skill: string;
+  /** `model` keeps a model-written request one, with its `language` and `wording`. Any other becomes an admin's. */
+  source?: string;
+  language?: string;
+  wording?: string;
 }
+
+type NewRequest = Omit<KnownRequest, "id" | "createdAt">;
+type Batch = Pick<KnownRequest, "skill" | "language" | "wording">;
 
 const MAX_EXAMPLES_AT_ONCE = 10_000;
 const MAX_PER_SKILL = 200;
@@ -21,11 +30,15 @@ const MAX_REQUEST_LENGTH = 4000;
 const MAX_TOTAL_LENGTH = 32_000_000;
 
 const TEXT = { type: "string" };
+const LABEL = { ...TEXT, maxLength: 100 };
 /** Other fields are ignored, so that a listing can be sent back unchanged. */
 const EXAMPLE = {
   type: "object",
   properties: { request: { ...TEXT, pattern: "\\S", maxLength: MAX_REQUEST_LENGTH }, skill: TEXT },
   required: ["request", "skill"],
+  if: { properties: { source: { const: "model" } }, required: ["source"] },
+  // biome-ignore lint/suspicious/noThenProperty: a keyword of JSON Schema
+  then: { properties: { language: LABEL, wording: LABEL } },
 };
 export const feedbackShape = requestShape<{ examples: LabelledRequest[] }>(
   { examples: { type: "array", items: EXAMPLE, maxItems: MAX_EXAMPLES_AT_ONCE } },
@@ -35,9 +48,16 @@ export const feedbackShape = requestShape<{ examples: LabelledRequest[] }>(
 const lengthOf = (lists: Iterable<readonly KnownRequest[]>) =>
   [...lists].flat().reduce((sum, { request }) => sum + request.length, 0);
 
-/** Evicts the oldest first. A learned request never evicts one from an admin. */
+const isSame = (a: readonly KnownRequest[], b: readonly KnownRequest[]) =>
+  a.length === b.length && a.every((each, index) => each === b[index]);
+
+/** What the model wrote for a skill's earlier wording gives way to what it writes for the present one. */
+const isOutdatedBy = (old: KnownRequest, { source, language, wording }: Omit<NewRequest, "request">) =>
+  old.source === "model" && source === "model" && old.language === language && wording && old.wording !== wording;
+
+/** Evicts by source, and then the oldest. */
 function withinLimit(list: KnownRequest[]): KnownRequest[] {
-  const evictionOrder = ["route", "admin"].flatMap((source) => list.filter((each) => each.source === source));
+  const evictionOrder = SOURCES.flatMap((source) => list.filter((each) => each.source === source));
   const evicted = new Set(evictionOrder.slice(0, Math.max(0, list.length - MAX_PER_SKILL)));
   return list.filter((each) => !evicted.has(each));
 }
@@ -55,8 +75,32 @@ export class Feedback {
     requireAdmin(caller);
     const { examples } = feedbackShape.parse(body);
     await this.parts.registry.whenListed();
-    const named = examples.map(({ request, skill }) => ({ request, skill: this.#nameOf(skill) }));
-    return this.#store(named, "admin");
+    return this.#store(
+      examples.map(({ request, skill, source, language, wording }) => ({
+        request,
+        skill: this.#nameOf(skill),
+        ...(source === "model" ? { source, language, wording } : { source: "admin" }),
+      })),
+    );
+  }
+
+  /** The skills of every scope that search can find, or just the one that is named. */
+  async teachable(caller: Caller, only?: string): Promise<Skill[]> {
+    requireAdmin(caller);
+    const { registry, knownRequests } = this.parts;
+    await Promise.all([registry.whenListed(), knownRequests.refresh()]);
+    const name = only === undefined ? undefined : this.#nameOf(only);
+    const families = [registry.root, ...registry.named.values()].flatMap((scope) => scope.view().families);
+    const byName = new Map(families.toReversed().map((family) => [family.name, family.stable]));
+    return [...byName.values()].reverse().filter(({ record }) => name === undefined || record.name === name);
+  }
+
+  /** False if the model has written these already, or if people's requests leave no room. */
+  wantsRequests({ skill, language, wording }: Batch): boolean {
+    const known = this.parts.knownRequests.of(skill);
+    const written = known.filter(({ source }) => source === "model");
+    const isWritten = written.some((each) => each.language === language && each.wording === wording);
+    return !isWritten && known.length - written.length < MAX_PER_SKILL;
   }
 
   /**
@@ -68,18 +112,15 @@ export class Feedback {
     // What an agent will pass on is not known.
     if (called.some((family) => isPrivate(family) || family.stable.code.agent)) return;
     if (succeeded.length === 0 || request.length > MAX_REQUEST_LENGTH) return;
-    await this.#store(
-      succeeded.map((skill) => ({ request, skill })),
-      "route",
-    );
+    await this.#store(succeeded.map((skill) => ({ request, skill, source: "route" })));
   }
 
-  async list(caller: Caller, skill?: string): Promise<KnownRequest[]> {
+  async list(caller: Caller, { skill, source }: { skill?: string; source?: string } = {}): Promise<KnownRequest[]> {
     requireAdmin(caller);
     const { knownRequests } = this.parts;
     await knownRequests.refresh();
     const names = skill === undefined ? [...knownRequests.lists.keys()].sort() : [skill];
-    return names.flatMap((name) => knownRequests.of(name));
+    return names.flatMap((name) => knownRequests.of(name)).filter((each) => !source || each.source === source);
   }
 
   /** Removes the requests that match every given field, and returns their count. */
@@ -111,22 +152,29 @@ export class Feedback {
     throw new DispatchError("UNKNOWN_TOOL", `${root.view().unknown(clip(reference, 100)).message} Nothing was stored.`);
   }
 
-  async #store(examples: LabelledRequest[], source: KnownRequest["source"]) {
+  async #store(examples: NewRequest[]) {
     const { knownRequests, secrets } = this.parts;
     const counts = { added: 0, dropped: 0 };
     const createdAt = new Date().toISOString();
     await knownRequests.change(() => {
       const grown = new Map<string, Map<string, KnownRequest>>();
-      for (const { skill, request: sent } of examples) {
+      for (const { request: sent, ...example } of examples) {
+        const { skill, source } = example;
         const request = secrets.scrubResult(sent).trim();
         const id = Buffer.from(digest(`${skill}\n${request}`), "base64url").toString("hex", 0, 8);
         const byId = grown.get(skill) ?? new Map(knownRequests.of(skill).map((each) => [each.id, each]));
-        if (byId.get(id)?.source === "admin" || byId.get(id)?.source === source) continue;
-        grown.set(skill, byId.set(id, { id, request, skill, source, createdAt }));
+        grown.set(skill, byId);
+        for (const old of byId.values()) if (isOutdatedBy(old, example)) byId.delete(old.id);
+        const twin = byId.get(id);
+        if (twin && SOURCES.indexOf(twin.source) >= SOURCES.indexOf(source)) continue;
+        byId.set(id, { id, request, ...defined(example), createdAt });
         counts.added++;
       }
       const changed = new Map([...grown].map(([skill, byId]) => [skill, withinLimit([...byId.values()])]));
-      for (const [skill, { length }] of changed) counts.dropped += (grown.get(skill)?.size ?? 0) - length;
+      for (const [skill, list] of changed) {
+        counts.dropped += (grown.get(skill)?.size ?? 0) - list.length;
+        if (isSame(list, knownRequests.of(skill))) changed.delete(skill);
+      }
       if (lengthOf(new Map([...knownRequests.lists, ...changed]).values()) <= MAX_TOTAL_LENGTH) return changed;
       throw new DispatchError(
         "TOO_LARGE",

@@ -7,7 +7,8 @@ import type { KnownRequests } from "../store/known-requests.ts";
 import type { Store } from "../store/store.ts";
 import { within } from "../util/async.ts";
 import { messageOf } from "../util/text.ts";
-import { Profiles } from "./profile.ts";
+import { Profiles, type SkillVectors } from "./profile.ts";
+import { addGains } from "./teaching.ts";
 import { MAX_EMBEDDED_LENGTH, shortened, unitVector, Vectors } from "./vectors.ts";
 import { ViewIndex } from "./view-index.ts";
 
@@ -72,7 +73,9 @@ export class Search {
     const indexed = view.derive(this, () => new ViewIndex(view, this.#profiles));
     await knownRequests.catchUp();
     await indexed.update(knownRequests.revision);
-    const scores = indexed.keywords.score(shortened(query, MAX_QUERY_LENGTH));
+    const gains = new Float32Array(view.families.length);
+    const scores = indexed.keywords.score(shortened(query, MAX_QUERY_LENGTH), gains);
+    addGains(scores, gains, indexed.taught);
     const similarities = this.#vectors && (await this.#similarities(indexed, query, this.#vectors));
     const isHybrid = typeof similarities === "object";
     if (isHybrid) {
@@ -93,7 +96,7 @@ export class Search {
   }
 
   /** The query's cosine similarity to each skill, or a message that says why vectors are unavailable. */
-  async #similarities(indexed: ViewIndex, query: string, vectors: Vectors): Promise<number[] | string> {
+  async #similarities(indexed: ViewIndex, query: string, vectors: Vectors): Promise<Float32Array | string> {
     if (this.#failure && performance.now() < this.#failure.until) return this.#failure.message;
     const compare = async () => {
       const [all, [asked = []]] = await Promise.all([
@@ -101,7 +104,13 @@ export class Search {
         this.parts.model.embedder.embed([shortened(query, MAX_EMBEDDED_LENGTH)]),
       ]);
       const vector = unitVector(asked);
-      return all.map((other) => dot(vector, other));
+      const cosines = Float32Array.from(all, ({ own }) => dot(vector, own));
+      const gains = cosines.map((cosine, index) => {
+        const { taught } = all[index] as SkillVectors;
+        return taught ? dot(vector, taught) - cosine : 0;
+      });
+      addGains(cosines, gains, indexed.taught);
+      return cosines;
     };
     try {
       return await within(VECTOR_WAIT_MS, compare(), () =>

@@ -3,34 +3,29 @@ import { propertiesOf, walkSchema } from "../schema/walk.ts";
 import type { Terms } from "../util/keyword-index.ts";
 import { eachTerm, type StemCache } from "../util/terms.ts";
 
-const WEIGHTS = { name: 3, description: 2, tag: 2, example: 1.5, known: 1, parameter: 1 };
+const WEIGHTS = { name: 3, description: 2, tag: 2, parameter: 1, example: 1.2, known: 0.8 };
 
+/** The terms of a skill's own words, and those of the requests that it is known by. */
 export function termsOf(
   { record, publishedParameters: parameters }: Skill,
   known: readonly { request: string }[],
   stems: StemCache,
-): Terms {
-  const terms: Terms = new Map();
-  const add = (field: keyof typeof WEIGHTS, texts: unknown[]) =>
+): [own: Terms, requests: Terms] {
+  const [own, requests]: [Terms, Terms] = [new Map(), new Map()];
+  const add = (terms: Terms, field: keyof typeof WEIGHTS, texts: unknown[]) =>
     eachTerm(
-      texts.join(" "),
+      texts.filter((text) => typeof text === "string").join(" "),
       (term, weight) => terms.set(term, (terms.get(term) ?? 0) + weight * WEIGHTS[field]),
       stems,
     );
-  add("name", [record.name, record.title, ...(record.aliases ?? [])]);
-  add("description", [record.description]);
-  add("tag", record.tags ?? []);
-  add("example", record.examples?.map(({ request }) => request) ?? []);
-  add(
-    "known",
-    known.map(({ request }) => request),
+  const textsOf = (list: readonly { request?: string }[] = []) => list.map(({ request }) => request);
+  add(own, "name", [record.name, record.title, ...(record.aliases ?? [])]);
+  add(own, "description", [record.description]);
+  add(own, "tag", record.tags ?? []);
+  walkSchema(parameters, (node) =>
+    add(own, "parameter", [node.description, ...propertiesOf(node).map(([name]) => name), ...[node.enum].flat()]),
   );
-  walkSchema(parameters, (node) => {
-    const texts = [node.description, ...propertiesOf(node).map(([name]) => name), ...[node.enum].flat()];
-    add(
-      "parameter",
-      texts.filter((text) => typeof text === "string"),
-    );
-  });
-  return terms;
+  add(requests, "example", textsOf(record.examples));
+  add(requests, "known", textsOf(known));
+  return [own, requests];
 }

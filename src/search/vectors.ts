@@ -4,7 +4,7 @@ import { propertiesOf } from "../schema/walk.ts";
 import type { Store } from "../store/store.ts";
 import { isObject } from "../util/json.ts";
 import { digest, head, tail } from "../util/text.ts";
-import type { Profile } from "./profile.ts";
+import type { Profile, SkillVectors } from "./profile.ts";
 
 const BATCH = 64;
 /** Small embedding models take only a few hundred tokens, and some servers refuse more. */
@@ -34,10 +34,11 @@ function textsOf({ skill, known }: Profile): string[] {
   return [textOf(skill), ...[...requests].map((request) => shortened(request, MAX_EMBEDDED_LENGTH))];
 }
 
-function blend([own, ...requests]: Float32Array[]): Float32Array {
+function blend([first, ...requests]: Float32Array[]): SkillVectors {
+  const own = first as Float32Array;
   const sum = (value: number, at: number) =>
     requests.reduce((total, each) => total + (each[at] ?? 0), OWN_WEIGHT * value);
-  return requests.length === 0 ? (own as Float32Array) : unitVector((own as Float32Array).map(sum));
+  return { own, taught: requests.length > 0 ? unitVector(own.map(sum)) : undefined };
 }
 
 export function unitVector(values: number[] | Float32Array): Float32Array {
@@ -56,11 +57,11 @@ export class Vectors {
   ) {}
 
   /** Calls are serialized, so that two views never embed the same skill twice. */
-  of(profiles: Profile[]): Promise<Float32Array[]> {
+  of(profiles: Profile[]): Promise<SkillVectors[]> {
     const vectors = this.#queue.then(async () => {
-      const missing = profiles.filter(({ vector }) => !vector);
+      const missing = profiles.filter((profile) => !profile.vectors);
       for (let start = 0; start < missing.length; start += BATCH) await this.#fill(missing.slice(start, start + BATCH));
-      return profiles.map(({ vector }) => vector as Float32Array);
+      return profiles.map((profile) => profile.vectors as SkillVectors);
     });
     this.#queue = vectors.catch(() => {});
     return vectors;
@@ -73,7 +74,7 @@ export class Vectors {
     for (let start = 0; start < texts.length; start += BATCH)
       for (const [text, vector] of await this.#fetch(texts.slice(start, start + BATCH))) vectors.set(text, vector);
     for (const profile of profiles)
-      profile.vector = blend(textsOf(profile).map((text) => vectors.get(text) as Float32Array));
+      profile.vectors = blend(textsOf(profile).map((text) => vectors.get(text) as Float32Array));
   }
 
   async #fetch(texts: string[]): Promise<[text: string, vector: Float32Array][]> {

@@ -2,17 +2,19 @@ import type { View } from "../core/registry/view.ts";
 import { timeSliced } from "../util/async.ts";
 import { KeywordIndex } from "../util/keyword-index.ts";
 import type { StemCache } from "../util/terms.ts";
-import type { Profile, Profiles } from "./profile.ts";
+import type { Profile, Profiles, SkillVectors } from "./profile.ts";
 import { termsOf } from "./skill-terms.ts";
 import type { Vectors } from "./vectors.ts";
 
 /** The search index of one view. When known requests change, only the affected skills are reindexed. */
 export class ViewIndex {
   readonly keywords: KeywordIndex;
+  /** The positions of the skills that have example or known requests. */
+  taught: number[] = [];
   #profiles: Profile[] = [];
   #revision?: number;
   #updating = Promise.resolve();
-  #vectors?: Promise<Float32Array[]>;
+  #vectors?: Promise<SkillVectors[]>;
 
   constructor(
     private readonly view: View,
@@ -28,7 +30,7 @@ export class ViewIndex {
     return this.#updating;
   }
 
-  vectors(source: Vectors): Promise<Float32Array[]> {
+  vectors(source: Vectors): Promise<SkillVectors[]> {
     this.#vectors ??= source.of(this.#profiles).catch((error) => {
       this.#vectors = undefined;
       throw error;
@@ -42,9 +44,10 @@ export class ViewIndex {
     const changed = [...profiles.entries()].filter(([position, profile]) => profile !== this.#profiles[position]);
     for await (const [position, profile] of timeSliced(changed)) {
       profile.terms ??= termsOf(profile.skill, profile.known, stems);
-      this.keywords.set(position, profile.terms);
+      this.keywords.set(position, ...profile.terms);
     }
     this.#profiles = profiles;
+    this.taught = profiles.flatMap(({ terms }, position) => (terms?.[1].size ? position : []));
     if (changed.length > 0) this.#vectors = undefined;
   }
 }

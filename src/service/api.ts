@@ -20,6 +20,7 @@ import type { SentSignal } from "../jobs/workflows/signals.ts";
 import type { Problem } from "../manifest/problem.ts";
 import type { JsonSchema } from "../schema/walk.ts";
 import type { LabelledRequest } from "../search/feedback.ts";
+import type { GenerateControl, Generated, GenerateOptions } from "../search/generate.ts";
 import type { KnownRequest } from "../store/known-requests.ts";
 import type { LogSink } from "../telemetry/service-log.ts";
 import type { Json, JsonObject } from "../util/json.ts";
@@ -169,7 +170,9 @@ export interface Dispatcher extends SkillScope {
   /** Requests that are known to belong to a skill, which search then finds it by. For admins. */
   readonly feedback: {
     add(examples: LabelledRequest[], options?: AsCaller): Promise<{ added: number; dropped: number }>;
-    list(options?: { skill?: string } & AsCaller): Promise<KnownRequest[]>;
+    list(options?: Partial<Pick<KnownRequest, "skill" | "source">> & AsCaller): Promise<KnownRequest[]>;
+    /** Has the model write requests for the skills that have none for their present wording. */
+    generate(options?: GenerateOptions & GenerateControl & AsCaller): Promise<Generated>;
     /** Gives how many were removed. */
     remove(which: Partial<Pick<KnownRequest, "id" | "skill" | "source">>, options?: AsCaller): Promise<number>;
   };

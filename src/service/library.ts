@@ -167,7 +167,14 @@ export class LibraryDispatcher extends LibraryScope implements Dispatcher {
     };
     this.feedback = {
       add: async (examples, options) => feedback.add(callerOf(options), { examples }),
-      list: async (options) => structuredClone(await feedback.list(callerOf(options), options?.skill)),
+      list: async (options) => structuredClone(await feedback.list(callerOf(options), options)),
+      async generate({ signal, onProgress, ...options } = {}) {
+        const { generateRequests } = await import("../search/generate.ts");
+        return generateRequests(service, callerOf(options), withoutCaller(options), {
+          signal,
+          onProgress,
+        });
+      },
       remove: async (which, options) => feedback.remove(callerOf(options), which),
     };
     this.jobs = {

@@ -2,13 +2,19 @@ import { within } from "../util/async.ts";
 import type { Store } from "./store.ts";
 import type { Database } from "./tables.ts";
 
+/** Where a known request comes from. None displaces one from a later source. */
+export const SOURCES = ["model", "route", "admin"] as const;
+
 /** A request that is known to belong to a skill. */
 export interface KnownRequest {
   id: string;
   request: string;
   skill: string;
-  /** `route` for one that was learned from a routed call. */
-  source: "admin" | "route";
+  /** `route` for one that was learned from a routed call, and `model` for one that the model wrote. */
+  source: (typeof SOURCES)[number];
+  /** For one that the model wrote: the language that it was asked for, and a digest of what it was told of the skill. */
+  language?: string;
+  wording?: string;
   createdAt: string;
 }
 

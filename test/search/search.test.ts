@@ -59,7 +59,7 @@ test("vectors find what keywords miss, are embedded once, and may fail", async (
   });
 });
 
-test("past 20 skills the model gets the best 20, and in a chat can find more", async () => {
+test("past 20 skills the model gets the best 20, and can find more", async () => {
   const model = await scriptedModel(
     says("routed"),
     calls(toolCall("find_skills", { query: "forecast" })),
@@ -72,7 +72,7 @@ test("past 20 skills the model gets the best 20, and in a chat can find more", a
   expect(body.calls).toMatchObject([{ result: [{ name: "getWeatherForecast" }] }, { result: "ran" }]);
   const offered = model.requests.map((request) => names(request.body.tools.map((tool) => tool.function)));
   expect(offered.map((list) => [list.length, list[0], list.at(-1)]).slice(0, 2)).toEqual([
-    [20, "publish", "filler_18"],
+    [21, "publish", "find_skills"],
     [21, "publish", "find_skills"],
   ]);
   expect(offered[2].slice(-2)).toEqual(["getWeatherForecast", "find_skills"]);

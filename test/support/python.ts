@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -15,6 +16,6 @@ export function pythonWith(...packages) {
     await run("python3", ["-m", "venv", venv]);
     await run(python, ["-m", "pip", "install", "--quiet", ...packages]);
   }, 600_000);
-  afterAll(() => rmSync(venv, { recursive: true }));
+  afterAll(() => rm(venv, { recursive: true }), 600_000);
   return python;
 }
