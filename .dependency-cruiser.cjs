@@ -20,6 +20,7 @@ const features = {
   pipeline: ["files", "jobs", "store"],
   triggers: ["pipeline", "jobs", "store", "net", "templates", "settings"],
   search: ["llm", "store", "settings"],
+  saved: ["agent", "pipeline", "store"],
   agent: ["files", "pipeline", "jobs", "search", "llm", "store", "settings"],
 };
 

@@ -10,6 +10,7 @@ const PACKS = [
   "terminal",
   "agent",
   "code",
+  "saved",
   "web",
   "planning",
   "threads",

@@ -8,7 +8,7 @@ export type { HookCall, HookFunction } from "./core/call/hook.ts";
 export type { Job } from "./core/call/job.ts";
 export { content } from "./core/values/content.ts";
 export type { FileInfo, FileReference } from "./core/values/file.ts";
-export type { SkillInfo } from "./core/values/types.ts";
+export type { SavedSkill, SkillInfo } from "./core/values/types.ts";
 export { createServer, skillRoutes } from "./http/server.ts";
 export type {
   CallEvent,

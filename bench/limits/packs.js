@@ -18,6 +18,28 @@ export const PACK_LIMITS = {
       assert.match((await gives("web_fetch", { url: mockUrl }, "SKILL_ERROR")).error.message, /too large/);
     },
   },
+  "Saved skills": {
+    async check(subject) {
+      await savesUntilListed(subject, { include: packs("saved") }, "save_skill");
+      const save = (name, code) => subject.gives("save_skill", { name, description: "One", code: "return 1" }, code);
+      for (let index = 0; index < 50; index++) await save(`one_${index}`, "ok");
+      await save("one_more", "SKILL_ERROR");
+      for (let index = 0; index < 50; index++) await subject.gives("delete_skill", { name: `one_${index}` }, "ok");
+    },
+  },
+  "A saved skill": {
+    async check(subject) {
+      await savesUntilListed(subject, { include: packs("saved") }, "save_skill");
+      const skill = { name: "same", description: "Same", parameters: { type: "object" }, code: "return args" };
+      const save = (fields, code) => subject.gives("save_skill", { ...skill, ...fields }, code);
+      await save({ code: "1".repeat(20_001) }, "SKILL_ERROR");
+      await save({ parameters: { description: "x".repeat(4000) } }, "SKILL_ERROR");
+      await save({ description: "x".repeat(1001) }, "SKILL_ERROR");
+      await save({}, "ok");
+      await subject.gives("same", { text: "x".repeat(100_000) }, "SKILL_ERROR");
+      await subject.gives("delete_skill", { name: "same" }, "ok");
+    },
+  },
   "`lsp`": {
     async check(subject) {
       const servers = [{ command: ["cat"], languages: { ".ts": "typescript" } }];

@@ -49,8 +49,10 @@ export const defaultAgent = ({ scope, origin, signal }: Requester): Agent => ({
 /** The caller's skills, worked out again only when its scope has changed. */
 function followCallersSkills(call: Call, registry: Registry, withoutOwn: boolean): () => View {
   let known: { scope: View; skills: View } | undefined;
+  const { caller } = call.origin;
+  const own = registry.withSaved(registry.scopeOf(caller), caller);
   return () => {
-    const scope = registry.scopeOf(call.origin.caller).view();
+    const scope = own.view();
     if (known?.scope !== scope) known = { scope, skills: callersSkills(call, registry, withoutOwn) };
     return known.skills;
   };

@@ -7,18 +7,32 @@ import { View } from "../core/registry/view.ts";
 const seenBy = ({ request }: Call): View =>
   request.parent?.relation === "granted" ? seenBy(request.parent.call) : request.view;
 
-/** Those skills as they are now, less any that the caller's scope has since lost, and perhaps less the call's own. */
-export function callersSkills(call: Call, registry: Registry, withoutOwn: boolean): View {
-  const scope = registry.scopeOf(call.origin.caller).view();
-  const seen = seenBy(call);
+/** For a view that was derived from the whole of a scope's view, that view. */
+const derivedFrom = new WeakMap<View, View>();
+
+function stillIn(scope: View, seen: View, leftOut: string | undefined): View {
+  if (leftOut === undefined && derivedFrom.get(seen) === scope) return seen;
   const build = () => {
     const families = seen.families.flatMap(({ name, layer }) => {
       const family = layer.find(name);
       if (family?.layer !== layer || isInternal(family)) return [];
       return layer.parent || scope.find(name) === family ? family : [];
     });
-    return new View(families.filter(({ name }) => !withoutOwn || name !== call.skill.record.name));
+    return new View(families.filter(({ name }) => name !== leftOut));
   };
   // A whole scope is the usual case, and may have thousands of skills.
-  return seen === scope ? scope.derive(`callers ${withoutOwn && call.skill.record.name}`, build) : build();
+  if (seen !== scope && derivedFrom.get(seen) !== scope) return build();
+  if (leftOut !== undefined && !seen.find(leftOut)) return stillIn(scope, seen, undefined);
+  const view = seen.derive(`callers ${leftOut ?? ""}`, build);
+  derivedFrom.set(view, scope);
+  return view;
+}
+
+/** Those skills as they are now, less any that the caller's scope has since lost, and perhaps less the call's own. */
+export function callersSkills(call: Call, registry: Registry, withoutOwn: boolean): View {
+  const { caller } = call.origin;
+  const seen = seenBy(call);
+  const leftOut = withoutOwn ? call.skill.record.name : undefined;
+  const shared = stillIn(registry.scopeOf(caller).view(), seen.parts?.shared ?? seen, leftOut);
+  return registry.saved?.handOn(caller, seen, shared, leftOut) ?? shared;
 }

@@ -21,7 +21,9 @@ export type AgentParts = StepParts & OfferParts & { model: Model; registry: Regi
 
 /** Model, calls, results, model, until it answers or has to stop. */
 export async function runAgent(parts: AgentParts, agent: Agent, thread: AgentThread): Promise<RunResult> {
-  const { settings, model } = parts;
+  const { settings, model, registry } = parts;
+  const { caller } = agent.origin;
+  if (registry.saved) await registry.saved.of(caller).catchUp(registry.scopeOf(caller).view());
   const { transcript, id: runId = randomUUID() } = thread;
   const suspends = thread.onWait === "suspend";
   const stop = new AbortController();
@@ -39,7 +41,11 @@ export async function runAgent(parts: AgentParts, agent: Agent, thread: AgentThr
     thread.emit(event);
   };
   const unfollow = onAbort(agent.signal, () => stop.abort(agent.signal?.reason));
-  const skills = () => (thread.onlyReads ? readOnlyIn(agent.skills()) : agent.skills());
+  const skills = () => {
+    const view = agent.skills();
+    // No saved skill is read-only, so all callers can share one view, and its search index.
+    return thread.onlyReads ? readOnlyIn(view.parts?.shared ?? view) : view;
+  };
   const offer = toolOffer(parts, () => choiceOf(skills(), thread.toolIds), {
     request: () => transcript.request?.content ?? "",
     recent: [...transcript.results().values()].map(({ call }) => call.skill).reverse(),

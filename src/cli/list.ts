@@ -1,3 +1,4 @@
+import { LOCAL_CALLER } from "../core/call/origin.ts";
 import { clip } from "../util/text.ts";
 import { reportLeftOut } from "./left-out.ts";
 import type { Output } from "./output.ts";
@@ -6,6 +7,7 @@ import { type CommonOptions, withSession } from "./session.ts";
 export const list = (out: Output, { search, ...options }: CommonOptions & { search?: string }) =>
   withSession(options, async ({ service, skills }) => {
     await skills.ready();
+    await service.registry.withSaved(service.registry.root, LOCAL_CALLER).refresh();
     reportLeftOut(service.catalog, options);
     const listing = search ? await skills.search(search) : { skills: skills.list() };
     const found = listing.skills;

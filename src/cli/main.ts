@@ -147,6 +147,13 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
     .option("--skill <name>", "all of this skill's")
     .addOption(new Option("--source <source>", "all from this source").choices(SOURCES))
     .action((id, options) => removeFeedback(out, id, options).then(finish));
+  const saved = program.command("saved").description("list or delete the skills that callers have saved");
+  dataCommand("list", "list every caller's saved skills", saved)
+    .option("--of <caller>", "only this caller's")
+    .action(async (options) => finish(await (await import("./saved.ts")).listSaved(out, options)));
+  command("delete <id>", "delete a saved skill", saved).action(async (id, options) =>
+    finish(await (await import("./saved.ts")).deleteSaved(id, options)),
+  );
   const remoteCommand = (usage: string, description: string) =>
     dataCommand(usage, description).option("--url <url>", "the running service (default: this machine, at PORT)");
   remoteCommand("jobs", "list the jobs of a running service")

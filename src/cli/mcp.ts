@@ -41,7 +41,8 @@ const serveInner = (options: McpOptions) =>
     const caller = options.scope ? frozenCaller({ ...chosen, scope: options.scope }) : chosen;
     const whole = caller.scope === undefined ? service.registry.root : service.reloader.scope(caller.scope);
     // `--scope` is meant to confine the client, so it drops the local user's admin rights.
-    const scope = whole.for({ admin: caller.admin && !options.scope });
+    const scope = service.registry.followSaved(whole.for({ admin: caller.admin && !options.scope }), caller);
+    await scope.refresh();
     const { serveOnPipes } = await import("../mcp-server/stdio.ts");
     const input = new Socket({ fd: INPUT_FD, writable: false });
     const output = new Socket({ fd: OUTPUT_FD, readable: false });

@@ -71,6 +71,7 @@ export const catalogRoutes = (context: RouteContext): Route[] => [
     summary: "List or search the skills",
     method: "GET",
     path: "/skills",
+    showsSkills: true,
     query: { limit: integer(1, 100_000), cursor: TEXT, q: TEXT },
     response: objectOf({ skills: arrayOf(ref("Skill")) }, { nextCursor: TEXT }),
     async handle({ request, reply, scope, query }) {
@@ -83,6 +84,7 @@ export const catalogRoutes = (context: RouteContext): Route[] => [
     summary: "Describe one skill",
     method: "GET",
     path: "/skills/:name",
+    showsSkills: true,
     response: ref("Skill"),
     handle({ request, reply, scope, params: { name } }) {
       const skill = scope.view().skill(name);
@@ -95,6 +97,7 @@ export const catalogRoutes = (context: RouteContext): Route[] => [
     summary: "The skills as a provider takes them",
     method: "GET",
     path: "/tools",
+    showsSkills: true,
     query: { format: { enum: TOOL_FORMATS } },
     response: objectOf({ tools: arrayOf(OBJECT) }),
     handle({ request, reply, scope, query: { format = "openai" } }) {

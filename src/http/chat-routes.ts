@@ -34,6 +34,7 @@ export function chatRoutes(context: RouteContext): Route[] {
       summary: "Let the model pick the skill",
       method: "POST",
       path: "/route",
+      showsSkills: true,
       body: routeShape.schema,
       response: objectOf({ calls: arrayOf(OBJECT), text: TEXT }),
       handle: (exchange) => route(service, exchange.request.body, visitorOf(exchange)),
@@ -43,6 +44,7 @@ export function chatRoutes(context: RouteContext): Route[] {
       summary: "One turn of the agent loop",
       method: "POST",
       path: "/chat",
+      showsSkills: true,
       body: chatShape.schema,
       response: objectOf({ threadId: TEXT, text: TEXT, calls: arrayOf(OBJECT), stopReason: TEXT }),
       handle(exchange) {

@@ -53,7 +53,14 @@ export function mcpRoute(context: RouteContext): Route {
     reply.hijack();
     slowReaders.watch(reply.raw, origin.caller.name);
     const exchange = handlers()
-      .then((loaded) => loaded.handle({ origin, scope }, raw, reply.raw, body ?? null))
+      .then((loaded) =>
+        loaded.handle(
+          { origin, scope: service.registry.withSaved(scope, origin.caller) },
+          raw,
+          reply.raw,
+          body ?? null,
+        ),
+      )
       .catch((error) => void reply.raw.destroy(explain(error, service.log)))
       .finally(() => pending.delete(exchange));
     if (!isObject(body) || body.method !== "subscriptions/listen") pending.add(exchange);

@@ -96,6 +96,7 @@ export function openApiRoute({ service, app: { prefix } }: RouteContext, others:
     summary: "This document",
     method: "GET",
     path: "/openapi.json",
+    showsSkills: true,
     response: OBJECT,
     handle({ request, reply, scope }: Exchange) {
       const { required } = service.keyring;

@@ -32,6 +32,8 @@ interface RouteSpec<Parameters> {
   response: object | string;
   /** The route calls the skill named in its path, so OpenAPI describes it once per skill. */
   isCall?: boolean;
+  /** It shows or offers the caller's skills, so its scope has the saved ones too. A call finds those by itself. */
+  showsSkills?: boolean;
   fastify?: Partial<RouteOptions>;
 }
 
@@ -53,9 +55,14 @@ export function addRoute(app: FastifyInstance, route: Route, { registry }: Servi
     const origin = originOf(request);
     if (route.access === "admins" && !origin.caller.admin)
       throw new DispatchError("FORBIDDEN", "This is for admins. Use an admin's key.");
-    const scope = registry.scopeOf(origin.caller);
+    const shared = registry.scopeOf(origin.caller);
+    const scope = route.showsSkills ? registry.withSaved(shared, origin.caller) : shared;
     const params = request.params as Exchange["params"];
-    return route.handle({ origin, scope, request, reply, params, query: request.query as Exchange["query"] });
+    const exchange = { origin, scope, request, reply, params, query: request.query as Exchange["query"] };
+    const reading = scope.refresh();
+    if (!reading) return route.handle(exchange);
+    // To Fastify, a promise of nothing is an empty response, and one of `reply` is a response that the handler sends.
+    return reading.then(() => route.handle(exchange) ?? reply);
   };
   const options = {
     method: route.method,

@@ -27,6 +27,7 @@ import { openApiRoute } from "./openapi-route.ts";
 import { ResponseScheduler } from "./response-scheduler.ts";
 import { addRoute } from "./route.ts";
 import type { RouteContext } from "./route-context.ts";
+import { savedRoutes } from "./saved-routes.ts";
 import { oauthFallbackError, signInRoutes } from "./sign-in-routes.ts";
 import { SlowReaders } from "./slow-readers.ts";
 import { statusRoutes } from "./status-routes.ts";
@@ -100,7 +101,7 @@ export const skillRoutes: FastifyPluginAsync<PluginOptions> = async (
     guarded.addHook("preClose", async () => streams.endEndless());
     const groups = [catalogRoutes, batchRoute, jobRoutes, triggerRoutes, chatRoutes, statusRoutes, mcpRoute];
     // Like "/", these paths may be the app's own.
-    if (console || app.prefix !== "") groups.push(accountRoutes, feedbackRoutes, fileRoutes, openAiRoutes);
+    if (console || app.prefix !== "") groups.push(accountRoutes, feedbackRoutes, fileRoutes, openAiRoutes, savedRoutes);
     if (console || service.signIn.isOn) groups.push(signInRoutes);
     const routes = groups.flatMap((group) => group(context));
     for (const route of [...routes, openApiRoute(context, [...routes, webhook, ...links])])

@@ -32,12 +32,12 @@ export async function serviceStatus(service: Service) {
 }
 
 function streamEvents(
-  { service: { reloader, jobSystem }, streams }: RouteContext,
+  { service: { registry, reloader, jobSystem }, streams }: RouteContext,
   { origin: { caller }, scope, reply }: Exchange,
 ): void {
   const stream = streams.open(reply, caller, { endless: true, onClose: () => undo.map((stop) => stop()) });
   const undo = [
-    scope.onChange((change) => stream.send("tools/change", change)),
+    registry.followSaved(scope.shared, caller).onChange((change) => stream.send("tools/change", change)),
     jobSystem.events.subscribe(caller, (event) => stream.send("job", event)),
   ];
   if (caller.admin) undo.push(reloader.events.add(() => stream.send("reload", { ...reloader.reloads })));
@@ -64,6 +64,7 @@ export function statusRoutes(context: RouteContext): Route[] {
       summary: "Hear of changes",
       method: "GET",
       path: "/events",
+      showsSkills: true,
       fastify: { exposeHeadRoute: false },
       response: "text/event-stream",
       handle: (exchange) => streamEvents(context, exchange),

@@ -48,9 +48,12 @@ export async function dispatchJob(
     isBound: target.isUnchanged,
     releaseSlot,
   };
+  const { caller } = request.origin;
+  const scope = registry.withSaved(registry.scopeOf(caller), caller);
+  if (registry.saved && input.toolIds) await scope.refresh();
   const outcome = await pipeline.dispatch(target.skill.id, input.args, {
     ...request,
-    view: viewFor(target, registry.scopeOf(request.origin.caller).view().narrow(input.toolIds)),
+    view: viewFor(target, scope.view().narrow(input.toolIds)),
     mode: { kind: "job", job: running },
     timeoutMs: settings.jobTimeoutMs,
   });

@@ -138,13 +138,15 @@ export class JobIntake {
     const { skill, layer, args, origin } = call;
     const { caller, approved } = origin;
     const { view } = call.request;
-    const toolIds = view === registry.scopeOf(caller).view() ? undefined : view.families.map(({ name }) => name);
+    const scope = registry.scopeOf(caller);
+    const isWhole = view === scope.view() || view === registry.withSaved(scope, caller).view();
+    const toolIds = isWhole ? undefined : view.families.map(({ name }) => name);
     const inherited = call.parent && privateTextsOf(call.parent);
     const pause = skill.code.steps && (state === "awaiting_approval" ? START : "");
     const input: JobInput = { ...origin, args, toolIds, journal: suspended?.journal ?? [], inherited, pause };
     const relation = call.request.parent?.relation;
     const isInnerWorkflow = state === "running" && (relation === "granted" || relation === "delegated");
-    const admission: JobAdmission = { ...rights.admissionOf(call), isPinned: approved || undefined };
+    const admission: JobAdmission = { ...rights.admissionOf(call), isPinned: approved || skill.record.isSaved };
     const { fingerprint, behaviour } = fingerprintsOf(skill, layer);
     const now = Date.now();
     const row: JobRow = {

@@ -32,7 +32,7 @@ export class JobTargets {
 
   layerOf({ manifest, layer }: JobHead): Layer | undefined {
     return manifest === this.manifestName
-      ? (this.registry.layer(layer) ?? this.#layers.get(layer)?.deref())
+      ? (this.registry.layer(layer) ?? this.registry.saved?.layer(layer) ?? this.#layers.get(layer)?.deref())
       : undefined;
   }
 

@@ -79,7 +79,7 @@ export class HelperTools {
     ]);
   }
 
-  static of(service: Service, scope: Scope): HelperTools {
+  static of(service: Service, { shared: scope }: Scope): HelperTools {
     const helpers = byScope.get(scope) ?? new HelperTools(service, scope);
     byScope.set(scope, helpers);
     return helpers;

@@ -28,7 +28,7 @@ export function onListChanges(service: Service, scope: Scope, listeners: ListLis
     if (differ(withResources)) listeners.resourcesChanged();
     if (differ(withPrompts)) listeners.promptsChanged();
   };
-  const undo = [scope.changes.add(onChange), HelperTools.of(service, scope).added.add(() => listeners.toolsChanged())];
+  const undo = [scope.watch(onChange), HelperTools.of(service, scope).added.add(() => listeners.toolsChanged())];
   return () => {
     for (const stop of undo) stop();
   };

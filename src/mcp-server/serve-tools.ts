@@ -64,6 +64,7 @@ export function serveTools(session: Session): void {
   async function answerTo(name: string, args: unknown, context: ServerContext): Promise<ToolAnswer> {
     const { mcpReq } = context;
     const peer = session.peerOf(context);
+    if (searchView) await requester.scope.refresh();
     const view = viewOf(name);
     const state = mcpReq.requestState<string>();
     if (state !== undefined) {

@@ -34,7 +34,7 @@ export function createMcpServer(service: Service, requester: Requester, traits: 
   const extensions = { ...SKILLS_CAPABILITY, ...TASKS_CAPABILITY };
   const server = new Server(serverInfo(), {
     capabilities: { tools: list, resources: list, prompts: list, completions: {}, extensions },
-    instructions: instructionsFor(service, requester.scope.view()),
+    instructions: instructionsFor(service, requester.scope.shared.view()),
     inputRequired: { maxRounds: MAX_QUESTIONS_PER_CALL },
   });
   const session = new Session(server, service, requester, traits);

@@ -45,6 +45,7 @@ export class Session {
   async viewToList(): Promise<View> {
     const { registry } = this.service;
     if (this.transport.listsOnce && registry.isPending()) await within(LIST_WAIT_MS, registry.whenListed());
+    await this.requester.scope.refresh();
     return this.view();
   }
 

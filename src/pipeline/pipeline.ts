@@ -3,6 +3,7 @@ import type { AccountTokens } from "../core/call/account.ts";
 import type { CallRequest, IncomingCall, RefusedCall } from "../core/call/call.ts";
 import { Call, runningJobIn } from "../core/call/call.ts";
 import type { CallResult } from "../core/call/call-result.ts";
+import type { DispatchError } from "../core/call/errors.ts";
 import type { FinishedCall } from "../core/call/finished-call.ts";
 import { Lifetime } from "../core/call/lifetime.ts";
 import { explain, failed, succeeded } from "../core/call/outcome.ts";
@@ -83,7 +84,18 @@ export class Pipeline {
     return traceCall(name, request, (inSpan) => this.#call(name, sentArgs, inSpan));
   }
 
-  async #call(name: string, sentArgs: unknown, request: CallRequest): Promise<Outcome> {
+  #call(name: string, sentArgs: unknown, request: CallRequest): Promise<Outcome> {
+    // A job has its skill already, and must not be given a newer one.
+    const reading = runningJobIn(request) ? undefined : this.parts.registry.saved?.viewToCall(name, request);
+    if (!reading) return this.#callInView(name, sentArgs, request);
+    return reading.then(
+      (view) => this.#callInView(name, sentArgs, { ...request, view }),
+      (error) => this.#callInView(name, sentArgs, request, explain(error, this.parts.log)),
+    );
+  }
+
+  /** `failure` is why it cannot be told which skill has the name. */
+  async #callInView(name: string, sentArgs: unknown, request: CallRequest, failure?: DispatchError): Promise<Outcome> {
     const { registry } = this.parts;
     const missing = registry.unknownPrefixes.length > 0 ? missingFor(name, request.view) : undefined;
     if (missing && request.view.latest && registry.isPending(missing))
@@ -94,7 +106,7 @@ export class Pipeline {
     const obstacle = this.inFlight.overload(request) ?? (missing && registry.unavailableError(missing));
     const entry = this.inFlight.enter(incoming);
 
-    const preparing = prepare(this.parts, incoming, obstacle);
+    const preparing = failure ? { ...incoming, error: failure } : prepare(this.parts, incoming, obstacle);
     const call = preparing instanceof Promise ? await preparing : preparing;
     let outcome: Outcome;
     try {

@@ -35,7 +35,7 @@ async function trace({ callHistory, registry }: AgentServiceParts, call: Call, i
   const family = await callHistory.treeOf(id);
   const own = family?.lines.find(({ event }) => !event) ?? family?.lines[0];
   if (!family || own?.caller !== call.origin.caller.name) return undefined;
-  const visible = registry.scopeOf(call.origin.caller).view();
+  const visible = registry.withSaved(registry.scopeOf(call.origin.caller), call.origin.caller).view();
   const shown = ({ id, parentId, skill, outcome, time, durationMs }: LoggedCall) =>
     defined({ id, parentId, skill: visible.find(skill) ? skill : "an inner skill", outcome, time, durationMs });
   return { call: shown(own), parents: family.parents.map(shown), children: family.children.map(shown) };
@@ -52,7 +52,13 @@ const suspendsFor = (call: Call, request: AgentRequest, { job }: { job?: Job }) 
 export function agentServices(service: AgentServiceParts) {
   const subagents = new StoredSubagents(service);
   const chosen = new WeakMap<Call, ChosenCalls>();
-  const visibleTo = (call: Call) => callersSkills(call, service.registry, true);
+
+  async function visibleTo(call: Call) {
+    const { registry } = service;
+    const { caller } = call.origin;
+    await registry.saved?.of(caller).catchUp(registry.scopeOf(caller).view());
+    return callersSkills(call, registry, true);
+  }
 
   async function runNested(call: Call, request: AgentRequest) {
     const onNewThread = ({ prompt, skills }: { prompt: string; skills?: string[] }) =>
@@ -86,11 +92,11 @@ export function agentServices(service: AgentServiceParts) {
     listAgents: ({ origin }, { threadId }) =>
       subagents.list(origin.caller, threadId ?? origin.subagentId ?? origin.threadId ?? null),
     async listSkills(call, { query, limit }) {
-      const view = visibleTo(call);
+      const view = await visibleTo(call);
       const found = query ? await (await service.search()).rank(view, query, limit ?? DEFAULT_MATCHES) : view;
       return structuredClone(found.families.slice(0, limit).map(({ stable }) => stable.info));
     },
-    getSkill: async (call, { name }) => structuredClone(visibleTo(call).skill(name)?.info),
+    getSkill: async (call, { name }) => structuredClone((await visibleTo(call)).skill(name)?.info),
     callAsCaller(call, { name, args }) {
       const calls = chosen.get(call) ?? new ChosenCalls(service, call);
       chosen.set(call, calls);

@@ -14,7 +14,7 @@ import type { StandardSchema } from "../core/registry/standard-schema.ts";
 import type { ToolFormat } from "../core/registry/tools.ts";
 import type { ToolsChange } from "../core/registry/view.ts";
 import type { FileInfo, FileLabel, FileReference } from "../core/values/file.ts";
-import type { Progress, SkillFields, SkillInfo } from "../core/values/types.ts";
+import type { Progress, SavedSkill, SkillFields, SkillInfo } from "../core/values/types.ts";
 import type { JobFilter, WaitingCalls } from "../jobs/requests.ts";
 import type { SentSignal } from "../jobs/workflows/signals.ts";
 import type { Problem } from "../manifest/problem.ts";
@@ -93,7 +93,7 @@ export interface SkillScope {
   /** The best matches, in order: 20 by default. */
   search(
     query: string,
-    options?: { limit?: number },
+    options?: { limit?: number } & AsCaller,
   ): Promise<{ skills: SkillInfo[]; ranking: string; warning?: string }>;
   /** One turn of the agent loop. With `onEvent` it streams, and stays while a call waits for a person. */
   chat(request: string | ChatRequest, options?: ChatOptions): Promise<ChatResult>;
@@ -175,6 +175,12 @@ export interface Dispatcher extends SkillScope {
     generate(options?: GenerateOptions & GenerateControl & AsCaller): Promise<Generated>;
     /** Gives how many were removed. */
     remove(which: Partial<Pick<KnownRequest, "id" | "skill" | "source">>, options?: AsCaller): Promise<number>;
+  };
+  /** The skills that callers have saved. For admins. */
+  readonly saved: {
+    /** A page of 100. With `of`, only those of callers with that name. */
+    list(options?: { of?: string; cursor?: string } & AsCaller): Promise<{ skills: SavedSkill[]; nextCursor?: string }>;
+    delete(id: string, options?: AsCaller): Promise<void>;
   };
   /** Compiles every schema and imports every module, and gives all that is wrong. */
   check(): Promise<Problem[]>;

@@ -12,6 +12,7 @@ import type { JobSystem } from "../jobs/system.ts";
 import { pathsFor } from "../kinds/entry/paths.ts";
 import { callAsJob, callNested, callStep } from "../pipeline/nested-calls.ts";
 import { beginStep, endStep } from "../pipeline/replay.ts";
+import type { SavedSkills } from "../saved/saved-skills.ts";
 import type { Env } from "../settings/env.ts";
 import { envFor } from "../templates/template-compiler.ts";
 import { defined } from "../util/json.ts";
@@ -46,6 +47,7 @@ type Parts = AgentServiceParts & {
   catalog: Catalog;
   jobSystem: JobSystem;
   files: Files;
+  savedSkills(): Promise<SavedSkills>;
 };
 
 /** Does what handlers want through `ctx`, inline or from a worker. */
@@ -89,6 +91,8 @@ export const callServices = (service: Parts): CallServices =>
     getJob: (call, { id, waitMs }) => service.jobs.get(owner(call), id, { waitMs, signal: call.lifetime.signal }),
     cancelJob: (call, { id }) => service.jobs.cancel(owner(call), id),
     ...agentServices(service),
+    saveSkill: async ({ request }, skill) => (await service.savedSkills()).save(request, skill),
+    deleteSkill: async ({ origin }, { name }) => (await service.savedSkills()).deleteOwn(origin.caller, name),
     filesOf: (call) => new FilesOfCall(service.files, service.secrets, call),
     ...fileServices(),
     beginStep: (call, step) => beginStep(call, step, service.secrets),

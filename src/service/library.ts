@@ -60,10 +60,13 @@ function hookFromCode(hook: HookFunction | HookDefinition): Hook {
 class LibraryScope implements SkillScope {
   readonly #service: Service;
   readonly #scope: Scope;
+  /** With the saved skills of the default caller, for the members that take no other. */
+  readonly #local: Scope;
 
   constructor(service: Service, scope: Scope) {
     this.#service = service;
     this.#scope = scope;
+    this.#local = service.registry.followSaved(scope, LOCAL_CALLER);
   }
 
   async call<Result>(name: string, args?: unknown, options: CallOptions = {}) {
@@ -76,11 +79,11 @@ class LibraryScope implements SkillScope {
   }
 
   list() {
-    return structuredClone(this.#scope.view().list());
+    return structuredClone(this.#local.view().list());
   }
 
   get(name: string) {
-    return structuredClone(this.#scope.view().skill(name)?.info);
+    return structuredClone(this.#local.view().skill(name)?.info);
   }
 
   schemas() {
@@ -88,19 +91,20 @@ class LibraryScope implements SkillScope {
   }
 
   tools(format: ToolFormat) {
-    return structuredClone(toolsAs(this.#scope.view().families, format));
+    return structuredClone(toolsAs(this.#local.view().families, format));
   }
 
   async route(request: string | RouteRequest, options: RequestOptions = {}) {
-    return route(this.#service, asRequest(request), this.#requester(options));
+    return route(this.#service, asRequest(request), await this.#withSaved(options));
   }
 
-  async search(query: string, { limit }: { limit?: number } = {}) {
-    return structuredClone(await this.#service.findSkills(this.#scope, query, limit));
+  async search(query: string, options: { limit?: number } & AsCaller = {}) {
+    const { scope } = await this.#withSaved(options);
+    return structuredClone(await this.#service.findSkills(scope, query, options.limit));
   }
 
   async chat(request: string | ChatRequest, options: ChatOptions = {}) {
-    return chat(this.#service, asRequest(request), this.#requester(options), options.onEvent);
+    return chat(this.#service, asRequest(request), await this.#withSaved(options), options.onEvent);
   }
 
   register(definition: object) {
@@ -125,8 +129,15 @@ class LibraryScope implements SkillScope {
   }
 
   on(event: "tools/change", listener: (change: ToolsChange) => void) {
-    if (event === "tools/change") return this.#scope.onChange(listener);
+    if (event === "tools/change") return this.#local.onChange(listener);
     throw new TypeError(`There is no event "${event}" here. Listen to "tools/change", or on the dispatcher to "call".`);
+  }
+
+  async #withSaved(options: RequestOptions): Promise<Requester> {
+    const requester = this.#requester(options);
+    const scope = this.#service.registry.withSaved(requester.scope, requester.origin.caller);
+    await scope.refresh();
+    return { ...requester, scope };
   }
 
   #requester(options: RequestOptions): Requester {
@@ -139,6 +150,7 @@ export class LibraryDispatcher extends LibraryScope implements Dispatcher {
   readonly jobs: JobControl;
   readonly files: Dispatcher["files"];
   readonly threads: Dispatcher["threads"];
+  readonly saved: Dispatcher["saved"];
   readonly feedback: Dispatcher["feedback"];
   readonly #service: Service;
 
@@ -176,6 +188,10 @@ export class LibraryDispatcher extends LibraryScope implements Dispatcher {
         });
       },
       remove: async (which, options) => feedback.remove(callerOf(options), which),
+    };
+    this.saved = {
+      list: async (options) => (await service.savedSkills()).list(callerOf(options), withoutCaller(options)),
+      delete: async (id, options) => (await service.savedSkills()).delete(callerOf(options), id),
     };
     this.jobs = {
       list: async (options) => jobs.list(callerOf(options), jobFilterShape.parse(withoutCaller(options))),
@@ -226,8 +242,9 @@ export class LibraryDispatcher extends LibraryScope implements Dispatcher {
     return this.#service.registry.whenListed();
   }
 
-  reload() {
-    return this.#service.reloader.reload();
+  async reload() {
+    await this.#service.reloader.reload();
+    await this.#service.savedSkills.value;
   }
 
   close() {
@@ -239,5 +256,7 @@ export class LibraryDispatcher extends LibraryScope implements Dispatcher {
 export async function createDispatcher(options: DispatcherOptions = {}): Promise<Dispatcher> {
   const service = await Service.start(options);
   service.reloader.reportAfterStart();
+  // `list` cannot wait for the database.
+  await service.registry.withSaved(service.registry.root, LOCAL_CALLER).refresh();
   return new LibraryDispatcher(service);
 }

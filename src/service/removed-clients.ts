@@ -2,10 +2,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Accounts } from "../accounts/accounts.ts";
 import type { Files } from "../files/files.ts";
 import type { JobParts } from "../jobs/parts.ts";
+import type { SavedSkills } from "../saved/saved-skills.ts";
 
 const POLL_MS = 100;
 
-/** Disconnects the accounts of a removed client and removes its files, once its workflows have been undone with them. */
+/** Disconnects the accounts of a removed client and removes its files and saved skills, once its workflows have been undone with them. */
 export class RemovedClients {
   readonly #leaving = new Map<string, { patience: AbortController; done: Promise<void> }>();
 
@@ -13,6 +14,7 @@ export class RemovedClients {
     private readonly parts: Pick<JobParts, "store" | "settings">,
     private readonly accounts: Accounts,
     private readonly files: Files,
+    private readonly savedSkills: () => Promise<SavedSkills>,
   ) {}
 
   /** `stopping` resolves once its jobs have been told to stop. */
@@ -23,6 +25,7 @@ export class RemovedClients {
       .then(() => this.#waitForJobs(name, patience.signal))
       // If the database is down, they expire in their own time.
       .then(() => this.files.table.markRemovedOf(name, removedAt).catch(() => {}))
+      .then(async () => (await this.savedSkills()).deleteAllOf(name, removedAt).catch(() => {}))
       .then(() => this.accounts.disconnectAll(name, removedAt));
     this.#leaving.set(name, { patience, done });
   }

@@ -12,7 +12,7 @@ import { Reloader } from "../catalog/reloader.ts";
 import { FairShare } from "../core/call/fair-share.ts";
 import { tracing } from "../core/call/tracing.ts";
 import { Canaries } from "../core/registry/canaries.ts";
-import { Registry } from "../core/registry/registry.ts";
+import { Registry, savesSkills } from "../core/registry/registry.ts";
 import type { Scope } from "../core/registry/scope.ts";
 import { Secrets } from "../core/values/secrets.ts";
 import type { Log } from "../core/values/types.ts";
@@ -157,7 +157,7 @@ export class Service {
     const accountTokens = options.testDoubles ? undefined : this.accounts.tokens;
     const files = new Files({ store, settings, network, jobFor: (caller, id) => this.jobs.get(caller, id) });
     this.files = files;
-    this.#removedClients = new RemovedClients(parts, this.accounts, files);
+    this.#removedClients = new RemovedClients(parts, this.accounts, files, this.savedSkills);
     this.pipeline = new Pipeline({ ...parts, intake, canaries, files, accountTokens, services: callServices(this) });
     this.#rollbacks = new CanaryRollbacks(store, canaries);
     canaries.rollbacks.add(({ key }) => log.warn(`The canary ${key} fails too often and is withdrawn.`));
@@ -182,6 +182,7 @@ export class Service {
     const updateAccess = (manifest: Manifest) => {
       for (const { name } of manifest.clients) void this.#removedClients.finish(name);
       this.#updateAccess(manifest);
+      if (manifest.definitions.some(({ record }) => savesSkills(record))) void this.#serveSavedSkills();
     };
     this.reloader = new Reloader({
       settings,
@@ -216,6 +217,7 @@ export class Service {
       await startTracing(service.settings, service.log);
       if (options.needsManifest || !registryIsDefault || isFile(registry))
         await service.reloader.start(options.thorough ?? false);
+      await service.#serveSavedSkills.value;
     } catch (error) {
       await service.close();
       throw error;
@@ -280,6 +282,12 @@ export class Service {
   readonly search = once(async () => {
     return new (await import("../search/search.ts")).Search(this);
   });
+
+  readonly savedSkills = once(async () => {
+    return new (await import("../saved/saved-skills.ts")).SavedSkills(this);
+  });
+
+  readonly #serveSavedSkills = once(async () => (await this.savedSkills()).serve());
 
   /** Search as callers get it. */
   async findSkills(scope: Scope, query: string, limit = 20) {

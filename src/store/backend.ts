@@ -21,7 +21,12 @@ export interface AccountNotice {
   owner: string;
 }
 
-export type Notice = JobNotice | ThreadNotice | AccountNotice;
+/** The same, for the saved skills of the owner that it names. */
+export interface SavedNotice {
+  savedBy: string;
+}
+
+export type Notice = JobNotice | ThreadNotice | AccountNotice | SavedNotice;
 
 export const MIGRATION_LOCK = "skills_migrations";
 

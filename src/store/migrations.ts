@@ -123,6 +123,12 @@ const MIGRATIONS = [
      updated_at double precision not null);
    create index skills_file_uses_by_file on skills_file_uses (file_id);
    create index skills_file_uses_by_age on skills_file_uses (updated_at)`,
+
+  `create table skills_saved (
+     id text primary key, manifest text not null, owner text not null, caller text not null, name text not null,
+     record text not null, code text not null, digest text not null, updated_at double precision not null);
+   create index skills_saved_by_owner on skills_saved (owner, name, digest);
+   create index skills_saved_by_caller on skills_saved (manifest, caller)`,
 ];
 
 /** An older process would ignore a job's journal, and repeat what the job had done. */

@@ -44,6 +44,7 @@ const TABLES: Record<
   skills_accounts: "accounts",
   skills_files: "files",
   skills_file_uses: "uses of files",
+  skills_saved: "saved skills",
 };
 
 const MOVED = {

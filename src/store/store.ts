@@ -8,7 +8,7 @@ import { Listeners } from "../util/listeners.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { isFile } from "../util/sources.ts";
 import { causeOf, messageOf, plural } from "../util/text.ts";
-import type { AccountNotice, Backend, JobNotice, Notice, ThreadNotice } from "./backend.ts";
+import type { AccountNotice, Backend, JobNotice, Notice, SavedNotice, ThreadNotice } from "./backend.ts";
 import { batched } from "./batched.ts";
 import { Cipher } from "./cipher.ts";
 import type { IsClient } from "./migrate-rows.ts";
@@ -30,6 +30,7 @@ export class Store {
   readonly notices = new Listeners<JobNotice>();
   readonly threadNotices = new Listeners<ThreadNotice>();
   readonly accountNotices = new Listeners<AccountNotice>();
+  readonly savedNotices = new Listeners<SavedNotice>();
   readonly cipher: Cipher;
   readonly #file: string;
   #opening?: Promise<Backend>;
@@ -158,6 +159,7 @@ export class Store {
   #deliver(notice: Notice): void {
     if ("threadsOf" in notice) this.threadNotices.emit(notice);
     else if ("account" in notice) this.accountNotices.emit(notice);
+    else if ("savedBy" in notice) this.savedNotices.emit(notice);
     else this.notices.emit(notice);
   }
 

@@ -198,6 +198,22 @@ export interface FileRow {
   created_at: number;
 }
 
+export interface SavedRow {
+  id: string;
+  manifest: string;
+  /** A digest of the manifest, and of the caller's name and claims. */
+  owner: string;
+  caller: string;
+  name: string;
+  /** Its description and parameters, and the digest of its code. */
+  record: string;
+  /** As JSON, since PostgreSQL's text cannot hold every character. */
+  code: string;
+  /** Of `record`. */
+  digest: string;
+  updated_at: number;
+}
+
 export interface Tables {
   skills_migrations: { version: number };
   /** On PostgreSQL: what tells this database from one that was restored from its dump. */
@@ -211,6 +227,7 @@ export interface Tables {
   skills_files: FileRow;
   /** A call that took or made a file. If that call is a job, the file is kept for it. */
   skills_file_uses: { id: string; file_id: string; call_id: string; updated_at: number };
+  skills_saved: SavedRow;
   skills_deliveries: DeliveryRow;
   skills_withdrawals: { id: string; fingerprint: string; updated_at: number };
   skills_threads: ThreadRow;

@@ -32,10 +32,12 @@ export class Metrics {
       call: { skill },
       durationMs,
     } = finished;
-    const id = skill?.id ?? "";
+    // Callers choose the names of saved skills, so a series for each would have no bound.
+    const group = skill?.record.isSaved && "(saved)";
+    const id = group ?? skill?.id ?? "";
     let series = this.#series.get(id);
     if (!series) {
-      const labels = `skill="${skill?.record.name ?? "(unknown)"}",version="${skill?.record.version ?? ""}"`;
+      const labels = `skill="${group ?? skill?.record.name ?? "(unknown)"}",version="${skill?.record.version ?? ""}"`;
       series = { labels, outcomes: new Map(), buckets: Array(BUCKETS_MS.length + 1).fill(0), totalMs: 0 };
       this.#series.set(id, series);
     }

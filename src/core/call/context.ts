@@ -1,5 +1,5 @@
 import type { Json, JsonObject } from "../../util/json.ts";
-import type { LogFields, LogLevel, Paths, Progress, SkillInfo, Usage } from "../values/types.ts";
+import type { LogFields, LogLevel, Paths, Progress, SkillInfo, SkillToSave, Usage } from "../values/types.ts";
 import { type FileRequests, type HandlerFiles, handlerFiles } from "./handler-files.ts";
 import type { Form, Job, Question } from "./job.ts";
 import type { Caller } from "./origin.ts";
@@ -64,6 +64,9 @@ export interface SkillContext<Config = Json | undefined> {
     get(name: string): Promise<SkillInfo | undefined>;
     /** Calls one as a model would. If that has to wait for a person, this handler's own call ends there. */
     call<Result = Json>(name: string, args?: object): Promise<Result>;
+    /** Keeps a program as a skill of the caller's alone. The caller must have the pack `saved`. */
+    save(skill: SkillToSave): Promise<{ replaced: boolean }>;
+    delete(name: string): Promise<void>;
   };
   readonly agent: {
     /** A nested run over the caller's skills: with a fresh history, or that of a stored subagent, which goes on. */
@@ -111,6 +114,8 @@ export interface ContextRequests extends StepRequests, FileRequests {
   listSkills(request: { query?: string; limit?: number }): Promise<SkillInfo[]>;
   getSkill(request: { name: string }): Promise<SkillInfo | undefined>;
   callAsCaller(request: { name: string; args?: object }): Promise<Json>;
+  saveSkill(request: SkillToSave): Promise<{ replaced: boolean }>;
+  deleteSkill(request: { name: string }): Promise<void>;
   getThread(request: { id: string }): Promise<Thread>;
   searchThreads(request: { query: string }): Promise<ThreadMatch[]>;
   traceCall(request: { id: string }): Promise<Trace | undefined>;
@@ -216,6 +221,8 @@ export class Context implements SkillContext {
       get: (name) => this.#useService("getSkill", { name }),
       call: <Result>(name: string, args?: object) =>
         this.#useService("callAsCaller", { name, args }) as Promise<Result>,
+      save: (skill) => this.#useService("saveSkill", skill),
+      delete: (name) => this.#useService("deleteSkill", { name }),
     };
   }
 

@@ -1,9 +1,55 @@
+import { Listeners } from "../../util/listeners.ts";
 import { DispatchError } from "../call/errors.ts";
 import { HookList } from "../call/hook-list.ts";
 import type { Caller } from "../call/origin.ts";
 import type { Layer } from "./layer.ts";
+import type { OwnSkills, SavedSkillSource } from "./saved-source.ts";
 import { Scope } from "./scope.ts";
 import { isTriggerName } from "./trigger.ts";
+import type { View } from "./view.ts";
+
+/** The pack is known by its code, since an override or a prefix may have renamed it. */
+export const savesSkills = (record: object): boolean =>
+  "entry" in record && `${record.entry}`.endsWith("skills/saved/saved-skills.ts:save_skill");
+
+/** A scope with one caller's saved skills on top. They stay in memory for as long as it is held. */
+class CallerScope extends Scope {
+  #own?: OwnSkills;
+
+  constructor(
+    private readonly registry: Registry,
+    private readonly base: Scope,
+    private readonly caller: Caller,
+  ) {
+    super(base, base.layer.id);
+  }
+
+  /** A reload may bring the pack after this scope was made. */
+  get #skills(): OwnSkills | undefined {
+    this.#own ??= this.registry.saved?.of(this.caller);
+    return this.#own;
+  }
+
+  override get shared(): Scope {
+    return this.base;
+  }
+
+  override view(): View {
+    const view = this.base.view();
+    return this.#skills?.over(view) ?? view;
+  }
+
+  override refresh(): Promise<void> | undefined {
+    return this.#skills?.catchUp(this.base.view());
+  }
+
+  override watch(listener: () => void): () => void {
+    const undo = [super.watch(listener), this.registry.savedChanges.add(listener)];
+    return () => {
+      for (const stop of undo) stop();
+    };
+  }
+}
 
 /** The global skills, the scopes that the manifest names, and the hooks around them all. */
 export class Registry {
@@ -14,6 +60,10 @@ export class Registry {
   pendingPrefixes: string[] = [];
   /** The name prefixes of all sources whose skills are unknown: those pending, and those that failed to list. */
   unknownPrefixes: string[] = [];
+  /** Absent until a manifest has the pack that saves skills. */
+  saved?: SavedSkillSource;
+  /** Apart from `root.changes`, whose listeners work over the whole catalog. */
+  readonly savedChanges = new Listeners();
 
   /**
    * The error for a call that needs these missing skills, if a source may still provide one. The call must not start,
@@ -44,6 +94,16 @@ export class Registry {
   scopeOf(caller: Pick<Caller, "admin" | "scope"> & { name?: string }): Scope {
     const scope = this.scope(caller.scope);
     return isTriggerName(caller.name) ? scope.forTriggers() : scope.for(caller);
+  }
+
+  /** What a caller sees in a scope, with the skills that it has saved. */
+  withSaved(scope: Scope, caller: Caller): Scope {
+    return this.saved ? this.followSaved(scope, caller) : scope;
+  }
+
+  /** The same, for a stream or a connection, which may last until a reload brings the pack. */
+  followSaved(scope: Scope, caller: Caller): Scope {
+    return new CallerScope(this, scope, caller);
   }
 
   /** A name that the manifest does not define sees nothing, until a reload defines it. */

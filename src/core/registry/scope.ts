@@ -111,10 +111,25 @@ export class Scope {
     this.#filters = [restrictionOf(filter)];
   }
 
+  /** This scope without any one caller's saved skills. */
+  get shared(): Scope {
+    return this;
+  }
+
+  /** Reads what other processes have changed in it. Only a caller's own scope has anything to read. */
+  refresh(): Promise<void> | undefined {
+    return undefined;
+  }
+
+  /** Notifies the listener whenever the view may have changed. Returns the undo. */
+  watch(listener: () => void): () => void {
+    return this.changes.add(listener);
+  }
+
   /** Notifies the listener only of changes that this scope can see. */
   onChange(listener: (change: ToolsChange) => void): () => void {
     let seen = this.view();
-    return this.changes.add(() => {
+    return this.watch(() => {
       const before = seen;
       seen = this.view();
       const change = seen === before ? undefined : seen.changesSince(before);

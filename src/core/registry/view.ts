@@ -14,11 +14,10 @@ const MAX_NARROWED_VIEWS = 64;
 
 /** What one caller can see at one moment. Listing, search, suggestions and calls all go through it. */
 export class View {
-  readonly families: readonly Family[];
-  /**
-   * The families that represent another server's resources or prompts. They can be called, but are not listed as tools.
-   */
-  readonly unlisted: readonly Family[];
+  /** Set where a few skills of one caller lie on top of a view that many callers share. */
+  readonly parts?: { shared: View; own: readonly Family[] };
+  readonly #families: readonly Family[];
+  readonly #unlisted: readonly Family[];
   readonly #byName = new Map<string, Family>();
   readonly #narrowed = new Map<string, View>();
   readonly #derived = new Map<unknown, unknown>();
@@ -33,11 +32,27 @@ export class View {
   ) {
     for (const family of families) this.#byName.set(family.name, family);
     const all = [...this.#byName.values()];
-    this.families = all.filter(({ stable }) => !stable.code.listing);
-    this.unlisted = all.filter(({ stable }) => stable.code.listing);
-    for (const family of this.families.toReversed()) {
+    this.#families = all.filter(({ stable }) => !stable.code.listing);
+    this.#unlisted = all.filter(({ stable }) => stable.code.listing);
+    for (const family of this.#families.toReversed()) {
       for (const alias of family.aliases) if (!this.#byName.has(alias)) this.#byName.set(alias, family);
     }
+  }
+
+  get families(): readonly Family[] {
+    return this.#families;
+  }
+
+  /**
+   * The families that represent another server's resources or prompts. They can be called, but are not listed as tools.
+   */
+  get unlisted(): readonly Family[] {
+    return this.#unlisted;
+  }
+
+  /** Every name and alias that `find` takes. */
+  names(): Iterable<string> {
+    return this.#byName.keys();
   }
 
   find(name: string): Family | undefined {
@@ -63,7 +78,7 @@ export class View {
     const versions = this.find(nameIn(reference))?.versions.map((skill) => skill.id);
     const advice = versions
       ? ` Use ${versions.join(" or ")}.`
-      : didYouMean(reference, this.#byName.keys()) || " List the skills to see what there is.";
+      : didYouMean(reference, this.names()) || " List the skills to see what there is.";
     return new DispatchError(
       "UNKNOWN_TOOL",
       `There is no skill named ${JSON.stringify(clip(reference, 100))}.${advice}`,
@@ -102,6 +117,12 @@ export class View {
   derive<T>(key: unknown, compute: (view: View) => T): T {
     if (!this.#derived.has(key)) this.#derived.set(key, compute(this));
     return this.#derived.get(key) as T;
+  }
+
+  /** Frees what `narrow` and `derive` have kept. */
+  dropDerived(): void {
+    this.#narrowed.clear();
+    this.#derived.clear();
   }
 
   changesSince(before: View): ToolsChange | undefined {

@@ -59,6 +59,25 @@ export interface SkillFields extends Omit<SkillInfo, "parameters" | "approval" |
   isForAdmins?: true;
   /** Internal: it has no tenant filter, so a non-admin sees it only if an allow list has its exact name. */
   isReserved?: true;
+  /** Internal: a caller saved it, and is the only one who sees it. */
+  isSaved?: true;
+}
+
+/** A program for `run_code`, as a skill. */
+export interface SkillToSave {
+  name: string;
+  description: string;
+  parameters?: JsonSchema;
+  code: string;
+}
+
+/** A saved skill, as an admin sees it. */
+export interface SavedSkill extends SkillToSave {
+  id: string;
+  caller: string;
+  /** Tells apart callers of one name whose claims differ. */
+  owner: string;
+  updatedAt: string;
 }
 
 export interface AgentFields {

@@ -75,6 +75,7 @@ export function openAiRoutes(context: RouteContext): Route[] {
       summary: "One turn of an agent, for OpenAI's clients",
       method: "POST",
       path: "/v1/chat/completions",
+      showsSkills: true,
       body: completionSchema,
       response: objectOf({ id: TEXT, choices: arrayOf(OBJECT), usage: OBJECT }),
       fastify,

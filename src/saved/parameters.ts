@@ -1,0 +1,49 @@
+// A caller's schema is checked on the main thread. So it may use only keywords that look at each value once, and briefly.
+
+import { schemaErrorsOf } from "../core/registry/skill.ts";
+import { badDefaults, Validator } from "../schema/validator.ts";
+import { type JsonSchema, walkSchema } from "../schema/walk.ts";
+import { isObject, type Json } from "../util/json.ts";
+import { clip, messageOf } from "../util/text.ts";
+
+const MAX_CHOICES = 100;
+const FORMATS = ["date", "date-time", "time", "uuid"];
+const KEYWORDS =
+  `type title description examples default enum const format properties required additionalProperties items
+  minItems maxItems minLength maxLength minimum maximum exclusiveMinimum exclusiveMaximum multipleOf`.split(/\s+/);
+
+const isScalar = (value: Json) => typeof value !== "object" || value === null;
+
+function mistakeIn(node: JsonSchema, pointer: string): string | undefined {
+  const stray = Object.keys(node).find((keyword) => !KEYWORDS.includes(keyword));
+  if (stray !== undefined)
+    return `"${clip(stray, 40)}" is not allowed. Check that in the code, and use only: ${KEYWORDS.join(", ")}.`;
+  if (node.format !== undefined && !FORMATS.includes(`${node.format}`))
+    return `"format" must be one of ${FORMATS.join(", ")}.`;
+  const choices = Array.isArray(node.enum) ? node.enum : [];
+  if (choices.length > MAX_CHOICES || ![...choices, node.const ?? null].every(isScalar))
+    return `"enum" and "const" take up to ${MAX_CHOICES} values, and no lists or objects.`;
+  // It would be copied into every item of a long list.
+  if (node.default !== undefined && !/^(\/properties\/[^/]*)+$/.test(pointer))
+    return '"default" is only for properties that are not inside a list or a map.';
+  return undefined;
+}
+
+/** Why a schema cannot be a saved skill's, if it cannot. */
+export function parametersMistake(parameters: JsonSchema): string | undefined {
+  if (!isObject(parameters)) return "It must be a JSON Schema.";
+  let mistake: string | undefined;
+  walkSchema(parameters, (node, pointer) => {
+    const found = mistakeIn(node, pointer);
+    if (found) mistake ??= pointer ? `At ${pointer}: ${found}` : found;
+  });
+  mistake ??= schemaErrorsOf({ name: "", description: "", parameters })[0]?.message;
+  if (mistake) return mistake;
+  try {
+    new Validator(parameters);
+    const [pointer] = badDefaults(parameters);
+    return pointer && `At ${pointer}: the default does not meet its own schema.`;
+  } catch (error) {
+    return messageOf(error);
+  }
+}
