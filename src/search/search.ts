@@ -1,5 +1,5 @@
 import type { Family } from "../core/registry/layer.ts";
-import type { View } from "../core/registry/view.ts";
+import { View } from "../core/registry/view.ts";
 import type { Log } from "../core/values/types.ts";
 import type { Model } from "../llm/model.ts";
 import type { Settings } from "../settings/settings.ts";
@@ -69,6 +69,7 @@ export class Search {
 
   /** `among` is a narrowing of `view`, which then needs no index of its own. */
   async rank(view: View, query: string, limit: number, among = view): Promise<Ranking> {
+    if (view.parts) return this.#rankWithOwn(view.parts, query, limit, among === view ? undefined : among);
     const { knownRequests } = this.parts;
     const indexed = view.derive(this, () => new ViewIndex(view, this.#profiles));
     await knownRequests.catchUp();
@@ -93,6 +94,16 @@ export class Search {
       ranking: isHybrid ? "hybrid" : "keywords",
       ...(typeof similarities === "string" && { warning: similarities }),
     };
+  }
+
+  /** Shared skills keep their index and their order. A caller's own are placed by ranking them with the best of those. */
+  async #rankWithOwn({ shared, own }: Required<View>["parts"], query: string, limit: number, among?: View) {
+    const best = await this.rank(shared, query, limit, among);
+    if (own.length === 0) return best;
+    const { families } = await this.rank(new View([...best.families, ...own]), query, limit, among);
+    const rest = [...best.families];
+    const placed = families.flatMap((family) => (own.includes(family) ? family : (rest.shift() ?? [])));
+    return { ...best, families: [...placed, ...rest].slice(0, limit) };
   }
 
   /** The query's cosine similarity to each skill, or a message that says why vectors are unavailable. */
