@@ -10,7 +10,7 @@ export interface SaveSkillArgs {
    */
   description: string;
   /**
-   * The JSON Schema of `args`, with no $ref, pattern or anyOf. Leave it out if there are no arguments
+   * The JSON Schema of `args`, with no $ref. Leave it out if there are no arguments
    */
   parameters?: {
     [k: string]: unknown;

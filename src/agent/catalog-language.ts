@@ -44,4 +44,4 @@ function findLanguages({ families }: View): string {
 }
 
 /** As in "English", or "Chinese or English" for a mixed view. */
-export const languagesOf = (view: View): string => view.derive(findLanguages, findLanguages);
+export const languagesOf = (view: View): string => (view.parts?.shared ?? view).derive(findLanguages, findLanguages);

@@ -1,16 +1,19 @@
-// A caller's schema is checked on the main thread. So it may use only keywords that look at each value once, and briefly.
+// A caller's schema is read on the main thread, where only validating has a time limit. So it may have no references, which
+// can make a small schema huge, and none of the keywords that give a skill powers.
 
 import { schemaErrorsOf } from "../core/registry/skill.ts";
-import { badDefaults, Validator } from "../schema/validator.ts";
+import { withTimeLimit } from "../schema/pattern.ts";
+import { badDefaults, UNTRUSTED_MS, Validator } from "../schema/validator.ts";
 import { type JsonSchema, walkSchema } from "../schema/walk.ts";
 import { isObject, type Json } from "../util/json.ts";
 import { clip, messageOf } from "../util/text.ts";
 
 const MAX_CHOICES = 100;
-const FORMATS = ["date", "date-time", "time", "uuid"];
+const FORMATS = ["date", "date-time", "time", "uuid", "email", "uri"];
 const KEYWORDS =
   `type title description examples default enum const format properties required additionalProperties items
-  minItems maxItems minLength maxLength minimum maximum exclusiveMinimum exclusiveMaximum multipleOf`.split(/\s+/);
+  minItems maxItems minLength maxLength minimum maximum exclusiveMinimum exclusiveMaximum multipleOf
+  pattern uniqueItems anyOf oneOf $schema`.split(/\s+/);
 
 const isScalar = (value: Json) => typeof value !== "object" || value === null;
 
@@ -41,7 +44,7 @@ export function parametersMistake(parameters: JsonSchema): string | undefined {
   if (mistake) return mistake;
   try {
     new Validator(parameters);
-    const [pointer] = badDefaults(parameters);
+    const [pointer] = withTimeLimit(UNTRUSTED_MS, () => badDefaults(parameters));
     return pointer && `At ${pointer}: the default does not meet its own schema.`;
   } catch (error) {
     return messageOf(error);

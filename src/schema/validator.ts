@@ -45,6 +45,7 @@ export function badDefaults(schema: JsonSchema): string[] {
   return defaults.filter(([pointer, value]) => accepts(pointer, value) === false).map(([pointer]) => pointer);
 }
 
+export const UNTRUSTED_MS = 500;
 const MIN_TIMEOUT_MS = 100;
 const CHARACTERS_PER_MS = 5000;
 const timeLimitFor = (value: unknown) => MIN_TIMEOUT_MS + Math.floor(JSON.stringify(value).length / CHARACTERS_PER_MS);
@@ -56,9 +57,12 @@ export class Validator {
   readonly #unknownKeys?: ReturnType<typeof unknownKeyFinder>;
   /** A pattern that needs the backtracking engine, if there is one. */
   #slowPattern?: string;
+  /** A caller wrote the schema, which could otherwise stall the process. */
+  readonly #isUntrusted: boolean;
   #allErrors?: ValidateFunction;
 
-  constructor(schema: JsonSchema, { useDefaults = false, refusesUnknownKeys = false } = {}) {
+  constructor(schema: JsonSchema, { useDefaults = false, refusesUnknownKeys = false, isUntrusted = false } = {}) {
+    this.#isUntrusted = isUntrusted;
     const prepared = forAjv(schema);
     for (const pointer of useDefaults ? badDefaults(schema) : []) {
       delete (valueAt(prepared, pointerKeys(pointer)) as JsonSchema).default;
@@ -94,6 +98,7 @@ export class Validator {
   }
 
   #passes(validate: ValidateFunction, value: unknown): boolean {
+    if (this.#isUntrusted) return withTimeLimit(UNTRUSTED_MS, () => validate(value));
     return this.#slowPattern === undefined
       ? validate(value)
       : withTimeLimit(timeLimitFor(value), () => validate(value));

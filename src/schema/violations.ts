@@ -58,7 +58,8 @@ function expectation({ keyword, schema, params, message }: ErrorObject): string 
   if (keyword.endsWith("Properties")) return `${bound} ${plural(params.limit, "key")}`;
   if (keyword === "multipleOf") return `a multiple of ${schema}`;
   if (keyword === "pattern") return `text matching /${schema}/`;
-  if (keyword === "slowPattern") return `text that /${schema}/ can check within its time limit`;
+  if (keyword === "slowPattern")
+    return `${schema ? `text that /${schema}/` : "a value that its schema"} can check within its time limit`;
   const range = keyword === "format" && INTEGER_RANGES[`${schema}`];
   if (range) return `an integer from ${range[0]} to ${range[1]}`;
   if (keyword === "format") return `text in the format "${schema}"${FORMAT_EXAMPLES[`${schema}`] ?? ""}`;

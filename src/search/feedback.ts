@@ -109,8 +109,8 @@ export class Feedback {
    */
   async learn(request: string, called: Family[], succeeded: string[]): Promise<void> {
     const isPrivate = ({ versions, layer }: Family) => versions.some((each) => unloggedWithin(each, layer).size > 0);
-    // What an agent will pass on is not known.
-    if (called.some((family) => isPrivate(family) || family.stable.code.agent)) return;
+    // What an agent will pass on is not known, and a saved skill is its caller's own.
+    if (called.some((family) => isPrivate(family) || family.stable.code.agent || family.stable.record.isSaved)) return;
     if (succeeded.length === 0 || request.length > MAX_REQUEST_LENGTH) return;
     await this.#store(succeeded.map((skill) => ({ request, skill, source: "route" })));
   }

@@ -51,6 +51,14 @@ test("only its owner sees it, is told of it and can call it, and an admin can de
   expect((await admin.get("/metrics")).text).not.toContain("double");
 });
 
+test("a schema may have patterns and unions, and its check has a time limit", async () => {
+  const { skills } = await open(savedProject());
+  const parameters = object({ sku: { anyOf: [{ type: "string", pattern: "^(?=a)(a+)+$" }, { type: "null" }] } });
+  expect((await skills.call("save_skill", { ...DOUBLE, parameters, code: "return args" })).ok).toBe(true);
+  expect((await skills.call("double", { sku: "aa" })).result).toEqual({ sku: "aa" });
+  expect((await skills.call("double", { sku: `${"a".repeat(60)}!` })).error.message).toContain("time limit");
+});
+
 test("what does not compile, could stall the service or has a taken name is refused", async () => {
   const { skills } = await open(savedProject());
   const refusals = [
@@ -58,7 +66,8 @@ test("what does not compile, could stall the service or has a taken name is refu
     [{ code: "return /(/.test('')" }, /regular expression/],
     [{ parameters: object({ n: { type: "numeral" } }) }, /parameters/],
     [{ parameters: object({ n: { $ref: "#" } }) }, /"\$ref" is not allowed/],
-    [{ parameters: object({ n: { pattern: "a+" } }) }, /"pattern" is not allowed/],
+    [{ parameters: object({ n: { pattern: "(" } }) }, /parameters/],
+    [{ parameters: object({ n: { type: "string", format: "file" } }) }, /"format" must be/],
     [{ parameters: object({ n: { items: object({ a: { default: 1 } }) } }) }, /"default"/],
     [{ code: "1".repeat(20_001) }, /20000/],
     ...["echo", "repeat", "find_skills", "wait_for_job"].map((name) => [{ name }, /not available/]),

@@ -178,6 +178,7 @@ export class Skill extends Loadable<Loaded> {
     const parameters = compile("/parameters", this.parameters, {
       useDefaults: !this.record.hasOwnDefaults,
       refusesUnknownKeys: this.refusesUnknownArguments,
+      isUntrusted: this.record.isSaved,
     });
     const returns = this.record.returns && compile("/returns", this.record.returns);
     return { parameters, returns, handler: await this.code.load() };

@@ -46,7 +46,7 @@ export class FormField {
     readonly isRequired: boolean,
   ) {
     this.#choices = choicesOf(schema);
-    this.#validator = new Validator(schema);
+    this.#validator = new Validator(schema, { isUntrusted: true });
   }
 
   get options(): string[] {

@@ -1,9 +1,8 @@
 // An answer that must be JSON: for `response_format`, or as the arguments of a function that the client demands.
 import { DispatchError } from "../../core/call/errors.ts";
 import { objectsIn, objectTextIn } from "../../llm/replies.ts";
-import { withTimeLimit } from "../../schema/pattern.ts";
 import { Validator } from "../../schema/validator.ts";
-import { describeErrors, summarize, type Violation } from "../../schema/violations.ts";
+import { describeErrors, summarize } from "../../schema/violations.ts";
 import { isObject, type Json, type JsonObject, parseJson, valueAt } from "../../util/json.ts";
 import { clip, messageOf } from "../../util/text.ts";
 import { refusal } from "./refusal.ts";
@@ -17,12 +16,11 @@ export interface AnswerFormat {
 }
 
 const MAX_SCHEMA_LENGTH = 64 * 1024;
-const CHECK_MS = 500;
 
 function formatOf(schema: JsonObject, path: string): AnswerFormat {
   try {
     if (JSON.stringify(schema).length > MAX_SCHEMA_LENGTH) throw new Error(`over ${MAX_SCHEMA_LENGTH} characters`);
-    return { schema, validator: new Validator(schema) };
+    return { schema, validator: new Validator(schema, { isUntrusted: true }) };
   } catch (error) {
     throw refusal(path, `has a schema that cannot be used: ${clip(messageOf(error), 200)}.`);
   }
@@ -50,23 +48,12 @@ export function demandedFunction(tools: Json | undefined, choice: Json | undefin
 export const instructionFor = ({ schema }: AnswerFormat): string =>
   `Answer with only a JSON object${schema ? ` that meets this schema: ${JSON.stringify(schema)}` : "."}`;
 
-/** Undefined if it takes too long, since a caller's schema could otherwise stall the process. */
-function violationsOf(value: Json, validator: Validator): Violation[] | undefined {
-  try {
-    return describeErrors(withTimeLimit(CHECK_MS, () => validator.errors(value)) ?? []);
-  } catch {
-    return undefined;
-  }
-}
-
 /** The answer without words or a fence around it. */
 export function jsonIn(answer: string, { validator }: AnswerFormat): string {
   const text = objectTextIn(answer);
   const value = parseJson(text);
   if (!isObject(value)) throw new DispatchError("LLM_ERROR", "The model did not answer with a JSON object. Try again.");
-  const violations = validator ? violationsOf(value, validator) : [];
-  if (!violations)
-    throw new DispatchError("LLM_ERROR", "The answer could not be checked against the schema. Simplify that.");
+  const violations = describeErrors(validator?.errors(value) ?? []);
   if (violations.length === 0) return text;
   throw new DispatchError("LLM_ERROR", `The model's answer does not meet the schema: ${summarize(violations)}`);
 }
