@@ -41,6 +41,7 @@ export async function propose(message: string, { offer, ask, dispatch }: Propose
     instructions ??= offered.finder ? searchFirst(offered.finder) : INSTRUCTIONS;
     const { message: reply, cutBy } = await ask({
       ...offered,
+      mustSearch: true,
       messages: [{ role: "system", content: instructions }, ...history],
     });
     const { calls = [] } = reply;

@@ -81,7 +81,7 @@ export async function replyByJson(askModel: Ask, { tools = [], onText, ...reques
 
   const { messages } = request;
   const picked = tools.length > 0 ? await pick(askForJson, { ...request, tools }) : undefined;
-  const looksAgain = !reply.cutBy && callsThisTurn(messages).length === 0;
+  const looksAgain = request.mustSearch && !reply.cutBy && callsThisTurn(messages).length === 0;
   const tool = picked ?? (looksAgain ? tools.find(({ name }) => name === request.finder) : undefined);
   const call = tool && (await fill(askForJson, messages, tool));
   // A small model would make the same call for ever.

@@ -39,8 +39,10 @@ export interface ModelRequest {
   tools?: Tool[];
   /** The tool that search ranks first. It is given as a hint, since a small model picks worse than search does. */
   likeliest?: string;
-  /** The tool that searches for more. A model with no tool calling is made to use it before it gives up. */
+  /** The tool that searches for more. */
   finder?: string;
+  /** A model with no tool calling is made to use `finder` before it says that no tool fits. */
+  mustSearch?: boolean;
   model?: string;
   /** Asks for JSON that meets this schema, where the endpoint can hold a model to one. */
   format?: JsonSchema;

@@ -35,6 +35,13 @@ function waitTurn({ waiting }: Gate, call: Call, shares: FairShare): Promise<voi
   });
 }
 
+/** The nearest call above this one that holds a slot of the same skill. */
+function holderAbove({ parent, layer, skill }: Call): Call | undefined {
+  let above = parent;
+  while (above && !(above.layer === layer && above.skill.record.name === skill.record.name)) above = above.parent;
+  return above;
+}
+
 /** Holds a skill to its `concurrency`, across reloads and versions. */
 export class Concurrency implements Stage {
   readonly #gates = new Map<string, Gate>();
@@ -46,8 +53,10 @@ export class Concurrency implements Stage {
   }
 
   async run(call: Call, next: () => Promise<Outcome>): Promise<Outcome> {
-    const { name, concurrency = Infinity } = call.skill.record;
-    const key = `${call.layer.id}/${name}`;
+    // Calls within a call of the same skill take turns in its slot. Waiting for another could be waiting for ever.
+    const holder = holderAbove(call);
+    const concurrency = holder ? 1 : (call.skill.record.concurrency ?? Infinity);
+    const key = holder ? holder.id : `${call.layer.id}/${call.skill.record.name}`;
     const gate = this.#gates.get(key) ?? { running: 0, waiting: new Map() };
     this.#gates.set(key, gate);
     if (gate.running < concurrency) gate.running++;

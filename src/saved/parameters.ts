@@ -2,13 +2,14 @@
 // can make a small schema huge, and none of the keywords that give a skill powers.
 
 import { schemaErrorsOf } from "../core/registry/skill.ts";
-import { withTimeLimit } from "../schema/pattern.ts";
-import { badDefaults, UNTRUSTED_MS, Validator } from "../schema/validator.ts";
+import { compilePattern, withTimeLimit } from "../schema/pattern.ts";
+import { badDefaults, Validator } from "../schema/validator.ts";
 import { type JsonSchema, walkSchema } from "../schema/walk.ts";
 import { isObject, type Json } from "../util/json.ts";
 import { clip, messageOf } from "../util/text.ts";
 
 const MAX_CHOICES = 100;
+const DEFAULTS_MS = 500;
 const FORMATS = ["date", "date-time", "time", "uuid", "email", "uri"];
 const KEYWORDS =
   `type title description examples default enum const format properties required additionalProperties items
@@ -17,12 +18,22 @@ const KEYWORDS =
 
 const isScalar = (value: Json) => typeof value !== "object" || value === null;
 
+function isLinear(pattern: string): boolean {
+  try {
+    return compilePattern(pattern).linear;
+  } catch {
+    return false;
+  }
+}
+
 function mistakeIn(node: JsonSchema, pointer: string): string | undefined {
   const stray = Object.keys(node).find((keyword) => !KEYWORDS.includes(keyword));
   if (stray !== undefined)
     return `"${clip(stray, 40)}" is not allowed. Check that in the code, and use only: ${KEYWORDS.join(", ")}.`;
   if (node.format !== undefined && !FORMATS.includes(`${node.format}`))
     return `"format" must be one of ${FORMATS.join(", ")}.`;
+  if (typeof node.pattern === "string" && !isLinear(node.pattern))
+    return '"pattern" must be a regular expression with no lookaround or backreference.';
   const choices = Array.isArray(node.enum) ? node.enum : [];
   if (choices.length > MAX_CHOICES || ![...choices, node.const ?? null].every(isScalar))
     return `"enum" and "const" take up to ${MAX_CHOICES} values, and no lists or objects.`;
@@ -44,7 +55,7 @@ export function parametersMistake(parameters: JsonSchema): string | undefined {
   if (mistake) return mistake;
   try {
     new Validator(parameters);
-    const [pointer] = withTimeLimit(UNTRUSTED_MS, () => badDefaults(parameters));
+    const [pointer] = withTimeLimit(DEFAULTS_MS, () => badDefaults(parameters));
     return pointer && `At ${pointer}: the default does not meet its own schema.`;
   } catch (error) {
     return messageOf(error);

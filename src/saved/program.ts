@@ -3,9 +3,14 @@ import type { TransformFailure } from "esbuild";
 import type { JsonObject } from "../util/json.ts";
 import { messageOf } from "../util/text.ts";
 
+const OPENING = "return (await (async (args) => { ";
+
+/** An error quotes the line that it happened at. */
+export const withoutWrapper = (message: string): string => message.replace(OPENING, "");
+
 /** What `run_code` is given. The saved code keeps its line numbers, and the arguments are only ever a string in it. */
 export const programOf = (code: string, args: JsonObject): string =>
-  `return (await (async (args) => { ${code}\n})(JSON.parse(${JSON.stringify(JSON.stringify(args))}))) ?? null;`;
+  `${OPENING}${code}\n})(JSON.parse(${JSON.stringify(JSON.stringify(args))}))) ?? null;`;
 
 /** Why code does not compile, if it does not. Nothing runs. */
 export async function syntaxMistake(code: string): Promise<string | undefined> {

@@ -8,7 +8,7 @@ import { childOrigin } from "../pipeline/nested-calls.ts";
 import type { Pipeline } from "../pipeline/pipeline.ts";
 import { isObject, type Json } from "../util/json.ts";
 import { sandboxIn } from "./pack.ts";
-import { programOf } from "./program.ts";
+import { programOf, withoutWrapper } from "./program.ts";
 import type { SavedViews } from "./views.ts";
 
 /** What `run_code` takes. */
@@ -29,7 +29,9 @@ export async function runSaved(
     throw new SkillError(`"${name}" has not run: its name is no longer available. Save it under another.`);
   const program = programOf(code, call.args);
   if (program.length > MAX_PROGRAM_LENGTH)
-    throw new SkillError(`The arguments and the code pass ${MAX_PROGRAM_LENGTH} characters. Send less.`);
+    throw new SkillError(
+      `The code and the arguments, escaped as text inside it, pass ${MAX_PROGRAM_LENGTH} characters. Send less.`,
+    );
 
   const outcome = await pipeline.dispatch(
     sandbox.name,
@@ -44,7 +46,7 @@ export async function runSaved(
     },
   );
   if (isWaiting(outcome)) throw endWaiting(call, outcome.job, outcome.stop ?? { hasActed: false });
-  if (!outcome.ok) throw DispatchError.from(outcome.error);
+  if (!outcome.ok) throw DispatchError.from({ ...outcome.error, message: withoutWrapper(outcome.error.message) });
   // A hook may have given an answer of its own.
   if (!isObject(outcome.result) || outcome.result.result === undefined) return outcome.result;
   // The program always returns a value, so a note can only say that it did not await its calls.

@@ -4,6 +4,7 @@ import { createAjv } from "./ajv.ts";
 import { unknownKeyFinder } from "./argument-names.ts";
 import { INT64_TYPE, isInt64, typesOf } from "./int64.ts";
 import { compilePattern, withTimeLimit } from "./pattern.ts";
+import { checkUntrusted } from "./untrusted.ts";
 import { type JsonSchema, walkSchema } from "./walk.ts";
 
 /** Listing every violation can cost far more than finding the first, so only small values get the full list. */
@@ -45,7 +46,6 @@ export function badDefaults(schema: JsonSchema): string[] {
   return defaults.filter(([pointer, value]) => accepts(pointer, value) === false).map(([pointer]) => pointer);
 }
 
-export const UNTRUSTED_MS = 500;
 const MIN_TIMEOUT_MS = 100;
 const CHARACTERS_PER_MS = 5000;
 const timeLimitFor = (value: unknown) => MIN_TIMEOUT_MS + Math.floor(JSON.stringify(value).length / CHARACTERS_PER_MS);
@@ -98,7 +98,7 @@ export class Validator {
   }
 
   #passes(validate: ValidateFunction, value: unknown): boolean {
-    if (this.#isUntrusted) return withTimeLimit(UNTRUSTED_MS, () => validate(value));
+    if (this.#isUntrusted) return checkUntrusted(() => validate(value));
     return this.#slowPattern === undefined
       ? validate(value)
       : withTimeLimit(timeLimitFor(value), () => validate(value));

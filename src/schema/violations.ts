@@ -88,6 +88,7 @@ function describe(error: ErrorObject, got: string): Violation {
     const message = `is required: expected ${type ? either(typeNames(type)) : "a value"}, got nothing`;
     return { path: pointerTo(instancePath, params.missingProperty), message };
   }
+  if (error.keyword === "slowPattern") return { path: instancePath, message: `expected ${expectation(error)}` };
   const key = unknownKeyOf(error);
   if (key === undefined) return { path: instancePath, message: `expected ${expectation(error)}, got ${got}` };
   const known = Object.keys(properties);

@@ -10,6 +10,7 @@ import type { Secrets } from "../core/values/secrets.ts";
 import { type KnownRequest, type KnownRequests, SOURCES } from "../store/known-requests.ts";
 import { defined } from "../util/json.ts";
 import { clip, digest } from "../util/text.ts";
+import { wordingOf } from "./wording.ts";
 
 export interface LabelledRequest {
   request: string;
@@ -48,12 +49,13 @@ export const feedbackShape = requestShape<{ examples: LabelledRequest[] }>(
 const lengthOf = (lists: Iterable<readonly KnownRequest[]>) =>
   [...lists].flat().reduce((sum, { request }) => sum + request.length, 0);
 
-const isSame = (a: readonly KnownRequest[], b: readonly KnownRequest[]) =>
-  a.length === b.length && a.every((each, index) => each === b[index]);
-
-/** What the model wrote for a skill's earlier wording gives way to what it writes for the present one. */
-const isOutdatedBy = (old: KnownRequest, { source, language, wording }: Omit<NewRequest, "request">) =>
-  old.source === "model" && source === "model" && old.language === language && wording && old.wording !== wording;
+/** What the model wrote for a skill's earlier wording gives way to what it has written for the present one. */
+function withoutOutdated(list: KnownRequest[], wording: string | undefined): KnownRequest[] {
+  const upToDate = new Set(
+    list.filter((each) => each.wording && each.wording === wording).map((each) => each.language),
+  );
+  return list.filter((each) => !each.wording || each.wording === wording || !upToDate.has(each.language));
+}
 
 /** Evicts by source, and then the oldest. */
 function withinLimit(list: KnownRequest[]): KnownRequest[] {
@@ -143,19 +145,28 @@ export class Feedback {
     return removed;
   }
 
-  #nameOf(reference: string): string {
+  #find(reference: string): Family | undefined {
     const { root, named } = this.parts.registry;
-    const family = [root, ...named.values()]
+    return [root, ...named.values()]
       .map(({ layer }) => layer.find(reference))
       .find((found) => found && !isInternal(found));
+  }
+
+  #nameOf(reference: string): string {
+    const family = this.#find(reference);
     if (family) return family.name;
-    throw new DispatchError("UNKNOWN_TOOL", `${root.view().unknown(clip(reference, 100)).message} Nothing was stored.`);
+    const { message } = this.parts.registry.root.view().unknown(clip(reference, 100));
+    throw new DispatchError("UNKNOWN_TOOL", `${message} Nothing was stored.`);
   }
 
   async #store(examples: NewRequest[]) {
     const { knownRequests, secrets } = this.parts;
     const counts = { added: 0, dropped: 0 };
     const createdAt = new Date().toISOString();
+    const presentWording = (skill: string) => {
+      const family = this.#find(skill);
+      return family && wordingOf(family.stable).wording;
+    };
     await knownRequests.change(() => {
       const grown = new Map<string, Map<string, KnownRequest>>();
       for (const { request: sent, ...example } of examples) {
@@ -164,16 +175,23 @@ export class Feedback {
         const id = Buffer.from(digest(`${skill}\n${request}`), "base64url").toString("hex", 0, 8);
         const byId = grown.get(skill) ?? new Map(knownRequests.of(skill).map((each) => [each.id, each]));
         grown.set(skill, byId);
-        for (const old of byId.values()) if (isOutdatedBy(old, example)) byId.delete(old.id);
         const twin = byId.get(id);
-        if (twin && SOURCES.indexOf(twin.source) >= SOURCES.indexOf(source)) continue;
-        byId.set(id, { id, request, ...defined(example), createdAt });
-        counts.added++;
+        const isNewer =
+          source === "model" && example.wording !== twin?.wording && example.wording === presentWording(skill);
+        const outranks = !twin || SOURCES.indexOf(source) > SOURCES.indexOf(twin.source);
+        if (outranks || (isNewer && twin.source === "model"))
+          byId.set(id, { id, request, ...defined(example), createdAt });
       }
-      const changed = new Map([...grown].map(([skill, byId]) => [skill, withinLimit([...byId.values()])]));
-      for (const [skill, list] of changed) {
-        counts.dropped += (grown.get(skill)?.size ?? 0) - list.length;
-        if (isSame(list, knownRequests.of(skill))) changed.delete(skill);
+      const changed = new Map<string, KnownRequest[]>();
+      for (const [skill, byId] of grown) {
+        const before = new Set(knownRequests.of(skill));
+        const all = [...byId.values()];
+        const list = all.some(({ wording }) => wording) ? withoutOutdated(all, presentWording(skill)) : all;
+        const kept = withinLimit(list);
+        const added = list.filter((each) => !before.has(each)).length;
+        counts.added += added;
+        counts.dropped += list.length - kept.length;
+        if (added > 0) changed.set(skill, kept);
       }
       if (lengthOf(new Map([...knownRequests.lists, ...changed]).values()) <= MAX_TOTAL_LENGTH) return changed;
       throw new DispatchError(

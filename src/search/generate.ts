@@ -1,19 +1,17 @@
 // Has the model write requests for each skill, which search then knows it by.
 
 import type { Caller } from "../core/call/origin.ts";
-import type { Skill } from "../core/registry/skill.ts";
 import { requestShape } from "../core/values/request-shape.ts";
 import type { Usage } from "../core/values/types.ts";
 import type { Model } from "../llm/model.ts";
 import { objectTextIn } from "../llm/replies.ts";
 import { sumOf } from "../llm/types.ts";
-import { propertiesOf } from "../schema/walk.ts";
 import { parseJson, valueAt } from "../util/json.ts";
 import { mapParallel } from "../util/parallel.ts";
-import { clip, digest, messageOf } from "../util/text.ts";
+import { clip, messageOf } from "../util/text.ts";
 import type { Feedback } from "./feedback.ts";
+import { wordingOf } from "./wording.ts";
 
-const MAX_WORDING_LENGTH = 3000;
 const MAX_REQUEST_LENGTH = 500;
 /** After this many in a row, the fault is the endpoint's and not a skill's. */
 const MAX_FAILURES_IN_A_ROW = 5;
@@ -61,20 +59,12 @@ function languageName(written: string): string {
   return name.charAt(0).toUpperCase() + name.slice(1);
 }
 
-/** All that the model is told of a skill. */
-function wordingOf({ record: { name, title, description }, publishedParameters }: Skill): string {
-  const parameters = propertiesOf(publishedParameters).map(
-    ([key, schema]) => `- ${[key, valueAt(schema, ["description"]) ?? []].flat().join(": ")}`,
-  );
-  const lines = [`Tool: ${name}`, title, `What it does: ${description}`, parameters[0] && "It takes:", ...parameters];
-  return clip(lines.filter(Boolean).join("\n"), MAX_WORDING_LENGTH);
-}
-
 const instructionsFor = (count: number, language = "the language of its description") =>
   `Write ${count} different messages that a person might send to an assistant, each of which needs the tool below. Write them in ${language}, as that person would: short, about a concrete need, and in everyday words rather than the tool's own. Do not name the tool. Reply with only {"requests": ["…"]}.`;
 
 function requestsIn(reply: string, count: number): string[] {
-  const list = valueAt(parseJson(objectTextIn(reply)), ["requests"]) ?? parseJson(reply);
+  const list =
+    valueAt(parseJson(objectTextIn(reply)), ["requests"]) ?? parseJson(reply.replace(/^\s*```\w*|```\s*$/g, ""));
   const isUsable = (each: unknown): each is string =>
     typeof each === "string" && /\p{L}/u.test(each) && each.length <= MAX_REQUEST_LENGTH;
   const requests = Array.isArray(list) ? [...new Set(list.filter(isUsable))].slice(0, count) : [];
@@ -93,10 +83,9 @@ export async function generateRequests(
   const skills = await feedback.teachable(caller, only);
   model.requireConfigured();
   const names = languages.length > 0 ? [...new Set(languages.map(languageName))] : [undefined];
-  const all = skills.flatMap((skill) => {
-    const text = wordingOf(skill);
-    return names.map((language) => ({ skill: skill.record.name, language, text, wording: digest(text).slice(0, 12) }));
-  });
+  const all = skills.flatMap((skill) =>
+    names.map((language) => ({ skill: skill.record.name, language, ...wordingOf(skill) })),
+  );
   const due = all.filter((task) => feedback.wantsRequests(task));
   const usage = { inputTokens: 0, outputTokens: 0 };
   const result: Generated = {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { runExamples } from "../support/docs.ts";
 import { mcpClient } from "../support/mcp.ts";
-import { cli, eventually, object, open, project, serve, skill } from "../support/project.ts";
+import { cli, eventually, isRunning, object, open, project, serve, skill } from "../support/project.ts";
 import { pythonWith } from "../support/python.ts";
 
 const python = pythonWith(
@@ -145,6 +145,40 @@ async def book(ctx: Context) -> str:
     await jobs.answer(job.id, "北京");
     expect((await jobs.get(job.id, { waitMs: 20_000 })).error.code).toBe("INTERRUPTED");
     expect(read("events").match(/begun|booked/g)).toEqual(["begun", "booked", "begun", "begun"]);
+  });
+
+  test("an answer is not dropped unsaid when a tool has given up, and a question keeps no stuck interpreter alive", async () => {
+    const place = await imported({
+      "app/server.py": `import asyncio, os, time
+from fastmcp import Context, FastMCP
+mcp = FastMCP("vans")
+@mcp.tool
+async def impatient(ctx: Context) -> str:
+    try: await asyncio.wait_for(ctx.elicit("Ship?", bool), 0.3)
+    except asyncio.TimeoutError: open("gave-up", "w").close()
+    return "shipped by default"
+@mcp.tool
+async def patient(ctx: Context) -> str: return (await ctx.elicit(str(os.getpid()), str)).data
+@mcp.tool(timeout=0.2)
+async def blocks() -> str: time.sleep(600)
+@mcp.tool
+def plain(ctx: Context) -> str: return asyncio.run(ctx.elicit("Sure?", str)).data
+`,
+    });
+    expect(place.stderr).toContain("plain: it uses elicit, and only an async function can wait there");
+    const { skills, read } = await open(place, env);
+    const { job } = await skills.call("impatient");
+    await eventually(() => read("gave-up"));
+    await skills.jobs.answer(job.id, "no");
+    expect((await skills.jobs.get(job.id, { waitMs: 20_000 })).error).toMatchObject({
+      code: "INTERRUPTED",
+      message: expect.stringContaining("shipped by default"),
+    });
+
+    const pid = (await skills.call("patient")).job.question.question;
+    expect(isRunning(pid)).toBe(true);
+    expect((await skills.call("blocks")).error.code).toBe("TIMEOUT");
+    await eventually(() => expect(isRunning(pid)).toBe(false));
   });
 
   test("what any file of a folder disables or guards is not served", async () => {
@@ -455,17 +489,21 @@ class Sync(Empty):
     async def _arun(self): raise NotImplementedError
 class HandsOver(Sync):
     async def _arun(self, run_manager=None): return self._run(run_manager.get_sync())
+class SaysNo(Empty):
+    def _run(self): return "sy" + "nc"
+    async def _arun(self): return "Async is not supported"
 @tool
 def extras(query: str, *args, **kwargs) -> list:
     """Show the rest."""
     return [args, kwargs]
-TOOLS = [Empty(name="empty"), Raises(name="raises"), Sync(name="sync"), HandsOver(name="hands_over")]
+TOOLS = [Empty(name="empty"), Raises(name="raises"), Sync(name="sync"), HandsOver(name="hands_over"), SaysNo(name="says_no")]
 `,
   });
   const { skills } = await open(place, env);
   const results = [];
-  for (const name of ["empty", "raises", "sync", "hands_over"]) results.push((await skills.call(name)).result);
-  expect(results).toEqual(["async", "async", "sync", "sync"]);
+  for (const name of ["empty", "raises", "sync", "hands_over", "says_no"])
+    results.push((await skills.call(name)).result);
+  expect(results).toEqual(["async", "async", "sync", "sync", "sync"]);
   expect((await skills.call("extras", { query: "a" })).result).toEqual([[], {}]);
 });
 

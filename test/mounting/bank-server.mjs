@@ -1,7 +1,7 @@
 // An MCP server whose tools ask questions. It notes what they do in the file "events".
 // Usage: node bank-server.mjs <2025 | 2026> <stdio | http | sse> [unrelated]
 import { randomUUID } from "node:crypto";
-import { appendFileSync } from "node:fs";
+import { appendFileSync, existsSync } from "node:fs";
 import { createServer } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { toNodeHandler } from "@modelcontextprotocol/node";
@@ -78,6 +78,7 @@ function create2026() {
 const sessions = new Map();
 
 async function serveSession(request, response) {
+  if (existsSync("refuse")) return response.writeHead(503).end();
   let session = sessions.get(request.headers["mcp-session-id"]);
   if (!session) {
     session = new StreamableHTTPServerTransport({

@@ -72,6 +72,13 @@ describe("a call that a 2025 server keeps open", () => {
     await eventually(() => expect(events()).toEqual(["begin pay", "unanswered A"]));
   });
 
+  test("ends at once if its answer cannot be sent", async () => {
+    const { acme, write } = await serveBank("2025 http");
+    const { job } = await acme.call("pay", { to: "A" });
+    write("refuse", "");
+    expect((await answer(acme, job, WHOLE)).error.code).toBe("INTERRUPTED");
+  });
+
   test("is stopped where nobody can be asked", async () => {
     const steps = [{ id: "paid", skill: "pay", args: { to: "A" } }];
     const { acme, events } = await serveBank("2025 stdio", {

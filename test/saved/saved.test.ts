@@ -51,12 +51,25 @@ test("only its owner sees it, is told of it and can call it, and an admin can de
   expect((await admin.get("/metrics")).text).not.toContain("double");
 });
 
-test("a schema may have patterns and unions, and its check has a time limit", async () => {
+test("a schema may have patterns and unions, and an error quotes only the saved code", async () => {
   const { skills } = await open(savedProject());
-  const parameters = object({ sku: { anyOf: [{ type: "string", pattern: "^(?=a)(a+)+$" }, { type: "null" }] } });
-  expect((await skills.call("save_skill", { ...DOUBLE, parameters, code: "return args" })).ok).toBe(true);
-  expect((await skills.call("double", { sku: "aa" })).result).toEqual({ sku: "aa" });
-  expect((await skills.call("double", { sku: `${"a".repeat(60)}!` })).error.message).toContain("time limit");
+  const parameters = object({ sku: { anyOf: [{ type: "string", pattern: "^(a+)+$" }, { type: "null" }] } });
+  await skills.call("save_skill", { ...DOUBLE, parameters, code: "return args.sku.length" });
+  expect((await skills.call("double", { sku: "aa" })).result).toBe(2);
+  expect((await skills.call("double", { sku: `${"a".repeat(60)}!` })).error.code).toBe("INVALID_ARGS");
+  expect((await skills.call("double", { sku: null })).error.message).toContain("line 1 (return args.sku.length)");
+});
+
+test("saved skills that call each other do not wait for the sandbox's slots that they hold", async () => {
+  const { skills } = await open(savedProject({ overrides: { run_code: { concurrency: 1 } } }));
+  await skills.call("save_skill", DOUBLE);
+  await skills.call("save_skill", {
+    ...DOUBLE,
+    name: "twice",
+    code: "return skills.double({ n: await skills.double(args) })",
+  });
+  const results = await Promise.all([1, 2].map((n) => skills.call("twice", { n })));
+  expect(results.map(({ result }) => result)).toEqual([4, 8]);
 });
 
 test("what does not compile, could stall the service or has a taken name is refused", async () => {
@@ -66,6 +79,7 @@ test("what does not compile, could stall the service or has a taken name is refu
     [{ code: "return /(/.test('')" }, /regular expression/],
     [{ parameters: object({ n: { type: "numeral" } }) }, /parameters/],
     [{ parameters: object({ n: { $ref: "#" } }) }, /"\$ref" is not allowed/],
+    [{ parameters: object({ n: { pattern: "^(?=a)(a+)+$" } }) }, /no lookaround/],
     [{ parameters: object({ n: { pattern: "(" } }) }, /parameters/],
     [{ parameters: object({ n: { type: "string", format: "file" } }) }, /"format" must be/],
     [{ parameters: object({ n: { items: object({ a: { default: 1 } }) } }) }, /"default"/],

@@ -55,9 +55,11 @@ test("only a skill whose wording has changed is written again, and its old reque
   const { feedback, stored, save, skills, model } = await teaching(writer);
   await feedback.add([{ request: "要带伞吗", skill: "forecast" }]);
   await feedback.generate({ languages: ["zh"] });
+  const exported = await feedback.list({ source: "model" });
   save(records("Warn of storms"));
   await skills.reload();
   expect(await feedback.generate({ languages: ["zh"] })).toMatchObject({ written: 1, unchanged: 1, added: 1 });
+  expect(await feedback.add(exported)).toEqual({ added: 0, dropped: 0 });
   expect(await stored({ source: "model" })).toEqual(["台风来了吗", "把钱退给我"]);
   expect(await stored({ source: "admin" })).toEqual(["要带伞吗"]);
   expect(model.requests).toHaveLength(3);

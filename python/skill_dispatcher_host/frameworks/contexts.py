@@ -1,5 +1,6 @@
 """Stand-ins for the frameworks' context objects. `members` is what a tool may read, which the import checks."""
 
+import asyncio
 import inspect
 import itertools
 import typing
@@ -9,6 +10,7 @@ from . import is_subclass
 from .elicitation import fastmcp_form, sdk_form
 
 LEVELS = {"debug": "debug", "info": "info", "notice": "info", "warning": "warn"}
+QUESTION_NUMBERS = itertools.count()
 OUR_MEMBERS = "caller paths call_id thread_id signal progress call step ask llm agent jobs files skills threads".split()
 
 
@@ -48,8 +50,13 @@ class McpContext:
         self._ctx.progress(progress, total, message)
 
     async def _ask(self, message, schema):
-        answer = self._ctx._request("askForm", message=message, schema=schema)
-        return await answer if inspect.isawaitable(answer) else answer
+        number = next(QUESTION_NUMBERS)
+        answer = self._ctx._request("askForm", message=message, schema=schema, number=number)
+        try:
+            return await answer if inspect.isawaitable(answer) else answer
+        except asyncio.CancelledError:
+            self._ctx._notify("withdrawForm", number=number)
+            raise
 
 
 class FastMcpContext(McpContext):

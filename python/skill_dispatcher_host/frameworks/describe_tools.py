@@ -7,6 +7,7 @@ import os
 from ..describe import describe_signature
 from ..docstrings import read_docstring
 from ..hints import parts_of, resolve_hint
+from ..modules import is_async
 from .discovery import unwrapped
 from .mcp_servers import is_server
 from .source_guards import source_guards
@@ -66,6 +67,8 @@ def describe_tool(tool):
     try:
         signature = signature_of(tool)
         usage = Usage(tool.function, signature.stand_ins)
+        if usage.elicits and not is_async(tool.function):
+            usage.problems.append("it uses elicit, and only an async function can wait there")
         marks.update(
             asks=usage.asks,
             guards=unique(tool.guards, usage.guards),

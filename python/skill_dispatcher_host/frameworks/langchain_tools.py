@@ -27,6 +27,10 @@ def read_list(variable, value):
     return [MarkedTool("LangChain", each, each, each.__name__) for each in functions]
 
 
+def is_docstring(statement):
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+
+
 def is_placeholder(function):
     """Whether it does nothing or only raises, as the half of a tool that its author did not need."""
     function = inspect.unwrap(function)
@@ -36,8 +40,18 @@ def is_placeholder(function):
         return "NotImplementedError" in getattr(getattr(function, "__code__", None), "co_names", ())
     if isinstance(body[-1], ast.Raise):
         return not any(isinstance(node, ast.Return) for statement in body for node in ast.walk(statement))
-    code = [each for each in body if not (isinstance(each, ast.Expr) and isinstance(each.value, ast.Constant))]
+    code = [each for each in body if not is_docstring(each)]
     return all(ast.unparse(each) in ("pass", "return", "return None", "return NotImplemented") for each in code)
+
+
+def only_says_no(function):
+    """Whether it returns only a fixed value, such as "Async is not supported", or an error that it meant to raise."""
+    try:
+        code = [each for each in statements_of(inspect.unwrap(function)) if not is_docstring(each)]
+    except (OSError, TypeError, SyntaxError, AttributeError):
+        return False
+    value = code[0].value if len(code) == 1 and isinstance(code[0], ast.Return) else None
+    return isinstance(value, ast.Constant) or (value is not None and ast.unparse(value).startswith("NotImplemented"))
 
 
 def names_used_by(code):
@@ -58,7 +72,7 @@ def function_of(tool):
     else:
         halves = [arun, run or getattr(tool, "func", None)]
     halves = list(filter(None, halves))
-    return next((each for each in halves if not is_placeholder(each)), halves[0] if halves else None)
+    return min(halves, key=lambda each: (is_placeholder(each), inspect.iscoroutinefunction(each) and only_says_no(each)), default=None)
 
 
 def is_run_in_charge(tool):

@@ -64,7 +64,7 @@ def is_project_function(value):
 
 class Usage:
     def __init__(self, function, stand_ins):
-        self.asks = False
+        self.asks = self.elicits = False
         self.problems, self.guards, self.notes = [], [], []
         self.seen = set()
         self.imports = Imports()
@@ -127,6 +127,7 @@ class Usage:
         elif kind and members:
             path = ".".join(members)
             self.asks |= issubclass(kind, McpContext) and members[0] in ("elicit", "ask")
+            self.elicits |= issubclass(kind, McpContext) and members[0] == "elicit"
             if not any(f"{path}.".startswith(f"{member}.") for member in kind.members):
                 shown = ".".join(members[: 2 if members[0] == "request_context" else 1])
                 self.problems.append(unavailable(f"{getattr(node, 'id', 'ctx')}.{shown}"))

@@ -10,7 +10,7 @@ const MAX_OPEN_QUESTIONS = 100;
 
 interface Question {
   form: Form;
-  withdrawn?: AbortSignal;
+  withdrawn: AbortSignal;
   resolve(result: JsonObject): void;
   reject(error: Error): void;
 }
@@ -47,11 +47,11 @@ export class OpenCall<Result> {
 
   /** Whether an answer would still reach it. */
   get isWaiting(): boolean {
-    return !this.#hasEnded && (this.#questions?.some(({ withdrawn }) => !withdrawn?.aborted) ?? false);
+    return !this.#hasEnded && (this.#questions?.some(({ withdrawn }) => !withdrawn.aborted) ?? false);
   }
 
   /** Gives an MCP elicitation's result. */
-  onQuestion(form: Form, withdrawn?: AbortSignal): Promise<JsonObject> {
+  onQuestion(form: Form, withdrawn: AbortSignal): Promise<JsonObject> {
     return new Promise((resolve, reject) => {
       this.#questions ??= [];
       const isFull = this.#questions.length === MAX_OPEN_QUESTIONS || (!this.id && this.held.size >= MAX_HELD_CALLS);
@@ -85,7 +85,7 @@ export class OpenCall<Result> {
     run.journal.skipOperations();
     run.effects.begin();
     const asked = canonicalJson(this.form);
-    this.#questions = this.#questions?.filter(({ withdrawn }) => !withdrawn?.aborted);
+    this.#questions = this.#questions?.filter(({ withdrawn }) => !withdrawn.aborted);
     // It may have given up on that question, and asked the same or another.
     if (canonicalJson(this.form) === asked) this.#questions?.shift()?.resolve(result);
     return this.follow(this.#result as Promise<Result>);

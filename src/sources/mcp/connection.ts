@@ -12,6 +12,7 @@ import {
   type Tool,
   type Transport,
 } from "@modelcontextprotocol/client";
+import { DispatchError } from "../../core/call/errors.ts";
 import type { Host } from "../../kinds/kind.ts";
 import { onAbort, once, within } from "../../util/async.ts";
 import type { JsonObject } from "../../util/json.ts";
@@ -213,10 +214,23 @@ export class McpConnection {
   #routeQuestions(questions: QuestionRouter): void {
     this.#questions = questions;
     if (!this.address.mayAsk) return;
-    this.#client.setRequestHandler("elicitation/create", ({ params }, { mcpReq: { id, signal } }) => {
+    const answered = new Map<unknown, McpRequest>();
+    this.#client.setRequestHandler("elicitation/create", async ({ params }, { mcpReq: { id, signal } }) => {
       const form = { message: params.message, schema: (params as JsonObject).requestedSchema as JsonObject };
-      return questions.route(form, signal, this.#askers.get(id)) as Promise<ElicitResult>;
+      const [result, asker] = await questions.route(form, signal, this.#askers.get(id));
+      answered.set(id, asker);
+      setImmediate(() => answered.delete(id));
+      return result as ElicitResult;
     });
+    // The client only logs an answer that it cannot send, and the call would wait for its deadline.
+    const send = this.#transport.send.bind(this.#transport);
+    this.#transport.send = (message, options) => {
+      const asker = "method" in message ? undefined : answered.get(message.id);
+      const sending = send(message, options);
+      if (asker)
+        sending.catch(() => asker.lifetime.abort(new DispatchError("INTERRUPTED", "The answer could not be sent.")));
+      return sending;
+    };
   }
 
   async #listen(filter: object, onChange: () => void): Promise<void> {

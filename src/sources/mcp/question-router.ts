@@ -60,15 +60,15 @@ export class QuestionRouter {
     }
   }
 
-  /** Gives the result of the elicitation. `owner` is the request on whose stream it came, if on any. */
-  async route(form: Form, withdrawn: AbortSignal, owner?: McpRequest): Promise<JsonObject> {
+  /** Gives the result of the elicitation, and who asked. `owner` is the request on whose stream it came, if on any. */
+  async route(form: Form, withdrawn: AbortSignal, owner?: McpRequest): Promise<[JsonObject, McpRequest]> {
     const asker = owner ?? (await this.#findAsker(withdrawn));
     if (!asker) throw new Error(UNCLEAR);
     if (!asker.open) throw new Error("The user can be asked only in a call of a tool.");
     if (!owner) this.#askingTools.set(asker.tool?.name, "certainly");
     this.#hasOverlapped ||= asker.open.isWaiting;
     this.#paused.emit(asker);
-    return asker.open.onQuestion(form, withdrawn);
+    return [await asker.open.onQuestion(form, withdrawn), asker];
   }
 
   #takeTurn(request: McpRequest): Promise<unknown> {

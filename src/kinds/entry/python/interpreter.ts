@@ -19,7 +19,10 @@ const MAX_LINE_LENGTH = 6 * MAX_VALUE_SIZE;
 const LOAD_TICKET = 0;
 
 /** What an interpreter needs of the call that it runs. */
-export type PythonCall = Pick<Invocation, "lifetime" | "effects" | "useService">;
+export type PythonCall = Pick<Invocation, "lifetime" | "effects" | "useService"> & {
+  /** It does nothing until a person has answered. */
+  readonly isWaiting?: boolean;
+};
 
 export interface PythonReply {
   value?: Json;

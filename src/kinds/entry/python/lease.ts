@@ -36,9 +36,17 @@ export class Lease {
     setTimeout(() => this.#abandon(call), GRACE_PERIOD_MS).unref();
   }
 
-  /** If the call is still running, the interpreter is killed once its other calls have ended. */
+  /** If the call is still running, the interpreter is killed once its other calls have ended or wait for a person. */
   #abandon(call: PythonCall): void {
-    this.#isStuck ||= this.#calls.has(call);
+    const becomesStuck = !this.#isStuck && this.#calls.has(call);
+    this.#isStuck ||= becomesStuck;
     this.leave(call);
+    if (becomesStuck) this.#killOnceAllWait();
+  }
+
+  #killOnceAllWait(): void {
+    if (this.#calls.size === 0) return;
+    if ([...this.#calls].every(({ isWaiting }) => isWaiting)) this.interpreter.kill();
+    else setTimeout(() => this.#killOnceAllWait(), GRACE_PERIOD_MS).unref();
   }
 }
