@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import type { AddressInfo } from "node:net";
+import { setFlagsFromString } from "node:v8";
 import { createServer } from "../http/server.ts";
 import { isLoopback } from "../util/loopback.ts";
 import { SetupError } from "../util/setup-error.ts";
@@ -22,6 +23,9 @@ export const serve = (options: ServeOptions) =>
       );
     }
     process.on("SIGHUP", () => void skills.reload());
+    // V8 takes calls that wait together for long-lived data, and then makes every later one in the old generation.
+    // That costs mounted programs a quarter of their rate. A library leaves its host's flags alone, so it is set here.
+    setFlagsFromString("--no-allocation-site-pretenuring");
     const app = createServer(skills);
     await app.listen({ port, host }).catch((error: NodeJS.ErrnoException) => {
       const cause = error.code === "EADDRINUSE" ? "it is in use" : messageOf(error);
