@@ -1,7 +1,6 @@
 // An MCP server with no SDK, whose tool "run" answers as its arguments say. The tool "seen" gives the latest such request.
 // Usage: node scripted-server.mjs <2025 | 2026> <stdio | http>. EXTRAS has more for the tool "run" in its list.
 import { createServer } from "node:http";
-import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
@@ -77,6 +76,12 @@ if (transport === "http")
   createServer(serveHttp).listen(0, "127.0.0.1", function () {
     console.log(this.address().port);
   });
-else
-  for await (const line of createInterface(process.stdin))
-    for (const message of messagesFor(JSON.parse(line))) console.log(JSON.stringify(message));
+else {
+  // From Node 24, `readline` also splits at U+2028, which JSON leaves as it is.
+  let partial = "";
+  for await (const chunk of process.stdin.setEncoding("utf8")) {
+    const lines = (partial + chunk).split("\n");
+    partial = lines.pop();
+    for (const message of lines.flatMap((line) => messagesFor(JSON.parse(line)))) console.log(JSON.stringify(message));
+  }
+}
