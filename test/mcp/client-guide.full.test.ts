@@ -134,7 +134,7 @@ test.each([
     waits: 11,
     argsOf: (args) => ({ ...args, seconds: 0 }),
   },
-  { file: "with_pydantic_ai.py", when: "each wait is an error", waits: 2, argsOf: forAMinute },
+  { file: "with_pydantic_ai.py", when: "each wait is an error", waits: 2, argsOf: ({ id }) => ({ id, seconds: 6 }) },
   {
     file: "with_pydantic_ai.py",
     when: "it raises on errors",
