@@ -75,7 +75,8 @@ module.exports = {
       from: { path: "^src/console/" },
       to: {
         path: "^src/",
-        pathNot: "^src/(console/|core/(call/job|values/file)\\.ts|util/(issuer-metadata|json|large-integers|visible))",
+        pathNot:
+          "^src/(console/|core/(call/job|values/file)\\.ts|schema/walk|util/(issuer-metadata|json|large-integers|visible))",
         dependencyTypesNot: ["type-only"],
       },
     },

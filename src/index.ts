@@ -5,7 +5,7 @@ export type { CallResult } from "./core/call/call-result.ts";
 export type { SkillContext } from "./core/call/context.ts";
 export { SkillError } from "./core/call/errors.ts";
 export type { HookCall, HookFunction } from "./core/call/hook.ts";
-export type { Job } from "./core/call/job.ts";
+export type { Job, PastDecision } from "./core/call/job.ts";
 export { content } from "./core/values/content.ts";
 export type { FileInfo, FileReference } from "./core/values/file.ts";
 export type { SavedSkill, SkillInfo } from "./core/values/types.ts";

@@ -72,7 +72,7 @@ async function decidedCalls({ jobs }: ChatParts, transcript: Transcript, caller:
 
 function requireResumable({ entries, request }: Transcript, agent: ChatRequest["agent"]): void {
   const last = entries.findLast(({ role }) => role !== "tool");
-  if (!last || (last.role === "assistant" && !last.calls && !last.isStopped))
+  if (!last || (last.role === "assistant" && !last.calls && !last.isStopped && last.content.trim()))
     throw new DispatchError("CONFLICT", 'This thread has nothing to resume. Send a "message".');
   if (agent !== undefined && agent !== (request?.agent ?? null))
     throw new DispatchError("CONFLICT", 'Another agent cannot finish this turn. Send it a "message".');

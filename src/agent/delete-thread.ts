@@ -1,19 +1,31 @@
+import { awaitsPerson } from "../core/call/job.ts";
 import type { Caller } from "../core/call/origin.ts";
 import type { Jobs } from "../jobs/jobs.ts";
 import { ifUnreadable } from "../store/cipher.ts";
 import type { Threads } from "../store/threads.ts";
-import { type Entry, Transcript } from "./transcript.ts";
+import { type Entry, isPending, Transcript } from "./transcript.ts";
 
 type Parts = { threads: Threads<Entry>; jobs: Jobs };
 
 const MAX_SUBAGENTS = 10_000;
 
-/** The jobs that a thread's subagents wait for, and those of the thread itself if it is a subagent's. */
+/** A job that has been approved, or that waits for a time or a signal, is the caller's own work by now. */
+async function waitingForPeople({ jobs }: Parts, caller: Caller, transcript: Transcript): Promise<string[]> {
+  const ids: string[] = [];
+  for (const { call } of transcript.results().values()) {
+    if (!call.job || !isPending(call)) continue;
+    const job = await jobs.get({ ...caller, seesInner: true }, call.job.id).catch(() => undefined);
+    if (job && (awaitsPerson(job) || job.waitsFor)) ids.push(job.id);
+  }
+  return ids;
+}
+
+/** The jobs that a thread and its subagents wait for. */
 async function awaitedJobs(parts: Parts, caller: Caller, id: string): Promise<string[]> {
   const { threads } = parts;
   const { isSubagent } = await threads.find(caller, id);
-  const thread = isSubagent ? await threads.read(caller, id).catch(ifUnreadable) : undefined;
-  const ids = new Transcript(thread?.entries).pendingJobIds();
+  const transcript = new Transcript((await threads.read(caller, id).catch(ifUnreadable))?.entries);
+  const ids = isSubagent ? transcript.pendingJobIds() : await waitingForPeople(parts, caller, transcript);
   for (const child of await threads.list(caller, { parentId: id, limit: MAX_SUBAGENTS }))
     ids.push(...(await awaitedJobs(parts, caller, child.id)));
   return ids;

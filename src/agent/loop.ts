@@ -11,13 +11,14 @@ import { onAbort } from "../util/async.ts";
 import type { Agent } from "./agent.ts";
 import { CallStep, mayHoldWriteOnly, type StepParts } from "./call-step.ts";
 import type { ChatEvent, RunResult, StopReason } from "./events.ts";
+import { EXIT_PLAN_MODE, type PlanExit } from "./plan-exit.ts";
 import { choiceOf, type OfferParts, readOnlyIn } from "./shortlist.ts";
 import type { AgentThread } from "./thread.ts";
 import type { PromptState } from "./thread-state.ts";
 import { toolOffer } from "./tool-offer.ts";
 import { READ_RESULT } from "./truncated-results.ts";
 
-export type AgentParts = StepParts & OfferParts & { model: Model; registry: Registry };
+export type AgentParts = StepParts & OfferParts & { model: Model; registry: Registry; planExit: PlanExit };
 
 /** Model, calls, results, model, until it answers or has to stop. */
 export async function runAgent(parts: AgentParts, agent: Agent, thread: AgentThread): Promise<RunResult> {
@@ -46,21 +47,25 @@ export async function runAgent(parts: AgentParts, agent: Agent, thread: AgentThr
     // No saved skill is read-only, so all callers can share one view, and its search index.
     return thread.onlyReads ? readOnlyIn(view.parts?.shared ?? view) : view;
   };
+  let promptState: PromptState | undefined;
   const offer = toolOffer(parts, () => choiceOf(skills(), thread.toolIds), {
     request: () => transcript.request?.content ?? "",
     recent: [...transcript.results().values()].map(({ call }) => call.skill).reverse(),
     helpers() {
+      const lacks = (name: string) => !choiceOf(skills(), thread.toolIds).view.find(name);
       const hasCutResult = transcript.entries.some((entry) => entry.role === "tool" && entry.isCut);
-      return hasCutResult && !choiceOf(skills(), thread.toolIds).view.find(READ_RESULT)
-        ? [parts.truncatedResults.reader()]
-        : [];
+      // A subagent reports to its chat's model, which makes the plan.
+      const makesPlan = promptState?.isPlanning && agent.origin.subagentId === undefined;
+      return [
+        ...(hasCutResult && lacks(READ_RESULT) ? [parts.truncatedResults.reader()] : []),
+        ...(makesPlan && lacks(EXIT_PLAN_MODE) ? [parts.planExit.view] : []),
+      ];
     },
   });
   const result: RunResult = { text: "", calls: [], stopReason: "done", usage: { inputTokens: 0, outputTokens: 0 } };
   const end = (stopReason: StopReason) => ({ ...result, stopReason });
   const stopped = () => end(signal.reason === timeUp ? "timeout" : "cancelled");
 
-  let promptState: PromptState | undefined;
   let budget = settings.historyLength;
 
   /** What has been streamed of a reply that is not whole yet. */
@@ -109,7 +114,7 @@ export async function runAgent(parts: AgentParts, agent: Agent, thread: AgentThr
     );
     message.calls &&= withUsableIds(message.calls, earlier);
     await transcript.add(
-      message,
+      cutBy && !message.calls ? { ...message, isStopped: true, stopReason: cutBy } : message,
       message.calls?.some((call) => mayHoldWriteOnly(call, offer.viewFor(call.name))),
     );
     result.text = message.content;

@@ -23,7 +23,7 @@ export async function readThread(threads: Threads<Entry>, caller: Caller, id: st
         role: entry.role,
         content: entry.content,
         ...(entry.role === "user" && entry.files && { files: entry.files }),
-        ...("isStopped" in entry && { isStopped: true }),
+        ...("isStopped" in entry && defined({ isStopped: true as const, stopReason: entry.stopReason })),
         ...(calls && { calls }),
       },
     ];

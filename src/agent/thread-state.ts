@@ -9,7 +9,7 @@ const MAX_LENGTH = 100_000;
 const MAX_REMINDER_LENGTH = 10_000;
 
 const PLAN_MODE =
-  "You are in plan mode: only read-only tools run. Find out what you need, then put a plan to the person, with exit_plan_mode if you have that tool.";
+  "You are in plan mode: only read-only tools run. Find out what you need, then put a plan to the person with exit_plan_mode.";
 
 interface Kept {
   value: Json;

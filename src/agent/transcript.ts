@@ -8,7 +8,7 @@ import type { AssistantMessage, Message, ToolCall } from "../llm/types.ts";
 /** A call has an entry from the moment that it starts, and a later entry for the same call replaces the earlier. */
 export type Entry =
   | { role: "user"; content: string; images?: string[]; files?: FileInfo[]; toolIds?: string[]; agent?: string }
-  | (AssistantMessage & { isStopped?: true })
+  | (AssistantMessage & { isStopped?: true; stopReason?: string })
   | { role: "tool"; callId: string; content: string; isCut?: true; images?: string[]; call: ChatCall; stop?: Stop };
 
 export type ToolEntry = Entry & { role: "tool" };
@@ -81,7 +81,7 @@ export class Transcript {
       if (entry === request) isThisTurn = false;
     }
     const last = this.entries.at(-1);
-    if (last?.role === "assistant" && last.isStopped) groups.push([{ role: "user", content: GO_ON }]);
+    if (last?.role === "assistant" && last.isStopped && last.content) groups.push([{ role: "user", content: GO_ON }]);
     while (groups[0] && groups[0][0]?.role !== "user") groups.shift();
     return inTurns(groups.flat().filter((message) => message.role !== "assistant" || message.content || message.calls));
   }

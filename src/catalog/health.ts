@@ -1,13 +1,13 @@
 import type { Connected } from "../core/registry/connection.ts";
 import type { Secrets } from "../core/values/secrets.ts";
-import type { Finding } from "../schema/finding.ts";
+import { type Finding, isError } from "../schema/finding.ts";
 import { mapParallel } from "../util/parallel.ts";
 import type { Catalog } from "./catalog.ts";
 
 export interface Health {
   name: string;
   type: "mcp" | "sql" | "http";
-  /** `connected`, `starting`, `down`, `needs account`, `disabled`, `left out` or `unused`. */
+  /** `connected`, `starting`, `down`, `failing`, `needs account`, `disabled`, `left out` or `unused`. */
   state: string;
   skills: number;
   message?: string;
@@ -15,20 +15,20 @@ export interface Health {
 
 const CONCURRENCY = 16;
 
-/** The current state of each mounted server, and the result of pinging each connection. */
+function stateOf(findings: Finding[]): string {
+  if (findings.some(isError)) return "down";
+  return findings.length > 0 ? "failing" : "connected";
+}
+
+/** Pings each mounted server and each connection. */
 export async function healthOf(catalog: Catalog, secrets: Secrets): Promise<Health[]> {
   const messageFrom = (findings: Pick<Finding, "message">[]) =>
     secrets.scrubThrown(findings.map(({ message }) => message).join("\n")) || undefined;
-  const servers = catalog.providers.map(
-    ({ status: { name, state, tools }, findings }): Health => ({
-      name,
-      type: "mcp",
-      state,
-      skills: tools,
-      message: messageFrom(findings),
-    }),
-  );
-  const connections = await mapParallel(
+  const servers = mapParallel(catalog.providers, CONCURRENCY, async ({ status, ...provider }): Promise<Health> => {
+    const { state, findings } = (await provider.ping?.()) ?? { ...status, ...provider };
+    return { name: status.name, type: "mcp", state, skills: status.tools, message: messageFrom(findings) };
+  });
+  const connections = mapParallel(
     catalog.manifest.connections,
     CONCURRENCY,
     async ({ name, record }): Promise<Health> => {
@@ -37,11 +37,10 @@ export async function healthOf(catalog: Catalog, secrets: Secrets): Promise<Heal
       const users = catalog.skills.filter(usesIt);
       const known = { name, type: record.sql === undefined ? "http" : "sql", skills: users.length } as const;
       const findings = await users[0]?.slot.latest.code.ping?.();
-      if (findings)
-        return { ...known, state: findings.length > 0 ? "down" : "connected", message: messageFrom(findings) };
+      if (findings) return { ...known, state: stateOf(findings), message: messageFrom(findings) };
       const omitted = catalog.omitted.find(usesIt);
       return { ...known, state: omitted ? "left out" : "unused", message: omitted?.unmet };
     },
   );
-  return [...servers, ...connections];
+  return (await Promise.all([servers, connections])).flat();
 }

@@ -14,12 +14,13 @@ import { isLive, subscribeToEvents } from "./events.ts";
 import { InboxView } from "./jobs/inbox-view.tsx";
 import { waitingIds, waitingList } from "./jobs/job-store.ts";
 import { t } from "./language.ts";
-import { queryClient, refresh, useApi } from "./queries.ts";
+import { queryClient, refresh, useApi, useStatus } from "./queries.ts";
 import { route } from "./route.ts";
 import { credentials, type Me, me, shortName } from "./session.ts";
 import { finishSignIn, keepTokenFresh, signOut } from "./sign-in/issuer.ts";
 import { SignInForm } from "./sign-in/sign-in-form.tsx";
 import { SkillsView } from "./skills/skills-view.tsx";
+import { TriggersView } from "./triggers-view.tsx";
 import { Badge, ErrorBoundary, LoadState, Notice } from "./ui/parts.tsx";
 import { LanguageButton, ThemeButton } from "./ui/preferences.tsx";
 
@@ -29,21 +30,25 @@ const VIEWS = {
   inbox: { label: "Inbox", View: InboxView },
   activity: { label: "Activity", View: ActivityView },
   accounts: { label: "Accounts", View: AccountsView },
+  triggers: { label: "Triggers", View: TriggersView },
   connections: { label: "Connections", View: ConnectionsView },
 } as const;
 
 function InboxCount() {
-  if (waitingList.value.error) return <Badge tone="bad">!</Badge>;
+  if (waitingList.value.error || !isLive.value) return <Badge tone="bad">!</Badge>;
   return waitingIds.value.size > 0 ? <Badge tone="warn">{waitingIds.value.size}</Badge> : null;
 }
 
 function Console() {
   const { view, id } = route.value;
   const { name, admin, claims } = me.value.caller;
-  const views = Object.entries(VIEWS).filter(([key]) => admin || key !== "connections");
+  const views = Object.entries(VIEWS).filter(([key]) => admin || !["connections", "triggers"].includes(key));
   const { View } = views.find(([key]) => key === view)?.[1] ?? VIEWS.skills;
-  const hasAccounts = Boolean(useAccounts().data?.accounts.length);
-  const links = views.filter(([key]) => hasAccounts || key !== "accounts");
+  const isUnused: Record<string, boolean> = {
+    accounts: !useAccounts().data?.accounts.length,
+    triggers: !useStatus().data?.triggers.length,
+  };
+  const links = views.filter(([key]) => !isUnused[key]);
   useEffect(subscribeToEvents, []);
   useEffect(() => void sendProviderAnswer(), []);
   return (
@@ -95,6 +100,15 @@ function App({ failure }: { failure?: Error }) {
 addEventListener("unauthorized", () => void refresh("me"));
 // First, since the issuer sends people back to the same address.
 takeProviderAnswer();
+// Shown only if the issuer has to be asked, since nothing is painted before the next render otherwise.
+render(
+  <main>
+    <p class="empty" role="status">
+      {t("Waiting for the issuer…")}
+    </p>
+  </main>,
+  document.body,
+);
 const failure = await finishSignIn().catch((error: Error) => error);
 await keepTokenFresh();
 render(

@@ -1,15 +1,18 @@
 import { signal } from "@preact/signals";
 import type { Job } from "../core/call/job.ts";
 import { sleep, stream } from "./api.ts";
-import { loadWaiting, onJobEvent, reloadOpenJobs } from "./jobs/job-store.ts";
+import { hasOthersWaiting, onJobEvent, syncJobs } from "./jobs/job-store.ts";
 import { refresh } from "./queries.ts";
 import { BASE, me } from "./session.ts";
 
 const RETRY_MS = 2000;
+const RECHECK_MS = 10_000;
+/** The service says every five seconds that it is there. */
+const SILENCE_MS = 12_000;
 const REFRESHES: Record<string, string[]> = {
   open: ["skills", "me", "status", "jobs", "threads", "accounts"],
   "tools/change": ["skills", "me", "accounts"],
-  reload: ["status", "accounts"],
+  reload: ["status", "accounts", "skills"],
   job: ["jobs"],
 };
 
@@ -18,13 +21,13 @@ export const isLive = signal(true);
 function handleEvent(name: string, data?: unknown): void {
   isLive.value = name !== "lost";
   if (name === "job") onJobEvent((data as { job: Job }).job);
-  if (name === "open") void loadWaiting().then(reloadOpenJobs);
+  if (["open", "reload", "tools/change"].includes(name)) void syncJobs();
   for (const each of REFRESHES[name] ?? []) void refresh(each);
 }
 
 async function listen(notify: typeof handleEvent, signal: AbortSignal): Promise<void> {
   while (!signal.aborted) {
-    await stream("/events", { signal }, notify).catch(() => {});
+    await stream("/events", { signal, patienceMs: SILENCE_MS }, notify).catch(() => {});
     if (!signal.aborted) notify("lost");
     if (!signal.aborted) await sleep(RETRY_MS);
   }
@@ -53,11 +56,14 @@ export function subscribeToEvents(): () => void {
     handleEvent(event, data);
     channel.postMessage({ name: event, data });
   };
-  void loadWaiting();
+  void syncJobs();
+  // Only an admin hears of an edit to a skill outside their scope, though it may change whom its `by` admits.
+  const recheck = setInterval(() => admin || document.hidden || !hasOthersWaiting() || syncJobs(), RECHECK_MS);
   if (!navigator.locks) listenWhileVisible(stop.signal);
   else navigator.locks.request(shared, { signal: stop.signal }, () => listen(notify, stop.signal)).catch(() => {});
   return () => {
     stop.abort();
+    clearInterval(recheck);
     channel.close();
   };
 }

@@ -11,7 +11,7 @@ export const route = computed(() => {
   const [view, id] = path.split("/");
   return {
     view: view || "skills",
-    id: /^[\w@.-]+$/.test(id ?? "") ? id : undefined,
+    id: /^[\w@.+-]+$/.test(id ?? "") ? id : undefined,
     /** As it is in the address, for names that may hold any character. */
     encodedId: id || undefined,
     query: new URLSearchParams(search),

@@ -6,6 +6,7 @@ import type { View } from "../core/registry/view.ts";
 import type { Service } from "../service/service.ts";
 import { sendWithEtag, withEtag } from "./etag.ts";
 import { send } from "./failures.ts";
+import { progressStream } from "./progress-stream.ts";
 import { badQuery } from "./query-validation.ts";
 import { header, untilDisconnect } from "./requests.ts";
 import type { Exchange, Route } from "./route.ts";
@@ -29,7 +30,7 @@ async function listing(
   return withEtag({ skills: page.families.map(({ stable }) => stable.info), nextCursor: page.nextCursor });
 }
 
-function callSkill({ service, scheduler, app }: RouteContext, exchange: Exchange, repair?: boolean): void {
+function callSkill({ service, scheduler, streams, app }: RouteContext, exchange: Exchange, repair?: boolean): void {
   const {
     origin,
     scope,
@@ -43,9 +44,21 @@ function callSkill({ service, scheduler, app }: RouteContext, exchange: Exchange
   const signal = idempotencyKey === undefined ? () => untilDisconnect(reply) : undefined;
   const author = repair ? "model" : "program";
   const mode = async ? ASYNC : DIRECT;
+  const wantsProgress = request.headers.accept === "text/event-stream";
+  const progress = wantsProgress ? progressStream(() => streams.open(reply, origin.caller)) : undefined;
+  const onProgress = progress?.onProgress;
   const call = () =>
-    service.pipeline.call(name, request.body, { origin, view: scope.view(), signal, author, idempotencyKey, mode });
+    service.pipeline.call(name, request.body, {
+      origin,
+      view: scope.view(),
+      signal,
+      author,
+      idempotencyKey,
+      mode,
+      onProgress,
+    });
   scheduler.run(name, reply, call, (result) => {
+    if (progress?.end(result)) return;
     if (!async || !result.job) return send(reply, result);
     reply
       .code(202)
@@ -85,11 +98,12 @@ export const catalogRoutes = (context: RouteContext): Route[] => [
     method: "GET",
     path: "/skills/:name",
     showsSkills: true,
+    query: { bound: BOOLEAN },
     response: ref("Skill"),
-    handle({ request, reply, scope, params: { name } }) {
+    handle({ request, reply, scope, query, params: { name } }) {
       const skill = scope.view().skill(name);
       if (!skill) throw scope.view().unknown(name);
-      sendWithEtag(request, reply, withEtag(skill.info));
+      sendWithEtag(request, reply, withEtag(query.bound ? { ...skill.info, bound: skill.bound } : skill.info));
     },
   }),
   defineRoute({

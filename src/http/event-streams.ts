@@ -8,7 +8,8 @@ import type { SlowReaders } from "./slow-readers.ts";
 
 const MAX_STREAMS = 1000;
 const MAX_UNREAD_BYTES = 64 * 1024 * 1024;
-const KEEP_ALIVE_MS = 15_000;
+/** The console takes a longer silence for a lost connection. */
+const KEEP_ALIVE_MS = 5000;
 
 export interface EventStream {
   /** `data` must not change afterwards. */

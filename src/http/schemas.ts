@@ -43,7 +43,13 @@ export const SCHEMAS = {
       steps: arrayOf(ref("JobStep")),
       waitsAt: ref("StepWait"),
       account: ref("NeededAccount"),
+      mayApprove: BOOLEAN,
+      isOutdated: BOOLEAN,
     },
+  ),
+  PastDecision: objectOf(
+    { id: TEXT, approved: BOOLEAN, by: TEXT, at: DATE_TIME, job: ref("Job") },
+    { reason: TEXT, asked: ref("StepWait"), clipped: BOOLEAN },
   ),
   JobStep: objectOf(
     { id: TEXT, state: TEXT },
@@ -53,6 +59,8 @@ export const SCHEMAS = {
       tries: COUNT,
       items: COUNT,
       decision: ANY_OBJECT,
+      skill: TEXT,
+      args: {},
       result: {},
       error: ref("Error"),
       clipped: BOOLEAN,

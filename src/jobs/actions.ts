@@ -16,10 +16,11 @@ export const forbidden = (message: string) => new DispatchError("FORBIDDEN", mes
 
 export const isOwnerOrAdmin = (caller: Caller, job: JobHead) => caller.admin || job.owner === caller.name;
 
-async function maySee({ approvers }: JobParts, caller: Viewer, job: JobHead): Promise<boolean> {
+async function maySee({ approvers, history }: JobParts, caller: Viewer, job: JobHead): Promise<boolean> {
   if (isOwnerOrAdmin(caller, job)) return true;
-  const admits = caller.seesOwnOnly ? undefined : await approvers.approverCheckFor(job.id);
-  return (await admits?.(caller)) ?? false;
+  if (caller.seesOwnOnly) return false;
+  if ((await history.deciderCheckFor(job.id))(caller)) return true;
+  return (await (await approvers.approverCheckFor(job.id))?.(caller)) ?? false;
 }
 
 /** A wait for a person that is over is ended first. */

@@ -12,6 +12,7 @@ import type { Database, JobRow } from "../store/tables.ts";
 import { storedRule } from "../templates/approval-rule.ts";
 import { envFor } from "../templates/template-compiler.ts";
 import type { JsonObject } from "../util/json.ts";
+import { readById } from "./read-by-id.ts";
 import type { JobHead } from "./row.ts";
 import { HEAD } from "./row.ts";
 import type { JobTargets } from "./targets.ts";
@@ -78,15 +79,19 @@ export async function admits(approver: Caller, skill: Skill, layer: Layer, facts
 
 /** Says who may approve a job. */
 export class Approvers {
+  readonly #factsOf;
+
   constructor(
     private readonly store: Store,
     private readonly targets: JobTargets,
     private readonly env: Env,
-  ) {}
+  ) {
+    this.#factsOf = readById(store, selectApprovalFacts);
+  }
 
   /** Undefined for a job that has no `by`. */
   async approverCheckFor(id: string): Promise<ApproverCheck | undefined> {
-    const job = await this.store.run((db) => selectApprovalFacts(db).where("id", "=", id).executeTakeFirst());
+    const job = await this.#factsOf(id);
     return job && this.judge(job);
   }
 

@@ -5,6 +5,7 @@ import { fingerprintsOf } from "../core/registry/reach.ts";
 import type { JobRow, WorkflowPhase } from "../store/tables.ts";
 import { defined } from "../util/json.ts";
 import { actOf, forbidden, move, visibleJob } from "./actions.ts";
+import { isRunnable } from "./approval-view.ts";
 import type { JobParts } from "./parts.ts";
 import { decisionShape, denyAllShape } from "./requests.ts";
 import { ending, type JobHead, type JobInput } from "./row.ts";
@@ -32,11 +33,8 @@ async function requireDecider({ approvers, targets }: JobParts, caller: Caller, 
   throw forbidden(`The "approval" of "${job.skill}" does not admit you as its approver. You may deny the call.`);
 }
 
-/** Where this process lacks the skill as it was called, the one that took the call in may still have it. */
-async function requireUnchanged({ store, targets }: JobParts, job: JobHead): Promise<void> {
-  if (targets.find(job)?.isUnchanged) return;
-  if (job.process !== store.process && (await store.run((_, backend) => backend.isAlive(job.process)))) return;
-  throw targets.outage(job) ?? changedSince(job);
+async function requireUnchanged(parts: JobParts, job: JobHead): Promise<void> {
+  if (!(await isRunnable(parts, job))) throw parts.targets.outage(job) ?? changedSince(job);
 }
 
 /** The job cannot be made again, since it has begun. So its step asks anew, about the skill as it is now. */

@@ -1,6 +1,7 @@
 import type { Job } from "../core/call/job.ts";
 import type { Caller } from "../core/call/origin.ts";
-import { timeSliced } from "../util/async.ts";
+import { once, timeSliced } from "../util/async.ts";
+import { approvalViewOf } from "./approval-view.ts";
 import type { JobParts } from "./parts.ts";
 
 interface Subscriber {
@@ -15,7 +16,7 @@ export class JobEvents {
   readonly #changed = new Map<string, string>();
   #isTelling = false;
 
-  constructor(private readonly parts: Pick<JobParts, "store" | "reader" | "approvers">) {
+  constructor(private readonly parts: JobParts) {
     parts.store.notices.add(({ id, owner }) => {
       if (this.#subscribers.size === 0) return;
       this.#changed.set(id, owner);
@@ -34,11 +35,13 @@ export class JobEvents {
     const seesAnyway = ({ caller }: Subscriber) => caller.admin || caller.name === owner;
     const subscribers = [...this.#subscribers];
     if (subscribers.every(seesAnyway)) return subscribers;
-    const admits = await this.parts.approvers.approverCheckFor(id).catch(() => undefined);
-    if (!admits) return subscribers.filter(seesAnyway);
+    const [admits, hasDecided] = await Promise.all([
+      this.parts.approvers.approverCheckFor(id).catch(() => undefined),
+      this.parts.history.deciderCheckFor(id).catch(() => undefined),
+    ]);
     const audience: Subscriber[] = [];
     for await (const each of timeSliced(subscribers))
-      if (seesAnyway(each) || (await admits(each.caller))) audience.push(each);
+      if (seesAnyway(each) || hasDecided?.(each.caller) || (await admits?.(each.caller))) audience.push(each);
     return audience;
   }
 
@@ -47,17 +50,24 @@ export class JobEvents {
     while (this.#changed.size > 0) {
       for await (const [id, owner] of timeSliced(this.#changed)) {
         this.#changed.delete(id);
-        const audience = await this.#audienceOf(id, owner);
-        const jobFor = audience.length > 0 && (await this.parts.reader.clipped(id).catch(() => undefined));
-        if (!jobFor) continue;
-        const events = new Map<Job, { job: Job }>();
-        for await (const { caller, listener } of timeSliced(audience)) {
-          const job = jobFor(caller);
-          if (!events.has(job)) events.set(job, { job });
-          listener(events.get(job) as { job: Job });
-        }
+        await this.#tellOf(id, owner).catch(() => {});
       }
     }
     this.#isTelling = false;
+  }
+
+  async #tellOf(id: string, owner: string): Promise<void> {
+    const audience = await this.#audienceOf(id, owner);
+    const jobFor = audience.length > 0 && (await this.parts.reader.clipped(id));
+    if (!jobFor) return;
+    const approvalView = once(() => approvalViewOf(this.parts, id));
+    const events = new Map<string, { job: Job }>();
+    for await (const { caller, listener } of timeSliced(audience)) {
+      const seen = jobFor(caller);
+      const job = seen.state === "awaiting_approval" ? await (await approvalView())(caller, seen) : seen;
+      const kind = `${job.mayApprove} ${Object.keys(job.waitsAt ?? {})}`;
+      if (!events.has(kind)) events.set(kind, { job });
+      listener(events.get(kind) as { job: Job });
+    }
   }
 }

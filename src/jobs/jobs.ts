@@ -5,20 +5,25 @@ import type { Caller } from "../core/call/origin.ts";
 import { toJson } from "../core/values/json-value.ts";
 import type { JobNotice } from "../store/backend.ts";
 import { onAbort, within } from "../util/async.ts";
+import { mapParallel } from "../util/parallel.ts";
 import { actOf, forbidden, isOwnerOrAdmin, move, notFound, visibleJob } from "./actions.ts";
+import { withApprovalView } from "./approval-view.ts";
 import { decide, denyAll } from "./decisions.ts";
 import type { JobParts } from "./parts.ts";
 import { PINNED_HEAD_START_MS } from "./pinned-jobs.ts";
-import { answerShape, type JobFilter, reasonShape, resumeShape } from "./requests.ts";
+import { answerShape, type DecisionFilter, type JobFilter, reasonShape, resumeShape } from "./requests.ts";
 import { cancellationOf, ending, isResumable, type JobHead, type JobInput, type Viewer } from "./row.ts";
 import type { SentSignal } from "./workflows/signals.ts";
 import { stopping } from "./workflows/stop.ts";
 import { type Resumption, resumptionOf, withEntry } from "./workflows/wakes.ts";
 
 const POLL_MS = 1000;
+const JUDGED_AT_ONCE = 50;
 const CANCEL_WAIT_MS = 3000;
+/** How many of the calls that wait for an approver are searched by name. */
+const MAX_SEARCHED = 10_000;
 
-/** What callers do with jobs. Only a job's owner, its approvers and admins can see it. */
+/** What callers do with jobs. Only a job's owner, its approvers, those who have decided on it and admins can see it. */
 export class Jobs {
   /** Set at shutdown, to end every wait. */
   closing = false;
@@ -30,24 +35,30 @@ export class Jobs {
   }
 
   /** `nextCursor` is the `cursor` of the next page, if there is one. */
-  async page(caller: Viewer, { state, limit = 100, cursor, since, until }: JobFilter = {}, maxBytes: number) {
+  async page(caller: Viewer, { state, q, limit = 100, cursor, since, until }: JobFilter = {}, maxBytes: number) {
     if (state !== undefined && !JOB_STATES.includes(state as JobState)) {
       throw new DispatchError("INVALID_REQUEST", `The state must be one of ${JOB_STATES.join(", ")}.`);
     }
-    if (!this.parts.store.exists) return { jobs: [] };
+    if (!this.parts.store.exists || q?.includes("\0")) return { jobs: [] };
     const position = cursor === undefined ? undefined : await visibleJob(this.parts, caller, cursor);
     const mayApprove = !caller.admin && !caller.seesOwnOnly && (state ?? "awaiting_approval") === "awaiting_approval";
     const selection = {
       viewer: caller,
       owner: caller.admin ? undefined : caller.name,
       state: state as JobState | undefined,
+      q,
       before: position,
       since,
       until,
-      alsoIds: mayApprove ? await this.parts.inboxes.waitingFor(caller, limit + 1, position) : [],
+      alsoIds: mayApprove ? await this.parts.inboxes.waitingFor(caller, q ? MAX_SEARCHED : limit + 1, position) : [],
     };
     const { jobs, hasMore } = await this.parts.reader.page(selection, limit, maxBytes);
-    return { jobs, nextCursor: hasMore ? jobs.at(-1)?.id : undefined };
+    const shown = await mapParallel(jobs, JUDGED_AT_ONCE, (job) => withApprovalView(this.parts, caller, job));
+    return { jobs: shown, nextCursor: hasMore ? jobs.at(-1)?.id : undefined };
+  }
+
+  decisions(caller: Caller, filter: DecisionFilter) {
+    return this.parts.history.page(caller, filter);
   }
 
   /** With `waitMs`, answers as soon as the job has ended or has come to need a person. */
@@ -81,7 +92,7 @@ export class Jobs {
     }
     const whole = await this.parts.reader.whole(id, caller);
     if (!whole) throw notFound(id);
-    return whole;
+    return withApprovalView(this.parts, caller, whole);
   }
 
   async decide(caller: Caller, id: string, approved: boolean, body?: unknown): Promise<Job> {

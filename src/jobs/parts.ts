@@ -3,6 +3,7 @@ import type { Outcome } from "../core/call/waiting.ts";
 import type { AccountWaits } from "./account-waits.ts";
 import type { ApproverInboxes } from "./approver-inboxes.ts";
 import type { Approvers } from "./approvers.ts";
+import type { DecisionHistory } from "./decision-history.ts";
 import type { JobDependencies } from "./dependencies.ts";
 import type { JobReader } from "./reader.ts";
 import type { ServiceParts } from "./service-parts.ts";
@@ -21,6 +22,7 @@ export interface JobParts extends ServiceParts {
   reader: JobReader;
   targets: JobTargets;
   approvers: Approvers;
+  history: DecisionHistory;
   inboxes: ApproverInboxes;
   webhooks: Webhooks;
   steps: StepTable;

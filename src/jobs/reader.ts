@@ -10,8 +10,9 @@ import { readById } from "./read-by-id.ts";
 import { HEAD, type JobHead, type JobValues, jobOf, overseesJob, type Viewer } from "./row.ts";
 import type { StepTable } from "./workflows/step-table.ts";
 
-const MAX_SHOWN_BYTES = 256 * 1024;
+export const MAX_SHOWN_BYTES = 256 * 1024;
 const ROWS_AT_ONCE = 10;
+const ROWS_SEARCHED_AT_ONCE = 2000;
 
 type Column = keyof JobValues;
 const LISTED: Column[] = ["shown_args", "progress", "question", "waits_at", "error"];
@@ -21,6 +22,7 @@ export interface Selection {
   viewer: Viewer;
   owner?: string;
   state?: JobState;
+  q?: string;
   /** Only jobs older than this one. */
   before?: Position;
   since?: number;
@@ -39,7 +41,29 @@ export function newestFirst<Row>(query: SelectQueryBuilder<Tables, "skills_jobs"
   );
 }
 
+function hasName(q: string) {
+  const { sql } = kysely();
+  const pattern = `%${q.replace(/[!%_]/g, "!$&")}%`;
+  return sql<boolean>`(id = ${q} or lower(skill || ' ' || owner) like lower(${pattern}) escape '!')`;
+}
+
+function selected<Row>(
+  all: SelectQueryBuilder<Tables, "skills_jobs", Row>,
+  { owner, state, q, before, since, until, alsoIds = [] }: Selection,
+) {
+  let query = newestFirst(all, before);
+  if (since !== undefined) query = query.where("created_at", ">=", since);
+  if (until !== undefined) query = query.where("created_at", "<", until);
+  if (owner !== undefined)
+    query = query.where((eb) =>
+      alsoIds.length > 0 ? eb("owner", "=", owner).or("id", "in", alsoIds) : eb("owner", "=", owner),
+    );
+  if (q) query = query.where(hasName(q));
+  return state ? query.where("state", "=", state) : query;
+}
+
 type ClippedRow = JobHead & JobValues & { is_clipped: number };
+type SizedRow = ClippedRow & { bytes: number };
 
 /** Reads the values in `columns` where they are small, so that a large one never leaves the database. */
 function selectClipped(db: Database, columns: Column[]) {
@@ -122,7 +146,8 @@ export class JobReader {
     let { before } = selection;
     for (;;) {
       const wanted = limit - jobs.length;
-      const rows = await this.#slice({ ...selection, before }, Math.min(wanted + 1, ROWS_AT_ONCE));
+      const [rest, count] = [{ ...selection, before }, Math.min(wanted + 1, ROWS_AT_ONCE)];
+      const rows = await (selection.q ? this.#search(rest, count) : this.#slice(rest, count));
       const taken = room > 0 ? takeWithinBytes(rows.slice(0, wanted), room) : [];
       for (const row of taken) {
         jobs.push(clippedJobOf(row.is_encrypted ? await this.#decryptedOrClipped(row) : row, selection.viewer));
@@ -134,17 +159,25 @@ export class JobReader {
     }
   }
 
-  async #slice({ owner, state, before, since, until, alsoIds = [] }: Selection, count: number) {
-    const rows = await this.store.run((db) => {
-      let query = newestFirst(selectClipped(db, LISTED), before).limit(count);
-      if (since !== undefined) query = query.where("created_at", ">=", since);
-      if (until !== undefined) query = query.where("created_at", "<", until);
-      if (owner !== undefined)
-        query = query.where((eb) =>
-          alsoIds.length > 0 ? eb("owner", "=", owner).or("id", "in", alsoIds) : eb("owner", "=", owner),
-        );
-      return (state ? query.where("state", "=", state) : query).execute();
-    });
+  /** No index finds a part of a name, so it reads a stretch of time at once, and lets other work run in between. */
+  async #search(selection: Selection, count: number): Promise<SizedRow[]> {
+    const found: SizedRow[] = [];
+    for (let { until } = selection; ; await nextTurn()) {
+      const oldest = await this.store.run((db) =>
+        selected(db.selectFrom("skills_jobs").select("created_at"), { ...selection, q: undefined, until })
+          .limit(1)
+          .offset(ROWS_SEARCHED_AT_ONCE)
+          .executeTakeFirst(),
+      );
+      const since = oldest?.created_at ?? selection.since;
+      found.push(...(await this.#slice({ ...selection, since, until }, count - found.length)));
+      if (!oldest || found.length === count) return found;
+      until = since;
+    }
+  }
+
+  async #slice(selection: Selection, count: number): Promise<SizedRow[]> {
+    const rows = await this.store.run((db) => selected(selectClipped(db, LISTED), selection).limit(count).execute());
     return rows.map((row) => ({ ...row, bytes: Buffer.byteLength(LISTED.map((column) => row[column]).join("")) }));
   }
 }

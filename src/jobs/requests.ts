@@ -5,6 +5,8 @@ import type { Resumption } from "./workflows/wakes.ts";
 
 export interface JobFilter {
   state?: string;
+  /** A part of the skill's name or the caller's, or a job's id. */
+  q?: string;
   /** 100 by default. */
   limit?: number;
   /** Only jobs older than the one with this id. */
@@ -16,10 +18,18 @@ export interface JobFilter {
 
 export const jobFilterShape = requestShape<JobFilter>({
   state: { type: "string" },
+  q: { type: "string" },
   limit: { type: "integer", minimum: 1 },
   cursor: { type: "string" },
   since: { type: "number" },
   until: { type: "number" },
+});
+
+export type DecisionFilter = Pick<JobFilter, "limit" | "cursor">;
+
+export const decisionFilterShape = requestShape<DecisionFilter>({
+  limit: { type: "integer", minimum: 1 },
+  cursor: { type: "string" },
 });
 
 /** The waiting calls that match all that is given. */

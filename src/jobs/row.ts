@@ -125,6 +125,9 @@ function waitOf(row: JobHead & JobValues, viewer?: Viewer): StepWait | undefined
   return defined(overseesJob(viewer, row) ? { step, signal, skill, args, show } : { step, signal });
 }
 
+export const withoutStepDetails = (job: Job): Job =>
+  job.waitsAt ? { ...job, waitsAt: defined({ step: job.waitsAt.step, signal: job.waitsAt.signal }) } : job;
+
 const accountOf = ({ state, waits_at }: JobHead & JobValues): Job["account"] =>
   state === "awaiting_authorization" ? parsed(waits_at)?.account : undefined;
 

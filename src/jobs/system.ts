@@ -3,6 +3,7 @@ import { AccountWaits } from "./account-waits.ts";
 import { ApproverInboxes } from "./approver-inboxes.ts";
 import { Approvers } from "./approvers.ts";
 import { Capacity } from "./capacity.ts";
+import { DecisionHistory } from "./decision-history.ts";
 import { JobDependencies } from "./dependencies.ts";
 import { EmbeddedQueue } from "./embedded-queue.ts";
 import { JobEvents } from "./events.ts";
@@ -41,6 +42,7 @@ export class JobSystem {
     this.#queue = store.isShared ? new PostgresQueue(store.notices) : new EmbeddedQueue(settings.manifestName);
     const table = new JobTable(store, this.#queue, this.webhooks, new Capacity(shares, settings.maxJobs));
     const steps = new StepTable(store);
+    const reader = new JobReader(store, steps);
     this.parts = {
       ...given,
       targets,
@@ -51,7 +53,8 @@ export class JobSystem {
       steps,
       signals: new Signals(store, table, settings.manifestName),
       keptSkills: new KeptSkills(given.createSkill),
-      reader: new JobReader(store, steps),
+      reader,
+      history: new DecisionHistory(store, reader),
       approvers,
       inboxes: new ApproverInboxes(store, approvers, registry),
     };

@@ -4,6 +4,7 @@ import type { Backend, JobNotice } from "../store/backend.ts";
 import { batched } from "../store/batched.ts";
 import { BATCH_ROWS, bytesOf, inBatches } from "../store/batches.ts";
 import { CipherError, ifUnreadable } from "../store/cipher.ts";
+import { keepDecisions } from "../store/decisions.ts";
 import { kysely } from "../store/kysely.ts";
 import { isId, type Store } from "../store/store.ts";
 import type { Database, JobRow } from "../store/tables.ts";
@@ -220,12 +221,17 @@ export class JobTable {
 
   #update(condition: JobCondition, assign: () => Assignments, changes: Partial<JobRow>[]): Promise<JobHead[]> {
     const needsMore = changes.some(
-      ({ state, approval_facts }) => state === "queued" || approval_facts || this.webhooks.wants(state),
+      ({ state, approval_facts, decision }) =>
+        state === "queued" || approval_facts || decision || this.webhooks.wants(state),
     );
     if (!needsMore) return this.store.run((_, backend) => backend.write((db) => this.#set(db, condition, assign())));
     return this.store.transact(async (transaction, backend) => {
       await assignApprovalOrder(changes, transaction, backend);
       const changed = await this.#set(transaction, condition, assign());
+      const decided = changed.filter(
+        (job) => job.decision && changes.some(({ decision }) => decision === job.decision),
+      );
+      await keepDecisions(transaction, decided);
       await this.#enqueueMessages(changed, transaction, backend);
       return changed;
     });

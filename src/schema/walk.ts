@@ -1,4 +1,3 @@
-import { unescape as unescapeUri } from "node:querystring";
 import { isObject, type Json, type JsonObject, listOf, pointerKeys, pointerTo, valueAt } from "../util/json.ts";
 
 export type JsonSchema = JsonObject;
@@ -31,6 +30,10 @@ export function walkSchema(schema: Json, visit: (node: JsonSchema, pointer: stri
     return child;
   });
 }
+
+/** Unlike `decodeURIComponent`, it leaves a lone "%" as it is. Node's own cannot be had in the console. */
+const unescapeUri = (text: string) =>
+  new URLSearchParams(`=${text.replace(/[+&]/g, encodeURIComponent)}`).get("") ?? text;
 
 /** The target of a reference within the same document, by pointer or by anchor. */
 export function resolveRef(root: JsonSchema, ref: Json | undefined): Json | undefined {

@@ -6,7 +6,7 @@ import type { CallResult } from "../core/call/call-result.ts";
 import type { SkillFunction } from "../core/call/context.ts";
 import type { FileContent } from "../core/call/handler-files.ts";
 import type { HookFields, HookFunction } from "../core/call/hook.ts";
-import type { Job } from "../core/call/job.ts";
+import type { Job, PastDecision } from "../core/call/job.ts";
 import type { Caller } from "../core/call/origin.ts";
 import type { Thread, ThreadSummary } from "../core/call/thread.ts";
 import type { Filter } from "../core/registry/filter.ts";
@@ -15,7 +15,7 @@ import type { ToolFormat } from "../core/registry/tools.ts";
 import type { ToolsChange } from "../core/registry/view.ts";
 import type { FileInfo, FileLabel, FileReference } from "../core/values/file.ts";
 import type { Progress, SavedSkill, SkillFields, SkillInfo } from "../core/values/types.ts";
-import type { JobFilter, WaitingCalls } from "../jobs/requests.ts";
+import type { DecisionFilter, JobFilter, WaitingCalls } from "../jobs/requests.ts";
 import type { SentSignal } from "../jobs/workflows/signals.ts";
 import type { Problem } from "../manifest/problem.ts";
 import type { JsonSchema } from "../schema/walk.ts";
@@ -118,6 +118,8 @@ interface WithReason extends AsCaller {
 /** Each acts as `caller`, and throws an error with a `code`. */
 export interface JobControl {
   list(options?: JobFilter & AsCaller): Promise<Job[]>;
+  /** What the caller has approved and denied, newest first. `cursor` takes a `nextCursor`. */
+  decisions(options?: DecisionFilter & AsCaller): Promise<{ decisions: PastDecision[]; nextCursor?: string }>;
   /** With `waitMs`, waits for the job to end or to need a person. */
   get(id: string, options?: { waitMs?: number; signal?: AbortSignal } & AsCaller): Promise<Job>;
   /** `step` is the job's `waitsAt.step`, and keeps a decision from going to a later step. */

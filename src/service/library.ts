@@ -18,7 +18,7 @@ import { type ToolFormat, toolsAs } from "../core/registry/tools.ts";
 import { isTriggerName, KEPT_FOR_TRIGGERS } from "../core/registry/trigger.ts";
 import type { ToolsChange } from "../core/registry/view.ts";
 import { infoOf } from "../files/files.ts";
-import { jobFilterShape } from "../jobs/requests.ts";
+import { decisionFilterShape, jobFilterShape } from "../jobs/requests.ts";
 import { fieldsAsJson, shapeErrors } from "../manifest/shape.ts";
 import type { JsonObject } from "../util/json.ts";
 import type {
@@ -195,6 +195,8 @@ export class LibraryDispatcher extends LibraryScope implements Dispatcher {
     };
     this.jobs = {
       list: async (options) => jobs.list(callerOf(options), jobFilterShape.parse(withoutCaller(options))),
+      decisions: async (options) =>
+        jobs.decisions(callerOf(options), decisionFilterShape.parse(withoutCaller(options))),
       get: async (id, options) => jobs.get(callerOf(options), id, options),
       approve: async (id, options) => jobs.decide(callerOf(options), id, true, withoutCaller(options)),
       deny: async (id, options) => jobs.decide(callerOf(options), id, false, withoutCaller(options)),

@@ -4,6 +4,7 @@ import { Keyring } from "../access/keyring.ts";
 import { Rights } from "../access/rights.ts";
 import { SignIn } from "../access/sign-in.ts";
 import { Accounts } from "../accounts/accounts.ts";
+import { type PlanExit, planExit } from "../agent/plan-exit.ts";
 import type { Entry } from "../agent/transcript.ts";
 import { TruncatedResults } from "../agent/truncated-results.ts";
 import type { Catalog } from "../catalog/catalog.ts";
@@ -94,6 +95,7 @@ export class Service {
   readonly triggers: Triggers;
   readonly threads: Threads<Entry>;
   readonly truncatedResults: TruncatedResults;
+  readonly planExit: PlanExit;
   readonly model: Model;
   readonly knownRequests: KnownRequests;
   readonly feedback: Feedback;
@@ -196,6 +198,8 @@ export class Service {
       updateAccess,
       testDoubles: options.testDoubles,
     });
+    this.planExit = planExit((definition) => this.catalog.createSkill(definition));
+    parts.targets.remember(this.planExit.layer);
     this.triggers = new Triggers(parts, this.pipeline);
     // They change in the same moment as the skills that they name.
     registry.root.changes.add(() => this.triggers.update(this.catalog.manifest.triggers));

@@ -31,6 +31,8 @@ export interface Provider {
   files: string[];
   /** The account that it is used with. */
   account?: AccountSpec;
+  /** Tries the server now. Absent where there is nothing to try. */
+  ping?(): Promise<{ state: string; findings: Finding[] }>;
 }
 
 /** Skills that come from somewhere else than the manifest's own records. */

@@ -1,5 +1,6 @@
 import { SetupError } from "../util/setup-error.ts";
 import type { Backend } from "./backend.ts";
+import { keepEarlierDecisions } from "./decisions.ts";
 import { kysely } from "./kysely.ts";
 import { type IsClient, migrateRows } from "./migrate-rows.ts";
 import type { Database } from "./tables.ts";
@@ -129,10 +130,18 @@ const MIGRATIONS = [
      record text not null, code text not null, digest text not null, updated_at double precision not null);
    create index skills_saved_by_owner on skills_saved (owner, name, digest);
    create index skills_saved_by_caller on skills_saved (manifest, caller)`,
+
+  `create table skills_decisions (
+     id text primary key, job_id text not null references skills_jobs (id) on delete cascade, decider text not null,
+     decision text not null, asked text, created_at double precision not null);
+   create index skills_decisions_by_decider on skills_decisions (decider, created_at, id);
+   create index skills_decisions_by_job on skills_decisions (job_id, decider);
+   alter table skills_steps add column shown_call text`,
 ];
 
 /** An older process would ignore a job's journal, and repeat what the job had done. */
 const FIRST_WITH_JOURNAL = 4;
+const FIRST_WITH_DECISIONS = 7;
 
 /** The transaction must hold the lock on migrations. */
 export async function migrate(transaction: Database, backend: Backend, isClient: IsClient): Promise<void> {
@@ -154,6 +163,7 @@ export async function migrate(transaction: Database, backend: Backend, isClient:
   for (let version = done + 1; version <= MIGRATIONS.length; version++) {
     for (const statement of MIGRATIONS[version - 1]?.split(";") ?? []) await sql.raw(statement).execute(transaction);
     if (version === FIRST_WITH_JOURNAL) await migrateRows(transaction, isClient);
+    if (version === FIRST_WITH_DECISIONS) await keepEarlierDecisions(transaction);
     await transaction.insertInto("skills_migrations").values({ version }).execute();
   }
 }

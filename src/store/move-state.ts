@@ -31,6 +31,7 @@ const TABLES: Record<
 > = {
   skills_jobs: "jobs",
   skills_steps: "steps of jobs",
+  skills_decisions: "decisions",
   skills_signals: "signals",
   skills_keys: "idempotency keys",
   skills_deliveries: "webhook messages",

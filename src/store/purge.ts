@@ -23,7 +23,7 @@ function rulesFor(oldest: number) {
     // Only the state and the time of creation have an index. With both, it passes over jobs that wait for months.
     [
       "skills_jobs",
-      sql<number>`${bytesOf("shown_args", "result")} + (select coalesce(sum(${bytesOf("entry", "result")}), 0) from skills_steps where job_id = skills_jobs.id)`,
+      sql<number>`${bytesOf("shown_args", "result")} + (select coalesce(sum(${bytesOf("entry", "shown_call", "result")}), 0) from skills_steps where job_id = skills_jobs.id)`,
       sql`created_at < ${oldest} and state in (${sql.join(ENDED_STATES)})`,
     ],
     ["skills_keys", bytesOf("outcome"), hasNoJob],

@@ -104,9 +104,22 @@ export interface StepRow {
   position: number;
   is_listed: number;
   entry: string;
+  shown_call: string | null;
   result: string | null;
   /** Erased when the job ends. */
   input: string | null;
+}
+
+/** One approval or denial, of a job or of one of its steps. */
+export interface DecisionRow {
+  id: string;
+  job_id: string;
+  /** The digest of the name of whoever decided. */
+  decider: string;
+  decision: string;
+  /** The job's `waits_at` at the time. */
+  asked: string | null;
+  created_at: number;
 }
 
 export interface SignalRow {
@@ -220,6 +233,7 @@ export interface Tables {
   skills_identity: { id: string };
   skills_jobs: JobRow;
   skills_steps: StepRow;
+  skills_decisions: DecisionRow;
   skills_signals: SignalRow;
   skills_keys: KeyRow;
   skills_accounts: AccountRow;

@@ -31,6 +31,7 @@ export interface LoggedCall {
 }
 
 const MAX_TEXT_LENGTH = 256;
+const MAX_CAUSE_LENGTH = 4000;
 const MAX_ARGS_LENGTH = 2048;
 const SECRET_KEY = /password|passwd|secret|token$|api.?key|private.?key|authorization|cookie|密码|密钥/i;
 
@@ -85,7 +86,7 @@ export class CallLog {
     const cause =
       details && summarize(details.map((each) => ({ ...each, message: each.message.replace(/,? got .*/s, "") })));
     const hidden = encodedForms(stringsUnder(call.args ?? {}, { has: (key) => SECRET_KEY.test(key) }));
-    return clip(this.secrets.scrub(replaceAll(hidePrivate(call, cause ?? message), hidden)), MAX_TEXT_LENGTH);
+    return clip(this.secrets.scrub(replaceAll(hidePrivate(call, cause ?? message), hidden)), MAX_CAUSE_LENGTH);
   }
 
   /** Cached per millisecond, since formatting a date is a noticeable part of a trivial call's cost. */

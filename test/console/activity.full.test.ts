@@ -114,3 +114,45 @@ test("retrying a call leaves out a list that the log truncated", async () => {
   await see("were not kept");
   await see(`-d '{"name":"a"}'`);
 });
+
+test("a call's page fills in when the call ends, with the whole of a long cause", async () => {
+  const served = await serve(project([]));
+  const running = {};
+  const run = (_, { callId }) => new Promise((_, fail) => Object.assign(running, { callId, fail }));
+  served.skills.register(skill("import", { run }));
+  const calling = served.call("import");
+  await eventually(() => expect(running.callId).toBeDefined());
+  const { see } = await visit(served, `#/calls/${running.callId}`);
+  await see("No such call");
+  running.fail(new Error(`${"Row is malformed. ".repeat(50)}Correct column 7.`));
+  await calling;
+  await see("Correct column 7.");
+});
+
+test("rows stay under the pointer, Back returns to the same place, and jobs are found by name", async () => {
+  const served = await serve(project([]));
+  for (const name of ["echo", "latest"]) served.skills.register(skill(name, { parameters: ANY_ARGS, run: () => 1 }));
+  const start = (name, args) => served.call(name, args, { prefer: "respond-async" });
+  for (let n = 0; n < 60; n++) await start("echo", { n });
+  const { page, see, press, field, texts } = await visit(served, "#/activity/jobs");
+  await page.locator("tbody tr").first().hover();
+  await see("The list is paused");
+  await Promise.all([
+    page.waitForResponse("**/jobs?state=awaiting_input*"),
+    start("latest").then(() => served.skills.reload()),
+  ]);
+  expect((await texts("tbody a"))[0]).toBe("echo");
+  await page.mouse.move(0, 0);
+  await see("latest");
+  await press("Show older");
+  const link = page.getByRole("row").filter({ hasText: '{"n":3}' }).getByRole("link");
+  await link.hover();
+  const place = await link.boundingBox();
+  await link.click();
+  await see("Try it again");
+  await start("latest");
+  await page.goBack();
+  expect(await link.boundingBox()).toEqual(place);
+  await field("Skill or caller").fill("LATE");
+  await eventually(async () => expect(await texts("tbody a")).toEqual(["latest", "latest"]));
+});

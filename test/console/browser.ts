@@ -53,15 +53,16 @@ function handsOn(page) {
     see: (text) => page.getByText(text).filter({ visible: true }).first().waitFor(),
     press: (name) => button(name).first().click(),
     follow: (name) => page.getByRole("link", { name }).first().click(),
+    gone: (text) => page.getByText(text).filter({ visible: true }).first().waitFor({ state: "hidden" }),
     field: (name) => page.getByLabel(name).first(),
     texts: (selector) => page.locator(selector).allTextContents(),
   };
 }
 
-/** Fails on an error of the page's own, and on any request to a host that is not expected. */
-export async function visit(served, hash = "", { locale = "en-US", hosts = [], address } = {}) {
+/** Signs in with any `key`. Fails on an error of the page's own, and on any request to a host that is not expected. */
+export async function visit(served, hash = "", { locale = "en-US", hosts = [], address, key, ...more } = {}) {
   const url = address ?? (await addressOf(served));
-  const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, locale });
+  const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, locale, ...more });
   const faults = [];
   context.setDefaultTimeout(15_000);
   const isFault = (entry) => entry.type() === "error" && !entry.text().startsWith("Failed to load resource");
@@ -76,5 +77,11 @@ export async function visit(served, hash = "", { locale = "en-US", hosts = [], a
     await page.goto(`${url}/${at}`);
     return handsOn(page);
   };
-  return { ...(await openTab()), openTab, context };
+  const tab = await openTab();
+  if (key) {
+    await tab.page.locator("input[type=password]").fill(key);
+    await tab.page.keyboard.press("Enter");
+    await tab.page.locator("header").waitFor();
+  }
+  return { ...tab, openTab, context };
 }

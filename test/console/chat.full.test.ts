@@ -2,40 +2,9 @@ import { expect, test } from "vitest";
 import { calls, says, scriptedModel, toolCall } from "../support/endpoints.ts";
 import { eventually, project, serve, skill } from "../support/project.ts";
 import { visit } from "./browser.ts";
+import { chatWith, openAnswer, withPacks } from "./chat.ts";
 
-const withPacks = (names, more = {}) => ({
-  include: names.map((name) => `skill-dispatcher/registry/${name}.json`),
-  skills: [],
-  ...more,
-});
 const toolsOf = ({ body }) => body.tools.map((tool) => tool.function.name);
-
-async function chatWith(model, manifest = withPacks(["files"]), files = {}) {
-  const served = await serve(project(manifest, files), model.env);
-  const tab = await visit(served, "#/chat");
-  const say = async (message) => {
-    await tab.field("Message").fill(message);
-    await tab.press("Send");
-  };
-  return { ...tab, served, say };
-}
-
-/** A step that streams what the test writes to it. */
-function openAnswer() {
-  const answer = {
-    step(_, response) {
-      response.setHeader("content-type", "text/event-stream");
-      const send = (choice) => response.write(`data: ${JSON.stringify({ choices: [choice] })}\n\n`);
-      answer.write = (content) => send({ delta: { content } });
-      answer.end = () => {
-        send({ delta: {}, finish_reason: "stop" });
-        response.end("data: [DONE]\n\n");
-      };
-      answer.write("从前有座山");
-    },
-  };
-  return answer;
-}
 
 test("a chat uses the chosen skills, and is approved, denied, answered and stopped in place", async () => {
   const edit = calls(toolCall("edit_file", { path: "a.txt", old_string: "helo", new_string: "hello" }));

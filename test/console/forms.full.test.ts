@@ -1,23 +1,6 @@
 import { expect, test } from "vitest";
-import { eventually, object, project, serve, skill } from "../support/project.ts";
-import { visit } from "./browser.ts";
-
-/** The form of a skill that answers with its arguments. `sent` has the text of each request. */
-async function formOf(properties, more = {}) {
-  const echo = (parameters) => skill("echo", { entry: "a.mjs", parameters, ...more });
-  const other = skill("other", { entry: "a.mjs" });
-  const source =
-    "export const run = async (args) => { await new Promise((done) => setTimeout(done, args.wait)); return args; }";
-  const served = await serve(project([echo(object(properties)), other], { "a.mjs": source }));
-  const tab = await visit(served, "#/skills/echo");
-  const sent = [];
-  tab.page.on("request", (request) => request.method() === "POST" && sent.push(request.postData()));
-  const run = async () => {
-    await Promise.all([tab.page.waitForResponse("**/skills/echo"), tab.press("Run")]);
-    return sent.at(-1);
-  };
-  return { ...tab, sent, run, change: (next) => served.save([echo(object(next)), other]) };
-}
+import { eventually, object } from "../support/project.ts";
+import { formOf } from "./form.ts";
 
 test("null, empty text and an empty list are sent as they are", async () => {
   const { field, run, audit } = await formOf({
@@ -106,14 +89,14 @@ test("a result comes into view below a long form", async () => {
 });
 
 test("Enter submits from a single-line field, values survive navigation, and the curl command has no secret", async () => {
-  const { field, follow, see, sent, texts } = await formOf({
+  const { page, field, follow, see, sent, texts } = await formOf({
     city: { type: "string" },
     pin: { type: "string", writeOnly: true },
   });
   await field("city").fill("杭州");
   await field("pin").fill("hunter2");
   await follow("Inbox");
-  await follow("Skills");
+  await page.goBack();
   await field("city").press("Enter");
   await see("Succeeded");
   expect(sent).toEqual(['{"city":"杭州","pin":"hunter2"}']);
@@ -140,7 +123,7 @@ test("a multi-line secret keeps its lines through an edit, and the curl command 
   await page.keyboard.type("x");
   await page.keyboard.press("Backspace");
   expect(await run()).toBe('{"pem":"a\\nb","headers":{"x":"hidden"}}');
-  expect(await page.locator(".curl").innerText()).toContain('{"pem":"<pem>","headers":"<headers>"}');
+  expect(await page.locator(".curl").innerText()).toContain('{"pem":"<pem>","headers":{"x":"<x>"}}');
   expect(await field(/^pem/).evaluate((box) => getComputedStyle(box).webkitTextSecurity)).toBe("disc");
 });
 

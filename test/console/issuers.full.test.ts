@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { AUDIENCE, tokenIssuer } from "../support/issuer.ts";
-import { project, serve } from "../support/project.ts";
+import { eventually, object, project, serve, skill } from "../support/project.ts";
 import { realIssuer } from "../support/real-issuer.ts";
 import { addressOf, visit } from "./browser.ts";
 
@@ -11,7 +11,7 @@ async function withIssuer(issuerOptions) {
   const issuer = await tokenIssuer(issuerOptions);
   issuer.grant = async () => bearer(await issuer.sign());
   const served = await serve(project({ skills: [], auth: { ...issuer.auth(), consoleClientId: "console" } }));
-  return { issuer, ...(await visit(served, "", { hosts: [issuer.origin] })) };
+  return { issuer, served, ...(await visit(served, "", { hosts: [issuer.origin] })) };
 }
 
 async function withRealIssuer(audience) {
@@ -113,4 +113,38 @@ test("a redirect with another flow's state is left alone", async () => {
   expect(issuer.requests.map(({ url }) => url)).not.toContain("/token");
   await page.goto(`${address}?code=c&state=${state}`);
   await see("Sign out");
+});
+
+test.each([
+  ["the same person", "mei", "杭州"],
+  ["another person", "lan", ""],
+])("after a sign-in has expired, %s finds what they had typed, and no secret", async (_, sub, kept) => {
+  const { issuer, served, page, press, field, follow, see } = await withIssuer();
+  const parameters = object({ city: { type: "string" }, pin: { type: "string", writeOnly: true } });
+  served.skills.register(skill("ship", { parameters, run: () => "shipped" }));
+  await press("Sign in");
+  await follow("ship");
+  await field("city").fill("杭州");
+  await field("pin").fill("hunter2");
+  const expired = await issuer.sign({ exp: 1 });
+  await page.evaluate((bearer) => {
+    const key = Object.keys(sessionStorage).find((name) => name.endsWith(" key"));
+    sessionStorage.setItem(key, JSON.stringify({ bearer, isToken: true }));
+  }, expired);
+  await press("Run");
+  await see("Your sign-in has expired.");
+  issuer.grant = async () => bearer(await issuer.sign({ sub }));
+  await press("Sign in");
+  await see("Sign out");
+  expect([await field("city").inputValue(), await field("pin").inputValue()]).toEqual([kept, ""]);
+  expect(await page.evaluate(() => JSON.stringify(sessionStorage))).not.toContain("hunter2");
+});
+
+test("an issuer that hangs is named, and leaves no blank page", async () => {
+  const { issuer, press, see } = await withIssuer();
+  issuer.grant = () => new Promise(() => {});
+  await press("Sign in");
+  await eventually(() => expect(issuer.requests.at(-1).url).toBe("/token"));
+  await see("Waiting for the issuer…");
+  await see("The issuer did not answer in time.");
 });

@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { SHOP_KEY, serveReady, shopOverHttp, shopProject } from "../mounting/shop.ts";
+import { mockServer } from "../support/endpoints.ts";
 import { eventually, object, project, serve, serveStarter, skill } from "../support/project.ts";
 import { visit } from "./browser.ts";
 
@@ -135,4 +137,28 @@ test("the language is the browser's, until another is chosen", async () => {
   await page.reload();
   await follow("Inbox");
   expect(await page.locator("html").getAttribute("lang")).toBe("en");
+});
+
+test("Check again asks each mounted server and each API anew", async () => {
+  let status = 200;
+  const api = await mockServer((_, response) => response.writeHead(status).end());
+  const place = shopProject();
+  const server = await shopOverHttp(place);
+  place.save({
+    mcpServers: { shop: { url: server.url, headers: { authorization: `Bearer ${SHOP_KEY}` } } },
+    connections: { crm: { http: { baseUrl: api.url } } },
+    skills: [skill("contact", { http: { connection: "crm", url: "/a" } })],
+  });
+  const { texts, press, see } = await visit(await serveReady(place), "#/connections");
+  const shows = (...states) => eventually(async () => expect(await texts("li .badge")).toEqual(states), 5000);
+  await shows("Connected", "Connected");
+  await server.stop();
+  status = 503;
+  await press("Check again");
+  await shows("Unreachable", "Answers with an error");
+  await see("HTTP 503");
+  await shopOverHttp(place, new URL(server.url).port);
+  status = 404;
+  await press("Check again");
+  await shows("Connected", "Connected");
 });

@@ -61,8 +61,8 @@ test("a chat's card follows the steps, through to a denial's undo", async () => 
   await page.mouse.move(0, 0);
   await press("Deny");
   await see("It is off");
-  const listed = async () => (await texts("ol[aria-label=Steps] li")).map((text) => text.trim());
-  await eventually(async () => expect(await listed()).toEqual(["paid Undone", "checked Denied", "picked Not run"]));
+  const listed = async () => (await texts(".step > .row > .step-text")).map((text) => text.trim());
+  await eventually(async () => expect(await listed()).toEqual(["paid Undone pay", "checked Denied", "picked Not run"]));
 });
 
 test("an admin resumes or cancels an interrupted workflow", async () => {
@@ -81,4 +81,27 @@ test("an admin resumes or cancels an interrupted workflow", async () => {
   await other.press("Cancel and undo");
   await other.see("Undone: a.");
   expect(served.effects()).toBe("a slow a slow -a");
+});
+
+test("a workflow's page follows its steps as they run, with what each got and gave", async () => {
+  const served = await start([
+    write("held", { sku: "茶叶" }, undoing("-held")),
+    write("packed", { until: "packed" }),
+    write("weighed", { until: "weighed" }),
+    signal("picked", { seconds: 3600 }),
+  ]);
+  const { job } = await served.skills.call("flow", {}, { async: true });
+  const { page, see, press, texts, audit } = await visit(served, `#/calls/${job.id}`);
+  const shows = (...states) => eventually(async () => expect(await texts(".step .badge")).toEqual(states));
+  await shows("Succeeded", "Running", "Not started", "Not started");
+  served.write("packed", "");
+  await shows("Succeeded", "Succeeded", "Running", "Not started");
+  for (const part of ["What it got", "What it gave"]) await page.getByText(part).first().click();
+  await see('"茶叶"');
+  await see('"sku": "茶叶"');
+  served.write("weighed", "");
+  await page.locator("[aria-current=step]").getByText('waits for the signal "picked"').waitFor();
+  await audit("workflow-steps");
+  await press("Cancel");
+  await shows("Undone", "Succeeded", "Succeeded", "Cancelled");
 });

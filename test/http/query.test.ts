@@ -16,7 +16,7 @@ test("a query that does not fit its schema is refused, with what to write", asyn
     ["/jobs?state=done", "?state= must be one of "],
     ["/status?connect=1", "?connect= must be true or false."],
     ["/jobs?stat=queued", 'no ?stat=. Did you mean "state"?'],
-    ["/jobs?before=x", "It takes state, limit, cursor, since, until."],
+    ["/jobs?before=x", "It takes state, limit, cursor, since, until, q."],
   ];
   for (const [path, message] of refusals)
     expect(await get(path), path).toMatchObject({

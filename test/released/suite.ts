@@ -41,9 +41,19 @@ export function releasedSuite(database, restore, joinAsOlder, databaseOf) {
       for (const state of Object.keys(then.jobs)) {
         expect(then.jobs[state].state).toBe(state);
         if (state !== "running")
-          expect((await desk.get(`/jobs/${then.jobs[state].id}`)).body.job).toEqual(then.jobs[state]);
+          expect((await desk.get(`/jobs/${then.jobs[state].id}`)).body.job).toEqual({
+            ...then.jobs[state],
+            ...(state === "awaiting_approval" && { mayApprove: false }),
+          });
       }
       expect((await desk.get(`/threads/${then.thread.id}`)).body.thread).toEqual(then.thread);
+    });
+
+    test("has its earlier decisions in their maker's history", async () => {
+      const { admin } = await upgraded({ SKILLS_JOB_CONCURRENCY: "0" });
+      const { decisions } = (await admin.get("/jobs/decisions")).body;
+      const { id, decision } = then.jobs.denied;
+      expect(decisions.filter(({ job }) => job.id === id)).toMatchObject([{ ...decision, job: { state: "denied" } }]);
     });
 
     test("is not migrated while an older process is alive", async () => {

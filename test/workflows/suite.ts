@@ -198,7 +198,7 @@ export function workflowSuite(database) {
       await expect(jobs.approve(job.id)).rejects.toMatchObject({ code: "FORBIDDEN" });
       await jobs.approve(job.id, OUTSIDER);
       await reach(job, "awaiting_approval", "admin");
-      await expect(jobs.approve(job.id, OUTSIDER)).rejects.toMatchObject({ code: "NOT_FOUND" });
+      await expect(jobs.approve(job.id, OUTSIDER)).rejects.toMatchObject({ code: "FORBIDDEN" });
       await jobs.approve(job.id);
       expect((await reach(job, "succeeded")).result).toBe("other");
     });

@@ -7,13 +7,12 @@ import { Connect } from "./connect.tsx";
 
 interface Props {
   name: string;
-  onLeave?: () => void;
   /** The way to go on, which is shown once the account is connected. */
   children?: ComponentChildren;
 }
 
 /** Shown in place of the result of a call that needs an account. */
-export function AccountPrompt({ name, onLeave, children }: Props) {
+export function AccountPrompt({ name, children }: Props) {
   const query = useAccounts();
   // An earlier list may be from before the provider revoked the grant.
   if (!query.data || !query.isFetchedAfterMount) return <LoadState of={{ ...query, data: undefined }} />;
@@ -31,7 +30,7 @@ export function AccountPrompt({ name, onLeave, children }: Props) {
       {shared && <p class="muted">{t("Everyone's calls use the account that you connect here.")}</p>}
       <div class="row">
         {connected && children}
-        <Connect account={account} onLeave={onLeave} />
+        <Connect account={account} />
       </div>
     </div>
   );

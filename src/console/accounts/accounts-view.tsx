@@ -4,10 +4,10 @@ import { api } from "../api.ts";
 import { t } from "../language.ts";
 import { refresh } from "../queries.ts";
 import { route } from "../route.ts";
-import { Badge, Empty, LoadState, Notice, Time } from "../ui/parts.tsx";
+import { Badge, Empty, Failure, LoadState, Notice, Time } from "../ui/parts.tsx";
 import { State } from "../ui/state.tsx";
 import { accountPath, useAccounts } from "./accounts.ts";
-import { Connect, Failure } from "./connect.tsx";
+import { Connect } from "./connect.tsx";
 
 function AccountCard({ account }: { account: AccountInfo }) {
   const { name, host, shared, connected, connectedAt } = account;

@@ -4,21 +4,16 @@ import type { AccountInfo } from "../../core/call/account.ts";
 import { api } from "../api.ts";
 import { t } from "../language.ts";
 import { refresh } from "../queries.ts";
-import { Notice } from "../ui/parts.tsx";
+import { Failure } from "../ui/parts.tsx";
 import { accountPath } from "./accounts.ts";
 import { goToProvider, isFinishing } from "./provider.ts";
 
 interface Props {
   account: AccountInfo;
-  /** Called before the page is left for the provider's. */
-  onLeave?: () => void;
 }
 
-export const Failure = ({ error }: { error: Error | null }) =>
-  error && <Notice>{t("That did not go through. {cause}", { cause: error.message })}</Notice>;
-
-function ProviderButton({ account: { name, connected }, onLeave }: Props) {
-  const leaving = useMutation({ mutationFn: () => goToProvider(name), onSuccess: onLeave });
+function ProviderButton({ account: { name, connected } }: Props) {
+  const leaving = useMutation({ mutationFn: () => goToProvider(name) });
   return (
     <>
       <button

@@ -1,4 +1,5 @@
-import { ApiError } from "../api.ts";
+import { codeOf } from "../api.ts";
+import { errorText } from "../error-text.ts";
 import { type Phrase, t } from "../language.ts";
 import { Notice } from "../ui/parts.tsx";
 import { finishFailure } from "./provider.ts";
@@ -12,13 +13,13 @@ const CAUSES: Record<string, Phrase> = {
 export function FinishNotice() {
   const failure = finishFailure.value;
   if (!failure) return null;
-  const known = failure instanceof ApiError ? CAUSES[failure.code] : undefined;
+  const known = CAUSES[`${codeOf(failure)}`];
   const dismiss = () => {
     finishFailure.value = undefined;
   };
   return (
     <Notice>
-      {t("No account was connected. {cause}", { cause: known ? t(known) : failure.message })}{" "}
+      {t("No account was connected. {cause}", { cause: known ? t(known) : errorText(failure) })}{" "}
       <button type="button" onClick={dismiss}>
         {t("Close")}
       </button>

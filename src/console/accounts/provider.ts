@@ -2,6 +2,7 @@
 
 import { signal } from "@preact/signals";
 import { api } from "../api.ts";
+import { putAside } from "../aside.ts";
 import { refresh } from "../queries.ts";
 import { goTo } from "../route.ts";
 import { BASE, tabValue } from "../session.ts";
@@ -17,6 +18,7 @@ export const finishFailure = signal<Error | undefined>(undefined);
 export async function goToProvider(name: string): Promise<void> {
   const { url } = await api<{ url: string }>(`${accountPath(name)}/connect`, { method: "POST" });
   departure.set({ state: new URL(url).searchParams.get("state"), hash: location.hash });
+  putAside();
   location.assign(url);
 }
 

@@ -3,13 +3,14 @@ import { JOB_STATES, type Job } from "../../core/call/job.ts";
 import type { LoggedCall } from "../../telemetry/call-log.ts";
 import { withQuery } from "../api.ts";
 import { type Phrase, t } from "../language.ts";
-import { byCursor, usePages } from "../queries.ts";
 import { route, setQuery } from "../route.ts";
 import { me } from "../session.ts";
-import { Empty, LoadState, OlderButton } from "../ui/parts.tsx";
+import { Empty, LoadState, OlderButton, Tabs } from "../ui/parts.tsx";
+import { usePlace } from "../ui/place.ts";
 import { wordsFor } from "../ui/state.tsx";
 import { useDebounced } from "../ui/use-debounced.ts";
 import { Charts } from "./charts.tsx";
+import { HeldRows, useHeldPages } from "./held-rows.tsx";
 import { CallTable, JobTable } from "./tables.tsx";
 
 const PAGE = 50;
@@ -44,6 +45,10 @@ function TimeFilter({ name, label }: { name: string; label: Phrase }) {
   );
 }
 
+const NameFilter = () => (
+  <input type="search" aria-label={t("Skill or caller")} placeholder={t("Skill or caller")} {...bindToQuery("q")} />
+);
+
 const TimeFilters = () => (
   <>
     <TimeFilter name="since" label="From" />
@@ -54,18 +59,13 @@ const TimeFilters = () => (
 function Calls() {
   const q = useDebounced(queryParam("q").trim());
   const path = withQuery("/calls", { ended: "true", limit: PAGE, q, outcome: queryParam("outcome"), ...timeSpan() });
-  const pages = usePages<{ calls: LoggedCall[]; nextCursor?: string }>(path, byCursor, POLL_MS);
+  const { pages, holding } = useHeldPages<{ calls: LoggedCall[]; nextCursor?: string }>(path, POLL_MS);
   const calls = pages.data?.pages.flatMap((page) => page.calls);
   return (
     <>
       <Charts />
       <div class="row">
-        <input
-          type="search"
-          aria-label={t("Skill or caller")}
-          placeholder={t("Skill or caller")}
-          {...bindToQuery("q")}
-        />
+        <NameFilter />
         <select aria-label={t("Outcome")} {...bindToQuery("outcome")}>
           <option value="">{t("Any outcome")}</option>
           <option value="ok">{t("Succeeded")}</option>
@@ -83,19 +83,25 @@ function Calls() {
           )}
         </Empty>
       )}
-      {calls?.[0] && <CallTable calls={calls} />}
+      {calls?.[0] && (
+        <HeldRows {...holding}>
+          <CallTable calls={calls} />
+        </HeldRows>
+      )}
       <OlderButton of={pages} />
     </>
   );
 }
 
 function Jobs() {
-  const path = withQuery("/jobs", { limit: PAGE, state: queryParam("state"), ...timeSpan() });
-  const pages = usePages<{ jobs: Job[]; nextCursor?: string }>(path, byCursor);
+  const q = useDebounced(queryParam("q").trim());
+  const path = withQuery("/jobs", { limit: PAGE, q, state: queryParam("state"), ...timeSpan() });
+  const { pages, holding } = useHeldPages<{ jobs: Job[]; nextCursor?: string }>(path);
   const jobs = pages.data?.pages.flatMap((page) => page.jobs);
   return (
     <>
       <div class="row">
+        <NameFilter />
         <select aria-label={t("Outcome")} {...bindToQuery("state")}>
           <option value="">{t("Any outcome")}</option>
           {JOB_STATES.map((state) => (
@@ -108,9 +114,19 @@ function Jobs() {
       </div>
       <LoadState of={pages} />
       {jobs?.length === 0 && (
-        <Empty title={t("No jobs")}>{t("A call that runs in the background, or that needs a person, is a job.")}</Empty>
+        <Empty title={t("No jobs")}>
+          {t(
+            route.value.query.size > 0
+              ? "None fits the filters."
+              : "A call that runs in the background, or that needs a person, is a job.",
+          )}
+        </Empty>
       )}
-      {jobs?.[0] && <JobTable jobs={jobs} />}
+      {jobs?.[0] && (
+        <HeldRows {...holding}>
+          <JobTable jobs={jobs} />
+        </HeldRows>
+      )}
       <OlderButton of={pages} />
     </>
   );
@@ -120,16 +136,13 @@ export function ActivityView() {
   const { admin } = me.value.caller;
   const showsJobs = !admin || route.value.id === "jobs";
   return (
-    <div class="detail page">
+    <div class="detail page" {...usePlace()}>
       {admin ? (
-        <nav class="segments" aria-label={t("Activity")}>
-          <a href="#/activity" aria-current={showsJobs ? undefined : "page"}>
-            {t("Calls")}
-          </a>
-          <a href="#/activity/jobs" aria-current={showsJobs ? "page" : undefined}>
-            {t("Jobs")}
-          </a>
-        </nav>
+        <Tabs
+          label="Activity"
+          current={showsJobs ? "#/activity/jobs" : "#/activity"}
+          links={{ "#/activity": "Calls", "#/activity/jobs": "Jobs" }}
+        />
       ) : (
         <h2>{t("Jobs")}</h2>
       )}

@@ -1,57 +1,42 @@
 import type { ComponentChildren } from "preact";
-import { useEffect } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
 import type { Job } from "../../core/call/job.ts";
 import type { CallTree } from "../../telemetry/call-history.ts";
 import type { LoggedCall } from "../../telemetry/call-log.ts";
 import type { Json } from "../../util/json.ts";
-import type { ApiError } from "../api.ts";
-import { JobBody } from "../jobs/job-body.tsx";
+import { codeOf } from "../api.ts";
+import { JobBody, JobState } from "../jobs/job-body.tsx";
 import { isOpen, useJob } from "../jobs/job-store.ts";
 import { type Phrase, t } from "../language.ts";
 import { refresh, useApi } from "../queries.ts";
-import { goTo } from "../route.ts";
 import { me } from "../session.ts";
-import { draftOf } from "../skills/draft.ts";
 import { Arguments } from "../ui/arguments.tsx";
-import { CopyButton, duration, Empty, LoadState, Notice, Person, Time } from "../ui/parts.tsx";
-import { State } from "../ui/state.tsx";
-import { CallTable } from "./tables.tsx";
+import { CopyButton, duration, Empty, Fact, Failure, LoadState, Person, Time } from "../ui/parts.tsx";
+import { CallState, CallTable } from "./tables.tsx";
+import { TryAgain } from "./try-again.tsx";
+
+const [MIN_POLL_MS, MAX_POLL_MS] = [1000, 30_000];
 
 interface Summary {
   id: string;
   skill: string;
   version?: string;
-  state: string;
+  badge: ComponentChildren;
   caller: string;
   at: string;
   args?: Json;
-  /** Its arguments have not been loaded. */
-  isClipped?: boolean;
   durationMs?: number;
   children: ComponentChildren;
 }
 
-const Fact = ({ name, children }: { name: Phrase; children: ComponentChildren }) => (
-  <div>
-    <dt>{t(name)}</dt>
-    <dd>{children}</dd>
-  </div>
-);
-
-function CallSummary({ id, skill, version, state, caller, at, args, isClipped, durationMs, children }: Summary) {
-  const tryAgain = () => {
-    draftOf(skill).fillFromRecord(args ?? {});
-    goTo(`#/skills/${encodeURIComponent(skill)}`);
-  };
+function CallSummary({ id, skill, version, badge, caller, at, args, durationMs, children }: Summary) {
   return (
     <>
       <div class="row spread">
         <h2>
-          {skill} <State name={state} />
+          {skill} {badge}
         </h2>
-        <button type="button" disabled={isClipped} onClick={tryAgain}>
-          {t("Try it again")}
-        </button>
+        <TryAgain skill={skill} version={version} caller={caller} args={args} />
       </div>
       <dl class="card facts">
         <Fact name="Caller">
@@ -71,11 +56,18 @@ function CallSummary({ id, skill, version, state, caller, at, args, isClipped, d
   );
 }
 
-function JobSummary({ seen, durationMs }: { seen: Job; durationMs?: number }) {
-  const job = useJob(seen, true);
-  useEffect(() => void refresh("calls"), [job.state]);
+function JobSummary({ seen, durationMs, onChange }: { seen: Job; durationMs?: number; onChange(): void }) {
+  const job = useJob(seen, "all");
+  useEffect(onChange, [job.state]);
+  // A job that has waited has a line for each of its runs, and none says how long it took in all.
+  const isOneRun = !isOpen(job) && !job.steps;
   return (
-    <CallSummary {...job} at={job.createdAt} isClipped={!job.args} durationMs={isOpen(job) ? undefined : durationMs}>
+    <CallSummary
+      {...job}
+      badge={<JobState job={job} />}
+      at={job.createdAt}
+      durationMs={isOneRun ? durationMs : undefined}
+    >
       <JobBody job={job} />
     </CallSummary>
   );
@@ -85,26 +77,41 @@ const Related = ({ title, calls = [] }: { title: Phrase; calls?: LoggedCall[] })
   calls.length === 0 ? null : (
     <section class="stack" aria-label={t(title)}>
       <h3>{t(title)}</h3>
-      <CallTable calls={calls} />
+      <CallTable calls={calls} isHistory={title === "History"} />
     </section>
   );
+
+/** No event tells of a new line, and finding a call reads the whole log. So it asks less often as time passes. */
+function useLogged(id: string) {
+  const changedAt = useRef(Date.now());
+  const everyMs = () => Math.min(MIN_POLL_MS + (Date.now() - changedAt.current) / 4, MAX_POLL_MS);
+  const logged = useApi<CallTree>(me.value.caller.admin ? `/calls/${id}` : undefined, everyMs);
+  function onChange() {
+    changedAt.current = Date.now();
+    void refresh("calls");
+  }
+  return { logged, onChange };
+}
 
 /** A job has the id of its call, so one page shows both. */
 export function CallPage({ id }: { id: string }) {
   const job = useApi<{ job: Job }>(`/jobs/${id}`);
-  const logged = useApi<CallTree>(me.value.caller.admin ? `/calls/${id}` : undefined);
+  const { logged, onChange } = useLogged(id);
   const { lines = [], parents, children } = logged.data ?? {};
   const ran = lines.find(({ event, outcome }) => !event && outcome !== "accepted");
   const call = lines[0] && { ...lines.at(-1), ...lines[0] };
   const asked = me.value.caller.admin ? [job, logged] : [job];
-  const unsettled = asked.find(({ data, error }) => !data && (error as ApiError | null)?.code !== "NOT_FOUND");
+  // A query loses its error while it is asked again, and "No such call" should not flicker.
+  const unsettled = asked.find(
+    ({ data, error, isFetched }) => !data && (error ? codeOf(error) !== "NOT_FOUND" : !isFetched),
+  );
   return (
     <div class="detail page narrow">
-      {job.data && <JobSummary seen={job.data.job} durationMs={ran?.durationMs} />}
-      {job.error && !job.data && call && (
-        <CallSummary {...call} state={call.outcome} at={call.time}>
+      {job.data && <JobSummary seen={job.data.job} durationMs={ran?.durationMs} onChange={onChange} />}
+      {job.isFetched && !job.data && call && (
+        <CallSummary {...call} args={call.args ?? {}} badge={<CallState call={call} />} at={call.time}>
           <Arguments args={call.args ?? {}} />
-          {call.error && <Notice>{call.error}</Notice>}
+          {call.error && <Failure error={{ code: call.outcome, message: call.error }} />}
           <p class="hint">{t("The log shortens long values, hides secrets, and keeps no results.")}</p>
         </CallSummary>
       )}

@@ -1,8 +1,12 @@
+import type { ComponentChildren } from "preact";
 import type { Job } from "../../core/call/job.ts";
 import type { LoggedCall } from "../../telemetry/call-log.ts";
-import { ProgressBar } from "../jobs/job-body.tsx";
+import { errorText } from "../error-text.ts";
+import { JobState, ProgressBar } from "../jobs/job-body.tsx";
 import { useJob } from "../jobs/job-store.ts";
+import { stateOf } from "../jobs/plan.tsx";
 import { t } from "../language.ts";
+import { shortName } from "../session.ts";
 import { duration, Person, Time } from "../ui/parts.tsx";
 import { State } from "../ui/state.tsx";
 
@@ -18,7 +22,9 @@ const Head = () => (
   </thead>
 );
 
-const Cells = ({ id, at, skill, caller, state }: Record<"id" | "at" | "skill" | "caller" | "state", string>) => (
+type Row = Record<"id" | "at" | "skill" | "caller", string> & { children: ComponentChildren };
+
+const Cells = ({ id, at, skill, caller, children }: Row) => (
   <>
     <td class="muted">
       <Time at={at} />
@@ -29,21 +35,42 @@ const Cells = ({ id, at, skill, caller, state }: Record<"id" | "at" | "skill" | 
     <td class="wide">
       <Person name={caller} />
     </td>
-    <td>
-      <State name={state} />
-    </td>
+    <td>{children}</td>
   </>
 );
 
-export const CallTable = ({ calls }: { calls: LoggedCall[] }) => (
+/** An action on a job is somebody's, and seldom its caller's. */
+export function CallState({ call: { skill, outcome, event, by } }: { call: LoggedCall }) {
+  const isAction = event !== undefined && !["requested", "expired"].includes(event);
+  return (
+    <>
+      <State name={stateOf({ skill, state: outcome })} />{" "}
+      {isAction && <span class="hint">{by ? t("by {name}", { name: shortName(by) }) : t("by the service")}</span>}
+    </>
+  );
+}
+
+function detailsOf({ outcome, error, reason, args, durationMs, event }: LoggedCall): string {
+  const cause = error && errorText({ code: outcome, message: error });
+  return [!event && duration(durationMs), cause ?? reason ?? JSON.stringify(args)].filter(Boolean).join(" · ");
+}
+
+/** In one call's history, each line names whoever acted, so the call's own caller is left out beside them. */
+export const CallTable = ({ calls, isHistory }: { calls: LoggedCall[]; isHistory?: boolean }) => (
   <table class="card">
     <Head />
     <tbody>
-      {calls.map(({ id, time, skill, caller, outcome, error, reason, args, durationMs, event }) => (
-        <tr key={id + time + outcome}>
-          <Cells id={id} at={time} skill={skill} caller={caller} state={outcome} />
-          <td class="wide args">
-            {[!event && duration(durationMs), error ?? reason ?? JSON.stringify(args)].filter(Boolean).join(" · ")}
+      {calls.map((call) => (
+        <tr key={call.id + call.time + call.outcome}>
+          <Cells
+            {...call}
+            at={call.time}
+            caller={isHistory && call.event && call.event !== "requested" ? "" : call.caller}
+          >
+            <CallState call={call} />
+          </Cells>
+          <td class="wide args" title={detailsOf(call)}>
+            {detailsOf(call)}
           </td>
         </tr>
       ))}
@@ -52,15 +79,20 @@ export const CallTable = ({ calls }: { calls: LoggedCall[] }) => (
 );
 
 function JobRow({ listed }: { listed: Job }) {
-  const { id, createdAt, skill, caller, state, error, args, progress } = useJob(listed);
+  const job = useJob(listed);
+  const { createdAt, state, error, args, progress } = job;
   return (
     <tr>
-      <Cells id={id} at={createdAt} skill={skill} caller={caller} state={state} />
+      <Cells {...job} at={createdAt}>
+        <JobState job={job} />
+      </Cells>
       <td class="wide args">
         {state === "running" ? (
           <ProgressBar progress={progress} />
+        ) : error ? (
+          errorText(error)
         ) : (
-          (error?.message ?? JSON.stringify(args)?.slice(0, 300))
+          JSON.stringify(args)?.slice(0, 300)
         )}
       </td>
     </tr>

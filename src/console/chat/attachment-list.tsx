@@ -1,5 +1,6 @@
 import { useRef } from "preact/hooks";
 import { t } from "../language.ts";
+import { RemoveButton } from "../ui/parts.tsx";
 import type { Attachments } from "./attachments.ts";
 
 export const AttachmentList = ({ attachments }: { attachments: Attachments }) => (
@@ -9,14 +10,7 @@ export const AttachmentList = ({ attachments }: { attachments: Attachments }) =>
         <span class="name">{attachment.name}</span>
         {!attachment.file && !attachment.failure && <progress aria-label={t("Uploading…")} />}
         {attachment.failure && <span class="violation">{attachment.failure}</span>}
-        <button
-          type="button"
-          class="quiet"
-          aria-label={t("Remove {name}", { name: attachment.name })}
-          onClick={() => attachments.remove((each) => each === attachment)}
-        >
-          ✕
-        </button>
+        <RemoveButton name={attachment.name} onClick={() => attachments.remove((each) => each === attachment)} />
       </div>
     ))}
   </>

@@ -1,5 +1,6 @@
 import { signal } from "@preact/signals";
 import type { FileInfo } from "../../core/values/file.ts";
+import { errorText } from "../error-text.ts";
 import { upload } from "../files/transfer.ts";
 
 export interface Attachment {
@@ -28,7 +29,7 @@ export class Attachments {
     this.all.value = [...this.all.value, added];
     const outcome = await upload(chosen, added.stop.signal).then(
       (file) => ({ file }),
-      (error: Error) => ({ failure: error.message }),
+      (error: Error) => ({ failure: errorText(error) }),
     );
     this.all.value = this.all.value.map((each) => (each === added ? { ...added, ...outcome } : each));
   }

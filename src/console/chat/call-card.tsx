@@ -1,6 +1,7 @@
+import type { ComponentChildren } from "preact";
 import type { Job } from "../../core/call/job.ts";
 import { AccountPrompt } from "../accounts/account-prompt.tsx";
-import { JobBody, ProgressBar } from "../jobs/job-body.tsx";
+import { JobBody, JobState, ProgressBar } from "../jobs/job-body.tsx";
 import { isWaiting, useJob } from "../jobs/job-store.ts";
 import { t } from "../language.ts";
 import { me } from "../session.ts";
@@ -17,20 +18,22 @@ interface Props {
   onConnected?: (account: string) => void;
 }
 
-const Heading = ({ skill, state, id }: { skill: string; state: string; id?: string }) => (
+const Heading = ({ skill, id, children }: { skill: string; id?: string; children: ComponentChildren }) => (
   <div class="row spread">
     <span>
-      <code>{skill}</code> <State name={state} />
+      <code>{skill}</code> {children}
     </span>
     {id && <a href={`#/calls/${id}`}>{t("Details")}</a>}
   </div>
 );
 
 function LiveJob({ seen, onDecided }: { seen: Job; onDecided(): void }) {
-  const job = useJob(seen, true);
+  const job = useJob(seen, "all");
   return (
     <>
-      <Heading skill={job.skill} state={job.state} id={job.id} />
+      <Heading skill={job.skill} id={job.id}>
+        <JobState job={job} />
+      </Heading>
       <JobBody job={job} onDone={onDecided} />
     </>
   );
@@ -50,11 +53,9 @@ export function CallCard({ call, isRunning, onDecided, onConnected }: Props) {
   const account = call.ok === false && !job ? call.error.account : undefined;
   return (
     <div class="card call stack">
-      <Heading
-        skill={call.skill}
-        state={state}
-        id={call.ok !== undefined && me.value.caller.admin ? call.callId : undefined}
-      />
+      <Heading skill={call.skill} id={call.ok !== undefined && me.value.caller.admin ? call.callId : undefined}>
+        <State name={state} />
+      </Heading>
       {call.args !== undefined && <Arguments args={call.args} />}
       {state === "running" && <ProgressBar progress={call.progress} />}
       {call.ok !== undefined && !account && <Outcome of={call} />}

@@ -1,15 +1,18 @@
 import { useEffect, useState } from "preact/hooks";
+import { isLive } from "../events.ts";
 import { FilesIn } from "../files/file-chip.tsx";
+import { isPlan } from "../jobs/plan.tsx";
 import { t } from "../language.ts";
 import { route } from "../route.ts";
 import { me } from "../session.ts";
 import { Teach } from "../skills/teach.tsx";
+import { Markdown } from "../ui/markdown.tsx";
 import { Code, Empty, Notice } from "../ui/parts.tsx";
-import { Markdown } from "../ui/values.tsx";
 import { CallCard } from "./call-card.tsx";
 import { Composer } from "./composer.tsx";
 import { Conversation } from "./conversation.ts";
-import type { ShownMessage } from "./messages.ts";
+import { isUnfinished, joined, type ShownCall, type ShownMessage } from "./messages.ts";
+import { AnswerNote, Notes } from "./notes.tsx";
 import { ThreadList } from "./thread-list.tsx";
 import { useStickToBottom } from "./use-stick-to-bottom.ts";
 
@@ -32,11 +35,13 @@ function Request({ content: text, files }: ShownMessage) {
 function Messages({ conversation }: { conversation: Conversation }) {
   const { box, follows } = useStickToBottom();
   const { model } = me.value;
-  const [messages, note, turn] = [conversation.messages.value, conversation.note.value, conversation.turn.value];
+  const [stored, turn] = [conversation.messages.value, conversation.turn.value];
+  const messages = stored && joined(stored);
   const last = messages?.at(-1);
-  const isUnfinished = last && (last.role === "user" || last.calls || last.isStopped);
   const lastRequest = messages?.findLastIndex(({ role }) => role === "user") ?? -1;
-  const goOn = (name: string) => conversation.send({ text: t("I have connected {name}. Please go on.", { name }) });
+  const goOn = (name: string) => conversation.goOn(t("I have connected {name}. Please go on.", { name }));
+  const onDecided = (message: ShownMessage, { job }: ShownCall) =>
+    job && (message === last ? turn === "none" : isPlan(job)) && conversation.resumeAfter(job.id);
   useEffect(() => {
     follows.current ||= turn === "sending";
   }, [turn]);
@@ -55,7 +60,6 @@ function Messages({ conversation }: { conversation: Conversation }) {
             {t("The model picks from the skills that you select below, and they run on this service.")}
           </Empty>
         )}
-        {!messages && !note && <p class="empty">{t("Loading…")}</p>}
         {messages?.map((message, index) =>
           message.role === "user" ? (
             <Request key={index} {...message} />
@@ -67,22 +71,22 @@ function Messages({ conversation }: { conversation: Conversation }) {
                   key={call.id}
                   call={call}
                   isRunning={turn !== "none"}
-                  onDecided={() => message === last && turn === "none" && conversation.resumeAfter(call.job?.id)}
+                  onDecided={() => onDecided(message, call)}
                   onConnected={index > lastRequest && turn === "none" ? goOn : undefined}
                 />
               ))}
-              {message.isStopped && <p class="hint">{t("This answer was cut off.")}</p>}
+              {(turn !== "here" || message !== last) && <AnswerNote message={message} />}
             </div>
           ),
         )}
         {turn === "here" && last?.role === "user" && <p class="muted">{t("Thinking…")}</p>}
-        {turn === "elsewhere" && !note && (
+        {turn === "elsewhere" && !conversation.ending.value && (
           <p class="muted">{t("This conversation is running in another tab or program.")}</p>
         )}
-        {note && <Notice tone={note.tone}>{note.text}</Notice>}
+        <Notes conversation={conversation} />
         {/* Beside a message that has not gone, it would be taken for a way to send that. */}
-        {isUnfinished && turn === "none" && !conversation.awaited.value && !conversation.draft.value && (
-          <button type="button" onClick={() => conversation.send({ resumes: true })}>
+        {last && isUnfinished(last) && turn === "none" && !conversation.awaited.value && !conversation.draft.value && (
+          <button type="button" onClick={() => conversation.goOn()}>
             {t("Continue")}
           </button>
         )}
@@ -94,7 +98,13 @@ function Messages({ conversation }: { conversation: Conversation }) {
 export function ChatView() {
   const { id, query } = route.value;
   const conversation = Conversation.of(id);
-  useEffect(() => void conversation.load(), [conversation]);
+  // No event tells of a thread, which another tab may have gone on with.
+  useEffect(() => {
+    const load = () => void conversation.load();
+    load();
+    addEventListener("focus", load);
+    return () => removeEventListener("focus", load);
+  }, [conversation, isLive.value]);
   return (
     <div class={`split ${query.has("threads") ? "" : "has-detail"}`}>
       <ThreadList />

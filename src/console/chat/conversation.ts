@@ -1,25 +1,21 @@
-import { effect, signal } from "@preact/signals";
+import { computed, effect, signal } from "@preact/signals";
 import type { ChatEvent } from "../../agent/events.ts";
+import type { ErrorInfo } from "../../core/call/errors.ts";
 import type { Thread } from "../../core/call/thread.ts";
-import type { FileInfo } from "../../core/values/file.ts";
-import { ApiError, api, sleep, stream } from "../api.ts";
+import { ApiError, api, isRefusal, sleep, stream } from "../api.ts";
+import { keptAside } from "../aside.ts";
 import { isOpen, liveJob, storeJob } from "../jobs/job-store.ts";
-import { type Phrase, t } from "../language.ts";
+import { isPlan, verdictOn } from "../jobs/plan.tsx";
+import { t } from "../language.ts";
 import { knownSkills, refresh } from "../queries.ts";
 import { goTo, route } from "../route.ts";
 import { tabValue } from "../session.ts";
 import { Attachments } from "./attachments.ts";
-import { type ShownMessage, withEvent } from "./messages.ts";
+import { jobsIn, type ShownMessage, withEvent } from "./messages.ts";
+import { knownThreadIds } from "./threads.ts";
+import { isTakenBy, requestsIn, type Sent, threadStartedBy, type Unsent } from "./unsent.ts";
 
 const POLL_MS = 700;
-const STOP_MESSAGES: Record<string, Phrase> = {
-  max_steps: "Stopped at the limit on steps.",
-  timeout: "Stopped at the limit on time.",
-  length: "The model reached its limit on length.",
-  content_filter: "The model's provider stopped this answer.",
-  incomplete: "The model's provider stopped this answer.",
-  cancelled: "Stopped.",
-};
 
 /** The options for the next turn. */
 export interface TurnOptions {
@@ -30,37 +26,42 @@ export interface TurnOptions {
   plan?: boolean;
 }
 
-interface Sent {
-  content: string;
-  files: FileInfo[];
-}
+/** How this tab's last turn ended early. `seen` is what the thread was like afterwards, and it holds until that changes. */
+type Ending = ({ stopReason: string } | { error: Error }) & { seen?: string };
 
 const conversations = new Map<string | undefined, Conversation>();
+const takeDraft = keptAside("message", () => [...conversations].map(([id, { draft }]) => [`${id}`, draft.value]));
 
 /** One thread and its turn. It outlives its view, so that a turn goes on while the person looks elsewhere. */
 export class Conversation {
   /** Undefined until it is loaded. */
   readonly messages = signal<ShownMessage[] | undefined>(undefined);
-  readonly note = signal<{ tone: string; text: string } | undefined>(undefined);
+  readonly loadError = signal<Error | undefined>(undefined);
+  readonly ending = signal<Ending | undefined>(undefined);
+  readonly unsent = signal<Unsent | undefined>(undefined);
   /** "sending" until the service has taken the message. */
   readonly turn = signal<"none" | "sending" | "here" | "elsewhere">("none");
   readonly draft = signal("");
   readonly attachments = new Attachments();
   readonly choice = signal<TurnOptions>({});
   readonly isPlanning = signal(false);
-  /** The job after which this tab resumes the turn. */
+  /** The job after which this tab has the model go on. */
   readonly awaited = signal<string | undefined>(undefined);
-  /** The skills of the last turn, which the service reuses when it is resumed. */
-  #turnsToolIds?: string[];
+  /** Those of the last turn, which the service reuses when it is resumed. */
+  #lastTurn: TurnOptions = {};
   #stop?: AbortController;
   /** Rises with each load and each turn, so that a late answer is dropped. */
   #version = 0;
 
   private constructor(private id: string | undefined) {
     if (id === undefined) this.messages.value = [];
+    this.draft.value = takeDraft(`${id}`) ?? "";
     this.choice.value = this.#savedChoice.get() ?? {};
     this.awaited.value = this.#savedAwaited.get();
-    effect(() => this.#resumeIfDue());
+    effect(() => this.#goOnIfDue());
+    // A plan that is answered anywhere may end plan mode.
+    const openPlans = computed(() => jobsIn(this.messages.value).filter(isPlan).map(liveJob).filter(isOpen).length);
+    openPlans.subscribe(() => this.isPlanning.peek() && void this.load());
   }
 
   /** Without an id, the thread that is about to be started. */
@@ -94,57 +95,85 @@ export class Conversation {
 
   /** Loads the thread, and polls while a turn is running on it elsewhere. */
   async load(): Promise<void> {
-    if (this.id === undefined || this.#stop) return;
+    if (this.#stop) return;
     const version = ++this.#version;
     try {
       do {
-        const { thread } = await api<{ thread: Thread }>(`/threads/${this.id}`);
+        const thread = await this.#read();
         if (version !== this.#version) return;
-        this.#show(thread);
-        if (thread.isRunning) await sleep(POLL_MS);
+        this.loadError.value = undefined;
+        this.#settleUnsent(thread);
+        if (thread) this.#show(thread);
+        if (thread?.isRunning) await sleep(POLL_MS);
       } while (this.turn.value === "elsewhere" && version === this.#version && route.value.id === this.id);
     } catch (error) {
-      if (version === this.#version) this.note.value ??= { tone: "bad", text: (error as Error).message };
+      if (version === this.#version) this.loadError.value = error as Error;
     }
   }
 
-  /** Sends the draft or another `text`, or with `resumes` goes on with the last turn. */
-  async send({ resumes = false, text = this.draft.value } = {}): Promise<void> {
-    if (this.#stop) return;
-    const message = resumes ? undefined : text;
-    const files = message === this.draft.value ? this.attachments.files : [];
-    const { toolIds, agent, plan } = this.choice.value;
+  /** Sends the draft. A box that is ticked holds, even if the thread has left plan mode meanwhile. */
+  send(): Promise<void> {
+    const { plan = this.isPlanning.value || undefined } = this.choice.value;
+    return this.#takeTurn({ content: this.draft.value, files: this.attachments.files }, plan);
+  }
+
+  /** Resumes the last turn or, with a `text`, says that. Another agent than the turn's own has to be asked. */
+  goOn(text?: string): Promise<void> {
+    const { agent, plan } = this.choice.value;
+    const content = text ?? (agent === this.#lastTurn.agent ? undefined : t("Please go on."));
+    return this.#takeTurn(content === undefined ? undefined : { content, files: [] }, plan);
+  }
+
+  stop(): void {
+    this.#stop?.abort();
+  }
+
+  async #read(): Promise<Thread | undefined> {
+    const unsent = this.unsent.peek();
+    if (this.id !== undefined) return (await api<{ thread: Thread }>(`/threads/${this.id}`)).thread;
+    return unsent && !isRefusal(unsent.error) ? threadStartedBy(unsent) : undefined;
+  }
+
+  #requestFor(sent: Sent | undefined, plan: boolean | undefined) {
+    const { toolIds, agent } = this.choice.value;
     // On a resumed turn, no list means the last one's.
-    const skills = toolIds ?? (resumes && this.#turnsToolIds ? knownSkills()?.map(({ name }) => name) : undefined);
-    const body = {
-      message,
-      files: files.length > 0 ? files.map(({ fileId }) => fileId) : undefined,
+    const skills = toolIds ?? (!sent && this.#lastTurn.toolIds ? knownSkills()?.map(({ name }) => name) : undefined);
+    return {
+      message: sent?.content,
+      files: sent?.files.length ? sent.files.map(({ fileId }) => fileId) : undefined,
       threadId: this.id,
       plan,
       pause: true,
       toolIds: agent ? undefined : skills,
-      ...(!resumes && { agent: agent ?? null }),
+      agent: agent ?? null,
     };
+  }
+
+  async #takeTurn(sent: Sent | undefined, plan: boolean | undefined): Promise<void> {
+    if (this.#stop) return;
+    const before = { position: requestsIn(this.messages.value).length, earlierThreads: knownThreadIds() };
     this.#version++;
     this.#stop = new AbortController();
     this.resumeAfter(undefined);
-    this.note.value = undefined;
+    this.ending.value = this.unsent.value = undefined;
     this.turn.value = "sending";
     const { signal } = this.#stop;
     let isDone = false;
     try {
-      await stream("/chat", { body, signal }, (name, data) => {
+      await stream("/chat", { body: this.#requestFor(sent, plan), signal }, (name, data) => {
+        const { error } = (data ?? {}) as { error?: ErrorInfo };
+        if (name === "error" && error) throw new ApiError(error.code, error.message, { error });
         isDone ||= name === "done";
-        if (name === "error") throw new Error((data as { error: Error }).error.message);
-        if (name !== "open")
-          this.#handleEvent(data as ChatEvent, message === undefined ? undefined : { content: message, files });
+        if (name !== "open") this.#handleEvent(data as ChatEvent, sent);
       });
       if (!isDone) throw new ApiError("OFFLINE", t("The connection was lost before the answer ended."));
-    } catch (error) {
-      const cause = signal.aborted ? t("Stopped.") : (error as Error).message;
-      const isUnsent = message === this.draft.value && this.turn.value === "sending";
-      const note = isUnsent ? `${t("Your message was not taken, and is still in the box.")} ${cause}` : cause;
-      this.note.value = { tone: signal.aborted ? "warn" : "bad", text: note };
+    } catch (thrown) {
+      const error = signal.aborted ? undefined : (thrown as Error);
+      if (sent?.content === this.draft.value && this.turn.value === "sending") {
+        // The request may still be on its way.
+        if (!isRefusal(error)) await sleep(POLL_MS);
+        this.unsent.value = { ...sent, ...before, error, isCertain: isRefusal(error) };
+      } else this.ending.value = error ? { error } : { stopReason: "cancelled" };
     }
     this.#stop = undefined;
     this.turn.value = "none";
@@ -152,15 +181,24 @@ export class Conversation {
     await this.load();
   }
 
-  stop(): void {
-    this.#stop?.abort();
+  #settleUnsent(thread: Thread | undefined): void {
+    const unsent = this.unsent.peek();
+    if (!unsent) return;
+    const isTaken = thread !== undefined && isTakenBy(thread, unsent);
+    this.unsent.value = isTaken ? undefined : { ...unsent, isCertain: true };
+    if (isTaken) this.#begin(thread.id, unsent);
   }
 
-  #resumeIfDue(): void {
-    const calls = this.messages.value?.at(-1)?.calls ?? [];
-    const job = calls.map((call) => call.job).find((each) => each?.id === this.awaited.value);
-    const isDue = job && !isOpen(liveJob(job)) && this.turn.value === "none";
-    if (isDue) queueMicrotask(() => void this.send({ resumes: true }));
+  #goOnIfDue(): void {
+    const messages = this.messages.value ?? [];
+    const seen = jobsIn(messages).find(({ id }) => id === this.awaited.value);
+    const job = seen && liveJob(seen);
+    if (!job || isOpen(job) || this.turn.value !== "none") return;
+    const isLatest = jobsIn(messages.slice(-1)).includes(seen);
+    // The turn of an earlier card is over, so the model has to be told.
+    const verdict = isLatest ? undefined : verdictOn(job);
+    const text = verdict?.accepted ? t("I have accepted your plan. Please carry it out.") : verdict?.feedback;
+    queueMicrotask(() => void (isLatest || text ? this.goOn(text) : this.resumeAfter(undefined)));
   }
 
   #show({ messages, isRunning, toolIds, agent, plan }: Thread): void {
@@ -168,32 +206,38 @@ export class Conversation {
     if (!isRunning || messages.length >= (this.messages.value?.length ?? 0)) this.messages.value = messages;
     this.turn.value = isRunning ? "elsewhere" : "none";
     this.isPlanning.value = plan === true;
-    this.#turnsToolIds = toolIds;
+    this.#lastTurn = { toolIds, agent };
     if (!this.#savedChoice.get()) this.choice.value = { toolIds, agent };
+    const ending = this.ending.peek();
+    const seen = isRunning ? undefined : `${messages.length}`;
+    if (ending) this.ending.value = (ending.seen ?? seen) === seen ? { ...ending, seen } : undefined;
   }
 
-  #handleEvent(event: ChatEvent, message: Sent | undefined): void {
-    if (event.type === "start") this.#begin(event.threadId, message);
+  #handleEvent(event: ChatEvent, sent: Sent | undefined): void {
+    if (event.type === "start") {
+      this.#begin(event.threadId, sent);
+      this.turn.value = "here";
+      if (sent) this.messages.value = [...(this.messages.value ?? []), { role: "user", ...sent }];
+    }
     if (event.type === "paused") storeJob(event.job);
-    if (event.type === "done") this.resumeAfter(event.job?.id);
-    if (event.type === "done") this.isPlanning.value = event.plan === true;
-    const stop = event.type === "done" && STOP_MESSAGES[event.stopReason];
-    if (stop) this.note.value = { tone: "warn", text: t(stop) };
+    if (event.type === "done") {
+      this.resumeAfter(event.job?.id);
+      this.isPlanning.value = event.plan === true;
+      this.ending.value = { stopReason: event.stopReason };
+    }
     this.messages.value = withEvent(this.messages.value ?? [], event);
   }
 
-  #begin(threadId: string, message: Sent | undefined): void {
+  /** The service has taken the request. */
+  #begin(threadId: string, sent: Sent | undefined): void {
     const isNew = this.id === undefined;
     if (isNew) this.#savedChoice.set(undefined);
     this.id = threadId;
-    this.turn.value = "here";
+    this.#lastTurn = this.choice.value;
     this.isPlanning.value = this.choice.value.plan ?? this.isPlanning.value;
     this.choose({ plan: undefined });
-    if (message !== undefined) {
-      if (this.draft.value === message.content) this.draft.value = "";
-      this.attachments.remove(({ file }) => file !== undefined && message.files.includes(file));
-      this.messages.value = [...(this.messages.value ?? []), { role: "user", ...message }];
-    }
+    if (this.draft.value === sent?.content) this.draft.value = "";
+    this.attachments.remove(({ file }) => file !== undefined && sent?.files.includes(file) === true);
     if (!isNew) return;
     conversations.delete(undefined);
     conversations.set(threadId, this);

@@ -8,6 +8,28 @@ type StoredMessage = Thread["messages"][number];
 export type ShownCall = NonNullable<StoredMessage["calls"]>[number] & { job?: Job; progress?: Progress };
 export type ShownMessage = Omit<StoredMessage, "calls"> & { calls?: ShownCall[] };
 
+export const jobsIn = (messages: ShownMessage[] = []): Job[] =>
+  messages.flatMap(({ calls = [] }) => calls.flatMap(({ job }) => job ?? []));
+
+export const isEmptyAnswer = ({ role, content, calls }: ShownMessage): boolean =>
+  role === "assistant" && !calls && !content.trim();
+
+/** For a thread's last message: whether its turn can be resumed. */
+export const isUnfinished = (last: ShownMessage): boolean =>
+  last.role === "user" || last.calls !== undefined || last.isStopped === true || isEmptyAnswer(last);
+
+/** An answer that was cut off and what the model added are one text, which may have been cut inside a code block. */
+export function joined(messages: ShownMessage[]): ShownMessage[] {
+  const whole: ShownMessage[] = [];
+  for (const message of messages) {
+    const last = whole.at(-1);
+    const goesOn = last && message.role === "assistant" && (last.isStopped || isEmptyAnswer(last));
+    if (goesOn) whole[whole.length - 1] = { ...message, content: last.content + message.content };
+    else whole.push(message);
+  }
+  return whole;
+}
+
 function changeOf(event: ChatEvent & { id: string }): object {
   if (event.type === "progress") return { progress: event };
   return event.type === "result" ? { job: undefined, ...event } : event;

@@ -1,31 +1,32 @@
-import { useState } from "preact/hooks";
+import { useMutation } from "@tanstack/preact-query";
+import { useEffect } from "preact/hooks";
 import type { ThreadSummary } from "../../core/call/thread.ts";
 import { api } from "../api.ts";
 import { t } from "../language.ts";
-import { refresh, usePages } from "../queries.ts";
+import { refresh } from "../queries.ts";
 import { goTo, route } from "../route.ts";
-import { Empty, LoadState, Notice, OlderButton, Time } from "../ui/parts.tsx";
+import { Empty, Failure, LoadState, OlderButton, Time } from "../ui/parts.tsx";
+import { Conversation } from "./conversation.ts";
+import { useThreads } from "./threads.ts";
 
-const PAGE = 50;
+async function deleteThread(id: string): Promise<void> {
+  // Its waiting call ends with it, which must not resume it.
+  Conversation.of(id).resumeAfter(undefined);
+  await api(`/threads/${id}`, { method: "DELETE" });
+  void refresh("threads");
+  if (route.value.id === id) goTo("#/chat", { replaces: true });
+}
 
 export function ThreadList() {
   const { id } = route.value;
-  const [error, setError] = useState("");
-  const pages = usePages<{ threads: ThreadSummary[] }>(`/threads?limit=${PAGE}`, ({ threads }) =>
-    threads.length === PAGE ? `&before=${threads.at(-1)?.id}` : undefined,
-  );
+  const pages = useThreads();
   const threads = pages.data?.pages.flatMap((page) => page.threads);
+  const deleting = useMutation({ mutationFn: deleteThread });
+  useEffect(() => void (deleting.error && deleting.reset()), [id, pages.dataUpdatedAt]);
 
-  async function remove({ id: target, title }: ThreadSummary) {
-    if (!confirm(t("Delete “{title}”?", { title }))) return;
-    try {
-      await api(`/threads/${target}`, { method: "DELETE" });
-      setError("");
-      void refresh("threads");
-      if (target === id) goTo("#/chat", { replaces: true });
-    } catch (failure) {
-      setError((failure as Error).message);
-    }
+  function remove({ id: target, title }: ThreadSummary) {
+    const question = `${t("Delete “{title}”?", { title })}\n${t("Its calls that still wait for a person are cancelled.")}`;
+    if (confirm(question)) deleting.mutate(target);
   }
 
   return (
@@ -34,7 +35,7 @@ export function ThreadList() {
         {t("New conversation")}
       </a>
       <LoadState of={pages} />
-      {error && <Notice>{error}</Notice>}
+      <Failure error={deleting.error} />
       {threads?.length === 0 && <Empty title={t("None yet")}>{t("Your conversations are kept here.")}</Empty>}
       <ul class="list">
         {threads?.map((thread) => (

@@ -2,6 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { type FileInfo, isFileId, isFileReference } from "../../core/values/file.ts";
 import type { Json } from "../../util/json.ts";
+import { errorText } from "../error-text.ts";
 import { language, t } from "../language.ts";
 import { useApi } from "../queries.ts";
 import { download, referencePath } from "./transfer.ts";
@@ -31,7 +32,7 @@ export function FileChip({ id, children }: { id: string; children?: ComponentChi
         </>
       )}
       {!data && !error && <span class="muted">{t("Loading…")}</span>}
-      {(failure ?? error) && <span class="violation">{(failure ?? error)?.message}</span>}
+      {(failure ?? error) && <span class="violation">{errorText((failure ?? error) as Error)}</span>}
       {children}
     </div>
   );

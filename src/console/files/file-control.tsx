@@ -1,8 +1,10 @@
 import { signal } from "@preact/signals";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { isFileId } from "../../core/values/file.ts";
+import { errorText } from "../error-text.ts";
 import type { ControlProps } from "../form/control-props.ts";
 import { t } from "../language.ts";
+import { RemoveButton } from "../ui/parts.tsx";
 import { FileChip } from "./file-chip.tsx";
 import { upload } from "./transfer.ts";
 
@@ -35,17 +37,13 @@ export function FileControl({ name, value, isItem, attributes, onChange }: Contr
       const { fileId } = await upload(file, controller.signal);
       latest.current(fileId);
     } catch (error) {
-      if (!controller.signal.aborted) setFailure((error as Error).message);
+      if (!controller.signal.aborted) setFailure(errorText(error as Error));
     }
     input.value = "";
     setRunning(undefined);
   }
 
-  const remove = (
-    <button type="button" class="quiet" aria-label={t("Remove {name}", { name })} onClick={clear}>
-      ✕
-    </button>
-  );
+  const remove = <RemoveButton name={name} onClick={clear} />;
   return (
     <>
       <input {...attributes} type="file" hidden={isFileId(value)} disabled={running !== undefined} onChange={choose} />

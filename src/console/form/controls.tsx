@@ -1,14 +1,24 @@
 import { useState } from "preact/hooks";
-import type { Json } from "../../util/json.ts";
 import { FileControl } from "../files/file-control.tsx";
 import { type Phrase, t } from "../language.ts";
 import type { ControlProps } from "./control-props.ts";
+import { DateControl, pickerFor } from "./date-control.tsx";
 import { fromJson, RawInput, writeValue } from "./form-value.ts";
-import { isChoice, type Shape } from "./shapes.ts";
+import { type Choice, isChoice, type Shape } from "./shapes.ts";
 
 type Typing = { currentTarget: { value: string } };
 
-const LONG_TEXTS = /content|text|body|code|prompt|message|command|plan|_string$|sql|script|notes?$/i;
+/** By their last word, as in `new_string` and `emailBody`. A `code` is more often a short one. */
+const LONG_TEXTS = /(^|[_ -])(content|text|body|prompt|message|string|sql|script|notes?)$/;
+const LONGEST_LINE = 1000;
+
+/** Enter adds a line to such a text, and in any other field runs the skill. */
+function isLong(name: string, { schema }: Shape): boolean {
+  if ("contentMediaType" in schema) return true;
+  if ("pattern" in schema || "format" in schema) return false;
+  if (typeof schema.maxLength === "number") return schema.maxLength > LONGEST_LINE;
+  return LONG_TEXTS.test(name.replace(/([a-z])([A-Z])/g, "$1_$2").toLowerCase());
+}
 
 const maskedIf = (isSecret: boolean): object => ({ type: isSecret ? "password" : "text", autocomplete: "off" });
 
@@ -32,7 +42,7 @@ export const SendEmpty = ({
 
 function TextControl({ shape, name, value, isSecret, isItem, attributes, onChange }: ControlProps) {
   const text = typeof value === "string" ? value : "";
-  const [wantsLines, setLines] = useState(LONG_TEXTS.test(name) || "contentMediaType" in shape.schema);
+  const [wantsLines, setLines] = useState(isLong(name, shape));
   const common = {
     ...attributes,
     value: text,
@@ -96,35 +106,47 @@ function TypedControl({ shape, value, isSecret, isItem, attributes, onChange }: 
   );
 }
 
-function labelOf(choice: Json): string {
-  if (typeof choice === "boolean") return t(choice ? "Yes" : "No");
-  return typeof choice === "string" && choice.trim() ? choice : JSON.stringify(choice);
+function labelOf({ value, title }: Choice): string {
+  if (title) return title;
+  if (typeof value === "boolean") return t(value ? "Yes" : "No");
+  return typeof value === "string" && value.trim() ? value : JSON.stringify(value);
 }
 
 function ChoiceControl({ shape, value, isItem, attributes, onChange }: ControlProps) {
   const { choices = [] } = shape;
   const isAmbiguous = new Set(choices.map(labelOf)).size < choices.length;
+  const chosen = choices.findIndex((choice) => isChoice(choice, value));
   const change = ({ currentTarget }: Typing) => {
     const choice = choices[Number(currentTarget.value)];
-    onChange(choice === undefined ? undefined : fromJson(choice));
+    onChange(choice && fromJson(choice.value));
   };
   return (
-    <select {...attributes} value={choices.findIndex((choice) => isChoice(choice, value))} onChange={change}>
-      {!isItem && <option value={-1}>{placeholderOf(shape) || t("Not set")}</option>}
-      {choices.map((choice, index) => (
-        <option key={index} value={index}>
-          {isAmbiguous ? JSON.stringify(choice) : labelOf(choice)}
-        </option>
-      ))}
-    </select>
+    <>
+      <select {...attributes} value={chosen} onChange={change}>
+        {(!isItem || chosen < 0) && <option value={-1}>{(!isItem && placeholderOf(shape)) || t("Not set")}</option>}
+        {choices.map((choice, index) => (
+          <option key={index} value={index}>
+            {isAmbiguous ? `${choice.title ?? ""} ${JSON.stringify(choice.value)}`.trim() : labelOf(choice)}
+          </option>
+        ))}
+      </select>
+      {isItem && chosen < 0 && <p class="violation">{t("Choose one, or remove the item.")}</p>}
+    </>
   );
+}
+
+/** A box that has had to show a text stays, or it would turn into a picker under the cursor. */
+function TextOrDate(props: ControlProps) {
+  const [isText] = useState(() => !pickerFor(props));
+  const picker = isText ? undefined : pickerFor(props);
+  return picker ? <DateControl {...props} picker={picker} /> : <TextControl {...props} />;
 }
 
 export function Control(props: ControlProps) {
   const { shape } = props;
   if (shape.kind === "file") return <FileControl {...props} />;
-  if (shape.kind === "text") return <TextControl {...props} />;
+  if (shape.kind === "text") return <TextOrDate key={shape.schema.format} {...props} />;
   if (shape.kind === "choice") return <ChoiceControl {...props} />;
   if (shape.kind !== "null") return <TypedControl {...props} />;
-  return <ChoiceControl {...props} shape={{ ...shape, choices: [null] }} />;
+  return <ChoiceControl {...props} shape={{ ...shape, choices: [{ value: null }] }} />;
 }

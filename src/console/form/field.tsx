@@ -1,61 +1,38 @@
 // Every part of the value is drawn, and nothing else is sent. A part that its schema cannot show is drawn as JSON.
 
 import { useId, useState } from "preact/hooks";
-import type { Violation } from "../../schema/violations.ts";
-import { type Json, type JsonObject, listOf, pointerTo } from "../../util/json.ts";
-import { t } from "../language.ts";
+import { listOf, pointerTo, valueAt } from "../../util/json.ts";
+import { language, t } from "../language.ts";
+import { RemoveButton } from "../ui/parts.tsx";
 import { Control, SendEmpty } from "./controls.tsx";
-import { type FormObject, type FormValue, isFormObject, writeValue } from "./form-value.ts";
-import { bestShape, blankOf, canShow, constantsOf, propertiesOf, type Shape, shapesOf } from "./shapes.ts";
+import type { FieldProps } from "./field-props.ts";
+import { type FormObject, type FormValue, isFormObject } from "./form-value.ts";
+import { holdsWriteOnly, isWriteOnly } from "./secrets.ts";
+import { blankOf, propertiesOf, type Shape, shapesOf } from "./shapes.ts";
+import { KIND_NAMES, unionOf } from "./union.tsx";
 
-interface Props {
-  root: JsonObject;
-  schema: Json | undefined;
-  name: string;
-  path: string;
-  isRequired?: boolean;
-  isItem?: boolean;
-  isSecret?: boolean;
-  value: FormValue | undefined;
-  violations: Violation[];
-  onChange(value: FormValue | undefined): void;
-}
+type GroupProps = FieldProps & { shape: Shape };
 
-type GroupProps = Props & { shape: Shape };
+/** A recursive schema has no end of empty objects, so the deeper ones are drawn on request. */
+const MAX_EMPTY_DEPTH = 3;
 
-/** Below this depth, and so in any recursive schema, a value is typed as JSON. */
-const MAX_DEPTH = 5;
-const AS_JSON: Shape = { kind: "json", schema: {} };
-const KIND_NAMES = {
-  text: "Text",
-  file: "File",
-  number: "Number",
-  choice: "Choice",
-  null: "Null",
-  object: "Object",
-  list: "List",
-  json: "JSON",
-} as const;
-
-function nameOf(shape: Shape): string {
-  if (shape.kind !== "object") return t(KIND_NAMES[shape.kind]);
-  const { title, required } = shape.schema;
-  const constants = Object.values(constantsOf(shape)).map((value) =>
-    typeof value === "string" ? value : writeValue(value),
-  );
-  const keys = listOf(required).length > 0 ? listOf(required) : Object.keys(propertiesOf(shape.schema));
-  return constants.join(", ") || (typeof title === "string" && title) || [...new Set(keys)].slice(0, 4).join(", ");
-}
-
-function Members({ shape, value, onChange, isItem, ...props }: GroupProps) {
+function Members({ shape, value, onChange, isItem, emptyDepth = 0, ...props }: GroupProps) {
+  const [isOpened, setOpened] = useState(false);
   const object = isFormObject(value) ? value : {};
   const properties = propertiesOf(shape.schema);
   const names = [...new Set([...Object.keys(properties), ...Object.keys(object)])];
   const change = (name: string) => (next: FormValue | undefined) => {
-    const start = value === undefined ? constantsOf(shape) : object;
-    const entries = Object.entries({ ...start, [name]: next }).filter(([, item]) => item !== undefined);
+    // Emptying its last field must not fold it away under the cursor.
+    if (emptyDepth >= MAX_EMPTY_DEPTH || value !== undefined) setOpened(true);
+    const entries = Object.entries({ ...object, [name]: next }).filter(([, item]) => item !== undefined);
     onChange(entries.length > 0 || isItem ? (Object.fromEntries(entries) as FormObject) : undefined);
   };
+  if (value === undefined && emptyDepth >= MAX_EMPTY_DEPTH && !isOpened)
+    return (
+      <button type="button" onClick={() => setOpened(true)}>
+        {t("Fill in {name}", { name: props.name })}
+      </button>
+    );
   return (
     <>
       {names.length === 0 && <p class="muted">{t("There are no fields to fill in.")}</p>}
@@ -64,9 +41,10 @@ function Members({ shape, value, onChange, isItem, ...props }: GroupProps) {
           {...props}
           key={name}
           name={name}
-          schema={properties[name]}
+          schema={valueAt(properties, [name]) ?? shape.schema.additionalProperties}
           path={pointerTo(props.path, name)}
           isRequired={listOf(shape.schema.required).includes(name)}
+          emptyDepth={value === undefined && !isOpened ? emptyDepth + 1 : 0}
           value={Object.hasOwn(object, name) ? object[name] : undefined}
           onChange={change(name)}
         />
@@ -84,7 +62,12 @@ function Members({ shape, value, onChange, isItem, ...props }: GroupProps) {
 
 function Items({ shape, value, onChange, name, isItem, ...props }: GroupProps) {
   const items = Array.isArray(value) ? value : [];
-  const blank = blankOf(shapesOf(props.root, shape.schema.items)[0] as Shape);
+  const shapes = shapesOf(props.root, shape.schema.items);
+  const blankAt = (index: number) => blankOf(shapes[props.picks.at(`${props.path}/${index}`) ?? 0] as Shape);
+  function remove(index: number) {
+    props.picks.removeItem(props.path, index);
+    onChange(items.length > 1 || isItem ? items.toSpliced(index, 1) : undefined);
+  }
   return (
     <>
       {items.map((item, index) => (
@@ -97,20 +80,13 @@ function Items({ shape, value, onChange, name, isItem, ...props }: GroupProps) {
             schema={shape.schema.items}
             path={`${props.path}/${index}`}
             value={item}
-            onChange={(next) => onChange(items.with(index, next === undefined ? blank : next))}
+            onChange={(next) => onChange(items.with(index, next === undefined ? blankAt(index) : next))}
           />
-          <button
-            type="button"
-            class="quiet"
-            aria-label={t("Remove {name}", { name: `${name} ${index + 1}` })}
-            onClick={() => onChange(items.length > 1 || isItem ? items.toSpliced(index, 1) : undefined)}
-          >
-            ✕
-          </button>
+          <RemoveButton name={`${name} ${index + 1}`} onClick={() => remove(index)} />
         </div>
       ))}
       <div class="row">
-        <button type="button" onClick={() => onChange([...items, blank])}>
+        <button type="button" onClick={() => onChange([...items, blankAt(items.length)])}>
           {t("Add to {name}", { name })}
         </button>
         {!isItem && items.length === 0 && (
@@ -125,80 +101,49 @@ function Items({ shape, value, onChange, name, isItem, ...props }: GroupProps) {
   );
 }
 
-/** The shape to draw, and a menu of the others. */
-function useShape({ root, schema, path, name, value, isItem, onChange }: Props) {
-  const [picked, setPicked] = useState<number>();
-  const shapes = path.split("/").length > MAX_DEPTH ? [AS_JSON] : shapesOf(root, schema);
-  const wanted = shapes[picked ?? -1];
-  const isWanted = wanted && (value === undefined || canShow(wanted, value));
-  const shape = (isWanted ? wanted : value === undefined ? shapes[0] : bestShape(shapes, value)) ?? AS_JSON;
-
-  function pick(index: number) {
-    const next = shapes[index] as Shape;
-    setPicked(index);
-    const shared = isFormObject(value) ? Object.entries(value).filter(([key]) => key in propertiesOf(next.schema)) : [];
-    if (next.kind === "object") onChange({ ...Object.fromEntries(shared), ...constantsOf(next) });
-    else onChange(next.kind === "null" || isItem ? blankOf(next) : undefined);
-  }
-
-  // A branch is displayed, but not chosen, until its constants are in the value.
-  const isUnchosen =
-    shape.kind === "object" && Object.keys(constantsOf(shape)).some((key) => !isFormObject(value) || !(key in value));
-  const menu = shapes.length > 1 && (
-    <select
-      class="kinds"
-      aria-label={t("Kind of {name}", { name })}
-      value={isUnchosen ? -1 : shapes.indexOf(shape)}
-      onChange={(event) => pick(Number(event.currentTarget.value))}
-    >
-      {isUnchosen && <option value={-1}>{t("Not set")}</option>}
-      {!shapes.includes(shape) && <option value={-1}>JSON</option>}
-      {shapes.map((each, index) => (
-        <option key={index} value={index}>
-          {nameOf(each)}
-        </option>
-      ))}
-    </select>
-  );
-  return { shape, menu };
+/** A violation has no code, so in Chinese its English words follow what can be told from the form. */
+function violationText(message: string, isMissing: boolean): string {
+  if (language.value === "en") return message;
+  return isMissing ? t("Fill this in.") : t("This is not accepted: {cause}", { cause: message });
 }
 
-export function Field(props: Props) {
-  const { name, path, isRequired, violations } = props;
+export function Field(props: FieldProps) {
+  const { root, schema, name, path, value, isRequired, violations } = props;
   const id = useId();
-  const { shape, menu } = useShape(props);
-  const isSecret = props.isSecret || shape.schema.writeOnly === true;
-  const Group = { object: Members, list: Items }[shape.kind as string];
+  const { shape, menu } = unionOf(props);
+  const Group = shape && { object: Members, list: Items }[shape.kind as string];
+  const isSecret = props.isSecret || (shape?.kind === "json" ? holdsWriteOnly : isWriteOnly)(root, schema);
   const own = violations.filter(
     (violation) => violation.path === path || (!Group && violation.path.startsWith(`${path}/`)),
   );
-  const remarks = [!menu && shape.kind !== "choice" && t(KIND_NAMES[shape.kind]), !isRequired && t("optional")];
+  const kindName = shape && !menu && shape.kind !== "choice" && t(KIND_NAMES[shape.kind]);
   const heading = (
     <>
       {name}{" "}
       <span class="muted" aria-hidden="true">
-        {remarks.filter(Boolean).join(" · ")}
+        {[kindName, !isRequired && t("optional")].filter(Boolean).join(" · ")}
       </span>
     </>
   );
+  const description = shape?.schema.description ?? valueAt(schema, ["description"]);
   const notes = (
     <div id={`${id}-notes`}>
-      {typeof shape.schema.description === "string" && <p class="hint">{shape.schema.description}</p>}
+      {typeof description === "string" && <p class="hint">{description}</p>}
       {own.map(({ message }) => (
         <p key={message} class="violation">
-          {message}
+          {violationText(message, value === undefined)}
         </p>
       ))}
     </div>
   );
-  const group = Group && (
-    <>
-      {menu}
-      <Group {...props} shape={shape} isSecret={isSecret} />
-    </>
-  );
-  if (group && path === "") return group;
-  if (group)
+  if (!shape || Group) {
+    const group = (
+      <>
+        {menu}
+        {Group && <Group {...props} shape={shape} isSecret={isSecret} />}
+      </>
+    );
+    if (path === "") return group;
     return (
       <fieldset>
         <legend>{heading}</legend>
@@ -206,6 +151,7 @@ export function Field(props: Props) {
         {group}
       </fieldset>
     );
+  }
   const attributes = {
     id,
     "aria-describedby": `${id}-notes`,

@@ -1,17 +1,30 @@
-// A form's value. It is JSON, except that typed numbers and JSON text are kept and sent verbatim.
+// A form's value. It is JSON, except that typed numbers and JSON text are kept as text, and lose no digit.
 
 import { parse } from "lossless-json";
 
+/** A number as JSON writes it, from what people type: with full-width digits, a plus, or no zero before the point. */
+function numberIn(typed: string): string {
+  const narrow = typed.replace(/[！-～]/g, (char) => char.normalize("NFKC"));
+  const text = narrow.trim().replace("。", ".").replace("−", "-");
+  const [, sign, whole, fraction, exponent = ""] = /^(?:\+|(-))?(\d*)\.?(\d*)([eE][+-]?\d+)?$/.exec(text) ?? [];
+  if (!whole && !fraction) return "";
+  return `${sign ?? ""}${whole?.replace(/^0+/, "") || "0"}${fraction && `.${fraction}`}${exponent}`;
+}
+
 export class RawInput {
   constructor(
-    readonly as: "number" | "json",
+    /** A `choice` is one that has yet to be made. */
+    readonly as: "number" | "json" | "choice",
     readonly text: string,
   ) {}
 
+  /** What is sent for it. */
+  get json(): string {
+    return (this.as === "number" && numberIn(this.text)) || this.text.trim();
+  }
+
   get isValid(): boolean {
-    return this.as === "number"
-      ? /^\s*-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?\s*$/.test(this.text)
-      : readValue(this.text) !== undefined;
+    return this.as === "number" ? numberIn(this.text) !== "" : readValue(this.text) !== undefined;
   }
 }
 
@@ -34,7 +47,7 @@ export const fromJson = (value: unknown): FormValue => readValue(JSON.stringify(
 
 /** With an `indent`, on several lines. */
 export function writeValue(value: FormValue, indent?: string): string {
-  if (value instanceof RawInput) return value.text.trim();
+  if (value instanceof RawInput) return value.json;
   if (!Array.isArray(value) && !isFormObject(value)) return JSON.stringify(value);
   const inner = indent === undefined ? undefined : `${indent}  `;
   const [open, close, colon] = [...(Array.isArray(value) ? "[]" : "{}"), inner ? ": " : ":"];
@@ -51,16 +64,18 @@ export const isComplete = (value: FormValue): boolean =>
     ? value.isValid
     : typeof value !== "object" || value === null || Object.values(value).every(isComplete);
 
-/** A copy with `change` applied to each member, innermost first. Returning undefined removes the member. */
-export function mapMembers(
+/** A copy with `change` applied to each member or item. Returning undefined removes it. */
+export function mapParts(
   value: FormValue,
-  change: (name: string, item: FormValue) => FormValue | undefined,
+  change: (name: string, part: FormValue) => FormValue | undefined,
 ): FormValue {
-  if (value instanceof RawInput)
-    return value.as === "json" && value.isValid ? mapMembers(readValue(value.text) ?? null, change) : value;
   if (!Array.isArray(value) && !isFormObject(value)) return value;
   const entries = Object.entries(value)
-    .map(([name, item]) => [name, change(name, mapMembers(item, change))] as const)
+    .map(([name, part]) => [name, change(name, part)] as const)
     .filter((entry): entry is [string, FormValue] => entry[1] !== undefined);
-  return Array.isArray(value) ? entries.map(([, item]) => item) : Object.fromEntries(entries);
+  return Array.isArray(value) ? entries.map(([, part]) => part) : Object.fromEntries(entries);
 }
+
+/** Without what is half typed. */
+export const completePart = (value: FormValue): FormValue =>
+  mapParts(value, (_, part) => (part instanceof RawInput && !part.isValid ? undefined : completePart(part)));

@@ -1,16 +1,28 @@
 // The shapes that a schema lets a value take, each of which has one kind of control.
 
-import { isObject, type Json, type JsonObject, listOf, pointerKeys, valueAt } from "../../util/json.ts";
-import { type FormObject, type FormValue, fromJson, isFormObject, RawInput, writeValue } from "./form-value.ts";
+import { resolveRef } from "../../schema/walk.ts";
+import { isObject, type Json, type JsonObject, listOf } from "../../util/json.ts";
+import { type FormObject, type FormValue, isFormObject, RawInput, readValue, writeValue } from "./form-value.ts";
+
+export interface Choice {
+  value: Json;
+  title?: string;
+}
 
 export interface Shape {
   kind: "text" | "file" | "number" | "choice" | "null" | "object" | "list" | "json";
   schema: JsonObject;
-  choices?: Json[];
+  /** That of its own branch of a union. */
+  title?: string;
+  choices?: Choice[];
+  /** For an object in a union: the constants that tell it from the others. Choosing it sets these, and nothing else. */
+  tags?: FormObject;
 }
 
-const MAX_HOPS = 8;
-const MAX_SHAPES = 50;
+type Branch = Pick<Shape, "schema" | "title">;
+
+const MAX_HOPS = 12;
+const MAX_SHAPES = 300;
 const KINDS: Record<string, Shape["kind"]> = { string: "text", number: "number", integer: "number", null: "null" };
 
 export const propertiesOf = ({ properties }: JsonObject): JsonObject => (isObject(properties) ? properties : {});
@@ -18,71 +30,98 @@ export const propertiesOf = ({ properties }: JsonObject): JsonObject => (isObjec
 /** An approximate intersection of two schemas, good enough for a form. The service does the real validation. */
 function mergeSchemas(inner: JsonObject, outer: JsonObject): JsonObject {
   const [ours, theirs] = [propertiesOf(outer), propertiesOf(inner)];
-  const joined = Object.keys({ ...ours, ...theirs }).map((name) => [
+  const joined = Object.entries({ ...ours, ...theirs }).map(([name, only]) => [
     name,
-    { ...Object(ours[name]), ...Object(theirs[name]) },
+    Object.hasOwn(ours, name) && Object.hasOwn(theirs, name) ? { allOf: [theirs[name], ours[name]] } : only,
   ]);
   const required = [...listOf(inner.required), ...listOf(outer.required)];
   return { ...inner, ...outer, ...(joined.length > 0 && { properties: Object.fromEntries(joined) }), required };
 }
 
 /** The alternatives of a schema, with no reference or union left at their top. */
-function branchesOf(root: JsonObject, schema: Json | undefined, hops = 0): JsonObject[] {
-  if (!isObject(schema) || hops > MAX_HOPS) return [{}];
+function branchesOf(root: JsonObject, schema: Json | undefined, hops = 0): Branch[] {
+  if (!isObject(schema) || hops > MAX_HOPS) return [{ schema: {} }];
   const { $ref, anyOf, oneOf, allOf, ...own } = schema;
   const under = (inner: Json | undefined) => branchesOf(root, inner, hops + 1);
+  const titled = ({ schema, title }: Branch) => ({
+    schema,
+    title: title ?? (typeof schema.title === "string" ? schema.title : undefined),
+  });
   const parts = [
-    ...(typeof $ref === "string" ? [under(valueAt(root, pointerKeys($ref)))] : []),
+    ...($ref === undefined ? [] : [under(resolveRef(root, $ref))]),
     ...listOf(allOf).map(under),
-    ...[anyOf, oneOf].filter(Array.isArray).map((union) => union.flatMap(under)),
+    ...[anyOf, oneOf].filter(Array.isArray).map((union) => union.flatMap(under).map(titled)),
   ];
+  const merge = (inner: Branch, outer: Branch) => ({
+    schema: mergeSchemas(inner.schema, outer.schema),
+    title: outer.title ?? inner.title,
+  });
   return parts.reduce(
-    (sofar, part) => sofar.flatMap((outer) => part.map((inner) => mergeSchemas(inner, outer))).slice(0, MAX_SHAPES),
-    [own],
+    (sofar, part) => sofar.flatMap((outer) => part.map((inner) => merge(inner, outer))).slice(0, MAX_SHAPES),
+    [{ schema: own }],
   );
 }
 
-function shapesOfBranch(schema: JsonObject): Shape[] {
-  const choices = "const" in schema ? [schema.const as Json] : schema.enum;
-  if (Array.isArray(choices)) return [{ kind: "choice", schema, choices }];
+function shapesOfBranch({ schema, title }: Branch): Shape[] {
+  const choice = (values: Json[]): Shape => ({
+    kind: "choice",
+    schema,
+    choices: values.map((value) => ({ value, title: values.length === 1 ? title : undefined })),
+  });
+  const values = "const" in schema ? [schema.const as Json] : schema.enum;
+  if (Array.isArray(values)) return [choice(values)];
   const types = [schema.type ?? (schema.properties ? "object" : "any"), schema.nullable === true ? "null" : []].flat();
   return types.map((type): Shape => {
-    if (type === "string" && schema.format === "file") return { kind: "file", schema };
-    if (type === "boolean") return { kind: "choice", schema, choices: [true, false] };
-    if (type === "object" && schema.properties) return { kind: "object", schema };
-    if (type === "array" && !schema.prefixItems && !Array.isArray(schema.items)) return { kind: "list", schema };
-    return { kind: (typeof type === "string" && Object.hasOwn(KINDS, type) && KINDS[type]) || "json", schema };
+    const as = (kind: Shape["kind"]) => ({ kind, schema, title: type === types[0] ? title : undefined });
+    if (type === "string" && schema.format === "file") return as("file");
+    if (type === "boolean") return choice([true, false]);
+    if (type === "object" && schema.properties) return as("object");
+    if (type === "array" && !schema.prefixItems && !Array.isArray(schema.items)) return as("list");
+    return as((typeof type === "string" && Object.hasOwn(KINDS, type) && KINDS[type]) || "json");
   });
 }
 
-/** All choices make one shape, as do all that have the same simple control. Null comes last. */
+/** As JSON texts. Undefined unless the schema lists all of its values. */
+function listedValues(root: JsonObject, schema: Json | undefined): string[] | undefined {
+  const shapes = branchesOf(root, schema).flatMap(shapesOfBranch);
+  if (!shapes.every(({ choices }) => choices)) return undefined;
+  return shapes.flatMap(({ choices = [] }) => choices.map(({ value }) => JSON.stringify(value)));
+}
+
+function withTags(root: JsonObject, shapes: Shape[]): Shape[] {
+  const objects = shapes.filter(({ kind }) => kind === "object");
+  if (objects.length < 2) return shapes;
+  const valuesIn = ({ schema }: Shape) =>
+    new Map(Object.entries(propertiesOf(schema)).map(([name, property]) => [name, listedValues(root, property)]));
+  const listed = new Map(objects.map((shape) => [shape, valuesIn(shape)]));
+  const isTelling = (name: string, text: string) =>
+    [...listed.values()].some((other) => other.get(name)?.includes(text) === false);
+  return shapes.map((shape) => {
+    const tags = [...(listed.get(shape) ?? [])].flatMap(([name, texts = []]) =>
+      texts.length === 1 && isTelling(name, `${texts[0]}`) ? [[name, readValue(`${texts[0]}`)]] : [],
+    );
+    return tags.length > 0 ? { ...shape, tags: Object.fromEntries(tags) } : shape;
+  });
+}
+
+/** All choices make one shape, as do all that have the same simple control and title. Null comes last. */
 export function shapesOf(root: JsonObject, schema: Json | undefined): Shape[] {
   const all = branchesOf(root, schema).flatMap(shapesOfBranch);
   const choices = all.flatMap((shape) => shape.choices ?? []);
+  const isLike = (a: Shape, b: Shape) =>
+    a.kind === b.kind && a.title === b.title && a.schema.format === b.schema.format;
   const distinct = all
-    .filter(
-      ({ kind }, index) =>
-        kind === "object" || kind === "list" || all.findIndex((other) => other.kind === kind) === index,
-    )
+    .filter((shape) => ["object", "list"].includes(shape.kind) || all.find((other) => isLike(shape, other)) === shape)
     .map((shape) => (shape.choices ? { ...shape, choices } : shape))
     .sort((a, b) => Number(a.kind === "null") - Number(b.kind === "null"));
-  return distinct.length > 0 ? distinct : [{ kind: "json", schema: {} }];
+  return distinct.length > 0 ? withTags(root, distinct) : [{ kind: "json", schema: {} }];
 }
 
-export const isChoice = (choice: Json, value: FormValue | undefined) =>
-  value !== undefined && JSON.stringify(choice) === writeValue(value);
-
-/** The properties that have one possible value, by which the objects of a union are told apart. */
-export function constantsOf({ schema }: Shape): FormObject {
-  const fixed = Object.entries(propertiesOf(schema)).flatMap(([name, property]) => {
-    const choices = !isObject(property) ? [] : "const" in property ? [property.const] : listOf(property.enum);
-    return choices.length === 1 ? [[name, fromJson(choices[0])]] : [];
-  });
-  return Object.fromEntries(fixed);
-}
+export const isChoice = (choice: Choice, value: FormValue | undefined) =>
+  value !== undefined && JSON.stringify(choice.value) === writeValue(value);
 
 export function canShow({ kind, choices = [] }: Shape, value: FormValue): boolean {
-  if (value instanceof RawInput && value.as === "json") return kind === "json";
+  if (value instanceof RawInput && value.as !== "number") return kind === value.as;
   if (kind === "choice") return choices.some((choice) => isChoice(choice, value));
   const shown = {
     text: typeof value === "string",
@@ -94,29 +133,33 @@ export function canShow({ kind, choices = [] }: Shape, value: FormValue): boolea
   return { ...shown, list: Array.isArray(value), object: isFormObject(value) }[kind];
 }
 
-/** Undefined if none can show it. */
-export function bestShape(shapes: Shape[], value: FormValue): Shape | undefined {
-  const fitOf = (shape: Shape) => {
-    if (!isFormObject(value) || shape.kind !== "object") return shape.kind === "json" ? -1000 : 0;
-    const clashes = Object.entries(constantsOf(shape)).filter(
-      ([name, fixed]) => writeValue(fixed) !== writeValue(value[name] ?? null),
-    );
-    return Object.keys(value).filter((name) => name in propertiesOf(shape.schema)).length - 100 * clashes.length;
-  };
-  return shapes.filter((shape) => canShow(shape, value)).sort((a, b) => fitOf(b) - fitOf(a))[0];
+/** How well a shape suits a value and, down to a depth, its parts. */
+function fitOf(root: JsonObject, shape: Shape, value: FormValue, depth = 2): number {
+  if (shape.kind === "json") return -1;
+  if (!canShow(shape, value)) return -100;
+  const fitUnder = (schema: Json | undefined, part: FormValue) =>
+    depth === 0 ? 0 : Math.max(...shapesOf(root, schema).map((inner) => fitOf(root, inner, part, depth - 1)));
+  if (Array.isArray(value)) return value[0] === undefined ? 0 : fitUnder(shape.schema.items, value[0]);
+  if (!isFormObject(value)) return 0;
+  const properties = propertiesOf(shape.schema);
+  return Object.entries(value).reduce(
+    (sum, [name, part]) => (Object.hasOwn(properties, name) ? sum + 2 + fitUnder(properties[name], part) : sum),
+    0,
+  );
 }
 
-/** What a control holds when it is new, or when its shape has just been chosen. */
-export function blankOf(shape: Shape): FormValue {
-  if (shape.kind === "number" || shape.kind === "json") return new RawInput(shape.kind, "");
-  return {
-    text: "",
-    file: "",
-    null: null,
-    list: [],
-    object: constantsOf(shape),
-    choice: fromJson(shape.choices?.[0] ?? null),
-  }[shape.kind];
+/** Undefined if none can show it. */
+export function bestShape(root: JsonObject, shapes: Shape[], value: FormValue): Shape | undefined {
+  const able = shapes.filter((shape) => canShow(shape, value));
+  if (able.length < 2) return able[0];
+  const fits = able.map((shape) => fitOf(root, shape, value));
+  return able[fits.indexOf(Math.max(...fits))];
+}
+
+/** What a new item of a list holds. It chooses nothing, so a choice or a number has yet to be filled in. */
+export function blankOf({ kind }: Shape): FormValue {
+  if (kind === "number" || kind === "json" || kind === "choice") return new RawInput(kind, "");
+  return { text: "", file: "", null: null, list: [], object: {} }[kind];
 }
 
 /** A value less the fields that an edit has taken out of its schema. */
@@ -126,32 +169,11 @@ export function withoutRemoved(
   nodes: (Json | undefined)[] = roots,
 ): FormValue {
   const [before, now] = roots.map(
-    (root, index) => bestShape(shapesOf(root, nodes[index]), value)?.schema ?? {},
+    (root, index) => bestShape(root, shapesOf(root, nodes[index]), value)?.schema ?? {},
   ) as typeof roots;
   if (Array.isArray(value)) return value.map((item) => withoutRemoved(item, roots, [before.items, now.items]));
   if (!isFormObject(value)) return value;
   const [had, has] = [propertiesOf(before), propertiesOf(now)];
   const kept = Object.entries(value).filter(([name]) => name in has || !(name in had));
   return Object.fromEntries(kept.map(([name, item]) => [name, withoutRemoved(item, roots, [had[name], has[name]])]));
-}
-
-function isSecret(root: JsonObject, schema: Json | undefined): boolean {
-  const withMembers = ({ schema: own }: Shape) => [
-    own,
-    own.items,
-    own.additionalProperties,
-    ...Object.values(Object(own.patternProperties)),
-  ];
-  return shapesOf(root, schema)
-    .flatMap(withMembers)
-    .some((part) => valueAt(part, ["writeOnly"]) === true);
-}
-
-/** The names of the `writeOnly` properties, at any depth. */
-export function secretNames(root: JsonObject, node: Json = root): string[] {
-  if (typeof node !== "object" || node === null) return [];
-  const own = isObject(node)
-    ? Object.entries(propertiesOf(node)).filter(([, property]) => isSecret(root, property))
-    : [];
-  return [...own.map(([name]) => name), ...Object.values(node).flatMap((inner) => secretNames(root, inner))];
 }

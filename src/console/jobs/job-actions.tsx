@@ -1,62 +1,71 @@
 import { useState } from "preact/hooks";
 import type { Job } from "../../core/call/job.ts";
 import { parseJson } from "../../util/json.ts";
-import { api } from "../api.ts";
+import { keptAside } from "../aside.ts";
 import { t } from "../language.ts";
 import { me, shortName } from "../session.ts";
+import { Notice } from "../ui/parts.tsx";
 import { SteadyButton } from "../ui/steady-button.tsx";
-import { Markdown } from "../ui/values.tsx";
-import { isOpen, isWaiting, isWorkflow, loadJob, storeJob } from "./job-store.ts";
-
-interface ActionProps {
-  job: Job;
-  isBusy: boolean;
-  act(action: string, body?: object): void;
-}
+import { DecisionLine } from "./decision.tsx";
+import { isOpen, isOwnOrAdmin, isWorkflow } from "./job-store.ts";
+import { isPlan } from "./plan.tsx";
+import type { Acting } from "./use-action.tsx";
 
 /** Kept by job and step, so that switching views does not lose them. */
 const typedReasons = new Map<string, string>();
+const takeReason = keptAside("reason", () => [...typedReasons]);
 
-function Approval({ job, isBusy, act, isRead }: ActionProps & { isRead: boolean }) {
+const whyNotApprovable = ({ isOutdated }: Job) =>
+  t(
+    isOutdated
+      ? "Its skill has changed since this call was made, so it cannot be approved. It has to be made again."
+      : "Someone else has to approve this.",
+  );
+
+function Approval({ job, isBusy, act, isRead }: Acting & { isRead: boolean }) {
   const step = job.waitsAt?.step;
   const subject = `${job.id} ${step}`;
-  const [reason, setReason] = useState(typedReasons.get(subject) ?? "");
-  const { caller } = me.value;
-  // Anyone else may be an approver. Only the service knows, and it refuses those who are not.
-  if (!caller.admin && caller.name === job.caller)
+  const [reason, setReason] = useState(() => typedReasons.get(subject) ?? takeReason(subject) ?? "");
+  if (job.mayApprove === undefined) return <p class="muted">{t("Loading…")}</p>;
+  if (!job.mayApprove && !me.value.caller.admin)
     return (
       <div class="row">
-        <span class="muted">{t("Someone else has to approve this.")}</span>
-        <Cancel job={job} isBusy={isBusy} act={act} />
+        <span class="muted">{whyNotApprovable(job)}</span>
+        {isOwnOrAdmin(job) && !job.isUndoing && <Cancel job={job} isBusy={isBusy} act={act} />}
       </div>
     );
   return (
-    <div class="row">
-      <SteadyButton primary disabled={isBusy || !isRead} onClick={() => act("approve", { reason, step })}>
-        {t("Approve")}
-      </SteadyButton>
-      <SteadyButton disabled={isBusy} onClick={() => act("deny", { reason, step })}>
-        {t("Deny")}
-      </SteadyButton>
-      <input
-        class="grow reason"
-        aria-label={t("Reason")}
-        placeholder={t("Reason, which the caller sees")}
-        maxLength={2000}
-        value={reason}
-        onInput={({ currentTarget: { value } }) => {
-          typedReasons.set(subject, value);
-          setReason(value);
-        }}
-      />
-      {!isRead && <span class="hint">{t("To approve it, show all of it first.")}</span>}
-    </div>
+    <>
+      {!job.mayApprove && <Notice tone="plain">{`${whyNotApprovable(job)} ${t("You may deny it.")}`}</Notice>}
+      <div class="row">
+        <input
+          class="grow reason"
+          aria-label={t("Reason")}
+          placeholder={t("Reason, which the caller sees")}
+          maxLength={2000}
+          value={reason}
+          onInput={({ currentTarget: { value } }) => {
+            typedReasons.set(subject, value);
+            setReason(value);
+          }}
+        />
+        <div class="row">
+          {job.mayApprove && (
+            <SteadyButton primary disabled={isBusy || !isRead} onClick={() => act("approve", { reason, step })}>
+              {t("Approve")}
+            </SteadyButton>
+          )}
+          <SteadyButton disabled={isBusy} onClick={() => act("deny", { reason, step })}>
+            {t("Deny")}
+          </SteadyButton>
+        </div>
+      </div>
+      {job.mayApprove && !isRead && <span class="hint">{t("To approve it, show all of it first.")}</span>}
+    </>
   );
 }
 
-export const isPlan = ({ skill }: { skill: string }) => skill === "exit_plan_mode";
-
-function Question({ job, isBusy, act }: ActionProps) {
+function Question({ job, isBusy, act }: Acting) {
   const [answer, setAnswer] = useState("");
   const { question = "", options = [] } = job.question ?? {};
   const label = t(isPlan(job) ? "What should change?" : "Your answer");
@@ -65,9 +74,11 @@ function Question({ job, isBusy, act }: ActionProps) {
     event.preventDefault();
     if (!isBusy) send(answer);
   };
+  if (!isOwnOrAdmin(job))
+    return <p class="muted">{t("It waits for an answer from {name}.", { name: shortName(job.caller) })}</p>;
   return (
     <form class="stack" onSubmit={submit}>
-      {isPlan(job) ? <Markdown text={question} /> : <strong class="question">{question}</strong>}
+      {!isPlan(job) && <strong class="question">{question}</strong>}
       <div class="row">
         {options.map((option) => (
           <SteadyButton key={option} primary={isPlan(job)} disabled={isBusy} onClick={() => send(option)}>
@@ -90,13 +101,13 @@ function Question({ job, isBusy, act }: ActionProps) {
   );
 }
 
-const Cancel = ({ isBusy, act }: ActionProps) => (
+const Cancel = ({ isBusy, act }: Acting) => (
   <SteadyButton disabled={isBusy} onClick={() => act("cancel")}>
     {t("Cancel")}
   </SteadyButton>
 );
 
-function Resume({ job, isBusy, act }: ActionProps) {
+function Resume({ job, isBusy, act }: Acting) {
   const [text, setText] = useState("");
   const result = parseJson(text);
   const step = job.waitsAt?.step;
@@ -131,47 +142,20 @@ function Resume({ job, isBusy, act }: ActionProps) {
   );
 }
 
-function Decision({ job: { decision } }: { job: Job }) {
-  if (!decision) return null;
-  const who = t(decision.approved ? "Approved by {name}" : "Denied by {name}", { name: shortName(decision.by) });
-  return <span class="muted">{decision.reason ? `${who}: ${decision.reason}` : who}</span>;
-}
-
-interface Props {
-  job: Job;
-  isRead: boolean;
-  onDone?: () => void;
-  setError(message: string): void;
-}
-
 /** Whatever a person can do about a job in its present state. `isRead` says that all of its arguments are on the screen. */
-export function JobActions({ job, isRead, onDone, setError }: Props) {
-  const [isBusy, setBusy] = useState(false);
-  const { caller } = me.value;
-
-  async function act(action: string, body?: object) {
-    setBusy(true);
-    setError("");
-    try {
-      storeJob((await api<{ job: Job }>(`/jobs/${job.id}/${action}`, { method: "POST", body })).job);
-      onDone?.();
-    } catch (failure) {
-      setError((failure as Error).message);
-      await loadJob(job.id).catch(() => {});
-    }
-    setBusy(false);
-  }
-
-  const acting = { job, isBusy, act };
-  const mayCancel = isOpen(job) && (caller.admin || caller.name === job.caller);
+export function JobActions({ isRead, ...acting }: Acting & { isRead: boolean }) {
+  const { job } = acting;
+  const isAsking = job.state === "awaiting_approval" || job.state === "awaiting_input";
+  const mayCancel = isOpen(job) && isOwnOrAdmin(job) && !isAsking && !job.isUndoing;
+  const { decision } = job;
   return (
     <>
       {job.state === "awaiting_approval" && <Approval {...acting} isRead={isRead} />}
       {job.state === "awaiting_input" && <Question key={job.updatedAt} {...acting} />}
-      {job.state === "interrupted" && isWorkflow(job) && caller.admin && <Resume {...acting} />}
-      {(!isWaiting(job) || job.account) && (job.decision || mayCancel) && (
+      {job.state === "interrupted" && isWorkflow(job) && me.value.caller.admin && <Resume {...acting} />}
+      {(decision || mayCancel) && (
         <div class="row spread">
-          <Decision job={job} />
+          {decision && <DecisionLine {...decision} />}
           {mayCancel && <Cancel {...acting} />}
         </div>
       )}

@@ -3,13 +3,17 @@
 import { batch, type Signal, signal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
 import { AWAITING_PERSON_STATES, awaitsPerson, hasEnded, type Job } from "../../core/call/job.ts";
-import { api, withQuery } from "../api.ts";
+import { api, codeOf, withQuery } from "../api.ts";
+import { me } from "../session.ts";
 
 const MAX_PAGES = 20;
 
 const jobs = new Map<string, Signal<Job>>();
 
-/** The jobs that wait for a person, oldest first. */
+/** The jobs that were seen, and that the service no longer shows to this caller. */
+const goneIds = signal<ReadonlySet<string>>(new Set());
+
+/** The jobs that wait for this caller, or for an admin anyone, oldest first. */
 export const waitingIds = signal<ReadonlySet<string>>(new Set());
 /** `data` is set once the list has been read. */
 export const waitingList = signal<{ data?: { isPartial: boolean }; error?: Error }>({});
@@ -20,7 +24,11 @@ export const isWorkflow = ({ steps, waitsAt }: Job): boolean => steps !== undefi
 /** What is to be approved may be among the values that were left out for their size. */
 export const lacksRequest = ({ args, state, clipped }: Job): boolean =>
   args === undefined || (state === "awaiting_approval" && clipped === true);
+export const isGone = (job: Job): boolean => isOpen(job) && goneIds.value.has(job.id);
+export const isOwnOrAdmin = ({ caller }: Job): boolean => me.value.caller.admin || me.value.caller.name === caller;
 export const jobWith = (id: string): Job | undefined => jobs.get(id)?.value;
+
+export const hasOthersWaiting = (): boolean => [...waitingIds.peek()].some((id) => jobWith(id)?.mayApprove);
 
 const stageOf = (job: Job) => (isWaiting(job) ? 0 : isOpen(job) ? ["queued", "running"].indexOf(job.state) + 1 : 3);
 
@@ -31,19 +39,25 @@ function merged(known: Job, incoming: Job): Job {
   const kept = { args: known.args ?? incoming.args, steps: newer.steps ?? older.steps };
   if (order !== 0) return { ...newer, ...kept };
   const waitsAt = newer.waitsAt ? { ...older.waitsAt, ...newer.waitsAt } : older.waitsAt;
-  return { ...older, ...newer, ...kept, waitsAt, clipped: older.clipped && newer.clipped };
+  const { isOutdated } = newer.mayApprove === undefined ? older : newer;
+  return { ...older, ...newer, ...kept, waitsAt, isOutdated, clipped: older.clipped && newer.clipped };
+}
+
+function setMember(set: Signal<ReadonlySet<string>>, id: string, isMember: boolean): void {
+  if (set.peek().has(id) === isMember) return;
+  const ids = new Set(set.peek());
+  if (isMember) ids.add(id);
+  else ids.delete(id);
+  set.value = ids;
 }
 
 export function storeJob(incoming: Job): void {
   const known = jobs.get(incoming.id) ?? signal(incoming);
   jobs.set(incoming.id, known);
   known.value = merged(known.peek(), incoming);
-  const waits = isWaiting(known.peek());
-  if (waits === waitingIds.peek().has(incoming.id)) return;
-  const ids = new Set(waitingIds.peek());
-  if (waits) ids.add(incoming.id);
-  else ids.delete(incoming.id);
-  waitingIds.value = ids;
+  const job = known.peek();
+  setMember(goneIds, job.id, false);
+  setMember(waitingIds, job.id, isWaiting(job) && (isOwnOrAdmin(job) || job.mayApprove === true));
 }
 
 /** Ignores jobs that are neither shown nor waiting, since an admin is notified of every job. */
@@ -51,22 +65,32 @@ export function onJobEvent(job: Job): void {
   if (jobs.has(job.id) || isWaiting(job)) storeJob(job);
 }
 
-export const loadJob = async (id: string): Promise<void> => storeJob((await api<{ job: Job }>(`/jobs/${id}`)).job);
+export async function loadJob(id: string): Promise<void> {
+  try {
+    storeJob((await api<{ job: Job }>(`/jobs/${id}`)).job);
+  } catch (error) {
+    if (codeOf(error) !== "NOT_FOUND") throw error;
+    setMember(goneIds, id, true);
+    setMember(waitingIds, id, false);
+  }
+}
 
 /** The live state of a job that was seen somewhere. */
 export function liveJob(seen: Job): Job {
   if (!jobs.has(seen.id)) jobs.set(seen.id, signal(seen));
-  return merged(jobWith(seen.id) as Job, seen);
+  // These change while its `updatedAt` does not, so only the live copy has them right.
+  const { mayApprove, isOutdated, steps, ...lasting } = seen;
+  return merged(jobWith(seen.id) as Job, lasting);
 }
 
-/** With `needsAll`, the job's large values and its result are fetched. */
-export function useJob(seen: Job, needsAll = false): Job {
+/** Lists and events leave parts of a job out. This fetches what a decision `needs`, or all of it. */
+export function useJob(seen: Job, needs?: "request" | "all"): Job {
   const job = liveJob(seen);
-  const lacks = lacksRequest(job) || (job.state === "succeeded" && job.result === undefined);
-  const mayBeStale = isOpen(job) && !waitingIds.peek().has(job.id);
+  const lacks = lacksRequest(job) || (job.state === "awaiting_approval" && job.mayApprove === undefined);
+  const changes = [job.state, (lacks || isWorkflow(job)) && job.updatedAt];
   useEffect(() => {
-    if (needsAll && (lacks || mayBeStale)) loadJob(job.id).catch(() => {});
-  }, [job.id, needsAll, lacks && job.updatedAt]);
+    if (needs === "all" || (needs && lacks)) loadJob(job.id).catch(() => {});
+  }, [job.id, needs, ...changes]);
   return job;
 }
 
@@ -82,7 +106,7 @@ async function allWith(state: string): Promise<{ found: Job[]; isPartial: boolea
 }
 
 /** Gives the ids that it found. */
-export async function loadWaiting(): Promise<Set<string>> {
+async function loadWaiting(): Promise<Set<string>> {
   try {
     const lists = await Promise.all(AWAITING_PERSON_STATES.map(allWith));
     const found = lists.flatMap((list) => list.found).sort((a, b) => a.createdAt.localeCompare(b.createdAt));
@@ -98,7 +122,22 @@ export async function loadWaiting(): Promise<Set<string>> {
   }
 }
 
-/** Reloads open jobs after a gap in the events, during which any of them may have changed. */
-export async function reloadOpenJobs(fresh: Set<string>): Promise<void> {
-  for (const [id, job] of jobs) if (isOpen(job.peek()) && !fresh.has(id)) await loadJob(id).catch(() => {});
+let syncing: Promise<void> | undefined;
+let isStale = false;
+
+async function syncUntilFresh(): Promise<void> {
+  while (isStale) {
+    isStale = false;
+    const fresh = await loadWaiting();
+    if (waitingList.peek().error) continue;
+    for (const [id, job] of jobs) if (isOpen(job.peek()) && !fresh.has(id)) await loadJob(id).catch(() => {});
+  }
+  syncing = undefined;
+}
+
+/** Reads the open jobs anew: after a gap in the events, or an edit that may change who can approve them. */
+export function syncJobs(): Promise<void> {
+  isStale = true;
+  syncing ??= syncUntilFresh();
+  return syncing;
 }

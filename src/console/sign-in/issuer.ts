@@ -2,11 +2,14 @@
 
 import * as oauth from "oauth4webapi";
 import type { ConsoleSignIn } from "../../http/console-routes.ts";
+import { dropAside, putAside } from "../aside.ts";
+import { t } from "../language.ts";
 import { goTo } from "../route.ts";
 import { BASE, credentials, hasSignedOut, tabValue } from "../session.ts";
 import { findMetadata } from "./discovery.ts";
 
 const REFRESH_CHECK_MS = 5000;
+const PATIENCE_MS = 10_000;
 const REDIRECT = `${BASE}/`;
 
 const written = document.querySelector<HTMLMetaElement>('meta[name="sign-in"]')?.content ?? "null";
@@ -18,8 +21,9 @@ async function discover() {
   const { issuer, clientId, audience, scopes = [] } = issuerSettings as ConsoleSignIn;
   // Issuers differ in whether `audience` or `resource` sets the token's audience. A resource must be a URI.
   const target: Record<string, string> = URL.canParse(audience) ? { audience, resource: audience } : { audience };
-  const options = { [oauth.allowInsecureRequests]: issuer.startsWith("http:"), additionalParameters: target };
-  const { server, isOpenId } = await findMetadata(issuer);
+  const signal = () => AbortSignal.timeout(PATIENCE_MS);
+  const options = { [oauth.allowInsecureRequests]: issuer.startsWith("http:"), additionalParameters: target, signal };
+  const { server, isOpenId } = await findMetadata(issuer, signal());
   return {
     server,
     client: { client_id: clientId },
@@ -65,6 +69,7 @@ export async function beginSignIn(): Promise<void> {
     state,
   };
   for (const [name, value] of Object.entries(fields)) url.searchParams.set(name, value);
+  putAside();
   location.assign(url);
 }
 
@@ -111,9 +116,12 @@ export async function keepTokenFresh(): Promise<void> {
 
 export function signOut(): void {
   credentials.set(undefined);
+  dropAside();
   hasSignedOut.set(true);
   location.reload();
 }
 
 export const causeOf = (error: Error & { error?: string; error_description?: string }): string =>
-  error.error_description ?? error.error ?? error.message;
+  error.name === "TimeoutError"
+    ? t("The issuer did not answer in time.")
+    : (error.error_description ?? error.error ?? error.message);

@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import type { ApiError } from "../api.ts";
+import { putAside } from "../aside.ts";
 import { t } from "../language.ts";
 import { credentials } from "../session.ts";
 import { Notice } from "../ui/parts.tsx";
@@ -10,10 +11,17 @@ import { refusalText } from "./token-fault.ts";
 export function SignInForm({ refusal, failure }: { refusal: ApiError; failure?: Error }) {
   const [key, setKey] = useState("");
   const [error, setError] = useState(failure);
+  const [isLeaving, setLeaving] = useState(false);
+  const leave = async () => {
+    setLeaving(true);
+    await beginSignIn().catch(setError);
+    setLeaving(false);
+  };
   const held = credentials.get();
   const submit = (event: Event) => {
     event.preventDefault();
     credentials.set({ bearer: key.trim() });
+    putAside();
     location.reload();
   };
   const isForbidden = refusal.code === "FORBIDDEN";
@@ -33,8 +41,8 @@ export function SignInForm({ refusal, failure }: { refusal: ApiError; failure?: 
           </button>
         )}
         {issuerSettings && (
-          <button type="button" class="primary" onClick={() => beginSignIn().catch(setError)}>
-            {t("Sign in")}
+          <button type="button" class="primary" disabled={isLeaving} onClick={leave}>
+            {t(isLeaving ? "Waiting for the issuer…" : "Sign in")}
           </button>
         )}
         <p class="muted">

@@ -1,81 +1,76 @@
 import { signal } from "@preact/signals";
 import type { CallResult } from "../../core/call/call-result.ts";
-import type { Json, JsonObject } from "../../util/json.ts";
-import { ApiError, api } from "../api.ts";
-import {
-  type FormValue,
-  fromJson,
-  isComplete,
-  isFormObject,
-  mapMembers,
-  readValue,
-  writeValue,
-} from "../form/form-value.ts";
-import { secretNames, withoutRemoved } from "../form/shapes.ts";
+import type { Job } from "../../core/call/job.ts";
+import type { Progress } from "../../core/values/types.ts";
+import type { JsonObject } from "../../util/json.ts";
+import { ApiError, api, apiWithProgress } from "../api.ts";
+import { keptAside } from "../aside.ts";
+import { completePart, type FormValue, isComplete, isFormObject, readValue, writeValue } from "../form/form-value.ts";
+import { Picks } from "../form/picks.ts";
+import { withoutSecrets } from "../form/secrets.ts";
+import { withoutRemoved } from "../form/shapes.ts";
 import { storeJob } from "../jobs/job-store.ts";
 import { t } from "../language.ts";
-import { me, tabValue } from "../session.ts";
 
 export type Run =
-  | { state: "idle" | "running" }
+  | { state: "idle" }
+  | { state: "running"; progress?: Progress }
+  | { state: "started"; job: Job }
   | { state: "answered"; outcome: CallResult; ms: number }
   | { state: "failed"; message: string };
 
-/** How the call log and a job mark a value that they did not keep whole. */
-const NOT_KEPT = /\[redacted\]|… \(\d+ characters\)$|^…$/;
-
-const isCut = (value: FormValue) => isFormObject(value) && "…" in value;
-
-/**
- * Undefined for a redacted or truncated value. An incomplete list or object is dropped too, since it would look
- * complete.
- */
-function keptOf(value: FormValue): FormValue | undefined {
-  if (typeof value === "string") return NOT_KEPT.test(value) ? undefined : value;
-  if (Array.isArray(value)) {
-    const items = value.map(keptOf);
-    return items.includes(undefined) ? undefined : (items as FormValue[]);
-  }
-  if (!isFormObject(value)) return value;
-  const members = Object.entries(value).map(([name, item]) => [name, isCut(item) ? undefined : keptOf(item)]);
-  return Object.fromEntries(members.filter(([, item]) => item !== undefined));
+/** Where a form's values came from, if that was not the person. */
+export interface Source {
+  /** Some values of the call were not kept. */
+  hasGaps?: boolean;
+  /** Who made that call, if it was someone else. */
+  caller?: string;
+  /** Its arguments that the service sets, which are left out. */
+  bound?: string[];
 }
+
+interface Snapshot {
+  args: string;
+  source: Source;
+  run: Run;
+}
+
+const drafts = new Map<string, Draft>();
+const takeBack = keptAside<Snapshot>("form", () => [...drafts].map(([id, draft]) => [id, draft.snapshot()]));
 
 /** What has been typed for one skill, and its latest run. It lasts as long as the page, unless it is put aside. */
 class Draft {
   readonly value = signal<FormValue>({});
+  readonly picks = new Picks();
   /** The text of the JSON view, while that is the one shown. */
   readonly raw = signal<string | undefined>(undefined);
   readonly run = signal<Run>({ state: "idle" });
   /** Rises when the whole value is replaced, so that the form starts afresh. */
   readonly fills = signal(0);
-  /** It was filled from a record that lacks some values. */
-  readonly hasGaps = signal(false);
+  readonly source = signal<Source>({});
   #schema?: JsonObject;
   #running?: AbortController;
 
-  constructor(private readonly name: string) {
-    const aside = this.#aside.get();
+  /** `id` is a skill's name, perhaps with its version. */
+  constructor(readonly id: string) {
+    const aside = takeBack(id);
     if (!aside) return;
-    this.#aside.set(undefined);
-    // Someone else may have signed in to this tab since.
-    if (aside.owner !== me.peek().caller.name) return;
-    this.fill(readValue(aside.args) ?? {});
-    this.hasGaps.value = aside.hasGaps;
+    this.fill(readValue(aside.args) ?? {}, aside.source);
     this.run.value = aside.run;
   }
 
-  get #aside() {
-    return tabValue<{ owner: string; args: string; hasGaps: boolean; run: Run }>(`draft ${this.name}`);
-  }
-
-  /** Keeps it, less its secrets, while the tab is away at an account's provider. */
-  putAside(): void {
-    const secrets = secretNames(this.#schema ?? {});
-    const whole = this.args ?? {};
-    const args = writeValue(mapMembers(whole, (name, item) => (secrets.includes(name) ? undefined : item)));
-    const owner = me.value.caller.name;
-    this.#aside.set({ owner, args, hasGaps: args !== writeValue(whole), run: this.run.value });
+  /** Without its secrets, and with its run only if that is still to go on. */
+  snapshot(): Snapshot {
+    const whole = this.args ?? this.value.value;
+    const kept = withoutSecrets(this.#schema ?? {}, completePart(whole), () => undefined);
+    const hasGaps = this.source.value.hasGaps || !this.args || writeValue(kept) !== writeValue(whole);
+    const run = this.run.value;
+    const goesOn = run.state === "answered" && !run.outcome.ok && (run.outcome.job || run.outcome.error.account);
+    return {
+      args: writeValue(kept),
+      source: { ...this.source.value, hasGaps },
+      run: goesOn || run.state === "started" ? run : { state: "idle" },
+    };
   }
 
   /** Undefined while it is not JSON. */
@@ -88,23 +83,18 @@ class Draft {
   setSchema(schema: JsonObject): void {
     const before = this.#schema;
     this.#schema = schema;
-    if (before && before !== schema) this.value.value = withoutRemoved(this.value.peek(), [before, schema]);
+    if (!before || JSON.stringify(before) === JSON.stringify(schema)) return;
+    this.value.value = withoutRemoved(this.value.peek(), [before, schema]);
+    this.picks.clear();
   }
 
-  fill(value: FormValue): void {
+  fill(value: FormValue, source: Source = {}): void {
     this.value.value = value;
     if (this.raw.value !== undefined) this.raw.value = writeValue(value, "");
+    this.picks.clear();
     this.fills.value++;
-    this.hasGaps.value = false;
+    this.source.value = source;
     if (!this.#running) this.run.value = { state: "idle" };
-  }
-
-  /** A shortened or hidden value must not be sent as if it were the real one. */
-  fillFromRecord(args: Json): void {
-    const whole = fromJson(args);
-    const kept = keptOf(whole) ?? {};
-    this.fill(kept);
-    this.hasGaps.value = writeValue(kept) !== writeValue(whole);
   }
 
   showJson(): void {
@@ -112,15 +102,16 @@ class Draft {
   }
 
   showForm(): void {
-    const { args } = this;
-    if (this.raw.value === undefined) return;
-    if (isFormObject(args)) {
+    const [{ args }, raw] = [this, this.raw.value];
+    const isEdited = raw !== undefined && raw !== writeValue(this.value.value, "");
+    if (!isEdited) this.raw.value = undefined;
+    else if (isFormObject(args)) {
       this.raw.value = undefined;
-      this.fill(args);
+      this.fill(args, this.source.value);
     } else this.#refuse();
   }
 
-  async send(): Promise<void> {
+  async send({ asJob = false } = {}): Promise<void> {
     const { args } = this;
     if (this.#running) return;
     if (args === undefined) return this.#refuse();
@@ -128,8 +119,8 @@ class Draft {
     this.run.value = { state: "running" };
     const { signal } = this.#running;
     const began = performance.now();
-    const outcome = await api<CallResult>(`/skills/${this.name}`, { body: writeValue(args), signal }).catch(
-      (error: Error) => (error instanceof ApiError && error.body ? (error.body as CallResult) : error),
+    const outcome = await this.#call(writeValue(args), signal, asJob).catch((error: Error) =>
+      error instanceof ApiError && error.body ? (error.body as CallResult) : error,
     );
     this.#running = undefined;
     if (outcome instanceof Error) {
@@ -138,11 +129,22 @@ class Draft {
       return;
     }
     if (outcome.job) storeJob(outcome.job);
-    this.run.value = { state: "answered", outcome, ms: performance.now() - began };
+    this.run.value =
+      "ok" in outcome
+        ? { state: "answered", outcome, ms: performance.now() - began }
+        : { state: "started", ...outcome };
   }
 
   stop(): void {
     this.#running?.abort();
+  }
+
+  #call(body: string, signal: AbortSignal, asJob: boolean): Promise<CallResult | { job: Job }> {
+    const path = `/skills/${this.id}`;
+    if (asJob) return api(path, { body, signal, headers: { prefer: "respond-async" } });
+    return apiWithProgress(path, { body, signal }, (progress: Progress) => {
+      this.run.value = { state: "running", progress };
+    });
   }
 
   #refuse(): void {
@@ -157,10 +159,8 @@ class Draft {
 
 export type { Draft };
 
-const drafts = new Map<string, Draft>();
-
-export function draftOf(name: string): Draft {
-  const draft = drafts.get(name) ?? new Draft(name);
-  drafts.set(name, draft);
+export function draftOf(id: string): Draft {
+  const draft = drafts.get(id) ?? new Draft(id);
+  drafts.set(id, draft);
   return draft;
 }

@@ -1,21 +1,18 @@
 import { useQuery } from "@tanstack/preact-query";
 import { useMemo, useState } from "preact/hooks";
 import type { SkillInfo } from "../../core/values/types.ts";
-import type { serviceStatus } from "../../http/status-routes.ts";
-import { api, withQuery } from "../api.ts";
+import { api, codeOf, withQuery } from "../api.ts";
 import { t } from "../language.ts";
-import { useApi, useSkills } from "../queries.ts";
+import { type Status, useApi, useSkills, useStatus } from "../queries.ts";
 import { route, setQuery } from "../route.ts";
 import { me } from "../session.ts";
+import { Markdown } from "../ui/markdown.tsx";
 import { Badge, Empty, ErrorBoundary, LoadState } from "../ui/parts.tsx";
 import { useDebounced } from "../ui/use-debounced.ts";
-import { Markdown } from "../ui/values.tsx";
 import { matching } from "./matching.ts";
 import { Problems } from "./problems.tsx";
 import { Teach } from "./teach.tsx";
 import { TrySkill } from "./try-skill.tsx";
-
-type Status = Awaited<ReturnType<typeof serviceStatus>>;
 
 /** Rows are rendered this many at a time, which keeps a large catalog responsive. */
 const PAGE = 100;
@@ -60,7 +57,7 @@ function Instructions({ name }: { name: string }) {
   );
 }
 
-function SkillPage({ skill, status, request }: { skill: SkillInfo; status?: Status; request: string }) {
+function SkillPage({ id, skill, status, request }: { id: string; skill: SkillInfo; status?: Status; request: string }) {
   return (
     <>
       <div class="heading">
@@ -74,9 +71,9 @@ function SkillPage({ skill, status, request }: { skill: SkillInfo; status?: Stat
           {request && me.value.caller.admin && <Teach key={request} request={request} skill={skill.name} />}
         </div>
       </div>
-      {skill.isInstructions && !skill.approval && <Instructions name={skill.name} />}
+      {skill.isInstructions && !skill.approval && <Instructions name={id} />}
       <ErrorBoundary>
-        <TrySkill skill={skill} />
+        <TrySkill id={id} skill={skill} />
       </ErrorBoundary>
     </>
   );
@@ -124,7 +121,7 @@ export function SkillsView() {
   const text = query.get("q") ?? "";
   const request = useDebounced(text.trim());
   const listing = useSkills();
-  const status = useApi<Status>(me.value.caller.admin ? "/status" : undefined, 10_000).data;
+  const status = useStatus(10_000).data;
   const search = useApi<{ skills: SkillInfo[] }>(request ? withQuery("/skills", { q: request }) : undefined);
   const ranked = request === text.trim() ? search.data?.skills : undefined;
   const all = listing.data?.skills;
@@ -132,7 +129,10 @@ export function SkillsView() {
     () => [...new Map([...matching(all ?? [], text), ...(ranked ?? [])].map((skill) => [skill.name, skill])).values()],
     [all, text, ranked],
   );
-  const skill = id ? all?.find(({ name }) => name === id) : all?.[0];
+  const isPinned = id?.includes("@");
+  const pinned = useApi<SkillInfo>(isPinned ? `/skills/${id}` : undefined);
+  const isMissing = isPinned ? codeOf(pinned.error) === "UNKNOWN_TOOL" : all?.every(({ name }) => name !== id);
+  const skill = isMissing ? undefined : (pinned.data ?? all?.find(({ name }) => name === id));
   const suffix = query.size > 0 ? `?${query}` : "";
   return (
     <>
@@ -159,14 +159,16 @@ export function SkillsView() {
           )}
           <SkillList key={text} skills={found} status={status} current={skill?.name} suffix={suffix} />
         </nav>
-        <div class="detail page" key={skill?.name}>
+        <div class="detail page" key={id}>
           <a class="back" href={`#/skills${suffix}`}>
             ← {t("All skills")}
           </a>
-          {id && all && !skill && (
+          {!id && all?.[0] && <Empty title={t("Choose a skill")}>{t("Its form and its result show here.")}</Empty>}
+          {isPinned && !isMissing && <LoadState of={pinned} />}
+          {id && isMissing && (
             <Empty title={t("No such skill")}>{t("It may have been removed, or not be open to you.")}</Empty>
           )}
-          {skill && <SkillPage skill={skill} status={status} request={id ? request : ""} />}
+          {id && skill && <SkillPage id={id} skill={skill} status={status} request={request} />}
         </div>
       </div>
     </>

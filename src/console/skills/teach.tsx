@@ -3,7 +3,7 @@ import { useId, useState } from "preact/hooks";
 import { api } from "../api.ts";
 import { t } from "../language.ts";
 import { refresh, useSkills } from "../queries.ts";
-import { Notice } from "../ui/parts.tsx";
+import { Failure, Notice } from "../ui/parts.tsx";
 import { matching } from "./matching.ts";
 
 const SUGGESTIONS = 20;
@@ -46,7 +46,7 @@ export function Teach({ request, skill = "" }: { request: string; skill?: string
       <button type="submit" class={skill ? "chip" : ""} disabled={saving.isPending}>
         {skill ? t("This is the right skill for “{request}”", { request }) : t("Save")}
       </button>
-      {saving.error && <Notice>{saving.error.message}</Notice>}
+      <Failure error={saving.error} />
     </form>
   );
 }

@@ -1,104 +1,33 @@
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
-import type { Job } from "../../core/call/job.ts";
 import type { SkillInfo } from "../../core/values/types.ts";
-import { AccountPrompt } from "../accounts/account-prompt.tsx";
 import { pendingFiles } from "../files/file-control.tsx";
 import { Field } from "../form/field.tsx";
-import { type FormValue, fromJson, mapMembers, writeValue } from "../form/form-value.ts";
-import { secretNames } from "../form/shapes.ts";
-import { JobBody } from "../jobs/job-body.tsx";
-import { useJob } from "../jobs/job-store.ts";
+import { fromJson } from "../form/form-value.ts";
 import { t } from "../language.ts";
-import { BASE, credentials, me } from "../session.ts";
-import { Code, CopyButton, duration, Notice } from "../ui/parts.tsx";
-import { State } from "../ui/state.tsx";
+import { me, shortName } from "../session.ts";
+import { Code, Notice } from "../ui/parts.tsx";
 import { noteScroll } from "../ui/steady-button.tsx";
-import { Outcome } from "../ui/values.tsx";
-import { type Draft, draftOf } from "./draft.ts";
+import { Curl } from "./curl.tsx";
+import { type Draft, draftOf, type Source } from "./draft.ts";
+import { RunResult } from "./run-result.tsx";
 
-const shellQuoted = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;
-
-function Curl({ skill, args }: { skill: SkillInfo; args: FormValue }) {
-  const secrets = secretNames(skill.parameters);
-  const curl = [
-    `curl ${shellQuoted(`${BASE}/skills/${skill.name}`)}`,
-    ...(credentials.get() ? ['-H "authorization: Bearer $KEY"'] : []),
-    "-H 'content-type: application/json'",
-    `-d ${shellQuoted(writeValue(mapMembers(args, (name, item) => (secrets.includes(name) ? `<${name}>` : item))))}`,
-  ].join(" \\\n  ");
-  return (
-    <section class="card stack curl" aria-label={t("As curl")}>
-      <div class="row spread">
-        <h3>{t("As curl")}</h3>
-        <CopyButton text={curl} />
-      </div>
-      <Code>{curl}</Code>
-    </section>
-  );
-}
-
-function FollowedJob({ first }: { first: Job }) {
-  const job = useJob(first, true);
-  return (
-    <>
-      <h3>
-        <a href={`#/calls/${job.id}`}>{job.skill}</a> <State name={job.state} />
-      </h3>
-      <JobBody job={job} />
-    </>
-  );
-}
-
-function RunResult({ draft, name }: { draft: Draft; name: string }) {
-  const run = draft.run.value;
-  if (run.state !== "answered")
-    return (
-      <>
-        <h3>{t("Result")}</h3>
-        {run.state === "failed" ? (
-          <Notice>{run.message}</Notice>
-        ) : (
-          <p class="muted">{t(run.state === "running" ? "Running…" : "Run the skill to see its result here.")}</p>
-        )}
-      </>
-    );
-  const { outcome, ms } = run;
-  const account = outcome.ok || outcome.job ? undefined : outcome.error.account;
-  return (
-    <>
-      {outcome.job?.skill !== name && (
-        <>
-          <div class="row spread">
-            <h3>
-              {t("Result")} <State name={outcome.ok ? "ok" : outcome.error.code} />{" "}
-              <span class="muted">
-                {[duration(ms), outcome.version && `v${outcome.version}`].filter(Boolean).join(" · ")}
-              </span>
-            </h3>
-            {outcome.callId && me.value.caller.admin && <a href={`#/calls/${outcome.callId}`}>{t("Details")}</a>}
-          </div>
-          {account ? (
-            <AccountPrompt name={account} onLeave={() => draft.putAside()}>
-              <button type="button" class="primary" onClick={() => draft.send()}>
-                {t("Run again")}
-              </button>
-            </AccountPrompt>
-          ) : (
-            <Outcome of={outcome} />
-          )}
-        </>
-      )}
-      {outcome.job && <FollowedJob key={outcome.job.id} first={outcome.job} />}
-    </>
-  );
+function SourceNote({ hasGaps, caller, bound = [] }: Source) {
+  const names = { caller: shortName(caller ?? ""), you: shortName(me.value.caller.name), names: bound.join(", ") };
+  const notes = [
+    caller && t("That call was made by {caller}. This one runs as you, {you}.", names),
+    caller && bound.length > 0 && t("The service sets {names} for whoever calls, so you get your own.", names),
+    hasGaps && t("Long, secret and unfinished values were not kept, and are left out. Fill them in again."),
+  ].filter(Boolean);
+  return notes.length > 0 ? <Notice tone="warn">{notes.join("\n")}</Notice> : null;
 }
 
 function ArgumentsForm({ skill, draft }: { skill: SkillInfo; draft: Draft }) {
   const [raw, run] = [draft.raw.value, draft.run.value];
   const error = run.state === "answered" && !run.outcome.ok ? run.outcome.error : undefined;
-  const submit = (event: Event) => {
+  const isBusy = run.state === "running" || pendingFiles.value > 0;
+  const submit = (event: SubmitEvent) => {
     event.preventDefault();
-    if (pendingFiles.value === 0) void draft.send();
+    if (!isBusy) void draft.send({ asJob: event.submitter?.getAttribute("name") === "job" });
   };
   // A quick skill has answered between the two clicks of a double click, and between the repeats of a held key.
   const refuseRepeat = (event: UIEvent & { repeat?: boolean; key?: string }) =>
@@ -126,17 +55,14 @@ function ArgumentsForm({ skill, draft }: { skill: SkillInfo; draft: Draft }) {
           ))}
         </div>
       )}
-      {draft.hasGaps.value && (
-        <Notice tone="warn">
-          {t("Long and secret values of that call were not kept, and are left out. Fill them in again.")}
-        </Notice>
-      )}
+      <SourceNote {...draft.source.value} />
       {raw === undefined ? (
         <Field
           key={draft.fills.value}
           isItem
           isRequired
           root={skill.parameters}
+          picks={draft.picks}
           schema={{
             type: "object",
             ...(!skill.parameters.additionalProperties && { properties: {} }),
@@ -162,13 +88,17 @@ function ArgumentsForm({ skill, draft }: { skill: SkillInfo; draft: Draft }) {
         />
       )}
       <div class="row">
+        <button type="submit" class="primary" disabled={isBusy} onClick={(event) => void refuseRepeat(event)}>
+          {t("Run")}
+        </button>
         <button
           type="submit"
-          class="primary"
-          disabled={run.state === "running" || pendingFiles.value > 0}
+          name="job"
+          title={t("A job goes on if you close this page.")}
+          disabled={isBusy}
           onClick={(event) => void refuseRepeat(event)}
         >
-          {t("Run")}
+          {t("Run as a job")}
         </button>
         {run.state === "running" && (
           <button type="button" onClick={() => draft.stop()}>
@@ -180,8 +110,8 @@ function ArgumentsForm({ skill, draft }: { skill: SkillInfo; draft: Draft }) {
   );
 }
 
-export function TrySkill({ skill }: { skill: SkillInfo }) {
-  const draft = draftOf(skill.name);
+export function TrySkill({ id, skill }: { id: string; skill: SkillInfo }) {
+  const draft = draftOf(id);
   const { args } = draft;
   const run = draft.run.value;
   const result = useRef<HTMLElement>(null);
@@ -199,7 +129,7 @@ export function TrySkill({ skill }: { skill: SkillInfo }) {
         <section class="card stack" aria-label={t("Result")} aria-live="polite" ref={result}>
           <RunResult draft={draft} name={skill.name} />
         </section>
-        {args !== undefined && <Curl skill={skill} args={args} />}
+        {args !== undefined && <Curl id={id} schema={skill.parameters} args={args} />}
         <details class="card schema">
           <summary>{t("Schema")}</summary>
           <Code>{{ parameters: skill.parameters, returns: skill.returns }}</Code>

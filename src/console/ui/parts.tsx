@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useErrorBoundary, useState } from "preact/hooks";
-import { language, t } from "../language.ts";
+import { errorText } from "../error-text.ts";
+import { language, type Phrase, t } from "../language.ts";
 import { shortName } from "../session.ts";
 
 interface Parent {
@@ -17,6 +18,39 @@ export const Notice = ({ tone = "bad", children }: Parent & { tone?: string }) =
   <div class={`notice ${tone}`} role={tone === "bad" ? "alert" : "status"}>
     {children}
   </div>
+);
+
+export const Failure = ({ error }: { error?: { code?: string; message: string } | null }) =>
+  error ? <Notice>{errorText(error)}</Notice> : null;
+
+export const Fact = ({ name, children }: Parent & { name: Phrase }) => (
+  <div>
+    <dt>{t(name)}</dt>
+    <dd>{children}</dd>
+  </div>
+);
+
+/** `links` has each tab's name by its address. */
+export const Tabs = ({ label, links, current }: { label: Phrase; links: Record<string, Phrase>; current: string }) => (
+  <nav class="segments" aria-label={t(label)}>
+    {Object.entries(links).map(([href, name]) => (
+      <a key={href} href={href} aria-current={href === current ? "page" : undefined}>
+        {t(name)}
+      </a>
+    ))}
+  </nav>
+);
+
+/** The second click of a double click would land on the next item's button. */
+export const RemoveButton = ({ name, onClick }: { name: string; onClick(): void }) => (
+  <button
+    type="button"
+    class="quiet"
+    aria-label={t("Remove {name}", { name })}
+    onClick={({ detail }) => detail < 2 && onClick()}
+  >
+    ✕
+  </button>
 );
 
 export const Empty = ({ title, children }: Parent & { title: string }) => (
@@ -36,7 +70,7 @@ export function LoadState({ of }: { of: { data?: unknown; error?: Error | null; 
     );
   return (
     <Notice>
-      {of.error.message}{" "}
+      {errorText(of.error)}{" "}
       <button type="button" onClick={() => of.refetch()}>
         {t("Try again")}
       </button>
@@ -95,10 +129,12 @@ export function CopyButton({ text }: { text: string }) {
   );
 }
 
-export const duration = (ms: number): string =>
-  ms < 1000
-    ? t("{count} ms", { count: ms.toFixed(ms < 10 ? 1 : 0) })
-    : t("{count} s", { count: (ms / 1000).toFixed(1) });
+export function duration(ms: number): string {
+  if (ms < 1000) return t("{count} ms", { count: ms.toFixed(ms < 10 ? 1 : 0) });
+  if (ms < 120_000) return t("{count} s", { count: (ms / 1000).toFixed(1) });
+  if (ms < 7_200_000) return t("{count} min", { count: Math.round(ms / 60_000) });
+  return t("{count} h", { count: (ms / 3_600_000).toFixed(1) });
+}
 
 export function Time({ at }: { at: string }) {
   const date = new Date(at);

@@ -7,6 +7,13 @@ const STATES: Record<string, [Phrase, string]> = {
   succeeded: ["Succeeded", "good"],
   approved: ["Approved", "good"],
   answered: ["Answered", "good"],
+  "plan accepted": ["Accepted", "good"],
+  "plan refused": ["Not accepted", "plain"],
+  resumed: ["Resumed", "info"],
+  started: ["Started", "info"],
+  sent: ["Sent", "good"],
+  refused: ["Did not fire", "bad"],
+  failing: ["Answers with an error", "bad"],
   connected: ["Connected", "good"],
   accepted: ["Queued", "info"],
   queued: ["Queued", "info"],
@@ -52,8 +59,10 @@ const STATES: Record<string, [Phrase, string]> = {
 
 export const wordsFor = (name: string): string => t(STATES[name]?.[0] ?? "Failed");
 
+export const toneOf = (name: string): string => STATES[name]?.[1] ?? "bad";
+
 export const State = ({ name }: { name: string }) => (
-  <Badge tone={STATES[name]?.[1] ?? "bad"} title={name}>
+  <Badge tone={toneOf(name)} title={name}>
     {wordsFor(name)}
   </Badge>
 );

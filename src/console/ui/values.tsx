@@ -1,61 +1,10 @@
-import DOMPurify from "dompurify";
-import { Marked } from "marked";
-import { useMemo, useState } from "preact/hooks";
 import type { CallResult } from "../../core/call/call-result.ts";
 import { isObject, type Json } from "../../util/json.ts";
 import { FilesIn } from "../files/file-chip.tsx";
 import { t } from "../language.ts";
-import { Code, Notice, ShowAll } from "./parts.tsx";
-
-const escaped = (text: string) => text.replace(/[&<>]/g, (char) => `&#${char.charCodeAt(0)};`);
-// HTML is shown as it was written, and an image by its text, since loading one would tell another host what was said.
-const marked = new Marked({
-  breaks: true,
-  renderer: {
-    html: ({ text }) => escaped(text),
-    image: ({ text }) => escaped(text),
-    checkbox: ({ checked }) => (checked ? "☑ " : "☐ "),
-  },
-});
-
-// Following a link in this tab would end the turn.
-DOMPurify.addHook("afterSanitizeAttributes", (node) => {
-  if (node instanceof HTMLAnchorElement && node.href) Object.assign(node, { target: "_blank", rel: "noreferrer" });
-});
-
-export function Markdown({ text }: { text: string }) {
-  const html = useMemo(
-    () => DOMPurify.sanitize(marked.parse(text, { async: false }), { USE_PROFILES: { html: true } }),
-    [text],
-  );
-  return <div class="markdown" dangerouslySetInnerHTML={{ __html: html }} />;
-}
-
-const lineKind = (line: string) =>
-  /^(@@|\+\+\+ |--- )/.test(line) ? "meta" : line[0] === "+" ? "added" : line[0] === "-" ? "removed" : "";
-
-const SHOWN_LINES = 500;
-
-function Diff({ text }: { text: string }) {
-  const [isWhole, setWhole] = useState(false);
-  const lines = text.trimEnd().split("\n");
-  const hidden = isWhole ? 0 : lines.length - SHOWN_LINES;
-  return (
-    <>
-      <pre class="code diff">
-        {lines.slice(0, hidden > 0 ? SHOWN_LINES : undefined).map((line, index) => (
-          <span key={index} class={lineKind(line)}>
-            {line || " "}
-          </span>
-        ))}
-      </pre>
-      {hidden > 0 && <ShowAll note={t("{count} more lines", { count: hidden })} onClick={() => setWhole(true)} />}
-    </>
-  );
-}
-
-const isDiff = (value: Json | undefined): value is string =>
-  typeof value === "string" && /^--- .*\n\+\+\+ .*\n@@ /m.test(value);
+import { Diff, isDiff } from "./diff.tsx";
+import { Code, Failure } from "./parts.tsx";
+import { Rows, tableIn } from "./rows.tsx";
 
 function Block({ block }: { block: Json }) {
   if (!isObject(block)) return <Code>{block}</Code>;
@@ -69,8 +18,7 @@ function Block({ block }: { block: Json }) {
 
 function PlainValue({ value }: { value: Json }) {
   if (isDiff(value)) return <Diff text={value} />;
-  if (!isObject(value)) return <Code>{value}</Code>;
-  if (Array.isArray(value.$content))
+  if (isObject(value) && Array.isArray(value.$content))
     return (
       <>
         {value.$content.map((block, index) => (
@@ -78,14 +26,15 @@ function PlainValue({ value }: { value: Json }) {
         ))}
       </>
     );
-  return isDiff(value.diff) ? (
-    <>
-      <Diff text={value.diff} />
-      <Code>{{ ...value, diff: undefined }}</Code>
-    </>
-  ) : (
-    <Code>{value}</Code>
-  );
+  if (isObject(value) && isDiff(value.diff))
+    return (
+      <>
+        <Diff text={value.diff} />
+        <Code>{{ ...value, diff: undefined }}</Code>
+      </>
+    );
+  const table = tableIn(value);
+  return table ? <Rows table={table} value={value} /> : <Code>{value}</Code>;
 }
 
 export const Value = ({ value }: { value: Json }) => (
@@ -96,4 +45,4 @@ export const Value = ({ value }: { value: Json }) => (
 );
 
 export const Outcome = ({ of }: { of: CallResult }) =>
-  of.ok ? <Value value={of.result} /> : <Notice>{of.error.message}</Notice>;
+  of.ok ? <Value value={of.result} /> : <Failure error={of.error} />;

@@ -61,10 +61,13 @@ export interface JobStep {
   /** For an `each`: how many items it has. */
   items?: number;
   decision?: Decision;
-  /** For admins only, since the skill's author may have kept it from the caller. */
+  /** These three are for admins only, since the skill's author may have kept them from the caller. */
+  skill?: string;
+  /** For an `each`, its items. */
+  args?: Json;
   result?: Json;
   error?: ErrorInfo;
-  /** Its result is left out for its size. */
+  /** Its arguments or its result are left out for their size. */
   clipped?: true;
 }
 
@@ -100,6 +103,10 @@ export interface Job {
   waitsAt?: StepWait;
   /** It has failed or been stopped, and ends once its steps are undone. */
   isUndoing?: true;
+  /** While it is `awaiting_approval`: whether whoever reads it can approve it. */
+  mayApprove?: boolean;
+  /** Nobody can, since its skill has changed. */
+  isOutdated?: true;
   decision?: Decision;
   /** Only where a job made of steps is read by its id. */
   steps?: JobStep[];
@@ -110,6 +117,17 @@ export interface Job {
   createdAt: string;
   updatedAt: string;
   expiresAt?: string;
+}
+
+/** A decision in its maker's history. */
+export interface PastDecision extends Decision {
+  id: string;
+  /** For a workflow's step: what it put to its approver. */
+  asked?: StepWait;
+  /** `asked` is left out for its size. */
+  clipped?: true;
+  /** As it is now. */
+  job: Job;
 }
 
 export const hasEnded = ({ state }: Pick<Job, "state">): boolean => !(OPEN_STATES as readonly string[]).includes(state);

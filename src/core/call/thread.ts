@@ -26,8 +26,10 @@ export interface Thread extends ThreadSummary {
     content: string;
     /** Those that were attached to a user's message. */
     files?: FileInfo[];
-    /** An answer that was cut off as it was streamed. */
+    /** An answer that was cut off. */
     isStopped?: true;
+    /** Where its model or provider did that: why. */
+    stopReason?: string;
     calls?: (ChatCall | { id: string; skill: string; args?: Json; ok?: undefined })[];
   }[];
 }

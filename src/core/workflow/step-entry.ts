@@ -83,6 +83,8 @@ export interface StepEntry {
   hasUndo?: boolean;
   /** Its undo has failed, but may have taken effect. */
   isUndoUnknown?: boolean;
+  /** What it called, as an admin is shown it. For an `each`, the `args` are its items. */
+  shownCall?: { skill?: string; args?: Json; clipped?: true };
   decision?: Decision;
   error?: StepError;
   result?: Json;

@@ -6,7 +6,10 @@ import type { StepRow } from "../../store/tables.ts";
 import { defined } from "../../util/json.ts";
 
 /** The `entry` column. */
-type StoredEntry = Omit<StepEntry, "position" | "parent" | "result" | "input"> & { id: string; parent?: number };
+type StoredEntry = Omit<StepEntry, "position" | "parent" | "shownCall" | "result" | "input"> & {
+  id: string;
+  parent?: number;
+};
 
 const isInItem = (entry?: StepEntry): boolean =>
   entry !== undefined && (typeof entry.name === "number" || isInItem(entry.parent));
@@ -15,9 +18,10 @@ const isInItem = (entry?: StepEntry): boolean =>
 const isListed = (entry: StepEntry) =>
   !(isInItem(entry) || isPartOfUndo(entry)) || !["succeeded", "skipped", "undone"].includes(entry.state);
 
-/** With `hidesResult`, the result is kept only with the input, and erased with it. */
+/** With `hidesResult`, the result is kept only with the input, and erased with it, and no arguments are shown. */
 export function rowOf(jobId: string, entry: StepEntry, hidesResult: boolean): StepRow {
-  const { position, parent, result, input, ...rest } = entry;
+  const { position, parent, shownCall, result, input, ...rest } = entry;
+  const shown = shownCall && hidesResult ? { skill: shownCall.skill } : shownCall;
   const stored: StoredEntry = { ...rest, id: stepId(entry), parent: parent?.position };
   const secret = JSON.stringify(hidesResult ? { ...input, result } : input);
   return {
@@ -25,6 +29,7 @@ export function rowOf(jobId: string, entry: StepEntry, hidesResult: boolean): St
     position,
     is_listed: Number(isListed(entry)),
     entry: JSON.stringify(stored),
+    shown_call: shown && isListed(entry) ? JSON.stringify(shown) : null,
     result: hidesResult || result === undefined ? null : JSON.stringify(result),
     input: secret === "{}" ? null : secret,
   };
@@ -45,13 +50,14 @@ export function entriesOf(rows: StepRow[]): { entry: StepEntry; length: number }
     const { result = row.result === null ? undefined : JSON.parse(row.result), ...input } = JSON.parse(
       row.input ?? "{}",
     );
-    const entry = { ...rest, position: row.position, parent: byPosition.get(parent), result, input };
+    const shownCall = row.shown_call === null ? undefined : JSON.parse(row.shown_call);
+    const entry = { ...rest, position: row.position, parent: byPosition.get(parent), shownCall, result, input };
     byPosition.set(row.position, entry);
     return { entry, length: lengthOf(row, entry) };
   });
 }
 
-export type ListedRow = Pick<StepRow, "entry" | "result"> & { is_clipped: number };
+export type ListedRow = Pick<StepRow, "entry" | "shown_call" | "result"> & { is_clipped: number };
 
 const time = (ms?: number) => (ms === undefined ? undefined : new Date(ms).toISOString());
 
@@ -59,19 +65,21 @@ const time = (ms?: number) => (ms === undefined ? undefined : new Date(ms).toISO
 export function stepsOf(job: Pick<Job, "state">, rows: ListedRow[]): JobStep[] {
   const [root, ...begun] = rows.map((row) => ({ ...row, entry: JSON.parse(row.entry) as StoredEntry }));
   const waiting: StepState = hasEnded(job) ? "not_run" : "pending";
-  const steps = begun.map(({ entry, result, is_clipped }) =>
-    defined({
-      id: entry.id,
-      state: entry.state === "pending" ? waiting : entry.state,
-      startedAt: time(entry.startedAt),
-      endedAt: time(entry.endedAt),
-      tries: entry.total === undefined && entry.tries > 0 ? entry.tries : undefined,
-      items: entry.total,
-      decision: entry.decision,
-      result: result === null ? undefined : JSON.parse(result),
-      error: entry.error && { code: entry.error.code, message: entry.error.message },
-      clipped: is_clipped || entry.isDropped ? (true as const) : undefined,
-    }),
+  const steps = begun.map(
+    ({ entry, shown_call, result, is_clipped }): JobStep =>
+      defined({
+        id: entry.id,
+        state: entry.state === "pending" ? waiting : entry.state,
+        startedAt: time(entry.startedAt),
+        endedAt: time(entry.endedAt),
+        tries: entry.total === undefined && entry.tries > 0 ? entry.tries : undefined,
+        items: entry.total,
+        decision: entry.decision,
+        result: result === null ? undefined : JSON.parse(result),
+        error: entry.error && { code: entry.error.code, message: entry.error.message },
+        clipped: is_clipped || entry.isDropped ? true : undefined,
+        ...JSON.parse(shown_call ?? "{}"),
+      }),
   );
   const ids = new Set(steps.map(({ id }) => id));
   return [

@@ -12,7 +12,7 @@ import { entriesOf, type ListedRow, lengthOf, rowOf, stepsOf } from "./step-rows
 
 const ROWS_AT_ONCE = 500;
 const MAX_SHOWN_RESULT_BYTES = 64 * 1024;
-const COLUMNS = ["job_id", "position", "is_listed", "entry", "result", "input"] as const;
+const COLUMNS = ["job_id", "position", "is_listed", "entry", "shown_call", "result", "input"] as const;
 
 /** Building a statement this wide with the query builder costs more than running it. */
 function upsert(db: Database, rows: StepRow[], isPostgres: boolean) {
@@ -28,7 +28,11 @@ function upsert(db: Database, rows: StepRow[], isPostgres: boolean) {
 /** The journals of the jobs that are made of steps. */
 export class StepTable {
   readonly #write = batched((groups: StepRow[][]) => this.#writeEach(groups), {
-    lengthOf: (rows) => rows.reduce((sum, { result, input }) => sum + (result?.length ?? 0) + (input?.length ?? 0), 0),
+    lengthOf: (rows) =>
+      rows.reduce(
+        (sum, row) => sum + (row.shown_call?.length ?? 0) + (row.result?.length ?? 0) + (row.input?.length ?? 0),
+        0,
+      ),
   });
 
   readonly #erase = batched(async (ids: string[]) => {
@@ -103,6 +107,7 @@ export class StepTable {
       db
         .selectFrom("skills_steps")
         .select("entry")
+        .select((withResults ? sql`shown_call` : sql`null`).as("shown_call"))
         .select((withResults ? sql`case when ${fits} then result end` : sql`null`).as("result"))
         .select((withResults ? sql`case when ${fits} then 0 else 1 end` : sql`0`).as("is_clipped"))
         .where("job_id", "=", job.id)

@@ -1,20 +1,20 @@
 import type { AccessToken, AccountSpec } from "../../core/call/account.ts";
 import { DispatchError } from "../../core/call/errors.ts";
-import type { Origin } from "../../core/call/origin.ts";
+import { LOCAL_CALLER, type Origin } from "../../core/call/origin.ts";
 import { type HttpConnectionRecord, usesAccount } from "../../core/registry/connection.ts";
 import { basicHeader } from "../../net/basic-header.ts";
 import type { Finding } from "../../schema/finding.ts";
-import { errorAt } from "../../schema/finding.ts";
+import { errorAt, warningAt } from "../../schema/finding.ts";
 import { hasOnlyVariables } from "../../templates/env-text.ts";
 import { type Awaitable, once } from "../../util/async.ts";
 import { messageOf } from "../../util/text.ts";
 import { expandEnv } from "../acquire-connection.ts";
 import type { Host } from "../kind.ts";
 import { clientCredentials } from "./client-credentials.ts";
-import { compileIdentity, type Token } from "./identity.ts";
+import { compileIdentity, type Identity, type Token } from "./identity.ts";
 import { compileLogin, loginRequest } from "./login.ts";
 import { SharedToken } from "./shared-token.ts";
-import { encodeFields } from "./url-template.ts";
+import { encodeFields, replaceFields } from "./url-template.ts";
 
 const PROBE_MS = 10_000;
 
@@ -75,12 +75,18 @@ export class HttpConnection {
 
   readonly probe = once(() => this.ping());
 
-  /** Any answer will do, since an API need not serve its base URL. */
+  /** An API need not serve its base URL, so a 404 will do, and a refusal there is only a warning. */
   async ping(): Promise<Finding[]> {
     try {
-      await this.#shared?.get();
-      await this.host.network.sendWithin(PROBE_MS, { method: "HEAD", url: new URL(this.baseUrl) }, 1024 * 1024);
-      return [];
+      const identity = await this.#commonIdentity();
+      const url = replaceFields(new URL(this.baseUrl), [...this.queryFields, ...(identity?.query ?? [])]);
+      const request = { method: "HEAD", url, headers: { ...this.headers, ...identity?.headers } };
+      const { status } = await this.host.network.sendWithin(PROBE_MS, request, 1024 * 1024);
+      const answer = `The connection "${this.name}" answers HTTP ${status} at its base URL`;
+      if (status === 429 || (status >= 500 && status !== 501)) return [warningAt("/http/connection", `${answer}.`)];
+      const isRefused = identity && [401, 403, 407].includes(status);
+      const advice = "Check its credentials, unless its skills send their own or the API refuses that one URL.";
+      return isRefused ? [warningAt("/http/connection", `${answer}. ${advice}`)] : [];
     } catch (error) {
       const isTokenError = error instanceof DispatchError && error.code === "SKILL_UNAVAILABLE";
       const message = isTokenError
@@ -88,6 +94,13 @@ export class HttpConnection {
         : `The connection "${this.name}" cannot be reached (${messageOf(error)}).`;
       return [errorAt("/http/connection", message)];
     }
+  }
+
+  /** Undefined where a request says who is calling, and so cannot be made for nobody. */
+  async #commonIdentity(): Promise<Pick<Identity, "headers" | "query"> | undefined> {
+    const token = await this.#shared?.get();
+    if (this.account || this.identity.readsCaller) return undefined;
+    return this.identity.of?.(LOCAL_CALLER, token) ?? { headers: {}, query: [] };
   }
 
   async close(): Promise<void> {}

@@ -89,6 +89,7 @@ export function compileIdentity(record: HttpConnectionRecord, env: Env = {}) {
 
   return {
     of: fields.length > 0 ? identityOf : undefined,
+    readsCaller: templates.placeholders.some((each) => namesReadBy(each, "caller").length > 0),
     findings: templates.findings,
     requiredInputs: templates.requiredInputs,
   };

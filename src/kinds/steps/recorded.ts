@@ -29,6 +29,15 @@ export const inside = (context: StepContext, name: StepEntry["name"]): StepConte
   entry: context.run?.journal.entry(context.entry, name) ?? newEntry(context.entry, name),
 });
 
+const MAX_SHOWN_ARGS_LENGTH = 64 * 1024;
+
+/** Keeps what a step was given, which its `input` loses once it has succeeded. */
+export function noteCall({ call, run, entry }: StepContext, skill: string | undefined, args: Json): void {
+  if (!run || entry.shownCall) return;
+  const fits = JSON.stringify(args).length <= MAX_SHOWN_ARGS_LENGTH;
+  entry.shownCall = fits ? { skill, args: call.redact(args) } : { skill, clipped: true };
+}
+
 /** The failure of an `each` that went on after its first. */
 export class ItemsFailed extends DispatchError {
   constructor(

@@ -14,7 +14,16 @@ import { mapParallel } from "../../util/parallel.ts";
 import { clip } from "../../util/text.ts";
 import { callSkill } from "./call-skill.ts";
 import type { Compiled, PlannedStep } from "./plan.ts";
-import { asDispatchError, errorOf, ItemsFailed, inside, isCatchable, recorded, type StepContext } from "./recorded.ts";
+import {
+  asDispatchError,
+  errorOf,
+  ItemsFailed,
+  inside,
+  isCatchable,
+  noteCall,
+  recorded,
+  type StepContext,
+} from "./recorded.ts";
 import { undoInside } from "./undo.ts";
 import { approve, wait } from "./waits.ts";
 
@@ -91,6 +100,7 @@ async function act(context: StepContext, step: PlannedStep, given: StepValues): 
   }
   if (skill === undefined) return wait(context, step, () => render(step.values, values));
   entry.input.call ??= { skill, layer: call.layer.id, args: await render(step.values, values), retry };
+  noteCall(context, skill, entry.input.call.args ?? {});
   const result = await callSkill(context, entry.input.call, {
     outlivesCancel: step.undo !== undefined,
     mayFail: step.record.onError === "continue",
@@ -152,6 +162,7 @@ async function runItems(context: StepContext, step: PlannedStep, values: StepVal
   if (!step.isFilter && !(await isWanted(context, step, values))) return undefined;
   entry.input.items ??= await itemsOf(step.each as Compiled, values);
   const { items } = entry.input;
+  noteCall(context, step.record.skill, items);
   Object.assign(entry, { total: items.length, state: "running", tries: 1 });
   run?.journal.put(entry);
 

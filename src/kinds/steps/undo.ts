@@ -4,7 +4,7 @@ import type { StepJournal } from "../../core/workflow/step-journal.ts";
 import { standingAmong } from "../../core/workflow/step-report.ts";
 import { Halt, type WorkflowRun } from "../../core/workflow/workflow-run.ts";
 import { callSkill } from "./call-skill.ts";
-import { inside, recorded, type StepContext } from "./recorded.ts";
+import { inside, noteCall, recorded, type StepContext } from "./recorded.ts";
 
 function groupsAbove(entries: StepEntry[]): Set<StepEntry> {
   const groups = new Set<StepEntry>();
@@ -36,6 +36,7 @@ async function undoOne(step: StepContext, run: WorkflowRun): Promise<ErrorInfo |
     await recorded(context, true, async () => {
       const undo = entry.input.undo as NonNullable<typeof entry.input.undo>;
       if ("error" in undo) throw DispatchError.from(undo.error);
+      noteCall(context, undo.skill, undo.args ?? {});
       await callSkill(context, undo, { outlivesCancel: true, mayFail: false });
       return null;
     });

@@ -7,7 +7,7 @@ import { isObject, type Json, pointerTo } from "../../util/json.ts";
 import { RefCountedMap } from "../../util/ref-counted-map.ts";
 import { isFile } from "../../util/sources.ts";
 import type { OfferedSkill, Provider, Source, SourceModule } from "../source.ts";
-import { Mount } from "./mount.ts";
+import { Mount, type MountState } from "./mount.ts";
 import { mountedSkills } from "./mounted-skills.ts";
 import { prefixOf } from "./names.ts";
 import { type Address, readServerSetting, type ServerRecord } from "./server-setting.ts";
@@ -27,7 +27,7 @@ const filesRunBy = (address: Address) =>
     ? [address.command, ...address.args].map((word) => resolve(address.cwd, word)).filter(isFile)
     : [];
 
-function stateFindings({ name, state, isAwaited, failure }: Mount): Finding[] {
+function stateFindings({ name, state, isAwaited, failure }: MountState): Finding[] {
   if (state === "needs account") {
     const remedy = `An admin must connect one ${howToConnect({ name })}.`;
     return [warningAt("", `The MCP server "${name}" has no account to list its tools with. ${remedy}`)];
@@ -104,6 +104,10 @@ class McpServers implements Source {
       ...idle(mount.state, [...findings, ...stateFindings(mount), ...(offered?.findings ?? [])]),
       files: filesRunBy(address),
       account: mount.account,
+      async ping() {
+        const now = await mount.ping();
+        return { state: now.state, findings: [...findings, ...stateFindings(now), ...(offered?.findings ?? [])] };
+      },
     };
     provider.status.tools = offered?.skills.filter(({ record }) => record.offeredAs?.tool).length ?? 0;
     if (lists) provider.list = "known";

@@ -22,6 +22,7 @@ const START_WAIT_MS = 20_000;
 const MAX_RETRY_MS = 60_000;
 /** A connection that ends sooner counts as one more failure. */
 const MIN_UPTIME_MS = 10_000;
+const PING_MS = 10_000;
 const LIST_PAUSE_MS = 250;
 /** An HTTP server is polled, since it may send no notifications and its shutdown is not otherwise noticed. */
 const POLL_MS = 30_000;
@@ -33,6 +34,8 @@ function requestSpan({ method, tool }: McpRequest): SpanInfo {
   const attributes = { "mcp.method.name": method, "gen_ai.tool.name": name };
   return { name: name ? `${method} ${name}` : method, kind: "CLIENT", attributes };
 }
+
+export type MountState = Pick<Mount, "name" | "state" | "isAwaited" | "failure">;
 
 /** Keeps one server connected, and knows what it offers. */
 export class Mount {
@@ -47,6 +50,8 @@ export class Mount {
   /** The calls that have asked a question, by id. */
   readonly heldCalls = new Map<string, OpenCall<JsonObject>>();
   readonly #attempts = new Listeners();
+  /** Ends the pause before the next attempt. */
+  readonly #retryNow = new Listeners();
   readonly #stop = new AbortController();
   readonly #connectLoop: Promise<void>;
   /** With an account, calls have connections of their own, and `#connection` only lists. */
@@ -102,6 +107,20 @@ export class Mount {
     }
   }
 
+  /** Its state as it is now: a connected server is asked for its lists, and one that is down is tried at once. */
+  async ping(): Promise<MountState> {
+    const { name, isAwaited } = this;
+    if (this.#connection) {
+      const silence = () => `It has not answered within ${PING_MS / 1000} s.`;
+      const failure = await within(PING_MS, this.#list(this.#connection), silence);
+      return { name, isAwaited, state: failure === undefined ? "connected" : "down", failure };
+    }
+    const attempt = this.#attempts.next();
+    this.#retryNow.emit();
+    await within(PING_MS, attempt);
+    return this;
+  }
+
   async close(): Promise<void> {
     for (const call of this.heldCalls.values()) call.release();
     this.#stop.abort();
@@ -154,9 +173,16 @@ export class Mount {
       const failure = await this.#serve().catch(messageOf);
       if (failure !== undefined) this.#setDown(failure);
       const retryMs = this.#failures === 0 ? 0 : backoffMs(this.#failures - 1, MAX_RETRY_MS);
-      await sleep(failure === undefined ? ACCOUNT_POLL_MS : retryMs, undefined, { signal, ref: false }).catch(() => {});
+      await this.#pause(failure === undefined ? ACCOUNT_POLL_MS : retryMs);
     }
     this.#attempts.emit();
+  }
+
+  async #pause(ms: number): Promise<void> {
+    const pause = new AbortController();
+    const undo = [onAbort(this.#stop.signal, () => pause.abort()), this.#retryNow.add(() => pause.abort())];
+    await sleep(ms, undefined, { signal: pause.signal, ref: false }).catch(() => {});
+    for (const stop of undo) stop();
   }
 
   /** Undefined until an admin has connected an account. */
@@ -247,14 +273,17 @@ export class Mount {
     this.#isListing = false;
   }
 
-  async #list(connection: McpConnection): Promise<void> {
+  /** Gives the cause if it fails. */
+  async #list(connection: McpConnection): Promise<string | undefined> {
     const outcome = await connection.fetchLists().catch(messageOf);
-    if (this.#connection !== connection) return;
+    const failure = typeof outcome === "string" ? outcome : undefined;
+    if (this.#connection !== connection) return failure;
     if (typeof outcome !== "string") this.#setLists(outcome);
     // A server that handles one request at a time may just be busy, so only an idle one is disconnected.
     else if (this.#running === 0 || this.#links) this.#disconnect(connection, outcome);
     else this.#isListStale = true;
     this.#notifyIfChanged();
+    return failure;
   }
 
   #notifyIfChanged(): void {

@@ -1,0 +1,30 @@
+import { signal } from "@preact/signals";
+
+/** The branch that a person has picked for each union of a form, by its JSON Pointer. A value alone may fit several. */
+export class Picks {
+  readonly #byPath = signal<ReadonlyMap<string, number>>(new Map());
+
+  at(path: string): number | undefined {
+    return this.#byPath.value.get(path);
+  }
+
+  /** What was picked inside the earlier branch goes with it. */
+  set(path: string, branch: number | undefined): void {
+    const others = [...this.#byPath.value].filter(([other]) => !`${other}/`.startsWith(`${path}/`));
+    this.#byPath.value = new Map(branch === undefined ? others : [...others, [path, branch]]);
+  }
+
+  /** The items after it move up. */
+  removeItem(list: string, removed: number): void {
+    this.set(`${list}/${removed}`, undefined);
+    const moved = (path: string) =>
+      path.startsWith(`${list}/`)
+        ? list + path.slice(list.length).replace(/\d+/, (index) => `${Number(index) - Number(Number(index) > removed)}`)
+        : path;
+    this.#byPath.value = new Map([...this.#byPath.value].map(([path, branch]) => [moved(path), branch]));
+  }
+
+  clear(): void {
+    this.#byPath.value = new Map();
+  }
+}

@@ -1,0 +1,3 @@
+import { decisionSuite } from "./decisions-suite.ts";
+
+decisionSuite(async () => ({}));
