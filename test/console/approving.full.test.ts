@@ -104,11 +104,13 @@ test("a new approval shows while jobs report progress, in each of seven tabs", a
 
 test("a list that fails to load does not say that nothing waits", async () => {
   const { page, see, press } = await visit(await shop(), "#/inbox");
-  await page.route("**/jobs?*", (route) => route.fulfill({ status: 502 }));
+  await page.addInitScript(() => addEventListener("click", () => Object.assign(window, { isMended: true }), true));
+  await page.route("**/jobs?*", async (route) =>
+    (await page.evaluate("window.isMended").catch(() => false)) ? route.continue() : route.fulfill({ status: 502 }),
+  );
   await page.reload();
   await see("HTTP 502");
   expect(await page.getByText("Nothing waits").count()).toBe(0);
-  await page.unroute("**/jobs?*");
   await press("Try again");
   await see("Nothing waits");
 });

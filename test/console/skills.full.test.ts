@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { SHOP_KEY, serveReady, shopOverHttp, shopProject } from "../mounting/shop.ts";
+import { serveReady, shopOverHttp, shopProject } from "../mounting/shop.ts";
 import { mockServer } from "../support/endpoints.ts";
 import { eventually, object, project, serve, serveStarter, skill } from "../support/project.ts";
 import { visit } from "./browser.ts";
@@ -145,7 +145,7 @@ test("Check again asks each mounted server and each API anew", async () => {
   const place = shopProject();
   const server = await shopOverHttp(place);
   place.save({
-    mcpServers: { shop: { url: server.url, headers: { authorization: `Bearer ${SHOP_KEY}` } } },
+    mcpServers: { shop: server.entry },
     connections: { crm: { http: { baseUrl: api.url } } },
     skills: [skill("contact", { http: { connection: "crm", url: "/a" } })],
   });
@@ -157,7 +157,7 @@ test("Check again asks each mounted server and each API anew", async () => {
   await press("Check again");
   await shows("Unreachable", "Answers with an error");
   await see("HTTP 503");
-  await shopOverHttp(place, new URL(server.url).port);
+  await shopOverHttp(place, server.port);
   status = 404;
   await press("Check again");
   await shows("Connected", "Connected");

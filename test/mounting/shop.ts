@@ -43,8 +43,9 @@ export async function serveReady(place, env) {
 export async function shopOverHttp({ root }, port = 0) {
   const child = spawn(process.execPath, [SERVER, "http", `${port}`], { cwd: root });
   const exited = once(child, "exit");
-  cleanUp(() => (child.kill("SIGKILL") ? exited : undefined));
+  const stop = () => (child.kill("SIGKILL") ? exited : undefined);
+  cleanUp(stop);
   const [bound] = await once(child.stdout, "data");
   const entry = { url: `http://127.0.0.1:${Number(bound)}/mcp`, headers: { Authorization: `Bearer ${SHOP_KEY}` } };
-  return { entry, port: Number(bound), exited };
+  return { entry, port: Number(bound), exited, stop };
 }
