@@ -25,7 +25,15 @@ const check = process.argv.includes("--check");
 
 for (const name of ["skills", ...PACKS]) {
   const out = name === "skills" ? [] : ["--out", `skills/${name}/types.generated.ts`];
-  const args = ["dist/cli.js", "types", "--registry", `registry/${name}.json`, ...out, ...(check ? ["--check"] : [])];
+  const args = [
+    "dist/cli.js",
+    "types",
+    "--registry",
+    `registry/${name}.json`,
+    "--no-calls",
+    ...out,
+    ...(check ? ["--check"] : []),
+  ];
   if (spawnSync(process.execPath, args, { stdio: "inherit" }).status !== 0) process.exitCode = 1;
 }
 

@@ -6,6 +6,7 @@ export type { SkillContext } from "./core/call/context.ts";
 export { SkillError } from "./core/call/errors.ts";
 export type { HookCall, HookFunction } from "./core/call/hook.ts";
 export type { Job, PastDecision } from "./core/call/job.ts";
+export type { Skills } from "./core/call/typed-calls.ts";
 export { content } from "./core/values/content.ts";
 export type { FileInfo, FileReference } from "./core/values/file.ts";
 export type { SavedSkill, SkillInfo } from "./core/values/types.ts";
@@ -20,5 +21,6 @@ export type {
 } from "./service/api.ts";
 export { defineSkill } from "./service/api.ts";
 export { createDispatcher } from "./service/library.ts";
+export type { Json } from "./util/json.ts";
 
 export { minimalEnv, runProcess } from "./util/run-process.ts";

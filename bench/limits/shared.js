@@ -82,7 +82,7 @@ export const SHARED_LIMITS = {
       assert.deepEqual(new Set(lengths), new Set([LARGE.text.length]));
     },
   },
-  "A page of jobs": {
+  "A page of jobs or decisions": {
     async check({ gives, get }) {
       for (let count = 0; count < 40; count++) await gives("guarded", LARGE, "APPROVAL_REQUIRED");
       assert.equal((await get("/jobs")).jobs.filter(({ clipped }) => clipped).length, 40);

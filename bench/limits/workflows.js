@@ -91,7 +91,7 @@ export const WORKFLOW_LIMITS = {
       await subject.gives("flow", { seconds: most + 1 }, "SKILL_ERROR");
     },
   },
-  "A step's result in `GET /jobs/:id`": {
+  "A step's arguments or result in `GET /jobs/:id`": {
     prepare: (subject) =>
       savesFlow(subject, ...[0, 1].map((more) => undoable(`s${more}`, { args: { length: 64 * 1024 - 2 + more } }))),
     async check({ gives, get }) {

@@ -7,7 +7,7 @@ import type { Catalog } from "./catalog.ts";
 export interface Health {
   name: string;
   type: "mcp" | "sql" | "http";
-  /** `connected`, `starting`, `down`, `failing`, `needs account`, `disabled`, `left out` or `unused`. */
+  /** `connected`, `reachable`, `starting`, `down`, `failing`, `needs account`, `disabled`, `left out` or `unused`. */
   state: string;
   skills: number;
   message?: string;
@@ -15,9 +15,10 @@ export interface Health {
 
 const CONCURRENCY = 16;
 
-function stateOf(findings: Finding[]): string {
+function stateOf(findings: Finding[], isAsNobody = false): string {
   if (findings.some(isError)) return "down";
-  return findings.length > 0 ? "failing" : "connected";
+  if (findings.length > 0) return "failing";
+  return isAsNobody ? "reachable" : "connected";
 }
 
 /** Pings each mounted server and each connection. */
@@ -36,8 +37,9 @@ export async function healthOf(catalog: Catalog, secrets: Secrets): Promise<Heal
         (definition.record as Connected).connected?.name === name;
       const users = catalog.skills.filter(usesIt);
       const known = { name, type: record.sql === undefined ? "http" : "sql", skills: users.length } as const;
-      const findings = await users[0]?.slot.latest.code.ping?.();
-      if (findings) return { ...known, state: stateOf(findings), message: messageFrom(findings) };
+      const code = users[0]?.slot.latest.code;
+      const findings = await code?.ping?.();
+      if (findings) return { ...known, state: stateOf(findings, code?.pingsAsNobody), message: messageFrom(findings) };
       const omitted = catalog.omitted.find(usesIt);
       return { ...known, state: omitted ? "left out" : "unused", message: omitted?.unmet };
     },

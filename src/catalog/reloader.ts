@@ -2,15 +2,16 @@ import type { Registry } from "../core/registry/registry.ts";
 import type { Scope } from "../core/registry/scope.ts";
 import type { ToolsChange } from "../core/registry/view.ts";
 import type { Host } from "../kinds/kind.ts";
-import type { Manifest } from "../manifest/manifest.ts";
+import { locateInMain, type Manifest } from "../manifest/manifest.ts";
 import { ManifestFile } from "../manifest/manifest-file.ts";
 import { formatProblem, ManifestError, type Problem, sortByPosition } from "../manifest/problem.ts";
 import { readManifest } from "../manifest/read-manifest.ts";
 import { SkillFiles } from "../manifest/skill-files.ts";
+import { variablesOf } from "../manifest/variables.ts";
 import { errorAt } from "../schema/finding.ts";
 import { secretsIn } from "../settings/secrets-in-env.ts";
 import { needsRestart } from "../settings/settings.ts";
-import { backoffMs } from "../util/async.ts";
+import { backoffMs, once } from "../util/async.ts";
 import { Listeners } from "../util/listeners.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { hasChanged, type Sources, sourcesOf } from "../util/sources.ts";
@@ -67,6 +68,7 @@ export class Reloader {
     const { settings, log } = this.parts;
     this.#watchMainFiles();
     const manifest = await this.#read();
+    settings.envFile.secretFiles.requireSound();
     this.#running = this.#apply(manifest);
     await this.#running;
     if (manifest.errors.length > 0)
@@ -97,9 +99,14 @@ export class Reloader {
   readonly onSourcesAdded = (): void => this.#watcher?.scheduleCheck();
 
   async problems({ deep = false } = {}): Promise<Problem[]> {
-    const { registry, secrets } = this.parts;
+    const { registry, secrets, settings } = this.parts;
     if (deep) await registry.whenListed();
-    const problems = [...this.#errors, ...(await findProblems(this.catalog, registry, this.parts, deep))];
+    const faults = settings.envFile.secretFiles.faults.map((message) => errorAt("", message));
+    const problems = [
+      ...this.#errors,
+      ...locateInMain(this.catalog.manifest, faults),
+      ...(await findProblems(this.catalog, registry, this.parts, deep)),
+    ];
     return problems.map((problem) => ({ ...problem, message: secrets.scrub(problem.message) }));
   }
 
@@ -139,11 +146,15 @@ export class Reloader {
   }
 
   async #read(): Promise<Manifest> {
-    const { registry } = this.parts.settings;
+    const { registry, envFile } = this.parts.settings;
     const release = this.skillFiles.beginRead();
     const manifest = await readManifest(registry, this.skillFiles).finally(() => void release());
     this.#sources[1] = manifest.sources;
-    return manifest;
+    if (manifest.errors.length > 0) return manifest;
+    // Only now is it known which other variables may come from files.
+    envFile.secretFiles.want(once(() => variablesOf(manifest)));
+    const mayHaveReadTooEarly = this.#reloadEnvFile() && manifest.definitions.some(({ pointer }) => pointer === "");
+    return mayHaveReadTooEarly ? this.#read() : manifest;
   }
 
   #apply(manifest: Manifest): Promise<void> {
@@ -151,7 +162,8 @@ export class Reloader {
     return this.catalog.apply(manifest);
   }
 
-  #reloadEnvFile(): void {
+  /** Tells whether any variable has changed. */
+  #reloadEnvFile(): boolean {
     const { settings, secrets, modules, log } = this.parts;
     const changed = settings.envFile.load();
     const unapplied = changed.filter(needsRestart);
@@ -160,6 +172,7 @@ export class Reloader {
     secrets.add(secretsIn(settings.env));
     const others = changed.filter((name) => !name.startsWith("SKILLS_"));
     if (others.length > 0) modules.followEnvFile(others);
+    return changed.length > 0;
   }
 
   #enqueue(work: () => Promise<void>): Promise<void> {
@@ -205,7 +218,11 @@ export class Reloader {
     this.#retryFailedImports();
   }
 
-  readonly #watchedSources = () => [...this.#sources, ...(this.#errors.length > 0 ? [] : this.catalog.sources())];
+  readonly #watchedSources = () => [
+    ...this.#sources,
+    this.parts.settings.envFile.secretFiles.sources,
+    ...(this.#errors.length > 0 ? [] : this.catalog.sources()),
+  ];
 
   /** Retries failed imports, whose cause may be transient. File edits are left to the watcher or SIGHUP. */
   #retryFailedImports(): void {

@@ -4,8 +4,8 @@ import { jsonc } from "../manifest/json-syntax.ts";
 import { packagePath } from "../util/package.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { readTextFile } from "../util/text-file.ts";
-import { generateTypes } from "./generate-types.ts";
 import { printErr, shortPath } from "./output.ts";
+import { types } from "./types.ts";
 
 export const MANIFEST = "registry/skills.json";
 const COPIED_SKILLS = ["currency_convert", "current_time", "text_stats"];
@@ -63,12 +63,9 @@ export const commandIn = (folder: string, command: string): string =>
 /** Starts a project from the starter skills. */
 export async function init(folder = "."): Promise<number> {
   requireNoProject(folder);
-  const manifest = starterManifest();
-  writeProject(folder, [
-    [MANIFEST, manifest],
-    ...COPIED_SKILLS.map((name) => copied(`skills/${name}.ts`)),
-    ["skills/types.generated.ts", await generateTypes(jsonc().parse(manifest).skills)],
-  ]);
+  writeProject(folder, [[MANIFEST, starterManifest()], ...COPIED_SKILLS.map((name) => copied(`skills/${name}.ts`))]);
+  if (!existsSync(join(folder, "skills/types.generated.ts")))
+    await types({ registry: join(folder, MANIFEST), calls: true });
   printErr(`\nNext: ${commandIn(folder, "serve")}`);
   return 0;
 }

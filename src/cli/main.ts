@@ -34,6 +34,13 @@ function percent(text: string): number {
   throw new InvalidArgumentError("Use a percentage, such as 90.");
 }
 
+function timeAgo(text: string): number {
+  const [, count, unit] = /^(\d{1,4})([dh])$/.exec(text) ?? [];
+  const time = unit ? Date.now() - Number(count) * (unit === "d" ? 24 : 1) * 3_600_000 : Date.parse(text);
+  if (unit || (/^\d{4}-\d\d-\d\d/.test(text) && !Number.isNaN(time))) return time;
+  throw new InvalidArgumentError("Use days or hours, such as 7d or 12h, or a date, such as 2027-01-31.");
+}
+
 function defineCommands(out: Output, finish: (code: number) => void): Command {
   const program = new Command("skill-dispatcher")
     .description("Serve the skills of a JSON manifest over REST and MCP, and to a model.")
@@ -98,13 +105,18 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
   dataCommand("check", "load every skill and report all problems")
     .option("--strict", "also fail on a warning, such as a skill that is left out")
     .option("--against <file>", "also report what would break the callers of an older manifest")
+    .option("--print", "print the manifest as it is once merged, without its secrets")
     .option("--connect", "also try each connection, and have its database prepare each query")
     .option("--model", "also make a few tiny requests to the model, and say what works")
     .action((options) => check(out, options).then(finish));
   command("types", "generate TypeScript types for arguments and results")
     .option("--out <file>", "default: skills/types.generated.ts")
     .option("--check", "fail if the file is stale, and write nothing")
+    .option("--no-calls", "leave call and ctx.call untyped, as a pack that others include should")
     .action(async (options) => finish(await (await import("./types.ts")).types(options)));
+  dataCommand("stats", "sum the call log: which skills fail, are misused or are never used")
+    .option("--since <time>", "such as 7d, 12h or 2027-01-31", timeAgo)
+    .action(async (options) => finish(await (await import("./stats.ts")).stats(out, options)));
   asCaller(dataCommand("test [names...]", "run the skills' examples"))
     .option("--junit <file>", "also write the results as JUnit XML")
     .action(async (names, options) => finish(await (await import("./test.ts")).test(out, names, options)));

@@ -2,6 +2,7 @@ import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { schemaErrorsOf } from "../core/registry/skill.ts";
 import { type Definition, locate } from "../manifest/manifest.ts";
+import { sourcePrefixes } from "../manifest/read-manifest.ts";
 import { isPython, resolveEntry } from "../modules/resolve-entry.ts";
 import { packagePath } from "../util/package.ts";
 import { generateTypes } from "./generate-types.ts";
@@ -26,19 +27,22 @@ async function write(file: string, text: string): Promise<boolean> {
   return true;
 }
 
-export const types = (options: CommonOptions & { out?: string; check?: boolean }) =>
+export const types = (options: CommonOptions & { out?: string; check?: boolean; calls: boolean }) =>
   withSession(options, async ({ service }) => {
     const { root } = service.settings.paths;
     // Disabled and left-out skills count too, so that the file does not depend on the machine that made it.
-    // A package has types of its own.
-    const definitions = service.catalog.manifest.definitions.filter(({ inPackage }) => !inPackage);
+    const { definitions: all, files: manifests } = service.catalog.manifest;
+    const definitions = all.filter(({ inPackage }) => !inPackage);
     const problems = definitions.flatMap((definition) =>
       schemaErrorsOf(definition.record).map((finding) => locate(definition, finding)),
     );
     for (const problem of problems) printErr(problemLine(problem));
     if (problems.length > 0) return 1;
-    const records = definitions.map(({ record }) => record);
-    const files = new Map([[options.out ?? join(root, "skills", "types.generated.ts"), await generateTypes(records)]]);
+    const calls = options.calls ? { mounted: await sourcePrefixes(Object(manifests[0]?.value)) } : undefined;
+    const sound = all.filter(({ record }) => schemaErrorsOf(record).length === 0);
+    const files = new Map([
+      [options.out ?? join(root, "skills", "types.generated.ts"), await generateTypes(sound, calls)],
+    ]);
     if (definitions.some(runsPython))
       files.set(join(root, PYTHON_STUBS), await readFile(packagePath(`dist/python/${PYTHON_STUBS}`), "utf8"));
     const outcomes = await Promise.all(

@@ -125,4 +125,7 @@ export function withQuery(path: string, values: Record<string, string | number |
   return `${path}?${new URLSearchParams(given.map(([name, value]) => [name, `${value}`]))}`;
 }
 
+/** A browser sends a request again if its connection breaks. Outside HTTPS it has no `crypto.randomUUID`. */
+export const onceOnly = () => ({ "idempotency-key": crypto.getRandomValues(new Uint32Array(4)).join("-") });
+
 export const sleep = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));

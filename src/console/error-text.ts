@@ -6,7 +6,7 @@ const IN_CHINESE: Record<ErrorCode, string> = {
   INVALID_REQUEST: "请求的内容或格式不正确。",
   INVALID_ARGS: "参数不符合要求，请改正后再试。",
   UNAUTHORIZED: "登录已失效，或密钥不正确。",
-  FORBIDDEN: "你没有进行此操作的权限。",
+  FORBIDDEN: "不允许此操作。",
   APPROVAL_REQUIRED: "需要先经过审批。",
   AUTHORIZATION_REQUIRED: "需要先连接账号。",
   DENIED: "审批被拒绝，或未在期限内得到处理。",

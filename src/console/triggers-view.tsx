@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import type { Firing } from "../triggers/firing.ts";
 import type { TriggerStatus } from "../triggers/status.ts";
 import { isObject, parseJson } from "../util/json.ts";
-import { api, isRefusal } from "./api.ts";
+import { api, isRefusal, onceOnly } from "./api.ts";
 import { t } from "./language.ts";
 import { refresh, useStatus } from "./queries.ts";
 import { shortName } from "./session.ts";
@@ -13,11 +13,15 @@ import { SteadyButton } from "./ui/steady-button.tsx";
 
 const POLL_MS = 2000;
 
-function RunNow({ name, kind }: TriggerStatus) {
+function RunNow({ name, kind, last }: TriggerStatus) {
   const [body, setBody] = useState("");
   const firing = useMutation({
     mutationFn: () =>
-      api<Firing>(`/fire/${encodeURIComponent(name)}`, { method: "POST", body: body.trim() || undefined }),
+      api<Firing>(`/fire/${encodeURIComponent(name)}`, {
+        method: "POST",
+        body: body.trim() || undefined,
+        headers: onceOnly(),
+      }),
     onSettled: () => refresh("status"),
   });
   const isValid = !body.trim() || isObject(parseJson(body));
@@ -42,7 +46,7 @@ function RunNow({ name, kind }: TriggerStatus) {
         {data?.signalId && <span role="status">{t("The signal was sent.")}</span>}
         {data?.skipped && <span role="status">{t("Its “if” is not met, so nothing was started.")}</span>}
       </div>
-      <Failure error={error} />
+      {error?.message !== last?.error?.message && <Failure error={error} />}
       {error && !isRefusal(error) && <p class="hint">{t("It may have fired all the same. See its last run.")}</p>}
     </>
   );
@@ -64,12 +68,14 @@ function LastRun({ at, outcome, jobId, by }: NonNullable<TriggerStatus["last"]>)
 }
 
 function TriggerCard(trigger: TriggerStatus) {
-  const { name, kind, enabled, cron, timezone, skill, signal, nextAt, waitsFor, last, unavailable } = trigger;
+  const { name, description, kind, enabled, cron, timezone, skill, signal } = trigger;
+  const { nextAt, waitsFor, last, lacksSecret, unavailable } = trigger;
   return (
     <li class="card stack" aria-label={name}>
       <h3>
         {name} {!enabled && <State name="disabled" />}
       </h3>
+      {description && <p class="muted">{description}</p>}
       <dl class="facts">
         <Fact name="Fires">
           {kind === "cron" ? <code>{`${cron} (${timezone})`}</code> : <code>{`POST /triggers/${name}`}</code>}
@@ -86,6 +92,9 @@ function TriggerCard(trigger: TriggerStatus) {
         {!unavailable && <Fact name="Last run">{last ? <LastRun {...last} /> : t("None")}</Fact>}
       </dl>
       {unavailable && <Notice tone="warn">{t("The database cannot be read, so its times are not known.")}</Notice>}
+      {enabled && lacksSecret && (
+        <Notice tone="warn">{t("{name} is not set, so every delivery is refused.", { name: lacksSecret })}</Notice>
+      )}
       {enabled && <RunNow {...trigger} />}
       <Failure error={last?.error} />
     </li>

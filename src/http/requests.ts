@@ -35,7 +35,10 @@ export const header = (request: FastifyRequest, name: string): string | undefine
 /** Ignoring the header would let a caller believe that a retry is safe. */
 export function refuseIdempotencyKey(request: FastifyRequest): void {
   if (header(request, "idempotency-key") === undefined) return;
-  throw new DispatchError("INVALID_REQUEST", "Only POST /skills/:name honours Idempotency-Key. Call each skill there.");
+  throw new DispatchError(
+    "INVALID_REQUEST",
+    "This route does not honour Idempotency-Key. Call each skill at POST /skills/:name.",
+  );
 }
 
 /** For a request that may make several calls, all of which end if the client leaves. */

@@ -1,6 +1,7 @@
 import { isAbsolute, relative } from "node:path";
 import { agentsIn } from "../agent/turn.ts";
 import { healthOf } from "../catalog/health.ts";
+import { skillNames } from "../catalog/skill-names.ts";
 import { DispatchError } from "../core/call/errors.ts";
 import type { Service } from "../service/service.ts";
 import { isId } from "../store/store.ts";
@@ -89,6 +90,16 @@ export function statusRoutes(context: RouteContext): Route[] {
       response: objectOf({ calls: arrayOf(OBJECT) }, { nextCursor: TEXT }),
       handle: ({ query: { limit = 100, cursor, ...filter } }) =>
         callHistory.page({ ...filter, ...periodOf(filter) }, limit, cursor),
+    }),
+    defineRoute({
+      id: "callStats",
+      summary: "Each skill's calls, failures and repairs, for admins",
+      method: "GET",
+      path: "/calls/stats",
+      access: "admins",
+      query: { since: DATE_TIME },
+      response: objectOf({ skills: arrayOf(OBJECT), unknown: arrayOf(OBJECT) }, { from: DATE_TIME }),
+      handle: ({ query }) => callHistory.stats(skillNames(service.registry, service.catalog), periodOf(query).since),
     }),
     defineRoute({
       id: "getCall",

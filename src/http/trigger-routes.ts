@@ -4,7 +4,7 @@ import type { Service } from "../service/service.ts";
 import type { Firing } from "../triggers/firing.ts";
 import type { Json } from "../util/json.ts";
 import { send } from "./failures.ts";
-import { refuseIdempotencyKey } from "./requests.ts";
+import { header } from "./requests.ts";
 import { defineRoute, type Route } from "./route.ts";
 import type { RouteContext } from "./route-context.ts";
 import { BOOLEAN, OBJECT, objectOf, TEXT } from "./schemas.ts";
@@ -63,8 +63,8 @@ export const triggerRoutes = ({ service: { triggers } }: RouteContext): Route[] 
     status: 202,
     response: FIRED,
     async handle({ origin, params, request, reply }) {
-      refuseIdempotencyKey(request);
-      return acknowledge(reply, await triggers.fireNow(origin.caller, params.name, request.body as Json | undefined));
+      const [body, key] = [request.body as Json | undefined, header(request, "idempotency-key")];
+      return acknowledge(reply, await triggers.fireNow(origin.caller, params.name, body, key));
     },
   }),
 ];

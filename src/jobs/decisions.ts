@@ -30,7 +30,8 @@ async function requireDecider({ approvers, targets }: JobParts, caller: Caller, 
   if (!admits) throw forbidden("Only an admin may approve or deny this call.");
   if (job.owner === caller.name) throw forbidden("Someone else has to decide on your own call. You may cancel it.");
   if (!job.workflow_phase && !targets.find(job)?.isUnchanged) throw targets.outage(job) ?? changedSince(job);
-  throw forbidden(`The "approval" of "${job.skill}" does not admit you as its approver. You may deny the call.`);
+  const remedy = caller.admin ? " You may deny the call." : "";
+  throw forbidden(`The "approval" of "${job.skill}" does not admit you as its approver.${remedy}`);
 }
 
 async function requireUnchanged(parts: JobParts, job: JobHead): Promise<void> {

@@ -1,4 +1,5 @@
 import { relative } from "node:path";
+import { withoutNotes } from "../core/registry/behaviour.ts";
 import type { Connected, ConnectionRecord } from "../core/registry/connection.ts";
 import { httpConnectionErrors, isTemplate } from "../kinds/http/connection-errors.ts";
 import { kindOf } from "../kinds/kinds.ts";
@@ -44,9 +45,9 @@ function exploreErrors({ name, record: { sql, explore } }: DeclaredConnection): 
 }
 
 /** The skills that a connection's `explore` generates. */
-export function skillsOf({ name, record, file, root }: DeclaredConnection): Definition[] {
+export function skillsOf({ name, record, file, pointer, root }: DeclaredConnection): Definition[] {
   const records = record.explore && record.sql !== undefined ? exploringRecords(name) : [];
-  return records.map((skill) => ({ record: skill, file, root, pointer: pointerTo("/connections", name) }));
+  return records.map((skill) => ({ record: skill, file, root, pointer }));
 }
 
 function connectionErrors(record: ConnectionRecord): Finding[] {
@@ -81,7 +82,7 @@ function connect(definition: Definition, byName: Map<string, DeclaredConnection>
   const needed = variablesAt(found.record, (pointer) => pointer !== "/http/basic/password");
   const requires = { ...record.requires, env: [...new Set([...(record.requires?.env ?? []), ...needed])] };
   // `explore` is left out, so that toggling it does not invalidate the approvals of the connection's other skills.
-  const { explore: _, ...settings } = found.record;
+  const { explore: _, ...settings } = withoutNotes(found.record);
   const connected: Connected = { connected: { ...settings, name, root: relative(root, found.root) } };
   return { ...definition, record: { ...record, requires, ...connected } };
 }
@@ -90,12 +91,12 @@ function connect(definition: Definition, byName: Map<string, DeclaredConnection>
 export function attachConnections(manifest: Manifest): void {
   const byName = new Map<string, DeclaredConnection>();
   for (const connection of manifest.connections) {
-    const { name, record, file } = connection;
+    const { name, record, file, pointer } = connection;
     const duplicate = byName.get(name);
     const findings = duplicate
-      ? [errorAt("", `${duplicate.file.path} has a connection "${name}" too. Rename one.`)]
+      ? [errorAt("", `${duplicate.file.pathOf(duplicate.pointer)} has a connection "${name}" too. Rename one.`)]
       : [...connectionErrors(record), ...exploreErrors(connection)];
-    manifest.errors.push(...under(pointerTo("/connections", name), findings).map((finding) => file.locate(finding)));
+    manifest.errors.push(...under(pointer, findings).map((finding) => file.locate(finding)));
     byName.set(name, duplicate ?? connection);
   }
   manifest.definitions = manifest.definitions.map((definition) => connect(definition, byName, manifest.errors));

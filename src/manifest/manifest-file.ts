@@ -43,6 +43,16 @@ export class ManifestFile {
     return hasComments(this.#text);
   }
 
+  /** The file in which a value is written. */
+  pathOf(_pointer: string): string {
+    return this.path;
+  }
+
+  /** Whether a value is written in a file that extends another. */
+  isOverBase(_pointer: string): boolean {
+    return false;
+  }
+
   locate({ severity, pointer, message, place }: Finding): Problem {
     if (place) return { severity, ...place, message };
     this.#tree ??= jsonc().parseTree(this.#text, [], SYNTAX);

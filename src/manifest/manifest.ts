@@ -31,11 +31,13 @@ export interface DeclaredConnection {
   name: string;
   record: ConnectionRecord;
   file: ManifestFile;
+  pointer: string;
   root: string;
 }
 
 /** A manifest with everything that it includes. */
 export interface Manifest {
+  /** The first is the main one. */
   files: ManifestFile[];
   definitions: Definition[];
   scopes: Map<string, Filter>;

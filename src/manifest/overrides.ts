@@ -4,12 +4,28 @@ import { errorAt, type Finding, warningAt } from "../schema/finding.ts";
 import { defined, pointerTo } from "../util/json.ts";
 import { didYouMean } from "../util/text.ts";
 
-const isPattern = (key: string) => key.includes("*");
+export const isPattern = (key: string) => key.includes("*");
 
 interface Entry {
   key: string;
   fields: Partial<SkillFields>;
   matches(name: string): boolean;
+}
+
+/** Tells whether a pattern's `approval`, or one of its bound arguments, is given only to skills that lack it. */
+type OnlyAdds = (pointer: string) => boolean;
+
+/** The fields of a pattern, less the guards that must not replace those of a skill as it stands. */
+function addedTo(skill: Partial<SkillFields>, { key, fields }: Entry, onlyAdds: OnlyAdds): Partial<SkillFields> {
+  if (!isPattern(key)) return fields;
+  const pointer = pointerTo("/overrides", key);
+  const keepsOwn = (name: string) =>
+    Object.hasOwn(skill.bind ?? {}, name) && onlyAdds(pointerTo(`${pointer}/bind`, name));
+  return defined({
+    ...fields,
+    approval: skill.approval && onlyAdds(`${pointer}/approval`) ? undefined : fields.approval,
+    bind: fields.bind && Object.fromEntries(Object.entries(fields.bind).filter(([name]) => !keepsOwn(name))),
+  });
 }
 
 /** A later field replaces an earlier one, except that `bind` merges by argument, so that no restriction is lost. */
@@ -22,7 +38,10 @@ function merged(layers: Partial<SkillFields>[]): Partial<SkillFields> {
 export class Overrides {
   readonly #entries: Entry[];
 
-  constructor(written: Record<string, Partial<SkillFields>> = {}) {
+  constructor(
+    written: Record<string, Partial<SkillFields>> = {},
+    private readonly onlyAdds: OnlyAdds = () => false,
+  ) {
     this.#entries = Object.entries(written)
       .toSorted(([a], [b]) => Number(isPattern(b)) - Number(isPattern(a)))
       .map(([key, fields]) => {
@@ -35,7 +54,7 @@ export class Overrides {
   applyTo<Fields extends SkillFields>(record: Fields): Fields {
     const matching = this.#matching(record.name);
     if (matching.length === 0) return record;
-    const overridden = merged([record, ...matching.map(({ fields }) => fields)]) as Fields;
+    const overridden = this.#applied(record, matching) as Fields;
     return overridden.name === record.name ? overridden : this.guard(overridden);
   }
 
@@ -43,7 +62,7 @@ export class Overrides {
   guard<Fields extends SkillFields>(record: Fields): Fields {
     const patterns = this.#matching(record.name).filter(({ key }) => isPattern(key));
     if (patterns.length === 0) return record;
-    const { approval, bind } = merged(patterns.map(({ fields }) => fields));
+    const { approval, bind } = this.#applied({}, patterns);
     return merged([defined({ approval: approval || undefined, bind }), record]) as Fields;
   }
 
@@ -53,6 +72,10 @@ export class Overrides {
     return this.#entries
       .filter((entry) => !names.some(entry.matches) && !(guards(entry) && ownNames.some(entry.matches)))
       .map(({ key }) => key);
+  }
+
+  #applied(start: Partial<SkillFields>, entries: Entry[]): Partial<SkillFields> {
+    return entries.reduce((skill, entry) => merged([skill, addedTo(skill, entry, this.onlyAdds)]), start);
   }
 
   #matching(name: string): Entry[] {

@@ -26,7 +26,7 @@ function namesInCode({ uses = [], renamed: earlier = {} }: SkillFields, rename: 
   return changed.length > 0 ? Object.fromEntries(changed) : undefined;
 }
 
-function withRenamedReferences(record: SkillFields, rename: Rename): SkillFields {
+export function withRenamedReferences(record: SkillFields, rename: Rename): SkillFields {
   return defined({
     ...record,
     ...kindOf(record)?.withRenamed?.(record, rename),

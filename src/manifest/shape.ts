@@ -20,8 +20,16 @@ export interface HookRecord extends HookFields {
 }
 
 /** One manifest file, as its JSON Schema describes it. */
+/** An item of `include` in its long form. */
+export interface Inclusion {
+  from: string;
+  prefix?: string;
+  /** Our connection for each of the pack's names. */
+  connections?: Record<string, string>;
+}
+
 export interface ManifestData {
-  include?: string[];
+  include?: (string | Inclusion)[];
   overrides?: Record<string, Partial<SkillFields>>;
   skills: SkillFields[];
   scopes?: Record<string, Filter & { skills?: SkillFields[] }>;

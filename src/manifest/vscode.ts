@@ -21,7 +21,7 @@ const escaped = (character: string) => `u${character.charCodeAt(0).toString(16).
 /** Two ids must never share a variable, or one input's secret would go where the other is used. */
 function variableOf({ id }: Input, manifest: unknown): string {
   const plain = plainVariableOf(id);
-  const isShared = inputsOf(manifest).some((other) => other.id !== id && plainVariableOf(other.id) === plain);
+  const isShared = inputsOf(manifest).some((other) => other?.id !== id && plainVariableOf(`${other?.id}`) === plain);
   if (!isShared && /^[ -~]*$/.test(id)) return plain;
   return `INPUT_${id.replace(/./gs, (each) => (/[a-z\d]/.test(each) ? each.toUpperCase() : escaped(each)))}`;
 }
@@ -43,6 +43,9 @@ export function withoutVsCodeVariables(setting: Json, manifest: unknown, root: s
   const fill = (text: string) => text.replace(/\$\{([^}]+)\}/g, (written, name) => texts.get(name) ?? written);
   return JSON.parse(JSON.stringify(setting), (_, item) => (typeof item === "string" ? fill(item) : item));
 }
+
+export const inputVariables = (manifest: unknown): string[] =>
+  inputsOf(manifest).flatMap((input) => (typeof input?.id === "string" ? variableOf(input, manifest) : []));
 
 export const inputPasswords = (manifest: unknown, env: Env): string[] =>
   inputsOf(manifest)

@@ -127,6 +127,7 @@ export class Pipeline {
 
   #start(call: Call): Awaitable<Outcome> {
     if (call.isDryRun) return this.#dryRun(call);
+    if (call.bound) call.step?.onBound?.(call.redact(call.bound));
     const hasRules = typeof call.skill.record.approval === "object" || call.step?.run !== undefined;
     return hasRules && call.lacksApproval ? this.#evaluateApproval(call) : this.#execute(call);
   }

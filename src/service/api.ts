@@ -9,6 +9,7 @@ import type { HookFields, HookFunction } from "../core/call/hook.ts";
 import type { Job, PastDecision } from "../core/call/job.ts";
 import type { Caller } from "../core/call/origin.ts";
 import type { Thread, ThreadSummary } from "../core/call/thread.ts";
+import type { ArgsAnd, PublicSkillName, ResultOf, Untyped } from "../core/call/typed-calls.ts";
 import type { Filter } from "../core/registry/filter.ts";
 import type { StandardSchema } from "../core/registry/standard-schema.ts";
 import type { ToolFormat } from "../core/registry/tools.ts";
@@ -82,7 +83,15 @@ export interface ChatOptions extends RequestOptions {
 /** The skills that one caller sees. A dispatcher is the outermost scope. */
 export interface SkillScope {
   /** Never throws for a failed call. */
-  call<Result = Json>(name: string, args?: unknown, options?: CallOptions): Promise<CallResult<Result>>;
+  call<Name extends PublicSkillName>(
+    name: Name,
+    ...rest: ArgsAnd<Name, [options: CallOptions]>
+  ): Promise<CallResult<ResultOf<Name>>>;
+  call<Result = Json, Name extends string = string>(
+    name: Untyped<Name>,
+    args?: unknown,
+    options?: CallOptions,
+  ): Promise<CallResult<Result>>;
   list(): SkillInfo[];
   get(name: string): SkillInfo | undefined;
   schemas(): Pick<SkillInfo, "name" | "description" | "parameters">[];

@@ -1,7 +1,9 @@
+import { dirname } from "node:path";
 import { require } from "../util/package.ts";
 import { SetupError } from "../util/setup-error.ts";
 import { isFile, type Sources, signatureOf } from "../util/sources.ts";
 import { readTextFile } from "../util/text-file.ts";
+import { SecretFiles } from "./secret-files.ts";
 
 export type Env = Record<string, string | undefined>;
 
@@ -17,31 +19,37 @@ function readEnvFile(file: string): Env {
   return values;
 }
 
-/** Copies `.env` into `env`. What `env` already held wins. */
+/** Copies `.env` into `env`, where what `env` already held wins, and then the secrets in files. */
 export class EnvFile {
+  readonly secretFiles: SecretFiles;
   #copied: Env = {};
+  #secrets: Env = {};
   #signature = "";
 
   constructor(
     readonly path: string,
     private readonly env: Env,
   ) {
+    this.secretFiles = new SecretFiles(dirname(path), env);
     this.load();
+    this.secretFiles.requireSound();
   }
 
-  /** Reloads the file, and returns the names of the variables that changed. */
+  /** Reloads the files, and returns the names of the variables that changed. */
   load(): string[] {
-    const { path, env } = this;
-    const [before, signature, values] = [this.#copied, signatureOf(path), readEnvFile(path)];
-    for (const name of Object.keys(before)) delete env[name];
-    const copied = Object.fromEntries(Object.entries(values).filter(([name]) => env[name] === undefined));
-    Object.assign(env, copied);
-    [this.#copied, this.#signature] = [copied, signature];
-    return Object.keys({ ...before, ...copied }).filter((name) => before[name] !== copied[name]);
+    const { path, env, secretFiles } = this;
+    const [before, signature, values] = [{ ...this.#copied, ...this.#secrets }, signatureOf(path), readEnvFile(path)];
+    secretFiles.withdraw();
+    for (const name of Object.keys(this.#copied)) delete env[name];
+    this.#copied = Object.fromEntries(Object.entries(values).filter(([name]) => env[name] === undefined));
+    Object.assign(env, this.#copied);
+    [this.#secrets, this.#signature] = [secretFiles.load(), signature];
+    const after = { ...this.#copied, ...this.#secrets };
+    return Object.keys({ ...before, ...after }).filter((name) => before[name] !== after[name]);
   }
 
-  /** The file as it was last copied. A process keeps the variables that it started with, so it depends on this. */
+  /** The files as they were last copied. A process keeps the variables that it started with, so it depends on these. */
   asSources(): Sources {
-    return new Map([[this.path, this.#signature]]);
+    return new Map([[this.path, this.#signature], ...this.secretFiles.sources]);
   }
 }

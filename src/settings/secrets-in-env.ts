@@ -14,10 +14,10 @@ const URL_PASSWORD = /\w:\/\/[^/:@\s]*:([^\s/]+)@/g;
 /** A field of a URL's query, or of a connection string. */
 const SECRET_FIELD = /(?:^|[?&;\s])(?:\w*(?:password|passwd|secret|token|key)|pwd|pass|sig)=(?:'([^']+)'|([^&;\s]+))/gi;
 
-const isNamedAsSecret = (name: string) =>
+export const isNamedAsSecret = (name: string) =>
   ENDS_AS_SECRET.test(name) || (HAS_SECRET_WORD.test(name) && !ENDS_AS_SETTING.test(name));
 
-function secretsInside(value: string): string[] {
+export function secretsInside(value: string): string[] {
   const matches = [...value.matchAll(URL_PASSWORD), ...value.matchAll(SECRET_FIELD)];
   const written = matches.map(([, first, second]) => first ?? second ?? "");
   return [...written, ...written.map((secret) => unescapeUri(secret))];

@@ -47,10 +47,14 @@ export const NUMBERS = {
 
 /** Whether a variable is read only at start-up. API keys take effect on a reload. */
 export const needsRestart = (name: string): boolean =>
-  /^(PORT$|(HTTPS?|NO)_PROXY$|SKILLS_(?!\w*KEY$)|LLM_|OTEL_|(OPENAI|TAOTOKEN)_(BASE_URL|API_KEY|MODEL)$)/.test(name);
+  /^(PORT$|(HTTPS?|NO)_PROXY$|(SKILLS|LLM)_(?!\w*(KEY|_FILE)$)|OTEL_|(OPENAI|TAOTOKEN)_(BASE_URL|MODEL)$)/.test(name);
 
 /** The environment of a process that runs skills' code, which has no use for the key. */
-export const withoutEncryptionKey = (env: Env = process.env): Env => ({ ...env, [KEY_SETTING]: undefined });
+export const withoutEncryptionKey = (env: Env = process.env): Env => ({
+  ...env,
+  [KEY_SETTING]: undefined,
+  [`${KEY_SETTING}_FILE`]: undefined,
+});
 
 const WATCH_MODES = { true: "events", false: "off", poll: "poll" } as const;
 

@@ -1,8 +1,8 @@
-import { JOB_ACTIONS } from "../core/call/job.ts";
-import { WAITING_CODES } from "../core/call/waiting.ts";
 import { parseJson } from "../util/json.ts";
 import type { LoggedCall } from "./call-log.ts";
+import { isFailure, isInterim } from "./outcomes.ts";
 import type { RotatingFile } from "./rotating-file.ts";
+import type { Stats } from "./stats.ts";
 
 const MAX_CHILDREN = 1000;
 
@@ -28,11 +28,6 @@ export interface CallTree {
   children: LoggedCall[];
 }
 
-/** Outcomes after which the call gets another line. */
-const INTERIM_OUTCOMES = ["accepted", "approved", "answered", ...WAITING_CODES];
-
-const isInterim = ({ outcome, running }: LoggedCall) => running === true || INTERIM_OUTCOMES.includes(outcome);
-const isFailure = (call: LoggedCall) => !isInterim(call) && !["ok", ...JOB_ACTIONS].includes(call.outcome);
 const isJobAction = ({ event }: LoggedCall) => event !== undefined && event !== "requested";
 
 function matches(
@@ -84,6 +79,10 @@ export class CallHistory {
       }
     }
     return { calls };
+  }
+
+  async stats(names: ReadonlySet<string>, since?: number): Promise<Stats> {
+    return (await import("./stats.ts")).statsOf(this.file, names, since);
   }
 
   /** Undefined for a call that has not ended, or that the log no longer has. */

@@ -6,6 +6,7 @@ import type { JobAction, JobAuditEvent } from "../core/call/job.ts";
 import { hidePrivate } from "../core/call/outcome.ts";
 import { unloggedWithin } from "../core/registry/reach.ts";
 import { encodedForms, REDACTED, replaceAll, type Secrets, stringsUnder } from "../core/values/secrets.ts";
+import type { Repair } from "../schema/repair.ts";
 import { summarize } from "../schema/violations.ts";
 import type { Json, JsonObject } from "../util/json.ts";
 import { clip, head } from "../util/text.ts";
@@ -22,6 +23,8 @@ export interface LoggedCall {
   durationMs: number;
   outcome: string;
   error?: string;
+  /** What was mended in a model's arguments. `args` has them as they were afterwards. */
+  repairs?: Repair[];
   /** Set on a request for approval, and on each action on a job. */
   event?: "requested" | JobAction["event"];
   by?: string;
@@ -32,6 +35,7 @@ export interface LoggedCall {
 
 const MAX_TEXT_LENGTH = 256;
 const MAX_CAUSE_LENGTH = 4000;
+const MAX_REPAIRS = 20;
 const MAX_ARGS_LENGTH = 2048;
 const SECRET_KEY = /password|passwd|secret|token$|api.?key|private.?key|authorization|cookie|密码|密钥/i;
 
@@ -58,6 +62,8 @@ export class CallLog {
       outcome: outcomeName(finished),
       error: result.ok ? undefined : this.#causeOf(result.error, call),
     };
+    if (result.repairs)
+      entry.repairs = result.repairs.slice(0, MAX_REPAIRS).map((each) => this.#loggableRepair(each, call));
     if (call.job?.state === "awaiting_approval" && call.job.id === call.id) entry.event = "requested";
     this.file.append(`${JSON.stringify(entry)}\n`);
   };
@@ -87,6 +93,11 @@ export class CallLog {
       details && summarize(details.map((each) => ({ ...each, message: each.message.replace(/,? got .*/s, "") })));
     const hidden = encodedForms(stringsUnder(call.args ?? {}, { has: (key) => SECRET_KEY.test(key) }));
     return clip(this.secrets.scrub(replaceAll(hidePrivate(call, cause ?? message), hidden)), MAX_CAUSE_LENGTH);
+  }
+
+  /** A path is made of keys, which the caller chose. */
+  #loggableRepair({ path, message }: Repair, call: CallAttempt): Repair {
+    return { path: clip(this.secrets.scrub(hidePrivate(call, path)), MAX_TEXT_LENGTH), message };
   }
 
   /** Cached per millisecond, since formatting a date is a noticeable part of a trivial call's cost. */

@@ -67,11 +67,14 @@ export class Triggers {
   }
 
   /** It leaves a schedule's next time as it is, and uses up no webhook's `id`. */
-  async fireNow(admin: Caller, name: string, body?: Json): Promise<Firing> {
+  async fireNow(admin: Caller, name: string, body?: Json, idempotencyKey?: string): Promise<Firing> {
     const trigger = this.#require(name);
+    const key = `admin ${digest(JSON.stringify([admin.name, idempotencyKey || randomUUID()]))}`;
+    const earlier = await this.#actions.keys.earlier(trigger, key);
+    if (earlier) return earlier;
     const fire = async () => {
       const event = { time: Date.now(), body, headers: {} };
-      const firing = await this.#actions.fire(trigger, event, () => `admin ${randomUUID()}`, admin.name);
+      const firing = await this.#actions.fire(trigger, event, () => key, admin.name);
       this.parts.log.info(`"${admin.name}" fired the trigger "${name}".`, { jobId: firing.jobId });
       return firing;
     };
@@ -87,7 +90,7 @@ export class Triggers {
 
   status(): Promise<TriggerStatus[]> {
     const statuses = [...this.#byName.values()].map(async (trigger) => {
-      const unknown = (): TriggerStatus => ({ ...describe(trigger), unavailable: true });
+      const unknown = (): TriggerStatus => ({ ...describe(trigger, this.parts.settings.env), unavailable: true });
       return within(STATUS_WAIT_MS, statusOf(this.parts, this.#table, trigger).catch(unknown), unknown);
     });
     return Promise.all(statuses);

@@ -156,3 +156,21 @@ test("rows stay under the pointer, Back returns to the same place, and jobs are 
   await field("Skill or caller").fill("LATE");
   await eventually(async () => expect(await texts("tbody a")).toEqual(["latest", "latest"]));
 });
+
+test("Usage says which skills fail, are repaired or are not used, and a repaired call is marked", async () => {
+  const served = await serveStarter();
+  await served.skills.call(
+    "currency_convert",
+    { amount: "5", from_currency: "CNY", to_currency: "USD" },
+    { repair: true },
+  );
+  await served.call("calculator", {});
+  const { page, see, follow, audit } = await visit(served, "#/activity");
+  await follow("Usage");
+  await page.getByRole("listitem", { name: "calculator" }).getByText("/expression is required").waitFor();
+  await see("/amount converted from string to number");
+  await page.getByLabel("Not used").getByText("text_stats").waitFor();
+  await audit("usage");
+  await follow("currency_convert");
+  await page.getByRole("row").getByText("Repaired").waitFor();
+});

@@ -218,7 +218,7 @@ test("an answer does not go to a question that came after the one that was read"
     await route.continue();
   });
   await press("yes");
-  await see("That did not go through");
+  await see("It had already been answered");
   expect((await served.skills.jobs.get(id)).state).toBe("awaiting_input");
 });
 

@@ -159,3 +159,85 @@ test.each([
   await press("Continue");
   await see("有座山");
 });
+
+const threadIn = (page) => page.url().split("/").at(-1);
+
+async function planWaiting(...replies) {
+  const model = await scriptedModel(plan("写入 a"), ...replies);
+  const tab = await chatWith(model);
+  await tab.field("Plan first").check();
+  await tab.say("Go");
+  await tab.see("Accept the plan");
+  return { ...tab, model };
+}
+
+test("a plan is carried out once, though the answer to its acceptance comes late", async () => {
+  const { page, press, see, say, model } = await planWaiting(write, says("Done"), says("Next"));
+  await page.route("**/answer", async (route) => {
+    const response = await route.fetch();
+    await see("Done");
+    await route.fulfill({ response });
+  });
+  await Promise.all([page.waitForResponse("**/answer"), press("Accept the plan")]);
+  await say("Thanks");
+  await see("Next");
+  const requests = model.requests.at(-1).body.messages.filter(({ role }) => role === "user");
+  expect(requests.map(({ content }) => content)).toEqual(["Go", "Thanks"]);
+});
+
+test("a plan that is accepted ends plan mode, though the box was unticked and ticked again", async () => {
+  const { served, field, press, see } = await planWaiting(write, says("Done"));
+  await field("Plan first").uncheck();
+  await field("Plan first").check();
+  await press("Accept the plan");
+  await see("Done");
+  expect(served.read("workspace/a")).toBe("x");
+});
+
+test("an earlier plan that is accepted elsewhere can be carried out", async () => {
+  const { served, say, press, see, gone } = await planWaiting(says("One line"), write, says("Done"));
+  const { id } = await latestJob(served);
+  await say("How long is a?");
+  await see("One line");
+  await served.skills.jobs.answer(id, "accept");
+  await press("Carry out the accepted plan");
+  await see("Done");
+  await gone("Carry out the accepted plan");
+  expect(served.read("workspace/a")).toBe("x");
+});
+
+test("Continue keeps to a box that is still ticked", async () => {
+  const refusal = (_, response) => response.writeHead(401).end();
+  const { served, page, field, say, press, see } = await chatWith(
+    await scriptedModel(refusal, refusal, write, says("Refused")),
+  );
+  await field("Plan first").check();
+  await say("Go");
+  await Promise.all([page.waitForResponse("**/threads/*"), see("Continue")]);
+  await page.route("**/threads/*", (route) => route.abort());
+  await served.skills.chat({ threadId: threadIn(page), plan: false }).catch(() => {});
+  await press("Continue");
+  await see("in plan mode only read-only skills do");
+});
+
+test("another client's turn is no longer blamed once it has ended", async () => {
+  const answer = openAnswer();
+  const { served, page, say, see, gone } = await chatWith(await scriptedModel(says("First"), answer.step));
+  await Promise.all([page.waitForResponse("**/threads/*"), say("Go")]);
+  const other = served.skills.chat({ threadId: threadIn(page), message: "More" }, { onEvent() {} });
+  await eventually(() => expect(answer.end).toBeDefined());
+  await say("Mine");
+  await see("A turn is running on this thread");
+  await see("running in another tab");
+  answer.end();
+  await other;
+  await gone("A turn is running on this thread");
+  await see("Your message was not taken");
+});
+
+test("a conversation that is deleted elsewhere says so, and is not resumed", async () => {
+  const { served, page, see, model } = await planWaiting();
+  await served.skills.threads.delete(threadIn(page));
+  await see("No such conversation");
+  expect([await page.locator(".message, .notice").count(), model.requests.length]).toEqual([0, 1]);
+});

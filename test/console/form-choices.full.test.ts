@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { z } from "zod";
 import { eventually, object, project, serve, serveStarter, skill } from "../support/project.ts";
 import { visit } from "./browser.ts";
 import { formOf } from "./form.ts";
@@ -86,7 +87,11 @@ test("a picked branch stays with its item, through a removal and a visit to anot
 test("Enter runs the skill from a short text, whatever its name holds, and adds a line to a long one", async () => {
   const short = ["country_code", "code", "message_id", "context", "plan"];
   const properties = Object.fromEntries([...short, "emailBody"].map((name) => [name, TEXT]));
-  const { page, field, see, sent } = await formOf({ ...properties, program: { ...TEXT, maxLength: 100_000 } });
+  const { page, field, see, sent } = await formOf({
+    ...properties,
+    country_code: { ...TEXT, maxLength: 5000 },
+    program: { ...TEXT, contentMediaType: "text/x-python" },
+  });
   await field(/^emailBody/).pressSequentially("a\nb");
   await field(/^country_code/).pressSequentially("CN\n");
   await see("Succeeded");
@@ -210,4 +215,61 @@ test("in Chinese, an error begins with the meaning of its code", async () => {
   await follow("详情");
   await see("日志会截短");
   await see("运行超时");
+});
+
+test("a time is sent in the form that its pattern allows", async () => {
+  const { properties } = z.toJSONSchema(z.object({ at: z.iso.datetime(), exact: z.iso.datetime({ precision: 3 }) }));
+  const { field, run, see } = await formOf(properties, {}, { timezoneId: "Asia/Shanghai" });
+  for (const name of [/^at /, /^exact/]) await field(name).fill("2027-02-06T09:30");
+  expect(await run()).toBe('{"at":"2027-02-06T01:30:00Z","exact":"2027-02-06T01:30:00.000Z"}');
+  await see("Succeeded");
+});
+
+test("a typed secret stays masked through an edit of the skill and of the JSON", async () => {
+  const ways = [
+    { ...object({ value: TEXT }), title: "User name" },
+    { ...object({ value: SECRET }), title: "Token" },
+  ];
+  const { page, field, press, change, see } = await formOf({
+    login: { anyOf: ways },
+    pin: { ...TEXT, format: "password" },
+  });
+  await field("Kind of login").selectOption("Token");
+  await field(/^value/).fill("hunter2");
+  await field(/^pin/).fill("4711");
+  expect([await field(/^pin/).getAttribute("type"), await page.getByText("4711").count()]).toEqual(["password", 0]);
+  await change({ login: { anyOf: [object({ id: TEXT }), ...ways] }, note: { ...TEXT, description: "Edited" } });
+  await see("Edited");
+  expect(await field(/^value/).getAttribute("type")).toBe("password");
+  await press("JSON");
+  await field("Arguments as JSON").fill('{"login":{"value":"hunter3"}}');
+  await press("Form");
+  expect(await field(/^value/).getAttribute("type")).toBe("password");
+});
+
+test("an optional constant is not set by a pick, and a type's title does not hide its only value", async () => {
+  const { field, run } = await formOf({
+    action: {
+      anyOf: [
+        { ...object({ id: TEXT, name: TEXT, force: { const: true } }), title: "Edit" },
+        { ...object({ id: TEXT, force: { const: false } }), title: "Archive" },
+      ],
+    },
+    mode: { anyOf: [{ title: "Mode", enum: ["purge"] }, { type: "null" }] },
+  });
+  await field("Kind of action").selectOption("Edit");
+  await field(/^id/).fill("7");
+  await field(/^mode/).selectOption("Mode · purge");
+  expect(await run()).toBe('{"action":{"id":"7"},"mode":"purge"}');
+});
+
+test.each(["Run", "Run as a job"])("%s runs a skill once, though the browser sends it twice", async (label) => {
+  const served = await serve(project([]));
+  let runs = 0;
+  served.skills.register(skill("refund", { run: () => `refund ${++runs}` }));
+  const { page, press, see } = await visit(served, "#/skills/refund");
+  await page.route("**/skills/refund", (route) => route.fetch().then(() => route.continue()));
+  await press(label);
+  await see("refund 1");
+  expect(runs).toBe(1);
 });

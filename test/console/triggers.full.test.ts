@@ -13,6 +13,7 @@ test("triggers are listed with their next times, and an admin runs one now", asy
       args: { tag: "o-{{body.id}}" },
     },
     { name: "old", cron: "0 3 * * *", skill: "write", enabled: false },
+    { name: "unset", description: "来自支付平台", webhook: { secretEnv: "NO_SECRET" }, skill: "write" },
   ];
   const place = workflows([], { triggers });
   const served = await serve(place, { HOOK: "a-long-enough-secret-for-a-hook" });
@@ -24,13 +25,17 @@ test("triggers are listed with their next times, and an admin runs one now", asy
   expect(await runNow("old").count()).toBe(0);
   await runNow("orders").click();
   await card("orders").getByText("Did not fire").waitFor();
+  expect(await card("orders").locator(".notice").count()).toBe(1);
   await card("orders").getByRole("textbox").fill('{"id":7}');
   await runNow("orders").click();
   await card("orders").getByText("Succeeded").waitFor();
+  // A browser sends a request again if its connection breaks.
+  await page.route("**/fire/*", (route) => route.fetch().then(() => route.continue()));
   await runNow("nightly").click();
   await card("nightly").getByText("Succeeded by local").waitFor();
+  for (const text of ["来自支付平台", "NO_SECRET is not set"]) await card("unset").getByText(text).waitFor();
   await audit("triggers");
-  expect(place.effects()).toBe("o-7 report");
-  await follow("Open the job that it started");
+  await card("nightly").getByText("Open the job that it started").click();
   await see("trigger:nightly");
+  expect(place.effects()).toBe("o-7 report");
 });

@@ -81,7 +81,7 @@ test("types gives handlers their defaults, and keeps two skills' definitions apa
     skill("get-a", { entry: "x", parameters: parameters("string") }),
     skill("2b", { entry: "x", parameters: parameters("number"), returns: { type: "string" } }),
   ]);
-  await cli(["types"], { cwd: place.root });
+  await cli(["types", "--no-calls"], { cwd: place.root });
   expect(place.read("skills/types.generated.ts").replace(/\s+/g, " ")).toContain(
     "export interface GetAArgs { size: number; item?: GetAArgsItem; } export interface GetAArgsItem { id?: string; } export interface Skill2BArgs",
   );

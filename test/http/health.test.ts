@@ -40,8 +40,8 @@ test.each([
 });
 
 test.each([{ personalToken: true }, { headers: { "x-user": "{{caller.name}}" } }])(
-  "with %j it is asked as nobody, so a 401 is no fault",
+  "with %j it is asked as nobody, so a 401 is no fault, and no proof",
   async (more) => {
-    expect((await healthOf(({ headers }) => (headers["x-user"] ? 500 : 401), more)).state).toBe("connected");
+    expect((await healthOf(({ headers }) => (headers["x-user"] ? 500 : 401), more)).state).toBe("reachable");
   },
 );

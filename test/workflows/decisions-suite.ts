@@ -134,6 +134,16 @@ export function decisionSuite(database) {
       for (const q of ["%", "\0", "!"]) expect(await found(admin, q)).toEqual([]);
     });
 
+    test("see a step's bound argument as the skill got it", async () => {
+      const own = acting("own", {
+        parameters: object({ user: { type: "string" } }),
+        bind: { user: "{{caller.name}}" },
+      });
+      const { mei, admin } = await office([flow([{ id: "a", skill: "own", ...undoing("-") }]), own]);
+      const { callId } = await mei.call("flow");
+      expect((await read(admin, { id: callId })).steps[0].args).toEqual({ user: "mei" });
+    });
+
     test("see what each step got only as admins, and no secret", async () => {
       const steps = [
         write("a", { key: "Bearer {{env.SHOP_TOKEN}}" }, undoing("-a")),

@@ -12,6 +12,7 @@ import { useDebounced } from "../ui/use-debounced.ts";
 import { Charts } from "./charts.tsx";
 import { HeldRows, useHeldPages } from "./held-rows.tsx";
 import { CallTable, JobTable } from "./tables.tsx";
+import { Usage } from "./usage.tsx";
 
 const PAGE = 50;
 const POLL_MS = 3000;
@@ -134,19 +135,21 @@ function Jobs() {
 
 export function ActivityView() {
   const { admin } = me.value.caller;
-  const showsJobs = !admin || route.value.id === "jobs";
+  const { id } = route.value;
+  const tab = id === "jobs" || id === "usage" ? id : "calls";
+  const View = admin ? { calls: Calls, jobs: Jobs, usage: Usage }[tab] : Jobs;
   return (
     <div class="detail page" {...usePlace()}>
       {admin ? (
         <Tabs
           label="Activity"
-          current={showsJobs ? "#/activity/jobs" : "#/activity"}
-          links={{ "#/activity": "Calls", "#/activity/jobs": "Jobs" }}
+          current={tab === "calls" ? "#/activity" : `#/activity/${tab}`}
+          links={{ "#/activity": "Calls", "#/activity/jobs": "Jobs", "#/activity/usage": "Usage" }}
         />
       ) : (
         <h2>{t("Jobs")}</h2>
       )}
-      {showsJobs ? <Jobs /> : <Calls />}
+      <View />
     </div>
   );
 }

@@ -111,6 +111,11 @@ export function CallPage({ id }: { id: string }) {
       {job.isFetched && !job.data && call && (
         <CallSummary {...call} args={call.args ?? {}} badge={<CallState call={call} />} at={call.time}>
           <Arguments args={call.args ?? {}} />
+          {call.repairs?.map(({ path, message }) => (
+            <p key={path + message} class="hint">
+              {t("Repaired")} <code>{`${path} ${message}`}</code>
+            </p>
+          ))}
           {call.error && <Failure error={{ code: call.outcome, message: call.error }} />}
           <p class="hint">{t("The log shortens long values, hides secrets, and keeps no results.")}</p>
         </CallSummary>

@@ -3,7 +3,7 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { t } from "../language.ts";
-import { byCursor, cancelFetch, usePages } from "../queries.ts";
+import { byCursor, cancelFetch, knownPages, usePages } from "../queries.ts";
 import { isReturn } from "../ui/place.ts";
 
 interface Holding {
@@ -11,9 +11,12 @@ interface Holding {
   hold(isHeld: boolean): void;
 }
 
+const hasRows = (page: object) => Object.values(page).some((part) => Array.isArray(part) && part.length > 0);
+
 export function useHeldPages<Page extends { nextCursor?: string }>(path: string, everyMs?: number) {
   const [heldPath, setHeldPath] = useState(isReturn() ? path : undefined);
-  const isHeld = heldPath === path;
+  // An empty list has nothing to point at, so nothing would let go of it.
+  const isHeld = heldPath === path && knownPages<Page>(path).some(hasRows);
   const pages = usePages<Page>(path, byCursor, { everyMs, isHeld });
   function hold(isWanted: boolean) {
     if (isWanted && pages.isRefetching) cancelFetch(path);

@@ -7,7 +7,7 @@ import { useJob } from "../jobs/job-store.ts";
 import { stateOf } from "../jobs/plan.tsx";
 import { t } from "../language.ts";
 import { shortName } from "../session.ts";
-import { duration, Person, Time } from "../ui/parts.tsx";
+import { Badge, duration, Person, Time } from "../ui/parts.tsx";
 import { State } from "../ui/state.tsx";
 
 const Head = () => (
@@ -40,11 +40,11 @@ const Cells = ({ id, at, skill, caller, children }: Row) => (
 );
 
 /** An action on a job is somebody's, and seldom its caller's. */
-export function CallState({ call: { skill, outcome, event, by } }: { call: LoggedCall }) {
+export function CallState({ call: { skill, outcome, event, by, repairs } }: { call: LoggedCall }) {
   const isAction = event !== undefined && !["requested", "expired"].includes(event);
   return (
     <>
-      <State name={stateOf({ skill, state: outcome })} />{" "}
+      <State name={stateOf({ skill, state: outcome })} /> {repairs && <Badge tone="warn">{t("Repaired")}</Badge>}
       {isAction && <span class="hint">{by ? t("by {name}", { name: shortName(by) }) : t("by the service")}</span>}
     </>
   );
@@ -68,6 +68,7 @@ export const CallTable = ({ calls, isHistory }: { calls: LoggedCall[]; isHistory
             caller={isHistory && call.event && call.event !== "requested" ? "" : call.caller}
           >
             <CallState call={call} />
+            {isHistory && call.reason && <p class="hint narrow-only">{call.reason}</p>}
           </Cells>
           <td class="wide args" title={detailsOf(call)}>
             {detailsOf(call)}

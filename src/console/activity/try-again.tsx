@@ -2,6 +2,7 @@ import { useMutation } from "@tanstack/preact-query";
 import { isObject, type Json } from "../../util/json.ts";
 import { api } from "../api.ts";
 import { t } from "../language.ts";
+import { useSkills } from "../queries.ts";
 import { goTo } from "../route.ts";
 import { me } from "../session.ts";
 import { draftOf } from "../skills/draft.ts";
@@ -29,7 +30,8 @@ async function openForm({ skill, version, caller, args }: Props): Promise<void> 
 export function TryAgain(props: Props) {
   const opening = useMutation({ mutationFn: () => openForm(props) });
   const { name, admin } = me.value.caller;
-  if (!admin && props.caller !== name) return null;
+  const isOffered = useSkills().data?.skills.some((skill) => skill.name === props.skill);
+  if (!isOffered || (!admin && props.caller !== name)) return null;
   return (
     <>
       <button type="button" disabled={props.args === undefined || opening.isPending} onClick={() => opening.mutate()}>

@@ -84,6 +84,11 @@ function Messages({ conversation }: { conversation: Conversation }) {
           <p class="muted">{t("This conversation is running in another tab or program.")}</p>
         )}
         <Notes conversation={conversation} />
+        {conversation.hasPlanToCarryOut && (
+          <button type="button" class="primary" onClick={() => conversation.carryOutPlan()}>
+            {t("Carry out the accepted plan")}
+          </button>
+        )}
         {/* Beside a message that has not gone, it would be taken for a way to send that. */}
         {last && isUnfinished(last) && turn === "none" && !conversation.awaited.value && !conversation.draft.value && (
           <button type="button" onClick={() => conversation.goOn()}>
@@ -112,8 +117,14 @@ export function ChatView() {
         <a class="back" href={`#/chat/${id ?? ""}?threads`}>
           ← {t("Conversations")}
         </a>
-        <Messages key={conversation} conversation={conversation} />
-        <Composer conversation={conversation} />
+        {conversation.isDeleted.value ? (
+          <Empty title={t("No such conversation")}>{t("It has been deleted, or is someone else's.")}</Empty>
+        ) : (
+          <>
+            <Messages key={conversation} conversation={conversation} />
+            <Composer conversation={conversation} />
+          </>
+        )}
       </div>
     </div>
   );

@@ -1,8 +1,9 @@
 import { computed, effect, signal } from "@preact/signals";
 import type { ChatEvent } from "../../agent/events.ts";
 import type { ErrorInfo } from "../../core/call/errors.ts";
+import type { Job } from "../../core/call/job.ts";
 import type { Thread } from "../../core/call/thread.ts";
-import { ApiError, api, isRefusal, sleep, stream } from "../api.ts";
+import { ApiError, api, codeOf, isRefusal, sleep, stream } from "../api.ts";
 import { keptAside } from "../aside.ts";
 import { isOpen, liveJob, storeJob } from "../jobs/job-store.ts";
 import { isPlan, verdictOn } from "../jobs/plan.tsx";
@@ -47,6 +48,11 @@ export class Conversation {
   readonly isPlanning = signal(false);
   /** The job after which this tab has the model go on. */
   readonly awaited = signal<string | undefined>(undefined);
+  readonly isDeleted = signal(false);
+  /** When its last turn ended. Undefined until it has been read since. */
+  readonly #updatedAt = signal<string | undefined>(undefined);
+  /** The jobs that it has gone on after. The news of one may come twice: as an event, and as a late response. */
+  readonly #followed = new Set<string>();
   /** Those of the last turn, which the service reuses when it is resumed. */
   #lastTurn: TurnOptions = {};
   #stop?: AbortController;
@@ -84,12 +90,14 @@ export class Conversation {
    * that someone else has approved.
    */
   resumeAfter(jobId: string | undefined): void {
+    if (jobId !== undefined && this.#followed.has(jobId)) return;
     this.#savedAwaited.set(jobId);
     this.awaited.value = jobId;
   }
 
   choose(change: TurnOptions): void {
-    this.choice.value = { ...this.choice.value, ...change };
+    const { plan, ...rest } = { ...this.choice.value, ...change };
+    this.choice.value = { ...rest, plan: plan === this.isPlanning.value ? undefined : plan };
     this.#savedChoice.set(this.choice.value);
   }
 
@@ -107,25 +115,56 @@ export class Conversation {
         if (thread?.isRunning) await sleep(POLL_MS);
       } while (this.turn.value === "elsewhere" && version === this.#version && route.value.id === this.id);
     } catch (error) {
-      if (version === this.#version) this.loadError.value = error as Error;
+      if (version !== this.#version) return;
+      if (this.id !== undefined && codeOf(error) === "NOT_FOUND") this.forget();
+      else this.loadError.value = error as Error;
     }
   }
 
-  /** Sends the draft. A box that is ticked holds, even if the thread has left plan mode meanwhile. */
-  send(): Promise<void> {
-    const { plan = this.isPlanning.value || undefined } = this.choice.value;
-    return this.#takeTurn({ content: this.draft.value, files: this.attachments.files }, plan);
+  /** Its thread has been deleted. What was typed for it goes to a new one. */
+  forget(): void {
+    this.resumeAfter(undefined);
+    this.messages.value = [];
+    this.isDeleted.value = true;
+    Conversation.of(undefined).draft.value ||= this.draft.value;
+    this.draft.value = "";
   }
 
-  /** Resumes the last turn or, with a `text`, says that. Another agent than the turn's own has to be asked. */
+  /** A plan on an earlier card was accepted, and no turn has come since. */
+  get hasPlanToCarryOut(): boolean {
+    const plans = jobsIn(this.messages.value?.slice(0, -1)).filter(isPlan).map(liveJob);
+    const since = this.#updatedAt.value;
+    if (!since || this.turn.value !== "none" || this.awaited.value) return false;
+    return plans.some((job) => verdictOn(job)?.accepted && job.updatedAt > since);
+  }
+
+  carryOutPlan(): Promise<void> {
+    this.choose({ plan: undefined });
+    return this.#continue(t("I have accepted your plan. Please carry it out."), undefined);
+  }
+
+  send(): Promise<void> {
+    return this.#takeTurn({ content: this.draft.value, files: this.attachments.files }, this.#shownPlan);
+  }
+
+  /** Resumes the last turn or, with a `text`, says that. */
   goOn(text?: string): Promise<void> {
-    const { agent, plan } = this.choice.value;
-    const content = text ?? (agent === this.#lastTurn.agent ? undefined : t("Please go on."));
-    return this.#takeTurn(content === undefined ? undefined : { content, files: [] }, plan);
+    return this.#continue(text, this.#shownPlan);
   }
 
   stop(): void {
     this.#stop?.abort();
+  }
+
+  /** A box that is ticked holds, even if the thread has left plan mode meanwhile. */
+  get #shownPlan(): boolean | undefined {
+    return this.choice.value.plan ?? (this.isPlanning.value || undefined);
+  }
+
+  /** Another agent than the turn's own has to be asked. */
+  #continue(text: string | undefined, plan: boolean | undefined): Promise<void> {
+    const content = text ?? (this.choice.value.agent === this.#lastTurn.agent ? undefined : t("Please go on."));
+    return this.#takeTurn(content === undefined ? undefined : { content, files: [] }, plan);
   }
 
   async #read(): Promise<Thread | undefined> {
@@ -195,15 +234,26 @@ export class Conversation {
     const job = seen && liveJob(seen);
     if (!job || isOpen(job) || this.turn.value !== "none") return;
     const isLatest = jobsIn(messages.slice(-1)).includes(seen);
-    // The turn of an earlier card is over, so the model has to be told.
-    const verdict = isLatest ? undefined : verdictOn(job);
-    const text = verdict?.accepted ? t("I have accepted your plan. Please carry it out.") : verdict?.feedback;
-    queueMicrotask(() => void (isLatest || text ? this.goOn(text) : this.resumeAfter(undefined)));
+    queueMicrotask(() => this.#goOnAfter(job, isLatest));
   }
 
-  #show({ messages, isRunning, toolIds, agent, plan }: Thread): void {
+  #goOnAfter(job: Job, isLatest: boolean): void {
+    if (this.#followed.has(job.id)) return;
+    this.#followed.add(job.id);
+    this.resumeAfter(undefined);
+    const { accepted, feedback } = verdictOn(job) ?? {};
+    if (accepted) this.choose({ plan: undefined });
+    if (isLatest) void this.#continue(undefined, this.choice.value.plan);
+    // The turn of an earlier card is over, so the model has to be told.
+    else if (accepted) void this.carryOutPlan();
+    else if (feedback) void this.goOn(feedback);
+  }
+
+  #show({ messages, isRunning, toolIds, agent, plan, updatedAt }: Thread): void {
+    this.#updatedAt.value = updatedAt;
     // A stopped answer is stored only when the turn ends, so until then the one on the screen is more complete.
     if (!isRunning || messages.length >= (this.messages.value?.length ?? 0)) this.messages.value = messages;
+    if (!isRunning && this.turn.value === "elsewhere") this.#dropConflicts();
     this.turn.value = isRunning ? "elsewhere" : "none";
     this.isPlanning.value = plan === true;
     this.#lastTurn = { toolIds, agent };
@@ -211,6 +261,13 @@ export class Conversation {
     const ending = this.ending.peek();
     const seen = isRunning ? undefined : `${messages.length}`;
     if (ending) this.ending.value = (ending.seen ?? seen) === seen ? { ...ending, seen } : undefined;
+  }
+
+  /** The turn that stood in their way has ended. */
+  #dropConflicts(): void {
+    const [unsent, ending] = [this.unsent.peek(), this.ending.peek()];
+    if (unsent && codeOf(unsent.error) === "CONFLICT") this.unsent.value = { ...unsent, error: undefined };
+    if (ending && "error" in ending && codeOf(ending.error) === "CONFLICT") this.ending.value = undefined;
   }
 
   #handleEvent(event: ChatEvent, sent: Sent | undefined): void {
@@ -221,6 +278,8 @@ export class Conversation {
     }
     if (event.type === "paused") storeJob(event.job);
     if (event.type === "done") {
+      // A job may wait more than once.
+      if (event.job) this.#followed.delete(event.job.id);
       this.resumeAfter(event.job?.id);
       this.isPlanning.value = event.plan === true;
       this.ending.value = { stopReason: event.stopReason };
@@ -233,6 +292,7 @@ export class Conversation {
     const isNew = this.id === undefined;
     if (isNew) this.#savedChoice.set(undefined);
     this.id = threadId;
+    this.#updatedAt.value = undefined;
     this.#lastTurn = this.choice.value;
     this.isPlanning.value = this.choice.value.plan ?? this.isPlanning.value;
     this.choose({ plan: undefined });

@@ -18,13 +18,19 @@ export const isEmptyAnswer = ({ role, content, calls }: ShownMessage): boolean =
 export const isUnfinished = (last: ShownMessage): boolean =>
   last.role === "user" || last.calls !== undefined || last.isStopped === true || isEmptyAnswer(last);
 
+/** A model that goes on inside a code block may open it again. */
+function continued(start: string, rest: string): string {
+  const isInBlock = (start.match(/^\s*```/gm)?.length ?? 0) % 2 === 1;
+  return start + (isInBlock ? rest.replace(/^\s*```\w+\n/, "") : rest);
+}
+
 /** An answer that was cut off and what the model added are one text, which may have been cut inside a code block. */
 export function joined(messages: ShownMessage[]): ShownMessage[] {
   const whole: ShownMessage[] = [];
   for (const message of messages) {
     const last = whole.at(-1);
     const goesOn = last && message.role === "assistant" && (last.isStopped || isEmptyAnswer(last));
-    if (goesOn) whole[whole.length - 1] = { ...message, content: last.content + message.content };
+    if (goesOn) whole[whole.length - 1] = { ...message, content: continued(last.content, message.content) };
     else whole.push(message);
   }
   return whole;

@@ -13,6 +13,7 @@ async function deleteThread(id: string): Promise<void> {
   // Its waiting call ends with it, which must not resume it.
   Conversation.of(id).resumeAfter(undefined);
   await api(`/threads/${id}`, { method: "DELETE" });
+  Conversation.of(id).forget();
   void refresh("threads");
   if (route.value.id === id) goTo("#/chat", { replaces: true });
 }

@@ -16,7 +16,8 @@ const LONGEST_LINE = 1000;
 function isLong(name: string, { schema }: Shape): boolean {
   if ("contentMediaType" in schema) return true;
   if ("pattern" in schema || "format" in schema) return false;
-  if (typeof schema.maxLength === "number") return schema.maxLength > LONGEST_LINE;
+  // A large one says nothing: some APIs put the same on every text.
+  if (typeof schema.maxLength === "number" && schema.maxLength <= LONGEST_LINE) return false;
   return LONG_TEXTS.test(name.replace(/([a-z])([A-Z])/g, "$1_$2").toLowerCase());
 }
 

@@ -28,29 +28,41 @@ function localTime(text: string): string | undefined {
   return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 19);
 }
 
-const PICKERS = new Map<unknown, Picker>([
-  [
-    "date",
-    {
-      attributes: { type: "date", max: "9999-12-31" },
-      read: (text) => (isDay(text) ? text : undefined),
-      write: (picked) => picked,
-    },
-  ],
+const DAY_PICKER: Picker = {
+  attributes: { type: "date", max: "9999-12-31" },
+  read: (text) => (isDay(text) ? text : undefined),
+  write: (picked) => picked,
+};
+
+const instantPicker = (write: Picker["write"]): Picker => ({
+  attributes: { type: "datetime-local", max: "9999-12-31T23:59", step: "any" },
+  addsZone: true,
+  read: localTime,
+  write,
+});
+
+/** In order of preference. A `pattern` may allow only UTC, as zod's does. */
+const PICKERS = new Map<unknown, Picker[]>([
+  ["date", [DAY_PICKER]],
   [
     "date-time",
-    {
-      attributes: { type: "datetime-local", max: "9999-12-31T23:59", step: "any" },
-      addsZone: true,
-      read: localTime,
-      write: (picked) => `${picked}:00`.slice(0, 19) + offsetAt(new Date(picked)),
-    },
+    [
+      instantPicker((picked) => `${picked}:00`.slice(0, 19) + offsetAt(new Date(picked))),
+      instantPicker((picked) => `${new Date(picked).toISOString().slice(0, 19)}Z`),
+      instantPicker((picked) => new Date(picked).toISOString()),
+    ],
   ],
 ]);
 
+function suits({ read, write }: Picker, pattern: unknown): boolean {
+  const now = new Date().toISOString();
+  const sample = write(read(now) ?? now.slice(0, 10));
+  return typeof pattern !== "string" || new RegExp(pattern).test(sample);
+}
+
 /** A text that is no date stays in a text box, where it can be read and corrected. */
-export function pickerFor({ shape, value, isSecret }: ControlProps): Picker | undefined {
-  const picker = isSecret ? undefined : PICKERS.get(shape.schema.format);
+export function pickerFor({ shape: { schema }, value, isSecret }: ControlProps): Picker | undefined {
+  const picker = isSecret ? undefined : PICKERS.get(schema.format)?.find((each) => suits(each, schema.pattern));
   return !value || picker?.read(`${value}`) ? picker : undefined;
 }
 

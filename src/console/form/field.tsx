@@ -7,7 +7,7 @@ import { RemoveButton } from "../ui/parts.tsx";
 import { Control, SendEmpty } from "./controls.tsx";
 import type { FieldProps } from "./field-props.ts";
 import { type FormObject, type FormValue, isFormObject } from "./form-value.ts";
-import { holdsWriteOnly, isWriteOnly } from "./secrets.ts";
+import { holdsSecret, isSecretSchema } from "./secrets.ts";
 import { blankOf, propertiesOf, type Shape, shapesOf } from "./shapes.ts";
 import { KIND_NAMES, unionOf } from "./union.tsx";
 
@@ -63,7 +63,8 @@ function Members({ shape, value, onChange, isItem, emptyDepth = 0, ...props }: G
 function Items({ shape, value, onChange, name, isItem, ...props }: GroupProps) {
   const items = Array.isArray(value) ? value : [];
   const shapes = shapesOf(props.root, shape.schema.items);
-  const blankAt = (index: number) => blankOf(shapes[props.picks.at(`${props.path}/${index}`) ?? 0] as Shape);
+  const blankAt = (index: number) =>
+    blankOf(shapes[props.picks.at(`${props.path}/${index}`)?.index ?? 0] ?? (shapes[0] as Shape));
   function remove(index: number) {
     props.picks.removeItem(props.path, index);
     onChange(items.length > 1 || isItem ? items.toSpliced(index, 1) : undefined);
@@ -112,7 +113,7 @@ export function Field(props: FieldProps) {
   const id = useId();
   const { shape, menu } = unionOf(props);
   const Group = shape && { object: Members, list: Items }[shape.kind as string];
-  const isSecret = props.isSecret || (shape?.kind === "json" ? holdsWriteOnly : isWriteOnly)(root, schema);
+  const isSecret = props.isSecret || (shape?.kind === "json" ? holdsSecret : isSecretSchema)(root, schema);
   const own = violations.filter(
     (violation) => violation.path === path || (!Group && violation.path.startsWith(`${path}/`)),
   );

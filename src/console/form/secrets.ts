@@ -4,16 +4,18 @@ import { branchesOf, resolveRef, schemasUnder, walkSchema } from "../../schema/w
 import { isObject, type Json, type JsonObject, valueAt } from "../../util/json.ts";
 import { type FormValue, isFormObject, mapParts, RawInput, readValue, writeValue } from "./form-value.ts";
 
-export const isWriteOnly = (root: JsonObject, schema: Json | undefined): boolean =>
-  [...branchesOf(root, schema)].some(({ writeOnly }) => writeOnly === true);
+const isMarked = ({ writeOnly, format }: JsonObject) => writeOnly === true || format === "password";
 
-/** Whether a value of this schema may have a `writeOnly` part, at any depth. */
-export function holdsWriteOnly(root: JsonObject, schema: Json | undefined, seen = new Set<Json>()): boolean {
+export const isSecretSchema = (root: JsonObject, schema: Json | undefined): boolean =>
+  [...branchesOf(root, schema)].some(isMarked);
+
+/** Whether a value of this schema may have a secret part, at any depth. */
+export function holdsSecret(root: JsonObject, schema: Json | undefined, seen = new Set<Json>()): boolean {
   if (!isObject(schema) || seen.has(schema)) return false;
   seen.add(schema);
   let found = false;
-  walkSchema(schema, ({ writeOnly, $ref }) => {
-    found ||= writeOnly === true || holdsWriteOnly(root, resolveRef(root, $ref), seen);
+  walkSchema(schema, (part) => {
+    found ||= isMarked(part) || holdsSecret(root, resolveRef(root, part.$ref), seen);
   });
   return found;
 }
@@ -28,7 +30,7 @@ function matching(branches: JsonObject[], value: FormValue): JsonObject[] {
   }, branches);
 }
 
-/** A copy with each `writeOnly` or `x-sensitive` value replaced. Where `replace` gives undefined, it is left out. */
+/** A copy with each secret or `x-sensitive` value replaced. Where `replace` gives undefined, it is left out. */
 export function withoutSecrets(
   root: JsonObject,
   whole: FormValue,
@@ -39,7 +41,7 @@ export function withoutSecrets(
     const branches = matching(schemas, value);
     return mapParts(value, (name, part) => {
       const under = schemasUnder(root, branches, name);
-      const isSecret = under.some((schema) => schema.writeOnly === true || schema["x-sensitive"] === true);
+      const isSecret = under.some((schema) => isMarked(schema) || schema["x-sensitive"] === true);
       return isSecret ? replace(Array.isArray(value) ? "secret" : name) : visit(part, under);
     });
   }

@@ -1,7 +1,7 @@
 // The shapes that a schema lets a value take, each of which has one kind of control.
 
 import { resolveRef } from "../../schema/walk.ts";
-import { isObject, type Json, type JsonObject, listOf } from "../../util/json.ts";
+import { isObject, type Json, type JsonObject, listOf, valueAt } from "../../util/json.ts";
 import { type FormObject, type FormValue, isFormObject, RawInput, readValue, writeValue } from "./form-value.ts";
 
 export interface Choice {
@@ -62,11 +62,15 @@ function branchesOf(root: JsonObject, schema: Json | undefined, hops = 0): Branc
   );
 }
 
+const textOf = (value: Json) => (typeof value === "string" ? value : JSON.stringify(value));
+
 function shapesOfBranch({ schema, title }: Branch): Shape[] {
+  // The title of an `enum` names its type, and would hide its only value.
+  const titleFor = (value: Json) => (title && schema.enum ? `${title} · ${textOf(value)}` : title);
   const choice = (values: Json[]): Shape => ({
     kind: "choice",
     schema,
-    choices: values.map((value) => ({ value, title: values.length === 1 ? title : undefined })),
+    choices: values.map((value) => ({ value, title: values.length === 1 ? titleFor(value) : undefined })),
   });
   const values = "const" in schema ? [schema.const as Json] : schema.enum;
   if (Array.isArray(values)) return [choice(values)];
@@ -96,9 +100,17 @@ function withTags(root: JsonObject, shapes: Shape[]): Shape[] {
   const listed = new Map(objects.map((shape) => [shape, valuesIn(shape)]));
   const isTelling = (name: string, text: string) =>
     [...listed.values()].some((other) => other.get(name)?.includes(text) === false);
+  const namesIn = ({ schema }: Shape) => Object.keys(propertiesOf(schema)).sort().join();
+  // An optional constant is left to the person, unless it is the default or the branches differ in nothing else.
+  const isNeeded = (shape: Shape, name: string) =>
+    listOf(shape.schema.required).includes(name) ||
+    valueAt(shape.schema, ["properties", name, "default"]) !== undefined ||
+    objects.some((other) => other !== shape && namesIn(other) === namesIn(shape));
   return shapes.map((shape) => {
     const tags = [...(listed.get(shape) ?? [])].flatMap(([name, texts = []]) =>
-      texts.length === 1 && isTelling(name, `${texts[0]}`) ? [[name, readValue(`${texts[0]}`)]] : [],
+      texts.length === 1 && isTelling(name, `${texts[0]}`) && isNeeded(shape, name)
+        ? [[name, readValue(`${texts[0]}`)]]
+        : [],
     );
     return tags.length > 0 ? { ...shape, tags: Object.fromEntries(tags) } : shape;
   });
@@ -148,12 +160,13 @@ function fitOf(root: JsonObject, shape: Shape, value: FormValue, depth = 2): num
   );
 }
 
-/** Undefined if none can show it. */
-export function bestShape(root: JsonObject, shapes: Shape[], value: FormValue): Shape | undefined {
+/** Those that suit a value best, if any can show it. */
+export function bestShapes(root: JsonObject, shapes: Shape[], value: FormValue): Shape[] {
   const able = shapes.filter((shape) => canShow(shape, value));
-  if (able.length < 2) return able[0];
+  if (able.length < 2) return able;
   const fits = able.map((shape) => fitOf(root, shape, value));
-  return able[fits.indexOf(Math.max(...fits))];
+  const best = Math.max(...fits);
+  return able.filter((_, index) => fits[index] === best);
 }
 
 /** What a new item of a list holds. It chooses nothing, so a choice or a number has yet to be filled in. */
@@ -169,7 +182,7 @@ export function withoutRemoved(
   nodes: (Json | undefined)[] = roots,
 ): FormValue {
   const [before, now] = roots.map(
-    (root, index) => bestShape(root, shapesOf(root, nodes[index]), value)?.schema ?? {},
+    (root, index) => bestShapes(root, shapesOf(root, nodes[index]), value)[0]?.schema ?? {},
   ) as typeof roots;
   if (Array.isArray(value)) return value.map((item) => withoutRemoved(item, roots, [before.items, now.items]));
   if (!isFormObject(value)) return value;

@@ -2,7 +2,8 @@ import { canonicalJson, listOf } from "../../util/json.ts";
 import { t } from "../language.ts";
 import type { FieldProps } from "./field-props.ts";
 import { type FormObject, type FormValue, isFormObject, writeValue } from "./form-value.ts";
-import { bestShape, blankOf, canShow, propertiesOf, type Shape, shapesOf } from "./shapes.ts";
+import { holdsSecret } from "./secrets.ts";
+import { bestShapes, blankOf, canShow, propertiesOf, type Shape, shapesOf } from "./shapes.ts";
 
 const AS_JSON: Shape = { kind: "json", schema: {} };
 
@@ -36,11 +37,26 @@ function sharedFields(value: FormValue | undefined, from: Shape | undefined, to:
   return Object.fromEntries(Object.entries(value).filter(([name]) => isShared(name)));
 }
 
+/** An edit of the schema or of the JSON leaves a pick standing if it still suits, so a typed secret stays masked. */
+function pickedShape({ root, picks, path, value }: FieldProps, shapes: Shape[]): Shape | undefined {
+  const pick = picks.at(path);
+  if (!pick) return undefined;
+  const suited =
+    value === undefined
+      ? shapes
+      : isFormObject(value) && pick.kind === "object"
+        ? bestShapes(root, shapes, value)
+        : shapes.filter((shape) => canShow(shape, value));
+  const alike = suited.filter(({ kind, schema }) => kind === pick.kind && holdsSecret(root, schema) === pick.isSecret);
+  return alike.find((shape) => shape === shapes[pick.index]) ?? alike[0];
+}
+
 /** Undefined while a branch has to be picked before there is anything to draw. */
-function shapeToDraw({ root, picks, path, value }: FieldProps, shapes: Shape[]): Shape | undefined {
-  const picked = shapes[picks.at(path) ?? -1];
-  if (picked && (value === undefined || canShow(picked, value))) return picked;
-  const shape = value === undefined ? shapes[0] : (bestShape(root, shapes, value) ?? AS_JSON);
+function shapeToDraw(props: FieldProps, shapes: Shape[]): Shape | undefined {
+  const { root, value } = props;
+  const picked = pickedShape(props, shapes);
+  if (picked) return picked;
+  const shape = value === undefined ? shapes[0] : (bestShapes(root, shapes, value)[0] ?? AS_JSON);
   return shape?.kind === "object" && isEmpty(value) && shapes.some(({ tags }) => tags) ? undefined : shape;
 }
 
@@ -52,7 +68,7 @@ export function unionOf(props: FieldProps) {
 
   function pick(index: number) {
     const next = shapes[index];
-    picks.set(path, next && index);
+    picks.set(path, next && { index, kind: next.kind, isSecret: holdsSecret(root, next.schema) });
     if (!next) onChange(isItem ? {} : undefined);
     else if (next.kind === "object") onChange({ ...sharedFields(value, shape, next), ...next.tags });
     else onChange(next.kind === "null" || isItem ? blankOf(next) : undefined);

@@ -34,7 +34,7 @@ function DecidedCard(decision: PastDecision) {
       <p>
         <span class="muted">{t("What came of it:")}</span> <JobState job={job} />
       </p>
-      {job.error && job.error.code !== "DENIED" && <Failure error={job.error} />}
+      {job.error && (decision.approved || job.error.code !== "DENIED") && <Failure error={job.error} />}
     </li>
   );
 }

@@ -147,7 +147,8 @@ export function JobActions({ isRead, ...acting }: Acting & { isRead: boolean }) 
   const { job } = acting;
   const isAsking = job.state === "awaiting_approval" || job.state === "awaiting_input";
   const mayCancel = isOpen(job) && isOwnOrAdmin(job) && !isAsking && !job.isUndoing;
-  const { decision } = job;
+  // Under a later request, it would be taken for the answer to that.
+  const decision = job.state === "awaiting_approval" ? undefined : job.decision;
   return (
     <>
       {job.state === "awaiting_approval" && <Approval {...acting} isRead={isRead} />}

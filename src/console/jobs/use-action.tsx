@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import type { Job } from "../../core/call/job.ts";
-import { api, isRefusal } from "../api.ts";
+import { api, codeOf, isRefusal } from "../api.ts";
 import { errorText } from "../error-text.ts";
 import { t } from "../language.ts";
 import { me } from "../session.ts";
@@ -46,8 +46,17 @@ export function useAction(job: Job, onDone?: () => void) {
 
   function notice() {
     if (!failed || isOwnDecision(failed.action, failed.before)) return null;
-    const { error, before } = failed;
+    const { error, action, before } = failed;
     const cause = errorText(error);
+    const isRepeat = codeOf(error) === "CONFLICT" && job.updatedAt !== before.updatedAt;
+    if (isRepeat && action === "cancel" && job.state === "cancelled") return null;
+    // Nothing says who answered or resumed it, so it may have been the first copy of this very request.
+    if (isRepeat && ["answer", "resume"].includes(action))
+      return (
+        <Notice tone="warn">
+          {t("It had already been answered, by you or someone else. See where it stands now.")}
+        </Notice>
+      );
     if (isRefusal(error)) return <Notice>{t("That did not go through. {cause}", { cause })}</Notice>;
     // Once the job has moved on, it shows for itself what became of it.
     if (job.updatedAt !== before.updatedAt) return null;

@@ -1,9 +1,9 @@
 import { signal } from "@preact/signals";
 import type { CallResult } from "../../core/call/call-result.ts";
 import type { Job } from "../../core/call/job.ts";
-import type { Progress } from "../../core/values/types.ts";
+import type { Progress, SkillInfo } from "../../core/values/types.ts";
 import type { JsonObject } from "../../util/json.ts";
-import { ApiError, api, apiWithProgress } from "../api.ts";
+import { ApiError, api, apiWithProgress, onceOnly } from "../api.ts";
 import { keptAside } from "../aside.ts";
 import { completePart, type FormValue, isComplete, isFormObject, readValue, writeValue } from "../form/form-value.ts";
 import { Picks } from "../form/picks.ts";
@@ -48,6 +48,8 @@ class Draft {
   /** Rises when the whole value is replaced, so that the form starts afresh. */
   readonly fills = signal(0);
   readonly source = signal<Source>({});
+  /** Such a call is sent with no key, so stopping cancels it. */
+  isRepeatable = false;
   #schema?: JsonObject;
   #running?: AbortController;
 
@@ -80,20 +82,24 @@ class Draft {
     return isComplete(this.value.value) ? this.value.value : undefined;
   }
 
-  setSchema(schema: JsonObject): void {
+  setSkill({ parameters: schema, readOnly, idempotent }: SkillInfo): void {
+    this.isRepeatable = Boolean(readOnly || idempotent);
     const before = this.#schema;
     this.#schema = schema;
     if (!before || JSON.stringify(before) === JSON.stringify(schema)) return;
     this.value.value = withoutRemoved(this.value.peek(), [before, schema]);
-    this.picks.clear();
   }
 
   fill(value: FormValue, source: Source = {}): void {
+    this.picks.clear();
+    this.source.value = source;
+    this.#replace(value);
+  }
+
+  #replace(value: FormValue): void {
     this.value.value = value;
     if (this.raw.value !== undefined) this.raw.value = writeValue(value, "");
-    this.picks.clear();
     this.fills.value++;
-    this.source.value = source;
     if (!this.#running) this.run.value = { state: "idle" };
   }
 
@@ -107,7 +113,7 @@ class Draft {
     if (!isEdited) this.raw.value = undefined;
     else if (isFormObject(args)) {
       this.raw.value = undefined;
-      this.fill(args, this.source.value);
+      this.#replace(args);
     } else this.#refuse();
   }
 
@@ -125,7 +131,11 @@ class Draft {
     this.#running = undefined;
     if (outcome instanceof Error) {
       const cause = signal.aborted ? t("Stopped.") : outcome.message;
-      this.run.value = { state: "failed", message: `${cause} ${t("The skill may have run all the same.")}` };
+      const goesOn = signal.aborted && !this.isRepeatable;
+      const message = goesOn
+        ? t("You have stopped waiting. A call that has begun goes on.")
+        : `${cause} ${t("The skill may have run all the same.")}`;
+      this.run.value = { state: "failed", message };
       return;
     }
     if (outcome.job) storeJob(outcome.job);
@@ -141,8 +151,9 @@ class Draft {
 
   #call(body: string, signal: AbortSignal, asJob: boolean): Promise<CallResult | { job: Job }> {
     const path = `/skills/${this.id}`;
-    if (asJob) return api(path, { body, signal, headers: { prefer: "respond-async" } });
-    return apiWithProgress(path, { body, signal }, (progress: Progress) => {
+    if (asJob) return api(path, { body, signal, headers: { prefer: "respond-async", ...onceOnly() } });
+    const headers = this.isRepeatable ? {} : onceOnly();
+    return apiWithProgress(path, { body, signal, headers }, (progress: Progress) => {
       this.run.value = { state: "running", progress };
     });
   }

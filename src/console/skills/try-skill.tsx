@@ -102,7 +102,7 @@ function ArgumentsForm({ skill, draft }: { skill: SkillInfo; draft: Draft }) {
         </button>
         {run.state === "running" && (
           <button type="button" onClick={() => draft.stop()}>
-            {t("Stop")}
+            {t(draft.isRepeatable ? "Stop" : "Stop waiting")}
           </button>
         )}
       </div>
@@ -116,7 +116,7 @@ export function TrySkill({ id, skill }: { id: string; skill: SkillInfo }) {
   const run = draft.run.value;
   const result = useRef<HTMLElement>(null);
   const firstRun = useRef(run);
-  useLayoutEffect(() => draft.setSchema(skill.parameters), [skill.parameters]);
+  useLayoutEffect(() => draft.setSkill(skill), [skill]);
   useEffect(() => {
     if (run === firstRun.current || run.state === "idle" || run.state === "running") return;
     result.current?.scrollIntoView({ block: "nearest" });

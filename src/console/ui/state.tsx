@@ -14,6 +14,7 @@ const STATES: Record<string, [Phrase, string]> = {
   sent: ["Sent", "good"],
   refused: ["Did not fire", "bad"],
   failing: ["Answers with an error", "bad"],
+  reachable: ["Reachable", "plain"],
   connected: ["Connected", "good"],
   accepted: ["Queued", "info"],
   queued: ["Queued", "info"],

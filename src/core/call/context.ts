@@ -5,6 +5,7 @@ import type { Form, Job, Question } from "./job.ts";
 import type { Caller } from "./origin.ts";
 import { isInStepOf, runStep, type StepRequests } from "./step.ts";
 import type { Subagent, Thread, ThreadMatch, Trace } from "./thread.ts";
+import type { ArgsAnd, ResultOf, SkillName, Untyped } from "./typed-calls.ts";
 
 export interface PromptMessage {
   role: "system" | "user" | "assistant";
@@ -43,7 +44,10 @@ export interface SkillContext<Config = Json | undefined> {
   readonly log: LogFunction & Record<LogLevel, LogFunction>;
   readonly progress: (done: number, total?: number, message?: string) => void;
   /** The result of a skill in `uses`. Throws its error, which has a `code`. */
-  readonly call: <Result = Json>(name: string, args?: object) => Promise<Result>;
+  readonly call: {
+    <Name extends SkillName>(name: Name, ...args: ArgsAnd<Name>): Promise<ResultOf<Name>>;
+    <Result = Json, Name extends string = string>(name: Untyped<Name>, args?: object): Promise<Result>;
+  };
   /** Runs `work` once for this call, however often a wait has it replayed. Its result must be JSON. */
   readonly step: <Result>(name: string, work: () => Result | Promise<Result>) => Promise<Result>;
   readonly llm: { complete(request: { messages: PromptMessage[] }): Promise<{ text: string; usage: Usage }> };
@@ -174,7 +178,7 @@ export class Context implements SkillContext {
   }
 
   get call(): SkillContext["call"] {
-    return <Result>(name: string, args?: object) => this.#useService("call", { name, args }) as Promise<Result>;
+    return ((name: string, args?: object) => this.#useService("call", { name, args })) as SkillContext["call"];
   }
 
   get step(): SkillContext["step"] {

@@ -98,6 +98,8 @@ export interface Runner extends Code<Handler> {
   probe?(): Promise<Finding[]>;
   /** Tries its connection now, and nothing else. */
   ping?(): Promise<Finding[]>;
+  /** Each caller has credentials of their own, so a ping tries none. */
+  readonly pingsAsNobody?: boolean;
   /** The text that a result only wraps, which a model is given in its place. */
   unwrap?(result: Json): string | undefined;
   /** The part of its record that is kept in a file of its own, and so is part of what an approval is for. */

@@ -17,6 +17,10 @@ const DESCRIPTIVE_FIELDS = [
 ];
 const DESCRIPTIVE_KEYWORDS = ["description", "title", "examples", "$comment"];
 
+/** Without the `$comment` and the `x-` keys that a team keeps in a record. */
+export const withoutNotes = <Fields extends object>(record: Fields): Fields =>
+  Object.fromEntries(Object.entries(record).filter(([key]) => key !== "$comment" && !key.startsWith("x-"))) as Fields;
+
 function withoutDescriptions(schema: JsonSchema | undefined): JsonSchema | undefined {
   const copy = structuredClone(schema);
   walkSchema(copy ?? null, (node) => {
@@ -26,12 +30,13 @@ function withoutDescriptions(schema: JsonSchema | undefined): JsonSchema | undef
 }
 
 /** A digest of what a record does. It ignores descriptive text and the folder that the skill is installed in. */
-export function behaviourDigest(record: SkillFields & { entry?: string }, root: string): string {
-  const fields = Object.entries(record).filter(([field]) => !DESCRIPTIVE_FIELDS.includes(field));
+export function behaviourDigest(record: SkillFields & { entry?: string; steps?: object[] }, root: string): string {
+  const fields = Object.entries(withoutNotes(record)).filter(([field]) => !DESCRIPTIVE_FIELDS.includes(field));
   return digest(
     canonicalJson({
       ...Object.fromEntries(fields),
       entry: record.entry?.startsWith(root) ? record.entry.slice(root.length) : record.entry,
+      steps: record.steps?.map(withoutNotes),
       parameters: withoutDescriptions(record.parameters),
       returns: withoutDescriptions(record.returns),
     }),

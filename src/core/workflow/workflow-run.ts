@@ -124,6 +124,8 @@ export interface CallingStep {
   isResumed?: boolean;
   /** Set once the call has been prepared. */
   effects?: Effects;
+  /** Told the arguments that the skill's `bind` has set. */
+  onBound?(shown: Json): void;
   /** Set by a skill made of steps: resolves once those that it began have recorded their endings. */
   settled?: Promise<unknown>;
 }

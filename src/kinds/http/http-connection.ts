@@ -73,6 +73,11 @@ export class HttpConnection {
     }
   }
 
+  /** A request says who is calling, and so cannot be made for nobody. */
+  get isPerCaller(): boolean {
+    return Boolean(this.account || this.identity.readsCaller);
+  }
+
   readonly probe = once(() => this.ping());
 
   /** An API need not serve its base URL, so a 404 will do, and a refusal there is only a warning. */
@@ -96,10 +101,9 @@ export class HttpConnection {
     }
   }
 
-  /** Undefined where a request says who is calling, and so cannot be made for nobody. */
   async #commonIdentity(): Promise<Pick<Identity, "headers" | "query"> | undefined> {
     const token = await this.#shared?.get();
-    if (this.account || this.identity.readsCaller) return undefined;
+    if (this.isPerCaller) return undefined;
     return this.identity.of?.(LOCAL_CALLER, token) ?? { headers: {}, query: [] };
   }
 

@@ -132,7 +132,14 @@ export const http: Kind<{ http: HttpSpec } & Connected> = {
         host,
       );
       const { account, probe } = connection;
-      return { ...runnerOver(connection), ...handle, account, probe, ping: () => connection.ping() };
+      return {
+        ...runnerOver(connection),
+        ...handle,
+        account,
+        probe,
+        ping: () => connection.ping(),
+        pingsAsNobody: connection.isPerCaller,
+      };
     };
   },
   connection: ({ http }) => (http.connection ? { name: http.connection, type: "http" } : undefined),

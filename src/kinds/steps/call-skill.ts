@@ -10,7 +10,7 @@ import { isGroup, type Repeatability, type StepCall } from "../../core/workflow/
 import type { CallingStep } from "../../core/workflow/workflow-run.ts";
 import { truncationWithin } from "../../templates/partial-results.ts";
 import type { Json } from "../../util/json.ts";
-import { asDispatchError, type StepContext } from "./recorded.ts";
+import { asDispatchError, noteBound, type StepContext } from "./recorded.ts";
 
 const [FIRST_BACKOFF_MS, MAX_BACKOFF_MS] = [200, 30_000];
 /** A longer Retry-After is not waited for. */
@@ -66,7 +66,7 @@ async function tryOnce(
     entry.state = before;
     throw lifetime.abortReason;
   }
-  const step: CallingStep = { entry, run, mayPause, isResumed };
+  const step: CallingStep = { entry, run, mayPause, isResumed, onBound: (bound) => noteBound(entry, bound) };
   const reported: Truncation[] = [];
   const within = outlivesCancel ? new Lifetime() : lifetime;
   try {

@@ -6,7 +6,7 @@ import type { Lifetime } from "../../core/call/lifetime.ts";
 import type { Invocation } from "../../core/call/runner.ts";
 import { isGroup, isPartOfUndo, newEntry, type StepEntry, type StepError } from "../../core/workflow/step-entry.ts";
 import { Halt, type WorkflowRun } from "../../core/workflow/workflow-run.ts";
-import type { Json } from "../../util/json.ts";
+import { isObject, type Json } from "../../util/json.ts";
 import { messageOf } from "../../util/text.ts";
 
 /** Where a step runs. */
@@ -36,6 +36,11 @@ export function noteCall({ call, run, entry }: StepContext, skill: string | unde
   if (!run || entry.shownCall) return;
   const fits = JSON.stringify(args).length <= MAX_SHOWN_ARGS_LENGTH;
   entry.shownCall = fits ? { skill, args: call.redact(args) } : { skill, clipped: true };
+}
+
+/** They take the place of whatever the step gave for them. */
+export function noteBound({ shownCall }: StepEntry, bound: Json): void {
+  if (isObject(shownCall?.args) && isObject(bound)) shownCall.args = { ...shownCall.args, ...bound };
 }
 
 /** The failure of an `each` that went on after its first. */

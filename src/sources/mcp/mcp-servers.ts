@@ -106,7 +106,11 @@ class McpServers implements Source {
       account: mount.account,
       async ping() {
         const now = await mount.ping();
-        return { state: now.state, findings: [...findings, ...stateFindings(now), ...(offered?.findings ?? [])] };
+        const isUnlisted = now.state === "down" && mount.state === "connected";
+        const own = isUnlisted
+          ? [errorAt("", `The MCP server "${now.name}" did not list its tools. ${now.failure}`)]
+          : stateFindings(now);
+        return { state: now.state, findings: [...findings, ...own, ...(offered?.findings ?? [])] };
       },
     };
     provider.status.tools = offered?.skills.filter(({ record }) => record.offeredAs?.tool).length ?? 0;

@@ -111,7 +111,7 @@ export class Mount {
   async ping(): Promise<MountState> {
     const { name, isAwaited } = this;
     if (this.#connection) {
-      const silence = () => `It has not answered within ${PING_MS / 1000} s.`;
+      const silence = () => `It has not answered within ${PING_MS / 1000} s, and may be busy.`;
       const failure = await within(PING_MS, this.#list(this.#connection), silence);
       return { name, isAwaited, state: failure === undefined ? "connected" : "down", failure };
     }

@@ -1,0 +1,43 @@
+// The part of the generated types that tells `call` and `ctx.call` each skill's name, arguments and result.
+
+import { idOf } from "../core/registry/skill.ts";
+import type { SkillFields } from "../core/values/types.ts";
+
+/** A record, with the names of the types that were generated for it. */
+export interface TypedSkill {
+  record: SkillFields;
+  args: string;
+  result?: string;
+  /** A call that names no version may reach it. */
+  isDefault: boolean;
+}
+
+const unionOf = (types: string[]) => [...new Set(types)].join(" | ");
+
+/** `mounted` are the prefixes of servers, whose tools are not known before they run. */
+export function callTypes(skills: TypedSkill[], mounted: string[]): string {
+  const byReference = new Map<string, TypedSkill[]>();
+  for (const skill of skills) {
+    const { name, aliases = [], version } = skill.record;
+    const references = [...(skill.isDefault ? [name, ...aliases] : []), ...(version ? [idOf(skill.record)] : [])];
+    for (const reference of references) byReference.set(reference, [...(byReference.get(reference) ?? []), skill]);
+  }
+  const members = [...byReference].map(([reference, all]) => {
+    const fields = [
+      `args: ${unionOf(all.map(({ args }) => args))}`,
+      ...(all.every(({ result }) => result) ? [`result: ${unionOf(all.map(({ result }) => `${result}`))}`] : []),
+      ...(all.every(({ record }) => record.internal) ? ["internal: true"] : []),
+    ];
+    return `    ${JSON.stringify(reference)}: { ${fields.join("; ")} };`;
+  });
+  const tools = [...new Set(mounted)].map(
+    (prefix) => `    [name: \`${prefix.replace(/[`\\$]/g, "\\$&")}\${string}\`]: { args: object; result: unknown };`,
+  );
+  return `// @ts-ignore A project that runs skill-dispatcher without installing it has no module to add to.
+declare module "skill-dispatcher" {
+  interface Skills {
+${[...members, ...tools].join("\n")}
+  }
+}
+`;
+}

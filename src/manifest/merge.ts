@@ -1,0 +1,77 @@
+// Merges one manifest over another, and keeps for each value the place where it was written.
+
+import { isObject, type Json, type JsonObject, pointerTo, valueAt } from "../util/json.ts";
+import type { ManifestFile } from "./manifest-file.ts";
+
+export interface Placed {
+  value: Json;
+  file: ManifestFile;
+  pointer: string;
+  /** For a value that comes of two files: its members or items. */
+  parts?: Map<string, Placed>;
+}
+
+/** What tells the items of these top-level lists apart. Replacing one would silently drop a pack or a policy. */
+const IDENTITIES: Record<string, (item: Json) => Json | undefined> = {
+  "/include": (item) => (isObject(item) ? `${item.prefix ?? ""} ${item.from}` : ` ${item}`),
+  "/hooks": (item) => valueAt(item, ["entry"]),
+};
+
+const nameOf = (item: Json) => valueAt(item, ["name"]);
+const versionOf = ({ value }: Placed) => valueAt(value, ["version"]);
+
+const partsOf = ({ value, file, pointer, parts }: Placed): Map<string, Placed> =>
+  new Map(
+    parts ??
+      Object.entries(value as JsonObject).map(([key, part]) => [
+        key,
+        { value: part, file, pointer: pointerTo(pointer, key) },
+      ]),
+  );
+
+function mergeObjects(base: Placed, over: Placed): Placed {
+  const parts = partsOf(base);
+  for (const [key, part] of partsOf(over)) {
+    const earlier = parts.get(key);
+    if (earlier && part.value === null) parts.delete(key);
+    else parts.set(key, earlier ? merge(earlier, part) : part);
+  }
+  return { ...over, parts, value: Object.fromEntries([...parts].map(([key, { value }]) => [key, value])) };
+}
+
+function mergeLists(base: Placed, over: Placed, identify: (item: Json) => Json | undefined): Placed {
+  const inherited = [...partsOf(base).values()];
+  const items = [...inherited];
+  const changed = new Set<number>();
+  for (const item of partsOf(over).values()) {
+    const namesakes = [...inherited.entries()].filter(([, { value }]) => identify(value) === identify(item.value));
+    const version = versionOf(item);
+    const targets = namesakes.filter(([, each]) => !version || (versionOf(each) ?? version) === version);
+    // A second item for one target is kept apart, so that the duplicate is reported.
+    const isRepeat = targets.some(([index]) => changed.has(index) && !versionOf(inherited[index] as Placed));
+    for (const [index] of isRepeat ? [] : targets) {
+      items[index] = merge(items[index] as Placed, item);
+      changed.add(index);
+    }
+    if (targets.length > 0 && !isRepeat) continue;
+    // A new version starts as a copy of the last, or it would be a way round that one's approval.
+    const last = namesakes.findLast(([, { value }]) => valueAt(value, ["canary"]) === undefined)?.[1];
+    items.push(last && version ? merge(last, item) : item);
+  }
+  return { ...over, parts: new Map(items.map((item, at) => [`${at}`, item])), value: items.map(({ value }) => value) };
+}
+
+/** Objects merge by key, and a null removes one. Lists of named items merge by name. Anything else is replaced. */
+export function merge(base: Placed, over: Placed): Placed {
+  if (isObject(base.value) && isObject(over.value)) return mergeObjects(base, over);
+  if (!Array.isArray(base.value) || !Array.isArray(over.value) || base.value.length === 0) return over;
+  const identify = IDENTITIES[over.pointer] ?? nameOf;
+  const areNamed = [...base.value, ...over.value].every((item) => typeof identify(item) === "string");
+  return areNamed ? mergeLists(base, over, identify) : over;
+}
+
+/** The file that has the value at these keys, and the pointer to it there. */
+export function placeOf(placed: Placed, keys: string[]): { file: ManifestFile; pointer: string } {
+  const part = keys.length > 0 ? placed.parts?.get(keys[0] as string) : undefined;
+  return part ? placeOf(part, keys.slice(1)) : { file: placed.file, pointer: keys.reduce(pointerTo, placed.pointer) };
+}

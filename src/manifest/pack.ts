@@ -1,0 +1,87 @@
+// Another team's pack, taken in under a prefix and on our connections.
+
+import { predicateOf } from "../core/registry/filter.ts";
+import { namesOf } from "../core/registry/layer.ts";
+import { nameIn } from "../core/registry/skill.ts";
+import type { SkillFields } from "../core/values/types.ts";
+import { kindOf } from "../kinds/kinds.ts";
+import { errorAt, type Finding } from "../schema/finding.ts";
+import { defined, pointerTo, valueAt } from "../util/json.ts";
+import { didYouMean } from "../util/text.ts";
+import type { DeclaredConnection, Definition } from "./manifest.ts";
+import { isPattern } from "./overrides.ts";
+import { withRenamedReferences } from "./renames.ts";
+import type { Inclusion } from "./shape.ts";
+
+const MAX_NAME_LENGTH = 64;
+
+export interface Pack {
+  definitions: Definition[];
+  connections: DeclaredConnection[];
+}
+
+const connectionOf = ({ record, malformed }: Definition) =>
+  malformed ? undefined : kindOf(record)?.connection?.(record);
+
+function onConnection(definition: Definition, rename: (name: string) => string): SkillFields {
+  const [{ record }, used] = [definition, connectionOf(definition)];
+  if (!used) return record;
+  return { ...record, [used.type]: { ...Object(valueAt(record, [used.type])), connection: rename(used.name) } };
+}
+
+/** A reference to a skill that the pack lacks is to one of ours, and stays as it is. */
+function prefixer(definitions: Definition[], prefix: string) {
+  const names = new Set(definitions.flatMap(({ record, malformed }) => (malformed ? [record.name] : namesOf(record))));
+  const isOwn = (reference: string) => {
+    if (!isPattern(reference)) return names.has(nameIn(reference));
+    const matches = predicateOf({ allow: [reference] });
+    return [...names].some((name) => matches({ name, aliases: [] }));
+  };
+  return (reference: string) => (isOwn(reference) ? prefix + reference : reference);
+}
+
+/** Pointers start at the item of `include`. */
+function findingsFor(
+  { definitions, connections }: Pack,
+  { prefix = "", connections: ours = {} }: Inclusion,
+): Finding[] {
+  const known = new Set([
+    ...connections.map(({ name }) => name),
+    ...definitions.flatMap((definition) => connectionOf(definition)?.name ?? []),
+  ]);
+  const unknown = Object.keys(ours)
+    .filter((name) => !known.has(name))
+    .map((name) =>
+      errorAt(
+        pointerTo("/connections", name),
+        `The pack has no connection "${name}".${didYouMean(name, known) || " Remove it."}`,
+      ),
+    );
+  const long = definitions.find(({ record }) => (prefix + record.name).length > MAX_NAME_LENGTH)?.record.name;
+  const tooLong = `With this, "${long}" has over ${MAX_NAME_LENGTH} characters. Shorten it.`;
+  return long ? [...unknown, errorAt("/prefix", tooLong)] : unknown;
+}
+
+export function adopted(pack: Pack, inclusion: Inclusion): Pack & { findings: Finding[] } {
+  const { prefix = "", connections: ours = {} } = inclusion;
+  const replaced = pack.connections.filter(({ name }) => Object.hasOwn(ours, name));
+  const kept = pack.connections.filter((connection) => !replaced.includes(connection));
+  const renameConnection = (name: string) =>
+    Object.hasOwn(ours, name) ? (ours[name] as string) : kept.some((each) => each.name === name) ? prefix + name : name;
+  // Only we can say that our database may be explored.
+  const wanted = pack.definitions.filter(
+    ({ file, pointer }) => !replaced.some((each) => each.file === file && each.pointer === pointer),
+  );
+  const rename = prefixer(wanted, prefix);
+  const definitions = wanted.map((definition) => {
+    if (definition.malformed)
+      return { ...definition, record: { ...definition.record, name: rename(definition.record.name) } };
+    const record = withRenamedReferences(onConnection(definition, renameConnection), rename);
+    return {
+      ...definition,
+      record: defined({ ...record, name: rename(record.name), aliases: record.aliases?.map(rename) }),
+    };
+  });
+  const connections = kept.map((connection) => ({ ...connection, name: prefix + connection.name }));
+  return { definitions, connections, findings: findingsFor(pack, inclusion) };
+}

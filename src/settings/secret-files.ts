@@ -1,0 +1,85 @@
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import { SetupError } from "../util/setup-error.ts";
+import { isFile, type Sources, signatureOf } from "../util/sources.ts";
+import { messageOf } from "../util/text.ts";
+import { readTextFile } from "../util/text-file.ts";
+
+type Env = Record<string, string | undefined>;
+
+const SUFFIX = "_FILE";
+const MAX_BYTES = 1024 * 1024;
+const IS_SETTING =
+  /^(PORT$|(HTTPS?|NO)_PROXY$|SKILLS_(?!REGISTRY$)|LLM_|OTEL_|(OPENAI|TAOTOKEN)_(BASE_URL|API_KEY|MODEL)$)/;
+
+function readSecret(path: string): string {
+  if (!isFile(path)) throw new Error("There is no such file.");
+  if (statSync(path).size > MAX_BYTES) throw new Error("It is over 1 MiB.");
+  const value = readTextFile(path, "It").replace(/[\r\n]+$/, "");
+  // An empty key would open the service to everyone.
+  if (value.trim() === "") throw new Error("It is empty.");
+  return value;
+}
+
+/**
+ * Fills `NAME` from the file that `NAME_FILE` names. Only for the settings and the variables that the manifest reads,
+ * since other programs have variables such as `SSL_CERT_FILE`.
+ */
+export class SecretFiles {
+  /** Why a file is not in use. Its variable keeps the value that it had. */
+  faults: string[] = [];
+  /** The files, as they were when they were last read. */
+  sources: Sources = new Map();
+  #values: Env = {};
+  #wanted: () => ReadonlySet<string> = () => new Set();
+
+  constructor(
+    private readonly root: string,
+    private readonly env: Env,
+  ) {}
+
+  /** `wanted` is asked only if some variable could be meant. */
+  want(wanted: () => ReadonlySet<string>): void {
+    this.#wanted = wanted;
+  }
+
+  /** Takes its values out of the environment, so that what is left there was set by someone else. */
+  withdraw(): void {
+    for (const name of Object.keys(this.#values)) delete this.env[name];
+  }
+
+  /** Comes after `withdraw`. Gives the values that it has set. */
+  load(): Env {
+    const { env } = this;
+    const names = Object.keys(env)
+      .filter((name) => name.endsWith(SUFFIX) && env[name])
+      .map((name) => name.slice(0, -SUFFIX.length))
+      .filter((name) => IS_SETTING.test(name) || this.#wanted().has(name));
+    const values: Env = {};
+    [this.faults, this.sources] = [[], new Map()];
+    for (const name of names) {
+      const path = resolve(this.root, `${env[name + SUFFIX]}`);
+      this.sources.set(path, signatureOf(path));
+      try {
+        values[name] = readSecret(path);
+      } catch (error) {
+        // The secret itself may have been pasted in place of its path.
+        const cause = (error as NodeJS.ErrnoException).code ?? messageOf(error);
+        this.faults.push(`The file that ${name}${SUFFIX} names cannot be used. ${cause}`);
+        if (this.#values[name]) values[name] = this.#values[name];
+      }
+      // They are the same where a parent process, or another dispatcher in this one, has read the file.
+      if (env[name] && env[name] !== values[name]) {
+        this.faults.push(`Both ${name} and ${name}${SUFFIX} are set. Remove one.`);
+        delete values[name];
+      }
+    }
+    this.#values = values;
+    Object.assign(env, values);
+    return values;
+  }
+
+  requireSound(): void {
+    if (this.faults.length > 0) throw new SetupError(this.faults.join("\n"));
+  }
+}

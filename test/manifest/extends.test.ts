@@ -1,0 +1,179 @@
+import { expect, test } from "vitest";
+import { ANY_ARGS, cli, eventually, open, project, skill } from "../support/project.ts";
+
+const CODE = { "a.mjs": "export const run = (args, { config }) => ({ args, config });" };
+const echo = (name, more) => skill(name, { entry: "a.mjs", parameters: ANY_ARGS, ...more });
+const MEI = { caller: { name: "mei", claims: { org: "acme" } } };
+const TENANT = { tenant: "{{caller.claims.org}}" };
+
+const staging = (base, own, files = {}) =>
+  project({ extends: "registry/base.json", ...own }, { ...CODE, "registry/base.json": base, ...files });
+const check = async ({ root }, ...more) => JSON.parse((await cli(["check", "--json", ...more], { cwd: root })).stdout);
+const merged = async (...args) => (await check(staging(...args), "--print")).manifest;
+const errorsOf = async (place) =>
+  (await check(place)).problems.map(
+    ({ file, line, message }) => `${file.slice(place.root.length + 1)}:${line} ${message}`,
+  );
+
+test("objects merge by key, named lists by name, and other lists are replaced", async () => {
+  const base = {
+    skills: [echo("a", { config: { url: "prod", pool: 5, debug: 1 }, tags: ["x", "y"] }), echo("b")],
+    clients: [{ name: "desk", keyEnv: "DESK" }],
+  };
+  const own = {
+    skills: [{ name: "a", config: { url: "测试", debug: null }, tags: ["z"] }, echo("c")],
+    clients: [{ name: "desk", admin: true }],
+  };
+  expect(await merged(base, own)).toEqual({
+    skills: [echo("a", { config: { url: "测试", pool: 5 }, tags: ["z"] }), echo("b"), echo("c")],
+    clients: [{ name: "desk", keyEnv: "DESK", admin: true }],
+  });
+});
+
+test("packs and hooks are added to, and a glob takes in no base and no other environment", async () => {
+  const files = {
+    "registry/orders.json": { skills: [echo("order")] },
+    "registry/prod.json": { extends: "registry/base.json" },
+    "debug.json": { skills: [echo("debug")] },
+    "hook.mjs": "export const run = (call, next) => next(); export const other = run;",
+  };
+  const base = { include: ["registry/*.json"], hooks: [{ entry: "hook.mjs:run" }] };
+  const place = staging(base, { include: ["debug.json"], hooks: [{ entry: "hook.mjs:other" }] }, files);
+  expect(await check(place, "--print")).toMatchObject({ ok: true, manifest: { hooks: [base.hooks[0], {}] } });
+  expect((await open(place)).skills.list().map(({ name }) => name)).toEqual(["order", "debug"]);
+});
+
+test("an edit of a base is live, through a chain, and its paths start from its own root", async () => {
+  const shared = (config) => ({ skills: [skill("a", { entry: "own.mjs", config })] });
+  const files = { "team/base.json": shared({ n: 1 }), "team/own.mjs": CODE["a.mjs"] };
+  const place = staging({ extends: "team/base.json" }, { skills: [{ name: "a", config: { m: 2 } }] }, files);
+  const { skills } = await open(place);
+  expect((await skills.call("a")).result.config).toEqual({ n: 1, m: 2 });
+  place.write("team/base.json", shared({ n: 3 }));
+  await eventually(async () => expect((await skills.call("a")).result.config).toEqual({ n: 3, m: 2 }));
+});
+
+test("each problem is placed in the file that has its line", async () => {
+  const base =
+    '\ufeff{\r\n"skills": [\r\n{ "name": "a", "description": "甲", "entry": "a.mjs" },\r\n{ "name": "b", "description": "乙",\r\n"entry": "a.mjs", "timeout": 5 }\r\n]}';
+  const place = staging(base, {});
+  place.save(
+    '{ "extends": "registry/base.json",\n"skills": [\n{ "name": "b",\n"readOnly": "yes" },\n{ "name": "typo" }\n]}',
+  );
+  expect((await errorsOf(place)).map((line) => line.replace(/^(\S+ \S+).*/, "$1"))).toEqual([
+    'registry/base.json:5 "timeout"',
+    'registry/skills.json:4 "readOnly":',
+    'registry/skills.json:5 "description"',
+    "registry/skills.json:5 Nothing",
+  ]);
+});
+
+test.each([
+  ["a missing base", { extends: "registry/none.json" }, {}, /^registry\/skills.json:2 There is no file or package/],
+  ["a circle", {}, { extends: "registry/skills.json" }, /^registry\/base.json:2 These files extend each other/],
+  ["a base that is no object", {}, [], /is no manifest/],
+  ["a list of bases", { extends: ["registry/base.json"], skills: [] }, {}, /^registry\/skills.json:2 "extends"/],
+  ["a skill that is written twice", { skills: [echo("a"), echo("a")] }, { skills: [echo("a")] }, /Duplicate name "a"/],
+  ["an included file that extends", { include: ["p.json"] }, { skills: [] }, /^p.json:2 Only the main manifest/],
+  ["hooks from another root", { extends: "team/h.json" }, {}, /"hooks", whose paths would start from another folder/],
+])("%s is refused", async (_, own, base, message) => {
+  const files = { "p.json": { extends: "x", skills: [] }, "team/h.json": { skills: [], hooks: [{ entry: "h.mjs" }] } };
+  expect(await errorsOf(staging(base, own, files))).toEqual([expect.stringMatching(message)]);
+});
+
+const GUARDED = {
+  include: ["pack.json"],
+  overrides: { "pay*": { approval: true, bind: TENANT } },
+  skills: [echo("payout"), echo("refund", { version: "1.0.0", approval: true, bind: TENANT })],
+};
+const PACK = { "pack.json": { skills: [echo("pay"), echo("wipe", { approval: true, bind: TENANT }), echo("read")] } };
+
+test.each([
+  [{}],
+  [
+    {
+      skills: [
+        { name: "refund", timeoutMs: 5000, bind: { region: "cn" } },
+        { name: "payout", bind: {} },
+      ],
+    },
+  ],
+  [{ skills: [{ name: "refund", version: "2.0.0", entry: "a.mjs" }] }],
+  [{ overrides: { "pay*": { timeoutMs: 5000 }, wipe: { bind: { region: "cn" } } } }],
+  [{ overrides: { "*": { approval: { if: "{{false}}" }, bind: { tenant: "anyone" } } } }],
+  [{ overrides: {}, skills: [], include: [] }],
+])("%j loosens no approval and no bind", async (own) => {
+  const { skills } = await open(staging(GUARDED, own, PACK));
+  for (const name of ["pay", "payout", "refund", "wipe"])
+    expect((await skills.call(name, { tenant: "globex" }, MEI)).job, name).toMatchObject({
+      state: "awaiting_approval",
+      args: { tenant: "acme" },
+    });
+});
+
+test.each([
+  [{ "*": { approval: false } }],
+  [{ "pay*": { approval: false } }],
+  [{ "pay*": { approval: { if: "{{false}}" } } }],
+  [{ "pay*": { bind: { tenant: "anyone" } } }],
+  [{ "pay*": { bind: null } }],
+  [{ "pay*": null }],
+  [null],
+])("the overrides %j are refused, since they name no skill", async (overrides) => {
+  const errors = await errorsOf(staging(GUARDED, { overrides }, PACK));
+  expect(errors[0]).toMatch(/^registry\/skills.json:\d+ .*Name each skill instead/);
+});
+
+test("a skill's own name loosens it, and a pattern guards those that were open", async () => {
+  const own = {
+    skills: [
+      { name: "refund", approval: null, bind: { tenant: null } },
+      { name: "payout", approval: false },
+    ],
+    overrides: { "*": { approval: true }, wipe: { approval: false } },
+  };
+  const { skills } = await open(staging(GUARDED, own, PACK));
+  const outcomes = await Promise.all(
+    ["payout", "wipe", "read", "refund"].map((name) => skills.call(name, { tenant: "x" }, MEI)),
+  );
+  expect(outcomes.map(({ result, job }) => (result ?? job).args.tenant + (job ? " waits" : ""))).toEqual([
+    "acme",
+    "acme",
+    "x waits",
+    "x waits",
+  ]);
+});
+
+test("check prints the manifest with its placeholders, and none of its secrets", async () => {
+  const headers = { authorization: "Bearer {{env.CRM_TOKEN}}", "x-app": "s3cret-1", accept: "text/csv" };
+  const place = staging(
+    {
+      connections: {
+        crm: { http: { baseUrl: "https://crm.example.com", headers, query: { api_key: "s3cret-2" } } },
+        shop: { sql: "postgres://app:s3cret-3@db/shop" },
+        dw: { sql: "postgres://app:{{env.DW_PASSWORD}}@db/dw" },
+      },
+      mcpServers: {
+        gh: {
+          command: "gh",
+          args: ["--token", "s3cret-4", "--api-key=s3cret-5"],
+          env: { A: "s3cret-6" },
+          disabled: true,
+        },
+      },
+      clients: [{ name: "desk", keyEnv: "DESK_KEY" }],
+      skills: [echo("a", { parameters: { type: "object", properties: { password: { type: "string" } } } })],
+    },
+    { skills: [{ name: "a", config: { clientSecret: "s3cret-7", note: "is s3cret-8-from-env" } }] },
+  );
+  const { stdout } = await cli(["check", "--print"], { cwd: place.root, env: { CRM_TOKEN: "s3cret-8-from-env" } });
+  expect(stdout).not.toContain("s3cret");
+  expect(JSON.parse(stdout)).toMatchObject({
+    connections: {
+      crm: { http: { headers: { ...headers, "x-app": "[redacted]" } } },
+      dw: { sql: "postgres://app:{{env.DW_PASSWORD}}@db/dw" },
+    },
+    clients: [{ keyEnv: "DESK_KEY" }],
+    skills: [{ parameters: { properties: { password: { type: "string" } } } }],
+  });
+});
