@@ -36,12 +36,13 @@ require("@modelcontextprotocol/server/stdio").serveStdio(() => {
   return server;
 });`;
 
-export function soakProject(issuerUrl, postgresUrl) {
+export function soakProject(issuerUrl, postgresUrl, more) {
   const server = { command: process.execPath, args: ["server.mjs"] };
   const manifest = (round) => ({
     include: ["skill-dispatcher/registry/code.json"],
     auth: authFor(issuerUrl),
-    connections: { postgres: { sql: postgresUrl }, sqlite: { sql: "sqlite:shop.db" } },
+    connections: { postgres: { sql: postgresUrl }, sqlite: { sql: "sqlite:shop.db" }, ...more.connections },
+    triggers: more.triggers,
     mcpServers: { mounted: server, bad_mounted: server },
     hooks: [{ entry: "hooks.mjs:pass" }, { entry: "hooks.mjs:bad", skills: ["bad_hook"] }],
     overrides: { bad_mounted_fail: BRIEF, run_code: { config: { cpuMs: 500, memoryMb: 32 } } },
@@ -59,6 +60,7 @@ export function soakProject(issuerUrl, postgresUrl) {
       code("bad_hook", "a.ts:echo", BRIEF),
       query("bad_postgres", "postgres", STALL_OR_DROP, BRIEF),
       query("bad_sqlite", "sqlite", ENDLESS, BRIEF),
+      ...more.skills,
     ],
   });
   const place = scratchProject(manifest(0), {

@@ -10,7 +10,9 @@ import { connect } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { issuerDocument, tokenFor } from "./issuer.js";
+import { HOOK_SECRET, processesOf, processRecords } from "./soak-processes.js";
 import { soakProject } from "./soak-project.js";
+import { soakUpstream } from "./soak-upstream.js";
 import { median, newPostgresUrl, post, sharedPostgres, spawnService, statusOf } from "./support.js";
 
 async function listening(answer) {
@@ -24,8 +26,10 @@ const issuer = await listening((_, response) =>
   isIssuerUp ? response.end(JSON.stringify(issuerDocument(issuer))) : response.destroy(),
 );
 const postgresUrl = await newPostgresUrl();
-const place = soakProject(issuer, postgresUrl);
+const upstream = soakUpstream();
+const place = soakProject(issuer, postgresUrl, processRecords(await listening(upstream.answer)));
 const { child, url } = await spawnService(place, {
+  HOOK_SECRET,
   LLM_BASE_URL: await listening(() => {}),
   LLM_MODEL: "stalls",
   LLM_TIMEOUT_MS: "2000",
@@ -34,7 +38,9 @@ const { child, url } = await spawnService(place, {
 const endAt = performance.now() + Number(process.argv[2] ?? 10) * 60_000;
 
 const bearer = (user, claims) => ({ authorization: `Bearer ${tokenFor(issuer, user, claims)}` });
-const regular = bearer("regular", { exp: Math.floor(Date.now() / 1000) + 86_400 });
+const tomorrow = Math.floor(Date.now() / 1000) + 86_400;
+const userNamed = (name) => bearer(name, { org: name, exp: tomorrow });
+const regular = userNamed("regular");
 const call = (name, args, headers) =>
   post(`${url}/skills/${name}`, args, { ...regular, ...headers }).catch((error) => ({ error: `${error.cause}` }));
 
@@ -86,12 +92,12 @@ async function runCode(n) {
 const BAD_CODE = ["while (true);", "const all = []; while (true) all.push(new Array(1e5).fill(1));"];
 const fails = async (name, args, headers) => assert.equal((await call(name, args, headers)).ok, false, name);
 
-function rude(request, ms) {
+function rude(request, ms, { length = 0, sent = "" } = {}) {
   const socket = connect(new URL(url).port, "127.0.0.1")
     .on("error", () => {})
     .pause();
-  const headers = `Host: localhost\r\nAuthorization: ${regular.authorization}\r\nContent-Length: 0`;
-  socket.write(`${request} HTTP/1.1\r\n${headers}\r\n\r\n`);
+  const headers = `Host: localhost\r\nAuthorization: ${regular.authorization}\r\nContent-Length: ${length}`;
+  socket.write(`${request} HTTP/1.1\r\n${headers}\r\n\r\n${sent}`);
   setTimeout(() => socket.destroy(), ms);
 }
 
@@ -118,8 +124,11 @@ async function every(ms, act) {
   for (let round = 1; performance.now() < endAt; round++) await Promise.all([act(round), sleep(ms)]);
 }
 
+const processes = processesOf({ url, upstream, userNamed, call, expectEcho, rude });
 await healthy("inline", 0);
+await processes.prepare();
 await Promise.all([
+  ...processes.lanes.map(([ms, act]) => every(ms, act)),
   ...["inline", "worker", "python", "postgres", "sqlite", "mounted_echo"].map((name) =>
     every(20, (n) => healthy(name, n)),
   ),
@@ -168,6 +177,7 @@ console.log(
   `${answered.size} healthy calls, ${failures.length} failed, ${unlogged} missing from the log; exit code ${exitCode}`,
 );
 assert.deepEqual([failures.slice(0, 5), unlogged, exitCode], [[], 0, 0]);
+processes.verify();
 for (const [field, slack] of [
   ["mb", 30],
   ["handles", 15],
