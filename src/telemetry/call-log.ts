@@ -29,7 +29,7 @@ export interface LoggedCall {
   event?: "requested" | JobAction["event"];
   by?: string;
   reason?: string;
-  /** The job is still running and will get another line: it was cancelled mid-run, or is being rerun after a crash. */
+  /** The job is still running and will get another line: it was cancelled mid-run, has steps to undo, or is rerun after a crash. */
   running?: true;
 }
 
@@ -73,7 +73,8 @@ export class CallLog {
       "error" in act
         ? { outcome: act.error.code, error: this.secrets.scrub(act.error.message) }
         : { outcome: act.event, event: act.event, by: act.by, reason: act.reason && this.secrets.scrub(act.reason) };
-    const isStillRunning = state === "running" || ("error" in act && state === "queued");
+    const wouldEndIt = "error" in act || ["denied", "cancelled", "expired"].includes(act.event);
+    const isStillRunning = state === "running" || (wouldEndIt && state === "queued");
     const entry: LoggedCall = {
       time: this.#now(),
       id,

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
+import { mockServer } from "../support/endpoints.ts";
 import { ANY_ARGS, cli, object, open, project, serve, skill } from "../support/project.ts";
 
 const giving = (name, value, fields) => skill(name, { run: () => value, ...fields });
@@ -101,6 +102,23 @@ test("a failing canary is rolled back, and stays so across restarts until its re
   place.save(records(3));
   await restarted.skills.reload();
   expect((await restarted.skills.call("v", {})).version).toBe("2.0.0");
+});
+
+test.each([
+  ["an http skill", (url) => ({ http: { url } })],
+  ["steps", () => ({ steps: [{ id: "a", skill: "inner" }] })],
+])("a canary of %s is withdrawn for an upstream's 500, and not for its 404", async (_, kindFor) => {
+  const statuses = [404, 404];
+  const { url } = await mockServer((_, response) => response.writeHead(statuses.shift() ?? 500).end());
+  const records = [
+    skill("inner", { http: { url } }),
+    skill("v", { version: "1.0.0", entry: "v.mjs" }),
+    skill("v", { version: "2.0.0", ...kindFor(url), canary: { percent: 100, maxErrorRate: 0.5, minCalls: 2 } }),
+  ];
+  const { skills } = await open(project(records, { "v.mjs": "export const run = () => 1;" }));
+  const versions = [];
+  for (let count = 0; count < 5; count++) versions.push((await skills.call("v")).version);
+  expect(versions).toEqual(["2.0.0", "2.0.0", "2.0.0", "2.0.0", "1.0.0"]);
 });
 
 test("commands that only inspect or test a canary leave the database alone", async () => {

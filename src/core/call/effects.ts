@@ -7,6 +7,8 @@ export class Effects {
   areCertain = false;
   /** Some of it was cut off. The error may not say so: a worker died, or a hook or a handler reworded it. */
   isInDoubt = false;
+  /** An upstream answered 5xx. The error's code does not say so: it is the same as for a caller's mistake. */
+  hasUpstreamFault = false;
   #own = 0;
   #all = 0;
 
@@ -41,6 +43,11 @@ export class Effects {
     if (!this.arePossible) return;
     this.isInDoubt = true;
     this.parent?.doubt();
+  }
+
+  noteUpstreamFault(): void {
+    this.hasUpstreamFault = true;
+    this.parent?.noteUpstreamFault();
   }
 
   #addOwn(count: number): void {

@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
 import { Listeners } from "../../util/listeners.ts";
-import type { ResolvedCall } from "../call/call.ts";
+import type { Call } from "../call/call.ts";
 import type { CallResult } from "../call/call-result.ts";
 import { statusOf } from "../call/errors.ts";
 import type { Origin } from "../call/origin.ts";
@@ -38,11 +38,11 @@ export class Canaries {
   }
 
   /** Counts a call whose handler ran. */
-  count({ skill, layer }: Pick<ResolvedCall, "skill" | "layer">, result: CallResult): void {
+  count({ skill, layer, effects }: Pick<Call, "skill" | "layer" | "effects">, result: CallResult): void {
     const rules = skill.record.canary;
     if (!rules || layer.find(skill.record.name)?.stable === skill) return;
     // A caller's mistake says nothing about the canary.
-    if (!result.ok && statusOf(result.error.code) < 500) return;
+    if (!result.ok && statusOf(result.error.code) < 500 && !effects.hasUpstreamFault) return;
     const stats = this.#statsOf(skill, layer);
     stats.calls++;
     if (!result.ok) stats.errors++;

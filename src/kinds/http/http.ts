@@ -85,7 +85,10 @@ function httpHandler(
       const text = body === null || file ? "" : isBinaryValue(body) ? bytes.toString() : asText(body);
       return clip(replaceAll(text, request.secrets()), MAX_SHOWN_BODY);
     };
-    if (status >= 300 && !policy.accepted.includes(status)) throw failureOf(reply, `HTTP ${status}`, excerpt());
+    if (status >= 300 && !policy.accepted.includes(status)) {
+      if (status >= 500) call.effects.noteUpstreamFault();
+      throw failureOf(reply, `HTTP ${status}`, excerpt());
+    }
     if ((isStale && status !== 401) || (isError && (await isError({ ...inputs, response })))) {
       if (file) await call.files.discard(file.fileId);
       throw failureOf(reply, `HTTP ${status} with an error`, excerpt());
