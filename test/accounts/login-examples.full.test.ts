@@ -3,10 +3,8 @@ import { blocksOf, readPage } from "../support/docs.ts";
 import { mockServer } from "../support/endpoints.ts";
 import { open, project, skill } from "../support/project.ts";
 
-const examples = Object.assign(
-  {},
-  ...blocksOf(readPage("docs/guides/login.md")).map(({ body }) => JSON.parse(body).connections),
-);
+const [, recipes] = readPage("docs/guides/apis.md").split("## APIs with a login of their own");
+const examples = Object.assign({}, ...blocksOf(recipes).map(({ body }) => JSON.parse(body).connections));
 const [ID, SECRET] = ["the-app-id", "the-app-secret"];
 
 /** Each vendor's login and replies. A reply is a status and a body. */

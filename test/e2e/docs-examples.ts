@@ -6,7 +6,7 @@ import { calls, says, scriptedModel, toolCall } from "../support/endpoints.ts";
 const pages = PAGES.filter((page) => readPage(page).includes("```console") && !/python|tutorial|shop/.test(page));
 
 /** The first page that a user follows, and those whose examples lean most on the version of Node. */
-export const QUICK_PAGES = ["README.md", ...["handlers", "reload", "testing"].map((name) => `docs/guides/${name}.md`)];
+export const QUICK_PAGES = ["README.md", ...["handlers", "testing"].map((name) => `docs/guides/${name}.md`)];
 export const OTHER_PAGES = pages.filter((page) => !QUICK_PAGES.includes(page));
 
 export function testExamples(pages) {

@@ -43,9 +43,9 @@ test.each(PAGES)("the links of %s lead to a file and a heading", (page) => {
   }
 });
 
-test("the README lists every page", () => {
-  for (const page of PAGES.filter((name) => name.startsWith("docs/")))
-    expect(readPage("README.md")).toContain(`(${page})`);
+test("the manual's index lists every page", () => {
+  for (const page of PAGES.filter((name) => /^docs\/.+\//.test(name)))
+    expect(readPage("docs/README.md")).toContain(`(${page.slice("docs/".length)})`);
 });
 
 test("the limits bench has a case for each documented limit", () => {

@@ -1,4 +1,4 @@
-// Runs the scenarios of the official conformance suite that we pass. docs/guides/mcp.md names the others.
+// Runs the scenarios of the official conformance suite that we pass. docs/reference/mcp.md names the others.
 // Usage, on Node 22 or later: node run.mjs <the suite's command>
 import { execFile } from "node:child_process";
 import { cpSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
