@@ -169,7 +169,7 @@ export class Reloader {
     const unapplied = changed.filter(needsRestart);
     if (unapplied.length > 0) log.warn(`Restart the service for its own settings to follow ${unapplied.join(", ")}.`);
     // A rotated secret is in use from here on, whether or not the manifest turns out to be sound.
-    secrets.add(secretsIn(settings.env));
+    secrets.add([...secretsIn(settings.env), ...settings.envFile.secretFiles.secrets]);
     const others = changed.filter((name) => !name.startsWith("SKILLS_"));
     if (others.length > 0) modules.followEnvFile(others);
     return changed.length > 0;

@@ -22,11 +22,19 @@ export function callTypes(skills: TypedSkill[], mounted: string[]): string {
     const references = [...(skill.isDefault ? [name, ...aliases] : []), ...(version ? [idOf(skill.record)] : [])];
     for (const reference of references) byReference.set(reference, [...(byReference.get(reference) ?? []), skill]);
   }
+  // The code of a pack that has a prefix still calls by its own names.
+  const oldNames = new Set<string>();
+  for (const [written, name] of skills.flatMap(({ record }) => Object.entries(record.renamed ?? {}))) {
+    const called = byReference.get(name);
+    if (!called || byReference.has(written)) continue;
+    byReference.set(written, called);
+    oldNames.add(written);
+  }
   const members = [...byReference].map(([reference, all]) => {
     const fields = [
       `args: ${unionOf(all.map(({ args }) => args))}`,
       ...(all.every(({ result }) => result) ? [`result: ${unionOf(all.map(({ result }) => `${result}`))}`] : []),
-      ...(all.every(({ record }) => record.internal) ? ["internal: true"] : []),
+      ...(oldNames.has(reference) || all.every(({ record }) => record.internal) ? ["internal: true"] : []),
     ];
     return `    ${JSON.stringify(reference)}: { ${fields.join("; ")} };`;
   });

@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import { breakingChanges } from "../catalog/breaking-changes.ts";
 import { offeredChanges } from "../catalog/offered-changes.ts";
 import { SourceMerger } from "../catalog/source-merger.ts";
@@ -8,6 +9,7 @@ import { ManifestFile } from "../manifest/manifest-file.ts";
 import type { Problem } from "../manifest/problem.ts";
 import { readManifest } from "../manifest/read-manifest.ts";
 import { definitionErrors } from "../manifest/shape.ts";
+import { warningAt } from "../schema/finding.ts";
 import type { Service } from "../service/service.ts";
 import { isObject, type Json, listOf } from "../util/json.ts";
 import { Listeners } from "../util/listeners.ts";
@@ -42,6 +44,19 @@ async function withSources(manifest: Manifest, { reloader }: Service): Promise<M
   }
 }
 
+/** An edit of a base that both extend would go unseen. */
+function sharedBases({ files: [older] }: Manifest, { files: [newer] }: Manifest): Problem[] {
+  const isShared = ({ path }: ManifestFile) => newer?.chain.some((file) => file.path === path);
+  const shared = older?.chain.slice(0, -1).find(isShared);
+  if (!older || !shared) return [];
+  const remedy = 'Compare with a checkout of the older commit, or with what "list --json" printed then.';
+  return [
+    older.locate(
+      warningAt("/extends", `This extends today's ${basename(shared.path)}, whose edits are not seen. ${remedy}`),
+    ),
+  ];
+}
+
 /** For `check --against`, which takes an older manifest or a saved list. */
 export async function changesSince(path: string, service: Service): Promise<Problem[]> {
   const { catalog, reloader, secrets } = service;
@@ -50,5 +65,5 @@ export async function changesSince(path: string, service: Service): Promise<Prob
   const older = await withSources(read, service);
   const newer = { ...catalog.manifest, definitions: catalog.definitions };
   const unlisted = older.problems.map((problem) => ({ ...problem, message: secrets.scrub(problem.message) }));
-  return [...unlisted, ...breakingChanges(older, newer), ...offeredChanges(older, newer)];
+  return [...sharedBases(read, newer), ...unlisted, ...breakingChanges(older, newer), ...offeredChanges(older, newer)];
 }

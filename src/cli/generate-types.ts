@@ -82,7 +82,9 @@ export async function generateTypes(all: Definition[], calls?: { mounted: string
     if (record.returns) blocks.push(await declarationOf(`${prefix}Result`, record.returns, "result"));
     if (!calls || record.enabled === false) continue;
     const sent = record.bind ? withoutBound(parameters, Object.keys(record.bind)) : parameters;
-    blocks.push(await declarationOf(`${prefix}Input`, sent, "sent"));
+    const input = await declarationOf(`${prefix}Input`, sent, "sent");
+    // An empty interface would take any argument.
+    blocks.push(input.replace(/^export interface (\w+) \{\}$/m, "export type $1 = Record<string, never>;"));
     const isDefault = record.canary !== undefined || resolve(scope, record.name)?.[1] === definition;
     callable.push({ record, args: `${prefix}Input`, result: record.returns && `${prefix}Result`, isDefault });
   }

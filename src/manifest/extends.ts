@@ -16,7 +16,10 @@ const ROOTED_IN_MAIN = ["hooks", "mcpServers", "servers"];
 
 /** A main manifest over those that it extends. It stands for one file, whose problems are placed in the real ones. */
 class MergedFile extends ManifestFile {
-  constructor(private readonly merged: Placed) {
+  constructor(
+    private readonly merged: Placed,
+    private readonly files: ManifestFile[],
+  ) {
     super(merged.file.path, merged.value);
   }
 
@@ -29,8 +32,8 @@ class MergedFile extends ManifestFile {
     return placeOf(this.merged, pointerKeys(pointer)).file.path;
   }
 
-  override isOverBase(pointer: string): boolean {
-    return valueAt(placeOf(this.merged, pointerKeys(pointer)).file.value, ["extends"]) !== undefined;
+  override get chain(): ManifestFile[] {
+    return this.files;
   }
 }
 
@@ -52,6 +55,14 @@ function guardsIn(manifest: Json): string[][] {
   ]);
 }
 
+const hasGuard = (fields: unknown) => Boolean(valueAt(fields, ["approval"]) || valueAt(fields, ["bind"]));
+
+/** The places that hold guards under skills' names. A scope's skill may hide an unguarded one of the same name. */
+function namedGuardsIn(manifest: Json): string[][] {
+  const scopes = Object.keys(Object(valueAt(manifest, ["scopes"]))).map((name) => ["scopes", name, "skills"]);
+  return [["overrides"], ...scopes].filter((keys) => Object.values(Object(valueAt(manifest, keys))).some(hasGuard));
+}
+
 /** A pattern names no skill, so it may only add to what guards them. */
 function loosenings(base: Json, own: Json, merged: Json): Finding[] {
   const remedy = 'Name each skill instead: in "skills" if it is written there, or else in "overrides".';
@@ -64,13 +75,17 @@ function loosenings(base: Json, own: Json, merged: Json): Finding[] {
     .map((key) => ["overrides", key, "approval"])
     .filter((keys) => isPattern(`${keys[1]}`) && valueAt(own, keys) === false && !valueAt(base, keys))
     .map((keys) => errorAt(keys.reduce(pointerTo, ""), `A pattern cannot lift the approvals of the base. ${remedy}`));
-  return [...changed, ...waived];
+  const dropped = namedGuardsIn(base)
+    .filter((keys) => valueAt(own, keys) === null)
+    .map((keys) => errorAt(keys.reduce(pointerTo, ""), `This drops an "approval" or a "bind" of the base. ${remedy}`));
+  return [...changed, ...waived, ...dropped];
 }
 
 /** Undefined if a file of the chain cannot be used, which is reported. */
 function readChain(path: string, manifest: Manifest, chain: string[]): Placed | undefined {
   const file = readFile(path, manifest);
-  if (file.value === undefined) return undefined;
+  // What is recovered from a base with a syntax error would give the others false errors.
+  if (file.value === undefined || (chain.length > 0 && file.problems.length > 0)) return undefined;
   const own = { value: file.value, file, pointer: "" };
   const named = valueAt(file.value, ["extends"]);
   // Anything but a path is left for the schema to refuse.
@@ -103,7 +118,7 @@ function readChain(path: string, manifest: Manifest, chain: string[]): Placed | 
 export function readMainFile(path: string, manifest: Manifest): ManifestFile | undefined {
   const placed = readChain(path, manifest, []);
   if (!placed?.parts) return placed?.file;
-  const merged = new MergedFile(placed);
+  const merged = new MergedFile(placed, manifest.files.toReversed());
   manifest.files.unshift(merged);
   return merged;
 }

@@ -48,9 +48,9 @@ export class ManifestFile {
     return this.path;
   }
 
-  /** Whether a value is written in a file that extends another. */
-  isOverBase(_pointer: string): boolean {
-    return false;
+  /** The files that it is made of, from the first base to itself. */
+  get chain(): ManifestFile[] {
+    return [this];
   }
 
   locate({ severity, pointer, message, place }: Finding): Problem {

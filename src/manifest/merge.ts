@@ -1,6 +1,7 @@
 // Merges one manifest over another, and keeps for each value the place where it was written.
 
 import { isObject, type Json, type JsonObject, pointerTo, valueAt } from "../util/json.ts";
+import { require } from "../util/package.ts";
 import type { ManifestFile } from "./manifest-file.ts";
 
 export interface Placed {
@@ -39,6 +40,13 @@ function mergeObjects(base: Placed, over: Placed): Placed {
   return { ...over, parts, value: Object.fromEntries([...parts].map(([key, { value }]) => [key, value])) };
 }
 
+function servedAmong(versions: Placed[]): Placed | undefined {
+  const { compare, valid } = require("semver") as typeof import("semver");
+  const numberOf = (item: Placed) => valid(`${versionOf(item)}`) ?? "0.0.0";
+  const isOff = ({ value }: Placed) => Number(valueAt(value, ["enabled"]) === false || !!valueAt(value, ["canary"]));
+  return versions.toSorted((a, b) => isOff(a) - isOff(b) || compare(numberOf(b), numberOf(a)))[0];
+}
+
 function mergeLists(base: Placed, over: Placed, identify: (item: Json) => Json | undefined): Placed {
   const inherited = [...partsOf(base).values()];
   const items = [...inherited];
@@ -54,9 +62,9 @@ function mergeLists(base: Placed, over: Placed, identify: (item: Json) => Json |
       changed.add(index);
     }
     if (targets.length > 0 && !isRepeat) continue;
-    // A new version starts as a copy of the last, or it would be a way round that one's approval.
-    const last = namesakes.findLast(([, { value }]) => valueAt(value, ["canary"]) === undefined)?.[1];
-    items.push(last && version ? merge(last, item) : item);
+    // A new version starts as a copy of the one that is served, or it would be a way round that one's approval.
+    const served = version ? servedAmong(namesakes.map(([, each]) => each)) : undefined;
+    items.push(served ? merge(served, item) : item);
   }
   return { ...over, parts: new Map(items.map((item, at) => [`${at}`, item])), value: items.map(({ value }) => value) };
 }

@@ -12,21 +12,18 @@ interface Entry {
   matches(name: string): boolean;
 }
 
-/** Tells whether a pattern's `approval`, or one of its bound arguments, is given only to skills that lack it. */
-type OnlyAdds = (pointer: string) => boolean;
+type Written = Record<string, Partial<SkillFields>>;
 
-/** The fields of a pattern, less the guards that must not replace those of a skill as it stands. */
-function addedTo(skill: Partial<SkillFields>, { key, fields }: Entry, onlyAdds: OnlyAdds): Partial<SkillFields> {
-  if (!isPattern(key)) return fields;
-  const pointer = pointerTo("/overrides", key);
-  const keepsOwn = (name: string) =>
-    Object.hasOwn(skill.bind ?? {}, name) && onlyAdds(pointerTo(`${pointer}/bind`, name));
-  return defined({
-    ...fields,
-    approval: skill.approval && onlyAdds(`${pointer}/approval`) ? undefined : fields.approval,
-    bind: fields.bind && Object.fromEntries(Object.entries(fields.bind).filter(([name]) => !keepsOwn(name))),
-  });
-}
+/** Patterns first. */
+const entriesOf = (written: Written | undefined): Entry[] =>
+  Object.entries(written ?? {})
+    .toSorted(([a], [b]) => Number(isPattern(b)) - Number(isPattern(a)))
+    .map(([key, fields]) => {
+      const predicate = predicateOf({ allow: [key] });
+      return { key, fields: fields ?? {}, matches: (name) => predicate({ name, aliases: [] }) };
+    });
+
+const matching = (entries: Entry[], name: string) => entries.filter(({ matches }) => matches(name));
 
 /** A later field replaces an earlier one, except that `bind` merges by argument, so that no restriction is lost. */
 function merged(layers: Partial<SkillFields>[]): Partial<SkillFields> {
@@ -34,35 +31,43 @@ function merged(layers: Partial<SkillFields>[]): Partial<SkillFields> {
   return Object.assign({}, ...layers, binds.length > 1 && { bind: Object.assign({}, ...binds) });
 }
 
-/** One file's `overrides`. The patterns that match a skill apply in order, and its exact name last. */
+/** The `approval` and the bound arguments that one file's patterns give a name. */
+function guardsFrom(entries: Entry[], name: string): Partial<SkillFields> {
+  const patterns = matching(entries, name).filter(({ key }) => isPattern(key));
+  return merged(patterns.map(({ fields: { approval, bind } }) => defined({ approval, bind: bind ?? undefined })));
+}
+
+/** Adds those that the skill lacks. */
+function withGuards(skill: Partial<SkillFields>, { approval, bind }: Partial<SkillFields>): Partial<SkillFields> {
+  return merged([defined({ bind }), skill, defined({ approval: skill.approval || approval || skill.approval })]);
+}
+
+/** One manifest's `overrides`. The patterns that match a skill apply in order, and its exact name last. */
 export class Overrides {
   readonly #entries: Entry[];
+  readonly #byFile: Entry[][];
 
-  constructor(
-    written: Record<string, Partial<SkillFields>> = {},
-    private readonly onlyAdds: OnlyAdds = () => false,
-  ) {
-    this.#entries = Object.entries(written)
-      .toSorted(([a], [b]) => Number(isPattern(b)) - Number(isPattern(a)))
-      .map(([key, fields]) => {
-        const predicate = predicateOf({ allow: [key] });
-        return { key, fields, matches: (name) => predicate({ name, aliases: [] }) };
-      });
+  /** `byFile` has them as each file of an `extends` chain writes them. A later file's patterns only add guards. */
+  constructor(written?: Written, byFile = [written]) {
+    this.#entries = entriesOf(written);
+    this.#byFile = byFile.map(entriesOf);
   }
 
   /** For a skill of another file, or of a source. */
   applyTo<Fields extends SkillFields>(record: Fields): Fields {
-    const matching = this.#matching(record.name);
-    if (matching.length === 0) return record;
-    const overridden = this.#applied(record, matching) as Fields;
+    const entries = matching(this.#entries, record.name);
+    if (entries.length === 0) return record;
+    const patterns = entries.filter(({ key }) => isPattern(key)).map(({ fields: { approval, bind, ...rest } }) => rest);
+    const exact = entries.filter(({ key }) => !isPattern(key)).map(({ fields }) => fields);
+    const guarded = this.#guarded(merged([record, ...patterns]), record.name);
+    const overridden = merged([guarded, ...exact]) as Fields;
     return overridden.name === record.name ? overridden : this.guard(overridden);
   }
 
   /** For the file's own skills: its patterns add the `approval` and the bound arguments that a record lacks. */
   guard<Fields extends SkillFields>(record: Fields): Fields {
-    const patterns = this.#matching(record.name).filter(({ key }) => isPattern(key));
-    if (patterns.length === 0) return record;
-    const { approval, bind } = this.#applied({}, patterns);
+    const { approval, bind } = this.#guarded({}, record.name);
+    if (!approval && !bind) return record;
     return merged([defined({ approval: approval || undefined, bind }), record]) as Fields;
   }
 
@@ -74,12 +79,9 @@ export class Overrides {
       .map(({ key }) => key);
   }
 
-  #applied(start: Partial<SkillFields>, entries: Entry[]): Partial<SkillFields> {
-    return entries.reduce((skill, entry) => merged([skill, addedTo(skill, entry, this.onlyAdds)]), start);
-  }
-
-  #matching(name: string): Entry[] {
-    return this.#entries.filter(({ matches }) => matches(name));
+  #guarded(skill: Partial<SkillFields>, name: string): Partial<SkillFields> {
+    const [first = {}, ...later] = this.#byFile.map((entries) => guardsFrom(entries, name));
+    return later.reduce(withGuards, merged([skill, first]));
   }
 }
 

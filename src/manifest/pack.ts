@@ -8,6 +8,7 @@ import { kindOf } from "../kinds/kinds.ts";
 import { errorAt, type Finding } from "../schema/finding.ts";
 import { defined, pointerTo, valueAt } from "../util/json.ts";
 import { didYouMean } from "../util/text.ts";
+import { skillsOf } from "./connections.ts";
 import type { DeclaredConnection, Definition } from "./manifest.ts";
 import { isPattern } from "./overrides.ts";
 import { withRenamedReferences } from "./renames.ts";
@@ -38,6 +39,17 @@ function prefixer(definitions: Definition[], prefix: string) {
     return [...names].some((name) => matches({ name, aliases: [] }));
   };
   return (reference: string) => (isOwn(reference) ? prefix + reference : reference);
+}
+
+/** Its code may call a skill that it uses by any of that skill's names. */
+function withNamesInCode(record: SkillFields, definitions: Definition[]): SkillFields {
+  if (!record.uses) return record;
+  const isUsed = predicateOf({ allow: record.uses.map(nameIn) });
+  const names = definitions
+    .filter(({ malformed }) => !malformed)
+    .map((each) => namesOf(each.record))
+    .filter((all) => all.some((name) => isUsed({ name, aliases: [] })));
+  return { ...record, renamed: { ...Object.fromEntries(names.flat().map((name) => [name, name])), ...record.renamed } };
 }
 
 /** Pointers start at the item of `include`. */
@@ -72,11 +84,20 @@ export function adopted(pack: Pack, inclusion: Inclusion): Pack & { findings: Fi
   const wanted = pack.definitions.filter(
     ({ file, pointer }) => !replaced.some((each) => each.file === file && each.pointer === pointer),
   );
-  const rename = prefixer(wanted, prefix);
+  const explored = new Map(
+    replaced.flatMap((connection) =>
+      skillsOf(connection).map(
+        ({ record: { name } }) =>
+          [name, name.replace(connection.name, () => renameConnection(connection.name))] as const,
+      ),
+    ),
+  );
+  const prefixed = prefixer(wanted, prefix);
+  const rename = (reference: string) => explored.get(reference) ?? prefixed(reference);
   const definitions = wanted.map((definition) => {
     if (definition.malformed)
       return { ...definition, record: { ...definition.record, name: rename(definition.record.name) } };
-    const record = withRenamedReferences(onConnection(definition, renameConnection), rename);
+    const record = withRenamedReferences(withNamesInCode(onConnection(definition, renameConnection), wanted), rename);
     return {
       ...definition,
       record: defined({ ...record, name: rename(record.name), aliases: record.aliases?.map(rename) }),

@@ -171,7 +171,10 @@ class Reader {
 
   async #override(own: Definition[], packs: Definition[][], data: ManifestData, file: ManifestFile, isMain: boolean) {
     const { manifest } = this;
-    const overrides = new Overrides(data.overrides, (pointer) => file.isOverBase(pointer));
+    const overrides = new Overrides(
+      data.overrides,
+      file.chain.map(({ value }) => (value as unknown as ManifestData).overrides),
+    );
     const guarded = own.map((each) => (each.malformed ? each : { ...each, record: overrides.guard(each.record) }));
     const definitions = guarded.concat(packs.flatMap((pack) => overrideIncluded(pack, overrides)));
     const names = packs.flat().map(({ record }) => record.name);

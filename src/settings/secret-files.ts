@@ -10,14 +10,14 @@ type Env = Record<string, string | undefined>;
 const SUFFIX = "_FILE";
 const MAX_BYTES = 1024 * 1024;
 const IS_SETTING =
-  /^(PORT$|(HTTPS?|NO)_PROXY$|SKILLS_(?!REGISTRY$)|LLM_|OTEL_|(OPENAI|TAOTOKEN)_(BASE_URL|API_KEY|MODEL)$)/;
+  /^(PORT$|(HTTPS?|NO)_PROXY$|SKILLS_(?!REGISTRY$)|LLM_|OTEL_EXPORTER_|(OPENAI|TAOTOKEN)_(BASE_URL|API_KEY|MODEL)$)/;
 
 function readSecret(path: string): string {
   if (!isFile(path)) throw new Error("There is no such file.");
   if (statSync(path).size > MAX_BYTES) throw new Error("It is over 1 MiB.");
-  const value = readTextFile(path, "It").replace(/[\r\n]+$/, "");
+  const value = readTextFile(path, "It").trimEnd();
   // An empty key would open the service to everyone.
-  if (value.trim() === "") throw new Error("It is empty.");
+  if (value === "") throw new Error("It is empty.");
   return value;
 }
 
@@ -37,6 +37,11 @@ export class SecretFiles {
     private readonly root: string,
     private readonly env: Env,
   ) {}
+
+  /** Those of the manifest's variables, whatever their names. A setting such as a port may be no secret. */
+  get secrets(): string[] {
+    return Object.entries(this.#values).flatMap(([name, value]) => (IS_SETTING.test(name) ? [] : (value ?? [])));
+  }
 
   /** `wanted` is asked only if some variable could be meant. */
   want(wanted: () => ReadonlySet<string>): void {

@@ -149,14 +149,14 @@ test("check prints the manifest with its placeholders, and none of its secrets",
   const place = staging(
     {
       connections: {
-        crm: { http: { baseUrl: "https://crm.example.com", headers, query: { api_key: "s3cret-2" } } },
+        crm: { http: { baseUrl: "https://crm.example.com", headers, query: { appid: "s3cret-2" } } },
         shop: { sql: "postgres://app:s3cret-3@db/shop" },
         dw: { sql: "postgres://app:{{env.DW_PASSWORD}}@db/dw" },
       },
       mcpServers: {
         gh: {
           command: "gh",
-          args: ["--token", "s3cret-4", "--api-key=s3cret-5"],
+          args: ["--token", "s3cret-4", "--api-key=s3cret-5", "--header", "Authorization: Bearer s3cret-9"],
           env: { A: "s3cret-6" },
           disabled: true,
         },
@@ -164,7 +164,19 @@ test("check prints the manifest with its placeholders, and none of its secrets",
       clients: [{ name: "desk", keyEnv: "DESK_KEY" }],
       skills: [echo("a", { parameters: { type: "object", properties: { password: { type: "string" } } } })],
     },
-    { skills: [{ name: "a", config: { clientSecret: "s3cret-7", note: "is s3cret-8-from-env" } }] },
+    {
+      skills: [
+        {
+          name: "a",
+          config: {
+            clientSecret: "s3cret-7",
+            apiKeys: ["s3cret-10"],
+            secrets: { stripe: "s3cret-11" },
+            note: "is s3cret-8-from-env",
+          },
+        },
+      ],
+    },
   );
   const { stdout } = await cli(["check", "--print"], { cwd: place.root, env: { CRM_TOKEN: "s3cret-8-from-env" } });
   expect(stdout).not.toContain("s3cret");
@@ -175,5 +187,46 @@ test("check prints the manifest with its placeholders, and none of its secrets",
     },
     clients: [{ keyEnv: "DESK_KEY" }],
     skills: [{ parameters: { properties: { password: { type: "string" } } } }],
+  });
+});
+
+const SOMETIMES = { approval: { if: "{{false}}" }, bind: { tenant: "anyone" } };
+const ALWAYS = { approval: true, bind: TENANT };
+
+test.each([
+  ["a middle file's pattern holds against a later file's", { "*": ALWAYS }, { "pay*": SOMETIMES }],
+  ["within one file, the later pattern wins", {}, { "*": SOMETIMES, "pay*": ALWAYS }],
+])("%s", async (_, middle, last) => {
+  const first = { include: ["pack.json"], overrides: { "pay*": { timeoutMs: 5000 } }, skills: [echo("payout")] };
+  const base = { extends: "registry/first.json", overrides: middle };
+  const { skills } = await open(staging(base, { overrides: last }, { ...PACK, "registry/first.json": first }));
+  for (const name of ["pay", "payout"])
+    expect((await skills.call(name, {}, MEI)).job?.args, name).toEqual({ tenant: "acme" });
+});
+
+test.each([
+  [{ include: ["pack.json"], overrides: { pay: { approval: true } } }, { overrides: null }],
+  [{ skills: [echo("pay")], scopes: { t: { skills: [echo("pay", ALWAYS)] } } }, { scopes: { t: { skills: null } } }],
+])("a null above a guarded skill's name is refused", async (base, own) => {
+  expect(await errorsOf(staging(base, own, PACK))).toEqual([expect.stringContaining("Name each skill instead")]);
+});
+
+test("a new version starts from the one that is served, wherever that is listed", async () => {
+  const base = { skills: [echo("v", { version: "10.0.0", approval: true }), echo("v", { version: "9.0.0" })] };
+  const { skills } = await open(staging(base, { skills: [{ name: "v", version: "11.0.0" }] }));
+  expect((await skills.call("v")).job).toMatchObject({ version: "11.0.0", state: "awaiting_approval" });
+});
+
+test("a base's syntax error is the only one", async () => {
+  expect(await errorsOf(staging('{ "skills" [] }', {}))).toEqual([
+    expect.stringMatching(/^registry.base.json:1 Syntax/),
+  ]);
+});
+
+test("an older manifest that extends today's base does not pass for unchanged", async () => {
+  const place = staging({ skills: [echo("a")] }, {}, { "registry/older.json": { extends: "registry/base.json" } });
+  expect(await check(place, "--strict", "--against", "registry/older.json")).toMatchObject({
+    ok: false,
+    problems: [{ message: expect.stringContaining("today's base.json") }],
   });
 });

@@ -25,7 +25,7 @@ async function withPack(main, env = {}) {
     "node_modules/@acme/pack/package.json": { name: "@acme/pack" },
     "node_modules/@acme/pack/skills.json": pack,
     "node_modules/@acme/pack/code.mjs":
-      'export const run = async (_, ctx) => [await ctx.call("find"), await ctx.call("audit")];',
+      'export const run = async (_, ctx) => [await ctx.call("lookup"), await ctx.call("audit")];',
   };
   const connections = { shop: at("/shop"), eu: at("/eu"), rates: at("/our-rates") };
   const place = project({ connections, skills: [get("find", "rates"), get("audit", "shop")], ...main }, files);
@@ -99,4 +99,16 @@ test("a team's notes are shown to no caller, and an edit of them voids no approv
   expect([await skills.check(), JSON.stringify(skills.list()).includes("财务")]).toEqual([[], false]);
   await skills.jobs.approve(job.id);
   expect((await skills.jobs.get(job.id, { waitMs: 9000 })).result).toEqual({ sent: "kept" });
+});
+
+test("a pack's step explores our database, if we allow that", async () => {
+  const connections = (sql) => ({ sql, explore: true });
+  const steps = [{ id: "a", skill: "db_tables" }];
+  const files = {
+    "pack.json": { connections: { db: connections("sqlite:theirs.db") }, skills: [skill("look", { steps })] },
+    "shop.db": "",
+  };
+  const include = [{ from: "pack.json", prefix: "p_", connections: { db: "shop" } }];
+  const { skills } = await open(project({ connections: { shop: connections("sqlite:shop.db") }, include }, files));
+  expect((await skills.call("p_look")).result).toEqual((await skills.call("shop_tables")).result);
 });

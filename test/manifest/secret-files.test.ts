@@ -94,3 +94,12 @@ test("a model's new key is not sent to its old URL", async () => {
   await skills.chat("Hi");
   expect(old.requests[0].headers.authorization).toBe("Bearer old-key");
 });
+
+test("a value from a file is redacted whatever its name, and has no spaces at its end", async () => {
+  const source = 'export const run = () => { throw new Error("Refused <" + process.env.STRIPE + ">"); };';
+  const records = [skill("a", { entry: "a.mjs", requires: { env: ["STRIPE"] } })];
+  const place = project(records, { "a.mjs": source, key: "plainvalueXYZ123 \n \n" });
+  const served = await spawnServer(place, { STRIPE_FILE: "key", OTEL_CONFIG_FILE: "none.yaml" });
+  expect(JSON.stringify(await served.call("a")) + served.output.text).toContain("Refused <[redacted]>");
+  expect(served.output.text).not.toContain("plainvalue");
+});

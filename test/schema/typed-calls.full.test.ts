@@ -19,7 +19,10 @@ const order = (version, more) =>
     ...more,
   });
 const MANIFEST = {
-  include: [{ from: "skill-dispatcher/registry/files.json", prefix: "ws_" }],
+  include: [
+    { from: "skill-dispatcher/registry/files.json", prefix: "ws_" },
+    { from: "pack.json", prefix: "p_" },
+  ],
   mcpServers: { crm: { command: "none", disabled: true } },
   skills: [
     order("2.0.0"),
@@ -37,6 +40,8 @@ export const total: number = found.ok ? found.result.total : 0;
 const old = await skills.scope().call("find_order@1.0.0", { id: 1 });
 export const text: string = old.ok ? old.result : "";
 await skills.call("ping");
+// @ts-expect-error an argument that it does not take
+await skills.call("ping", { wrong: 1 });
 await skills.call("ws_read_file", { path: "a" });
 await skills.call("crm_anything", { any: 1 });
 await skills.call<Json>("registered", "{}", { repair: true });
@@ -54,6 +59,7 @@ await skills.call("hold");
 // @ts-expect-error a disabled skill
 await skills.call("off");
 export async function run(_: unknown, ctx: SkillContext) {
+  await ctx.call("get");
   const isHeld: boolean = await ctx.call("hold");
   // @ts-expect-error a field that the result lacks
   (await ctx.call("order", { id: 1 })).totl;
@@ -75,6 +81,7 @@ const compilerOptions = {
 async function withTypes(files) {
   const place = project(MANIFEST, {
     "package.json": { type: "module" },
+    "pack.json": { skills: [skill("get", { entry: "a.mjs" }), skill("use", { entry: "a.mjs", uses: ["get"] })] },
     "tsconfig.json": { compilerOptions },
     ...files,
   });
