@@ -72,7 +72,9 @@ test.each([
 });
 
 test("a skill is left out until its connection's variable is set", async () => {
-  expect(await problemsOf("select 1", "{{env.SHOP_URL}}")).toContain("Left out until you set SHOP_URL");
+  const unset = await problemsOf("select 1", "{{env.SHOP_URL}}");
+  expect(unset).toContain("Left out until you set SHOP_URL");
+  expect(unset).not.toContain("cannot be used");
 });
 
 test("a SQLite path starts from the root of the manifest that has the connection, and follows .env", async () => {

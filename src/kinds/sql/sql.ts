@@ -37,8 +37,9 @@ export const sql: Kind<SqlRecord> = {
       const openPool = () => new SqlPool(...settings, host, maxSize);
       const { connection: pool, handle } = acquireConnection(pools, [...settings, maxSize], openPool, host);
       const runner = explore ? exploreRunner(explore, pool, host) : queryRunner(record, root, pool, host);
-      // Under test, a skill is kept though its URL is not set.
-      const findings = pool.urlError && !host.testDoubles ? [errorAt("/sql/connection", pool.urlError)] : [];
+      // One that lacks a variable is left out, which is reported, or is under test.
+      const isSetUp = !host.testDoubles && (record.requires?.env ?? []).every((each) => host.settings.env[each]);
+      const findings = pool.urlError && isSetUp ? [errorAt("/sql/connection", pool.urlError)] : [];
       const sources = new Map([...handle.sources(), ...(runner.sources?.() ?? [])]);
       return {
         ...runner,
