@@ -51,6 +51,8 @@ const webConsole = await build({
 });
 writeFileSync("dist/THIRD-PARTY.txt", licencesOf(webConsole));
 cpSync("python", "dist/python", { recursive: true });
+// Every service reads it at start, also where a project has put its own files in place of registry/.
+cpSync("registry/planning.json", "dist/planning.json");
 chmodSync("dist/cli.js", 0o755);
 
 // Compiling these three at start-up would cost more than everything else that start-up does.

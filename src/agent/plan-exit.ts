@@ -11,7 +11,7 @@ export const EXIT_PLAN_MODE = "exit_plan_mode";
  * process needs its layer.
  */
 export function planExit(createSkill: (definition: { record: SkillFields; root: string }) => Skill) {
-  const { skills }: { skills: SkillFields[] } = require(packagePath("registry/planning.json"));
+  const { skills }: { skills: SkillFields[] } = require(packagePath("dist/planning.json"));
   const record = skills.find(({ name }) => name === EXIT_PLAN_MODE) as SkillFields;
   const layer = new Layer("(plan mode)");
   layer.register(createSkill({ record, root: packagePath(".") }));

@@ -11,7 +11,15 @@ const run = (args, cwd) => promisify(execFile)(process.execPath, args, { cwd }).
 /** A copy of the source, for a contributor to work in. */
 function checkout() {
   const copy = project();
-  for (const name of ["src", "python", "scripts", "package.json", "tsconfig.json", ".dependency-cruiser.cjs"])
+  for (const name of [
+    "src",
+    "python",
+    "registry",
+    "scripts",
+    "package.json",
+    "tsconfig.json",
+    ".dependency-cruiser.cjs",
+  ])
     cpSync(join(REPO, name), copy.path(name), { recursive: true });
   symlinkSync(join(REPO, "node_modules"), copy.path("node_modules"));
   return copy;
@@ -65,7 +73,7 @@ test("adding a kind or a source takes one folder and one line", async () => {
     skills: [skill("answer", { constant: 42 }), skill("both", { steps, result: "{{steps}}" })],
   });
   const { stdout, stderr } = await run(["program.js", registry], copy.root);
-  expect(JSON.parse(stdout), stderr).toEqual({
+  expect(stdout && JSON.parse(stdout), stderr).toEqual({
     kind: 42,
     both: { answer: 42, say_hi: "hi" },
     approval: "APPROVAL_REQUIRED",
