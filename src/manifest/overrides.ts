@@ -39,7 +39,8 @@ function guardsFrom(entries: Entry[], name: string): Partial<SkillFields> {
 
 /** Adds those that the skill lacks. */
 function withGuards(skill: Partial<SkillFields>, { approval, bind }: Partial<SkillFields>): Partial<SkillFields> {
-  return merged([defined({ bind }), skill, defined({ approval: skill.approval || approval || skill.approval })]);
+  const bound = merged([defined({ bind }), skill]);
+  return approval && !skill.approval ? { ...bound, approval } : bound;
 }
 
 /** One manifest's `overrides`. The patterns that match a skill apply in order, and its exact name last. */
