@@ -138,3 +138,68 @@ test("a frozen service is not said to have nothing waiting", async () => {
   await gone("The connection to the service is lost");
   await see("Nothing waits");
 });
+
+const twoSteps = () =>
+  skill("pay", {
+    steps: [
+      { id: "first", approval: { by: "{{approver.claims.role = 'manager'}}" } },
+      { id: "second", approval: true },
+      { id: "inner", skill: "inner" },
+    ],
+  });
+const inner = () => skill("inner", { entry: "a.mjs", internal: true });
+
+test("a step's approval is not shown as the answer to a later step, and a later denial has its reason", async () => {
+  const { as, visitAs } = await office([twoSteps(), inner()]);
+  const { id } = (await as("mei-key").call("pay")).job;
+  await as("lan-key").post(`/jobs/${id}/approve`);
+  const root = await visitAs("root", `#/calls/${id}`);
+  await root.see("Approved by lan");
+  await root.field("Reason").fill("超出预算");
+  await root.page.getByLabel("History").getByText("Approved by lan").waitFor();
+  const places = root.page.getByText("Approved by lan");
+  expect(await places.evaluateAll((all) => all.map((each) => each.closest(".step, table")?.tagName))).toEqual([
+    "LI",
+    "TABLE",
+  ]);
+  await root.press("Deny");
+  const lan = await visitAs("lan", "#/inbox");
+  await lan.follow("Decided by me");
+  await lan.see("The reason: 超出预算");
+});
+
+test("a call of an internal skill is not offered to be tried again", async () => {
+  const { as, callLog, visitAs } = await office([skill("outer", { steps: [{ id: "a", skill: "inner" }] }), inner()]);
+  const { callId } = await as("mei-key").call("outer");
+  const { see, follow, gone, page } = await visitAs("root", `#/calls/${callId}`);
+  await see("Try it again");
+  await follow("inner");
+  await page.getByRole("heading", { name: "inner" }).waitFor();
+  expect(page.url()).toContain(callLog().find(({ skill }) => skill === "inner").id);
+  await gone("Try it again");
+});
+
+test("an empty list of jobs still fills after Back", async () => {
+  const { ask, visitAs } = await office();
+  const { page, see, follow } = await visitAs("mei", "#/activity");
+  await see("No jobs");
+  await follow("Inbox");
+  await see("Nothing waits");
+  await page.goBack();
+  await see("No jobs");
+  await ask(5);
+  await see("Needs approval");
+});
+
+test.each(["mei", "lan", "root"])("each view that %s is offered fits a phone, in both languages", async (name) => {
+  const { ask, visitAs } = await office();
+  await ask(5);
+  const { page, audit } = await visitAs(name, "#/inbox");
+  const views = await page.locator("header nav a").evaluateAll((links) => links.map(({ hash }) => hash));
+  expect(views).toContain("#/activity");
+  for (const view of views) {
+    await page.locator(`header a[href="${view}"]`).click();
+    await page.locator(`header a[href="${view}"][aria-current]`).waitFor();
+    await audit(`${name}-${view.slice(2)}`);
+  }
+});
