@@ -21,8 +21,8 @@ export interface KnownRequest {
 type Lists = Map<string, readonly KnownRequest[]>;
 
 const LOCK = "skills_feedback";
-/** A search goes on with what it has when the database is slow. */
-const CATCH_UP_WAIT_MS = 250;
+/** Long enough to open the database, which the first search may have to do. After it, a search uses what it has. */
+const CATCH_UP_WAIT_MS = 3000;
 const NONE: readonly KnownRequest[] = [];
 
 /** Each skill's known requests, oldest first: in the database, with a copy here. A list that changes is a new object. */

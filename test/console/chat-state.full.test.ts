@@ -212,8 +212,8 @@ test("Continue keeps to a box that is still ticked", async () => {
     await scriptedModel(refusal, refusal, write, says("Refused")),
   );
   await field("Plan first").check();
-  await say("Go");
-  await Promise.all([page.waitForResponse("**/threads/*"), see("Continue")]);
+  await Promise.all([page.waitForResponse("**/threads/*"), say("Go")]);
+  await see("Continue");
   await page.route("**/threads/*", (route) => route.abort());
   await served.skills.chat({ threadId: threadIn(page), plan: false }).catch(() => {});
   await press("Continue");

@@ -1,8 +1,28 @@
-import { afterAll } from "vitest";
+import { setTimeout as sleep } from "node:timers/promises";
+import { afterAll, expect, onTestFinished, test } from "vitest";
 import { startPostgres } from "../support/postgres.ts";
-import { feedbackSuite } from "./feedback-suite.ts";
+import { serve } from "../support/project.ts";
+import { feedbackSuite, found, shopProject } from "./feedback-suite.ts";
 
 const postgres = await startPostgres();
 afterAll(() => postgres.remove());
 
 feedbackSuite(() => postgres.newDatabase());
+
+/** A replica that has not read the one known request, and whose database has stopped answering. */
+async function replicaBehind() {
+  const [place, env] = [shopProject(), await postgres.newDatabase()];
+  const [one, two] = [await serve(place, env), await serve(place, env)];
+  await one.post("/feedback", { examples: [{ request: "我要退钱", skill: "refund" }] });
+  await two.get("/jobs");
+  postgres.pause();
+  onTestFinished(() => postgres.resume());
+  return two;
+}
+
+test("a search waits for a database that is slow for a moment", async () => {
+  const searching = found(await replicaBehind(), "退钱");
+  await sleep(400);
+  postgres.resume();
+  expect(await searching).toEqual(["refund"]);
+});
