@@ -2,9 +2,10 @@ import { realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import { errorAt, type Finding } from "../schema/finding.ts";
 import { rootOf } from "../settings/settings.ts";
-import { canonicalJson, isObject, type Json, pointerKeys, pointerTo, valueAt } from "../util/json.ts";
+import { canonicalJson, isObject, type Json, listOf, pointerKeys, pointerTo, valueAt } from "../util/json.ts";
 import { resolvePackage } from "../util/package.ts";
 import { isFile, signatureOf } from "../util/sources.ts";
+import { didYouMean } from "../util/text.ts";
 import type { Manifest } from "./manifest.ts";
 import { ManifestFile } from "./manifest-file.ts";
 import { merge, type Placed, placeOf } from "./merge.ts";
@@ -55,12 +56,16 @@ function guardsIn(manifest: Json): string[][] {
   ]);
 }
 
+const skillListsOfScopes = (manifest: Json) =>
+  Object.keys(Object(valueAt(manifest, ["scopes"]))).map((name) => ["scopes", name, "skills"]);
+
 const hasGuard = (fields: unknown) => Boolean(valueAt(fields, ["approval"]) || valueAt(fields, ["bind"]));
 
 /** The places that hold guards under skills' names. A scope's skill may hide an unguarded one of the same name. */
 function namedGuardsIn(manifest: Json): string[][] {
-  const scopes = Object.keys(Object(valueAt(manifest, ["scopes"]))).map((name) => ["scopes", name, "skills"]);
-  return [["overrides"], ...scopes].filter((keys) => Object.values(Object(valueAt(manifest, keys))).some(hasGuard));
+  return [["overrides"], ...skillListsOfScopes(manifest)].filter((keys) =>
+    Object.values(Object(valueAt(manifest, keys))).some(hasGuard),
+  );
 }
 
 /** A pattern names no skill, so it may only add to what guards them. */
@@ -79,6 +84,19 @@ function loosenings(base: Json, own: Json, merged: Json): Finding[] {
     .filter((keys) => valueAt(own, keys) === null)
     .map((keys) => errorAt(keys.reduce(pointerTo, ""), `This drops an "approval" or a "bind" of the base. ${remedy}`));
   return [...changed, ...waived, ...dropped];
+}
+
+/** A record that has too little to be a skill was meant to change one of the base's. */
+function misspeltSkills(base: Json, own: Json): Finding[] {
+  return [["skills"], ...skillListsOfScopes(own)].flatMap((keys) => {
+    const names = listOf(valueAt(base, keys)).map((record) => `${valueAt(record, ["name"])}`);
+    return listOf(valueAt(own, keys)).flatMap((record, index) => {
+      const name = valueAt(record, ["name"]);
+      if (typeof name !== "string" || names.includes(name) || valueAt(record, ["description"]) !== undefined) return [];
+      const remedy = didYouMean(name, names) || ' Change an included skill in "overrides", or write a whole record.';
+      return errorAt(`${keys.reduce(pointerTo, "")}/${index}`, `The base has no "${name}" in this list.${remedy}`);
+    });
+  });
 }
 
 /** Undefined if a file of the chain cannot be used, which is reported. */
@@ -110,7 +128,8 @@ function readChain(path: string, manifest: Manifest, chain: string[]): Placed | 
     );
 
   const merged = merge(base, own);
-  manifest.errors.push(...loosenings(base.value, own.value, merged.value).map((finding) => file.locate(finding)));
+  const findings = [...misspeltSkills(base.value, own.value), ...loosenings(base.value, own.value, merged.value)];
+  manifest.errors.push(...findings.map((finding) => file.locate(finding)));
   return merged;
 }
 

@@ -63,6 +63,7 @@ test("each problem is placed in the file that has its line", async () => {
   expect((await errorsOf(place)).map((line) => line.replace(/^(\S+ \S+).*/, "$1"))).toEqual([
     'registry/base.json:5 "timeout"',
     'registry/skills.json:4 "readOnly":',
+    "registry/skills.json:5 The",
     'registry/skills.json:5 "description"',
     "registry/skills.json:5 Nothing",
   ]);
@@ -215,6 +216,18 @@ test("a new version starts from the one that is served, wherever that is listed"
   const base = { skills: [echo("v", { version: "10.0.0", approval: true }), echo("v", { version: "9.0.0" })] };
   const { skills } = await open(staging(base, { skills: [{ name: "v", version: "11.0.0" }] }));
   expect((await skills.call("v")).job).toMatchObject({ version: "11.0.0", state: "awaiting_approval" });
+});
+
+test("a misspelt name is told from a new skill, in a scope too", async () => {
+  const base = { skills: [echo("refund")], scopes: { shop: { skills: [echo("cancel")] } } };
+  const own = {
+    skills: [{ name: "refnud", approval: true }, echo("refunds")],
+    scopes: { shop: { skills: [{ name: "cancle" }] } },
+  };
+  expect((await errorsOf(staging(base, own))).filter((line) => line.includes("The base has no"))).toEqual([
+    expect.stringContaining('"refnud" in this list. Did you mean "refund"?'),
+    expect.stringContaining('"cancle" in this list. Did you mean "cancel"?'),
+  ]);
 });
 
 test("a base's syntax error is the only one", async () => {
