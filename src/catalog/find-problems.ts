@@ -13,7 +13,7 @@ import { mayMatchUnder } from "../manifest/overrides.ts";
 import { type Problem, sortByPosition } from "../manifest/problem.ts";
 import { webhookWarnings } from "../manifest/webhook-findings.ts";
 import { concernsProperty } from "../schema/bound.ts";
-import { errorAt, type Finding, under, warningAt } from "../schema/finding.ts";
+import { errorAt, type Finding, isError, under, warningAt } from "../schema/finding.ts";
 import { lintDefaults, lintSchema } from "../schema/lint.ts";
 import { providerWarnings } from "../schema/provider-warnings.ts";
 import { describeErrors, summarize } from "../schema/violations.ts";
@@ -28,11 +28,13 @@ import { fileFindings, returnsFindings } from "./file-findings.ts";
 import type { SkillSlot } from "./plan-skills.ts";
 import type { Slot } from "./slot.ts";
 import { activeVersion } from "./slot.ts";
-import { unknownPrefixes } from "./source-merger.ts";
 import { stepFindings } from "./step-findings.ts";
 
+/** Whether a name or a pattern could be that of a tool whose server has not listed it. */
+const mayYetMatchIn = (registry: Registry) => (pattern: string) => mayMatchUnder(pattern, registry.unknownPrefixes);
+
 /** Reports references to skills that do not exist or are unavailable. */
-function grantFindings({ record, scope }: Definition, registry: Registry, { manifest, providers }: Catalog): Finding[] {
+function grantFindings({ record, scope }: Definition, registry: Registry, { manifest }: Catalog): Finding[] {
   const { layer } = registry.scope(scope);
   const uses = record.uses?.map((reference, index) => ({ reference, pointer: `/uses/${index}` })) ?? [];
   return [...uses, ...referencesOf(record)].flatMap(({ reference, pointer }) => {
@@ -40,7 +42,7 @@ function grantFindings({ record, scope }: Definition, registry: Registry, { mani
     const family = layer.find(name);
     if (family && new View([family]).lookup(reference)) return [];
     // Its server's own problem is reported instead.
-    if (!family && mayMatchUnder(name, unknownPrefixes(providers))) return [];
+    if (!family && mayYetMatchIn(registry)(name)) return [];
     const names = [...manifest.definitions.map(({ record }) => record), ...registry.root.layer.families()].map(
       ({ name }) => name,
     );
@@ -53,20 +55,17 @@ function grantFindings({ record, scope }: Definition, registry: Registry, { mani
   });
 }
 
-function agentFindings({ slot, definition }: SkillSlot, registry: Registry, { providers }: Catalog): Finding[] {
+function agentFindings({ slot, definition }: SkillSlot, registry: Registry): Finding[] {
   const skills = slot.latest.code.agent?.skills;
   if (!skills) return [];
-  const mayYetMatch = (pattern: string) => mayMatchUnder(pattern, unknownPrefixes(providers));
-  return under(
-    "/agent",
-    unmatchedPatterns({ skills }, registry.scope(definition.scope).layer.reachable(), mayYetMatch),
-  );
+  const known = registry.scope(definition.scope).layer.reachable();
+  return under("/agent", unmatchedPatterns({ skills }, known, mayYetMatchIn(registry)));
 }
 
 /** Patterns that match nothing. A typo in one may expose a skill, or leave it without its hook. */
-function patternFindings({ manifest, providers }: Catalog, registry: Registry): Finding[] {
+function patternFindings({ manifest }: Catalog, registry: Registry): Finding[] {
   const { scopes, hooks, definitions } = manifest;
-  const mayYetMatch = (pattern: string) => mayMatchUnder(pattern, unknownPrefixes(providers));
+  const mayYetMatch = mayYetMatchIn(registry);
   if (scopes.size === 0 && hooks.length === 0) return [];
   const declared = definitions.map(({ record, malformed }) => ({
     name: record.name,
@@ -112,7 +111,7 @@ async function deepFindings(skill: Skill): Promise<Finding[]> {
     ...under("/parameters", lintSchema(parameters ?? {})),
     ...under("/returns", lintSchema(returns ?? {})),
   ];
-  if (findings.some(({ severity }) => severity === "error")) return findings;
+  if (findings.some(isError)) return findings;
   findings.push(...providerWarnings(skill.record.name, skill.record.description, skill.publishedParameters));
   await skill.load();
   if (!skill.loaded) return findings;
@@ -178,7 +177,7 @@ export async function findProblems(
       ...returnsFindings(slot.latest),
       ...grantFindings(definition, registry, catalog),
       ...stepFindings(definition, registry),
-      ...agentFindings(entry, registry, catalog),
+      ...agentFindings(entry, registry),
       ...canaryFindings(entry, registry),
       ...approverFindings(entry, registry),
     ];

@@ -128,11 +128,7 @@ function defineCommands(out: Output, finish: (code: number) => void): Command {
     .option("--tools <names>", "only these skills, separated by commas")
     .option("--agent <name>", "talk to this agent skill")
     .option("--plan", "start in plan mode, where only read-only skills run")
-    .option(
-      "--attach <path>",
-      "send this file with the first message; may be repeated",
-      (path, earlier: string[] = []) => [...earlier, path],
-    )
+    .option("--attach <path>", "send this file with the first message; may be repeated", repeated)
     .action((message, options) => chat(out, message, options).then(finish));
   dataCommand("eval <file>", 'measure search on a file of { "request", "skill" } lines')
     .option("--model", "also have the model pick; nothing is run")

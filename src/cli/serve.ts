@@ -24,7 +24,7 @@ export const serve = (options: ServeOptions) =>
     }
     process.on("SIGHUP", () => void skills.reload());
     // V8 takes calls that wait together for long-lived data, and then makes every later one in the old generation.
-    // That costs mounted programs about a fifth of their rate. A library leaves its host's flags alone, so it is set here.
+    // That slows calls to mounted programs. A library leaves its host's flags alone, so it is set here.
     setFlagsFromString("--no-allocation-site-pretenuring");
     const app = createServer(skills);
     await app.listen({ port, host }).catch((error: NodeJS.ErrnoException) => {

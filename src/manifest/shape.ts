@@ -19,7 +19,6 @@ export interface HookRecord extends HookFields {
   entry: string;
 }
 
-/** One manifest file, as its JSON Schema describes it. */
 /** An item of `include` in its long form. */
 export interface Inclusion {
   from: string;
@@ -28,6 +27,7 @@ export interface Inclusion {
   connections?: Record<string, string>;
 }
 
+/** One manifest file, as its JSON Schema describes it. */
 export interface ManifestData {
   include?: (string | Inclusion)[];
   overrides?: Record<string, Partial<SkillFields>>;

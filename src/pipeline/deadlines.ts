@@ -14,7 +14,7 @@ export interface HasDeadline {
 
 /**
  * Most calls end within a few milliseconds, so a timer and a hang-up listener are set only for those that are still
- * running after that. A trivial async skill gets 1.4 times the calls for it.
+ * running after that.
  */
 export class Deadlines {
   readonly #unarmed = new Bag<() => void>();

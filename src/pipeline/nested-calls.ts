@@ -5,7 +5,7 @@ import type { Origin } from "../core/call/origin.ts";
 import type { NestedCallOptions } from "../core/call/runner.ts";
 import type { Family } from "../core/registry/layer.ts";
 import { memoizePerLayer } from "../core/registry/reach.ts";
-import { nameIn, renamedIn } from "../core/registry/skill.ts";
+import { renamedIn } from "../core/registry/skill.ts";
 import { View } from "../core/registry/view.ts";
 import { familyOfOne } from "../core/registry/workflows.ts";
 import type { StepCall } from "../core/workflow/step-entry.ts";
@@ -31,9 +31,7 @@ export const isVisibleAbove = (call: Call, name: string): boolean =>
   call.parent ? isVisibleAbove(call.parent, name) : call.request.view.find(name) !== undefined;
 
 /** The skills that a call's author granted it, whatever its caller's scope hides. */
-const grantedTo = memoizePerLayer(
-  (skill, layer) => new View(skill.grants.flatMap((reference) => layer.find(nameIn(reference)) ?? [])),
-);
+const grantedTo = memoizePerLayer((skill, layer) => new View(layer.findAll(skill.grants)));
 
 /** It ends when `within` does, and throws its error. */
 async function callGranted(

@@ -68,7 +68,7 @@ export function keyOf(method: string, params: object): string | undefined {
 }
 
 /** Does an operation, unless an earlier run did. One whose result `isFinal` denies is done again by a replay. */
-export async function once<Result>(
+export async function runOrReplay<Result>(
   call: Call,
   operation: Operation,
   work: () => Promise<Result>,

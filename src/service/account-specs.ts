@@ -2,7 +2,7 @@ import type { Catalog } from "../catalog/catalog.ts";
 import { activeVersion } from "../catalog/slot.ts";
 import type { AccountSpec } from "../core/call/account.ts";
 import type { Caller } from "../core/call/origin.ts";
-import { accountsWithin } from "../core/registry/accounts.ts";
+import { accountsWithin, distinctAccounts } from "../core/registry/accounts.ts";
 import { usesAccount } from "../core/registry/connection.ts";
 import type { Registry } from "../core/registry/registry.ts";
 import type { View } from "../core/registry/view.ts";
@@ -16,11 +16,9 @@ export const accountNames = ({ manifest, providers }: Catalog): string[] => [
   ...providers.flatMap(({ account }) => account?.name ?? []),
 ];
 
-const uniqueByName = (specs: AccountSpec[]) => [...new Map(specs.map((spec) => [spec.name, spec])).values()];
-
 /** With those of other scopes, of internal skills, and of a server that has no tools yet. */
 export const allAccountSpecs = ({ skills, providers }: Catalog): AccountSpec[] =>
-  uniqueByName([
+  distinctAccounts([
     ...providers.flatMap(({ account }) => account ?? []),
     ...skills.flatMap(({ slot }) => activeVersion(slot)?.code.account ?? []),
   ]);
@@ -34,7 +32,7 @@ interface Parts {
 /** The accounts that a caller's skills use, or that its jobs wait for. An admin has the others too. */
 export async function accountSpecsFor({ registry, catalog, accountWaits }: Parts, caller: Caller) {
   const view = registry.scopeOf(caller).view();
-  const used = usedByView.get(view) ?? uniqueByName(view.families.flatMap(accountsWithin));
+  const used = usedByView.get(view) ?? distinctAccounts(view.families.flatMap(accountsWithin));
   usedByView.set(view, used);
   const others = allAccountSpecs(catalog).filter(({ name }) => !used.some((spec) => spec.name === name));
   if (caller.admin || others.length === 0) return [...used, ...others];

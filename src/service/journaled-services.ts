@@ -6,7 +6,7 @@ import { isReadOnly } from "../core/registry/reach.ts";
 import type { Registry } from "../core/registry/registry.ts";
 import { nameIn, renamedIn } from "../core/registry/skill.ts";
 import { isVisibleAbove } from "../pipeline/nested-calls.ts";
-import { keyOf, once } from "../pipeline/replay.ts";
+import { keyOf, runOrReplay } from "../pipeline/replay.ts";
 
 /** What a message calls the operation. Undefined for one that only reads. */
 type WriteName<Params> = (call: Call, params: Params) => string | undefined;
@@ -28,7 +28,12 @@ export function journaled<Params extends object, Result>(
     const key = params.inStep ? undefined : keyOf(method, params);
     if (key === undefined) return service(call, params);
     const operation = { key, write: writeName?.(call, params) };
-    return once(call, operation, () => service(call, params), isFinal && ((result) => isFinal(call, params, result)));
+    return runOrReplay(
+      call,
+      operation,
+      () => service(call, params),
+      isFinal && ((result) => isFinal(call, params, result)),
+    );
   };
 }
 

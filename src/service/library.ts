@@ -217,9 +217,8 @@ export class LibraryDispatcher extends LibraryScope implements Dispatcher {
   use<Config>(hook: HookFunction<Config> | HookDefinition<Config>) {
     const { registry, log } = this.#service;
     const undo = registry.hooks.use(hookFromCode(hook as HookFunction | HookDefinition));
-    const known = [registry.root, ...registry.named.values()].flatMap(({ layer }) => [...layer.families()]);
     const { skills } = hook as HookFields;
-    for (const { message } of unmatchedPatterns({ skills }, known)) log.warn(`use(): ${message}`);
+    for (const { message } of unmatchedPatterns({ skills }, registry.allFamilies())) log.warn(`use(): ${message}`);
     return undo;
   }
 

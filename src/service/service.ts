@@ -1,5 +1,4 @@
-import { join, sep } from "node:path";
-import { cancelRevokedCalls } from "../access/cancel-revoked-calls.ts";
+import { sep } from "node:path";
 import { Keyring } from "../access/keyring.ts";
 import { Rights } from "../access/rights.ts";
 import { SignIn } from "../access/sign-in.ts";
@@ -18,14 +17,12 @@ import type { Scope } from "../core/registry/scope.ts";
 import { Secrets } from "../core/values/secrets.ts";
 import type { Log } from "../core/values/types.ts";
 import { Files } from "../files/files.ts";
-import { cancelRevokedJobs } from "../jobs/cancel-revoked-jobs.ts";
 import type { Jobs } from "../jobs/jobs.ts";
 import { JobSystem } from "../jobs/system.ts";
 import type { TestDoubles } from "../kinds/test-doubles.ts";
 import { Model } from "../llm/model.ts";
 import { credentialsIn } from "../manifest/connections.ts";
-import type { Manifest } from "../manifest/manifest.ts";
-import { emptyManifest } from "../manifest/manifest.ts";
+import { emptyManifest, type Manifest } from "../manifest/manifest.ts";
 import { Modules } from "../modules/modules.ts";
 import { Network } from "../net/network.ts";
 import { Pipeline } from "../pipeline/pipeline.ts";
@@ -37,19 +34,19 @@ import { KnownRequests } from "../store/known-requests.ts";
 import { Store } from "../store/store.ts";
 import { StoredResults } from "../store/stored-results.ts";
 import { Threads } from "../store/threads.ts";
-import { CallHistory } from "../telemetry/call-history.ts";
-import { CallLog } from "../telemetry/call-log.ts";
-import { Metrics } from "../telemetry/metrics.ts";
-import { RotatingFile } from "../telemetry/rotating-file.ts";
+import type { CallHistory } from "../telemetry/call-history.ts";
+import type { Metrics } from "../telemetry/metrics.ts";
 import { createLog } from "../telemetry/service-log.ts";
 import { startTracing } from "../telemetry/start-tracing.ts";
+import { Telemetry } from "../telemetry/telemetry.ts";
 import { Triggers } from "../triggers/triggers.ts";
 import { once, within } from "../util/async.ts";
 import { packagePath } from "../util/package.ts";
 import { isFile } from "../util/sources.ts";
-import { accountNames, accountSpecsFor, allAccountSpecs } from "./account-specs.ts";
+import { accountSpecsFor, allAccountSpecs } from "./account-specs.ts";
 import type { DispatcherOptions } from "./api.ts";
 import { callServices } from "./call-services.ts";
+import { followReloads } from "./follow-reloads.ts";
 import { RemovedClients } from "./removed-clients.ts";
 
 export interface ServiceOptions extends DispatcherOptions {
@@ -84,7 +81,6 @@ export class Service {
   readonly signIn: SignIn;
   readonly rights: Rights;
   readonly shares = new FairShare(this.keyring.isOnlyCaller);
-  readonly metrics = new Metrics();
   readonly canaries = new Canaries();
   readonly network: Network;
   readonly store: Store;
@@ -99,14 +95,14 @@ export class Service {
   readonly model: Model;
   readonly knownRequests: KnownRequests;
   readonly feedback: Feedback;
+  readonly metrics: Metrics;
   readonly callHistory: CallHistory;
   readonly reloader: Reloader;
   readonly readiness: Readiness;
   readonly #rollbacks: CanaryRollbacks;
   readonly #removedClients: RemovedClients;
   readonly #storedResults: StoredResults;
-  readonly #logFile: RotatingFile;
-  readonly #tokenFile: RotatingFile;
+  readonly #telemetry: Telemetry;
 
   constructor(options: ServiceOptions) {
     const { registry, keyring, shares, canaries } = this;
@@ -169,15 +165,10 @@ export class Service {
     this.knownRequests = new KnownRequests(store, settings.manifestName);
     this.feedback = new Feedback({ knownRequests: this.knownRequests, registry, secrets });
     this.model = new Model({ settings, secrets, network, log });
-    this.#tokenFile = new RotatingFile(join(paths.data, "usage"), settings.logFileBytes, log, "token");
-    this.model.spent.add((spent) => this.#tokenFile.append(`${JSON.stringify({ time: new Date(), ...spent })}\n`));
-    this.model.spent.add(this.metrics.tokens.record);
-    this.#logFile = new RotatingFile(join(paths.data, "logs"), settings.logFileBytes, log);
-    const callLog = new CallLog(this.#logFile, secrets);
-    this.callHistory = new CallHistory(this.#logFile);
-    this.pipeline.finished.add(callLog.record);
-    this.pipeline.finished.add(this.metrics.record);
-    parts.table.acts.add(callLog.recordJobEvent);
+    const events = { calls: this.pipeline.finished, jobs: parts.table.acts, tokens: this.model.spent };
+    this.#telemetry = new Telemetry(this, events);
+    this.metrics = this.#telemetry.metrics;
+    this.callHistory = this.#telemetry.callHistory;
 
     const onSourcesAdded = () => this.reloader.onSourcesAdded();
     const modules = new Modules(settings, log, onSourcesAdded);
@@ -227,7 +218,7 @@ export class Service {
       throw error;
     }
     if (options.runsJobs ?? true) {
-      service.#followReloads();
+      followReloads(service, service.#removedClients);
       await service.store.warnOfJobsLeftBehind();
       await service.loadCanaryRollbacks();
       service.#rollbacks.startSaving();
@@ -257,25 +248,6 @@ export class Service {
     await this.store.close();
   }
 
-  /** Ends the calls, jobs, waits and accounts that a reload takes away the grounds for. */
-  #followReloads(): void {
-    const { parts } = this.jobSystem;
-    let before = this.rights.snapshot();
-    let { clients } = this.catalog.manifest;
-    void parts.accountWaits.wakeStranded(accountNames(this.catalog), []);
-    this.reloader.events.add(() => {
-      const kept = new Set(this.catalog.manifest.clients.map(({ name }) => name));
-      const removed = clients.map(({ name }) => name).filter((name) => !kept.has(name));
-      cancelRevokedCalls(this.pipeline.inFlight.calls.items(), this.rights);
-      const stopping = cancelRevokedJobs(parts, before).then(() =>
-        parts.accountWaits.wakeStranded(accountNames(this.catalog), removed),
-      );
-      for (const name of removed) this.#removedClients.add(name, stopping);
-      before = this.rights.snapshot();
-      clients = this.catalog.manifest.clients;
-    });
-  }
-
   /** Comes before a call by name, which could otherwise fall to a canary that was rolled back. */
   async loadCanaryRollbacks(): Promise<void> {
     if (!this.catalog.skills.some(({ definition }) => definition.record.canary)) return;
@@ -283,13 +255,9 @@ export class Service {
     await within(FIRST_READ_MS, this.#rollbacks.follow()).catch(() => {});
   }
 
-  readonly search = once(async () => {
-    return new (await import("../search/search.ts")).Search(this);
-  });
+  readonly search = once(async () => new (await import("../search/search.ts")).Search(this));
 
-  readonly savedSkills = once(async () => {
-    return new (await import("../saved/saved-skills.ts")).SavedSkills(this);
-  });
+  readonly savedSkills = once(async () => new (await import("../saved/saved-skills.ts")).SavedSkills(this));
 
   readonly #serveSavedSkills = once(async () => (await this.savedSkills()).serve());
 
@@ -313,7 +281,6 @@ export class Service {
     await Promise.all([this.network.close(), tracing.tracer && within(LAST_WRITES_MS, tracing.tracer.flush(), warn)]);
     await this.files.scratch.remove();
     this.#storedResults.close();
-    this.#logFile.close();
-    this.#tokenFile.close();
+    this.#telemetry.close();
   });
 }

@@ -25,7 +25,7 @@ export class RotatingFile {
     private readonly folder: string,
     private readonly maxBytes: number,
     private readonly log: Log,
-    private readonly of: "call" | "token" = "call",
+    private readonly of: "call" | "token",
   ) {}
 
   append(line: string): void {

@@ -41,7 +41,7 @@ function Messages({ conversation }: { conversation: Conversation }) {
   const lastRequest = messages?.findLastIndex(({ role }) => role === "user") ?? -1;
   const goOn = (name: string) => conversation.goOn(t("I have connected {name}. Please go on.", { name }));
   const onDecided = (message: ShownMessage, { job }: ShownCall) =>
-    job && (message === last ? turn === "none" : isPlan(job)) && conversation.resumeAfter(job.id);
+    job && (message === last ? turn === "none" : isPlan(job)) && conversation.awaited.set(job.id);
   useEffect(() => {
     follows.current ||= turn === "sending";
   }, [turn]);
@@ -90,11 +90,15 @@ function Messages({ conversation }: { conversation: Conversation }) {
           </button>
         )}
         {/* Beside a message that has not gone, it would be taken for a way to send that. */}
-        {last && isUnfinished(last) && turn === "none" && !conversation.awaited.value && !conversation.draft.value && (
-          <button type="button" onClick={() => conversation.goOn()}>
-            {t("Continue")}
-          </button>
-        )}
+        {last &&
+          isUnfinished(last) &&
+          turn === "none" &&
+          !conversation.awaited.id.value &&
+          !conversation.draft.value && (
+            <button type="button" onClick={() => conversation.goOn()}>
+              {t("Continue")}
+            </button>
+          )}
       </div>
     </div>
   );

@@ -1,4 +1,4 @@
-import { computed, effect, signal } from "@preact/signals";
+import { computed, signal } from "@preact/signals";
 import type { ChatEvent } from "../../agent/events.ts";
 import type { ErrorInfo } from "../../core/call/errors.ts";
 import type { Job } from "../../core/call/job.ts";
@@ -12,6 +12,7 @@ import { knownSkills, refresh } from "../queries.ts";
 import { goTo, route } from "../route.ts";
 import { tabValue } from "../session.ts";
 import { Attachments } from "./attachments.ts";
+import { AwaitedJob } from "./awaited-job.ts";
 import { jobsIn, type ShownMessage, withEvent } from "./messages.ts";
 import { knownThreadIds } from "./threads.ts";
 import { isTakenBy, requestsIn, type Sent, threadStartedBy, type Unsent } from "./unsent.ts";
@@ -46,13 +47,10 @@ export class Conversation {
   readonly attachments = new Attachments();
   readonly choice = signal<TurnOptions>({});
   readonly isPlanning = signal(false);
-  /** The job after which this tab has the model go on. */
-  readonly awaited = signal<string | undefined>(undefined);
+  readonly awaited: AwaitedJob;
   readonly isDeleted = signal(false);
   /** When its last turn ended. Undefined until it has been read since. */
   readonly #updatedAt = signal<string | undefined>(undefined);
-  /** The jobs that it has gone on after. The news of one may come twice: as an event, and as a late response. */
-  readonly #followed = new Set<string>();
   /** Those of the last turn, which the service reuses when it is resumed. */
   #lastTurn: TurnOptions = {};
   #stop?: AbortController;
@@ -63,8 +61,11 @@ export class Conversation {
     if (id === undefined) this.messages.value = [];
     this.draft.value = takeDraft(`${id}`) ?? "";
     this.choice.value = this.#savedChoice.get() ?? {};
-    this.awaited.value = this.#savedAwaited.get();
-    effect(() => this.#goOnIfDue());
+    this.awaited = new AwaitedJob({
+      threadId: () => this.id,
+      messagesAtRest: () => (this.turn.value === "none" ? this.messages.value : undefined),
+      onEnded: (job, isLatest) => this.#goOnAfter(job, isLatest),
+    });
     // A plan that is answered anywhere may end plan mode.
     const openPlans = computed(() => jobsIn(this.messages.value).filter(isPlan).map(liveJob).filter(isOpen).length);
     openPlans.subscribe(() => this.isPlanning.peek() && void this.load());
@@ -79,20 +80,6 @@ export class Conversation {
 
   get #savedChoice() {
     return tabValue<TurnOptions>(`choice ${this.id}`);
-  }
-
-  get #savedAwaited() {
-    return tabValue<string>(`awaited ${this.id}`);
-  }
-
-  /**
-   * A turn holds no connection while its job waits or runs. A browser has only six, and losing one would cancel a job
-   * that someone else has approved.
-   */
-  resumeAfter(jobId: string | undefined): void {
-    if (jobId !== undefined && this.#followed.has(jobId)) return;
-    this.#savedAwaited.set(jobId);
-    this.awaited.value = jobId;
   }
 
   choose(change: TurnOptions): void {
@@ -123,7 +110,7 @@ export class Conversation {
 
   /** Its thread has been deleted. What was typed for it goes to a new one. */
   forget(): void {
-    this.resumeAfter(undefined);
+    this.awaited.set(undefined);
     this.messages.value = [];
     this.isDeleted.value = true;
     Conversation.of(undefined).draft.value ||= this.draft.value;
@@ -134,7 +121,7 @@ export class Conversation {
   get hasPlanToCarryOut(): boolean {
     const plans = jobsIn(this.messages.value?.slice(0, -1)).filter(isPlan).map(liveJob);
     const since = this.#updatedAt.value;
-    if (!since || this.turn.value !== "none" || this.awaited.value) return false;
+    if (!since || this.turn.value !== "none" || this.awaited.id.value) return false;
     return plans.some((job) => verdictOn(job)?.accepted && job.updatedAt > since);
   }
 
@@ -193,7 +180,7 @@ export class Conversation {
     const before = { position: requestsIn(this.messages.value).length, earlierThreads: knownThreadIds() };
     this.#version++;
     this.#stop = new AbortController();
-    this.resumeAfter(undefined);
+    this.awaited.set(undefined);
     this.ending.value = this.unsent.value = undefined;
     this.turn.value = "sending";
     const { signal } = this.#stop;
@@ -228,19 +215,7 @@ export class Conversation {
     if (isTaken) this.#begin(thread.id, unsent);
   }
 
-  #goOnIfDue(): void {
-    const messages = this.messages.value ?? [];
-    const seen = jobsIn(messages).find(({ id }) => id === this.awaited.value);
-    const job = seen && liveJob(seen);
-    if (!job || isOpen(job) || this.turn.value !== "none") return;
-    const isLatest = jobsIn(messages.slice(-1)).includes(seen);
-    queueMicrotask(() => this.#goOnAfter(job, isLatest));
-  }
-
   #goOnAfter(job: Job, isLatest: boolean): void {
-    if (this.#followed.has(job.id)) return;
-    this.#followed.add(job.id);
-    this.resumeAfter(undefined);
     const { accepted, feedback } = verdictOn(job) ?? {};
     if (accepted) this.choose({ plan: undefined });
     if (isLatest) void this.#continue(undefined, this.choice.value.plan);
@@ -278,9 +253,7 @@ export class Conversation {
     }
     if (event.type === "paused") storeJob(event.job);
     if (event.type === "done") {
-      // A job may wait more than once.
-      if (event.job) this.#followed.delete(event.job.id);
-      this.resumeAfter(event.job?.id);
+      this.awaited.setAnew(event.job?.id);
       this.isPlanning.value = event.plan === true;
       this.ending.value = { stopReason: event.stopReason };
     }

@@ -11,7 +11,7 @@ import { useThreads } from "./threads.ts";
 
 async function deleteThread(id: string): Promise<void> {
   // Its waiting call ends with it, which must not resume it.
-  Conversation.of(id).resumeAfter(undefined);
+  Conversation.of(id).awaited.set(undefined);
   await api(`/threads/${id}`, { method: "DELETE" });
   Conversation.of(id).forget();
   void refresh("threads");

@@ -22,7 +22,7 @@ export class Lifetime {
 
   constructor(private readonly callerSignal?: CallerSignal) {}
 
-  /** Made on first use. Making one for every call would cost a trivial skill a third of its rate. */
+  /** Made on first use. Making one is a large part of what a trivial call costs. */
   get signal(): AbortSignal {
     this.followCaller();
     this.#controller ??= new AbortController();

@@ -3,12 +3,13 @@
 import type { AccountSpec } from "../call/account.ts";
 import type { Family } from "./layer.ts";
 import { isReadOnly, memoizePerLayer, reach } from "./reach.ts";
-import { nameIn, type Skill } from "./skill.ts";
+import type { Skill } from "./skill.ts";
 
-function accountsOf(skills: Iterable<Skill>): AccountSpec[] {
-  const all = [...skills].flatMap(({ code }) => code.account ?? []);
-  return [...new Map(all.map((account) => [account.name, account])).values()];
-}
+export const distinctAccounts = (specs: AccountSpec[]): AccountSpec[] => [
+  ...new Map(specs.map((spec) => [spec.name, spec])).values(),
+];
+
+const accountsOf = (skills: Iterable<Skill>) => distinctAccounts([...skills].flatMap(({ code }) => code.account ?? []));
 
 /** Every account that any call of it may use. */
 export const accountsWithin = ({ versions, layer }: Family): AccountSpec[] =>
@@ -24,8 +25,7 @@ export const accountsNeededAhead = memoizePerLayer((skill, layer): AccountSpec[]
   const found = new Map([[skill, layer]]);
   for (const [{ code, grants }, home] of isReadOnly(skill, layer) ? [] : found) {
     const references = code.agent ? [] : (code.steps?.required ?? grants);
-    for (const family of references.flatMap((reference) => home.find(nameIn(reference)) ?? []))
-      found.set(family.stable, family.layer);
+    for (const family of home.findAll(references)) found.set(family.stable, family.layer);
   }
   return accountsOf(found.keys());
 });

@@ -1,6 +1,6 @@
 import { require } from "../../util/package.ts";
 import type { SkillFields } from "../values/types.ts";
-import type { Skill } from "./skill.ts";
+import { nameIn, type Skill } from "./skill.ts";
 
 /** Every version of one name. */
 export interface Family {
@@ -74,6 +74,11 @@ export class Layer {
   /** Ignores scope filters, as a skill's `uses` does. */
   find(name: string): Family | undefined {
     return this.#own(name) ?? this.parent?.find(name);
+  }
+
+  /** The families of those references, with or without a version, that it has. */
+  findAll(references: readonly string[]): Family[] {
+    return references.flatMap((reference) => this.find(nameIn(reference)) ?? []);
   }
 
   /** Returns a function that undoes exactly this registration. */

@@ -24,7 +24,7 @@ const innerSkills = memoizePerLayer((skill, layer): Skill[] => {
   const found = new Map([[skill, layer]]);
   const inner = new Set<Skill>();
   for (const [{ grants }, home] of found) {
-    for (const family of grants.flatMap((reference) => home.find(nameIn(reference)) ?? [])) {
+    for (const family of home.findAll(grants)) {
       for (const version of family.versions) {
         found.set(version, family.layer);
         inner.add(version);

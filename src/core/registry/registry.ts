@@ -2,7 +2,7 @@ import { Listeners } from "../../util/listeners.ts";
 import { DispatchError } from "../call/errors.ts";
 import { HookList } from "../call/hook-list.ts";
 import type { Caller } from "../call/origin.ts";
-import type { Layer } from "./layer.ts";
+import type { Family, Layer } from "./layer.ts";
 import type { OwnSkills, SavedSkillSource } from "./saved-source.ts";
 import { Scope } from "./scope.ts";
 import { isTriggerName } from "./trigger.ts";
@@ -84,6 +84,16 @@ export class Registry {
   /** Resolves once `isPending` is false. The sources enforce the timeout. */
   async whenListed(names?: readonly string[]): Promise<void> {
     while (this.isPending(names)) await this.root.changes.next();
+  }
+
+  /** The root, and then the scopes of the manifest. */
+  get scopes(): Scope[] {
+    return [this.root, ...this.named.values()];
+  }
+
+  /** Of every scope, internal ones too. */
+  allFamilies(): Family[] {
+    return this.scopes.flatMap(({ layer }) => [...layer.families()]);
   }
 
   /** The global layer, or that of one of the manifest's scopes. */

@@ -3,13 +3,13 @@
 import type { Repeatability } from "../workflow/step-entry.ts";
 import type { Family, Layer } from "./layer.ts";
 import { innerApprovals, mayNeedApproval, memoizePerLayer, reach } from "./reach.ts";
-import { nameIn, type Skill } from "./skill.ts";
+import type { Skill } from "./skill.ts";
 
 /** A skill, and all that its steps call, however deep. What a handler calls is not among them. */
 const calledBySteps = memoizePerLayer((skill, layer): Map<Skill, Layer> => {
   const found = new Map([[skill, layer]]);
   for (const [{ code, grants }, home] of found) {
-    const families = code.steps ? grants.flatMap((reference) => home.find(nameIn(reference)) ?? []) : [];
+    const families = code.steps ? home.findAll(grants) : [];
     for (const family of families) for (const version of family.versions) found.set(version, family.layer);
   }
   return found;
