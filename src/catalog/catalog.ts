@@ -74,14 +74,17 @@ export class Catalog {
     return this.#slots.some(({ state, latest }) => state !== "serving" && latest.mayRecover);
   }
 
-  /** Builds the new set, loads what has changed, then swaps at once. Two of these must not overlap. */
-  async apply(manifest: Manifest, { includeEdits = true } = {}): Promise<void> {
+  /**
+   * Builds the new set, loads what has changed, then swaps at once. Two of these must not overlap. `isOutdated` says
+   * which skills and hooks are made anew though their records are the same.
+   */
+  async apply(manifest: Manifest, isOutdated = isStale): Promise<void> {
     const { definitions, problems, dropped, providers } = await this.#sources.merge(manifest);
     const planning: PlanOptions = {
       env: this.host.settings.env,
       keepsUnmet: this.host.testDoubles !== undefined,
       create: (definition) => this.#retirement.track(this.createSkill(definition)),
-      isStale: includeEdits ? isStale : () => false,
+      isStale: isOutdated,
     };
     this.#isPlanning = true;
     const plan = planSkills(definitions, this.#plan.skills, planning);

@@ -18,6 +18,7 @@ import { hasChanged, type Sources, sourcesOf } from "../util/sources.ts";
 import { didYouMean, messageOf, plural } from "../util/text.ts";
 import { Catalog } from "./catalog.ts";
 import { findProblems } from "./find-problems.ts";
+import { isStaleOnlyIn } from "./slot.ts";
 import { Watcher } from "./watcher.ts";
 
 const MANY_SKILLS = 500;
@@ -28,6 +29,8 @@ const summaryOf = (change: ToolsChange) =>
   Object.entries(change)
     .flatMap(([kind, { length }]) => (length > 0 ? `${plural(length, "skill")} ${kind}` : []))
     .join(", ");
+
+const problemIn = (path: string, error: unknown) => new ManifestFile(path, {}).locate(errorAt("", messageOf(error)));
 
 interface Parts extends Host {
   registry: Registry;
@@ -187,26 +190,34 @@ export class Reloader {
     void this.#enqueue(async () => {
       this.#isListingQueued = false;
       if (this.#closed) return;
-      await this.catalog.apply(this.catalog.manifest, { includeEdits: false });
+      await this.catalog.apply(this.catalog.manifest, () => false);
       await this.#report();
     });
+  }
+
+  /** Gives the errors that keep the files on disk from being served. */
+  async #applyFiles(): Promise<Problem[]> {
+    const { envFile } = this.parts.settings;
+    this.#watchMainFiles();
+    const hasNewVariables = this.#reloadEnvFile();
+    const manifest = envFile.fault ? undefined : await this.#read();
+    if (manifest?.errors.length === 0) await this.#apply(manifest);
+    else if (hasNewVariables) await this.#applyVariables();
+    return manifest ? sortByPosition(manifest.errors) : [problemIn(envFile.path, envFile.fault)];
+  }
+
+  /** A rotation does not wait for the files to be mended. Edited code does, since it may need the new manifest. */
+  #applyVariables(): Promise<void> {
+    const { manifest } = this.catalog;
+    const files = this.parts.settings.envFile.asSources();
+    this.parts.updateAccess(manifest);
+    return this.catalog.apply(manifest, (item) => isStaleOnlyIn(item, files));
   }
 
   async #reload(): Promise<void> {
     const { settings, registry, log } = this.parts;
     const before = registry.root.view();
-    let subject = settings.envFile.path;
-    try {
-      this.#watchMainFiles();
-      this.#reloadEnvFile();
-      subject = settings.registry;
-      const manifest = await this.#read();
-      if (manifest.errors.length === 0) await this.#apply(manifest);
-      else this.parts.updateAccess(this.catalog.manifest);
-      this.#errors = sortByPosition(manifest.errors);
-    } catch (error) {
-      this.#errors = [new ManifestFile(subject, {}).locate(errorAt("", messageOf(error)))];
-    }
+    this.#errors = await this.#applyFiles().catch((error) => [problemIn(settings.registry, error)]);
     this.reloads[this.#errors.length > 0 ? "failed" : "ok"]++;
     this.reloads.lastAt = new Date().toISOString();
     const change = registry.root.view().changesSince(before);

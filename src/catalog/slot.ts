@@ -1,6 +1,6 @@
 import type { Loadable } from "../core/registry/loadable.ts";
 import { isError } from "../schema/finding.ts";
-import { hasChanged } from "../util/sources.ts";
+import { hasChanged, type Sources } from "../util/sources.ts";
 
 /** The newest version of a skill or a hook, and whether it answers calls yet. */
 export type Slot<Item extends Loadable = Loadable> =
@@ -20,6 +20,12 @@ export const isBroken = (item: Loadable): boolean => !item.loaded && item.inspec
 /** Whether its files have been edited, or it is due another try. */
 export const isStale = (item: Loadable): boolean =>
   item.loadError !== undefined || hasChanged(item.code.sources?.() ?? []);
+
+/** Whether some of these files, and no other that it depends on, have been edited. */
+export function isStaleOnlyIn(item: Loadable, files: Sources): boolean {
+  const edited = [...(item.code.sources?.() ?? [])].filter((source) => hasChanged([source]));
+  return edited.length > 0 && edited.every(([path]) => files.has(path));
+}
 
 /** Code that never ran has no working version to protect, so no process is started just to test its edit. */
 const isUnusedProcess = (serving: Loadable, edited: Loadable) =>

@@ -12,7 +12,7 @@ import { pointerTo } from "../util/json.ts";
 import { didYouMean } from "../util/text.ts";
 import type { DeclaredConnection, Definition, Manifest } from "./manifest.ts";
 import { locate } from "./manifest.ts";
-import type { Problem } from "./problem.ts";
+import { formatProblem, type Problem } from "./problem.ts";
 
 /** Each string in a value, with its JSON pointer. */
 function stringsIn(value: unknown, pointer = ""): [pointer: string, text: string][] {
@@ -23,7 +23,7 @@ function stringsIn(value: unknown, pointer = ""): [pointer: string, text: string
 }
 
 const variablesAt = (record: ConnectionRecord, isWanted: (pointer: string) => boolean) =>
-  stringsIn(record).flatMap(([pointer, text]) => (isWanted(pointer) ? variablesIn(text) : []));
+  stringsIn(withoutNotes(record)).flatMap(([pointer, text]) => (isWanted(pointer) ? variablesIn(text) : []));
 
 /** The variables that hold secrets. A password inside a variable's URL is found as in any other variable. */
 export const credentialsIn = (record: ConnectionRecord): string[] => [
@@ -54,7 +54,7 @@ function connectionErrors(record: ConnectionRecord): Finding[] {
   const { sql, http } = record;
   if ((sql === undefined) === (http === undefined))
     return [errorAt("", 'A connection has "sql" or "http". Write one of them.')];
-  const findings = stringsIn(record).flatMap(([pointer, text]) =>
+  const findings = stringsIn(withoutNotes(record)).flatMap(([pointer, text]) =>
     isTemplate(pointer) ? [] : envTextErrors(text, pointer),
   );
   if (sql !== undefined && !sql.startsWith("{{") && !dialectIn(sql)) findings.push(errorAt("/sql", UNKNOWN_DIALECT));
@@ -73,10 +73,11 @@ function connect(definition: Definition, byName: Map<string, DeclaredConnection>
         name,
         [...byName.keys()].filter((other) => other !== name),
       ) || ' Add it to "connections".';
-    errors.push(
-      locate(definition, errorAt(`/${type}/connection`, `There is no ${type} connection "${name}".${remedy}`)),
-    );
-    return definition;
+    const message = `There is no ${type} connection "${name}".${remedy}`;
+    const problem =
+      definition.locateConnection?.(message) ?? locate(definition, errorAt(`/${type}/connection`, message));
+    if (!errors.some((other) => formatProblem(other) === formatProblem(problem))) errors.push(problem);
+    return { ...definition, malformed: true };
   }
   // Some APIs take a key as the user's name, with an empty password.
   const needed = variablesAt(found.record, (pointer) => pointer !== "/http/basic/password");

@@ -12,8 +12,9 @@ import { merge, type Placed, placeOf } from "./merge.ts";
 import { isPattern } from "./overrides.ts";
 import type { Problem } from "./problem.ts";
 
+const SERVER_FIELDS = ["mcpServers", "servers"];
 /** These have paths that start from the main manifest's root, whichever file they are written in. */
-const ROOTED_IN_MAIN = ["hooks", "mcpServers", "servers"];
+const ROOTED_IN_MAIN = ["hooks", ...SERVER_FIELDS];
 
 /** A main manifest over those that it extends. It stands for one file, whose problems are placed in the real ones. */
 class MergedFile extends ManifestFile {
@@ -86,6 +87,17 @@ function loosenings(base: Json, own: Json, merged: Json): Finding[] {
   return [...changed, ...waived, ...dropped];
 }
 
+/** The base's overrides, hooks and scopes know a server's tools by their names alone. */
+function changedPrefixes(base: Json, merged: Json): Finding[] {
+  const message =
+    "With another prefix, the base's overrides, hooks and scopes would miss its tools. Set it in the base.";
+  return SERVER_FIELDS.flatMap((field) => Object.keys(Object(valueAt(base, [field]))).map((name) => [field, name]))
+    .filter((server) => valueAt(merged, server) !== undefined)
+    .map((server) => [...server, "prefix"])
+    .filter((keys) => valueAt(base, keys) !== valueAt(merged, keys))
+    .map((keys) => errorAt(keys.reduce(pointerTo, ""), message));
+}
+
 /** A record that has too little to be a skill was meant to change one of the base's. */
 function misspeltSkills(base: Json, own: Json): Finding[] {
   return [["skills"], ...skillListsOfScopes(own)].flatMap((keys) => {
@@ -128,7 +140,11 @@ function readChain(path: string, manifest: Manifest, chain: string[]): Placed | 
     );
 
   const merged = merge(base, own);
-  const findings = [...misspeltSkills(base.value, own.value), ...loosenings(base.value, own.value, merged.value)];
+  const findings = [
+    ...misspeltSkills(base.value, own.value),
+    ...loosenings(base.value, own.value, merged.value),
+    ...changedPrefixes(base.value, merged.value),
+  ];
   manifest.errors.push(...findings.map((finding) => file.locate(finding)));
   return merged;
 }

@@ -21,8 +21,10 @@ export interface Definition {
   root: string;
   scope?: string;
   inPackage?: boolean;
-  /** The record breaks the manifest's schema, so only its name can be relied on. */
+  /** The record breaks the manifest's schema or lacks its connection, so only its name can be relied on. */
   malformed?: boolean;
+  /** For a pack's record whose connection is named by the file that includes it. */
+  locateConnection?(message: string): Problem;
   /** For a record whose source says how it runs, in place of a kind. */
   createRunner?(record: SkillFields): Runner;
 }

@@ -34,7 +34,7 @@ function mergeObjects(base: Placed, over: Placed): Placed {
   const parts = partsOf(base);
   for (const [key, part] of partsOf(over)) {
     const earlier = parts.get(key);
-    if (earlier && part.value === null) parts.delete(key);
+    if (part.value === null) parts.delete(key);
     else parts.set(key, earlier ? merge(earlier, part) : part);
   }
   return { ...over, parts, value: Object.fromEntries([...parts].map(([key, { value }]) => [key, value])) };
@@ -51,8 +51,10 @@ function mergeLists(base: Placed, over: Placed, identify: (item: Json) => Json |
   const inherited = [...partsOf(base).values()];
   const items = [...inherited];
   const changed = new Set<number>();
-  for (const item of partsOf(over).values()) {
-    const namesakes = [...inherited.entries()].filter(([, { value }]) => identify(value) === identify(item.value));
+  const own = [...partsOf(over).values()];
+  for (const item of own) {
+    const isNamesake = ({ value }: Placed) => identify(value) === identify(item.value);
+    const namesakes = [...inherited.entries()].filter(([, each]) => isNamesake(each));
     const version = versionOf(item);
     const targets = namesakes.filter(([, each]) => !version || (versionOf(each) ?? version) === version);
     // A second item for one target is kept apart, so that the duplicate is reported.
@@ -63,8 +65,9 @@ function mergeLists(base: Placed, over: Placed, identify: (item: Json) => Json |
     }
     if (targets.length > 0 && !isRepeat) continue;
     // A new version starts as a copy of the one that is served, or it would be a way round that one's approval.
-    const served = version ? servedAmong(namesakes.map(([, each]) => each)) : undefined;
-    items.push(served ? merge(served, item) : item);
+    const served = version ? servedAmong(inherited.filter(isNamesake)) : undefined;
+    const forAllVersions = own.filter((each) => isNamesake(each) && !versionOf(each));
+    items.push(served ? [...forAllVersions, item].reduce(merge, served) : item);
   }
   return { ...over, parts: new Map(items.map((item, at) => [`${at}`, item])), value: items.map(({ value }) => value) };
 }

@@ -60,14 +60,15 @@ export class Overrides {
     if (entries.length === 0) return record;
     const patterns = entries.filter(({ key }) => isPattern(key)).map(({ fields: { approval, bind, ...rest } }) => rest);
     const exact = entries.filter(({ key }) => !isPattern(key)).map(({ fields }) => fields);
-    const guarded = this.#guarded(merged([record, ...patterns]), record.name);
-    const overridden = merged([guarded, ...exact]) as Fields;
-    return overridden.name === record.name ? overridden : this.guard(overridden);
+    // A pattern guards a skill under every name that any file gives it.
+    const newNames = matching(this.#byFile.flat(), record.name).flatMap(({ fields }) => fields.name ?? []);
+    const guarded = this.#guarded(merged([record, ...patterns]), [record.name, ...newNames]);
+    return merged([guarded, ...exact]) as Fields;
   }
 
   /** For the file's own skills: its patterns add the `approval` and the bound arguments that a record lacks. */
   guard<Fields extends SkillFields>(record: Fields): Fields {
-    const { approval, bind } = this.#guarded({}, record.name);
+    const { approval, bind } = this.#guarded({}, [record.name]);
     if (!approval && !bind) return record;
     return merged([defined({ approval: approval || undefined, bind }), record]) as Fields;
   }
@@ -80,8 +81,8 @@ export class Overrides {
       .map(({ key }) => key);
   }
 
-  #guarded(skill: Partial<SkillFields>, name: string): Partial<SkillFields> {
-    const [first = {}, ...later] = this.#byFile.map((entries) => guardsFrom(entries, name));
+  #guarded(skill: Partial<SkillFields>, names: string[]): Partial<SkillFields> {
+    const [first = {}, ...later] = this.#byFile.flatMap((entries) => names.map((name) => guardsFrom(entries, name)));
     return later.reduce(withGuards, merged([skill, first]));
   }
 }

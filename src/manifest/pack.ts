@@ -11,6 +11,7 @@ import { didYouMean } from "../util/text.ts";
 import { skillsOf } from "./connections.ts";
 import type { DeclaredConnection, Definition } from "./manifest.ts";
 import { isPattern } from "./overrides.ts";
+import type { Problem } from "./problem.ts";
 import { withRenamedReferences } from "./renames.ts";
 import type { Inclusion } from "./shape.ts";
 
@@ -74,7 +75,12 @@ function findingsFor(
   return long ? [...unknown, errorAt("/prefix", tooLong)] : unknown;
 }
 
-export function adopted(pack: Pack, inclusion: Inclusion): Pack & { findings: Finding[] } {
+/** `locate` places a finding whose pointer starts at the item of `include`. */
+export function adopted(
+  pack: Pack,
+  inclusion: Inclusion,
+  locate: (finding: Finding) => Problem,
+): Pack & { findings: Finding[] } {
   const { prefix = "", connections: ours = {} } = inclusion;
   const replaced = pack.connections.filter(({ name }) => Object.hasOwn(ours, name));
   const kept = pack.connections.filter((connection) => !replaced.includes(connection));
@@ -98,8 +104,11 @@ export function adopted(pack: Pack, inclusion: Inclusion): Pack & { findings: Fi
     if (definition.malformed)
       return { ...definition, record: { ...definition.record, name: rename(definition.record.name) } };
     const record = withRenamedReferences(withNamesInCode(onConnection(definition, renameConnection), wanted), rename);
+    const theirs = connectionOf(definition)?.name ?? "";
+    const locateConnection = (message: string) => locate(errorAt(pointerTo("/connections", theirs), message));
     return {
       ...definition,
+      ...(Object.hasOwn(ours, theirs) && { locateConnection }),
       record: defined({ ...record, name: rename(record.name), aliases: record.aliases?.map(rename) }),
     };
   });

@@ -16,6 +16,7 @@ import { type Definition, emptyManifest, type Manifest } from "./manifest.ts";
 import { ManifestFile } from "./manifest-file.ts";
 import { mayMatchUnder, Overrides, overrideOfOwnSkill, unmatchedOverride } from "./overrides.ts";
 import { adopted, type Pack } from "./pack.ts";
+import type { Problem } from "./problem.ts";
 import { overrideIncluded } from "./renames.ts";
 import type { Inclusion } from "./shape.ts";
 import { fileShapeErrors, kindError, type ManifestData } from "./shape.ts";
@@ -29,8 +30,9 @@ interface IncludeContext {
   root: string;
   chain: string[];
   seen: Set<string>;
-  /** Its pointer starts at the item of `include`. */
+  /** For both, the pointer starts at the item of `include`. */
   report(finding: Finding): void;
+  locate(finding: Finding): Problem;
 }
 
 const entriesOf = <T>(value: Record<string, T> | undefined): [string, T][] =>
@@ -98,8 +100,9 @@ class Reader {
     for (const [index, item] of listOf(data.include).entries()) {
       const pointer = `/include/${index}`;
       const report = (finding: Finding) => findings.push(...under(pointer, [finding]));
+      const locate = (finding: Finding) => file.locate({ ...finding, pointer: pointer + finding.pointer });
       if (!isValid(pointer)) continue;
-      const included = await this.#include(item, { root: rootAt(pointer), chain: trail, seen, report });
+      const included = await this.#include(item, { root: rootAt(pointer), chain: trail, seen, report, locate });
       packs = packs.concat(included.map((pack) => pack.definitions));
       connections.push(...included.flatMap((pack) => pack.connections));
     }
@@ -120,7 +123,7 @@ class Reader {
       definitions: packs.flatMap(({ definitions }) => definitions),
       connections: packs.flatMap(({ connections }) => connections),
     };
-    const { findings, ...pack } = adopted(whole, item);
+    const { findings, ...pack } = adopted(whole, item, context.locate);
     if (packs.length > 0) findings.forEach(context.report);
     return [pack];
   }

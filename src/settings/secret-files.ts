@@ -4,8 +4,7 @@ import { SetupError } from "../util/setup-error.ts";
 import { isFile, type Sources, signatureOf } from "../util/sources.ts";
 import { messageOf } from "../util/text.ts";
 import { readTextFile } from "../util/text-file.ts";
-
-type Env = Record<string, string | undefined>;
+import type { Env } from "./env.ts";
 
 const SUFFIX = "_FILE";
 const MAX_BYTES = 1024 * 1024;
@@ -76,7 +75,7 @@ export class SecretFiles {
       // They are the same where a parent process, or another dispatcher in this one, has read the file.
       if (env[name] && env[name] !== values[name]) {
         this.faults.push(`Both ${name} and ${name}${SUFFIX} are set. Remove one.`);
-        delete values[name];
+        if (!this.#values[name]) delete values[name];
       }
     }
     this.#values = values;

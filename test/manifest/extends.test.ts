@@ -191,6 +191,34 @@ test("check prints the manifest with its placeholders, and none of its secrets",
   });
 });
 
+test.each([
+  { connections: { pay: { http: { baseUrl: "https://a.example.com", basic: { username: "s3cret", password: "" } } } } },
+  { skills: [skill("a", { http: { url: "https://a.example.com/?page=1&api-key=s3cret&id={{args.id}}" } })] },
+  { skills: [skill("a", { http: { url: "https://s3cret@a.example.com/{{args.id}}" } })] },
+  {
+    skills: [
+      skill("a", { http: { url: "https://a.example.com", method: "POST", body: '{"n":1,"api_key":"s3cret"}' } }),
+    ],
+  },
+  { skills: [skill("a", { command: { argv: ["curl", "-u", "desk:s3cret"] } })] },
+  {
+    skills: [
+      skill("a", { command: { argv: ["sh", "-c", "curl -u desk:s3cret -H 'Authorization: Bearer s3cret-2'"] } }),
+    ],
+  },
+  { skills: [echo("a", { parameters: { properties: { pin: { writeOnly: true, default: "s3cret" } } } })] },
+  { skills: [echo("a", { parameters: { properties: { password: { examples: ["s3cret"] } } } })] },
+])("check prints no secret of %j", async (base) => {
+  const printed = JSON.stringify(await merged({ skills: [], ...base }, {}));
+  expect([printed.includes("[redacted]"), printed.includes("s3cret")]).toEqual([true, false]);
+});
+
+test("check prints a parameter whole, whatever its name", async () => {
+  const token = { type: "string" };
+  const parameters = { properties: { env: token, headers: token, query: { properties: { token } } } };
+  expect((await merged({ skills: [echo("a", { parameters })] }, {})).skills[0].parameters).toEqual(parameters);
+});
+
 const SOMETIMES = { approval: { if: "{{false}}" }, bind: { tenant: "anyone" } };
 const ALWAYS = { approval: true, bind: TENANT };
 
@@ -216,6 +244,41 @@ test("a new version starts from the one that is served, wherever that is listed"
   const base = { skills: [echo("v", { version: "10.0.0", approval: true }), echo("v", { version: "9.0.0" })] };
   const { skills } = await open(staging(base, { skills: [{ name: "v", version: "11.0.0" }] }));
   expect((await skills.call("v")).job).toMatchObject({ version: "11.0.0", state: "awaiting_approval" });
+});
+
+test.each([
+  [{ overrides: { "*": SOMETIMES } }, "fin_pay"],
+  [{ overrides: { pay: { name: "settle" } } }, "settle"],
+])("a skill that the base renames keeps its guards under %j", async (own, name) => {
+  const base = { include: ["pack.json"], overrides: { pay: { name: "fin_pay" }, "fin_*": ALWAYS }, skills: [] };
+  const { skills } = await open(staging(base, own, PACK));
+  expect((await skills.call(name, {}, MEI)).job).toMatchObject({
+    state: "awaiting_approval",
+    args: { tenant: "acme" },
+  });
+});
+
+test("a new version gets what its file says of all versions, and nothing that it says of another", async () => {
+  const records = [
+    { name: "v", version: "2.0.0" },
+    { name: "v", approval: true },
+    { name: "v", version: "1.0.0", enabled: false },
+  ];
+  const { skills } = await open(staging({ skills: [echo("v", { version: "1.0.0" })] }, { skills: records }));
+  expect((await skills.call("v")).job).toMatchObject({ version: "2.0.0", state: "awaiting_approval" });
+});
+
+test("a server of the base keeps its prefix, but may be removed", async () => {
+  const base = { skills: [], mcpServers: { crm: { command: "crm", disabled: true } } };
+  expect(await errorsOf(staging(base, { mcpServers: { crm: { prefix: "prod_" } } }))).toEqual([
+    expect.stringMatching(/^registry\/skills.json:\d+ With another prefix/),
+  ]);
+  expect(await errorsOf(staging(base, { mcpServers: { crm: null } }))).toEqual([]);
+});
+
+test("a null for what the base no longer has removes nothing", async () => {
+  const own = { clients: null, skills: [{ name: "a", approval: null }] };
+  expect(await errorsOf(staging({ skills: [echo("a")] }, own))).toEqual([]);
 });
 
 test("a misspelt name is told from a new skill, in a scope too", async () => {

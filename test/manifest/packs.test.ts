@@ -63,6 +63,16 @@ test.each([
   await expect(start()).rejects.toThrow(message);
 });
 
+test("a misspelt connection of ours is reported once, where we wrote it", async () => {
+  const { start, path } = await withPack({
+    include: [{ from: FROM, prefix: "acme_", connections: { rates: "shpo" } }],
+  });
+  const { problems } = await start().catch((error) => error);
+  expect(problems).toMatchObject([
+    { file: path("registry/skills.json"), message: expect.stringContaining('Did you mean "shop"?') },
+  ]);
+});
+
 test("a pack cannot have our database explored", async () => {
   const files = {
     "pack.json": {
@@ -80,7 +90,7 @@ test("a pack cannot have our database explored", async () => {
 test("a team's notes are shown to no caller, and an edit of them voids no approval", async () => {
   const api = await mockServer(({ headers }) => ({ sent: headers["x-team"] }));
   const manifest = (owner) => {
-    const notes = { "x-owner": owner, $comment: `Ask ${owner}` };
+    const notes = { "x-owner": owner, $comment: `Ask ${owner} of {{env.OLD_TOKEN}} and {{args.id}} {{` };
     const http = { baseUrl: api.url, headers: { "x-team": "kept" } };
     return {
       ...notes,

@@ -85,6 +85,47 @@ test("a key whose file goes missing stays in force, and is reported until the fi
   await eventually(async () => expect(await problemsFor("second-key")).toEqual([]));
 });
 
+test.each([
+  ["the manifest is broken", "registry/skills.json", "{"],
+  [".env is broken", ".env", "FOO＝1"],
+  [".env sets the variable too", ".env", "MAGIC=stale-value"],
+])("a rotation takes effect while %s", async (_, file, text) => {
+  const api = await mockServer(() => ({}));
+  const manifest = {
+    clients: [{ name: "desk", keyEnv: "MAGIC" }],
+    connections: { crm: { http: { baseUrl: api.url, headers: { "x-key": "{{env.MAGIC}}" } } } },
+    skills: [
+      skill("crm", { http: { connection: "crm", url: "/" } }),
+      skill("worker", { entry: "a.mjs", isolation: "worker" }),
+    ],
+  };
+  const place = project(manifest, { "a.mjs": "export const run = () => process.env.MAGIC.at(-1);", key: "the-key-1" });
+  const served = await spawnServer(place, { MAGIC_FILE: "key" });
+  for (const n of [1, 2]) {
+    const desk = served.as(`the-key-${n}`);
+    await eventually(async () => expect((await desk.call("worker")).result).toBe(`${n}`));
+    await desk.call("crm");
+    expect(api.requests.at(-1).headers["x-key"]).toBe(`the-key-${n}`);
+    if (n === 2) break;
+    place.write(file, text);
+    place.write("key", "the-key-2");
+  }
+  for (const old of ["the-key-1", "stale-value"]) expect((await served.as(old).get("/skills")).status).toBe(401);
+  expect(served.output.text.split("The reload failed").length).toBeLessThan(5);
+});
+
+test("code that is edited while the manifest is broken waits for it, even through a rotation", async () => {
+  const source = (n) => `export const run = () => [${n}, process.env.MAGIC];`;
+  const place = project([skill("a", { entry: "a.mjs" })], { "a.mjs": source(1), ".env": "MAGIC=1" });
+  const { skills } = await open(place);
+  await skills.call("a");
+  place.write("registry/skills.json", "{");
+  place.write("a.mjs", source(2));
+  place.write(".env", "MAGIC=2");
+  await skills.reload();
+  expect((await skills.call("a")).result[0]).toBe(1);
+});
+
 test("a model's new key is not sent to its old URL", async () => {
   const [old, next] = [await scriptedModel(says("Hi")), await scriptedModel(says("Hi"))];
   const settings = ({ url }, key) => `LLM_BASE_URL=${url}/v1\nLLM_MODEL=m\nLLM_API_KEY=${key}\n`;
