@@ -172,7 +172,7 @@ test.each([
   [{}, /"command" or "url"/],
   [{ url: "example.com/mcp" }, /not a URL/],
   [{ url: "http://127.0.0.1:1/mcp", headers: { Authorization: "Bearer 密钥" } }, /must be ASCII/],
-  [shop("", { env: { KEY: "{{env.UNSET}}" } }), /until you set UNSET/],
+  [shop("", { env: { KEY: "{{env.UNSET}}" } }), /"shop" is left out until you set UNSET/],
   [shop("", { comand: "x" }), /"comand" has no effect.*"command"/],
 ])("check explains the entry %j", async (entry, message) => {
   expect(await messagesOf(await serveReady(shopProject({ mcpServers: { shop: entry } })))).toMatch(message);

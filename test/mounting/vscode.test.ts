@@ -30,7 +30,7 @@ test("a whole .vscode/mcp.json is a manifest, and its inputs are variables", asy
   const registry = place.path(".vscode/mcp.json");
   const { stdout } = await cli(["check", "--json", "--registry", registry]);
   expect(JSON.parse(stdout).problems).toContainEqual(
-    expect.objectContaining({ line: 9, message: "Left out until you set INPUT_SHOP_PAT." }),
+    expect.objectContaining({ line: 9, message: 'The MCP server "remote" is left out until you set INPUT_SHOP_PAT.' }),
   );
   expect(stdout).not.toContain("no effect");
 
@@ -63,7 +63,7 @@ test.each([
   const servers = { crm: { command: `./${variable(`input:${one}`)}`, args: [variable(`input:${other}`)] } };
   const place = project({ inputs: [{ id: one }, { id: other }], servers });
   const { stdout } = await cli(["check"], { cwd: place.root, env: { [first]: "set" } });
-  expect(stdout).toContain(`Left out until you set ${second}.`);
+  expect(stdout).toContain(`"crm" is left out until you set ${second}.`);
 });
 
 test("both keys are served, with overrides, and each finding is under the key that has it", async () => {

@@ -89,7 +89,8 @@ class McpServers implements Source {
       files: [],
     });
     if (record.disabled || record.enabled === false) return { provider: idle("disabled", []), skills: [] };
-    const { address, findings, secrets } = readServerSetting(record, host.settings.paths.root, host.settings.env);
+    const { paths, env } = host.settings;
+    const { address, findings, secrets } = readServerSetting(name, record, paths.root, env);
     if (!address) return { provider: idle("left out", findings), skills: [] };
     host.secrets.add(secrets);
 

@@ -152,7 +152,7 @@ function oauthError({ oauth, command }: ServerRecord): Finding | undefined {
 }
 
 /** Where a server is, with its variables filled in. Pointers start at its entry. */
-export function readServerSetting(record: ServerRecord, root: string, env: Env): ServerSetting {
+export function readServerSetting(server: string, record: ServerRecord, root: string, env: Env): ServerSetting {
   const findings = unknownKeys(record);
   const without = (finding: Finding) => ({ findings: [...findings, finding], secrets: [] });
   if (!record.command === !urlOf(record)) return without(errorAt("", 'A server has "command" or "url". Write one.'));
@@ -168,7 +168,8 @@ export function readServerSetting(record: ServerRecord, root: string, env: Env):
   );
   const prompt = [...unset].find((name) => name.startsWith("input:"));
   if (prompt) return without(errorAt("", `Nobody can be asked for "${prompt}". Write {{env.NAME}} in its place.`));
-  if (unset.size > 0) return without(warningAt("", `Left out until you set ${[...unset].join(" and ")}.`));
+  if (unset.size > 0)
+    return without(warningAt("", `The MCP server "${server}" is left out until you set ${[...unset].join(" and ")}.`));
   const error = addressError(address) ?? oauthError(record);
   return error ? without(error) : { address, findings, secrets: secretsOf(address) };
 }
