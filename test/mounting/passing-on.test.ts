@@ -66,6 +66,15 @@ test("a result loses its _meta where a hook could not mask it, or where it is to
   expect([deep.isError, deep._meta.deep]).toEqual([undefined, undefined]);
 });
 
+test("a text beside an empty structured result is kept, unless it only repeats that", async () => {
+  const { skills } = await mount(await scriptedServer("2025 stdio"));
+  const resultWith = async (content) =>
+    (await skills.call("run", giving({ content, structuredContent: { content: "" } }))).result;
+  const note = { type: "text", text: "The file is locked, so nothing was read." };
+  expect(await resultWith([note])).toEqual({ content: "", $content: [note] });
+  expect(await resultWith([{ type: "text", text: "" }])).toEqual({ content: "" });
+});
+
 test("a server of the older HTTP transport needs no type, unless its entry names the other", async () => {
   const stateWith = async (fields) => {
     const served = await serveReady(await bankProject("2025 sse", {}, fields), KEYS);

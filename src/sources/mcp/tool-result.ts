@@ -64,9 +64,7 @@ export const textOf = ({ content }: JsonObject): string =>
 
 const isTextOf = ({ type, text }: JsonObject, value: Json | undefined) =>
   type === "text" &&
-  (text === value ||
-    text === JSON.stringify(value) ||
-    canonicalJson(parseReply(`${text}`) ?? "") === canonicalJson(value));
+  (text === value || text === JSON.stringify(value) || canonicalJson(parseReply(`${text}`)) === canonicalJson(value));
 
 /** The protocol has a server repeat its structured result as text. */
 function isDuplicateOf(blocks: JsonObject[], structured: Json): boolean {
