@@ -45,7 +45,8 @@ export class Embedder {
       const vectors = listOf(data)
         .toSorted((a, b) => a.index - b.index)
         .map((item) => item.embedding);
-      const isVector = (vector: number[]) => Array.isArray(vector) && vector.every(Number.isFinite);
+      const isVector = (vector: number[]) =>
+        Array.isArray(vector) && vector.length > 0 && vector.every(Number.isFinite);
       if (vectors.length !== texts.length || !vectors.every(isVector)) throw new BadReply("no vectors");
       return vectors;
     });

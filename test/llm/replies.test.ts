@@ -213,3 +213,19 @@ test("an embeddings endpoint that takes 10 texts at once gives hybrid search", a
   });
   expect(await skills.search("luck", { limit: 1 })).toMatchObject({ ranking: "hybrid", skills: [{ name: "s77" }] });
 });
+
+test("empty vectors are neither used nor kept", async () => {
+  let vectorOf = () => [];
+  const endpoint = await mockServer(({ body: { input } }) => ({
+    data: input.map((text, index) => ({ index, embedding: vectorOf(text) })),
+  }));
+  const place = project([skill("s1", { entry: "a.mjs" }), skill("s77", { entry: "a.mjs" })], { "a.mjs": "" });
+  const env = { LLM_EMBEDDING_MODEL: "e", LLM_EMBEDDING_BASE_URL: endpoint.url };
+  const first = await open(place, env);
+  expect((await first.skills.search("luck")).ranking).toBe("keywords");
+  await first.skills.close();
+
+  vectorOf = (text) => [Number(/77|luck/.test(text)), 0.1];
+  const { skills } = await open(place, env);
+  expect(await skills.search("luck", { limit: 1 })).toMatchObject({ ranking: "hybrid", skills: [{ name: "s77" }] });
+});
