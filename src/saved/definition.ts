@@ -1,3 +1,4 @@
+import { EXIT_PLAN_MODE } from "../agent/plan-exit.ts";
 import { READ_RESULT } from "../agent/truncated-results.ts";
 import { SkillError } from "../core/call/errors.ts";
 import { REQUEST_UPLOAD } from "../core/registry/tools.ts";
@@ -11,7 +12,9 @@ const MAX_CODE_LENGTH = 20_000;
 
 const NAME = /^[a-z][a-z0-9_]{0,63}$/;
 /** The tools that chats and MCP add by themselves. The finder takes more underscores where a skill has its name. */
-const HELPERS = new RegExp(`^(find_skills_*|call_skill|wait_for_job|${READ_RESULT}|${REQUEST_UPLOAD})$`);
+const HELPERS = new RegExp(
+  `^(find_skills_*|call_skill|wait_for_job|${READ_RESULT}|${REQUEST_UPLOAD}|${EXIT_PLAN_MODE})$`,
+);
 
 const refusal = (message: string) => new SkillError(`${message} Nothing was saved.`);
 

@@ -84,7 +84,7 @@ test("what does not compile, could stall the service or has a taken name is refu
     [{ parameters: object({ n: { type: "string", format: "file" } }) }, /"format" must be/],
     [{ parameters: object({ n: { items: object({ a: { default: 1 } }) } }) }, /"default"/],
     [{ code: "1".repeat(20_001) }, /20000/],
-    ...["echo", "repeat", "find_skills", "wait_for_job"].map((name) => [{ name }, /not available/]),
+    ...["echo", "repeat", "find_skills", "wait_for_job", "exit_plan_mode"].map((name) => [{ name }, /not available/]),
   ];
   for (const [fields, message] of refusals) {
     const { error } = await skills.call("save_skill", { ...DOUBLE, ...fields });
