@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { doneStreams, MAX_REPLY_LENGTH, tooLongError } from "./replies.ts";
+import { doneStreams, MAX_REPLY_LENGTH, tooLongError } from "./chunks.ts";
 
 /** A stream wraps each token in some hundred bytes. */
 const MAX_STREAM_BYTES = 128 * 1024 * 1024;

@@ -1,6 +1,7 @@
 import type { OpenAI } from "openai";
 import type { JsonObject } from "../util/json.ts";
-import { argumentsForHistory, chunksOf } from "./replies.ts";
+import { chunksOf } from "./chunks.ts";
+import { argumentsForHistory } from "./replies.ts";
 import { REASONING_FIELDS, ReplyAssembler } from "./reply-assembler.ts";
 import type { Message, ModelRequest, Reply } from "./types.ts";
 

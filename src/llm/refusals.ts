@@ -1,7 +1,7 @@
 import { DispatchError } from "../core/call/errors.ts";
 
 /** An endpoint's error response to a request that it rejected. */
-export interface RefusedCall {
+export interface Refusal {
   status?: number;
   /** Its message, with its code and the parameter that it names. */
   said: string;
@@ -10,7 +10,7 @@ export interface RefusedCall {
 export class ModelError extends DispatchError {
   constructor(
     message: string,
-    readonly refusal?: RefusedCall,
+    readonly refusal?: Refusal,
     retryAfterSeconds?: number,
   ) {
     super("LLM_ERROR", message, retryAfterSeconds ? { retryAfterSeconds } : {});

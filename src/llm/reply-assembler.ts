@@ -6,12 +6,10 @@ import {
   DONE,
   incompleteStreamError,
   MAX_REPLY_LENGTH,
-  objectsIn,
-  textOf,
   tooLongError,
   validateChunk,
-  withUsableIds,
-} from "./replies.ts";
+} from "./chunks.ts";
+import { objectsIn, textOf, withUsableIds } from "./replies.ts";
 import { ThinkingFilter } from "./thinking.ts";
 import { BadReply, type Reply } from "./types.ts";
 

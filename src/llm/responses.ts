@@ -1,20 +1,17 @@
 import type { OpenAI } from "openai";
 import { defined, isObject, type JsonObject, valueAt } from "../util/json.ts";
 import {
-  argumentsForHistory,
   chunksOf,
   countOf,
   cutByReason,
   DONE,
   incompleteStreamError,
   MAX_REPLY_LENGTH,
-  objectsIn,
   reportedError,
-  textOf,
   tooLongError,
   validateChunk,
-  withUsableIds,
-} from "./replies.ts";
+} from "./chunks.ts";
+import { argumentsForHistory, objectsIn, textOf, withUsableIds } from "./replies.ts";
 import { ThinkingFilter, withoutThinking } from "./thinking.ts";
 import { BadReply, type Message, type ModelRequest, type Reply } from "./types.ts";
 

@@ -68,9 +68,8 @@ export class ToolSupport {
     return this.#state === "absent";
   }
 
-  /** Undefined once it is clear that the model takes no tools. */
+  /** For a model that may take tools. Undefined if this request shows that it does not. */
   async attempt(ask: Ask, request: ModelRequest): Promise<Reply | undefined> {
-    if (this.#state === "absent") return undefined;
     if (this.#state === "proven") return ask(request);
     const text = this.#state === "unknown" && request.onText ? bufferedText(request.onText) : undefined;
     let reason: string | undefined;

@@ -63,7 +63,7 @@ export interface ModelRequest {
 export interface Reply {
   message: AssistantMessage;
   usage: Usage;
-  /** Why the reply is not whole. Its calls may be incomplete, so it has none. */
+  /** Why the reply is not whole. One that its endpoint cut short has no calls, since they may be incomplete. */
   cutBy?: "length" | "content_filter" | "incomplete";
 }
 
