@@ -8,11 +8,12 @@ import { type Files, infoOf } from "../files/files.ts";
 import type { Threads } from "../store/threads.ts";
 import { resultAfter, resultEntry } from "./call-step.ts";
 import type { ChatEvent, ChatResult } from "./events.ts";
+import { awaitedJobOf } from "./follow-job.ts";
 import type { AgentParts } from "./loop.ts";
 import { MESSAGE, TOOL_IDS } from "./request-fields.ts";
 import type { OnWait } from "./thread.ts";
 import { ThreadState } from "./thread-state.ts";
-import { type Entry, isPending, Transcript } from "./transcript.ts";
+import { type Entry, Transcript } from "./transcript.ts";
 import { requireAgent, takeTurn } from "./turn.ts";
 
 export interface ChatRequest {
@@ -51,10 +52,7 @@ async function decidedCalls({ jobs }: ChatParts, transcript: Transcript, caller:
   const decided: ChatCall[] = [];
   for (const entry of transcript.results().values()) {
     const { call } = entry;
-    const job =
-      call.job &&
-      isPending(call) &&
-      (await jobs.get({ ...caller, seesInner: true }, call.job.id).catch(() => undefined));
+    const job = await awaitedJobOf(jobs, caller, call);
     if (!job || isSuspended(job)) continue;
     // With its old `job` kept, a call that is still running is looked at again on the next turn.
     const stillRunning = {
@@ -70,8 +68,7 @@ async function decidedCalls({ jobs }: ChatParts, transcript: Transcript, caller:
   return decided;
 }
 
-function requireResumable({ entries, request }: Transcript, agent: ChatRequest["agent"]): void {
-  const last = entries.findLast(({ role }) => role !== "tool");
+function requireResumable({ lastMessage: last, request }: Transcript, agent: ChatRequest["agent"]): void {
   if (!last || (last.role === "assistant" && !last.calls && !last.isStopped && last.content.trim()))
     throw new DispatchError("CONFLICT", 'This thread has nothing to resume. Send a "message".');
   if (agent !== undefined && agent !== (request?.agent ?? null))

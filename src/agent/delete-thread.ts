@@ -3,7 +3,8 @@ import type { Caller } from "../core/call/origin.ts";
 import type { Jobs } from "../jobs/jobs.ts";
 import { ifUnreadable } from "../store/cipher.ts";
 import type { Threads } from "../store/threads.ts";
-import { type Entry, isPending, Transcript } from "./transcript.ts";
+import { awaitedJobOf } from "./follow-job.ts";
+import { type Entry, Transcript } from "./transcript.ts";
 
 type Parts = { threads: Threads<Entry>; jobs: Jobs };
 
@@ -13,8 +14,7 @@ const MAX_SUBAGENTS = 10_000;
 async function waitingForPeople({ jobs }: Parts, caller: Caller, transcript: Transcript): Promise<string[]> {
   const ids: string[] = [];
   for (const { call } of transcript.results().values()) {
-    if (!call.job || !isPending(call)) continue;
-    const job = await jobs.get({ ...caller, seesInner: true }, call.job.id).catch(() => undefined);
+    const job = await awaitedJobOf(jobs, caller, call);
     if (job && (awaitsPerson(job) || job.waitsFor)) ids.push(job.id);
   }
   return ids;

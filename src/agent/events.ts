@@ -27,6 +27,14 @@ export interface RunResult {
   job?: Job;
 }
 
+/** A run that has done nothing. */
+export const emptyRun = (): RunResult => ({
+  text: "",
+  calls: [],
+  stopReason: "done",
+  usage: { inputTokens: 0, outputTokens: 0 },
+});
+
 export interface ChatResult extends RunResult {
   threadId: string;
   agent?: string;

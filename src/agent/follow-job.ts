@@ -1,6 +1,7 @@
 import type { Call } from "../core/call/call.ts";
 import { awaitsPerson, hasEnded, type Job } from "../core/call/job.ts";
 import type { Caller } from "../core/call/origin.ts";
+import type { ChatCall } from "../core/call/thread.ts";
 import type { Jobs } from "../jobs/jobs.ts";
 
 /** A job that waits for another tells nobody when that one comes to need a person, so this looks again. */
@@ -20,6 +21,12 @@ async function blockerOf(jobs: Jobs, caller: Caller, job: Job): Promise<Job> {
 /** A workflow at a `wait` step, which may last for days. */
 export const awaitsEvent = ({ state, waitsAt, waitsFor }: Job): boolean =>
   state === "waiting" && waitsAt !== undefined && waitsFor === undefined;
+
+/** The job that a call was waiting for when its thread last heard of it, as it is now. */
+export async function awaitedJobOf(jobs: Jobs, caller: Caller, call: ChatCall): Promise<Job | undefined> {
+  if (!call.job || hasEnded(call.job)) return undefined;
+  return jobs.get({ ...caller, seesInner: true }, call.job.id).catch(() => undefined);
+}
 
 interface Following {
   caller: Caller;

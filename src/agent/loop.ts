@@ -10,7 +10,7 @@ import { sumOf } from "../llm/types.ts";
 import { onAbort } from "../util/async.ts";
 import type { Agent } from "./agent.ts";
 import { CallStep, mayHoldWriteOnly, type StepParts } from "./call-step.ts";
-import type { ChatEvent, RunResult, StopReason } from "./events.ts";
+import { type ChatEvent, emptyRun, type RunResult, type StopReason } from "./events.ts";
 import { EXIT_PLAN_MODE, type PlanExit } from "./plan-exit.ts";
 import { choiceOf, type OfferParts, readOnlyIn } from "./shortlist.ts";
 import type { AgentThread } from "./thread.ts";
@@ -62,7 +62,7 @@ export async function runAgent(parts: AgentParts, agent: Agent, thread: AgentThr
       ];
     },
   });
-  const result: RunResult = { text: "", calls: [], stopReason: "done", usage: { inputTokens: 0, outputTokens: 0 } };
+  const result = emptyRun();
   const end = (stopReason: StopReason) => ({ ...result, stopReason });
   const stopped = () => end(signal.reason === timeUp ? "timeout" : "cancelled");
 

@@ -13,7 +13,7 @@ import { onAbort } from "../util/async.ts";
 import { defined } from "../util/json.ts";
 import { clip } from "../util/text.ts";
 import { agentFor, requireAgentDepthLeft } from "./agent.ts";
-import type { RunResult } from "./events.ts";
+import { emptyRun, type RunResult } from "./events.ts";
 import { releaseSlotOf } from "./follow-job.ts";
 import { type AgentParts, runAgent } from "./loop.ts";
 import { type AgentThread, onWaitFor, threadFor } from "./thread.ts";
@@ -34,9 +34,8 @@ const unreadIn = (values: Map<string, unknown>) =>
   [...values].filter(([key]) => key.startsWith(INBOX)) as [string, string][];
 
 const withoutRun = ({ state, text = "", job }: Status): RunResult => ({
+  ...emptyRun(),
   ...defined({ text, stopReason: state, job }),
-  calls: [],
-  usage: { inputTokens: 0, outputTokens: 0 },
 });
 
 /** A conversation up to the message whose calls are being made. */
@@ -107,7 +106,7 @@ export class StoredSubagents {
     try {
       const transcript = new Transcript(turn.entries, turn.append);
       const values = await turn.values.all();
-      const last = transcript.entries.findLast(({ role }) => role !== "tool");
+      const last = transcript.lastMessage;
       const hasAnswered = last?.role === "assistant" && !last.calls && unreadIn(values).length === 0;
       if (values.has(INTERRUPTED)) return withoutRun({ state: "cancelled" });
       if (hasAnswered) return withoutRun({ state: "done", text: last.content });

@@ -35,6 +35,11 @@ export class Transcript {
     return this.entries.findLast((entry) => entry.role === "user");
   }
 
+  /** What the user or the model last said. */
+  get lastMessage() {
+    return this.entries.findLast((entry) => entry.role !== "tool");
+  }
+
   /** The model's replies since the last request, unless it has answered that. */
   get stepsTaken(): number {
     const replies = this.entries
@@ -49,7 +54,7 @@ export class Transcript {
 
   /** The calls of the model's last message that have not begun, or that wait. */
   openCalls(): ToolCall[] {
-    const last = this.entries.findLast(({ role }) => role !== "tool");
+    const last = this.lastMessage;
     const results = this.results();
     const calls = (last?.role === "assistant" && last.calls) || [];
     return calls.filter(({ id }) => !results.has(id) || isPending(results.get(id)?.call));

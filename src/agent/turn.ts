@@ -7,7 +7,7 @@ import { parameterNames } from "../schema/walk.ts";
 import { listOf } from "../util/json.ts";
 import { clip, didYouMean } from "../util/text.ts";
 import { defaultAgent } from "./agent.ts";
-import type { RunResult } from "./events.ts";
+import { emptyRun, type RunResult } from "./events.ts";
 import { type AgentParts, runAgent } from "./loop.ts";
 import type { Turn } from "./thread.ts";
 import { traceTurn } from "./trace-turn.ts";
@@ -56,12 +56,11 @@ async function turnWithAgent(parts: AgentParts, { scope, ...requester }: Request
   if (!outcome.ok) throw DispatchError.from(outcome.error);
 
   if (!run) await turn.begin?.();
-  const idle = { text: "", calls: [], stopReason: "done", usage: { inputTokens: 0, outputTokens: 0 } };
   // A hook may have changed the answer, or given its own.
   const text = typeof outcome.result === "string" ? outcome.result : JSON.stringify(outcome.result);
   if (!run) await turn.transcript.add({ role: "assistant", content: text });
   if (turn.streams && !hasStreamed && text) turn.emit({ type: "text", text });
-  return { ...(run ?? idle), text };
+  return { ...(run ?? emptyRun()), text };
 }
 
 /** One turn of a conversation, for `/chat` and for OpenAI's clients. */
