@@ -4,7 +4,7 @@ import { MAX_VALUE_SIZE } from "../core/values/json-value.ts";
 import { requestShape } from "../core/values/request-shape.ts";
 import { mapParallel } from "../util/parallel.ts";
 import { JSON_TYPE } from "./failures.ts";
-import { visitorOf } from "./requests.ts";
+import { requesterOf } from "./requests.ts";
 import type { Route } from "./route.ts";
 import { defineRoute } from "./route.ts";
 import type { RouteContext } from "./route-context.ts";
@@ -56,7 +56,7 @@ export const batchRoute = ({ service }: RouteContext): Route =>
     body: batchShape.schema,
     response: objectOf({ results: arrayOf(ref("Result")) }),
     async handle(exchange) {
-      const { origin, scope, signal } = visitorOf(exchange);
+      const { origin, scope, signal } = requesterOf(exchange);
       const {
         request,
         reply,

@@ -1,5 +1,6 @@
 import type { FastifyRequest } from "fastify";
 import type { AuthSettings } from "../access/sign-in.ts";
+import { requestedUrlOf } from "./service-url.ts";
 
 export const METADATA_PATH = "/.well-known/oauth-protected-resource";
 
@@ -9,12 +10,11 @@ const isWebUrl = (text: string) => /^https?:\/\//.test(text) && URL.canParse(tex
 export const resourceOf = ({ resource, audiences }: AuthSettings) => resource ?? audiences.find(isWebUrl);
 
 /** The base URL at which the client reached this service. */
-export function baseUrlOf({ headers, protocol, server }: FastifyRequest, auth: AuthSettings): string {
+export function baseUrlOf(request: FastifyRequest, auth: AuthSettings): string {
   const configured = resourceOf(auth) ?? "";
-  if (isWebUrl(configured) && new URL(configured).host === headers.host)
-    return new URL(configured).origin + server.prefix;
-  const isSecure = protocol === "https" || headers["x-forwarded-proto"] === "https";
-  return `${isSecure ? "https" : "http"}://${headers.host}${server.prefix}`;
+  if (isWebUrl(configured) && new URL(configured).host === request.headers.host)
+    return new URL(configured).origin + request.server.prefix;
+  return requestedUrlOf(request);
 }
 
 /** The WWW-Authenticate header of a 401. */

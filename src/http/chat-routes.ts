@@ -4,7 +4,7 @@ import { readThread } from "../agent/read-thread.ts";
 import { route, routeShape } from "../agent/route.ts";
 import { explain } from "../core/call/outcome.ts";
 import type { EventStream } from "./event-streams.ts";
-import { visitorOf } from "./requests.ts";
+import { requesterOf } from "./requests.ts";
 import type { Exchange, Route } from "./route.ts";
 import { defineRoute } from "./route.ts";
 import type { RouteContext } from "./route-context.ts";
@@ -15,7 +15,7 @@ async function streamChat({ service, streams }: RouteContext, exchange: Exchange
   // Opened by the first event, so that a refusal before it keeps its HTTP status.
   let stream: EventStream | undefined;
   try {
-    await chat(service, request.body, visitorOf(exchange), (event) => {
+    await chat(service, request.body, requesterOf(exchange), (event) => {
       stream ??= streams.open(reply, origin.caller);
       stream.send(event.type, event);
     });
@@ -37,7 +37,7 @@ export function chatRoutes(context: RouteContext): Route[] {
       showsSkills: true,
       body: routeShape.schema,
       response: objectOf({ calls: arrayOf(OBJECT), text: TEXT }),
-      handle: (exchange) => route(service, exchange.request.body, visitorOf(exchange)),
+      handle: (exchange) => route(service, exchange.request.body, requesterOf(exchange)),
     }),
     defineRoute({
       id: "chat",
@@ -50,7 +50,7 @@ export function chatRoutes(context: RouteContext): Route[] {
       handle(exchange) {
         const { body, headers } = exchange.request;
         const streams = headers.accept?.includes("text/event-stream");
-        return streams ? streamChat(context, exchange) : chat(service, body, visitorOf(exchange));
+        return streams ? streamChat(context, exchange) : chat(service, body, requesterOf(exchange));
       },
     }),
     defineRoute({

@@ -4,9 +4,8 @@ import { SOURCES } from "../store/known-requests.ts";
 import { clip } from "../util/text.ts";
 import { defineRoute, type Route } from "./route.ts";
 import type { RouteContext } from "./route-context.ts";
-import { arrayOf, integer, objectOf, TEXT } from "./schemas.ts";
+import { arrayOf, COUNT, integer, objectOf, TEXT } from "./schemas.ts";
 
-const COUNT = { type: "integer" };
 const PAGE_SIZE = 1000;
 
 export const feedbackRoutes = ({ service: { feedback } }: RouteContext): Route[] => [

@@ -2,11 +2,11 @@ import type { Job } from "../core/call/job.ts";
 import { JOB_STATES } from "../core/call/job.ts";
 import type { Caller } from "../core/call/origin.ts";
 import { answerShape, decisionShape, denyAllShape, reasonShape, resumeShape } from "../jobs/requests.ts";
-import { disconnectSignal, periodOf } from "./requests.ts";
+import { disconnectSignal, header, periodOf } from "./requests.ts";
 import type { Route } from "./route.ts";
 import { defineRoute } from "./route.ts";
 import type { RouteContext } from "./route-context.ts";
-import { arrayOf, BOOLEAN, DATE_TIME, integer, JOB_REPLY, objectOf, ref, TEXT } from "./schemas.ts";
+import { arrayOf, BOOLEAN, COUNT, DATE_TIME, integer, JOB_REPLY, objectOf, ref, TEXT } from "./schemas.ts";
 
 const MAX_PAGE_BYTES = 4 * 1024 * 1024;
 
@@ -56,7 +56,7 @@ export const jobRoutes = ({ service: { jobs } }: RouteContext): Route[] => [
     method: "POST",
     path: "/jobs/deny",
     body: denyAllShape.schema,
-    response: objectOf({ denied: { type: "integer" } }),
+    response: objectOf({ denied: COUNT }),
     handle: async ({ origin, request }) => ({ denied: await jobs.denyAll(origin.caller, request.body) }),
   }),
   defineRoute({
@@ -99,14 +99,9 @@ export const jobRoutes = ({ service: { jobs } }: RouteContext): Route[] => [
     path: "/signals/:name",
     body: {},
     isBodyOptional: true,
-    response: objectOf({ signal: objectOf({ id: TEXT, delivered: { type: "integer" }, isRepeat: BOOLEAN }) }),
+    response: objectOf({ signal: objectOf({ id: TEXT, delivered: COUNT, isRepeat: BOOLEAN }) }),
     handle: async ({ origin, params, request }) => ({
-      signal: await jobs.signal(
-        origin.caller,
-        params.name,
-        request.body,
-        request.headers["idempotency-key"] as string | undefined,
-      ),
+      signal: await jobs.signal(origin.caller, params.name, request.body, header(request, "idempotency-key")),
     }),
   }),
 ];

@@ -42,7 +42,7 @@ export function refuseIdempotencyKey(request: FastifyRequest): void {
 }
 
 /** For a request that may make several calls, all of which end if the client leaves. */
-export function visitorOf({ origin, scope, request, reply }: Exchange): Requester {
+export function requesterOf({ origin, scope, request, reply }: Exchange): Requester {
   refuseIdempotencyKey(request);
   return { origin, scope, signal: disconnectSignal(reply) };
 }

@@ -8,7 +8,7 @@ export const objectOf = (required: Record<string, object>, optional = {}) => ({
   properties: { ...required, ...optional },
   required: Object.keys(required),
 });
-const COUNT = { type: "integer" };
+export const COUNT = { type: "integer" };
 const VIOLATIONS = arrayOf(ref("Violation"));
 const ANY_OBJECT = ref("JsonObject");
 export const success = (result: object) =>

@@ -29,15 +29,15 @@ function instructionsFor({ catalog, secrets }: Service, view: View): string | un
  * The SDK's low-level server over one caller's view. It validates nothing: the pipeline does. It declares resources and
  * prompts even where there are none, since a reload or a server that starts late may bring some.
  */
-export function createMcpServer(service: Service, requester: Requester, traits: TransportOptions): Server {
-  const list = { listChanged: !traits.isLegacyHttp };
+export function createMcpServer(service: Service, requester: Requester, transport: TransportOptions): Server {
+  const list = { listChanged: !transport.isLegacyHttp };
   const extensions = { ...SKILLS_CAPABILITY, ...TASKS_CAPABILITY };
   const server = new Server(serverInfo(), {
     capabilities: { tools: list, resources: list, prompts: list, completions: {}, extensions },
     instructions: instructionsFor(service, requester.scope.shared.view()),
     inputRequired: { maxRounds: MAX_QUESTIONS_PER_CALL },
   });
-  const session = new Session(server, service, requester, traits);
+  const session = new Session(server, service, requester, transport);
   for (const serve of [serveTools, serveResources, servePrompts, serveSkills, serveTasks]) serve(session);
   return server;
 }

@@ -5,7 +5,7 @@ import { requireAgent } from "../../agent/turn.ts";
 import { explain } from "../../core/call/outcome.ts";
 import type { EventStream } from "../event-streams.ts";
 import { sendThrown } from "../failures.ts";
-import { visitorOf } from "../requests.ts";
+import { requesterOf } from "../requests.ts";
 import { defineRoute, type Exchange, type Route } from "../route.ts";
 import type { RouteContext } from "../route-context.ts";
 import { arrayOf, OBJECT, objectOf, TEXT } from "../schemas.ts";
@@ -17,7 +17,7 @@ const now = () => Math.floor(Date.now() / 1000);
 const headOf = (object: string, model: string) => ({ id: `chatcmpl-${randomUUID()}`, object, created: now(), model });
 
 async function respondOnce({ service }: RouteContext, exchange: Exchange, completion: CompletionRequest) {
-  const { text, call, finishReason, usage } = await complete(service, completion, visitorOf(exchange), ({ type }) => {
+  const { text, call, finishReason, usage } = await complete(service, completion, requesterOf(exchange), ({ type }) => {
     // The official clients would send a failed request again by themselves, and so repeat its calls.
     if (type === "call") exchange.reply.header("x-should-retry", "false");
   });
@@ -50,7 +50,7 @@ async function respondStreaming({ service, streams }: RouteContext, exchange: Ex
     [hasText, gap] = [true, ""];
   }
   try {
-    const { call, finishReason, usage } = await complete(service, completion, visitorOf(exchange), onEvent);
+    const { call, finishReason, usage } = await complete(service, completion, requesterOf(exchange), onEvent);
     if (call) send({ tool_calls: [{ index: 0, ...call }] });
     const ended = send({}, finishReason);
     if (completion.streamsUsage) ended.sendData(JSON.stringify({ ...head, choices: [], usage }));
