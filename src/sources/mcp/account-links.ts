@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import type { AccountHolder, AccountSpec } from "../../core/call/account.ts";
+import type { AccessToken, AccountHolder, AccountSpec } from "../../core/call/account.ts";
 import type { Host } from "../../kinds/kind.ts";
 import { messageOf } from "../../util/text.ts";
 import { Bearer } from "./bearer.ts";
@@ -8,7 +8,7 @@ import { RequestFailure } from "./request.ts";
 import type { Endpoint } from "./server-setting.ts";
 
 /** Those that are in use are bounded by the calls in flight. */
-export const MAX_IDLE_LINKS = 100;
+const MAX_IDLE_LINKS = 100;
 
 interface Link {
   grantId: string;
@@ -35,19 +35,8 @@ export class AccountLinks {
 
   /** Does `work` on the holder's own connection. It fails with a `RequestFailure`, or for want of an account. */
   async use<Result>(holder: AccountHolder, work: (connection: McpConnection) => Promise<Result>): Promise<Result> {
-    const { spec, host, endpoint } = this;
-    const token = await host.accountTokens.get(spec, holder);
-    // A link outlives this call, so it keeps no more of the caller than its name.
-    const { name, admin } = holder.caller;
-    const bearer = () =>
-      new Bearer(
-        spec,
-        { caller: { name, admin }, consoleUrl: holder.consoleUrl },
-        token,
-        host,
-        endpoint.transport === "sse",
-      );
-    const link = this.#links.get(token.grantId) ?? this.#open(token.grantId, bearer());
+    const token = await this.host.accountTokens.get(this.spec, holder);
+    const link = this.#links.get(token.grantId) ?? this.#open(holder, token);
     link.calls++;
     clearTimeout(link.timer);
     this.#idle.delete(link);
@@ -69,8 +58,11 @@ export class AccountLinks {
     await Promise.all([...this.#links.values()].map((link) => this.#close(link)));
   }
 
-  #open(grantId: string, bearer: Bearer): Link {
+  #open({ caller: { name, admin }, consoleUrl }: AccountHolder, token: AccessToken): Link {
     const { spec, endpoint, host } = this;
+    const { grantId } = token;
+    // A link outlives its first call, so it keeps no more of the caller than its name.
+    const bearer = new Bearer(spec, { caller: { name, admin }, consoleUrl }, token, host, endpoint.transport === "sse");
     const connection = import("./connection.ts").then(({ McpConnection }) =>
       McpConnection.open(spec.name, endpoint, host, this.#stop.signal, bearer),
     );

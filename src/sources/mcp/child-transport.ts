@@ -6,13 +6,14 @@ import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/client";
 import spawn from "cross-spawn";
 import type { Env } from "../../settings/env.ts";
 import { within } from "../../util/async.ts";
+import { isObject, parseReply } from "../../util/json.ts";
 import { readLines } from "../../util/lines.ts";
 import { guardGroup, IN_OWN_GROUP, signalGroup } from "../../util/process-groups.ts";
 import { describeExit, minimalEnv } from "../../util/run-process.ts";
 import { tail } from "../../util/text.ts";
 import { RequestFailure } from "./request.ts";
 import type { Program } from "./server-setting.ts";
-import { incoming, MAX_MESSAGE_LENGTH, OutputThrottle, outgoing, TOO_LONG } from "./wire.ts";
+import { MAX_MESSAGE_LENGTH, OutputThrottle, outgoing, TOO_LONG } from "./wire.ts";
 
 /** How long each step of a shutdown may take: closing stdin, SIGTERM and SIGKILL. */
 const STOP_WAIT_MS = 1000;
@@ -135,10 +136,6 @@ export class ChildTransport implements Transport {
 /** Many servers print a banner or a log on stdout too. The client checks the shape of the rest. */
 function parseMessage(line: string): JSONRPCMessage | undefined {
   if (!line.includes('"jsonrpc"')) return undefined;
-  try {
-    const message = JSON.parse(incoming(line.trim()));
-    return message?.jsonrpc === "2.0" ? message : undefined;
-  } catch {
-    return undefined;
-  }
+  const message = parseReply(line.trim());
+  return isObject(message) && message.jsonrpc === "2.0" ? (message as JSONRPCMessage) : undefined;
 }

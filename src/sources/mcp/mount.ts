@@ -43,7 +43,7 @@ export class Mount {
   readonly account?: AccountSpec;
   /** What it last listed. Its skills stay while it is down. */
   lists?: ServerLists;
-  /** Why it is down, or why its list is out of date. */
+  /** Why it is down. */
   failure?: string;
   /** The first connection attempt is in progress, and calls wait for its skills. */
   isAwaited = true;

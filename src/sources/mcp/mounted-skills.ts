@@ -12,7 +12,7 @@ import type { OfferedSkill } from "../source.ts";
 import type { Mount } from "./mount.ts";
 import { prefixOf, skillNames } from "./names.ts";
 import type { ServerLists } from "./server-lists.ts";
-import type { ServerRecord } from "./server-setting.ts";
+import { type ServerRecord, urlOf } from "./server-setting.ts";
 import { toolAsker } from "./tool-call.ts";
 import { forClients, ownMeta, trustedHints } from "./tool-extras.ts";
 import { resultOf, wrappedText } from "./tool-result.ts";
@@ -94,15 +94,11 @@ function currentParameters({ lists }: Mount, tool: string): JsonSchema | undefin
 }
 
 /** The same on every replica, and after a change of prefix or of a variable's value. */
-const offeredAs = ({
-  mount,
-  record: { command, args, cwd, env, url, serverUrl, httpUrl, headers, oauth },
-}: Mounted) => ({
-  server: mount.name,
-  address: digest(
-    JSON.stringify([command, args, cwd, env, url ?? serverUrl ?? httpUrl, headers, ...(oauth ? [oauth] : [])]),
-  ),
-});
+function offeredAs({ mount, record }: Mounted) {
+  const { command, args, cwd, env, headers, oauth } = record;
+  const address = [command, args, cwd, env, urlOf(record), headers, ...(oauth ? [oauth] : [])];
+  return { server: mount.name, address: digest(JSON.stringify(address)) };
+}
 
 function toolSkill(mounted: Mounted, name: string, tool: JsonObject, findings: Finding[]): OfferedSkill {
   const { mount } = mounted;

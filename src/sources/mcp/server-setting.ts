@@ -75,7 +75,7 @@ function unknownKeys(record: ServerRecord): Finding[] {
     });
 }
 
-const urlOf = ({ url, serverUrl, httpUrl }: ServerRecord) => url ?? serverUrl ?? httpUrl;
+export const urlOf = ({ url, serverUrl, httpUrl }: ServerRecord) => url ?? serverUrl ?? httpUrl;
 
 /** VS Code writes "http" for a server of either kind. */
 function transportOf({ type, transport = type }: ServerRecord): Endpoint["transport"] {
