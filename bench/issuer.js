@@ -9,7 +9,7 @@ export const issuerDocument = (url) => ({ issuer: url, jwks_uri: url, keys: [pub
 export const authFor = (url) => ({ issuer: url, audience: "bench", rules: [{ if: "{{claims.org}}" }] });
 
 /** About 850 characters long, as real ones are. */
-export function tokenFor(url, sub, claims) {
+export function tokenFor(url, sub, claims, header) {
   const groups = Array.from({ length: 20 }, (_, index) => `a-group-of-people-${index}`);
   const payload = {
     iss: url,
@@ -20,6 +20,6 @@ export function tokenFor(url, sub, claims) {
     exp: Math.floor(Date.now() / 1000) + 3600,
     ...claims,
   };
-  const signed = `${encode({ alg: "ES256" })}.${encode(payload)}`;
+  const signed = `${encode({ alg: "ES256", ...header })}.${encode(payload)}`;
   return `${signed}.${sign("sha256", Buffer.from(signed), { key: privateKey, dsaEncoding: "ieee-p1363" }).toString("base64url")}`;
 }

@@ -64,6 +64,7 @@ export function processesOf({ url, upstream, userNamed, call, expectEcho, rude }
   const ending = async ({ id }, user) =>
     (await (await fetch(`${url}/jobs/${id}?wait=20`, { headers: user })).json()).job;
   const deliveries = [];
+  let droppedRefreshes = 0;
 
   /** Both tenants wait for a signal of the same name, and each must get its own. */
   const orders = (round) =>
@@ -81,6 +82,7 @@ export function processesOf({ url, upstream, userNamed, call, expectEcho, rude }
     const { callId: id } = await call(name, { id: `undone ${round}`, signal: -round }, acme);
     if (name === "order") await post(`${url}/jobs/${id}/cancel`, {}, acme);
     assert.equal((await ending({ id }, acme)).state, name === "order" ? "cancelled" : "failed");
+    assert.ok(upstream.released.delete(`undone ${round}-a`), `${name} was not undone`);
   }
 
   async function webhook(n) {
@@ -103,6 +105,13 @@ export function processesOf({ url, upstream, userNamed, call, expectEcho, rude }
   async function asOneself(user, name) {
     const outcome = await call("who", {}, user);
     expectEcho("account", name, { ...outcome, result: { n: outcome.result?.user } });
+  }
+
+  /** A refresh that the provider drops fails the call, and leaves the account connected. */
+  async function withDroppedRefresh() {
+    const { result, error } = await call("who", {}, unlucky);
+    if (error) droppedRefreshes++;
+    assert.equal(result?.user ?? error.code, error ? "SKILL_UNAVAILABLE" : "unlucky");
   }
 
   async function newUser(round) {
@@ -140,12 +149,12 @@ export function processesOf({ url, upstream, userNamed, call, expectEcho, rude }
       [300, webhook],
       [50, () => Promise.all([asOneself(acme, "acme"), asOneself(globex, "globex")])],
       [500, newUser],
-      [1000, () => call("who", {}, unlucky)],
+      [1000, withDroppedRefresh],
       [500, file],
     ],
     /** For once the service has stopped, which may have been in the middle of one scheduled workflow. */
-    verify() {
-      const { holds, notes } = upstream;
+    verify(seconds) {
+      const { holds, released, notes } = upstream;
       const left = [...holds].filter((id) => id.startsWith("undone"));
       const notUndone = left.filter((id) => !id.startsWith("undone at"));
       const twice = [...notes].filter(([, count]) => count > 1);
@@ -153,7 +162,11 @@ export function processesOf({ url, upstream, userNamed, call, expectEcho, rude }
       const ticks = [...notes.keys()].filter((id) => id.startsWith("tick")).length;
       console.log(`${ticks} firings of a schedule and ${deliveries.length} deliveries, ${twice.length} run twice`);
       assert.deepEqual({ notUndone, twice, lost }, { notUndone: [], twice: [], lost: [] });
-      assert.ok(ticks > 0 && left.length <= 2, `Still held: ${left}`);
+      assert.ok(left.length <= 2, `Still held: ${left}`);
+      assert.ok(ticks > 0.9 * seconds, "The schedule has missed its times");
+      const undone = [...released].filter((id) => /^undone at .*-a$/.test(id)).length;
+      assert.ok(undone > (0.9 * seconds) / 3, `Only ${undone} scheduled workflows were undone`);
+      assert.ok(droppedRefreshes > 0, "No refresh was dropped");
     },
   };
 }

@@ -14,7 +14,7 @@ const STALL_OR_DROP =
   "select case when {{args.n}} % 2 = 0 then pg_sleep(60)::text else pg_terminate_backend(pg_backend_pid())::text end";
 const BRIEF = { timeoutMs: 200 };
 
-const handlers = (round) => `// ${round}
+const handlers = (round) => `export const round = () => ${round};
 export const echo = (args: object) => args;
 export const slow = (args: object) => new Promise((done) => setTimeout(done, 1000, args));
 export const large = () => "x".repeat(1e6);
@@ -50,6 +50,7 @@ export function soakProject(issuerUrl, postgresUrl, more) {
       code("inline", "a.ts:echo", { description: `Round ${round}` }),
       code("worker", "a.ts:echo", { isolation: "worker" }),
       code("python", "a.py:echo"),
+      code("round", "a.ts:round"),
       code("slow", "a.ts:slow"),
       code("task", "a.ts:slow", { timeoutMs: 60_000 }),
       code("large", "a.ts:large"),

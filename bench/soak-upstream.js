@@ -6,6 +6,7 @@ const USES_OF_A_TOKEN = 5;
 
 export function soakUpstream() {
   const holds = new Set();
+  const released = new Set();
   const notes = new Map();
   const tokens = new Map();
 
@@ -30,7 +31,7 @@ export function soakUpstream() {
     token: grant,
     who,
     hold: (_, __, id) => ({ held: holds.add(id).size }),
-    release: (_, __, id) => ({ released: holds.delete(id) }),
+    release: (_, __, id) => ({ released: holds.delete(id) && released.add(id).size }),
     note: (_, __, id) => ({ noted: notes.set(id, (notes.get(id) ?? 0) + 1).size }),
     refuse: (_, response) => void response.writeHead(422).end(),
     copy: (request, response) => void request.pipe(response),
@@ -44,5 +45,5 @@ export function soakUpstream() {
     if (body) response.setHeader("content-type", "application/json").end(JSON.stringify(body));
   }
 
-  return { answer, holds, notes };
+  return { answer, holds, released, notes };
 }

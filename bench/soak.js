@@ -1,7 +1,7 @@
 // Mixed load on loopback, with reloads, crashes, misbehaving clients, and a model and an issuer that fail. It fails if
 // a healthy call does, if memory, handles, connections or children keep growing, or if SIGTERM loses a call or a log
 // line.
-// Needs Linux, Python and PostgreSQL. Usage: node bench/soak.js [minutes]
+// Needs Linux, Python and PostgreSQL. Usage: node bench/soak.js [minutes, 1 or more]
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
@@ -22,9 +22,12 @@ async function listening(answer) {
 }
 
 let isIssuerUp = true;
-const issuer = await listening((_, response) =>
-  isIssuerUp ? response.end(JSON.stringify(issuerDocument(issuer))) : response.destroy(),
-);
+let droppedByIssuer = 0;
+const issuer = await listening((_, response) => {
+  if (isIssuerUp) return response.end(JSON.stringify(issuerDocument(issuer)));
+  droppedByIssuer++;
+  response.destroy();
+});
 const postgresUrl = await newPostgresUrl();
 const upstream = soakUpstream();
 const place = soakProject(issuer, postgresUrl, processRecords(await listening(upstream.answer)));
@@ -35,9 +38,10 @@ const { child, url } = await spawnService(place, {
   LLM_TIMEOUT_MS: "2000",
   SKILLS_LOG_FILE_BYTES: "500000000",
 });
-const endAt = performance.now() + Number(process.argv[2] ?? 10) * 60_000;
+const seconds = Number(process.argv[2] ?? 10) * 60;
+const endAt = performance.now() + seconds * 1000;
 
-const bearer = (user, claims) => ({ authorization: `Bearer ${tokenFor(issuer, user, claims)}` });
+const bearer = (...token) => ({ authorization: `Bearer ${tokenFor(issuer, ...token)}` });
 const tomorrow = Math.floor(Date.now() / 1000) + 86_400;
 const userNamed = (name) => bearer(name, { org: name, exp: tomorrow });
 const regular = userNamed("regular");
@@ -90,7 +94,31 @@ async function runCode(n) {
 }
 
 const BAD_CODE = ["while (true);", "const all = []; while (true) all.push(new Array(1e5).fill(1));"];
-const fails = async (name, args, headers) => assert.equal((await call(name, args, headers)).ok, false, name);
+const FAULT = /^(TIMEOUT|INTERRUPTED|SKILL_(FAILED|ERROR|UNAVAILABLE))$/;
+async function fails(name, args, { code = FAULT, headers } = {}) {
+  const { error } = await call(name, args, headers);
+  assert.match(`${error?.code}`, code, `${name} gave ${JSON.stringify(error)}`);
+}
+
+/** A key that it does not know sends the service to the issuer, which may be down. */
+const BAD_TOKENS = [
+  [bearer("late", { exp: 1 }), /^UNAUTHORIZED$/],
+  [{ authorization: "Bearer not.a.token" }, /^UNAUTHORIZED$/],
+  [bearer("stranger", { exp: tomorrow }, { kid: "unknown" }), /^(UNAUTHORIZED|ISSUER_UNAVAILABLE)$/],
+].map(([headers, code]) => ({ headers, code }));
+
+/** Makes an edit, and waits until it is served. */
+const reloads = (edit, isLive) => async (round) => {
+  edit(round);
+  const deadline = performance.now() + 20_000;
+  while (!(await isLive(round))) {
+    assert.ok(performance.now() < deadline, `Round ${round} of ${edit.name} was not reloaded`);
+    await sleep(100);
+  }
+};
+const hasDescription = async (round) =>
+  (await (await fetch(`${url}/skills/inline`, { headers: regular })).text()).includes(`"Round ${round}"`);
+const hasCode = async (round) => (await call("round", {})).result === round;
 
 function rude(request, ms, { length = 0, sent = "" } = {}) {
   const socket = connect(new URL(url).port, "127.0.0.1")
@@ -140,7 +168,7 @@ await Promise.all([
     every(3000, (n) => fails(name, { n })),
   ),
   every(3000, (n) => fails("run_code", { code: BAD_CODE[n % 2] })),
-  every(500, (n) => fails("inline", {}, n % 2 ? bearer("late", { exp: 1 }) : { authorization: "Bearer not.a.token" })),
+  every(500, (n) => fails("inline", {}, BAD_TOKENS[n % 3])),
   every(30_000, (round) => {
     isIssuerUp = round % 2 === 1;
   }),
@@ -149,8 +177,8 @@ await Promise.all([
   ),
   every(250, () => rude("POST /skills/slow", 50)),
   every(1000, () => ["POST /skills/large", "GET /events"].map((request) => rude(request, 10_000))),
-  every(2000, place.editManifest),
-  every(10_000, place.editCode),
+  every(2000, reloads(place.editManifest, hasDescription)),
+  every(10_000, reloads(place.editCode, hasCode)),
   every(2000, sample),
 ]);
 
@@ -177,7 +205,8 @@ console.log(
   `${answered.size} healthy calls, ${failures.length} failed, ${unlogged} missing from the log; exit code ${exitCode}`,
 );
 assert.deepEqual([failures.slice(0, 5), unlogged, exitCode], [[], 0, 0]);
-processes.verify();
+assert.ok(droppedByIssuer > 0, "The issuer's outage was never met");
+processes.verify(seconds);
 for (const [field, slack] of [
   ["mb", 30],
   ["handles", 15],
