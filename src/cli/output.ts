@@ -6,8 +6,12 @@ import { visible } from "../util/visible.ts";
 export function claimStdout() {
   const write = process.stdout.write.bind(process.stdout);
   process.stdout.write = process.stderr.write.bind(process.stderr);
-  // The reader, such as `head`, has closed the pipe.
-  process.stdout.on("error", () => process.exit());
+  process.stdout.on("error", ({ code, message }: NodeJS.ErrnoException) => {
+    // The reader, such as `head`, has closed the pipe.
+    if (code === "EPIPE") return process.exit();
+    printErr(`The output could not be written: ${message}`);
+    process.exit(1);
+  });
   return {
     write: (text: string) => void write(text),
     line: (text: string) => void write(`${text}\n`),

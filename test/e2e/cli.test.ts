@@ -1,6 +1,8 @@
-import { execFileSync } from "node:child_process";
-import { cpSync, existsSync, symlinkSync } from "node:fs";
-import { expect, test } from "vitest";
+import { execFileSync, spawnSync } from "node:child_process";
+import { closeSync, cpSync, existsSync, openSync, symlinkSync } from "node:fs";
+import { expect, onTestFinished, test } from "vitest";
+import { BASE_ENV, CLI } from "../support/cli.ts";
+import { mockServer } from "../support/endpoints.ts";
 import {
   cli,
   eventually,
@@ -132,6 +134,33 @@ test("a command that cannot continue says what to do", async () => {
     expect(stdout + stderr).toContain(advice);
   }
 }, 60_000);
+
+test("a proxy's refusal is a failure, and a request that got no answer may have taken effect", async () => {
+  const { root: cwd } = project();
+  const proxy = await mockServer(({ url }, response) => {
+    if (url === "/fire/cut") return void response.destroy();
+    response.statusCode = 503;
+    return url === "/fire/a" ? { message: "No upstream" } : { error: "Unavailable" };
+  });
+  const run = (...args) => cli([...args, "--url", proxy.url], { cwd });
+  const failure = (pattern) => ({ code: 1, stdout: "", stderr: expect.stringMatching(pattern) });
+  expect(await run("fire", "a")).toEqual(failure(/HTTP 503.*may have taken effect/));
+  expect(await run("fire", "cut")).toEqual(failure(/may have taken effect/));
+  expect(await run("jobs")).toEqual(failure(/HTTP 503.*Start it, or pass --url/));
+  await proxy.close();
+  expect(await spawnCli(["fire", "a", "--url", proxy.url], { cwd })).toEqual(failure(/Start it, or pass --url/));
+});
+
+test.runIf(existsSync("/dev/full"))("output that cannot be written fails the command", () => {
+  const { root: cwd } = project([]);
+  const full = openSync("/dev/full", "w");
+  onTestFinished(() => closeSync(full));
+  const options = { cwd, env: BASE_ENV, stdio: ["ignore", full, "pipe"], encoding: "utf8" };
+  expect(spawnSync(process.execPath, [CLI, "list", "--json"], options)).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining("ENOSPC"),
+  });
+});
 
 test("stray errors leave the service up, and SIGTERM drains running calls", async () => {
   const place = project([skill("stray", { entry: "a.mjs:stray" }), skill("slow", { entry: "a.mjs:slow" })], {
