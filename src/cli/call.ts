@@ -24,17 +24,22 @@ const callerFlags = ({ caller, claims }: CallerOptions) =>
   (claims === undefined ? "" : ` --claims ${quoted(claims)}`);
 
 /** This process ends here, so the job does not go on by itself unless a service runs. */
-function adviceFor({ id, state, account, expiresAt }: Job, waitsAt: StepWait, options: CallerOptions): string {
+function adviceFor(
+  { id, state, account, waitsFor, expiresAt }: Job,
+  waitsAt: StepWait,
+  options: CallerOptions,
+): string {
   const { step, signal } = waitsAt;
   const stored = `Job ${id} is stored, at ${stepText(waitsAt, 200)}`;
   // Connecting comes first, since it listens on the service's port.
   if (account)
     return `${stored}\nRun: skill-dispatcher connect ${quoted(account.name)}${callerFlags(options)}\nIt then goes on with "skill-dispatcher serve" running.`;
+  const when = waitsFor ? `once job ${waitsFor} has ended` : `at ${expiresAt}`;
   const next: Record<string, string> = {
     awaiting_approval: `run: skill-dispatcher approve ${id} --step ${quoted(step)}`,
     awaiting_input: "answer it in the console.",
     interrupted: `run: skill-dispatcher resume ${id} --step ${quoted(step)}, with --retry or --result`,
-    waiting: signal === undefined ? `it goes on at ${expiresAt}.` : `run: skill-dispatcher signal ${quoted(signal)}`,
+    waiting: signal === undefined ? `it goes on ${when}.` : `run: skill-dispatcher signal ${quoted(signal)}`,
   };
   return `${stored}\nWith "skill-dispatcher serve" running, ${next[state]}`;
 }
@@ -43,7 +48,7 @@ export async function call(
   out: Output,
   name: string,
   text = "{}",
-  options: CommonOptions & CallerOptions & { repair?: boolean; out?: string } = {},
+  options: CommonOptions & CallerOptions & { repair?: boolean; out?: string },
 ) {
   const source = text === "-" ? await readStdin() : text;
   const args = options.repair ? source : parseJson(source.trim() || "{}");

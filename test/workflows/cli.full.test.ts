@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { calls, says, scriptedModel, toolCall } from "../support/endpoints.ts";
-import { BASE_ENV, cli, serve } from "../support/project.ts";
+import { BASE_ENV, cli, serve, skill } from "../support/project.ts";
 import { acting, flow, reaches, signal, undoing, workflows, write } from "./support.ts";
 
 const PAY = acting("pay", { approval: true });
@@ -64,6 +64,15 @@ test("call says how a workflow that waits goes on", async () => {
   const call = async (name) => (await cli(["call", name], { cwd: place.root })).stderr;
   expect(await call("flow")).toContain('serve" running, run: skill-dispatcher signal go\n');
   expect(await call("checked")).toMatch(/"amount":99}\n.*skill-dispatcher approve \S+ --step paid\n/);
+});
+
+test("call names the job that a workflow waits for", async () => {
+  const clerk = skill("clerk", { agent: { instructions: "Do it.", skills: ["pay"] } });
+  const steps = [write("a", {}, undoing("-a")), { id: "asked", skill: "clerk", args: { message: "Pay" } }];
+  const place = workflows([flow(steps), clerk, PAY]);
+  const { env } = await scriptedModel(calls(toolCall("pay", { tag: "paid" })));
+  const { stdout, stderr } = await cli(["call", "flow"], { cwd: place.root, env });
+  expect(stderr).toContain(`it goes on once job ${JSON.parse(stdout).job.waitsFor} has ended.`);
 });
 
 test("chat asks at each step, with its real call or what it shows", async () => {
