@@ -1,7 +1,6 @@
 import { parse } from "node:path";
 import { locationOf, readDocument } from "../importers/openapi/document.ts";
-import type { ImportOptions } from "../importers/openapi/import.ts";
-import { importOperations } from "../importers/openapi/import.ts";
+import { type ImportOptions, importOperations, isUrlOrVariable } from "../importers/openapi/import.ts";
 import type { HttpRecord } from "../importers/openapi/names.ts";
 import { Network } from "../net/network.ts";
 import { readSettings } from "../settings/settings.ts";
@@ -15,7 +14,7 @@ type Options = Omit<ImportOptions, "location" | "connectionName" | "earlier"> & 
 export async function importOpenApi(source: string, options: Options): Promise<number> {
   if (!options.perUser && (options.issuer ?? options.scope) !== undefined)
     throw new UsageError("--issuer and --scope need --per-user.");
-  if (options.issuer !== undefined && !/^(https?:\/\/|\{\{\s*env\.)/.test(options.issuer))
+  if (options.issuer !== undefined && !isUrlOrVariable(options.issuer))
     throw new UsageError("--issuer is not a URL. Start it with https://.");
   const earlier = earlierSkills<HttpRecord>(options, ["http", "url"]);
   const { connections, skills, skipped } = importOperations(

@@ -38,6 +38,8 @@ export interface ImportOptions {
 const SAFE_METHODS = ["GET", "HEAD", "QUERY"];
 const SENDABLE_METHODS = [...SAFE_METHODS, "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
 
+export const isUrlOrVariable = (text: string): boolean => /^(https?:\/\/|\{\{\s*env\.)/.test(text);
+
 function prefixFromTitle(document: JsonObject): string {
   const title = snakeCase(`${dereference(document, document.info).title ?? ""}`).replace(/^\d/, "api_$&");
   return title.split("_").slice(0, 2).join("_") || "api";
@@ -100,7 +102,7 @@ class Importer {
     const { options, connections } = this;
     const written = this.#serverOf(operation);
     const baseUrl = (options.baseUrl ?? written).replace(/\/+$/, "");
-    if (!/^(https?:\/\/|\{\{\s*env\.)/.test(baseUrl))
+    if (!isUrlOrVariable(baseUrl))
       throw new SetupError("There is no full server URL. Pass --base-url https://api.example.com.");
     const tokenUrlFor = (url: string) => {
       if (written.includes("://") && url.startsWith(`${written}/`)) return baseUrl + url.slice(written.length);

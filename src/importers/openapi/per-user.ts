@@ -2,11 +2,11 @@
 
 import type { HttpConnectionRecord } from "../../core/registry/connection.ts";
 import type { JsonObject } from "../../util/json.ts";
-import { listOf, valueAt } from "../../util/json.ts";
+import { valueAt } from "../../util/json.ts";
 import { SetupError } from "../../util/setup-error.ts";
-import { dereference, Unsupported } from "./document.ts";
+import { Unsupported } from "./document.ts";
 import type { CredentialOptions, SecurityRequirement } from "./security.ts";
-import { kindOfScheme, schemesOf, variableFor } from "./security.ts";
+import { kindOfScheme, requirementsOf, schemeNamed, schemesOf, variableFor, withSchemes } from "./security.ts";
 
 export interface UserScheme {
   /** Absent for an issuer that the document does not name. */
@@ -45,11 +45,6 @@ const BEST_FIRST: ((scheme: JsonObject) => unknown)[] = [
   isKeyIn("query"),
 ];
 
-const requirementsOf = (document: JsonObject, spec: JsonObject) =>
-  listOf(spec.security ?? document.security).map((requirement) => Object.keys(requirement ?? {}));
-
-const schemeNamed = (document: JsonObject, name: string) => dereference(document, schemesOf(document)[name]);
-
 /** A key that is only ever sent beside a token names the application, and the token names the user. */
 function isApplicationKey(document: JsonObject, requirements: string[][], name: string): boolean {
   const holdsToken = (each: string) => {
@@ -86,10 +81,7 @@ export function securityBeside(
   const own = requirements.find((names) => names.includes(name ?? ""));
   // A request has one Authorization header, and the user's token takes it.
   const clashes = (other: JsonObject) => isToken(scheme) && (isToken(other) || kindOfScheme(other) === "basic");
-  if (own)
-    return own
-      .map((each): SecurityRequirement[number] => [each, schemeNamed(document, each)])
-      .filter(([each, other]) => each !== name && !clashes(other));
+  if (own) return withSchemes(document, own).filter(([each, other]) => each !== name && !clashes(other));
   const isOpen = requirements.length === 0 || requirements.some((names) => names.length === 0);
   if (isOpen || issuer !== undefined) return [];
   // Giving it a shared credential would let everyone act as one account.

@@ -14,14 +14,18 @@ export type SecurityRequirement = [name: string, scheme: JsonObject][];
 export const schemesOf = (document: JsonObject) =>
   dereference(document, dereference(document, document.components).securitySchemes);
 
+export const schemeNamed = (document: JsonObject, name: string) => dereference(document, schemesOf(document)[name]);
+
+export const withSchemes = (document: JsonObject, names: string[]): SecurityRequirement =>
+  names.map((name) => [name, schemeNamed(document, name)]);
+
+/** The ways in which an operation may be authorized, each as the names of the schemes that it needs together. */
+export const requirementsOf = (document: JsonObject, spec: JsonObject): string[][] =>
+  listOf(spec.security ?? document.security).map((requirement) => Object.keys(requirement ?? {}));
+
 /** The first security requirement that we support. Empty if authentication is optional. */
 export function securityOf(document: JsonObject, spec: JsonObject): SecurityRequirement {
-  const requirements = listOf(spec.security ?? document.security).map((requirement) =>
-    Object.keys(requirement ?? {}).map((name): SecurityRequirement[number] => [
-      name,
-      dereference(document, schemesOf(document)[name]),
-    ]),
-  );
+  const requirements = requirementsOf(document, spec).map((names) => withSchemes(document, names));
   if (requirements.some((requirement) => requirement.length === 0)) return [];
   return (
     requirements.find((requirement) => requirement.every(([, scheme]) => KINDS.includes(kindOfScheme(scheme)))) ??

@@ -58,7 +58,7 @@ function strictest(tool: MarkedTool, sightings: Sighting[]): MarkedTool {
   };
 }
 
-function outcomeOf({ file, functionName, described }: Sighting, tool: MarkedTool): PythonFunction | Skipped {
+function outcomeOf({ file, functionName, described, tool }: Sighting): PythonFunction | Skipped {
   const isRestricted = tool.isDisabled || tool.needsApproval || tool.guards.length > 0;
   const skip = (reason: string): Skipped => ({
     file,
@@ -104,13 +104,12 @@ export function markedTools(modules: PythonModule[], surroundings: Surroundings)
   };
   const identities = sightings.map(identityOf);
   const groups = [...new Set(identities)].map((identity) => sightings.filter((_, at) => identities[at] === identity));
-  const tools = groups.map((group) => {
+  const distinct = groups.map((group) => {
     const sighting = preferred(group, surroundings);
-    return outcomeOf(sighting, withSourceGuards(strictest(sighting.tool, group), guards));
+    return { ...sighting, tool: withSourceGuards(strictest(sighting.tool, group), guards) };
   });
-  const distinct = groups.map((group) => preferred(group, surroundings));
   return [
-    ...tools,
+    ...distinct.map(outcomeOf),
     ...modules.flatMap((module) => leftOutOf(module, distinct, surroundings.decorated.get(module.file) ?? [])),
   ];
 }
