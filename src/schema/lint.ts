@@ -6,7 +6,7 @@ import { isUnknownFormat, knownFormats } from "./formats.ts";
 import { compilePattern } from "./pattern.ts";
 import { badDefaults } from "./validator.ts";
 import { describeErrors } from "./violations.ts";
-import { type JsonSchema, resolveRef, walkSchema } from "./walk.ts";
+import { danglingRefs, type JsonSchema, walkSchema } from "./walk.ts";
 
 const BOTH = `$schema $id $ref $comment $defs definitions title description default examples deprecated readOnly writeOnly
   type enum const multipleOf maximum exclusiveMaximum minimum exclusiveMinimum maxLength minLength pattern format items
@@ -26,7 +26,7 @@ export function schemaErrors(schema: JsonSchema): Finding[] {
     return [errorAt("/$schema", "Unknown JSON Schema dialect. Use 2020-12 or draft-07, or remove $schema.")];
   if (schema.$async) return [errorAt("/$async", "An asynchronous schema cannot guard a call. Remove $async.")];
   const violations = describeErrors(precompiledErrors(dialect, schema));
-  if (violations.length === 0) return danglingRefs(schema);
+  if (violations.length === 0) return refErrors(schema);
   return violations.map(({ path, message }) => {
     const isTuple = path.endsWith("/items") && message.includes("got an array");
     const remedy = isTuple ? 'Use "prefixItems", or declare draft-07 in "$schema".' : "Correct the keyword's value.";
@@ -34,19 +34,13 @@ export function schemaErrors(schema: JsonSchema): Finding[] {
   });
 }
 
-function danglingRefs(schema: JsonSchema): Finding[] {
+function refErrors(schema: JsonSchema): Finding[] {
   const text = JSON.stringify(schema);
   // Under an inner `$id`, a pointer starts somewhere else. Compiling finds those.
   if (!text.includes('"$ref":"#/') || text.includes('"$id":')) return [];
-  const findings: Finding[] = [];
-  walkSchema(schema, ({ $ref }, pointer) => {
-    if (`${$ref}`.startsWith("#/") && resolveRef(schema, $ref) === undefined) {
-      findings.push(
-        errorAt(`${pointer}/$ref`, `Bad schema: "${$ref}" leads nowhere. Correct it, or add the definition.`),
-      );
-    }
-  });
-  return findings;
+  return danglingRefs(schema).map(({ $ref, pointer }) =>
+    errorAt(`${pointer}/$ref`, `Bad schema: "${$ref}" leads nowhere. Correct it, or add the definition.`),
+  );
 }
 
 function patternFindings(source: string, pointer: string): Finding[] {

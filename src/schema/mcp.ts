@@ -1,7 +1,7 @@
-import { isObject, type Json, listOf } from "../util/json.ts";
+import { isObject, listOf } from "../util/json.ts";
 import { isInt64, typesOf } from "./int64.ts";
 import { flattenRoot, portableSchema } from "./portable.ts";
-import { type JsonSchema, propertiesOf, resolveRef, walkSchema } from "./walk.ts";
+import { danglingRefs, type JsonSchema, propertiesOf, walkSchema } from "./walk.ts";
 
 /** The formats on which clients' validators agree with ours. */
 const PORTABLE_FORMATS = "date date-time time email uri uuid hostname ipv4 ipv6 int32 int64 float double".split(" ");
@@ -22,17 +22,11 @@ function copyOf(schema: JsonSchema): JsonSchema {
   return copy;
 }
 
-function hasBrokenRefs(schema: JsonSchema): boolean {
-  const refs: Json[] = [];
-  walkSchema(schema, ({ $ref }) => `${$ref}`.startsWith("#/") && refs.push($ref as Json));
-  return refs.some((ref) => resolveRef(schema, ref) === undefined);
-}
-
 /** Clients hand this to a model's provider as it is. The 2026 revision demands that an `allOf` is kept. */
 export function mcpInputSchema(schema: JsonSchema, { keepsAllOf = false } = {}): JsonSchema {
   const refused = ["oneOf", "anyOf", "$ref", ...(keepsAllOf ? [] : ["allOf"])];
   const flat = refused.some((keyword) => keyword in schema) ? flattenRoot(schema) : schema;
-  const copy = copyOf(flat !== schema && hasBrokenRefs(flat) ? portableSchema(schema).schema : flat);
+  const copy = copyOf(flat !== schema && danglingRefs(flat).length > 0 ? portableSchema(schema).schema : flat);
   walkSchema(copy, (node) => {
     if (typesOf(node).includes("array")) node.items ??= {};
   });
@@ -82,6 +76,6 @@ export function mcpOutputSchema(schema: JsonSchema): JsonSchema {
   walkSchema(copy, loosen);
   if (JSON.stringify(copy) === before && !before.includes('"prefixItems"')) return copy;
   walkSchema(copy, dropInverting);
-  if (!hasBrokenRefs(copy)) return copy;
+  if (danglingRefs(copy).length === 0) return copy;
   return copy.type ? { type: copy.type } : {};
 }

@@ -46,6 +46,15 @@ export function resolveRef(root: JsonSchema, ref: Json | undefined): Json | unde
   return anchored;
 }
 
+/** The references by pointer that lead nowhere, each with the pointer to its node. */
+export function danglingRefs(schema: JsonSchema): { $ref: string; pointer: string }[] {
+  const found: { $ref: string; pointer: string }[] = [];
+  walkSchema(schema, ({ $ref }, pointer) => {
+    if (`${$ref}`.startsWith("#/") && resolveRef(schema, $ref) === undefined) found.push({ $ref: `${$ref}`, pointer });
+  });
+  return found;
+}
+
 /** The node and every schema that applies to the same value: references, unions and conditionals. */
 export function branchesOf(root: JsonSchema, node: Json | undefined, found = new Set<JsonSchema>()): Set<JsonSchema> {
   if (!isObject(node) || found.has(node)) return found;
