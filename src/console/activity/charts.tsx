@@ -29,7 +29,7 @@ function Chart({ title, figure, values, tone }: { title: string; figure: string;
         {heights.map((height, index) => (
           <rect
             key={index}
-            class={values[index] ? tone : "none"}
+            class={values[index] ? tone : undefined}
             x={index * 10}
             y={40 - height}
             width={8}

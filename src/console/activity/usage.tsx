@@ -5,7 +5,7 @@ import type { Count } from "../../telemetry/tally.ts";
 import { api, withQuery } from "../api.ts";
 import { type Phrase, t } from "../language.ts";
 import { route, setQuery } from "../route.ts";
-import { Badge, duration, Empty, LoadState, Time } from "../ui/parts.tsx";
+import { Badge, duration, Empty, LoadState, ShowMore, Time } from "../ui/parts.tsx";
 
 const PAGE = 100;
 const PATIENCE_MS = 60_000;
@@ -69,11 +69,7 @@ function Sums({ from, skills, unknown }: Stats) {
           <SkillCard key={each.skill} {...each} />
         ))}
       </ul>
-      {used.length > count && (
-        <button type="button" onClick={() => setCount(count + PAGE)}>
-          {t("Show more of {count}", { count: used.length })}
-        </button>
-      )}
+      <ShowMore shown={count} all={used.length} onClick={() => setCount(count + PAGE)} />
       {unknown.length > 0 && (
         <section class="card stack tight" aria-label={t("No such skill")}>
           <h3>{t("No such skill")}</h3>

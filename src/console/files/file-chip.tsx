@@ -24,7 +24,7 @@ export function FileChip({ id, children }: { id: string; children?: ComponentChi
     <div class="row file">
       {data && (
         <>
-          <span class="name">{data.file.name}</span>
+          <span>{data.file.name}</span>
           <span class="muted">{sizeText(data.file.size)}</span>
           <button type="button" aria-label={t("Download {name}", { name: data.file.name })} onClick={save}>
             {t("Download")}

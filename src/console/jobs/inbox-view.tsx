@@ -5,7 +5,7 @@ import { isLive } from "../events.ts";
 import { t } from "../language.ts";
 import { useSkills } from "../queries.ts";
 import { route } from "../route.ts";
-import { Empty, LoadState, Notice, Person, Tabs, Time } from "../ui/parts.tsx";
+import { Empty, LoadState, Notice, Person, ShowMore, Tabs, Time } from "../ui/parts.tsx";
 import { isReturn, usePlace } from "../ui/place.ts";
 import { DecidedList } from "./decided-list.tsx";
 import { JobBody, JobState } from "./job-body.tsx";
@@ -81,11 +81,7 @@ function WaitingList() {
         <Empty title={t("Nothing waits")}>{t("Calls that need your approval or your answer show here.")}</Empty>
       )}
       {!error && !isLive.value && <p class="empty">{t("Without the service, it is not known what waits.")}</p>}
-      {ids.size > count.value && (
-        <button type="button" onClick={() => (count.value += PAGE)}>
-          {t("Show more of {count}", { count: ids.size })}
-        </button>
-      )}
+      <ShowMore shown={count.value} all={ids.size} onClick={() => (count.value += PAGE)} />
       {data?.isPartial && <Notice tone="warn">{t("Older ones wait too. Find them under Activity.")}</Notice>}
     </>
   );

@@ -16,7 +16,6 @@ export function Teach({ request, skill = "" }: { request: string; skill?: string
   const saving = useMutation({
     mutationFn: (chosen: string) => api("/feedback", { body: { examples: [{ request, skill: chosen }] } }),
     onSuccess: () => void refresh("skills"),
-    networkMode: "always",
   });
   const submit = (event: Event) => {
     event.preventDefault();

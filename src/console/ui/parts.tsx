@@ -96,13 +96,21 @@ export function ErrorBoundary({ children }: Parent) {
 }
 
 export const ShowAll = ({ note, onClick }: { note: string; onClick(): void }) => (
-  <p class="row cut">
+  <p class="row">
     <span class="muted">{note}</span>
     <button type="button" onClick={onClick}>
       {t("Show all")}
     </button>
   </p>
 );
+
+/** Offers more of a list, if only the first `shown` of `all` are drawn. */
+export const ShowMore = ({ shown, all, onClick }: { shown: number; all: number; onClick(): void }) =>
+  all > shown ? (
+    <button type="button" onClick={onClick}>
+      {t("Show more of {count}", { count: all })}
+    </button>
+  ) : null;
 
 const SHOWN_LENGTH = 20_000;
 

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import { isObject, type Json, type JsonObject, valueAt } from "../../util/json.ts";
 import { t } from "../language.ts";
-import { Code, Notice } from "./parts.tsx";
+import { Code, Notice, ShowMore } from "./parts.tsx";
 
 const PAGE = 100;
 const MAX_COLUMNS = 100;
@@ -69,11 +69,7 @@ function Grid({ rows, columns, rest }: Table) {
           </tbody>
         </table>
       </div>
-      {rows.length > count && (
-        <button type="button" onClick={() => setCount(count + PAGE)}>
-          {t("Show more of {count}", { count: rows.length })}
-        </button>
-      )}
+      <ShowMore shown={count} all={rows.length} onClick={() => setCount(count + PAGE)} />
       {rest && <Code>{rest}</Code>}
     </>
   );
