@@ -189,16 +189,15 @@ test("repair fixes only invalid values with an unambiguous fix, and reports it",
 test("inputs that would stall a naive validator are answered", async () => {
   const { call, skills } = await echoing(
     object({
-      a: { pattern: "^(a+)+$" },
       b: { pattern: "^(?=a)(a+)+$" },
-
       many: { items: { not: { pattern: "^(?=a)(a+)+$" } } },
       url: { format: "url" },
     }),
-    object({ set: { uniqueItems: true } }),
+    // Beside a pattern that backtracks, these would have a time limit too.
+    object({ a: { pattern: "^(a+)+$" }, set: { uniqueItems: true } }),
   );
   const text = `${"a".repeat(100_000)}!`;
-  expect((await call({ a: text })).error.details[0].message).toContain("matching");
+  expect((await call({ a: text }, 1)).error.details[0].message).toContain("matching");
   expect((await call({ b: text })).error.message).toContain("time limit");
   expect((await call({ many: Array(50_000).fill(`${"a".repeat(18)}!`) })).error.message).toContain("time limit");
   expect((await call({ b: "aaa" })).ok).toBe(true);
