@@ -3,7 +3,7 @@
 import type { Call } from "../core/call/call.ts";
 import { SkillError } from "../core/call/errors.ts";
 import { endWaiting } from "../core/call/outcome.ts";
-import { accountWaitError } from "../core/call/waiting.ts";
+import { reasonFor } from "../core/call/waiting.ts";
 import { isReadOnly } from "../core/registry/reach.ts";
 import { withoutToolRoles } from "../llm/json-prompts.ts";
 import { objectTextIn } from "../llm/replies.ts";
@@ -31,9 +31,8 @@ const STOPS: Record<string, string> = {
 /** Why a run has no answer, for whoever asked. */
 export function describeUnfinished({ stopReason, job }: RunResult, subject: string): string {
   if (!job) return `${subject} ${STOPS[stopReason] ?? "was stopped"} before it could answer.`;
-  if (job.account) return accountWaitError(job, job.account, "Do not call it again.").message;
   if (job.question) return `"${job.skill}" waits for a person to answer job ${job.id}: ${job.question.question}`;
-  return `"${job.skill}" has not run: a person must approve job ${job.id}, which then runs by itself.`;
+  return reasonFor(job).message;
 }
 
 /** The answer as a value, mended where that is certain. */

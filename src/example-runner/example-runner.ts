@@ -66,8 +66,7 @@ export class ExampleRunner {
 
   /** Throws for a name that no skill has, since the skill that was meant would really run. */
   mockSet(mocks: Mocks): MockSet {
-    const { root, named } = this.service.registry;
-    const names = [root, ...named.values()].flatMap(({ layer }) => [...layer.families()]).map(({ name }) => name);
+    const names = this.service.registry.allFamilies().map(({ name }) => name);
     const set = new MockSet(mocks);
     const unknown = set.skillNames.find((name) => !names.includes(name));
     if (unknown) throw new Error(`There is no skill "${unknown}" to mock.${didYouMean(unknown, names)}`);

@@ -1,5 +1,5 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest, RouteOptions } from "fastify";
-import { DispatchError } from "../core/call/errors.ts";
+import { requireAdmin } from "../core/call/origin.ts";
 import type { Requester } from "../core/call/requester.ts";
 import type { Service } from "../service/service.ts";
 import { acceptUploads } from "./files/upload.ts";
@@ -53,8 +53,7 @@ export function addRoute(app: FastifyInstance, route: Route, { registry }: Servi
   const handler = (request: FastifyRequest, reply: FastifyReply) => {
     if (route.access === "public") return route.handle(request, reply);
     const origin = originOf(request);
-    if (route.access === "admins" && !origin.caller.admin)
-      throw new DispatchError("FORBIDDEN", "This is for admins. Use an admin's key.");
+    if (route.access === "admins") requireAdmin(origin.caller);
     const shared = registry.scopeOf(origin.caller);
     const scope = route.showsSkills ? registry.withSaved(shared, origin.caller) : shared;
     const params = request.params as Exchange["params"];

@@ -19,7 +19,7 @@ export async function serviceStatus(service: Service) {
     file: isAbsolute(problem.file) ? relative(settings.paths.root, problem.file) : problem.file,
     message: secrets.scrubThrown(problem.message),
   }));
-  const families = [registry.root, ...registry.named.values()].flatMap(({ layer }) => [...layer.families()]);
+  const families = registry.allFamilies();
   return {
     version: packageVersion(),
     skills: families.length,

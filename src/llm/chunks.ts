@@ -1,8 +1,7 @@
 // A reply as it comes from the endpoint, in either API: its chunks, and how it ended.
 import type { APIPromise } from "openai";
-import { isObject, type Json, type JsonObject, parseJson } from "../util/json.ts";
+import { isObject, type Json, type JsonObject, objectsIn, parseJson } from "../util/json.ts";
 import { errorIn } from "./endpoint-error.ts";
-import { objectsIn } from "./replies.ts";
 import { BadReply, type Reply } from "./types.ts";
 
 export const MAX_REPLY_LENGTH = 8 * 1024 * 1024;

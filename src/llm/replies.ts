@@ -1,12 +1,11 @@
 // What a model wrote: its calls, their ids, and the JSON in its text.
 import { hash, randomUUID } from "node:crypto";
 import { parseModelArguments } from "../schema/repair.ts";
-import { isObject, type Json, type JsonObject, listOf, parseJson } from "../util/json.ts";
+import { isObject, type Json, parseJson } from "../util/json.ts";
 import type { ToolCall } from "./types.ts";
 
 const MAX_CALL_ID_LENGTH = 200;
 
-export const objectsIn = (value: Json | undefined): JsonObject[] => listOf(value).filter(isObject);
 export const textOf = (value: Json | undefined): string => (typeof value === "string" ? value : "");
 
 /** Some servers refuse a history whose arguments do not parse. */

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from "../util/json.ts";
+import { isObject, type JsonObject, objectsIn } from "../util/json.ts";
 import { CallAssembler } from "./call-assembler.ts";
 import {
   countOf,
@@ -9,7 +9,7 @@ import {
   tooLongError,
   validateChunk,
 } from "./chunks.ts";
-import { objectsIn, textOf, withUsableIds } from "./replies.ts";
+import { textOf, withUsableIds } from "./replies.ts";
 import { ThinkingFilter } from "./thinking.ts";
 import { BadReply, type Reply } from "./types.ts";
 

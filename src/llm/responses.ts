@@ -1,5 +1,5 @@
 import type { OpenAI } from "openai";
-import { defined, isObject, type JsonObject, valueAt } from "../util/json.ts";
+import { defined, isObject, type JsonObject, objectsIn, valueAt } from "../util/json.ts";
 import {
   chunksOf,
   countOf,
@@ -11,7 +11,7 @@ import {
   tooLongError,
   validateChunk,
 } from "./chunks.ts";
-import { argumentsForHistory, objectsIn, textOf, withUsableIds } from "./replies.ts";
+import { argumentsForHistory, textOf, withUsableIds } from "./replies.ts";
 import { ThinkingFilter, withoutThinking } from "./thinking.ts";
 import { BadReply, type Message, type ModelRequest, type Reply } from "./types.ts";
 

@@ -2,6 +2,7 @@ import { DispatchError } from "../core/call/errors.ts";
 import { awaitsPerson, hasEnded, type Job } from "../core/call/job.ts";
 import {
   accountWaitError,
+  approvalWaitError,
   describeEarlierCalls,
   describeStepWait,
   isWaiting,
@@ -41,8 +42,7 @@ function adviceOn(job: Job, blocker: Job | undefined, hasWaitTool: boolean): Dis
   if (blocker) return new DispatchError("WAITING", `${place}Job ${id} is held up. ${statusMessageOf(blocker)} ${step}`);
   if (state === "waiting" && place) return new DispatchError("WAITING", `${place}It goes on as job ${id}. ${step}`);
   if (state !== "awaiting_approval") return new DispatchError("CONFLICT", `Job ${id} is still ${state}. ${step}`);
-  const message = `${place ? `${place}A` : `"${skill}" has not run: a`} person must approve job ${id}, which then runs by itself. ${step}`;
-  return new DispatchError("APPROVAL_REQUIRED", message);
+  return approvalWaitError(job, step);
 }
 
 /**

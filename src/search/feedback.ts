@@ -1,5 +1,5 @@
 import { DispatchError } from "../core/call/errors.ts";
-import type { Caller } from "../core/call/origin.ts";
+import { type Caller, requireAdmin } from "../core/call/origin.ts";
 import type { Family } from "../core/registry/layer.ts";
 import { isInternal } from "../core/registry/layer.ts";
 import { unloggedWithin } from "../core/registry/reach.ts";
@@ -64,10 +64,6 @@ function withinLimit(list: KnownRequest[]): KnownRequest[] {
   return list.filter((each) => !evicted.has(each));
 }
 
-function requireAdmin({ admin }: Caller): void {
-  if (!admin) throw new DispatchError("FORBIDDEN", "This is for admins. Use an admin's key.");
-}
-
 /** What admins, and the router, tell search about which requests belong to which skill. */
 export class Feedback {
   constructor(private readonly parts: { knownRequests: KnownRequests; registry: Registry; secrets: Secrets }) {}
@@ -92,7 +88,7 @@ export class Feedback {
     const { registry, knownRequests } = this.parts;
     await Promise.all([registry.whenListed(), knownRequests.refresh()]);
     const name = only === undefined ? undefined : this.#nameOf(only);
-    const families = [registry.root, ...registry.named.values()].flatMap((scope) => scope.view().families);
+    const families = registry.scopes.flatMap((scope) => scope.view().families);
     const byName = new Map(families.toReversed().map((family) => [family.name, family.stable]));
     return [...byName.values()].reverse().filter(({ record }) => name === undefined || record.name === name);
   }
@@ -146,8 +142,7 @@ export class Feedback {
   }
 
   #find(reference: string): Family | undefined {
-    const { root, named } = this.parts.registry;
-    return [root, ...named.values()]
+    return this.parts.registry.scopes
       .map(({ layer }) => layer.find(reference))
       .find((found) => found && !isInternal(found));
   }

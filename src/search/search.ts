@@ -15,6 +15,7 @@ import { ViewIndex } from "./view-index.ts";
 const MAX_QUERY_LENGTH = 8000;
 const SAMPLE_SIZE = 1000;
 const VECTOR_WAIT_MS = 10_000;
+const MAY_BE_BEHIND = "The database did not answer, so the latest known requests may not count.";
 const FAILURE_COOL_DOWN_MS = 15_000;
 /**
  * What a match on one rare term adds to a cosine, at most. Keywords count by their strength rather than their rank, so
@@ -72,7 +73,7 @@ export class Search {
     if (view.parts) return this.#rankWithOwn(view.parts, query, limit, among === view ? undefined : among);
     const { knownRequests } = this.parts;
     const indexed = view.derive(this, () => new ViewIndex(view, this.#profiles));
-    await knownRequests.catchUp();
+    const isUpToDate = await knownRequests.catchUp();
     await indexed.update(knownRequests.revision);
     const gains = new Float32Array(view.families.length);
     const scores = indexed.keywords.score(shortened(query, MAX_QUERY_LENGTH), gains);
@@ -89,11 +90,8 @@ export class Search {
     if (among !== view)
       for (const [index, family] of view.families.entries()) if (among.find(family.name) !== family) scores[index] = 0;
     const families = topPositions(scores, limit).map((position) => view.families[position] as Family);
-    return {
-      families,
-      ranking: isHybrid ? "hybrid" : "keywords",
-      ...(typeof similarities === "string" && { warning: similarities }),
-    };
+    const warning = [similarities, !isUpToDate && MAY_BE_BEHIND].filter((each) => typeof each === "string").join(" ");
+    return { families, ranking: isHybrid ? "hybrid" : "keywords", ...(warning && { warning }) };
   }
 
   /** Shared skills keep their index and their order. A caller's own are placed by ranking them with the best of those. */

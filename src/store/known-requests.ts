@@ -46,12 +46,17 @@ export class KnownRequests {
     if (this.store.exists) await this.store.run((db) => this.#read(db));
   }
 
-  /** The same, but it neither fails nor waits for long. */
-  async catchUp(): Promise<void> {
-    if (this.#overdue || !this.store.exists) return;
-    const reading = this.refresh().catch(() => {});
-    await within(CATCH_UP_WAIT_MS, reading, () => {
+  /** The same, but it neither fails nor waits for long. False if the copy may be behind. */
+  async catchUp(): Promise<boolean> {
+    if (!this.store.exists) return true;
+    if (this.#overdue) return false;
+    const reading = this.refresh().then(
+      () => true,
+      () => false,
+    );
+    return within(CATCH_UP_WAIT_MS, reading, () => {
       this.#overdue = reading.finally(() => (this.#overdue = undefined));
+      return false;
     });
   }
 

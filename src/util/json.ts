@@ -11,6 +11,8 @@ export const isObject = (value: unknown): value is JsonObject =>
 /** For a field that should be an array, in JSON that has not been validated. */
 export const listOf = <T = Json>(value: T[] | Json | undefined): T[] => (Array.isArray(value) ? (value as T[]) : []);
 
+export const objectsIn = (value: Json | undefined): JsonObject[] => listOf(value).filter(isObject);
+
 /** Undefined for invalid JSON. An integer that would lose precision is returned as a string. */
 export function parseJson(text: string, shouldQuote?: ShouldQuote): Json | undefined {
   try {

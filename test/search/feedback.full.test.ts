@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { startPostgres } from "../support/postgres.ts";
-import { serve } from "../support/project.ts";
+import { eventually, serve } from "../support/project.ts";
 import { feedbackSuite, found, shopProject } from "./feedback-suite.ts";
 
 const postgres = await startPostgres();
@@ -25,4 +25,15 @@ test("a search waits for a database that is slow for a moment", async () => {
   await sleep(400);
   postgres.resume();
   expect(await searching).toEqual(["refund"]);
+});
+
+test("a search goes on without a database that hangs, and says so", async () => {
+  const replica = await replicaBehind();
+  for (const _ of ["waits", "does not wait again"])
+    expect((await replica.get("/skills?q=parcel")).body).toMatchObject({
+      skills: [{ name: "track" }],
+      warning: expect.stringContaining("known requests"),
+    });
+  postgres.resume();
+  await eventually(async () => expect(await found(replica, "退钱")).toEqual(["refund"]));
 });

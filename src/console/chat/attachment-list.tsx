@@ -7,7 +7,7 @@ export const AttachmentList = ({ attachments }: { attachments: Attachments }) =>
   <>
     {attachments.all.value.map((attachment) => (
       <div key={attachment.stop} class="row file">
-        <span class="name">{attachment.name}</span>
+        <span>{attachment.name}</span>
         {!attachment.file && !attachment.failure && <progress aria-label={t("Uploading…")} />}
         {attachment.failure && <span class="violation">{attachment.failure}</span>}
         <RemoveButton name={attachment.name} onClick={() => attachments.remove((each) => each === attachment)} />

@@ -2,6 +2,7 @@ import type { Json, JsonObject } from "../../util/json.ts";
 import { canonicalJson, deepFreeze, defined, isObject } from "../../util/json.ts";
 import { digest } from "../../util/text.ts";
 import { jsonMembers } from "../values/json-value.ts";
+import { DispatchError } from "./errors.ts";
 import type { TraceContext } from "./tracing.ts";
 
 export interface Caller {
@@ -55,6 +56,10 @@ function inOneOrder(value: Json): Json {
 export function claimsDigest({ claims }: Caller): string {
   const lasting = Object.entries(presentClaims(claims) ?? {}).filter(([name]) => !TOKEN_CLAIMS.has(name));
   return lasting.length > 0 ? digest(canonicalJson(inOneOrder(Object.fromEntries(lasting)))) : "";
+}
+
+export function requireAdmin({ admin }: Caller): void {
+  if (!admin) throw new DispatchError("FORBIDDEN", "This is for admins. Use an admin's key.");
 }
 
 export const LOCAL_CALLER: Caller = Object.freeze({ name: "local", admin: true });

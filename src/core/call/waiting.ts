@@ -46,7 +46,16 @@ export function describeStepWait({ skill, waitsAt, steps = [], isUndoing }: Job)
   return `"${skill}" waits at step "${waitsAt.step}"${signal}.${listed(STEPS_THAT_RAN, ran)} `;
 }
 
-/** `advice` says what to do meanwhile. */
+/** Here and below, `advice` says what to do meanwhile. */
+export function approvalWaitError(job: Job, advice: string): DispatchError {
+  const place = describeStepWait(job);
+  const start = place ? `${place}A` : `"${job.skill}" has not run: a`;
+  return new DispatchError(
+    "APPROVAL_REQUIRED",
+    `${start} person must approve job ${job.id}, which then runs by itself. ${advice}`,
+  );
+}
+
 export function accountWaitError(job: Job, account: NeededAccount, advice: string): DispatchError {
   const { name, url } = account;
   const need = `Job ${job.id} needs an account for "${name}", and goes on by itself once that is connected ${howToConnect(account)}.`;
@@ -54,16 +63,13 @@ export function accountWaitError(job: Job, account: NeededAccount, advice: strin
   return new DispatchError("AUTHORIZATION_REQUIRED", message, { account: name, ...(url && { url }) });
 }
 
-function reasonFor(job: Job): DispatchError {
+export function reasonFor(job: Job): DispatchError {
   const { id, skill, state, question, account, waitsFor } = job;
   const place = describeStepWait(job);
   if (account) return accountWaitError(job, account, "Do not call it again.");
   if (state === "awaiting_input")
     return new DispatchError("INPUT_REQUIRED", `${place}A person must answer job ${id} first: ${question?.question}`);
-  if (state === "awaiting_approval") {
-    const message = `${place ? `${place}A` : `"${skill}" has not run: a`} person must approve job ${id}, which then runs by itself. Do not call it again.`;
-    return new DispatchError("APPROVAL_REQUIRED", message);
-  }
+  if (state === "awaiting_approval") return approvalWaitError(job, "Do not call it again.");
   const cause = waitsFor ? `, once job ${waitsFor} has ended` : "";
   return new DispatchError(
     "WAITING",

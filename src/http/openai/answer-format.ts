@@ -1,9 +1,9 @@
 // An answer that must be JSON: for `response_format`, or as the arguments of a function that the client demands.
 import { DispatchError } from "../../core/call/errors.ts";
-import { objectsIn, objectTextIn } from "../../llm/replies.ts";
+import { objectTextIn } from "../../llm/replies.ts";
 import { Validator } from "../../schema/validator.ts";
 import { describeErrors, summarize } from "../../schema/violations.ts";
-import { isObject, type Json, type JsonObject, parseJson, valueAt } from "../../util/json.ts";
+import { isObject, type Json, type JsonObject, objectsIn, parseJson, valueAt } from "../../util/json.ts";
 import { clip, messageOf } from "../../util/text.ts";
 import { refusal } from "./refusal.ts";
 

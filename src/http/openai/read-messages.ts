@@ -1,7 +1,7 @@
 // A request's `messages`, as the entries and instructions of a turn.
 import type { Entry } from "../../agent/transcript.ts";
-import { objectsIn, textOf } from "../../llm/replies.ts";
-import { type Json, type JsonObject, listOf, valueAt } from "../../util/json.ts";
+import { textOf } from "../../llm/replies.ts";
+import { type Json, type JsonObject, listOf, objectsIn, valueAt } from "../../util/json.ts";
 import { refusal } from "./refusal.ts";
 
 export interface Conversation {

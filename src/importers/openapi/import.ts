@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { ConnectionRecord } from "../../core/registry/connection.ts";
 import { schemaErrorsOf } from "../../core/registry/skill.ts";
 import type { JsonObject } from "../../util/json.ts";
-import { defined, isObject, listOf, valueAt } from "../../util/json.ts";
+import { defined, listOf, objectsIn, valueAt } from "../../util/json.ts";
 import { SetupError } from "../../util/setup-error.ts";
 import { clip, messageOf, uniqueName } from "../../util/text.ts";
 import { dereference, Unsupported } from "./document.ts";
@@ -67,7 +67,7 @@ class Importer {
     if (!SENDABLE_METHODS.includes(method)) throw new Unsupported(`${method} requests cannot be sent`);
     const spec = normalizedSpec(document, operation);
     const security = this.#userScheme ? securityBeside(this.#userScheme, document, spec) : securityOf(document, spec);
-    const parameters = listOf(spec.parameters).filter(isObject);
+    const parameters = objectsIn(spec.parameters);
     const request = new RequestBuilder(document, method, path, onSkip);
     request.addParameters(parameters);
     request.addBody(dereference(document, spec.requestBody));

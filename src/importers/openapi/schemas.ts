@@ -2,7 +2,7 @@ import { isUnknownFormat } from "../../schema/formats.ts";
 import { compilePattern } from "../../schema/pattern.ts";
 import { badDefaults } from "../../schema/validator.ts";
 import { branchesOf, type JsonSchema, mapSubschemas, propertiesOf, resolveRef } from "../../schema/walk.ts";
-import { isObject, type Json, type JsonObject, listOf, pointerTo } from "../../util/json.ts";
+import { isObject, type Json, type JsonObject, listOf, objectsIn, pointerTo } from "../../util/json.ts";
 import { uniqueName } from "../../util/text.ts";
 import { dereference } from "./document.ts";
 import { snakeCase } from "./names.ts";
@@ -109,7 +109,7 @@ export class SchemaConverter {
     const readOnly = [...branchesOf(this.document, node)]
       .flatMap(propertiesOf)
       .filter(([, property]) => dereference(this.document, property).readOnly);
-    for (const part of [schema, ...listOf(schema.allOf).filter(isObject)]) {
+    for (const part of [schema, ...objectsIn(schema.allOf)]) {
       for (const [name] of readOnly) {
         if (isObject(part.properties)) delete part.properties[name];
         if (Array.isArray(part.required)) part.required = part.required.filter((other) => other !== name);

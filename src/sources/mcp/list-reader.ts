@@ -1,5 +1,5 @@
 import { type Client, isSpecType, METHOD_NOT_FOUND, specTypeSchemas } from "@modelcontextprotocol/client";
-import { isObject, type JsonObject, listOf } from "../../util/json.ts";
+import { type JsonObject, objectsIn } from "../../util/json.ts";
 import type { ServerLists } from "./server-lists.ts";
 
 export const LIST_TIMEOUT_MS = 15_000;
@@ -13,7 +13,7 @@ async function readList(client: Client, method: string, key: string): Promise<Js
   for (let pages = 0; pages < MAX_PAGES && items.length <= MAX_ITEMS; pages++) {
     const request = client.request({ method, params }, specTypeSchemas.Result, { timeout: LIST_TIMEOUT_MS });
     const page = (await request) as JsonObject;
-    items = items.concat(listOf(page[key]).filter(isObject));
+    items = items.concat(objectsIn(page[key]));
     if (!page.nextCursor && items.length <= MAX_ITEMS) return items;
     params = { cursor: page.nextCursor };
   }

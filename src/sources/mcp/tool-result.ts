@@ -1,6 +1,15 @@
 import { SkillError } from "../../core/call/errors.ts";
 import { isBlock } from "../../core/values/content.ts";
-import { canonicalJson, isObject, type Json, type JsonObject, listOf, parseReply, valueAt } from "../../util/json.ts";
+import {
+  canonicalJson,
+  isObject,
+  type Json,
+  type JsonObject,
+  listOf,
+  objectsIn,
+  parseReply,
+  valueAt,
+} from "../../util/json.ts";
 
 /** The keys under which the official SDKs put a value that is no object. */
 const WRAPPER_KEYS = ["result", "content"];
@@ -85,7 +94,7 @@ export function withRevisionAdvice(message: string): string {
 
 /** A tool's result as a skill's: the structured value, or its one text, with `$content` for blocks that say more. */
 export function resultOf({ content, structuredContent, isError }: JsonObject): Json {
-  const blocks = listOf(content).filter(isObject).map(blockOf);
+  const blocks = objectsIn(content).map(blockOf);
   if (isError)
     throw new SkillError(
       withRevisionAdvice(textOf({ content: blocks })) ||
