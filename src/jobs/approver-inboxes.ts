@@ -12,7 +12,7 @@ import { once, timeSliced } from "../util/async.ts";
 import { require } from "../util/package.ts";
 import { digest } from "../util/text.ts";
 import { type Approvers, selectApprovalFacts } from "./approvers.ts";
-import type { Position } from "./reader.ts";
+import type { Position, Selection } from "./reader.ts";
 
 const ROWS_AT_ONCE = 200;
 const MAX_KEPT_JOBS = 200_000;
@@ -25,6 +25,8 @@ interface Inbox {
   /** Newest first. Some may have been decided since. */
   jobs: Position[];
 }
+
+type Bounds = Pick<Selection, "before" | "until">;
 
 const olderFirst = (a: Position, b: Position) =>
   a.created_at - b.created_at || Number(a.id > b.id) - Number(a.id < b.id);
@@ -66,11 +68,13 @@ export class ApproverInboxes {
   }
 
   /** The ids of the newest. */
-  async waitingFor(approver: Caller, limit: number, before?: Position): Promise<string[]> {
+  async waitingFor(approver: Caller, limit: number, { before, until = Infinity }: Bounds): Promise<string[]> {
     const key = digest(JSON.stringify([this.#revision, approver]));
     const known = this.#inboxes().get(key) ?? { last: { approval_order: -1, id: "" }, jobs: [] };
     const { last, jobs } = await this.#withNewJobs(known, approver);
-    const candidates = jobs.filter((job) => !before || olderFirst(job, before) < 0).map(({ id }) => id);
+    const candidates = jobs
+      .filter((job) => job.created_at < until && (!before || olderFirst(job, before) < 0))
+      .map(({ id }) => id);
     const waiting: string[] = [];
     const gone = new Set<string>();
     while (waiting.length < limit && candidates.length > 0) {

@@ -42,6 +42,7 @@ export class Jobs {
     if (!this.parts.store.exists || q?.includes("\0")) return { jobs: [] };
     const position = cursor === undefined ? undefined : await visibleJob(this.parts, caller, cursor);
     const listsInbox = !caller.admin && !caller.seesOwnOnly && (state ?? "awaiting_approval") === "awaiting_approval";
+    const inboxLimit = q ? MAX_SEARCHED : limit + 1;
     const selection = {
       viewer: caller,
       owner: caller.admin ? undefined : caller.name,
@@ -50,7 +51,7 @@ export class Jobs {
       before: position,
       since,
       until,
-      alsoIds: listsInbox ? await this.parts.inboxes.waitingFor(caller, q ? MAX_SEARCHED : limit + 1, position) : [],
+      alsoIds: listsInbox ? await this.parts.inboxes.waitingFor(caller, inboxLimit, { before: position, until }) : [],
     };
     const { jobs, hasMore } = await this.parts.reader.page(selection, limit, maxBytes);
     const shown = await mapParallel(jobs, JUDGED_AT_ONCE, (job) => withApprovalView(this.parts, caller, job));

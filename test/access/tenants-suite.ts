@@ -121,6 +121,17 @@ export function tenantsSuite(database) {
     expect([...first.jobs, ...second.jobs].map(({ id }) => id).sort()).toEqual(expected.sort());
   });
 
+  test("an approver's list up to a time has the older jobs, however many newer ones wait", async () => {
+    const { mei, lan } = await tenants();
+    const refund = async () => (await mei.call("refund", { amount: 500 })).job;
+    const older = await refund();
+    const until = Date.parse(older.createdAt) + 1;
+    await eventually(() => expect(Date.now()).toBeGreaterThanOrEqual(until));
+    await Promise.all([refund(), refund()]);
+    const { jobs } = (await lan.get(`/jobs?limit=1&until=${new Date(until).toISOString()}`)).body;
+    expect(jobs.map(({ id }) => id)).toEqual([older.id]);
+  });
+
   test("a job outlives its token, and runs with its claims on another replica", async () => {
     const { user, lan, ended, replica } = await tenants({ env: { SKILLS_JOB_CONCURRENCY: "0" } });
     const mei = await user("mei", "甲", { exp: Math.floor(Date.now() / 1000) + 2 });
