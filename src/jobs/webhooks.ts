@@ -148,7 +148,7 @@ export class Webhooks {
     const failure = await this.#post(row, url, secret);
     const isLast = row.attempts >= MAX_ATTEMPTS;
     // The rest of the URL may be a secret.
-    const subject = `The webhook at ${/^\w+:\/\/(?:[^/@]*@)?([^/?]*)/.exec(url)?.[1]}`;
+    const subject = `The webhook at ${URL.parse(url)?.host ?? "an invalid URL"}`;
     if (failure && isLast) log.error(`${subject} never took this message (${failure}): ${row.body}`);
     else if (failure && row.attempts === 1) log.warn(`${subject} failed (${failure}). It will be tried again.`);
     const due_at = Date.now() + backoffMs(row.attempts - 1, MAX_WAIT_MS);

@@ -188,6 +188,15 @@ export function tenantsSuite(database) {
     expect(new Set(receiver.requests.map(({ headers }) => headers["webhook-id"])).size).toBe(2);
   });
 
+  test("a webhook that fails is logged by its host, with no part of its password", async () => {
+    const receiver = await mockServer((_, response) => response.writeHead(500).end());
+    const webhooks = [{ url: receiver.url.replace("//", "//hooks:first@second@"), secretEnv: "HOOK_SECRET" }];
+    const { mei, logs } = await tenants({ manifest: { webhooks } });
+    await mei.call("refund", { amount: 500 });
+    await eventually(() => expect(logs.join()).toContain("failed (HTTP 500)"));
+    expect(logs.join()).toContain(`The webhook at ${new URL(receiver.url).host} failed`);
+  });
+
   test("a webhook fires for a job that a CLI command left behind, and only for the events it subscribes to", async () => {
     const receiver = await mockServer(() => ({}));
     const webhooks = [{ url: receiver.url, secretEnv: "HOOK_SECRET", events: ["job.waiting"] }];
