@@ -122,6 +122,18 @@ export class FileTable {
     });
   }
 
+  /** Has an upload link take another try, unless its file has been removed meanwhile. */
+  async markRequested(id: string): Promise<void> {
+    await this.store.run((db) =>
+      db
+        .updateTable("skills_files")
+        .set({ state: "requested", size: 0 })
+        .where("id", "=", id)
+        .where("state", "!=", "removed")
+        .execute(),
+    );
+  }
+
   /** The owner's file with this digest, which is then kept as if it were new. */
   renew(owner: string, digest: string): Promise<FileRow | undefined> {
     return this.store.run((db) => this.#renew(db, owner, digest));

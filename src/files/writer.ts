@@ -65,7 +65,7 @@ export class FileWriter {
       stored = await this.#write(row, file, source, options);
       return stored;
     } finally {
-      if (stored?.id !== row.id) await within(CLEAN_UP_MS, this.#undo(row, storage, "removed"));
+      if (stored?.id !== row.id) await within(CLEAN_UP_MS, this.#discard(row, storage));
       leave();
     }
   }
@@ -84,7 +84,7 @@ export class FileWriter {
       leave = this.#transfers.enter(row.owner);
       return await this.#write(row, file, source, {});
     } catch (error) {
-      await within(CLEAN_UP_MS, this.#undo(row, storage, "requested"));
+      await within(CLEAN_UP_MS, this.#reopen(row, storage));
       throw error;
     } finally {
       leave?.();
@@ -149,15 +149,19 @@ export class FileWriter {
   }
 
   /** The row goes last, so that a crash leaves no bytes that nothing knows of. It never rejects. */
-  async #undo({ id }: FileRow, storage: Storage, state: "removed" | "requested"): Promise<void> {
+  async #discard({ id }: FileRow, storage: Storage): Promise<void> {
     const { table, store } = this.parts;
-    const isGone = () =>
-      storage.remove(id).then(
-        () => true,
-        () => false,
-      );
-    if (state === "requested") await isGone();
-    await store.persist(() => table.change({ id }, { state, size: 0 }));
-    if (state === "removed" && (await isGone())) await table.forget([id]).catch(() => {});
+    await store.persist(() => table.change({ id }, { state: "removed", size: 0 }));
+    await storage
+      .remove(id)
+      .then(() => table.forget([id]))
+      .catch(() => {});
+  }
+
+  /** The bytes go first, or they might be those of the next try. It never rejects. */
+  async #reopen({ id }: FileRow, storage: Storage): Promise<void> {
+    const { table, store } = this.parts;
+    await storage.remove(id).catch(() => {});
+    await store.persist(() => table.markRequested(id));
   }
 }

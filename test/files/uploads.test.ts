@@ -9,7 +9,7 @@ import { completeLabel } from "../../src/files/label.ts";
 import { filesLocation } from "../../src/settings/files-url.ts";
 import { client, eventually, open, project } from "../support/project.ts";
 import { shared } from "../support/shared.ts";
-import { desk, formOf, MB, onDisk, textAt, withFiles } from "./support.ts";
+import { CLIENTS, desk, formOf, MB, onDisk, textAt, withFiles } from "./support.ts";
 
 const served = shared(() => desk());
 
@@ -106,6 +106,23 @@ test("a caller has 100 uploads under way at most", async () => {
   ]);
   for (const socket of sockets) socket.destroy();
   await eventually(async () => expect((await place.mei.send("a", "?name=a")).status).toBe(200));
+});
+
+test("a removed client's upload link stays ended, though an upload through it was under way", async () => {
+  const place = await desk();
+  const { url } = (await place.mei.post("/files/requests")).body;
+  const socket = await withFiles(place.as()).beginUpload(
+    { "content-length": 2 },
+    `${url.slice(place.url.length)}&name=a`,
+  );
+  socket.write("a");
+  await eventually(() => expect(onDisk(place)).toHaveLength(1));
+  place.save({ clients: CLIENTS.filter(({ name }) => name !== "mei"), skills: [] });
+  await place.skills.reload();
+  await eventually(async () => expect((await fetch(url)).status).toBe(404));
+  socket.write("b");
+  expect(`${await once(socket, "data")}`).toContain("503");
+  expect((await fetch(url, { method: "POST", body: formOf(new File(["a"], "a")) })).status).toBe(404);
 });
 
 test("in another app, links have its prefix, also for a call that came by no request", async () => {
