@@ -1,4 +1,4 @@
-import { copyFile, mkdir } from "node:fs/promises";
+import { copyFile, mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { Network } from "../net/network.ts";
 import type { Settings } from "../settings/settings.ts";
@@ -19,7 +19,13 @@ export async function copyLocalFiles(source: Database, settings: Settings): Prom
     for (const { id, size } of local) {
       const target = storage.pathOf(id);
       if (target === undefined) await storage.put(id, pathOf(id), size);
-      else if (target !== pathOf(id)) await copyFile(pathOf(id), target);
+      else if (target !== pathOf(id)) {
+        // An earlier try may have left a file there, which is read-only and can only be replaced.
+        const draft = `${target}.partial`;
+        await rm(draft, { force: true });
+        await copyFile(pathOf(id), draft);
+        await storage.put(id, draft, size);
+      }
     }
   } finally {
     await network.close();

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { afterAll, expect, test } from "vitest";
 import { mockServer } from "../support/endpoints.ts";
 import { startPostgres } from "../support/postgres.ts";
@@ -86,7 +87,13 @@ test.each(["a bucket", "a shared folder"])("a move to PostgreSQL takes the files
   before.child.kill();
   await before.exited;
   const { env } = await newStorage();
-  if (where === "a shared folder") env.SKILLS_FILES_URL = `file://${project().path("共享")}`;
+  if (where === "a shared folder") {
+    const folder = project().path("共享");
+    env.SKILLS_FILES_URL = `file://${folder}`;
+    // As a move that failed leaves it.
+    mkdirSync(folder);
+    writeFileSync(`${folder}/${fileId}`, "你", { mode: 0o400 });
+  }
   const move = (more) => cli(["state", "move"], { cwd: place.root, env: { ...env, ...more } });
   expect((await move({ SKILLS_FILES_URL: undefined })).stderr).toContain("SKILLS_FILES_URL");
   expect((await move()).stderr).toContain("files: 1 moved");
