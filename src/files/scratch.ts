@@ -57,8 +57,7 @@ export class Scratch {
   async removeThoseOfTheDead(): Promise<void> {
     const names: string[] = await readdir(this.folder).catch(() => []);
     for (const process of names.filter(isId))
-      if (!(await this.store.run((_, backend) => backend.isAlive(process))))
-        await this.remove(join(this.folder, process));
+      if (!(await this.store.isAlive(process))) await this.remove(join(this.folder, process));
   }
 
   async #requireSpace(bytes: number): Promise<void> {

@@ -70,19 +70,17 @@ export class FileTable {
   }
 
   async add(row: FileRow): Promise<void> {
-    await this.store.run((_, backend) => backend.write((db) => db.insertInto("skills_files").values(row).execute()));
+    await this.store.write((db) => db.insertInto("skills_files").values(row).execute());
   }
 
   /** False if the row is no longer as expected. */
   async change(expected: Changes, changes: Changes): Promise<boolean> {
-    const { numUpdatedRows } = await this.store.run((_, backend) =>
-      backend.write((db) =>
-        db
-          .updateTable("skills_files")
-          .set(changes)
-          .where((eb) => eb.and(expected))
-          .executeTakeFirstOrThrow(),
-      ),
+    const { numUpdatedRows } = await this.store.write((db) =>
+      db
+        .updateTable("skills_files")
+        .set(changes)
+        .where((eb) => eb.and(expected))
+        .executeTakeFirstOrThrow(),
     );
     return numUpdatedRows > 0;
   }

@@ -10,7 +10,7 @@ type Parts = Pick<JobParts, "store" | "approvers" | "targets" | "table">;
 /** Where this process lacks the skill as it was called, the one that took the call in may still have it. */
 export async function isRunnable({ store, targets }: Pick<Parts, "store" | "targets">, job: JobHead): Promise<boolean> {
   if (targets.find(job)?.isUnchanged) return true;
-  return job.process !== store.process && store.run((_, backend) => backend.isAlive(job.process));
+  return job.process !== store.process && store.isAlive(job.process);
 }
 
 /** Reads what all viewers of a job have in common. */

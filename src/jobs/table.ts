@@ -224,7 +224,7 @@ export class JobTable {
       ({ state, approval_facts, decision }) =>
         state === "queued" || approval_facts || decision || this.webhooks.wants(state),
     );
-    if (!needsMore) return this.store.run((_, backend) => backend.write((db) => this.#set(db, condition, assign())));
+    if (!needsMore) return this.store.write((db) => this.#set(db, condition, assign()));
     return this.store.transact(async (transaction, backend) => {
       await assignApprovalOrder(changes, transaction, backend);
       const changed = await this.#set(transaction, condition, assign());

@@ -110,12 +110,15 @@ export class Store {
     }
   }
 
-  /** On SQLite the transaction may be shared with other writes, so `work` must not throw to refuse something. */
+  /** On SQLite it may share a transaction with other writes, so `work` must not throw to refuse something. */
+  write<T>(work: (db: Database, backend: Backend) => Promise<T>): Promise<T> {
+    return this.run((_, backend) => backend.write((db) => work(db, backend)));
+  }
+
+  /** The same, always in a transaction. */
   transact<T>(work: (transaction: Database, backend: Backend) => Promise<T>): Promise<T> {
-    return this.run((_, backend) =>
-      backend.write((db) =>
-        db.isTransaction ? work(db, backend) : db.transaction().execute((own) => work(own, backend)),
-      ),
+    return this.write((db, backend) =>
+      db.isTransaction ? work(db, backend) : db.transaction().execute((own) => work(own, backend)),
     );
   }
 
@@ -129,6 +132,10 @@ export class Store {
         await sleep(RETRY_MS);
       }
     }
+  }
+
+  isAlive(process: string): Promise<boolean> {
+    return this.run((_, backend) => backend.isAlive(process));
   }
 
   /** A notice only speeds things up: whoever waits for one also looks again by itself. */

@@ -238,7 +238,7 @@ export class Threads<Entry> {
 
   /** A holder is written as the process and the turn. */
   async #isHeld({ process: holder }: ThreadRow): Promise<boolean> {
-    return holder !== null && this.store.run((_, backend) => backend.isAlive(holder.split(" ")[0] as string));
+    return holder !== null && this.store.isAlive(holder.split(" ")[0] as string);
   }
 
   async #hold(row: ThreadRow): Promise<() => Promise<void>> {

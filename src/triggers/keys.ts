@@ -28,7 +28,7 @@ export class FiringKeys {
       const signalId: string | undefined = outcome && !isEncrypted(outcome) ? JSON.parse(outcome).signalId : undefined;
       if (signalId) return { at: updated_at, signalId, isRepeat: true };
       // Asked first, since a process may store the job just before it dies.
-      const isAbandoned = outcome === null && !(await store.run((_, backend) => backend.isAlive(process)));
+      const isAbandoned = outcome === null && !(await store.isAlive(process));
       const job = await table.find(jobId);
       if (job || outcome !== null) return { at: job?.created_at ?? updated_at, jobId, isRepeat: true };
       if (isAbandoned) await this.#free(held);
@@ -58,14 +58,12 @@ export class FiringKeys {
       outcome: JSON.stringify({ signalId }),
       updated_at: Date.now(),
     };
-    await store.run((_, backend) =>
-      backend.write((db) =>
-        db
-          .insertInto("skills_keys")
-          .values(row)
-          .onConflict((conflict) => conflict.doNothing())
-          .execute(),
-      ),
+    await store.write((db) =>
+      db
+        .insertInto("skills_keys")
+        .values(row)
+        .onConflict((conflict) => conflict.doNothing())
+        .execute(),
     );
   }
 

@@ -52,8 +52,7 @@ export class TriggerTable {
     const { store } = this;
     const { id, handled_at, process } = row;
     const isOthers = process !== null && process !== store.process;
-    if ((isOthers && (await store.run((_, backend) => backend.isAlive(process)))) || this.#locked.has(id))
-      return undefined;
+    if ((isOthers && (await store.isAlive(process))) || this.#locked.has(id)) return undefined;
     this.#locked.add(id);
     const changes: RowChanges = {};
     try {
@@ -103,27 +102,23 @@ export class TriggerTable {
 
   #put({ name }: Trigger, fields: Partial<TriggerRow>): Promise<TriggerRow> {
     const changes = { ...fields, updated_at: Date.now() };
-    return this.store.run((_, backend) =>
-      backend.write((db) =>
-        db
-          .insertInto("skills_triggers")
-          .values({ id: this.#idOf(name), manifest: this.manifest, handled_at: 0, ...changes })
-          .onConflict((conflict) => conflict.column("id").doUpdateSet(changes))
-          .returningAll()
-          .executeTakeFirstOrThrow(),
-      ),
+    return this.store.write((db) =>
+      db
+        .insertInto("skills_triggers")
+        .values({ id: this.#idOf(name), manifest: this.manifest, handled_at: 0, ...changes })
+        .onConflict((conflict) => conflict.column("id").doUpdateSet(changes))
+        .returningAll()
+        .executeTakeFirstOrThrow(),
     );
   }
 
   async #changeIf(expected: Partial<TriggerRow>, changes: Partial<TriggerRow>): Promise<boolean> {
-    const { numUpdatedRows } = await this.store.run((_, backend) =>
-      backend.write((db) =>
-        db
-          .updateTable("skills_triggers")
-          .set({ ...changes, updated_at: Date.now() })
-          .where((eb) => eb.and(expected))
-          .executeTakeFirstOrThrow(),
-      ),
+    const { numUpdatedRows } = await this.store.write((db) =>
+      db
+        .updateTable("skills_triggers")
+        .set({ ...changes, updated_at: Date.now() })
+        .where((eb) => eb.and(expected))
+        .executeTakeFirstOrThrow(),
     );
     return numUpdatedRows > 0;
   }
