@@ -1,6 +1,7 @@
 import type { ExpressionBuilder } from "kysely";
 import { OPEN_STATES } from "../core/call/job.ts";
 import { isFileId } from "../core/values/file.ts";
+import { isOlderThan } from "../store/expressions.ts";
 import type { Store } from "../store/store.ts";
 import type { Database, FileRow, Tables } from "../store/tables.ts";
 
@@ -55,18 +56,18 @@ export class FileTable {
   /** Newest first. */
   async list(owner: string, limit: number, before?: FileRow): Promise<FileRow[]> {
     if (!this.store.exists) return [];
-    return this.store.run((db) => {
-      const own = db
+    return this.store.run((db) =>
+      db
         .selectFrom("skills_files")
         .selectAll()
-        .where((eb) => eb.and({ owner, manifest: this.manifest, state: "ready" }));
-      const page = before
-        ? own.where(({ eb, refTuple, tuple }) =>
-            eb(refTuple("created_at", "id"), "<", tuple(before.created_at, before.id)),
-          )
-        : own;
-      return page.where(this.#isKept).orderBy("created_at", "desc").orderBy("id", "desc").limit(limit).execute();
-    });
+        .where((eb) => eb.and({ owner, manifest: this.manifest, state: "ready" }))
+        .where(isOlderThan("created_at", before))
+        .where(this.#isKept)
+        .orderBy("created_at", "desc")
+        .orderBy("id", "desc")
+        .limit(limit)
+        .execute(),
+    );
   }
 
   async add(row: FileRow): Promise<void> {

@@ -2,19 +2,16 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { DispatchError } from "../core/call/errors.ts";
 import type { PastDecision, StepWait } from "../core/call/job.ts";
 import type { Caller } from "../core/call/origin.ts";
-import { bytesOf } from "../store/batches.ts";
 import { deciderId } from "../store/decisions.ts";
-import { kysely } from "../store/kysely.ts";
+import { isClipped, isOlderThan, valueWithin } from "../store/expressions.ts";
 import { isId, type Store } from "../store/store.ts";
 import { defined } from "../util/json.ts";
-import { type JobReader, MAX_SHOWN_BYTES } from "./reader.ts";
+import { type JobReader, MAX_SHOWN_BYTES, type Position } from "./reader.ts";
 import type { DecisionFilter } from "./requests.ts";
 import { withoutStepDetails } from "./row.ts";
 
 const MAX_PAGE_LENGTH = 4 * 1024 * 1024;
 const ROWS_AT_ONCE = 10;
-
-type Position = { id: string; created_at: number };
 
 /** What each person has approved and denied. It depends on no `by`, and lasts as long as the job does. */
 export class DecisionHistory {
@@ -28,7 +25,7 @@ export class DecisionHistory {
     const rows = await this.store.run((db) =>
       db.selectFrom("skills_decisions").select("decider").distinct().where("job_id", "=", jobId).execute(),
     );
-    return ({ name }) => rows.length > 0 && rows.some(({ decider }) => decider === deciderId(name));
+    return ({ name }) => rows.some(({ decider }) => decider === deciderId(name));
   }
 
   /** The caller's own, newest first. */
@@ -76,22 +73,20 @@ export class DecisionHistory {
   }
 
   #slice({ name }: Caller, before?: Position) {
-    const { sql } = kysely();
-    const fits = sql`${bytesOf("asked")} <= ${sql.lit(MAX_SHOWN_BYTES)}`;
-    return this.store.run((db) => {
-      const newest = db
+    return this.store.run((db) =>
+      db
         .selectFrom("skills_decisions")
         .select(["id", "job_id", "decision", "created_at"])
-        .select(sql<string | null>`case when ${fits} then asked end`.as("asked"))
-        .select(sql<number>`case when ${fits} then 0 else 1 end`.as("is_clipped"))
+        .select([
+          valueWithin(MAX_SHOWN_BYTES, "asked").as("asked"),
+          isClipped(MAX_SHOWN_BYTES, "asked").as("is_clipped"),
+        ])
         .where("decider", "=", deciderId(name))
+        .where(isOlderThan("created_at", before))
         .orderBy("created_at", "desc")
         .orderBy("id", "desc")
-        .limit(ROWS_AT_ONCE);
-      if (!before) return newest.execute();
-      return newest
-        .where(({ eb, refTuple, tuple }) => eb(refTuple("created_at", "id"), "<", tuple(before.created_at, before.id)))
-        .execute();
-    });
+        .limit(ROWS_AT_ONCE)
+        .execute(),
+    );
   }
 }

@@ -1,8 +1,9 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { SelectQueryBuilder } from "kysely";
 import type { Job, JobState } from "../core/call/job.ts";
-import { bytesOf, takeWithinBytes } from "../store/batches.ts";
+import { takeWithinBytes } from "../store/batches.ts";
 import { ifUnreadable } from "../store/cipher.ts";
+import { isClipped, isOlderThan, valueWithin } from "../store/expressions.ts";
 import { kysely } from "../store/kysely.ts";
 import type { Store } from "../store/store.ts";
 import type { Database, Tables } from "../store/tables.ts";
@@ -33,14 +34,6 @@ export interface Selection {
 
 export type Position = Pick<JobHead, "id" | "created_at">;
 
-export function newestFirst<Row>(query: SelectQueryBuilder<Tables, "skills_jobs", Row>, before?: Position) {
-  const ordered = query.orderBy("created_at", "desc").orderBy("id", "desc");
-  if (!before) return ordered;
-  return ordered.where(({ eb, refTuple, tuple }) =>
-    eb(refTuple("created_at", "id"), "<", tuple(before.created_at, before.id)),
-  );
-}
-
 function hasName(q: string) {
   const { sql } = kysely();
   const pattern = `%${q.replace(/[!%_]/g, "!$&")}%`;
@@ -51,7 +44,7 @@ function selected<Row>(
   all: SelectQueryBuilder<Tables, "skills_jobs", Row>,
   { owner, state, q, before, since, until, alsoIds = [] }: Selection,
 ) {
-  let query = newestFirst(all, before);
+  let query = all.where(isOlderThan("created_at", before)).orderBy("created_at", "desc").orderBy("id", "desc");
   if (since !== undefined) query = query.where("created_at", ">=", since);
   if (until !== undefined) query = query.where("created_at", "<", until);
   if (owner !== undefined)
@@ -65,17 +58,15 @@ function selected<Row>(
 type ClippedRow = JobHead & JobValues & { is_clipped: number };
 type SizedRow = ClippedRow & { bytes: number };
 
-/** Reads the values in `columns` where they are small, so that a large one never leaves the database. */
+/** Reads the values in `columns` where they are small. */
 function selectClipped(db: Database, columns: Column[]) {
   const { sql } = kysely();
-  const fits = (column: Column) => sql`${bytesOf(column)} <= ${sql.lit(MAX_SHOWN_BYTES)}`;
-  const value = (column: Column) =>
-    columns.includes(column) ? sql`case when ${fits(column)} then ${sql.ref(column)} end` : sql`null`;
+  const value = (column: Column) => (columns.includes(column) ? valueWithin(MAX_SHOWN_BYTES, column) : sql`null`);
   return db
     .selectFrom("skills_jobs")
     .select(HEAD)
     .select(ALL.map((column) => value(column).as(column)))
-    .select(sql`case when ${sql.join(columns.map(fits), sql` and `)} then 0 else 1 end`.as("is_clipped"))
+    .select(isClipped(MAX_SHOWN_BYTES, ...columns).as("is_clipped"))
     .$castTo<ClippedRow>();
 }
 

@@ -4,18 +4,12 @@ import { BATCH_BYTES, bytesOf, takeWithinBytes } from "./batches.ts";
 import { type Cipher, CipherError } from "./cipher.ts";
 import { contextOf, type EncryptedColumn } from "./encrypted-columns.ts";
 import { ENCRYPTED, isEncrypted } from "./encryption-key.ts";
+import { startsWith } from "./expressions.ts";
 import { kysely } from "./kysely.ts";
 
 const ROWS_AT_ONCE = 50;
 
 type Found = Record<string, unknown> & { bytes: number };
-
-/** In SQL, whether a column's value starts with one of these. */
-export function startsWith(column: string, ...prefixes: string[]): RawBuilder<boolean> {
-  const { sql } = kysely();
-  const cases = prefixes.map((prefix) => sql`substr(${sql.ref(column)}, 1, ${sql.lit(prefix.length)}) = ${prefix}`);
-  return sql<boolean>`(${sql.join([sql`false`, ...cases], sql` or `)})`;
-}
 
 /** The keys of the rows that meet a condition, a batch at a time. */
 async function* batchesOf({ db }: Backend, { table, column, key }: EncryptedColumn, condition: RawBuilder<unknown>) {

@@ -7,8 +7,8 @@ import { clip } from "../util/text.ts";
 import { bytesOf, takeWithinBytes } from "./batches.ts";
 import { ifUnreadable } from "./cipher.ts";
 import { ENCRYPTED, isEncrypted } from "./encryption-key.ts";
+import { isOlderThan, startsWith } from "./expressions.ts";
 import { kysely } from "./kysely.ts";
-import { startsWith } from "./reencrypt.ts";
 import { isId, type Store } from "./store.ts";
 import type { Tables, ThreadRow } from "./tables.ts";
 import { ThreadChanges } from "./thread-changes.ts";
@@ -79,9 +79,7 @@ export class Threads<Entry> {
     const kind = parentId === undefined ? { is_subagent: 0 } : { is_subagent: 1, parent_id: parentId };
     const rows = await this.store.run((db) => {
       const own = db.selectFrom("skills_threads").where((builder) => builder.and({ owner: caller.name, ...kind }));
-      const older = last
-        ? own.where(({ eb, refTuple, tuple }) => eb(refTuple("updated_at", "id"), "<", tuple(last.updated_at, last.id)))
-        : own;
+      const older = own.where(isOlderThan("updated_at", last));
       return older.selectAll().orderBy("updated_at", "desc").orderBy("id", "desc").limit(limit).execute();
     });
     return Promise.all(rows.map((row) => this.#summary(row)));

@@ -6,6 +6,7 @@ import { requireSignalName } from "../../core/workflow/signal-name.ts";
 import type { StepEntry } from "../../core/workflow/step-entry.ts";
 import { batched } from "../../store/batched.ts";
 import { BATCH_ROWS } from "../../store/batches.ts";
+import { startsWith } from "../../store/expressions.ts";
 import { SIGNAL_LIFE_MS } from "../../store/purge.ts";
 import type { Store } from "../../store/store.ts";
 import type { Database, SignalRow } from "../../store/tables.ts";
@@ -191,11 +192,7 @@ export class Signals {
       const isInTime = eb("expires_at", "is", null).or("expires_at", ">", Date.now());
       const waits = eb.and([eb.and({ signal: name, state: "waiting", manifest: this.manifest }), isInTime]);
       if (to === "all") return waits;
-      if (to !== "triggers") return eb.and([waits, eb("owner", "in", to)]);
-      return eb.and([
-        waits,
-        eb(eb.fn("substr", ["owner", eb.lit(1), eb.lit(TRIGGER_PREFIX.length)]), "=", TRIGGER_PREFIX),
-      ]);
+      return eb.and([waits, to === "triggers" ? startsWith("owner", TRIGGER_PREFIX) : eb("owner", "in", to)]);
     };
   }
 

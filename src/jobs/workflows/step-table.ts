@@ -3,7 +3,7 @@ import { holdsWriteOnly } from "../../core/call/journal.ts";
 import type { StepEntry } from "../../core/workflow/step-entry.ts";
 import type { StepStorage } from "../../core/workflow/step-journal.ts";
 import { batched } from "../../store/batched.ts";
-import { bytesOf } from "../../store/batches.ts";
+import { isClipped, valueWithin } from "../../store/expressions.ts";
 import { kysely } from "../../store/kysely.ts";
 import type { Store } from "../../store/store.ts";
 import type { Database, StepRow } from "../../store/tables.ts";
@@ -102,14 +102,13 @@ export class StepTable {
 
   async list(job: Pick<Job, "id" | "state">, withResults: boolean): Promise<JobStep[]> {
     const { sql } = kysely();
-    const fits = sql`${bytesOf("result")} <= ${sql.lit(MAX_SHOWN_RESULT_BYTES)}`;
     const rows = await this.store.run((db) =>
       db
         .selectFrom("skills_steps")
         .select("entry")
         .select((withResults ? sql`shown_call` : sql`null`).as("shown_call"))
-        .select((withResults ? sql`case when ${fits} then result end` : sql`null`).as("result"))
-        .select((withResults ? sql`case when ${fits} then 0 else 1 end` : sql`0`).as("is_clipped"))
+        .select((withResults ? valueWithin(MAX_SHOWN_RESULT_BYTES, "result") : sql`null`).as("result"))
+        .select((withResults ? isClipped(MAX_SHOWN_RESULT_BYTES, "result") : sql`0`).as("is_clipped"))
         .where("job_id", "=", job.id)
         .where("is_listed", "=", 1)
         .orderBy("position")
