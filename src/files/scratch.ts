@@ -21,7 +21,7 @@ export class Scratch {
   }
 
   /** A new folder, on a disk that has room for `bytes`. The database must be open, since that shows that we are alive. */
-  async newFolder(bytes = 0): Promise<string> {
+  async newFolder(bytes: number): Promise<string> {
     const path = join(this.#own, randomUUID());
     await mkdir(this.#own, { recursive: true, mode: 0o700 }).catch(diskFailure);
     await this.#requireSpace(bytes);

@@ -5,7 +5,7 @@ import type { Family } from "../core/registry/layer.ts";
 import { View } from "../core/registry/view.ts";
 import { familyOfOne } from "../core/registry/workflows.ts";
 import type { JobParts, JobPipeline } from "./parts.ts";
-import { admissionOf, type JobHead, type JobInput, jobOf, NO_VALUES } from "./row.ts";
+import { admissionOf, type JobHead, type JobInput, jobOfHead } from "./row.ts";
 import type { Target } from "./targets.ts";
 
 /** What the runner gives a run. */
@@ -41,7 +41,7 @@ export async function dispatchJob(
 ): Promise<{ outcome: Outcome; running: RunningJob }> {
   const running: RunningJob = {
     id: job.id,
-    describe: () => jobOf({ ...job, ...NO_VALUES }),
+    describe: () => jobOfHead(job),
     admission: admissionOf(job),
     journal: input.journal,
     inherited: input.inherited,

@@ -161,7 +161,7 @@ export class JobIntake {
       request: null,
       parent_id: parentJobId(call),
       waits_for: "waitsFor" in start ? (start.waitsFor ?? null) : null,
-      is_background: Number(call.request.parent?.relation === "started"),
+      is_background: Number(relation === "started"),
       is_inner: Number(state === "waiting" || isInnerWorkflow),
       has_acted: Number(suspended?.hasActed ?? false),
       run_id: origin.runId ?? null,

@@ -75,7 +75,7 @@ export type JobHead = Pick<JobRow, (typeof HEAD)[number]>;
 /** The values that callers see, and that may be large. */
 export type JobValues = Record<"shown_args" | "progress" | "question" | "waits_at" | "result" | "error", string | null>;
 
-export const NO_VALUES: JobValues = {
+const NO_VALUES: JobValues = {
   shown_args: null,
   progress: null,
   question: null,
@@ -134,6 +134,9 @@ const accountOf = ({ state, waits_at }: JobHead & JobValues): Job["account"] =>
 export function jobOf(row: JobHead & JobValues, viewer?: Viewer): Job {
   return row.is_inner && !viewer?.seesInner ? masked(unmasked(row, viewer)) : unmasked(row, viewer);
 }
+
+/** Without its arguments, its result and the other values that may be large. */
+export const jobOfHead = (head: JobHead): Job => jobOf({ ...head, ...NO_VALUES });
 
 export const isResumable = ({ state, workflow_phase }: JobHead): boolean =>
   state === "interrupted" && workflow_phase !== "";

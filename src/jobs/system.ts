@@ -31,7 +31,6 @@ export class JobSystem {
   readonly intake: JobIntake;
   readonly webhooks: Webhooks;
   readonly runner: JobRunner;
-  readonly #queue: Queue;
   #upkeep?: Upkeep;
 
   constructor(given: ServiceParts, pipeline: JobPipeline) {
@@ -39,8 +38,8 @@ export class JobSystem {
     const targets = new JobTargets(registry, rights, settings.manifestName);
     const approvers = new Approvers(store, targets, settings.env);
     this.webhooks = new Webhooks(given);
-    this.#queue = store.isShared ? new PostgresQueue(store.notices) : new EmbeddedQueue(settings.manifestName);
-    const table = new JobTable(store, this.#queue, this.webhooks, new Capacity(shares, settings.maxJobs));
+    const queue: Queue = store.isShared ? new PostgresQueue(store.notices) : new EmbeddedQueue(settings.manifestName);
+    const table = new JobTable(store, queue, this.webhooks, new Capacity(shares, settings.maxJobs));
     const steps = new StepTable(store);
     const reader = new JobReader(store, steps);
     this.parts = {
@@ -60,7 +59,7 @@ export class JobSystem {
     };
     this.jobs = new Jobs(this.parts);
     this.events = new JobEvents(this.parts);
-    this.runner = new JobRunner(this.parts, pipeline, this.#queue);
+    this.runner = new JobRunner(this.parts, pipeline, queue);
     this.intake = new JobIntake(this.parts, this.runner);
   }
 

@@ -87,13 +87,13 @@ export class Upkeep {
       .execute();
     for (const { state } of due.filter(isSuspended)) {
       const isDue: JobCondition = (eb) => eb("expires_at", "<=", now).and(unindexedState(), "=", state);
-      const [ending, act] = expiry({ state });
       if (state === "waiting") await table.changeAll(isDue, { state: "queued", expires_at: null });
       else {
         // Nobody could approve or answer these, so their wait begins anew.
         const isStuck: JobCondition = (eb) => eb.and([isDue(eb), lacksKey(store.cipher)(eb)]);
         await table.changeAll(isStuck, { expires_at: now + settings.approvalSeconds * 1000 });
-        await stopAll(table, isDue, () => ending, act);
+        const [expired, act] = expiry({ state });
+        await stopAll(table, isDue, () => expired, act);
       }
     }
   }

@@ -10,7 +10,7 @@ import { fillEnv } from "../templates/env-text.ts";
 import { backoffMs } from "../util/async.ts";
 import { messageOf } from "../util/text.ts";
 import type { JobHead } from "./row.ts";
-import { jobOf, NO_VALUES } from "./row.ts";
+import { jobOfHead } from "./row.ts";
 import type { ServiceParts } from "./service-parts.ts";
 import { addresseeOf, keyOf, successorOf } from "./webhook-addressee.ts";
 
@@ -32,7 +32,7 @@ function eventOf(job: Pick<JobHead, "state">): WebhookEvent | undefined {
 
 /** No arguments, result or reason: a receiver that may see those reads the job. */
 const bodyOf = (type: WebhookEvent, job: JobHead) => {
-  const { id, skill, version, caller, state, decision, updatedAt, expiresAt } = jobOf({ ...job, ...NO_VALUES });
+  const { id, skill, version, caller, state, decision, updatedAt, expiresAt } = jobOfHead(job);
   return JSON.stringify({
     type,
     timestamp: updatedAt,

@@ -16,7 +16,7 @@ import type { JobCondition } from "../changes.ts";
 import type { JobHead } from "../row.ts";
 import type { JobTable } from "../table.ts";
 
-export const MAX_SIGNAL_BYTES = 256 * 1024;
+const MAX_SIGNAL_BYTES = 256 * 1024;
 const MAX_UNCLAIMED = 10_000;
 const MAX_KEY_LENGTH = 255;
 const TRIGGER_PREFIX = "trigger:";
@@ -43,7 +43,7 @@ export interface SentSignal {
 }
 
 const isFor = (to: Recipients, owner: string) =>
-  to === "all" || (to === "triggers" ? owner.startsWith(TRIGGER_PREFIX) : to.includes(owner));
+  to === "all" || (to === "triggers" ? isTriggerName(owner) : to.includes(owner));
 
 function bodyOf(body: unknown): string {
   let text: string;
@@ -152,28 +152,15 @@ export class Signals {
         .where("manifest", "=", this.manifest)
         .where("claimed_by", "is", null)
         .where("updated_at", ">", Date.now() - SIGNAL_LIFE_MS);
-      return (
-        among
-          ? signals.where(
-              "name",
-              "in",
-              db
-                .selectFrom("skills_jobs")
-                .select("signal")
-                .where(among)
-                .limit(BATCH_ROWS)
-                .$castTo<{ signal: string }>(),
-            )
-          : signals.where((eb) =>
-              eb.exists(
-                eb
-                  .selectFrom("skills_jobs")
-                  .select("id")
-                  .whereRef("signal", "=", "name")
-                  .where("state", "=", "waiting"),
-              ),
-            )
-      ).execute();
+      const awaited = db.selectFrom("skills_jobs").select("signal").$castTo<{ signal: string }>();
+      if (among) return signals.where("name", "in", awaited.where(among).limit(BATCH_ROWS)).execute();
+      return signals
+        .where((eb) =>
+          eb.exists(
+            eb.selectFrom("skills_jobs").select("id").whereRef("signal", "=", "name").where("state", "=", "waiting"),
+          ),
+        )
+        .execute();
     });
     const now = Date.now();
     for (const signal of kept)

@@ -16,7 +16,7 @@ import { dispatchJob, originOf, type RunControl } from "../dispatch-job.ts";
 import { unlessUnreadable } from "../encryption.ts";
 import type { JobParts, JobPipeline } from "../parts.ts";
 import { MAX_ATTEMPTS, retryFor } from "../retries.ts";
-import { admissionOf, type JobHead, type JobInput, jobOf, NO_VALUES } from "../row.ts";
+import { admissionOf, type JobHead, type JobInput, jobOfHead } from "../row.ts";
 import type { Target } from "../targets.ts";
 import { applyWake } from "./wakes.ts";
 
@@ -62,7 +62,7 @@ class WorkflowJob {
     const isApprovedWhole = input.approved || (input.pause === undefined && job.decision !== null);
     this.#origin = { ...originOf(input), approved: isApprovedWhole && target.isUnchanged };
     const host = {
-      describe: () => jobOf({ ...job, ...NO_VALUES }),
+      describe: () => jobOfHead(job),
       isClosing: () => pipeline.isClosing(),
       isOwnerRemoved: () => parts.rights.isRemoved(job.owner, admissionOf(job)),
       takeSignal: parts.signals.take.bind(parts.signals, job),
