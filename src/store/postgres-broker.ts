@@ -53,10 +53,10 @@ const tune = (table: string) => `
   create index on skills_queue.${table} (name, priority desc, created_on, id, start_after) where state <= 'active';
   create index on skills_queue.${table} ((data->>'caller'), name, priority)`;
 
-/** The last condition always holds. It has the planner expect one row, and so keep its plan. */
 /** Messages that fetches pass over take no turns, so they count only for a message that joins them. */
 const TAKES_TURNS = "((asked->>3)::boolean or (data->>'skill' <> all($2) and data->>'lane' <> all($2)))";
 
+/** The last condition always holds. It has the planner expect one row, and so keep its plan. */
 const ENDS = `
   select
     (select priority from skills_queue.job

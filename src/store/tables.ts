@@ -48,7 +48,7 @@ export interface JobRow {
   /** A second run does no more than the first did. */
   idempotent: number;
   state: JobState;
-  /** The process that runs it, or else the one that took it in. */
+  /** The process that claimed it last, or else the one that took it in. */
   process: string;
   attempts: number;
   cancel_requested: number;
@@ -63,7 +63,7 @@ export interface JobRow {
   expires_at: number | null;
   /** It does not start before this. */
   run_at: number | null;
-  /** When it was first turned away because something that it needs was down. */
+  /** When it was first turned away because something that it needs was down, or an account was not connected. */
   unavailable_since: number | null;
   workflow_phase: WorkflowPhase;
   /** While its steps are undone: the state and the error that it will end with. */
@@ -157,7 +157,7 @@ export interface ThreadRow {
   is_encrypted: number;
   /** The thread that a subagent was started from, if it was from one. */
   parent_id: string | null;
-  /** The process in which a turn is running. */
+  /** While a turn is running: its process and the turn's own id, with a space between them. */
   process: string | null;
   created_at: number;
   updated_at: number;
