@@ -47,6 +47,15 @@ test("functions run warm, sync or async, whatever they print", async () => {
   expect(isRunning(pid)).toBe(false);
 });
 
+test("a result whose conversion fails with no message is no success", async () => {
+  const files = { "a.py": "class Table:\n    def tolist(self): raise NotImplementedError\ndef run(): return Table()" };
+  const { skills } = await open(project([skill("py", { entry: "a.py" })], files));
+  expect(await skills.call("py")).toMatchObject({
+    ok: false,
+    error: { code: "INVALID_OUTPUT", message: expect.stringContaining("NotImplementedError") },
+  });
+});
+
 test("a crash or a hang fails only that call", async () => {
   const { skills } = await open(place(), { SKILLS_PYTHON_PROCESSES: "2" });
   const outcomes = await Promise.all(["hang", "crash", "helper", "helper"].map((act) => skills.call("py", { act })));
