@@ -30,6 +30,13 @@ test("the environment is minimal, and stdin is passed", async () => {
   expect((await call({ a: 1 })).result).toBe('[] yes 1\n{"a":1}');
 });
 
+test("a null sets no variable and no folder, as it gives no argument", async () => {
+  const argv = ["sh", "-c", "printenv A || ls show.cjs"];
+  const { call } = await commandSkill({ argv, env: { A: "{{args.a}}" }, cwd: "{{args.b}}" });
+  expect((await call({ a: null })).result).toBe("show.cjs\n");
+  expect((await call({ b: null })).result).toBe("show.cjs\n");
+});
+
 test.each([
   [{ argv: ["sh", "-c", "seq 5000 >&2; exit 3"] }, "SKILL_ERROR", /code 3: [\d\n]{1900,2000}$/],
   [{ argv: ["yes"] }, "SKILL_ERROR", /printed over/],

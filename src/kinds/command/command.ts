@@ -100,7 +100,8 @@ function programRunner(spec: CommandSpec, templates: TemplateCompiler, { setting
     const input = await renderStdin(inputs);
     const text =
       typeof input === "string" || input === undefined ? input : await renderedJson(input, renderStdin, call, inputs);
-    const { cwd = ".", env = {} } = (await rest(inputs)) as JsonObject;
+    const { cwd, env } = (await rest(inputs)) as JsonObject;
+    const variables = Object.entries(env ?? {}).filter(([, value]) => value !== null);
     const stop = new AbortController();
     onAbort(call.lifetime.signal, () => stop.abort());
     stdout?.once("close", () => stop.abort());
@@ -108,12 +109,12 @@ function programRunner(spec: CommandSpec, templates: TemplateCompiler, { setting
     const stdin = files?.paths.has(text) ? createReadStream(text as string).on("error", () => stop.abort()) : text;
     call.effects.begin();
     const end = await runProcess([/[\\/]/.test(program) ? resolve(call.skill.root, program) : program, ...args], {
-      cwd: resolve(call.skill.root, asText(cwd)),
+      cwd: resolve(call.skill.root, asText(cwd ?? ".")),
       env: {
         ...minimalEnv(settings.env),
         TRACEPARENT: call.origin.trace?.traceparent,
         ...inputs.env,
-        ...Object.fromEntries(Object.entries(env as JsonObject).map(([name, value]) => [name, asText(value)])),
+        ...Object.fromEntries(variables.map(([name, value]) => [name, asText(value)])),
       },
       stdin,
       stdout,
