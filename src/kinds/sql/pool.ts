@@ -109,7 +109,9 @@ export class SqlPool {
 
   /** Gives the connection to the longest-waiting call, or returns it to the idle list. */
   #release(connection: SqlConnection): void {
-    if (!this.#isReusable(connection) || this.#isClosed) return void this.#discard(connection.close());
+    // A ping may still be waiting when the pool is closed.
+    const isWanted = !this.#isClosed || this.#waiting.length > 0;
+    if (!isWanted || !this.#isReusable(connection)) return void this.#discard(connection.close());
     const waiter = this.#waiting.shift();
     if (waiter) waiter.resolve(connection);
     else this.#idle.push({ connection, since: performance.now() });
