@@ -1,4 +1,4 @@
-"""Resolves hints, also those whose names are imported under `if TYPE_CHECKING:`."""
+"""Reads signatures and resolves hints, also those whose names are imported under `if TYPE_CHECKING:`."""
 
 import ast
 import inspect
@@ -9,6 +9,25 @@ import types
 import typing
 
 from .frameworks import PACKAGES
+
+ANY_KEYWORDS = inspect.signature(lambda **arguments: None)
+
+
+def inspect_signature(function, **options):
+    # From 3.14 on, a hint that names something undefined would otherwise fail the whole signature.
+    if sys.version_info >= (3, 14):
+        import annotationlib
+
+        options["annotation_format"] = annotationlib.Format.FORWARDREF
+    try:
+        return inspect.signature(function, **options)
+    except (TypeError, ValueError):
+        # Some functions written in C have none.
+        return ANY_KEYWORDS
+
+
+def takes_any_keyword(signature):
+    return any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
 
 
 def is_type_checking(test):

@@ -1,34 +1,15 @@
 """A function's parameters: their schema, and the values that they get."""
 
 import inspect
-import sys
 import typing
 
-from .hints import resolve_hint
+from .hints import inspect_signature, resolve_hint, takes_any_keyword
 from .pydantic_converters import is_field
 from .results import comparable
 from .converters import ANY, Converter, ConverterFactory, Field, convert_fields, object_schema
 from .violations import convert_under
 
 NOT_JSON = "<not JSON>"
-ANY_KEYWORDS = inspect.signature(lambda **arguments: None)
-
-
-def inspect_signature(function, **options):
-    # From 3.14 on, a hint that names something undefined would otherwise fail the whole signature.
-    if sys.version_info >= (3, 14):
-        import annotationlib
-
-        options["annotation_format"] = annotationlib.Format.FORWARDREF
-    try:
-        return inspect.signature(function, **options)
-    except (TypeError, ValueError):
-        # Some functions written in C have none.
-        return ANY_KEYWORDS
-
-
-def takes_any_keyword(signature):
-    return any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
 
 
 class Signature:

@@ -6,7 +6,7 @@ import os
 
 from ..describe import describe_signature
 from ..docstrings import read_docstring
-from ..hints import parts_of, resolve_hint
+from ..hints import inspect_signature, parts_of, resolve_hint
 from ..modules import is_async
 from .discovery import unwrapped
 from .mcp_servers import is_server
@@ -83,7 +83,7 @@ def describe_tool(tool):
 
 def injected_parameter(function):
     """In a function that is not marked, such a parameter would otherwise become an argument that any caller can set."""
-    for parameter in inspect.signature(function).parameters.values():
+    for parameter in inspect_signature(function).parameters.values():
         with contextlib.suppress(Exception):
             if parameter.name != "ctx" and injection_in([parameter.default, *parts_of(resolve_hint(function, parameter.annotation))]):
                 return parameter.name

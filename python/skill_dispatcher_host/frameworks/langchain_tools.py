@@ -4,6 +4,7 @@ import ast
 import inspect
 import sys
 
+from ..hints import inspect_signature
 from . import is_a, package_of
 from .marked_tool import MarkedTool
 from .sources import statements_of
@@ -94,7 +95,7 @@ def tool_of(tool):
     )
     if is_a(tool, "langchain_core", "Tool") and marked.function:
         # It passes its one argument by position, whatever the function calls it.
-        first = next(iter(inspect.signature(marked.function).parameters), "tool_input")
+        first = next(iter(inspect_signature(marked.function).parameters), "tool_input")
         marked.arguments = {"type": "object", "properties": {first: {"type": "string"}}, "required": [first]}
         if tool.args_schema and list(tool.args) == [first]:
             marked.arguments = tool.args_schema

@@ -1,7 +1,6 @@
 """Reads pydantic-ai's agents, toolsets and tools."""
 
-import inspect
-
+from ..hints import inspect_signature, takes_any_keyword
 from . import is_a, package_of
 from .marked_tool import LeftOut, MarkedTool, guarded, options_set, tools_among
 
@@ -74,7 +73,6 @@ def tool_of(tool):
     )
     if getattr(tool, "ui_visibility", None) not in (None, "public"):
         marked.guards.append("ui_visibility")
-    takes_any_keyword = any(each.kind is each.VAR_KEYWORD for each in inspect.signature(tool.function).parameters.values())
-    if takes_any_keyword and is_from_schema(tool):
+    if takes_any_keyword(inspect_signature(tool.function)) and is_from_schema(tool):
         marked.arguments = tool.function_schema.json_schema
     return marked

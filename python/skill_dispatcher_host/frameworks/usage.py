@@ -3,6 +3,7 @@
 import ast
 import inspect
 
+from ..hints import inspect_signature
 from ..modules import is_async
 from . import PACKAGES, is_a, package_of
 from .contexts import FastMcpContext, McpContext, RunnableConfig
@@ -145,7 +146,7 @@ class Usage:
         given = [*enumerate(call.args), *((each.arg, each.value) for each in call.keywords)]
         passed = {place: kind for place, value in given if (kind := self.context_in(value, contexts, names))}
         if is_project_function(called):
-            by_position = dict(enumerate(inspect.signature(called).parameters))
+            by_position = dict(enumerate(inspect_signature(called).parameters))
             self.read(called, {by_position.get(place, place): kind for place, kind in passed.items()})
         elif any(kind is not RunnableConfig for kind in passed.values()):
             self.notes.append(f"it passes its context to {ast.unparse(call.func)}, where its use was not checked")
