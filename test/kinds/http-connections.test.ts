@@ -109,6 +109,13 @@ test("refused client credentials are named by a call and by check --connect", as
   );
 });
 
+test("an empty token is no token, and the request is not sent", async () => {
+  const oauth = (url) => ({ oauth: { tokenUrl: `${url}/token` } });
+  const { it, requests } = await api({}, () => ({ access_token: "" }), oauth);
+  expect((await it()).error).toEqual({ code: "SKILL_UNAVAILABLE", message: expect.stringContaining("with none") });
+  expect(requests.map(({ url }) => url)).toEqual(["/token"]);
+});
+
 test("a 401 from where a request was redirected to does not send it again", async () => {
   const other = await mockServer((_, response) => response.writeHead(401).end());
   const answer = ({ url }, response) =>

@@ -30,7 +30,7 @@ export function clientCredentials(record: OAuthRecord): TokenRequest {
     read(reply) {
       const body = parseBody(reply, []);
       const { access_token: token, expires_in, error } = isObject(body) ? body : ({} as JsonObject);
-      if (typeof token === "string" && reply.status < 300)
+      if (typeof token === "string" && token && reply.status < 300)
         return { token, seconds: Number(expires_in) > 0 ? Number(expires_in) : Infinity };
       const cause = typeof error === "string" ? `(${clip(error, 100)})` : "with none";
       throw new Error(`its token URL answered HTTP ${reply.status} ${cause}`);
