@@ -5,7 +5,7 @@ import enum
 import inspect
 import textwrap
 
-from .converters import ConverterFactory
+from .converter_factory import ConverterFactory
 from .docstrings import read_docstring
 from .hints import resolve_hint
 from .signature import Signature

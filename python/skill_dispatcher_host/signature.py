@@ -3,10 +3,11 @@
 import inspect
 import typing
 
+from .converter_factory import ConverterFactory
+from .converters import ANY, Converter, Field, convert_fields, object_schema
 from .hints import inspect_signature, resolve_hint, takes_any_keyword
 from .pydantic_converters import is_field
 from .results import comparable
-from .converters import ANY, Converter, ConverterFactory, Field, convert_fields, object_schema
 from .violations import convert_under
 
 NOT_JSON = "<not JSON>"
