@@ -81,6 +81,10 @@ def resolve_hint(function, hint):
     return with_deferred_names(lambda found: typing.get_type_hints(holder, names, found, include_extras=True), names)["hint"]
 
 
+def parameter_hint(function, parameter):
+    return typing.Any if parameter.annotation is parameter.empty else resolve_hint(function, parameter.annotation)
+
+
 def class_hints(kind):
     names = getattr(sys.modules.get(kind.__module__), "__dict__", {})
     return with_deferred_names(lambda found: typing.get_type_hints(kind, None, found or None, include_extras=True), names)

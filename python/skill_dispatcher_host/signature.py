@@ -5,7 +5,7 @@ import typing
 
 from .converter_factory import ConverterFactory
 from .converters import ANY, Converter, Field, convert_fields, object_schema
-from .hints import inspect_signature, resolve_hint, takes_any_keyword
+from .hints import inspect_signature, parameter_hint, takes_any_keyword
 from .pydantic_converters import is_field
 from .results import comparable
 from .violations import convert_under
@@ -42,7 +42,7 @@ class Signature:
         name, default = parameter.name, parameter.default
         infos = [default] if is_field(default) else []
         try:
-            hint = typing.Any if parameter.annotation is parameter.empty else resolve_hint(self.function, parameter.annotation)
+            hint = parameter_hint(self.function, parameter)
             if is_field(default):
                 hint = typing.Annotated[hint, default]
             infos = [note for note in getattr(hint, "__metadata__", ()) if is_field(note)]

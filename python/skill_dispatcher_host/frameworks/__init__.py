@@ -32,5 +32,10 @@ def is_a(value, package, *names):
     return is_subclass(type(value), package, *names)
 
 
+def overridden(value, package, *methods):
+    """Those of the methods that the value does not get from its framework."""
+    return [name for name in methods if package_of(getattr(type(value), name)) != package]
+
+
 def is_expected_error(error):
     return any(is_a(error, package, *EXPECTED_ERRORS) for package in PACKAGES)

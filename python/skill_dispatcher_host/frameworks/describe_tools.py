@@ -6,9 +6,10 @@ import os
 
 from ..describe import describe_signature
 from ..docstrings import read_docstring
-from ..hints import inspect_signature, parts_of, resolve_hint
+from ..hints import inspect_signature, parameter_hint, parts_of, resolve_hint
 from ..modules import is_async
 from .discovery import unwrapped
+from .marked_tool import unique
 from .mcp_servers import is_server
 from .source_guards import source_guards
 from .tool_results import is_converted
@@ -43,10 +44,6 @@ def schema_of(tool, signature):
     if not has_reliable_returns(tool, signature, described.get("returns", {})):
         described.pop("returns", None)
     return described
-
-
-def unique(*lists):
-    return list(dict.fromkeys(item for each in lists for item in each))
 
 
 def describe_tool(tool):
@@ -85,7 +82,7 @@ def injected_parameter(function):
     """In a function that is not marked, such a parameter would otherwise become an argument that any caller can set."""
     for parameter in inspect_signature(function).parameters.values():
         with contextlib.suppress(Exception):
-            if parameter.name != "ctx" and injection_in([parameter.default, *parts_of(resolve_hint(function, parameter.annotation))]):
+            if parameter.name != "ctx" and injection_in([parameter.default, *parts_of(parameter_hint(function, parameter))]):
                 return parameter.name
     return None
 

@@ -5,7 +5,7 @@ import inspect
 import sys
 
 from ..hints import inspect_signature
-from . import is_a, package_of
+from . import is_a, overridden
 from .marked_tool import MarkedTool
 from .sources import statements_of
 
@@ -45,7 +45,7 @@ def is_placeholder(function):
     return all(ast.unparse(each) in ("pass", "return", "return None", "return NotImplemented") for each in code)
 
 
-def only_says_no(function):
+def returns_fixed_value(function):
     """Whether it returns only a fixed value, such as "Async is not supported", or an error that it meant to raise."""
     try:
         code = [each for each in statements_of(inspect.unwrap(function)) if not is_docstring(each)]
@@ -60,7 +60,7 @@ def names_used_by(code):
 
 
 def own_method(tool, name):
-    return None if package_of(getattr(type(tool), name)) == "langchain_core" else getattr(tool, name)
+    return getattr(tool, name) if overridden(tool, "langchain_core", name) else None
 
 
 def function_of(tool):
@@ -73,7 +73,7 @@ def function_of(tool):
     else:
         halves = [arun, run or getattr(tool, "func", None)]
     halves = list(filter(None, halves))
-    return min(halves, key=lambda each: (is_placeholder(each), inspect.iscoroutinefunction(each) and only_says_no(each)), default=None)
+    return min(halves, key=lambda each: (is_placeholder(each), inspect.iscoroutinefunction(each) and returns_fixed_value(each)), default=None)
 
 
 def is_run_in_charge(tool):
@@ -101,6 +101,5 @@ def tool_of(tool):
             marked.arguments = tool.args_schema
         elif tool.args_schema:
             marked.problems.append("its args_schema does not name its function's one parameter")
-    overridden = [name for name in ("invoke", "ainvoke", "run", "arun") if package_of(getattr(type(tool), name)) != "langchain_core"]
-    marked.guards += [f"its own {name} method" for name in overridden]
+    marked.guards += [f"its own {name} method" for name in overridden(tool, "langchain_core", "invoke", "ainvoke", "run", "arun")]
     return marked

@@ -14,6 +14,10 @@ HINTS = {
 }
 
 
+def unique(*lists):
+    return list(dict.fromkeys(item for each in lists for item in each))
+
+
 @dataclasses.dataclass(eq=False)
 class MarkedTool:
     framework: str
@@ -75,7 +79,7 @@ class MarkedTool:
         self.needs_approval |= other.needs_approval
         self.lifespans.update(other.lifespans)
         for field in ("guards", "problems", "notes"):
-            setattr(self, field, list(dict.fromkeys(getattr(self, field) + getattr(other, field))))
+            setattr(self, field, unique(getattr(self, field), getattr(other, field)))
 
 
 @dataclasses.dataclass

@@ -1,7 +1,7 @@
 """Reads pydantic-ai's agents, toolsets and tools."""
 
 from ..hints import inspect_signature, takes_any_keyword
-from . import is_a, package_of
+from . import is_a, overridden
 from .marked_tool import LeftOut, MarkedTool, guarded, options_set, tools_among
 
 HARMLESS_WRAPPERS = ("SetMetadataToolset", "IncludeReturnSchemasToolset", "DeferredLoadingToolset")
@@ -29,8 +29,8 @@ def read_agent(agent):
 def read_toolset(toolset):
     kind = type(toolset).__name__
     if is_a(toolset, "pydantic_ai", "FunctionToolset"):
-        overridden = [name for name in ("call_tool", "get_tools") if package_of(getattr(type(toolset), name)) != "pydantic_ai"]
-        return guarded(map(tool_of, toolset.tools.values()), [f"{kind}.{name}" for name in overridden])
+        guards = [f"{kind}.{name}" for name in overridden(toolset, "pydantic_ai", "call_tool", "get_tools")]
+        return guarded(map(tool_of, toolset.tools.values()), guards)
     if is_a(toolset, "pydantic_ai", "CombinedToolset"):
         return [each for inner in toolset.toolsets for each in read_toolset(inner)]
     if not is_a(toolset, "pydantic_ai", "WrapperToolset"):

@@ -6,7 +6,7 @@ import typing
 
 from ..context import SkillError
 from ..converters import ANY, Field
-from ..hints import parts_of, resolve_hint
+from ..hints import parameter_hint, parts_of
 from ..modules import is_async
 from ..pydantic_converters import converter_for, is_field
 from ..signature import Signature
@@ -47,7 +47,7 @@ class ToolSignature(Signature):
 
     def hint_of(self, parameter):
         try:
-            return typing.Any if parameter.annotation is parameter.empty else resolve_hint(self.function, parameter.annotation)
+            return parameter_hint(self.function, parameter)
         except Exception:
             return typing.Any
 
