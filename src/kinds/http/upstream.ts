@@ -9,6 +9,7 @@ import type { HttpRequest, HttpResponse } from "../../net/network.ts";
 import { type Network, TOO_LARGE } from "../../net/network.ts";
 import { NetworkError } from "../../net/network-error.ts";
 import { retryAfterMs } from "../../net/retry-after.ts";
+import { retryDelayMs } from "../retry-delay.ts";
 import { REDIRECTS, redirected } from "./redirects.ts";
 import { MAX_REPLY_BYTES, type ReplyFiles } from "./reply-file.ts";
 import type { UpstreamRequest } from "./spec.ts";
@@ -37,7 +38,6 @@ export interface Reply extends HttpResponse {
 
 const MAX_REDIRECTS = 5;
 const MAX_TRIES = 3;
-const FIRST_BACKOFF_MS = 200;
 const TRANSIENT_STATUSES = [408, 429, 500, 502, 503, 504];
 /** Gateway errors, after which the upstream may or may not have run the request. */
 const IN_DOUBT = [502, 504];
@@ -106,14 +106,12 @@ async function sendWithRetries(
     isInDoubt ||= !didNothing && !policy.isReadOnly && (!reply || IN_DOUBT.includes(reply.status));
 
     const shouldRetry = isTransient(outcome, policy) && (didNothing || policy.isIdempotent) && tries < MAX_TRIES;
-    const wait = shouldRetry ? (retryAfterMs(reply?.headers["retry-after"]) ?? backoffMs(tries)) : Infinity;
+    const wait = shouldRetry ? (retryAfterMs(reply?.headers["retry-after"]) ?? retryDelayMs(tries - 1)) : Infinity;
     if (performance.now() + wait < deadline) await sleep(wait, undefined, { signal: lifetime.signal });
     else if (outcome instanceof NetworkError) throw noReply(outcome, isInDoubt);
     else return isInDoubt ? { ...outcome, isInDoubt } : outcome;
   }
 }
-
-const backoffMs = (tries: number) => FIRST_BACKOFF_MS * 2 ** (tries - 1) * (0.75 + Math.random() / 2);
 
 /** Each hop has its own tries, so that a failure after a redirect never repeats the request before it. */
 export async function sendUpstream(network: Network, first: UpstreamRequest, call: Invocation, given: RequestPolicy) {

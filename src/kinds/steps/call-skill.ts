@@ -10,9 +10,9 @@ import { isGroup, type Repeatability, type StepCall } from "../../core/workflow/
 import type { CallingStep } from "../../core/workflow/workflow-run.ts";
 import { truncationWithin } from "../../templates/partial-results.ts";
 import type { Json } from "../../util/json.ts";
+import { retryDelayMs } from "../retry-delay.ts";
 import { asDispatchError, noteBound, type StepContext } from "./recorded.ts";
 
-const [FIRST_BACKOFF_MS, MAX_BACKOFF_MS] = [200, 30_000];
 /** A longer Retry-After is not waited for. */
 const MAX_DELAY_MS = 120_000;
 /** How often a job repeats a safe call whose outcome is unknown, whatever its `retry`. */
@@ -39,12 +39,6 @@ function outageIn(error: DispatchError, isUnchanged: boolean): ErrorInfo | undef
 }
 
 const cutOff = () => new DispatchError("INTERRUPTED", "Its run was cut off, so its outcome is unknown.");
-
-const backoffMs = (retries: number, { extra: { retryAfterSeconds = 0 } }: DispatchError) =>
-  Math.max(
-    retryAfterSeconds * 1000,
-    Math.min(FIRST_BACKOFF_MS * 2 ** retries, MAX_BACKOFF_MS) * (0.75 + Math.random() / 2),
-  );
 
 interface Try {
   error: DispatchError;
@@ -139,7 +133,7 @@ export async function callSkill(
 
     const { retries = 0 } = input;
     const allowed = run && isInDoubt ? Math.max(target.retry, RETRIES_IN_DOUBT) : target.retry;
-    const delayMs = backoffMs(retries, error);
+    const delayMs = Math.max(retryDelayMs(retries), (error.extra.retryAfterSeconds ?? 0) * 1000);
     const isWorthIt = !PERMANENT.includes(error.code) && !run?.journal.hasUnknownWithin(entry);
     const hasTime = delayMs <= MAX_DELAY_MS && performance.now() + delayMs < call.deadline;
     const mayRetry = retries < allowed && (isSafe || !hasActed) && isWorthIt && hasTime;
