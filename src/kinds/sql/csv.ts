@@ -72,13 +72,3 @@ export function rowsFor<Raw>(
   csv.begin?.();
   return new CsvRows(columns, (text) => csv.write(text, source));
 }
-
-/** A test's mock gives rows, where a database would have written them to an export. */
-export function mocked(found: SqlResult | undefined, work: SqlRequest): SqlResult | undefined {
-  if (!found || !work.csv) return found;
-  const names = Object.keys(found.rows[0] ?? {});
-  const columns = names.map((name) => ({ name, read: (value: Json) => value }));
-  const rows = rowsFor(columns, work);
-  for (const row of found.rows) rows.add(names.map((name) => row[name] ?? null));
-  return rows.result();
-}

@@ -13,16 +13,16 @@ import { type Sources, signatureOf } from "../../util/sources.ts";
 import { type FileResultSpec, filenameTemplate } from "../file-result.ts";
 import type { Host } from "../kind.ts";
 import { templateRunner } from "../template-runner.ts";
-import { mocked } from "./csv.ts";
 import type { SqlResult } from "./driver.ts";
 import { SqlError, type SqlRequest, type Statement } from "./driver.ts";
 import { exportCsv } from "./export.ts";
 import { explainFailure } from "./failures.ts";
+import { mocked } from "./mocked.ts";
 import type { SqlPool } from "./pool.ts";
 import { prepareEach } from "./probe.ts";
 import { inlineQueries, type Queries, queriesInFile } from "./query-source.ts";
 import { QueryTemplate } from "./query-template.ts";
-import { DEFAULT_MAX_ROWS } from "./rows.ts";
+import { DEFAULT_MAX_ROWS, MORE_ROWS } from "./rows.ts";
 import { type QueryCall, runRequest } from "./run-request.ts";
 import { changesTables } from "./sql-text.ts";
 
@@ -80,8 +80,7 @@ function modeOf({ readOnly, sql }: QueryRecord, [first, second]: QueryTemplate[]
 function cutOf(found: SqlResult, { maxRows, result }: QuerySpec): Truncation | undefined {
   if (!found.truncated || found.rows.length === maxRows) return undefined;
   // A write counts all the rows that it changed.
-  const parts = found.rowCount > found.rows.length ? [["rows"]] : [["rows"], ["rowCount"]];
-  const cut: Truncation = { of: "rows", parts, flags: [["truncated"]] };
+  const cut = found.rowCount > found.rows.length ? { ...MORE_ROWS, parts: [["rows"]] } : MORE_ROWS;
   return result === undefined ? cut : truncationAfter(result, truncationAt(cut, [], ["response"]));
 }
 
@@ -104,7 +103,7 @@ export function queryRunner(record: QueryRecord, root: string, pool: SqlPool, ho
     const mode = modeOf(record, queries);
     const filename = filenameTemplate(record.sql, "/sql", templates);
     const run = async (call: QueryCall, work: SqlRequest) =>
-      mocked(host.testDoubles?.sql(work), work) ??
+      mocked(host, work) ??
       (await runRequest(call, pool, work).catch((error) => {
         throw explainFailure(error, pool.name, mode, locationOf(error, work.statements));
       }));

@@ -1,4 +1,5 @@
 import type { Readable } from "node:stream";
+import type { Truncation } from "../../core/values/truncation.ts";
 import type { Json, JsonObject } from "../../util/json.ts";
 import { uniqueName } from "../../util/text.ts";
 import { SqlError, type SqlResult } from "./driver.ts";
@@ -12,6 +13,8 @@ const MAX_NESTED_VALUES = 500_000;
 const MAX_DROPPED_ROWS = 10_000;
 /** A driver holds a whole row before we see it, so the socket is watched too. */
 const MAX_ROW_BYTES = 64 * 1024 * 1024;
+
+export const MORE_ROWS: Truncation = { of: "rows", parts: [["rows"], ["rowCount"]], flags: [["truncated"]] };
 
 export const rowTooLargeError = () =>
   new SqlError("The database sent too much in one row. Ask for smaller values", { kind: "ours" });
@@ -66,7 +69,7 @@ export class RowCollector<Raw> implements Rows<Raw> {
   #bytes = 0;
   #nestedValues = 0;
   #dropped = 0;
-  isFull = false;
+  #isFull = false;
 
   constructor(
     private readonly columns: Column<Raw>[],
@@ -91,8 +94,8 @@ export class RowCollector<Raw> implements Rows<Raw> {
 
   add(values: (Raw | null)[]): void {
     for (const value of values) this.#bytes += sizeOf(value);
-    this.isFull ||= !this.#hasCapacityFor(values);
-    if (this.isFull) return void this.#dropped++;
+    this.#isFull ||= !this.#hasCapacityFor(values);
+    if (this.#isFull) return void this.#dropped++;
     const row: JsonObject = {};
     for (const [index, value] of values.entries())
       row[this.#names[index] as string] = value === null ? null : (this.columns[index] as Column<Raw>).read(value);
@@ -103,7 +106,7 @@ export class RowCollector<Raw> implements Rows<Raw> {
   result(changed?: number): SqlResult {
     const rows = this.#rows;
     const rowCount = changed ?? rows.length;
-    return this.isFull ? { rows, rowCount, truncated: true } : { rows, rowCount };
+    return this.#isFull ? { rows, rowCount, truncated: true } : { rows, rowCount };
   }
 
   #hasCapacityFor(values: (Raw | null)[]): boolean {

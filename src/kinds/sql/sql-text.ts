@@ -71,6 +71,8 @@ export const withoutTerminator = (text: string, dialect: SqlDialect): string =>
 /** The database can parse this only if the text is one query. */
 export const asSubquery = (text: string, dialect: SqlDialect): string => `(${withoutTerminator(text, dialect)})`;
 
+export const quoteName = (name: string, mark = '"'): string => mark + name.replaceAll(mark, mark + mark) + mark;
+
 const words = (text: string) => text.trim().split(/\s+/);
 
 /** Keywords that may precede a bracket, and common functions known to have no side effects. */

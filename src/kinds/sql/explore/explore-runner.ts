@@ -4,13 +4,13 @@ import { DispatchError, SkillError } from "../../../core/call/errors.ts";
 import type { Invocation, Runner } from "../../../core/call/runner.ts";
 import { errorAt } from "../../../schema/finding.ts";
 import type { Host } from "../../kind.ts";
-import { mocked } from "../csv.ts";
 import { type SqlConnection, type SqlDialect, type SqlRequest, statementOf } from "../driver.ts";
 import { exportCsv } from "../export.ts";
 import { explainFailure } from "../failures.ts";
+import { mocked } from "../mocked.ts";
 import type { SqlPool } from "../pool.ts";
 import { probe } from "../probe.ts";
-import { DEFAULT_MAX_ROWS } from "../rows.ts";
+import { DEFAULT_MAX_ROWS, MORE_ROWS } from "../rows.ts";
 import { type QueryCall, runRequest } from "../run-request.ts";
 import type { Catalog, RunQuery } from "./catalog.ts";
 import { describeTables, type TablesRequest } from "./describe-tables.ts";
@@ -33,7 +33,7 @@ const queryOn =
     return rows as Row[];
   };
 
-export function exploreRunner(explore: ExploreSpec["explore"], pool: SqlPool, { testDoubles }: Host): Runner {
+export function exploreRunner(explore: ExploreSpec["explore"], pool: SqlPool, host: Host): Runner {
   /** Checked on every call, since a role can be granted more privileges at any time. */
   async function roleError(connection: SqlConnection): Promise<string | undefined> {
     const privileged = await (await CATALOGS[pool.dialect]()).privilegedRole(queryOn(connection));
@@ -55,7 +55,7 @@ export function exploreRunner(explore: ExploreSpec["explore"], pool: SqlPool, { 
     });
 
   const run = async (call: QueryCall, work: SqlRequest) =>
-    mocked(testDoubles?.sql(work), work) ?? runRequest(call, pool, work, assertUnprivilegedRole);
+    mocked(host, work) ?? runRequest(call, pool, work, assertUnprivilegedRole);
 
   async function query(call: Invocation) {
     const text = call.args.sql as string;
@@ -67,7 +67,7 @@ export function exploreRunner(explore: ExploreSpec["explore"], pool: SqlPool, { 
       return exportCsv(call, name, (csv, part) => run(part, { ...work, csv }));
     }
     const found = await run(call, work);
-    if (found.truncated) call.reportTruncation({ of: "rows", parts: [["rows"], ["rowCount"]], flags: [["truncated"]] });
+    if (found.truncated) call.reportTruncation(MORE_ROWS);
     return found;
   }
 

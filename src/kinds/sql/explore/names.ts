@@ -1,3 +1,5 @@
+import { quoteName } from "../sql-text.ts";
+
 /**
  * The keywords most often used as table or column names. For any other, the database's error points out the missing
  * quotes.
@@ -9,6 +11,4 @@ const KEYWORD =
 export const identifierQuoter =
   (mark: string) =>
   (name: string): string =>
-    /^[\p{L}_][\p{L}\d_]*$/u.test(name) && !KEYWORD.test(name)
-      ? name
-      : mark + name.replaceAll(mark, mark + mark) + mark;
+    /^[\p{L}_][\p{L}\d_]*$/u.test(name) && !KEYWORD.test(name) ? name : quoteName(name, mark);

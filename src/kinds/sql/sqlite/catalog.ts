@@ -2,6 +2,7 @@ import { SqlError } from "../driver.ts";
 import type { Catalog, Details, RunQuery, Table, TableColumn } from "../explore/catalog.ts";
 import { type KeyColumn, keysFrom } from "../explore/keys.ts";
 import { identifierQuoter } from "../explore/names.ts";
+import { quoteName } from "../sql-text.ts";
 
 const quote = identifierQuoter('"');
 /** SQLite keeps no estimate, and counts by reading. */
@@ -39,8 +40,7 @@ async function detailsOf(query: RunQuery, tables: Table[]): Promise<Details> {
   const ids = [tables.map(({ id }) => id)];
   const stored = tables.filter(({ isView }) => !isView).map(({ id }) => `${id}`);
   const counts = stored.map(
-    (id) =>
-      `select ? as id, count(*) as count from (select 1 from "${id.replaceAll('"', '""')}" limit ${MAX_COUNTED_ROWS})`,
+    (id) => `select ? as id, count(*) as count from (select 1 from ${quoteName(id)} limit ${MAX_COUNTED_ROWS})`,
   );
   const counted =
     stored.length > 0 ? await query<{ id: string; count: number }>(counts.join(" union all "), stored) : [];

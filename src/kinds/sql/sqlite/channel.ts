@@ -22,6 +22,9 @@ export interface SqliteReply {
   error?: { code: string; message: string; index: number };
 }
 
+/** Thrown in the child process, to become the `error` of its reply. */
+export const codedError = (code: string, message = ""): Error => Object.assign(new Error(message), { code });
+
 const fitsInteger = (digits: string) => /^-?\d+$/.test(digits) && BigInt.asIntN(64, BigInt(digits)) === BigInt(digits);
 
 export function packValue(value: SqlValue, type: SqlType | undefined): PackedValue {

@@ -11,7 +11,7 @@ import { messageOf } from "../../../util/text.ts";
 import type { SqlResult } from "../driver.ts";
 import { maskLiterals } from "../sql-text.ts";
 import type { PackedRequest, PackedStatement, SqliteReply, SqliteRequest } from "./channel.ts";
-import { unpackValue } from "./channel.ts";
+import { codedError, unpackValue } from "./channel.ts";
 import { assertSandboxed, requireQuery } from "./sandbox.ts";
 import { runCommand, runQuery, wrapQuery } from "./statements.ts";
 
@@ -36,9 +36,7 @@ const begins = ({ text }: { text: string }, keyword: RegExp) => keyword.test(mas
 /** A typo in the path must not create an empty database, but a skill that creates tables may. */
 function open({ mode, statements: [first] }: Pick<PackedRequest, "mode" | "statements">): Sqlite.Database {
   if (!isFile(file) && !(mode === "write" && first && begins(first, /^\s*create\b/i)))
-    throw Object.assign(new Error(`There is no SQLite file ${basename(file)}, so nothing was run.`), {
-      code: "NO_FILE",
-    });
+    throw codedError("NO_FILE", `There is no SQLite file ${basename(file)}, so nothing was run.`);
   const db = new Sqlite(mode === "explore" ? `${pathToFileURL(file)}?mode=ro` : file, { timeout: LOCK_WAIT_MS });
   db.exec(`pragma foreign_keys = on; pragma query_only = ${mode !== "write"}`);
   if (mode === "explore") db.exec(`pragma hard_heap_limit = ${EXPLORING_HEAP_BYTES}`);

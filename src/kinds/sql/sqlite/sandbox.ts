@@ -2,6 +2,7 @@
 
 import type Sqlite from "libsql";
 import { asSubquery } from "../sql-text.ts";
+import { codedError } from "./channel.ts";
 
 /** SQLITE_DIRECTONLY, the flag on functions that are unsafe in an untrusted schema. */
 const DIRECT_ONLY = 0x80000;
@@ -10,8 +11,6 @@ const UNSAFE_FUNCTIONS = `select name from pragma_function_list where flags & ${
 const PARAMETER = "?";
 
 type Instruction = [address: number, opcode: string, p1: number, p2: number, p3: number, operand: string | null];
-
-const codedError = (code: string, message = "") => Object.assign(new Error(message), { code });
 
 /** The functions and virtual tables that the compiled statement uses, through views too. */
 function partsUsedBy(db: Sqlite.Database, query: string): string[] {

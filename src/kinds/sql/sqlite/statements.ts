@@ -7,14 +7,13 @@ import { type Json, parseReply } from "../../../util/json.ts";
 import { rowsFor } from "../csv.ts";
 import type { SqlRequest, SqlResult } from "../driver.ts";
 import { type Column, exactInteger, RowCollector, type Rows } from "../rows.ts";
-import { asSubquery, maskLiterals, returnedItems, withoutTerminator } from "../sql-text.ts";
+import { asSubquery, maskLiterals, quoteName, returnedItems, withoutTerminator } from "../sql-text.ts";
+import { codedError } from "./channel.ts";
 
 type Raw = string | number | bigint | Uint8Array | ArrayBuffer;
 type Declared = ReturnType<Sqlite.Statement["columns"]>[number];
 
 const NO_LIMIT = -1;
-
-const quoted = (name: string) => `"${name.replaceAll('"', '""')}"`;
 
 function columnOf({ name, type }: Declared, readText: (text: string) => string): Column<Raw> {
   const isNested = /^jsonb?$/i.test(type ?? "");
@@ -65,7 +64,7 @@ export function runQuery(db: Sqlite.Database, { text, rows }: Query, values: unk
 
 /** An expression that is true if an item of `returning` is a text with a NUL. Empty if there are none. */
 function nulTest(items: string[], columns: Declared[]): string {
-  const stored = columns.flatMap(({ column }) => (column ? quoted(column) : []));
+  const stored = columns.flatMap(({ column }) => (column ? quoteName(column) : []));
   const values = items.flatMap((item) => (maskLiterals(item, "sqlite").trim() === "*" ? stored : item));
   // In a query of its own, an item may keep its alias.
   const tests = values.map(
@@ -92,5 +91,5 @@ export function runCommand(db: Sqlite.Database, text: string, values: unknown[],
   }
   if (!isCut) return rows.result(rows.count);
   const message = '"returning" cannot give a text that has a NUL. Read it with a select after the write';
-  throw Object.assign(new Error(message), { code: "SQLITE_MISMATCH" });
+  throw codedError("SQLITE_MISMATCH", message);
 }
