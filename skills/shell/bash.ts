@@ -1,8 +1,9 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { minimalEnv, runProcess, type SkillContext, SkillError } from "skill-dispatcher";
-import { Tail, workingFolder } from "./common.ts";
+import { Tail } from "./tail.ts";
 import type { BashArgs, BashResult } from "./types.generated.ts";
+import { workingFolder } from "./working-folder.ts";
 
 const [DEFAULT_TIMEOUT_MS, BACKGROUND_TIMEOUT_MS] = [120_000, 3_600_000];
 /** How long the answer waits for a command to obey SIGTERM. SIGKILL follows either way. */

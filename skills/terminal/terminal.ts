@@ -3,7 +3,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
 import type { IPty } from "@lydell/node-pty";
 import { minimalEnv, type SkillContext, SkillError } from "skill-dispatcher";
-import { Tail, workingFolder } from "../shell/common.ts";
+import { Tail } from "../shell/tail.ts";
+import { workingFolder } from "../shell/working-folder.ts";
 import type {
   TerminalCloseArgs,
   TerminalOpenArgs,
