@@ -101,7 +101,7 @@ class Host:
             if len(line) > self.max_reply_length:
                 raise ValueError("it is past the size limit")
         except Exception as error:
-            line = write_json({"ticket": ticket, "unfit": str(error) or type(error).__name__, "files": reply.get("files")})
+            line = write_json({"ticket": ticket, "invalidResult": str(error) or type(error).__name__, "files": reply.get("files")})
         self.channel.write(line)
 
     def event_loop(self):

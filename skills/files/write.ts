@@ -58,7 +58,7 @@ async function writeAtomically(path: string, content: Content, signal: AbortSign
   }
 }
 
-const writeInPlace = (target: WorkspacePath, content: Content, signal: AbortSignal, old?: Stats) =>
+const writeTarget = (target: WorkspacePath, content: Content, signal: AbortSignal, old?: Stats) =>
   withFolder(dirname(target.real), target, (folder) =>
     writeAtomically(join(folder, basename(target.real)), content, signal, old),
   );
@@ -92,7 +92,7 @@ export const replaceFile = (path: string, ctx: FileContext, contentFor: (old?: F
     });
     const old = existsSync(target.real) ? await withFile(target, replacing) : undefined;
     await makeFolder(dirname(target.real), target);
-    const bytes = await writeInPlace(target, old?.content ?? (await contentFor()), ctx.signal, old?.stats);
+    const bytes = await writeTarget(target, old?.content ?? (await contentFor()), ctx.signal, old?.stats);
     return { path: target.shown, bytes, backup: old?.backup };
   });
 
@@ -111,7 +111,7 @@ export function editText<More>(path: string, ctx: FileContext, edit: (original: 
     if (!isUtf8(bytes)) throw notUtf8(target);
     const original = bytes.toString();
     const { text, ...more } = edit(original);
-    await writeInPlace(target, text, ctx.signal, old);
+    await writeTarget(target, text, ctx.signal, old);
     const options = { context: 3, timeout: 200, headerOptions: FILE_HEADERS_ONLY };
     const diff = createTwoFilesPatch(
       `a/${target.shown}`,

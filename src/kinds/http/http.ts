@@ -26,7 +26,7 @@ import { ReplyFiles } from "./reply-file.ts";
 import { requestTemplate } from "./request.ts";
 import type { HttpSpec } from "./spec.ts";
 import { methodOf, RESPONSE } from "./spec.ts";
-import { type Reply, type RequestPolicy, UNKNOWN_OUTCOME } from "./upstream.ts";
+import { IN_DOUBT_NOTE, type Reply, type RequestPolicy } from "./upstream.ts";
 
 type HttpRecord = SkillFields & Connected & { http: HttpSpec };
 
@@ -46,7 +46,7 @@ function policyFor({ http, readOnly, idempotent, approval }: HttpRecord): Reques
 /** `what` describes the status. */
 function failureOf({ status, headers, isInDoubt }: Reply, what: string, bodyExcerpt: string): DispatchError {
   const message = `The upstream service answered ${what}${bodyExcerpt ? `: ${bodyExcerpt}` : "."}`;
-  if (isInDoubt) return new DispatchError("INTERRUPTED", `${message} ${UNKNOWN_OUTCOME}`);
+  if (isInDoubt) return new DispatchError("INTERRUPTED", `${message} ${IN_DOUBT_NOTE}`);
   if (status !== 429) return new DispatchError("SKILL_ERROR", message);
   const retryAfterSeconds = Math.ceil((retryAfterMs(headers["retry-after"]) || 1000) / 1000);
   return new DispatchError("SKILL_ERROR", message, { retryAfterSeconds });

@@ -39,11 +39,11 @@ export interface Reply extends HttpResponse {
 const MAX_REDIRECTS = 5;
 const MAX_TRIES = 3;
 const TRANSIENT_STATUSES = [408, 429, 500, 502, 503, 504];
-/** Gateway errors, after which the upstream may or may not have run the request. */
-const IN_DOUBT = [502, 504];
+/** After these, the upstream may or may not have run the request. */
+const GATEWAY_ERRORS = [502, 504];
 const NOT_ACTED_ON = [301, 307, 308, 401, 429];
 
-export const UNKNOWN_OUTCOME =
+export const IN_DOUBT_NOTE =
   "It may have carried the request out, so the outcome is unknown. Check before you try again.";
 
 /** The path and the query hold arguments, so the span has neither. */
@@ -70,7 +70,7 @@ async function sendOnce(
   return traced(call.origin, () => requestSpan(request), send).catch((error) => {
     if (!(error instanceof NetworkError)) throw error;
     if (error.code !== TOO_LARGE) return error;
-    const advice = call.effects.arePossible ? UNKNOWN_OUTCOME : 'Ask for less, or give the skill "as": "file".';
+    const advice = call.effects.arePossible ? IN_DOUBT_NOTE : 'Ask for less, or give the skill "as": "file".';
     throw new SkillError(`The upstream reply is over ${MAX_REPLY_BYTES} bytes. ${advice}`);
   });
 }
@@ -79,7 +79,7 @@ function noReply({ code, isUnsent }: NetworkError, isInDoubt: boolean): Dispatch
   const what = isUnsent ? "cannot be reached" : "gave no whole reply";
   const failure = `The upstream service ${what} (${code}).`;
   return isInDoubt
-    ? new DispatchError("INTERRUPTED", `${failure} ${UNKNOWN_OUTCOME}`)
+    ? new DispatchError("INTERRUPTED", `${failure} ${IN_DOUBT_NOTE}`)
     : new DispatchError("SKILL_UNAVAILABLE", `${failure} Try again later.`);
 }
 
@@ -103,7 +103,7 @@ async function sendWithRetries(
     const reply = outcome instanceof NetworkError ? undefined : outcome;
     const didNothing = outcome instanceof NetworkError ? outcome.isUnsent : NOT_ACTED_ON.includes(outcome.status);
     if (didNothing && !policy.isReadOnly) effects.retract();
-    isInDoubt ||= !didNothing && !policy.isReadOnly && (!reply || IN_DOUBT.includes(reply.status));
+    isInDoubt ||= !didNothing && !policy.isReadOnly && (!reply || GATEWAY_ERRORS.includes(reply.status));
 
     const shouldRetry = isTransient(outcome, policy) && (didNothing || policy.isIdempotent) && tries < MAX_TRIES;
     const wait = shouldRetry ? (retryAfterMs(reply?.headers["retry-after"]) ?? retryDelayMs(tries - 1)) : Infinity;

@@ -68,9 +68,9 @@ export async function describeModule(file: string, root: string, settings: Setti
   const interpreter = new Interpreter(file, root, settings);
   const reading = interpreter.loaded.then((loaded) => (loaded.error ? loaded : interpreter.send('"describe":true')));
   const onTimeout = (): PythonReply => ({ error: `It was still loading after ${LOAD_TIMEOUT_MS / 1000} s.` });
-  const { value, error, unfit } = await within(LOAD_TIMEOUT_MS, reading, onTimeout);
+  const { value, error, invalidResult } = await within(LOAD_TIMEOUT_MS, reading, onTimeout);
   await interpreter.stop();
-  if (!value) throw new Error(error ?? unfit);
+  if (!value) throw new Error(error ?? invalidResult);
   const { functions, ...facts } = value as JsonObject;
   const described = Object.entries(functions as object);
   return {

@@ -34,7 +34,7 @@ export interface PythonReply {
   /** The arguments that are not of their types. */
   violations?: Violation[];
   /** Why the result is not JSON. */
-  unfit?: string;
+  invalidResult?: string;
   /** The project's files that have been imported. */
   files?: string[];
 }

@@ -26,10 +26,10 @@ interface FunctionInfo {
   guards?: string[];
 }
 
-function resultOf(name: string, { value, error, expected, stack, passedOn, violations, unfit }: PythonReply) {
+function resultOf(name: string, { value, error, expected, stack, passedOn, violations, invalidResult }: PythonReply) {
   if (violations) throw new ArgumentsRefused(violations);
   if (passedOn) throw passedOn.code ? DispatchError.from(passedOn as ErrorInfo) : new Error(passedOn.message);
-  if (unfit) throw invalidResultError(name, unfit);
+  if (invalidResult) throw invalidResultError(name, invalidResult);
   if (error === undefined) return value;
   throw expected ? new SkillError(error) : Object.assign(new Error(error), { stack: stack ?? error });
 }
@@ -70,8 +70,9 @@ export function pythonRunner(
         if (isError(finding)) loadFailure(finding.message);
         host.log.warn(finding.message, { skill: name });
       }
-      // One that is safe to repeat is replayed, which outlasts a restart.
-      const staysOpen = info.guards && info.isAsync && !record.readOnly && !record.idempotent;
+      const isFrameworkTool = info.guards !== undefined;
+      // A tool that is safe to repeat is replayed instead, which outlasts a restart.
+      const staysOpen = isFrameworkTool && info.isAsync && !record.readOnly && !record.idempotent;
       const isShared = info.isAsync;
       const canCallSkills = [...functions.values()].some(({ takesContext }) => takesContext);
       laneOf = ({ origin: { depth = 0 } }) => (isShared ? "shared" : canCallSkills ? depth : 0);

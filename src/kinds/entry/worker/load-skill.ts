@@ -36,7 +36,7 @@ export async function loadSkill({ file, functionName, name, config, paths }: Wor
   const pendingRequests = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>();
   let lastRequest = 0;
 
-  const onError = (error: unknown) => outbox.send({ type: "stray", stack: stackOf(error) });
+  const onError = (error: unknown) => outbox.send({ type: "unhandled", stack: stackOf(error) });
   const { module, release } = moduleRefs().acquire(file, paths.data, onError);
   const reportSources = () => outbox.send({ type: "sources", sources: [...module.sources()] });
   let run: ReturnType<typeof findFunction>;
@@ -83,10 +83,10 @@ export async function loadSkill({ file, functionName, name, config, paths }: Wor
     caller,
     threadId,
     args,
-    tellsOfStart,
+    reportsStart,
     isDryRun,
   }: ToWorker & { type: "call" }): void {
-    if (tellsOfStart) {
+    if (reportsStart) {
       outbox.send({ type: "began", ticket });
       outbox.flush();
     }

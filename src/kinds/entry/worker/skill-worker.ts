@@ -90,11 +90,11 @@ export class SkillWorker {
       isDryRun,
       origin: { caller, threadId },
     } = call;
-    const tellsOfStart = call.storedAs && true;
+    const reportsStart = call.storedAs && true;
     const ticket = ++this.#lastTicket;
-    this.#outbox.send({ type: "call", ticket, callId: call.id, caller, threadId, args, tellsOfStart, isDryRun });
+    this.#outbox.send({ type: "call", ticket, callId: call.id, caller, threadId, args, reportsStart, isDryRun });
     return new Promise((resolve, reject) => {
-      const pending: Pending = { call, resolve, reject, hasStarted: tellsOfStart && false };
+      const pending: Pending = { call, resolve, reject, hasStarted: reportsStart && false };
       this.#pending.set(ticket, pending);
       call.lifetime.whenAborted((reason) => {
         this.#outbox.send({ type: "abort", ticket, reason: reason.toJSON() });
@@ -148,7 +148,7 @@ export class SkillWorker {
       if (!this.acceptsCalls) this.retire();
     } else if (message.type === "began") Object.assign(this.#pending.get(message.ticket) ?? {}, { hasStarted: true });
     else if (message.type === "service") void this.#answer(message);
-    else if (message.type === "stray") this.host.log.error("An error was left unhandled", { stack: message.stack });
+    else if (message.type === "unhandled") this.host.log.error("An error was left unhandled", { stack: message.stack });
     else if (message.type === "uncaught") this.#crashed(`had an uncaught exception: ${message.message}`, message.stack);
     else if (message.type === "pong") {
       clearTimeout(this.#pingTimer);

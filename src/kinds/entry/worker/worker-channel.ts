@@ -18,7 +18,7 @@ export interface WorkerSetup {
 /** A ticket names one run. A call's id would not do, since a job that asks a question runs twice under the same id. */
 export type ToWorker =
   | { type: "load"; setup: WorkerSetup }
-  | ({ type: "call"; ticket: number; args: JsonObject; tellsOfStart?: true; isDryRun?: boolean } & Omit<
+  | ({ type: "call"; ticket: number; args: JsonObject; reportsStart?: true; isDryRun?: boolean } & Omit<
       ContextData,
       "config" | "paths"
     >)
@@ -33,7 +33,7 @@ export type FromWorker =
   | { type: "began"; ticket: number }
   | { type: "result"; ticket: number; value?: Json; thrown?: SerializedError }
   | { type: "service"; id: number; ticket: number; method: keyof ContextRequests; params: unknown }
-  | { type: "stray"; stack: string }
+  | { type: "unhandled"; stack: string }
   | { type: "uncaught"; message: string; stack: string }
   | { type: "pong" };
 

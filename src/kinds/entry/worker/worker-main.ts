@@ -72,7 +72,7 @@ function listen(): void {
   });
 }
 
-process.on("unhandledRejection", (reason) => outbox.send({ type: "stray", stack: stackOf(reason) }));
+process.on("unhandledRejection", (reason) => outbox.send({ type: "unhandled", stack: stackOf(reason) }));
 process.on("uncaughtException", (error) => {
   outbox.send({ type: "uncaught", message: messageOf(error), stack: stackOf(error) });
   process.exit(1);
