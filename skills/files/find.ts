@@ -25,7 +25,6 @@ const RIPGREP = [
   "--no-ignore-parent",
   "--no-ignore-global",
   "--no-messages",
-
   "--sort=path",
 ];
 

@@ -27,7 +27,7 @@ export interface Exchange {
   secrets: string[];
 }
 
-const secretsOf = (identity?: Identity) => identity?.tokens?.filter(({ length }) => length >= MIN_TOKEN_LENGTH) ?? [];
+const secretsOf = (identity?: Identity) => identity?.tokens.filter(({ length }) => length >= MIN_TOKEN_LENGTH) ?? [];
 
 function exchangeOf(request: UpstreamRequest, reply: Reply, secrets: string[] = []): Exchange {
   const { status, headers, file } = reply;

@@ -86,7 +86,7 @@ export function urlTemplate(
 
 /** Fields for a query or a form. An array repeats its field, and an object gives `name[key]` fields. */
 export function encodeFields(value: Json | undefined, name?: string): string[] {
-  if (value === undefined || value === null) return [];
+  if (isNullish(value)) return [];
   if (typeof value !== "object") return [`${encode(name ?? "")}=${encode(value)}`];
   return Object.entries(value).flatMap(([key, item]) => {
     const repeats = Array.isArray(value) && typeof item !== "object";

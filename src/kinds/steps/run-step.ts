@@ -150,7 +150,7 @@ export function failureOf(call: Invocation, what: string, thrown: unknown): Disp
 
 async function itemsOf(each: Compiled, values: StepValues): Promise<Json[]> {
   const given = await render(each, values);
-  if (given === undefined || given === null)
+  if (isNullish(given))
     throw new SkillError('Its "each" has no value. Where that means no items, write ?? [] after it.');
   const items = Array.isArray(given) ? given : [given];
   if (items.length <= MAX_ITEMS) return items;

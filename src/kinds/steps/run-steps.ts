@@ -42,12 +42,8 @@ function startAll(plan: PlannedStep[], call: Invocation, run: (step: PlannedStep
   for (const step of plan) {
     const { id, skill, undo } = step.record;
     const overlaps = skill !== undefined && !undo && call.canRunInParallel(skill);
-    const sinceBarrier = started.slice(
-      Math.max(
-        0,
-        started.findLastIndex((other) => !other.overlaps),
-      ),
-    );
+    const barrier = started.findLastIndex((other) => !other.overlaps);
+    const sinceBarrier = started.slice(Math.max(0, barrier));
     const waitsFor = sinceBarrier.filter((other) => step.dependsOn.has(other.id) || !overlaps || !other.overlaps);
     const done = Promise.all(waitsFor.map((other) => other.done)).then(() => run(step, overlaps));
     started.push({ id, overlaps, done });
@@ -62,7 +58,8 @@ export function stepsHandler({ steps, result }: StepsFields, templates: Template
 
   async function runAll(context: StepContext): Promise<Json | undefined> {
     const { call, lifetime, run } = context;
-    const [results, errors]: Record<string, Json>[] = [Object.create(null), Object.create(null)] as const;
+    const results: Record<string, Json> = Object.create(null);
+    const errors: Record<string, StepEntry["error"]> = Object.create(null);
     const values: StepValues = { inputs: { ...inputsOf(call, host.settings.env), steps: results, errors }, cuts: [] };
     const finished = new Map<string, StepEntry>();
     if (!run) call.describeProgress = () => describeFinished(context.finished);
@@ -73,12 +70,12 @@ export function stepsHandler({ steps, result }: StepsFields, templates: Template
       try {
         const given = await runStep(own, step, values);
         if (given === undefined) return;
-        (results as Record<string, Json>)[id] = given;
+        results[id] = given;
         finished.set(id, own.entry);
         for (const cut of own.entry.cuts ?? []) values.cuts.push(truncationAt(cut, ["steps", id]));
       } catch (thrown) {
         if (goesOnAfter(own, step, thrown)) {
-          (errors as Record<string, Json>)[id] = own.entry.error as unknown as Json;
+          errors[id] = own.entry.error;
           if (run) run.outage = undefined;
           return;
         }

@@ -22,9 +22,10 @@ function referenceIn(
   ];
 }
 
-function withRenamed({ skill, undo, ...rest }: Step, rename: (reference: string) => string): Partial<Step> {
+function withRenamed(step: Step, rename: (reference: string) => string): Step {
+  const { skill, undo } = step;
   return {
-    ...rest,
+    ...step,
     ...(skill && { skill: rename(skill) }),
     ...(undo && { undo: { ...undo, skill: rename(undo.skill) } }),
   };
@@ -46,5 +47,5 @@ export const steps: Kind<StepsFields> = {
       ...referenceIn(step, `/steps/${index}`),
       ...referenceIn(step.undo ?? {}, `/steps/${index}/undo`),
     ]),
-  withRenamed: (record, rename) => ({ steps: record.steps.map((step) => ({ ...step, ...withRenamed(step, rename) })) }),
+  withRenamed: (record, rename) => ({ steps: record.steps.map((step) => withRenamed(step, rename)) }),
 };
