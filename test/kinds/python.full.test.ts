@@ -56,6 +56,22 @@ test("a result whose conversion fails with no message is no success", async () =
   });
 });
 
+test("a dataclass is returned with its fields, and no ClassVar or InitVar", async () => {
+  const code = `from dataclasses import InitVar, dataclass
+from typing import ClassVar
+
+@dataclass
+class User:
+    TABLE: ClassVar[str] = "users"
+    name: str
+    password: InitVar[str]
+
+def run(): return User("ann", "pw")`;
+  const { skills } = await open(project([skill("py", { entry: "a.py" })], { "a.py": code }));
+  const { result, error } = await skills.call("py");
+  expect(result ?? error).toEqual({ name: "ann" });
+});
+
 test("a crash or a hang fails only that call", async () => {
   const { skills } = await open(place(), { SKILLS_PYTHON_PROCESSES: "2" });
   const outcomes = await Promise.all(["hang", "crash", "helper", "helper"].map((act) => skills.call("py", { act })));
