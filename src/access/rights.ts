@@ -1,6 +1,7 @@
 import type { Admission } from "../core/call/admission.ts";
-import { type IncomingCall, runningJobIn } from "../core/call/call.ts";
+import type { IncomingCall } from "../core/call/call.ts";
 import { DispatchError } from "../core/call/errors.ts";
+import { runningJobIn } from "../core/call/mode.ts";
 import type { Caller } from "../core/call/origin.ts";
 import { frozenCaller, LOCAL_CALLER } from "../core/call/origin.ts";
 import { isInternal } from "../core/registry/layer.ts";

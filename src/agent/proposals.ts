@@ -1,8 +1,8 @@
 // The calls that a model settles on for one request. It may search first, and may correct itself once. No skill runs here.
 
 import { isDeepStrictEqual } from "node:util";
-import { DIRECT, DRY_RUN, type Mode } from "../core/call/call.ts";
 import type { CallResult } from "../core/call/call-result.ts";
+import { DIRECT, DRY_RUN, type Mode } from "../core/call/mode.ts";
 import { fullText } from "../core/values/render.ts";
 import type { Message, ModelRequest, Reply, ToolCall } from "../llm/types.ts";
 import type { ToolOffer } from "./tool-offer.ts";

@@ -1,5 +1,5 @@
-import { DIRECT, type Mode } from "../core/call/call.ts";
 import type { CallResult } from "../core/call/call-result.ts";
+import { DIRECT, type Mode } from "../core/call/mode.ts";
 import type { Requester } from "../core/call/requester.ts";
 import { canRunInParallel } from "../core/registry/reach.ts";
 import { requestShape } from "../core/values/request-shape.ts";

@@ -4,9 +4,9 @@ import type { SkillFields } from "../core/values/types.ts";
 import type { Definition } from "../manifest/manifest.ts";
 import { resolver } from "../manifest/resolver.ts";
 import { withoutBound } from "../schema/bound.ts";
-import { isInt64, typesOf } from "../schema/int64.ts";
+import { isInt64 } from "../schema/int64.ts";
 import { badDefaults } from "../schema/validator.ts";
-import { type JsonSchema, propertiesOf, walkSchema } from "../schema/walk.ts";
+import { type JsonSchema, propertiesOf, typesOf, walkSchema } from "../schema/walk.ts";
 import { isObject, pointerTo } from "../util/json.ts";
 import { callTypes, type TypedSkill } from "./call-types.ts";
 

@@ -1,9 +1,10 @@
 import { stat } from "node:fs/promises";
 import { join } from "node:path";
-import { type IncomingCall, runningJobIn } from "../core/call/call.ts";
+import type { IncomingCall } from "../core/call/call.ts";
 import type { CallFiles, FileSource, LocalFile, NewFile } from "../core/call/call-files.ts";
 import { DispatchError } from "../core/call/errors.ts";
 import { cancellation } from "../core/call/lifetime.ts";
+import { runningJobIn } from "../core/call/mode.ts";
 import type { FileReference } from "../core/values/file.ts";
 import { replaceAll, type Secrets } from "../core/values/secrets.ts";
 import type { FileRow } from "../store/tables.ts";

@@ -1,7 +1,8 @@
 // Links that need no key. Each file has a secret of its own, so a link ends with its file and any replica can check it.
 
-import { createHmac, timingSafeEqual } from "node:crypto";
+import { createHmac } from "node:crypto";
 import type { FileRow } from "../store/tables.ts";
+import { isSameSecret } from "../util/text.ts";
 
 export type Purpose = "download" | "upload";
 type Signed = Pick<FileRow, "id" | "secret">;
@@ -23,8 +24,7 @@ export function linkTo(file: Signed, purpose: Purpose, base: string, seconds: nu
 /** When a token expires, in milliseconds. Undefined if it is not one of ours. */
 export function expiryOf(file: Signed, purpose: Purpose, token: string): number | undefined {
   const expiresAt = Number.parseInt(token, 10);
-  const [given, wanted] = [Buffer.from(token), Buffer.from(tokenFor(file, purpose, expiresAt))];
-  return given.length === wanted.length && timingSafeEqual(given, wanted) ? expiresAt * 1000 : undefined;
+  return isSameSecret(token, tokenFor(file, purpose, expiresAt)) ? expiresAt * 1000 : undefined;
 }
 
 /** The id in a download link. */

@@ -1,4 +1,4 @@
-import { ASYNC, DIRECT } from "../core/call/call.ts";
+import { ASYNC, DIRECT } from "../core/call/mode.ts";
 import { pageOf } from "../core/registry/paging.ts";
 import type { Scope } from "../core/registry/scope.ts";
 import { TOOL_FORMATS, toolsAs } from "../core/registry/tools.ts";

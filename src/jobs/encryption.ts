@@ -1,7 +1,7 @@
 // Which jobs are stored encrypted, and what becomes of one whose key is missing.
 
 import type { Call } from "../core/call/call.ts";
-import { hasWriteOnlyValues } from "../core/call/outcome.ts";
+import { hasWriteOnlyValues } from "../core/call/private-texts.ts";
 import { reach } from "../core/registry/reach.ts";
 import { type Cipher, CipherError } from "../store/cipher.ts";
 import { ENCRYPTED } from "../store/encryption-key.ts";

@@ -1,9 +1,11 @@
-import type { Call, CallAttempt, RunningJob } from "../core/call/call.ts";
+import type { Call, CallAttempt } from "../core/call/call.ts";
 import { DispatchError } from "../core/call/errors.ts";
 import { awaitsPerson, type Job, type Wait } from "../core/call/job.ts";
 import { holdsWriteOnly } from "../core/call/journal.ts";
 import { cancellation } from "../core/call/lifetime.ts";
-import { endWaiting, hidePrivate, privateTextsOf, succeeded, waiting } from "../core/call/outcome.ts";
+import type { RunningJob } from "../core/call/mode.ts";
+import { endWaiting, succeeded, waiting } from "../core/call/outcome.ts";
+import { hidePrivate, privateTextsOf } from "../core/call/private-texts.ts";
 import type { Outcome } from "../core/call/waiting.ts";
 import { fingerprintsOf, innerBindings, isReadOnly, isSafeToRepeat } from "../core/registry/reach.ts";
 import { redacted } from "../core/values/secrets.ts";

@@ -1,5 +1,4 @@
 import type { Admission } from "../core/call/admission.ts";
-import type { PrivateTexts } from "../core/call/call.ts";
 import { ERRORS, type ErrorCode, type ErrorInfo } from "../core/call/errors.ts";
 import {
   hasEnded,
@@ -11,6 +10,7 @@ import {
   type StepWait,
 } from "../core/call/job.ts";
 import type { JournalEntry } from "../core/call/journal.ts";
+import type { PrivateTexts } from "../core/call/mode.ts";
 import { type Caller, claimsDigest, type Origin } from "../core/call/origin.ts";
 import { REDACTED } from "../core/values/secrets.ts";
 import type { Pause } from "../core/workflow/workflow-run.ts";
@@ -112,6 +112,9 @@ const masked = ({ result, error, progress: _, ...job }: Job): Job =>
 
 /** Who asks. With `seesOwnOnly`, what they may approve is left out. Only the call that waits for a job `seesInner`. */
 export type Viewer = Caller & { seesOwnOnly?: boolean; seesInner?: boolean };
+
+/** A caller who sees its own jobs alone, even if it is an admin or an approver. */
+export const asOwner = (caller: Caller): Viewer => ({ ...caller, admin: false, seesOwnOnly: true });
 
 /** Whether someone who may see a job sees it as an admin or an approver, and not only as its owner. */
 export const overseesJob = (viewer: Viewer | undefined, { owner }: Pick<JobHead, "owner">): boolean =>

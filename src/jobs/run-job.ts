@@ -1,8 +1,8 @@
 import { neededAccountIn } from "../core/call/account.ts";
-import type { RunningJob } from "../core/call/call.ts";
 import { DispatchError, type ErrorInfo } from "../core/call/errors.ts";
 import { awaitsPerson, hasEnded, isSuspended, type Job, type JobState } from "../core/call/job.ts";
 import { holdsWriteOnly } from "../core/call/journal.ts";
+import type { RunningJob } from "../core/call/mode.ts";
 import { isWaiting, toResult } from "../core/call/waiting.ts";
 import type { Progress } from "../core/values/types.ts";
 import { CipherError } from "../store/cipher.ts";

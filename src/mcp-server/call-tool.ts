@@ -1,5 +1,6 @@
-import { ASYNC, type CallRequest, DEFAULT_TIMEOUT_MS, DIRECT, DRY_RUN } from "../core/call/call.ts";
+import { type CallRequest, DEFAULT_TIMEOUT_MS } from "../core/call/call.ts";
 import { hasEnded } from "../core/call/job.ts";
+import { ASYNC, DIRECT, DRY_RUN } from "../core/call/mode.ts";
 import { explain } from "../core/call/outcome.ts";
 import { toResult } from "../core/call/waiting.ts";
 import type { JsonObject } from "../util/json.ts";

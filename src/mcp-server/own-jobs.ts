@@ -2,6 +2,7 @@ import { resultOfJob } from "../core/call/call-result.ts";
 import { DispatchError } from "../core/call/errors.ts";
 import { awaitsPerson, hasEnded, type Job } from "../core/call/job.ts";
 import type { Viewer } from "../jobs/row.ts";
+import { asOwner } from "../jobs/row.ts";
 import type { JsonSchema } from "../schema/walk.ts";
 import { replyIn } from "./elicitation.ts";
 import type { Peer } from "./peer.ts";
@@ -12,7 +13,7 @@ export class OwnJobs {
   readonly #viewer: Viewer;
 
   constructor(private readonly peer: Peer) {
-    this.#viewer = { ...peer.origin.caller, admin: false, seesOwnOnly: true };
+    this.#viewer = asOwner(peer.origin.caller);
   }
 
   get(id: string): Promise<Job> {

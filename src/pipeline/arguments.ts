@@ -1,6 +1,7 @@
 import type { IncomingCall, ResolvedCall } from "../core/call/call.ts";
 import { DispatchError } from "../core/call/errors.ts";
-import { hidePrivate, invalidArguments, invalidClaimError } from "../core/call/outcome.ts";
+import { invalidArguments, invalidClaimError } from "../core/call/outcome.ts";
+import { hidePrivate } from "../core/call/private-texts.ts";
 import type { Skill } from "../core/registry/skill.ts";
 import { NotJson, toJson } from "../core/values/json-value.ts";
 import { asPublished, concernsProperty } from "../schema/bound.ts";

@@ -9,10 +9,10 @@ import {
   explain,
   failed,
   handlerError,
-  hidePrivate,
   succeeded,
   withPartialWorkNote,
 } from "../core/call/outcome.ts";
+import { hidePrivate } from "../core/call/private-texts.ts";
 import { type Outcome, toResult } from "../core/call/waiting.ts";
 import type { Canaries } from "../core/registry/canaries.ts";
 import { loadFailure } from "../core/registry/skill.ts";

@@ -3,9 +3,11 @@ import type { Call, CallAttempt, RefusedCall } from "../core/call/call.ts";
 import type { CallResult } from "../core/call/call-result.ts";
 import { resultOfJob } from "../core/call/call-result.ts";
 import { DispatchError } from "../core/call/errors.ts";
+import { requireValidKey } from "../core/call/idempotency-key.ts";
 import { awaitsPerson, hasEnded, isSuspended, type Job } from "../core/call/job.ts";
 import { claimsDigest } from "../core/call/origin.ts";
-import { failed, hasWriteOnlyValues } from "../core/call/outcome.ts";
+import { failed } from "../core/call/outcome.ts";
+import { hasWriteOnlyValues } from "../core/call/private-texts.ts";
 import { type Outcome, toResult } from "../core/call/waiting.ts";
 import { innerBindings } from "../core/registry/reach.ts";
 import { nameIn } from "../core/registry/skill.ts";
@@ -14,14 +16,12 @@ import { replaceReferences } from "../files/arguments.ts";
 import { acknowledgement } from "../jobs/intake.ts";
 import type { JobParts } from "../jobs/parts.ts";
 import { INTERRUPTED } from "../jobs/row.ts";
-import { without } from "../schema/bound.ts";
 import type { Database, KeyRow } from "../store/tables.ts";
 import { within } from "../util/async.ts";
-import { canonicalJson, isObject } from "../util/json.ts";
+import { canonicalJson, isObject, without } from "../util/json.ts";
 import { digest } from "../util/text.ts";
 import type { Stage } from "./stage.ts";
 
-const MAX_KEY_LENGTH = 255;
 const POLL_MS = 100;
 /** How long an answer waits for its outcome to be stored. After that, storing goes on behind it. */
 const STORE_WAIT_MS = 3000;
@@ -57,10 +57,7 @@ export class Idempotency implements Stage {
   }
 
   async run(call: Call, next: () => Promise<Outcome>): Promise<Outcome> {
-    const { idempotencyKey: key = "" } = call.request;
-    if (key === "" || key.length > MAX_KEY_LENGTH) {
-      throw new DispatchError("INVALID_REQUEST", `An idempotency key has 1 to ${MAX_KEY_LENGTH} characters.`);
-    }
+    requireValidKey(call.request.idempotencyKey);
     const mine = await this.#rowFor(call);
     const giveUpAt = performance.now() + call.timeoutMs + EXTRA_WAIT_MS;
     while (performance.now() < giveUpAt) {
@@ -206,7 +203,7 @@ export class Idempotency implements Stage {
       if (isAnswered(job)) return acknowledgement({ ...call, id: job.id }, job);
       return hasEnded(job) ? resultOfJob(job) : undefined;
     }
-    if (stored || (await store.run((_, backend) => backend.isAlive(first.process)))) return stored;
+    if (stored || (await store.isAlive(first.process))) return stored;
     // It may have stored its outcome just before it stopped.
     const last = await store.run((db) => findKey(db, first.id));
     if (last?.call_id === first.call_id && last.outcome === null) throw new DispatchError("INTERRUPTED", INTERRUPTED);

@@ -1,6 +1,7 @@
-import { ASYNC, type Call, type CallRequest } from "../core/call/call.ts";
+import type { Call, CallRequest } from "../core/call/call.ts";
 import { DispatchError } from "../core/call/errors.ts";
 import type { Job } from "../core/call/job.ts";
+import { ASYNC } from "../core/call/mode.ts";
 import type { Origin } from "../core/call/origin.ts";
 import type { NestedCallOptions } from "../core/call/runner.ts";
 import type { Family } from "../core/registry/layer.ts";

@@ -1,6 +1,7 @@
 import type { CallServices, IncomingCall, RefusedCall, ResolvedCall } from "../core/call/call.ts";
-import { Call, runningJobIn } from "../core/call/call.ts";
+import { Call } from "../core/call/call.ts";
 import { DispatchError } from "../core/call/errors.ts";
+import { runningJobIn } from "../core/call/mode.ts";
 import { explain } from "../core/call/outcome.ts";
 import type { Canaries } from "../core/registry/canaries.ts";
 import { isReadOnly } from "../core/registry/reach.ts";

@@ -5,7 +5,7 @@ import type { InStep } from "../core/call/context.ts";
 import { DispatchError, ERRORS, type ErrorCode, SkillError } from "../core/call/errors.ts";
 import type { Question } from "../core/call/job.ts";
 import { ANY_ANSWER, answerKey, type Operation, type Recorded } from "../core/call/journal.ts";
-import { hidePrivate } from "../core/call/outcome.ts";
+import { hidePrivate } from "../core/call/private-texts.ts";
 import { recordedError, replayed } from "../core/call/step.ts";
 import { toJson } from "../core/values/json-value.ts";
 import type { Secrets } from "../core/values/secrets.ts";

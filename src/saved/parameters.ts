@@ -2,7 +2,8 @@
 // can make a small schema huge, and none of the keywords that give a skill powers.
 
 import { schemaErrorsOf } from "../core/registry/skill.ts";
-import { compilePattern, withTimeLimit } from "../schema/pattern.ts";
+import { compilePattern } from "../schema/pattern.ts";
+import { withTimeLimit } from "../schema/time-limit.ts";
 import { badDefaults, Validator } from "../schema/validator.ts";
 import { type JsonSchema, walkSchema } from "../schema/walk.ts";
 import { isObject, type Json } from "../util/json.ts";

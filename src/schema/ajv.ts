@@ -6,8 +6,6 @@ import { INT64_TYPE } from "./int64.ts";
 import { compilePattern } from "./pattern.ts";
 import type { JsonSchema } from "./walk.ts";
 
-export { knownFormats };
-
 export type Dialect = "2020-12" | "draft-07";
 
 /** Older and in-between drafts are read as the nearest dialect that we have. */

@@ -1,13 +1,10 @@
 import type { ErrorObject } from "ajv";
-import type { Json, JsonObject } from "../util/json.ts";
-import { isObject, listOf, pointerKeys } from "../util/json.ts";
+import type { Json } from "../util/json.ts";
+import { isObject, listOf, pointerKeys, without } from "../util/json.ts";
 import type { JsonSchema } from "./walk.ts";
 import { branchesOf, parameterNames, propertiesOf } from "./walk.ts";
 
 // Bound arguments are in the schema that calls are validated with, and in none that is published.
-
-export const without = (object: JsonObject, names: readonly string[]): JsonObject =>
-  Object.fromEntries(Object.entries(object).filter(([name]) => !names.includes(name)));
 
 /** The schema with these properties required, and declared if they were not. */
 export function withBound(schema: JsonSchema, names: string[]): JsonSchema {

@@ -1,8 +1,7 @@
 // Parameters with "format": "file".
 
 import { isObject, type Json, type JsonObject, pointerTo } from "../util/json.ts";
-import { typesOf } from "./int64.ts";
-import { branchesOf, type JsonSchema, mapSubschemas, schemasUnder } from "./walk.ts";
+import { branchesOf, type JsonSchema, mapSubschemas, schemasUnder, typesOf } from "./walk.ts";
 
 const isFile = ({ format }: JsonSchema) => format === "file";
 

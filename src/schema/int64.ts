@@ -3,7 +3,7 @@
 import type { ErrorObject, FuncKeywordDefinition } from "ajv";
 import { type Json, type JsonObject, pointerTo, valueAt } from "../util/json.ts";
 import { isLargeInteger, losesPrecision } from "../util/large-integers.ts";
-import { branchesOf, type JsonSchema, schemasUnder } from "./walk.ts";
+import { type JsonSchema, schemasAt, typesOf } from "./walk.ts";
 
 const RANGES: Record<string, [bigint, bigint]> = {
   int64: [-(2n ** 63n), 2n ** 63n - 1n],
@@ -15,8 +15,6 @@ const BOUNDS: Record<string, (value: number, bound: number) => boolean> = {
   exclusiveMinimum: (value, bound) => value > bound,
   exclusiveMaximum: (value, bound) => value < bound,
 };
-
-export const typesOf = ({ type, nullable }: JsonSchema): Json[] => [type ?? [], nullable === true ? "null" : []].flat();
 
 /** Whether a schema node is for 64-bit integers, and perhaps null. */
 export const isInt64 = (node: JsonSchema): boolean =>
@@ -45,10 +43,6 @@ const checkType: { (types: Json[], value: Json, node?: object): boolean; errors?
 
 /** Replaces `type` in a node that `isInt64`, and reports the same error. */
 export const INT64_TYPE = { keyword: "int64Type", validate: checkType } satisfies FuncKeywordDefinition;
-
-/** The schemas that may apply to the value at a path. */
-export const schemasAt = (root: JsonSchema, path: string[]): JsonSchema[] =>
-  path.reduce((nodes, key) => schemasUnder(root, nodes, key), [...branchesOf(root, root)]);
 
 /** Calls `visit` for each value that is no object or array. `path` is only good until it returns. */
 function walkLeaves(value: Json, visit: (leaf: Json, path: string[]) => void, path: string[] = []): void {

@@ -1,7 +1,7 @@
 import { isObject, listOf } from "../util/json.ts";
-import { isInt64, typesOf } from "./int64.ts";
+import { isInt64 } from "./int64.ts";
 import { flattenRoot, portableSchema } from "./portable.ts";
-import { danglingRefs, type JsonSchema, propertiesOf, walkSchema } from "./walk.ts";
+import { danglingRefs, type JsonSchema, propertiesOf, typesOf, walkSchema } from "./walk.ts";
 
 /** The formats on which clients' validators agree with ours. */
 const PORTABLE_FORMATS = "date date-time time email uri uuid hostname ipv4 ipv6 int32 int64 float double".split(" ");

@@ -1,5 +1,3 @@
-import { createContext, Script } from "node:vm";
-import { once } from "../util/async.ts";
 import { require } from "../util/package.ts";
 
 export interface Pattern {
@@ -52,17 +50,5 @@ export function compilePattern(source: string): Pattern {
   } catch {
     const compiled = native(source);
     return { test: (text) => compiled.test(text), linear: false, toString: () => source };
-  }
-}
-
-const sandbox = once(() => ({ script: new Script("work()"), context: createContext() }));
-
-/** Throws if the work is not done in time. It covers a whole validation, so that many texts cannot add up. */
-export function withTimeLimit<T>(timeout: number, work: () => T): T {
-  const { script, context } = sandbox();
-  try {
-    return script.runInContext(Object.assign(context, { work }), { timeout });
-  } finally {
-    context.work = undefined;
   }
 }

@@ -1,6 +1,6 @@
 // A schema that a caller wrote can be slow on purpose, and is checked on the main thread.
 
-import { withTimeLimit } from "./pattern.ts";
+import { withTimeLimit } from "./time-limit.ts";
 
 const MAX_MS = 500;
 /** Many times what an honest check takes. */

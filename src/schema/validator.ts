@@ -2,10 +2,11 @@ import type { ErrorObject, ValidateFunction } from "ajv";
 import { type Json, type JsonObject, pointerKeys, valueAt } from "../util/json.ts";
 import { createAjv } from "./ajv.ts";
 import { unknownKeyFinder } from "./argument-names.ts";
-import { INT64_TYPE, isInt64, typesOf } from "./int64.ts";
-import { compilePattern, withTimeLimit } from "./pattern.ts";
+import { INT64_TYPE, isInt64 } from "./int64.ts";
+import { compilePattern } from "./pattern.ts";
+import { withTimeLimit } from "./time-limit.ts";
 import { checkUntrusted } from "./untrusted.ts";
-import { type JsonSchema, walkSchema } from "./walk.ts";
+import { type JsonSchema, typesOf, walkSchema } from "./walk.ts";
 
 /** Listing every violation can cost far more than finding the first, so only small values get the full list. */
 function isSmall(value: unknown, budget = { nodes: 2000 }, depth = 0): boolean {

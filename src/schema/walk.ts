@@ -99,3 +99,9 @@ export function namesMarked(schema: JsonSchema, keyword: string): Set<string> {
   });
   return names;
 }
+
+export const typesOf = ({ type, nullable }: JsonSchema): Json[] => [type ?? [], nullable === true ? "null" : []].flat();
+
+/** The schemas that may apply to the value at a path. */
+export const schemasAt = (root: JsonSchema, path: string[]): JsonSchema[] =>
+  path.reduce((nodes, key) => schemasUnder(root, nodes, key), [...branchesOf(root, root)]);

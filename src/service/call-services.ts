@@ -2,12 +2,13 @@ import type { Catalog } from "../catalog/catalog.ts";
 import { isServiceCode } from "../catalog/is-service-code.ts";
 import type { Call, CallServices } from "../core/call/call.ts";
 import { DispatchError } from "../core/call/errors.ts";
-import { hidePrivate } from "../core/call/outcome.ts";
+import { hidePrivate } from "../core/call/private-texts.ts";
 import type { Registry } from "../core/registry/registry.ts";
 import { encodedForms, redacted, replaceAll, type Secrets } from "../core/values/secrets.ts";
 import type { Log } from "../core/values/types.ts";
 import type { Files } from "../files/files.ts";
 import { FilesOfCall } from "../files/files-of-call.ts";
+import { asOwner } from "../jobs/row.ts";
 import type { JobSystem } from "../jobs/system.ts";
 import { pathsFor } from "../kinds/entry/paths.ts";
 import { callAsJob, callNested, callStep } from "../pipeline/nested-calls.ts";
@@ -27,8 +28,7 @@ const ANYWHERE = { parts: [[]], flags: [[]] };
 
 const MAX_PROGRESS_LENGTH = 16_000;
 
-/** A handler sees its caller's own jobs only, even if that caller is an admin. */
-const owner = ({ request }: Call) => ({ ...request.origin.caller, admin: false, seesOwnOnly: true });
+const owner = ({ origin }: Call) => asOwner(origin.caller);
 
 /** A shorter value is more likely a setting, such as "true", than a secret. */
 const MIN_VARIABLE_LENGTH = 8;

@@ -1,9 +1,10 @@
-import { type CallAttempt, runningJobIn } from "../core/call/call.ts";
+import type { CallAttempt } from "../core/call/call.ts";
 import type { ErrorInfo } from "../core/call/errors.ts";
 import type { FinishedCall } from "../core/call/finished-call.ts";
 import { outcomeName } from "../core/call/finished-call.ts";
 import type { JobAction, JobAuditEvent } from "../core/call/job.ts";
-import { hidePrivate } from "../core/call/outcome.ts";
+import { runningJobIn } from "../core/call/mode.ts";
+import { hidePrivate } from "../core/call/private-texts.ts";
 import { unloggedWithin } from "../core/registry/reach.ts";
 import { encodedForms, REDACTED, replaceAll, type Secrets, stringsUnder } from "../core/values/secrets.ts";
 import type { Repair } from "../schema/repair.ts";

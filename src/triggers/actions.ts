@@ -1,5 +1,5 @@
-import { ASYNC } from "../core/call/call.ts";
 import { DispatchError } from "../core/call/errors.ts";
+import { ASYNC } from "../core/call/mode.ts";
 import { explain } from "../core/call/outcome.ts";
 import { toResult } from "../core/call/waiting.ts";
 import type { TriggerRecord } from "../core/registry/trigger.ts";

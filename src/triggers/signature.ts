@@ -1,8 +1,9 @@
-import { createHmac, hash, timingSafeEqual } from "node:crypto";
+import { createHmac, hash } from "node:crypto";
 import { DispatchError } from "../core/call/errors.ts";
 import type { TriggerRecord } from "../core/registry/trigger.ts";
 import { webhookKey, webhookSignature } from "../net/webhook-signature.ts";
 import type { Env } from "../settings/env.ts";
+import { isSameSecret } from "../util/text.ts";
 
 const TOLERANCE_SECONDS = 300;
 
@@ -19,11 +20,6 @@ const refusal = (message: string) => new DispatchError("UNAUTHORIZED", message);
 /** The same where the secret is not set, which a stranger is not told. */
 const mismatch = () => refusal("The signature does not match. Check that both sides have the same secret.");
 
-function isSame(sent: string, expected: string): boolean {
-  const [a, b] = [Buffer.from(sent), Buffer.from(expected)];
-  return a.length === b.length && timingSafeEqual(a, b);
-}
-
 /** Undefined for one that is unset or empty, with which anyone could sign. */
 export function secretOf({ secretEnv }: Webhook, env: Env): string | undefined {
   const secret = env[secretEnv]?.trim();
@@ -38,14 +34,15 @@ function verifyStandard({ headers, bytes }: Delivery, secret: string | undefined
     throw refusal(`The webhook-timestamp is not within ${TOLERANCE_SECONDS} seconds of now. Sign the request again.`);
   const expected = secret && webhookSignature(secret, id, timestamp, bytes);
   // A sender that is changing its secret signs with both.
-  if (expected && signatures.split(" ").some((sent) => isSame(sent, expected))) return id;
+  if (expected && signatures.split(" ").some((sent) => isSameSecret(sent, expected))) return id;
   throw mismatch();
 }
 
 function verifyHex({ headers, bytes }: Delivery, secret: string | undefined, header: string): string {
   const sent = headers[header]?.toLowerCase().replace(/^sha256=/, "");
   if (!sent) throw refusal(`The request is not signed. Send the body's HMAC-SHA256, in hex, as ${header}.`);
-  if (secret && isSame(sent, createHmac("sha256", secret).update(bytes).digest("hex"))) return hash("sha256", bytes);
+  if (secret && isSameSecret(sent, createHmac("sha256", secret).update(bytes).digest("hex")))
+    return hash("sha256", bytes);
   throw mismatch();
 }
 

@@ -1,4 +1,4 @@
-import { hash } from "node:crypto";
+import { hash, timingSafeEqual } from "node:crypto";
 import { distance } from "fastest-levenshtein";
 
 const splitsPair = (text: string, index: number) => (text.codePointAt(index - 1) ?? 0) > 0xffff;
@@ -71,6 +71,12 @@ export function stackOf(thrown: unknown): string {
 }
 
 export const digest = (text: string): string => hash("sha256", text, "base64url");
+
+/** Compares in constant time. */
+export function isSameSecret(sent: string, expected: string): boolean {
+  const [a, b] = [Buffer.from(sent), Buffer.from(expected)];
+  return a.length === b.length && timingSafeEqual(a, b);
+}
 
 export const isBase64 = (text: string): boolean => text.length % 4 === 0 && /^[A-Za-z0-9+/]*={0,2}$/.test(text);
 

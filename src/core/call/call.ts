@@ -11,39 +11,17 @@ import type { Truncation } from "../values/truncation.ts";
 import type { Progress } from "../values/types.ts";
 import type { StepCall } from "../workflow/step-entry.ts";
 import type { CallingStep } from "../workflow/workflow-run.ts";
-import type { Admission } from "./admission.ts";
 import type { CallFiles } from "./call-files.ts";
 import type { ContextRequests, InStep, UseService } from "./context.ts";
 import { Effects } from "./effects.ts";
 import type { DispatchError } from "./errors.ts";
 import type { Job } from "./job.ts";
-import { Journal, type JournalEntry } from "./journal.ts";
+import { Journal } from "./journal.ts";
 import { type CallerSignal, Lifetime } from "./lifetime.ts";
+import { DRY_RUN, type Mode, type RunningJob, runningJobIn } from "./mode.ts";
 import type { Origin } from "./origin.ts";
 import type { Invocation, NestedCallOptions } from "./runner.ts";
 import type { Outcome, Waiting } from "./waiting.ts";
-
-/** The texts in a call's arguments that are kept out of logs, and those that are kept from everyone. */
-export type PrivateTexts = Record<"unlogged" | "writeOnly", string[]>;
-
-/** The job that a call is the run of. */
-export interface RunningJob {
-  id: string;
-  /** As it was claimed, without its arguments. */
-  describe(): Job;
-  admission: Admission;
-  journal: JournalEntry[];
-  /** Those of the calls that it was nested in when it was stored. */
-  inherited?: PrivateTexts;
-  /** Its stored arguments have the values that its skill binds. */
-  isBound: boolean;
-  /** For a handler that cannot be replayed, while it waits for another job. Returns the undo. */
-  releaseSlot(): () => void;
-  /** Set when it is suspended: its journal, for the next run. */
-  suspended?: { journal: JournalEntry[]; hasActed: boolean };
-  /** Set at the end: the call can have changed something. */
-  mayHaveActed?: boolean;
-}
 
 /** Who wrote the arguments. A model's are repaired, and its repeat of a waiting call gets the job that exists. */
 export type Author = "program" | "model";
@@ -59,22 +37,6 @@ export interface Parent {
   /** If this call has to wait, the parent is suspended as a job until it has ended. */
   suspends?: boolean;
 }
-
-/** What the pipeline does with a valid call. */
-export type Mode =
-  /** Runs it now, unless it needs approval. */
-  | { kind: "direct" }
-  /** Runs nothing, and gives the arguments as the result. */
-  | { kind: "dry-run" }
-  /** Stores it as a job, and answers at once. */
-  | { kind: "async" }
-  | { kind: "job"; job: RunningJob }
-  /** Runs an `agent` skill on a thread that is open already. Only the agent looks into it. */
-  | { kind: "turn"; thread: unknown };
-
-export const DIRECT: Mode = { kind: "direct" };
-export const DRY_RUN: Mode = { kind: "dry-run" };
-export const ASYNC: Mode = { kind: "async" };
 
 /** What a surface says about a call, beside its name and arguments. */
 export interface CallRequest {
@@ -100,9 +62,6 @@ export interface CallRequest {
   /** Is given what a mounted server sent beside its result. Not where there is a hook, which could not mask that. */
   onResultMeta?: (meta: JsonObject) => void;
 }
-
-export const runningJobIn = ({ mode }: CallRequest): RunningJob | undefined =>
-  mode?.kind === "job" ? mode.job : undefined;
 
 /** A call as it came in. */
 export interface IncomingCall {

@@ -7,12 +7,13 @@ import { clip, messageOf, stackOf } from "../../util/text.ts";
 import type { Skill } from "../registry/skill.ts";
 import { dataBesideBlocks } from "../values/content.ts";
 import { NotJson, toJson } from "../values/json-value.ts";
-import { encodedForms, replaceAll, type Secrets, stringsUnder } from "../values/secrets.ts";
+import type { Secrets } from "../values/secrets.ts";
 import type { Log } from "../values/types.ts";
-import { type Call, type CallAttempt, type PrivateTexts, runningJobIn } from "./call.ts";
+import type { Call, CallAttempt } from "./call.ts";
 import type { CallResult, ResultBase } from "./call-result.ts";
 import { ArgumentsRefused, DispatchError, ERRORS } from "./errors.ts";
 import type { Job } from "./job.ts";
+import { hidePrivate } from "./private-texts.ts";
 import { type Stop, type Waiting, waitingError } from "./waiting.ts";
 
 const MAX_VIOLATION_LENGTH = 1000;
@@ -91,39 +92,6 @@ export function classify(thrown: unknown): "expected" | "passed on" | "arguments
     return "unexpected";
   }
 }
-
-type Marking = keyof PrivateTexts;
-
-function markedTexts({ skill, args, request }: CallAttempt, marking: Marking): string[] {
-  const own = skill && args && skill[marking].size > 0 ? stringsUnder(args, skill[marking]) : [];
-  const above = request.parent
-    ? markedTextsOfParent(request.parent.call, marking)
-    : runningJobIn(request)?.inherited?.[marking];
-  return above ? [...own, ...above] : own;
-}
-
-const textsOfSteps = new WeakMap<Call, Partial<PrivateTexts>>();
-
-/** Steps never change their arguments, and may make a call for each of thousands of items in them. */
-function markedTextsOfParent(parent: Call, marking: Marking): string[] {
-  if (!parent.skill.code.steps || parent.skill[marking].size === 0) return markedTexts(parent, marking);
-  const texts = textsOfSteps.get(parent) ?? {};
-  textsOfSteps.set(parent, texts);
-  texts[marking] ??= markedTexts(parent, marking);
-  return texts[marking];
-}
-
-/** Its own, or those of a call that it is nested in. */
-export const hasWriteOnlyValues = (call: CallAttempt): boolean => markedTexts(call, "writeOnly").length > 0;
-
-export const privateTextsOf = (call: CallAttempt): PrivateTexts => ({
-  unlogged: markedTexts(call, "unlogged"),
-  writeOnly: markedTexts(call, "writeOnly"),
-});
-
-/** Takes the private values of a call, and of the calls that it is nested in, out of a text. */
-export const hidePrivate = (call: CallAttempt, text: string, marking: Marking = "unlogged"): string =>
-  replaceAll(text, encodedForms(markedTexts(call, marking)));
 
 export const invalidClaimError = ({ record }: Skill) =>
   new DispatchError("FORBIDDEN", `A claim of this caller has a value that "${record.name}" does not take.`);

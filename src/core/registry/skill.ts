@@ -1,11 +1,11 @@
 import { takesAnyArgument } from "../../schema/argument-names.ts";
-import { withBound, without, withoutBound } from "../../schema/bound.ts";
+import { withBound, withoutBound } from "../../schema/bound.ts";
 import { hasFileParameters } from "../../schema/files.ts";
 import { errorAt, type Finding, under } from "../../schema/finding.ts";
 import { schemaErrors } from "../../schema/lint.ts";
 import { Validator } from "../../schema/validator.ts";
 import { type JsonSchema, namesMarked } from "../../schema/walk.ts";
-import { canonicalJson, deepFreeze, defined } from "../../util/json.ts";
+import { canonicalJson, deepFreeze, defined, without } from "../../util/json.ts";
 import { digest, messageOf } from "../../util/text.ts";
 import { DispatchError } from "../call/errors.ts";
 import type { Handler, Runner } from "../call/runner.ts";

@@ -19,12 +19,12 @@ export interface TriggerRecord {
   claims?: JsonObject;
 }
 
-const PREFIX = "trigger:";
+export const TRIGGER_PREFIX = "trigger:";
 
 /** Jobs, keys and signals belong to a caller's name, so nobody but a trigger may have such a one. */
-export const isTriggerName = (name: unknown): boolean => typeof name === "string" && name.startsWith(PREFIX);
+export const isTriggerName = (name: unknown): boolean => typeof name === "string" && name.startsWith(TRIGGER_PREFIX);
 
-export const KEPT_FOR_TRIGGERS = `A name that begins "${PREFIX}" is kept for triggers. Pick another.`;
+export const KEPT_FOR_TRIGGERS = `A name that begins "${TRIGGER_PREFIX}" is kept for triggers. Pick another.`;
 
 export const callerOfTrigger = ({ name, scope, claims }: TriggerRecord): Caller =>
-  frozenCaller({ name: PREFIX + name, scope, claims });
+  frozenCaller({ name: TRIGGER_PREFIX + name, scope, claims });

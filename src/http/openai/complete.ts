@@ -10,6 +10,7 @@ import type { Caller } from "../../core/call/origin.ts";
 import type { Requester } from "../../core/call/requester.ts";
 import type { View } from "../../core/registry/view.ts";
 import { renderForModel } from "../../core/values/render.ts";
+import { asOwner } from "../../jobs/row.ts";
 import { shortId } from "../../llm/replies.ts";
 import { type AnswerFormat, instructionFor, jsonIn } from "./answer-format.ts";
 import type { CompletionRequest } from "./read-request.ts";
@@ -45,7 +46,7 @@ async function jobStatusNotes({ jobs, settings }: AgentParts, caller: Caller, en
       .match(/(?<=job )[\da-f-]{36}/g)
       ?.slice(-JOBS_LOOKED_UP),
   );
-  const owner = { ...caller, admin: false, seesOwnOnly: true };
+  const owner = asOwner(caller);
   const found = await Promise.all([...ids].map((id) => jobs.get(owner, id).catch(() => [])));
   return found.flat().map((job) => {
     const outcome = hasEnded(job) ? ` It gave: ${renderForModel(resultOfJob(job), settings.modelTextLength)}` : "";

@@ -2,9 +2,8 @@
 // moved.
 
 import { upgrade } from "@scalar/openapi-upgrader";
-import { without } from "../../schema/bound.ts";
 import type { Json, JsonObject } from "../../util/json.ts";
-import { isObject, listOf, valueAt } from "../../util/json.ts";
+import { isObject, listOf, valueAt, without } from "../../util/json.ts";
 
 const STYLES: Record<string, JsonObject> = {
   csv: { style: "form", explode: false },

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { DispatchError } from "../../core/call/errors.ts";
-import { isTriggerName } from "../../core/registry/trigger.ts";
+import { requireValidKey } from "../../core/call/idempotency-key.ts";
+import { isTriggerName, TRIGGER_PREFIX } from "../../core/registry/trigger.ts";
 import { toJson } from "../../core/values/json-value.ts";
 import { requireSignalName } from "../../core/workflow/signal-name.ts";
 import type { StepEntry } from "../../core/workflow/step-entry.ts";
@@ -18,8 +19,6 @@ import type { JobTable } from "../table.ts";
 
 const MAX_SIGNAL_BYTES = 256 * 1024;
 const MAX_UNCLAIMED = 10_000;
-const MAX_KEY_LENGTH = 255;
-const TRIGGER_PREFIX = "trigger:";
 /** For a signal that woke the jobs which were waiting for it. */
 const WAITERS = "waiters";
 
@@ -81,8 +80,7 @@ export class Signals {
   }
 
   async send({ name, body, sender, to, key }: Signal): Promise<SentSignal> {
-    if (key !== undefined && (key === "" || key.length > MAX_KEY_LENGTH))
-      throw new DispatchError("INVALID_REQUEST", `An idempotency key has 1 to ${MAX_KEY_LENGTH} characters.`);
+    requireValidKey(key);
     // A trigger makes the name from a request's body, which its repeat need not share.
     const keyedName = isTriggerName(sender) ? null : name;
     const row: SignalRow = {

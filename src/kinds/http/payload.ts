@@ -5,10 +5,9 @@ import type { LocalFile } from "../../core/call/call-files.ts";
 import { SkillError } from "../../core/call/errors.ts";
 import { decodeBase64, OCTET_STREAM } from "../../core/values/content.ts";
 import type { StreamedBody } from "../../net/network.ts";
-import { without } from "../../schema/bound.ts";
 import { asText } from "../../templates/template.ts";
 import type { Json, JsonObject } from "../../util/json.ts";
-import { isObject } from "../../util/json.ts";
+import { isObject, without } from "../../util/json.ts";
 import type { PayloadField } from "./spec.ts";
 import { encodeFields } from "./url-template.ts";
 

@@ -2,7 +2,7 @@
 
 import { parametersOf } from "../../core/registry/skill.ts";
 import type { SkillFields } from "../../core/values/types.ts";
-import { schemasAt, typesOf } from "../../schema/int64.ts";
+import { schemasAt, typesOf } from "../../schema/walk.ts";
 import type { Placeholder } from "../../templates/placeholder.ts";
 import type { SqlType, SqlValue } from "./driver.ts";
 

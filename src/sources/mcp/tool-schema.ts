@@ -1,5 +1,4 @@
-import { typesOf } from "../../schema/int64.ts";
-import { type JsonSchema, walkSchema } from "../../schema/walk.ts";
+import { type JsonSchema, typesOf, walkSchema } from "../../schema/walk.ts";
 import { isLargeInteger } from "../../util/large-integers.ts";
 
 const BOUNDS = { minimum: "exclusiveMinimum", maximum: "exclusiveMaximum" };

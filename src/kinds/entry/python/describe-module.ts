@@ -1,5 +1,5 @@
 import { LOAD_TIMEOUT_MS } from "../../../core/registry/loadable.ts";
-import { knownFormats } from "../../../schema/ajv.ts";
+import { knownFormats } from "../../../schema/formats.ts";
 import { type JsonSchema, propertiesOf, walkSchema } from "../../../schema/walk.ts";
 import type { Settings } from "../../../settings/settings.ts";
 import { within } from "../../../util/async.ts";

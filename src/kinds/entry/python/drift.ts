@@ -1,8 +1,7 @@
 import { parametersOf } from "../../../core/registry/skill.ts";
 import type { SkillFields } from "../../../core/values/types.ts";
 import { errorAt, type Finding, warningAt } from "../../../schema/finding.ts";
-import { typesOf } from "../../../schema/int64.ts";
-import { branchesOf, type JsonSchema, propertiesOf } from "../../../schema/walk.ts";
+import { branchesOf, type JsonSchema, propertiesOf, typesOf } from "../../../schema/walk.ts";
 import { type Json, listOf } from "../../../util/json.ts";
 import type { FunctionDescription, FunctionSchema } from "./describe-module.ts";
 
