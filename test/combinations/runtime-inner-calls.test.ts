@@ -1,0 +1,182 @@
+// What holds for a direct call also holds for one that a program, a replayed handler or a trigger makes.
+import { describe, expect, test } from "vitest";
+import { newSqlite } from "../encryption/sqlite-database.ts";
+import { bundledServer } from "../mounting/shop.ts";
+import { eventually, project, serve, skill } from "../support/project.ts";
+import { shared } from "../support/shared.ts";
+import { deliver } from "../triggers/support.ts";
+import {
+  answer,
+  BY_OWN_BOSS,
+  ended,
+  HOLD,
+  handler,
+  PIN,
+  plan,
+  startJob,
+  tenants,
+  WITH_PIN,
+} from "./runtime-support.ts";
+
+describe("cut rows", () => {
+  const total = (name, step, rows = "steps.found.rows") =>
+    skill(`total_${name}`, { steps: [{ id: "found", ...step }], result: `{{$sum(${rows}.total)}}` });
+  const served = shared(() =>
+    tenants({
+      skills: [
+        handler("asking", { asks: true, uses: ["sales"] }),
+        handler("choosing"),
+        handler("nesting", { uses: ["durable"] }),
+        skill("durable", { steps: [HOLD, { id: "found", skill: "sales" }] }),
+        ...["asking", "choosing", "nesting"].map((name) => total(name, { skill: name })),
+        total("program", { skill: "run_code", args: { code: "return skills.sales({})" } }, "steps.found.result.rows"),
+      ],
+      files: {
+        "asking.mjs": `export async function run(_, ctx) {
+          const found = await ctx.call("sales", {});
+          await ctx.ask("Go on?");
+          return found;
+        }`,
+        "choosing.mjs": 'export const run = (_, ctx) => ctx.skills.call("sales", {})',
+        "nesting.mjs": 'export const run = (_, ctx) => ctx.call("durable", {})',
+      },
+    }),
+  );
+  const REFUSED = { error: { message: expect.stringContaining("more rows than were read") } };
+
+  test("are not summed after a handler's question", async () => {
+    const { job } = await served.mei.call("total_asking");
+    await answer(served.mei, job, "yes");
+    expect(await ended(served.mei, job)).toMatchObject(REFUSED);
+  });
+
+  test.each([
+    ["ctx.skills.call", "choosing"],
+    ["run_code", "program"],
+    ["a handler's call of a workflow", "nesting"],
+  ])("are not summed after %s", async (_, name) => {
+    expect(await served.mei.call(`total_${name}`)).toMatchObject(REFUSED);
+  });
+});
+
+test("a program waits for a mounted server that is still starting", async () => {
+  const { mei } = await tenants({
+    skills: [handler("let_start")],
+    mcpServers: { bank: { command: process.execPath, args: ["gate.mjs", "2025", "stdio"] } },
+    files: {
+      "let_start.mjs": `import { writeFileSync } from "node:fs";
+        export const run = (_, { paths }) => writeFileSync(paths.root + "/open", "")`,
+      "gate.mjs": `import { existsSync } from "node:fs";
+        import { setTimeout } from "node:timers/promises";
+        while (!existsSync("open")) await setTimeout(20);
+        await import(${JSON.stringify(bundledServer("bank-server.mjs"))});`,
+    },
+  });
+  const code = "await skills.let_start({}); return skills.bank_idle({})";
+  expect(await mei.call("run_code", { code })).toMatchObject({ result: { result: "not asked" } });
+});
+
+describe("a call that needs a person", () => {
+  const served = shared(() =>
+    tenants({
+      skills: [
+        handler("ship", { approval: BY_OWN_BOSS }),
+        skill("order", { steps: [HOLD, { id: "sent", skill: "run_code", args: { code: "await skills.ship({})" } }] }),
+      ],
+      files: { "ship.mjs": "export const run = () => 'shipped'" },
+    }),
+  );
+
+  test("cannot be approved once the workflow whose program made it has been undone", async () => {
+    const { mei, boss, holds } = served;
+    await mei.call("order");
+    // The workflow may wait for the call, or withdraw it.
+    await eventually(async () =>
+      expect((await boss.get("/jobs?state=awaiting_approval")).body.jobs).toHaveLength(holds().length),
+    );
+  });
+
+  test("names the account that a saved skill lacks", async () => {
+    await served.mei.call("save_skill", { name: "mine", description: "Post", code: "return skills.post({})" });
+    expect((await served.mei.call("mine")).error).toMatchObject({ account: "erp" });
+  });
+});
+
+describe("a writeOnly value", () => {
+  const pinFor = (place) => `${PIN}-${place}`;
+  const served = shared(() =>
+    tenants({
+      packs: ["agent"],
+      env: { SKILLS_LEARN_ROUTES: "true" },
+      skills: [
+        handler("unlock", { parameters: WITH_PIN }),
+        handler("confirm", { parameters: WITH_PIN, asks: true }),
+        handler("keeper"),
+        skill("delegate", {
+          parameters: WITH_PIN,
+          steps: [{ id: "done", skill: "subagent", args: { prompt: plan(["sales", { org: "{{args.pin}}" }]) } }],
+        }),
+      ],
+      triggers: [
+        {
+          name: "door",
+          webhook: { secretEnv: "HOOK_SECRET" },
+          skill: "unlock",
+          args: { pin: "{{$string($number(body.pin))}}" },
+        },
+      ],
+      files: {
+        "unlock.mjs": "export const run = () => 'open'",
+        "confirm.mjs": 'export const run = ({ pin }, ctx) => ctx.ask("Use " + pin + "?")',
+        "keeper.mjs": `export const run = (_, ctx) => ctx.skills.call("confirm", { pin: "${pinFor("question")}" })`,
+      },
+    }),
+  );
+  const isStored = (pin) => newSqlite(served).bytes().includes(pin);
+
+  test("is not learned from a request that was routed to run_code", async () => {
+    const message = plan(["run_code", { code: `return skills.unlock({ pin: "${pinFor("route")}" })` }]);
+    expect((await served.mei.post("/route", { message })).body.calls).toMatchObject([{ ok: true }]);
+    expect((await served.admin.get("/feedback")).text).not.toContain(pinFor("route"));
+  });
+
+  test("in an inner call's question is not stored in its parent's error", async () => {
+    await ended(served.mei, await startJob(served.mei, "keeper", {}));
+    expect(isStored(pinFor("question"))).toBe(false);
+  });
+
+  test("is not stored in plain text in the thread of a subagent that a step starts", async () => {
+    const job = await startJob(served.mei, "delegate", { pin: pinFor("subagent") });
+    expect((await ended(served.mei, job)).state).toBe("succeeded");
+    expect(isStored(pinFor("subagent"))).toBe(false);
+  });
+
+  test("that a trigger's template refuses is not in the log or the status", async () => {
+    expect((await deliver(served, "door", { pin: pinFor("trigger") })).status).toBe(400);
+    expect(served.logs.join() + (await served.admin.get("/status")).text).not.toContain(pinFor("trigger"));
+  });
+});
+
+test("another tenant's job is not found while its key is missing", async () => {
+  const before = await tenants({
+    env: { SKILLS_ENCRYPTION_KEY: "old-key-".repeat(5) },
+    skills: [handler("unlock", { parameters: WITH_PIN, approval: BY_OWN_BOSS })],
+    files: { "unlock.mjs": "export const run = () => 'open'" },
+  });
+  const { job } = await before.mei.call("unlock", { pin: PIN });
+  const { kai } = await before.restart({ SKILLS_ENCRYPTION_KEY: "new-key-".repeat(5) });
+  expect((await kai.get(`/jobs/${job.id}`)).status).toBe(404);
+});
+
+test("an undo whose skill asks a question is reported at start", async () => {
+  const place = project(
+    [
+      handler("refund", { asks: true }),
+      handler("pay", { entry: "refund.mjs" }),
+      skill("order", { steps: [{ id: "paid", skill: "pay", undo: { skill: "refund" } }] }),
+    ],
+    { "refund.mjs": 'export const run = (_, ctx) => ctx.ask("To which card?")' },
+  );
+  const { problems } = (await (await serve(place)).get("/status")).body;
+  expect(problems).toMatchObject([{ skill: "order" }]);
+});
