@@ -1,6 +1,6 @@
 // The part of the generated types that tells `call` and `ctx.call` each skill's name, arguments and result.
 
-import { idOf } from "../core/registry/skill.ts";
+import { idOf, nameIn } from "../core/registry/skill.ts";
 import type { SkillFields } from "../core/values/types.ts";
 
 /** A record, with the names of the types that were generated for it. */
@@ -14,8 +14,14 @@ export interface TypedSkill {
 
 const unionOf = (types: string[]) => [...new Set(types)].join(" | ");
 
-/** `mounted` are the prefixes of servers, whose tools are not known before they run. */
-export function callTypes(skills: TypedSkill[], mounted: string[]): string {
+/** What is known of mounted servers' tools before they run. */
+export interface MountedNames {
+  prefixes: string[];
+  /** Those that overrides give them. */
+  names: string[];
+}
+
+export function callTypes(skills: TypedSkill[], mounted: MountedNames): string {
   const byReference = new Map<string, TypedSkill[]>();
   for (const skill of skills) {
     const { name, aliases = [], version } = skill.record;
@@ -23,12 +29,15 @@ export function callTypes(skills: TypedSkill[], mounted: string[]): string {
     for (const reference of references) byReference.set(reference, [...(byReference.get(reference) ?? []), skill]);
   }
   // The code of a pack that has a prefix still calls by its own names.
+  const renamed = skills.flatMap(({ record }) => Object.entries(record.renamed ?? {}));
   const oldNames = new Set<string>();
-  for (const [written, name] of skills.flatMap(({ record }) => Object.entries(record.renamed ?? {}))) {
-    const called = byReference.get(name);
-    if (!called || byReference.has(written)) continue;
-    byReference.set(written, called);
-    oldNames.add(written);
+  for (const [written, name] of renamed) {
+    for (const [reference, called] of [...byReference].filter(([each]) => nameIn(each) === name)) {
+      const old = written + reference.slice(name.length);
+      if (byReference.has(old)) continue;
+      byReference.set(old, called);
+      oldNames.add(old);
+    }
   }
   const members = [...byReference].map(([reference, all]) => {
     const fields = [
@@ -38,9 +47,11 @@ export function callTypes(skills: TypedSkill[], mounted: string[]): string {
     ];
     return `    ${JSON.stringify(reference)}: { ${fields.join("; ")} };`;
   });
-  const tools = [...new Set(mounted)].map(
-    (prefix) => `    [name: \`${prefix.replace(/[`\\$]/g, "\\$&")}\${string}\`]: { args: object; result: unknown };`,
-  );
+  const keys = [
+    ...mounted.names.filter((name) => !byReference.has(name)).map((name) => JSON.stringify(name)),
+    ...mounted.prefixes.map((prefix) => `[name: \`${prefix.replace(/[`\\$]/g, "\\$&")}\${string}\`]`),
+  ];
+  const tools = [...new Set(keys)].map((key) => `    ${key}: { args: object };`);
   return `// @ts-ignore A project that runs skill-dispatcher without installing it has no module to add to.
 declare module "skill-dispatcher" {
   interface Skills {

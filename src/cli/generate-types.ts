@@ -7,8 +7,8 @@ import { withoutBound } from "../schema/bound.ts";
 import { isInt64 } from "../schema/int64.ts";
 import { badDefaults } from "../schema/validator.ts";
 import { type JsonSchema, propertiesOf, typesOf, walkSchema } from "../schema/walk.ts";
-import { isObject, pointerTo } from "../util/json.ts";
-import { callTypes, type TypedSkill } from "./call-types.ts";
+import { isObject, listOf, pointerTo } from "../util/json.ts";
+import { callTypes, type MountedNames, type TypedSkill } from "./call-types.ts";
 
 const pascalCase = (text: string) =>
   text.replace(/(?:^|[^a-zA-Z0-9]+)(.?)/g, (_, first: string) => first.toUpperCase()).replace(/^(?![A-Z])/, "Skill");
@@ -16,7 +16,7 @@ const pascalCase = (text: string) =>
 /** A copy adapted to the type generator, with each definition's name prefixed by the skill's. */
 function forGenerator(schema: JsonSchema, name: string, role: Role): JSONSchema {
   const copy = structuredClone(schema);
-  const fillsDefaults = role === "handled";
+  const fillsDefaults = role !== "result";
   const unfilled = fillsDefaults ? badDefaults(schema) : [];
   let parts = 0;
   walkSchema(copy, (node, pointer) => {
@@ -29,12 +29,14 @@ function forGenerator(schema: JsonSchema, name: string, role: Role): JSONSchema 
     if (node.prefixItems) Object.assign(node, { additionalItems: node.items ?? false, items: node.prefixItems });
     if (node.type === "object" && !isObject(node.properties)) node.additionalProperties ??= true;
     if (!fillsDefaults || /\/(anyOf|oneOf|not|if)\//.test(`${pointer}/`)) return;
-    // The handler always gets a property that has a default.
+    // A caller may leave out a property that has a default, and the handler always gets it.
     const filled = propertiesOf(node).filter(
       ([key, property]) =>
         isObject(property) && "default" in property && !unfilled.includes(pointerTo(`${pointer}/properties`, key)),
     );
-    if (filled.length > 0) node.required = [...[node.required ?? []].flat(), ...filled.map(([key]) => key)];
+    if (filled.length === 0) return;
+    const [required, keys] = [listOf(node.required), filled.map(([key]) => key)];
+    node.required = role === "handled" ? [...required, ...keys] : required.filter((key) => !keys.includes(`${key}`));
   });
   return copy as JSONSchema;
 }
@@ -66,7 +68,7 @@ function namer(definitions: Definition[]) {
 }
 
 /** TypeScript for the arguments and the result of each skill. With `calls`, for calling them too. */
-export async function generateTypes(all: Definition[], calls?: { mounted: string[] }): Promise<string> {
+export async function generateTypes(all: Definition[], calls?: { mounted: MountedNames }): Promise<string> {
   // A package has types for its own handlers. Its skills come last, so that they take no name from ours.
   const definitions = [
     ...all.filter(({ inPackage }) => !inPackage),

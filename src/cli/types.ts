@@ -1,10 +1,13 @@
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { namesOf } from "../core/registry/layer.ts";
 import { schemaErrorsOf } from "../core/registry/skill.ts";
-import { type Definition, locate } from "../manifest/manifest.ts";
+import { type Definition, locate, type Manifest } from "../manifest/manifest.ts";
+import { isPattern } from "../manifest/overrides.ts";
 import { sourcePrefixes } from "../manifest/read-manifest.ts";
 import { isPython, resolveEntry } from "../modules/resolve-entry.ts";
 import { packagePath } from "../util/package.ts";
+import type { MountedNames } from "./call-types.ts";
 import { generateTypes } from "./generate-types.ts";
 import { printErr, problemLine, shortPath } from "./output.ts";
 import { type CommonOptions, withSession } from "./session.ts";
@@ -13,6 +16,13 @@ const PYTHON_STUBS = "skill_dispatcher.pyi";
 
 const runsPython = ({ record, root }: Definition) =>
   "entry" in record && typeof record.entry === "string" && isPython(resolveEntry(record.entry, root));
+
+const mountedNames = async ({ files: [main], overrides, overridesForSources }: Manifest): Promise<MountedNames> => ({
+  prefixes: await sourcePrefixes(Object(main?.value)),
+  names: overridesForSources
+    .filter((key) => !isPattern(key))
+    .flatMap((name) => namesOf(overrides.applyTo({ name, description: "" }))),
+});
 
 async function isCurrent(file: string, text: string): Promise<boolean> {
   const isSame = (await readFile(file, "utf8").catch(() => "")).replaceAll("\r\n", "\n").trim() === text.trim();
@@ -31,14 +41,15 @@ export const types = (options: CommonOptions & { out?: string; check?: boolean; 
   withSession(options, async ({ service }) => {
     const { root } = service.settings.paths;
     // Disabled and left-out skills count too, so that the file does not depend on the machine that made it.
-    const { definitions: all, files: manifests } = service.catalog.manifest;
+    const { manifest } = service.catalog;
+    const all = manifest.definitions;
     const definitions = all.filter(({ inPackage }) => !inPackage);
     const problems = definitions.flatMap((definition) =>
       schemaErrorsOf(definition.record).map((finding) => locate(definition, finding)),
     );
     for (const problem of problems) printErr(problemLine(problem));
     if (problems.length > 0) return 1;
-    const calls = options.calls ? { mounted: await sourcePrefixes(Object(manifests[0]?.value)) } : undefined;
+    const calls = options.calls ? { mounted: await mountedNames(manifest) } : undefined;
     const sound = all.filter(({ record }) => schemaErrorsOf(record).length === 0);
     const files = new Map([
       [options.out ?? join(root, "skills", "types.generated.ts"), await generateTypes(sound, calls)],

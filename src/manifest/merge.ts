@@ -1,5 +1,8 @@
 // Merges one manifest over another, and keeps for each value the place where it was written.
 
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { rootOf } from "../settings/settings.ts";
 import { isObject, type Json, type JsonObject, pointerTo, valueAt } from "../util/json.ts";
 import { require } from "../util/package.ts";
 import type { ManifestFile } from "./manifest-file.ts";
@@ -12,13 +15,22 @@ export interface Placed {
   parts?: Map<string, Placed>;
 }
 
+type Identify = (item: Placed) => Json | undefined;
+
+/** One path in files of two roots names two things, and one package the same. */
+function inclusionOf({ value, file }: Placed): string {
+  const { prefix = "", from } = isObject(value) ? value : { from: value };
+  const path = resolve(rootOf(file.path), `${from}`);
+  return `${prefix} ${/[*?[{]/.test(`${from}`) || existsSync(path) ? path : from}`;
+}
+
 /** What tells the items of these top-level lists apart. Replacing one would silently drop a pack or a policy. */
-const IDENTITIES: Record<string, (item: Json) => Json | undefined> = {
-  "/include": (item) => (isObject(item) ? `${item.prefix ?? ""} ${item.from}` : ` ${item}`),
-  "/hooks": (item) => valueAt(item, ["entry"]),
+const IDENTITIES: Record<string, Identify> = {
+  "/include": inclusionOf,
+  "/hooks": ({ value }) => valueAt(value, ["entry"]),
 };
 
-const nameOf = (item: Json) => valueAt(item, ["name"]);
+const nameOf: Identify = ({ value }) => valueAt(value, ["name"]);
 const versionOf = ({ value }: Placed) => valueAt(value, ["version"]);
 
 const partsOf = ({ value, file, pointer, parts }: Placed): Map<string, Placed> =>
@@ -47,13 +59,14 @@ function servedAmong(versions: Placed[]): Placed | undefined {
   return versions.toSorted((a, b) => isOff(a) - isOff(b) || compare(numberOf(b), numberOf(a)))[0];
 }
 
-function mergeLists(base: Placed, over: Placed, identify: (item: Json) => Json | undefined): Placed {
+function mergeLists(base: Placed, over: Placed, identify: Identify): Placed {
   const inherited = [...partsOf(base).values()];
   const items = [...inherited];
   const changed = new Set<number>();
   const own = [...partsOf(over).values()];
   for (const item of own) {
-    const isNamesake = ({ value }: Placed) => identify(value) === identify(item.value);
+    const identity = identify(item);
+    const isNamesake = (other: Placed) => identify(other) === identity;
     const namesakes = [...inherited.entries()].filter(([, each]) => isNamesake(each));
     const version = versionOf(item);
     const targets = namesakes.filter(([, each]) => !version || (versionOf(each) ?? version) === version);
@@ -77,7 +90,9 @@ export function merge(base: Placed, over: Placed): Placed {
   if (isObject(base.value) && isObject(over.value)) return mergeObjects(base, over);
   if (!Array.isArray(base.value) || !Array.isArray(over.value) || base.value.length === 0) return over;
   const identify = IDENTITIES[over.pointer] ?? nameOf;
-  const areNamed = [...base.value, ...over.value].every((item) => typeof identify(item) === "string");
+  const areNamed = [...partsOf(base).values(), ...partsOf(over).values()].every(
+    (item) => typeof identify(item) === "string",
+  );
   return areNamed ? mergeLists(base, over, identify) : over;
 }
 

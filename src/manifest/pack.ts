@@ -5,7 +5,8 @@ import { namesOf } from "../core/registry/layer.ts";
 import { nameIn } from "../core/registry/skill.ts";
 import type { SkillFields } from "../core/values/types.ts";
 import { kindOf } from "../kinds/kinds.ts";
-import { errorAt, type Finding } from "../schema/finding.ts";
+import { errorAt, type Finding, warningAt } from "../schema/finding.ts";
+import { isSkillMarkdown } from "../skill-md/skill-markdown.ts";
 import { defined, pointerTo, valueAt } from "../util/json.ts";
 import { didYouMean } from "../util/text.ts";
 import { skillsOf } from "./connections.ts";
@@ -72,7 +73,13 @@ function findingsFor(
     );
   const long = definitions.find(({ record }) => (prefix + record.name).length > MAX_NAME_LENGTH)?.record.name;
   const tooLong = `With this, "${long}" has over ${MAX_NAME_LENGTH} characters. Shorten it.`;
-  return long ? [...unknown, errorAt("/prefix", tooLong)] : unknown;
+  const unlisted = prefix && definitions.find(({ file }) => isSkillMarkdown(file.path))?.record.name;
+  const renamed = `With this, "${unlisted}" is a tool but is not in skills/list. Include its SKILL.md with no prefix.`;
+  return [
+    ...unknown,
+    ...(long ? [errorAt("/prefix", tooLong)] : []),
+    ...(unlisted ? [warningAt("/prefix", renamed)] : []),
+  ];
 }
 
 /** `locate` places a finding whose pointer starts at the item of `include`. */
@@ -87,17 +94,13 @@ export function adopted(
   const renameConnection = (name: string) =>
     Object.hasOwn(ours, name) ? (ours[name] as string) : kept.some((each) => each.name === name) ? prefix + name : name;
   // Only we can say that our database may be explored.
-  const wanted = pack.definitions.filter(
-    ({ file, pointer }) => !replaced.some((each) => each.file === file && each.pointer === pointer),
-  );
-  const explored = new Map(
-    replaced.flatMap((connection) =>
-      skillsOf(connection).map(
-        ({ record: { name } }) =>
-          [name, name.replace(connection.name, () => renameConnection(connection.name))] as const,
-      ),
-    ),
-  );
+  const exploring = ({ file, pointer }: DeclaredConnection) =>
+    pack.definitions.filter((each) => each.file === file && each.pointer === pointer);
+  const dropped = replaced.flatMap(exploring);
+  const wanted = pack.definitions.filter((definition) => !dropped.includes(definition));
+  // By position, since the pack may have renamed them.
+  const standIns = replaced.flatMap((each) => skillsOf({ ...each, name: renameConnection(each.name) }));
+  const explored = new Map(dropped.map(({ record }, index) => [record.name, standIns[index]?.record.name]));
   const prefixed = prefixer(wanted, prefix);
   const rename = (reference: string) => explored.get(reference) ?? prefixed(reference);
   const definitions = wanted.map((definition) => {

@@ -25,6 +25,8 @@ import { conflictingEntries, sourceSetting } from "./source-settings.ts";
 import { sandboxWarnings } from "./vscode.ts";
 
 const INCLUDABLE_FIELDS = ["$schema", "version", "include", "overrides", "connections", "skills"];
+/** For the kinds whose fields may come from several files: the field that decides where their paths start. */
+const PATH_FIELDS: Record<string, string> = { command: "command/argv", sql: "sql/file" };
 
 interface IncludeContext {
   root: string;
@@ -62,7 +64,8 @@ class Reader {
         const pointer = `${list}/${index}`;
         const error = kindError(record);
         if (error) findings.push(errorAt(pointer, error));
-        const root = rootAt(`${pointer}/${KIND_FIELDS.find((field) => field in Object(record))}`);
+        const kind = `${KIND_FIELDS.find((field) => field in Object(record))}`;
+        const root = rootAt(`${pointer}/${PATH_FIELDS[kind] ?? kind}`);
         return typeof record?.name === "string"
           ? [{ record: withDefaults(record), file, pointer, root, scope, malformed: !isValid(pointer) }]
           : [];
