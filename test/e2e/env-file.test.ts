@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { EnvFile } from "../../src/settings/env.ts";
+import { EnvFile } from "../../src/settings/env-file.ts";
 import { project } from "../support/project.ts";
 
 function read(content) {
