@@ -37,22 +37,35 @@ export interface WorkspacePath {
   /** Relative to the workspace, for results. */
   shown: string;
   show(real: string): string;
-  /** The service's `.env` and data folder, which listings and searches must skip. */
+  /** The service's `.env`, secrets and data folder, which listings and searches must skip. */
   isPrivate(real: string): boolean;
 }
 
-async function locate(path: string, { paths, config }: FileContext): Promise<WorkspacePath> {
+/**
+ * Lower-cased, since some file systems are case-insensitive. Kubernetes keeps each version of a mounted file in a
+ * folder whose name begins with two dots, so those are left out, and all versions compare as one.
+ */
+const comparable = (real: string): string =>
+  real
+    .toLowerCase()
+    .split(sep)
+    .filter((name) => !name.startsWith(".."))
+    .join(sep);
+
+async function privatePaths({ paths, config, secretFiles }: FileContext): Promise<string[]> {
+  const own = config?.allowServiceFiles ? [join(paths.data, "encryption.key")] : [join(paths.root, ".env"), paths.data];
+  return Promise.all([...own, ...(await secretFiles())].map((path) => realTarget(path)));
+}
+
+async function locate(path: string, ctx: FileContext): Promise<WorkspacePath> {
   if (path.includes("\0")) throw new SkillError("A path cannot hold a NUL character.");
-  await mkdir(paths.workspace, { recursive: true });
-  const workspace = await realpath(paths.workspace);
+  await mkdir(ctx.paths.workspace, { recursive: true });
+  const workspace = await realpath(ctx.paths.workspace);
   const real = await realTarget(resolve(workspace, path));
   if (!contains(workspace, real))
     throw new SkillError(`"${path}" is outside the workspace. Use a path inside it, such as "notes/a.txt".`);
-  const own = config?.allowServiceFiles
-    ? [await realTarget(join(paths.data, "encryption.key"))]
-    : await Promise.all([realTarget(join(paths.root, ".env")), realTarget(paths.data)]);
-  const hidden = own.filter((target) => contains(workspace, target)).map((target) => target.toLowerCase());
-  const isPrivate = (other: string) => hidden.some((target) => contains(target, other.toLowerCase()));
+  const hidden = (await privatePaths(ctx)).filter((target) => contains(workspace, target)).map(comparable);
+  const isPrivate = (other: string) => hidden.some((target) => contains(target, comparable(other)));
   if (isPrivate(real)) throw new SkillError(`"${path}" belongs to the service and is out of reach.`);
   const show = (other: string) => relative(workspace, other).replaceAll(sep, "/") || ".";
   return { real, shown: show(real), show, isPrivate };

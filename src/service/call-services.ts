@@ -100,4 +100,5 @@ export const callServices = (service: Parts): CallServices =>
     ...questionServices(service),
     isServiceCode: async ({ origin }, { path }) =>
       isServiceCode(service.catalog, pathsFor(service.settings.paths, origin.caller).workspace, path),
+    secretFiles: async () => [...service.settings.envFile.secretFiles.sources.keys()],
   });

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
 import { cli, object, skill } from "../support/project.ts";
 import { echo, ended, serveTeam, TEXT, teamProject } from "./team.ts";
@@ -9,6 +9,32 @@ test("the file skills cannot read a secret's file, as they cannot read .env", as
   const { as } = await serveTeam(place, { BOT: "bot-key", SKILLS_WORKSPACE: "." });
   const { result, error } = await as("bot-key").call("read_file", { path: "secrets/ROOT" });
   expect(result ?? error.code).toBe("SKILL_ERROR");
+});
+
+test("no version of a secret that Kubernetes mounts can be read, found, shared or replaced", async () => {
+  const include = ["files", "editor", "attachments"].map((pack) => `skill-dispatcher/registry/${pack}.json`);
+  const files = { "vault/..v1/key": "hush-old", "vault/..v2/key": "hush-new", "vault/..v2/notes": "hush, said she" };
+  const over = {
+    clients: [{ name: "bot", keyEnv: "BOT" }],
+    overrides: { read_file: { config: { allowServiceFiles: true } } },
+  };
+  const place = teamProject({ include }, { over, files });
+  symlinkSync("..v2", place.path("vault/..data"));
+  symlinkSync("..data/key", place.path("vault/key"));
+  symlinkSync("vault/..v1", place.path("shortcut"));
+  const { as } = await serveTeam(place, { BOT: "bot-key", ROOT_FILE: "vault/key", SKILLS_WORKSPACE: "." });
+  const { call } = as("bot-key");
+  const uses = {
+    read_file: {},
+    share_file: {},
+    write_file: { content: "mine" },
+    insert_in_file: { line: 0, text: "a" },
+  };
+  for (const path of ["vault/key", "vault/..data/key", "vault/..v2/key", "vault/..v1/key", "shortcut/key"])
+    for (const [name, args] of Object.entries(uses))
+      expect((await call(name, { path, ...args })).error.message).toContain("out of reach");
+  const { matches } = (await call("search_in_files", { pattern: "hush", path: "vault" })).result;
+  expect(matches.map(({ path }) => path)).toEqual(["vault/..v2/notes"]);
 });
 
 async function waitingWithBoundSecret() {

@@ -98,6 +98,8 @@ export interface SkillContext<Config = Json | undefined> {
   readonly ask: (question: string, options?: string[]) => Promise<string>;
   /** Whether writing this file, which is in the workspace, could change what the service runs. */
   readonly isServiceCode: (path: string) => Promise<boolean>;
+  /** The paths of the files that the service reads its secrets from, by `NAME_FILE`. */
+  readonly secretFiles: () => Promise<string[]>;
 }
 
 /** What a handler can have the service do. Everything in and out is JSON, so that it can cross to a worker. */
@@ -129,6 +131,7 @@ export interface ContextRequests extends StepRequests, FileRequests {
   /** Null if the person declines. */
   askForm(request: Form & Pick<Question, "isHeld">): Promise<JsonObject | null>;
   isServiceCode(request: { path: string }): Promise<boolean>;
+  secretFiles(request: object): Promise<string[]>;
 }
 
 export type UseService = <Method extends keyof ContextRequests>(
@@ -246,6 +249,10 @@ export class Context implements SkillContext {
 
   get isServiceCode(): SkillContext["isServiceCode"] {
     return (path) => this.#useService("isServiceCode", { path });
+  }
+
+  get secretFiles(): SkillContext["secretFiles"] {
+    return () => this.#useService("secretFiles", {});
   }
 
   get llm(): SkillContext["llm"] {
