@@ -10,9 +10,9 @@ export function createSkill(
   record: SkillFields,
   runner: Runner,
   root: string,
-  { settings: { env }, testDoubles }: Host,
+  { settings: { env }, secrets, testDoubles }: Host,
 ): Skill {
   const code = testDoubles?.runner(runner, record, unmetRequirements(record, root, env)) ?? runner;
   const references = referencesOf(record).map(({ reference }) => reference);
-  return new Skill(record, code, root, { references, policy: policyOf(record, env) });
+  return new Skill(record, code, root, { references, policy: policyOf(record, env, secrets) });
 }

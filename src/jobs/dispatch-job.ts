@@ -24,7 +24,8 @@ function viewFor({ skill, layer }: Target, seen: View): View {
   return seen.find(family.name) === family ? seen : new View([...seen.families, family]);
 }
 
-export function originOf({ args, toolIds, journal, inherited, pause, asked, attempts, ...origin }: JobInput): Origin {
+export function originOf(input: JobInput): Origin {
+  const { args, variables, toolIds, journal, inherited, pause, asked, attempts, ...origin } = input;
   return origin;
 }
 
@@ -46,7 +47,7 @@ export async function dispatchJob(
     admission: admissionOf(job),
     journal: input.journal,
     inherited: input.inherited,
-    isBound: target.isUnchanged,
+    boundFrom: target.isUnchanged ? { caller: input.caller, variables: input.variables } : undefined,
     releaseSlot,
   };
   const { caller } = request.origin;

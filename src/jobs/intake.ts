@@ -11,7 +11,7 @@ import { fingerprintsOf, innerBindings, isReadOnly, isSafeToRepeat } from "../co
 import { redacted } from "../core/values/secrets.ts";
 import type { Progress } from "../core/values/types.ts";
 import type { JobRow } from "../store/tables.ts";
-import type { JsonObject } from "../util/json.ts";
+import { type JsonObject, without } from "../util/json.ts";
 import { digest } from "../util/text.ts";
 import { waitForAccount } from "./account-waits.ts";
 import { approvalFactsOf } from "./approvers.ts";
@@ -41,6 +41,11 @@ function parentJobId({ request: { parent } }: Call): string | null {
   if (!parent) return null;
   if (parent.call.step?.run) return parent.call.step.run.journal.root.name as string;
   return parent.suspends || parent.call.runningJob ? parent.call.id : parentJobId(parent.call);
+}
+
+function storedArguments({ skill: { policy }, args }: Call): Pick<JobInput, "args" | "variables"> {
+  const secret = policy?.secretArguments();
+  return secret?.length ? { args: without(args, secret), variables: policy?.plainVariables() } : { args };
 }
 
 /** Turns calls into jobs: those that ask for it, those that need approval, and those that have to wait half way. */
@@ -137,7 +142,7 @@ export class JobIntake {
     const { store, registry, rights, settings } = this.parts;
     const { state } = start;
     const question = "question" in start ? start.question : undefined;
-    const { skill, layer, args, origin } = call;
+    const { skill, layer, origin } = call;
     const { caller, approved } = origin;
     const { view } = call.request;
     const scope = registry.scopeOf(caller);
@@ -145,7 +150,14 @@ export class JobIntake {
     const toolIds = isWhole ? undefined : view.families.map(({ name }) => name);
     const inherited = call.parent && privateTextsOf(call.parent);
     const pause = skill.code.steps && (state === "awaiting_approval" ? START : "");
-    const input: JobInput = { ...origin, args, toolIds, journal: suspended?.journal ?? [], inherited, pause };
+    const input: JobInput = {
+      ...origin,
+      ...storedArguments(call),
+      toolIds,
+      journal: suspended?.journal ?? [],
+      inherited,
+      pause,
+    };
     const relation = call.request.parent?.relation;
     const isInnerWorkflow = state === "running" && (relation === "granted" || relation === "delegated");
     const admission: JobAdmission = { ...rights.admissionOf(call), isPinned: approved || skill.record.isSaved };

@@ -20,7 +20,10 @@ import { digest } from "../util/text.ts";
 
 /** What a job needs in order to run. */
 export interface JobInput extends Origin {
+  /** Without those that are bound to a secret, which each run binds again. */
   args: JsonObject;
+  /** The variables that are no secrets, as they were when those were first bound. */
+  variables?: Record<string, string>;
   /** The caller's view, where that was narrower than its scope. */
   toolIds?: string[];
   journal: JournalEntry[];
@@ -180,12 +183,14 @@ export function cancellationOf({ state, has_acted, workflow_phase }: JobHead): P
 }
 
 /** The same for a repeat of a call that waits for a person. The same question in another thread is another question. */
-export function requestDigest(job: JobHead, { args, caller, threadId }: JobInput, question?: Question): string {
+export function requestDigest(
+  job: JobHead,
+  { args, variables, caller, threadId }: JobInput,
+  question?: Question,
+): string {
   const asked = question && { question, threadId };
-  const claims = claimsDigest(caller);
-  return digest(
-    canonicalJson([job.manifest, job.owner, job.layer, job.behaviour, args, asked, ...(claims ? [claims] : [])]),
-  );
+  const boundFrom = [claimsDigest(caller), variables].filter(Boolean);
+  return digest(canonicalJson([job.manifest, job.owner, job.layer, job.behaviour, args, asked, ...boundFrom]));
 }
 
 /** The change and the act, for a job that no person came to in time. */

@@ -69,12 +69,20 @@ async function accepts(canary: Skill, args: JsonObject): Promise<boolean> {
   return canary.loaded !== undefined && !canary.loaded.parameters.errors(structuredClone(args));
 }
 
-/** Puts the bound values over whatever was sent in their place. A job has them from when it was taken in. */
+/** Puts the bound values over whatever was sent in their place. A job lacks only those made from secrets. */
 async function bind({ request }: IncomingCall, sent: ResolvedCall): Promise<ResolvedCall> {
   const { policy, record } = sent.skill;
-  if (!policy || !record.bind || runningJobIn(request)?.isBound) return sent;
-  const bound = await policy.bind(request.origin.caller);
-  return { ...sent, bound, args: { ...sent.args, ...(toJson(bound) as JsonObject) } };
+  if (!policy || !record.bind) return sent;
+  const boundFrom = runningJobIn(request)?.boundFrom;
+  if (boundFrom) {
+    if (!boundFrom.variables) return sent;
+    const values = await policy.bind(boundFrom.caller, boundFrom.variables);
+    return { ...sent, args: { ...(toJson(values) as JsonObject), ...sent.args } };
+  }
+  const { caller } = request.origin;
+  const values = await policy.bind(caller);
+  const bound = policy.secretArguments().length > 0 ? await policy.bindMasked(caller) : values;
+  return { ...sent, bound, args: { ...sent.args, ...(toJson(values) as JsonObject) } };
 }
 
 /** Binds the arguments, chooses between the skill and its canary, and loads the one chosen. */

@@ -1,9 +1,11 @@
 import { DispatchError } from "../core/call/errors.ts";
 import type { Caller } from "../core/call/origin.ts";
 import type { Policy } from "../core/registry/policy.ts";
+import { REDACTED, type Secrets } from "../core/values/secrets.ts";
 import type { SkillFields } from "../core/values/types.ts";
 import { parameterNames } from "../schema/walk.ts";
 import type { Env } from "../settings/env.ts";
+import { secretsInside } from "../settings/secrets-in-env.ts";
 import { once } from "../util/async.ts";
 import type { Json, JsonObject } from "../util/json.ts";
 import { pointerTo } from "../util/json.ts";
@@ -12,7 +14,7 @@ import { callerInput } from "./absence.ts";
 import { approvalRule } from "./approval-rule.ts";
 import { joinValues, valuesOf } from "./template.ts";
 import type { Render } from "./template-compiler.ts";
-import { CALLER_FIELDS, envFor, scopeOf, TemplateCompiler } from "./template-compiler.ts";
+import { CALLER_FIELDS, envFor, namesReadBy, scopeOf, TemplateCompiler } from "./template-compiler.ts";
 
 const isEmpty = (value: Json | undefined) =>
   value === undefined || value === null || value === "" || (Array.isArray(value) && value.length === 0);
@@ -68,28 +70,49 @@ function compile(record: SkillFields) {
       compileBoundValue(binding, value, pointerTo("/bind", name)),
     );
     const reads = placeholders.flatMap(({ analysis }) => analysis.references.map(({ path }) => path.join(".")));
-    return { name, render, reads };
+    const variables = placeholders
+      .flatMap((placeholder) => namesReadBy(placeholder, "env"))
+      .flatMap((variable) => variable ?? record.requires?.env ?? []);
+    return { name, render, reads, variables };
   });
   const approval = typeof record.approval === "object" ? record.approval : {};
   const approving = new TemplateCompiler(scopeOf(record));
   const by = approvalRule(approving, approval.by, "/approval/by", { approver: CALLER_FIELDS });
   const needed = approvalRule(approving, approval.if, "/approval/if");
-  return { binders, by, needed, findings: [...binding.findings, ...approving.findings] };
+  const variables = binders.flatMap((binder) => binder.variables);
+  return { binders, variables, by, needed, findings: [...binding.findings, ...approving.findings] };
 }
 
 /**
  * Undefined if the record has no `bind` or approval rule. An expression that throws counts as absent, so it fails
  * closed.
  */
-export function policyOf(record: SkillFields, env: Env): Policy | undefined {
+export function policyOf(record: SkillFields, env: Env, secrets: Secrets): Policy | undefined {
   if (!record.bind && typeof record.approval !== "object") return undefined;
   const compiled = once(() => compile(record));
   const inputsOf = (caller: Caller) => ({ caller: callerInput(caller), env: envFor(record, env) });
 
-  async function bind(caller: Caller): Promise<JsonObject> {
+  function isSecret(variable: string): boolean {
+    const value = env[variable];
+    return Boolean(value && (secrets.has(value) || secretsInside(value).length > 0));
+  }
+
+  const secretArguments = () =>
+    compiled()
+      .binders.filter(({ variables }) => variables.some(isSecret))
+      .map(({ name }) => name);
+
+  function plainVariables(): Record<string, string> {
+    const plain = compiled().variables.filter((variable) => !isSecret(variable));
+    return envFor({ requires: { env: plain } }, env);
+  }
+
+  async function bind(caller: Caller, variables?: Record<string, string>): Promise<JsonObject> {
+    const inputs = inputsOf(caller);
+    Object.assign(inputs.env, variables);
     const bound: JsonObject = {};
     for (const { name, render, reads } of compiled().binders) {
-      const value = await Promise.resolve(render(inputsOf(caller))).catch(() => undefined);
+      const value = await Promise.resolve(render(inputs)).catch(() => undefined);
       if (value === undefined) {
         const message = `"${record.name}" needs ${[...new Set(reads)].join(" and ")}, which this caller does not have. Call it as one who does.`;
         throw new DispatchError("FORBIDDEN", message);
@@ -97,6 +120,12 @@ export function policyOf(record: SkillFields, env: Env): Policy | undefined {
       bound[name] = value;
     }
     return bound;
+  }
+
+  function bindMasked(caller: Caller): Promise<JsonObject> {
+    const secret = compiled().variables.filter(isSecret);
+    // A template may fail on a stand-in, as $number() does. The real value still tells two calls apart.
+    return bind(caller, Object.fromEntries(secret.map((variable) => [variable, REDACTED]))).catch(() => bind(caller));
   }
 
   async function waives(caller: Caller, sent: JsonObject, converted: JsonObject): Promise<boolean> {
@@ -115,6 +144,9 @@ export function policyOf(record: SkillFields, env: Env): Policy | undefined {
   return {
     inspect: () => compiled().findings,
     bind,
+    bindMasked,
+    secretArguments,
+    plainVariables,
     waives,
     by: typeof record.approval === "object" && record.approval.by ? by : undefined,
   };

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
 import { cli, object, skill } from "../support/project.ts";
-import { echo, ended, serveTeam, TEXT, teamProject } from "./team.ts";
+import { CLIENTS, echo, ended, serveTeam, TEXT, teamProject } from "./team.ts";
 
 test("the file skills cannot read a secret's file, as they cannot read .env", async () => {
   const clients = [{ name: "bot", keyEnv: "BOT" }];
@@ -61,6 +61,82 @@ test("a bound secret is not stored in plain text with its job", async () => {
   const { path } = await waitingWithBoundSecret();
   const holdsSecret = (name) => readFileSync(path(`.data/${name}`)).includes("signing-secret-old");
   expect(readdirSync(path(".data")).filter((name) => name.startsWith("state.db") && holdsSecret(name))).toEqual([]);
+});
+
+const SIGN = skill("sign", {
+  approval: true,
+  requires: { env: ["SIGNER", "REGION"] },
+  parameters: object({ signer: TEXT, region: TEXT }),
+  bind: { signer: "{{$uppercase(caller.claims.org & env.REGION & env.SIGNER)}}", region: "{{env.REGION}}" },
+  entry: "sign.mjs",
+});
+
+/** The secret is short and its template changes it, so no search for its text would find it. */
+function signingTeam(...skills) {
+  const files = { ".env": "REGION=-eu-", "sign.mjs": "export const run = ({ signer }) => signer.toLowerCase();" };
+  return serveTeam(teamProject({ skills: [SIGN, ...skills] }, { files, secrets: { SIGNER: "hush1" } }));
+}
+
+async function expectNoSecret({ root, skills, path, logs }, { id }) {
+  const shown = (await root.get(`/jobs/${id}`)).text;
+  await skills.close();
+  const files = readdirSync(path(".data"), { recursive: true, withFileTypes: true }).filter((each) => each.isFile());
+  const stored = files.map(({ parentPath, name }) => readFileSync(`${parentPath}/${name}`, "latin1"));
+  expect([shown, ...logs, ...stored].filter((text) => text.includes("HUSH"))).toEqual([]);
+}
+
+test("a job follows only the secret in a bound value, which nobody is shown", async () => {
+  const team = await signingTeam();
+  const { job } = await team.acme.call("sign");
+  expect(job.args).toEqual({ signer: "[redacted]", region: "-eu-" });
+  team.write(".env", "REGION=-us-");
+  team.write("registry/base.json", {
+    clients: CLIENTS.map((client) => ({ ...client, claims: { org: "moved" } })),
+    skills: [SIGN],
+  });
+  await team.rotate({ SIGNER: "hush2" });
+  await team.root.post(`/jobs/${job.id}/approve`);
+  expect((await ended(team.acme, job)).result).toBe("acme-eu-hush2");
+  await expectNoSecret(team, job);
+});
+
+test("a step's approval outlasts a rotation, and the step does not show its bound secret", async () => {
+  const steps = [
+    { id: "first", skill: "hold", undo: { skill: "hold" } },
+    { id: "signed", skill: "sign" },
+  ];
+  const team = await signingTeam(echo("hold"), skill("order", { steps }));
+  const { job } = await team.acme.call("order");
+  const { waitsAt } = (await team.root.get(`/jobs/${job.id}`)).body.job;
+  expect(waitsAt.args).toEqual({ signer: "[redacted]", region: "-eu-" });
+  await team.rotate({ SIGNER: "hush2" });
+  await team.root.post(`/jobs/${job.id}/approve`);
+  expect((await ended(team.acme, job)).result).toBe("acme-eu-hush2");
+  await expectNoSecret(team, job);
+});
+
+test("a workflow hands its steps the rotated secret, and does not show it", async () => {
+  const { requires, parameters, bind } = SIGN;
+  const relay = skill("relay", { parameters: object({ signer: TEXT }), entry: "sign.mjs" });
+  const steps = [
+    { id: "first", skill: "hold", undo: { skill: "hold" } },
+    { id: "asked", approval: {} },
+    { id: "signed", skill: "relay", args: { signer: "{{args.signer}}" } },
+  ];
+  const team = await signingTeam(echo("hold"), relay, skill("order", { requires, parameters, bind, steps }));
+  const { job } = await team.acme.call("order");
+  await team.rotate({ SIGNER: "hush2" });
+  await team.root.post(`/jobs/${job.id}/approve`);
+  expect((await ended(team.acme, job)).result).toBe("acme-eu-hush2");
+  await expectNoSecret(team, job);
+});
+
+test("a call with an idempotency key is the same call after a rotation", async () => {
+  const { acme, rotate } = await signingTeam();
+  const sign = () => acme.call("sign", {}, { "idempotency-key": "once" });
+  const { job } = await sign();
+  await rotate({ SIGNER: "hush2" });
+  expect((await sign()).job.id).toBe(job.id);
 });
 
 test("an error in the manifest does not make check say that the secrets in files are not set", async () => {

@@ -78,7 +78,7 @@ export interface ResolvedCall {
   readonly skill: Skill;
   readonly args: JsonObject;
   readonly repairs?: Repair[];
-  /** Those of the arguments that the service filled. */
+  /** Those of the arguments that the service filled, with a stand-in for each secret. */
   readonly bound?: JsonObject;
 }
 

@@ -1,6 +1,7 @@
 import type { Admission } from "./admission.ts";
 import type { Job } from "./job.ts";
 import type { JournalEntry } from "./journal.ts";
+import type { Caller } from "./origin.ts";
 
 /** The texts in a call's arguments that are kept out of logs, and those that are kept from everyone. */
 export type PrivateTexts = Record<"unlogged" | "writeOnly", string[]>;
@@ -14,8 +15,8 @@ export interface RunningJob {
   journal: JournalEntry[];
   /** Those of the calls that it was nested in when it was stored. */
   inherited?: PrivateTexts;
-  /** Its stored arguments have the values that its skill binds. */
-  isBound: boolean;
+  /** What its arguments were bound from. Absent if its skill has changed since. */
+  boundFrom?: { caller: Caller; variables?: Record<string, string> };
   /** For a handler that cannot be replayed, while it waits for another job. Returns the undo. */
   releaseSlot(): () => void;
   /** Set when it is suspended: its journal, for the next run. */

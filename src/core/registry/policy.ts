@@ -17,8 +17,14 @@ export interface ApprovalFacts {
 /** A record's `bind` and `approval`, compiled. */
 export interface Policy {
   inspect(): Finding[];
-  /** The bound arguments. Throws FORBIDDEN if the caller has no value for one. */
-  bind(caller: Caller): Promise<JsonObject>;
+  /** The bound arguments. `variables` replace the environment's. Throws FORBIDDEN if the caller has no value for one. */
+  bind(caller: Caller, variables?: Record<string, string>): Promise<JsonObject>;
+  /** The same with a stand-in for each secret, so that a rotation does not make a call another one. */
+  bindMasked(caller: Caller): Promise<JsonObject>;
+  /** The names of the bound arguments that are made from a secret variable. */
+  secretArguments(): string[];
+  /** The variables that `bind` reads, less the secrets. */
+  plainVariables(): Record<string, string>;
   /** Whether `if` lets the call run with no approval. `converted` are the arguments as the handler will get them. */
   waives(caller: Caller, sent: JsonObject, converted: JsonObject): Promise<boolean>;
   /** Absent without `by`, when approving is for admins. */

@@ -88,7 +88,7 @@ export const canRunInParallel = (family: Family | undefined): boolean =>
 /** What the skills that a skill may call would bind for a caller. Two calls that differ in this are not the same call. */
 export async function innerBindings(skill: Skill, layer: Layer, caller: Caller): Promise<string> {
   const binding = skill.grants.length === 0 ? [] : innerSkills(skill, layer).filter(({ record }) => record.bind);
-  const values = await Promise.all(binding.map(({ policy }) => policy?.bind(caller).catch(() => null)));
+  const values = await Promise.all(binding.map(({ policy }) => policy?.bindMasked(caller).catch(() => null)));
   return [...new Set(values.map(canonicalJson))].sort().join();
 }
 

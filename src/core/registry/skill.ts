@@ -128,10 +128,10 @@ export class Skill extends Loadable<Loaded> {
     return defined(Object.fromEntries(PUBLIC_FIELDS.map((field) => [field, fields[field]]))) as unknown as SkillInfo;
   }
 
-  /** The properties that nobody is shown. */
+  /** The properties that nobody is shown: those that are marked, and those that are bound to a secret. */
   get writeOnly(): ReadonlySet<string> {
     this.#writeOnly ??= namesMarked(this.parameters, "writeOnly");
-    return this.#writeOnly;
+    return this.#withBoundSecrets(this.#writeOnly);
   }
 
   /**
@@ -140,7 +140,13 @@ export class Skill extends Loadable<Loaded> {
    */
   get unlogged(): ReadonlySet<string> {
     this.#unlogged ??= new Set([...this.writeOnly, ...namesMarked(this.parameters, "x-sensitive")]);
-    return this.#unlogged;
+    return this.#withBoundSecrets(this.#unlogged);
+  }
+
+  /** Not cached, since a variable may become a secret while the record stays the same. */
+  #withBoundSecrets(names: ReadonlySet<string>): ReadonlySet<string> {
+    const secret = this.record.bind && this.policy?.secretArguments();
+    return secret?.length ? new Set([...names, ...secret]) : names;
   }
 
   get #wholeRecord(): SkillFields & { filedText?: string } {

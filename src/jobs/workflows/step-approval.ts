@@ -13,8 +13,8 @@ import { admits, approvalFactsOf, factsOf } from "../approvers.ts";
 const stepOf = ({ step }: Call) => step as CallingStep & { run: WorkflowRun };
 
 /** An approval is for these records and these arguments. If either changes, the step asks again. */
-const subjectOf = ({ skill, layer, args }: Call) =>
-  digest(canonicalJson([fingerprintsOf(skill, layer).behaviour, args]));
+const subjectOf = ({ skill, layer, args, bound }: Call) =>
+  digest(canonicalJson([fingerprintsOf(skill, layer).behaviour, { ...args, ...bound }]));
 
 export async function isStepApproved(call: Call): Promise<boolean> {
   const { run, entry } = stepOf(call);
