@@ -7,7 +7,7 @@ import { isReadOnly } from "../core/registry/reach.ts";
 import type { Registry } from "../core/registry/registry.ts";
 import { mayWait } from "../core/registry/workflows.ts";
 import { fullText } from "../core/values/render.ts";
-import { redacted } from "../core/values/secrets.ts";
+import { encodedForms, redacted, replaceAll, stringsUnder } from "../core/values/secrets.ts";
 import { childOrigin } from "../pipeline/nested-calls.ts";
 import type { Pipeline } from "../pipeline/pipeline.ts";
 import type { Json } from "../util/json.ts";
@@ -67,8 +67,10 @@ export class ChosenCalls {
     });
     const [skill, layer] = [view.skill(name), view.lookup(name)?.family.layer];
     if (skill && layer && mayHaveActed(outcome) && !isReadOnly(skill, layer)) {
-      const shown = JSON.stringify(redacted((args ?? {}) as Json, skill.unlogged, (text) => text));
-      this.#writes.push(`${outcome.skill}(${clip(shown, 100)}) gave ${clip(fullText(toResult(outcome)), 100)}`);
+      const sent = (args ?? {}) as Json;
+      const shown = JSON.stringify(redacted(sent, skill.unlogged, (text) => text));
+      const result = replaceAll(fullText(toResult(outcome)), encodedForms(stringsUnder(sent, skill.unlogged)));
+      this.#writes.push(`${outcome.skill}(${clip(shown, 100)}) gave ${clip(result, 100)}`);
     }
     if (isWaiting(outcome)) this.#waitingFor ??= outcome.job;
     return outcome;

@@ -63,12 +63,18 @@ export function accountWaitError(job: Job, account: NeededAccount, advice: strin
   return new DispatchError("AUTHORIZATION_REQUIRED", message, { account: name, ...(url && { url }) });
 }
 
-export function reasonFor(job: Job): DispatchError {
+/**
+ * An inner call's question may quote its private arguments, which the outer call cannot redact when it logs or stores
+ * this error. So that question is left to the job.
+ */
+export function reasonFor(job: Job, isInner = job.waitsAt !== undefined): DispatchError {
   const { id, skill, state, question, account, waitsFor } = job;
   const place = describeStepWait(job);
   if (account) return accountWaitError(job, account, "Do not call it again.");
-  if (state === "awaiting_input")
-    return new DispatchError("INPUT_REQUIRED", `${place}A person must answer job ${id} first: ${question?.question}`);
+  if (state === "awaiting_input") {
+    const asked = isInner ? ". That job has the question." : `: ${question?.question}`;
+    return new DispatchError("INPUT_REQUIRED", `${place}A person must answer job ${id} first${asked}`);
+  }
   if (state === "awaiting_approval") return approvalWaitError(job, "Do not call it again.");
   const cause = waitsFor ? `, once job ${waitsFor} has ended` : "";
   return new DispatchError(
@@ -78,8 +84,8 @@ export function reasonFor(job: Job): DispatchError {
 }
 
 export function waitingError({ skill, job, stop }: Waiting): DispatchError {
-  const reason = reasonFor(job);
-  if (!stop) return reason;
+  if (!stop) return reasonFor(job);
+  const reason = reasonFor(job, true);
   const stopped = `"${skill}" has stopped at its call of "${job.skill}", and will not go on.`;
   // APPROVAL_REQUIRED would promise that nothing has been done.
   const code = stop.hasActed ? "SKILL_ERROR" : reason.code;
