@@ -2,7 +2,7 @@ import { DispatchError } from "../core/call/errors.ts";
 import { type Caller, requireAdmin } from "../core/call/origin.ts";
 import type { Family } from "../core/registry/layer.ts";
 import { isInternal } from "../core/registry/layer.ts";
-import { unloggedWithin } from "../core/registry/reach.ts";
+import { reach } from "../core/registry/reach.ts";
 import type { Registry } from "../core/registry/registry.ts";
 import type { Skill } from "../core/registry/skill.ts";
 import { requestShape } from "../core/values/request-shape.ts";
@@ -64,6 +64,10 @@ function withinLimit(list: KnownRequest[]): KnownRequest[] {
   return list.filter((each) => !evicted.has(each));
 }
 
+/** What an agent or a delegating handler passes on is not known, and a saved skill is its caller's own. */
+const mayTakePrivateValues = ({ unlogged, code, record, hasDelegated }: Skill) =>
+  unlogged.size > 0 || code.agent || hasDelegated || record.isSaved;
+
 /** What admins, and the router, tell search about which requests belong to which skill. */
 export class Feedback {
   constructor(private readonly parts: { knownRequests: KnownRequests; registry: Registry; secrets: Secrets }) {}
@@ -101,14 +105,10 @@ export class Feedback {
     return !isWritten && known.length - written.length < MAX_PER_SKILL;
   }
 
-  /**
-   * Stores a routed request. Skipped if a skill in `called` has private arguments, whose values the request would
-   * contain.
-   */
+  /** Stores a routed request, unless it may hold a private value for a skill in `called` or for one that they call. */
   async learn(request: string, called: Family[], succeeded: string[]): Promise<void> {
-    const isPrivate = ({ versions, layer }: Family) => versions.some((each) => unloggedWithin(each, layer).size > 0);
-    // What an agent will pass on is not known, and a saved skill is its caller's own.
-    if (called.some((family) => isPrivate(family) || family.stable.code.agent || family.stable.record.isSaved)) return;
+    const reached = called.flatMap(({ versions, layer }) => versions.flatMap((each) => reach(each, layer)));
+    if (reached.some(mayTakePrivateValues)) return;
     if (succeeded.length === 0 || request.length > MAX_REQUEST_LENGTH) return;
     await this.#store(succeeded.map((skill) => ({ request, skill, source: "route" })));
   }

@@ -19,6 +19,7 @@ import { envFor } from "../templates/template-compiler.ts";
 import { defined } from "../util/json.ts";
 import { messageOf, tail } from "../util/text.ts";
 import { type AgentServiceParts, agentServices } from "./agent-services.ts";
+import { notingDelegation } from "./delegating-services.ts";
 import { fileServices } from "./file-services.ts";
 import { withJournal } from "./journaled-services.ts";
 import { questionServices } from "./question-services.ts";
@@ -51,7 +52,9 @@ type Parts = AgentServiceParts & {
 };
 
 /** Does what handlers want through `ctx`, inline or from a worker. */
-export const callServices = (service: Parts): CallServices =>
+export const callServices = (service: Parts): CallServices => notingDelegation(journaledServices(service));
+
+const journaledServices = (service: Parts): CallServices =>
   withJournal(service.registry, {
     log(call, { level, message, fields }) {
       const hide = (text: string) => hidePrivate(call, text);

@@ -56,6 +56,8 @@ export class Skill extends Loadable<Loaded> {
   /** The names of the arguments that the service fills. */
   readonly bound: string[];
   readonly policy?: Policy;
+  /** Its handler has been seen to hand work to skills that its record does not name, as `ctx.skills.call` does. */
+  hasDelegated = false;
   /** The record as its file has it. Stored jobs and canary rollbacks know a skill by digests of this. */
   readonly #rawRecord: SkillFields;
   #parameters?: JsonSchema;
