@@ -2,6 +2,7 @@ import { DispatchError } from "../core/call/errors.ts";
 import { ASYNC } from "../core/call/mode.ts";
 import { explain } from "../core/call/outcome.ts";
 import { toResult } from "../core/call/waiting.ts";
+import { unloggedWithin } from "../core/registry/reach.ts";
 import type { TriggerRecord } from "../core/registry/trigger.ts";
 import type { JobParts } from "../jobs/parts.ts";
 import type { Pipeline } from "../pipeline/pipeline.ts";
@@ -9,7 +10,7 @@ import { type Awaitable, within } from "../util/async.ts";
 import type { Firing, LastFiring } from "./firing.ts";
 import { FiringKeys } from "./keys.ts";
 import type { TriggerTable } from "./table.ts";
-import type { Trigger, TriggerEvent } from "./trigger.ts";
+import { QuotingError, type Trigger, type TriggerEvent } from "./trigger.ts";
 
 const NOTE_WAIT_MS = 1000;
 
@@ -49,8 +50,9 @@ export class TriggerActions {
     } catch (thrown) {
       const error = explain(thrown, log);
       error.message = secrets.scrub(error.message);
-      log.warn(`The trigger "${trigger.name}" did not fire: ${error.message}`);
-      await this.note(trigger, { at: Date.now(), by, error: { code: error.code, message: error.message } });
+      const message = this.#loggable(trigger, error);
+      log.warn(`The trigger "${trigger.name}" did not fire: ${message}`);
+      await this.note(trigger, { at: Date.now(), by, error: { code: error.code, message } });
       throw error;
     }
   }
@@ -59,6 +61,16 @@ export class TriggerActions {
   async note(trigger: Trigger, firing: LastFiring): Promise<void> {
     const noting = this.table.noteFiring(trigger, firing).catch(() => {});
     await within(NOTE_WAIT_MS, noting);
+  }
+
+  /** Which part of a body would have become a private argument is not known, so none is quoted. */
+  #loggable({ caller, record }: Trigger, error: DispatchError): string {
+    if (!(error instanceof QuotingError) || record.skill === undefined) return error.message;
+    const family = this.parts.registry.scopeOf(caller).view().lookup(record.skill)?.family;
+    const isPublic = family?.versions.every((skill) => unloggedWithin(skill, family.layer).size === 0);
+    return isPublic
+      ? error.message
+      : `${error.withoutQuote} Only its sender is told why, as that may quote a private value.`;
   }
 
   async #actOnce(trigger: Trigger, event: TriggerEvent, key: string): Promise<Firing> {

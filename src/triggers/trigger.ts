@@ -17,6 +17,16 @@ export interface TriggerEvent {
   headers?: Record<string, string>;
 }
 
+/** A template's failure, whose message may quote the body or a value that is made from it. */
+export class QuotingError extends DispatchError {
+  constructor(
+    readonly withoutQuote: string,
+    cause: string,
+  ) {
+    super("INVALID_REQUEST", `${withoutQuote} ${cause}`);
+  }
+}
+
 /** A sound record of the manifest's `triggers`, ready to use. */
 export class Trigger {
   readonly name: string;
@@ -65,7 +75,10 @@ export class Trigger {
       return await render({ ...event, time: new Date(event.time).toISOString(), caller: callerInput(this.caller) });
     } catch (error) {
       const cause = messageOf(error).replace(/(this) skill/i, "$1 trigger");
-      throw new DispatchError("INVALID_REQUEST", `This trigger's "${field}" cannot be made. ${cause}`);
+      const failure = `This trigger's "${field}" cannot be made.`;
+      // The service's own errors name what is absent. Only the engine's quote values.
+      if (event.body !== undefined && !(error instanceof DispatchError)) throw new QuotingError(failure, cause);
+      throw new DispatchError("INVALID_REQUEST", `${failure} ${cause}`);
     }
   }
 }
