@@ -63,14 +63,25 @@ const writeTarget = (target: WorkspacePath, content: Content, signal: AbortSigna
     writeAtomically(join(folder, basename(target.real)), content, signal, old),
   );
 
+/** A caller with a workspace of its own has its own backups too, so that it cannot push out another's. */
+const backupFolder = ({ workspace, data }: FileContext["paths"]): string =>
+  dirname(workspace) === join(data, "workspaces") ? `backups/workspaces/${basename(workspace)}` : "backups";
+
 /** Gives the file's stats, and the copy's path from the data folder. */
-async function backUp(file: FileHandle, name: string, data: string): Promise<{ stats: Stats; backup: string }> {
-  const folder = `backups/${new Date().toISOString().replaceAll(":", "")}-${randomUUID().slice(0, 8)}`;
+async function backUp(
+  file: FileHandle,
+  name: string,
+  { paths }: FileContext,
+): Promise<{ stats: Stats; backup: string }> {
+  const { data } = paths;
+  const backups = backupFolder(paths);
+  const folder = `${backups}/${new Date().toISOString().replaceAll(":", "")}-${randomUUID().slice(0, 8)}`;
   const stats = await file.stat();
   await mkdir(join(data, folder), { recursive: true, mode: 0o700 });
   await writeFile(join(data, folder, name), file.createReadStream(), { mode: stats.mode });
-  for (const old of (await readdir(join(data, "backups"))).sort().slice(0, -BACKUPS_KEPT))
-    await rm(join(data, "backups", old), { recursive: true, force: true });
+  const dated = (await readdir(join(data, backups))).filter((each) => /^\d/.test(each));
+  for (const old of dated.sort().slice(0, -BACKUPS_KEPT))
+    await rm(join(data, backups, old), { recursive: true, force: true });
   return { stats, backup: `${folder}/${name}` };
 }
 
@@ -88,7 +99,7 @@ export const replaceFile = (path: string, ctx: FileContext, contentFor: (old?: F
   changeFile(path, ctx, async (target): Promise<WriteFileResult> => {
     const replacing = async (file: FileHandle) => ({
       content: await contentFor(file),
-      ...(await backUp(file, basename(target.real), ctx.paths.data)),
+      ...(await backUp(file, basename(target.real), ctx)),
     });
     const old = existsSync(target.real) ? await withFile(target, replacing) : undefined;
     await makeFolder(dirname(target.real), target);
