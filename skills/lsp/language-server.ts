@@ -52,6 +52,7 @@ export class LanguageServer {
   readonly #ready: Promise<{ capabilities: { diagnosticProvider?: unknown } }>;
   readonly #idle: NodeJS.Timeout;
   #queue: Promise<unknown> = Promise.resolve();
+  #pending = 0;
   #published?: { uri: string; at?: number; diagnostics: Diagnostic[] };
 
   constructor(
@@ -96,6 +97,10 @@ export class LanguageServer {
     this.#ready.catch(() => this.stop());
   }
 
+  get isIdle(): boolean {
+    return this.#pending === 0;
+  }
+
   ask(method: string, document: Document, params: object, signal: AbortSignal): Promise<unknown> {
     return this.#withOpen(document, signal, () =>
       this.#request(method, { textDocument: { uri: document.uri }, ...params }),
@@ -134,6 +139,7 @@ export class LanguageServer {
     const { uri } = document;
     // A server that hangs would hold up every later call.
     const stopIfLate = () => signal.reason?.code === "TIMEOUT" && this.stop();
+    this.#pending++;
     const working = this.#queue.then(async () => {
       signal.throwIfAborted();
       signal.addEventListener("abort", stopIfLate);
@@ -153,7 +159,7 @@ export class LanguageServer {
       this.hasEnded || error.code === "EPIPE" ? this.#ended : Promise.reject(error),
     );
     this.#queue = outcome.catch(() => {}).then(() => signal.removeEventListener("abort", stopIfLate));
-    return outcome;
+    return outcome.finally(() => this.#pending--);
   }
 
   async #roundTrip({ uri }: Document): Promise<void> {

@@ -6,7 +6,8 @@ import { type SkillContext, SkillError } from "skill-dispatcher";
 import { withFile } from "../files/opened.ts";
 import { type FileContext, inWorkspace, notUtf8 } from "../files/workspace.ts";
 import { clip, pageOf, partOf } from "../parts.ts";
-import { type Diagnostic, LanguageServer, type Position, type ServerSetting, unavailable } from "./language-server.ts";
+import { type Diagnostic, type Position, type ServerSetting, unavailable } from "./language-server.ts";
+import { serverFor, stopServers } from "./servers.ts";
 import type { LspArgs } from "./types.generated.ts";
 
 type Context = SkillContext<{ servers?: ServerSetting[] } | undefined> & FileContext;
@@ -24,8 +25,6 @@ const MAX_LOCATIONS = 5000;
 const STRING = /(["'`])(?:\\.|(?!\1)[^\\])*\1/g;
 const SEVERITIES = ["error", "error", "warning", "information", "hint"];
 
-const servers = new Map<string, LanguageServer>();
-
 /** Drops a byte-order mark, as language servers do when they read a file. */
 const readSource = (path: string, ctx: Context) =>
   inWorkspace(path, ctx, async (target) => {
@@ -35,17 +34,14 @@ const readSource = (path: string, ctx: Context) =>
     return { ...target, text, lines: text.split(/\r\n?|\n/) };
   });
 
-async function serverFor(path: string, { config, paths }: Context) {
+function settingFor(path: string, { config }: Context) {
   const ending = extname(path).toLowerCase();
   const settings = config?.servers ?? [];
   if (!Array.isArray(settings) || settings.some(({ command, languages }) => !Array.isArray(command) || !languages))
     throw unavailable('"config.servers" must be a list, with a "command" list and "languages" in each.');
   const setting = settings.find(({ languages }) => Object.hasOwn(languages, ending));
   if (!setting) throw unavailable(`No language server is set for ${ending || "such"} files.`);
-  const workspace = await realpath(paths.workspace).catch(() => paths.workspace);
-  const key = JSON.stringify([setting, workspace]);
-  if (servers.get(key)?.hasEnded !== false) servers.set(key, new LanguageServer(setting, paths.root, workspace));
-  return { server: servers.get(key) as LanguageServer, languageId: setting.languages[ending] as string };
+  return { setting, languageId: setting.languages[ending] as string };
 }
 
 /** Callers count characters, and the protocol counts UTF-16 units. */
@@ -79,7 +75,8 @@ function locationIn({ lines }: Source, { line, character }: Position) {
 
 /** Those outside the workspace are only counted. */
 async function locationsOf(reply: unknown, offset: number, ctx: Context) {
-  const links = ([reply ?? []].flat() as Link[]).slice(0, MAX_LOCATIONS);
+  const all = [reply ?? []].flat() as Link[];
+  const links = all.slice(0, MAX_LOCATIONS);
   const sources = new Map<string, Source | undefined>();
   const locations = [];
   for (const { uri = "", targetUri = uri, range, targetSelectionRange = range } of links) {
@@ -90,7 +87,9 @@ async function locationsOf(reply: unknown, offset: number, ctx: Context) {
       locations.push({ path: source.shown, ...locationIn(source, targetSelectionRange.start) });
   }
   const { items, next_offset } = pageOf(locations, offset);
-  return { locations: items, outside_workspace: links.length - locations.length || undefined, next_offset };
+  const rest = all.length - links.length;
+  const more = rest > 0 ? `${rest} more are left out of every page. Use search_in_files for those.` : undefined;
+  return { more, locations: items, outside_workspace: links.length - locations.length || undefined, next_offset };
 }
 
 function diagnosticsOf(found: Diagnostic[], source: Source, offset: number) {
@@ -108,8 +107,9 @@ function diagnosticsOf(found: Diagnostic[], source: Source, offset: number) {
 
 export async function lsp(args: LspArgs, ctx: Context) {
   const { operation, path, offset } = args;
-  const { server, languageId } = await serverFor(path, ctx);
+  const { setting, languageId } = settingFor(path, ctx);
   const source = await readSource(path, ctx);
+  const server = serverFor(setting, ctx.paths.root, await realpath(ctx.paths.workspace));
   const document = { uri: pathToFileURL(source.real).href, languageId, text: source.text };
   if (operation === "diagnostics") return diagnosticsOf(await server.diagnose(document, ctx.signal), source, offset);
   const params = { position: positionIn(source, args), context: { includeDeclaration: true } };
@@ -126,5 +126,5 @@ export async function lsp(args: LspArgs, ctx: Context) {
 }
 
 export function dispose(): void {
-  for (const server of servers.values()) server.stop();
+  stopServers();
 }
