@@ -1,0 +1,72 @@
+// A writeOnly value of an inner call stays out of what is kept of the call, the request or the trigger above it.
+import { expect, test } from "vitest";
+import { newSqlite } from "../encryption/sqlite-database.ts";
+import { eventually, skill } from "../support/project.ts";
+import { shared } from "../support/shared.ts";
+import { deliver } from "../triggers/support.ts";
+import { ended, HOLD, handler, jobIn, PIN, plan, startJob, tenants, WITH_PIN } from "./runtime-support.ts";
+
+const webhook = { secretEnv: "HOOK_SECRET" };
+const args = { pin: "{{$string($number($uppercase(body.pin)))}}" };
+
+const start = () =>
+  tenants({
+    env: { SKILLS_LEARN_ROUTES: "true" },
+    skills: [
+      handler("unlock", { parameters: WITH_PIN }),
+      handler("confirm", { parameters: WITH_PIN, asks: true }),
+      handler("keeper"),
+      handler("forward"),
+      handler("plain"),
+      skill("form", { steps: [HOLD, { id: "asked", skill: "confirm", args: { pin: PIN } }] }),
+      skill("chain", { steps: [HOLD, { id: "sent", skill: "forward", args: { code: PIN } }] }),
+    ],
+    triggers: [
+      { name: "door", webhook, skill: "unlock", args },
+      { name: "gate", webhook, skill: "plain", args },
+    ],
+    files: {
+      "unlock.mjs": "export const run = ({ pin }) => 'Opened with ' + pin",
+      "confirm.mjs": 'export const run = ({ pin }, ctx) => ctx.ask("Use " + pin + "?")',
+      "keeper.mjs": `export async function run(_, ctx) {
+        await ctx.skills.call("unlock", { pin: "${PIN}" });
+        await ctx.skills.call("confirm", { pin: "${PIN}" });
+      }`,
+      "forward.mjs": 'export const run = ({ code }, ctx) => ctx.skills.call("unlock", { pin: code })',
+      "plain.mjs": "export const run = () => 'done'",
+    },
+  });
+
+test("an inner call's question and result are kept out of the outer call's error and log line", async () => {
+  const served = await start();
+  const { mei } = served;
+  const { error } = await ended(mei, await startJob(mei, "keeper", {}));
+  expect(error.message).toContain("Opened with [redacted]");
+  const { question } = await jobIn(mei, await startJob(mei, "form", {}), "awaiting_input");
+  expect(question.question).toBe(`Use ${PIN}?`);
+  await served.skills.close();
+  expect(JSON.stringify(served.callLog())).not.toContain(PIN);
+  expect(newSqlite(served).bytes().includes(PIN)).toBe(false);
+});
+
+const served = shared(start);
+
+test.each([
+  ["forward", { code: PIN }, 0],
+  ["chain", {}, 0],
+  ["save_skill", { name: "mine", description: "Unlock", code: `return skills.unlock({ pin: "${PIN}" })` }, 0],
+  ["plain", {}, 1],
+])("a request that is routed to %s is learned only if nothing is passed on", async (name, sent, learned) => {
+  expect((await served.mei.post("/route", { message: plan([name, sent]) })).body.calls).toMatchObject([{ ok: true }]);
+  const known = async () =>
+    expect((await served.admin.get(`/feedback?skill=${name}`)).body.examples).toHaveLength(learned);
+  await eventually(known);
+});
+
+test("a trigger's template quotes the body to its sender, and in the status only if no parameter is private", async () => {
+  for (const name of ["door", "gate"])
+    expect((await deliver(served, name, { pin: `pin-for-${name}` })).text).toContain(`PIN-FOR-${name.toUpperCase()}`);
+  const kept = served.logs.join() + (await served.admin.get("/status")).text;
+  expect(kept).toContain("PIN-FOR-GATE");
+  expect(kept).not.toContain("PIN-FOR-DOOR");
+});
