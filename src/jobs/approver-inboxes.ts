@@ -63,6 +63,7 @@ export class ApproverInboxes {
     private readonly store: Store,
     private readonly approvers: Approvers,
     registry: Registry,
+    private readonly manifest: string,
   ) {
     registry.root.changes.add(() => this.#revision++);
   }
@@ -97,6 +98,7 @@ export class ApproverInboxes {
         selectApprovalFacts(db)
           .select("approval_order")
           .where("state", "=", "awaiting_approval")
+          .where("manifest", "=", this.manifest)
           .where(({ eb, refTuple, tuple }) =>
             eb(refTuple("approval_order", "id"), ">", tuple(last.approval_order, last.id)),
           )

@@ -13,6 +13,7 @@ export class Capacity {
   constructor(
     private readonly shares: FairShare,
     private readonly limit: number,
+    private readonly manifest: string,
   ) {}
 
   /** For each new job's owner in turn, the error if there would be too many. */
@@ -25,6 +26,7 @@ export class Capacity {
     const waiting = db
       .selectFrom("skills_jobs")
       .select(({ fn }) => fn.countAll().as("count"))
+      .where("manifest", "=", this.manifest)
       .where("state", "in", ["queued", ...WAITING_STATES]);
     let taken = Number((await waiting.executeTakeFirstOrThrow()).count);
     this.#estimate = { taken: taken + owners.length, countedAt: performance.now() };

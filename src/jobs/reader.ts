@@ -42,10 +42,11 @@ function hasName(q: string) {
 
 function selected<Row>(
   all: SelectQueryBuilder<Tables, "skills_jobs", Row>,
-  { owner, state, q, before, since, until, alsoIds = [] }: Selection,
+  { owner, state, q, before, since = 0, until, alsoIds = [] }: Selection,
 ) {
   let query = all.where(isOlderThan("created_at", before)).orderBy("created_at", "desc").orderBy("id", "desc");
-  if (since !== undefined) query = query.where("created_at", ">=", since);
+  // With no bound on the time, SQLite would sort all of a manifest's jobs, and not read them in the order of the index.
+  query = query.where("created_at", ">=", since);
   if (until !== undefined) query = query.where("created_at", "<", until);
   if (owner !== undefined)
     query = query.where((eb) =>
@@ -73,16 +74,17 @@ function selectClipped(db: Database, columns: Column[]) {
 const clippedJobOf = (row: ClippedRow, viewer?: Viewer): Job =>
   row.is_clipped ? { ...jobOf(row, viewer), clipped: true } : jobOf(row, viewer);
 
-/** Jobs as callers see them. */
+/** The jobs of one manifest, as callers see them. */
 export class JobReader {
   #largeReads: Promise<unknown> = Promise.resolve();
-  readonly #clippedRow;
+  readonly #anyClippedRow;
 
   constructor(
     private readonly store: Store,
     private readonly steps: StepTable,
+    private readonly manifest: string,
   ) {
-    this.#clippedRow = readById(store, (db) => selectClipped(db, ALL));
+    this.#anyClippedRow = readById(store, (db) => selectClipped(db, ALL));
   }
 
   /** Gives the job as each viewer sees it. Those who see it alike get the same object. */
@@ -111,6 +113,11 @@ export class JobReader {
     if (!row?.is_encrypted) return row;
     // A job whose key is missing can be cancelled, and the question that it had then no longer matters.
     return row.state === "cancelled" ? this.#decryptedOrClipped(row) : this.store.cipher.decryptRow("skills_jobs", row);
+  }
+
+  async #clippedRow(id: string): Promise<ClippedRow | undefined> {
+    const row = await this.#anyClippedRow(id);
+    return row?.manifest === this.manifest ? row : undefined;
   }
 
   /** A job whose key is missing must not keep others from being listed. */
@@ -168,7 +175,9 @@ export class JobReader {
   }
 
   async #slice(selection: Selection, count: number): Promise<SizedRow[]> {
-    const rows = await this.store.run((db) => selected(selectClipped(db, LISTED), selection).limit(count).execute());
+    const rows = await this.store.run((db) =>
+      selected(selectClipped(db, LISTED), selection).where("manifest", "=", this.manifest).limit(count).execute(),
+    );
     return rows.map((row) => ({ ...row, bytes: Buffer.byteLength(LISTED.map((column) => row[column]).join("")) }));
   }
 }

@@ -35,27 +35,29 @@ export class JobSystem {
 
   constructor(given: ServiceParts, pipeline: JobPipeline) {
     const { store, settings, registry, rights, shares } = given;
-    const targets = new JobTargets(registry, rights, settings.manifestName);
+    const { manifestName } = settings;
+    const targets = new JobTargets(registry, rights, manifestName);
     const approvers = new Approvers(store, targets, settings.env);
     this.webhooks = new Webhooks(given);
-    const queue: Queue = store.isShared ? new PostgresQueue(store.notices) : new EmbeddedQueue(settings.manifestName);
-    const table = new JobTable(store, queue, this.webhooks, new Capacity(shares, settings.maxJobs));
+    const queue: Queue = store.isShared ? new PostgresQueue(store.notices) : new EmbeddedQueue(manifestName);
+    const capacity = new Capacity(shares, settings.maxJobs, manifestName);
+    const table = new JobTable(store, queue, this.webhooks, capacity, manifestName);
     const steps = new StepTable(store);
-    const reader = new JobReader(store, steps);
+    const reader = new JobReader(store, steps, manifestName);
     this.parts = {
       ...given,
       targets,
       webhooks: this.webhooks,
       table,
-      accountWaits: new AccountWaits(store, table, settings.manifestName),
+      accountWaits: new AccountWaits(store, table, manifestName),
       dependencies: new JobDependencies(store, table),
       steps,
-      signals: new Signals(store, table, settings.manifestName),
+      signals: new Signals(store, table, manifestName),
       keptSkills: new KeptSkills(given.createSkill),
       reader,
       history: new DecisionHistory(store, reader),
       approvers,
-      inboxes: new ApproverInboxes(store, approvers, registry),
+      inboxes: new ApproverInboxes(store, approvers, registry, manifestName),
     };
     this.jobs = new Jobs(this.parts);
     this.events = new JobEvents(this.parts);

@@ -43,7 +43,10 @@ function withoutNulls(row: JobRow): JobRow {
   return present as JobRow;
 }
 
-/** Every write to a job. Each change is conditional, so of several that race, one wins. */
+/**
+ * Every write to a job. Each change is conditional, so of several that race, one wins. It finds only the jobs of its own
+ * manifest: another that shares the database has other clients and webhooks.
+ */
 export class JobTable {
   /** Reports what was done to a job, in the process that did it. */
   readonly acts = new Listeners<JobAuditEvent>();
@@ -66,6 +69,7 @@ export class JobTable {
     private readonly queue: Queue,
     private readonly webhooks: Webhooks,
     private readonly capacity: Capacity,
+    readonly manifest: string,
   ) {
     this.#head = readById(store, (db) => db.selectFrom("skills_jobs").select(HEAD));
     this.#input = readById(store, (db) => db.selectFrom("skills_jobs").select(["id", "input"]));
@@ -74,7 +78,8 @@ export class JobTable {
 
   async find(id: string): Promise<JobHead | undefined> {
     if (!isId(id) || !this.store.exists) return undefined;
-    return this.#head(id);
+    const job = await this.#head(id);
+    return job?.manifest === this.manifest ? job : undefined;
   }
 
   /** Undefined once the job has ended. */
@@ -123,6 +128,7 @@ export class JobTable {
       db
         .selectFrom("skills_jobs")
         .select(["id", bytesOf("input").as("bytes")])
+        .where("manifest", "=", this.manifest)
         .where(condition)
         .limit(BATCH_ROWS);
     await inBatches(
@@ -148,7 +154,8 @@ export class JobTable {
     const changed: JobHead[] = [];
     const result = await this.store.transact((transaction, backend) =>
       work(transaction, backend, async (condition, changes) => {
-        const first = transaction.selectFrom("skills_jobs").select("id").where(condition).limit(BATCH_ROWS);
+        const own = transaction.selectFrom("skills_jobs").where("manifest", "=", this.manifest);
+        const first = own.select("id").where(condition).limit(BATCH_ROWS);
         const rows = await this.#set(transaction, (eb) => eb.and([eb("id", "in", first), condition(eb)]), changes);
         await this.#enqueueMessages(rows, transaction, backend);
         changed.push(...rows);

@@ -84,6 +84,7 @@ export class Upkeep {
       .select(unindexedState().as("state"))
       .distinct()
       .where("expires_at", "<=", now)
+      .where("manifest", "=", table.manifest)
       .execute();
     for (const { state } of due.filter(isSuspended)) {
       const isDue: JobCondition = (eb) => eb("expires_at", "<=", now).and(unindexedState(), "=", state);
@@ -101,7 +102,11 @@ export class Upkeep {
   async #recoverRunning(db: Database, backend: Backend): Promise<void> {
     const { store, table } = this.parts;
     const heldBefore = new Set(this.runner.slots.taken.keys());
-    const running = await db.selectFrom("skills_jobs").select(HEAD).where("state", "=", "running").execute();
+    const running = await db
+      .selectFrom("skills_jobs")
+      .select(HEAD)
+      .where((eb) => eb.and({ state: "running", manifest: table.manifest }))
+      .execute();
     for (const process of new Set(running.map((job) => job.process))) {
       if (await backend.isAlive(process)) continue;
       for (const job of running.filter((each) => each.process === process))

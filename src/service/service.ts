@@ -159,7 +159,7 @@ export class Service {
     this.pipeline = new Pipeline({ ...parts, intake, canaries, files, accountTokens, services: callServices(this) });
     this.#rollbacks = new CanaryRollbacks(store, canaries);
     canaries.rollbacks.add(({ key }) => log.warn(`The canary ${key} fails too often and is withdrawn.`));
-    this.threads = new Threads(store);
+    this.threads = new Threads(store, settings.manifestName);
     this.#storedResults = new StoredResults(store);
     this.truncatedResults = new TruncatedResults(this.#storedResults, settings.modelTextLength);
     this.knownRequests = new KnownRequests(store, settings.manifestName);

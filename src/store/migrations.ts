@@ -136,7 +136,8 @@ const MIGRATIONS = [
      decision text not null, asked text, created_at double precision not null);
    create index skills_decisions_by_decider on skills_decisions (decider, created_at, id);
    create index skills_decisions_by_job on skills_decisions (job_id, decider);
-   alter table skills_steps add column shown_call text`,
+   alter table skills_steps add column shown_call text;
+   alter table skills_threads add column manifest text`,
 ];
 
 /** An older process would ignore a job's journal, and repeat what the job had done. */

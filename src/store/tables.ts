@@ -150,6 +150,8 @@ export interface KeyRow {
 
 export interface ThreadRow {
   id: string;
+  /** Null for a thread from before format 7. Every manifest has it, until one of them goes on with it. */
+  manifest: string | null;
   owner: string;
   title: string;
   is_subagent: number;

@@ -10,7 +10,7 @@ import { ENCRYPTED, isEncrypted } from "./encryption-key.ts";
 import { isOlderThan, startsWith } from "./expressions.ts";
 import { kysely } from "./kysely.ts";
 import { isId, type Store } from "./store.ts";
-import type { Tables, ThreadRow } from "./tables.ts";
+import type { Database, Tables, ThreadRow } from "./tables.ts";
 import { ThreadChanges } from "./thread-changes.ts";
 import { encryptThread, isThreadEncrypted } from "./thread-encryption.ts";
 import { ifDeleted, ThreadValues } from "./thread-values.ts";
@@ -57,19 +57,32 @@ function casesOf(text: string): string[] {
   return /^[a-z\d]*$/.test(text) ? [text] : [...new Set(cases)];
 }
 
-function newRow(owner: string, message: string): ThreadRow {
+function newRow(manifest: string, owner: string, message: string): ThreadRow {
   const start = clip(message.replace(/[\s\0]+/g, " ").trim(), 60).toWellFormed();
   // What a caller writes must not pass for an encrypted value.
   const title = isEncrypted(start) ? ` ${start}` : start;
   const times = { created_at: Date.now(), updated_at: Date.now() };
-  return { id: randomUUID(), owner, title, is_subagent: 0, is_encrypted: 0, parent_id: null, process: null, ...times };
+  return {
+    id: randomUUID(),
+    manifest,
+    owner,
+    title,
+    is_subagent: 0,
+    is_encrypted: 0,
+    parent_id: null,
+    process: null,
+    ...times,
+  };
 }
 
 /** Conversations, as lists of entries. Each is its client's alone: not even an admin reads another's. */
 export class Threads<Entry> {
   readonly changes: ThreadChanges;
 
-  constructor(private readonly store: Store) {
+  constructor(
+    private readonly store: Store,
+    private readonly manifest: string,
+  ) {
     this.changes = new ThreadChanges(store);
   }
 
@@ -78,7 +91,7 @@ export class Threads<Entry> {
     const last = before === undefined ? undefined : await this.#row(caller, before);
     const kind = parentId === undefined ? { is_subagent: 0 } : { is_subagent: 1, parent_id: parentId };
     const rows = await this.store.run((db) => {
-      const own = db.selectFrom("skills_threads").where((builder) => builder.and({ owner: caller.name, ...kind }));
+      const own = this.#threadsIn(db).where((builder) => builder.and({ owner: caller.name, ...kind }));
       const older = own.where(isOlderThan("updated_at", last));
       return older.selectAll().orderBy("updated_at", "desc").orderBy("id", "desc").limit(limit).execute();
     });
@@ -99,7 +112,13 @@ export class Threads<Entry> {
     const stored = <Row extends object>(table: keyof Tables, rows: Row[]) =>
       encrypts ? Promise.all(rows.map((row) => this.store.cipher.encryptRow(table, row))) : rows;
     const row = await stored("skills_threads", [
-      { ...newRow(name, title), id, is_subagent: 1, is_encrypted: Number(encrypts), parent_id: parentId ?? null },
+      {
+        ...newRow(this.manifest, name, title),
+        id,
+        is_subagent: 1,
+        is_encrypted: Number(encrypts),
+        parent_id: parentId ?? null,
+      },
     ]);
     const messages = await stored(
       "skills_messages",
@@ -194,8 +213,13 @@ export class Threads<Entry> {
     }
   }
 
+  /** A caller of the same name in another manifest is another caller. */
+  #threadsIn(db: Database) {
+    return db.selectFrom("skills_threads").where((eb) => eb("manifest", "=", this.manifest).or("manifest", "is", null));
+  }
+
   async #create({ name }: Caller, message: string): Promise<ThreadRow> {
-    const row = newRow(name, message);
+    const row = newRow(this.manifest, name, message);
     await this.store.run((db) => db.insertInto("skills_threads").values(row).execute());
     return row;
   }
@@ -204,9 +228,7 @@ export class Threads<Entry> {
     const row =
       isId(id) &&
       this.store.exists &&
-      (await this.store.run((db) =>
-        db.selectFrom("skills_threads").selectAll().where("id", "=", id).executeTakeFirst(),
-      ));
+      (await this.store.run((db) => this.#threadsIn(db).selectAll().where("id", "=", id).executeTakeFirst()));
     if (row && row.owner === name) return row;
     throw new DispatchError(
       "NOT_FOUND",
@@ -246,7 +268,7 @@ export class Threads<Entry> {
       this.store.run((db) =>
         db
           .updateTable("skills_threads")
-          .set({ process: to, updated_at: Date.now() })
+          .set({ process: to, manifest: this.manifest, updated_at: Date.now() })
           .where((builder) => builder.and({ id: row.id, process: from }))
           .returning("id")
           .executeTakeFirst(),
