@@ -48,7 +48,8 @@ export class JobDependencies {
   }
 
   async #settle(among: JobCondition): Promise<void> {
-    const waiters: JobCondition = (eb) => eb.and([eb("waits_for", "is not", null), among(eb)]);
+    const waiters: JobCondition = (eb) =>
+      eb.and([eb("waits_for", "is not", null), eb("manifest", "=", this.table.manifest), among(eb)]);
     const mayGoOn: JobCondition = (eb) =>
       eb.and([waiters(eb), eb(unindexedState(), "=", "waiting"), awaitedHasEnded(eb)]);
     await this.table.changeAll(mayGoOn, { state: "queued", waits_for: null });
