@@ -4,7 +4,9 @@ import type { AgentOpening } from "../core/call/context.ts";
 import { DispatchError, SkillError } from "../core/call/errors.ts";
 import { awaitsPerson } from "../core/call/job.ts";
 import type { Caller } from "../core/call/origin.ts";
+import { hasWriteOnlyValues } from "../core/call/private-texts.ts";
 import type { Subagent } from "../core/call/thread.ts";
+import { needsEncryption } from "../jobs/encryption.ts";
 import { isId } from "../store/store.ts";
 import type { ThreadChanges } from "../store/thread-changes.ts";
 import { type ThreadValues, threadDeleted } from "../store/thread-values.ts";
@@ -38,6 +40,12 @@ const withoutRun = ({ state, text = "", job }: Status): RunResult => ({
   ...defined({ text, stopReason: state, job }),
 });
 
+const isInEncryptedJob = (call?: Call): boolean =>
+  call !== undefined && ((call.runningJob !== undefined && needsEncryption(call)) || isInEncryptedJob(call.parent));
+
+/** Whether what this call tells a subagent may repeat a `writeOnly` value. */
+const mayPassWriteOnly = (call: Call) => hasWriteOnlyValues(call) || isInEncryptedJob(call);
+
 /** A conversation up to the message whose calls are being made. */
 function soFar(entries: Entry[]): Entry[] {
   const last = entries.findLastIndex(({ role }) => role !== "tool");
@@ -66,13 +74,22 @@ export class StoredSubagents {
       [SKILLS]: skills ?? null,
       [newMessageKey()]: fork ? `You are that copy. Do only this, and report back:\n${prompt}` : prompt,
     };
-    await threads.open(caller, { id, parentId, title: prompt, entries, values });
+    await threads.open(caller, {
+      id,
+      parentId,
+      title: prompt,
+      entries,
+      values,
+      holdsWriteOnly: mayPassWriteOnly(call),
+    });
   }
 
-  async send(caller: Caller, id: string, message: string): Promise<void> {
+  async send(call: Call, id: string, message: string): Promise<void> {
+    const { caller } = call.origin;
     const { values } = await this.#find(caller, id);
     if (unreadIn(await values.all()).length >= MAX_UNREAD)
       throw new SkillError(`That subagent has ${MAX_UNREAD} unread messages. Wait for it, or interrupt it.`);
+    if (mayPassWriteOnly(call)) await this.parts.threads.encrypt(caller, id);
     await values.set(newMessageKey(), message);
     await values.remove(INTERRUPTED);
   }

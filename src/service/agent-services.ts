@@ -92,7 +92,7 @@ export function agentServices(service: AgentServiceParts) {
     },
     openAgent: (call, opening) =>
       subagents.open(call, { ...opening, skills: opening.skills?.map((name) => presentName(call, name)) }),
-    sendToAgent: ({ origin }, { id, message }) => subagents.send(origin.caller, id, message),
+    sendToAgent: (call, { id, message }) => subagents.send(call, id, message),
     interruptAgent: ({ origin }, { id }) => subagents.interrupt(origin.caller, id),
     listAgents: ({ origin }, { threadId }) =>
       subagents.list(origin.caller, threadId ?? origin.subagentId ?? origin.threadId ?? null),

@@ -45,6 +45,8 @@ export interface Opening<Entry> {
   title: string;
   entries: Entry[];
   values: Record<string, unknown>;
+  /** What it is told may repeat a `writeOnly` value. */
+  holdsWriteOnly: boolean;
 }
 
 export class ThreadBusy extends DispatchError {}
@@ -106,9 +108,12 @@ export class Threads<Entry> {
   }
 
   /** Does nothing if there is a thread with that id. */
-  async open({ name }: Caller, { id, parentId, title, entries, values }: Opening<Entry>): Promise<void> {
+  async open(
+    { name }: Caller,
+    { id, parentId, title, entries, values, holdsWriteOnly }: Opening<Entry>,
+  ): Promise<void> {
     // What a subagent is told comes from its parent's conversation.
-    const encrypts = parentId !== undefined && (await isThreadEncrypted(this.store, parentId));
+    const encrypts = holdsWriteOnly || (parentId !== undefined && (await isThreadEncrypted(this.store, parentId)));
     const stored = <Row extends object>(table: keyof Tables, rows: Row[]) =>
       encrypts ? Promise.all(rows.map((row) => this.store.cipher.encryptRow(table, row))) : rows;
     const row = await stored("skills_threads", [
@@ -140,6 +145,14 @@ export class Threads<Entry> {
             .execute();
       }),
     );
+  }
+
+  /** Comes before a `writeOnly` value is stored in it. Whoever calls this has checked whose thread it is. */
+  async encrypt(caller: Caller, id: string): Promise<void> {
+    if (await isThreadEncrypted(this.store, id)) return;
+    await encryptThread(this.store, id);
+    // A notice also has SQLite clear the plain text out of its write-ahead log.
+    this.changes.announce(caller);
   }
 
   /** The entries of these threads that may hold the most of some texts. Anything in an entry's JSON counts, and an encrypted one may hold any. */
@@ -195,12 +208,9 @@ export class Threads<Entry> {
       let [entries, position] = await this.#entries(row.id);
       let encrypts = row.is_encrypted > 0;
       const append = async (entry: Entry, holdsWriteOnly = false) => {
-        if (holdsWriteOnly && !encrypts) {
-          await encryptThread(this.store, row.id);
-          encrypts = true;
-          // A notice also has SQLite clear the plain text out of its write-ahead log.
-          this.changes.announce(caller);
-        }
+        if (holdsWriteOnly) await this.encrypt(caller, row.id);
+        // Another call may encrypt a subagent's thread during its turn, by a message to it.
+        encrypts ||= holdsWriteOnly || (row.is_subagent > 0 && (await isThreadEncrypted(this.store, row.id)));
         const plain = { thread_id: row.id, position: ++position, entry: JSON.stringify(entry) };
         const values = encrypts ? await this.store.cipher.encryptRow("skills_messages", plain) : plain;
         await this.store.run((db) => db.insertInto("skills_messages").values(values).execute().catch(ifDeleted));
