@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Json } from "../../util/json.ts";
+import type { NeededAccount } from "../call/account.ts";
 import type { Effects } from "../call/effects.ts";
 import { DispatchError, ERRORS, type ErrorCode, type ErrorInfo } from "../call/errors.ts";
 import type { Job, StepWait, Wait } from "../call/job.ts";
@@ -124,6 +125,8 @@ export interface CallingStep {
   isResumed?: boolean;
   /** Set once the call has been prepared. */
   effects?: Effects;
+  /** The account that its job will wait for, and then call it again, if the call fails like this. */
+  awaitedAccount?(error: ErrorInfo, hasActed: boolean): NeededAccount | undefined;
   /** Told the arguments that the skill's `bind` has set. */
   onBound?(shown: Json): void;
   /** Set by a skill made of steps: resolves once those that it began have recorded their endings. */

@@ -50,17 +50,17 @@ interface Try {
 async function tryOnce(
   { call, lifetime, run, entry, mayPause }: StepContext,
   target: StepCall,
-  { outlivesCancel, isResumed }: { outlivesCancel: boolean; isResumed: boolean },
+  { outlivesCancel, ...given }: { outlivesCancel: boolean } & Pick<CallingStep, "isResumed" | "awaitedAccount">,
 ): Promise<{ result: Json } | Try> {
   const before = entry.state;
   entry.state = "running";
-  if (!isResumed || entry.tries === 0) entry.tries++;
+  if (!given.isResumed || entry.tries === 0) entry.tries++;
   if (run) await run.writeAhead(entry);
   if (lifetime.abortReason) {
     entry.state = before;
     throw lifetime.abortReason;
   }
-  const step: CallingStep = { entry, run, mayPause, isResumed, onBound: (bound) => noteBound(entry, bound) };
+  const step: CallingStep = { entry, run, mayPause, ...given, onBound: (bound) => noteBound(entry, bound) };
   const reported: Truncation[] = [];
   const within = outlivesCancel ? new Lifetime() : lifetime;
   try {
@@ -117,18 +117,21 @@ export async function callSkill(
   // Nothing inside it starts before it has kept its steps, so a crash before then leaves nothing in doubt.
   if (run && !input.kept) entry.plan = isSteps ? [] : undefined;
   const isSafe = repeatability !== "unsafe";
+  const awaitedAccount = (error: ErrorInfo, hasActed: boolean) => {
+    const mayWait = context.mayPause && !mayFail && !hasActed && !isInDoubt && !isSteps && !lifetime.abortReason;
+    const account = mayWait && neededAccountIn(error);
+    return account && run?.mayWaitFor(account.name) ? account : undefined;
+  };
 
   for (let isResumed = entry.state === "waiting" || input.kept !== undefined; ; isResumed = false) {
     if (isInDoubt) entry.state = "interrupted";
-    const outcome = await tryOnce(context, target, { outlivesCancel, isResumed });
+    const outcome = await tryOnce(context, target, { outlivesCancel, isResumed, awaitedAccount });
     if ("result" in outcome) return outcome.result;
     const { error, hasActed } = outcome;
     // Only a success settles an earlier try: an upstream that is still working on it refuses the repeat.
     isInDoubt ||= outcome.isInDoubt;
-    const mayWait = context.mayPause && !mayFail && !hasActed && !isInDoubt && !isSteps && !lifetime.abortReason;
-    const account = mayWait && neededAccountIn(error.toJSON());
-    if (account && run?.mayWaitFor(account.name))
-      throw run.pause(entry, { wait: { state: "awaiting_authorization", account } });
+    const account = awaitedAccount(error.toJSON(), hasActed);
+    if (run && account) throw run.pause(entry, { wait: { state: "awaiting_authorization", account } });
     if (isSafe) input.journal = undefined;
 
     const { retries = 0 } = input;
