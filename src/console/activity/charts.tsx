@@ -9,7 +9,8 @@ const LONGEST_SPAN_MS = 15 * 60_000;
 
 const median = (calls: LoggedCall[]) =>
   calls.map(({ durationMs }) => durationMs).sort((a, b) => a - b)[calls.length >> 1] ?? 0;
-const failures = (calls: LoggedCall[]) => calls.filter(({ outcome, event }) => outcome !== "ok" && !event).length;
+/** Only the codes of errors are in capitals. */
+const failures = (calls: LoggedCall[]) => calls.filter(({ outcome }) => /^[A-Z]/.test(outcome)).length;
 
 function Chart({ title, figure, values, tone }: { title: string; figure: string; values: number[]; tone: string }) {
   const highest = Math.max(...values) || 1;

@@ -152,3 +152,6 @@ export interface JobFailure {
 }
 
 export type JobAuditEvent = (JobAction | JobFailure) & Pick<Job, "id" | "skill" | "version" | "caller" | "state">;
+
+/** A job as one of its runs leaves it. If it has ended, `outcome` is how, as the call log says it. */
+export type RunEnd = Pick<Job, "id" | "skill" | "version" | "caller" | "state"> & { outcome: string };
