@@ -30,7 +30,7 @@ function summary(results: TestResult[], hasRun: boolean, names: string[]): strin
 /** Runs each skill's examples, in every version and scope. */
 export function test(out: Output, names: string[], options: CommonOptions & CallerOptions & { junit?: string }) {
   const testDoubles = new MockSwitch();
-  // A service that shared the database would run an example's jobs, with no mocks.
+  // A service that shared the database would run an example's jobs, with no mocks. And `stats` would count its calls.
   const storeFolder = mkdtempSync(join(tmpdir(), "skill-dispatcher-"));
   process.on("exit", () => rmSync(storeFolder, { recursive: true, force: true }));
   return withSession({ ...options, testDoubles, storeFolder, runsJobs: true }, async ({ service, signal }) => {

@@ -1,5 +1,7 @@
 import type { CallRequest } from "../core/call/call.ts";
+import type { RunEnd } from "../core/call/job.ts";
 import type { Outcome } from "../core/call/waiting.ts";
+import type { Listeners } from "../util/listeners.ts";
 import type { AccountWaits } from "./account-waits.ts";
 import type { ApproverInboxes } from "./approver-inboxes.ts";
 import type { Approvers } from "./approvers.ts";
@@ -28,6 +30,7 @@ export interface JobParts extends ServiceParts {
   steps: StepTable;
   signals: Signals;
   keptSkills: KeptSkills;
+  runEnds: Listeners<RunEnd>;
 }
 
 /** What runs a job's call. */

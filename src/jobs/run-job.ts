@@ -1,6 +1,6 @@
 import { neededAccountIn } from "../core/call/account.ts";
 import { DispatchError, type ErrorInfo } from "../core/call/errors.ts";
-import { awaitsPerson, hasEnded, isSuspended, type Job, type JobState } from "../core/call/job.ts";
+import { awaitsPerson, hasEnded, isSuspended, type Job, type JobState, type RunEnd } from "../core/call/job.ts";
 import { holdsWriteOnly } from "../core/call/journal.ts";
 import type { RunningJob } from "../core/call/mode.ts";
 import { isWaiting, toResult } from "../core/call/waiting.ts";
@@ -96,6 +96,16 @@ async function runCall(parts: JobParts, pipeline: JobPipeline, job: JobHead, con
   return retry ? { ...retry, state: "queued", attempts: job.attempts - 1 } : afterFailure(job, result.error, false);
 }
 
+function runEndOf(
+  { id, skill, version, owner, workflow_phase }: JobHead,
+  { state = "running", error }: Changes,
+): RunEnd {
+  const isStopped = workflow_phase !== "" && ["denied", "cancelled", "expired"].includes(state);
+  const failure: ErrorInfo | undefined = error ? JSON.parse(error) : undefined;
+  const outcome = isStopped ? state : (failure?.code ?? "ok");
+  return { id, skill, version: version ?? undefined, caller: owner, state, outcome };
+}
+
 /** Runs a job that this process has claimed, and stores what became of it. */
 export async function runJob(parts: JobParts, pipeline: JobPipeline, job: JobHead, control: RunControl): Promise<void> {
   const { table, store, steps } = parts;
@@ -117,11 +127,13 @@ export async function runJob(parts: JobParts, pipeline: JobPipeline, job: JobHea
     return awaitingKey(job);
   });
   clearTimeout(timer);
+  // Before it is stored, so that the call is logged even while the database is down.
+  parts.runEnds.emit(runEndOf(job, changes));
   await store.persist(async () => {
     const changed = await table.change(job, { ...changes, progress });
     // A cancellation that was asked for as the run ended has nobody else to act on it.
     if (changed?.cancel_requested && isSuspended(changed))
-      await table.change(changed, stopping(changed.workflow_phase, CANCELLED_WAITING));
+      await table.change(changed, stopping(changed.workflow_phase, CANCELLED_WAITING), { event: "cancelled" });
     if (changed?.workflow_phase && hasEnded(changed) && !isResumable(changed)) await steps.eraseInputs(job.id);
     if (changed) return;
     // A process that was wrongly taken for dead still knows the true outcome.

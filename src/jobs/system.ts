@@ -1,4 +1,5 @@
 import type { CanaryRollbacks } from "../store/canary-rollbacks.ts";
+import { Listeners } from "../util/listeners.ts";
 import { AccountWaits } from "./account-waits.ts";
 import { ApproverInboxes } from "./approver-inboxes.ts";
 import { Approvers } from "./approvers.ts";
@@ -54,6 +55,7 @@ export class JobSystem {
       steps,
       signals: new Signals(store, table, manifestName),
       keptSkills: new KeptSkills(given.createSkill),
+      runEnds: new Listeners(),
       reader,
       history: new DecisionHistory(store, reader),
       approvers,

@@ -62,7 +62,7 @@ export interface ServiceOptions extends DispatcherOptions {
   testDoubles?: TestDoubles;
   /** Keeps all state here, whatever the settings say. */
   stateFolder?: string;
-  /** The same, for the database alone. */
+  /** The same, for the database and the call log alone. */
   storeFolder?: string;
   upkeep?: UpkeepOptions;
 }
@@ -165,8 +165,13 @@ export class Service {
     this.knownRequests = new KnownRequests(store, settings.manifestName);
     this.feedback = new Feedback({ knownRequests: this.knownRequests, registry, secrets });
     this.model = new Model({ settings, secrets, network, log });
-    const events = { calls: this.pipeline.finished, jobs: parts.table.acts, tokens: this.model.spent };
-    this.#telemetry = new Telemetry(this, events);
+    const events = {
+      calls: this.pipeline.finished,
+      jobs: parts.table.acts,
+      runs: parts.runEnds,
+      tokens: this.model.spent,
+    };
+    this.#telemetry = new Telemetry(this, events, options.storeFolder);
     this.metrics = this.#telemetry.metrics;
     this.callHistory = this.#telemetry.callHistory;
 

@@ -1,6 +1,6 @@
 import { parseJson } from "../util/json.ts";
 import type { LoggedCall } from "./call-log.ts";
-import { isFailure, isInterim } from "./outcomes.ts";
+import { endsCall, isFailure } from "./outcomes.ts";
 import type { RotatingFile } from "./rotating-file.ts";
 import type { Stats } from "./stats.ts";
 
@@ -40,7 +40,7 @@ function matches(
     (!caller || call.caller === caller) &&
     (!outcome || call.outcome === outcome || (outcome === "error" && isFailure(call))) &&
     (!q || call.id === q || `${call.skill} ${call.caller}`.toLowerCase().includes(q.toLowerCase())) &&
-    (!ended || !isInterim(call)) &&
+    (!ended || endsCall(call)) &&
     time >= since &&
     time < until
   );
@@ -49,9 +49,12 @@ function matches(
 /** A line's start, which no other line has. */
 const startOf = ({ time, id }: LoggedCall) => JSON.stringify({ time, id }).slice(0, -1);
 
-/** Reads the call log of every process that shares the data folder. */
+/** Reads the call log of every process that has this data folder and this manifest. */
 export class CallHistory {
-  constructor(private readonly file: RotatingFile) {}
+  constructor(
+    private readonly file: RotatingFile,
+    private readonly manifest: string,
+  ) {}
 
   /** Newest first. */
   async page(
@@ -72,7 +75,7 @@ export class CallHistory {
         const call = line && (parseJson(line) as LoggedCall | undefined);
         if (!call) continue;
         if (Date.parse(call.time) < since - MAX_SKEW_MS) return { calls };
-        if (matches(call, filter)) calls.push(call);
+        if (this.#isOwn(call) && matches(call, filter)) calls.push(call);
         remaining -= line.length;
         if (calls.length >= limit || remaining < 0)
           return { calls, nextCursor: Buffer.from(startOf(call)).toString("base64url") };
@@ -82,7 +85,7 @@ export class CallHistory {
   }
 
   async stats(names: ReadonlySet<string>, since?: number): Promise<Stats> {
-    return (await import("./stats.ts")).statsOf(this.file, names, since);
+    return (await import("./stats.ts")).statsOf(this.#parsedBlocks(), names, since);
   }
 
   /** Undefined for a call that has not ended, or that the log no longer has. */
@@ -102,6 +105,17 @@ export class CallHistory {
     }
   }
 
+  #isOwn({ manifest = this.manifest }: LoggedCall): boolean {
+    return manifest === this.manifest;
+  }
+
+  async *#parsedBlocks(): AsyncIterable<LoggedCall[]> {
+    for await (const block of this.file.blocks()) {
+      const calls = block.split("\n").map((line) => line && (parseJson(line) as LoggedCall | undefined));
+      yield calls.filter((call): call is LoggedCall => Boolean(call && this.#isOwn(call)));
+    }
+  }
+
   async #linesOf(id: string): Promise<LoggedCall[]> {
     const lines: LoggedCall[] = [];
     for await (const call of this.#linesWith(id)) if (call.id === id && !isJobAction(call)) lines.push(call);
@@ -115,7 +129,7 @@ export class CallHistory {
       if (!block.includes(written)) continue;
       for (const line of block.split("\n").reverse()) {
         const call = line !== "" && line.includes(written) && (parseJson(line) as LoggedCall | undefined);
-        if (call) yield call;
+        if (call && this.#isOwn(call)) yield call;
       }
     }
   }

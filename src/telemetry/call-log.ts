@@ -1,8 +1,8 @@
-import type { CallAttempt } from "../core/call/call.ts";
+import { Call, type CallAttempt } from "../core/call/call.ts";
 import type { ErrorInfo } from "../core/call/errors.ts";
 import type { FinishedCall } from "../core/call/finished-call.ts";
 import { outcomeName } from "../core/call/finished-call.ts";
-import type { JobAction, JobAuditEvent } from "../core/call/job.ts";
+import { hasEnded, type JobAction, type JobAuditEvent, type RunEnd } from "../core/call/job.ts";
 import { runningJobIn } from "../core/call/mode.ts";
 import { hidePrivate } from "../core/call/private-texts.ts";
 import { unloggedWithin } from "../core/registry/reach.ts";
@@ -30,9 +30,14 @@ export interface LoggedCall {
   event?: "requested" | JobAction["event"];
   by?: string;
   reason?: string;
-  /** The job is still running and will get another line: it was cancelled mid-run, has steps to undo, or is rerun after a crash. */
+  /** The job was cancelled while it ran. */
   running?: true;
+  /** This line says how the call ended. Earlier releases wrote neither this nor `manifest`. */
+  ended?: boolean;
+  manifest?: string;
 }
+
+type Entry = Omit<LoggedCall, "time" | "ended" | "manifest">;
 
 const MAX_TEXT_LENGTH = 256;
 const MAX_CAUSE_LENGTH = 4000;
@@ -40,33 +45,55 @@ const MAX_REPAIRS = 20;
 const MAX_ARGS_LENGTH = 2048;
 const SECRET_KEY = /password|passwd|secret|token$|api.?key|private.?key|authorization|cookie|密码|密钥/i;
 
+const roundedMs = (ms: number) => Math.round(ms * 100) / 100;
+
+/** False where a job stands for the call, or will make it again. */
+function isOver({ call, result }: FinishedCall): boolean {
+  if (result.job) return call instanceof Call && call.waiting?.stop !== undefined;
+  const { step } = call.request;
+  return result.ok || !step?.awaitedAccount?.(result.error, step.effects?.arePossible ?? false);
+}
+
 /** One JSON line for each call, and for each action on a job. */
 export class CallLog {
   #clock = { at: 0, text: "" };
+  /** By job, the line of its run, until it is known whether the job ends with that run. */
+  readonly #held = new Map<string, Entry>();
 
   constructor(
     private readonly file: RotatingFile,
     private readonly secrets: Secrets,
+    private readonly manifest: string,
   ) {}
 
   readonly record = (finished: FinishedCall): void => {
     const { call, result, durationMs } = finished;
-    const entry: LoggedCall = {
-      time: this.#now(),
+    const entry: Entry = {
       id: call.id,
       parentId: call.request.parent?.call.id,
       skill: call.skill ? result.skill : this.secrets.scrub(result.skill),
       version: result.version,
       caller: call.request.origin.caller.name,
       args: call.args && this.#loggable(call.args, call, { remaining: MAX_ARGS_LENGTH }),
-      durationMs: Math.round(durationMs * 100) / 100,
+      durationMs: roundedMs(durationMs),
       outcome: outcomeName(finished),
       error: result.ok ? undefined : this.#causeOf(result.error, call),
     };
     if (result.repairs)
       entry.repairs = result.repairs.slice(0, MAX_REPAIRS).map((each) => this.#loggableRepair(each, call));
     if (call.job?.state === "awaiting_approval" && call.job.id === call.id) entry.event = "requested";
-    this.file.append(`${JSON.stringify(entry)}\n`);
+    if (runningJobIn(call.request)) this.#hold(entry);
+    else this.#write(entry, isOver(finished));
+  };
+
+  /** A job may end without a call, or otherwise than its call did, as when a workflow is denied and undone. */
+  readonly recordRunEnd = ({ id, skill, version, caller, state, outcome }: RunEnd): void => {
+    const held = this.#held.get(id);
+    this.#held.delete(id);
+    if (hasEnded({ state })) {
+      const line = held ?? { id, skill, version, caller, durationMs: 0 };
+      this.#write({ ...line, outcome, error: outcome === state ? undefined : held?.error }, true);
+    } else if (held) this.#write(held, false);
   };
 
   readonly recordJobEvent = ({ id, skill, version, caller, state, ...act }: JobAuditEvent): void => {
@@ -74,20 +101,34 @@ export class CallLog {
       "error" in act
         ? { outcome: act.error.code, error: this.secrets.scrub(act.error.message) }
         : { outcome: act.event, event: act.event, by: act.by, reason: act.reason && this.secrets.scrub(act.reason) };
-    const wouldEndIt = "error" in act || ["denied", "cancelled", "expired"].includes(act.event);
-    const isStillRunning = state === "running" || (wouldEndIt && state === "queued");
-    const entry: LoggedCall = {
-      time: this.#now(),
+    const entry: Entry = {
       id,
       skill,
       version,
       caller,
       durationMs: 0,
       ...outcome,
-      running: isStillRunning || undefined,
+      running: state === "running" || undefined,
     };
-    this.file.append(`${JSON.stringify(entry)}\n`);
+    this.#write(entry, hasEnded({ state }));
   };
+
+  /** For the runs that a shutdown does not wait for. */
+  close(): void {
+    for (const entry of this.#held.values()) this.#write(entry, false);
+    this.#held.clear();
+  }
+
+  /** A workflow's run makes a second call to undo its steps, and has one line for both. */
+  #hold(entry: Entry): void {
+    const earlierMs = this.#held.get(entry.id)?.durationMs ?? 0;
+    this.#held.set(entry.id, { ...entry, durationMs: roundedMs(earlierMs + entry.durationMs) });
+  }
+
+  #write(entry: Entry, ended: boolean): void {
+    const line: LoggedCall = { time: this.#now(), ...entry, ended, manifest: this.manifest };
+    this.file.append(`${JSON.stringify(line)}\n`);
+  }
 
   /** Violations quote the arguments, which are logged with more care, so what they quote is left out. */
   #causeOf({ message, details }: ErrorInfo, call: CallAttempt): string {

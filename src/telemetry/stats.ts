@@ -1,10 +1,8 @@
 // Sums the call log: which skills fail, are misused or are never used. Its memory does not grow with the log.
 
-import { parseJson } from "../util/json.ts";
 import type { LoggedCall } from "./call-log.ts";
 import { Durations, type Quantiles } from "./durations.ts";
-import { isFailure, isInterim } from "./outcomes.ts";
-import type { RotatingFile } from "./rotating-file.ts";
+import { endsCall, isActionOutcome, isFailure } from "./outcomes.ts";
 import { type Count, Tally } from "./tally.ts";
 
 /** Beside the catalog's own. Callers choose the names of their saved skills. */
@@ -56,9 +54,9 @@ class SkillSums {
     if (call.repairs) this.repairs++;
     for (const text of new Set(call.repairs?.map(({ path, message }) => withoutIndexes(`${path} ${message}`.trim()))))
       this.repaired.add(text);
-    if (isInterim(call)) return;
+    if (!endsCall(call)) return;
     this.calls++;
-    if (!call.event) this.durations.add(call.durationMs);
+    if (!isActionOutcome(call)) this.durations.add(call.durationMs);
     if (!isFailure(call)) return;
     this.failures++;
     this.errors.add(call.outcome);
@@ -87,15 +85,18 @@ const worstFirst = (a: SkillStats, b: SkillStats) =>
   b.failures - a.failures || b.repairs - a.repairs || b.calls - a.calls || a.skill.localeCompare(b.skill);
 
 /** `names` are the catalog's skills, which are listed even if the log has none of their calls. */
-export async function statsOf(file: RotatingFile, names: ReadonlySet<string>, since = 0): Promise<Stats> {
+export async function statsOf(
+  blocks: AsyncIterable<Iterable<LoggedCall>>,
+  names: ReadonlySet<string>,
+  since = 0,
+): Promise<Stats> {
   const sums = new Map([...names].map((name) => [name, new SkillSums()]));
   const unknown = new Tally();
   const earliest = new Date(since).toISOString();
   let from: string | undefined;
-  for await (const block of file.blocks()) {
-    for (const line of block.split("\n")) {
-      const call = line && (parseJson(line) as LoggedCall | undefined);
-      if (!call || typeof call.skill !== "string" || call.time < earliest) continue;
+  for await (const block of blocks) {
+    for (const call of block) {
+      if (typeof call.skill !== "string" || call.time < earliest) continue;
       if (from === undefined || call.time < from) from = call.time;
       if (call.outcome === "UNKNOWN_TOOL" && !names.has(call.skill)) unknown.add(call.skill);
       else {

@@ -32,20 +32,23 @@ test.each([
   expect((await finalStats()).order).toEqual([2, 0]);
 });
 
-test("a job that waits for an account and then succeeds counts once", async () => {
+test.each(["pages", "read"])("a job of %s that waits for an account and then succeeds counts once", async (name) => {
   const api = await mockServer(() => []);
   const place = teamProject({
     connections: { wiki: { http: { baseUrl: api.url, personalToken: true } } },
-    skills: [skill("pages", { http: { connection: "wiki", url: "/pages" } })],
+    skills: [
+      skill("pages", { http: { connection: "wiki", url: "/pages" } }),
+      skill("read", { steps: [{ id: "found", skill: "pages" }] }),
+    ],
   });
   const { acme, finalStats } = await serveTeam(place);
-  const { job } = await acme.call("pages", {}, { prefer: "respond-async" });
+  const { job } = await acme.call(name, {}, { prefer: "respond-async" });
   await eventually(async () =>
     expect((await acme.get(`/jobs/${job.id}`)).body.job.state).toBe("awaiting_authorization"),
   );
   await acme.request("PUT", "/accounts/wiki", { token: "a-token-from-the-wiki" });
   expect((await ended(acme, job)).state).toBe("succeeded");
-  expect((await finalStats()).pages).toEqual([1, 0]);
+  expect(await finalStats()).toMatchObject({ pages: [1, 0], [name]: [1, 0] });
 });
 
 test("a handler that fails because its workflow has to wait is counted", async () => {
@@ -53,6 +56,25 @@ test("a handler that fails because its workflow has to wait is counted", async (
   const { acme, finalStats } = await withSteps([{ id: "paid", wait: { signal: "paid" } }], [start]);
   expect((await acme.call("start")).error.code).toBe("WAITING");
   expect((await finalStats()).start).toEqual([1, 1]);
+});
+
+test("a repeat of a job's idempotency key is not counted", async () => {
+  const { acme, root, finalStats } = await withSteps([APPROVAL]);
+  const call = () => acme.call("order", {}, { "idempotency-key": "once" });
+  const { job } = await call();
+  expect((await call()).job.id).toBe(job.id);
+  await root.post(`/jobs/${job.id}/approve`);
+  await ended(acme, job);
+  expect((await finalStats()).order).toEqual([1, 0]);
+});
+
+test("lines that name no manifest and no ending are counted by their outcomes", async () => {
+  const outcomes = [{ outcome: "accepted" }, { outcome: "cancelled", running: true }, { outcome: "CANCELLED" }];
+  const line = (more) =>
+    JSON.stringify({ time: "2020-01-01T00:00:00.000Z", id: "x", skill: "hold", durationMs: 1, ...more });
+  const files = { ".data/logs/calls-000001.jsonl": `${outcomes.map(line).join("\n")}\n` };
+  const { finalStats } = await serveTeam(teamProject({ skills: [echo("hold")] }, { files }));
+  expect((await finalStats()).hold).toEqual([1, 1]);
 });
 
 test("a skill that only its examples have called is not used", async () => {

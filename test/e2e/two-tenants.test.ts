@@ -107,7 +107,7 @@ test("two tenants run another team's workflow in production, and neither sees th
   const { skills } = (await root.get("/calls/stats")).body;
   expect(skills.map(({ skill, calls, failures, repairs }) => [skill, calls, failures, repairs]).sort()).toEqual([
     ["erp_hold", 2, 0, 0],
-    ["erp_order", 2, 1, 1],
+    ["erp_order", 2, 0, 1],
     ["erp_receipt", 1, 0, 0],
     ["erp_release", 1, 0, 0],
   ]);
