@@ -101,9 +101,9 @@ export function strictStateSuite(database) {
     expect(jobs.map(({ state }) => state)).toEqual(["interrupted", "succeeded"]);
     await skills.close();
     const cutOff = place.callLog().filter(({ outcome }) => outcome === "INTERRUPTED");
-    expect(Object.fromEntries(cutOff.map(({ skill, running }) => [skill, running]))).toEqual({
-      pay: undefined,
-      put: true,
+    expect(Object.fromEntries(cutOff.map(({ skill, ended }) => [skill, ended]))).toEqual({
+      pay: true,
+      put: false,
     });
   });
 }
