@@ -1,5 +1,6 @@
 import type { Job, JobStep } from "../../core/call/job.ts";
 import { holdsWriteOnly } from "../../core/call/journal.ts";
+import type { Truncation } from "../../core/values/truncation.ts";
 import type { StepEntry } from "../../core/workflow/step-entry.ts";
 import type { StepStorage } from "../../core/workflow/step-journal.ts";
 import { batched } from "../../store/batched.ts";
@@ -64,6 +65,19 @@ export class StepTable {
       );
     }
     return entriesOf(await Promise.all(rows.map((row) => this.store.cipher.decryptRow("skills_steps", row))));
+  }
+
+  /** The parts of a job's result that come of cut rows or unfinished pages. */
+  async cutsOf(jobId: string): Promise<Truncation[]> {
+    const root = await this.store.run((db) =>
+      db
+        .selectFrom("skills_steps")
+        .select("entry")
+        .where("job_id", "=", jobId)
+        .where("position", "=", 0)
+        .executeTakeFirst(),
+    );
+    return (root && JSON.parse(root.entry).cuts) ?? [];
   }
 
   /** For one run. While the database is down a flush waits, since nothing may start unrecorded. */
