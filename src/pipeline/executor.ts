@@ -106,6 +106,7 @@ export class Executor {
     const { secrets, log } = this.parts;
     if (call.isDryRun) return this.#end(call, succeeded(call, (returned ?? null) as Json));
     call.effects.confirm();
+    call.reportInnerCuts();
     try {
       return this.#end(call, succeeded(call, checkResult(call, returned, secrets)));
     } catch (error) {

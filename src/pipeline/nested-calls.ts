@@ -65,15 +65,9 @@ async function callGranted(
 }
 
 /** A call made by a handler. */
-export function callNested(
-  pipeline: Pipeline,
-  parent: Call,
-  written: string,
-  args: unknown,
-  options: NestedCallOptions,
-) {
+export function callNested(pipeline: Pipeline, parent: Call, written: string, args: unknown) {
   const name = renamedIn(parent.skill.record.renamed, written);
-  return callGranted(pipeline, parent, name, args, { ...options, view: grantedTo(parent.skill, parent.layer) });
+  return callGranted(pipeline, parent, name, args, { view: grantedTo(parent.skill, parent.layer) });
 }
 
 const NO_SKILLS = new View([]);

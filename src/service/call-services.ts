@@ -24,9 +24,6 @@ import { fileServices } from "./file-services.ts";
 import { withJournal } from "./journaled-services.ts";
 import { questionServices } from "./question-services.ts";
 
-/** Where a handler puts a cut result that it was given is not known. */
-const ANYWHERE = { parts: [[]], flags: [[]] };
-
 const MAX_PROGRESS_LENGTH = 16_000;
 
 const owner = ({ origin }: Call) => asOwner(origin.caller);
@@ -65,10 +62,7 @@ const journaledServices = (service: Parts): CallServices =>
       const text = message && tail(service.secrets.scrub(hidePrivate(call, `${message}`)), MAX_PROGRESS_LENGTH);
       call.request.onProgress(defined({ done: Number(done), total: total && Number(total), message: text }));
     },
-    call: (call, { name, args }) =>
-      callNested(service.pipeline, call, name, args, {
-        onTruncation: ({ of }) => call.reportTruncation({ of, ...ANYWHERE }),
-      }),
+    call: (call, { name, args }) => callNested(service.pipeline, call, name, args),
     callSkill: (...args) =>
       callStep({ pipeline: service.pipeline, keptSkills: service.jobSystem.parts.keptSkills }, ...args),
     redact: (call, value) =>

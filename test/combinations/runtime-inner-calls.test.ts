@@ -25,15 +25,21 @@ describe("cut rows", () => {
     tenants({
       skills: [
         handler("asking", { asks: true, uses: ["sales"] }),
+        handler("stepping", { asks: true, uses: ["sales"] }),
         handler("choosing"),
         handler("nesting", { uses: ["durable"] }),
         skill("durable", { steps: [HOLD, { id: "found", skill: "sales" }] }),
-        ...["asking", "choosing", "nesting"].map((name) => total(name, { skill: name })),
+        ...["asking", "stepping", "choosing", "nesting"].map((name) => total(name, { skill: name })),
         total("program", { skill: "run_code", args: { code: "return skills.sales({})" } }, "steps.found.result.rows"),
       ],
       files: {
         "asking.mjs": `export async function run(_, ctx) {
           const found = await ctx.call("sales", {});
+          await ctx.ask("Go on?");
+          return found;
+        }`,
+        "stepping.mjs": `export async function run(_, ctx) {
+          const found = await ctx.step("find", () => ctx.call("sales", {}));
           await ctx.ask("Go on?");
           return found;
         }`,
@@ -44,8 +50,11 @@ describe("cut rows", () => {
   );
   const REFUSED = { error: { message: expect.stringContaining("more rows than were read") } };
 
-  test("are not summed after a handler's question", async () => {
-    const { job } = await served.mei.call("total_asking");
+  test.each([
+    ["a handler's question", "asking"],
+    ["a ctx.step and a question", "stepping"],
+  ])("are not summed after %s", async (_, name) => {
+    const { job } = await served.mei.call(`total_${name}`);
     await answer(served.mei, job, "yes");
     expect(await ended(served.mei, job)).toMatchObject(REFUSED);
   });

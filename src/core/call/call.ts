@@ -57,7 +57,7 @@ export interface CallRequest {
   onProgress?: (progress: Progress) => void;
   /** Is notified of a job that a nested agent run waits for. */
   onPause?: (job: Job) => void;
-  /** Is notified that the result comes of cut rows or unfinished pages. */
+  /** Is notified that the result comes of cut rows or unfinished pages. Without it, the parent's journal is. */
   onTruncation?: (cut: Truncation) => void;
   /** Is given what a mounted server sent beside its result. Not where there is a hook, which could not mask that. */
   onResultMeta?: (meta: JsonObject) => void;
@@ -113,6 +113,9 @@ export type CallServices = {
 export const DEFAULT_TIMEOUT_MS = 30_000;
 /** Near the most that a timer takes. */
 const NO_TIMEOUT_MS = 2_000_000_000;
+
+/** Where a handler puts a cut result that it was given is not known. */
+const ANYWHERE = { parts: [[]], flags: [[]] };
 
 /** A prepared call: its skill is loaded, and its arguments are valid. */
 export class Call implements CallAttempt, Invocation {
@@ -325,6 +328,13 @@ export class Call implements CallAttempt, Invocation {
   }
 
   reportTruncation(cut: Truncation | undefined): void {
-    if (cut) this.request.onTruncation?.(cut);
+    if (!cut) return;
+    if (this.request.onTruncation) this.request.onTruncation(cut);
+    else this.parent?.journal.noteCut(cut);
+  }
+
+  /** For when its handler has returned: the result may hold whatever its inner calls gave. */
+  reportInnerCuts(): void {
+    if (this.#journal) for (const of of this.#journal.cuts) this.reportTruncation({ of, ...ANYWHERE });
   }
 }

@@ -2,6 +2,7 @@ import { within } from "../../util/async.ts";
 import type { Json } from "../../util/json.ts";
 import { Listeners } from "../../util/listeners.ts";
 import { digest } from "../../util/text.ts";
+import type { Truncation } from "../values/truncation.ts";
 import { DispatchError, type ErrorInfo } from "./errors.ts";
 import type { Question } from "./job.ts";
 
@@ -15,6 +16,8 @@ export const ANY_ANSWER = "answer";
 
 /** An answer is for its own question alone, so that a yes never goes to another. */
 export const answerKey = ({ question }: Question) => `${ANY_ANSWER} ${digest(`${question}`)}`;
+
+const CUT = "cut";
 
 /** Something that a run does, and that a replay must not do again. */
 export interface Operation {
@@ -43,6 +46,8 @@ export class Journal {
   /** Set once a replay has gone another way than the run before it. Nothing more may be done. */
   divergence?: DispatchError;
   hasWrites = false;
+  /** What was cut short in the results that the call has been given, in any of its runs. */
+  readonly cuts = new Set<Truncation["of"]>();
   /** The names of this run's steps. */
   readonly stepNames = new Set<string>();
   /** As JSON, so that a handler cannot change a result that it was given. Undefined once they are past the limit. */
@@ -123,6 +128,11 @@ export class Journal {
     this.#record(this.#count++, entry);
   }
 
+  /** It has an entry of its own, since a replay skips the calls inside a step, and those of a tool that was kept open. */
+  noteCut({ of }: Truncation): void {
+    if (!this.cuts.has(of)) this.add({ key: CUT, result: of });
+  }
+
   /** Lets no operation begin, waits for those under way, and hands over the entries. If `suspend` fails, it opens again. */
   close(suspend: (entries: JournalEntry[]) => Promise<DispatchError>): Promise<never> {
     this.closed ??= this.#settled()
@@ -139,6 +149,7 @@ export class Journal {
 
   #record(position: number, entry: JournalEntry): void {
     this.hasWrites ||= entry.write !== undefined;
+    if (entry.key === CUT) this.cuts.add(entry.result as Truncation["of"]);
     if (!this.#entries) return;
     const text = JSON.stringify(entry);
     this.#entries[position] = text;

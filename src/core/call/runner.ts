@@ -68,7 +68,7 @@ export interface Invocation {
   canRunInParallel(reference: string): boolean;
   /** Passes on what a mounted server sent beside its result, for an MCP client. */
   reportResultMeta(meta: JsonObject | undefined): void;
-  /** Tells the step that made this call, if one did, that its result comes of a part. */
+  /** Tells the step or handler that made this call, if one did, that its result comes of a part. */
   reportTruncation(cut: Truncation | undefined): void;
 }
 

@@ -17,23 +17,23 @@ async function reportEffects(steps: StepTable, job: Job, effects: Effects): Prom
   if (!entries || job.state === "interrupted" || unknownAmong(entries).length > 0) effects.doubt();
 }
 
+/** An inner call gets a result only together with its cuts. */
+async function readJob({ reader, steps }: JobParts, call: Call, id: string): Promise<Job | undefined> {
+  const job = await reader.whole(id, { ...call.origin.caller, seesInner: true }, (state) => state !== "succeeded");
+  if (job?.state === "succeeded" && call.parent) for (const cut of await steps.cutsOf(id)) call.reportTruncation(cut);
+  return job;
+}
+
 /** The outcome for the caller of a workflow: its result if its first run comes to one in time, and otherwise its job. */
-export async function followFirstRun(
-  { reader, steps }: JobParts,
-  call: Call,
-  stored: Job,
-  run: Promise<void>,
-): Promise<Outcome> {
+export async function followFirstRun(parts: JobParts, call: Call, stored: Job, run: Promise<void>): Promise<Outcome> {
   const patience = new Lifetime(call.request.signal);
   patience.followCaller();
   await within(call.timeoutMs, Promise.race([run, new Promise((resolve) => patience.whenAborted(resolve))]));
   patience.end();
-  const viewer = { ...call.origin.caller, seesInner: true };
-  const job =
-    (await reader.whole(stored.id, viewer, (state) => state !== "succeeded").catch(() => undefined)) ?? stored;
+  const job = (await readJob(parts, call, stored.id).catch(() => undefined)) ?? stored;
   // A caller that fails after this must not say that it has changed nothing.
   if (job.state === "succeeded" || !hasEnded(job)) call.effects.confirm();
-  else if (call.request.parent) await reportEffects(steps, job, call.effects);
+  else if (call.request.parent) await reportEffects(parts.steps, job, call.effects);
   if (job.state === "succeeded") return succeeded({ ...call, job: undefined }, job.result ?? null);
   return hasEnded(job) ? resultOfJob(job) : waiting({ ...call, job }, job);
 }

@@ -3,6 +3,7 @@
 import { DispatchError } from "../../core/call/errors.ts";
 import { Lifetime } from "../../core/call/lifetime.ts";
 import type { Handler, Invocation } from "../../core/call/runner.ts";
+import type { Truncation } from "../../core/values/truncation.ts";
 import { newEntry, type StepEntry } from "../../core/workflow/step-entry.ts";
 import { describeFinished } from "../../core/workflow/step-report.ts";
 import { Halt } from "../../core/workflow/workflow-run.ts";
@@ -34,6 +35,12 @@ function keepSteps({ call, run, entry }: StepContext, ids: string[]): void {
   entry.input.kept = { record: { ...record, examples: undefined }, root, fingerprint };
   entry.plan = ids;
   run.journal.put(entry);
+}
+
+/** A job's caller may be in another process, and reads them from the journal. */
+function reportCuts({ call, run, entry }: StepContext, cuts: Truncation[]): void {
+  for (const cut of cuts) call.reportTruncation(cut);
+  if (cuts.length > 0 && entry === run?.journal.root) run.journal.put(Object.assign(entry, { cuts }));
 }
 
 /** A step with side effects, or one that may wait, is a barrier: it waits for all before it, and all after it wait for it. */
@@ -87,11 +94,14 @@ export function stepsHandler({ steps, result }: StepsFields, templates: Template
     await Promise.all(running);
 
     if (result !== undefined) {
-      for (const cut of values.cuts) call.reportTruncation(truncationAfter(result, cut));
+      reportCuts(
+        context,
+        values.cuts.flatMap((cut) => truncationAfter(result, cut) ?? []),
+      );
       return render(values.inputs);
     }
     const last = finished.get(ids.findLast((id) => finished.has(id)) ?? "");
-    for (const cut of last?.cuts ?? []) call.reportTruncation(cut);
+    reportCuts(context, last?.cuts ?? []);
     return last?.result;
   }
 
