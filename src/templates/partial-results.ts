@@ -35,6 +35,11 @@ export function truncationAt({ of, parts, flags }: Truncation, ...prefixes: Path
 
 function pathsNamed(name: string, value: Json | undefined, path: Path): Path[] {
   if (value === true) return path.at(-1) === name ? [path] : [];
+  // A template's path reaches into every item of a list, with no index.
+  if (Array.isArray(value)) {
+    const paths = value.flatMap((item) => pathsNamed(name, item, path));
+    return [...new Map(paths.map((each) => [JSON.stringify(each), each])).values()];
+  }
   return isObject(value) ? Object.entries(value).flatMap(([key, item]) => pathsNamed(name, item, [...path, key])) : [];
 }
 

@@ -31,6 +31,11 @@ describe("cut rows", () => {
         skill("durable", { steps: [HOLD, { id: "found", skill: "sales" }] }),
         ...["asking", "stepping", "choosing", "nesting"].map((name) => total(name, { skill: name })),
         total("program", { skill: "run_code", args: { code: "return skills.sales({})" } }, "steps.found.result.rows"),
+        total(
+          "list",
+          { skill: "run_code", args: { code: "return [await skills.sales({})]" } },
+          "steps.found.result.rows",
+        ),
       ],
       files: {
         "asking.mjs": `export async function run(_, ctx) {
@@ -62,6 +67,7 @@ describe("cut rows", () => {
   test.each([
     ["ctx.skills.call", "choosing"],
     ["run_code", "program"],
+    ["a program that returns them in a list", "list"],
     ["a handler's call of a workflow", "nesting"],
   ])("are not summed after %s", async (_, name) => {
     expect(await served.mei.call(`total_${name}`)).toMatchObject(REFUSED);
