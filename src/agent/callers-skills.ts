@@ -3,9 +3,13 @@ import { isInternal } from "../core/registry/layer.ts";
 import type { Registry } from "../core/registry/registry.ts";
 import { View } from "../core/registry/view.ts";
 
-/** What the caller saw. A view that `uses` or `steps` granted is the author's, and not to be handed to a model. */
-const seenBy = ({ request }: Call): View =>
-  request.parent?.relation === "granted" ? seenBy(request.parent.call) : request.view;
+/**
+ * What the caller sees. A narrowed view stays as it was. A view that `uses` or `steps` granted is the author's, and not
+ * to be handed to a model.
+ */
+function seenBy({ request: { parent, view, latestView = view.latest } }: Call): View {
+  return parent?.relation === "granted" ? seenBy(parent.call) : (latestView?.() ?? view);
+}
 
 /** For a view that was derived from the whole of a scope's view, that view. */
 const derivedFrom = new WeakMap<View, View>();

@@ -5,11 +5,12 @@ import { endWaiting } from "../core/call/outcome.ts";
 import { isWaiting, type Outcome, toResult } from "../core/call/waiting.ts";
 import { isReadOnly } from "../core/registry/reach.ts";
 import type { Registry } from "../core/registry/registry.ts";
+import type { View } from "../core/registry/view.ts";
 import { mayWait } from "../core/registry/workflows.ts";
 import { fullText } from "../core/values/render.ts";
 import { encodedForms, redacted, replaceAll, stringsUnder } from "../core/values/secrets.ts";
 import { childOrigin } from "../pipeline/nested-calls.ts";
-import type { Pipeline } from "../pipeline/pipeline.ts";
+import { missingFor, type Pipeline } from "../pipeline/pipeline.ts";
 import type { Json } from "../util/json.ts";
 import { clip } from "../util/text.ts";
 import { callersSkills } from "./callers-skills.ts";
@@ -36,9 +37,12 @@ export class ChosenCalls {
   ) {}
 
   async call(name: string, args: unknown): Promise<Json> {
-    const family = this.#view().lookup(name)?.family;
-    const isBarrier = family && mayWait(family);
-    const turn = isBarrier ? Promise.allSettled(this.#underWay) : this.#barrier;
+    const view = this.#view();
+    const family = view.lookup(name)?.family;
+    // A tool that its server has yet to list may need a person too.
+    const listing = this.#whenListed(name, view);
+    const isBarrier = listing !== undefined || (family && mayWait(family));
+    const turn = isBarrier ? Promise.allSettled([...this.#underWay, listing]) : this.#barrier;
     const making = turn.then(() => (this.#waitingFor ? undefined : this.#make(name, args)));
     this.#underWay.add(making);
     if (isBarrier) this.#barrier = Promise.allSettled([making]);
@@ -52,6 +56,14 @@ export class ChosenCalls {
     return callersSkills(this.parent, this.parts.registry, true);
   }
 
+  /** Undefined unless the call needs a server that is still starting. */
+  #whenListed(name: string, view: View): Promise<void> | undefined {
+    const { registry } = this.parts;
+    if (!registry.isPending()) return undefined;
+    const missing = missingFor(name, view);
+    return registry.isPending(missing) ? registry.whenListed(missing) : undefined;
+  }
+
   async #make(name: string, args: unknown): Promise<Outcome> {
     const { parent } = this;
     const view = this.#view();
@@ -62,6 +74,7 @@ export class ChosenCalls {
       origin: { ...childOrigin(parent), approved: false },
       parent: { call: parent, relation: isDelegated ? "delegated" : "chosen" },
       view,
+      latestView: () => this.#view(),
       signal: parent.lifetime,
       author: "model",
     });

@@ -39,7 +39,7 @@ export type PipelineParts = PrepareParts &
   JobParts & { intake: JobIntake; accountTokens?: AccountTokens };
 
 /** The names that a call needs and that no skill has, such as those of an MCP server that is starting. */
-function missingFor(name: string, view: View): string[] {
+export function missingFor(name: string, view: View): string[] {
   const family = view.lookup(name)?.family;
   return family ? family.versions.flatMap((skill) => missingWithin(skill, family.layer)) : [name];
 }

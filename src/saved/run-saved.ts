@@ -33,13 +33,15 @@ export async function runSaved(
       `The code and the arguments, escaped as text inside it, pass ${MAX_PROGRAM_LENGTH} characters. Send less.`,
     );
 
+  const latestView = () => views.withSandbox(callersSkills(call, registry, true), sandbox);
   const outcome = await pipeline.dispatch(
     sandbox.name,
     { code: program },
     {
       origin: { ...childOrigin(call), approved: false },
       parent: { call, relation: "chosen" },
-      view: views.withSandbox(callersSkills(call, registry, true), sandbox),
+      view: latestView(),
+      latestView,
       signal: call.lifetime,
       author: call.request.author,
       timeoutMs: call.request.timeoutMs,

@@ -74,21 +74,39 @@ describe("cut rows", () => {
   });
 });
 
-test("a program waits for a mounted server that is still starting", async () => {
-  const { mei } = await tenants({
-    skills: [handler("let_start")],
-    mcpServers: { bank: { command: process.execPath, args: ["gate.mjs", "2025", "stdio"] } },
-    files: {
-      "let_start.mjs": `import { writeFileSync } from "node:fs";
+describe("a mounted server that is still starting", () => {
+  const starting = () =>
+    tenants({
+      skills: [handler("let_start")],
+      mcpServers: { bank: { command: process.execPath, args: ["gate.mjs", "2025", "stdio"] } },
+      files: {
+        "let_start.mjs": `import { writeFileSync } from "node:fs";
         export const run = (_, { paths }) => writeFileSync(paths.root + "/open", "")`,
-      "gate.mjs": `import { existsSync } from "node:fs";
+        "gate.mjs": `import { existsSync } from "node:fs";
         import { setTimeout } from "node:timers/promises";
         while (!existsSync("open")) await setTimeout(20);
         await import(${JSON.stringify(bundledServer("bank-server.mjs"))});`,
-    },
-  });
+      },
+    });
   const code = "await skills.let_start({}); return skills.bank_idle({})";
-  expect(await mei.call("run_code", { code })).toMatchObject({ result: { result: "not asked" } });
+
+  test("is waited for by a program", async () => {
+    const { mei } = await starting();
+    expect(await mei.call("run_code", { code })).toMatchObject({ result: { result: "not asked" } });
+  });
+
+  test("is waited for by a saved skill inside a program", async () => {
+    const { mei } = await starting();
+    await mei.call("save_skill", { name: "mine", description: "Idle", code });
+    const outcome = await mei.call("run_code", { code: "return skills.mine({})" });
+    expect(outcome).toMatchObject({ result: { result: "not asked" } });
+  });
+
+  test("adds nothing to a program whose skills were narrowed", async () => {
+    const { mei } = await starting();
+    const request = { message: plan(["run_code", { code }]), toolIds: ["run_code", "let_start"] };
+    expect((await mei.post("/chat", request)).body.text).toContain('no skill named "bank_idle"');
+  });
 });
 
 describe("a call that needs a person", () => {

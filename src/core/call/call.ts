@@ -42,6 +42,8 @@ export interface Parent {
 export interface CallRequest {
   origin: Origin;
   view: View;
+  /** For a view that a handler has handed on from its caller: makes it anew, as the caller's skills are now. */
+  latestView?: () => View;
   signal?: CallerSignal;
   /** By default a program. */
   author?: Author;
