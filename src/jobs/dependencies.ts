@@ -47,6 +47,11 @@ export class JobDependencies {
     return cancelAll(this.table, isChild, `Job ${parentId}, which made this call, has ended.`);
   }
 
+  /** For a call that a workflow's step has stopped at. */
+  withdraw(id: string): Promise<void> {
+    return cancelAll(this.table, (eb) => eb("id", "=", id), "The step that made this call has failed.");
+  }
+
   async #settle(among: JobCondition): Promise<void> {
     const waiters: JobCondition = (eb) =>
       eb.and([eb("waits_for", "is not", null), eb("manifest", "=", this.table.manifest), among(eb)]);

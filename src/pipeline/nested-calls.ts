@@ -1,9 +1,11 @@
 import type { Call, CallRequest } from "../core/call/call.ts";
+import type { CallResult } from "../core/call/call-result.ts";
 import { DispatchError } from "../core/call/errors.ts";
 import type { Job } from "../core/call/job.ts";
 import { ASYNC } from "../core/call/mode.ts";
 import type { Origin } from "../core/call/origin.ts";
 import type { NestedCallOptions } from "../core/call/runner.ts";
+import { describeEarlierCalls, isWaiting, type Outcome, toResult, type Waiting } from "../core/call/waiting.ts";
 import type { Family } from "../core/registry/layer.ts";
 import { memoizePerLayer } from "../core/registry/reach.ts";
 import { renamedIn } from "../core/registry/skill.ts";
@@ -11,9 +13,11 @@ import { View } from "../core/registry/view.ts";
 import { familyOfOne } from "../core/registry/workflows.ts";
 import type { StepCall } from "../core/workflow/step-entry.ts";
 import type { CallingStep } from "../core/workflow/workflow-run.ts";
-import type { KeptSkills } from "../jobs/workflows/kept-skills.ts";
+import type { JobParts } from "../jobs/parts.ts";
 import type { Json } from "../util/json.ts";
 import type { Pipeline } from "./pipeline.ts";
+
+type StepParts = Pick<JobParts, "keptSkills" | "dependencies">;
 
 const MAX_NESTING = 16;
 
@@ -34,20 +38,20 @@ export const isVisibleAbove = (call: Call, name: string): boolean =>
 /** The skills that a call's author granted it, whatever its caller's scope hides. */
 const grantedTo = memoizePerLayer((skill, layer) => new View(layer.findAll(skill.grants)));
 
-/** It ends when `within` does, and throws its error. */
-async function callGranted(
+/** It ends when `within` does. */
+function dispatchGranted(
   pipeline: Pipeline,
   parent: Call,
   name: string,
   args: unknown,
   { within = parent.lifetime, onTruncation, view, step }: NestedCallOptions & Pick<CallRequest, "view" | "step">,
-): Promise<Json> {
+): Promise<Outcome> {
   if (!view.lookup(name)) {
     const message = `"${parent.skill.record.name}" cannot call "${name}": it must be an enabled skill${step ? "" : ' that is listed in "uses"'}.`;
     throw new DispatchError("UNKNOWN_TOOL", message);
   }
   const { timeoutMs } = parent.request;
-  const outcome = await pipeline.call(name, args, {
+  return pipeline.dispatch(name, args, {
     origin: childOrigin(parent),
     parent: { call: parent, relation: "granted" },
     view,
@@ -56,6 +60,10 @@ async function callGranted(
     signal: within,
     onTruncation,
   });
+}
+
+/** Gives a granted call's result, or throws its error. */
+function unwrap(parent: Call, outcome: CallResult, step?: CallingStep): Json {
   if (outcome.ok) return outcome.result;
   if (isVisibleAbove(parent, outcome.skill)) throw DispatchError.from(outcome.error);
   // The error may reach a caller whose scope hides the skill.
@@ -65,9 +73,10 @@ async function callGranted(
 }
 
 /** A call made by a handler. */
-export function callNested(pipeline: Pipeline, parent: Call, written: string, args: unknown) {
+export async function callNested(pipeline: Pipeline, parent: Call, written: string, args: unknown) {
   const name = renamedIn(parent.skill.record.renamed, written);
-  return callGranted(pipeline, parent, name, args, { view: grantedTo(parent.skill, parent.layer) });
+  const view = grantedTo(parent.skill, parent.layer);
+  return unwrap(parent, toResult(await dispatchGranted(pipeline, parent, name, args, { view })));
 }
 
 const NO_SKILLS = new View([]);
@@ -78,9 +87,19 @@ function viewOf(family: Family): View {
   return viewsOfOne.get(family) as View;
 }
 
+/** Nothing goes on from such a call, and it would run outside the workflow, where no undo covers it. */
+async function withdrawn({ dependencies }: StepParts, { skill, callId, job, stop }: Waiting): Promise<CallResult> {
+  await dependencies.withdraw(job.id);
+  const cause = `"${skill}" has stopped at its call of "${job.skill}", which had to wait.`;
+  const advice = `A workflow waits only for its steps, so job ${job.id} was cancelled. Make that call a step.`;
+  const message = `${cause} ${advice}${describeEarlierCalls(stop?.earlierCalls)}`;
+  return { ok: false, skill, callId, error: { code: "SKILL_ERROR", message } };
+}
+
 /** A call made by a step. An inner skill whose own steps have begun goes on as it was then. */
-export function callStep(
-  { pipeline, keptSkills }: { pipeline: Pipeline; keptSkills: KeptSkills },
+export async function callStep(
+  pipeline: Pipeline,
+  parts: StepParts,
   parent: Call,
   target: StepCall,
   step: CallingStep,
@@ -88,9 +107,15 @@ export function callStep(
 ): Promise<Json> {
   const family = parent.familyOf(target);
   const { kept } = step.entry.input;
-  const skill = family && kept && keptSkills.restore(kept, family);
+  const skill = family && kept && parts.keptSkills.restore(kept, family);
   const view = !family ? NO_SKILLS : viewOf(skill ? familyOfOne(skill, family.layer) : family);
-  return callGranted(pipeline, parent, skill?.id ?? target.skill, target.args, { ...options, view, step });
+  const name = skill?.id ?? target.skill;
+  const outcome = await dispatchGranted(pipeline, parent, name, target.args, { ...options, view, step });
+  const { run } = step;
+  // A job that it only joined is another call's, and stays.
+  const isLeftBehind =
+    isWaiting(outcome) && outcome.stop && run?.isDurable && outcome.job.parentId === run.journal.root.name;
+  return unwrap(parent, isLeftBehind ? await withdrawn(parts, outcome) : toResult(outcome), step);
 }
 
 /** Runs a call's own skill again as a job, with other arguments. */

@@ -63,8 +63,7 @@ const journaledServices = (service: Parts): CallServices =>
       call.request.onProgress(defined({ done: Number(done), total: total && Number(total), message: text }));
     },
     call: (call, { name, args }) => callNested(service.pipeline, call, name, args),
-    callSkill: (...args) =>
-      callStep({ pipeline: service.pipeline, keptSkills: service.jobSystem.parts.keptSkills }, ...args),
+    callSkill: (...args) => callStep(service.pipeline, service.jobSystem.parts, ...args),
     redact: (call, value) =>
       redacted(value, new Set(), (text) =>
         service.secrets.scrubResult(hideVariables(call, hidePrivate(call, text, "writeOnly"), service.settings.env)),

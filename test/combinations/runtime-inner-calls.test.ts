@@ -115,18 +115,21 @@ describe("a call that needs a person", () => {
       skills: [
         handler("ship", { approval: BY_OWN_BOSS }),
         skill("order", { steps: [HOLD, { id: "sent", skill: "run_code", args: { code: "await skills.ship({})" } }] }),
+        skill("try_order", { steps: [{ id: "tried", skill: "order", onError: "continue" }] }),
       ],
       files: { "ship.mjs": "export const run = () => 'shipped'" },
     }),
   );
 
-  test("cannot be approved once the workflow whose program made it has been undone", async () => {
+  test.each([
+    ["the workflow whose program made it", "order", /job \S+ was cancelled/],
+    ["an inner workflow whose failure is caught", "try_order", undefined],
+  ])("cannot be approved once %s has been undone", async (_, name, message) => {
     const { mei, boss, holds } = served;
-    await mei.call("order");
-    // The workflow may wait for the call, or withdraw it.
-    await eventually(async () =>
-      expect((await boss.get("/jobs?state=awaiting_approval")).body.jobs).toHaveLength(holds().length),
-    );
+    const { error } = await mei.call(name);
+    expect(error?.message).toEqual(message && expect.stringMatching(message));
+    expect(holds()).toEqual([]);
+    expect((await boss.get("/jobs?state=awaiting_approval")).body.jobs).toEqual([]);
   });
 
   test("names the account that a saved skill lacks", async () => {
