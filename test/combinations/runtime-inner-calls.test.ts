@@ -115,14 +115,21 @@ describe("a call that needs a person", () => {
       skills: [
         handler("ship", { approval: BY_OWN_BOSS }),
         skill("order", { steps: [HOLD, { id: "sent", skill: "run_code", args: { code: "await skills.ship({})" } }] }),
+        handler("nesting", { uses: ["agreement"] }),
+        skill("agreement", { steps: [{ id: "agreed", approval: { message: "Ship?", ...BY_OWN_BOSS } }] }),
+        skill("nested_order", { steps: [HOLD, { id: "sent", skill: "nesting" }] }),
         skill("try_order", { steps: [{ id: "tried", skill: "order", onError: "continue" }] }),
       ],
-      files: { "ship.mjs": "export const run = () => 'shipped'" },
+      files: {
+        "ship.mjs": "export const run = () => 'shipped'",
+        "nesting.mjs": 'export const run = (_, ctx) => ctx.call("agreement", {})',
+      },
     }),
   );
 
   test.each([
     ["the workflow whose program made it", "order", /job \S+ was cancelled/],
+    ["the workflow whose handler started it", "nested_order", /undone/i],
     ["an inner workflow whose failure is caught", "try_order", undefined],
   ])("cannot be approved once %s has been undone", async (_, name, message) => {
     const { mei, boss, holds } = served;

@@ -212,7 +212,10 @@ class WorkflowJob {
     }
     Object.assign(run, { ending: ending.error, halt: undefined, onlyGiven: false, outage: undefined });
     this.#closeOpenSteps(ending);
-    if (job.waits_for) await parts.store.persist(() => parts.dependencies.cancelChildren(job.id));
+    // A later run of the undoing may have children of its own, which must go on.
+    const isJustStopped = job.workflow_phase !== "undo" || job.cancel_requested > 0;
+    if (job.waits_for || (run.isDurable && isJustStopped))
+      await parts.store.persist(() => parts.dependencies.cancelChildren(job.id));
     if (left().length > 0) {
       if (!(await journal.flush()) || !(await this.#beginUndoing(ending))) return NOT_NOW;
       const { result } = await this.#dispatch();
