@@ -1,9 +1,6 @@
 import type { Family } from "../core/registry/layer.ts";
-import { savesSkills } from "../core/registry/registry.ts";
+import { runsCode, savesSkills } from "../core/registry/registry.ts";
 import type { View } from "../core/registry/view.ts";
-
-const runsCode = (record: object) =>
-  "entry" in record && `${record.entry}`.endsWith("skills/code/run-code.ts:run_code");
 
 function findSandbox({ families }: View): Family | undefined {
   if (!families.some(({ stable }) => savesSkills(stable.record))) return undefined;

@@ -12,6 +12,9 @@ import type { View } from "./view.ts";
 export const savesSkills = (record: object): boolean =>
   "entry" in record && `${record.entry}`.endsWith("skills/saved/saved-skills.ts:save_skill");
 
+export const runsCode = (record: object): boolean =>
+  "entry" in record && `${record.entry}`.endsWith("skills/code/run-code.ts:run_code");
+
 /** A scope with one caller's saved skills on top. They stay in memory for as long as it is held. */
 class CallerScope extends Scope {
   #own?: OwnSkills;

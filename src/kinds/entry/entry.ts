@@ -1,4 +1,5 @@
 import type { Handler, Invocation, Runner } from "../../core/call/runner.ts";
+import { runsCode } from "../../core/registry/registry.ts";
 import { EntryCode } from "../../modules/entry-code.ts";
 import type { Entry } from "../../modules/resolve-entry.ts";
 import { entryFiles, isPython } from "../../modules/resolve-entry.ts";
@@ -17,6 +18,8 @@ interface EntryFields {
 }
 
 class EntryRunner extends EntryCode<Handler, Runner> implements Runner {
+  readonly reportsEffects: boolean;
+
   constructor(
     private readonly record: EntryFields,
     root: string,
@@ -24,6 +27,8 @@ class EntryRunner extends EntryCode<Handler, Runner> implements Runner {
     host: Host,
   ) {
     super(record.entry, root, runnerFor, host.onSourcesAdded);
+    // A program in the sandbox can change things only through its calls, which report for themselves.
+    this.reportsEffects = runsCode(record);
   }
 
   get startsProcess(): boolean {
