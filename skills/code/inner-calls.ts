@@ -13,6 +13,7 @@ export class InnerCalls {
   readonly #running = new Set<Promise<void>>();
   readonly #succeeded = new Map<string, number>();
   readonly #failed = new Map<string, number>();
+  readonly #missingAccounts = new Map<string, Error>();
 
   constructor(
     private readonly ctx: Pick<SkillContext, "skills">,
@@ -25,6 +26,11 @@ export class InnerCalls {
 
   get failed(): string {
     return counted(this.#failed);
+  }
+
+  /** The error for a missing account, if this is the text of one that the program did not catch. */
+  missingAccount(uncaught: string): Error | undefined {
+    return this.#missingAccounts.get(uncaught);
   }
 
   add(call: FromSandbox): void {
@@ -59,6 +65,7 @@ export class InnerCalls {
     } catch (error) {
       const { code = "SKILL_ERROR", message } = error as Error & { code?: string };
       count(this.#failed, `${name.slice(0, 64)} (${code})`);
+      if (code === "AUTHORIZATION_REQUIRED") this.#missingAccounts.set(`${code}: ${message}`, error as Error);
       this.onAnswer({ type: "answer", id, isOk: false, json: JSON.stringify({ code, message }) });
     }
   }

@@ -12,7 +12,7 @@ const MAX_TRANSFER_LENGTH = 64 * 1024 * 1024;
 
 type Limits = typeof DEFAULT_LIMITS;
 type Context = SkillContext<Partial<Limits> | undefined>;
-type Outcome = { json: string; unanswered: number } | { failure: string };
+type Outcome = { json: string; unanswered: number } | { failure: string; cause?: Error };
 
 function outcomeOf({ type, id, name, text }: FromSandbox, program: Program, limits: Limits): Outcome {
   if (type === "returned" && text.length <= limits.maxResultLength) return { json: text, unanswered: id };
@@ -53,6 +53,8 @@ async function execute(program: Program, limits: Limits, ctx: Context) {
   ctx.signal.addEventListener("abort", () => end({ failure: "The run was stopped." }));
   sandbox.run(program.code, { cpuMs: limits.cpuMs, room: MAX_TRANSFER_LENGTH }, (message) => {
     if (message.type === "log") logs = clip(`${logs}${message.text}\n`, MAX_LOG_LENGTH);
+    else if (message.type === "failed")
+      end({ ...outcomeOf(message, program, limits), cause: calls.missingAccount(message.text) });
     else if (message.type !== "call") end(outcomeOf(message, program, limits));
     else if (calls.total < limits.maxCalls) calls.add(message);
     else end({ failure: `The code made more than ${limits.maxCalls} calls.` });
@@ -75,7 +77,9 @@ export async function run_code({ code }: RunCodeArgs, ctx: Context) {
   if ("failure" in outcome) {
     const made =
       calls.succeeded && `These calls had succeeded, so do not repeat any with side effects: ${calls.succeeded}.`;
-    throw new SkillError([outcome.failure, made, logs && `Its log:\n${logs}`].filter(Boolean).join("\n"));
+    const message = [outcome.failure, made, logs && `Its log:\n${logs}`].filter(Boolean).join("\n");
+    // That error names the account, which a caller can connect and a job can wait for.
+    throw outcome.cause ? Object.assign(outcome.cause, { message }) : new SkillError(message);
   }
   return {
     result: outcome.json ? JSON.parse(outcome.json) : null,

@@ -8,9 +8,11 @@ import { deliver } from "../triggers/support.ts";
 import {
   answer,
   BY_OWN_BOSS,
+  connect,
   ended,
   HOLD,
   handler,
+  onlyJob,
   PIN,
   plan,
   startJob,
@@ -141,7 +143,25 @@ describe("a call that needs a person", () => {
 
   test("names the account that a saved skill lacks", async () => {
     await served.mei.call("save_skill", { name: "mine", description: "Post", code: "return skills.post({})" });
-    expect((await served.mei.call("mine")).error).toMatchObject({ account: "erp" });
+    expect((await served.mei.call("mine")).error).toMatchObject({ code: "AUTHORIZATION_REQUIRED", account: "erp" });
+  });
+
+  test("has an agent's job wait for the account that its program lacks", async () => {
+    const { kai } = served;
+    const job = await startJob(kai, "clerk", { message: plan(["run_code", { code: "return skills.post({})" }]) });
+    await onlyJob(kai, "awaiting_authorization");
+    await connect(kai, "kai");
+    expect((await ended(kai, job)).result).toContain('"result":"kai"');
+  });
+
+  test("does not wait for an account once the program has changed something", async () => {
+    const code = "await skills.release({}); return skills.post({})";
+    const { error } = await ended(served.mei, await startJob(served.mei, "run_code", { code }));
+    expect(error).toMatchObject({
+      code: "SKILL_ERROR",
+      account: "erp",
+      message: expect.stringContaining("release ×1"),
+    });
   });
 });
 
