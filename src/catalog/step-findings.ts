@@ -1,6 +1,7 @@
 // What is wrong with a step, given the skill that it calls.
 
 import type { Family } from "../core/registry/layer.ts";
+import { reach } from "../core/registry/reach.ts";
 import type { Registry } from "../core/registry/registry.ts";
 import { nameIn, type Skill } from "../core/registry/skill.ts";
 import { View } from "../core/registry/view.ts";
@@ -9,7 +10,7 @@ import type { SkillReference } from "../kinds/kind.ts";
 import { referencesOf } from "../kinds/kinds.ts";
 import type { Definition } from "../manifest/manifest.ts";
 import { argumentNames } from "../schema/argument-names.ts";
-import { errorAt, type Finding } from "../schema/finding.ts";
+import { errorAt, type Finding, warningAt } from "../schema/finding.ts";
 import { valueAt } from "../util/json.ts";
 import { didYouMean } from "../util/text.ts";
 
@@ -43,6 +44,14 @@ function unsafeRetry({ retryPointer }: SkillReference, family: Family): Finding[
   return [errorAt(retryPointer, `Another try of "${family.name}" could do its work twice. ${remedy}`)];
 }
 
+/** Only a warning, since it may ask nothing of the calls that this undo makes. */
+function askingUndo({ isUndo, pointer }: SkillReference, skill: Skill, { layer }: Family): Finding[] {
+  const asking = isUndo && reach(skill, layer).find(({ record }) => record.asks);
+  if (!asking) return [];
+  const remedy = 'Give it all that it needs in "args", or undo with a skill that asks nothing.';
+  return [warningAt(pointer, `An undo cannot ask a person, so this one fails if ${asking.label} does. ${remedy}`)];
+}
+
 export function stepFindings({ record, scope }: Definition, registry: Registry): Finding[] {
   return referencesOf(record).flatMap((step) => {
     const family = registry.scope(scope).layer.find(nameIn(step.reference));
@@ -50,6 +59,10 @@ export function stepFindings({ record, scope }: Definition, registry: Registry):
     if (!family || !skill) return [];
     // A misspelt argument is also a missing one.
     const unknown = unknownArguments(step, skill);
-    return [...(unknown.length > 0 ? unknown : missingArguments(step, skill)), ...unsafeRetry(step, family)];
+    return [
+      ...(unknown.length > 0 ? unknown : missingArguments(step, skill)),
+      ...unsafeRetry(step, family),
+      ...askingUndo(step, skill, family),
+    ];
   });
 }

@@ -31,6 +31,7 @@ export interface SkillReference {
   hasAllArguments?: boolean;
   /** Where it asks for the call to be tried again, if it does. */
   retryPointer?: string;
+  isUndo?: boolean;
 }
 
 /** The files that determine what a skill runs, and the folders that may hold its code. */

@@ -241,5 +241,7 @@ test("an undo whose skill asks a question is reported at start", async () => {
     { "refund.mjs": 'export const run = (_, ctx) => ctx.ask("To which card?")' },
   );
   const { problems } = (await (await serve(place)).get("/status")).body;
-  expect(problems).toMatchObject([{ skill: "order" }]);
+  expect(problems).toMatchObject([
+    { skill: "order", severity: "warning", message: expect.stringContaining("An undo cannot ask") },
+  ]);
 });

@@ -45,7 +45,7 @@ export const steps: Kind<StepsFields> = {
   references: (record) =>
     record.steps.flatMap((step, index) => [
       ...referenceIn(step, `/steps/${index}`),
-      ...referenceIn(step.undo ?? {}, `/steps/${index}/undo`),
+      ...referenceIn(step.undo ?? {}, `/steps/${index}/undo`).map((undo) => ({ ...undo, isUndo: true })),
     ]),
   withRenamed: (record, rename) => ({ steps: record.steps.map((step) => withRenamed(step, rename)) }),
 };
