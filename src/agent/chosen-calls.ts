@@ -76,7 +76,7 @@ export class ChosenCalls {
       view,
       latestView: () => this.#view(),
       signal: parent.lifetime,
-      author: "model",
+      author: "handler",
     });
     const [skill, layer] = [view.skill(name), view.lookup(name)?.family.layer];
     if (skill && layer && mayHaveActed(outcome) && !isReadOnly(skill, layer)) {

@@ -117,11 +117,10 @@ export class JobIntake {
   /** Gives the id of its job, which may be one that was waiting already. */
   async #add(call: Call, row: JobRow): Promise<string> {
     const { table, targets } = this.parts;
-    const { author, idempotencyKey } = call.request;
+    const { idempotencyKey } = call.request;
     targets.remember(call.layer);
-    // A program that calls twice means it, or says otherwise by a key. A model only tries again.
     const id = await table
-      .add({ row, keyId: call.keyId }, author === "model" && idempotencyKey === undefined)
+      .add({ row, keyId: call.keyId }, call.mayBeRetry && idempotencyKey === undefined)
       .catch((error) => {
         if (!(error instanceof UnconfirmedJob) || idempotencyKey !== undefined) throw error;
         const message = `The database stopped answering, so job ${row.id} may or may not exist. Look it up before you try again.`;

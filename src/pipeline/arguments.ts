@@ -22,10 +22,11 @@ function invalid({ request: { parent } }: IncomingCall, skill: Skill, violations
   return invalidArguments(skill, details);
 }
 
+const isRepaired = ({ request: { author = "program" } }: IncomingCall) => author !== "program";
+
 /** A private copy of the arguments as a JSON object, so that defaults never land in the caller's own object. */
 export function readArguments(incoming: IncomingCall, skill: Skill, sent: unknown): Arguments {
-  if (typeof sent !== "string" || !(incoming.request.author === "model" || sent === ""))
-    return { args: copy(incoming, skill, sent) };
+  if (typeof sent !== "string" || !(isRepaired(incoming) || sent === "")) return { args: copy(incoming, skill, sent) };
   const { value, repairs } = parseModelArguments(sent);
   if (value !== undefined) return { args: copy(incoming, skill, value), repairs };
   throw invalid(incoming, skill, [{ path: "", message: "expected one JSON object, got text that is not valid JSON" }]);
@@ -55,8 +56,8 @@ function refuseRounded(incoming: IncomingCall, { skill, args }: ResolvedCall): v
 
 /** Fills in defaults, repairs what a model got wrong, and throws if the arguments still fail. */
 export function validateArguments(incoming: IncomingCall, sent: ResolvedCall, validator: Validator): ResolvedCall {
-  const { author, parent } = incoming.request;
-  const isModels = author === "model";
+  const { parent } = incoming.request;
+  const isModels = isRepaired(incoming);
   const { skill, args, repairs = [] } = sent;
   if (isModels) refuseRounded(incoming, sent);
   const errors = validator.errors(args);

@@ -141,6 +141,15 @@ describe("a call that needs a person", () => {
     expect((await boss.get("/jobs?state=awaiting_approval")).body.jobs).toEqual([]);
   });
 
+  test("inside a saved skill is a new job when a program repeats it, and the same job when a model does", async () => {
+    const { kai } = served;
+    await kai.call("save_skill", { name: "send", description: "Ship", code: "return skills.ship({})" });
+    const jobOf = async (query) => (await kai.post(`/skills/send${query}`, {})).body.job.id;
+    const jobs = [await jobOf(""), await jobOf("")];
+    expect(jobs[1]).not.toBe(jobs[0]);
+    expect(jobs).toContain(await jobOf("?repair=true"));
+  });
+
   test("names the account that a saved skill lacks", async () => {
     await served.mei.call("save_skill", { name: "mine", description: "Post", code: "return skills.post({})" });
     expect((await served.mei.call("mine")).error).toMatchObject({ code: "AUTHORIZATION_REQUIRED", account: "erp" });

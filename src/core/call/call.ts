@@ -23,8 +23,11 @@ import type { Origin } from "./origin.ts";
 import type { Invocation, NestedCallOptions } from "./runner.ts";
 import type { Outcome, Waiting } from "./waiting.ts";
 
-/** Who wrote the arguments. A model's are repaired, and its repeat of a waiting call gets the job that exists. */
-export type Author = "program" | "model";
+/**
+ * Who wrote the arguments. A model's are repaired. So are those of a handler that calls with its caller's rights, since
+ * it may be running a model's code.
+ */
+export type Author = "program" | "model" | "handler";
 
 /** The call whose handler, step or agent makes this one. */
 export interface Parent {
@@ -119,6 +122,9 @@ const NO_TIMEOUT_MS = 2_000_000_000;
 /** Where a handler puts a cut result that it was given is not known. */
 const ANYWHERE = { parts: [[]], flags: [[]] };
 
+const isUnderModel = ({ parent }: Call): boolean =>
+  parent !== undefined && (parent.request.author === "model" || isUnderModel(parent));
+
 /** A prepared call: its skill is loaded, and its arguments are valid. */
 export class Call implements CallAttempt, Invocation {
   readonly id: string;
@@ -192,6 +198,12 @@ export class Call implements CallAttempt, Invocation {
 
   get parent(): Call | undefined {
     return this.request.parent?.call;
+  }
+
+  /** A model only tries again, also through a handler. A program that calls twice means it. */
+  get mayBeRetry(): boolean {
+    const { author } = this.request;
+    return author === "handler" ? isUnderModel(this) : author === "model";
   }
 
   get runningJob(): RunningJob | undefined {
