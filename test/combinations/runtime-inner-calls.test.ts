@@ -2,7 +2,7 @@
 import { describe, expect, test } from "vitest";
 import { newSqlite } from "../encryption/sqlite-database.ts";
 import { bundledServer } from "../mounting/shop.ts";
-import { eventually, project, serve, skill } from "../support/project.ts";
+import { project, serve, skill } from "../support/project.ts";
 import { shared } from "../support/shared.ts";
 import { deliver } from "../triggers/support.ts";
 import {
@@ -118,8 +118,9 @@ describe("a call that needs a person", () => {
         handler("ship", { approval: BY_OWN_BOSS }),
         skill("order", { steps: [HOLD, { id: "sent", skill: "run_code", args: { code: "await skills.ship({})" } }] }),
         handler("nesting", { uses: ["agreement"] }),
-        skill("agreement", { steps: [{ id: "agreed", approval: { message: "Ship?", ...BY_OWN_BOSS } }] }),
+        skill("agreement", { steps: [{ id: "agreed", approval: BY_OWN_BOSS }] }),
         skill("nested_order", { steps: [HOLD, { id: "sent", skill: "nesting" }] }),
+        skill("delegate", { steps: [{ id: "sent", skill: "clerk", args: { message: plan(["ship"]) } }] }),
         skill("try_order", { steps: [{ id: "tried", skill: "order", onError: "continue" }] }),
       ],
       files: {
@@ -139,6 +140,13 @@ describe("a call that needs a person", () => {
     expect(error?.message).toEqual(message && expect.stringMatching(message));
     expect(holds()).toEqual([]);
     expect((await boss.get("/jobs?state=awaiting_approval")).body.jobs).toEqual([]);
+  });
+
+  test("is waited for by an agent that is a step of a job", async () => {
+    const { mei, boss } = served;
+    const job = await startJob(mei, "delegate", {});
+    await boss.post(`/jobs/${(await onlyJob(boss, "awaiting_approval")).id}/approve`, {});
+    expect((await ended(mei, job)).result).toContain("shipped");
   });
 
   test("inside a saved skill is a new job when a program repeats it, and the same job when a model does", async () => {
