@@ -8,7 +8,6 @@ import type { NestedCallOptions } from "../core/call/runner.ts";
 import { describeEarlierCalls, isWaiting, type Outcome, toResult, type Waiting } from "../core/call/waiting.ts";
 import type { Family } from "../core/registry/layer.ts";
 import { memoizePerLayer } from "../core/registry/reach.ts";
-import { renamedIn } from "../core/registry/skill.ts";
 import { View } from "../core/registry/view.ts";
 import { familyOfOne } from "../core/registry/workflows.ts";
 import type { StepCall } from "../core/workflow/step-entry.ts";
@@ -74,7 +73,7 @@ function unwrap(parent: Call, outcome: CallResult, step?: CallingStep): Json {
 
 /** A call made by a handler. */
 export async function callNested(pipeline: Pipeline, parent: Call, written: string, args: unknown) {
-  const name = renamedIn(parent.skill.record.renamed, written);
+  const name = parent.presentName(written);
   const view = grantedTo(parent.skill, parent.layer);
   return unwrap(parent, toResult(await dispatchGranted(pipeline, parent, name, args, { view })));
 }

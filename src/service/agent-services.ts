@@ -14,7 +14,6 @@ import type { AgentRequest, InStep } from "../core/call/context.ts";
 import { SkillError } from "../core/call/errors.ts";
 import type { Job } from "../core/call/job.ts";
 import type { Trace } from "../core/call/thread.ts";
-import { renamedIn } from "../core/registry/skill.ts";
 import { toJson } from "../core/values/json-value.ts";
 import type { Threads } from "../store/threads.ts";
 import type { CallHistory } from "../telemetry/call-history.ts";
@@ -49,9 +48,6 @@ const isResumable = (request: AgentRequest & InStep) =>
 const suspendsFor = (call: Call, request: AgentRequest, { job }: { job?: Job }) =>
   isResumable(request) && call.maySuspend ? job : undefined;
 
-/** A prefix or an override may have changed the name that a handler's code has for a skill which it uses. */
-export const presentName = ({ skill }: Call, written: string): string => renamedIn(skill.record.renamed, `${written}`);
-
 /** The part of `ctx` that an agent's tools need: the caller's skills, subagents and threads. */
 export function agentServices(service: AgentServiceParts) {
   const subagents = new StoredSubagents(service);
@@ -68,7 +64,7 @@ export function agentServices(service: AgentServiceParts) {
     const onNewThread = ({ prompt, skills }: { prompt: string; skills?: string[] }) =>
       runAgent(service, agentFor(call, service.registry), {
         ...threadFor(call, newTranscript(prompt), false),
-        toolIds: skills?.map((name) => presentName(call, name)),
+        toolIds: skills?.map((name) => call.presentName(name)),
       });
     const { text, stopReason, usage, job } =
       "prompt" in request ? await onNewThread(request) : await subagents.run(call, request.id, isResumable(request));
@@ -91,7 +87,7 @@ export function agentServices(service: AgentServiceParts) {
       return run;
     },
     openAgent: (call, opening) =>
-      subagents.open(call, { ...opening, skills: opening.skills?.map((name) => presentName(call, name)) }),
+      subagents.open(call, { ...opening, skills: opening.skills?.map((name) => call.presentName(name)) }),
     sendToAgent: (call, { id, message }) => subagents.send(call, id, message),
     interruptAgent: ({ origin }, { id }) => subagents.interrupt(origin.caller, id),
     listAgents: ({ origin }, { threadId }) =>
@@ -101,11 +97,11 @@ export function agentServices(service: AgentServiceParts) {
       const found = query ? await (await service.search()).rank(view, query, limit ?? DEFAULT_MATCHES) : view;
       return structuredClone(found.families.slice(0, limit).map(({ stable }) => stable.info));
     },
-    getSkill: async (call, { name }) => structuredClone((await visibleTo(call)).skill(presentName(call, name))?.info),
+    getSkill: async (call, { name }) => structuredClone((await visibleTo(call)).skill(call.presentName(name))?.info),
     callAsCaller(call, { name, args }) {
       const calls = chosen.get(call) ?? new ChosenCalls(service, call);
       chosen.set(call, calls);
-      return calls.call(presentName(call, name), args);
+      return calls.call(call.presentName(name), args);
     },
     getThread: ({ origin }, { id }) => readThread(service.threads, origin.caller, id),
     searchThreads: async ({ origin }, { query }) =>

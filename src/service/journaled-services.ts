@@ -4,7 +4,7 @@ import type { InStep } from "../core/call/context.ts";
 import type { Family } from "../core/registry/layer.ts";
 import { isReadOnly } from "../core/registry/reach.ts";
 import type { Registry } from "../core/registry/registry.ts";
-import { nameIn, renamedIn } from "../core/registry/skill.ts";
+import { nameIn } from "../core/registry/skill.ts";
 import { isVisibleAbove } from "../pipeline/nested-calls.ts";
 import { keyOf, runOrReplay } from "../pipeline/replay.ts";
 
@@ -41,10 +41,10 @@ export function journaled<Params extends object, Result>(
 export const withJournal = (registry: Registry, services: CallServices): CallServices => ({
   ...services,
   call: journaled("call", services.call, (call, { name }) =>
-    skillCall("ctx.call", call, call.layer.find(nameIn(renamedIn(call.skill.record.renamed, `${name}`)))),
+    skillCall("ctx.call", call, call.layer.find(nameIn(call.presentName(name)))),
   ),
   callAsCaller: journaled("callAsCaller", services.callAsCaller, (call, { name }) =>
-    skillCall("ctx.skills.call", call, callersSkills(call, registry, true).lookup(`${name}`)?.family),
+    skillCall("ctx.skills.call", call, callersSkills(call, registry, true).lookup(call.presentName(name))?.family),
   ),
   complete: journaled("complete", services.complete),
   startJob: journaled("startJob", services.startJob, () => "ctx.jobs.start"),

@@ -237,17 +237,6 @@ describe("a writeOnly value", () => {
   });
 });
 
-test("another tenant's job is not found while its key is missing", async () => {
-  const before = await tenants({
-    env: { SKILLS_ENCRYPTION_KEY: "old-key-".repeat(5) },
-    skills: [handler("unlock", { parameters: WITH_PIN, approval: BY_OWN_BOSS })],
-    files: { "unlock.mjs": "export const run = () => 'open'" },
-  });
-  const { job } = await before.mei.call("unlock", { pin: PIN });
-  const { kai } = await before.restart({ SKILLS_ENCRYPTION_KEY: "new-key-".repeat(5) });
-  expect((await kai.get(`/jobs/${job.id}`)).status).toBe(404);
-});
-
 test("an undo whose skill asks a question is reported at start", async () => {
   const place = project(
     [

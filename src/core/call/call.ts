@@ -4,7 +4,7 @@ import { accountsWithin } from "../registry/accounts.ts";
 import type { Family, Layer } from "../registry/layer.ts";
 import { canRunInParallel } from "../registry/reach.ts";
 import type { Loaded, Skill } from "../registry/skill.ts";
-import { nameIn } from "../registry/skill.ts";
+import { nameIn, renamedIn } from "../registry/skill.ts";
 import type { View } from "../registry/view.ts";
 import { isDurable, mayWait, repeatabilityOf, upFrontApprovals } from "../registry/workflows.ts";
 import type { Truncation } from "../values/truncation.ts";
@@ -300,6 +300,11 @@ export class Call implements CallAttempt, Invocation {
 
   callSkill(target: StepCall, step: CallingStep, nesting: NestedCallOptions): Promise<Json> {
     return this.services.callSkill(this, target, step, nesting);
+  }
+
+  /** A prefix or an override may have changed the name that its handler's code has for a skill in `uses`. */
+  presentName(written: string): string {
+    return renamedIn(this.skill.record.renamed, `${written}`);
   }
 
   /** The skill of a step. An undo may be that of an inner skill, whose names are those of a layer further out. */
