@@ -71,7 +71,7 @@ export class Reloader {
     const { settings, log } = this.parts;
     this.#watchMainFiles();
     const manifest = await this.#read();
-    settings.envFile.secretFiles.requireSound();
+    if (manifest.errors.length === 0) settings.envFile.secretFiles.requireSound();
     this.#running = this.#apply(manifest);
     await this.#running;
     if (manifest.errors.length > 0)
@@ -153,7 +153,8 @@ export class Reloader {
     const release = this.skillFiles.beginRead();
     const manifest = await readManifest(registry, this.skillFiles).finally(() => void release());
     this.#sources[1] = manifest.sources;
-    if (manifest.errors.length > 0) return manifest;
+    // The manifest that is being served keeps its variables through a broken edit.
+    if (manifest.errors.length > 0 && this.catalog.manifest.files.length > 0) return manifest;
     // Only now is it known which other variables may come from files.
     envFile.secretFiles.want(once(() => variablesOf(manifest)));
     const mayHaveReadTooEarly = this.#reloadEnvFile() && manifest.definitions.some(({ pointer }) => pointer === "");

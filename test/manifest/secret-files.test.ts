@@ -144,3 +144,8 @@ test("a value from a file is redacted whatever its name, and has no spaces at it
   expect(JSON.stringify(await served.call("a")) + served.output.text).toContain("Refused <[redacted]>");
   expect(served.output.text).not.toContain("plainvalue");
 });
+
+test("a malformed manifest and a missing secret's file are reported together", async () => {
+  const place = project([skill("a", { entry: "a.mjs", timeoutMs: "soon", requires: { env: ["CRM"] } })]);
+  await expect(open(place, { CRM_FILE: "key" })).rejects.toThrow(/^(?=.*timeoutMs)(?=.*CRM_FILE)/s);
+});
