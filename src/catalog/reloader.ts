@@ -138,6 +138,7 @@ export class Reloader {
   }
 
   async close(): Promise<void> {
+    this.parts.heldCalls.releaseAll();
     await Promise.all([this.catalog.close(), this.skillFiles.beginRead()()]);
     this.parts.modules.close();
   }

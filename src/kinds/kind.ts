@@ -6,6 +6,7 @@ import type { Log, SkillFields } from "../core/values/types.ts";
 import type { Modules } from "../modules/modules.ts";
 import type { Network } from "../net/network.ts";
 import type { Settings } from "../settings/settings.ts";
+import type { HeldCalls } from "./asking/held-calls.ts";
 import type { TestDoubles } from "./test-doubles.ts";
 
 /** What kinds are given by the service around them. */
@@ -16,6 +17,7 @@ export interface Host {
   modules: Modules;
   network: Network;
   accountTokens: AccountTokens;
+  heldCalls: HeldCalls;
   testDoubles?: TestDoubles;
   /** Call it when a runner has come to depend on more files. */
   onSourcesAdded(): void;

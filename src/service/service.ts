@@ -19,6 +19,7 @@ import type { Log } from "../core/values/types.ts";
 import { Files } from "../files/files.ts";
 import type { Jobs } from "../jobs/jobs.ts";
 import { JobSystem } from "../jobs/system.ts";
+import { HeldCalls } from "../kinds/asking/held-calls.ts";
 import type { TestDoubles } from "../kinds/test-doubles.ts";
 import { Model } from "../llm/model.ts";
 import { credentialsIn } from "../manifest/connections.ts";
@@ -190,6 +191,7 @@ export class Service {
       registry,
       modules,
       accountTokens: this.accounts.tokens,
+      heldCalls: new HeldCalls(),
       onSourcesAdded,
       updateAccess,
       testDoubles: options.testDoubles,

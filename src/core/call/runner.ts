@@ -25,6 +25,9 @@ export interface Invocation {
     takesFiles: boolean;
     fingerprint: string;
     writeOnly: ReadonlySet<string>;
+    /** Between the two, this version keeps what it runs on, even if a reload has replaced it. */
+    enter(): void;
+    leave(): void;
   };
   readonly layer: { id: string };
   readonly args: JsonObject;

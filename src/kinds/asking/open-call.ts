@@ -106,10 +106,15 @@ export class OpenCall<Result> {
     this.id = randomUUID();
     this.held.set(this.id, this);
     this.#expiry = setTimeout(() => this.release(), MAX_HOLD_MS).unref();
+    const { skill } = this.run;
+    skill.enter();
     const onEnd = (result?: Result) => {
       this.#hasEnded = true;
       this.lateResult = result;
     };
     this.#result?.then(onEnd, () => onEnd());
+    // A reload must not stop its server or interpreter while it is under way.
+    const released = new Promise((resolve) => this.lifetime.whenAborted(resolve));
+    void Promise.race([this.#result?.catch(() => {}), released]).then(() => skill.leave());
   }
 }

@@ -47,8 +47,8 @@ export class Mount {
   failure?: string;
   /** The first connection attempt is in progress, and calls wait for its skills. */
   isAwaited = true;
-  /** The calls that have asked a question, by id. */
-  readonly heldCalls = new Map<string, OpenCall<JsonObject>>();
+  /** The calls that have asked a question, by id, with those of the mounts that this one replaced. */
+  readonly heldCalls: Map<string, OpenCall<JsonObject>>;
   readonly #attempts = new Listeners();
   /** Ends the pause before the next attempt. */
   readonly #retryNow = new Listeners();
@@ -69,6 +69,7 @@ export class Mount {
     private readonly host: Host,
     private readonly changed: () => void,
   ) {
+    this.heldCalls = host.heldCalls.of(`server ${name}`);
     if ("url" in address && address.oauth) {
       this.account = { name, url: address.url, isShared: !address.oauth.perUser, oauth: address.oauth };
       this.#links = new AccountLinks(this.account, address, host);
@@ -122,7 +123,6 @@ export class Mount {
   }
 
   async close(): Promise<void> {
-    for (const call of this.heldCalls.values()) call.release();
     this.#stop.abort();
     await Promise.all([this.#connectLoop, this.#links?.close()]);
   }
@@ -281,7 +281,8 @@ export class Mount {
     if (typeof outcome !== "string") this.#setLists(outcome);
     // A server that handles one request at a time may just be busy, so only an idle one is disconnected.
     else if (this.#running === 0 || this.#links) this.#disconnect(connection, outcome);
-    else this.#isListStale = true;
+    // Over HTTP the poll asks again. A revoked key is refused at once, and a question may stay open for an hour.
+    else if (!("url" in this.address)) this.#isListStale = true;
     this.#notifyIfChanged();
     return failure;
   }

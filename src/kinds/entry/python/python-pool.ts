@@ -30,8 +30,8 @@ export class PythonPool {
   loaded: Promise<PythonReply>;
   failed = false;
   readonly describe = once(() => describeModule(this.file, this.root, this.host.settings));
-  /** The calls that have asked a question, by id. */
-  readonly heldCalls = new Map<string, OpenCall<PythonReply>>();
+  /** The calls that have asked a question, by id, with those of the pools that this one replaced. */
+  readonly heldCalls: Map<string, OpenCall<PythonReply>>;
   readonly #all = new Set<Interpreter>();
   readonly #starting = new Set<Interpreter>();
   #idle: { interpreter: Interpreter; since: number }[] = [];
@@ -48,6 +48,7 @@ export class PythonPool {
     private readonly host: Host,
   ) {
     this.sources = host.settings.envFile.asSources().set(file, signatureOf(file));
+    this.heldCalls = host.heldCalls.of(`module ${file}`);
     this.loaded = this.#start();
     this.#sweep = setInterval(() => this.#stopIdle(), host.settings.idleMs / 2).unref();
   }
@@ -82,7 +83,6 @@ export class PythonPool {
 
   async close(): Promise<void> {
     clearInterval(this.#sweep);
-    for (const call of this.heldCalls.values()) call.release();
     await Promise.all([...this.#all].map((interpreter) => interpreter.stop()));
   }
 
