@@ -7,7 +7,8 @@ import { ManifestFile } from "../manifest/manifest-file.ts";
 import { formatProblem, ManifestError, type Problem, sortByPosition } from "../manifest/problem.ts";
 import { readManifest } from "../manifest/read-manifest.ts";
 import { SkillFiles } from "../manifest/skill-files.ts";
-import { variablesOf } from "../manifest/variables.ts";
+import { isServiceOnly, variablesOf } from "../manifest/variables.ts";
+import { VariableChange } from "../modules/variable-change.ts";
 import { errorAt } from "../schema/finding.ts";
 import { secretsIn } from "../settings/secrets-in-env.ts";
 import { needsRestart } from "../settings/settings.ts";
@@ -175,9 +176,10 @@ export class Reloader {
     if (unapplied.length > 0) log.warn(`Restart the service for its own settings to follow ${unapplied.join(", ")}.`);
     // A rotated secret is in use from here on, whether or not the manifest turns out to be sound.
     secrets.add([...secretsIn(settings.env), ...settings.envFile.secretFiles.secrets]);
-    const others = changed.filter((name) => !name.startsWith("SKILLS_"));
-    if (others.length > 0) modules.followEnvFile(others);
-    return changed.length > 0;
+    if (changed.length === 0) return false;
+    const { manifest } = this.catalog;
+    modules.followVariables(new VariableChange(changed, settings.env, (name) => isServiceOnly(name, manifest)));
+    return true;
   }
 
   #enqueue(work: () => Promise<void>): Promise<void> {

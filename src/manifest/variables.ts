@@ -18,3 +18,9 @@ export function variablesOf({ files, definitions }: Manifest): Set<string> {
   const written = [...files.map(({ value }) => value), ...definitions.map(({ record }) => record)];
   return new Set([...variablesIn(written), ...inputVariables(files[0]?.value)]);
 }
+
+/** Whether a variable is one of the service's settings or a client's key, and no skill requires it. */
+export function isServiceOnly(name: string, { clients, definitions }: Manifest): boolean {
+  const isOurs = name.startsWith("SKILLS_") || clients.some(({ keyEnv }) => [keyEnv, `${keyEnv}_FILE`].includes(name));
+  return isOurs && !definitions.some(({ record }) => record.requires?.env?.includes(name));
+}

@@ -5,7 +5,7 @@ import { pathToFileURL } from "node:url";
 import { MessageChannel, receiveMessageOnPort } from "node:worker_threads";
 import { Listeners } from "../util/listeners.ts";
 import { packagePath, require } from "../util/package.ts";
-import { hasChanged, isFile, type Sources, signatureOf } from "../util/sources.ts";
+import { hasChanged, isFile, markChanged, type Sources, signatureOf } from "../util/sources.ts";
 import { transpile } from "./compile.ts";
 import { createHooks } from "./import-hooks.ts";
 import type { DisposeReport } from "./module-url.ts";
@@ -90,9 +90,9 @@ class ModuleGraph {
   }
 
   /** Invalidates the affected modules, and marks `source` as changed for them so that a reload picks them up. */
-  markStale(isAffected: (file: string) => boolean, source: string): void {
-    const nodes = [...this.#current.values()].filter(({ file }) => isAffected(file));
-    for (const node of nodes) node.sources.set(source, "outdated");
+  markStale(affectedAmong: (files: string[]) => string[], source: string): void {
+    const nodes = affectedAmong([...this.#current.keys()]).flatMap((file) => this.#current.get(file) ?? []);
+    for (const node of nodes) markChanged(node.sources, source);
     this.invalidate(nodes);
   }
 

@@ -1,9 +1,7 @@
-import { readFileSync } from "node:fs";
 import type { Code } from "../core/registry/loadable.ts";
 import type { Log } from "../core/values/types.ts";
-import { secretsIn } from "../settings/secrets-in-env.ts";
 import type { Settings } from "../settings/settings.ts";
-import { isFile } from "../util/sources.ts";
+import { markChanged, type Sources } from "../util/sources.ts";
 import { stackOf } from "../util/text.ts";
 import { findFunction } from "./exports.ts";
 import type { ImportedModule } from "./module-graph.ts";
@@ -12,12 +10,14 @@ import type { ModuleRef } from "./module-refs.ts";
 import { moduleRefs } from "./module-refs.ts";
 import type { Entry } from "./resolve-entry.ts";
 import { loadFailure } from "./resolve-entry.ts";
+import type { VariableChange } from "./variable-change.ts";
 
 type AnyFunction = ReturnType<typeof findFunction>;
 
-/** The JavaScript and TypeScript modules that one service has imported into its own thread. */
+/** The JavaScript and TypeScript modules that one service has imported into its own thread, and the files that its processes have. */
 export class Modules {
   readonly #acquired = new Set<ImportedModule>();
+  readonly #processes = new Set<Sources>();
   #stopListening?: () => void;
 
   constructor(
@@ -53,27 +53,23 @@ export class Modules {
     return this.#acquired.size > 0 ? moduleRefs().neverDisposed(this.#acquired) : [];
   }
 
-  /** Invalidates the modules that may have read one of the `changed` variables. */
-  followEnvFile(changed: string[]): void {
-    if (!this.#stopListening) return;
-    const { env, envFile } = this.settings;
-    const hasSecret = secretsIn(Object.fromEntries(changed.map((name) => [name, env[name]]))).length > 0;
-    moduleGraph().markStale((file) => mayRead(file, changed, hasSecret), envFile.path);
+  /** A process keeps the variables that it started with, so `followVariables` marks its sources. Returns the undo. */
+  trackProcess(sources: Sources): () => void {
+    this.#processes.add(sources);
+    return () => this.#processes.delete(sources);
+  }
+
+  /** Has a reload replace the modules and processes that may hold an old value. */
+  followVariables(change: VariableChange): void {
+    const { path } = this.settings.envFile;
+    for (const sources of this.#processes) {
+      const files = [...sources.keys()].filter((file) => file !== path);
+      if (change.reachesProcess(files)) markChanged(sources, path);
+    }
+    if (this.#stopListening) moduleGraph().markStale((files) => change.readersAmong(files), path);
   }
 
   close(): void {
     this.#stopListening?.();
   }
-}
-
-const READS_ANY_VARIABLE = /process[.]env\b(?!\??\.\w|\[["'])/;
-const IMPORTS_PACKAGE = /\b(from|import|require)[\s(]*["'`](?![./]|node:|skill-dispatcher["'`])/;
-
-/** A package, such as a provider's client, may read a secret whose name appears nowhere in the project. */
-function mayRead(file: string, names: string[], hasSecret: boolean): boolean {
-  const text = isFile(file) && !file.endsWith(".json") ? readFileSync(file, "utf8") : "";
-  const words = new Set(text.match(/\w+/g));
-  return (
-    names.some((name) => words.has(name)) || READS_ANY_VARIABLE.test(text) || (hasSecret && IMPORTS_PACKAGE.test(text))
-  );
 }

@@ -58,7 +58,7 @@ export class EnvFile {
     return Object.keys({ ...before, ...after }).filter((name) => before[name] !== after[name]);
   }
 
-  /** The files as they were last copied. A process keeps the variables that it started with, so it depends on these. */
+  /** The files as they were last copied. */
   asSources(): Sources {
     return new Map([[this.path, this.#signature], ...this.secretFiles.sources]);
   }

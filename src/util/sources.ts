@@ -15,6 +15,9 @@ export function signatureOf(path: string): string {
 
 export const sourcesOf = (paths: string[]): Sources => new Map(paths.map((path) => [path, signatureOf(path)]));
 
+/** Makes `path` count as changed, whatever is on disk. */
+export const markChanged = (sources: Sources, path: string): void => void sources.set(path, "outdated");
+
 export function hasChanged(sources: Iterable<[string, string]>): boolean {
   for (const [path, signature] of sources) if (signatureOf(path) !== signature) return true;
   return false;

@@ -87,6 +87,16 @@ test("an edit of .env reaches an interpreter that is running", async () => {
   await eventually(async () => expect((await skills.call("py")).result).toBe("上海"));
 });
 
+test("a client's key is rotated without a new interpreter", async () => {
+  const manifest = { clients: [{ name: "desk", keyEnv: "DESK_KEY" }], skills: [skill("py", { entry: "a.py" })] };
+  const files = { "a.py": "import os\ndef run(): return os.getpid()", ".env": "DESK_KEY=old-key" };
+  const { skills, write } = await open(project(manifest, files));
+  const { result: pid } = await skills.call("py");
+  write(".env", "DESK_KEY=new-key");
+  await skills.reload();
+  expect((await skills.call("py")).result).toBe(pid);
+});
+
 test("an edit reloads, and a broken one keeps the previous version running", async () => {
   const { skills, write } = await open(place());
   const value = async () => (await skills.call("py", { act: "helper" })).result;

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { ANY_ARGS, cli, eventually, open, project, skill, spawnServer } from "../support/project.ts";
 
 const helper = (name) => `import { appendFileSync } from "node:fs";
@@ -98,6 +98,34 @@ test("a module that cannot have read a variable keeps its state when .env change
   write(".env", "CRM_TOKEN=new");
   await skills.reload();
   expect((await skills.call("a")).result).toBe(2);
+});
+
+describe.each(["inline", "worker"])("a client's key that is rotated, with a handler that runs %s,", (isolation) => {
+  const clients = [{ name: "desk", keyEnv: "DESK_KEY", admin: true }];
+  const files = { ".env": "DESK_KEY=old-key", "config.mjs": "export const config = { ...process.env };" };
+
+  async function rotated(code, fields = {}) {
+    const skills = [skill("a", { entry: "a.mjs", isolation, ...fields })];
+    const source = `import { config } from "./config.mjs"; let calls = 0; export const run = () => ${code};`;
+    const served = await spawnServer(project({ clients, skills }, { ...files, "a.mjs": source }));
+    expect((await served.as("old-key").call("a")).ok).toBe(true);
+    served.write(".env", "DESK_KEY=new-key");
+    return { ...served, result: async () => (await served.as("new-key").call("a")).result };
+  }
+
+  test.each([
+    ["its code", "config.DESK_KEY.slice(0, 3)", {}],
+    ["its record", 'config["DESK" + "_KEY"].slice(0, 3)', { requires: { env: ["DESK_KEY"] } }],
+  ])("reaches it if %s names the key", async (_, code, fields) => {
+    const { result } = await rotated(code, fields);
+    await eventually(async () => expect(await result()).toBe("new"));
+  });
+
+  test("leaves its state alone otherwise", async () => {
+    const { result, as } = await rotated("++calls");
+    await eventually(async () => expect((await as("new-key").get("/status")).body.reloads.ok).toBeGreaterThan(0));
+    expect(await result()).toBe(2);
+  });
 });
 
 test("a registered skill's dispose runs after its undo and its last call", async () => {

@@ -3,7 +3,7 @@ import type { Invocation } from "../../../core/call/runner.ts";
 import { LOAD_TIMEOUT_MS } from "../../../core/registry/loadable.ts";
 import { loadError } from "../../../modules/resolve-entry.ts";
 import { once } from "../../../util/async.ts";
-import { type Sources, signatureOf } from "../../../util/sources.ts";
+import { type Sources, signatureOf, sourcesOf } from "../../../util/sources.ts";
 import type { OpenCall } from "../../asking/open-call.ts";
 import type { Host } from "../../kind.ts";
 import { describeModule } from "./describe-module.ts";
@@ -41,13 +41,15 @@ export class PythonPool {
   readonly #leasedByLane = new Map<Lane, number>();
   #shared?: Lease;
   readonly #sweep: NodeJS.Timeout;
+  readonly #untrack: () => void;
 
   constructor(
     private readonly file: string,
     private readonly root: string,
     private readonly host: Host,
   ) {
-    this.sources = host.settings.envFile.asSources().set(file, signatureOf(file));
+    this.sources = sourcesOf([file]);
+    this.#untrack = host.modules.trackProcess(this.sources);
     this.heldCalls = host.heldCalls.of(`module ${file}`);
     this.loaded = this.#start();
     this.#sweep = setInterval(() => this.#stopIdle(), host.settings.idleMs / 2).unref();
@@ -83,6 +85,7 @@ export class PythonPool {
 
   async close(): Promise<void> {
     clearInterval(this.#sweep);
+    this.#untrack();
     await Promise.all([...this.#all].map((interpreter) => interpreter.stop()));
   }
 

@@ -1,6 +1,7 @@
 import type { Invocation, Runner } from "../../../core/call/runner.ts";
 import type { SkillFields } from "../../../core/values/types.ts";
 import type { Entry } from "../../../modules/resolve-entry.ts";
+import { sourcesOf } from "../../../util/sources.ts";
 import type { Host } from "../../kind.ts";
 import { NotStartedError, SkillWorker } from "./skill-worker.ts";
 import type { WorkerSlots } from "./worker-slots.ts";
@@ -15,7 +16,8 @@ export function workerRunner(
   host: Host,
 ): Runner {
   const setup = { file: file as string, functionName, name, config, paths: host.settings.paths };
-  const sources = host.settings.envFile.asSources();
+  const sources = sourcesOf([setup.file]);
+  const untrack = host.modules.trackProcess(sources);
   const alive = new Set<SkillWorker>();
   let current: SkillWorker | undefined;
   let isReleased = false;
@@ -58,6 +60,7 @@ export function workerRunner(
     sources: () => sources,
     async release() {
       isReleased = true;
+      untrack();
       for (const each of alive) each.retire();
       await Promise.all([...alive].map(({ exited }) => exited));
     },
