@@ -26,6 +26,7 @@ export class JobRunner {
   ) {
     this.slots = new Slots(parts, pipeline);
     this.pinned = new PinnedJobs(parts, (job) => this.#startPinned(job));
+    parts.registry.root.changes.add(() => void this.pinned.checkAll().catch(() => {}));
     parts.store.notices.add(({ id, state, cancel }) => {
       if (cancel) this.cancel(id);
       if (state === "queued") this.#pull();
@@ -103,6 +104,8 @@ export class JobRunner {
   /** It goes ahead of the queue, since a server is waiting for it. */
   #startPinned(job: JobHead): boolean {
     if (!this.#followsQueue || this.pipeline.isClosing() || this.slots.taken.has(job.id)) return false;
+    // While its server is being replaced, a run would only put it back in the queue, for any process to take.
+    if (this.parts.targets.outage(job)) return false;
     const starting = this.#start(job)
       .catch(() => {})
       .finally(() => this.#runs.delete(starting));
