@@ -34,6 +34,7 @@ export class Catalog {
   manifest = emptyManifest();
   hooks: HookSlots = new Map();
   providers: Provider[] = [];
+  lacksTools = false;
   /** The definitions from the manifest and from its sources. */
   definitions: Definition[] = [];
   readonly registered: RegisteredSkills;
@@ -79,7 +80,7 @@ export class Catalog {
    * which skills and hooks are made anew though their records are the same.
    */
   async apply(manifest: Manifest, isOutdated = isStale): Promise<void> {
-    const { definitions, problems, dropped, providers } = await this.#sources.merge(manifest);
+    const { definitions, problems, dropped, providers, lacksTools } = await this.#sources.merge(manifest);
     const planning: PlanOptions = {
       env: this.host.settings.env,
       keepsUnmet: this.host.testDoubles !== undefined,
@@ -97,6 +98,7 @@ export class Catalog {
     this.#isPlanning = false;
     this.#sourceProblems = problems;
     this.providers = providers;
+    this.lacksTools = lacksTools;
     this.definitions = definitions;
     this.registry.pendingPrefixes = providers.filter(({ list }) => list === "awaited").map(({ prefix }) => prefix);
     this.registry.unknownPrefixes = unknownPrefixes(providers);

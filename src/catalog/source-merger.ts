@@ -35,6 +35,8 @@ export interface Merged {
   providers: Provider[];
   /** As their sources name them, before any override. */
   offeredNames: string[];
+  /** A tool that a source has listed is left out. */
+  lacksTools: boolean;
 }
 
 const NAME_TAKEN = 'Another skill has this name. Rename one, or give its server another "prefix".';
@@ -77,6 +79,7 @@ export class SourceMerger {
       dropped: [],
       providers: [],
       offeredNames: [],
+      lacksTools: false,
     };
     const [main] = manifest.files;
     for (const field of Object.keys(SOURCES)) {
@@ -112,6 +115,7 @@ export class SourceMerger {
     const { source, lastGood = [] } = this.#opened.get(field) ?? {};
     for (const provider of source?.providers?.() ?? []) {
       providers.push(provider);
+      merged.lacksTools ||= provider.lacksTools === true;
       const name = provider.account?.name;
       if (connections.some((each) => each.name === name && each.record.http && usesAccount(each.record.http)))
         report(
@@ -132,6 +136,7 @@ export class SourceMerger {
       offeredNames.push(offered.record.name);
       if (record.enabled === false) continue;
       const mistake = taken.has(idOf(record)) ? NAME_TAKEN : validationError(written);
+      merged.lacksTools ||= mistake !== undefined;
       if (mistake) report(pointer, `"${record.name}" is left out. ${mistake}`);
       else definitions.push({ record, createRunner: offered.createRunner, file, pointer, root });
       taken.add(idOf(record));

@@ -7,9 +7,8 @@ import { printErr, quoted, shortPath } from "./output.ts";
 import type { CommonOptions } from "./session.ts";
 
 /** Uses only what loading has found already, since a full check would slow every command down. */
-function leftOut({ manifest, omitted, providers, problems }: Catalog): string[] {
+function leftOut({ manifest, omitted, providers, lacksTools }: Catalog): string[] {
   const servers = providers.filter(({ list, status }) => list === "missing" && status.state !== "disabled");
-  const lacksTools = problems.some(({ message }) => message.includes(" is left out"));
   return [
     ...manifest.problems.filter(isError).map(({ file }) => shortPath(file)),
     ...manifest.unusableIncludes,

@@ -25,6 +25,8 @@ export interface Provider {
   prefix: string;
   /** Whether its skills are known. While they are "awaited", which is for a limited time, calls wait for them. */
   list: "known" | "awaited" | "missing";
+  /** It has listed a tool that cannot be offered. */
+  lacksTools?: boolean;
   /** Pointers start at the source's field. */
   findings: Finding[];
   /** The files that the server runs, which the file skills must not write. */

@@ -103,6 +103,7 @@ class McpServers implements Source {
       mountedSkills({ mount, record, scrub: host.secrets.scrubResult, acquire: () => acquire().handle }, lists);
     const provider: Provider = {
       ...idle(mount.state, [...findings, ...stateFindings(mount), ...(offered?.findings ?? [])]),
+      lacksTools: offered?.lacksTools,
       files: filesRunBy(address),
       account: mount.account,
       async ping() {

@@ -185,7 +185,10 @@ function promptsSkill(mounted: Mounted, name: string, own: JsonObject[]): Offere
 }
 
 /** What a server offers, as skills. Pointers start at its entry. */
-export function mountedSkills(mounted: Mounted, lists: ServerLists): { skills: OfferedSkill[]; findings: Finding[] } {
+export function mountedSkills(
+  mounted: Mounted,
+  lists: ServerLists,
+): { skills: OfferedSkill[]; findings: Finding[]; lacksTools: boolean } {
   const { mount, record } = mounted;
   const prefix = prefixOf(mount.name, record);
   const findings = lists.warnings.map((warning) => warningAt("", warning));
@@ -219,5 +222,5 @@ export function mountedSkills(mounted: Mounted, lists: ServerLists): { skills: O
   };
   if (lists.resources) skills.push(resourcesSkill(mounted, nameFor("resources"), lists.resources));
   if (lists.prompts.length > 0) skills.push(promptsSkill(mounted, nameFor("prompts"), lists.prompts));
-  return { skills, findings };
+  return { skills, findings, lacksTools: tools.length < lists.tools.length };
 }
