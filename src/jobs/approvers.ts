@@ -5,7 +5,7 @@ import type { ApprovalFacts } from "../core/registry/policy.ts";
 import { approversDigest, innerApprovals } from "../core/registry/reach.ts";
 import type { Skill } from "../core/registry/skill.ts";
 import { upFrontApprovals } from "../core/registry/workflows.ts";
-import { redacted } from "../core/values/secrets.ts";
+import { REDACTED, redacted } from "../core/values/secrets.ts";
 import type { Env } from "../settings/env.ts";
 import type { Store } from "../store/store.ts";
 import type { Database, JobRow } from "../store/tables.ts";
@@ -42,10 +42,12 @@ type ApproverCheck = (approver: Caller) => Promise<boolean>;
 export const selectApprovalFacts = (db: Database) =>
   db.selectFrom("skills_jobs").select(HEAD).select("approval_facts").where("approval_facts", "is not", null);
 
-export function factsOf({ skill, args, converted, origin, isWaived }: Call): CallFacts {
+export function factsOf({ skill, args, bound, converted, origin, isWaived }: Call): CallFacts {
   const own = isWaived ? undefined : skill.policy?.by;
   const read = Object.fromEntries(Object.entries({ ...args, ...converted }).filter(([name]) => own?.reads(name)));
   const shown = redacted(read, skill.writeOnly, (text) => text) as JsonObject;
+  // A bound value may hold a tenant beside its secret, and `bound` has a stand-in for the secret alone.
+  for (const name of skill.policy?.secretArguments() ?? []) if (name in shown) shown[name] = bound?.[name] ?? REDACTED;
   return { caller: origin.caller, args: shown, isWaived, isOwnOnly: skill.code.steps && true };
 }
 

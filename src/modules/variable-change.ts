@@ -7,11 +7,18 @@ import { isFile } from "../util/sources.ts";
 
 const READS_ANY_VARIABLE = /process[.]env\b(?!\??\.\w|\[["'])/;
 const IMPORTS_PACKAGE = /\b(from|import|require)[\s(]*["'`](?![./]|node:|skill-dispatcher["'`])/;
-/** They keep no variable from their import, and running them again would close their callers' terminals and jobs. */
-const SHIPPED_SKILLS = packagePath("skills") + sep;
+/**
+ * The shipped packs that keep state, such as terminals, with the files that they share. They keep no variable from their
+ * import. They are named, since in a clone the user's own handlers are beside them.
+ */
+const STATEFUL_PACKS = ["terminal", "shell", "pwsh", "lsp", "files", "parts.ts"].map(
+  (name) => packagePath(`skills/${name}`) + sep,
+);
+
+const isOfStatefulPack = (file: string) => STATEFUL_PACKS.some((start) => (file + sep).startsWith(start));
 
 const codeIn = (file: string) =>
-  isFile(file) && !file.endsWith(".json") && !file.startsWith(SHIPPED_SKILLS) ? readFileSync(file, "utf8") : "";
+  isFile(file) && !file.endsWith(".json") && !isOfStatefulPack(file) ? readFileSync(file, "utf8") : "";
 
 function namesAny(code: string, names: string[]): boolean {
   const words = new Set(code.match(/\w+/g));

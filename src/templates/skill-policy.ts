@@ -5,7 +5,7 @@ import { REDACTED, type Secrets } from "../core/values/secrets.ts";
 import type { SkillFields } from "../core/values/types.ts";
 import { parameterNames } from "../schema/walk.ts";
 import type { Env } from "../settings/env.ts";
-import { secretsInside } from "../settings/secrets-in-env.ts";
+import { secretsIn } from "../settings/secrets-in-env.ts";
 import { once } from "../util/async.ts";
 import type { Json, JsonObject } from "../util/json.ts";
 import { pointerTo } from "../util/json.ts";
@@ -92,9 +92,15 @@ export function policyOf(record: SkillFields, env: Env, secrets: Secrets): Polic
   const compiled = once(() => compile(record));
   const inputsOf = (caller: Caller) => ({ caller: callerInput(caller), env: envFor(record, env) });
 
+  /** A short value, such as a tenant's name, may be the same as a password by chance. */
   function isSecret(variable: string): boolean {
     const value = env[variable];
-    return Boolean(value && (secrets.has(value) || secretsInside(value).length > 0));
+    if (!value) return false;
+    return (
+      Boolean(env[`${variable}_FILE`]) ||
+      secrets.inResults.includes(value) ||
+      secretsIn({ [variable]: value }).length > 0
+    );
   }
 
   const secretArguments = () =>

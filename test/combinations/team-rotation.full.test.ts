@@ -1,7 +1,8 @@
 // What one tenant has open when a secret is rotated.
 import { describe, expect, test } from "vitest";
 import { answer, bankProject, KEYS } from "../mounting/bank.ts";
-import { serveReady } from "../mounting/shop.ts";
+import { bundledServer, serveReady } from "../mounting/shop.ts";
+import { freePort } from "../support/free-port.ts";
 import { eventually, isRunning, skill } from "../support/project.ts";
 import { pythonWith } from "../support/python.ts";
 import { ended, serveTeam, teamProject } from "./team.ts";
@@ -105,4 +106,16 @@ describe.each([
     await skills.close();
     expect(events()).not.toContain("end pay");
   });
+});
+
+test("an open question does not keep a server that needs its port from being replaced", async () => {
+  const lock = `import net from "node:net";
+await new Promise((listening) => net.createServer().listen(${await freePort()}, "127.0.0.1", listening).unref());`;
+  const args = ["--import", "./lock.mjs", bundledServer("bank-server.mjs"), "2025", "stdio"];
+  const mcpServers = { bank: { command: process.execPath, args, env: { KEY: "{{env.BANK}}" }, revision: 2025 } };
+  const place = teamProject({ mcpServers }, { files: { "lock.mjs": lock }, secrets: { BANK: "bank-secret-old" } });
+  const { acme, globex, rotate } = await serveTeam(place);
+  expect((await acme.call("bank_pay", { to: "mill" })).error.code).toBe("INPUT_REQUIRED");
+  await rotate({ BANK: "bank-secret-new" });
+  await eventually(async () => expect((await globex.call("bank_idle")).result).toBe("not asked"), 40_000);
 });

@@ -139,6 +139,34 @@ test("a call with an idempotency key is the same call after a rotation", async (
   expect((await sign()).job.id).toBe(job.id);
 });
 
+test("a tenant that happens to equal a password is shown, and stays with its job", async () => {
+  const bound = { requires: { env: ["TENANT"] }, parameters: object({ to: TEXT }), bind: { to: "{{env.TENANT}}" } };
+  const pay = skill("pay", { approval: true, command: { argv: ["echo", "{{args.to}}"] }, ...bound });
+  const place = teamProject({ skills: [pay] }, { files: { ".env": "TENANT=shop\nPOSTGRES_PASSWORD=shop" } });
+  const { acme, root, write, skills } = await serveTeam(place);
+  const { job } = await acme.call("pay");
+  write(".env", "TENANT=bank\nPOSTGRES_PASSWORD=shop");
+  await skills.reload();
+  await root.post(`/jobs/${job.id}/approve`);
+  expect((await ended(acme, job)).result).toBe("shop\n");
+});
+
+test("by reads the tenant in a bound value that has a secret too", async () => {
+  const pay = echo("pay", {
+    requires: { env: ["SIGNER"] },
+    parameters: object({ auth: { type: "object" } }),
+    bind: { auth: { org: "{{caller.claims.org}}", key: "{{env.SIGNER}}" } },
+    approval: { by: "{{approver.claims.org = args.auth.org}}" },
+  });
+  const over = { clients: [{ name: "boss", keyEnv: "BOSS", claims: { org: "acme" } }] };
+  const secrets = { SIGNER: "hush1", BOSS: "boss-key" };
+  const { acme, globex, as } = await serveTeam(teamProject({ skills: [pay] }, { over, secrets }));
+  const { job } = await acme.call("pay");
+  expect((await globex.post(`/jobs/${job.id}/approve`)).status).toBe(404);
+  expect((await as("boss-key").post(`/jobs/${job.id}/approve`)).text).not.toContain("hush1");
+  expect((await ended(acme, job)).state).toBe("succeeded");
+});
+
 test("an error in the manifest does not make check say that the secrets in files are not set", async () => {
   const { root, env } = teamProject({ skills: [echo("hold", { timeoutMs: "soon" })] });
   const { stdout } = await cli(["check"], { cwd: root, env });

@@ -77,10 +77,6 @@ export class Secrets {
     this.#long = this.#all.filter((secret) => secret.length >= MIN_LENGTH_IN_RESULTS);
   }
 
-  has(value: string): boolean {
-    return this.#values.has(value);
-  }
-
   /** Those that are kept out of a result. */
   get inResults(): readonly string[] {
     return this.#long;

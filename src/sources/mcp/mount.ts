@@ -172,10 +172,17 @@ export class Mount {
     while (!signal.aborted) {
       const failure = await this.#serve().catch(messageOf);
       if (failure !== undefined) this.#setDown(failure);
+      if (failure !== undefined && !signal.aborted) this.#makeRoomToStart();
       const retryMs = this.#failures === 0 ? 0 : backoffMs(this.#failures - 1, MAX_RETRY_MS);
       await this.#pause(failure === undefined ? ACCOUNT_POLL_MS : retryMs);
     }
     this.#attempts.emit();
+  }
+
+  /** The process that this one replaces may have a port or a lock that it needs, and stays while it has a question open. */
+  #makeRoomToStart(): void {
+    if (this.lists || "url" in this.address) return;
+    for (const call of this.heldCalls.values()) call.release();
   }
 
   async #pause(ms: number): Promise<void> {
