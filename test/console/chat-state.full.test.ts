@@ -128,15 +128,14 @@ test("a message whose answer is lost is not said to be untaken, in a new thread 
   }
 });
 
-test("a note goes when its cause does", async () => {
+test("a note goes when its cause does, even if the thread could not be read after its turn", async () => {
   const refusal = (_, response) => response.writeHead(401).end();
   const { served, page, say, see, gone, press } = await chatWith(await scriptedModel(refusal, says("Fine")));
-  await say("Go");
-  await page.locator(".messages .notice").waitFor();
-  await page.getByRole("button", { name: "Continue" }).waitFor();
   await page.route("**/threads/*", (route) => route.fulfill({ status: 502 }));
-  await page.evaluate(() => dispatchEvent(new Event("focus")));
+  await say("Go");
+  await see("Continue");
   await see("HTTP 502");
+  await eventually(async () => expect(await page.locator(".messages .notice").count()).toBe(2));
   await page.unroute("**/threads/*");
   await served.skills.chat({ threadId: page.url().split("/").at(-1) });
   await press("Try again");

@@ -104,7 +104,7 @@ export class Conversation {
     } catch (error) {
       if (version !== this.#version) return;
       if (this.id !== undefined && codeOf(error) === "NOT_FOUND") this.forget();
-      else this.loadError.value = error as Error;
+      else this.#failLoad(error as Error);
     }
   }
 
@@ -205,6 +205,13 @@ export class Conversation {
     this.turn.value = "none";
     void refresh("threads");
     await this.load();
+  }
+
+  /** By the next reading another client may have gone on, so the thread as it is shown stands for how the turn left it. */
+  #failLoad(error: Error): void {
+    this.loadError.value = error;
+    const ending = this.ending.peek();
+    if (ending) this.ending.value = { ...ending, seen: ending.seen ?? `${this.messages.peek()?.length}` };
   }
 
   #settleUnsent(thread: Thread | undefined): void {
