@@ -37,8 +37,6 @@ export interface LoggedCall {
   manifest?: string;
 }
 
-type Entry = Omit<LoggedCall, "time" | "ended" | "manifest">;
-
 const MAX_TEXT_LENGTH = 256;
 const MAX_CAUSE_LENGTH = 4000;
 const MAX_REPAIRS = 20;
@@ -58,7 +56,7 @@ function isOver({ call, result }: FinishedCall): boolean {
 export class CallLog {
   #clock = { at: 0, text: "" };
   /** By job, the line of its run, until it is known whether the job ends with that run. */
-  readonly #held = new Map<string, Entry>();
+  readonly #held = new Map<string, LoggedCall>();
 
   constructor(
     private readonly file: RotatingFile,
@@ -68,7 +66,8 @@ export class CallLog {
 
   readonly record = (finished: FinishedCall): void => {
     const { call, result, durationMs } = finished;
-    const entry: Entry = {
+    const entry: LoggedCall = {
+      time: "",
       id: call.id,
       parentId: call.request.parent?.call.id,
       skill: call.skill ? result.skill : this.secrets.scrub(result.skill),
@@ -91,7 +90,7 @@ export class CallLog {
     const held = this.#held.get(id);
     this.#held.delete(id);
     if (hasEnded({ state })) {
-      const line = held ?? { id, skill, version, caller, durationMs: 0 };
+      const line = held ?? { time: "", id, skill, version, caller, durationMs: 0 };
       this.#write({ ...line, outcome, error: outcome === state ? undefined : held?.error }, true);
     } else if (held) this.#write(held, false);
   };
@@ -101,7 +100,8 @@ export class CallLog {
       "error" in act
         ? { outcome: act.error.code, error: this.secrets.scrub(act.error.message) }
         : { outcome: act.event, event: act.event, by: act.by, reason: act.reason && this.secrets.scrub(act.reason) };
-    const entry: Entry = {
+    const entry: LoggedCall = {
+      time: "",
       id,
       skill,
       version,
@@ -120,13 +120,16 @@ export class CallLog {
   }
 
   /** A workflow's run makes a second call to undo its steps, and has one line for both. */
-  #hold(entry: Entry): void {
+  #hold(entry: LoggedCall): void {
     const earlierMs = this.#held.get(entry.id)?.durationMs ?? 0;
     this.#held.set(entry.id, { ...entry, durationMs: roundedMs(earlierMs + entry.durationMs) });
   }
 
-  #write(entry: Entry, ended: boolean): void {
-    const line: LoggedCall = { time: this.#now(), ...entry, ended, manifest: this.manifest };
+  /** Completes the line in place, since a copy is a noticeable part of a trivial call's cost. */
+  #write(line: LoggedCall, ended: boolean): void {
+    line.time = this.#now();
+    line.ended = ended;
+    line.manifest = this.manifest;
     this.file.append(`${JSON.stringify(line)}\n`);
   }
 
