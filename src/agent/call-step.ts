@@ -5,6 +5,7 @@ import { awaitsPerson, hasEnded, type Job } from "../core/call/job.ts";
 import type { Caller, Origin } from "../core/call/origin.ts";
 import type { ChatCall } from "../core/call/thread.ts";
 import { describeEarlierCalls, isWaiting, type Outcome, toResult } from "../core/call/waiting.ts";
+import { skillsNamedIn } from "../core/registry/named-in-code.ts";
 import { canRunInParallel } from "../core/registry/reach.ts";
 import type { View } from "../core/registry/view.ts";
 import { blocksOf } from "../core/values/content.ts";
@@ -55,10 +56,12 @@ export function resultAfter({ call, stop }: Pick<ToolEntry, "call" | "stop">, jo
 const lettersOf = (text: string) => text.toLowerCase().replace(/[\s_-]/g, "");
 
 /** It goes by the text, since a model's arguments may be malformed or misspelt, and are stored as it wrote them. */
-export const mayHoldWriteOnly = (call: ToolCall, view: View): boolean =>
-  (view.lookup(call.name)?.family.versions ?? [])
+export function mayHoldWriteOnly(call: ToolCall, view: View): boolean {
+  const text = JSON.stringify(argumentsOf(call));
+  return [...(view.lookup(call.name)?.family.versions ?? []), ...skillsNamedIn(text, view)]
     .flatMap(({ writeOnly }) => [...writeOnly])
-    .some((name) => lettersOf(JSON.stringify(argumentsOf(call))).includes(lettersOf(name)));
+    .some((name) => lettersOf(text).includes(lettersOf(name)));
+}
 
 /** `view` is what the model may call. */
 export async function resultEntry(
@@ -116,7 +119,9 @@ export class CallStep {
     const note = async (outcome: Outcome) => {
       const call = { ...toResult(outcome), id, args };
       const stop = isWaiting(outcome) ? outcome.stop : undefined;
-      await thread.transcript.add({ ...(await resultEntry(this.parts, call, origin.caller, viewFor(name))), stop });
+      const entry = await resultEntry(this.parts, call, origin.caller, viewFor(name));
+      // The entry is a copy of the job, whose question or result may repeat a value that no model wrote.
+      await thread.transcript.add({ ...entry, stop }, call.job && (await this.parts.jobs.isEncrypted(call.job.id)));
       return { call, stop };
     };
     let noted: Pick<ToolEntry, "call" | "stop"> | undefined = thread.transcript.results().get(id);

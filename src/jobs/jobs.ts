@@ -58,6 +58,10 @@ export class Jobs {
     return { jobs: shown, nextCursor: hasMore ? jobs.at(-1)?.id : undefined };
   }
 
+  async isEncrypted(id: string): Promise<boolean> {
+    return Boolean((await this.parts.table.find(id))?.is_encrypted);
+  }
+
   decisions(caller: Caller, filter: DecisionFilter) {
     return this.parts.history.page(caller, filter);
   }

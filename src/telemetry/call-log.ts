@@ -5,6 +5,7 @@ import { outcomeName } from "../core/call/finished-call.ts";
 import { hasEnded, type JobAction, type JobAuditEvent, type RunEnd } from "../core/call/job.ts";
 import { runningJobIn } from "../core/call/mode.ts";
 import { hidePrivate } from "../core/call/private-texts.ts";
+import { skillsNamedIn, wordsOf } from "../core/registry/named-in-code.ts";
 import { unloggedWithin } from "../core/registry/reach.ts";
 import { encodedForms, REDACTED, replaceAll, type Secrets, stringsUnder } from "../core/values/secrets.ts";
 import type { Repair } from "../schema/repair.ts";
@@ -50,6 +51,15 @@ function isOver({ call, result }: FinishedCall): boolean {
   if (result.job) return call instanceof Call && call.waiting?.stop !== undefined;
   const { step } = call.request;
   return result.ok || !step?.awaitedAccount?.(result.error, step.effects?.arePossible ?? false);
+}
+
+/** Where a value stands in a program cannot be told, so the name of a private parameter hides all of it. */
+function isCodeWithPrivateValue(text: Json, { layer }: CallAttempt): boolean {
+  if (typeof text !== "string" || !layer) return false;
+  const named = skillsNamedIn(text, layer);
+  if (named.length === 0) return false;
+  const unlogged = new Set(named.flatMap((skill) => [...unloggedWithin(skill, layer)]));
+  return [...wordsOf(text)].some((word) => unlogged.has(word) || SECRET_KEY.test(word));
 }
 
 /** One JSON line for each call, and for each action on a job. */
@@ -135,6 +145,8 @@ export class CallLog {
 
   /** Violations quote the arguments, which are logged with more care, so what they quote is left out. */
   #causeOf({ message, details }: ErrorInfo, call: CallAttempt): string {
+    // A program's error quotes its line.
+    if (Object.values(call.args ?? {}).some((value) => isCodeWithPrivateValue(value, call))) return REDACTED;
     const cause =
       details && summarize(details.map((each) => ({ ...each, message: each.message.replace(/,? got .*/s, "") })));
     const hidden = encodedForms(stringsUnder(call.args ?? {}, { has: (key) => SECRET_KEY.test(key) }));
@@ -156,6 +168,7 @@ export class CallLog {
   #loggable(value: Json, call: CallAttempt, budget: { remaining: number }): Json {
     const isNested = call.request.parent !== undefined || runningJobIn(call.request)?.inherited !== undefined;
     if (typeof value === "string") {
+      if (isCodeWithPrivateValue(value, call)) return REDACTED;
       const text = this.secrets.scrub(isNested ? hidePrivate(call, value) : value);
       budget.remaining -= Math.min(text.length, MAX_TEXT_LENGTH);
       return text.length > MAX_TEXT_LENGTH ? `${head(text, MAX_TEXT_LENGTH)}… (${text.length} characters)` : text;

@@ -12,6 +12,7 @@ const args = { pin: "{{$string($number($uppercase(body.pin)))}}" };
 const start = () =>
   tenants({
     env: { SKILLS_LEARN_ROUTES: "true" },
+    packs: ["code"],
     skills: [
       handler("unlock", { parameters: WITH_PIN }),
       handler("confirm", { parameters: WITH_PIN, asks: true }),
@@ -46,6 +47,32 @@ test("an inner call's question and result are kept out of the outer call's error
   expect(question.question).toBe(`Use ${PIN}?`);
   await served.skills.close();
   expect(JSON.stringify(served.callLog())).not.toContain(PIN);
+  expect(newSqlite(served).bytes().includes(PIN)).toBe(false);
+});
+
+test("a program that names a private parameter is left out of the log, and any other is not", async () => {
+  const served = await start();
+  const harmless = "return skills.plain({ shipping: 1 })";
+  const programs = [
+    `const pin = "${PIN}"; return skills.unlock({ pin })`,
+    `const { unlock } = skills; unlock({ pin: "${PIN}" } // never runs`,
+    `return skills["plain"]({ password: "${PIN}" })`,
+  ];
+  for (const code of [...programs, harmless]) await served.mei.call("run_code", { code });
+  await served.skills.close();
+  const lines = served.callLog().filter((line) => line.skill === "run_code");
+  expect(lines.map(({ args }) => args.code)).toEqual([...programs.map(() => "[redacted]"), harmless]);
+  expect(JSON.stringify(served.callLog())).not.toContain(PIN);
+});
+
+test.each([
+  ["an inner call's question", ["form"], `Use ${PIN}?`],
+  ["a program's private argument", ["run_code", { code: `await skills.unlock({ pin: "${PIN}" }); return 42` }], "42"],
+])("a chat keeps no plain copy of %s", async (_, call, seen) => {
+  const served = await start();
+  const { threadId } = (await served.mei.post("/chat", { message: plan(call) })).body;
+  expect((await served.mei.get(`/threads/${threadId}`)).text).toContain(seen);
+  await served.skills.close();
   expect(newSqlite(served).bytes().includes(PIN)).toBe(false);
 });
 
