@@ -3,6 +3,7 @@
 import { DispatchError, MissingClaim } from "../core/call/errors.ts";
 import type { Caller } from "../core/call/origin.ts";
 import { presentClaims } from "../core/call/origin.ts";
+import { REDACTED } from "../core/values/secrets.ts";
 import { defined, type JsonObject } from "../util/json.ts";
 import { clip } from "../util/text.ts";
 import type { Analysis } from "./analysis.ts";
@@ -58,8 +59,9 @@ export function missingValueError(source: string, value: undefined | null): Disp
   );
 }
 
-/** Thrown by a strict evaluation whose result would depend on an absent value. */
-const undecidableError = () => new Error("It reads a value that is absent, or compares a list with a single value.");
+/** Thrown by a strict evaluation whose result would depend on an absent or hidden value. */
+const undecidableError = () =>
+  new Error("It reads a value that is absent or hidden, or compares a list with a single value.");
 
 function strictObserver({ guarded, positive, compared, nullHandled }: Analysis, strictness: Strictness): Observer {
   const canOnlyBeFalse = (node: Node) => strictness !== "all" && positive.has(node);
@@ -74,7 +76,9 @@ function strictObserver({ guarded, positive, compared, nullHandled }: Analysis, 
     if (isMismatch && !staysFalse) throw undecidableError();
   }
 
-  return (node, _, value) => {
+  return (node, input, value) => {
+    // The stand-in for a hidden value differs from everything, and shows only that the value exists.
+    if (input === REDACTED || (value === REDACTED && !guarded.has(node))) throw undecidableError();
     if (node.type === "name" && isNullish(value) && !canOnlyBeFalse(node))
       if (!(value === null ? nullHandled : guarded).has(node)) throw undecidableError();
     const comparison = compared.get(node);

@@ -60,6 +60,20 @@ test.each([
   expect(await codeOf(skills.jobs.approve(job.id, approver))).toBe(outcome);
 });
 
+test.each([
+  ["approver.claims.org != args.pin", "甲", "NOT_FOUND"],
+  ["$not(approver.claims.org = args.pin)", "甲", "NOT_FOUND"],
+  ["approver.claims.org != (args.pin ?? '')", "甲", "NOT_FOUND"],
+  ["(args.pin.amount ?? 0) < 50", { amount: 60 }, "NOT_FOUND"],
+  ["approver.claims.org != args.project", "", "NOT_FOUND"],
+  ["$exists(args.pin)", "甲", "queued"],
+])("by cannot decide on the stand-in for a hidden value: %s", async (rule, pin, outcome) => {
+  const bound = { requires: { env: ["PROJECT_KEY"] }, bind: { project: "{{env.PROJECT_KEY}}" } };
+  const { skills } = await openWith([record("refund", { by: `{{${rule}}}` }, bound)], { PROJECT_KEY: "甲" });
+  const { job } = await skills.call("refund", { pin }, mei);
+  expect(await codeOf(skills.jobs.approve(job.id, lan))).toBe(outcome);
+});
+
 test("an admin may always deny, and an approver may not cancel", async () => {
   const { skills } = await openWith([record("refund", { by: SAME_ORG })]);
   const { job } = await skills.call("refund", {}, mei);
