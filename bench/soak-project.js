@@ -16,7 +16,7 @@ const BRIEF = { timeoutMs: 200 };
 
 const handlers = (round) => `export const round = () => ${round};
 export const echo = (args: object) => args;
-export const slow = (args: object) => new Promise((done) => setTimeout(done, 1000, args));
+export const slow = (args: { ms?: number }) => new Promise((done) => setTimeout(done, args.ms ?? 1000, args));
 export const large = () => "x".repeat(1e6);
 export function bad({ n }: { n: number }) { if (n % 2) process.exit(1); while (true); }`;
 

@@ -77,14 +77,15 @@ async function mcp(method, params) {
   return (await post(`${url}/mcp`, body, { ...regular, ...headers, accept: "application/json" })).result;
 }
 
-/** Every third is cancelled. */
+/** Every third is cancelled, and is long enough for that on a busy machine. */
 async function task(n) {
-  const { taskId } = await mcp("tools/call", { name: "task", arguments: { n } });
-  if (n % 3 === 0) await mcp("tasks/cancel", { taskId });
+  const isCancelled = n % 3 === 0;
+  const { taskId } = await mcp("tools/call", { name: "task", arguments: { n, ms: isCancelled ? 20_000 : 1000 } });
+  if (isCancelled) await mcp("tasks/cancel", { taskId });
   let state;
   do state = await sleep(200).then(() => mcp("tasks/get", { taskId }));
   while (state.status === "working");
-  if (n % 3 === 0) assert.equal(state.status, "cancelled");
+  if (isCancelled) assert.equal(state.status, "cancelled");
   else expectEcho("task", n, { result: state.result?.structuredContent, callId: taskId, error: state });
 }
 

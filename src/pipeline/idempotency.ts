@@ -34,7 +34,10 @@ const stillRunning = () =>
   });
 
 const usedOtherwise = () =>
-  new DispatchError("CONFLICT", "This idempotency key was used for another skill or other arguments. Use a new key.");
+  new DispatchError(
+    "CONFLICT",
+    "This idempotency key was used for another skill or other arguments, and that call may have run. Use a new key only for new work.",
+  );
 
 const usedWithOtherClaims = () =>
   new DispatchError(
