@@ -58,7 +58,7 @@ export class BucketStorage implements Storage {
 
   /** Each of these requests is safe to repeat. */
   async #send(method: string, id: string, body?: StreamedBody, signal?: AbortSignal): Promise<HttpResponse> {
-    const { url: base, ...credentials } = this.bucket;
+    const { url: base, region, keys } = this.bucket;
     const lifetime = new Lifetime(signal);
     lifetime.followCaller();
     const isStreamed = ({ status }: { status: number }) => method === "GET" && status === 200;
@@ -68,7 +68,8 @@ export class BucketStorage implements Storage {
           method,
           url: base + id,
           service: "s3",
-          ...credentials,
+          region,
+          ...keys(),
         }).sign();
         const request = { method, url, headers: Object.fromEntries(headers), body, idleMs: IDLE_MS };
         const outcome = await this.network.send(request, MAX_ERROR_BYTES, lifetime, isStreamed).catch((error) => {

@@ -40,6 +40,25 @@ test("a file that one replica took is used on another, and downloaded by its lin
   expect(await textAt(result.url.replace(other.url, one.url))).toBe("你好");
 });
 
+test("a bucket's keys may come from files, and follow a rotation", async () => {
+  const { prefix, names } = seaweed.newPrefix();
+  const secrets = project();
+  secrets.write("id", BUCKET_KEYS.accessKeyId);
+  secrets.write("secret", "a-secret-that-was-revoked");
+  const { mei, skills } = await desk([], {
+    SKILLS_FILES_URL: `s3://files/${prefix}`,
+    AWS_ENDPOINT_URL: seaweed.url,
+    AWS_ACCESS_KEY_ID_FILE: secrets.path("id"),
+    AWS_SECRET_ACCESS_KEY_FILE: secrets.path("secret"),
+    AWS_CONFIG_FILE: secrets.path("absent"),
+  });
+  expect((await mei.send("hi", "?name=a")).error.message).toContain("SignatureDoesNotMatch");
+  secrets.write("secret", BUCKET_KEYS.secretAccessKey);
+  await skills.reload();
+  const file = await mei.upload("a.txt", "hi");
+  expect([await textAt(file.url), await names()]).toEqual(["hi", [file.fileId]]);
+});
+
 test("a bucket that fails half way stores nothing, and gives no part of a file as the whole", async () => {
   const relay = await relayTo(new URL(seaweed.url).port);
   const { env, names } = await newStorage(`http://127.0.0.1:${relay.port}`);

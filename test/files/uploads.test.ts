@@ -152,8 +152,19 @@ test.each([
   ["s3://b/p", { ...AWS, AWS_REGION: "cn-north-1" }, "https://s3.cn-north-1.amazonaws.com.cn/b/p/"],
   ["https://id:secret@b.example.com?region=x", {}, "https://b.example.com/"],
 ])("the bucket %s is at its address", (SKILLS_FILES_URL, env, url) => {
-  expect(filesLocation({ SKILLS_FILES_URL, ...env }).bucket).toMatchObject({ url, secretAccessKey: "secret" });
+  const { bucket } = filesLocation({ SKILLS_FILES_URL, ...env });
+  expect([bucket.url, bucket.keys().secretAccessKey]).toEqual([url, "secret"]);
 });
+
+test.each([{ SKILLS_FILES_URL: "s3://other" }, { AWS_ENDPOINT_URL: "https://other.example.com" }])(
+  "keys that come with %j do not go to the old bucket",
+  (moved) => {
+    const env = { SKILLS_FILES_URL: "s3://b", ...AWS };
+    const { bucket } = filesLocation(env);
+    Object.assign(env, moved, { AWS_ACCESS_KEY_ID: "other" });
+    expect(bucket.keys().accessKeyId).toBe("id");
+  },
+);
 
 test.each(["s3://b", "b/p", "https://id:sec/ret@host/b", "https://id:12/34@host/b", "s3://id:secret@b?ssl=no"])(
   "the setting %s is refused, and not repeated",
