@@ -4,7 +4,7 @@ import { toJson } from "../core/values/json-value.ts";
 import type { OfferedRecord } from "../core/values/types.ts";
 import type { Host } from "../kinds/kind.ts";
 import type { Definition, Manifest } from "../manifest/manifest.ts";
-import { locateInMain } from "../manifest/manifest.ts";
+import { locateInMain, overriddenAs } from "../manifest/manifest.ts";
 import type { ManifestFile } from "../manifest/manifest-file.ts";
 import { mayMatchUnder, unmatchedOverride } from "../manifest/overrides.ts";
 import type { Problem } from "../manifest/problem.ts";
@@ -137,8 +137,9 @@ export class SourceMerger {
       if (record.enabled === false) continue;
       const mistake = taken.has(idOf(record)) ? NAME_TAKEN : validationError(written);
       merged.lacksTools ||= mistake !== undefined;
+      const asOffered = { record: offered.record, createRunner: offered.createRunner, file, pointer, root };
       if (mistake) report(pointer, `"${record.name}" is left out. ${mistake}`);
-      else definitions.push({ record, createRunner: offered.createRunner, file, pointer, root });
+      else definitions.push(overriddenAs(asOffered, record, overrides, file));
       taken.add(idOf(record));
     }
   }

@@ -23,6 +23,8 @@ export interface Definition {
   inPackage?: boolean;
   /** The record breaks the manifest's schema or lacks its connection, so only its name can be relied on. */
   malformed?: boolean;
+  /** The files whose `overrides` have changed the record, outermost first, each with the name that it knows it by. */
+  overriddenIn?: { file: ManifestFile; overrides: Overrides; name: string }[];
   /** For a pack's record whose connection is named by the file that includes it. */
   locateConnection?(message: string): Problem;
   /** For a record whose source says how it runs, in place of a kind. */
@@ -83,8 +85,30 @@ export const emptyManifest = (): Manifest => ({
   globs: [],
 });
 
-export function locate({ file, pointer, record }: Definition, finding: Finding): Problem {
-  return { ...file.locate({ ...finding, pointer: pointer + finding.pointer }), skill: record.name };
+/** The definition with the record that a file's `overrides` have made of it. */
+export function overriddenAs(
+  definition: Definition,
+  record: OfferedRecord,
+  overrides: Overrides,
+  file: ManifestFile,
+): Definition {
+  if (record === definition.record) return definition;
+  const {
+    record: { name },
+    overriddenIn = [],
+  } = definition;
+  return { ...definition, record, overriddenIn: [{ file, overrides, name }, ...overriddenIn] };
+}
+
+/** Places a finding where the field is written: in an override, or else in the record. */
+export function locate(definition: Definition, finding: Finding): Problem {
+  const { record, overriddenIn = [] } = definition;
+  const at = (file: ManifestFile, pointer: string) => ({ ...file.locate({ ...finding, pointer }), skill: record.name });
+  for (const { file, overrides, name } of overriddenIn) {
+    const pointer = overrides.sourceOf(name, record, finding.pointer);
+    if (pointer) return at(file, pointer);
+  }
+  return at(definition.file, definition.pointer + finding.pointer);
 }
 
 export const locateInMain = ({ files: [main] }: Manifest, findings: Finding[]): Problem[] =>

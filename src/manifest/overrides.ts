@@ -1,7 +1,8 @@
+import { isDeepStrictEqual } from "node:util";
 import { predicateOf } from "../core/registry/filter.ts";
 import type { SkillFields } from "../core/values/types.ts";
 import { errorAt, type Finding, warningAt } from "../schema/finding.ts";
-import { defined, pointerTo } from "../util/json.ts";
+import { defined, pointerKeys, pointerTo, valueAt } from "../util/json.ts";
 import { didYouMean } from "../util/text.ts";
 
 export const isPattern = (key: string) => key.includes("*");
@@ -71,6 +72,16 @@ export class Overrides {
     const { approval, bind } = this.#guarded({}, [record.name]);
     if (!approval && !bind) return record;
     return merged([defined({ approval: approval || undefined, bind }), record]) as Fields;
+  }
+
+  /** Where the part of `record` at `pointer` is written, if it comes from here. `name` is the skill's own. */
+  sourceOf(name: string, record: SkillFields, pointer: string): string | undefined {
+    const keys = pointerKeys(pointer);
+    const field = keys.slice(0, keys[0] === "bind" ? 2 : 1);
+    const value = valueAt(record, field);
+    const writesIt = ({ fields }: Entry) => value !== undefined && isDeepStrictEqual(valueAt(fields, field), value);
+    const entry = matching(this.#entries, name).findLast(writesIt);
+    return entry && pointerTo("/overrides", entry.key) + pointer;
   }
 
   /** The keys that change none of these skills. */

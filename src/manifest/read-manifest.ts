@@ -12,7 +12,7 @@ import { attachConnections, skillsOf } from "./connections.ts";
 import { crossCheck } from "./cross-check.ts";
 import { readFile, readMainFile } from "./extends.ts";
 import { expandInclude } from "./include.ts";
-import { type Definition, emptyManifest, type Manifest } from "./manifest.ts";
+import { type Definition, emptyManifest, type Manifest, overriddenAs } from "./manifest.ts";
 import { ManifestFile } from "./manifest-file.ts";
 import { mayMatchUnder, Overrides, overrideOfOwnSkill, unmatchedOverride } from "./overrides.ts";
 import { adopted, type Pack } from "./pack.ts";
@@ -181,8 +181,10 @@ class Reader {
       data.overrides,
       file.chain.map(({ value }) => (value as unknown as ManifestData).overrides),
     );
-    const guarded = own.map((each) => (each.malformed ? each : { ...each, record: overrides.guard(each.record) }));
-    const definitions = guarded.concat(packs.flatMap((pack) => overrideIncluded(pack, overrides)));
+    const guarded = own.map((each) =>
+      each.malformed ? each : overriddenAs(each, overrides.guard(each.record), overrides, file),
+    );
+    const definitions = guarded.concat(packs.flatMap((pack) => overrideIncluded(pack, overrides, file)));
     const names = packs.flat().map(({ record }) => record.name);
     const prefixes = isMain ? await sourcePrefixes(data) : [];
     if (isMain) manifest.overrides = overrides;

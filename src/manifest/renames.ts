@@ -6,7 +6,8 @@ import { nameIn, renamedIn } from "../core/registry/skill.ts";
 import type { SkillFields, TestedExample } from "../core/values/types.ts";
 import { kindOf } from "../kinds/kinds.ts";
 import { defined } from "../util/json.ts";
-import type { Definition } from "./manifest.ts";
+import { type Definition, overriddenAs } from "./manifest.ts";
+import type { ManifestFile } from "./manifest-file.ts";
 import type { Overrides } from "./overrides.ts";
 
 type Rename = (reference: string) => string;
@@ -37,7 +38,7 @@ export function withRenamedReferences(record: SkillFields, rename: Rename): Skil
 }
 
 /** Overrides the skills of one included file, and of the files that it includes. */
-export function overrideIncluded(pack: Definition[], overrides: Overrides): Definition[] {
+export function overrideIncluded(pack: Definition[], overrides: Overrides, file: ManifestFile): Definition[] {
   const changes = pack
     .filter(({ malformed, record }) => !malformed && record.enabled !== false)
     .flatMap(({ record }) => {
@@ -50,6 +51,6 @@ export function overrideIncluded(pack: Definition[], overrides: Overrides): Defi
     const { record, malformed } = definition;
     const followed =
       changes.length === 0 || malformed ? record : withRenamedReferences(record, (name) => renamedIn(renamed, name));
-    return { ...definition, record: overrides.applyTo(followed) };
+    return overriddenAs(definition, overrides.applyTo(followed), overrides, file);
   });
 }

@@ -88,7 +88,9 @@ export class CallLog {
       outcome: outcomeName(finished),
       error: result.ok ? undefined : this.#causeOf(result.error, call),
     };
-    if (result.repairs)
+    // A job that this call only joined has its repairs on its own first line.
+    const isRepeat = result.job !== undefined && result.job.id !== call.id && !isOver(finished);
+    if (result.repairs && !isRepeat)
       entry.repairs = result.repairs.slice(0, MAX_REPAIRS).map((each) => this.#loggableRepair(each, call));
     if (call.job?.state === "awaiting_approval" && call.job.id === call.id) entry.event = "requested";
     if (runningJobIn(call.request)) this.#hold(entry);

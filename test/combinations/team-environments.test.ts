@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { says, scriptedModel } from "../support/endpoints.ts";
-import { open, project, serve, skill } from "../support/project.ts";
-import { echo, serveTeam, teamProject } from "./team.ts";
+import { cli, object, open, project, serve, skill } from "../support/project.ts";
+import { echo, serveTeam, TEXT, teamProject } from "./team.ts";
 
 async function twoEnvironments(env = {}) {
   const staging = { extends: "registry/base.json", clients: [{ name: "tester", keyEnv: "TESTER", admin: true }] };
@@ -53,4 +53,31 @@ test("a base's command still runs in the base's folder when another file adds a 
     },
   );
   expect((await (await open(place)).skills.call("show")).result).toBe("theirs");
+});
+
+test("a mistake in an override is placed at its line, and not at the skill that it changes", async () => {
+  const parameters = object({ a: TEXT, b: TEXT, c: TEXT, d: TEXT });
+  const pack = { skills: [echo("find", { parameters, bind: { a: "{{env.IN_PACK}}" } })] };
+  const { root, env, read } = teamProject(
+    {
+      include: [{ from: "pack.json", prefix: "crm_" }],
+      skills: [echo("own", { parameters })],
+      overrides: {
+        crm_find: { name: "search", bind: { b: "{{env.IN_BASE}}" } },
+        "o*": { bind: { d: "{{env.IN_PATTERN}}" } },
+      },
+    },
+    { over: { overrides: { crm_find: { bind: { c: "{{env.IN_STAGING}}" } } } }, files: { "pack.json": pack } },
+  );
+  const { stdout } = await cli(["check"], { cwd: root, env });
+  const placed = [...stdout.matchAll(/^(.+?):(\d+):.*(env\.\w+) is not declared/gm)].map(([, file, line, name]) => [
+    name,
+    read(file).split("\n")[line - 1].includes(name) && file,
+  ]);
+  expect(Object.fromEntries(placed)).toEqual({
+    "env.IN_PACK": "pack.json",
+    "env.IN_BASE": "registry/base.json",
+    "env.IN_PATTERN": "registry/base.json",
+    "env.IN_STAGING": "registry/skills.json",
+  });
 });

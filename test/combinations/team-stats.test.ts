@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { mockServer } from "../support/endpoints.ts";
-import { cli, eventually, skill } from "../support/project.ts";
+import { cli, eventually, object, skill } from "../support/project.ts";
 import { echo, ended, serveTeam, teamProject } from "./team.ts";
 
 const HELD = { id: "held", skill: "hold", undo: { skill: "hold" } };
@@ -66,6 +66,18 @@ test("a repeat of a job's idempotency key is not counted", async () => {
   await root.post(`/jobs/${job.id}/approve`);
   await ended(acme, job);
   expect((await finalStats()).order).toEqual([1, 0]);
+});
+
+test("a job's repairs count once, however often a model repeats the waiting call", async () => {
+  const parameters = object({ n: { type: "integer" } });
+  const place = teamProject({ skills: [echo("pay", { approval: true, parameters })] });
+  const { acme, root, finalStats } = await serveTeam(place);
+  const call = async () => (await acme.post("/skills/pay?repair=true", { n: "5" })).body.job;
+  const job = await call();
+  expect((await call()).id).toBe(job.id);
+  await root.post(`/jobs/${job.id}/approve`);
+  await ended(acme, job);
+  expect((await finalStats(["calls", "repairs"])).pay).toEqual([1, 1]);
 });
 
 test("lines that name no manifest and no ending are counted by their outcomes", async () => {

@@ -31,12 +31,10 @@ export async function serveTeam(place, env = {}) {
     return served.skills.reload();
   };
   /** Stops the service, so that its log is whole. Gives each skill's calls and failures. */
-  const finalStats = async () => {
+  const finalStats = async (figures = ["calls", "failures"]) => {
     await served.skills.close();
     const { stdout } = await cli(["stats", "--json"], { cwd: place.root, env: place.env });
-    return Object.fromEntries(
-      JSON.parse(stdout).skills.map(({ skill, calls, failures }) => [skill, [calls, failures]]),
-    );
+    return Object.fromEntries(JSON.parse(stdout).skills.map((each) => [each.skill, figures.map((name) => each[name])]));
   };
   const [acme, globex, root] = CLIENTS.map(({ name }) => served.as(`${name}-key`));
   return { ...served, acme, globex, root, rotate, finalStats };
