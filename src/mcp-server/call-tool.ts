@@ -1,4 +1,5 @@
-import { type CallRequest, DEFAULT_TIMEOUT_MS } from "../core/call/call.ts";
+import { DEFAULT_TIMEOUT_MS } from "../core/call/call.ts";
+import type { CallRequest } from "../core/call/call-request.ts";
 import { hasEnded } from "../core/call/job.ts";
 import { ASYNC, DIRECT, DRY_RUN } from "../core/call/mode.ts";
 import { explain } from "../core/call/outcome.ts";
