@@ -38,7 +38,7 @@ const { child, url } = await spawnService(place, {
   LLM_TIMEOUT_MS: "2000",
   SKILLS_LOG_FILE_BYTES: "500000000",
 });
-const seconds = Number(process.argv[2] ?? 10) * 60;
+const seconds = Number(process.argv[2] ?? 30) * 60;
 const endAt = performance.now() + seconds * 1000;
 
 const bearer = (...token) => ({ authorization: `Bearer ${tokenFor(issuer, ...token)}` });
