@@ -180,6 +180,8 @@ test("downloads that wait behind another on a connection end with it", async () 
   const status = async () => (await fetch(file.url, { method: "HEAD" })).status;
   const get = `GET ${file.url.slice(url.length)} HTTP/1.1\r\nHost: localhost\r\n\r\n`;
   socket.write(get.repeat(150));
+  // A probe that came first would take one of the places, and leave it free.
+  await once(socket, "readable");
   await eventually(async () => expect(await status()).toBe(429));
   socket.destroy();
   const statuses = () => Promise.all(Array.from({ length: 20 }, status));
