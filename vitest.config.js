@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 import { BaseSequencer } from "vitest/node";
 
@@ -24,8 +25,8 @@ const basic = {
   exclude: ["test/**/*.full.test.ts"],
   // Loading and warming up the code takes longer than most files' tests, so a worker runs one file after another.
   isolate: false,
-  // More than a small machine has cores, since many tests wait for a deadline or a child process.
-  maxWorkers: 4,
+  // One more than there are cores, since many tests wait. Each further one only adds its warm-up.
+  maxWorkers: Math.min(availableParallelism() + 1, 4),
   // Nothing here leaves the machine, and Node 20 would parse these certificates at every start.
   env: { NODE_EXTRA_CA_CERTS: "" },
 };
