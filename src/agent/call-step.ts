@@ -5,8 +5,10 @@ import { awaitsPerson, hasEnded, type Job } from "../core/call/job.ts";
 import type { Caller, Origin } from "../core/call/origin.ts";
 import type { ChatCall } from "../core/call/thread.ts";
 import { describeEarlierCalls, isWaiting, type Outcome, toResult } from "../core/call/waiting.ts";
-import { skillsNamedIn } from "../core/registry/named-in-code.ts";
+import type { Layer } from "../core/registry/layer.ts";
+import { lettersOf, namesPrivateParameter } from "../core/registry/private-in-program.ts";
 import { canRunInParallel } from "../core/registry/reach.ts";
+import type { Skill } from "../core/registry/skill.ts";
 import type { View } from "../core/registry/view.ts";
 import { blocksOf } from "../core/values/content.ts";
 import { fullText } from "../core/values/render.ts";
@@ -53,14 +55,13 @@ export function resultAfter({ call, stop }: Pick<ToolEntry, "call" | "stop">, jo
   return { ok: false, skill, callId, error: { code: "SKILL_ERROR", message } };
 }
 
-const lettersOf = (text: string) => text.toLowerCase().replace(/[\s_-]/g, "");
-
 /** It goes by the text, since a model's arguments may be malformed or misspelt, and are stored as it wrote them. */
 export function mayHoldWriteOnly(call: ToolCall, view: View): boolean {
-  const text = JSON.stringify(argumentsOf(call));
-  return [...(view.lookup(call.name)?.family.versions ?? []), ...skillsNamedIn(text, view)]
-    .flatMap(({ writeOnly }) => [...writeOnly])
-    .some((name) => lettersOf(text).includes(lettersOf(name)));
+  const [args, family] = [argumentsOf(call), view.lookup(call.name)?.family];
+  const isWritten = (name: string) => lettersOf(JSON.stringify(args)).includes(lettersOf(name));
+  const holdsOne = (skill: Skill, layer: Layer) =>
+    [...skill.writeOnly].some(isWritten) || namesPrivateParameter(skill, layer, args, "writeOnly");
+  return family?.versions.some((skill) => holdsOne(skill, family.layer)) ?? false;
 }
 
 /** `view` is what the model may call. */

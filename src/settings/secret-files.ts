@@ -11,9 +11,13 @@ const MAX_BYTES = 1024 * 1024;
 const IS_OWN_SETTING =
   /^(PORT$|(HTTPS?|NO)_PROXY$|SKILLS_(?!REGISTRY$)|LLM_|OTEL_EXPORTER_|(OPENAI|TAOTOKEN)_(BASE_URL|API_KEY|MODEL)$)/;
 /** By name, since AWS's own programs have variables such as `AWS_CONFIG_FILE`. */
-const IS_BUCKET_SETTING = /^AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN|(DEFAULT_)?REGION|ENDPOINT_URL(_S3)?)$/;
+const IS_BUCKET_KEY = /^AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN)$/;
+const IS_BUCKET_ADDRESS = /^AWS_((DEFAULT_)?REGION|ENDPOINT_URL(_S3)?)$/;
 
-const isSetting = (name: string) => IS_OWN_SETTING.test(name) || IS_BUCKET_SETTING.test(name);
+function isSetting(name: string, env: Env): boolean {
+  const mayHaveBucket = Boolean(env.SKILLS_FILES_URL || env.SKILLS_FILES_URL_FILE);
+  return IS_OWN_SETTING.test(name) || (mayHaveBucket && (IS_BUCKET_KEY.test(name) || IS_BUCKET_ADDRESS.test(name)));
+}
 
 function readSecret(path: string): string {
   if (!isFile(path)) throw new Error("There is no such file.");
@@ -43,7 +47,8 @@ export class SecretFiles {
 
   /** Those of the manifest's variables, whatever their names. A setting such as a port may be no secret. */
   get secrets(): string[] {
-    return Object.entries(this.#values).flatMap(([name, value]) => (isSetting(name) ? [] : (value ?? [])));
+    const isSecret = (name: string) => IS_BUCKET_KEY.test(name) || !isSetting(name, this.env);
+    return Object.entries(this.#values).flatMap(([name, value]) => (isSecret(name) ? (value ?? []) : []));
   }
 
   /** `wanted` is asked only if some variable could be meant. */
@@ -62,7 +67,7 @@ export class SecretFiles {
     const names = Object.keys(env)
       .filter((name) => name.endsWith(SUFFIX) && env[name])
       .map((name) => name.slice(0, -SUFFIX.length))
-      .filter((name) => isSetting(name) || this.#wanted().has(name));
+      .filter((name) => isSetting(name, env) || this.#wanted().has(name));
     const values: Env = {};
     [this.faults, this.sources] = [[], new Map()];
     for (const name of names) {

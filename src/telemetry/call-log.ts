@@ -5,7 +5,7 @@ import { outcomeName } from "../core/call/finished-call.ts";
 import { hasEnded, type JobAction, type JobAuditEvent, type RunEnd } from "../core/call/job.ts";
 import { runningJobIn } from "../core/call/mode.ts";
 import { hidePrivate } from "../core/call/private-texts.ts";
-import { skillsNamedIn, wordsOf } from "../core/registry/named-in-code.ts";
+import { namesPrivateParameter, programWords } from "../core/registry/private-in-program.ts";
 import { unloggedWithin } from "../core/registry/reach.ts";
 import { encodedForms, REDACTED, replaceAll, type Secrets, stringsUnder } from "../core/values/secrets.ts";
 import type { Repair } from "../schema/repair.ts";
@@ -54,12 +54,10 @@ function isOver({ call, result }: FinishedCall): boolean {
 }
 
 /** Where a value stands in a program cannot be told, so the name of a private parameter hides all of it. */
-function isCodeWithPrivateValue(text: Json, { layer }: CallAttempt): boolean {
-  if (typeof text !== "string" || !layer) return false;
-  const named = skillsNamedIn(text, layer);
-  if (named.length === 0) return false;
-  const unlogged = new Set(named.flatMap((skill) => [...unloggedWithin(skill, layer)]));
-  return [...wordsOf(text)].some((word) => unlogged.has(word) || SECRET_KEY.test(word));
+function isPrivateProgram({ skill, layer, args }: CallAttempt): boolean {
+  if (!skill || !layer || !args) return false;
+  const namesSecret = programWords(skill, args).some((word) => SECRET_KEY.test(word));
+  return namesSecret || namesPrivateParameter(skill, layer, args, "unlogged");
 }
 
 /** One JSON line for each call, and for each action on a job. */
@@ -88,6 +86,11 @@ export class CallLog {
       outcome: outcomeName(finished),
       error: result.ok ? undefined : this.#causeOf(result.error, call),
     };
+    if (isPrivateProgram(call)) {
+      entry.args = { code: REDACTED };
+      // A program's error quotes its line.
+      entry.error &&= REDACTED;
+    }
     // A job that this call only joined has its repairs on its own first line.
     const isRepeat = result.job !== undefined && result.job.id !== call.id && !isOver(finished);
     if (result.repairs && !isRepeat)
@@ -147,8 +150,6 @@ export class CallLog {
 
   /** Violations quote the arguments, which are logged with more care, so what they quote is left out. */
   #causeOf({ message, details }: ErrorInfo, call: CallAttempt): string {
-    // A program's error quotes its line.
-    if (Object.values(call.args ?? {}).some((value) => isCodeWithPrivateValue(value, call))) return REDACTED;
     const cause =
       details && summarize(details.map((each) => ({ ...each, message: each.message.replace(/,? got .*/s, "") })));
     const hidden = encodedForms(stringsUnder(call.args ?? {}, { has: (key) => SECRET_KEY.test(key) }));
@@ -170,7 +171,6 @@ export class CallLog {
   #loggable(value: Json, call: CallAttempt, budget: { remaining: number }): Json {
     const isNested = call.request.parent !== undefined || runningJobIn(call.request)?.inherited !== undefined;
     if (typeof value === "string") {
-      if (isCodeWithPrivateValue(value, call)) return REDACTED;
       const text = this.secrets.scrub(isNested ? hidePrivate(call, value) : value);
       budget.remaining -= Math.min(text.length, MAX_TEXT_LENGTH);
       return text.length > MAX_TEXT_LENGTH ? `${head(text, MAX_TEXT_LENGTH)}… (${text.length} characters)` : text;

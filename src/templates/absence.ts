@@ -63,6 +63,9 @@ export function missingValueError(source: string, value: undefined | null): Disp
 const undecidableError = () =>
   new Error("It reads a value that is absent or hidden, or compares a list with a single value.");
 
+const holdsStandIn = (value: unknown): boolean =>
+  typeof value === "string" ? value.includes(REDACTED) : Array.isArray(value) && value.some(holdsStandIn);
+
 function strictObserver({ guarded, positive, compared, nullHandled }: Analysis, strictness: Strictness): Observer {
   const canOnlyBeFalse = (node: Node) => strictness !== "all" && positive.has(node);
   const isTolerated = (node: Node) => guarded.has(node) || canOnlyBeFalse(node);
@@ -78,7 +81,7 @@ function strictObserver({ guarded, positive, compared, nullHandled }: Analysis, 
 
   return (node, input, value) => {
     // The stand-in for a hidden value differs from everything, and shows only that the value exists.
-    if (input === REDACTED || (value === REDACTED && !guarded.has(node))) throw undecidableError();
+    if (input === REDACTED || (holdsStandIn(value) && !guarded.has(node))) throw undecidableError();
     if (node.type === "name" && isNullish(value) && !canOnlyBeFalse(node))
       if (!(value === null ? nullHandled : guarded).has(node)) throw undecidableError();
     const comparison = compared.get(node);

@@ -66,9 +66,13 @@ test.each([
   ["approver.claims.org != (args.pin ?? '')", "甲", "NOT_FOUND"],
   ["(args.pin.amount ?? 0) < 50", { amount: 60 }, "NOT_FOUND"],
   ["approver.claims.org != args.project", "", "NOT_FOUND"],
+  ["approver.claims.org != args.label", "", "NOT_FOUND"],
+  ["$not(approver.claims.org in args.*)", "甲", "NOT_FOUND"],
+  ["$not($contains($string(args), approver.claims.org))", "甲", "NOT_FOUND"],
   ["$exists(args.pin)", "甲", "queued"],
 ])("by cannot decide on the stand-in for a hidden value: %s", async (rule, pin, outcome) => {
-  const bound = { requires: { env: ["PROJECT_KEY"] }, bind: { project: "{{env.PROJECT_KEY}}" } };
+  const bind = { project: "{{env.PROJECT_KEY}}", label: "p-{{env.PROJECT_KEY}}" };
+  const bound = { requires: { env: ["PROJECT_KEY"] }, bind };
   const { skills } = await openWith([record("refund", { by: `{{${rule}}}` }, bound)], { PROJECT_KEY: "甲" });
   const { job } = await skills.call("refund", { pin }, mei);
   expect(await codeOf(skills.jobs.approve(job.id, lan))).toBe(outcome);

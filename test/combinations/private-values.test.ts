@@ -56,10 +56,14 @@ test("a program that names a private parameter is left out of the log, and any o
   const programs = [
     `const pin = "${PIN}"; return skills.unlock({ pin })`,
     `const { unlock } = skills; unlock({ pin: "${PIN}" } // never runs`,
+    `return skills.unlok({\nPIN: "${PIN}" })`,
     `return skills["plain"]({ password: "${PIN}" })`,
   ];
   for (const code of [...programs, harmless]) await served.mei.call("run_code", { code });
+  const prose = { code: "Good people skills, plain speech, a pin and cookies" };
+  await served.mei.call("plain", prose);
   await served.skills.close();
+  expect(served.callLog().at(-1).args).toEqual(prose);
   const lines = served.callLog().filter((line) => line.skill === "run_code");
   expect(lines.map(({ args }) => args.code)).toEqual([...programs.map(() => "[redacted]"), harmless]);
   expect(JSON.stringify(served.callLog())).not.toContain(PIN);
@@ -67,7 +71,11 @@ test("a program that names a private parameter is left out of the log, and any o
 
 test.each([
   ["an inner call's question", ["form"], `Use ${PIN}?`],
-  ["a program's private argument", ["run_code", { code: `await skills.unlock({ pin: "${PIN}" }); return 42` }], "42"],
+  [
+    "a program's private argument",
+    ["run_code", { code: `await skills.\nunlock({\n\tpin: "${PIN}" }); return 42` }],
+    "42",
+  ],
 ])("a chat keeps no plain copy of %s", async (_, call, seen) => {
   const served = await start();
   const { threadId } = (await served.mei.post("/chat", { message: plan(call) })).body;

@@ -173,3 +173,13 @@ test("an error in the manifest does not make check say that the secrets in files
   expect(stdout).toContain("timeoutMs");
   expect(stdout).not.toContain("not set");
 });
+
+test("with no bucket, AWS's variables are read from files only for a skill, and are redacted", async () => {
+  const show = skill("show", {
+    requires: { env: ["AWS_ACCESS_KEY_ID"] },
+    command: { argv: ["printenv", "AWS_ACCESS_KEY_ID"] },
+  });
+  const place = teamProject({ skills: [show] }, { secrets: { AWS_ACCESS_KEY_ID: "an-access-key-of-the-team" } });
+  const { acme } = await serveTeam(place, { AWS_SESSION_TOKEN_FILE: "absent" });
+  expect((await acme.call("show")).result).toBe("[redacted]\n");
+});
