@@ -1,7 +1,6 @@
 // Every run is an agent on a thread. This is the agent: whose skills, instructions and rights the model works with.
 
-import type { Call } from "../core/call/call.ts";
-import type { Parent } from "../core/call/call-request.ts";
+import type { Call, Parent } from "../core/call/call.ts";
 import { SkillError } from "../core/call/errors.ts";
 import type { Origin } from "../core/call/origin.ts";
 import type { Requester } from "../core/call/requester.ts";

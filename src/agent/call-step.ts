@@ -1,4 +1,4 @@
-import type { Parent } from "../core/call/call-request.ts";
+import type { Parent } from "../core/call/call.ts";
 import type { CallResult } from "../core/call/call-result.ts";
 import { resultOfJob } from "../core/call/call-result.ts";
 import { awaitsPerson, hasEnded, type Job } from "../core/call/job.ts";

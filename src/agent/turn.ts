@@ -1,4 +1,4 @@
-import type { CallRequest } from "../core/call/call-request.ts";
+import type { CallRequest } from "../core/call/call.ts";
 import { DispatchError } from "../core/call/errors.ts";
 import type { Requester } from "../core/call/requester.ts";
 import type { Family } from "../core/registry/layer.ts";

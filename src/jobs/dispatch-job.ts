@@ -1,4 +1,4 @@
-import type { CallRequest } from "../core/call/call-request.ts";
+import type { CallRequest } from "../core/call/call.ts";
 import type { RunningJob } from "../core/call/mode.ts";
 import type { Origin } from "../core/call/origin.ts";
 import type { Outcome } from "../core/call/waiting.ts";

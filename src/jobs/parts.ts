@@ -1,4 +1,4 @@
-import type { CallRequest } from "../core/call/call-request.ts";
+import type { CallRequest } from "../core/call/call.ts";
 import type { RunEnd } from "../core/call/job.ts";
 import type { Outcome } from "../core/call/waiting.ts";
 import type { Listeners } from "../util/listeners.ts";

@@ -1,5 +1,4 @@
-import { DEFAULT_TIMEOUT_MS } from "../core/call/call.ts";
-import type { CallRequest } from "../core/call/call-request.ts";
+import { type CallRequest, DEFAULT_TIMEOUT_MS } from "../core/call/call.ts";
 import { hasEnded } from "../core/call/job.ts";
 import { ASYNC, DIRECT, DRY_RUN } from "../core/call/mode.ts";
 import { explain } from "../core/call/outcome.ts";

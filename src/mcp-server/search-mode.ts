@@ -1,7 +1,7 @@
 import { builtIn } from "../agent/built-in.ts";
 import { finder } from "../agent/finder.ts";
 import { choiceOf } from "../agent/shortlist.ts";
-import type { CallRequest } from "../core/call/call-request.ts";
+import type { CallRequest } from "../core/call/call.ts";
 import { DRY_RUN } from "../core/call/mode.ts";
 import type { Scope } from "../core/registry/scope.ts";
 import { View } from "../core/registry/view.ts";

@@ -1,5 +1,4 @@
-import type { IncomingCall } from "../core/call/call.ts";
-import type { CallRequest } from "../core/call/call-request.ts";
+import type { CallRequest, IncomingCall } from "../core/call/call.ts";
 import { DispatchError } from "../core/call/errors.ts";
 import type { FairShare } from "../core/call/fair-share.ts";
 import type { Requester } from "../core/call/requester.ts";

@@ -1,5 +1,4 @@
-import type { Call } from "../core/call/call.ts";
-import type { CallRequest } from "../core/call/call-request.ts";
+import type { Call, CallRequest } from "../core/call/call.ts";
 import type { CallResult } from "../core/call/call-result.ts";
 import { DispatchError } from "../core/call/errors.ts";
 import type { Job } from "../core/call/job.ts";

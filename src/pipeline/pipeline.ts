@@ -1,8 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { AccountTokens } from "../core/call/account.ts";
-import type { IncomingCall, RefusedCall } from "../core/call/call.ts";
+import type { CallRequest, IncomingCall, RefusedCall } from "../core/call/call.ts";
 import { Call } from "../core/call/call.ts";
-import type { CallRequest } from "../core/call/call-request.ts";
 import type { CallResult } from "../core/call/call-result.ts";
 import type { DispatchError } from "../core/call/errors.ts";
 import type { FinishedCall } from "../core/call/finished-call.ts";

@@ -1,4 +1,4 @@
-import type { CallRequest } from "../core/call/call-request.ts";
+import type { CallRequest } from "../core/call/call.ts";
 import { runningJobIn } from "../core/call/mode.ts";
 import { inTrace, type SpanInfo, traced } from "../core/call/tracing.ts";
 import type { Outcome } from "../core/call/waiting.ts";

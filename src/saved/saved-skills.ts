@@ -1,5 +1,4 @@
-import type { Call } from "../core/call/call.ts";
-import type { CallRequest } from "../core/call/call-request.ts";
+import type { Call, CallRequest } from "../core/call/call.ts";
 import { DispatchError, SkillError } from "../core/call/errors.ts";
 import { type Caller, claimsDigest, LOCAL_CALLER } from "../core/call/origin.ts";
 import type { Handler } from "../core/call/runner.ts";

@@ -3,7 +3,7 @@ import { deleteThread } from "../agent/delete-thread.ts";
 import { readThread } from "../agent/read-thread.ts";
 import { type RouteRequest, route } from "../agent/route.ts";
 import type { CodeDefinition } from "../catalog/registered-skills.ts";
-import type { CallRequest } from "../core/call/call-request.ts";
+import type { CallRequest } from "../core/call/call.ts";
 import type { CallResult } from "../core/call/call-result.ts";
 import { DispatchError } from "../core/call/errors.ts";
 import { chunksOf, consuming } from "../core/call/handler-files.ts";
