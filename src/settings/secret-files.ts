@@ -15,7 +15,7 @@ const IS_BUCKET_KEY = /^AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN)$/;
 const IS_BUCKET_ADDRESS = /^AWS_((DEFAULT_)?REGION|ENDPOINT_URL(_S3)?)$/;
 
 function isSetting(name: string, env: Env): boolean {
-  const mayHaveBucket = Boolean(env.SKILLS_FILES_URL || env.SKILLS_FILES_URL_FILE);
+  const mayHaveBucket = ["", SUFFIX].some((suffix) => env[`SKILLS_FILES_URL${suffix}`]);
   return IS_OWN_SETTING.test(name) || (mayHaveBucket && (IS_BUCKET_KEY.test(name) || IS_BUCKET_ADDRESS.test(name)));
 }
 
