@@ -14,8 +14,11 @@ const IS_OWN_SETTING =
 const IS_BUCKET_KEY = /^AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN)$/;
 const IS_BUCKET_ADDRESS = /^AWS_((DEFAULT_)?REGION|ENDPOINT_URL(_S3)?)$/;
 
+/** Directly, or as a file. */
+const isGiven = (name: string, env: Env) => Boolean(env[name] || env[name + SUFFIX]);
+
 function isSetting(name: string, env: Env): boolean {
-  const mayHaveBucket = ["", SUFFIX].some((suffix) => env[`SKILLS_FILES_URL${suffix}`]);
+  const mayHaveBucket = isGiven("SKILLS_FILES_URL", env);
   return IS_OWN_SETTING.test(name) || (mayHaveBucket && (IS_BUCKET_KEY.test(name) || IS_BUCKET_ADDRESS.test(name)));
 }
 
