@@ -7,6 +7,7 @@ import { runningJobIn } from "../core/call/mode.ts";
 import { hidePrivate } from "../core/call/private-texts.ts";
 import { namesPrivateParameter, programWords } from "../core/registry/private-in-program.ts";
 import { unloggedWithin } from "../core/registry/reach.ts";
+import { runsCode } from "../core/registry/registry.ts";
 import { encodedForms, REDACTED, replaceAll, type Secrets, stringsUnder } from "../core/values/secrets.ts";
 import type { Repair } from "../schema/repair.ts";
 import { summarize } from "../schema/violations.ts";
@@ -55,7 +56,7 @@ function isOver({ call, result }: FinishedCall): boolean {
 
 /** Where a value stands in a program cannot be told, so the name of a private parameter hides all of it. */
 function isPrivateProgram({ skill, layer, args }: CallAttempt): boolean {
-  if (!skill || !layer || !args) return false;
+  if (!skill || !layer || !args || !runsCode(skill.record)) return false;
   const namesSecret = programWords(skill, args).some((word) => SECRET_KEY.test(word));
   return namesSecret || namesPrivateParameter(skill, layer, args, "unlogged");
 }
