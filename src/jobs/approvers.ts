@@ -5,7 +5,7 @@ import type { ApprovalFacts } from "../core/registry/policy.ts";
 import { approversDigest, innerApprovals } from "../core/registry/reach.ts";
 import type { Skill } from "../core/registry/skill.ts";
 import { upFrontApprovals } from "../core/registry/workflows.ts";
-import { REDACTED, redacted } from "../core/values/secrets.ts";
+import { REDACTED, redacted, stringsUnder } from "../core/values/secrets.ts";
 import type { Env } from "../settings/env.ts";
 import type { Store } from "../store/store.ts";
 import type { Database, JobRow } from "../store/tables.ts";
@@ -33,7 +33,7 @@ type StoredFacts =
       step?: { skill: string; layer: string };
     })
   /** For an `approval` step: its `by`, the variables that it may read, and the other values that it reads. */
-  | { rule: { by: string; env: string[]; inputs: JsonObject } };
+  | { rule: { by: string; env: string[]; inputs: JsonObject; hasStandIns: boolean } };
 
 type Judged = JobHead & Pick<JobRow, "approval_facts">;
 type ApproverCheck = (approver: Caller) => Promise<boolean>;
@@ -60,8 +60,12 @@ export function approvalFactsOf(call: Call): string | null {
 }
 
 /** Nobody approves their own call under a `by`. */
-const byAdmits = ({ policy }: Skill, approver: Caller, facts: ApprovalFacts) =>
-  policy?.by ? approver.name !== facts.caller.name && policy.by.admits(approver, facts) : approver.admin;
+function byAdmits({ policy, writeOnly }: Skill, approver: Caller, facts: ApprovalFacts) {
+  if (!policy?.by) return approver.admin;
+  const hasStandIns =
+    stringsUnder(facts.args, writeOnly).length > 0 || policy.secretArguments().some((name) => name in facts.args);
+  return approver.name !== facts.caller.name && policy.by.admits(approver, facts, hasStandIns);
+}
 
 /** Its arguments are not known yet, so it is judged by those that it binds. */
 async function innerAdmits(skill: Skill, approver: Caller, { caller }: ApprovalFacts): Promise<boolean> {
@@ -104,9 +108,9 @@ export class Approvers {
   #judge(job: Judged): ApproverCheck {
     const facts: StoredFacts = JSON.parse(job.approval_facts as string);
     if ("rule" in facts) {
-      const { by, env, inputs } = facts.rule;
+      const { by, env, inputs, hasStandIns } = facts.rule;
       const all = { args: {}, ...inputs, env: envFor({ requires: { env } }, this.env) };
-      return async (approver) => approver.name !== job.owner && storedRule(by).admits(approver, all);
+      return async (approver) => approver.name !== job.owner && storedRule(by).admits(approver, all, hasStandIns);
     }
     const target = facts.step ? this.targets.findStep(job, facts.step) : this.targets.find(job);
     return async (approver) => {

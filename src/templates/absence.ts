@@ -66,6 +66,13 @@ const undecidableError = () =>
 const holdsStandIn = (value: unknown): boolean =>
   typeof value === "string" ? value.includes(REDACTED) : Array.isArray(value) && value.some(holdsStandIn);
 
+/** The stand-in for a hidden value differs from everything, and shows only that the value exists. */
+export function standInObserver({ existenceTests }: Analysis): Observer {
+  return (node, input, value) => {
+    if (input === REDACTED || (holdsStandIn(value) && !existenceTests.has(node))) throw undecidableError();
+  };
+}
+
 function strictObserver({ guarded, positive, compared, nullHandled }: Analysis, strictness: Strictness): Observer {
   const canOnlyBeFalse = (node: Node) => strictness !== "all" && positive.has(node);
   const isTolerated = (node: Node) => guarded.has(node) || canOnlyBeFalse(node);
@@ -79,9 +86,7 @@ function strictObserver({ guarded, positive, compared, nullHandled }: Analysis, 
     if (isMismatch && !staysFalse) throw undecidableError();
   }
 
-  return (node, input, value) => {
-    // The stand-in for a hidden value differs from everything, and shows only that the value exists.
-    if (input === REDACTED || (holdsStandIn(value) && !guarded.has(node))) throw undecidableError();
+  return (node, _input, value) => {
     if (node.type === "name" && isNullish(value) && !canOnlyBeFalse(node))
       if (!(value === null ? nullHandled : guarded).has(node)) throw undecidableError();
     const comparison = compared.get(node);

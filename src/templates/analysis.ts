@@ -122,6 +122,8 @@ export class Analysis {
   /** The calls of `$sort` that have no comparator. */
   readonly sorts = new Set<Node>();
   readonly guarded = new Set<Node>();
+  /** The paths that are given to `$exists`, and their steps, but not what is in their filters. */
+  readonly existenceTests = new Set<Node>();
   readonly positive = new Set<Node>();
   /** The names that are compared with `null`, or have a fallback for it. */
   readonly nullHandled = new Set<Node>();
@@ -163,6 +165,8 @@ export class Analysis {
       if (typeof part !== "string") this.#recordConcatenated(part.expression, context);
     for (const { expression } of node.terms ?? []) this.sortKeys.add(expression);
     const call = type === "apply" ? rhs : node;
+    const tested = functionName(call) === "exists" ? (type === "apply" ? lhs : node.arguments?.[0]) : undefined;
+    if (tested?.type === "path") for (const part of [tested, ...(tested.steps ?? [])]) this.existenceTests.add(part);
     const isSort = (type === "apply" || type === "function") && functionName(call) === "sort";
     if (isSort && !call?.arguments?.some((argument) => argument.type === "lambda")) this.sorts.add(node);
     if (!lhs || !rhs) return;

@@ -21,13 +21,13 @@ export function approvalRule(
   const argumentsRead = placeholders.flatMap((placeholder) => namesReadBy(placeholder, "args"));
   const reads = (name: string) => argumentsRead.some((read) => read === undefined || read === name);
   /** Undefined if the rule cannot be decided. */
-  async function verdict(inputs: Facts, strictness?: Strictness) {
+  async function verdict(inputs: Facts, strictness?: Strictness, hasStandIns?: boolean) {
     if (Object.entries(inputs.args).some(([name, value]) => value === NOT_JSON && reads(name))) return undefined;
-    return holds?.(inputs, { strictness }).catch(() => undefined);
+    return holds?.(inputs, { strictness, hasStandIns }).catch(() => undefined);
   }
-  async function admits(approver: Caller, facts: Facts): Promise<boolean> {
+  async function admits(approver: Caller, facts: Facts, hasStandIns: boolean): Promise<boolean> {
     const inputs = { ...facts, approver: { ...approver, claims: presentClaims(approver.claims) } };
-    return (await verdict(inputs, "all that could make it true")) === true;
+    return (await verdict(inputs, "all that could make it true", hasStandIns)) === true;
   }
   return { placeholders, argumentsRead, reads, verdict, admits };
 }

@@ -7,7 +7,7 @@ import type { Json } from "../util/json.ts";
 import { isObject } from "../util/json.ts";
 import { isLargeInteger, losesPrecision } from "../util/large-integers.ts";
 import { clip, messageOf } from "../util/text.ts";
-import { absenceObserver, missingClaim, type Strictness } from "./absence.ts";
+import { absenceObserver, missingClaim, type Strictness, standInObserver } from "./absence.ts";
 import { Analysis } from "./analysis.ts";
 import { decimalAdvice, decimalObserver } from "./decimal-strings.ts";
 import { combineObservers, compileExpression, evaluate, type Node } from "./expression.ts";
@@ -17,6 +17,8 @@ export type Inputs = Record<string, unknown>;
 
 export interface EvaluationOptions {
   strictness?: Strictness;
+  /** With `strictness`: some inputs are hidden. Otherwise a text that looks like a stand-in is only a text. */
+  hasStandIns?: boolean;
   /** Overrides JSONata's built-in functions of the same names. */
   functions?: object;
 }
@@ -76,12 +78,12 @@ export class Placeholder {
 
   async #evaluateInEngine(
     inputs: Inputs,
-    { strictness, functions }: EvaluationOptions = {},
+    { strictness, hasStandIns, functions }: EvaluationOptions = {},
   ): Promise<Json | undefined> {
     const { expression, analysis } = this.#engine();
     const observer = combineObservers(
-      absenceObserver(analysis, this.source, strictness),
-      decimalObserver(analysis, this.source),
+      combineObservers(absenceObserver(analysis, this.source, strictness), decimalObserver(analysis, this.source)),
+      hasStandIns ? standInObserver(analysis) : undefined,
     );
     try {
       const value = await evaluate(expression, inputs, observer, functions);

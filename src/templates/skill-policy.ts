@@ -145,7 +145,8 @@ export function policyOf(record: SkillFields, env: Env, secrets: Secrets): Polic
     get readsSentArgs() {
       return compiled().by.argumentsRead.some((read) => read === undefined || !Object.hasOwn(record.bind ?? {}, read));
     },
-    admits: (approver, { caller, args }) => compiled().by.admits(approver, { ...inputsOf(caller), args }),
+    admits: (approver, { caller, args }, hasStandIns) =>
+      compiled().by.admits(approver, { ...inputsOf(caller), args }, hasStandIns),
   };
   return {
     inspect: () => compiled().findings,

@@ -69,12 +69,33 @@ test.each([
   ["approver.claims.org != args.label", "", "NOT_FOUND"],
   ["$not(approver.claims.org in args.*)", "甲", "NOT_FOUND"],
   ["$not($contains($string(args), approver.claims.org))", "甲", "NOT_FOUND"],
+  ["$not($exists(args[pin = $$.approver.claims.org]))", "甲", "NOT_FOUND"],
+  ["$exists($match(args.pin, /甲/)) = false", "甲", "NOT_FOUND"],
   ["$exists(args.pin)", "甲", "queued"],
+  ["args.pin ~> $exists()", "甲", "queued"],
 ])("by cannot decide on the stand-in for a hidden value: %s", async (rule, pin, outcome) => {
   const bind = { project: "{{env.PROJECT_KEY}}", label: "p-{{env.PROJECT_KEY}}" };
   const bound = { requires: { env: ["PROJECT_KEY"] }, bind };
   const { skills } = await openWith([record("refund", { by: `{{${rule}}}` }, bound)], { PROJECT_KEY: "甲" });
   const { job } = await skills.call("refund", { pin }, mei);
+  expect(await codeOf(skills.jobs.approve(job.id, lan))).toBe(outcome);
+});
+
+test.each(["[redacted]", "token=[redacted]"])("a text that only looks like a stand-in is judged: %s", async (text) => {
+  const rules = { if: "{{$contains(args.account, 'urgent')}}", by: "{{$length(args.account) < 50}}" };
+  const { skills } = await openWith([record("refund", rules)]);
+  expect((await skills.call("refund", { account: text, pin: "1234" }, mei)).result).toBe("done");
+  const { job } = await skills.call("refund", { account: `urgent ${text}`, pin: "1234" }, mei);
+  expect(await codeOf(skills.jobs.approve(job.id, lan))).toBe("queued");
+});
+
+test.each([
+  ["approver.claims.org != args.pin", { pin: "甲" }, "NOT_FOUND"],
+  ["approver.claims.org != args.account", { account: "[redacted]", pin: "甲" }, "queued"],
+])("an approval step's by tells a stand-in from a text too: %s", async (rule, args, outcome) => {
+  const steps = [{ id: "checked", approval: { by: `{{${rule}}}` } }];
+  const { skills } = await openWith([skill("refund", { parameters, steps })]);
+  const { job } = await skills.call("refund", args, mei);
   expect(await codeOf(skills.jobs.approve(job.id, lan))).toBe(outcome);
 });
 

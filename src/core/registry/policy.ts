@@ -33,6 +33,6 @@ export interface Policy {
     reads(name: string): boolean;
     /** Whether it reads any argument that is not bound. */
     readonly readsSentArgs: boolean;
-    admits(approver: Caller, facts: ApprovalFacts): Promise<boolean>;
+    admits(approver: Caller, facts: ApprovalFacts, hasStandIns: boolean): Promise<boolean>;
   };
 }

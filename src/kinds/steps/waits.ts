@@ -1,7 +1,7 @@
 // The steps that call no skill: they wait for a time, a signal or an approver.
 
 import { DispatchError, SkillError } from "../../core/call/errors.ts";
-import { redacted } from "../../core/values/secrets.ts";
+import { redacted, stringsUnder } from "../../core/values/secrets.ts";
 import { requireSignalName } from "../../core/workflow/signal-name.ts";
 import type { StepInput } from "../../core/workflow/step-entry.ts";
 import type { WorkflowRun } from "../../core/workflow/workflow-run.ts";
@@ -73,10 +73,12 @@ export async function approve(
   if (entry.input.approver) return { ...entry.decision } as Json;
   if (entry.state === "pending" && (await approval?.needed?.verdict(inputs, "all")) === false) return undefined;
   const { env: _, ...stored } = inputs;
+  const read = redacted(readBy(approval?.by?.placeholders ?? [], stored), call.skill.writeOnly, (text) => text);
   const rule = approval?.by && {
     by: (record.approval as { by: string }).by,
     env: call.skill.record.requires?.env ?? [],
-    inputs: redacted(readBy(approval.by.placeholders, stored), call.skill.writeOnly, (text) => text),
+    inputs: read,
+    hasStandIns: stringsUnder(read, call.skill.writeOnly).length > 0,
   };
   const show = await render();
   throw runOf(context).pause(entry, {
