@@ -5,8 +5,7 @@ import { awaitsPerson, hasEnded, type Job } from "../core/call/job.ts";
 import type { Caller, Origin } from "../core/call/origin.ts";
 import type { ChatCall } from "../core/call/thread.ts";
 import { describeEarlierCalls, isWaiting, type Outcome, toResult } from "../core/call/waiting.ts";
-import type { Layer } from "../core/registry/layer.ts";
-import { lettersOf, namesPrivateParameter } from "../core/registry/private-in-program.ts";
+import { lettersOf, namesPrivateParameter, programWords, wordsIn } from "../core/registry/private-in-program.ts";
 import { canRunInParallel } from "../core/registry/reach.ts";
 import type { Skill } from "../core/registry/skill.ts";
 import type { View } from "../core/registry/view.ts";
@@ -55,13 +54,14 @@ export function resultAfter({ call, stop }: Pick<ToolEntry, "call" | "stop">, jo
   return { ok: false, skill, callId, error: { code: "SKILL_ERROR", message } };
 }
 
-/** It goes by the text, since a model's arguments may be malformed or misspelt, and are stored as it wrote them. */
+/** It goes by the text, since a model's call may be malformed or misspelt, and is stored as it wrote it. */
 export function mayHoldWriteOnly(call: ToolCall, view: View): boolean {
   const [args, family] = [argumentsOf(call), view.lookup(call.name)?.family];
+  if (!family) return namesPrivateParameter(wordsIn(args), view, "writeOnly");
   const isWritten = (name: string) => lettersOf(JSON.stringify(args)).includes(lettersOf(name));
-  const holdsOne = (skill: Skill, layer: Layer) =>
-    [...skill.writeOnly].some(isWritten) || namesPrivateParameter(skill, layer, args, "writeOnly");
-  return family?.versions.some((skill) => holdsOne(skill, family.layer)) ?? false;
+  const holdsOne = (skill: Skill) =>
+    [...skill.writeOnly].some(isWritten) || namesPrivateParameter(programWords(skill, args), view, "writeOnly");
+  return family.versions.some(holdsOne);
 }
 
 /** `view` is what the model may call. */

@@ -39,8 +39,8 @@ async function askPerson(paused: Job, jobs: JobControl, read: Read): Promise<boo
     printErr(`Waiting for an account for "${paused.account.name}". Connect it ${howToConnect(paused.account)}.`);
     return true;
   }
-  // The event may have only the id of the step.
-  const { id, skill, args, question, waitsAt, updatedAt } = paused.waitsAt ? await jobs.get(paused.id) : paused;
+  // The event has only what the model may see of a step or a program.
+  const { id, skill, args, question, waitsAt, updatedAt } = paused.question ? paused : await jobs.get(paused.id);
   const options = question?.options ? ` (${question.options.join(" / ")})` : "";
   const call = `${skill} ${visible(JSON.stringify(args))}`;
   const request = waitsAt ? `${call} waits. Approve its ${stepText(waitsAt)}` : `Run ${call}`;

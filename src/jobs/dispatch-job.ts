@@ -25,7 +25,7 @@ function viewFor({ skill, layer }: Target, seen: View): View {
 }
 
 export function originOf(input: JobInput): Origin {
-  const { args, variables, toolIds, journal, inherited, pause, asked, attempts, ...origin } = input;
+  const { args, approverArgs, variables, toolIds, journal, inherited, pause, asked, attempts, ...origin } = input;
   return origin;
 }
 

@@ -65,8 +65,8 @@ export class JobEvents {
     for await (const { caller, listener } of timeSliced(audience)) {
       const seen = jobFor(caller);
       const job = seen.state === "awaiting_approval" ? await (await approvalView())(caller, seen) : seen;
-      // Views of one job differ in these two alone: a past decider is not shown what a later step asks.
-      const kind = `${job.mayApprove} ${Object.keys(job.waitsAt ?? {})}`;
+      // Views of one job differ in these alone: a past decider is not shown what a later step asks, nor an owner a private program.
+      const kind = `${job.mayApprove} ${Object.keys(job.waitsAt ?? {})} ${job.args === seen.args}`;
       if (!events.has(kind)) events.set(kind, { job });
       listener(events.get(kind) as { job: Job });
     }

@@ -5,10 +5,10 @@ import { holdsWriteOnly } from "../core/call/journal.ts";
 import { cancellation } from "../core/call/lifetime.ts";
 import type { RunningJob } from "../core/call/mode.ts";
 import { endWaiting, succeeded, waiting } from "../core/call/outcome.ts";
-import { hidePrivate, privateTextsOf } from "../core/call/private-texts.ts";
+import { hasPrivateProgram, hidePrivate, privateTextsOf } from "../core/call/private-texts.ts";
 import type { Outcome } from "../core/call/waiting.ts";
 import { fingerprintsOf, innerBindings, isReadOnly, isSafeToRepeat } from "../core/registry/reach.ts";
-import { redacted } from "../core/values/secrets.ts";
+import { REDACTED, redacted } from "../core/values/secrets.ts";
 import type { Progress } from "../core/values/types.ts";
 import type { JobRow } from "../store/tables.ts";
 import { type JsonObject, without } from "../util/json.ts";
@@ -131,7 +131,11 @@ export class JobIntake {
     return id;
   }
 
-  #shownArgs({ args, skill, parent }: Call): JsonObject {
+  #shownArgs(call: Call): JsonObject {
+    return hasPrivateProgram(call, "writeOnly") ? { code: REDACTED } : this.#redactedArgs(call);
+  }
+
+  #redactedArgs({ args, skill, parent }: Call): JsonObject {
     const shown = (text: string) =>
       this.parts.secrets.scrubResult(parent ? hidePrivate(parent, text, "writeOnly") : text);
     return redacted(args, skill.writeOnly, shown) as JsonObject;
@@ -156,6 +160,8 @@ export class JobIntake {
       journal: suspended?.journal ?? [],
       inherited,
       pause,
+      approverArgs:
+        state === "awaiting_approval" && hasPrivateProgram(call, "writeOnly") ? this.#redactedArgs(call) : undefined,
     };
     const relation = call.request.parent?.relation;
     const isInnerWorkflow = state === "running" && (relation === "granted" || relation === "delegated");

@@ -22,6 +22,8 @@ import { digest } from "../util/text.ts";
 export interface JobInput extends Origin {
   /** Without those that are bound to a secret, which each run binds again. */
   args: JsonObject;
+  /** For a program that nobody else is shown, since it may hold a `writeOnly` value. It cannot be approved unread. */
+  approverArgs?: JsonObject;
   /** The variables that are no secrets, as they were when those were first bound. */
   variables?: Record<string, string>;
   /** The caller's view, where that was narrower than its scope. */

@@ -2,6 +2,7 @@ import type { Call, CallRequest } from "../core/call/call.ts";
 import { DispatchError, SkillError } from "../core/call/errors.ts";
 import { type Caller, claimsDigest, LOCAL_CALLER } from "../core/call/origin.ts";
 import type { Handler } from "../core/call/runner.ts";
+import { namesPrivateParameter, wordsIn } from "../core/registry/private-in-program.ts";
 import type { Registry } from "../core/registry/registry.ts";
 import { Skill } from "../core/registry/skill.ts";
 import { isTriggerName } from "../core/registry/trigger.ts";
@@ -82,7 +83,7 @@ export class SavedSkills {
     const { name, description, parameters, code } = skill;
     const owner = this.#keyOf(caller);
     const record = JSON.stringify({ description, parameters, codeDigest: digest(code) } satisfies StoredRecord);
-    const outcome = await this.#table.put({
+    const row = {
       id: idOf(owner, name),
       owner,
       caller: storable(caller.name),
@@ -91,7 +92,8 @@ export class SavedSkills {
       code: JSON.stringify(code),
       digest: digest(record),
       updated_at: Date.now(),
-    });
+    };
+    const outcome = await this.#table.put(row, namesPrivateParameter(wordsIn(code), view, "writeOnly"));
     await this.#announce([owner]);
     return outcome;
   }

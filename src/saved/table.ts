@@ -1,10 +1,12 @@
 import { SkillError } from "../core/call/errors.ts";
+import { ifUnreadable } from "../store/cipher.ts";
 import type { Store } from "../store/store.ts";
 import type { Database, SavedRow } from "../store/tables.ts";
 
 const MAX_PER_OWNER = 50;
 const MAX_IN_ALL = 100_000;
 const LOCK = "skills_saved";
+const UNREADABLE = JSON.stringify("[encrypted]");
 
 export type SavedHead = Pick<SavedRow, "name" | "digest">;
 
@@ -34,21 +36,31 @@ export class SavedTable {
 
   async codeOf(owner: string, name: string): Promise<string | undefined> {
     const [row] = await this.#rows((db) =>
-      db.selectFrom("skills_saved").select("code").where("owner", "=", owner).where("name", "=", name).execute(),
+      db
+        .selectFrom("skills_saved")
+        .select(["id", "code"])
+        .where("owner", "=", owner)
+        .where("name", "=", name)
+        .execute(),
     );
-    return row && JSON.parse(row.code);
+    return row && JSON.parse((await this.store.cipher.decryptRow("skills_saved", row)).code);
   }
 
-  page(caller: string | undefined, after: string, limit: number): Promise<SavedRow[]> {
-    return this.#rows((db) => {
+  /** A skill whose key is missing must not keep the others from being listed. */
+  async page(caller: string | undefined, after: string, limit: number): Promise<SavedRow[]> {
+    const rows = await this.#rows((db) => {
       const all = db.selectFrom("skills_saved").selectAll().where("manifest", "=", this.manifest);
       const chosen = caller === undefined ? all : all.where("caller", "=", caller);
       return chosen.where("id", ">", after).orderBy("id").limit(limit).execute();
     });
+    const readable = async (row: SavedRow) =>
+      (await this.store.cipher.decryptRow("skills_saved", row).catch(ifUnreadable)) ?? { ...row, code: UNREADABLE };
+    return Promise.all(rows.map(readable));
   }
 
-  async put(fields: Omit<SavedRow, "manifest">): Promise<{ replaced: boolean }> {
-    const row = { ...fields, manifest: this.manifest };
+  async put(fields: Omit<SavedRow, "manifest">, isPrivate: boolean): Promise<{ replaced: boolean }> {
+    const plain = { ...fields, manifest: this.manifest };
+    const row = isPrivate ? await this.store.cipher.encryptRow("skills_saved", plain) : plain;
     const outcome = await this.store.transact(async (db, backend) => {
       await backend.lock(db, LOCK);
       const { numUpdatedRows } = await db

@@ -31,6 +31,7 @@ export const ENCRYPTED_COLUMNS: EncryptedColumn[] = [
   { table: "skills_messages", column: "entry", key: ["thread_id", "position"], isDue: IS_OF_MARKED_THREAD },
   { table: "skills_thread_values", column: "json", key: ["thread_id", "name"], isDue: IS_OF_MARKED_THREAD },
   { table: "skills_results", column: "json", key: ["id"] },
+  { table: "skills_saved", column: "code", key: ["id"] },
   { table: "skills_accounts", column: "secret", key: ["id"] },
   { table: "skills_authorizations", column: "secret", key: ["id"] },
 ];

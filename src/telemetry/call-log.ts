@@ -4,10 +4,9 @@ import type { FinishedCall } from "../core/call/finished-call.ts";
 import { outcomeName } from "../core/call/finished-call.ts";
 import { hasEnded, type JobAction, type JobAuditEvent, type RunEnd } from "../core/call/job.ts";
 import { runningJobIn } from "../core/call/mode.ts";
-import { hidePrivate } from "../core/call/private-texts.ts";
-import { namesPrivateParameter, programWords } from "../core/registry/private-in-program.ts";
+import { hasPrivateProgram, hidePrivate } from "../core/call/private-texts.ts";
+import { programWords, takesProgram } from "../core/registry/private-in-program.ts";
 import { unloggedWithin } from "../core/registry/reach.ts";
-import { runsCode } from "../core/registry/registry.ts";
 import { encodedForms, REDACTED, replaceAll, type Secrets, stringsUnder } from "../core/values/secrets.ts";
 import type { Repair } from "../schema/repair.ts";
 import { summarize } from "../schema/violations.ts";
@@ -54,11 +53,10 @@ function isOver({ call, result }: FinishedCall): boolean {
   return result.ok || !step?.awaitedAccount?.(result.error, step.effects?.arePossible ?? false);
 }
 
-/** Where a value stands in a program cannot be told, so the name of a private parameter hides all of it. */
-function isPrivateProgram({ skill, layer, args }: CallAttempt): boolean {
-  if (!skill || !layer || !args || !runsCode(skill.record)) return false;
-  const namesSecret = programWords(skill, args).some((word) => SECRET_KEY.test(word));
-  return namesSecret || namesPrivateParameter(skill, layer, args, "unlogged");
+function isPrivateProgram(call: CallAttempt): boolean {
+  const { skill, args } = call;
+  if (!skill || !args || !takesProgram(skill)) return false;
+  return programWords(skill, args).some((word) => SECRET_KEY.test(word)) || hasPrivateProgram(call, "unlogged");
 }
 
 /** One JSON line for each call, and for each action on a job. */

@@ -71,6 +71,7 @@ test("a program that names a private parameter is left out of the log, and any o
 
 test.each([
   ["an inner call's question", ["form"], `Use ${PIN}?`],
+  ["a private argument for a misspelt skill", ["unlok", { pin: PIN }], "UNKNOWN_TOOL"],
   [
     "a program's private argument",
     ["run_code", { code: `await skills.\nunlock({\n\tpin: "${PIN}" }); return 42` }],

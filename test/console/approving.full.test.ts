@@ -59,6 +59,25 @@ test("a double click in a chat approves one call", async () => {
   expect(served.refunded).toEqual([5]);
 });
 
+test("a program that may hold a private value is read in the chat before it is approved", async () => {
+  const model = await scriptedModel(calls(toolCall("run_code", { code: "const pin = 4711; return 1" })), says("Done"));
+  const manifest = {
+    include: ["skill-dispatcher/registry/code.json"],
+    overrides: { run_code: { approval: true } },
+    skills: [skill("unlock", { entry: "open.mjs", parameters: object({ pin: { writeOnly: true } }) })],
+  };
+  const place = project(manifest, { "open.mjs": "export const run = () => 'open'" });
+  const { page, field, press, button, see } = await visit(await serve(place, model.env), "#/chat");
+  await field("Message").fill("Open it");
+  await press("Send");
+  await button("Approve").waitFor();
+  // The thread's copy of the job, which lacks the program, is then the first to arrive.
+  await page.route("**/jobs?*", () => {});
+  await page.reload();
+  await button("Approve").waitFor();
+  await see("const pin = 4711");
+});
+
 test("an argument that follows a long one is shown, and approving waits until everything is shown", async () => {
   const served = await shop();
   await served.ask({ note: "x".repeat(300_000), amount: 777 });

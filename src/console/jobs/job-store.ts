@@ -36,7 +36,9 @@ const stageOf = (job: Job) => (isWaiting(job) ? 0 : isOpen(job) ? ["queued", "ru
 function merged(known: Job, incoming: Job): Job {
   const order = incoming.updatedAt.localeCompare(known.updatedAt) || stageOf(incoming) - stageOf(known);
   const [older, newer] = order < 0 ? [incoming, known] : [known, incoming];
-  const kept = { args: known.args ?? incoming.args, steps: newer.steps ?? older.steps };
+  // Only an approver's own copy has a private program.
+  const ownArgs = incoming.mayApprove === undefined ? undefined : incoming.args;
+  const kept = { args: ownArgs ?? known.args ?? incoming.args, steps: newer.steps ?? older.steps };
   if (order !== 0) return { ...newer, ...kept };
   const waitsAt = newer.waitsAt ? { ...older.waitsAt, ...newer.waitsAt } : older.waitsAt;
   const { isOutdated } = newer.mayApprove === undefined ? older : newer;

@@ -1,33 +1,40 @@
-// A program for `run_code` has the arguments of its calls in a text, where no schema marks the private ones.
+// A program has the arguments of its calls in a text, where no schema marks the private ones. Where a value stands in
+// it cannot be told, so the name of a private parameter makes all of it private.
 
-import type { Json } from "../../util/json.ts";
-import type { Layer } from "./layer.ts";
-import { memoizePerLayer } from "./reach.ts";
-import { runsCode } from "./registry.ts";
+import { isObject, type Json } from "../../util/json.ts";
+import { runsCode, savesSkills } from "./registry.ts";
 import type { Skill } from "./skill.ts";
+import type { View } from "./view.ts";
 
 type Marking = "writeOnly" | "unlogged";
 
 /** What is left of a name however a model spells it. */
 export const lettersOf = (text: string) => text.toLowerCase().replace(/[\s_-]/g, "");
 
-/** Of every skill, since a program may misspell the one that it calls. No program writes a bound argument. */
-const namesMarked = (marking: Marking) =>
-  memoizePerLayer((_, layer) => {
-    const skills = layer.reachable().flatMap(({ versions }) => versions);
-    const names = skills.flatMap((skill) => [...skill[marking]].filter((name) => !skill.bound.includes(name)));
-    return new Set(names.map(lettersOf));
-  });
+export const wordsIn = (value: Json): string[] =>
+  JSON.stringify(value)
+    .replace(/\\[nrt]/g, " ")
+    .match(/[\p{L}\p{N}_-]+/gu) ?? [];
+
+/** The words of each name. Of hidden skills too, since a model may guess at one. No model writes a bound argument. */
+const namesMarked = (marking: Marking) => (view: View) => {
+  const layers = new Set(view.families.map(({ layer }) => layer));
+  const skills = [...layers].flatMap((layer) => layer.reachable()).flatMap(({ versions }) => versions);
+  const names = new Set(skills.flatMap((skill) => [...skill[marking]].filter((name) => !skill.bound.includes(name))));
+  return [...names].map((name) => wordsIn(name).map(lettersOf)).filter(({ length }) => length > 0);
+};
 
 const PRIVATE_NAMES = { writeOnly: namesMarked("writeOnly"), unlogged: namesMarked("unlogged") };
 
-/** The words of a call's program, and none if its skill runs no program. */
-export function programWords({ record }: Skill, args: Json): string[] {
-  if (!runsCode(record)) return [];
-  const text = JSON.stringify(args).replace(/\\[nrt]/g, " ");
-  return text.match(/[\p{L}\p{N}_-]+/gu) ?? [];
+export function namesPrivateParameter(words: string[], view: View, marking: Marking): boolean {
+  if (words.length === 0) return false;
+  const names = (view.parts?.shared ?? view).derive(PRIVATE_NAMES[marking], PRIVATE_NAMES[marking]);
+  const written = new Set(words.map(lettersOf));
+  return names.some((name) => name.every((word) => written.has(word)));
 }
 
-export function namesPrivateParameter(skill: Skill, layer: Layer, args: Json, marking: Marking): boolean {
-  return programWords(skill, args).some((word) => PRIVATE_NAMES[marking](skill, layer).has(lettersOf(word)));
-}
+export const takesProgram = ({ record }: Skill): boolean => runsCode(record) || savesSkills(record);
+
+/** None if the skill takes no program. Its own `code` is left out, which may be the name of a private parameter too. */
+export const programWords = (skill: Skill, args: Json): string[] =>
+  takesProgram(skill) ? wordsIn(isObject(args) ? Object.values(args) : args) : [];
