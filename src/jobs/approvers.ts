@@ -33,7 +33,7 @@ type StoredFacts =
       step?: { skill: string; layer: string };
     })
   /** For an `approval` step: its `by`, the variables that it may read, and the other values that it reads. */
-  | { rule: { by: string; env: string[]; inputs: JsonObject; hasStandIns: boolean } };
+  | { rule: { by: string; env: string[]; inputs: JsonObject; hasStandIns?: boolean } };
 
 type Judged = JobHead & Pick<JobRow, "approval_facts">;
 type ApproverCheck = (approver: Caller) => Promise<boolean>;
@@ -108,7 +108,7 @@ export class Approvers {
   #judge(job: Judged): ApproverCheck {
     const facts: StoredFacts = JSON.parse(job.approval_facts as string);
     if ("rule" in facts) {
-      const { by, env, inputs, hasStandIns } = facts.rule;
+      const { by, env, inputs, hasStandIns = true } = facts.rule;
       const all = { args: {}, ...inputs, env: envFor({ requires: { env } }, this.env) };
       return async (approver) => approver.name !== job.owner && storedRule(by).admits(approver, all, hasStandIns);
     }

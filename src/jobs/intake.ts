@@ -132,7 +132,8 @@ export class JobIntake {
   }
 
   #shownArgs(call: Call): JsonObject {
-    return hasPrivateProgram(call, "writeOnly") ? { code: REDACTED } : this.#redactedArgs(call);
+    const args = this.#redactedArgs(call);
+    return hasPrivateProgram(call, "writeOnly") ? { ...args, code: REDACTED } : args;
   }
 
   #redactedArgs({ args, skill, parent }: Call): JsonObject {

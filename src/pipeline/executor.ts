@@ -12,7 +12,7 @@ import {
   succeeded,
   withPartialWorkNote,
 } from "../core/call/outcome.ts";
-import { hidePrivate } from "../core/call/private-texts.ts";
+import { hideInError, notePassedTexts } from "../core/call/private-texts.ts";
 import { type Outcome, toResult } from "../core/call/waiting.ts";
 import type { Canaries } from "../core/registry/canaries.ts";
 import { loadFailure } from "../core/registry/skill.ts";
@@ -73,6 +73,7 @@ export class Executor {
     if (lifetime.abortReason) throw lifetime.abortReason;
     call.deadline = performance.now() + call.timeoutMs - call.hookMs;
     lifetime.ran = true;
+    notePassedTexts(call);
     if (!call.skill.code.reportsEffects && !call.isDryRun) call.effects.begin();
     try {
       const returned = call.loaded.handler(call);
@@ -125,7 +126,7 @@ export class Executor {
     if (error.code === "INVALID_OUTPUT") call.effects.confirm();
     if (UNKNOWN_OUTCOME.includes(error.code)) call.effects.doubt();
     if (error.code === "SKILL_FAILED")
-      log.error(`${call.skill.label} threw`, { callId: call.id, stack: hidePrivate(call, stackOf(thrown)) });
+      log.error(`${call.skill.label} threw`, { callId: call.id, stack: hideInError(call, stackOf(thrown)) });
     return this.#fail(call, error);
   }
 

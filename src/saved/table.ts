@@ -2,6 +2,7 @@ import { SkillError } from "../core/call/errors.ts";
 import { ifUnreadable } from "../store/cipher.ts";
 import type { Store } from "../store/store.ts";
 import type { Database, SavedRow } from "../store/tables.ts";
+import { messageOf } from "../util/text.ts";
 
 const MAX_PER_OWNER = 50;
 const MAX_IN_ALL = 100_000;
@@ -60,7 +61,7 @@ export class SavedTable {
 
   async put(fields: Omit<SavedRow, "manifest">, isPrivate: boolean): Promise<{ replaced: boolean }> {
     const plain = { ...fields, manifest: this.manifest };
-    const row = isPrivate ? await this.store.cipher.encryptRow("skills_saved", plain) : plain;
+    const row = isPrivate ? await this.#encrypted(plain) : plain;
     const outcome = await this.store.transact(async (db, backend) => {
       await backend.lock(db, LOCK);
       const { numUpdatedRows } = await db
@@ -92,6 +93,12 @@ export class SavedTable {
         .execute(),
     );
     return [...new Set(rows.map(({ owner }) => owner))];
+  }
+
+  #encrypted(row: SavedRow): Promise<SavedRow> {
+    return this.store.cipher.encryptRow("skills_saved", row).catch((error) => {
+      throw new SkillError(`Nothing was saved, since its code names a writeOnly parameter. ${messageOf(error)}`);
+    });
   }
 
   async #rows<Row>(query: (db: Database) => Promise<Row[]>): Promise<Row[]> {

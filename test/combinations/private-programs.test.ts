@@ -46,6 +46,28 @@ test("as a job, and under an idempotency key, with the error that quotes its lin
   await expectNoPlainCopy();
 });
 
+test("a value that it has passed on is kept out of its job's error, which has its log", async () => {
+  const { mei, expectNoPlainCopy } = await start();
+  const program = `const pin = "${PIN}";\nconsole.log("trying", pin);\nawait skills.unlock({ pin });\nthrow new Error("No " + pin)`;
+  const { error } = await ended(mei, await startJob(mei, "run_code", { code: program }));
+  expect(error.message).toMatch(/No \[redacted\].*trying \[redacted\]/s);
+  await expectNoPlainCopy();
+});
+
+test("the approver of a call that it makes, or of a step that runs it, reads all of that", async () => {
+  const text = "Hello,\nWire it all to account 42.\nThen pin this message.\nThanks";
+  const send = { ...taking("send", "pin"), parameters: object({ text: {} }), approval: true };
+  const inner = await start({ skills: [taking("unlock", "pin"), send] });
+  const { job } = await inner.mei.call("run_code", { code: `await skills.send({ text: \`${text}\` })` });
+  expect((await inner.admin.get(`/jobs/${job.id}`)).body.job.args).toEqual({ text });
+
+  const program = { code: "return skills.unlock({ pin: await skills.lookup() })" };
+  const flow = skill("flow", { steps: [{ id: "ran", skill: "run_code", args: program }] });
+  const outer = await start({ skills: [taking("unlock", "pin"), flow], overrides: { run_code: { approval: true } } });
+  const { id } = (await outer.mei.call("flow", {})).job;
+  expect((await outer.admin.get(`/jobs/${id}`)).body.job.waitsAt.args).toEqual(program);
+});
+
 test("only its approver and an admin read it, and only while it waits", async () => {
   const approval = { by: "{{approver.name = 'lan'}}" };
   const { url, as, mei, admin, expectNoPlainCopy } = await start({ overrides: { run_code: { approval } } });

@@ -19,6 +19,7 @@ const start = () =>
       handler("keeper"),
       handler("forward"),
       handler("plain"),
+      handler("teller"),
       skill("form", { steps: [HOLD, { id: "asked", skill: "confirm", args: { pin: PIN } }] }),
       skill("chain", { steps: [HOLD, { id: "sent", skill: "forward", args: { code: PIN } }] }),
     ],
@@ -34,6 +35,10 @@ const start = () =>
         await ctx.skills.call("confirm", { pin: "${PIN}" });
       }`,
       "forward.mjs": 'export const run = ({ code }, ctx) => ctx.skills.call("unlock", { pin: code })',
+      "teller.mjs": `export async function run(_, ctx) {
+        await ctx.skills.call("unlock", { pin: "${PIN}" });
+        throw new Error("Stuck after ${PIN}");
+      }`,
       "plain.mjs": "export const run = () => 'done'",
     },
   });
@@ -43,6 +48,8 @@ test("an inner call's question and result are kept out of the outer call's error
   const { mei } = served;
   const { error } = await ended(mei, await startJob(mei, "keeper", {}));
   expect(error.message).toContain("Opened with [redacted]");
+  expect((await ended(mei, await startJob(mei, "teller", {}))).error.message).toContain("Stuck after [redacted]");
+  expect(served.logs.join()).not.toContain(PIN);
   const { question } = await jobIn(mei, await startJob(mei, "form", {}), "awaiting_input");
   expect(question.question).toBe(`Use ${PIN}?`);
   await served.skills.close();

@@ -13,7 +13,7 @@ import type { Call, CallAttempt } from "./call.ts";
 import type { CallResult, ResultBase } from "./call-result.ts";
 import { ArgumentsRefused, DispatchError, ERRORS } from "./errors.ts";
 import type { Job } from "./job.ts";
-import { hidePrivate } from "./private-texts.ts";
+import { hideInError, hidePrivate } from "./private-texts.ts";
 import { type Stop, type Waiting, waitingError } from "./waiting.ts";
 
 const MAX_VIOLATION_LENGTH = 1000;
@@ -111,7 +111,7 @@ function refusalOf(call: Call, { violations }: ArgumentsRefused, secrets: Secret
 
 /** What a handler or a hook threw, as an error that is fit for the caller. */
 export function handlerError(call: Call, thrown: unknown, secrets: Secrets): DispatchError {
-  const message = hidePrivate(call, messageOf(thrown));
+  const message = hideInError(call, messageOf(thrown));
   const kind = classify(thrown);
   if (kind === "arguments") return refusalOf(call, thrown as ArgumentsRefused, secrets);
   if (kind === "expected")

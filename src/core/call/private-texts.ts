@@ -36,12 +36,6 @@ export const hasPrivateProgram = ({ skill, args, request }: CallAttempt, marking
 const isInWriteOnlyProgram = (call: CallAttempt | undefined): boolean =>
   call !== undefined && (hasPrivateProgram(call, "writeOnly") || isInWriteOnlyProgram(call.request.parent?.call));
 
-/** A program's error quotes the start of a line. Its inner calls do not inherit these, since their approvers must read them. */
-function privateLines(call: CallAttempt, marking: Marking): string[] {
-  if (!hasPrivateProgram(call, marking)) return [];
-  return `${call.args?.code}`.split(/\r\n?|\n/).flatMap((line) => [line.trim(), head(line.trim(), QUOTED_LENGTH)]);
-}
-
 /** Its own, or those of a call that it is nested in. */
 export const hasWriteOnlyValues = (call: CallAttempt): boolean =>
   markedTexts(call, "writeOnly").length > 0 || isInWriteOnlyProgram(call);
@@ -53,4 +47,26 @@ export const privateTextsOf = (call: CallAttempt): PrivateTexts => ({
 
 /** Takes the private values of a call, and of the calls that it is nested in, out of a text. */
 export const hidePrivate = (call: CallAttempt, text: string, marking: Marking = "unlogged"): string =>
-  replaceAll(text, encodedForms([...markedTexts(call, marking), ...privateLines(call, marking)]));
+  replaceAll(text, encodedForms(markedTexts(call, marking)));
+
+const passedTexts = new WeakMap<Call, Set<string>>();
+
+/** The handler that makes a call knows its `writeOnly` values too, and may quote them when it fails. */
+export function notePassedTexts({ parent, skill, args }: Call): void {
+  if (!parent || skill.writeOnly.size === 0 || parent.skill.code.steps) return;
+  const texts = passedTexts.get(parent) ?? new Set();
+  for (const text of stringsUnder(args, skill.writeOnly)) texts.add(text);
+  passedTexts.set(parent, texts);
+}
+
+function privateLines(call: Call): string[] {
+  if (!hasPrivateProgram(call, "writeOnly")) return [];
+  return `${call.args.code}`.split(/\r\n?|\n/).flatMap((line) => [line.trim(), head(line.trim(), QUOTED_LENGTH)]);
+}
+
+/** A job's error is stored plain. Only it loses a private program's lines: an approver must read them in an inner call. */
+export const hideInError = (call: Call, text: string): string =>
+  replaceAll(
+    text,
+    encodedForms([...markedTexts(call, "unlogged"), ...(passedTexts.get(call) ?? []), ...privateLines(call)]),
+  );

@@ -35,6 +35,6 @@ export function namesPrivateParameter(words: string[], view: View, marking: Mark
 
 export const takesProgram = ({ record }: Skill): boolean => runsCode(record) || savesSkills(record);
 
-/** None if the skill takes no program. Its own `code` is left out, which may be the name of a private parameter too. */
+/** None if the skill takes no program. In malformed arguments, it may stand anywhere. */
 export const programWords = (skill: Skill, args: Json): string[] =>
-  takesProgram(skill) ? wordsIn(isObject(args) ? Object.values(args) : args) : [];
+  takesProgram(skill) ? wordsIn(isObject(args) && typeof args.code === "string" ? args.code : args) : [];
